@@ -1,0 +1,1 @@
+"""Immutable domains, problems, expressions and plans, with exact times."""

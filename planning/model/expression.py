@@ -1,0 +1,232 @@
+"""Conditions and quantities. `str` of any of them is its PDDL text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+from planning.model.numbers import literal
+
+Binding: TypeAlias = Mapping[str, str]
+"""From variables, such as `?truck`, to objects."""
+
+
+def form(*parts: object) -> str:
+    """The parts in parentheses."""
+    return f"({' '.join(map(str, parts))})"
+
+
+def bound(args: tuple[str, ...], binding: Binding) -> tuple[str, ...]:
+    return tuple(map(binding.get, args, args))
+
+
+class Parameter(NamedTuple):
+    """A variable and the types that it admits: more than one for `either`."""
+
+    name: str
+    types: tuple[str, ...] = ("object",)
+
+    def __str__(self) -> str:
+        return f"{self.name} - {self.types[0] if len(self.types) == 1 else form('either', *self.types)}"
+
+
+class Atom(NamedTuple):
+    """A predicate applied to objects or variables. Without variables it is a fact."""
+
+    name: str
+    args: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return form(self.name, *self.args)
+
+
+class Fluent(NamedTuple):
+    """A function applied to objects or variables."""
+
+    name: str
+    args: tuple[str, ...] = ()
+    numeric: bool = True  # Keeps it unequal, as a tuple, to an atom of the same name.
+
+    def __str__(self) -> str:
+        return form(self.name, *self.args)
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    value: Fraction
+
+    def __str__(self) -> str:
+        return literal(self.value)
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """`+`, `-`, `*` or `/`, folded from the left. A `-` with one operand negates it."""
+
+    operator: str
+    operands: tuple[Quantity, ...]
+
+    def __str__(self) -> str:
+        return form(self.operator, *self.operands)
+
+
+class Clock(Enum):
+    """The two quantities that come from a plan, not from a state."""
+
+    DURATION = "?duration"
+    TOTAL_TIME = "(total-time)"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """`<`, `<=`, `=`, `>=` or `>` between two quantities."""
+
+    operator: str
+    left: Quantity
+    right: Quantity
+
+    def __str__(self) -> str:
+        return form(self.operator, self.left, self.right)
+
+
+@dataclass(frozen=True, slots=True)
+class Equals:
+    """Two terms name the same object."""
+
+    left: str
+    right: str
+
+    def __str__(self) -> str:
+        return form("=", self.left, self.right)
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: Condition
+
+    def __str__(self) -> str:
+        return form("not", self.operand)
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    operands: tuple[Condition, ...] = ()
+
+    def __str__(self) -> str:
+        return form("and", *self.operands)
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    operands: tuple[Condition, ...] = ()
+
+    def __str__(self) -> str:
+        return form("or", *self.operands)
+
+
+@dataclass(frozen=True, slots=True)
+class Imply:
+    premise: Condition
+    conclusion: Condition
+
+    def __str__(self) -> str:
+        return form("imply", self.premise, self.conclusion)
+
+
+@dataclass(frozen=True, slots=True)
+class Forall:
+    variables: tuple[Parameter, ...]
+    body: Condition
+
+    def __str__(self) -> str:
+        return form("forall", form(*self.variables), self.body)
+
+
+@dataclass(frozen=True, slots=True)
+class Exists:
+    variables: tuple[Parameter, ...]
+    body: Condition
+
+    def __str__(self) -> str:
+        return form("exists", form(*self.variables), self.body)
+
+
+Quantity: TypeAlias = Number | Fluent | Arithmetic | Clock
+Condition: TypeAlias = Atom | Compare | Equals | Not | And | Or | Imply | Forall | Exists
+Expression: TypeAlias = Condition | Quantity
+Variable: TypeAlias = Atom | Fluent
+"""A state variable: what a happening reads or writes."""
+
+TRUE = And()
+FALSE = Or()
+
+
+def parts(expression: Expression) -> tuple[Expression, ...]:
+    """The expressions directly inside this one."""
+    match expression:
+        case And(operands) | Or(operands):
+            return operands
+        case Arithmetic(_, quantities):
+            return quantities
+        case Not(inner) | Forall(_, inner) | Exists(_, inner):
+            return (inner,)
+        case Compare(_, left, right):
+            return (left, right)
+        case Imply(premise, conclusion):
+            return (premise, conclusion)
+    return ()
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """The expression and all that is inside it, in reading order."""
+    yield expression
+    for part in parts(expression):
+        yield from walk(part)
+
+
+def reads(*expressions: Expression) -> frozenset[Variable]:
+    """The atoms and fluents that the expressions mention."""
+    found: list[Variable] = []
+    pending = list(expressions)
+    for expression in pending:
+        if isinstance(expression, tuple):
+            found.append(expression)
+        else:
+            pending += parts(expression)
+    return frozenset(found)
+
+
+def conjuncts(condition: Condition) -> Iterator[Condition]:
+    """The conditions that must each hold for this one to, with every `and` opened."""
+    if isinstance(condition, And):
+        for operand in condition.operands:
+            yield from conjuncts(operand)
+    else:
+        yield condition
+
+
+def conjunction(conditions: Iterable[Condition]) -> Condition:
+    """One flat condition that asks for them all, each once."""
+    flat = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
+    return flat[0] if len(flat) == 1 else And(flat)
+
+
+def matches(pattern: tuple[str, ...], args: tuple[str, ...]) -> dict[str, str] | None:
+    """The binding that turns the pattern's arguments into `args`, if there is one.
+
+    >>> matches(("?from", "mill"), ("depot", "mill")), matches(("?x", "?x"), ("depot", "mill"))
+    ({'?from': 'depot'}, None)
+    """
+    if len(pattern) != len(args):
+        return None
+    binding: dict[str, str] = {}
+    for term, arg in zip(pattern, args, strict=True):
+        if arg != (binding.setdefault(term, arg) if term.startswith("?") else term):
+            return None
+    return binding

@@ -1,0 +1,236 @@
+"""From an action schema to the two instants, and the invariants, of one call of it."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from math import prod
+
+from planning.errors import UsageError, suggestion
+from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update, target
+from planning.model.expression import (
+    FALSE,
+    TRUE,
+    And,
+    Arithmetic,
+    Atom,
+    Binding,
+    Compare,
+    Condition,
+    Equals,
+    Exists,
+    Expression,
+    Fluent,
+    Forall,
+    Imply,
+    Not,
+    Or,
+    Parameter,
+    Quantity,
+    Variable,
+    bound,
+    conjuncts,
+    parts,
+    reads,
+)
+from planning.model.plan import Call
+from planning.model.task import Task
+from planning.words import counted
+
+MAX_BINDINGS = 2_000_000
+"""The most cases that a quantifier may expand to, with those inside it."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Snap:
+    """One instant of a ground action, or a timed literal: what it needs, and what it does for certain.
+
+    `conditions` are conjuncts; `needs` holds those that are plain facts, and `tests` the rest.
+    `guarded` are the conditional effects applied at this instant. `reads` is all that PDDL 2.1's mutex rule
+    counts as read: conditions, duration bounds, the guards tested now, and the amounts of `updates`.
+    """
+
+    conditions: tuple[Condition, ...] = ()
+    needs: frozenset[Atom] = frozenset()
+    tests: tuple[Condition, ...] = ()
+    adds: frozenset[Atom] = frozenset()
+    deletes: frozenset[Atom] = frozenset()
+    updates: tuple[Update, ...] = ()
+    guarded: tuple[Effect, ...] = ()
+    bounds: tuple[DurationBound, ...] = ()
+    reads: frozenset[Variable] = frozenset()
+    writes: frozenset[Variable] = field(init=False)
+    """All that this instant may write, whether or not its conditional effects fire."""
+
+    def __post_init__(self) -> None:
+        changes: list[Change] = [*self.updates, *[effect.change for effect in self.guarded]]
+        object.__setattr__(self, "writes", self.adds.union(self.deletes, map(target, changes)))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class GroundAction:
+    """A call with its parameters bound and its quantifiers expanded. If instantaneous, it has no `end`.
+
+    `throughout` has no effects: its conditions are the invariants.
+    """
+
+    call: Call
+    start: Snap
+    throughout: Snap
+    end: Snap | None
+
+    @property
+    def snaps(self) -> tuple[Snap, ...]:
+        return (self.start, self.throughout, self.end) if self.end else (self.start,)
+
+    @property
+    def reads(self) -> frozenset[Variable]:
+        """Every variable whose value can matter to the step."""
+        guarded = (effect.change for snap in self.snaps for effect in snap.guarded)
+        amounts = reads(*(change.amount for change in guarded if isinstance(change, Update)))
+        return amounts.union(*(snap.reads for snap in self.snaps))
+
+
+class BadCall(UsageError):
+    """A call that names no ground action. The search for a near spelling waits until it is shown."""
+
+    def __init__(self, cause: str, word: str = "", known: Collection[str] = ()) -> None:
+        super().__init__(cause, word, known)
+        self.cause, self.word, self.known = cause, word, known
+
+    def __str__(self) -> str:
+        return self.cause + suggestion(self.word, self.known)
+
+
+class UnknownAction(BadCall):
+    """The domain has no action of this name and arity."""
+
+
+class BadArgument(BadCall):
+    """An argument is not an object of its parameter's type."""
+
+
+def ground(task: Task, call: Call) -> GroundAction:
+    """The ground action that a call names in this task."""
+    found: GroundAction | None = task.grounded.get(call)
+    if found is None:
+        action = _schema(task, call)
+        binding = {p.name: arg for p, arg in zip(action.parameters, call.args, strict=True)}
+        effects = list(_effects(task, action, binding))
+        start, throughout, end = (_snap(task, action, binding, effects, moment) for moment in Moment)
+        found = task.grounded[call] = GroundAction(call, start, throughout, end if action.durative else None)
+    return found
+
+
+def _schema(task: Task, call: Call) -> Action:
+    action = task.domain.actions.get(call.name)
+    if action is None:
+        raise UnknownAction(f"The domain has no action {call.name}.", call.name, task.domain.actions)
+    if (count := len(action.parameters)) != len(call.args):
+        raise UnknownAction(f"{call.name} takes {counted(count, 'argument')}, not {len(call.args)}.")
+    for parameter, arg in zip(action.parameters, call.args, strict=True):
+        if arg not in task.objects:
+            raise BadArgument(f"There is no object {arg}.", arg, task.objects_of(parameter.types))
+        if not task.domain.admits(parameter.types, task.objects[arg]):
+            raise BadArgument(
+                f"{arg} is of type {' and '.join(task.objects[arg])}, but {parameter} is needed."
+            )
+    return action
+
+
+def _effects(task: Task, action: Action, binding: Binding) -> Iterator[Effect]:
+    for effect in action.effects:
+        if not effect.guards and not effect.variables:
+            yield Effect(effect.moment, bind_change(effect.change, binding))
+            continue
+        for full in extensions(task, binding, effect.variables, *(g.condition for g in effect.guards)):
+            guards = [Timed(g.moment, instantiate(task, g.condition, full)) for g in effect.guards]
+            if all(guard.condition != FALSE for guard in guards):
+                open_guards = tuple(guard for guard in guards if guard.condition != TRUE)
+                yield Effect(effect.moment, bind_change(effect.change, full), open_guards)
+
+
+def _snap(task: Task, action: Action, binding: Binding, effects: list[Effect], moment: Moment) -> Snap:
+    conditions = tuple(
+        part
+        for timed in action.conditions
+        if timed.moment is moment
+        for part in conjuncts(instantiate(task, timed.condition, binding))
+    )
+    bounds = tuple(
+        DurationBound(limit.operator, bind_quantity(limit.limit, binding), moment)
+        for limit in action.duration or ()
+        if limit.moment is moment
+    )
+    certain = [effect.change for effect in effects if effect.moment is moment and not effect.guards]
+    updates = tuple(change for change in certain if isinstance(change, Update))
+    guards = (guard.condition for effect in effects for guard in effect.guards if guard.moment is moment)
+    return Snap(
+        conditions=conditions,
+        needs=frozenset(c for c in conditions if isinstance(c, Atom)),
+        tests=tuple(c for c in conditions if not isinstance(c, Atom)),
+        adds=frozenset(c for c in certain if isinstance(c, Atom)),
+        deletes=frozenset(c.operand for c in certain if isinstance(c, Not) and isinstance(c.operand, Atom)),
+        updates=updates,
+        guarded=tuple(effect for effect in effects if effect.moment is moment and effect.guards),
+        bounds=bounds,
+        reads=reads(*conditions, *guards, *(b.limit for b in bounds), *(u.amount for u in updates)),
+    )
+
+
+def extensions(
+    task: Task, binding: Binding, variables: tuple[Parameter, ...], *bodies: Condition
+) -> Iterable[Binding]:
+    """The binding, extended over the variables in every way. Refused if the bodies would grow too large."""
+    if not variables:
+        return (binding,)
+    if _cases(task, variables, bodies) > MAX_BINDINGS:
+        over = " ".join(map(str, variables))
+        raise UsageError(f"The quantifier over {over} has more than the limit of {MAX_BINDINGS:,} cases.")
+    return ({**binding, **more} for more in task.bindings(variables))
+
+
+def _cases(task: Task, variables: tuple[Parameter, ...], bodies: Iterable[Expression]) -> int:
+    inside = sum(
+        _cases(task, body.variables if isinstance(body, Forall | Exists) else (), parts(body))
+        for body in bodies
+    )
+    return prod(len(task.objects_of(variable.types)) for variable in variables) * max(inside, 1)
+
+
+def instantiate(task: Task, condition: Condition, binding: Binding) -> Condition:
+    """The condition with its variables bound, its quantifiers expanded and its equalities decided."""
+    if isinstance(condition, Atom):
+        return Atom(condition.name, bound(condition.args, binding))
+    match condition:
+        case Compare(operator, left, right):
+            return Compare(operator, bind_quantity(left, binding), bind_quantity(right, binding))
+        case Equals(first, second):
+            return TRUE if binding.get(first, first) == binding.get(second, second) else FALSE
+        case Not(operand):
+            inner = instantiate(task, operand, binding)
+            return FALSE if inner == TRUE else TRUE if inner == FALSE else Not(inner)
+        case Imply(premise, conclusion):
+            given, then = instantiate(task, premise, binding), instantiate(task, conclusion, binding)
+            return TRUE if given == FALSE or then == TRUE else then if given == TRUE else Imply(given, then)
+        case And(operands) | Or(operands):
+            cases = (instantiate(task, operand, binding) for operand in operands)
+        case Forall(variables, body) | Exists(variables, body):
+            cases = (instantiate(task, body, full) for full in extensions(task, binding, variables, body))
+    neutral, decisive = (TRUE, FALSE) if isinstance(condition, And | Forall) else (FALSE, TRUE)
+    kept = tuple(case for case in cases if case != neutral)
+    return decisive if decisive in kept else kept[0] if len(kept) == 1 else type(neutral)(kept)
+
+
+def bind_quantity(quantity: Quantity, binding: Binding) -> Quantity:
+    if isinstance(quantity, Fluent):
+        return Fluent(quantity.name, bound(quantity.args, binding))
+    if isinstance(quantity, Arithmetic):
+        return Arithmetic(quantity.operator, tuple(bind_quantity(q, binding) for q in quantity.operands))
+    return quantity
+
+
+def bind_change(change: Change, binding: Binding) -> Change:
+    written = target(change)
+    args = bound(written.args, binding)
+    if isinstance(change, Update):
+        return Update(change.operator, Fluent(written.name, args), bind_quantity(change.amount, binding))
+    return Not(Atom(written.name, args)) if isinstance(change, Not) else Atom(written.name, args)

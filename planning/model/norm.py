@@ -1,0 +1,70 @@
+"""Norms, which veto plans, and values, which rank them."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeAlias
+
+from planning.model.expression import Condition, Variable
+from planning.model.numbers import decimal
+from planning.model.plan import Call
+from planning.model.problem import MAKESPAN, Metric
+
+
+@dataclass(frozen=True, slots=True)
+class Forbid:
+    """No step matches the pattern."""
+
+    name: str
+    pattern: Call
+
+    def __str__(self) -> str:
+        return f"never {self.pattern}"
+
+
+@dataclass(frozen=True, slots=True)
+class Always:
+    """Every state that the plan passes through meets the condition."""
+
+    name: str
+    condition: Condition
+
+    def __str__(self) -> str:
+        return f"always {self.condition}"
+
+
+@dataclass(frozen=True, slots=True)
+class Deadline:
+    """The plan ends by this time."""
+
+    name: str
+    time: Fraction
+
+    def __str__(self) -> str:
+        return f"end by {decimal(self.time)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Avoid:
+    """No step reads this fact or fluent, so the plan does not care who is right about it."""
+
+    name: str
+    variable: Variable
+
+    def __str__(self) -> str:
+        return f"do not rely on {self.variable}"
+
+
+Norm: TypeAlias = Forbid | Always | Deadline | Avoid
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """Something that an agent cares about, judged on a plan's final state. Every part is optional."""
+
+    name: str
+    measure: Metric | None = None
+    promoted_if: Condition | None = None
+    demoted_if: Condition | None = None
+
+
+TIME = Value("time", MAKESPAN)

@@ -1,0 +1,101 @@
+"""Timed plans."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from math import lcm
+from typing import Any, NamedTuple
+
+from planning.errors import UsageError
+from planning.model.expression import form, matches
+from planning.model.numbers import decimal
+
+PLACES = 9
+"""The decimals of a time in a plan file: enough that rounding never eats into a gap."""
+
+
+class Call(NamedTuple):
+    """An action's name with its arguments. With variables among them it is a pattern."""
+
+    name: str
+    args: tuple[str, ...] = ()
+
+    def covers(self, call: "Call") -> bool:
+        """Whether this pattern matches the call."""
+        return self.name == call.name and matches(self.args, call.args) is not None
+
+    def __str__(self) -> str:
+        return form(self.name, *self.args)
+
+
+class Step(NamedTuple):
+    """An action at a time. An instantaneous action has the duration None."""
+
+    start: Fraction
+    action: Call
+    duration: Fraction | None = None
+
+    @property
+    def end(self) -> Fraction:
+        return self.start + self.duration if self.duration else self.start
+
+    def __str__(self) -> str:
+        length = "" if self.duration is None else f" [{decimal(self.duration, PLACES)}]"
+        return f"{decimal(self.start, PLACES)}: {self.action}{length}"
+
+
+class Grid(NamedTuple):
+    """The starts and ends of a plan's steps as whole numbers of ticks, `scale` to a unit of time."""
+
+    scale: int
+    starts: list[int]
+    ends: list[int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Steps, kept in order of start with ties as given, and numbered from 1. `str` gives a plan file.
+
+    A `sequential` plan came with no times: its starts only give the order, until a simulation lays it out.
+    """
+
+    steps: tuple[Step, ...] = ()
+    name: str | None = field(default=None, compare=False)
+    sequential: bool = False
+
+    def __post_init__(self) -> None:
+        scale = lcm(*{step.start.denominator for step in self.steps})  # Integers sort faster than fractions.
+        ordered = sorted(self.steps, key=lambda step: step.start.numerator * scale // step.start.denominator)
+        object.__setattr__(self, "steps", tuple(ordered))
+
+    def step(self, number: int) -> Step:
+        if not 1 <= number <= len(self.steps):
+            have = f"its steps are 1 to {len(self.steps)}" if self.steps else "it is empty"
+            raise UsageError(f"The plan has no step {number}: {have}.")
+        return self.steps[number - 1]
+
+    @cached_property
+    def makespan(self) -> Fraction:
+        """From time 0 to the last end."""
+        return Fraction(max(self.grid.ends, default=0), self.grid.scale)
+
+    @cached_property
+    def grid(self) -> Grid:
+        starts = [step.start.as_integer_ratio() for step in self.steps]
+        lengths = [(0, 1) if s.duration is None else s.duration.as_integer_ratio() for s in self.steps]
+        scale = lcm(*{denominator for _, denominator in starts + lengths})
+        ticks = [numerator * scale // denominator for numerator, denominator in starts]
+        return Grid(scale, ticks, [t + n * scale // d for t, (n, d) in zip(ticks, lengths, strict=True)])
+
+    @cached_property
+    def actions(self) -> tuple[Call, ...]:
+        """The multiset of actions, sorted. Plans that share it are one plan."""
+        return tuple(sorted(step.action for step in self.steps))
+
+    def as_json(self) -> dict[str, Any]:
+        """The plan as the commands print it, with its numbers still exact."""
+        steps = [{"start": s.start, "action": str(s.action), "duration": s.duration} for s in self.steps]
+        return {"steps": steps, "makespan": self.makespan}
+
+    def __str__(self) -> str:
+        return "".join(f"{step.action if self.sequential else step}\n" for step in self.steps)

@@ -1,0 +1,49 @@
+"""Problems: objects, the initial state, the goal and the metric."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from planning.model.domain import Constraint
+from planning.model.expression import TRUE, Atom, Clock, Condition, Fluent, Not, Quantity, form
+from planning.model.numbers import literal
+
+
+class TimedLiteral(NamedTuple):
+    """At `time` the fact becomes true or false, whatever the plan does."""
+
+    time: Fraction
+    fact: Atom
+    holds: bool = True
+
+    def __str__(self) -> str:
+        return form("at", literal(self.time), self.fact if self.holds else Not(self.fact))
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """A quantity on the final state, to `minimize` or `maximize`."""
+
+    direction: str
+    quantity: Quantity
+
+    def __str__(self) -> str:
+        return f"{self.direction} {self.quantity}"
+
+
+MAKESPAN = Metric("minimize", Clock.TOTAL_TIME)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`objects` maps each object to its types. `timed` is sorted. A fluent not in `values` is undefined."""
+
+    name: str
+    objects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    facts: frozenset[Atom] = frozenset()
+    values: Mapping[Fluent, Fraction] = field(default_factory=dict)
+    timed: tuple[TimedLiteral, ...] = ()
+    goal: Condition = TRUE
+    constraints: tuple[Constraint, ...] = ()
+    metric: Metric | None = None
