@@ -1,0 +1,1 @@
+"""PDDL text to the model, with places for errors, and the model back to text."""

@@ -1,0 +1,240 @@
+"""Reading names, typed lists, conditions and quantities, checked against what is declared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from planning.errors import suggestion
+from planning.model.domain import Domain
+from planning.model.expression import (
+    And,
+    Arithmetic,
+    Atom,
+    Clock,
+    Compare,
+    Condition,
+    Equals,
+    Exists,
+    Fluent,
+    Forall,
+    Imply,
+    Not,
+    Number,
+    Or,
+    Parameter,
+    Quantity,
+)
+from planning.pddl.syntax import Form, brief, number
+
+COMPARISONS = ("<", "<=", "=", ">=", ">")
+CONSTRAINTS = {  # How many times, then how many conditions, each operator takes.
+    "at end": (0, 1),
+    "always": (0, 1),
+    "sometime": (0, 1),
+    "at-most-once": (0, 1),
+    "within": (1, 1),
+    "hold-after": (1, 1),
+    "hold-during": (2, 1),
+    "sometime-after": (0, 2),
+    "sometime-before": (0, 2),
+    "always-within": (1, 2),
+}
+_NAME = re.compile(r"\w[\w\-.]*")
+NO_PREFERENCES = "preferences are not supported. Make it a hard constraint, or a value in a scenario."
+
+
+def name(form: Form, index: int, what: str) -> str:
+    """The name that is being declared at `index`."""
+    word = form.word(index, what)
+    if "\ufffd" in word:
+        raise form.error(f"{brief(word)} is not UTF-8 text. Save the file as UTF-8.", index)
+    if not _NAME.fullmatch(word.removeprefix("?") if what == "a variable" else word):
+        raise form.error(f"expected {what}, found {brief(word)}.", index)
+    return word
+
+
+def typed_list(
+    form: Form, start: int, what: str, known: Collection[str] | None
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The names of `a b - type c` with their types, which must be `known` unless that is None."""
+    waiting: list[str] = []
+    index = start
+    while index < len(form):
+        item = form[index]
+        if isinstance(item, str) and item.startswith("-"):
+            index += item == "-"
+            types = _types(form, index) if item == "-" else (item[1:],)
+            for kind in types:
+                if known is not None and kind != "object" and kind not in known:
+                    raise form.error(f"the domain declares no type {kind}.{suggestion(kind, known)}", index)
+            yield from ((word, types) for word in waiting)
+            waiting = []
+        else:
+            waiting.append(name(form, index, what))
+        index += 1
+    yield from ((word, ("object",)) for word in waiting)
+
+
+def _types(form: Form, index: int) -> tuple[str, ...]:
+    item = form[index] if index < len(form) else None
+    if isinstance(item, Form) and item.head == "either" and len(item) > 1:
+        return tuple(sorted({name(item, at, "a type") for at in range(1, len(item))}))
+    return (name(form, index, "a type"),)
+
+
+def parameters(form: Form, start: int, types: Collection[str]) -> tuple[Parameter, ...]:
+    found = tuple(Parameter(*pair) for pair in typed_list(form, start, "a variable", types))
+    for parameter in found:
+        if not parameter.name.startswith("?"):
+            cause = f"expected a variable, found {parameter.name}. Did you mean ?{parameter.name}?"
+            raise form.error(cause, form.index(parameter.name, start))
+    return found
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an expression may mention. In a `pattern`, any variable may stand for any object."""
+
+    domain: Domain
+    objects: Mapping[str, tuple[str, ...]]
+    variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    clocks: tuple[Clock, ...] = ()
+    pattern: bool = False
+    _fitting: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, init=False)
+
+    def binding(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
+        """The variables that a list declares, and the scope inside it."""
+        declared = parameters(form, 0, self.domain.types)
+        inner = dict(declared)
+        if len(inner) < len(declared):
+            raise form.error(f"{form} declares a variable twice.")
+        return declared, replace(self, variables={**self.variables, **inner})
+
+    def quantifier(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
+        form.expect(3, f"({form.head} (VARIABLES) BODY)")
+        return self.binding(form.form(1, "variables"))
+
+    def outer_quantifier(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
+        """A `forall` that the model moves outwards, past guards and other quantifiers.
+
+        A variable of its that hides another gets a new name, so that it captures nothing on the way.
+        """
+        for hiding, _ in self.quantifier(form)[0]:
+            if hiding in self.variables:
+                names = (f"{hiding}-{n}" for n in count(2))
+                form.rename(hiding, next(n for n in names if n not in self.variables and not form.has(n)))
+        return self.quantifier(form)
+
+    def condition(self, form: Form) -> Condition:
+        head = form.head
+        if not form or head in ("and", "or"):
+            operands = tuple(self.condition(form.form(i, "a condition")) for i in range(1, len(form)))
+            return Or(operands) if head == "or" else And(operands)
+        if head == "not":
+            form.expect(2, "(not CONDITION)")
+            return Not(self.condition(form.form(1, "a condition")))
+        if head == "imply":
+            form.expect(3, "(imply CONDITION CONDITION)")
+            return Imply(*(self.condition(form.form(i, "a condition")) for i in (1, 2)))
+        if head in ("forall", "exists"):
+            declared, inner = self.quantifier(form)
+            body = inner.condition(form.form(2, "a condition"))
+            return Forall(declared, body) if head == "forall" else Exists(declared, body)
+        if head in COMPARISONS:
+            form.expect(3, f"({head} LEFT RIGHT)")
+            if head == "=" and self._is_term(form, 1) and self._is_term(form, 2):
+                return Equals(self.term(form, 1), self.term(form, 2))
+            return Compare(head, self.quantity(form, 1), self.quantity(form, 2))
+        return self.atom(form)
+
+    def atom(self, form: Form) -> Atom:
+        return Atom(form.head, self.arguments(form, "predicate", self.domain.predicates))
+
+    def fluent(self, parent: Form, index: int) -> Fluent:
+        """The fluent at `index`. One without arguments may be written without parentheses."""
+        item = parent[index]
+        if isinstance(item, Form):
+            return Fluent(item.head, self.arguments(item, "function", self.domain.functions))
+        if self.domain.functions.get(item) != ():
+            hint = suggestion(item, self.domain.functions)
+            raise parent.error(f"expected a number or a fluent, found {brief(item)}.{hint}", index)
+        return Fluent(item)
+
+    def quantity(self, parent: Form, index: int) -> Quantity:
+        item = parent[index]
+        if (value := number(item)) is not None:
+            return Number(value)
+        if item == "#t":
+            raise parent.error("continuous effects (#t) are not supported.", index)
+        if item == "?duration":
+            return self._clock(parent, index, Clock.DURATION, "in a durative action's conditions and effects")
+        if item in ("total-time", ["total-time"]):
+            return self._clock(parent, index, Clock.TOTAL_TIME, "in a metric or a value")
+        if isinstance(item, Form) and item.head in ("+", "-", "*", "/"):
+            if len(item) < (2 if item.head == "-" else 3):
+                raise item.error(f"{item} needs two operands.")
+            return Arithmetic(item.head, tuple(self.quantity(item, i) for i in range(1, len(item))))
+        return self.fluent(parent, index)
+
+    def _clock(self, parent: Form, index: int, clock: Clock, where: str) -> Clock:
+        if clock not in self.clocks:
+            raise parent.error(f"{clock} has a value only {where}.", index)
+        return clock
+
+    def arguments(self, form: Form, kind: str, table: Mapping[str, tuple[Parameter, ...]]) -> tuple[str, ...]:
+        """The arguments of a predicate, function or action, checked against its declaration."""
+        signature = table.get(form.head)
+        if form.head in ("preference", "is-violated") and signature is None:
+            raise form.error(NO_PREFERENCES)
+        if signature is None and form.head in CONSTRAINTS:
+            raise form.error(f"{form.head} can stand only in :constraints, and not inside another operator.")
+        if signature is None and form[:2] in (["at", "start"], ["at", "end"], ["over", "all"]):
+            raise form.error(f"{form} has a time tag where none can stand.")
+        if signature is None:
+            article = "an" if kind == "action" else "a"
+            cause = f"{form} uses {article} {kind} that the domain does not declare."
+            raise form.error(cause + suggestion(form.head, table))
+        if len(form) - 1 != len(signature):
+            raise form.error(f"{form} has the wrong number of arguments: {form.head} takes {len(signature)}.")
+        args = []
+        for index, parameter in enumerate(signature, 1):
+            term = form[index]
+            if not isinstance(term, str) or (term, parameter.types) not in self._fitting:
+                term = self._fit(form, index, parameter)
+            args.append(term)
+        return tuple(args)
+
+    def _fit(self, form: Form, index: int, parameter: Parameter) -> str:
+        """A term that fits the parameter. For a variable it is enough that some object could."""
+        term = self.term(form, index)
+        own = self.objects.get(term) or self.variables.get(term, ("object",))
+        lineages = self.domain.ancestors.values()
+        if not self.domain.admits(parameter.types, own) and not (
+            term.startswith("?")
+            and any(not line.isdisjoint(own) and not line.isdisjoint(parameter.types) for line in lineages)
+        ):
+            raise form.error(
+                f"in {form}, {term} is of type {' or '.join(own)}, but {parameter} is needed.", index
+            )
+        self._fitting.add((term, parameter.types))
+        return term
+
+    def _is_term(self, form: Form, index: int) -> bool:
+        item = form[index]
+        if isinstance(item, Form) or item in ("?duration", "total-time"):
+            return False
+        return item in self.objects or (number(item) is None and item not in self.domain.functions)
+
+    def term(self, form: Form, index: int) -> str:
+        term = form.word(index, "an object or a variable")
+        if not term.startswith("?"):
+            if term not in self.objects:
+                hint = suggestion(term, [*self.objects, *self.variables])
+                raise form.error(f"{form} uses {brief(term)}, which is not a declared object.{hint}", index)
+        elif term not in self.variables and not self.pattern:
+            hint = suggestion(term, self.variables)
+            raise form.error(f"{form} uses {brief(term)}, which is not a variable here.{hint}", index)
+        return term

@@ -1,0 +1,191 @@
+"""Text to nested lists that remember where they stood."""
+
+from __future__ import annotations
+
+import re
+from fractions import Fraction
+from sys import intern
+from typing import NamedTuple, TypeAlias
+
+from planning.errors import InputError, Place
+
+MAX_NESTING = 100
+
+_COMMENT = re.compile(r";[^\n]*")
+_WORD = r"\??[^\s()?]+|\?"
+_TOKEN = re.compile(rf"[()]|{_WORD}")
+_CHUNK = re.compile(rf"\([^()]*\)|[()]|{_WORD}")  # A list with no list inside is taken in one piece.
+_NUMBER = re.compile(r"[-+]?(\d{1,60}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d{1,2})?", re.ASCII)
+_MOST_ITEMS = {  # With the operator itself.
+    word: most
+    for most, words in {
+        2: "not always sometime at-most-once",
+        3: "at over imply forall exists when < <= = >= > assign increase decrease scale-up scale-down "
+        "within hold-after sometime-after sometime-before",
+        4: "hold-during always-within",
+    }.items()
+    for word in words.split()
+}
+
+
+class Source(NamedTuple):
+    """A file's text in lower case and without comments, in which lines and columns are unchanged."""
+
+    file: str
+    text: str
+
+    def place(self, offset: int) -> Place:
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        return Place(self.file, self.text.count("\n", 0, offset) + 1, offset - line_start + 1)
+
+
+class Form(list["Node"]):
+    """A parenthesised list. Words are plain strings: their places are found again only for an error."""
+
+    __slots__ = ("offset", "source")
+    offset: int
+    source: Source
+
+    @property
+    def head(self) -> str:
+        """The first word, or "" if there is none."""
+        return self[0] if self and isinstance(self[0], str) else ""
+
+    def error(self, cause: str, at: int | None = None) -> InputError:
+        """An error at this list, or at its item with the index `at`."""
+        offset = self.offset
+        if at is not None:
+            depth, index = 0, -1
+            for token in _TOKEN.finditer(self.source.text, self.offset + 1):
+                index += depth == 0
+                depth += (token[0] == "(") - (token[0] == ")")
+                if index == at or depth < 0:
+                    offset = token.start()
+                    break
+        return InputError(self.source.place(max(offset, 0)), cause)
+
+    def expect(self, length: int, shape: str) -> None:
+        if len(self) != length:
+            raise self.error(f"expected {shape}, found {self}.")
+
+    def form(self, index: int, what: str) -> Form:
+        """The item at `index`, which has to be a list."""
+        item = self[index] if index < len(self) else "nothing"
+        if isinstance(item, str):
+            raise self.error(f"expected {what} in parentheses, found {brief(item)}.", index)
+        return item
+
+    def word(self, index: int, what: str) -> str:
+        """The item at `index`, which has to be a word."""
+        item = self[index] if index < len(self) else None
+        if not isinstance(item, str):
+            raise self.error(f"expected {what}, found {'nothing' if item is None else item}.", index)
+        return item
+
+    def has(self, word: str) -> bool:
+        """Whether the word stands anywhere in this list."""
+        return any(item.has(word) if isinstance(item, Form) else item == word for item in self)
+
+    def rename(self, old: str, new: str) -> None:
+        """Replace a word wherever it stands in this list."""
+        for index, item in enumerate(self):
+            if isinstance(item, Form):
+                item.rename(old, new)
+            elif item == old:
+                self[index] = new
+
+    def __str__(self) -> str:
+        return brief(f"({' '.join(map(str, self[:12]))})")
+
+
+Node: TypeAlias = str | Form
+
+
+def brief(text: str) -> str:
+    """Text cut to a length that suits an error message, with what would not show spelt out.
+
+    >>> print(brief("van\\u200b"))
+    van\\u200b
+    """
+    cut = text if len(text) <= 80 else text[:76] + " ..."
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in cut)
+
+
+def number(word: Node) -> Fraction | None:
+    """The number that a word spells, if it spells one."""
+    if not isinstance(word, str) or not _NUMBER.fullmatch(word):
+        return None
+    if "e" in word:
+        return Fraction(word)
+    whole, _, decimals = word.partition(".")  # Three times as quick as handing Fraction the text.
+    return Fraction(int(whole + decimals), 10 ** len(decimals))
+
+
+def parse(text: str, file: str) -> Form:
+    """All that the text holds, as the items of one outer list.
+
+    >>> parse("(At Van Depot) ; parked", "example")
+    [['at', 'van', 'depot']]
+    """
+    source = Source(file, _COMMENT.sub("", text).lower())
+    current = Form()
+    current.offset, current.source = -1, source
+    around: list[Form] = []
+    for chunk in _CHUNK.finditer(source.text):
+        token = chunk[0]
+        if token[0] == "(":
+            inner = Form(map(intern, token[1:-1].replace("?", " ?").split()))
+            inner.offset, inner.source = chunk.start(), source
+            current.append(inner)
+            if token == "(":
+                around.append(current)
+                current = inner
+                if len(around) > MAX_NESTING:
+                    raise inner.error(f"parentheses are nested deeper than the limit of {MAX_NESTING}.")
+        elif token != ")":
+            current.append(intern(token))
+        elif around:
+            current = around.pop()
+        else:
+            raise _closed_too_soon(current) or InputError(
+                source.place(chunk.start()), "this ) closes nothing."
+            )
+    if around:
+        raise (_unclosed(current) or current).error("this ( is never closed.")
+    return current
+
+
+def _unclosed(outer: Form) -> Form | None:
+    """The likeliest list to lack its `)`: the first and innermost one that holds more than it can."""
+    inner = (_unclosed(item) for item in outer if isinstance(item, Form))
+    return next(filter(None, inner), None) or (outer if _overfull(outer) else None)
+
+
+def _overfull(form: Form) -> bool:
+    head, lists = form.head, [item for item in form if isinstance(item, Form)]
+    if head == "define":
+        return False
+    if any(item.head.startswith(":") for item in lists):
+        return True
+    if head.startswith(":"):
+        return False
+    if any(isinstance(item, str) and item.startswith(":") for item in form):
+        return True
+    if head in _MOST_ITEMS:
+        return bool(lists) and len(form) > _MOST_ITEMS[head]
+    is_atom = head[:1].isalpha() and head not in ("and", "or", "preference")
+    return is_atom and any(item.head != "either" for item in lists)
+
+
+def _closed_too_soon(outer: Form) -> InputError | None:
+    """The first thing that a `)` too many has put out of its place in a definition."""
+    if not outer or not isinstance(outer[0], Form) or outer[0].head != "define":
+        return None
+    strays = [
+        (outer[0], index)
+        for index, item in enumerate(outer[0][2:], 2)
+        if isinstance(item, str) or not item.head.startswith(":")
+    ]
+    for form, index in strays + [(outer, 1)] * (len(outer) > 1):
+        return form.error("there is a ) too many somewhere before this.", index)
+    return None

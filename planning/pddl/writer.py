@@ -1,0 +1,119 @@
+"""Writing a task as PDDL that reads back as an equal task. Norms are no part of PDDL and are left out."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from planning.model.domain import Action, Constraint, Effect, Timed
+from planning.model.expression import Equals, Exists, Forall, Imply, Not, Or, Parameter, form, walk
+from planning.model.numbers import literal
+from planning.model.task import Task
+
+_NEEDS = {
+    Not: ":negative-preconditions",
+    Or: ":disjunctive-preconditions",
+    Imply: ":disjunctive-preconditions",
+    Equals: ":equality",
+    Exists: ":existential-preconditions",
+    Forall: ":universal-preconditions",
+}
+
+
+def domain_text(task: Task) -> str:
+    """The task's domain, with the requirements that it and the problem have."""
+    domain = task.domain
+    return _definition(
+        form("domain", domain.name),
+        form(":requirements", *dict.fromkeys(_requirements(task))),
+        _block(":types", _typed(domain.types)),
+        _block(":constants", _typed(domain.constants)),
+        _block(":predicates", _signatures(domain.predicates)),
+        _block(":functions", _signatures(domain.functions)),
+        _constraints(domain.constraints),
+        *map(action_text, domain.actions.values()),
+    )
+
+
+def problem_text(task: Task) -> str:
+    problem = task.problem
+    values = (form("=", fluent, literal(value)) for fluent, value in sorted(problem.values.items()))
+    return _definition(
+        form("problem", problem.name),
+        form(":domain", task.domain.name),
+        _block(":objects", _typed(problem.objects)),
+        _block(":init", [*sorted(problem.facts), *values, *problem.timed]) or "(:init)",
+        form(":goal", problem.goal),
+        _constraints(problem.constraints),
+        form(":metric", problem.metric) if problem.metric else "",
+    )
+
+
+def action_text(action: Action) -> str:
+    fields = {":parameters": form(*action.parameters)}
+    if action.duration is None:
+        fields[":precondition"] = _all(timed.condition for timed in action.conditions)
+        fields[":effect"] = _all(map(_untimed, action.effects))
+    else:
+        bounds = action.duration
+        fields[":duration"] = str(bounds[0]) if len(bounds) == 1 else form("and", *bounds)
+        fields[":condition"] = _all(action.conditions)
+        fields[":effect"] = _all(action.effects)
+    head = f"{':durative-action' if action.durative else ':action'} {action.name}"
+    return _block(head, (f"{key} {text}" for key, text in fields.items()))
+
+
+def _untimed(effect: Effect) -> str:
+    text = str(effect.change)
+    if effect.guards:
+        text = form("when", form("and", *(guard.condition for guard in effect.guards)), text)
+    return form("forall", form(*effect.variables), text) if effect.variables else text
+
+
+def _requirements(task: Task) -> Iterator[str]:
+    domain, problem = task.domain, task.problem
+    actions = domain.actions.values()
+    effects = [effect for action in actions for effect in action.effects]
+    constraints = domain.constraints + problem.constraints
+    timed: list[Timed] = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
+    conditions = [
+        problem.goal,
+        *(t.condition for t in timed),
+        *(c for k in constraints for c in k.conditions),
+    ]
+    used = {type(part) for condition in conditions for part in walk(condition)}
+    yield from (":strips", ":typing")
+    yield from (flag for kind, flag in _NEEDS.items() if kind in used)
+    optional = {
+        ":conditional-effects": any(effect.guards or effect.variables for effect in effects),
+        ":fluents": domain.functions,
+        ":durative-actions": any(action.durative for action in actions),
+        ":duration-inequalities": any(
+            a.durative and [b.operator for b in a.duration or ()] != ["="] for a in actions
+        ),
+        ":timed-initial-literals": problem.timed,
+        ":constraints": constraints,
+    }
+    yield from (flag for flag, needed in optional.items() if needed)
+
+
+def _typed(names: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
+    return (f"{name} - {kind}" for name, types in names.items() for kind in types)
+
+
+def _signatures(table: Mapping[str, tuple[Parameter, ...]]) -> Iterator[str]:
+    return (form(name, *signature) for name, signature in table.items())
+
+
+def _constraints(constraints: tuple[Constraint, ...]) -> str:
+    return form(":constraints", _all(constraints)) if constraints else ""
+
+
+def _all(items: Iterable[object]) -> str:
+    return "(and" + "".join(f"\n      {item}" for item in items) + ")"
+
+
+def _block(head: str, items: Iterable[object]) -> str:
+    body = "".join(f"\n    {item}" for item in items)
+    return f"({head}{body})" if body else ""
+
+
+def _definition(title: str, *sections: str) -> str:
+    return f"(define {title}" + "".join(f"\n  {section}" for section in sections if section) + ")\n"

@@ -1,0 +1,30 @@
+"""Helpers that tests of every part share."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from dialogue.cli import planmoot
+from planning import domain_text, problem_text
+
+CASES = Path(__file__).parent / "cases"
+SAMPLES = Path(__file__).parent / "samples"
+VAL = shutil.which("Validate")
+needs_val = pytest.mark.skipif(VAL is None, reason="VAL's Validate is not on PATH")
+
+
+def val_accepts(task, plan):
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("domain.pddl", "problem.pddl", "plan.txt")]
+        for file, text in zip(files, (domain_text(task), problem_text(task), str(plan)), strict=True):
+            file.write_text(text)
+        return b"Plan valid" in subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
+
+
+def run(*args, input=None):
+    """Run the command in this process. A traceback fails the test."""
+    return CliRunner().invoke(planmoot, [str(arg) for arg in args], input=input, catch_exceptions=False)
