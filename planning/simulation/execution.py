@@ -1,0 +1,266 @@
+"""The semantics of PDDL 2.1: one happening after another."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+
+from planning.model.domain import DurationBound, Effect, Moment, Update, target
+from planning.model.expression import Atom, Condition, Fluent, Not, Variable, conjuncts, reads
+from planning.model.ground import BadCall, GroundAction, Snap, UnknownAction, ground, instantiate
+from planning.model.numbers import decimal
+from planning.model.plan import Plan, Step
+from planning.model.task import Task
+from planning.simulation.faults import FaultLog
+from planning.simulation.happenings import END, START, Act, Clash, Event, Happening, clashes, timeline
+from planning.simulation.run import Fault, Run, Span
+from planning.simulation.state import State, Undefined
+
+_NOTHING: frozenset[Variable] = frozenset()
+_ZERO = Fraction(0)
+_FREE = Span(_ZERO)
+_SPELLING_HINTS = 50
+"""Only the first faults look for a near spelling, which is slow among many objects."""
+
+
+class Execution:
+    """Plays a timed plan to its end. A step that is at fault has its effects all the same, so that
+    what follows is judged on its own merits."""
+
+    def __init__(self, task: Task, plan: Plan, tolerance: Fraction) -> None:
+        self.task, self.tolerance = task, tolerance
+        self.state = State.initial(task)
+        self.writers: dict[Variable, Event] = {}
+        self.log = FaultLog(task, plan, self.state, self.writers)
+        self.actions = [self._ground(number, step) for number, step in enumerate(plan.steps, 1)]
+        self.plan = self.log.plan = _without_idle_durations(plan, self.actions)
+        self.spans = [_FREE] * len(plan.steps)
+        self.running: dict[int, Snap] = {}
+        self.watchers: dict[Variable, set[int]] = defaultdict(set)
+        """For each variable, the running steps whose invariants read it."""
+        self.armed: dict[int, Sequence[Effect]] = {
+            number: action.end.guarded
+            for number, action in enumerate(self.actions, 1)
+            if action and action.end and action.end.guarded
+        }
+        """For each step yet to end, the conditional end effects whose guards have held so far."""
+        self.scale, self.groups = timeline(task, self.plan, self.actions, tolerance)
+        self.tick = 0
+
+    @property
+    def now(self) -> Fraction:
+        return Fraction(self.tick, self.scale)
+
+    def run(self) -> Run:
+        happenings = []
+        for tick, events in self.groups:
+            self.tick = tick
+            acts = [self._act(event) for event in events]
+            mutexes = clashes(acts) if len(acts) > 1 else None
+            contested = self._report(mutexes) if mutexes else _NOTHING
+            for event in events:
+                if event.step:
+                    self._check_event(event, contested)
+            happenings.append(self._apply(acts))
+            self._check_invariants(acts)
+        if all(self.actions):  # Otherwise the goal fails for want of a step that is already reported.
+            for part in _goals(self.task):
+                if not self.state.holds(part):
+                    self.log.unmet(part, None, Moment.END, self.now)
+        faults = tuple(self.log.faults)
+        return Run(self.task, self.plan, self.actions, self.spans, happenings, self.state, faults)
+
+    def _ground(self, number: int, step: Step) -> GroundAction | None:
+        try:
+            return ground(self.task, step.action)
+        except BadCall as error:
+            question = "CQA-08" if isinstance(error, UnknownAction) else "CQA-13"
+            cause = error if len(self.log.faults) < _SPELLING_HINTS else error.cause
+            self.log.faults.append(
+                Fault(question, number, step.start, f"Step {number} {step.action}: {cause}")
+            )
+            return None
+
+    def _act(self, event: Event) -> Act:
+        """What the event does in the present state."""
+        step, moment, snap, _ = event
+        if moment is START and step in self.armed:
+            self.armed[step] = self._passing(self.armed[step], START, step)
+        if not snap.guarded:
+            return Act(event, snap.adds, snap.deletes, snap.updates)
+        candidates = snap.guarded if moment is START else self.armed.pop(step)
+        fired = [effect.change for effect in self._passing(candidates, moment, step)]
+        deleted = (target(change) for change in fired if isinstance(change, Not))
+        return Act(
+            event,
+            snap.adds.union(change for change in fired if isinstance(change, Atom)),
+            snap.deletes.union(fact for fact in deleted if isinstance(fact, Atom)),
+            snap.updates + tuple(change for change in fired if isinstance(change, Update)),
+        )
+
+    def _passing(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
+        duration, holds = self.plan.steps[step - 1].duration, self.state.holds
+        return [
+            e for e in effects if all(holds(g.condition, duration) for g in e.guards if g.moment is moment)
+        ]
+
+    def _report(self, mutexes: list[Clash]) -> frozenset[Variable]:
+        """The variables that are fought over. A condition on one fails for that reason, if at all."""
+        for clash in mutexes:
+            self.log.clash(clash, self.now)
+        return frozenset(clash.variable for clash in mutexes)
+
+    def _check_event(self, event: Event, contested: frozenset[Variable]) -> None:
+        snap, duration = event.snap, self.plan.steps[event.step - 1].duration
+        if snap.tests or not snap.needs <= self.state.facts:
+            for condition in self._failing(snap, duration):
+                if contested.isdisjoint(reads(condition)):
+                    self.log.unmet(condition, event.step, event.moment, self.now)
+        if snap.bounds:
+            self._check_duration(event, duration)
+
+    def _failing(self, snap: Snap, duration: Fraction | None) -> list[Condition]:
+        suspects = snap.tests if snap.needs <= self.state.facts else snap.conditions
+        return [condition for condition in suspects if not self.state.holds(condition, duration)]
+
+    def _check_duration(self, event: Event, duration: Fraction | None) -> None:
+        shortest, longest = self.spans[event.step - 1]
+        complaint = None
+        for bound in event.snap.bounds:
+            try:
+                limit = self.state.value(bound.limit)
+            except Undefined as error:
+                complaint = f"has no defined duration: {error}."
+                continue
+            if bound.operator != "<=":
+                shortest = limit if shortest is _ZERO and limit.numerator >= 0 else max(shortest, limit)
+            if bound.operator != ">=":
+                longest = limit if longest is None else min(longest, limit)
+            if not _meets(_ZERO if duration is None else duration, bound.operator, limit, self.tolerance):
+                complaint = _wrong_duration(duration, bound, limit)
+        self.spans[event.step - 1] = Span(shortest, longest)
+        if complaint:
+            about = reads(*(bound.limit for bound in event.snap.bounds))
+            self.log.of_step("CQAT-02", event.step, self.now, complaint, about)
+
+    def _apply(self, acts: list[Act]) -> Happening:
+        """Amounts are read before anything changes, and deletes go before adds."""
+        facts, writers = self.state.facts, self.writers
+        amounts = []
+        for act in acts:
+            if act.updates:
+                amounts += self._amounts(act)
+            facts -= act.deletes
+            for fact in act.deletes:
+                writers[fact] = act.event
+        for act in acts:
+            facts |= act.adds
+            for fact in act.adds:
+                writers[fact] = act.event
+        values: dict[Fluent, Fraction | None] = {}
+        for event, update, amount in amounts:
+            values[update.fluent], writers[update.fluent] = self._update(event, update, amount), event
+        return Happening(self.tick, self.scale, acts, values)
+
+    def _update(self, event: Event, update: Update, amount: Fraction | None) -> Fraction | None:
+        if amount is not None:
+            try:
+                value = self.state.values[update.fluent] = self.state.updated(update, amount)
+            except Undefined as error:
+                self._bad_effect(event, update, str(error))
+            else:
+                self.log.spoiled.discard(update.fluent)
+                return value
+        self.state.values.pop(update.fluent, None)
+        self.log.spoiled.add(update.fluent)
+        return None
+
+    def _amounts(self, act: Act) -> list[tuple[Event, Update, Fraction | None]]:
+        event, duration = act.event, self.plan.steps[act.event.step - 1].duration
+        found: list[tuple[Event, Update, Fraction | None]] = []
+        additive: dict[Fluent, bool] = {}
+        for update in act.updates:
+            amount = None
+            try:
+                if update.fluent in additive and not (update.additive and additive[update.fluent]):
+                    raise Undefined(f"another of its effects changes {update.fluent} at the same instant")
+                additive[update.fluent] = update.additive
+                amount = self.state.value(update.amount, duration)
+            except Undefined as error:
+                self._bad_effect(event, update, str(error))
+            found.append((event, update, amount))
+        return found
+
+    def _bad_effect(self, event: Event, update: Update, cause: str) -> None:
+        question = "CQA-10" if event.moment is Moment.START else "CQA-12"
+        about = reads(update.fluent, update.amount)
+        self.log.of_step(question, event.step, self.now, f"cannot apply {update}: {cause}.", about)
+
+    def _check_invariants(self, acts: list[Act]) -> None:
+        """Invariants hold on the open interval: after a step's start, and until just before its end."""
+        running, watchers = self.running, self.watchers
+        due: set[int] = set()
+        for act in acts:
+            step, moment, _, _ = act.event
+            if moment is END:
+                for variable in running.pop(step).reads if step in running else ():
+                    watchers[variable].discard(step)
+            elif step and (action := self.actions[step - 1]) and action.end:
+                snap = action.throughout
+                if snap.conditions or step in self.armed:
+                    running[step] = snap
+                    due.add(step)
+                    for variable in snap.reads:
+                        watchers[variable].add(step)
+            if running:
+                for variable in act.writes:
+                    if variable in watchers:
+                        due |= watchers[variable]
+        for step in sorted(due):
+            if step in running:
+                self._check_running(step, running[step])
+
+    def _check_running(self, step: int, snap: Snap) -> None:
+        if step in self.armed:
+            self.armed[step] = self._passing(self.armed[step], Moment.THROUGHOUT, step)
+        if snap.tests or not snap.needs <= self.state.facts:
+            for condition in self._failing(snap, self.plan.steps[step - 1].duration):
+                self.log.unmet(condition, step, Moment.THROUGHOUT, self.now)
+
+
+def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:
+    """Whether the duration is within the tolerance of meeting a bound. In integers, for speed."""
+    (a, b), (c, d) = duration.as_integer_ratio(), limit.as_integer_ratio()
+    excess = a * d - c * b
+    if excess == 0 or operator == ("<=" if excess < 0 else ">="):
+        return True
+    return abs(excess) * tolerance.denominator <= tolerance.numerator * b * d
+
+
+def _wrong_duration(duration: Fraction | None, bound: DurationBound, limit: Fraction) -> str:
+    wanted = {"=": "", "<=": "at most ", ">=": "at least "}[bound.operator] + decimal(limit)
+    if duration is None:
+        return f"gives no duration, but {bound} asks for {wanted}."
+    rounded = abs(duration - limit) < Fraction(1, 100)
+    hint = " If the planner rounded it, a tolerance of 0.01 allows for that." if rounded else ""
+    return f"lasts {decimal(duration)}, but {bound} asks for {wanted}.{hint}"
+
+
+def _without_idle_durations(plan: Plan, actions: Sequence[GroundAction | None]) -> Plan:
+    """Some planners print a duration for an instantaneous action."""
+    idle = [
+        a is not None and not a.end and s.duration is not None
+        for s, a in zip(plan.steps, actions, strict=True)
+    ]
+    if not any(idle):
+        return plan
+    steps = (
+        step._replace(duration=None) if drop else step for step, drop in zip(plan.steps, idle, strict=True)
+    )
+    return Plan(tuple(steps), plan.name)
+
+
+def _goals(task: Task) -> list[Condition]:
+    if _goals not in task.memo:
+        task.memo[_goals] = list(conjuncts(instantiate(task, task.problem.goal, {})))
+    goals: list[Condition] = task.memo[_goals]
+    return goals

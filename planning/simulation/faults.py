@@ -1,0 +1,135 @@
+"""Putting faults into words, and keeping only those that do not follow from an earlier one."""
+
+from bisect import bisect_left
+from collections.abc import Hashable
+from dataclasses import replace
+from fractions import Fraction
+from operator import attrgetter
+from textwrap import shorten
+
+from planning.model.domain import Moment
+from planning.model.expression import FALSE, Atom, Clock, Condition, Fluent, Variable, conjuncts, reads, walk
+from planning.model.ground import instantiate
+from planning.model.numbers import decimal
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.happenings import Clash, Event
+from planning.simulation.run import Fault
+from planning.simulation.state import State
+
+_NEEDED = {
+    Moment.START: ("CQA-01", "at its start"),
+    Moment.THROUGHOUT: ("CQA-05", "throughout"),
+    Moment.END: ("CQA-07", "at its end"),
+}
+
+
+class FaultLog:
+    """The faults of one simulation. `state` and `writers` are the simulator's own, seen as they change."""
+
+    def __init__(self, task: Task, plan: Plan, state: State, writers: dict[Variable, Event]) -> None:
+        self.task, self.plan, self.state, self.writers = task, plan, state, writers
+        self.faults: list[Fault] = []
+        self.spoiled: set[Variable] = set()
+        """Fluents that a reported fault left without a value."""
+        self._seen: set[Hashable] = set()
+
+    def of_step(
+        self, question: str, step: int, time: Fraction, text: str, about: frozenset[Variable]
+    ) -> None:
+        """A fault that is not a failed condition, unless a spoiled fluent explains it."""
+        if self.spoiled.isdisjoint(about):
+            message = f"{self._step(step).capitalize()} {text}"
+            self.faults.append(Fault(question, step, time, message, None, about, self._values(about)))
+
+    def clash(self, clash: Clash, time: Fraction) -> None:
+        later, other = (clash.second, clash.first) if clash.second.step else (clash.first, clash.second)
+        if self._is_new((later, other)):
+            message = (
+                f"At {decimal(time)}, {self._event(clash.first)} {clash.first_use} {clash.variable} just as "
+                f"{self._event(clash.second)} {clash.second_use} it. They need a gap between them."
+            )
+            fault = Fault("CQAC-04", later.step, time, message, variables=frozenset([clash.variable]))
+            self.faults.append(replace(fault, culprit=self._event(other), other_step=other.step or None))
+
+    def unmet(self, condition: Condition, step: int | None, moment: Moment, time: Fraction) -> None:
+        """A step's condition, or with no step a part of the goal, that does not hold now."""
+        duration = self.plan.step(step).duration if step else None
+        about = reads(*self.state.deciding(condition, duration))
+        writers = [self.writers[variable] for variable in sorted(about) if variable in self.writers]
+        culprit = max(writers, key=self._time, default=None)
+        windowed = any(map(self.task.has_windows, about))
+        # Steps that lack the same thing for the same reason share one fault, unless each could mend it alone.
+        own = windowed or not about or Clock.DURATION in walk(condition)
+        if not self.spoiled.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
+            return
+        question, when = _NEEDED[moment]
+        named = self._impossible(step, moment) if condition == FALSE else condition
+        text = shorten(str(named), 300, placeholder=" ...")
+        if step is None:
+            question, need = "CQPP-12", f"The goal needs {text}"
+        else:
+            question = "CQAT-01" if windowed else question
+            need = f"{self._step(step).capitalize()} needs {text} {when}"
+        why = "no state can give that" if condition == FALSE else self._why(condition, about, culprit, time)
+        message = f"{need}, but {why}."
+        blamed, other = (self._event(culprit), culprit.step or None) if culprit else (None, None)
+        self.faults.append(
+            Fault(question, step, time, message, condition, about, self._values(about), blamed, other)
+        )
+
+    def _impossible(self, step: int | None, moment: Moment) -> Condition:
+        """The condition, as it is written, that the objects alone make false."""
+        written, binding = list(conjuncts(self.task.problem.goal)), {}
+        if step:
+            call = self.plan.step(step).action
+            action = self.task.domain.actions[call.name]
+            written = [timed.condition for timed in action.conditions if timed.moment is moment]
+            binding = {p.name: arg for p, arg in zip(action.parameters, call.args, strict=True)}
+        return next((c for c in written if instantiate(self.task, c, binding) == FALSE), FALSE)
+
+    def _why(
+        self, condition: Condition, about: frozenset[Variable], culprit: Event | None, time: Fraction
+    ) -> str:
+        values = [
+            f"{fluent} {'has no value' if value is None else 'is ' + decimal(value)}"
+            for fluent, value in self._values(about).items()
+        ]
+        text = f"at {decimal(time)} {' and '.join(values[:6]) or 'it does not hold'}"
+        if culprit:
+            verb = "last changed it" if values else "made it false"
+            text += f": {self._event(culprit)} {verb}" + (
+                f" at {decimal(self._time(culprit))}" * bool(culprit.step)
+            )
+        elif not values:
+            text += ", and never has"
+        if isinstance(condition, Atom):
+            timeline = self.task.timelines.get(condition, ())
+            later = range(bisect_left(timeline, time, key=attrgetter("time")), len(timeline))
+            opening = next((timeline[index] for index in later if timeline[index].holds), None)
+            text += f". It next holds from {decimal(opening.time)}" if opening else ""
+        return text
+
+    def _values(self, about: frozenset[Variable]) -> dict[Fluent, Fraction | None]:
+        return {v: self.state.values.get(v) for v in sorted(about) if isinstance(v, Fluent)}
+
+    def _is_new(self, cause: Hashable) -> bool:
+        new = cause not in self._seen
+        self._seen.add(cause)
+        return new
+
+    def _step(self, number: int) -> str:
+        return f"step {number} {self.plan.step(number).action}"
+
+    def _event(self, event: Event) -> str:
+        if event.literal:
+            return f"the timed literal {event.literal}"
+        if event.moment is Moment.START and self.plan.step(event.step).duration is None:
+            return self._step(event.step)
+        return f"the {'end' if event.moment is Moment.END else 'start'} of {self._step(event.step)}"
+
+    def _time(self, event: Event) -> Fraction:
+        if event.literal:
+            return event.literal.time
+        step = self.plan.step(event.step)
+        return step.end if event.moment is Moment.END else step.start

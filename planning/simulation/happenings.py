@@ -1,0 +1,151 @@
+"""A plan as a sequence of happenings, and PDDL 2.1's rule on which events may share one."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from math import lcm
+from operator import itemgetter
+from typing import NamedTuple
+
+from planning.model.domain import Moment, Update
+from planning.model.expression import Atom, Fluent, Variable, reads
+from planning.model.ground import GroundAction, Snap
+from planning.model.plan import Plan
+from planning.model.problem import TimedLiteral
+from planning.model.task import Task
+
+START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
+
+
+class Event(NamedTuple):
+    """The start or end of a step, or a timed literal, which has the step number 0."""
+
+    step: int
+    moment: Moment
+    snap: Snap
+    literal: TimedLiteral | None = None
+
+
+class Act(NamedTuple):
+    """What an event did: its certain effects, and the conditional ones that fired."""
+
+    event: Event
+    adds: frozenset[Atom]
+    deletes: frozenset[Atom]
+    updates: tuple[Update, ...]
+
+    @property
+    def writes(self) -> frozenset[Variable]:
+        snap = self.event.snap
+        if not snap.guarded:
+            return snap.writes
+        return self.adds.union(self.deletes, [update.fluent for update in self.updates])
+
+    @property
+    def reads(self) -> frozenset[Variable]:
+        """What the instant always reads, and the amounts of the conditional updates that fired."""
+        snap = self.event.snap
+        fired = self.updates[len(snap.updates) :]
+        return snap.reads | reads(*(update.amount for update in fired)) if fired else snap.reads
+
+    def uses(self) -> Iterator[tuple[Variable, str]]:
+        """Each variable that the event touches, and how. Two uses commute if they are the same, but `set`."""
+        yield from ((variable, "reads") for variable in self.reads)
+        yield from ((fact, "adds") for fact in self.adds)
+        yield from ((fact, "deletes") for fact in self.deletes)
+        yield from ((update.fluent, "changes" if update.additive else "sets") for update in self.updates)
+
+
+class Happening(NamedTuple):
+    """Simultaneous events and their results. The time is `tick / scale`, since integers are quick."""
+
+    tick: int
+    scale: int
+    acts: Sequence[Act]
+    values: dict[Fluent, Fraction | None]
+    """The new value of each updated fluent; None where a fault left it undefined."""
+
+    @property
+    def time(self) -> Fraction:
+        return Fraction(self.tick, self.scale)
+
+
+class Clash(NamedTuple):
+    """Two simultaneous events that are mutex on a variable, with the use that each makes of it."""
+
+    variable: Variable
+    first: Event
+    first_use: str
+    second: Event
+    second_use: str
+
+
+def timeline(
+    task: Task, plan: Plan, actions: Sequence[GroundAction | None], tolerance: Fraction
+) -> tuple[int, list[tuple[int, list[Event]]]]:
+    """The ticks in a unit of time, and the events grouped by tick. A step with no action is left out.
+
+    As in VAL, a happening takes in every event at most a tenth of the tolerance after its first.
+    """
+    grid, literals = plan.grid, _literals(task)
+    scale = lcm(grid.scale, *{timed.time.denominator for timed in task.problem.timed})
+    finer = scale // grid.scale
+    events = [(t.time.numerator * scale // t.time.denominator, event) for t, event in literals]
+    for number, (start, end, action) in enumerate(zip(grid.starts, grid.ends, actions, strict=True), 1):
+        if action:
+            events.append((start * finer, Event(number, START, action.start)))
+            if action.end:
+                events.append((end * finer, Event(number, END, action.end)))
+    events.sort(key=itemgetter(0))
+    reach = tolerance.numerator * scale // (tolerance.denominator * 10)
+    groups: list[tuple[int, list[Event]]] = []
+    for tick, event in events:
+        if groups and tick - groups[-1][0] <= reach:
+            groups[-1][1].append(event)
+        else:
+            groups.append((tick, [event]))
+    return scale, groups
+
+
+def _literals(task: Task) -> list[tuple[TimedLiteral, Event]]:
+    if _literals not in task.memo:
+        task.memo[_literals] = [
+            (timed, Event(0, START, Snap(adds=facts) if timed.holds else Snap(deletes=facts), timed))
+            for timed in task.problem.timed
+            for facts in [frozenset([timed.fact])]
+        ]
+    events: list[tuple[TimedLiteral, Event]] = task.memo[_literals]
+    return events
+
+
+def clashes(acts: Sequence[Act]) -> list[Clash]:
+    """The mutex pairs among simultaneous events: one for each event and variable that is at fault.
+
+    Timed literals do not clash with each other: no plan could help it.
+    """
+    shared = _shared(acts)
+    if not shared:
+        return []
+    found: dict[tuple[Variable, Event], Clash] = {}
+    users: dict[Variable, dict[str, Event]] = {variable: {} for variable in shared}
+    for act in acts:
+        uses = sorted((variable, use) for variable, use in act.uses() if variable in shared)
+        for variable, use in uses:
+            for other_use, other in users[variable].items():
+                if (use != other_use or use == "sets") and (other.step or act.event.step):
+                    found.setdefault((variable, act.event), Clash(variable, other, other_use, act.event, use))
+        for variable, use in uses:
+            users[variable].setdefault(use, act.event)
+    return list(found.values())
+
+
+def _shared(acts: Sequence[Act]) -> set[Variable]:
+    """The variables that one event writes and another touches. There are seldom any."""
+    read: set[Variable] = set()
+    written: set[Variable] = set()
+    shared: set[Variable] = set()
+    for act in acts:
+        own_reads, own_writes = act.reads, act.writes
+        shared.update(read & own_writes, written & own_writes, written & own_reads)
+        read |= own_reads
+        written |= own_writes
+    return shared

@@ -1,0 +1,97 @@
+"""The result of simulating a plan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from planning.model.expression import FALSE, Condition, Fluent, Variable
+from planning.model.ground import GroundAction
+from planning.model.norm import Norm
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.happenings import Happening
+from planning.simulation.state import State
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One way in which a plan fails, filed under the critical question that exposes it.
+
+    `step` is None for a fault of the whole plan. `variables` are the facts and fluents at fault, and `values`
+    what those fluents were. `culprit` is the step or timed literal that did the harm, as text, and
+    `other_step` its number if it is a step.
+    """
+
+    question: str
+    step: int | None
+    time: Fraction
+    message: str
+    condition: Condition | None = None
+    variables: frozenset[Variable] = frozenset()
+    values: Mapping[Fluent, Fraction | None] = field(default_factory=dict, hash=False)
+    culprit: str | None = None
+    other_step: int | None = None
+    norm: Norm | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """The fault as the commands print it, with its numbers still exact."""
+        return {
+            "question": self.question,
+            "step": self.step,
+            "time": self.time,
+            "message": self.message,
+            "condition": None if self.condition in (None, FALSE) else str(self.condition),
+            "values": {str(fluent): value for fluent, value in self.values.items()},
+            "culprit": self.culprit,
+        }
+
+
+class Span(NamedTuple):
+    """The durations that the model allows a step. `longest` is None if there is no upper bound."""
+
+    shortest: Fraction = Fraction(0)
+    longest: Fraction | None = None
+
+    def nearest(self, duration: Fraction) -> Fraction:
+        return max(self.shortest, duration if self.longest is None else min(duration, self.longest))
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A plan played to its end in a task, past any faults.
+
+    `plan` is the plan as it ran: laid out in time, and with no duration on an instantaneous action.
+    `actions` and `spans` go by step, from index 0; an action is None where the task has no such action.
+    """
+
+    task: Task
+    plan: Plan
+    actions: Sequence[GroundAction | None]
+    spans: Sequence[Span]
+    happenings: Sequence[Happening]
+    final: State
+    faults: tuple[Fault, ...]
+
+    @property
+    def valid(self) -> bool:
+        return not self.faults
+
+    @property
+    def makespan(self) -> Fraction:
+        return self.plan.makespan
+
+    def states(self) -> Iterator[tuple[Happening, State]]:
+        """Each happening with the state after it. The one `State` is updated in place: copy it to keep it."""
+        state = State.initial(self.task)
+        for happening in self.happenings:
+            for act in happening.acts:
+                state.facts -= act.deletes
+            for act in happening.acts:
+                state.facts |= act.adds
+            for fluent, value in happening.values.items():
+                if value is None:
+                    state.values.pop(fluent, None)
+                else:
+                    state.values[fluent] = value
+            yield happening, state

@@ -1,0 +1,91 @@
+"""The one simulator: every verdict on a plan comes from `check`."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from planning.memory import collector_paused
+from planning.model.numbers import EPSILON, TOLERANCE, exact
+from planning.model.plan import Plan, Step
+from planning.model.task import Task
+from planning.simulation.execution import Execution
+from planning.simulation.run import Run
+from planning.simulation.trajectory import trajectory_faults
+
+_PASSES = 20
+"""A duration can hang on an earlier one through `?duration` in an effect, so fitting may take a few runs."""
+
+
+@collector_paused()
+def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Run:
+    """Play the plan in the task, and find all of its independent faults, in order of time.
+
+    `tolerance` is VAL's: a duration may be off by that much, and events a tenth of it apart are simultaneous.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (at 2 (hot))) (:goal (fired)))",
+    ... )
+    >>> check(task, parse_plan("2: (fire) [8]")).valid
+    True
+    >>> check(task, parse_plan("1: (fire) [8]")).faults[0].question
+    'CQAT-01'
+    """
+    tolerance = exact(tolerance)
+    run = Execution(task, _laid_out(task, plan, tolerance) if plan.sequential else plan, tolerance).run()
+    faults = [*run.faults, *trajectory_faults(run)]
+    if not faults:
+        return run
+    # A step with no duration ends as it starts, so its clash with itself says nothing new.
+    untimed = {f.step for f in faults if f.question == "CQAT-02" and not run.plan.step(f.step or 0).duration}
+    faults = [f for f in faults if not (f.step == f.other_step and f.step in untimed)]
+    return replace(run, faults=tuple(sorted(faults, key=lambda fault: fault.time)))
+
+
+def with_own_durations(task: Task, plan: Plan, tolerance: Fraction = TOLERANCE) -> Run:
+    """The run of the plan with its start times kept, and each duration the nearest that the task allows."""
+    run = check(task, plan, tolerance)
+    for _ in range(_PASSES):
+        if not any(fault.question == "CQAT-02" for fault in run.faults):
+            break
+        fitted = Plan(tuple(map(_fitted, run.plan.steps, _durations(run))), plan.name)
+        if fitted == run.plan:
+            break
+        run = check(task, fitted, tolerance)
+    return run
+
+
+def _fitted(step: Step, duration: Fraction | None) -> Step:
+    return step._replace(duration=duration)
+
+
+def _durations(run: Run) -> list[Fraction | None]:
+    return [
+        span.nearest(step.duration or Fraction(0)) if action and action.end else step.duration
+        for step, action, span in zip(run.plan.steps, run.actions, run.spans, strict=True)
+    ]
+
+
+def _laid_out(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
+    """A plan with no times, as one step after another. If none has a duration, step n is at time n."""
+    durative = {action.name for action in task.domain.actions.values() if action.durative}
+    if not any(step.action.name in durative for step in plan.steps):
+        return Plan(plan.steps, plan.name)
+    gap = max(EPSILON, tolerance)
+    durations: list[Fraction | None] = [step.duration or gap for step in plan.steps]
+    for _ in range(_PASSES):
+        steps, time = [], Fraction(0)
+        for step, duration in zip(plan.steps, durations, strict=True):
+            steps.append(Step(time, step.action, duration))
+            time = steps[-1].end + gap
+        timed = Plan(tuple(steps), plan.name)
+        allowed = _durations(Execution(task, timed, tolerance).run())
+        fitted = [
+            own if s.duration is None else s.duration for s, own in zip(plan.steps, allowed, strict=True)
+        ]
+        if fitted == durations:
+            break
+        durations = fitted
+    return timed

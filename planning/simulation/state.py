@@ -1,0 +1,144 @@
+"""States, and what holds in them."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from planning.errors import UsageError
+from planning.model.domain import Update
+from planning.model.expression import (
+    And,
+    Atom,
+    Clock,
+    Compare,
+    Condition,
+    Fluent,
+    Imply,
+    Not,
+    Number,
+    Or,
+    Quantity,
+)
+from planning.model.task import Task
+
+MAX_DIGITS = 1000
+_MAX_BITS = MAX_DIGITS * 10 // 3
+
+COMPARE: dict[str, Callable[[Fraction, Fraction], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+OPERATE: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "increase": operator.add,
+    "decrease": operator.sub,
+    "scale-up": operator.mul,
+    "scale-down": operator.truediv,
+}
+
+
+class Undefined(Exception):
+    """A quantity has no value: it reads an undefined fluent, or divides by zero."""
+
+
+def _limited(value: Fraction, of: Quantity) -> Fraction:
+    numerator, denominator = value.as_integer_ratio()
+    if numerator.bit_length() + denominator.bit_length() > _MAX_BITS:
+        raise UsageError(f"The exact value of {str(of)[:80]} is over the limit of {MAX_DIGITS} digits.")
+    return value
+
+
+@dataclass(slots=True)
+class State:
+    """The facts that hold and the values of the defined fluents.
+
+    Expressions must be ground. `clock` is the value of `?duration` or `(total-time)`, whichever they use.
+    """
+
+    facts: set[Atom]
+    values: dict[Fluent, Fraction]
+
+    @classmethod
+    def initial(cls, task: Task) -> "State":
+        return cls(set(task.problem.facts), dict(task.problem.values))
+
+    def copy(self) -> "State":
+        return State(set(self.facts), dict(self.values))
+
+    def value(self, quantity: Quantity, clock: Fraction | None = None) -> Fraction:
+        if isinstance(quantity, Fluent):
+            if (found := self.values.get(quantity)) is None:
+                raise Undefined(f"{quantity} has no value")
+            return found
+        if isinstance(quantity, Number):
+            return quantity.value
+        if isinstance(quantity, Clock):
+            if clock is None:
+                raise Undefined(f"{quantity} has no value")
+            return clock
+        operands = [self.value(operand, clock) for operand in quantity.operands]
+        result, operate = operands[0], OPERATE[quantity.operator]
+        try:
+            for operand in operands[1:]:
+                result = _limited(operate(result, operand), quantity)
+        except ZeroDivisionError:
+            raise Undefined(f"{quantity} divides by zero") from None
+        return -result if len(operands) == 1 else result
+
+    def updated(self, update: Update, amount: Fraction) -> Fraction:
+        """The fluent's value after an update by this amount."""
+        try:
+            assigns = update.operator == "assign"
+            result = amount if assigns else OPERATE[update.operator](self.value(update.fluent), amount)
+        except ZeroDivisionError:
+            raise Undefined(f"{update} divides by zero") from None
+        return _limited(result, update.fluent)
+
+    def holds(self, condition: Condition, clock: Fraction | None = None) -> bool | None:
+        """True, false, or None where the answer hangs on an undefined quantity. Only true satisfies."""
+        if isinstance(condition, Atom):
+            return condition in self.facts
+        match condition:
+            case Compare(symbol, left, right):
+                try:
+                    return COMPARE[symbol](self.value(left, clock), self.value(right, clock))
+                except Undefined:
+                    return None
+            case Not(operand):
+                truth = self.holds(operand, clock)
+                return None if truth is None else not truth
+            case Imply(premise, conclusion):
+                return self.holds(Or((Not(premise), conclusion)), clock)
+            case And(operands) | Or(operands):
+                decisive = isinstance(condition, Or)
+                result: bool | None = not decisive
+                for operand in operands:
+                    truth = self.holds(operand, clock)
+                    if truth is decisive:
+                        return truth
+                    if truth is None:
+                        result = None
+                return result
+        raise AssertionError(f"{condition} is not ground")
+
+    def deciding(self, condition: Condition, clock: Fraction | None = None) -> Iterator[Atom | Compare]:
+        """The facts and comparisons that give the condition the truth value that it has."""
+        match condition:
+            case Atom() | Compare():
+                yield condition
+            case Not(operand):
+                yield from self.deciding(operand, clock)
+            case Imply(premise, conclusion):
+                yield from self.deciding(Or((Not(premise), conclusion)), clock)
+            case And(operands) | Or(operands):
+                decisive = isinstance(condition, Or)
+                enough = next((o for o in operands if self.holds(o, clock) is decisive), None)
+                for operand in operands if enough is None else (enough,):
+                    yield from self.deciding(operand, clock)

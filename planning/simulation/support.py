@@ -1,0 +1,86 @@
+"""What a plan rests on: the initial state that it reads, and which step supplies which."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from planning.model.domain import Moment
+from planning.model.expression import Condition, Fluent, Variable, reads
+from planning.model.ground import Snap, instantiate
+from planning.simulation.run import Run
+from planning.simulation.state import State
+from planning.simulation.trajectory import ground_constraints
+
+
+class Link(NamedTuple):
+    """The `consumer` reads a variable as the `producer` left it.
+
+    The producer 0 is the initial state with its timed literals. The consumer None is the goal.
+    """
+
+    producer: int
+    variable: Variable
+    consumer: int | None
+
+
+def causal_links(run: Run) -> list[Link]:
+    """Every link of the run, in order of time. Of a disjunction, only the part that decides it counts.
+
+    A fluent is linked to the step that last updated it; a relative update reads the fluent in its turn.
+    """
+    links: dict[Link, None] = {}
+    producers: dict[Variable, int] = {}
+
+    def note(variables: Iterator[Variable], consumer: int | None) -> None:
+        links.update({Link(producers.get(v, 0), v, consumer): None for v in sorted(set(variables))})
+
+    state = State.initial(run.task)
+    invariants: dict[int, Snap] = {}
+    states = run.states()
+    for happening in run.happenings:
+        for act in happening.acts:
+            if step := act.event.step:
+                note(_needed(state, act.event.snap, run.plan.step(step).duration), step)
+                note(iter(reads(*(update.amount for update in act.updates))), step)
+                note((update.fluent for update in act.updates if update.operator != "assign"), step)
+        _, state = next(states)
+        due: dict[int, Snap] = {}
+        for act in happening.acts:
+            event, written = act.event, act.writes
+            producers.update(dict.fromkeys(written, event.step))
+            due |= {n: snap for n, snap in invariants.items() if not snap.reads.isdisjoint(written)}
+            action = run.actions[event.step - 1] if event.step else None
+            if action and action.end and event.moment is Moment.START:
+                due[event.step] = action.throughout
+                if action.throughout.tests:  # Only these can come to rest on something else while they run.
+                    invariants[event.step] = action.throughout
+        for act in happening.acts:
+            if act.event.moment is Moment.END:
+                invariants.pop(act.event.step, None)
+                due.pop(act.event.step, None)
+        for number, snap in due.items():
+            note(_needed(state, snap, run.plan.step(number).duration), number)
+    note(_deciding(state, instantiate(run.task, run.task.problem.goal, {}), None), None)
+    return list(links)
+
+
+def rests_on(run: Run) -> list[Variable]:
+    """The facts and fluents whose initial values, or timed literals, decide how the run goes."""
+    links = causal_links(run)
+    found = {link.variable for link in links if link.producer == 0 or link.variable in run.task.timelines}
+    if constraints := ground_constraints(run.task):
+        initial = State.initial(run.task)
+        conditions = (c for constraint, norm in constraints if norm is None for c in constraint.conditions)
+        found.update(v for c in conditions for v in _deciding(initial, c, None) if v in initial.facts)
+    return sorted(found, key=lambda variable: (isinstance(variable, Fluent), variable))
+
+
+def _needed(state: State, snap: Snap, duration: Fraction | None) -> Iterator[Variable]:
+    yield from snap.needs
+    for test in snap.tests:
+        yield from _deciding(state, test, duration)
+    yield from snap.reads - reads(*snap.conditions)
+
+
+def _deciding(state: State, condition: Condition, duration: Fraction | None) -> Iterator[Variable]:
+    return iter(reads(*state.deciding(condition, duration)))

@@ -1,0 +1,65 @@
+"""How a plan stands on each value."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import inf
+from typing import Literal, TypeAlias
+
+from planning.model.expression import Condition
+from planning.model.ground import instantiate
+from planning.model.norm import Value
+from planning.model.numbers import EPSILON
+from planning.simulation.run import Run
+from planning.simulation.state import Undefined
+
+Status: TypeAlias = Literal["+", "=", "-"]
+Score: TypeAlias = tuple[Fraction | float, ...]
+"""What plans are ranked by. Lower is better."""
+
+
+def measure(run: Run, value: Value) -> Fraction | None:
+    """The value's quantity on the final state, if it has one and that is defined."""
+    try:
+        return run.final.value(value.measure.quantity, run.makespan) if value.measure else None
+    except Undefined:
+        return None
+
+
+def cost(run: Run, value: Value) -> Fraction | float:
+    """The measure, signed so that lower is better. An undefined measure is the worst."""
+    if value.measure is None:
+        return 0
+    amount = measure(run, value)
+    return inf if amount is None else amount if value.measure.direction == "minimize" else -amount
+
+
+def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
+    """Whether the plan demotes the value, else promotes it, else is neutral.
+
+    A value with only a measure is promoted by a plan that no rival beats, gaps between steps aside.
+    """
+    if _met(run, value.demoted_if):
+        return "-"
+    if value.measure and value.promoted_if is None and value.demoted_if is None:
+        own = cost(run, value) - EPSILON * 2 * len(run.plan.steps)
+        return "+" if own < inf and all(own <= cost(rival, value) for rival in rivals) else "="
+    return "+" if _met(run, value.promoted_if) else "="
+
+
+def score(run: Run, values: Sequence[Value]) -> Score:
+    """The statuses of the values in order of preference, then their measures in that order.
+
+    A value with only a measure has no status of its own, so its measure stands in that place too. A plan's
+    score thus does not depend on which other plans there are.
+    """
+    statuses = (
+        cost(run, value)
+        if value.promoted_if is None and value.demoted_if is None
+        else "+=-".index(status(run, value))
+        for value in values
+    )
+    return (*statuses, *(cost(run, value) for value in values))
+
+
+def _met(run: Run, condition: Condition | None) -> bool:
+    return condition is not None and bool(run.final.holds(instantiate(run.task, condition, {}), run.makespan))
