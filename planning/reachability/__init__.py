@@ -1,0 +1,6 @@
+"""What can ever happen in a task when deletes are ignored, and what stands in the way of the rest."""
+
+from planning.reachability.blockers import blockers, unsolvable
+from planning.reachability.exploration import Reachable, reachable
+
+__all__ = ["Reachable", "blockers", "reachable", "unsolvable"]

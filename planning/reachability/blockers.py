@@ -1,0 +1,167 @@
+"""Why a goal is out of reach: the facts and fluents that the actions which lead to it lack."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from planning.model.domain import Action, Update, target
+from planning.model.expression import (
+    And,
+    Atom,
+    Binding,
+    Compare,
+    Condition,
+    Fluent,
+    Imply,
+    Not,
+    Or,
+    Variable,
+    conjuncts,
+    matches,
+    reads,
+)
+from planning.model.ground import bind_quantity, extensions, instantiate
+from planning.model.norm import Always, Avoid, Deadline, Forbid
+from planning.model.plan import Call
+from planning.model.task import Task
+from planning.reachability.earliest import earliest
+from planning.reachability.exploration import fluents_needed, permitted, reachable
+from planning.reachability.joins import Facts, Join, binding_of
+from planning.simulation.state import State
+from planning.words import listed
+
+MAX_ACHIEVERS = 30_000
+"""The calls examined in all. Those nearest to the goal, and to being able to run, come first."""
+
+
+def blockers(task: Task, wide: bool = False) -> list[Variable]:
+    """The frontier of relaxed reachability on the way to the goal, nearest to the goal first.
+
+    These are the unreachable facts and undefined fluents that a relevant action lacks while the rest of what
+    it needs is reachable; what no action could supply counts as one lack. A fact that the goal cannot do
+    without, and no action achieves, is among them too. With `wide`, or if there is no such frontier, it is
+    all that the relevant actions lack.
+    """
+    lacks, vital = _regression(task)
+    frontier = {variable for variable in vital if not lacks.get(variable)}
+    for ways in lacks.values():
+        for lacking in ways:
+            if len(lacking) == 1 or not any(map(lacks.get, lacking)):
+                frontier.update(lacking)
+    return list(lacks) if wide or not frontier else [variable for variable in lacks if variable in frontier]
+
+
+def unsolvable(task: Task) -> str | None:
+    """A proof that the task has no plan, if its initial state or relaxed reachability gives one."""
+    initial = State.initial(task)
+    for norm in task.norms:
+        if isinstance(norm, Always) and not initial.holds(instantiate(task, norm.condition, {})):
+            return f"The initial state already breaks the norm {norm.name} ({norm})."
+    found = reachable(task)
+    goals = [goal for goal in conjuncts(instantiate(task, task.problem.goal, {})) if not found.possible(goal)]
+    if not goals:
+        return _too_late(task)
+    lacks, vital = _regression(task)
+    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in vital, len(v)))
+    norms = [f"{norm.name} ({norm})" for norm in task.norms if isinstance(norm, Forbid | Avoid)]
+    return (
+        f"The goal {listed(goals)} can never be reached"
+        + (f" under the norm{'s' * (len(norms) > 1)} {listed(norms)}" if norms else "")
+        + (
+            f": nothing provides {listed(causes or blockers(task))}."
+            if lacks
+            else ": no action brings it about."
+        )
+    )
+
+
+def _too_late(task: Task) -> str | None:
+    deadlines = [f"the norm {norm.name} ({norm})" for norm in task.norms if isinstance(norm, Deadline)]
+    relaxation = earliest(task) if deadlines or task.problem.timed else None
+    missed: set[Atom] = set()
+    times = relaxation.times(missed=missed) if relaxation else {}
+    if not relaxation or not (late := [goal for goal in relaxation.goals if goal not in times]):
+        return None
+    causes = [*deadlines, *(f"the windows of {fact}" for fact in sorted(missed))]
+    return f"The goal {listed(late)} cannot be reached in time, given {listed(causes)}."
+
+
+def _regression(task: Task) -> tuple[dict[Variable, list[list[Variable]]], list[Variable]]:
+    """For each relevant missing variable, what each of its achievers lacks; and those that all ways need."""
+    if _regression not in task.memo:
+        goal = instantiate(task, task.problem.goal, {})
+        facts = Facts(sorted(reachable(task).facts))
+        pending = list(dict.fromkeys(_missing(task, goal)))
+        lacks: dict[Variable, list[list[Variable]]] = {variable: [] for variable in pending}
+        budget = MAX_ACHIEVERS
+        for variable in pending:
+            for action, binding in islice(_achievers(task, facts, variable), max(1, budget // 8)):
+                budget -= 1
+                lacking = list(dict.fromkeys(_lacking(task, action, binding)))
+                lacks[variable].append(lacking)
+                pending += [other for other in lacking if other not in lacks]
+                lacks.update({other: [] for other in lacking if other not in lacks})
+        vital: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
+        for variable in vital:
+            first, *others = lacks[variable] or [[]]
+            vital += [v for v in first if v not in vital and all(v in other for other in others)]
+        task.memo[_regression] = lacks, vital
+    found: tuple[dict[Variable, list[list[Variable]]], list[Variable]] = task.memo[_regression]
+    return found
+
+
+def _achievers(task: Task, facts: Facts, wanted: Variable) -> Iterator[tuple[Action, Binding]]:
+    """The permitted calls that would supply the variable: first those whose unchanging facts hold."""
+    seen: set[Call] = set()
+    for fitting in (True, False):
+        for action in task.domain.actions.values():
+            atoms = [t.condition for t in action.conditions if fitting and isinstance(t.condition, Atom)]
+            for effect in action.effects:
+                change, written = effect.change, target(effect.change)
+                supplies = change.operator == "assign" if isinstance(change, Update) else change == written
+                if not supplies or (type(written), written.name) != (type(wanted), wanted.name):
+                    continue
+                if matches(written.args, wanted.args) is None:
+                    continue
+                parameters = action.parameters + effect.variables
+                fixed = filter(task.domain.is_static, atoms)
+                for args in Join(task, facts, parameters, fixed, Atom("", written.args))(wanted.args):
+                    call = Call(action.name, args[: len(action.parameters)])
+                    if call not in seen and permitted(task, call):
+                        seen.add(call)
+                        conditions = action.conditions + effect.guards
+                        guarded = Action(action.name, parameters, action.duration, conditions, action.effects)
+                        yield guarded, binding_of(parameters, args)
+
+
+def _lacking(task: Task, action: Action, binding: Binding) -> Iterator[Variable]:
+    for timed in action.conditions:
+        yield from _missing(task, instantiate(task, timed.condition, binding))
+    quantities = [bind_quantity(limit.limit, binding) for limit in action.duration or ()]
+    for effect in action.effects:
+        for fluent in () if effect.guards else fluents_needed(effect.change):
+            quantities += [
+                bind_quantity(fluent, full) for full in extensions(task, binding, effect.variables)
+            ]
+    yield from _undefined(task, reads(*quantities))
+
+
+def _missing(task: Task, condition: Condition, truth: bool = True) -> Iterator[Variable]:
+    """The unreachable facts and undefined fluents that keep the condition from this truth value."""
+    if reachable(task).possible(condition, truth):
+        return
+    match condition:
+        case Atom() if truth:
+            yield condition
+        case Compare():
+            yield from _undefined(task, reads(condition))
+        case Not(operand):
+            yield from _missing(task, operand, not truth)
+        case Imply(premise, conclusion):
+            yield from _missing(task, Or((Not(premise), conclusion)), truth)
+        case And(operands) | Or(operands):
+            for operand in operands:
+                yield from _missing(task, operand, truth)
+
+
+def _undefined(task: Task, variables: Iterable[Variable]) -> list[Fluent]:
+    return sorted(v for v in variables if isinstance(v, Fluent) and not reachable(task).defined(v))

@@ -1,0 +1,144 @@
+"""Relaxed reachability with a clock: whether windows and deadlines leave the goal any chance."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from heapq import heappop, heappush
+from math import inf
+from typing import NamedTuple
+
+from planning.model.domain import Moment
+from planning.model.expression import Atom, conjuncts, reads
+from planning.model.ground import GroundAction, Snap, ground, instantiate
+from planning.model.norm import Deadline
+from planning.model.numbers import TOLERANCE
+from planning.model.plan import Call
+from planning.model.task import Task
+from planning.reachability.exploration import reachable
+from planning.simulation.state import Undefined
+
+MAX_CALLS = 4000
+
+_SLACK = float(TOLERANCE)
+"""Every doubt goes to the plan, so that a no is a proof."""
+
+
+class _Node(NamedTuple):
+    """A step's start, or the whole step. It needs each fact so long before its effects."""
+
+    call: Call
+    needs: dict[Atom, float]
+    length: float
+    windows: list[tuple[Atom, Moment]]
+    adds: frozenset[Atom]
+
+
+class Earliest:
+    """The soonest that each fact could hold, if nothing were ever undone but by a timed literal."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.deadline = min((float(n.time) for n in task.norms if isinstance(n, Deadline)), default=inf)
+        goal = conjuncts(instantiate(task, task.problem.goal, {}))
+        self.goals = [part for part in goal if isinstance(part, Atom)]
+        self.nodes = [
+            node for call in sorted(reachable(task).calls) for node in self._nodes(ground(task, call))
+        ]
+        self.readers: dict[Atom | None, list[int]] = {}
+        for number, node in enumerate(self.nodes):
+            for fact in node.needs or [None]:
+                self.readers.setdefault(fact, []).append(number)
+        self.windows = {fact: list(self._windows(fact)) for fact in task.timelines}
+
+    def times(self, banned: Collection[Call] = (), missed: set[Atom] | None = None) -> dict[Atom, float]:
+        """The facts that can hold without the banned calls. `missed` gets the windows that shut too soon."""
+        problem = self.task.problem
+        queue = sorted(
+            [(0.0, f) for f in problem.facts] + [(float(t.time), t.fact) for t in problem.timed if t.holds]
+        )
+        lacking = [len(node.needs) or 1 for node in self.nodes]
+        times: dict[Atom, float] = {}
+
+        def release(fact: Atom | None) -> None:
+            for number in self.readers.get(fact, ()):
+                lacking[number] -= 1
+                if not lacking[number] and (node := self.nodes[number]).call not in banned:
+                    time = max([node.length, *(times[need] + lead for need, lead in node.needs.items())])
+                    time = self._fitted(node, time, missed)
+                    for added in node.adds if time < inf and time <= self.deadline + _SLACK else ():
+                        heappush(queue, (time, added))
+
+        release(None)
+        while queue:
+            time, fact = heappop(queue)
+            if fact not in times:
+                times[fact] = time
+                release(fact)
+        return times
+
+    def possible(self, banned: Collection[Call] = ()) -> bool:
+        times = self.times(banned)
+        return all(goal in times for goal in self.goals)
+
+    def _nodes(self, action: GroundAction) -> Iterator[_Node]:
+        def adds(snap: Snap) -> frozenset[Atom]:
+            return snap.adds.union(e.change for e in snap.guarded if isinstance(e.change, Atom))
+
+        length = self._shortest(action)
+        snaps = zip(Moment, action.snaps, strict=False)
+        needs = [(fact, moment) for moment, snap in snaps for fact in sorted(snap.needs)]
+        windows = [(fact, moment) for fact, moment in needs if self.task.has_windows(fact)]
+        if started := adds(action.start):
+            at_start = [window for window in windows if window[1] is Moment.START]
+            yield _Node(action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started)
+        if action.end:
+            if not self._rigid(action):  # It may have started in any earlier window.
+                windows = [window for window in windows if window[1] is not Moment.START]
+            leads = {fact: 0.0 if moment is Moment.END else length for fact, moment in reversed(needs)}
+            yield _Node(action.call, leads, length, windows, adds(action.end))
+
+    def _rigid(self, action: GroundAction) -> bool:
+        changed = reachable(self.task).changed
+        return any(b.operator == "=" and changed.isdisjoint(reads(b.limit)) for b in action.start.bounds)
+
+    def _shortest(self, action: GroundAction) -> float:
+        found, least = reachable(self.task), 0.0
+        for bound in action.start.bounds:
+            if bound.operator != "<=" and found.changed.isdisjoint(reads(bound.limit)):
+                with suppress(Undefined):
+                    least = max(least, float(found.initial.value(bound.limit)) - 2 * _SLACK)
+        return least
+
+    def _windows(self, fact: Atom) -> Iterator[tuple[float, float]]:
+        opened = 0.0 if fact in self.task.problem.facts else None
+        for time, holds in {timed.time: timed.holds for timed in self.task.timelines[fact]}.items():
+            if holds and opened is None:
+                opened = float(time)
+            elif not holds and opened is not None:
+                yield opened, float(time) + 4 * _SLACK
+                opened = None
+        if opened is not None:
+            yield opened, inf
+
+    def _fitted(self, node: _Node, end: float, missed: set[Atom] | None) -> float:
+        """The first end, from this one on, that lets each condition fall in a window."""
+        while True:
+            before = end
+            for fact, moment in node.windows:
+                first = 0.0 if moment is Moment.END else node.length
+                last = node.length if moment is Moment.START else 0.0
+                ends = ((max(end, opens + first), closes) for opens, closes in self.windows[fact])
+                end = next((time for time, closes in ends if time - last <= closes), inf)
+                if end == inf:
+                    if missed is not None:
+                        missed.add(fact)
+                    return inf
+            if end == before:
+                return end
+
+
+def earliest(task: Task) -> Earliest | None:
+    """The task's timed relaxation, unless it has too many calls for that to be quick."""
+    if earliest not in task.memo:
+        task.memo[earliest] = Earliest(task) if len(reachable(task).calls) <= MAX_CALLS else None
+    found: Earliest | None = task.memo[earliest]
+    return found
