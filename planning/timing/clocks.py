@@ -1,0 +1,60 @@
+"""What the PDDL3 constraints that name a time ask of a schedule."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+from planning.model.expression import reads
+from planning.model.task import Task
+from planning.simulation.trajectory import Turn, _histories, ground_constraints
+from planning.timing.network import Constraint, Gap, Reason, Ticks, between
+from planning.timing.trace import Trace, trace_of
+
+
+def clock_times(task: Task) -> list[Fraction]:
+    return [time for constraint, _ in ground_constraints(task) for time in constraint.times]
+
+
+def clock_constraints(
+    trace: Trace, ticks: Callable[[Fraction], Ticks], epsilon: Ticks
+) -> Iterator[Constraint]:
+    """Bounds on the happenings at which each constraint's conditions turn. Their order is kept elsewhere."""
+    timed = [constraint for constraint, _ in ground_constraints(trace.task) if constraint.times]
+    if not timed:
+        return
+    run = trace.run
+    groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
+    for constraint, history in zip(timed, _histories(run, [c.conditions for c in timed]), strict=True):
+        variables, reason = reads(*constraint.conditions), Reason("constraint", constraint)
+        points: list[list[int]] = [[]]
+        points += [
+            [point for point, act in groups[turn.time] if not variables.isdisjoint(act.writes)]
+            for turn in history[1:]
+        ]
+        limit = ticks(constraint.times[0])
+        if constraint.operator == "within":
+            met = next((index for index, turn in enumerate(history) if turn.first), 0)
+            yield from (between(point, high=limit, reason=reason) for point in points[met])
+        elif constraint.operator == "always-within":
+            for asked, met in _waits(history):
+                yield from (Gap(b, a, -limit, reason) for a in points[asked] for b in points[met])
+                if not asked:
+                    yield from (between(point, high=limit, reason=reason) for point in points[met])
+        elif spells := [index for index, turn in enumerate(history) if turn.first]:
+            held = max((i for i in spells if history[i].time <= constraint.times[0]), default=spells[0])
+            held = held if len(constraint.times) > 1 else spells[-1]
+            yield from (between(point, high=limit, reason=reason) for point in points[held])
+            until = max(ticks(constraint.times[-1]), limit + epsilon)
+            for following in points[held + 1 : held + 2]:
+                yield from (between(point, until, reason=reason) for point in following)
+
+
+def _waits(history: list[Turn]) -> Iterator[tuple[int, int]]:
+    """Each turn at which the first condition starts a wait for the last, with the turn that ends it."""
+    waiting = None
+    for index, turn in enumerate(history):
+        if turn.last and waiting is not None:
+            yield waiting, index
+        if turn.last:
+            waiting = None
+        elif turn.first and waiting is None:
+            waiting = index

@@ -1,0 +1,75 @@
+"""Answers that carry their proof: a schedule that the simulator accepted, or the chain that forbids one."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from math import inf
+from typing import NamedTuple, TypeAlias
+
+from planning.model.plan import Plan
+from planning.timing.extremes import widest
+from planning.timing.layout import Layout, Terms
+from planning.timing.network import Constraint, Gap, Network, Ticks, size
+from planning.timing.trace import Played
+from planning.timing.wording import number, sentences
+
+Range: TypeAlias = tuple[Fraction | None, Fraction | None]
+
+
+class Finding(NamedTuple):
+    """A value, in which None is unbounded. The first sentence of `because` states it, and the rest show why."""
+
+    value: bool | Fraction | Range | list[int] | None
+    because: tuple[str, ...]
+    witness: Plan | None = None
+
+
+def possible(layout: Layout, network: Network, yes: str, no: str) -> Finding:
+    """Whether the network has a solution that the simulator accepts."""
+    if conflict := network.earliest.conflict:
+        return Finding(False, (no, *sentences(layout, conflict)))
+    played = layout.play(network.earliest.times)
+    if faults := complaints(played, layout.terms):
+        return Finding(False, (no, *faults))
+    return Finding(True, (yes,), played.run.plan)
+
+
+def attained(layout: Layout, network: Network, value: Fraction | Range | list[int], *because: str) -> Finding:
+    """A bound, with the earliest solution of a network that reaches it as the witness."""
+    played = layout.play(network.earliest.times)
+    if faults := complaints(played, layout.terms):
+        return Finding(value, (*because, "But the schedule that reaches this bound is not valid.", *faults))
+    return Finding(value, because, played.run.plan)
+
+
+def extreme(layout: Layout, network: Network, first: int, last: int, most: bool, text: str) -> Finding:
+    """The most, or the least, time from one point to another. `text` is followed by the number."""
+    pair = (first, last) if most else (last, first)
+    width = widest(network, *pair)
+    if width == inf:
+        return Finding(None, (f"{text} unbounded.",))
+    return bounded(layout, network, [pair], width, text)
+
+
+def bounded(
+    layout: Layout, network: Network, pairs: Sequence[tuple[int, int]], width: Ticks, text: str
+) -> Finding:
+    """The finding that the pairs of points can all be this far apart, and no further."""
+    beyond = network.plus(*(Gap(*pair, width + 1) for pair in pairs)).earliest.conflict
+    reaching = network.plus(*(Gap(*pair, width) for pair in pairs))
+    because = (f"{text} {number(layout, size(width))}.", *sentences(layout, beyond))
+    return attained(layout, reaching, layout.time(size(width)), *because)
+
+
+def holding_back(network: Network, point: int) -> list[Constraint]:
+    """The chain from a point to whatever keeps it from being later."""
+    return [link.mirrored() for link in reversed(network.mirror.earliest.chain(point))]
+
+
+def complaints(played: Played, terms: Terms) -> list[str]:
+    """The faults of a schedule, with its steps numbered as the user knows them."""
+
+    def renumbered(match: re.Match[str]) -> str:
+        return str(played.numbers[int(match[0]) - 1])
+
+    return [re.sub(r"(?<=\b[Ss]tep )\d+(?= \()", renumbered, fault.message) for fault in terms.faults(played)]

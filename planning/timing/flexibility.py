@@ -1,0 +1,201 @@
+"""How far each step of a plan can move."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from math import inf
+
+from planning.errors import UsageError
+from planning.memory import collector_paused
+from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.simulation.run import Fault, Run
+from planning.simulation.simulator import check
+from planning.timing.extremes import widths
+from planning.timing.layout import Layout, Terms
+from planning.timing.mending import is_of_time, mended
+from planning.timing.network import Gap, Ticks, between
+from planning.timing.trace import FINISH, end, start, trace_of
+from planning.timing.wording import sentences
+
+
+class NoSchedule(UsageError):
+    """No valid times were found for the plan's steps. `because` says why, a sentence at a time."""
+
+    def __init__(self, because: tuple[str, ...]) -> None:
+        super().__init__(because)
+        self.because = because
+
+    def __str__(self) -> str:
+        return " ".join(self.because)
+
+
+@dataclass(frozen=True)
+class Window:
+    """One step as the plan has it, and the bounds that it has over all schedules. None is unbounded.
+
+    `slack` is how long its start can be put off from the earliest, with the plan still ending at the earliest.
+    """
+
+    step: int
+    action: Call
+    start: Fraction
+    duration: Fraction | None
+    earliest_start: Fraction
+    latest_start: Fraction | None
+    earliest_end: Fraction
+    latest_end: Fraction | None
+    min_duration: Fraction
+    max_duration: Fraction | None
+    slack: Fraction
+
+
+class Schedule:
+    """All valid schedules of a plan's steps that keep its order where the order matters.
+
+    Steps keep the numbers that they have in `plan`. If that is wrong in its times, `faults` says how, and
+    the answers are about the plan as mended.
+    """
+
+    def __init__(self, run: Run, layout: Layout) -> None:
+        self.plan: Plan = run.plan
+        self.faults: tuple[Fault, ...] = run.faults
+        self.layout = layout
+
+    @property
+    def shortest(self) -> Fraction:
+        """The earliest time at which the plan can end."""
+        return self.layout.time(self.layout.network.earliest.times[FINISH])
+
+    @cached_property
+    def earliest(self) -> Plan:
+        """The schedule in which everything happens as early as it can, as the simulator accepted it."""
+        run = self.layout.soonest.run
+        return (run if run.valid else self.layout.trace.run).plan
+
+    @cached_property
+    def critical_path(self) -> list[int]:
+        """The steps with no slack."""
+        return [number for number, slack in enumerate(self._slacks, 1) if not slack]
+
+    @cached_property
+    @collector_paused()
+    def windows(self) -> tuple[Window, ...]:
+        layout, time, bound = self.layout, self.layout.time, self.layout.bound
+        early, late = layout.network.earliest.times, layout.network.latest
+        flexible = dict(self._flexible_durations())
+        return tuple(
+            Window(
+                n,
+                step.action,
+                step.start,
+                step.duration,
+                time(early[start(n)]),
+                bound(late[start(n)]),
+                time(early[end(n)]),
+                bound(late[end(n)]),
+                *flexible.get(n, layout.spans[n - 1]),
+                time(self._slacks[n - 1]),
+            )
+            for n, step in enumerate(self.plan.steps, 1)
+        )
+
+    def window(self, step: int) -> Window:
+        self.plan.step(step)
+        return self.windows[step - 1]
+
+    def waits_for(self, step: int) -> list[int]:
+        """The steps that must start or end before this one starts, but for those that another of them awaits."""
+        self.plan.step(step)
+        ranks, points = self.layout.network.ranks, range(start(1), end(len(self.plan.steps)) + 1)
+        direct = [start(step)]
+        for point in direct:
+            direct += self._before(point) if point == start(step) or point >= len(self.layout.printed) else []
+        awaited = {point for point in direct[1:] if point in points}
+        floor = min((ranks[point] for point in awaited), default=0)
+        implied: set[int] = set()
+        pending = list(awaited)
+        for point in pending:
+            further = {p for p in self._before(point) if ranks[p] >= floor} - implied
+            implied |= further
+            pending += further
+        return sorted({point // 2 for point in awaited - implied})
+
+    def _before(self, point: int) -> list[int]:
+        network = self.layout.network
+        gaps = (c for c in network.mirror.watching[point] if isinstance(c, Gap) and c.least >= 0)
+        return [gap.after for gap in gaps if network.ranks[gap.after] < network.ranks[point]]
+
+    @cached_property
+    def _slacks(self) -> list[Ticks]:
+        network = self.layout.network
+        early = network.earliest.times
+        late = network.plus(between(FINISH, high=early[FINISH])).latest
+        return [late[start(number)] - early[start(number)] for number in self.layout.numbers]
+
+    def _flexible_durations(self) -> Iterator[tuple[int, tuple[Fraction, Fraction | None]]]:
+        layout = self.layout
+        flexible = {n: span for n, span in enumerate(layout.spans, 1) if span.shortest != span.longest}
+        hopes: list[Gap] = []
+        for n, (shortest, longest) in flexible.items():
+            hopes.append(Gap(end(n), start(n), -layout.ticks(shortest)))
+            hopes.append(Gap(start(n), end(n), inf if longest is None else layout.ticks(longest)))
+        found = widths(layout.network, hopes) if hopes else []
+        for n, low, high in zip(flexible, found[::2], found[1::2], strict=True):
+            yield n, (layout.time(-low), layout.bound(high))
+
+
+def schedule(
+    task: Task,
+    plan: Plan,
+    *,
+    deadline: Fraction | float | None = None,
+    epsilon: Fraction | float = EPSILON,
+    tolerance: Fraction | float = TOLERANCE,
+) -> Schedule:
+    """The plan's temporal network. Raises `NoSchedule` if it finds no valid times that meet the deadline.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (at 2 (hot)) (at 15 (not (hot)))) (:goal (fired)))",
+    ... )
+    >>> window = schedule(task, parse_plan("3: (fire) [8]")).window(step=1)
+    >>> print(window.earliest_start, window.latest_start)
+    2 7
+    """
+    terms = Terms(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
+    return schedule_of(check(task, plan, terms.tolerance), terms)
+
+
+@collector_paused()
+def schedule_of(run: Run, terms: Terms) -> Schedule:
+    """`schedule` for a plan that has been simulated already."""
+    terms = replace(terms, own_gaps=True)
+    trace = trace_of(run) if run.valid else mended(run, replace(terms, deadline=None, own_gaps=False))
+    if trace is None:
+        raise NoSchedule(_past_mending(run, terms))
+    layout = Layout(trace, terms)
+    if not layout.network.consistent:
+        free = replace(terms, deadline=None)
+        if terms.deadline is None or not Layout(trace, free).network.consistent:
+            layout = Layout(trace, replace(terms, as_printed=True))
+    if conflict := layout.network.earliest.conflict:
+        assert terms.deadline is not None
+        raise NoSchedule((f"The plan cannot end by {decimal(terms.deadline)}.", *sentences(layout, conflict)))
+    return Schedule(run, layout)
+
+
+def _past_mending(run: Run, terms: Terms) -> tuple[str, ...]:
+    because = (
+        *(fault.message for fault in run.faults),
+        "No other times for these steps were found to mend it.",
+    )
+    if all(map(is_of_time, run.faults)):
+        layout = Layout(trace_of(run), terms)
+        because += sentences(layout, layout.network.earliest.conflict)
+    return because

@@ -1,0 +1,115 @@
+"""Moving a plan's steps to their earliest valid times."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from math import inf
+
+from planning.errors import UsageError
+from planning.model.numbers import EPSILON, TOLERANCE, exact
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.run import Fault, Run
+from planning.simulation.simulator import check
+from planning.timing.layout import Layout, Terms
+from planning.timing.trace import Trace, trace_of
+from planning.timing.untangle import untangled
+
+_PASSES = 50
+_ROUNDING = Fraction(1, 50)
+"""Two times printed to two decimals may be out of order by less than this."""
+_FEW_STEPS = 200
+"""Up to this size, the last resort is to trust nothing of the printed times but their order."""
+
+
+def reschedule(
+    task: Task,
+    plan: Plan,
+    *,
+    not_before: Sequence[Fraction] | None = None,
+    epsilon: Fraction | float = EPSILON,
+    tolerance: Fraction | float = TOLERANCE,
+) -> Plan | None:
+    """The same steps at their earliest valid times, or None if no valid times are found.
+
+    The plan may be wrong in its times: rounded, short of gaps, outside a window, with durations from another
+    model, or with no times at all. `not_before` holds a lower bound for the start of each step.
+    The simulator has accepted the result, and rescheduling it again changes nothing.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (at 2 (hot))) (:goal (fired)))",
+    ... )
+    >>> print(reschedule(task, parse_plan("0: (fire) [5]")), end="")
+    2: (fire) [8]
+    """
+    found = _earliest(task, plan, not_before, exact(epsilon), exact(tolerance))
+    return found.run.plan if found else None
+
+
+def earliest_starts(
+    task: Task, plan: Plan, not_before: Sequence[Fraction] | None = None
+) -> list[Fraction] | None:
+    """The starts that `reschedule` gives the steps, in the order of the given plan."""
+    found = _earliest(task, plan, not_before, EPSILON, TOLERANCE)
+    return [step.start for step in found.steps] if found else None
+
+
+def _earliest(
+    task: Task, plan: Plan, not_before: Sequence[Fraction] | None, epsilon: Fraction, tolerance: Fraction
+) -> Trace | None:
+    if not_before is not None and len(not_before) != len(plan.steps):
+        raise UsageError(f"not_before has {len(not_before)} times, but the plan has {len(plan.steps)} steps.")
+    bounds = {number: exact(time) for number, time in enumerate(not_before or (), 1)}
+    return mended(check(task, plan, tolerance), Terms(epsilon, tolerance, not_before=bounds))
+
+
+def mended(run: Run, terms: Terms) -> Trace | None:
+    """The earliest valid schedule of the run's steps under the terms, with the steps numbered as in the run."""
+    if not all(run.actions) or any(fault.question == "CQA-16" for fault in run.faults):
+        return None
+    return next(filter(None, (_settled(*attempt) for attempt in _attempts(trace_of(run), terms))), None)
+
+
+def is_of_time(fault: Fault) -> bool:
+    """Whether the fault leaves the order of the happenings in no doubt: a window, a duration or a deadline."""
+    return fault.question in ("CQAT-01", "CQAT-02", "CQPPT-03", "CQPP-01")
+
+
+def _attempts(trace: Trace, terms: Terms) -> Iterator[tuple[Trace, Terms]]:
+    """Readings of the plan, the most faithful first."""
+    if all(map(is_of_time, trace.run.faults)):
+        yield trace, terms
+        yield trace, replace(terms, own_gaps=True)
+    if trace.run.valid:
+        yield trace, replace(terms, own_gaps=True, as_printed=True)
+    tried = set()
+    for guess in filter(None, _guesses(trace)):
+        if (order := tuple(mark.point for (mark,) in guess.groups)) not in tried:
+            tried.add(order)
+            yield guess, terms
+
+
+def _guesses(trace: Trace) -> Iterator[Trace | None]:
+    for reach in (0, _ROUNDING, inf)[: 3 if len(trace.steps) <= _FEW_STEPS else 2]:
+        yield untangled(trace, reach)
+    for step in [fault.step for fault in trace.run.faults if fault.step and fault.other_step][:1]:
+        yield untangled(trace, 0, hastened=step)  # Another step undid what it needs, so it may be late.
+
+
+def _settled(trace: Trace, terms: Terms) -> Trace | None:
+    """Solve, simulate and solve again until nothing moves, since a move can change a duration or make a tie."""
+    valid = None
+    for _ in range(_PASSES):
+        layout = Layout(trace, terms)
+        if not layout.network.consistent:
+            break
+        played, faults = trace_of(*layout.soonest), terms.faults(layout.soonest)
+        valid = valid if faults else played
+        if played.steps == trace.steps or not all(map(is_of_time, faults)):
+            break
+        trace = played
+    return valid

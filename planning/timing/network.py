@@ -1,0 +1,229 @@
+"""A temporal network with windows, and its earliest and latest solutions.
+
+There are two kinds of constraint: a least gap between two points, and a choice of windows. Of any two
+solutions, the pointwise minimum and maximum are solutions too. So there is one earliest and one latest, and
+propagation finds each without search. Times are whole ticks wherever they can be, since integers are quick.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from heapq import heapify, heappop, heappush
+from math import inf
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
+
+Ticks: TypeAlias = int | Fraction | float
+"""A float is only ever infinite."""
+
+Interval: TypeAlias = tuple[Ticks, Ticks]
+
+
+class Reason(NamedTuple):
+    """Where a constraint comes from. Only the wording of an answer looks inside."""
+
+    kind: str
+    subject: object = None
+
+
+ASKED = Reason("asked")
+
+
+class Gap(NamedTuple):
+    """The point `after` comes at least `least` later than `before`. A negative gap is an upper bound."""
+
+    before: int
+    after: int
+    least: Ticks
+    reason: Reason = ASKED
+
+    def mirrored(self) -> Gap:
+        return Gap(self.after, self.before, self.least, self.reason)
+
+
+class Within(NamedTuple):
+    """All the time from `first` to `last` lies in one of the windows, which are closed, apart and sorted."""
+
+    first: int
+    last: int
+    windows: tuple[Interval, ...]
+    reason: Reason = ASKED
+
+    def window_for(self, last: Ticks) -> Interval | None:
+        """The first window that has not closed by then."""
+        index = bisect_left(self.windows, last, key=itemgetter(1))
+        return self.windows[index] if index < len(self.windows) else None
+
+    def mirrored(self) -> Within:
+        mirror = _shared_mirror if len(self.windows) > 1 else _mirror
+        return Within(self.last, self.first, mirror(self.windows), self.reason)
+
+
+def _mirror(windows: tuple[Interval, ...]) -> tuple[Interval, ...]:
+    return tuple((-closes, -opens) for opens, closes in reversed(windows))
+
+
+_shared_mirror = lru_cache(maxsize=256)(_mirror)
+"""Thousands of steps may wait on one long list of windows."""
+
+
+Constraint: TypeAlias = Gap | Within
+Cause: TypeAlias = "tuple[Constraint, Cause] | None"
+"""The constraint that last moved a point, and the cause of the time that it acted on."""
+
+
+def size(ticks: Ticks) -> Ticks:
+    return max(ticks, -ticks)
+
+
+def between(point: int, low: Ticks = -inf, high: Ticks = inf, reason: Reason = ASKED) -> Within:
+    return Within(point, point, ((low, high),), reason)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The earliest time of each point, or else the `conflict`: constraints that cannot all be met."""
+
+    times: list[Ticks]
+    causes: list[Cause]
+    conflict: tuple[Constraint, ...] = ()
+
+    def chain(self, point: int) -> tuple[Constraint, ...]:
+        """The constraints, from first to last, that keep the point from being earlier."""
+        return _unwound(self.causes[point])
+
+
+class Network:
+    """Points, numbered from 0, and constraints on them. `ranks` is a likely order, which only guides the work.
+
+    >>> network = Network([0, 1], [Gap(0, 1, 5), between(0, 0), Within(1, 1, ((2, 4), (8, 9)))])
+    >>> network.earliest.times, network.latest
+    ([0, 8], [4, 9])
+    """
+
+    def __init__(
+        self, ranks: Sequence[float], constraints: Iterable[Constraint], base: Network | None = None
+    ) -> None:
+        self.ranks, self._base, self._own = ranks, base, tuple(constraints)
+        self.watching: list[list[Constraint]] = list(base.watching) if base else [[] for _ in ranks]
+        """For each point, the constraints that may move another when it moves."""
+        for constraint in self._own:
+            point = _trigger(constraint)
+            if base and self.watching[point] is base.watching[point]:
+                self.watching[point] = list(self.watching[point])
+            self.watching[point].append(constraint)
+
+    def plus(self, *constraints: Constraint) -> Network:
+        """The network with more constraints. Solving it starts from this one's solution."""
+        return Network(self.ranks, constraints, self) if constraints else self
+
+    @cached_property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return self._base.constraints + self._own if self._base else self._own
+
+    @cached_property
+    def choices(self) -> tuple[Within, ...]:
+        """The constraints that offer more than one window."""
+        own = tuple(c for c in self._own if isinstance(c, Within) and len(c.windows) > 1)
+        return self._base.choices + own if self._base else own
+
+    @cached_property
+    def horizon(self) -> Ticks:
+        """No bounded time, and no bounded distance between two points, is greater than this."""
+        outer = (c.windows[0] + c.windows[-1] for c in self._own if isinstance(c, Within) and c.windows)
+        edges = (edge for four in outer for edge in four)
+        furthest = max((size(edge) for edge in edges if size(edge) != inf), default=0)
+        gaps = sum(size(c.least) for c in self._own if isinstance(c, Gap))
+        return furthest + gaps + (self._base.horizon if self._base else 0)
+
+    @cached_property
+    def mirror(self) -> Network:
+        """The network with time running backwards."""
+        own = [constraint.mirrored() for constraint in self._own]
+        return self._base.mirror.plus(*own) if self._base else Network([-rank for rank in self.ranks], own)
+
+    @property
+    def consistent(self) -> bool:
+        return not self.earliest.conflict
+
+    @cached_property
+    def latest(self) -> list[Ticks]:
+        """The latest time of each point of a consistent network."""
+        return [-time for time in self.mirror.earliest.times]
+
+    @cached_property
+    def earliest(self) -> Solution:
+        start = self._base.earliest if self._base else None
+        if start and start.conflict:
+            return start
+        times: list[Ticks] = list(start.times) if start else [-inf] * len(self.ranks)
+        causes: list[Cause] = list(start.causes) if start else [None] * len(self.ranks)
+        conflict = self._propagate(times, causes, set(map(_trigger, self._own)))
+        return Solution(times, causes, _essence(_unwound(conflict)))
+
+    def _propagate(self, times: list[Ticks], causes: list[Cause], due: set[int]) -> Cause:
+        """Push points later, lowest rank first, until all constraints hold. Returns the cause of a failure.
+
+        A run of pushes that returns to a point would go round for ever. As in Brent's method, each run
+        remembers the point that it reached at the last power of two, which shows a loop within a few laps.
+        """
+        ranks, watching = self.ranks, self.watching
+        queue = [(ranks[point], point) for point in due]
+        heapify(queue)
+        runs: dict[int, tuple[int, int]] = {}
+        while queue:
+            point = heappop(queue)[1]
+            due.remove(point)
+            time, cause = times[point], causes[point]
+            length, landmark = runs.get(point) or (1, point)
+            for constraint in watching[point]:
+                if isinstance(constraint, Gap):
+                    moved = constraint.after
+                    if time == -inf or (pushed := time + constraint.least) <= times[moved]:
+                        continue
+                    if moved == landmark or length > len(ranks):
+                        return constraint, cause
+                    runs[moved] = (length + 1, landmark if length & (length - 1) else moved)
+                    causes[moved] = (constraint, cause)
+                else:
+                    if (window := constraint.window_for(time)) is None:
+                        return constraint, cause
+                    moved, pushed = constraint.first, window[0]
+                    if pushed <= times[moved]:
+                        continue
+                    runs.pop(moved, None)
+                    causes[moved] = (constraint, None if window is constraint.windows[0] else cause)
+                times[moved] = pushed
+                if moved not in due:
+                    due.add(moved)
+                    heappush(queue, (ranks[moved], moved))
+        return None
+
+
+def _trigger(constraint: Constraint) -> int:
+    return constraint.before if isinstance(constraint, Gap) else constraint.last
+
+
+def _unwound(cause: Cause) -> tuple[Constraint, ...]:
+    chain = []
+    while cause:
+        constraint, cause = cause
+        chain.append(constraint)
+    return tuple(reversed(chain))
+
+
+def _essence(chain: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
+    """A loop of gaps in the chain, since that is a conflict by itself, or else the whole chain."""
+    left: dict[int, int] = {}
+    for index, constraint in enumerate(chain):
+        if isinstance(constraint, Within):
+            left.clear()
+            continue
+        left[constraint.before] = index
+        if constraint.after in left:
+            return chain[left[constraint.after] : index + 1]
+    return chain

@@ -1,0 +1,80 @@
+"""What-ifs about one point or one step."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from math import inf
+
+from planning.model.numbers import decimal
+from planning.timing.extremes import narrowed, stretches
+from planning.timing.findings import Finding, attained, extreme, holding_back, possible
+from planning.timing.layout import Layout
+from planning.timing.network import Interval, between
+from planning.timing.trace import end, start
+from planning.timing.wording import intervals, number, sentences, step_name
+from planning.words import capital
+
+
+def earliest(layout: Layout, point: int) -> Finding:
+    network = layout.network
+    time = network.earliest.times[point]
+    text = f"{_subject(layout, point)} can {_verb(point)} at {number(layout, time)} at the earliest."
+    chain = sentences(layout, network.earliest.chain(point))
+    return attained(layout, network, layout.time(time), text, *chain, *_breaks(layout, point))
+
+
+def latest_start(layout: Layout, step: int) -> Finding:
+    network, point = layout.network, start(step)
+    time, ends = network.latest[point], network.latest[end(step)]
+    if time == inf:
+        text = f"Nothing limits how late {step_name(layout, step)} can start."
+        return Finding(None, (text, *_breaks(layout, point)))
+    ending = "" if ends == inf else f", and end at {number(layout, ends)}"
+    text = f"{_subject(layout, point)} can start at {number(layout, time)} at the latest{ending}."
+    chain = sentences(layout, holding_back(network, point))
+    reaching = network.plus(between(point, time), between(end(step), -inf if ends == inf else ends))
+    return attained(layout, reaching, layout.time(time), text, *chain, *_breaks(layout, point))
+
+
+def can_be_at(layout: Layout, point: int, time: Fraction) -> Finding:
+    ticks, subject, asked = layout.ticks(time), _subject(layout, point), f"{_verb(point)} at {decimal(time)}."
+    network = layout.network.plus(between(point, ticks, ticks))
+    found = possible(layout, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
+    if found.value:
+        return found
+    return found._replace(because=(*found.because, _can(layout, point, _times(layout, point))))
+
+
+def duration(layout: Layout, step: int, longest: bool) -> Finding:
+    text = f"The {'longest' if longest else 'shortest'} duration of {step_name(layout, step)} is"
+    return extreme(layout, layout.network, start(step), end(step), longest, text)
+
+
+def unbroken(spans: Iterable[Interval]) -> list[Interval]:
+    """The stretches of a sweep, with those that lie a mere tick apart made one."""
+    whole: list[Interval] = []
+    for low, high in spans:
+        whole.append((whole.pop()[0] if whole and whole[-1][1] >= low - 1 else low, high))
+    return whole
+
+
+def _times(layout: Layout, point: int) -> list[Interval]:
+    part, points = narrowed(layout.network, point, [])
+    return unbroken((low, high) for low, high, _ in stretches(part, points[point]))
+
+
+def _breaks(layout: Layout, point: int) -> tuple[str, ...]:
+    """A sentence that names the gaps in the point's range, if it has any."""
+    times = _times(layout, point) if layout.network.choices else []
+    return (_can(layout, point, times),) if len(times) > 1 else ()
+
+
+def _can(layout: Layout, point: int, times: list[Interval]) -> str:
+    return f"It can {_verb(point)} only {intervals(layout, times)}."
+
+
+def _subject(layout: Layout, point: int) -> str:
+    return capital(step_name(layout, point // 2))
+
+
+def _verb(point: int) -> str:
+    return "end" if point % 2 else "start"

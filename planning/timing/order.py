@@ -1,0 +1,138 @@
+"""The order that every schedule of a plan keeps: who touches the same fact or fluent, and in what turn."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from planning.model.domain import Moment
+from planning.model.expression import Atom, Compare, Condition, Not, Variable, conjuncts, reads
+from planning.simulation.trajectory import ground_constraints
+from planning.timing.network import Reason
+from planning.timing.openings import Gates
+from planning.timing.trace import Mark, Trace, end, start
+
+
+class Queue(NamedTuple):
+    """Points in the plan's order, each with a label. A run of equal labels is a block with no inner order.
+
+    Each block comes after the one before: at least epsilon after if `strict`. In a `tied` queue the
+    points of a block are simultaneous.
+    """
+
+    entries: Sequence[tuple[int, object]]
+    reason: Reason
+    strict: bool = False
+    tied: bool = False
+
+    def blocks(self) -> list[list[int]]:
+        blocks: list[list[int]] = []
+        current: object = None
+        for point, label in self.entries:
+            if label != current:
+                blocks.append([])
+                current = label
+            blocks[-1].append(point)
+        return blocks
+
+    def apart(self, one: int, other: int) -> list["Queue"]:
+        """Queues that keep every order of this one, but that between the two steps."""
+        if not {one, other} <= {point // 2 for point, _ in self.entries}:
+            return [self]
+        return [self._replace(entries=[e for e in self.entries if e[0] // 2 != n]) for n in (one, other)]
+
+
+Writes = dict[Variable, list[tuple[int, Mark]]]
+"""For each variable, its writers in order, each with the index of its happening."""
+
+
+def queues(trace: Trace, gates: Sequence[Gates]) -> list[Queue]:
+    """All the order to keep. Its size is linear in the plan's, as only neighbouring blocks are related."""
+    writes: Writes = defaultdict(list)
+    for index, group in enumerate(trace.groups):
+        for mark in group:
+            for variable in set(mark.act.writes):
+                writes[variable].append((index, mark))
+    writes = dict(sorted(writes.items()))
+    return [*_mutexes(trace, gates, writes), *_invariants(trace, gates, writes), *_watched(trace, writes)]
+
+
+def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
+    """Uses of one kind commute. A point that sets a variable, or uses it in two ways, commutes with none."""
+    users: dict[Variable, list[tuple[int, object]]] = {variable: [] for variable in writes}
+    for group in trace.groups:
+        for point, act in group:
+            free = gates[point // 2 - 1].facts if act.event.step else ()
+            for variable, use in act.uses():
+                entries = users.get(variable)
+                if entries is None or variable in free:
+                    continue
+                if not entries or entries[-1][0] != point:
+                    entries.append((point, point if use == "sets" else use))
+                elif entries[-1][1] != use:
+                    entries[-1] = (point, point)
+    for variable, entries in users.items():
+        if len(entries) > 1:
+            yield Queue(entries, Reason("mutex", variable), strict=True)
+
+
+def _invariants(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
+    """An invariant holds on an open interval, so in one happening ends come first, then writes, then starts."""
+    ends: dict[Variable, list[tuple[int, int, int]]] = defaultdict(list)
+    place = {point: index for index, group in enumerate(trace.groups) for point, _ in group}
+    for number, action in enumerate(trace.actions, 1):
+        for variable in action.throughout.reads if action.end else ():
+            if variable in writes and variable not in gates[number - 1].facts:
+                ends[variable] += (
+                    (place[start(number)], 2, start(number)),
+                    (place[end(number)], 0, end(number)),
+                )
+    for variable, turns in sorted(ends.items()):
+        turns += [(index, 1, mark.point) for index, mark in writes[variable]]
+        yield Queue([(point, turn == 1) for _, turn, point in sorted(turns)], Reason("invariant", variable))
+
+
+def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
+    """A compound condition that must hold for a while passes through the same states as in the plan."""
+    watched: dict[tuple[frozenset[Variable], bool, bool], Reason] = {}
+
+    def watch(conditions: Iterable[Condition], reason: Reason, strict: bool = False) -> None:
+        conditions = tuple(conditions)
+        if len(conditions) > 1 or not _is_literal(conditions[0]):
+            variables = frozenset(variable for variable in reads(*conditions) if variable in writes)
+            if not variables.isdisjoint(trace.written):
+                watched.setdefault((variables, strict, isinstance(conditions[0], Compare)), reason)
+
+    for action in dict.fromkeys(trace.actions):
+        guards = (g for effect in (action.end.guarded if action.end else ()) for g in effect.guards)
+        for test in (
+            *action.throughout.tests,
+            *(g.condition for g in guards if g.moment is Moment.THROUGHOUT),
+        ):
+            watch([test], Reason("watched", test))
+    for constraint, norm in ground_constraints(trace.task):
+        if constraint.operator == "always":
+            for part in conjuncts(constraint.conditions[0]):
+                watch([part], Reason("watched", norm or constraint))
+        elif constraint.operator != "at end":
+            watch(
+                constraint.conditions, Reason("watched", constraint), strict=constraint.operator != "within"
+            )
+    for (variables, strict, comparison), reason in watched.items():
+        marks = {(index, mark.point): mark for variable in variables for index, mark in writes[variable]}
+        entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(marks)]
+        yield Queue(entries, reason, strict)
+        for _, keys in groupby(sorted(marks), key=lambda key: key[0]):
+            together = [marks[key] for key in keys]
+            if len(together) > 1 and not (comparison and _one_way(together, variables)):
+                yield Queue([(mark.point, 0) for mark in together], reason, tied=True)
+
+
+def _is_literal(condition: Condition) -> bool:
+    return isinstance(condition.operand if isinstance(condition, Not) else condition, Atom)
+
+
+def _one_way(marks: list[Mark], variables: frozenset[Variable]) -> bool:
+    """Whether all raise one fluent, or all lower it. A bound that holds before and after then holds between."""
+    updates = [update for _, act in marks for update in act.updates if update.fluent in variables]
+    return len({(update.operator, update.fluent) for update in updates}) == 1 and updates[0].additive

@@ -1,0 +1,112 @@
+"""How far a running plan has got: which steps have started, and which an overrun has held up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from planning.model.plan import Plan, Step
+from planning.simulation.run import Fault, Run
+from planning.simulation.simulator import check
+from planning.timing.layout import Layout, Terms
+from planning.timing.network import Gap, Network, between
+from planning.timing.trace import end, start, trace_of
+
+
+class Entry(NamedTuple):
+    """A step of a running plan. `number` and `planned` are what it was in the plan, if it was there.
+
+    `took` is a duration that is known, whatever a model says.
+    """
+
+    step: Step
+    number: int | None = None
+    planned: Step | None = None
+    started: bool = False
+    took: Fraction | None = None
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries in the order in which a plan numbers their steps."""
+    return sorted(entries, key=lambda entry: entry.step.start)
+
+
+def plan_of(entries: Iterable[Entry]) -> Plan:
+    return Plan(tuple(entry.step for entry in entries))
+
+
+def unexcused(run: Run, entries: Sequence[Entry]) -> list[Fault]:
+    """The faults of a run of the entries, but for durations that are known to differ from the model's."""
+    known = {number for number, entry in enumerate(entries, 1) if entry.took is not None}
+    return [fault for fault in run.faults if not (fault.question == "CQAT-02" and fault.step in known)]
+
+
+def progress(runs: Sequence[Run], now: Fraction, terms: Terms) -> list[Entry]:
+    """Each step of the plan, at the time when it started or, as far as the order goes, can start.
+
+    A step that was due before `now` has started on time, unless it could not: it lacked something that an
+    overrun or a window kept from it, or it waits for such a step. A step that was held up has not started,
+    unless it or one that waits for it has a duration in `terms.took`. Then it started as soon as it could.
+    """
+    plan, took = runs[0].plan, terms.took
+    layout = Layout(trace_of(runs[0]), terms)
+    order = _order(layout)
+    due = {n for n, step in enumerate(plan.steps, 1) if step.start < now or (step.start == now and n in took)}
+    held: set[int] = set()
+    while stuck := {n for run in runs for n in _stuck(run, sorted(due - held), took, terms.tolerance)}:
+        held |= _following(order, stuck) & due
+    times = order.earliest.times
+    late = {
+        n for n in _following(order.mirror, held & took.keys()) & held if layout.time(times[start(n)]) < now
+    }
+    punctual = due - held
+    started = punctual | late
+    rest = order.plus(*(between(start(n), layout.ticks(now)) for n in layout.numbers if n not in started))
+    entries = []
+    for n, (planned, soonest) in enumerate(
+        zip(plan.steps, layout.steps(rest.earliest.times), strict=True), 1
+    ):
+        begins = planned.start if n in punctual else soonest.start
+        step = Step(begins, planned.action, took.get(n, planned.duration))
+        over = n in started and step.end <= now and times[end(n)] <= layout.ticks(step.end + terms.tolerance)
+        entries.append(Entry(step, n, planned, n in started, step.duration if over else took.get(n)))
+    return entries
+
+
+def _order(layout: Layout) -> Network:
+    """The plan's order alone, with nothing earlier than planned but the end of a step that took less."""
+    network, short = layout.network, {end(number) for number in layout.terms.took}
+    gaps = [c for c in network.constraints if isinstance(c, Gap) and c.least >= 0]
+    floors = [between(point, time) for point, time in enumerate(layout.printed) if point not in short]
+    order = Network(network.ranks, [*gaps, *floors])
+    if order.consistent:
+        return order
+    return Network(
+        network.ranks, [*(g for g in gaps if network.ranks[g.before] < network.ranks[g.after]), *floors]
+    )
+
+
+def _following(order: Network, steps: set[int]) -> set[int]:
+    """The steps, and all whose starts come after one of theirs."""
+    points = {start(step) for step in steps}
+    pending = list(points)
+    for point in pending:
+        further = {c.after for c in order.watching[point] if isinstance(c, Gap)} - points
+        points |= further
+        pending += further
+    return {point // 2 for point in points if point % 2 == 0}
+
+
+def _stuck(run: Run, numbers: Sequence[int], took: Mapping[int, Fraction], tolerance: Fraction) -> set[int]:
+    """Those of the steps whose start fails when durations are as they really were, but not as planned."""
+    steps = [run.plan.step(n)._replace(duration=took.get(n, run.plan.step(n).duration)) for n in numbers]
+    foreseen = {(fault.step, fault.question) for fault in run.faults if fault.question != "CQAT-01"}
+    stuck = set()
+    for fault in check(run.task, Plan(tuple(steps)), tolerance).faults:
+        if (
+            fault.step
+            and fault.question != "CQAT-02"
+            and (numbers[fault.step - 1], fault.question) not in foreseen
+        ):
+            involved = (index - 1 for index in (fault.step, fault.other_step) if index)
+            stuck |= {numbers[i] for i in involved if abs(steps[i].start - fault.time) * 10 <= tolerance}
+    return stuck

@@ -1,0 +1,58 @@
+"""The task that is left once some steps of a plan are taken as given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from planning.model.domain import Constraint
+from planning.model.norm import Deadline
+from planning.model.problem import TimedLiteral
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.state import State
+from planning.simulation.trajectory import ground_constraints
+
+
+def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
+    """The task as it stands at `since`, which becomes time 0, with all the run's steps as given.
+
+    With `waiting`, the facts that those steps change from then on become timed literals. Without, they count
+    as changed already, as their fluents do either way. Their conditions from then on are not protected, so a
+    plan for this task is only a candidate for the whole.
+    """
+    task, state = run.task, State.initial(run.task)
+    timed: list[TimedLiteral] = []
+    for happening in run.happenings:
+        ahead = happening.time > since
+        later = [act for act in happening.acts if ahead and (waiting or act.event.literal)]
+        done = [act for act in happening.acts if not (ahead and (waiting or act.event.literal))]
+        state.facts.difference_update(*(act.deletes for act in done))
+        state.facts.update(*(act.adds for act in done))
+        for act in later:
+            changes = [(fact, False) for fact in act.deletes - act.adds] + [(fact, True) for fact in act.adds]
+            timed += [TimedLiteral(happening.time - since, *change) for change in changes]
+    problem = replace(
+        task.problem,
+        facts=frozenset(state.facts),
+        values=dict(run.final.values),
+        timed=tuple(sorted(timed)),
+        constraints=tuple(_outstanding(run, since)),
+    )
+    norms = (
+        replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms
+    )
+    return Task(replace(task.domain, constraints=()), problem, tuple(norms))
+
+
+def _outstanding(run: Run, since: Fraction) -> Sequence[Constraint]:
+    """The constraints that do not hang on the past: those on every state or the last, and goals not yet met."""
+    unmet = {fault.condition for fault in run.faults}
+    return [
+        replace(constraint, times=tuple(max(time - since, Fraction(0)) for time in constraint.times))
+        for constraint, norm in ground_constraints(run.task)
+        if norm is None
+        and (
+            constraint.operator in ("always", "at end")
+            or (constraint.operator in ("within", "sometime") and constraint.conditions[0] in unmet)
+        )
+    ]

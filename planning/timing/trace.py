@@ -1,0 +1,106 @@
+"""The happenings of a run as points in time, under step numbers that stay put when the steps move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from planning.model.domain import Moment
+from planning.model.expression import Clock, Variable, walk
+from planning.model.ground import GroundAction
+from planning.model.plan import Step
+from planning.model.problem import TimedLiteral
+from planning.model.task import Task
+from planning.simulation.happenings import Act
+from planning.simulation.run import Run, Span
+
+BEGIN, FINISH = 0, 1
+"""A point that no step starts before, and one that no step ends after."""
+
+
+def start(step: int) -> int:
+    return 2 * step
+
+
+def end(step: int) -> int:
+    """An instantaneous step has an end too, at which nothing happens."""
+    return 2 * step + 1
+
+
+class Mark(NamedTuple):
+    """What happened at a point."""
+
+    point: int
+    act: Act
+
+
+class Played(NamedTuple):
+    """The run of a schedule, and the number that each of its steps had before it moved."""
+
+    run: Run
+    numbers: Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A run in which every step has an action. `steps`, `actions` and `spans` go by step, from index 0.
+
+    `groups` is the order to keep: the marks of each happening. The points of `literals` follow the steps'.
+    `numbers` gives the number here of each step of the run.
+    """
+
+    run: Run
+    numbers: Sequence[int]
+    steps: Sequence[Step]
+    actions: Sequence[GroundAction]
+    spans: Sequence[Span]
+    groups: Sequence[Sequence[Mark]]
+    literals: dict[int, TimedLiteral]
+
+    @property
+    def task(self) -> Task:
+        return self.run.task
+
+    @cached_property
+    def acts(self) -> dict[int, Act]:
+        return {point: act for group in self.groups for point, act in group}
+
+    @cached_property
+    def written(self) -> frozenset[Variable]:
+        """All that the steps write."""
+        acts = (act for act in self.acts.values() if act.event.step)
+        return frozenset(variable for act in acts for variable in act.writes)
+
+    @cached_property
+    def windowed(self) -> frozenset[Variable]:
+        """The facts that timed literals change, and no step does."""
+        return frozenset(self.task.timelines) - self.written
+
+    @cached_property
+    def metered(self) -> frozenset[str]:
+        """The actions whose effects or conditions use `?duration`, so that it cannot vary on its own."""
+        return frozenset(
+            action.name
+            for action in self.task.domain.actions.values()
+            if any(part is Clock.DURATION for whole in action.expressions() for part in walk(whole))
+        )
+
+
+def trace_of(run: Run, numbers: Sequence[int] | None = None) -> Trace:
+    """The run's own order. By default its steps keep their numbers too."""
+    count = len(run.plan.steps)
+    numbers = numbers or range(1, count + 1)
+    literals: dict[int, TimedLiteral] = {}
+
+    def mark(act: Act) -> Mark:
+        event = act.event
+        if event.literal:
+            literals[point := end(count) + 1 + len(literals)] = event.literal
+            return Mark(point, act)
+        return Mark(start(numbers[event.step - 1]) + (event.moment is Moment.END), act)
+
+    groups = [[mark(act) for act in happening.acts] for happening in run.happenings]
+    places = sorted(range(count), key=numbers.__getitem__)
+    steps, spans = [run.plan.steps[place] for place in places], [run.spans[place] for place in places]
+    actions = [action for place in places if (action := run.actions[place])]
+    return Trace(run, numbers, steps, actions, spans, groups, literals)

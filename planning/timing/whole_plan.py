@@ -1,0 +1,167 @@
+"""What-ifs about a whole plan: when it can start and end, how long it can last, and how much delay it bears."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from math import inf
+
+from planning.model.numbers import decimal
+from planning.timing.extremes import narrowed, parts, stretches, widest
+from planning.timing.findings import Finding, attained, bounded, extreme, holding_back, possible
+from planning.timing.flexibility import Schedule
+from planning.timing.layout import Layout
+from planning.timing.network import Gap, Interval, Network, Ticks, between
+from planning.timing.one_step import unbroken
+from planning.timing.trace import BEGIN, FINISH, end, start
+from planning.timing.wording import intervals, number, sentences, step_name
+from planning.words import capital, listed
+
+
+def start_range(layout: Layout) -> Finding:
+    """The times at which the first step can start. The witness starts last, if there is a last."""
+    network = layout.network
+    times = _first_times(network, BEGIN, _first_starts(layout))
+    low, high = times[0][0], times[-1][1]
+    chain = sentences(layout, holding_back(network, BEGIN))
+    reaching = network if high == inf else network.plus(between(BEGIN, high))
+    text = f"The plan can start {intervals(layout, times)}."
+    return attained(layout, reaching, (layout.time(low), layout.bound(high)), text, *chain)
+
+
+def end_range(layout: Layout) -> Finding:
+    """The times at which the last step can end. The witness ends first."""
+    network = layout.network
+    times = [
+        (-high, -low) for low, high in reversed(_first_times(network.mirror, FINISH, _last_ends(layout)))
+    ]
+    text = f"The plan can end {intervals(layout, times)}."
+    chain = sentences(layout, network.earliest.chain(FINISH))
+    return attained(layout, network, (layout.time(times[0][0]), layout.bound(times[-1][1])), text, *chain)
+
+
+def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[Interval]:
+    """The times that the first of the points can have. `frame` is a point that none of them precedes."""
+    part, inside = narrowed(network, frame, points)
+    return unbroken(
+        (min(held.earliest.times[inside[point]] for point in points), high)
+        for _, high, held in stretches(part, inside[frame])
+    )
+
+
+def can_start_at(layout: Layout, time: Fraction) -> Finding:
+    ticks = layout.ticks(time)
+    network = layout.network.plus(between(BEGIN, ticks))
+    if network.consistent:  # Only the step that then comes first has a chance to start on time.
+        first = min(_first_starts(layout), key=network.earliest.times.__getitem__)
+        network = network.plus(between(first, high=ticks))
+    asked = f"start at {decimal(time)}."
+    found = possible(layout, network, f"The plan can {asked}", f"The plan cannot {asked}")
+    if found.value:
+        return found
+    times = intervals(layout, _first_times(layout.network, BEGIN, _first_starts(layout)))
+    return found._replace(because=(*found.because, f"It can start only {times}."))
+
+
+def shortest_duration(layout: Layout) -> Finding:
+    return extreme(layout, layout.network, BEGIN, FINISH, False, "The shortest duration of the plan is")
+
+
+def fits(layout: Layout, duration: Fraction) -> Finding:
+    """Whether the plan can take at most this long from its first start to its last end."""
+    network, asked = layout.network.plus(Gap(FINISH, BEGIN, -layout.ticks(duration))), decimal(duration)
+    return possible(layout, network, f"The plan fits in {asked}.", f"The plan does not fit in {asked}.")
+
+
+def longest_duration(layout: Layout) -> Finding:
+    """Each start that could be the first is tried with each end that could be the last, the most promising first."""
+    network, text = layout.network, "The longest duration of the plan is"
+    early, late = network.earliest.times, network.latest
+    firsts = sorted(_first_starts(layout), key=early.__getitem__)
+    best: Ticks = -1
+    pair = (FINISH, BEGIN)
+    for last in sorted(_last_ends(layout), key=lambda point: -late[point]):
+        for first in firsts:
+            if late[last] <= early[first] + best:
+                break
+            if (width := widest(network, first, last)) == inf:
+                limitless = f"nothing limits how long {step_name(layout, last // 2)} waits or lasts"
+                return Finding(None, (f"{text} unbounded: {limitless}.",))
+            if width > best:
+                best, pair = width, (first, last)
+    return bounded(layout, network, [pair], best, text)
+
+
+def critical_path(schedule: Schedule) -> Finding:
+    layout, steps = schedule.layout, schedule.critical_path
+    names = listed([step_name(layout, step) for step in steps]) or "no step"
+    text = f"For the plan to end at {decimal(schedule.shortest)}, there is no slack in {names}."
+    chain = sentences(layout, layout.network.earliest.chain(FINISH))
+    return attained(layout, layout.network, steps, text, *chain)
+
+
+def overrun(layout: Layout) -> Finding:
+    """How much longer than planned a step may take, whichever step it is, with the others moved to suit.
+
+    A step's part of the network gives a quick lower bound, so few steps need the whole.
+    """
+    network, printed = layout.network, layout.printed
+    pairs = [(start(n), end(n)) for n in layout.numbers if layout.trace.actions[n - 1].end]
+    floors = [
+        (_spare(part, points[first], points[last], printed[last] - printed[first]), first, last)
+        for (part, points), own in parts(network, pairs)
+        for first, last in own
+    ]
+    least: Ticks = inf
+    tightest = BEGIN
+    for floor, first, last in sorted(floors):
+        if floor >= least:
+            break
+        if (spare := _spare(network, first, last, printed[last] - printed[first])) < least:
+            least, tightest = spare, first
+    if least == inf:
+        return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
+    return _overrunning(layout, tightest // 2, least)
+
+
+def _overrunning(layout: Layout, step: int, spare: Ticks) -> Finding:
+    """The model allows no overrun, so the witness leaves room for one: the step itself takes its planned time."""
+    first, last = start(step), end(step)
+    planned, network = layout.printed[last] - layout.printed[first], _unlimited(layout.network, last)
+    beyond = network.plus(Gap(first, last, planned + spare + 1)).earliest.conflict
+    times = list(network.plus(Gap(first, last, planned + spare)).earliest.times)
+    times[last] = times[first] + planned
+    room = layout.play(times).run
+    because = (
+        f"Any one step can overrun by {number(layout, spare)}.",
+        f"{capital(step_name(layout, step))} can bear no more.",
+        *sentences(layout, beyond),
+    )
+    return Finding(layout.time(spare), because, room.plan if room.valid else None)
+
+
+def _spare(network: Network, first: int, last: int, planned: Ticks) -> Ticks:
+    width = widest(_unlimited(network, last), first, last)
+    return width if width == inf else max(width - planned, 0)
+
+
+def _unlimited(network: Network, last: int) -> Network:
+    """The network with no upper bound on the duration of the step that ends at this point."""
+    return Network(
+        network.ranks, (c for c in network.constraints if (c[0], c.reason.kind) != (last, "longest"))
+    )
+
+
+def _first_starts(layout: Layout) -> list[int]:
+    return list(_outermost(layout.network.mirror, map(start, layout.numbers), layout)) or [FINISH]
+
+
+def _last_ends(layout: Layout) -> list[int]:
+    return list(_outermost(layout.network, map(end, layout.numbers), layout)) or [BEGIN]
+
+
+def _outermost(network: Network, points: Iterable[int], layout: Layout) -> Iterator[int]:
+    """The points that are not plainly followed by the start or end of a step."""
+    of_steps = range(start(1), end(len(layout.numbers)) + 1)
+    for point in points:
+        followers = (c.after for c in network.watching[point] if isinstance(c, Gap) and c.least >= 0)
+        if not any(p in of_steps and network.ranks[p] > network.ranks[point] for p in followers):
+            yield point
