@@ -1,0 +1,1 @@
+"""Running planners: lowering a task for each, isolating each run, and mending what comes back."""

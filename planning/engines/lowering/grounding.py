@@ -1,0 +1,95 @@
+"""A ground task has no types, quantifiers, static facts or names of the user's to trip an engine."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from typing import cast
+
+from planning.engines.lowering.rewriting import Leaf, action_with, condition_with, impossible
+from planning.model.domain import Action, Domain, DurationBound, Effect, Timed
+from planning.model.expression import FALSE, TRUE, Atom, Expression, Fluent, Number, Variable, reads
+from planning.model.ground import bind_change, bind_quantity, extensions, instantiate
+from planning.model.plan import Call
+from planning.model.problem import Problem
+from planning.model.task import Task
+from planning.reachability import reachable
+from planning.reachability.joins import binding_of
+from planning.simulation.state import Undefined
+
+
+def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
+    """One action for each reachable call, with all that can never change put in as a constant; and the calls.
+
+    Facts, fluents and actions are numbered, and take no arguments.
+    """
+    found, problem = reachable(task), task.problem
+    names: dict[Variable, Variable] = {}
+
+    def written(leaf: Leaf) -> Variable:
+        assert isinstance(leaf, tuple)
+        if leaf not in names:
+            names[leaf] = Fluent(f"f{len(names)}") if isinstance(leaf, Fluent) else Atom(f"p{len(names)}")
+        return names[leaf]
+
+    def put(leaf: Leaf) -> Expression:
+        if isinstance(leaf, Fluent) and leaf not in found.changed:
+            return Number(found.initial.value(leaf))
+        if isinstance(leaf, Atom) and leaf not in found.facts:
+            return FALSE
+        if isinstance(leaf, Atom) and leaf in problem.facts and leaf not in found.deleted:
+            return TRUE
+        return written(leaf)
+
+    actions, calls = {}, {}
+    for number, call in enumerate(sorted(found.calls)):
+        try:
+            action = action_with(_instance(task, call, f"a{number}"), put, written)
+        except Undefined:
+            continue
+        if not impossible(action.conditions):
+            actions[action.name], calls[action.name] = action, call
+    goal = condition_with(instantiate(task, problem.goal, {}), put)
+    ground = Problem(
+        "ground",
+        facts=frozenset(cast(Atom, new) for old, new in names.items() if old in problem.facts),
+        values={
+            cast(Fluent, new): problem.values.get(old, Fraction(0))
+            for old, new in names.items()
+            if isinstance(old, Fluent)
+        },
+        timed=tuple(t._replace(fact=cast(Atom, names[t.fact])) for t in problem.timed if t.fact in names),
+        goal=goal,
+    )
+    return ground_task(ground, actions.values()), calls
+
+
+def ground_task(problem: Problem, actions: Iterable[Action]) -> Task:
+    """The task of these ground actions, which declares what they and the goal mention, and no more."""
+    table = {action.name: action for action in actions}
+    used = reads(problem.goal, *(e for action in table.values() for e in action.expressions()))
+    domain = Domain(
+        "ground",
+        predicates={v.name: () for v in sorted(used) if isinstance(v, Atom)},
+        functions={v.name: () for v in sorted(used) if isinstance(v, Fluent)},
+        actions=table,
+    )
+    values = {fluent: value for fluent, value in problem.values.items() if fluent in used}
+    timed = tuple(literal for literal in problem.timed if literal.fact in used)
+    return Task(domain, replace(problem, facts=problem.facts & used, values=values, timed=timed))
+
+
+def _instance(task: Task, call: Call, name: str) -> Action:
+    action = task.domain.actions[call.name]
+    binding = binding_of(action.parameters, call.args)
+
+    def effects() -> Iterator[Effect]:
+        for effect in action.effects:
+            for full in extensions(task, binding, effect.variables):
+                guards = tuple(Timed(g.moment, instantiate(task, g.condition, full)) for g in effect.guards)
+                yield Effect(effect.moment, bind_change(effect.change, full), guards)
+
+    bounds = (
+        DurationBound(b.operator, bind_quantity(b.limit, binding), b.moment) for b in action.duration or ()
+    )
+    conditions = tuple(Timed(t.moment, instantiate(task, t.condition, binding)) for t in action.conditions)
+    return Action(name, (), tuple(bounds) if action.durative else None, conditions, tuple(effects()))

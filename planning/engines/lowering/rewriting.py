@@ -1,0 +1,201 @@
+"""Substitution and simplification, which all the passes share."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+from typing import TypeAlias, cast
+
+from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update, target
+from planning.model.expression import (
+    FALSE,
+    TRUE,
+    And,
+    Arithmetic,
+    Atom,
+    Clock,
+    Compare,
+    Condition,
+    Equals,
+    Exists,
+    Expression,
+    Fluent,
+    Forall,
+    Imply,
+    Not,
+    Number,
+    Or,
+    Quantity,
+    conjunction,
+    conjuncts,
+)
+from planning.model.task import Task
+from planning.simulation.state import COMPARE, State, Undefined
+
+Leaf: TypeAlias = Atom | Fluent | Clock | Equals
+Substitution: TypeAlias = Callable[[Leaf], Expression]
+"""What to put for each leaf. It raises `Undefined` for a fluent that can have no value."""
+
+Linear: TypeAlias = dict[Fluent | None, Fraction]
+"""The coefficient of each fluent, and under None the constant."""
+
+_OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
+
+
+class Unsuited(Exception):
+    """The task cannot be put into a form that this engine takes."""
+
+
+def same(leaf: Leaf) -> Expression:
+    return leaf
+
+
+def condition_with(condition: Condition, put: Substitution = same, truth: bool = True) -> Condition:
+    """The condition after substitution, in negation normal form and with all that is constant decided."""
+    match condition:
+        case Atom() | Equals():
+            value = cast(Condition, put(condition))
+            if truth:
+                return value
+            return Not(value) if isinstance(value, Atom | Equals) else condition_with(value, truth=False)
+        case Not(operand):
+            return condition_with(operand, put, not truth)
+        case Imply(premise, conclusion):
+            return condition_with(Or((Not(premise), conclusion)), put, truth)
+        case Compare("=", left, right) if not truth:
+            return condition_with(Or((Compare("<", left, right), Compare(">", left, right))), put)
+        case Compare(symbol, left, right):
+            symbol = symbol if truth else _OPPOSITE[symbol]
+            try:
+                left, right = quantity_with(left, put), quantity_with(right, put)
+            except Undefined:
+                return FALSE
+            if isinstance(left, Number) and isinstance(right, Number):
+                return TRUE if COMPARE[symbol](left.value, right.value) else FALSE
+            return Compare(symbol, left, right)
+        case Forall(variables, body) | Exists(variables, body):
+            quantifier = Forall if isinstance(condition, Forall) == truth else Exists
+            return quantifier(variables, condition_with(body, put, truth))
+        case And(operands) | Or(operands):
+            cases = dict.fromkeys(condition_with(operand, put, truth) for operand in operands)
+    if isinstance(condition, And) == truth:
+        return FALSE if FALSE in cases else conjunction(cases)
+    kept = tuple(case for case in cases if case != FALSE)
+    return TRUE if TRUE in cases else kept[0] if len(kept) == 1 else Or(kept)
+
+
+def quantity_with(quantity: Quantity, put: Substitution = same) -> Quantity:
+    """The quantity after substitution: a number if it is constant, and a plain sum if it is linear."""
+    if isinstance(quantity, Number):
+        return quantity
+    if not isinstance(quantity, Arithmetic):
+        return cast(Quantity, put(quantity))
+    result = Arithmetic(quantity.operator, tuple(quantity_with(q, put) for q in quantity.operands))
+    if all(isinstance(operand, Number) for operand in result.operands):
+        return Number(State(set(), {}).value(result))
+    terms = linear(result)
+    return result if terms is None else sum_of(terms)
+
+
+def linear(quantity: Quantity) -> Linear | None:
+    """The quantity as a weighted sum of fluents, if it is one."""
+    if isinstance(quantity, Number):
+        return {None: quantity.value}
+    if not isinstance(quantity, Arithmetic):
+        return {quantity: Fraction(1)} if isinstance(quantity, Fluent) else None
+    total, *others = map(linear, quantity.operands)
+    if total is not None and not others:
+        return {key: -weight for key, weight in total.items()}
+    for other in others:
+        if total is None or other is None:
+            return None
+        if quantity.operator in "+-":
+            sign = 1 if quantity.operator == "+" else -1
+            total = {key: total.get(key, 0) + sign * other.get(key, Fraction(0)) for key in total | other}
+            continue
+        if quantity.operator == "*" and list(total) == [None]:
+            total, other = other, total
+        if list(other) != [None] or (quantity.operator == "/" and not other[None]):
+            return None
+        factor = other[None] if quantity.operator == "*" else 1 / other[None]
+        total = {key: weight * factor for key, weight in total.items()}
+    return total
+
+
+def sum_of(terms: Linear) -> Quantity:
+    """The weighted sum as a quantity, in which each operator has two operands."""
+
+    def term(fluent: Fluent | None, weight: Fraction) -> Quantity:
+        if fluent is None:
+            return Number(weight)
+        return fluent if weight == 1 else Arithmetic("*", (Number(weight), fluent))
+
+    total: Quantity | None = None
+    for fluent, weight in sorted(terms.items(), key=lambda item: item[1] < 0):
+        if weight and total is not None:
+            total = Arithmetic("+" if weight > 0 else "-", (total, term(fluent, abs(weight))))
+        elif weight:
+            total = term(fluent, weight)
+    return Number(Fraction(0)) if total is None else total
+
+
+def action_with(action: Action, put: Substitution, written: Substitution = same) -> Action:
+    """The action with `put` applied to what it reads and `written` to what it writes."""
+
+    def tests(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
+        return tuple(
+            dict.fromkeys(t for c in conditions for t in at(c.moment, condition_with(c.condition, put)))
+        )
+
+    def change(old: Change) -> Change:
+        if isinstance(old, Update):
+            return Update(old.operator, cast(Fluent, written(old.fluent)), quantity_with(old.amount, put))
+        fact = cast(Atom, written(target(old)))
+        return Not(fact) if isinstance(old, Not) else fact
+
+    effects = (
+        Effect(effect.moment, change(effect.change), guards, effect.variables)
+        for effect in action.effects
+        if not impossible(guards := tests(effect.guards))
+    )
+    bounds = (DurationBound(b.operator, quantity_with(b.limit, put), b.moment) for b in action.duration or ())
+    duration = tuple(bounds) if action.durative else None
+    return Action(action.name, action.parameters, duration, tests(action.conditions), tuple(effects))
+
+
+def at(moment: Moment, *conditions: Condition) -> tuple[Timed, ...]:
+    """Each conjunct of the conditions, as required at the moment."""
+    return tuple(Timed(moment, part) for condition in conditions for part in conjuncts(condition))
+
+
+def impossible(conditions: Iterable[Timed]) -> bool:
+    return any(timed.condition == FALSE for timed in conditions)
+
+
+def requiring(action: Action, conditions: Iterable[Timed]) -> Action:
+    return replace(action, conditions=tuple(dict.fromkeys((*action.conditions, *conditions))))
+
+
+def with_actions(task: Task, actions: Iterable[Action]) -> Task:
+    return replace(task, domain=replace(task.domain, actions={action.name: action for action in actions}))
+
+
+def declaring(task: Task, *variables: Atom | Fluent) -> Task:
+    """The task with these facts and fluents declared. They take no arguments."""
+    predicates = {**task.domain.predicates, **{v.name: () for v in variables if isinstance(v, Atom)}}
+    functions = {**task.domain.functions, **{v.name: () for v in variables if isinstance(v, Fluent)}}
+    return replace(task, domain=replace(task.domain, predicates=predicates, functions=functions))
+
+
+def fresh(task: Task, stem: str) -> Iterator[str]:
+    """Names that the task does not use for anything."""
+    domain = task.domain
+    tables: list[Container[str]] = [
+        domain.predicates,
+        domain.functions,
+        domain.actions,
+        domain.types,
+        task.objects,
+    ]
+    names = (f"{stem}-{number}" for number in count())
+    return (name for name in names if not any(name in table for table in tables))
