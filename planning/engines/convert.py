@@ -1,0 +1,156 @@
+"""Tasks and plans to and from the objects of Unified Planning, which is imported only when one of these is called."""
+
+import logging
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from planning.engines.lowering.clocks import without_duration_variable
+from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
+from planning.engines.lowering.rewriting import Unsuited
+from planning.engines.lowering.types import with_type_tree
+from planning.errors import UsageError
+from planning.model.domain import Action, Constraint
+from planning.model.expression import Clock, Compare, Number, reads, walk
+from planning.model.plan import Plan
+from planning.model.problem import MAKESPAN
+from planning.model.task import Task
+from planning.pddl.reader import parse_task
+from planning.simulation.trajectory import ground_constraints
+
+logger = logging.getLogger(__name__)
+
+_CONSTRAINTS = {
+    "always": "Always",
+    "sometime": "Sometime",
+    "at-most-once": "AtMostOnce",
+    "sometime-before": "SometimeBefore",
+    "sometime-after": "SometimeAfter",
+}
+
+
+def from_up(problem: Any) -> Task:
+    """The task in a `unified_planning.model.Problem`, with its names as PDDL spells them.
+
+    It passes through the one reader as text, so it is checked just as files are. The bounds of a numeric type
+    become `always` constraints. What PDDL 2.1 cannot say, such as a timed goal, is refused.
+
+    >>> from planning import parse_task
+    >>> task = parse_task(
+    ...     "(define (domain lamp) (:predicates (lit)) (:action light :effect (lit)))",
+    ...     "(define (problem dark) (:goal (lit)))",
+    ... )
+    >>> from_up(to_up(task)).domain.actions == task.domain.actions
+    True
+    """
+    writer, domain, instance = _written(problem)
+    task = parse_task(domain, instance, "PDDLWriter.get_domain()", "PDDLWriter.get_problem()")
+    kinds = {writer.get_pddl_name(fluent): fluent.type for fluent in problem.fluents}
+    bounds = (
+        Constraint("always", (), (Compare(symbol, fluent, Number(Fraction(limit))),))
+        for fluent in task.problem.values
+        if fluent.name in kinds and not task.domain.is_static(fluent)
+        for symbol, limit in ((">=", kinds[fluent.name].lower_bound), ("<=", kinds[fluent.name].upper_bound))
+        if limit is not None
+    )
+    return task.with_problem(constraints=(*task.problem.constraints, *bounds))
+
+
+def to_up(task: Task) -> Any:
+    """The task as a `unified_planning.model.Problem` with the same plans. Its norms are compiled in.
+
+    Unified Planning has one space of names, so a name that is taken gets its kind added, as in `lift_type`.
+    A metric that mixes `(total-time)` with other terms is left out, with a warning. Whatever else it cannot say is
+    refused.
+    """
+    import unified_planning.model as up
+
+    from planning.engines.unified import Builder
+
+    lowered = without_always(without_deadlines(without_bans(task)))
+    constraints = [constraint for constraint, _ in ground_constraints(lowered)]
+    lowered = replace(lowered, domain=replace(lowered.domain, constraints=())).with_problem(constraints=())
+    problem = up.Problem(task.problem.name)
+    try:
+        for action in task.domain.actions.values():
+            if not _duration_is_known(task, action):
+                raise Unsuited(f"Unified Planning has no ?duration, which {action.name} reads")
+        builder = Builder(with_type_tree(without_duration_variable(lowered)), problem)
+        for constraint in constraints:
+            _constrain(builder, constraint)
+    except Unsuited as error:
+        raise UsageError(f"The task cannot be converted: {error}.") from None
+    if (metric := task.problem.metric) == MAKESPAN:
+        problem.add_quality_metric(up.MinimizeMakespan())
+    elif metric and Clock.TOTAL_TIME in walk(metric.quantity):
+        logger.warning("The metric is left out, since Unified Planning has no (total-time) in an expression.")
+    elif metric:
+        minimize = metric.direction == "minimize"
+        kind = up.MinimizeExpressionOnFinalState if minimize else up.MaximizeExpressionOnFinalState
+        problem.add_quality_metric(kind(builder.expression(metric.quantity)))
+    return problem
+
+
+def plan_to_up(plan: Plan, problem: Any) -> Any:
+    """The plan in the terms of a problem that came from `to_up` or went to `from_up`.
+
+    It is a `TimeTriggeredPlan`, or a `SequentialPlan` if the problem has no time in it.
+    """
+    from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggeredPlan
+
+    actions = {action.name.removesuffix("_action"): action for action in problem.actions}
+    actions |= {action.name: action for action in problem.actions}
+    objects = {thing.name: thing for thing in problem.all_objects}
+    if any(call.name not in actions or not objects.keys() >= set(call.args) for call in plan.actions):
+        writer, _, _ = _written(problem)
+        actions |= {writer.get_pddl_name(action): action for action in problem.actions}
+        objects |= {writer.get_pddl_name(thing): thing for thing in problem.all_objects}
+    try:
+        instances = [
+            ActionInstance(actions[step.action.name], [objects[arg] for arg in step.action.args])
+            for step in plan.steps
+        ]
+    except KeyError as error:
+        raise UsageError(f"The plan names {error.args[0]}, which the problem does not have.") from None
+    if not problem.kind.has_continuous_time():
+        return SequentialPlan(instances, problem.environment)
+    timed = [(step.start, one, step.duration) for step, one in zip(plan.steps, instances, strict=True)]
+    return TimeTriggeredPlan(timed, problem.environment)
+
+
+def _written(problem: Any) -> tuple[Any, str, str]:
+    """A writer that has chosen the problem's names in PDDL, and the domain and problem that it wrote."""
+    from unified_planning.exceptions import UPException
+    from unified_planning.io import PDDLWriter
+    from unified_planning.model import Problem
+
+    if type(problem) is not Problem:
+        raise UsageError(f"Expected a plain unified_planning Problem, found {type(problem).__name__}.")
+    if problem.kind.has_simulated_effects():
+        raise UsageError("The problem cannot be converted: PDDL has no simulated effects.")
+    writer = PDDLWriter(problem, rewrite_bool_assignments=True)
+    try:
+        return writer, writer.get_domain(), writer.get_problem()
+    except (UPException, NotImplementedError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".!") or "PDDL has no such metric or action"
+        raise UsageError(f"The problem cannot be converted: {cause}.") from None
+
+
+def _duration_is_known(task: Task, action: Action) -> bool:
+    """Whether the quantity that fixes the duration means the same wherever the action reads `?duration`."""
+    if not any(Clock.DURATION in walk(expression) for expression in action.expressions()):
+        return True
+    bounds = action.duration or ()
+    return [b.operator for b in bounds] == ["="] and all(map(task.domain.is_static, reads(bounds[0].limit)))
+
+
+def _constrain(builder: Any, constraint: Constraint) -> None:
+    conditions = [builder.expression(condition) for condition in constraint.conditions]
+    if constraint.operator == "at end":
+        builder.problem.add_goal(*conditions)
+    elif constraint.operator in _CONSTRAINTS:
+        operator = getattr(builder.manager, _CONSTRAINTS[constraint.operator])
+        if not (node := operator(*conditions)).simplify().is_true():  # Its PDDL writer refuses a bare truth.
+            builder.problem.add_trajectory_constraint(node)
+    else:
+        raise Unsuited(f"Unified Planning has no constraint like {constraint}")

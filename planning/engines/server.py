@@ -1,0 +1,162 @@
+"""The process that imports Unified Planning once, and forks a process group for each job.
+
+It reads one JSON order a line, and reports each job's end the same way. Jobs and their results are pickles in
+the job's folder, so neither side ever waits on a full pipe. When its parent is gone, however that came
+about, it kills every job and removes the folder.
+
+A job's process is waited for only after its group has been killed, so a number in `jobs` is always still ours.
+"""
+
+import json
+import os
+import pickle
+import resource
+import select
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from time import monotonic
+from typing import Any, NoReturn
+
+import psutil
+
+from planning.engines.workers import REPRIEVE, identity, kill_job
+
+_HEARTBEAT = 0.1
+
+
+@dataclass
+class _Job:
+    process: psutil.Process
+    folder: Path
+    limit: float
+    began: float = field(default_factory=monotonic)
+    used: float = 0
+    timed_out: bool = False
+
+    def watch(self) -> None:
+        """Kill the job if it and its descendants have had their share of processor."""
+        if self.timed_out or (monotonic() - self.began) * (os.cpu_count() or 1) < self.limit:
+            return
+        self.used = 0
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.Error):
+                self.used += sum(process.cpu_times()[:4])
+        if self.used > self.limit and not (self.folder / "reprieve").exists():
+            self.timed_out = True
+            kill_job(self.process)
+
+
+class Server:
+    def __init__(self, root: Path, parent: int) -> None:
+        self.root, self.parent = root, parent
+        self.jobs: dict[int, _Job] = {}
+        self.reports = os.dup(1)
+        os.dup2(2, 1)  # What a library prints must not pass for a report.
+
+    def serve(self) -> NoReturn:
+        wakeups, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: self._leave())
+        signal.signal(signal.SIGALRM, lambda *_: os.getppid() == self.parent or self._leave())
+        signal.setitimer(signal.ITIMER_REAL, _HEARTBEAT, _HEARTBEAT)
+        unread = b""
+        try:
+            while True:
+                ready, _, _ = select.select([0, wakeups], [], [])
+                if wakeups in ready:
+                    os.read(wakeups, 4096)
+                if 0 in ready:
+                    if not (more := os.read(0, 65536)):
+                        break
+                    *lines, unread = (unread + more).split(b"\n")
+                    for order in map(json.loads, lines):
+                        self._obey(order)
+                for number, job in list(self.jobs.items()):
+                    if job.process.status() == psutil.STATUS_ZOMBIE:
+                        self._report(number)
+                    else:
+                        with suppress(psutil.Error):
+                            job.watch()
+        finally:
+            self._leave()
+
+    def _obey(self, order: dict[str, Any]) -> None:
+        """An order with limits starts a job, and one without kills it."""
+        number = order["job"]
+        if "cpu" not in order:
+            if number in self.jobs:
+                kill_job(self.jobs[number].process)
+            return
+        for module in order["imports"]:
+            with suppress(Exception):  # The job will meet it too, and say so.
+                import_module(module)
+        folder = self.root / str(number)
+        with _undisturbed():
+            if not (pid := os.fork()):
+                os.close(self.reports)
+                _work(folder, order["memory"])
+            job = self.jobs[number] = _Job(psutil.Process(pid), folder, order["cpu"])
+            (folder / "identity").write_text(identity(job.process))
+
+    def _report(self, number: int) -> None:
+        with _undisturbed():
+            job = self.jobs.pop(number)
+            with suppress(OSError):
+                os.killpg(job.process.pid, signal.SIGKILL)
+            _, status, usage = os.wait4(job.process.pid, 0)
+        seconds = max(job.used, usage.ru_utime + usage.ru_stime)
+        report = [number, os.waitstatus_to_exitcode(status), seconds, job.timed_out]
+        os.write(self.reports, json.dumps(report).encode() + b"\n")
+
+    def _leave(self) -> NoReturn:
+        with _undisturbed():
+            for job in self.jobs.values():
+                kill_job(job.process)
+            for job in self.jobs.values():
+                os.waitpid(job.process.pid, 0)
+            shutil.rmtree(self.root, ignore_errors=True)
+            os._exit(0)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Hold back the signals that make the server leave."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _work(folder: Path, memory: int) -> NoReturn:
+    try:
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGALRM):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.chdir(folder)
+        os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
+        os.environ[REPRIEVE] = str(folder / "reprieve")
+        for kind, limit in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CORE, 0)):
+            with suppress(ValueError, OSError):  # A tighter limit is in force already.
+                resource.setrlimit(kind, (limit, limit))
+        job = pickle.loads((folder / "job").read_bytes())
+        (folder / "result").write_bytes(pickle.dumps(job()))
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    Server(Path(sys.argv[1]), int(sys.argv[2])).serve()

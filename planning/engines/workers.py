@@ -1,0 +1,171 @@
+"""Jobs run in processes of their own, under limits, so that a crash or a hang costs only that job."""
+
+import json
+import os
+import pickle
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+import psutil
+
+from planning.errors import UsageError
+
+MAX_SLOTS = 8
+REPRIEVE = "PLANMOOT_REPRIEVE"
+"""In a job's environment, the file whose existence lifts its time limit."""
+
+
+class Ended(NamedTuple):
+    """A job's end: what it returned, or else None and its exit status; and the seconds of processor that it used."""
+
+    job: int
+    result: Any
+    status: int
+    seconds: float
+    timed_out: bool = False
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def slots() -> int:
+    """How many jobs to run side by side. With two, one that hangs does not hold up the rest."""
+    return max(2, min(cores(), MAX_SLOTS))
+
+
+def lift_time_limit() -> None:
+    """Called in a job, this lets it run on past its share of processor."""
+    if marker := os.environ.get(REPRIEVE):
+        Path(marker).touch()
+
+
+def kill_job(job: psutil.Process) -> None:
+    """Kill a job, its process group, and those of its descendants that have left the group.
+
+    Nothing is signalled by a bare number that could have passed to a stranger. psutil knows a process by its
+    start time too, and the group's number stays taken while its leader, stopped here, has not been waited for.
+    """
+    with suppress(psutil.Error):
+        job.suspend()
+        descendants = job.children(recursive=True)
+        with suppress(OSError):
+            os.killpg(job.pid, signal.SIGKILL)
+        for process in [*descendants, job]:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def identity(process: psutil.Process) -> str:
+    """What tells a process from a later one with the same number."""
+    return f"{process.pid} {process.create_time()}"
+
+
+class Workers:
+    """The near end of the fork server, which is started by the first job and again if it dies."""
+
+    def __init__(self) -> None:
+        self._server: subprocess.Popen[bytes] | None = None
+        self._root = Path()
+        self._numbers = count()
+        self._running: set[int] = set()
+        self._unread = b""
+
+    def start(self, job: Callable[[], Any], cpu: float, imports: Sequence[str] = ()) -> int:
+        """Begin a picklable job that may use so many seconds of processor, its programs included, and give its number.
+
+        `imports` are made in the server, so that later jobs find them done.
+        """
+        if self._server is None:
+            self._launch()
+        number = next(self._numbers)
+        (self._root / str(number)).mkdir(parents=True)
+        (self._root / str(number) / "job").write_bytes(pickle.dumps(job))
+        self._running.add(number)
+        memory = psutil.virtual_memory().total * 3 // (4 * slots())
+        self._order({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
+        return number
+
+    def cancel(self, job: int) -> None:
+        """Kill the job. Its end is not reported."""
+        if job in self._running:
+            self._running.remove(job)
+            self._order({"job": job})
+
+    def wait(self, timeout: float) -> Ended | None:
+        """The next job to end, if one does in time."""
+        deadline = monotonic() + timeout
+        while self._running:
+            if self._server is None:
+                return Ended(self._running.pop(), None, 1, 0)
+            assert self._server.stdout
+            if b"\n" in self._unread:
+                line, self._unread = self._unread.split(b"\n", 1)
+                if ended := self._collect(*json.loads(line)):
+                    return ended
+            elif not select.select([self._server.stdout], [], [], max(0, deadline - monotonic()))[0]:
+                break
+            elif more := os.read(self._server.stdout.fileno(), 65536):
+                self._unread += more
+            else:
+                self._shut_down()
+        return None
+
+    def close(self) -> None:
+        """Kill all the jobs and the server, and wait until they are gone."""
+        self._running.clear()
+        self._shut_down()
+
+    def _launch(self) -> None:
+        if not hasattr(os, "fork"):
+            raise UsageError("Planning needs Linux or macOS. On Windows, run planmoot under WSL.")
+        self._root = Path(tempfile.mkdtemp(prefix="planmoot-"))
+        path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
+        self._server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "planning.engines.server", self._root, str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            env=os.environ | {"PYTHONPATH": path, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+        )
+
+    def _order(self, order: dict[str, Any]) -> None:
+        if self._server and self._server.stdin:
+            with suppress(BrokenPipeError):  # `wait` will find that the server has died.
+                self._server.stdin.write(json.dumps(order).encode() + b"\n")
+
+    def _collect(self, job: int, status: int, seconds: float, timed_out: bool) -> Ended | None:
+        folder, ended = self._root / str(job), None
+        if job in self._running:
+            self._running.remove(job)
+            result = pickle.loads((folder / "result").read_bytes()) if status == 0 else None
+            ended = Ended(job, result, status, seconds, timed_out)
+        shutil.rmtree(folder, ignore_errors=True)
+        return ended
+
+    def _shut_down(self) -> None:
+        if server := self._server:
+            self._server, self._unread = None, b""
+            with server:
+                server.terminate()
+            for file in self._root.glob(
+                "*/identity"
+            ):  # Any that are left, the server died too suddenly to kill.
+                with suppress(ValueError, psutil.Error):
+                    noted = file.read_text()
+                    if identity(job := psutil.Process(int(noted.partition(" ")[0]))) == noted:
+                        kill_job(job)
+            shutil.rmtree(self._root, ignore_errors=True)
