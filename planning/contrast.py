@@ -1,0 +1,270 @@
+"""Why this plan and not another: the best plan with or without a step, and how the two compare."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from time import monotonic
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from planning.errors import UsageError
+from planning.library import Library, Planner
+from planning.model.domain import Effect, Moment, Timed
+from planning.model.expression import Atom, Condition, Equals, conjunction, reads
+from planning.model.norm import TIME, Forbid, Value
+from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.pddl.fragments import parse_pattern
+from planning.simulation.run import Fault, Run
+from planning.simulation.simulator import check
+from planning.simulation.valuation import Status, measure, score, status
+from planning.timing import NoSchedule, reschedule, schedule
+from planning.timing.mending import is_of_time
+from planning.words import listed
+
+Outcome: TypeAlias = Literal["found", "impossible", "not-found"]
+"""`impossible` has a proof behind it. `not-found` only says that the search gave nothing."""
+
+_CANDIDATES = 4
+_STANDING = {"+": "promoted", "=": "neutral", "-": "demoted"}
+
+
+class Comparison(NamedTuple):
+    """One value under the plan and under the other. It has a status only if it says what promotes or demotes it."""
+
+    value: str
+    before: Fraction | None
+    after: Fraction | None
+    status_before: Status | None
+    status_after: Status | None
+
+    @property
+    def difference(self) -> Fraction | None:
+        return None if self.before is None or self.after is None else self.after - self.before
+
+    def __str__(self) -> str:
+        parts = []
+        if self.before is not None and self.after is not None:
+            change = (
+                f"{'up' if self.after > self.before else 'down'} {decimal(abs(self.after - self.before))}"
+            )
+            moves = f"goes from {decimal(self.before)} to {decimal(self.after)} ({change})"
+            parts.append(moves if self.difference else f"stays at {decimal(self.before)}")
+        if self.status_before and self.status_after:
+            old, new = _STANDING[self.status_before], _STANDING[self.status_after]
+            parts.append(f"stays {old}" if old == new else f"turns from {old} to {new}")
+        return f"The value {self.value} {' and '.join(parts) or 'cannot be measured in both plans'}."
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The other `plan`, if one was found, with the steps that it adds and drops and what that does to each value."""
+
+    outcome: Outcome
+    because: tuple[str, ...]
+    plan: Plan | None = None
+    added: tuple[Call, ...] = ()
+    dropped: tuple[Call, ...] = ()
+    values: tuple[Comparison, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "outcome": self.outcome,
+            "plan": self.plan.as_json() if self.plan else None,
+            "added": list(map(str, self.added)),
+            "dropped": list(map(str, self.dropped)),
+            "values": [value._asdict() | {"difference": value.difference} for value in self.values],
+            "because": self.because,
+        }
+
+
+def why(
+    task: Task,
+    plan: Plan,
+    *,
+    require: str | Sequence[str] = (),
+    forbid: str | Sequence[str] = (),
+    instead: Plan | None = None,
+    values: Sequence[Value] = (),
+    time_limit: float = 60,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+    tolerance: Fraction | float = TOLERANCE,
+) -> Contrast:
+    """Compare the plan with the best one found that has a step for each pattern in `require` and none for any in
+    `forbid`, or else with the plan given `instead`, rescheduled. A pattern is written `(drive ?truck depot ?to)`.
+
+    `values` rank the plans, most important first; the default is the problem's metric, else time.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain commute) (:predicates (there))
+    ...          (:durative-action walk :duration (= ?duration 40) :effect (at end (there)))
+    ...          (:durative-action cycle :duration (= ?duration 15) :effect (at end (there))))''',
+    ...     "(define (problem monday) (:goal (there)))",
+    ... )
+    >>> print(*why(task, parse_plan("0: (cycle) [15]"), instead=parse_plan("(walk)")).values)
+    The value time goes from 15 to 40 (up 25).
+    """
+    wanted, banned = _patterns(task, require, "require"), _patterns(task, forbid, "forbid")
+    if (instead is None) == (not wanted and not banned):
+        raise UsageError("Give either steps to require or forbid, or a plan to try instead.")
+    values, tolerance = values or (task.default_value,), exact(tolerance)
+    run = check(task, plan, tolerance)
+    if instead is not None:
+        return _instead(run, check(task, instead, tolerance), values, tolerance)
+    bans, until = [Forbid("forbid", pattern) for pattern in banned], monotonic() + time_limit
+    limited = task.with_norms(*bans)
+    asked = listed([*(f"with {call}" for call in wanted), *(f"without {call}" for call in banned)])
+    with Planner(engines, seed) as planner:
+        library = _search(planner, limited, wanted, _CANDIDATES, values, time_limit)
+        plans = list(library)
+        if all(any(map(pattern.covers, plan.actions)) for pattern in wanted):
+            plans[:0] = filter(None, [reschedule(limited, plan, tolerance=tolerance)])
+        if runs := [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]:
+            best = min(runs, key=lambda found: score(found, values))
+            return _compared(run, best, values, f"This is the best plan found {asked}.")
+        lawless = Task(task.domain, task.problem, tuple(bans))
+        left = until - monotonic() if task.norms else 0
+        broken = _breaches(task, _search(planner, lawless, wanted, 1, values, left)) if left > 0 else ()
+    if library.unsolvable:
+        return Contrast("impossible", (f"There is no plan {asked}.", library.unsolvable, *broken))
+    ended = f"in {time_limit:g} s" if library.stopped == "time-limit" else "before the planners gave up"
+    verdict = f"No plan {asked} was found {ended}. That does not prove that there is none."
+    return Contrast("not-found", (verdict, *broken))
+
+
+def _search(
+    planner: Planner, task: Task, wanted: Sequence[Call], k: int, values: Sequence[Value], seconds: float
+) -> Library:
+    """Plans that have a step for each wanted pattern."""
+    marked, names = _requiring(task, wanted)
+    library = planner.library(marked, k, values=values, time_limit=seconds)
+    return replace(library, plans=tuple(_renamed(plan, names) for plan in library))
+
+
+def _breaches(task: Task, plans: Sequence[Plan]) -> tuple[str, ...]:
+    """What the task's norms have against a plan that was found without them."""
+    faults = [fault.message for plan in plans for fault in check(task, plan).faults]
+    return ("With the norms set aside there is one, but it breaks them.", *faults) if faults else ()
+
+
+def lacking(plan: Plan, other: Plan) -> tuple[Call, ...]:
+    """The actions of the plan, in its order, that the other has fewer of."""
+    spare = Counter(other.actions)
+    found = []
+    for step in plan.steps:
+        spare[step.action] -= 1
+        if spare[step.action] < 0:
+            found.append(step.action)
+    return tuple(found)
+
+
+def _patterns(task: Task, texts: str | Sequence[str], name: str) -> list[Call]:
+    return [parse_pattern(text, task, name) for text in ([texts] if isinstance(texts, str) else texts)]
+
+
+def _instead(run: Run, other: Run, values: Sequence[Value], tolerance: Fraction) -> Contrast:
+    """A fault is there in every schedule that keeps the order, unless a tie or a wrong duration hides that order."""
+    if found := reschedule(run.task, other.plan, tolerance=tolerance):
+        mended = () if other.valid else ("As written it was wrong in its times.", other.faults[0].message)
+        text = "The other plan works. Here it is at its earliest times."
+        return _compared(run, check(run.task, found, tolerance), values, text, *mended)
+    try:
+        schedule(run.task, other.plan, tolerance=tolerance)
+        because: tuple[str, ...] = ()
+    except NoSchedule as error:
+        because = error.because
+    if any(_is_beyond_timing(fault, other) for fault in other.faults):
+        return Contrast(
+            "impossible", ("The other plan cannot work, at any times.", *(f.message for f in other.faults))
+        )
+    questions = {fault.question for fault in other.faults}
+    if "CQAC-04" in questions or ("CQAT-02" in questions and not all(map(is_of_time, other.faults))):
+        return Contrast("not-found", ("No valid order was found for the other plan's steps.", *because))
+    return Contrast("impossible", ("The other plan cannot work with its steps in this order.", *because))
+
+
+def _is_beyond_timing(fault: Fault, run: Run) -> bool:
+    """Whether a step is unknown or forbidden, or something is lacking that nothing in the run can change."""
+    if fault.condition is None or fault.values:
+        return fault.question in ("CQA-08", "CQA-13", "CQA-16")
+    snaps = [act.event.snap for happening in run.happenings for act in happening.acts]
+    if not all(run.actions) or any(snap.guarded for snap in snaps):
+        return False
+    if isinstance(fault.condition, Atom) and fault.condition not in run.task.problem.facts:
+        return not any(fault.condition in snap.adds for snap in snaps)
+    return not any(snap.writes & reads(fault.condition) for snap in snaps)
+
+
+def _compared(run: Run, other: Run, values: Sequence[Value], *because: str) -> Contrast:
+    added, dropped = lacking(other.plan, run.plan), lacking(run.plan, other.plan)
+    shown = values if any(value.measure == TIME.measure for value in values) else (*values, TIME)
+    comparisons = tuple(_comparison(value, run, other) for value in shown) if run.valid else ()
+    because += (*map(str, comparisons), *_verdict(run, other, values))
+    return Contrast("found", because, other.plan, added, dropped, comparisons)
+
+
+def _comparison(value: Value, run: Run, other: Run) -> Comparison:
+    graded = value.promoted_if is not None or value.demoted_if is not None
+    before, after = (status(each, value) if graded else None for each in (run, other))
+    return Comparison(value.name, measure(run, value), measure(other, value), before, after)
+
+
+def _verdict(run: Run, other: Run, values: Sequence[Value]) -> Iterator[str]:
+    """The plan is judged at its own earliest times too, so that idle time is not taken for a worse choice."""
+    if not run.valid:
+        yield f"The given plan is not valid, so the values are not compared. {run.faults[0].message}"
+        return
+    tight = check(run.task, reschedule(run.task, run.plan) or run.plan)
+    if run.makespan - tight.makespan > 2 * EPSILON * len(run.plan.steps):
+        yield f"At its own earliest times the given plan would end at {decimal(tight.makespan)}."
+    own, theirs = min(score(run, values), score(tight, values)), score(other, values)
+    names = listed([value.name for value in values])
+    yield f"By {names}, this plan is {'no different' if own == theirs else 'worse' if own < theirs else 'better'}."
+
+
+def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, str]]:
+    """A task whose goal also asks for a step of each pattern, and the real name of each action that it adds.
+
+    Each pattern gets a copy of its action that takes only matching arguments and leaves a mark.
+    """
+    if not patterns:
+        return task, {}
+    domain, facts, goals = task.domain, set(task.problem.facts), [task.problem.goal]
+    actions, predicates, norms = dict(domain.actions), dict(domain.predicates), list(task.norms)
+    names: dict[str, str] = {}
+    for pattern in patterns:
+        action, name = actions[pattern.name], f"required-{pattern.name}"
+        while any(
+            name + suffix in {*actions, *predicates, *domain.functions} for suffix in ("", "-done", "-fits")
+        ):
+            name += "-too"
+        bound = list(zip(action.parameters, pattern.args, strict=True))
+        fixed = {parameter: arg for parameter, arg in bound if not arg.startswith("?")}
+        namesakes = {arg: parameter.name for parameter, arg in bound}
+        done, fits = Atom(f"{name}-done"), Atom(f"{name}-fits", tuple(parameter.name for parameter in fixed))
+        tests: list[Condition] = [fits]
+        tests += [
+            Equals(p.name, namesakes[arg]) for p, arg in bound if p not in fixed and namesakes[arg] != p.name
+        ]
+        actions[name] = replace(
+            action,
+            name=name,
+            conditions=(*action.conditions, *(Timed(Moment.START, test) for test in tests)),
+            effects=(*action.effects, Effect(Moment.END if action.durative else Moment.START, done)),
+        )
+        predicates |= {done.name: (), fits.name: tuple(fixed)}
+        facts.add(Atom(fits.name, tuple(fixed.values())))
+        goals.append(done)
+        names[name] = action.name
+        bans = (norm for norm in task.norms if isinstance(norm, Forbid) and norm.pattern.name == action.name)
+        norms += [Forbid(norm.name, Call(name, norm.pattern.args)) for norm in bans]
+    problem = replace(task.problem, facts=frozenset(facts), goal=conjunction(goals))
+    return Task(replace(domain, actions=actions, predicates=predicates), problem, tuple(norms)), names
+
+
+def _renamed(plan: Plan, names: dict[str, str]) -> Plan:
+    calls = (Call(names.get(step.action.name, step.action.name), step.action.args) for step in plan.steps)
+    return Plan(tuple(step._replace(action=call) for step, call in zip(plan.steps, calls, strict=True)))

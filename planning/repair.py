@@ -1,0 +1,307 @@
+"""Mending a plan while it runs: keep what has started, move the rest, and replan only if that fails."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from time import monotonic
+from typing import Any, NamedTuple
+
+from planning.contrast import Outcome, lacking
+from planning.errors import UsageError
+from planning.library import Planner
+from planning.model.expression import conjunction, conjuncts
+from planning.model.ground import instantiate
+from planning.model.norm import Deadline, Forbid, Value
+from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.plan import Call, Plan, Step
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.support import causal_links
+from planning.simulation.valuation import Score, score
+from planning.timing.delays import obstacle, retimed
+from planning.timing.layout import Terms
+from planning.timing.mending import is_of_time
+from planning.timing.progress import Entry, in_order, plan_of, progress, unexcused
+from planning.timing.remainder import remainder
+
+_CANDIDATES = 4
+_ROUNDS = 3
+"""How often to search again without the actions that another model rejected."""
+
+
+class Move(NamedTuple):
+    """A step, by its number in the old plan, that starts at another time or lasts for another while."""
+
+    step: int
+    old: Step
+    new: Step
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The whole `plan` from time 0, if one was found. `started` has the old numbers of the steps that had started."""
+
+    outcome: Outcome
+    because: tuple[str, ...]
+    plan: Plan | None = None
+    started: tuple[int, ...] = ()
+    moved: tuple[Move, ...] = ()
+    added: tuple[Call, ...] = ()
+    dropped: tuple[Call, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        moved = [
+            {"step": step, "action": str(old.action), "old_start": old.start, "start": new.start}
+            | {"old_duration": old.duration, "duration": new.duration}
+            for step, old, new in self.moved
+        ]
+        return {
+            "outcome": self.outcome,
+            "plan": self.plan.as_json() if self.plan else None,
+            "started": self.started,
+            "moved": moved,
+            "added": list(map(str, self.added)),
+            "dropped": list(map(str, self.dropped)),
+            "because": self.because,
+        }
+
+
+def repair_plan(
+    tasks: Task | Sequence[Task],
+    plan: Plan,
+    *,
+    now: Fraction | float,
+    took: Mapping[int, Fraction | float] | None = None,
+    avoiding: Sequence[Call] = (),
+    values: Sequence[Value] = (),
+    time_limit: float = 60,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+    epsilon: Fraction | float = EPSILON,
+    tolerance: Fraction | float = TOLERANCE,
+) -> Repair:
+    """The plan changed as little as was found possible, so that from `now` on it works in every task.
+
+    `took` has, by step number, how long a step really took or is now expected to. That overrules the models.
+    No step is added that matches a pattern in `avoiding`.
+    Fewest steps added and dropped comes first, then fewest moved, then the `values` in the first task.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (dry) (fired))
+    ...          (:durative-action air :duration (= ?duration 5) :effect (at end (dry)))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (at start (dry)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:goal (fired)))",
+    ... )
+    >>> print(repair_plan(task, parse_plan("0: (air) [5]\\n6: (fire) [8]"), now=4, took={1: 7}).plan, end="")
+    0: (air) [7]
+    7.001: (fire) [8]
+    """
+    tasks, until = [tasks] if isinstance(tasks, Task) else tasks, monotonic() + time_limit
+    durations = {number: exact(duration) for number, duration in (took or {}).items()}
+    terms = Terms(exact(epsilon), exact(tolerance), took=durations, own_gaps=True, own_durations=True)
+    job = _Job(tasks, _runs(tasks, plan, terms), exact(now), terms, values, bans=set(avoiding))
+    entries = progress(job.runs, job.now, terms)
+    started = [entry for entry in entries if entry.started]
+    if (found := job.rescheduled(entries)) is not None:
+        return job.result(found, "The same steps still work.")
+    stuck = next(filter(None, (obstacle(run, entries, job.now, terms) for run in job.runs)), ())
+    because = ("No times were found at which the same steps still work.", *stuck)
+    if broken := job.broken(started):
+        return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
+    with Planner(engines, seed) as planner:
+        found = job.replanned(entries, planner, until)
+    if found:
+        return job.result(found, *because)
+    if job.proof:
+        verdict = f"No other steps can reach the goal. In this proof, time counts from {decimal(job.now)}."
+        return job.failure("impossible", started, *because, verdict, job.proof)
+    verdict = "No other plan was found. That does not prove that there is none."
+    return job.failure("not-found", started, *because, verdict)
+
+
+def _runs(tasks: Sequence[Task], plan: Plan, terms: Terms) -> list[Run]:
+    first = check(tasks[0], plan, terms.tolerance)
+    runs = [first, *(check(task, first.plan, terms.tolerance) for task in tasks[1:])]
+    for fault in (fault for run in runs for fault in run.faults if fault.question in ("CQA-08", "CQA-13")):
+        raise UsageError(f"{fault.message} A plan can be repaired only in models that have all of its steps.")
+    for number, duration in terms.took.items():
+        if (step := first.plan.step(number)).duration is None:
+            raise UsageError(
+                f"Step {number} {step.action} is instantaneous, so it has no duration to change."
+            )
+        if duration <= 0:
+            raise UsageError(
+                f"Step {number} {step.action} cannot take {decimal(duration)}. Give more than 0."
+            )
+    return runs
+
+
+@dataclass
+class _Job:
+    tasks: Sequence[Task]
+    runs: Sequence[Run]
+    now: Fraction
+    terms: Terms
+    values: Sequence[Value]
+    proof: str | None = None
+    bans: set[Call] = field(default_factory=set)
+
+    def rescheduled(self, entries: Sequence[Entry]) -> list[Entry] | None:
+        """Steps that keep their times may pass one that overruns. If that fails, they wait for it."""
+        unmoved = [
+            e._replace(step=e.step._replace(start=max(e.planned.start, self.now)))
+            if e.planned and not e.started
+            else e
+            for e in entries
+        ]
+        found = (
+            retimed(self.tasks, order, self.now, self.terms)
+            for order in dict.fromkeys(map(tuple, (entries, unmoved)))
+        )
+        return min((each for each in found if each is not None), key=self._cost, default=None)
+
+    def broken(self, started: Sequence[Entry]) -> list[str]:
+        """The faults that lie in the past, and any deadline that the steps under way already miss."""
+        faults = (
+            fault for task in self.tasks for fault in unexcused(self._run(task, started), in_order(started))
+        )
+        past = (f for f in faults if (f.step and f.time < self.now) or isinstance(f.norm, Deadline | Forbid))
+        return list(dict.fromkeys(fault.message for fault in past))
+
+    def replanned(self, entries: Sequence[Entry], planner: Planner, until: float) -> list[Entry] | None:
+        found: list[list[Entry]] = []
+        for _ in range(_ROUNDS):
+            banned, searches = len(self.bans), list(self._searches(entries))
+            for index, (given, task, sound) in enumerate(searches):
+                share = (until - monotonic()) / (len(searches) - index)
+                if share <= 0 or (found and index >= 2 * len(self.tasks)):
+                    break
+                library = planner.library(task, _CANDIDATES, time_limit=share, patience=share / 4)
+                if sound and library.unsolvable and not found:
+                    self.proof = library.unsolvable
+                    return None
+                found += filter(None, (self._joined(entries, given, plan) for plan in library))
+                if any(self._cost(each)[0] <= 1 for each in found):  # The same steps have failed already.
+                    break
+            if found or len(self.bans) == banned:
+                break
+        return min(found, key=self._cost, default=None)
+
+    def _searches(self, entries: Sequence[Entry]) -> Iterator[tuple[list[Entry], Task, bool]]:
+        """The steps to take as given, the task that they leave, and whether a proof for it holds for the whole."""
+        started = [entry for entry in entries if entry.started]
+        shared = [norm for task in self.tasks for norm in task.norms if isinstance(norm, Forbid | Deadline)]
+        shared += [Forbid("rejected", call) for call in sorted(self.bans)]
+        tasks = [task.with_norms(*shared) for task in self.tasks]
+        running = [entry for entry in started if entry.step.end > self.now]
+        for task in tasks:
+            yield (
+                started,
+                remainder(self._run(task, started), self.now, waiting=False),
+                not running and not self.bans,
+            )
+            if len(kept := self._salvage(task, entries)) > len(started):
+                yield kept, remainder(self._run(task, kept), self.now, waiting=False), False
+        for task in tasks if running else ():
+            run = self._run(task, started)
+            yield (
+                started,
+                remainder(run, self.now, waiting=True),
+                _is_foreseeable(run, self.now) and not self.bans,
+            )
+
+    def _salvage(self, task: Task, entries: Sequence[Entry]) -> list[Entry]:
+        """What has started, and the other steps that still work and still lead to a part of the goal."""
+        kept = in_order(entries)
+        while True:
+            run = check(task, plan_of(kept), self.terms.tolerance)
+            failing = {fault.step for fault in unexcused(run, kept) if fault.question != "CQAT-02"}
+            rest = [entry for number, entry in enumerate(kept, 1) if entry.started or number not in failing]
+            if len(rest) == len(kept):
+                break
+            kept = rest
+        useful: set[int | None] = {None}
+        met = conjunction(filter(run.final.holds, conjuncts(instantiate(task, task.problem.goal, {}))))
+        for link in reversed(causal_links(replace(run, task=task.with_problem(goal=met)))):
+            if link.consumer in useful:
+                useful.add(link.producer)
+        return [entry for number, entry in enumerate(kept, 1) if entry.started or number in useful]
+
+    def _joined(self, entries: Sequence[Entry], given: Sequence[Entry], plan: Plan) -> list[Entry] | None:
+        """The given steps and then the new plan's, each of which takes the place of an old one where it can."""
+        taken = {entry.number for entry in given}
+        spare: dict[Call, list[Entry]] = defaultdict(list)
+        for entry in reversed(entries):
+            spare[entry.step.action] += [entry] if entry.number not in taken else []
+        new = []
+        for step in plan.steps:
+            old = spare[step.action].pop() if spare[step.action] else Entry(step)
+            new.append(old._replace(step=step._replace(duration=old.took or step.duration)))
+        after = max([self.now, *(entry.step.end for entry in given)]) + self.terms.epsilon
+        for offset in (after, self.now):
+            whole = [*given, *(e._replace(step=e.step._replace(start=e.step.start + offset)) for e in new)]
+            if found := retimed(self.tasks, whole, self.now, self.terms):
+                return found
+        self._ban([*given, *(e._replace(step=e.step._replace(start=e.step.start + after)) for e in new)])
+        return None
+
+    def _ban(self, entries: Sequence[Entry]) -> None:
+        """Remember the first step of a failed candidate that each model finds at fault."""
+        ordered = in_order(entries)
+        for task in self.tasks:
+            faults = sorted(unexcused(self._run(task, ordered), ordered), key=is_of_time)
+            steps = (
+                ordered[fault.step - 1] for fault in faults if fault.step and fault.question != "CQAT-02"
+            )
+            self.bans.update([entry.step.action for entry in steps if not entry.started][:1])
+
+    def _run(self, task: Task, entries: Sequence[Entry]) -> Run:
+        return check(task, plan_of(entries), self.terms.tolerance)
+
+    def _cost(self, entries: Sequence[Entry]) -> tuple[int, int, Score, Fraction]:
+        result, task = self.result(entries), self.tasks[0]
+        run = self._run(task, entries)
+        changed = len(result.added) + len(result.dropped)
+        return changed, len(result.moved), score(run, self.values or (task.default_value,)), run.makespan
+
+    def result(self, entries: Sequence[Entry], *because: str) -> Repair:
+        old, plan = self.runs[0].plan, plan_of(entries)
+        moved = (
+            Move(entry.number, entry.planned, entry.step)
+            for entry in entries
+            if entry.number and entry.planned and self._is_moved(entry, entry.planned)
+        )
+        return Repair(
+            "found",
+            because,
+            plan,
+            _numbers(entries),
+            tuple(sorted(moved)),
+            lacking(plan, old),
+            lacking(old, plan),
+        )
+
+    def _is_moved(self, entry: Entry, planned: Step) -> bool:
+        """A duration that the user gave is no change of ours."""
+        return entry.step.start != planned.start or (entry.took is None and entry.step.end != planned.end)
+
+    def failure(self, outcome: Outcome, started: Sequence[Entry], *because: str) -> Repair:
+        return Repair(outcome, because, started=_numbers(started))
+
+
+def _numbers(entries: Sequence[Entry]) -> tuple[int, ...]:
+    return tuple(sorted(entry.number for entry in entries if entry.started and entry.number))
+
+
+def _is_foreseeable(run: Run, now: Fraction) -> bool:
+    """Whether timed literals say all that the steps under way will do, and when."""
+    return all(
+        span.shortest == span.longest
+        and not (action and action.end and (action.end.updates or action.end.guarded))
+        for step, action, span in zip(run.plan.steps, run.actions, run.spans, strict=True)
+        if step.end > now
+    )
