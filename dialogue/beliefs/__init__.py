@@ -1,0 +1,1 @@
+"""Beliefs as agents state them, and how a model takes one on."""

@@ -1,0 +1,160 @@
+"""From a model to its claims, and from claims back into a model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.definitions import digest
+from dialogue.beliefs.terms import Terms, require_same_signature, terms_of
+from dialogue.wire import Data, number_text
+from planning.errors import UsageError
+from planning.model.domain import Action
+from planning.model.expression import Atom, Equals, Expression, Fluent, Variable, walk
+from planning.model.norm import Always, Deadline, Forbid, Norm
+from planning.model.problem import TimedLiteral
+from planning.model.task import Task
+from planning.pddl.fragments import parse_action, parse_condition, parse_pattern, parse_variable
+from planning.pddl.syntax import number
+from planning.pddl.writer import action_text
+
+Topic: TypeAlias = Variable | str
+"""What a belief is about: a fact, a fluent, or an action's name."""
+
+
+def topic(task: Task, about: str) -> Topic:
+    if not about.startswith("("):
+        return about
+    name, *args = about[1:-1].split() or [""]
+    is_fluent = name in task.domain.functions and name not in task.domain.predicates
+    return Fluent(name, tuple(args)) if is_fluent else Atom(name, tuple(args))
+
+
+def belief_in(task: Task, about: str) -> Belief:
+    """The task's claim on a topic. A fact absent over known objects is false; anything unknown is a gap."""
+    key = (belief_in, about)
+    if key not in task.memo:
+        task.memo[key] = _belief_in(task, about)
+    found: Belief = task.memo[key]
+    return found
+
+
+def _belief_in(task: Task, about: str) -> Belief:
+    subject = topic(task, about)
+    if isinstance(subject, str):
+        action = task.domain.actions.get(subject)
+        return Belief(about, digest(action), definition=action_text(action)) if action else Belief(about)
+    if isinstance(subject, Fluent):
+        value = task.problem.values.get(subject)
+        return Belief(about, None if value is None else number_text(value))
+    if subject.name not in task.domain.predicates or not all(arg in task.objects for arg in subject.args):
+        return Belief(about)
+    turns = (f"{_truth(t.holds)} from {number_text(t.time)}" for t in task.timelines.get(subject, ()))
+    return Belief(about, ", ".join([_truth(subject in task.problem.facts), *turns]))
+
+
+def holdings(task: Task) -> list[Variable]:
+    """The facts that the task holds true at some time of its own accord, and the fluents that it defines."""
+    return [*sorted(task.problem.facts | task.timelines.keys()), *sorted(task.problem.values)]
+
+
+def _truth(holds: bool) -> str:
+    return "true" if holds else "false"
+
+
+def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
+    """What a claim about a fact says: whether it holds at first, and its timed literals."""
+    initially, *turns = (part.split() for part in claim.split(", "))
+    return initially == ["true"], [
+        TimedLiteral(Fraction(time), fact, word == "true") for word, _, time in turns
+    ]
+
+
+def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
+    """The task with these claims in place of its own. It must already have their terms."""
+    news = [b for b in beliefs if b.claim is not None and b.claim != belief_in(task, b.about).claim]
+    if not news:
+        return task
+    facts, values = set(task.problem.facts), dict(task.problem.values)
+    timelines = {fact: list(turns) for fact, turns in task.timelines.items()}
+    for belief in news:
+        if belief.claim is None or belief.is_action:
+            continue
+        variable = parse_variable(belief.about, task, "a move")
+        if isinstance(variable, Fluent) == belief.is_fact:
+            raise UsageError(f"{belief.about} cannot be {belief.claim}.")
+        if isinstance(variable, Fluent):
+            values[variable] = Fraction(belief.claim)
+        else:
+            initially, timelines[variable] = timeline(variable, belief.claim)
+            (facts.add if initially else facts.discard)(variable)
+    timed = tuple(sorted(turn for turns in timelines.values() for turn in turns))
+    task = task.with_problem(facts=frozenset(facts), values=values, timed=timed)
+    return defining(task, [definition(task, belief) for belief in news if belief.is_action])
+
+
+def definition(task: Task, belief: Belief) -> Action:
+    """The action that a belief defines."""
+    action = parse_action(belief.definition or "", task, "a move")
+    if action.name != belief.about:
+        raise UsageError(f"The definition given for {belief.about} is that of {action.name}.")
+    require_same_signature(task.domain.actions.get(action.name), action)
+    return action
+
+
+def defining(task: Task, actions: list[Action]) -> Task:
+    """The task with these actions added or replaced. Objects that they name become constants."""
+    if not actions:
+        return task
+    named: set[str] = set()
+    for part in (part for action in actions for root in action.expressions() for part in walk(root)):
+        named.update(part.args if isinstance(part, Atom | Fluent) else ())
+        named.update((part.left, part.right) if isinstance(part, Equals) else ())
+    objects = task.problem.objects
+    domain = replace(
+        task.domain,
+        constants={**task.domain.constants, **{name: objects[name] for name in objects if name in named}},
+        actions={**task.domain.actions, **{action.name: action for action in actions}},
+    )
+    problem = replace(task.problem, objects={name: objects[name] for name in objects if name not in named})
+    return Task(domain, problem, task.norms)
+
+
+def terms_for(
+    task: Task, abouts: Iterable[str], expressions: Iterable[Expression] = (), objects: Iterable[str] = ()
+) -> Terms:
+    """The declarations that a listener needs for beliefs on these topics, and for whatever else is given."""
+    topics = [topic(task, about) for about in abouts]
+    variables = [t for t in topics if not isinstance(t, str) and task.domain.signature(t) is not None]
+    actions = [task.domain.actions[t] for t in topics if isinstance(t, str) and t in task.domain.actions]
+    return terms_of(task, [*variables, *expressions], actions, objects)
+
+
+@dataclass(frozen=True)
+class StatedNorm(Data):
+    """A norm as an agent invokes it. `rule` is the pattern, the condition or the time."""
+
+    name: str
+    kind: Literal["forbid", "always", "deadline"]
+    rule: str
+
+    @classmethod
+    def of(cls, norm: Norm) -> "StatedNorm":
+        if isinstance(norm, Deadline):
+            return cls(norm.name, "deadline", number_text(norm.time))
+        if isinstance(norm, Always):
+            return cls(norm.name, "always", str(norm.condition))
+        assert isinstance(norm, Forbid), "Only a planner is ever told to avoid a fact."
+        return cls(norm.name, "forbid", str(norm.pattern))
+
+    def read(self, task: Task) -> Norm:
+        """Raises `PlanmootError` if the task lacks a name that the norm uses."""
+        if self.kind == "always":
+            return Always(self.name, parse_condition(self.rule, task, "a norm"))
+        if self.kind == "forbid":
+            return Forbid(self.name, parse_pattern(self.rule, task, "a norm"))
+        time = number(self.rule)
+        if time is None:
+            raise UsageError(f"The deadline {self.rule} is not a number.")
+        return Deadline(self.name, time)

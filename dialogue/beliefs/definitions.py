@@ -1,0 +1,122 @@
+"""Comparing definitions of an action, up to the order of their parts and the names of their variables."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
+
+from planning.model.domain import Action, DurationBound, Effect, Moment, Timed
+from planning.model.expression import (
+    And,
+    Arithmetic,
+    Atom,
+    Binding,
+    Compare,
+    Condition,
+    Equals,
+    Exists,
+    Forall,
+    Imply,
+    Not,
+    Or,
+    Parameter,
+    Quantity,
+    bound,
+)
+from planning.model.ground import bind_change, bind_quantity
+
+_CONDITIONS = {Moment.START: "CQA-02", Moment.THROUGHOUT: "CQA-04", Moment.END: "CQA-06"}
+_EFFECTS = {Moment.START: "CQA-09", Moment.END: "CQA-11"}
+_MIRRORED = {">": "<", ">=": "<="}
+
+PARTS = {
+    "CQA-02": "start conditions",
+    "CQA-04": "invariants",
+    "CQA-06": "end conditions",
+    "CQA-09": "start effects",
+    "CQA-11": "end effects",
+    "CQAT-02": "duration",
+}
+"""The parts of an action, each under the question that asks whether it is as stated."""
+
+
+def normal(action: Action, like: Action | None = None) -> Action:
+    """The action in one canonical spelling, with the parameter names of `like`, or numbered ones."""
+    names = [p.name for p in like.parameters] if like else [f"?p{i}" for i in range(len(action.parameters))]
+    binding = {parameter.name: name for parameter, name in zip(action.parameters, names, strict=True)}
+    bounds = [DurationBound(b.operator, _quantity(b.limit, binding), b.moment) for b in action.duration or ()]
+    return Action(
+        action.name,
+        tuple(Parameter(binding[p.name], tuple(sorted(p.types))) for p in action.parameters),
+        tuple(sorted(set(bounds), key=str)) if action.durative else None,
+        _timed(action.conditions, binding),
+        tuple(sorted((_effect(effect, binding) for effect in action.effects), key=str)),
+    )
+
+
+def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]:
+    """The text of each of the `PARTS`, in canonical spelling."""
+    action = normal(action, like)
+    found: dict[str, list[str]] = {question: [] for question in PARTS}
+    for timed in action.conditions:
+        found[_CONDITIONS[timed.moment]].append(str(timed.condition))
+    for effect in action.effects:
+        found[_EFFECTS[effect.moment]].append(
+            str(effect if effect.guards or effect.variables else effect.change)
+        )
+    found["CQAT-02"] = ["none"] if action.duration is None else list(map(str, action.duration))
+    return found
+
+
+def digest(action: Action) -> str:
+    return "definition " + sha256(repr(parts(action)).encode()).hexdigest()[:12]
+
+
+def strictest(action: Action, other: Action) -> Action:
+    """The action with the other definition's conditions as well as its own."""
+    conditions = normal(action, action).conditions + normal(other, action).conditions
+    return replace(action, conditions=tuple(dict.fromkeys(conditions)))
+
+
+def _inside(variables: tuple[Parameter, ...], binding: Binding) -> tuple[tuple[Parameter, ...], Binding]:
+    fresh = {variable.name: f"?v{len(binding) + i}" for i, variable in enumerate(variables)}
+    inner = {**binding, **fresh, **{name: name for name in fresh.values()}}  # It grows even under shadowing.
+    return tuple(Parameter(fresh[v.name], v.types) for v in variables), inner
+
+
+def _timed(conditions: tuple[Timed, ...], binding: Binding) -> tuple[Timed, ...]:
+    return tuple(sorted({Timed(t.moment, _condition(t.condition, binding)) for t in conditions}, key=str))
+
+
+def _effect(effect: Effect, binding: Binding) -> Effect:
+    variables, inner = _inside(effect.variables, binding)
+    return Effect(effect.moment, bind_change(effect.change, inner), _timed(effect.guards, inner), variables)
+
+
+def _quantity(quantity: Quantity, binding: Binding) -> Quantity:
+    if not isinstance(quantity, Arithmetic):
+        return bind_quantity(quantity, binding)
+    operands = [_quantity(operand, binding) for operand in quantity.operands]
+    return Arithmetic(
+        quantity.operator, tuple(sorted(operands, key=str) if quantity.operator in "+*" else operands)
+    )
+
+
+def _condition(condition: Condition, binding: Binding) -> Condition:
+    match condition:
+        case Atom(name, args):
+            return Atom(name, bound(args, binding))
+        case Equals(left, right):
+            return Equals(*sorted(bound((left, right), binding)))
+        case Compare(symbol, first, second):
+            sides = [_quantity(first, binding), _quantity(second, binding)]
+            sides = sorted(sides, key=str) if symbol == "=" else sides[::-1] if symbol in _MIRRORED else sides
+            return Compare(_MIRRORED.get(symbol, symbol), *sides)
+        case Not(operand):
+            return Not(_condition(operand, binding))
+        case Imply(premise, conclusion):
+            return Imply(_condition(premise, binding), _condition(conclusion, binding))
+        case And(operands) | Or(operands):
+            return type(condition)(tuple(sorted({_condition(o, binding) for o in operands}, key=str)))
+        case Forall(variables, body) | Exists(variables, body):
+            renamed, inner = _inside(variables, binding)
+            return type(condition)(renamed, _condition(body, inner))

@@ -1,0 +1,165 @@
+"""The declarations that a listener needs in order to read what is said."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from dialogue.beliefs.belief import NAME
+from dialogue.wire import Data
+from planning.errors import UsageError
+from planning.model.domain import Action, Domain
+from planning.model.expression import Atom, Equals, Exists, Expression, Fluent, Forall, Parameter, form, walk
+from planning.model.task import Task
+
+Types: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Terms(Data):
+    """Types with their parents, objects with their types, and the types of each predicate's and function's
+    parameters."""
+
+    types: Mapping[str, Types] = field(default_factory=dict)
+    objects: Mapping[str, Types] = field(default_factory=dict)
+    predicates: Mapping[str, tuple[Types, ...]] = field(default_factory=dict)
+    functions: Mapping[str, tuple[Types, ...]] = field(default_factory=dict)
+
+    @property
+    def well_formed(self) -> bool:
+        """Whether every name is a PDDL name, and every type is declared here."""
+        signatures = (*self.predicates.values(), *self.functions.values())
+        used = [*self.types.values(), *self.objects.values(), *(types for s in signatures for types in s)]
+        names = (*self.types, *self.objects, *self.predicates, *self.functions)
+        declared = {"object", *self.types}
+        return all(map(NAME.fullmatch, names)) and all(types and declared.issuperset(types) for types in used)
+
+
+def terms_of(
+    task: Task,
+    expressions: Iterable[Expression] = (),
+    actions: Iterable[Action] = (),
+    objects: Iterable[str] = (),
+) -> Terms:
+    """The task's declarations of all that these mention, and no others."""
+    domain, names, kinds = task.domain, set(objects), set[str]()
+    predicates: dict[str, tuple[Types, ...]] = {}
+    functions: dict[str, tuple[Types, ...]] = {}
+    parts = [part for expression in expressions for part in walk(expression)]
+    for action in actions:
+        parts += _inside(task, action)
+        variables = (*action.parameters, *(v for effect in action.effects for v in effect.variables))
+        kinds.update(kind for variable in variables for kind in variable.types)
+    for part in parts:
+        if isinstance(part, Atom | Fluent):
+            names.update(part.args)
+            table = predicates if isinstance(part, Atom) else functions
+            if part.name not in table:
+                table[part.name] = _shape(domain.signature(part) or ())
+        elif isinstance(part, Equals):
+            names.update((part.left, part.right))
+        elif isinstance(part, Forall | Exists):
+            kinds.update(kind for variable in part.variables for kind in variable.types)
+    known = {name: task.objects[name] for name in sorted(names) if name in task.objects}
+    kinds.update(kind for types in known.values() for kind in types)
+    kinds.update(kind for s in (*predicates.values(), *functions.values()) for types in s for kind in types)
+    lineage = sorted({above for kind in kinds for above in domain.ancestors[kind]} - {"object"})
+    return Terms({kind: domain.types[kind] for kind in lineage}, known, predicates, functions)
+
+
+def vocabulary(task: Task) -> Terms:
+    """Every declaration of the task."""
+    domain = task.domain
+    predicates, functions = (
+        {n: _shape(s) for n, s in t.items()} for t in (domain.predicates, domain.functions)
+    )
+    return Terms(domain.types, task.objects, predicates, functions)
+
+
+def unknown(task: Task, terms: Terms) -> Iterator[str]:
+    """The terms that the task lacks, each as its kind and name."""
+    domain = task.domain
+    yield from (f"type {name}" for name in terms.types if name not in domain.types)
+    yield from (f"object {name}" for name in terms.objects if name not in task.objects)
+    yield from (f"predicate {name}" for name in terms.predicates if name not in domain.predicates)
+    yield from (f"function {name}" for name in terms.functions if name not in domain.functions)
+
+
+def extended(task: Task, terms: Terms) -> Task:
+    """The task with these declarations too; the same task if it has them all.
+
+    Raises `UsageError` if one name is declared in two ways that cannot both be right.
+    """
+    old = task.domain
+    types = {name: _both(old.types.get(name, ()), parents) for name, parents in terms.types.items()}
+    predicates = _new_signatures("predicate", old.predicates, terms.predicates)
+    functions = _new_signatures("function", old.functions, terms.functions)
+    domain = old
+    if predicates or functions or any(parents != old.types.get(name) for name, parents in types.items()):
+        domain = replace(
+            old,
+            types={**old.types, **types},
+            predicates={**old.predicates, **predicates},
+            functions={**old.functions, **functions},
+        )
+    objects = {
+        name: narrowest
+        for name, theirs in terms.objects.items()
+        if (own := task.objects.get(name)) != theirs
+        and (narrowest := _narrowest(domain, name, own, theirs)) != own
+    }
+    if domain is old and not objects:
+        return task
+    constants = {name: objects.pop(name, own) for name, own in domain.constants.items()}
+    problem = replace(task.problem, objects={**task.problem.objects, **objects})
+    return Task(replace(domain, constants=constants), problem, task.norms)
+
+
+def require_same_signature(own: Action | None, other: Action) -> None:
+    if own and _shape(own.parameters) != _shape(other.parameters):
+        raise _conflict(f"action {own.name}", _shape(own.parameters), _shape(other.parameters))
+
+
+def _inside(task: Task, action: Action) -> list[Expression]:
+    """The parts of an action that declare or name something. Proposals cite the same actions again and again."""
+    key = (_inside, action.name)
+    if key not in task.memo:
+        named = Atom | Fluent | Equals | Forall | Exists
+        task.memo[key] = list(
+            {p: None for e in action.expressions() for p in walk(e) if isinstance(p, named)}
+        )
+    found: list[Expression] = task.memo[key]
+    return found
+
+
+def _shape(parameters: tuple[Parameter, ...]) -> tuple[Types, ...]:
+    return tuple(tuple(sorted(parameter.types)) for parameter in parameters)
+
+
+def _both(first: Types, second: Types) -> Types:
+    return tuple(kind for kind in dict.fromkeys(first + second) if kind != "object") or ("object",)
+
+
+def _narrowest(domain: Domain, name: str, own: Types | None, theirs: Types) -> Types:
+    if own is None or all(domain.admits((kind,), theirs) for kind in own):
+        return theirs
+    if all(domain.admits((kind,), own) for kind in theirs):
+        return own
+    raise _conflict(f"object {name}", (own,), (theirs,))
+
+
+def _new_signatures(
+    kind: str, own: Mapping[str, tuple[Parameter, ...]], theirs: Mapping[str, tuple[Types, ...]]
+) -> dict[str, tuple[Parameter, ...]]:
+    for name, shape in theirs.items():
+        if name in own and _shape(own[name]) != shape:
+            raise _conflict(f"{kind} {name}", _shape(own[name]), shape)
+    return {
+        name: tuple(Parameter(f"?x{i}", types) for i, types in enumerate(shape, 1))
+        for name, shape in theirs.items()
+        if name not in own
+    }
+
+
+def _conflict(what: str, own: tuple[Types, ...], theirs: tuple[Types, ...]) -> UsageError:
+    first, second = (form(*("|".join(types) for types in shape)) for shape in (own, theirs))
+    return UsageError(f"The {what} is declared as {first} in one model and as {second} in another.")

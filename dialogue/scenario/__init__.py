@@ -1,0 +1,1 @@
+"""The scenario file, read into each agent's model, values and norms."""

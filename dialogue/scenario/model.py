@@ -1,0 +1,80 @@
+"""A scenario: who takes part, and what each believes, wants and may do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dialogue.beliefs.belief import Level, Premise
+from dialogue.beliefs.claims import Topic
+from dialogue.scenario.charter import Charter
+from planning.errors import UsageError, suggestion
+from planning.model.expression import matches
+from planning.model.norm import Value
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+
+LIBRARY = 5
+"""How many plans an agent generates, unless it brings its own."""
+
+
+@dataclass(frozen=True)
+class Firmness:
+    """How firmly the beliefs that match a pattern are held, and on what evidence."""
+
+    about: Topic
+    level: Level
+    source: str | None = None
+    reasons: tuple[Premise, ...] = ()
+
+    def covers(self, topic: Topic) -> bool:
+        if isinstance(self.about, str) or isinstance(topic, str):
+            return self.about == topic
+        return self.about.name == topic.name and matches(self.about.args, topic.args) is not None
+
+    @property
+    def breadth(self) -> int:
+        return 0 if isinstance(self.about, str) else sum(arg.startswith("?") for arg in self.about.args)
+
+
+@dataclass(frozen=True)
+class Party:
+    """One agent's private side of a scenario. Its norms are those of its `task`.
+
+    `values` are all of the scenario's values that its model can judge, and `prefers` those that it cares
+    about, most important first. `performs` is None if the scenario does not say.
+    """
+
+    name: str
+    task: Task
+    prefers: tuple[Value, ...]
+    values: Mapping[str, Value]
+    plans: tuple[Plan, ...] = ()
+    library: int = LIBRARY
+    confidence: Level = "reported"
+    beliefs: tuple[Firmness, ...] = ()
+    performs: tuple[Call, ...] | None = None
+    strategy: str | None = None
+
+    def firmness(self, topic: Topic) -> Firmness:
+        """The narrowest entry that covers the topic; of equals, the last."""
+        covering = [entry for entry in reversed(self.beliefs) if entry.covers(topic)]
+        return min(covering, key=lambda entry: entry.breadth, default=Firmness(topic, self.confidence))
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`agents`, `proposers` and the names of the `values` are known to all.
+
+    `parties` has the private sides that were read: all of them, or one agent's own.
+    """
+
+    agents: tuple[str, ...]
+    proposers: tuple[str, ...]
+    values: tuple[str, ...]
+    parties: Mapping[str, Party] = field(default_factory=dict)
+    team: Charter = field(default_factory=Charter)
+
+    def party(self, name: str) -> Party:
+        if name not in self.parties:
+            hint = suggestion(name, self.parties) or f" Its agents are {', '.join(self.parties)}."
+            raise UsageError(f"The scenario has no agent {name}.{hint}")
+        return self.parties[name]

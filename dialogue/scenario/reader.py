@@ -1,0 +1,204 @@
+"""Reading a scenario file, or making a scenario from PDDL files alone."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import cast
+
+from dialogue.beliefs.belief import LEVELS, Level
+from dialogue.beliefs.claims import Topic, belief_in
+from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
+from dialogue.scenario.charter import like_agents, read_charter
+from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
+from dialogue.toml import Route, Table, read_toml
+from planning.errors import InputError, UsageError, suggestion
+from planning.files import PathLike
+from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
+from planning.model.plan import Call, Plan
+from planning.model.problem import Metric
+from planning.model.task import Task
+from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
+from planning.pddl.plans import read_plan
+from planning.pddl.reader import read_task
+
+FORMAT = 1
+MAX_LIBRARY = 1000
+
+NOBODY = "(nobody)"
+"""Given as `only`, it reads just what all agents know, and opens no PDDL file."""
+
+AGENT_NAME = re.compile(r"\w[\w-]{0,63}")
+"""An agent's name is also the name of its folder of results."""
+_NAMING = (
+    "An agent's name is made of letters, digits, - and _, and differs from the others in more than case."
+)
+_AGENT_KEYS = "domain problem prefers plans library confidence may_propose performs strategy beliefs norms"
+
+
+def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
+    """The scenario in a TOML file. With `only`, no file of any other agent is opened."""
+    top = read_toml(path, FORMAT)
+    top.only("format", "values", "agents", "team")
+    values, declared = top.named("values"), top.named("agents")
+    groups = {name: like_agents(name, table) for name, table in declared.items()}
+    agents = {agent: declared[name] for name, members in groups.items() for agent in members}
+    if len(agents) < 2:
+        raise top.error("a scenario needs two or more agents, each as a table [agents.NAME].", "agents")
+    if bad := _misnamed([agent for members in groups.values() for agent in members]):
+        raise agents[bad].error(f"{bad!r} cannot name an agent. {_NAMING}")
+    if only not in (None, NOBODY, *agents):
+        raise top.error(f"there is no agent {only}.{suggestion(str(only), agents)}", "agents")
+    for table in values.values():
+        table.only("minimize", "maximize", "promoted_if", "demoted_if")
+    for table in agents.values():
+        table.only("count", *_AGENT_KEYS.split())
+    tasks: dict[tuple[PathLike, PathLike], Task] = {}
+    parties: dict[str, Party] = {}
+    firsts: dict[Route, Party] = {}
+    for name, table in agents.items():
+        if like := firsts.get(table.route) if only is None else None:
+            parties[name] = replace(like, name=name, performs=_performs(name, table, like.task))
+        elif only in (None, name):
+            files = table.file("domain"), table.file("problem")
+            if files not in tasks:
+                tasks[files] = read_task(*files)
+                try:
+                    _require_compatible(list(tasks.values()))
+                except UsageError as error:
+                    raise table.error(str(error), "domain") from None
+            parties[name] = firsts[table.route] = _party(name, table, tasks[files], values)
+    for name, table in values.items():
+        if only is None and not any(name in party.values for party in parties.values()):
+            _value(name, table, next(iter(tasks.values())))  # Nobody can read it, so let its error out.
+    proposers = tuple(name for name, table in agents.items() if table.get("may_propose", bool, True))
+    team = read_charter(top.table("team"), groups, {name: party.task for name, party in parties.items()})
+    names = tuple(dict.fromkeys([*values, "time", "metric"]))
+    return Scenario(tuple(agents), proposers, names, parties, team)
+
+
+def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
+    """A scenario of agents that differ only in their models. All of them prefer time."""
+    if len(tasks) < 2:
+        raise UsageError("A dialogue needs two or more agents.")
+    if bad := _misnamed(list(tasks)):
+        raise UsageError(f"{bad!r} cannot name an agent. {_NAMING}")
+    _require_compatible(list(tasks.values()))
+    parties = {name: Party(name, task, (TIME,), {"time": TIME}) for name, task in tasks.items()}
+    return Scenario(tuple(tasks), tuple(tasks), ("time",), parties)
+
+
+def _misnamed(names: list[str]) -> str | None:
+    folded = [name.casefold() for name in names]
+    wrong = (n for i, n in enumerate(names) if not AGENT_NAME.fullmatch(n) or folded.index(n.casefold()) < i)
+    return next((name or " " for name in wrong), None)
+
+
+def _require_compatible(tasks: list[Task]) -> None:
+    merged = tasks[0]
+    actions = dict(merged.domain.actions)
+    for task in tasks[1:]:
+        merged = extended(merged, vocabulary(task))
+        for name, action in task.domain.actions.items():
+            require_same_signature(actions.setdefault(name, action), action)
+
+
+def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table]) -> Party:
+    wanted = table.texts("prefers")
+    values = {"time": TIME, task.default_value.name: task.default_value}
+    for value_name, value_table in tables.items():
+        try:
+            values[value_name] = _value(value_name, value_table, task)
+        except InputError:
+            if value_name in wanted:  # An agent need not be able to judge a value that only others hold.
+                raise
+    for value_name in wanted:
+        if value_name not in values:
+            hint = suggestion(value_name, values) or f" Add a table [values.{value_name}]."
+            raise table.error(f"the value {value_name} is not defined.{hint}", "prefers")
+    prefers = tuple(values[value_name] for value_name in wanted or [task.default_value.name])
+    library = table.get("library", int, 0 if "plans" in table else LIBRARY)
+    if not 0 <= library <= MAX_LIBRARY:
+        raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")
+    norms = tuple(_norm(entry, task, number) for number, entry in enumerate(table.array("norms"), 1))
+    return Party(
+        name,
+        replace(task, norms=norms) if norms else task,
+        prefers,
+        {n: value for n, value in values.items() if n in tables or value in prefers},
+        tuple(_plans(table)),
+        library,
+        cast(Level, table.choice("confidence", LEVELS, "reported")),
+        tuple(_firmness(entry, task) for entry in table.array("beliefs")),
+        _performs(name, table, task),
+        table.get("strategy", str, "") or None,
+    )
+
+
+def _performs(name: str, table: Table, task: Task) -> tuple[Call, ...] | None:
+    """In a pattern, `{name}` stands for the agent's own name."""
+    performed = [text.replace("{name}", name) for text in table.texts("performs")]
+    with table.blaming("performs"):
+        return tuple(parse_pattern(text, task) for text in performed) if "performs" in table else None
+
+
+def _value(name: str, table: Table, task: Task) -> Value:
+    if "minimize" in table and "maximize" in table:
+        raise table.error("a value has minimize or maximize, not both.", "maximize")
+    value = Value(name)
+    for key in table.data:
+        text = table.need(key, str)
+        with table.blaming(key):
+            if key == "promoted_if":
+                value = replace(value, promoted_if=parse_condition(text, task, final=True))
+            elif key == "demoted_if":
+                value = replace(value, demoted_if=parse_condition(text, task, final=True))
+            else:
+                value = replace(value, measure=Metric(key, parse_quantity(text, task)))
+    return value
+
+
+def _plans(table: Table) -> Iterator[Plan]:
+    for name in table.texts("plans"):
+        path = table.file("plans", name)
+        if path.is_dir() or path.suffix == ".json":
+            from planning.library import read_library  # Only this needs the library's imports.
+
+            yield from read_library(path)
+        else:
+            yield read_plan(path)
+
+
+def _firmness(table: Table, task: Task) -> Firmness:
+    table.only("about", "level", "source", "reasons")
+    text = table.need("about", str).strip().lower()
+    about: Topic = text
+    if text.startswith("("):
+        with table.blaming("about"):
+            about = parse_variable(text, task)
+    elif text not in task.domain.actions:
+        hint = suggestion(text, task.domain.actions) or " A fact or a fluent goes in parentheses."
+        raise table.error(f"the domain has no action {text}.{hint}", "about")
+    source = table.get("source", str, "") or None
+    if "reasons" in table:
+        from dialogue.negotiation.reasons import read_reasons  # Only reasons need the SAT solver.
+
+        belief = read_reasons(table, belief_in(task, str(about)))
+        return Firmness(about, belief.level, source, belief.reasons)
+    return Firmness(about, cast(Level, table.choice("level", LEVELS)), source)
+
+
+def _norm(table: Table, task: Task, number: int) -> Norm:
+    table.only("name", "forbid", "always", "deadline")
+    name = table.get("name", str, "").strip() or f"norm-{number}"
+    kinds = [key for key in table.data if key != "name"]
+    if len(kinds) != 1:
+        raise table.error("a norm has exactly one of forbid, always and deadline.")
+    if kinds == ["deadline"]:
+        return Deadline(name, table.amount("deadline"))
+    text = table.need(kinds[0], str)
+    with table.blaming(kinds[0]):
+        return (
+            Forbid(name, parse_pattern(text, task))
+            if "forbid" in table
+            else Always(name, parse_condition(text, task))
+        )
