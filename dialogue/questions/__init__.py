@@ -1,0 +1,1 @@
+"""The critical questions, one module a layer."""

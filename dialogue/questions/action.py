@@ -1,0 +1,186 @@
+"""Layer 1: an action and its elements."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from dialogue.questions.purpose import is_news, serves
+from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.steps import acts_of, of_known_step, states_met
+from dialogue.questions.timed import the_step
+from dialogue.questions.verdicts import OWN_MODEL, named, no, unless, yes
+from planning.errors import UsageError
+from planning.model.domain import Moment
+from planning.model.expression import FALSE, Condition, reads
+from planning.model.ground import GroundAction, Snap
+from planning.model.numbers import decimal
+from planning.reachability import reachable
+from planning.words import counted, listed
+
+START, THROUGHOUT, END = Moment
+_CONDITIONS = {
+    START: ("CQA-01", "at its start"),
+    THROUGHOUT: ("CQA-05", "throughout"),
+    END: ("CQA-07", "at its end"),
+}
+
+
+def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
+    if moment is START:
+        return action.start
+    if action.end is None:
+        raise UsageError(
+            f"{named(case, step).capitalize()} is instantaneous, so it has no invariants and no end. "
+            "CQA-01 asks about its conditions, and CQA-10 about its effects."
+        )
+    return action.end if moment is END else action.throughout
+
+
+def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
+    """Read from the states, since the run files one fault for all the steps that lack the same thing."""
+    conditions, duration = _snap(case, step, action, moment).conditions, case.run.plan.step(step).duration
+    name, (question, when) = named(case, step).capitalize(), _CONDITIONS[moment]
+    faults = [fault for fault in case.run.faults if fault.step == step]
+    told = {fault.condition: fault.message for fault in faults if fault.question in (question, "CQAT-01")}
+    unmet: dict[Condition, str] = {}
+    for time, state in () if case.run.valid else states_met(case.run, step, moment):
+        for condition in conditions:
+            if condition not in unmet and not state.holds(condition, duration):
+                plain = f"{name} needs {condition} {when}, but at {decimal(time)} it does not hold."
+                unmet[condition] = told.get(condition, plain + _cause(case, condition, step))
+    met = f"{name} needs {listed(dict.fromkeys(conditions))} {when}, and that is so."
+    return unless(case, unmet.values(), met if conditions else f"{name} needs nothing {when}.")
+
+
+def _cause(case: Case, condition: Condition, step: int) -> str:
+    """Who broke the condition, according to the fault that this step shares with another."""
+    end = case.run.plan.step(step).end
+    shared = [f for f in case.run.faults if f.condition == condition and f.time <= end and f.culprit]
+    return f" The cause is {shared[-1].culprit}." if shared else ""
+
+
+def _conditions_can_hold(case: Case, step: int, action: GroundAction) -> Answer:
+    name, conditions = named(case, step), action.start.conditions
+    if case.run.valid:
+        return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
+    task = replace(case.task, norms=()) if case.task.norms else case.task
+    found = reachable(task, case.expires)
+
+    def objection(condition: Condition) -> str:
+        if condition == FALSE:
+            return f"No state meets the start conditions of {name} with these arguments."
+        fixed = all(task.domain.is_static(v) and v not in task.timelines for v in reads(condition))
+        cause = "is false, and nothing changes it" if fixed else "no sequence of actions brings about"
+        return f"{name.capitalize()} needs {condition}, which {cause}."
+
+    return unless(
+        case,
+        (objection(condition) for condition in conditions if not found.possible(condition)),
+        f"Each start condition of {name} can be reached, if deletes are ignored.",
+    )
+
+
+def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
+    _snap(case, step, action, moment)
+    question, which = ("CQA-10", "start") if moment is START else ("CQA-12", "end")
+    happening, act = acts_of(case.run, step)[moment]
+    spoiled = (
+        f"{named(case, step).capitalize()} cannot apply {update}: another fault leaves it without a value."
+        for update in act.updates
+        if happening.values[update.fluent] is None
+    )
+    objections = list(_faults(case, question, step)) or spoiled
+    return unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
+
+
+def _as_stated(question: str, part: str, case: Case, subject: Subject) -> Answer:
+    name = case.plan.step(the_step(case, subject)).action.name
+    if name not in case.task.domain.actions:
+        return no(f"This model has no action {name}.")
+    if case.proposal is None:
+        return yes(case, OWN_MODEL)
+    differences = [difference for difference in case.differences if difference.about == name]
+    if any(difference.stated.claim is None for difference in differences):
+        return no(f"The proposal gives no definition of {name}.")
+    objections = (f"In this model {d.detail}." for d in differences if d.question == question)
+    return unless(case, objections, f"The {part} of {name} are as stated.")
+
+
+def _action_is_known(case: Case, subject: Subject) -> Answer:
+    step = the_step(case, subject)
+    call = case.plan.step(step).action
+    count = counted(len(call.args), "argument")
+    return unless(case, _faults(case, "CQA-08", step), f"The domain has {call.name}, with {count}.")
+
+
+def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
+    kinds = [f"{arg} is of type {listed(case.task.objects[arg])}" for arg in action.call.args]
+    return yes(case, f"In {named(case, step)}, {listed(kinds) or 'there are no arguments'}.")
+
+
+def _is_permitted(case: Case, subject: Subject) -> Answer:
+    step = the_step(case, subject)
+    return unless(case, _faults(case, "CQA-16", step), f"No norm forbids {named(case, step)}.")
+
+
+def _faults(case: Case, question: str, step: int) -> Iterator[str]:
+    return (f.message for f in case.run.faults if (f.question, f.step) == (question, step))
+
+
+def _question(
+    id: str, category: str, text: str, answer: Callable[[Case, Subject], Answer], published: bool = False
+) -> Question:
+    defeats = category in ("action-possibility", "norm-suitability")
+    return Question(id, 1, category, text, "step", answer, defeats=defeats, published=published)
+
+
+def _possible(
+    id: str, text: str, answer: Callable[[Case, int, GroundAction], Answer], published: bool = False
+) -> Question:
+    return _question(id, "action-possibility", text, of_known_step(answer), published)
+
+
+def _stated(id: str, part: str, published: bool = False) -> Question:
+    text = f"Are the action's {part} as stated?"
+    return _question(id, "action-validity", text, partial(_as_stated, id, part), published)
+
+
+QUESTIONS = (
+    _possible(
+        "CQA-01",
+        "Do the step's start conditions hold when it starts?",
+        partial(_conditions_hold, START),
+        True,
+    ),
+    _stated("CQA-02", "start conditions", published=True),
+    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _conditions_can_hold),
+    _stated("CQA-04", "invariants", published=True),
+    _possible(
+        "CQA-05", "Do the step's invariants hold while it runs?", partial(_conditions_hold, THROUGHOUT)
+    ),
+    _stated("CQA-06", "end conditions"),
+    _possible(
+        "CQA-07", "Do the step's end conditions hold when it ends?", partial(_conditions_hold, END), True
+    ),
+    _question("CQA-08", "action-validity", "Is there such an action?", _action_is_known),
+    _stated("CQA-09", "start effects"),
+    _possible("CQA-10", "Can the step's start effects be applied?", partial(_effects_apply, START)),
+    _stated("CQA-11", "end effects"),
+    _possible("CQA-12", "Can the step's end effects be applied?", partial(_effects_apply, END), True),
+    _question(
+        "CQA-13",
+        "action-validity",
+        "Is each of the step's arguments a known object of the right type?",
+        of_known_step(_arguments_fit),
+    ),
+    _question(
+        "CQA-14", "action-suitability", "Does the step serve the goal or a value?", of_known_step(serves)
+    ),
+    _question(
+        "CQA-15",
+        "action-suitability",
+        "Does the step achieve something that does not hold already?",
+        of_known_step(is_news),
+    ),
+    _question("CQA-16", "norm-suitability", "Do the norms permit the step?", _is_permitted),
+)

@@ -1,0 +1,144 @@
+"""Layer 2: when one step can happen, and for how long."""
+
+from functools import partial
+
+from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.timed import after_fault, from_faults, from_layout, named, the_step, the_time, timing
+from planning.model.expression import reads
+from planning.model.numbers import decimal
+from planning.simulation.run import Fault
+from planning.timing import one_step
+from planning.timing.trace import end, start
+from planning.words import capital, listed
+
+
+def _inside_windows(case: Case, subject: Subject) -> Answer:
+    step = the_step(case, subject)
+    action, name = case.run.actions[step - 1], capital(named(case, step))
+    if action is None:
+        return from_faults(case, _faults(case, step, "CQA-08", "CQA-13"))
+    timed = sorted(reads(*(c for snap in action.snaps for c in snap.conditions)) & case.task.timelines.keys())
+    missed = [
+        fault for fault in case.run.faults if fault.step == step and not fault.variables.isdisjoint(timed)
+    ]
+    if not timed:
+        return from_faults(case, [], f"{name} needs nothing that a timed literal changes.")
+    return from_faults(case, missed, f"{name} falls inside the windows of {listed(timed)}.")
+
+
+def _duration_allowed(case: Case, subject: Subject) -> Answer:
+    step = the_step(case, subject)
+    stated, (shortest, longest) = case.run.plan.step(step).duration, case.run.spans[step - 1]
+    allowed = f"{decimal(shortest)} or more"
+    if longest is not None:
+        allowed = decimal(shortest) if shortest == longest else f"{decimal(shortest)} to {decimal(longest)}"
+    fine = (
+        "is instantaneous" if stated is None else f"lasts {decimal(stated)}, and the model allows {allowed}"
+    )
+    faults = _faults(case, step, "CQAT-02", "CQA-08", "CQA-13")
+    return from_faults(case, faults, f"{capital(named(case, step))} {fine}.")
+
+
+def _faults(case: Case, step: int, *questions: str) -> list[Fault]:
+    return [fault for fault in case.run.faults if fault.step == step and fault.question in questions]
+
+
+def _duration(case: Case, subject: Subject, *, longest: bool) -> Answer:
+    return from_layout(case, partial(one_step.duration, step=the_step(case, subject), longest=longest))
+
+
+def _at_time(case: Case, subject: Subject, *, ending: bool) -> Answer:
+    point = (end if ending else start)(the_step(case, subject))
+    return from_layout(case, partial(one_step.can_be_at, point=point, time=the_time(subject)))
+
+
+def _earliest(case: Case, subject: Subject, *, ending: bool) -> Answer:
+    point = (end if ending else start)(the_step(case, subject))
+    return from_layout(case, partial(one_step.earliest, point=point))
+
+
+def _latest_start(case: Case, subject: Subject) -> Answer:
+    return from_layout(case, partial(one_step.latest_start, step=the_step(case, subject)))
+
+
+def _could_be_shorter(case: Case) -> list[Subject]:
+    """The steps of the wrong duration, and, if the plan is late, the critical ones that are longer than need be."""
+    subjects = after_fault("CQAT-02")(case)
+    if after_fault("CQPPT-03", of_step=False)(case) and (schedule := timing(case).schedule):
+        for step in schedule.critical_path:
+            if (case.run.plan.step(step).duration or 0) > case.run.spans[step - 1].shortest + case.tolerance:
+                subjects.append(Subject((step,)))
+    return list(dict.fromkeys(subjects))
+
+
+QUESTIONS = (
+    Question(
+        "CQAT-01",
+        2,
+        "action-timing",
+        "Does the step fall inside the windows that timed literals open for it?",
+        "step",
+        _inside_windows,
+        defeats=True,
+        published=True,
+    ),
+    Question(
+        "CQAT-02",
+        2,
+        "action-timing",
+        "Is the stated duration one that the action allows?",
+        "step",
+        _duration_allowed,
+        defeats=True,
+        published=True,
+    ),
+    Question(
+        "CQAT-03",
+        2,
+        "action-timing",
+        "How short can the step be?",
+        "step",
+        partial(_duration, longest=False),
+        raised=_could_be_shorter,
+    ),
+    Question(
+        "CQAT-04", 2, "action-timing", "How long can the step be?", "step", partial(_duration, longest=True)
+    ),
+    Question(
+        "CQAT-05",
+        2,
+        "action-timing",
+        "Can the step start at this time?",
+        "step, time",
+        partial(_at_time, ending=False),
+    ),
+    Question(
+        "CQAT-06",
+        2,
+        "action-timing",
+        "How early can the step start?",
+        "step",
+        partial(_earliest, ending=False),
+        raised=after_fault("CQAT-01"),
+        published=True,
+    ),
+    Question("CQAT-07", 2, "action-timing", "How late can the step start, and end?", "step", _latest_start),
+    Question(
+        "CQAT-08",
+        2,
+        "action-timing",
+        "Can the step end at this time?",
+        "step, time",
+        partial(_at_time, ending=True),
+        published=True,
+    ),
+    Question(
+        "CQAT-09",
+        2,
+        "action-timing",
+        "How early can the step end?",
+        "step",
+        partial(_earliest, ending=True),
+        published=True,
+    ),
+)

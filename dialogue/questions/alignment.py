@@ -1,0 +1,55 @@
+"""Belief alignment: where a proposal differs from the model of the agent who hears it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import definition
+from dialogue.beliefs.definitions import PARTS, parts
+from dialogue.scheme import Proposal
+from planning.model.task import Task
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A stated belief that the listener does not share, filed under the question that it raises.
+
+    For an action, `detail` says how one part of the definitions differs.
+    """
+
+    question: str
+    stated: Belief
+    own: Belief
+    detail: str = ""
+
+    @property
+    def about(self) -> str:
+        return self.own.about
+
+
+def differences(proposal: Proposal, task: Task, position: Callable[[str], Belief]) -> Iterator[Difference]:
+    """Every difference from a listener with this task, which must have the proposal's terms."""
+    for stated in proposal.beliefs:
+        own = position(stated.about)
+        if own.claim != stated.claim:
+            yield from differences_on(stated, own, task)
+
+
+def differences_on(stated: Belief, own: Belief, task: Task) -> Iterator[Difference]:
+    """The questions raised by two positions on one topic that are not the same."""
+    if not stated.is_action:
+        yield Difference("CQPPT-07" if stated.is_timed or own.is_timed else "CQPP-04", stated, own)
+    elif own.claim is None or stated.claim is None:
+        yield Difference("CQA-08", stated, own)
+    else:
+        action = task.domain.actions[own.about]
+        mine, theirs = parts(action, action), parts(definition(task, stated), action)
+        for question, name in PARTS.items():
+            more = [text for text in mine[question] if text not in theirs[question]]
+            fewer = [text for text in theirs[question] if text not in mine[question]]
+            if mine[question] != theirs[question]:
+                sides = [
+                    f"{verb} {' '.join(texts)}" for verb, texts in (("has", more), ("lacks", fewer)) if texts
+                ]
+                detail = f"{own.about} {' and '.join(sides) or 'repeats something'} in its {name}"
+                yield Difference(question, stated, own, detail)

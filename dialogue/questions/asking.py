@@ -1,0 +1,124 @@
+"""Putting one critical question to one plan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from time import monotonic
+
+from dialogue.questions.hearing import hearing
+from dialogue.questions.question import Answer, Case, Question, Subject, Takes
+from dialogue.registry import QUESTIONS
+from dialogue.scenario.model import Scenario
+from planning.errors import UsageError, suggestion
+from planning.model.norm import Value
+from planning.model.numbers import EPSILON, TOLERANCE, exact
+from planning.model.plan import Plan
+from planning.model.task import Task
+
+OPTIONS: dict[Takes, str] = {
+    "plan": "",
+    "plan, time": "--time T",
+    "step": "--step N",
+    "step, time": "--step N --time T",
+    "two steps": "--step N --step M",
+}
+"""What the command needs for each kind of question."""
+
+_SUBJECTS: dict[tuple[int, bool], tuple[Takes, str]] = {
+    (0, False): ("plan", "the whole plan"),
+    (0, True): ("plan, time", "the whole plan and a time"),
+    (1, False): ("step", "one step"),
+    (1, True): ("step, time", "one step and a time"),
+    (2, False): ("two steps", "two steps"),
+}
+
+
+def ask(
+    task: Task | Scenario,
+    plan: Plan,
+    id: str,
+    *,
+    steps: Sequence[int] = (),
+    time: Fraction | float | None = None,
+    deadline: Fraction | float | None = None,
+    agent: str | None = None,
+    proponent: str | None = None,
+    tolerance: Fraction | float = TOLERANCE,
+    epsilon: Fraction | float = EPSILON,
+    time_limit: float = 60,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+) -> Answer:
+    """The answer to a critical question, computed from the asker's model.
+
+    With a task, the plan is taken as stated from that same model. With a scenario, `agent` asks about the plan as
+    `proponent` states it; each is the scenario's first agent unless named. Raises `UsageError` if the question
+    does not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (hot)) (:goal (fired)))",
+    ... )
+    >>> answer = ask(task, parse_plan("0: (fire) [8]"), "CQA-14", steps=[1])
+    >>> answer.value, answer.because
+    (True, ('Step 1 (fire) supplies (fired) to the goal.',))
+    """
+    expires, question = monotonic() + time_limit, question_named(id)
+    subject = subject_for(question, plan, steps, None if time is None else exact(time))
+
+    def find(task: Task, values: Sequence[Value], k: int) -> Sequence[Plan]:
+        from planning.library import plan_library  # Only a search should pay for the planners' imports.
+
+        left = max(expires - monotonic(), 0)
+        return plan_library(task, k, values=values, time_limit=left, seed=seed, engines=engines)
+
+    searches = True
+    if isinstance(task, Scenario):
+        asker, proposer = (task.party(name or task.agents[0]) for name in (agent, proponent))
+        case, searches = hearing(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
+    elif agent or proponent:
+        raise UsageError("An agent or a proponent can only be named with a scenario.")
+    else:
+        value = task.default_value
+        case = Case(task, plan, (value,), {value.name: value}, tolerance=exact(tolerance))
+    case = replace(
+        case,
+        find=find if searches else None,
+        deadline=None if deadline is None else exact(deadline),
+        epsilon=exact(epsilon),
+        expires=expires,
+    )
+    return question.answer(case, subject)
+
+
+def question_named(id: str) -> Question:
+    """The question with this id, in any letter case."""
+    known = {name.upper(): question for name, question in QUESTIONS.items()}
+    wanted = id.strip().upper()
+    if wanted not in known:
+        hint = suggestion(wanted, known)
+        raise UsageError(f"There is no question {id[:80]}.{hint} `planmoot questions` lists them all.")
+    return known[wanted]
+
+
+def subject_for(question: Question, plan: Plan, steps: Sequence[int], time: Fraction | None) -> Subject:
+    """The steps and the time as a subject, if they are in the plan and are what the question takes."""
+    given, words = _SUBJECTS.get((len(steps), time is not None), (None, ""))
+    if given != question.takes:
+        wanted = dict(_SUBJECTS.values())[question.takes]
+        fitting = [other for other in QUESTIONS.values() if other.takes == given]
+        near = [other.id for other in fitting if other.layer == question.layer] or [o.id for o in fitting]
+        raise UsageError(
+            f"{question.id} is about {wanted}: give {OPTIONS[question.takes] or 'no --step and no --time'}."
+            + (f" Questions about {words} include {', '.join(near[:6])}." if near else "")
+        )
+    for step in steps:
+        plan.step(step)
+    if len(set(steps)) < len(steps):
+        raise UsageError(f"{question.id} is about two different steps, not step {steps[0]} twice.")
+    if time is not None and time < 0:
+        raise UsageError("A time is a number of 0 or more.")
+    return Subject(tuple(steps), time)

@@ -1,0 +1,251 @@
+"""Layer 3: how two steps go together."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+
+from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.timed import (
+    after_fault,
+    as_run,
+    from_faults,
+    from_layout,
+    from_new_order,
+    named,
+    timing,
+)
+from planning.errors import UsageError
+from planning.model.expression import Compare, Fluent
+from planning.model.numbers import decimal
+from planning.simulation.run import Fault
+from planning.simulation.state import State, Undefined
+from planning.timing import two_steps
+from planning.timing.findings import Finding
+from planning.timing.layout import Layout
+from planning.words import capital, listed
+
+_IN_SEQUENCE = "CQAC-01, CQAC-02, CQAC-08, CQAC-09 or CQAC-10"
+_OVERLAPPING = "CQAC-03, CQAC-04, CQAC-05, CQAC-06, CQAC-07 or CQAC-10"
+_WORTH_ASKING = 3
+"""The most pairs of a late plan that a dialogue asks to overlap."""
+
+
+def _pair(case: Case, subject: Subject) -> tuple[int, int]:
+    """The two steps in the order of the plan, however they were given."""
+    if len(set(subject.steps)) != 2 or len(subject.steps) != 2:
+        raise UsageError("This question is about two different steps. Give the number of each.")
+    step = as_run(case).step
+    first, second = sorted(subject.steps, key=lambda number: (step(number).start, step(number).end, number))
+    return first, second
+
+
+def _apart(case: Case, first: int, second: int) -> bool:
+    return as_run(case).step(first).end <= as_run(case).step(second).start + case.tolerance / 10
+
+
+def _in_sequence(case: Case, subject: Subject) -> tuple[int, int]:
+    first, second = _pair(case, subject)
+    if not _apart(case, first, second):
+        raise _misfit(case, first, second, f"two steps in sequence, but these overlap. Ask {_OVERLAPPING}")
+    return first, second
+
+
+def _overlapping(case: Case, subject: Subject, *, or_touching: bool = False) -> tuple[int, int]:
+    first, second = _pair(case, subject)
+    touching = as_run(case).step(second).start <= as_run(case).step(first).end + case.tolerance / 10
+    if _apart(case, first, second) and not (or_touching and touching):
+        raise _misfit(
+            case, first, second, f"two steps that overlap, but these are in sequence. Ask {_IN_SEQUENCE}"
+        )
+    return first, second
+
+
+def _misfit(case: Case, first: int, second: int, text: str) -> UsageError:
+    runs = [
+        f"{named(case, number)} runs from {decimal(step.start)} to {decimal(step.end)}"
+        for number in (first, second)
+        for step in [as_run(case).step(number)]
+    ]
+    return UsageError(f"{capital(listed(runs))}. This question is about {text}.")
+
+
+def _asking(
+    source: Callable[[Case, Callable[[Layout], Finding]], Answer],
+    pair: Callable[[Case, Subject], tuple[int, int]],
+    find: Callable[[Layout, int, int], Finding],
+) -> Callable[[Case, Subject], Answer]:
+    def answer(case: Case, subject: Subject) -> Answer:
+        first, second = pair(case, subject)
+        return source(case, lambda layout: find(layout, first, second))
+
+    return answer
+
+
+def _invariants_kept(case: Case, subject: Subject) -> Answer:
+    pair = _overlapping(case, subject)
+    fine = f"Neither {named(case, pair[0])} nor {named(case, pair[1])} breaks an invariant of the other."
+    return from_faults(case, _between(case, "CQA-05", pair), fine)
+
+
+def _no_interference(case: Case, subject: Subject) -> Answer:
+    pair = _overlapping(case, subject, or_touching=True)
+    both = listed([named(case, step) for step in pair])
+    fine = f"No mutex starts or ends of {both} fall together."
+    return from_faults(case, _between(case, "CQAC-04", pair), fine)
+
+
+def _between(case: Case, question: str, pair: tuple[int, int]) -> list[Fault]:
+    return [f for f in case.run.faults if f.question == question and {f.step, f.other_step} == set(pair)]
+
+
+def _needs_spared(case: Case, subject: Subject) -> Answer:
+    """The steps are taken in the order given."""
+    _pair(case, subject)
+    first, second = subject.steps
+    unmet = [fault for fault in case.run.faults if fault.step == second and fault.condition is not None]
+    harms = [fault for fault in unmet if _to_blame(case, first, fault)]
+    fine = f"{capital(named(case, first))} uses up or undoes nothing that {named(case, second)} then lacks."
+    return from_faults(case, harms, fine)
+
+
+def _to_blame(case: Case, step: int, fault: Fault) -> bool:
+    """Whether the step made a fact false, or, all told, moved a fluent the wrong way for a comparison."""
+    if not isinstance(fault.condition, Compare):
+        return fault.other_step == step
+    values = {fluent: value for fluent, value in fault.values.items() if value is not None}
+    without, before = dict(values), dict(case.task.problem.values)
+    for happening in case.run.happenings:
+        if happening.time > fault.time or (happening.time == fault.time and fault.question != "CQA-05"):
+            break
+        own = {update.fluent for act in happening.acts if act.event.step == step for update in act.updates}
+        for fluent, value in happening.values.items():
+            if fluent in own and fluent in without and value is not None:
+                without[fluent] -= value - before.get(fluent, value)
+            before[fluent] = value or Fraction(0)
+    condition, duration = fault.condition, as_run(case).step(fault.step or step).duration
+    return _shortfall(condition, without, duration) < _shortfall(condition, values, duration)
+
+
+def _shortfall(condition: Compare, values: dict[Fluent, Fraction], duration: Fraction | None) -> Fraction:
+    state = State(set(), values)
+    try:
+        excess = state.value(condition.left, duration) - state.value(condition.right, duration)
+    except Undefined:
+        return Fraction(0)
+    return {"<": excess, ">": -excess, "=": abs(excess)}[condition.operator[0]]
+
+
+def _could_overlap(case: Case) -> list[Subject]:
+    """If no schedule in the plan's order meets the deadline: the critical neighbours that would save most."""
+    if not after_fault("CQPPT-03", of_step=False)(case):
+        return []
+    schedule, failure = timing(case)
+    if schedule is None or not failure:
+        return []
+    pairs = [pair for pair in pairwise(schedule.critical_path) if _apart(case, *pair)]
+    pairs.sort(key=lambda pair: -min(as_run(case).step(step).duration or 0 for step in pair))
+    return [Subject(pair) for pair in pairs[:_WORTH_ASKING]]
+
+
+def _need_a_gap(case: Case) -> list[Subject]:
+    clashes = (f for f in case.run.faults if f.question == "CQAC-04")
+    pairs = (
+        _pair(case, Subject((f.step, f.other_step)))
+        for f in clashes
+        if f.step and f.other_step and f.step != f.other_step
+    )
+    return [Subject(pair) for pair in dict.fromkeys(pairs) if _apart(case, *pair)]
+
+
+QUESTIONS = (
+    Question(
+        "CQAC-01",
+        3,
+        "action-timing",
+        "Can these two steps, now in sequence, overlap?",
+        "two steps",
+        _asking(from_new_order, _in_sequence, two_steps.can_overlap),
+        raised=_could_overlap,
+        published=True,
+    ),
+    Question(
+        "CQAC-02",
+        3,
+        "action-timing",
+        "Can the second step run wholly before the first?",
+        "two steps",
+        _asking(from_new_order, _in_sequence, two_steps.can_swap),
+        published=True,
+    ),
+    Question(
+        "CQAC-03",
+        3,
+        "action-possibility",
+        "Does each of two overlapping steps keep the other's invariants?",
+        "two steps",
+        _invariants_kept,
+        defeats=True,
+        published=True,
+    ),
+    Question(
+        "CQAC-04",
+        3,
+        "action-possibility",
+        "Are their simultaneous starts and ends free of interference?",
+        "two steps",
+        _no_interference,
+        defeats=True,
+    ),
+    Question(
+        "CQAC-05",
+        3,
+        "action-timing",
+        "Can two overlapping steps run one after the other?",
+        "two steps",
+        _asking(from_new_order, _overlapping, two_steps.can_separate),
+    ),
+    Question(
+        "CQAC-06",
+        3,
+        "action-timing",
+        "How long can their overlap be?",
+        "two steps",
+        _asking(from_layout, _overlapping, two_steps.longest_overlap),
+        published=True,
+    ),
+    Question(
+        "CQAC-07",
+        3,
+        "action-timing",
+        "How short can their overlap be?",
+        "two steps",
+        _asking(from_layout, _overlapping, two_steps.shortest_overlap),
+    ),
+    Question(
+        "CQAC-08",
+        3,
+        "action-timing",
+        "How short can the gap between two steps in sequence be?",
+        "two steps",
+        _asking(from_layout, _in_sequence, partial(two_steps.gap, longest=False)),
+        raised=_need_a_gap,
+    ),
+    Question(
+        "CQAC-09",
+        3,
+        "action-timing",
+        "How long can the gap between two steps in sequence be?",
+        "two steps",
+        _asking(from_layout, _in_sequence, partial(two_steps.gap, longest=True)),
+    ),
+    Question(
+        "CQAC-10",
+        3,
+        "action-possibility",
+        "Does the first step leave what the second one needs?",
+        "two steps",
+        _needs_spared,
+        defeats=True,
+    ),
+)

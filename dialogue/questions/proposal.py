@@ -1,0 +1,306 @@
+"""Layer 4: the plan proposal as a whole."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from dialogue.beliefs.claims import StatedNorm, believing, topic
+from dialogue.beliefs.terms import extended
+from dialogue.questions.alignment import Difference
+from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.standing import claimed, claimed_names, has_thresholds, own_status, standing
+from dialogue.questions.verdicts import OWN_MODEL, no, unless, when, yes
+from dialogue.scheme import Proposal
+from dialogue.wire import number_text
+from planning.errors import PlanmootError
+from planning.model.expression import Atom, Condition, conjuncts
+from planning.model.ground import instantiate
+from planning.model.norm import Deadline, Forbid, Value
+from planning.model.numbers import decimal
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.pddl.fragments import parse_condition
+from planning.reachability import reachable, unsolvable
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.state import State
+from planning.simulation.support import rests_on
+from planning.words import listed
+
+
+def _executes(case: Case, _: Subject) -> Answer:
+    """Whether it reaches the goal and keeps the norms is for other questions, though the answer mentions it."""
+    run = case.run
+    aside = [fault for fault in run.faults if fault.norm or fault.question == "CQPP-12"]
+    return unless(
+        case,
+        (fault.message for fault in run.faults if not fault.norm and fault.question != "CQPP-12"),
+        f"Every step can be carried out, and the plan ends at {decimal(run.makespan)}.",
+        *(f"It is not valid all the same. {fault.message}" for fault in aside[:1]),
+    )
+
+
+def _norms_are_shared(case: Case, _: Subject) -> Answer:
+    if case.proposal is None:
+        return yes(case, OWN_MODEL)
+    names = listed(norm.name for norm in case.proposal.norms)
+    return unless(
+        case,
+        (f"The norm {norm.name} is not one that binds this agent." for norm in _foreign_norms(case)),
+        f"This agent is bound by {names} too." if names else "The proposal cites no norm.",
+    )
+
+
+def _foreign_norms(case: Case) -> list[StatedNorm]:
+    return [norm for norm in case.proposal.norms if not _binds(case.task, norm)] if case.proposal else []
+
+
+def _binds(task: Task, stated: StatedNorm) -> bool:
+    """Whether the task has this norm under any name, or a broader ban, or an earlier deadline."""
+    key = (_binds, stated.kind, stated.rule)
+    if key not in task.memo:
+        try:
+            norm = stated.read(task)
+        except PlanmootError:
+            return False
+        if isinstance(norm, Forbid):
+            found = any(isinstance(own, Forbid) and own.pattern.covers(norm.pattern) for own in task.norms)
+        elif isinstance(norm, Deadline):
+            found = any(isinstance(own, Deadline) and own.time <= norm.time for own in task.norms)
+        else:
+            found = str(norm) in map(str, task.norms)
+        task.memo[key] = found
+    return bool(task.memo[key])
+
+
+def _keeps_norms(case: Case, _: Subject) -> Answer:
+    return unless(
+        case,
+        (fault.message for fault in case.run.faults if fault.question == "CQPP-03"),
+        "No state that the plan passes through breaks a norm.",
+    )
+
+
+def _circumstances_hold(case: Case, _: Subject) -> Answer:
+    if case.proposal is None:
+        return yes(case, OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
+    return unless(
+        case,
+        (_contrast(difference) for difference in case.differences if difference.question == "CQPP-04"),
+        "The facts and values that the plan rests on are as stated.",
+    )
+
+
+def _contrast(difference: Difference) -> str:
+    stated, own = (belief.claim or "unknown" for belief in (difference.stated, difference.own))
+    return f"{difference.about} is stated to be {stated}, but in this model it is {own}."
+
+
+def _goal_is_unmet(case: Case, _: Subject) -> Answer:
+    if unmet := _unmet_at_first(case.task):
+        return yes(case, f"The goal needs {listed(unmet)}, which is not so at first.")
+    idle = check(case.task, Plan(), case.tolerance)
+    if not idle.valid:
+        return yes(case, "The goal holds at first, but doing nothing is not enough.", idle.faults[0].message)
+    return Answer(False, ("The goal holds already.",), good=not case.plan.steps)
+
+
+def _unmet_at_first(task: Task) -> list[Condition]:
+    if _unmet_at_first not in task.memo:
+        initial, goals = State.initial(task), conjuncts(instantiate(task, task.problem.goal, {}))
+        task.memo[_unmet_at_first] = [goal for goal in goals if not initial.holds(goal)]
+    unmet: list[Condition] = task.memo[_unmet_at_first]
+    return unmet
+
+
+def _goal_held_unknown_to_proponent(case: Case) -> bool:
+    """A proponent who sees things as the asker does, and proposes steps all the same, has a value in mind."""
+    if case.proposal is None or _unmet_at_first(case.task):
+        return False
+    initial, changes = State.initial(case.task), case.proposal.changes
+    return bool(case.differences) or any(_claim(case.task, initial, v) == c for v, c in changes.items())
+
+
+def _goal_is_covered(case: Case, _: Subject) -> Answer:
+    if case.proposal is None:
+        return yes(case, OWN_MODEL)
+    if left_out := _left_out(case):
+        return no(f"The stated goal leaves out {listed(left_out)}.")
+    return yes(case, "The stated goal asks for all that this agent's does.")
+
+
+def _left_out(case: Case) -> list[Condition]:
+    task, proposal = case.task, case.proposal
+    if proposal is None:
+        return []
+    key = (_left_out, proposal.goal)
+    if key not in task.memo:
+        stated = _with_stated_goal(task, proposal)
+        asked = set(conjuncts(instantiate(stated, stated.problem.goal, {})))
+        task.memo[key] = [g for g in conjuncts(instantiate(task, task.problem.goal, {})) if g not in asked]
+    left_out: list[Condition] = task.memo[key]
+    return left_out
+
+
+def _with_stated_goal(task: Task, proposal: Proposal) -> Task:
+    task = extended(task, proposal.terms)
+    if proposal.goal == str(task.problem.goal):
+        return task
+    return task.with_problem(goal=parse_condition(proposal.goal, task, "a proposal"))
+
+
+def _may_propose(case: Case, _: Subject) -> Answer:
+    if not case.may_propose:
+        return no(f"The social context does not let {case.proponent or 'this agent'} propose.")
+    if case.proponent is None:
+        return yes(case, "There is no scenario, so no social context limits who may propose.")
+    return yes(case, f"The social context lets {case.proponent} propose.")
+
+
+def _ends_as_stated(case: Case, _: Subject) -> Answer:
+    """A yes still tells against the plan if, in the asker's own circumstances, it misses the asker's goal."""
+    missed = list(_shortfalls(case.run))
+    if case.proposal is None:
+        return unless(case, missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
+    granted = believing(_with_stated_goal(case.task, case.proposal), case.proposal.circumstances)
+    run = with_own_durations(granted, case.plan, case.tolerance)
+    objections = list(_shortfalls(run))
+    for about, stated in case.proposal.changes.items() if all(run.actions) else ():
+        if (own := _claim(granted, run.final, about)) != stated:
+            objections.append(f"{about} is stated to end as {stated}, but in this model it ends as {own}.")
+    if objections:
+        return no(*objections)
+    agreed = "Granting the stated circumstances, the plan ends as stated"
+    if missed:
+        return Answer(True, (f"{agreed}, but in this model that is not enough.", *missed), good=False)
+    return yes(case, f"{agreed}.")
+
+
+def _shortfalls(run: Run) -> Iterator[str]:
+    """The goals that the run misses, or the unknown steps that keep it from being judged."""
+    return (fault.message for fault in run.faults if fault.question in ("CQPP-12", "CQA-08", "CQA-13"))
+
+
+def _claim(task: Task, state: State, about: str) -> str:
+    variable = topic(task, about)
+    if isinstance(variable, Atom):
+        return "true" if variable in state.facts else "false"
+    value = None if isinstance(variable, str) else state.values.get(variable)
+    return "undefined" if value is None else number_text(value)
+
+
+def _goal_is_reachable(case: Case, _: Subject) -> Answer:
+    if case.run.valid:
+        return yes(case, "This plan reaches the goal.")
+    if case.library:
+        return Answer(True, ("Another plan reaches the goal.",), case.library[0].plan)
+    reachable(case.task, case.expires)  # Worked out here, within the time limit, for the proof to use.
+    if proof := unsolvable(case.task):
+        return no(proof)
+    return yes(
+        case, "Each part of the goal can be reached if deletes are ignored, though that proves no plan."
+    )
+
+
+def _values_are_promoted(case: Case, _: Subject) -> Answer:
+    judged = claimed(case)
+    unjudged = [name for name in claimed_names(case) if name not in {value.name for value in judged}]
+    return unless(
+        case,
+        (_not_promoted(case, value) for value in judged if own_status(case, value) != "+"),
+        *([OWN_MODEL] if case.proposal is None else []),
+        *(f"The plan {standing(case.run, value, '+')}." for value in judged),
+        *([f"This model cannot judge {listed(unjudged)}."] if unjudged else []),
+        *([] if judged or unjudged else ["No value is claimed."]),
+    )
+
+
+def _not_promoted(case: Case, value: Value) -> str:
+    rival = "" if has_thresholds(value) else ", and another plan does better"
+    return f"In this model the plan {standing(case.run, value, own_status(case, value))}{rival}."
+
+
+def _overclaims(case: Case) -> bool:
+    """A value with only a measure is left to CQAO-03: agents with one model may still know different plans."""
+    return any(has_thresholds(value) and own_status(case, value) != "+" for value in claimed(case))
+
+
+def _values_are_defined(case: Case, _: Subject) -> Answer:
+    if case.proposal is None:
+        return yes(case, OWN_MODEL)
+    names = listed(case.proposal.values)
+    return unless(
+        case,
+        (f"The scenario defines no value {name}." for name in _undefined_values(case)),
+        f"The scenario defines {names}." if names else "No value is claimed.",
+    )
+
+
+def _undefined_values(case: Case) -> list[str]:
+    stated = case.proposal.values if case.proposal else ()
+    return [name for name in stated if name not in case.vocabulary and name not in case.values]
+
+
+def _question(
+    id: str,
+    category: str,
+    text: str,
+    answer: Callable[[Case, Subject], Answer],
+    doubt: Callable[[Case], object] | None = None,
+    published: bool = False,
+) -> Question:
+    defeats = category in ("plan-possibility", "norm-suitability")
+    return Question(id, 4, category, text, "plan", answer, doubt and when(doubt), defeats, published)
+
+
+_published = partial(_question, published=True)
+
+QUESTIONS = (
+    _published("CQPP-01", "plan-possibility", "Can the whole plan be carried out?", _executes),
+    _published(
+        "CQPP-02",
+        "plan-validity",
+        "Do the norms that the proposal cites bind the asker too?",
+        _norms_are_shared,
+        _foreign_norms,
+    ),
+    _question("CQPP-03", "norm-suitability", "Does every state on the way keep the norms?", _keeps_norms),
+    _published("CQPP-04", "state-validity", "Are the current circumstances as stated?", _circumstances_hold),
+    _published(
+        "CQPP-05",
+        "state-suitability",
+        "Is the goal still to be reached?",
+        _goal_is_unmet,
+        _goal_held_unknown_to_proponent,
+    ),
+    _question(
+        "CQPP-06", "plan-suitability", "Does the stated goal cover the asker's?", _goal_is_covered, _left_out
+    ),
+    _question(
+        "CQPP-07",
+        "norm-suitability",
+        "Does the social context let the proponent propose?",
+        _may_propose,
+        lambda case: not case.may_propose,
+    ),
+    _published(
+        "CQPP-12",
+        "plan-possibility",
+        "Granting the stated circumstances, does the plan end as stated?",
+        _ends_as_stated,
+    ),
+    _published("CQPP-14", "plan-possibility", "Can each part of the goal be reached?", _goal_is_reachable),
+    _question(
+        "CQPP-15",
+        "plan-suitability",
+        "Does the plan promote each value that is claimed for it?",
+        _values_are_promoted,
+        _overclaims,
+    ),
+    _published(
+        "CQPP-16",
+        "plan-validity",
+        "Is each claimed value one that the scenario defines?",
+        _values_are_defined,
+        _undefined_values,
+    ),
+)

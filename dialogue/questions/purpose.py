@@ -1,0 +1,81 @@
+"""Whether a step is worth taking: what it serves, and whether that is so already."""
+
+from itertools import pairwise
+
+from dialogue.questions.question import Answer, Case
+from dialogue.questions.steps import achievements, state_before
+from dialogue.questions.verdicts import named, no, yes
+from planning.model.expression import Atom
+from planning.model.ground import GroundAction
+from planning.model.plan import Plan
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.support import causal_links
+from planning.simulation.valuation import score
+from planning.words import listed
+
+_PASSES = 20
+"""How far the loss of one step is followed through the steps that only it made possible."""
+_LINKS_SAID = 6
+
+
+def serves(case: Case, step: int, _: GroundAction) -> Answer:
+    """No if the plan is valid and no worse on any value without the step, and the steps that then cannot run."""
+    run, name = case.run, named(case, step)
+    shorter, dropped = _without(case, step)
+    worse = [value.name for value in case.prefers if score(shorter, [value]) > score(run, [value])]
+    if shorter.valid and not worse:
+        gone = listed(named(case, number) for number in sorted(dropped))
+        return Answer(False, (f"Without {gone} the plan is valid, and no worse.",), shorter.plan, good=False)
+    if shorter.valid:
+        return yes(case, f"Without {name} the plan does worse on {listed(worse)}.")
+    if chain := _chain(case, step):
+        return yes(case, *chain)
+    if run.valid:
+        return yes(case, f"Without {name} the plan is not valid.")
+    return no(f"No chain of causal links leads from {name} to the goal.")
+
+
+def is_news(case: Case, step: int, _: GroundAction) -> Answer:
+    name, before = named(case, step), state_before(case.run, step)
+    achieved = achievements(case.run, step)
+    if news := [condition for condition in achieved if not before.holds(condition)]:
+        return yes(case, f"{name.capitalize()} brings about {listed(news)}, which did not hold before it.")
+    if achieved:
+        return no(f"All that {name} achieves holds before it starts: {listed(achieved)}.")
+    return no(f"{name.capitalize()} leaves everything as it was.")
+
+
+def _without(case: Case, step: int) -> tuple[Run, set[int]]:
+    """The run without the step and those that fail for want of it, and the numbers of all that were left out."""
+    steps, dropped = case.run.plan.steps, {step}
+    for _ in range(_PASSES):
+        kept = [number for number in range(1, len(steps) + 1) if number not in dropped]
+        run = check(case.task, Plan(tuple(steps[number - 1] for number in kept)), case.tolerance)
+        if run.valid or any(fault.step is None for fault in run.faults):
+            break
+        dropped |= {kept[fault.step - 1] for fault in run.faults if fault.step}
+    return run, dropped
+
+
+def _chain(case: Case, step: int) -> list[str]:
+    """The shortest chain of causal links from the step to the goal, by way of facts where there is one."""
+    import networkx  # Slow to import, and no other question needs it.
+
+    links = sorted(causal_links(case.run), key=lambda link: isinstance(link.variable, Atom))
+    graph: networkx.DiGraph[int] = networkx.DiGraph()
+    goal = len(case.plan.steps) + 1
+    graph.add_nodes_from([step, goal])
+    for producer, variable, consumer in links:
+        weight = 1 if isinstance(variable, Atom) else goal
+        graph.add_edge(producer, consumer or goal, variable=variable, weight=weight)
+    if not networkx.has_path(graph, step, goal):
+        return []
+    chain = [
+        f"{named(case, producer).capitalize()} supplies {graph.edges[producer, consumer]['variable']} "
+        f"to {'the goal' if consumer == goal else f'step {consumer}'}."
+        for producer, consumer in pairwise(networkx.shortest_path(graph, step, goal, "weight"))
+    ]
+    if len(chain) > _LINKS_SAID + 1:
+        chain[_LINKS_SAID - 1 : -1] = [f"The chain goes on through {len(chain) - _LINKS_SAID} more steps."]
+    return chain

@@ -1,0 +1,142 @@
+"""Layer 6: side effects."""
+
+from collections.abc import Iterator
+from functools import partial
+from time import monotonic
+
+from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.standing import VERBS, has_thresholds, standing
+from dialogue.questions.verdicts import OWN_MODEL, no, unless, when, yes
+from dialogue.scheme import new_circumstances
+from planning.errors import OutOfTime
+from planning.model.expression import Variable, reads
+from planning.model.ground import ground, instantiate
+from planning.model.norm import Value
+from planning.model.plan import Call, Plan, Step
+from planning.model.task import Task
+from planning.reachability import reachable
+from planning.simulation.run import Run
+from planning.simulation.simulator import with_own_durations
+from planning.simulation.valuation import Status, score, status
+from planning.words import listed
+
+
+def _spares_first_value(case: Case, _: Subject) -> Answer:
+    first = case.prefers[0] if case.prefers else case.task.default_value
+    if _demotes_first_value(case):
+        return no(f"The plan {standing(case.run, first, '-')}.")
+    if first.demoted_if is None:
+        return yes(case, f"No plan demotes {first.name}, which has no condition for that.")
+    return yes(case, f"The plan {standing(case.run, first, status(case.run, first))}.")
+
+
+def _demotes_first_value(case: Case) -> bool:
+    return any(value.demoted_if is not None and status(case.run, value) == "-" for value in case.prefers[:1])
+
+
+def _unstated(sign: Status, case: Case) -> list[Value]:
+    """The asker's values that have this status, unknown to the proposal. A demoted first value is CQSE-01's."""
+    if case.proposal is None:
+        return []
+    values, stated = case.prefers[1:] if sign == "-" else case.prefers, case.proposal.values
+    return [v for v in values if has_thresholds(v) and stated.get(v.name) != sign == status(case.run, v)]
+
+
+def _has_unstated(sign: Status, case: Case, _: Subject) -> Answer:
+    if values := _unstated(sign, case):
+        because = (f"The proposal does not say that the plan {standing(case.run, v, sign)}." for v in values)
+        return Answer(True, tuple(because), case.run.plan if case.run.valid else None, good=sign == "+")
+    if case.proposal is None:
+        own = [value for value in case.prefers if has_thresholds(value) and status(case.run, value) == sign]
+        return Answer(False, (OWN_MODEL, *(f"It {standing(case.run, value, sign)}." for value in own)))
+    other = "other " * (sign == "-")
+    return Answer(False, (f"The plan {VERBS[sign]} no {other}value that the proposal is silent on.",))
+
+
+def _leaves_options_open(case: Case, _: Subject) -> Answer:
+    """An action is ruled out if it can be carried out now, and cannot once the plan has ended."""
+    objections = (
+        f"{call} is possible now and would promote {listed(value.name for value in values)}, "
+        "but after the plan it is not."
+        for call, values in _opportunities(case)
+        if _after(case, case.run.plan, call) is None
+    )
+    return unless(case, objections, "The plan rules out no action that is possible now and promotes a value.")
+
+
+def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
+    """The actions outside the plan that, done now, beat doing nothing on a value that the plan leaves wanting."""
+    task = case.task
+    wanting = [v for v in case.prefers if v.promoted_if is None or status(case.run, v) != "+"]
+    watched = frozenset[Variable]().union(*(_reads(task, value) for value in wanting))
+    if not watched:
+        return
+    idle, planned = with_own_durations(task, Plan(), case.tolerance), set(case.plan.actions)
+    for call in reachable(task, case.expires).calls:
+        if monotonic() > case.expires:
+            raise OutOfTime("The time limit passed before every action had been tried.")
+        action = ground(task, call)
+        if call in planned or all(watched.isdisjoint(snap.writes) for snap in action.snaps):
+            continue
+        alone = _after(case, Plan(), call) if action.start.needs <= task.problem.facts else None
+        if values := [value for value in wanting if alone and score(alone, [value]) < score(idle, [value])]:
+            yield call, values
+
+
+def _reads(task: Task, value: Value) -> frozenset[Variable]:
+    conditions = (instantiate(task, c, {}) for c in (value.promoted_if, value.demoted_if) if c is not None)
+    return reads(*conditions, *([value.measure.quantity] if value.measure else []))
+
+
+def _after(case: Case, plan: Plan, call: Call) -> Run | None:
+    """The run of the plan and then the call, if the call is at no fault."""
+    start = plan.makespan + case.epsilon if plan.steps else plan.makespan
+    run = with_own_durations(case.task, Plan((*plan.steps, Step(start, call, case.epsilon))), case.tolerance)
+    return None if any(fault.step == len(run.plan.steps) for fault in run.faults) else run
+
+
+def _changes_more(case: Case, _: Subject) -> Answer:
+    changes = dict(new_circumstances(case.run))
+    if case.proposal is None:
+        left = listed(f"{about} {claim}" for about, claim in changes.items())
+        return Answer(False, (OWN_MODEL, f"It leaves {left or 'everything as it was'}."))
+    if more := [f"{about} {claim}" for about, claim in changes.items() if about not in case.proposal.changes]:
+        because = f"The proposal does not say that the plan leaves {listed(more)}."
+        return Answer(True, (because,), case.run.plan if case.run.valid else None, good=False)
+    return Answer(False, ("The plan changes nothing but what the proposal says.",))
+
+
+_question = partial(Question, layer=6, category="plan-suitability", takes="plan")
+
+QUESTIONS = (
+    _question(
+        "CQSE-01",
+        text="Does the plan avoid demoting the asker's first value?",
+        answer=_spares_first_value,
+        raised=when(_demotes_first_value),
+        published=True,
+    ),
+    _question(
+        "CQSE-02",
+        text="Does the plan demote another value, which the proposal is silent on?",
+        answer=partial(_has_unstated, "-"),
+        raised=when(partial(_unstated, "-")),
+    ),
+    _question(
+        "CQSE-03",
+        text="Does the plan promote a value that the proposal does not claim?",
+        answer=partial(_has_unstated, "+"),
+        raised=when(partial(_unstated, "+")),
+    ),
+    _question(
+        "CQSE-04",
+        text="Does the plan leave open every action that is possible now and would promote a value?",
+        answer=_leaves_options_open,
+        published=True,
+    ),
+    _question(
+        "CQSE-05",
+        text="Does the plan change anything beyond the stated new circumstances?",
+        answer=_changes_more,
+    ),
+)

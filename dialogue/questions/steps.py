@@ -1,0 +1,88 @@
+"""What a run shows of one step: the states that it meets, and what it achieves."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import wraps
+from typing import TypeAlias
+
+from dialogue.questions.question import Answer, Case, Subject
+from dialogue.questions.timed import the_step
+from dialogue.questions.verdicts import no
+from planning.model.domain import Moment
+from planning.model.expression import Compare, Condition, Not, Number
+from planning.model.ground import GroundAction
+from planning.simulation.happenings import Act, Happening
+from planning.simulation.run import Run
+from planning.simulation.state import State
+
+StepAnswer: TypeAlias = Callable[[Case, int, GroundAction], Answer]
+
+
+def of_known_step(answer: StepAnswer) -> Callable[[Case, Subject], Answer]:
+    """Answer from the step's ground action. If the asker's model has none, the answer is no."""
+
+    @wraps(answer)
+    def answer_subject(case: Case, subject: Subject) -> Answer:
+        step = the_step(case, subject)
+        action = case.run.actions[step - 1]
+        if action is None:
+            return no(*(fault.message for fault in case.run.faults if fault.step == step))
+        return answer(case, step, action)
+
+    return answer_subject
+
+
+def acts_of(run: Run, step: int) -> dict[Moment, tuple[Happening, Act]]:
+    """What the step did at its start and, if it has one, at its end."""
+    return {
+        act.event.moment: (happening, act)
+        for happening in run.happenings
+        for act in happening.acts
+        if act.event.step == step
+    }
+
+
+def states_met(run: Run, step: int, moment: Moment) -> Iterator[tuple[Fraction, State]]:
+    """The states in which the step's conditions for this moment must hold, each with its time.
+
+    As with `Run.states`, the one `State` changes when the next is asked for.
+    """
+    own = {when: happening for when, (happening, _) in acts_of(run, step).items()}
+    state, states, running = State.initial(run.task), run.states(), False
+    for happening in run.happenings:
+        if happening is own.get(moment):
+            yield happening.time, state
+            return
+        if happening is own.get(Moment.END):
+            return
+        _, state = next(states)
+        running = running or happening is own[Moment.START]
+        if running and moment is Moment.THROUGHOUT:
+            yield happening.time, state
+
+
+def state_before(run: Run, step: int) -> State:
+    return next(states_met(run, step, Moment.START))[1]
+
+
+def achievements(run: Run, step: int) -> list[Condition]:
+    """What the step is for: the facts that it adds, but for those that it only takes and gives back.
+
+    If there are none, it is the facts that the step deletes, and the levels that it brings fluents to.
+    """
+    acts = acts_of(run, step)
+    borrowed = acts[Moment.START][1].deletes
+    added = {fact for _, act in acts.values() for fact in act.adds}
+    if added - borrowed:
+        return [*sorted(added - borrowed)]
+    deleted = {fact for _, act in acts.values() for fact in act.deletes}
+    found: list[Condition] = [Not(fact) for fact in sorted(deleted - added)]
+    before = state_before(run, step).values
+    levels = {u.fluent: happening.values[u.fluent] for happening, act in acts.values() for u in act.updates}
+    for fluent, level in levels.items():
+        if level is not None:
+            old = before.get(fluent, level)
+            found.append(
+                Compare(">=" if level > old else "<=" if level < old else "=", fluent, Number(level))
+            )
+    return found

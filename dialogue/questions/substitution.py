@@ -1,0 +1,123 @@
+"""Putting another action, or a sequence of them, in the place of one step."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
+from time import monotonic
+
+from dialogue.questions.question import Answer, Case
+from dialogue.questions.steps import achievements, state_before
+from dialogue.questions.verdicts import named, unanswered
+from planning.model.domain import Moment
+from planning.model.expression import Condition, conjunction, reads
+from planning.model.ground import GroundAction, ground
+from planning.model.norm import Deadline, Forbid
+from planning.model.plan import Plan, Step
+from planning.model.problem import TimedLiteral
+from planning.model.task import Task
+from planning.reachability import reachable, unsolvable
+from planning.simulation.happenings import Act
+from planning.simulation.simulator import check, with_own_durations
+from planning.timing import reschedule
+from planning.words import listed
+
+_SINGLE_ACTIONS = 200
+"""How many single actions are tried before the planner is asked."""
+_SEQUENCES = (1, 3)
+"""How many plans each search asks for. The first usually fits, and proving that there are no more is slow."""
+
+
+def has_substitute(case: Case, step: int, _: GroundAction) -> Answer:
+    """Yes, with the whole plan as witness, if other steps achieve the same and the rest of the plan still works."""
+    name, before = named(case, step), state_before(case.run, step)
+    wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
+    if not wanted:
+        return Answer(
+            False, (f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for.",)
+        )
+    gap = _gap(case, step, wanted)
+    reachable(gap, case.expires)  # Worked out here, within the time limit, for the proof to use.
+    if unsolvable(gap) and not _awaits_numbers(case, step):
+        return Answer(False, (f"From where {name} starts, nothing else can bring about {listed(wanted)}.",))
+    for filling in _fillings(case, gap):
+        if witness := _spliced(case, step, filling):
+            others = listed(other.action for other in filling.steps) or "waiting"
+            return Answer(
+                True, (f"In place of {name}, {others} would bring about {listed(wanted)}.",), witness
+            )
+    raise unanswered(case, f"Nothing was found that takes the place of {name}, nor a proof that nothing can.")
+
+
+def _gap(case: Case, step: int, wanted: list[Condition]) -> Task:
+    """The task of doing the step's work without it, timed from its start. Running steps end as timed literals."""
+    task, own, before = case.task, case.run.plan.step(step), state_before(case.run, step)
+    timed = [literal for literal in task.problem.timed if literal.time >= own.start]
+    for act in _pending(case, step):
+        other = case.run.plan.step(act.event.step)
+        time = other.start if act.event.moment is Moment.START else other.end
+        timed += [TimedLiteral(time, fact, fact in act.adds) for fact in act.adds | act.deletes]
+    problem = replace(
+        task.problem,
+        facts=frozenset(before.facts),
+        values=before.values,
+        timed=tuple(sorted(literal._replace(time=literal.time - own.start) for literal in timed)),
+        goal=conjunction(wanted),
+        constraints=(),
+    )
+    norms = [norm for norm in task.norms if not isinstance(norm, Deadline)]
+    return Task(replace(task.domain, constraints=()), problem, (*norms, Forbid("another-way", own.action)))
+
+
+def _pending(case: Case, step: int) -> Iterator[Act]:
+    """What the steps that start no later than this one have yet to do when it starts."""
+    plan, reached = case.run.plan, False
+    for happening in case.run.happenings:
+        reached = reached or any(act.event.step == step for act in happening.acts)
+        for act in happening.acts if reached else ():
+            if act.event.step not in (0, step) and plan.step(act.event.step).start <= plan.step(step).start:
+                yield act
+
+
+def _awaits_numbers(case: Case, step: int) -> bool:
+    """Whether a running step has yet to update a fluent that a condition reads. No timed literal can say that."""
+    updated = {update.fluent.name for act in _pending(case, step) for update in act.updates}
+    conditions = (timed.condition for a in case.task.domain.actions.values() for timed in a.conditions)
+    return any(variable.name in updated for variable in reads(*conditions))
+
+
+def _fillings(case: Case, gap: Task) -> Iterator[Plan]:
+    """Plans for the gap: waiting, then single actions, then whatever the planner finds."""
+    if check(gap, Plan(), case.tolerance).valid:
+        yield Plan()
+    wanted = reads(gap.problem.goal)
+    actions = (ground(gap, call) for call in reachable(gap).calls)
+    useful = (a for a in actions if any(not wanted.isdisjoint(snap.writes) for snap in a.snaps))
+    for action in islice(useful, _SINGLE_ACTIONS):
+        if monotonic() > case.expires:
+            return
+        alone = with_own_durations(gap, Plan((Step(Fraction(0), action.call, case.epsilon),)))
+        if timed := reschedule(gap, alone.plan, epsilon=case.epsilon):
+            yield timed
+    if case.find:
+        for count in _SEQUENCES:
+            yield from (found := case.find(gap, case.prefers[:1], count))
+            if not found:
+                return
+
+
+def _spliced(case: Case, step: int, filling: Plan) -> Plan | None:
+    """The plan with the filling in the step's place, and what came after the step put off to make room."""
+    plan, own = case.run.plan, case.run.plan.step(step)
+    delay = max(filling.makespan + own.start - own.end, Fraction(0))
+    kept = [other for number, other in enumerate(plan.steps, 1) if number != step]
+    steps = [
+        s._replace(start=s.start + delay) if s.start >= own.end and s.start > own.start else s for s in kept
+    ]
+    spliced = Plan((*steps, *(other._replace(start=other.start + own.start) for other in filling.steps)))
+    return reschedule(within_deadline(case), spliced, epsilon=case.epsilon, tolerance=case.tolerance)
+
+
+def within_deadline(case: Case) -> Task:
+    """The asker's task, with the deadline that came with the question as one more norm."""
+    return case.task if case.deadline is None else case.task.with_norms(Deadline("deadline", case.deadline))
