@@ -1,0 +1,58 @@
+"""Choosing among accepted plans, from what is public alone."""
+
+from collections.abc import Sequence
+
+from dialogue.protocol.game import Entry, Game, timing_key
+
+
+def unanimous(game: Game) -> list[Entry]:
+    """The accepted plans that have everyone's backing."""
+    return [entry for entry in game.accepted if entry.backers.issuperset(game.present)]
+
+
+def fair_choice(game: Game) -> Entry:
+    """A plan that all back, or one that is better for some and worse for none.
+
+    Ties go to the best worst rank, then to fewer steps, then to the text of the actions.
+    """
+    tiers = [{n: rank for rank, tier in enumerate(game.rankings[a]) for n in tier} for a in game.present]
+    ranks = {entry.number: [tier[entry.number] for tier in tiers] for entry in game.accepted}
+
+    def as_good(entry: Entry, other: Entry) -> bool:
+        return all(a <= b for a, b in zip(ranks[entry.number], ranks[other.number], strict=True))
+
+    backed = unanimous(game)
+    eligible = [entry for entry in game.accepted if any(as_good(entry, other) for other in backed)]
+    efficient = [e for e in eligible if not any(as_good(o, e) and not as_good(e, o) for o in eligible)]
+    return min(
+        efficient, key=lambda e: (max(ranks[e.number]), len(e.plan.steps), e.plan.actions, timing_key(e.plan))
+    )
+
+
+def classic_choice(accepted: Sequence[Entry]) -> Entry:
+    """The plan that promotes most values, then that demotes fewest, then the first."""
+
+    def tally(entry: Entry) -> tuple[int, int]:
+        statuses = list(entry.proposal.values.values())
+        return -statuses.count("+"), statuses.count("-")
+
+    return min(accepted, key=tally)
+
+
+def performers(entry: Entry) -> list[str | None]:
+    """Who carries out each step: None if all act together.
+
+    A step goes to the least loaded of the agents that say they can perform it. Failing those, it goes to the one
+    agent whose own domain has the action, unless that agent has said what it performs.
+    """
+    load = dict.fromkeys(sorted(entry.offers), 0)
+    found: list[str | None] = []
+    for number in range(1, len(entry.plan.steps) + 1):
+        able = [agent for agent in load if number in (entry.offers[agent].performs or ())]
+        owners = [agent for agent in load if number not in entry.offers[agent].lacks]
+        if not able and len(owners) == 1 and entry.offers[owners[0]].performs is None:
+            able = owners
+        found.append(chosen := min(able, key=load.__getitem__, default=None))
+        if chosen:
+            load[chosen] += 1
+    return found
