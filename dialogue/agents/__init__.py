@@ -1,0 +1,1 @@
+"""Agents: their beliefs, their plans, and how they choose a move."""

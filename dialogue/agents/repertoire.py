@@ -1,0 +1,80 @@
+"""The plans that an agent has: those it brought, and those it has found since."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+from dialogue.agents.disputes import cautious, other_readings, workable
+from dialogue.agents.mind import Mind
+from dialogue.agents.search import Search
+from dialogue.protocol.course import LAST_CALL
+from dialogue.protocol.game import Game
+from dialogue.questions.question import Case
+from dialogue.scenario.model import Party
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import score
+from planning.timing import reschedule
+
+
+class Repertoire:
+    """A plan is kept even while the agent's model rejects it, since a revision may bring it back."""
+
+    def __init__(self, party: Party, search: Search, *, fair: bool) -> None:
+        self.party, self.search, self.fair = party, search, fair
+        self.found: dict[tuple[Call, ...], Plan] = {}
+        self._runs: tuple[Task, list[Run]] | None = None
+        self._last_search: Task | None = None
+        self.case: Case | None = None
+        """The proposal that the agent last questioned or defended, in its model."""
+        self.run = lru_cache(maxsize=256)(self._run)
+        """The run of a plan in a mind's model, at the plan's start times."""
+        self.score = lru_cache(maxsize=256)(partial(score, values=party.prefers))
+
+    def _run(self, mind: Mind, plan: Plan) -> Run:
+        return with_own_durations(mind.task, plan) if self.fair else check(mind.task, plan)
+
+    def runs(self, mind: Mind) -> list[Run]:
+        """The plans that work in this model. A given plan keeps its times if it can; a found one starts early."""
+        task = mind.task
+        if self._runs is None or self._runs[0] is not task:
+            given = (workable(task, plan) if self.fair else check(task, plan) for plan in self.party.plans)
+            shifted = (reschedule(task, plan) for plan in self.found.values())
+            distinct: dict[tuple[Call, ...], Run] = {}
+            for run in (*given, *(check(task, plan) for plan in shifted if plan is not None)):
+                if run and run.valid:
+                    distinct.setdefault(run.plan.actions, run)
+            self._runs = task, list(distinct.values())
+        return self._runs[1]
+
+    def top_up(self, mind: Mind, game: Game) -> None:
+        """Search for plans with all that has been learned."""
+        if self.party.library:
+            self._last_search = cautious(mind.task, game.ties)
+            self._add(self._last_search, self.party.library)
+
+    def second_thoughts(self, mind: Mind, game: Game) -> Iterator[None]:
+        """Ever more desperate searches, for when nothing else is left. Yields after each."""
+        if not self.party.library:
+            return
+        careful, k = cautious(mind.task, game.ties), self.party.library
+        for reading in other_readings(mind.task, game.ties):
+            self._add(reading, k)
+            yield
+        if len(self.runs(mind)) >= k:
+            self._add(careful, 3 * k)
+            yield
+        if game.idle == LAST_CALL:
+            self._add(careful, k, exhaustive=True)
+            yield
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether more time might have brought a plan."""
+        return self._last_search is not None and self.search.gave_up_on(self._last_search)
+
+    def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:
+        for plan in self.search(task, self.party.prefers, k, exhaustive=exhaustive):
+            if self.found.get(plan.actions) != plan:
+                self.found[plan.actions], self._runs = plan, None

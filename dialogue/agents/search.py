@@ -1,0 +1,106 @@
+"""The planner that agents are handed, and how a dialogue's time is shared among its searches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from math import inf
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from planning.model.norm import Value
+from planning.model.plan import Plan
+from planning.model.task import Task
+
+if TYPE_CHECKING:
+    from planning.library import Planner
+
+_SEARCHING = 0.9
+"""The share of the time limit in which searches may run. The rest is left for talk."""
+_FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
+_FIRST_PATIENCE, _LATER_PATIENCE = 1 / 12, 1 / 24
+
+
+class Search(ExitStack):
+    """A planner under one time limit. Its workers start when first needed, and stop when it is closed.
+
+    A task that was searched before, by whichever agent, is not searched again. A model that is missing something
+    may have no plan and no proof of that, so an ordinary search gives up long before the limit: after a third of
+    it, or later on twice as long as any search has needed. An `exhaustive` one takes all the time that is left.
+    """
+
+    def __init__(self, time_limit: float = 60, seed: int = 0, engines: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.time_limit, self.seed, self.engines = time_limit, seed, tuple(engines)
+        self._began = monotonic()
+        self._allowance, self._due = inf, inf
+        self._planner: Planner | None = None
+        self._longest: float | None = None
+        self._results: list[tuple[Task, tuple[Value, ...], int, tuple[Plan, ...]]] = []
+        self._unfinished: list[Task] = []
+
+    @property
+    def expired(self) -> bool:
+        return monotonic() - self._began > self.time_limit
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock while a person thinks, or while another machine does."""
+        since = monotonic()
+        try:
+            yield
+        finally:
+            self._began += monotonic() - since
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Share only this long among the searches in the block, for an answer that someone waits for."""
+        self._allowance, self._due = seconds, monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._allowance, self._due = inf, inf
+
+    def gave_up_on(self, task: Task) -> bool:
+        """Whether the last search of this task ran out of time before it found any plan."""
+        return _nameless(task) in self._unfinished
+
+    def __call__(
+        self, task: Task, values: Sequence[Value], k: int, *, exhaustive: bool = False
+    ) -> Sequence[Plan]:
+        task, values = _nameless(task), tuple(values)
+        for *question, plans in self._results:
+            if question == [task, values, k] and (plans or not exhaustive or task not in self._unfinished):
+                return plans
+        began = monotonic()
+        left = min(self._began + self.time_limit * _SEARCHING, self._due) - began
+        scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
+        limit, patience = scale * _FIRST_LIMIT, scale * _FIRST_PATIENCE
+        if self._longest is not None:
+            limit = max(scale * _LATER_LIMIT, 2 * self._longest)
+            patience = scale * _LATER_PATIENCE
+        plans, timed_out = (), True
+        if left > 0:
+            limit = left if exhaustive else min(left, limit)
+            library = self._started().library(task, k, values=values, time_limit=limit, patience=patience)
+            plans, timed_out = (
+                tuple(replace(plan, name=None) for plan in library),
+                library.stopped == "time-limit",
+            )
+        if plans:
+            self._longest = max(self._longest or 0, monotonic() - began)
+        self._unfinished = [other for other in self._unfinished if other != task] + [task] * (
+            timed_out and not plans
+        )
+        self._results.insert(0, (task, values, k, plans))
+        return plans
+
+    def _started(self) -> "Planner":
+        if self._planner is None:
+            from planning.library import Planner  # Dialogues over given plans never need it.
+
+            self._planner = self.enter_context(Planner(engines=self.engines, seed=self.seed))
+        return self._planner
+
+
+def _nameless(task: Task) -> Task:
+    return task if task.problem.name == "joint" else task.with_problem(name="joint")

@@ -1,0 +1,67 @@
+"""Holding a plan dialogue among the agents of a scenario."""
+
+from collections.abc import Mapping, Sequence
+
+from dialogue.agents.agent import Agent
+from dialogue.agents.human import Console, Human
+from dialogue.agents.search import Search
+from dialogue.beliefs.claims import holdings
+from dialogue.learning.plans.agent import agent_for
+from dialogue.learning.plans.memory import Memory
+from dialogue.outcome import Handover, Outcome
+from dialogue.protocol.game import Game
+from dialogue.protocol.record import converse
+from dialogue.protocol.referee import Context
+from dialogue.registry import PROTOCOLS
+from dialogue.scenario.model import Scenario
+from planning.errors import UsageError
+
+
+def argue(
+    scenario: Scenario,
+    *,
+    starter: str | None = None,
+    strategy: str | None = None,
+    rules: str = "fair",
+    time_limit: float = 60,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+    memory: Memory | None = None,
+    humans: Mapping[str, Console] | None = None,
+) -> Outcome:
+    """Let the scenario's agents argue until they agree on a plan, or find that they cannot.
+
+    `strategy` sets every agent's way of choosing questions. At the time limit, in seconds, the agents settle for
+    the best plan accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
+    `learned` draw on `memory`, and add this dialogue to it. People play the agents named in `humans`.
+    """
+    context = context_of(scenario, starter, rules)
+    with Search(time_limit, seed, engines) as search:
+        fair = is_fair(context)
+        agents = {
+            name: agent_for(scenario.party(name), search, fair=fair, strategy=strategy, memory=memory)
+            for name in scenario.agents
+        }
+        played = {scenario.party(n).name: Human(agents[n], at) for n, at in (humans or {}).items()}
+        record, game = converse(context, {**agents, **played})
+    return Outcome(record, game, {name: handover(agent) for name, agent in agents.items()})
+
+
+def context_of(scenario: Scenario, starter: str | None, rules: str) -> Context:
+    opener = scenario.party(starter).name if starter else scenario.agents[0]
+    return Context(rules, scenario.agents, opener, scenario.proposers, scenario.values)
+
+
+def is_fair(context: Context) -> bool:
+    """Whether the context's rules let agents revise beliefs and refine plans."""
+    start = PROTOCOLS[context.protocol].start(context)
+    if not isinstance(start, Game):
+        raise UsageError(f"{context.protocol} is not a set of rules for arguing about plans.")
+    return start.fair
+
+
+def handover(agent: Agent) -> Handover:
+    held = holdings(agent.party.task)
+    return Handover(
+        agent.mind.task, agent.mind.learned, len(agent.said.intersection(map(str, held))), len(held)
+    )
