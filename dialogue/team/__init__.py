@@ -1,0 +1,1 @@
+"""Team deliberation: a led team votes its way from a shared goal to each member's commitments."""

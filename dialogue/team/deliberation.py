@@ -1,0 +1,67 @@
+"""Holding a team's deliberations among the agents of a scenario."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from time import monotonic
+
+from dialogue.agents.search import Search
+from dialogue.protocol.record import Record, Speaker
+from dialogue.protocol.referee import Context, referee
+from dialogue.scenario.model import Party, Scenario
+from dialogue.team.content import Procedure
+from dialogue.team.locutions import TEAM
+from dialogue.team.member import Member
+from dialogue.team.outcome import TeamOutcome
+from dialogue.team.outlook import Outlook
+from dialogue.team.state import Duty, Team
+from dialogue.wire import to_json
+
+
+def deliberate(
+    scenario: Scenario, *, time_limit: float = 60, seed: int = 0, engines: Sequence[str] = ()
+) -> TeamOutcome:
+    """Let the scenario's agents, as a led team, vote their way to a social plan and commit to it.
+
+    At the time limit, in seconds, they go on with the plans that they have. If the scenario has events, the
+    outcome is that after the last of them.
+    """
+    with Search(time_limit, seed, engines) as search:
+        members = members_of(scenario, search)
+        record, team = sitting(team_context(scenario), members)
+    return TeamOutcome.of(record, team, {name: m.outlook.at(team) for name, m in members.items()})
+
+
+def team_context(scenario: Scenario) -> Context:
+    charter = scenario.team
+    options = to_json(Procedure(charter.rule, charter.weights, charter.wait))
+    leader = charter.leader or scenario.agents[0]
+    return Context(TEAM.name, scenario.agents, leader, scenario.proposers, scenario.values, options)
+
+
+def members_of(scenario: Scenario, search: Search) -> dict[str, Member]:
+    """A member for each party that was read. Those that differ only in name and in what they perform are alike."""
+    kinds: list[tuple[tuple[Party, tuple[str, ...]], Outlook]] = []
+    members = {}
+    for name, party in scenario.parties.items():
+        kind = replace(party, name="", performs=None), scenario.team.divisions.get(name, ())
+        outlook = next((shared for other, shared in reversed(kinds) if other == kind), None)
+        if outlook is None:
+            kinds.append((kind, outlook := Outlook(kind[0], search, kind[1])))
+        members[name] = Member(party, scenario.team, outlook)
+    return members
+
+
+def sitting(context: Context, members: Mapping[str, Speaker[Team]]) -> tuple[Record, Team]:
+    """Run a team in this process. An answer that takes longer than the leader waits is silence.
+
+    Members read all that was said from the state, so no move is broadcast and the work is linear in their number.
+    """
+    team, moves = TEAM.start(context), []
+    while team.floor:
+        name, began = team.floor[0], monotonic()
+        move = members[name].speak(team)
+        if team.duty is Duty.ANSWER and monotonic() - began > team.procedure.wait:
+            move = TEAM.silence(team, name)
+        team = referee(TEAM, team, move)
+        moves.append(move)
+    return Record(context, tuple(moves)), team

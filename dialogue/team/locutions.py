@@ -1,0 +1,81 @@
+"""Team deliberation as a table: the five speech acts, silence and leaving, and the moves of a persuasion."""
+
+from collections.abc import Callable
+
+from dialogue.protocol.locutions import FAIR
+from dialogue.protocol.referee import Context, Locution, Move, Protocol
+from dialogue.registry import PROTOCOLS, VOTING_RULES
+from dialogue.team import effects, rules
+from dialogue.team.content import Announcement, Assertion, Challenge, Concession, Nothing, Procedure, Request
+from dialogue.team.state import Duty, Team
+from dialogue.wire import from_json
+from planning.errors import UsageError
+
+Effect = Callable[[Team, Move], Team]
+
+
+def _outside_persuasion(effect: Effect) -> Effect:
+    return lambda team, move: (effects.persuade if team.duty is Duty.PERSUADE else effect)(team, move)
+
+
+_ASSERTING = (
+    rules.well_formed,
+    rules.is_relevant,
+    rules.may_propose,
+    rules.names_candidates,
+    rules.candidates_fit,
+    rules.allocations_fit,
+    rules.heralds_faithfully,
+)
+_ANNOUNCING = (rules.announces_what_is_due, rules.announces_the_winner, rules.mishap_is_possible)
+
+LOCUTIONS: dict[str, Locution[Team]] = {
+    **{word: Locution(own.verb, own.content, (), effects.persuade) for word, own in FAIR.locutions.items()},
+    "request": Locution("requests", Request, (rules.requests_what_is_due,), effects.request),
+    "assert": Locution("says", Assertion, _ASSERTING, _outside_persuasion(effects.assertion)),
+    "concede": Locution("concedes", Concession, (rules.offer_fits,), effects.answer),
+    "challenge": Locution(
+        "challenges", Challenge, (rules.objection_is_new,), _outside_persuasion(effects.answer)
+    ),
+    "announce": Locution("announces", Announcement, _ANNOUNCING, effects.announce),
+    "silence": Locution("is silent", Nothing, (), effects.silence),
+    "leave": Locution("leaves", Nothing, (), effects.leave),
+}
+
+_LEADING = {
+    Duty.ASK: ("request",),
+    Duty.SHORTLIST: ("assert", "request", "announce"),
+    Duty.HERALD: ("assert",),
+}
+
+
+def _start(context: Context) -> Team:
+    agents = context.agents
+    if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
+        raise UsageError("A team needs two or more different members, one of whom leads.")
+    procedure = from_json(Procedure, context.options)
+    VOTING_RULES[procedure.rule]
+    return Team(
+        context=context, floor=(context.starter,), procedure=procedure, leader=context.starter, present=agents
+    )
+
+
+def _allowed(team: Team, agent: str) -> tuple[str, ...]:
+    if agent not in team.floor:
+        return ("leave",) if agent in team.present else ()
+    words = _LEADING.get(team.duty, ("announce",))
+    if team.duty is Duty.PERSUADE and team.persuasion:
+        words = FAIR.allowed(team.persuasion.game, agent)
+    elif team.duty is Duty.ANSWER:
+        words = ("concede", "challenge", "assert") if team.subject == "objections" else ("assert",)
+    return (*words, "silence", "leave")
+
+
+def _silence(team: Team, agent: str) -> Move:
+    """The leader sums up who did not answer a request, so that silence has no text of its own."""
+    if team.duty is Duty.ANSWER:
+        return Move(team.moves + 1, agent, "silence", Nothing(), reply_to=team.prompt)
+    return Move(team.moves + 1, agent, "silence", Nothing(), "(said nothing in time)")
+
+
+TEAM = PROTOCOLS.add("team", Protocol("team", _start, LOCUTIONS, _allowed, _silence))

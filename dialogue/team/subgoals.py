@@ -1,0 +1,98 @@
+"""Subgoals in a plan: when each is reached, which steps serve it, and keeping them in the team's order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
+
+from planning.model.expression import Atom, Condition, Fluent, conjunction, conjuncts, reads, walk
+from planning.model.ground import instantiate
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.state import State
+from planning.simulation.support import causal_links
+from planning.timing import reschedule
+
+Subgoals = Mapping[str, Condition]
+
+
+class Reached(NamedTuple):
+    """When a subgoal comes to hold for good, and the step that does it."""
+
+    time: Fraction
+    step: int
+
+
+def subgoals_of(goals: Iterable[Condition], named: Subgoals) -> dict[str, Condition]:
+    """The named subgoals, then what else the goals ask for, grouped under the first predicate of each part."""
+    covered = {part for condition in named.values() for part in conjuncts(condition)}
+    groups: dict[str, list[Condition]] = {}
+    for part in conjuncts(conjunction(goals)):
+        if part not in covered:
+            name = next((inner.name for inner in walk(part) if isinstance(inner, Atom | Fluent)), "rest")
+            while name in named:
+                name = f"other-{name}"
+            groups.setdefault(name, []).append(part)
+    return {**named, **{name: conjunction(parts) for name, parts in groups.items()}}
+
+
+def reached(run: Run, subgoals: Subgoals) -> dict[str, Reached]:
+    """The subgoals that a step brings about. One that holds throughout, or comes of itself, has no entry."""
+    ground = {name: instantiate(run.task, condition, {}) for name, condition in subgoals.items()}
+    variables = {name: reads(condition) for name, condition in ground.items()}
+    initial = State.initial(run.task)
+    holds = {name: initial.holds(condition) for name, condition in ground.items()}
+    found: dict[str, Reached] = {}
+    for happening, state in run.states():
+        for name, condition in ground.items():
+            if writers := [a.event.step for a in happening.acts if not variables[name].isdisjoint(a.writes)]:
+                held, holds[name] = holds[name], state.holds(condition)
+                if holds[name] and not held:
+                    found[name] = Reached(happening.time, max(writers))
+    return {name: entry for name, entry in found.items() if entry.step}
+
+
+def order_in(run: Run, subgoals: Subgoals) -> tuple[str, ...]:
+    """The division that the run follows."""
+    times = {name: entry.time for name, entry in reached(run, subgoals).items()}
+    return tuple(sorted(subgoals, key=lambda name: times.get(name, 0)))
+
+
+def in_order(run: Run, subgoals: Subgoals, order: Sequence[str]) -> Run | None:
+    """The run with steps put off until no subgoal is reached before an earlier one, if that can be done."""
+    for _ in range(3 * len(order) + 1):
+        found = reached(run, subgoals)
+        pairs = pairwise(found[name] for name in order if name in found)
+        if (clash := next(((a, b) for a, b in pairs if b.time < a.time), None)) is None:
+            return run
+        bounds = [step.start for step in run.plan.steps]
+        bounds[clash[1].step - 1] += clash[0].time - clash[1].time
+        if (later := reschedule(run.task, run.plan, not_before=bounds)) is None:
+            break
+        run = check(run.task, replace(later, name=run.plan.name))
+    return None
+
+
+def means_in(run: Run, subgoals: Subgoals, order: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The actions for each subgoal: those that it is the first to rest on. The last also has any left over.
+
+    A step that merely gives back what it took, such as a channel or a tool, supplies nothing by that.
+    """
+    suppliers: dict[int | None, list[tuple[int, object]]] = {}
+    for link in causal_links(run):
+        action = run.actions[link.producer - 1] if link.producer else None
+        if action and not (action.end and link.variable in action.start.deletes & action.end.adds):
+            suppliers.setdefault(link.consumer, []).append((link.producer, link.variable))
+    serves: dict[int, str] = {}
+    for name in order:
+        wanted = reads(instantiate(run.task, subgoals[name], {}))
+        pending = [step for step, variable in suppliers.get(None, ()) if variable in wanted]
+        for step in pending:
+            if step not in serves:
+                serves[step] = name
+                pending += (supplier for supplier, _ in suppliers.get(step, ()))
+    steps = list(enumerate(run.plan.steps, 1))
+    return {
+        name: tuple(str(s.action) for n, s in steps if serves.get(n, order[-1]) == name) for name in order
+    }
