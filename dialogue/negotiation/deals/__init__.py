@@ -1,0 +1,1 @@
+"""Negotiation over steps: agents with goals of their own, which they reveal only to explain a refusal."""

@@ -1,0 +1,99 @@
+"""The goal graph of a plan: what each step is for, read off the plan's causal links."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import networkx as nx
+
+from planning.model.expression import Condition, Variable, conjuncts, reads
+from planning.model.ground import instantiate
+from planning.model.plan import Plan
+from planning.simulation.run import Run
+from planning.simulation.support import causal_links
+
+
+class Supply(NamedTuple):
+    """A fact or fluent as a step leaves it. The `producer` 0 is the initial state."""
+
+    producer: int
+    variable: Variable
+
+
+Node: TypeAlias = Supply | int | str
+"""A supply, the number of a step, or the text of a goal."""
+
+
+@dataclass(frozen=True)
+class GoalGraph:
+    """An edge leads from a step to what it supplies, and from a supply to each step and goal that needs it.
+
+    The `goals` are the conjuncts of the task's goal.
+
+    >>> from planning import check, parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain tea) (:predicates (water) (hot) (tea) (toast))
+    ...          (:action boil :precondition (water) :effect (hot))
+    ...          (:action brew :precondition (hot) :effect (tea)) (:action grill :effect (toast)))''',
+    ...     "(define (problem breakfast) (:init (water)) (:goal (and (tea) (toast))))",
+    ... )
+    >>> graph = goal_graph(check(task, parse_plan("(boil) (grill) (brew)")))
+    >>> graph.served_by(1), graph.steps_for("(tea)")
+    (['(tea)'], [1, 3])
+    >>> [graph.label(node) for node in graph.path(1)]
+    ['(boil)', '(hot)', '(brew)', '(tea)', '(tea)']
+    """
+
+    plan: Plan
+    goals: tuple[str, ...]
+    graph: nx.DiGraph[Node]
+
+    @property
+    def supplies(self) -> Iterator[Supply]:
+        """In the order in which the plan comes to need them."""
+        return (node for node in self.graph if isinstance(node, Supply))
+
+    def served_by(self, node: Node) -> list[str]:
+        """The goals to which a step or a supply contributes."""
+        reached = nx.descendants(self.graph, node)
+        return [goal for goal in self.goals if goal in reached]
+
+    def steps_for(self, node: Node) -> list[int]:
+        """The steps that contribute to a goal, a supply or another step."""
+        return sorted(earlier for earlier in nx.ancestors(self.graph, node) if isinstance(earlier, int))
+
+    def path(self, node: Node, goal: str | None = None) -> list[Node]:
+        """The shortest chain from the node to this goal, or to any. Empty if there is none."""
+        paths = nx.single_source_shortest_path(self.graph, node)
+        return min((paths[g] for g in self.goals if g in paths and goal in (None, g)), key=len, default=[])
+
+    def label(self, node: Node) -> str:
+        if isinstance(node, Supply):
+            return str(node.variable)
+        return str(self.plan.step(node).action) if isinstance(node, int) else node
+
+
+def goal_graph(run: Run) -> GoalGraph:
+    task = run.task
+    goals = {str(goal): reads(instantiate(task, goal, {})) for goal in conjuncts(task.problem.goal)}
+    readers: dict[Variable, list[Node]] = {}
+    for goal, variables in goals.items():
+        for variable in variables:
+            readers.setdefault(variable, []).append(goal)
+    graph: nx.DiGraph[Node] = nx.DiGraph()
+    graph.add_nodes_from([*range(1, len(run.plan.steps) + 1), *goals])
+    for producer, variable, consumer in causal_links(run):
+        supply = Supply(producer, variable)
+        if producer:
+            graph.add_edge(producer, supply)
+        consumers = readers.get(variable, []) if consumer is None else [consumer]
+        graph.add_edges_from((supply, node) for node in consumers)
+    return GoalGraph(run.plan, tuple(goals), graph)
+
+
+def unmet_goals(run: Run) -> dict[str, Condition]:
+    """The conjuncts of the goal that do not hold when the run ends, by their text."""
+    goals = conjuncts(run.task.problem.goal)
+    return {str(g): g for g in goals if not run.final.holds(instantiate(run.task, g, {}), run.makespan)}
