@@ -1,0 +1,199 @@
+"""An agent that uses what it has learned of its partners to time its questions and proposals.
+
+A prediction never stands in for an answer. The agent still proposes or backs every working plan that it prefers to
+the one agreed, and judges every proposal in its own model, so a wrong prediction costs moves and nothing else.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from random import Random
+from typing import NamedTuple
+
+from dialogue.agents import speech, tabling
+from dialogue.agents.agent import Agent
+from dialogue.agents.search import Search
+from dialogue.agents.seat import Seat
+from dialogue.agents.strategies import LEARNED
+from dialogue.beliefs.belief import Belief
+from dialogue.learning.framing import Learner
+from dialogue.learning.plans.memory import Memory
+from dialogue.learning.plans.partner import Partners, is_contested
+from dialogue.protocol.content import Offer, Query, Tabling
+from dialogue.protocol.game import Duty, Game, Turn, timing_key
+from dialogue.protocol.referee import Move
+from dialogue.scenario.model import Party
+from planning.simulation.run import Run
+from planning.simulation.support import rests_on
+from planning.simulation.valuation import Score, score
+
+ASK_FIRST, PROPOSE_FIRST = "ask first", "propose first"
+LEAP, STEP = "leap", "step"
+
+
+class _Decision(NamedTuple):
+    """An option taken in some round. `topics` are the beliefs that the agent expected to be contested."""
+
+    state: str
+    option: str
+    round: int
+    topics: frozenset[str] = frozenset()
+
+
+class LearningAgent(Agent):
+    """With a learner that knows nothing of its partners, it makes the moves of `decisive`."""
+
+    def __init__(self, party: Party, search: Search, learner: Learner) -> None:
+        super().__init__(party, search, strategy=LEARNED)
+        self.learner, self.partners = learner, Partners(learner.repository)
+        self._decisions: list[_Decision] = []
+        self._openings: dict[str, Offer] = {}
+        self._turns: list[tuple[int, Turn]] = []
+        """The round and the turn of every move."""
+        self._epoch = (0, 1)
+        """The epoch in which this round began, and the first round that began in it."""
+
+    def hear(self, move: Move, state: Game) -> None:
+        super().hear(move, state)
+        if state.round_epoch != self._epoch[0]:
+            self._epoch = state.round_epoch, state.round
+        if state.agenda:
+            self._turns.append((state.round, state.turn))
+        if isinstance(move.content, Tabling):
+            self._openings.setdefault(move.speaker, move.content.offer)
+        if not state.floor:
+            self._reflect(state)
+
+    def speak(self, state: Game) -> Move:
+        if state.turn.duty is Duty.TABLE and self._choice is None:
+            assert self._round is not None
+            seat = self._round  # As the round began, so that nothing hangs on who speaks first.
+            self._choice = tabling.choose(seat)
+            if seat.name in state.context.proposers and not (
+                state.refining or seat.repertoire.search.expired
+            ):
+                self._choice = self._paced(seat, self._choice)
+                if question := self._question(seat, self._choice, self.seat(state)):
+                    self._choice = tabling.Choice()
+                    return question
+        return super().speak(state)
+
+    def _question(self, seat: Seat, choice: tabling.Choice, now: Seat) -> Move | None:
+        """If a plan about to be proposed is likely to be contested, ask after all such beliefs under one's plans."""
+        if not self.partners.disputed or not any(self._doubtful(seat, choice.new)):
+            return None
+        beliefs = tuple(self._doubtful(seat, tabling.unproposed(seat)))
+        text = f"We have differed before. {speech.positions(beliefs)}"
+        question = now.say("question", Query(beliefs=beliefs, terms=seat.terms(beliefs)), text, "CQPP-04")
+        if not now.allows(question):
+            return None
+        kind = "fact" if any(belief.is_fact or belief.is_action for belief in beliefs) else "number"
+        state = f"a {kind} in doubt" if len(beliefs) == 1 else f"several in doubt, a {kind} among them"
+        topics = frozenset(belief.about for belief in beliefs)
+        return (
+            question if self._decide(seat, state, (ASK_FIRST, PROPOSE_FIRST), topics) == ASK_FIRST else None
+        )
+
+    def _doubtful(self, seat: Seat, runs: Sequence[Run]) -> Iterator[Belief]:
+        """Only topics already discussed with everyone present, so that asking opens no new subject to anyone."""
+        others = seat.game.others(seat.name)
+        topics = {str(t) for run in runs for t in (*rests_on(run), *(s.action.name for s in run.plan.steps))}
+        for about in sorted(topics & self.partners.disputed):
+            if about not in seat.game.settled and all(self.partners.has_discussed(o, about) for o in others):
+                own = seat.mind.position(about)
+                if any(self.partners.contests(other, own) >= 0.5 for other in others):
+                    yield replace(own, source=None)
+
+    def _paced(self, seat: Seat, usual: tabling.Choice) -> tabling.Choice:
+        """Back at once every plan down to the likely compromise, then wait until the rounds have caught up.
+
+        Without the wait, an agent that had leapt ahead would go on conceding while its partner went step by step.
+        """
+        if seat.game.round == 1:  # First choices often coincide, and then a leap is only a loss.
+            return usual
+        game, own = seat.game, tabling.unproposed(seat)
+        tabled = {entry.number: seat.run(entry.plan) for entry in game.accepted}
+        runs = [*own, *tabled.values()]
+        tiers = sorted(set(map(seat.score, runs)))
+        needed, passed = self._rounds_to_agree(seat, runs), game.round - self._epoch[1] + 1
+        taken = [d.option for d in self._decisions if d.option in (LEAP, STEP) and d.round >= self._epoch[1]]
+        if needed > passed and not taken:
+            state = f"a compromise {'one tier' if needed == passed + 1 else 'further'} down"
+            taken = [self._decide(seat, state, (LEAP, STEP))]
+        if needed < passed or taken != [LEAP]:
+            return usual
+        least = tiers[min(needed, len(tiers)) - 1]
+        new = sorted(
+            (r for r in own if seat.score(r) <= least), key=lambda r: (seat.score(r), timing_key(r.plan))
+        )
+        backs = (
+            n
+            for n, run in tabled.items()
+            if seat.score(run) <= least and seat.name not in game.entry(n).backers
+        )
+        return tabling.Choice(tuple(new), tuple(backs))
+
+    def _rounds_to_agree(self, seat: Seat, runs: Sequence[Run]) -> int:
+        """How many tiers all must concede to meet on one of these plans, if the partners favour what they did."""
+        ranks = [_ranks(runs, seat.score)]
+        for other in seat.game.others(seat.name):
+            known = seat.mind.party.values
+            values = [known[name] for name in self.partners.favours(other) if name in known]
+            ranks.append(_ranks(runs, partial(score, values=values)) if values else [0] * len(runs))
+        return 1 + min(map(max, zip(*ranks, strict=True)), default=0)
+
+    def _decide(
+        self, seat: Seat, state: str, options: tuple[str, ...], topics: frozenset[str] = frozenset()
+    ) -> str:
+        values = self.learner.values
+        estimates = [values.estimate(state, option) for option in options]
+        random = Random(
+            f"{seat.repertoire.search.seed} {state} {seat.game.round} {[e.visits for e in estimates]}"
+        )
+        option = max(options, key=lambda option: values.estimate(state, option).value)
+        if any(estimate.visits for estimate in estimates) and values.explores(state, random):
+            option = random.choice(options)
+        self._decisions.append(_Decision(state, option, seat.game.round, topics))
+        return option
+
+    def _reflect(self, game: Game) -> None:
+        """Learn from the finished dialogue. An option's reward is minus the moves that it was there to save."""
+        for decision in self._decisions if not game.out_of_time else ():
+            self.learner.values.update(decision.state, decision.option, [-self._cost(decision, game)])
+        self.learner.repository = self.partners.after(self.party.name, self._openings, game.settled.values())
+
+    def _cost(self, decision: _Decision, game: Game) -> int:
+        a_round = len(game.context.agents)
+        mine = [e for e in game.table if e.proponent == self.party.name and e.round >= decision.round]
+        if decision.option in (LEAP, STEP):
+            scores = {
+                e.number: score(self.repertoire.run(self.mind, e.plan), self.party.prefers)
+                for e in game.accepted
+            }
+            needless = [e for e in mine if game.agreed and e.live and scores[e.number] > scores[game.agreed]]
+            return a_round * (game.round - decision.round + len(needless))
+        contested = {t for t in decision.topics if t in game.settled and is_contested(game.settled[t])}
+        if decision.option == ASK_FIRST:
+            replies = [
+                t for r, t in self._turns if r == decision.round and t.duty in (Duty.HELP, Duty.CONCEDE)
+            ]
+            return 1 + len(replies) + (0 if contested else a_round)
+        disputed = {entry.number: entry.round for entry in mine if entry.topics & contested}
+        rounds = len(set(disputed.values()) - {decision.round})
+        return len(disputed) + sum(turn.proposal in disputed for _, turn in self._turns) + a_round * rounds
+
+
+def agent_for(
+    party: Party, search: Search, *, fair: bool, strategy: str | None, memory: Memory | None
+) -> Agent:
+    """The party's agent. It learns if that is its strategy, there is a memory, and the rules leave it room to."""
+    if fair and memory is not None and (strategy or party.strategy) == LEARNED:
+        return LearningAgent(party, search, memory.of(party.name))
+    return Agent(party, search, fair=fair, strategy=strategy)
+
+
+def _ranks(runs: Sequence[Run], key: Callable[[Run], Score]) -> list[int]:
+    """Each run's tier, from 0 for the best."""
+    scores = list(map(key, runs))
+    tiers = {tier: rank for rank, tier in enumerate(sorted(set(scores)))}
+    return [tiers[each] for each in scores]

@@ -1,0 +1,128 @@
+"""What agents have learned of their partners, and the JSON file that keeps it between dialogues."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, cast
+
+from pydantic import Field
+
+from dialogue.learning.frames import Case, Frame
+from dialogue.learning.framing import Learner
+from dialogue.learning.plans.partner import FRAMES, SPAN, newcomer
+from dialogue.learning.repository import Repository
+from dialogue.learning.values import Estimate, Values
+from dialogue.wire import Data, from_json, to_json
+from planning.errors import InputError, Place, UsageError
+from planning.files import PathLike, read_text, write_text
+
+FORMAT = 1
+
+_Count = Annotated[int, Field(ge=0, lt=10**15)]
+_ARITIES = {"X": 1, "Y": 2, "V": 1}
+
+
+@dataclass
+class Memory:
+    """Each agent's learner, by the agent's name. An agent reads and changes only its own."""
+
+    learners: dict[str, Learner] = field(default_factory=dict)
+
+    def of(self, agent: str) -> Learner:
+        return self.learners.setdefault(agent, newcomer())
+
+
+@dataclass(frozen=True)
+class _Case(Data):
+    when: tuple[str, ...]
+    substitution: Mapping[str, tuple[str | None, ...]]
+    count: Annotated[_Count, Field(gt=0)]
+
+
+@dataclass(frozen=True)
+class _Frame(Data):
+    counters: tuple[_Count, ...]
+    cases: tuple[_Case, ...]
+
+
+@dataclass(frozen=True)
+class _Estimate(Data):
+    value: Annotated[float, Field(allow_inf_nan=False)]
+    visits: _Count
+
+
+@dataclass(frozen=True)
+class _Learner(Data):
+    frames: Mapping[str, _Frame]
+    options: Mapping[str, Mapping[str, _Estimate]]
+
+
+@dataclass(frozen=True)
+class _File(Data):
+    format: int
+    agents: Mapping[str, _Learner]
+
+
+def read_memory(path: PathLike) -> Memory:
+    """The memory in a file, or an empty one if there is no such file yet."""
+    place = Place(str(path))
+    if not os.path.lexists(path):
+        return Memory()
+    try:
+        data = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        place = Place(str(path), getattr(error, "lineno", 1), getattr(error, "colno", 1))
+        raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
+    if not isinstance(data, dict) or not {"format", "agents"} <= data.keys():
+        raise InputError(place, "this is not a memory, as --memory writes it.")
+    if data["format"] != FORMAT:
+        raise InputError(
+            place, f"this release reads memories of format {FORMAT}, not {data['format']!r:.40}."
+        )
+    try:
+        return Memory({name: _restored(stored) for name, stored in from_json(_File, data).agents.items()})
+    except UsageError as error:
+        raise InputError(place, str(error)) from None
+
+
+def write_memory(path: PathLike, memory: Memory) -> None:
+    agents = {name: _stored(learner) for name, learner in sorted(memory.learners.items())}
+    write_text(path, json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n")
+
+
+def _stored(learner: Learner) -> _Learner:
+    def cases(frame: Frame) -> tuple[_Case, ...]:
+        return tuple(
+            _Case(tuple(sorted(facts)), cast(Any, case.substitution), case.count)
+            for facts, filed in frame.cases.items()
+            for case in filed
+        )
+
+    return _Learner(
+        {frame.name: _Frame(frame.counters, cases(frame)) for frame in learner.repository.frames},
+        {
+            state: {option: _Estimate(e.value, e.visits) for option, e in row.items()}
+            for state, row in learner.values.estimates.items()
+        },
+    )
+
+
+def _restored(stored: _Learner) -> Learner:
+    if stored.frames.keys() != {frame.name for frame in FRAMES}:
+        raise UsageError(f"an agent's frames are {' and '.join(frame.name for frame in FRAMES)}.")
+    frames = []
+    for frame in FRAMES:
+        kept, cases = stored.frames[frame.name], dict[frozenset[str], tuple[Case, ...]]()
+        shape = {pattern.variable: _ARITIES[pattern.variable] for pattern in frame.trajectory}
+        for case in kept.cases:
+            if {variable: len(term) for variable, term in case.substitution.items()} != shape:
+                raise UsageError(f"a case under {', '.join(case.when)} does not fit the frame {frame.name}.")
+            facts = frozenset(case.when)
+            cases[facts] = (*cases.get(facts, ()), Case(case.substitution, case.count))
+        frames.append(replace(frame, counters=kept.counters, cases=cases))
+    estimates = {
+        state: {option: Estimate(e.value, e.visits) for option, e in row.items()}
+        for state, row in stored.options.items()
+    }
+    return Learner(Repository(tuple(frames), SPAN), Values(estimates))
