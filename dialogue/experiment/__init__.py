@@ -1,0 +1,1 @@
+"""Many runs at once, and what can be said of them with confidence."""

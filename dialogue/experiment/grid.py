@@ -1,0 +1,181 @@
+"""An experiment's TOML file: which dialogues to hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from glob import glob
+from itertools import product
+from math import prod
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple, TypeAlias
+
+from dialogue.argument import is_fair
+from dialogue.experiment.published import Printed, read_published
+from dialogue.experiment.rows import Cell
+from dialogue.perturbation import ERRORS, MAX_AGENTS
+from dialogue.protocol.referee import Context
+from dialogue.registry import PROTOCOLS, STRATEGIES
+from dialogue.scenario.model import Scenario
+from dialogue.scenario.reader import read_scenario
+from dialogue.toml import Table, read_toml
+from planning.errors import PlanmootError, suggestion
+from planning.files import PathLike
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.pddl.plans import read_plan
+from planning.pddl.reader import read_task
+from planning.simulation.simulator import check
+
+FORMAT = 1
+MAX_RUNS = 1_000_000
+OWN = "own"
+"""In place of a strategy's name: each agent uses the one that its scenario gives it."""
+
+
+class Perturbed(NamedTuple):
+    """A true model, in which each seed plants other errors around the plan. With no plan, one is searched for."""
+
+    task: Task
+    plan: Plan | None
+    size: int
+    errors: int
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return tuple(f"agent{number + 1}" for number in range(self.size))
+
+
+Source: TypeAlias = Scenario | Perturbed
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`cells` are the dialogues in the order of the results, and `time_limit` is for each of them."""
+
+    sources: Mapping[str, Source]
+    cells: Sequence[Cell]
+    time_limit: float
+    published: Sequence[Printed] = ()
+
+
+def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
+    """The grid in a file, with all its scenarios read, so that a mistake shows before the first run."""
+    top = read_toml(path, FORMAT)
+    if "agents" in top:
+        raise top.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
+    top.only(*"format scenarios perturb strategies rules starters seeds time_limit published".split())  # noqa: SIM905
+    strategies = _names(top, "strategies", STRATEGIES, OWN)
+    rules = _names(top, "rules", PROTOCOLS, "fair")
+    seeds = _seeds(top)
+    time_limit = float(top.amount("time_limit")) if "time_limit" in top else 60.0
+    if not 0 < time_limit <= 10**7:
+        raise top.error("time_limit is a number of seconds above 0 and at most 10000000.", "time_limit")
+    sources: dict[str, Source] = {
+        name: read_scenario(file) for name, file in _files(top, "scenarios").items()
+    }
+    for table in top.array("perturb"):
+        for name, source in _perturbed(table):
+            if sources.setdefault(name, source) != source:
+                raise table.error(f"{name} is in the grid already, with another domain or plan.", "problems")
+    if not sources:
+        raise top.error('a grid needs scenarios = ["FILE.toml"], or a [[perturb]] table.')
+    _require_plan_rules(top, rules, sources)
+    starters = _starters(top, sources)
+    if (size := sum(map(len, starters.values())) * prod(map(len, (rules, strategies, seeds)))) > MAX_RUNS:
+        raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
+    cells = [
+        Cell(name, rule, strategy, starter, first_seed + seed)
+        for name in sources
+        for seed, rule, starter, strategy in product(seeds, rules, starters[name], strategies)
+    ]
+    return Grid(
+        sources, cells, time_limit, read_published(top.file("published")) if "published" in top else ()
+    )
+
+
+def _names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list[str]:
+    names = list(dict.fromkeys(top.texts(key))) or [default]
+    for name in names:
+        if name != default and name not in known:
+            hint = suggestion(name, known) or " Give its file with --plugin."
+            raise top.error(f"{name} is not one of the {key}: {', '.join(known)}.{hint}", key)
+    return names
+
+
+def _seeds(top: Table) -> Sequence[int]:
+    seeds = top.data.get("seeds", 1)
+    if type(seeds) is int and seeds > MAX_RUNS:
+        raise top.error(f"each seed is a run, and the limit is {MAX_RUNS:,}.", "seeds")
+    if type(seeds) is int and seeds > 0:
+        return range(seeds)
+    if isinstance(seeds, list) and seeds and all(type(seed) is int for seed in seeds):
+        return list(dict.fromkeys(seeds))
+    raise top.error("seeds is how many to use, such as 10, or a list of them, such as [1, 2, 3].", "seeds")
+
+
+def _files(table: Table, key: str) -> dict[str, Path]:
+    """The files that the key's paths and patterns match, by their path without its suffix."""
+    folder, files = table.path.parent, dict[str, Path]()
+    for pattern in (text.replace("\\", "/") for text in table.texts(key)):
+        if "*" not in pattern and "?" not in pattern:
+            names = [pattern]
+        else:
+            matches = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
+            names = sorted(
+                n for n in matches if (folder / n).is_file() and not table.path.samefile(folder / n)
+            )
+            if not names:
+                raise table.error(f"no file matches {pattern}. Paths are relative to this file.", key)
+        for name in names:
+            file = table.file(key, name)
+            if not file.is_file():
+                raise table.error(
+                    f"{file} is a folder. Name a file, or a pattern such as {name}/*.toml.", key
+                )
+            if files.setdefault(short := PurePath(name).with_suffix("").as_posix(), file) != file:
+                raise table.error(f"{file} and {files[short]} would both be named {short}.", key)
+    return files
+
+
+def _perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
+    table.only("domain", "problems", "plan", "agents", "errors")
+    domain, problems = table.file("domain"), _files(table, "problems")
+    if not problems:
+        raise table.error('[[perturb]] needs problems = ["FILE.pddl"].')
+    size, errors = table.get("agents", int, 2), table.get("errors", int, ERRORS)
+    if not 2 <= size <= MAX_AGENTS:
+        raise table.error(f"agents is a number from 2 to {MAX_AGENTS}.", "agents")
+    if errors < 1:
+        raise table.error("errors is how many each agent gets: 1 or more.", "errors")
+    plan = read_plan(table.file("plan")) if "plan" in table else None
+    for name, problem in problems.items():
+        task = read_task(domain, problem)
+        if plan is not None and (faults := check(task, plan).faults):
+            raise table.error(f"the plan fails in {problem.name}. {faults[0].message}", "plan")
+        yield f"{name}:{size}x{errors}", Perturbed(task, plan, size, errors)
+
+
+def _require_plan_rules(top: Table, rules: Sequence[str], sources: Mapping[str, Source]) -> None:
+    for rule, (name, source) in product(rules, sources.items()):
+        try:
+            is_fair(Context(rule, source.agents, source.agents[0]))
+        except PlanmootError as error:
+            raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
+
+
+def _starters(top: Table, sources: Mapping[str, Source]) -> dict[str, list[str]]:
+    patterns = top.texts("starters")
+    everyone = {agent for source in sources.values() for agent in source.agents}
+    for pattern in patterns:
+        if not any(fnmatchcase(agent, pattern) for agent in everyone):
+            hint = suggestion(pattern, everyone) or ' "*" lets each agent start in turn.'
+            raise top.error(f"no scenario has an agent {pattern}.{hint}", "starters")
+    starters = {}
+    for name, source in sources.items():
+        wanted = patterns or source.agents[:1]
+        starters[name] = [agent for agent in source.agents if any(fnmatchcase(agent, p) for p in wanted)]
+        if not starters[name]:
+            raise top.error(
+                f"{name} has none of these agents: it has {', '.join(source.agents)}.", "starters"
+            )
+    return starters

@@ -1,0 +1,102 @@
+"""Jobs spread over the cores, with a progress bar."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from threading import Thread
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from planning.engines.workers import cores
+from planning.errors import PlanmootError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def in_parallel(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    *,
+    workers: int | None = None,
+    unit: str = "run",
+    lost: Callable[[Job], Result] | None = None,
+) -> Iterator[tuple[Job, Result]]:
+    """Each job with its result, as soon as it is done. A bar on standard error counts them, on a terminal only.
+
+    There is a process for each core unless `workers` says otherwise. If a process dies, the jobs that were under
+    way are run again one at a time, and `lost` gives the result of one that dies alone too. Without `lost` that
+    is an error, and one worker is this process. On an error or an interrupt all work stops.
+
+    >>> sorted(in_parallel(abs, [-2, 1], workers=2))
+    [(-2, 2), (1, 1)]
+    """
+    if workers == 1 and lost is None:
+        yield from with_progress(((job, work(job)) for job in jobs), len(jobs), unit)
+    else:
+        yield from with_progress(
+            _pooled(work, jobs, min(workers or cores(), len(jobs)), lost), len(jobs), unit
+        )
+
+
+def with_progress(results: Iterable[Result], total: int, unit: str) -> Iterator[Result]:
+    """The same results, behind a progress bar."""
+    yield from tqdm(results, total=total, unit=unit, disable=None, leave=False)
+
+
+def _pooled(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, lost: Callable[[Job], Result] | None
+) -> Iterator[tuple[Job, Result]]:
+    waiting = deque(jobs)
+    while waiting:
+        running: dict[Future[Result], Job] = {}
+        with suppress(BrokenProcessPool), _pool(workers) as pool:
+            while waiting or running:
+                while waiting and len(running) < 4 * workers:
+                    future = pool.submit(work, waiting[0])
+                    running[future] = waiting.popleft()
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    result = future.result()
+                    yield running.pop(future), result
+        for job in running.values():
+            yield job, _alone(work, job, lost)
+
+
+def _alone(work: Callable[[Job], Result], job: Job, lost: Callable[[Job], Result] | None) -> Result:
+    with suppress(BrokenProcessPool), _pool(1) as pool:
+        return pool.submit(work, job).result()
+    if lost is None:
+        raise PlanmootError("A worker process died twice on the same run. It may have run out of memory.")
+    return lost(job)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """A pool whose processes end at once if the block fails, or if this process is killed."""
+    far, near = Pipe(duplex=False)
+    with far, near, ProcessPoolExecutor(workers, initializer=_hold, initargs=(far, near)) as pool:
+        try:
+            yield pool
+        except BaseException:
+            near.close()
+            raise
+
+
+def _hold(far: Any, near: Any) -> None:
+    """In a worker: live only while the parent holds its end of the pipe, and go without a traceback."""
+
+    def watch() -> None:
+        with suppress(OSError):
+            far.poll(None)
+        os._exit(1)
+
+    near.close()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    Thread(target=watch, daemon=True).start()

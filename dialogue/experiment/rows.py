@@ -1,0 +1,99 @@
+"""One dialogue of an experiment, and its row of runs.csv."""
+
+import csv
+from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
+from typing import NamedTuple
+
+from planning.errors import InputError, Place
+
+_FORMULA = tuple("=+-@\t\r'")
+"""A spreadsheet would take text that begins so for a formula, or drop its quote. It gets a quote in front."""
+
+
+class Cell(NamedTuple):
+    """The settings of one dialogue."""
+
+    scenario: str
+    rules: str
+    strategy: str
+    starter: str
+    seed: int
+
+
+class Row(NamedTuple):
+    """`status` is agreed, no-agreement, out-of-time or failed. A failed run has an `error` and no figures.
+
+    `sequence` names the proposals in order, each with + if it was accepted and x if not.
+    """
+
+    scenario: str
+    rules: str
+    strategy: str
+    starter: str
+    seed: int
+    status: str
+    plan: str = ""
+    makespan: float | None = None
+    sequence: str = ""
+    proposals: int | None = None
+    questions: int | None = None
+    floor: int | None = None
+    moves: int | None = None
+    revisions: int | None = None
+    disagreements: int | None = None
+    seconds: float | None = None
+    error: str = ""
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.scenario, self.rules, self.strategy, self.starter, self.seed)
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"
+
+
+_KINDS = Row.__annotations__.values()
+HEADER = ",".join(Row._fields) + "\n"
+
+
+def row_text(row: Row) -> str:
+    line = StringIO()
+    csv.writer(line).writerow(
+        f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value for value in row
+    )
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """The rows of a runs.csv. A last line with no end was cut off as it was written, and is left out."""
+    csv.field_size_limit(10**7)
+    with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        reader = csv.reader(line for line in file if line.endswith("\n"))
+        try:
+            if tuple(next(reader, Row._fields)) != Row._fields:
+                raise InputError(Place(str(path)), f"the first line must be {HEADER.strip()}.")
+            for fields in filter(any, reader):
+                row = Row._make(_value(text, kind) for text, kind in zip(fields, _KINDS, strict=True))
+                if not row.failed and None in (
+                    row.proposals,
+                    row.questions,
+                    row.floor,
+                    row.moves,
+                    row.seconds,
+                ):
+                    raise ValueError
+                yield row
+        except (ValueError, csv.Error):
+            cause = "this row is not as it was written. Delete it, and its run is repeated."
+            raise InputError(Place(str(path), reader.line_num), cause) from None
+
+
+def _value(text: str, kind: object) -> object:
+    if kind is str:
+        return text.removeprefix("'")
+    if not text and kind is not int:
+        return None
+    return float(text) if kind == float | None else int(text)
