@@ -1,0 +1,1 @@
+"""A record as a page for people, and as an argument graph for other tools."""

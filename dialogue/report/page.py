@@ -1,0 +1,55 @@
+"""The report: one page that needs no other file and no network."""
+
+from typing import Any
+
+from dialogue.protocol.record import Record
+from dialogue.registry import QUESTIONS
+from dialogue.report.chart import Drawing, number
+from dialogue.report.graph import Forest
+from dialogue.report.render import render
+from dialogue.report.stories import argument_graph, story_of
+from dialogue.report.story import Story
+from planning.files import PathLike, write_text
+from planning.model.plan import Plan
+
+
+def report(record: Record) -> str:
+    """The record as HTML. It shows only what was said."""
+    story = story_of(record)
+    forest = Forest(argument_graph(record), story.roots)
+    shown = {move.id: move for move in record.moves if move.text or move.id in forest.boxes}
+    return render(
+        "report.html",
+        story=story,
+        context=record.context,
+        drawings=Drawing.of([story.chart] if story.chart else []),
+        forest=forest,
+        shown=shown,
+        verbs={word: locution.verb for word, locution in record.protocol.locutions.items()},
+        hues={agent: index % 6 for index, agent in enumerate(record.context.agents)},
+        questions={name: question.text for name, question in QUESTIONS.items()},
+        data=_script_data(story),
+    )
+
+
+def write_report(record: Record, path: PathLike) -> None:
+    """Write the record as one HTML page. Raises `Refusal` if the record breaks its protocol."""
+    write_text(path, report(record))
+
+
+def _script_data(story: Story) -> dict[str, Any]:
+    """Each plan once, and for each move the index of its plan and the steps to highlight."""
+    plans: list[dict[str, Any]] = []
+    indices: dict[tuple[str | None, Plan], int] = {}
+    focus = {}
+    for move, (plan, steps, charted) in story.focus.items():
+        index = indices.setdefault((plan.name, plan), len(plans))
+        if index == len(plans):
+            span = plan.makespan or 1
+            rows = [
+                [str(s.action), number(s.start), *(round(float(100 * t / span), 1) for t in (s.start, s.end))]
+                for s in plan.steps
+            ]
+            plans.append({"title": f"{plan.name}, which ends at {number(plan.makespan)}", "steps": rows})
+        focus[move] = {"plan": index, "steps": steps, "charted": charted}
+    return {"plans": plans, "focus": focus}

@@ -1,0 +1,83 @@
+"""Filling the templates. Whatever goes into one is escaped, so that users' text stays text."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from dialogue.report import chart
+from dialogue.report.chart import Drawing
+from planning.errors import UsageError
+from planning.files import PathLike, write_text
+from planning.model.plan import Plan
+from planning.timing import Schedule
+
+_ASSETS = Path(__file__).with_name("templates")
+_UNFIT = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+"""What XML or UTF-8 cannot hold, and what would reverse the text around it."""
+
+
+def fit(text: str) -> str:
+    return _UNFIT.sub(" ", text)
+
+
+def render(template: str, **values: object) -> str:
+    return fit(_environment().get_template(template).render(**values))
+
+
+def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
+    """Write Gantt charts under these titles, on one scale, as SVG or HTML by the file's extension.
+
+    A schedule is drawn with its slack and windows, and a bare plan without.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".svg", ".html"):
+        raise UsageError(f"A chart is written as .svg or .html, which {path} is not.")
+    charts = [
+        chart.schedule_chart(title, plan) if isinstance(plan, Schedule) else chart.chart_of(title, plan, {})
+        for title, plan in plans.items()
+    ]
+    write_text(path, render(f"charts{suffix}", drawings=Drawing.of(charts)))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(figure=chart.figure, stretch=chart.stretch, clipped=_clipped)
+    script = _asset("page.js")
+    environment.globals.update(
+        asset=_asset,
+        literal_style=_literal_style,
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        WIDTH=chart.WIDTH,
+        LONGEST_LANE=chart.LONGEST_LANE,
+        LONGEST_LABEL=chart.LONGEST_LABEL,
+    )
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((_ASSETS / name).read_text(encoding="utf-8"))
+
+
+def _literal_style(dark: bool) -> Markup:
+    """The chart's style with its colours written out, since drawing programs know no CSS variables."""
+    pairs = re.findall(r"(--[\w-]+): light-dark\((#\w+), (#\w+)\)", _asset("page.css"))
+    colours = {name: shades[dark] for name, *shades in pairs}
+    return Markup(re.sub(r"var\((--[\w-]+)\)", lambda use: colours[use[1]], _asset("chart.css")))
+
+
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
