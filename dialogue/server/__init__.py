@@ -1,0 +1,1 @@
+"""The referee behind HTTP, and the client with which an agent takes part."""

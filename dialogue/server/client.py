@@ -1,0 +1,193 @@
+"""Taking part in a dialogue on a server. The server is checked as any peer is: each move is refereed again here."""
+
+import logging
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from time import monotonic, sleep
+from typing import Any, TypeVar
+
+import httpx
+
+from dialogue.protocol.record import Record, Speaker
+from dialogue.protocol.referee import Move, Refusal, referee
+from dialogue.protocol.transcript import printable
+from dialogue.registry import PROTOCOLS
+from dialogue.server.hall import check_opening
+from dialogue.server.views import Admission, Receipt, Refused
+from dialogue.wire import from_json
+from planning.errors import OutOfTime, PlanmootError, UsageError
+from planning.files import PathLike
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+_WAIT = 20
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class PeerError(PlanmootError):
+    """The server, or another agent, sent something that this agent cannot take in."""
+
+
+@dataclass(frozen=True)
+class _Moves:
+    moves: list[Any]
+
+
+class Connection:
+    """One agent's line to a server. A request that gets no answer is repeated for `patience` seconds.
+
+    `ca` is a certificate to trust in place of the system's.
+    """
+
+    def __init__(self, url: str, token: str, *, patience: float, ca: PathLike | None = None) -> None:
+        self.url, self.patience = url.rstrip("/"), patience
+        try:
+            address = httpx.URL(self.url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
+            raise UsageError(f"{url} is not a server's URL, such as http://127.0.0.1:8765.")
+        if address.scheme == "http" and address.host not in _LOOPBACK:
+            _log.warning(
+                "Without https, anyone on the way to %s can read the token and the moves.", address.host
+            )
+        try:
+            trust = ssl.create_default_context(cafile=ca) if ca or address.scheme == "https" else False
+        except OSError as error:
+            raise UsageError(f"Cannot read the certificate {ca}: {error.strerror}.") from None
+        self._http = httpx.Client(
+            base_url=f"{self.url}/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            verify=trust,
+            timeout=httpx.Timeout(_WAIT + 20, connect=5),
+            trust_env=address.host not in _LOOPBACK,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def admission(self) -> Admission:
+        admission = self._ask(Admission, "GET", "/seat")
+        with _blaming("The server's dialogue cannot be held here"):
+            check_opening(admission.dialogue, admission.context)
+        return admission
+
+    def moves(self, dialogue: str, after: int, *, wait: bool) -> list[Any]:
+        query = {"after": after, "wait": _WAIT if wait else 0}
+        return self._ask(_Moves, "GET", f"/dialogues/{dialogue}/moves", params=query).moves
+
+    def say(self, dialogue: str, move: Move) -> None:
+        """Returns once the move is durable. Raises `Refusal` if the server will not have it."""
+        self._ask(Receipt, "POST", f"/dialogues/{dialogue}/moves", json=move.as_json())
+
+    def _ask(self, kind: type[T], method: str, path: str, **request: Any) -> T:
+        since, pause = None, 0.02
+        while True:
+            try:
+                response = self._http.request(method, path, **request)
+                if response.status_code < 500 and response.status_code != 429:
+                    return self._answer(kind, response)
+                trouble = self._trouble(response)
+            except httpx.RequestError as error:
+                if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                    raise UsageError(
+                        f"The certificate of {self.url} is not trusted, or is for another name. See --ca."
+                    ) from None
+                trouble = f"{printable(str(error)).rstrip('.') or type(error).__name__}."
+            if since is None:
+                since = monotonic()
+                _log.warning("%s: %s Trying again for %g s.", self.url, trouble, self.patience)
+            if monotonic() - since >= self.patience:
+                raise OutOfTime(f"Gave up on {self.url}. {trouble} Run the same command again to resume.")
+            sleep(pause := min(2 * pause, 1))
+
+    def _answer(self, kind: type[T], response: httpx.Response) -> T:
+        try:
+            if response.is_success:
+                return from_json(kind, response.json())
+            refused = from_json(Refused, response.json())
+        except (PlanmootError, ValueError, RecursionError):
+            raise PeerError(
+                f"{self.url} does not answer as a planmoot server (status {response.status_code})."
+            ) from None
+        rule = printable(refused.rule[:80])
+        raise Refusal(rule, printable(refused.detail[:500]).removeprefix(f"Refused by the rule {rule}: "))
+
+    def _trouble(self, response: httpx.Response) -> str:
+        try:
+            self._answer(Refused, response)
+        except Refusal as refusal:
+            return refusal.reason
+        except PeerError:
+            pass
+        return f"The answer had the status {response.status_code}."
+
+
+def take_part(
+    connection: Connection,
+    admission: Admission,
+    speaker: Speaker[Any],
+    *,
+    waiting: Callable[[], AbstractContextManager[None]] = nullcontext,
+    heard: Callable[[Move], object] = lambda move: None,
+) -> tuple[Record, Any]:
+    """Speak for one agent of any protocol until the dialogue is over. Returns its record and its final state.
+
+    The speaker first hears all that has been said, so this also resumes. `waiting` is entered for each request.
+    """
+    name, context = admission.dialogue, admission.context
+    protocol = PROTOCOLS[context.protocol]
+    state = protocol.start(context)
+    moves: list[Move] = []
+    refusal, spoke = None, False
+    while state.floor:
+        mine = admission.agent in state.floor
+        with waiting():
+            news = connection.moves(name, len(moves), wait=not mine)
+        for data in news:
+            with _blaming(f"The server's move {len(moves) + 1} breaks the protocol"):
+                move, before = protocol.read_move(data), state
+                state = referee(protocol, state, move)
+            if (
+                move.text
+                and admission.agent in before.floor
+                and move == protocol.silence(before, admission.agent)
+            ):
+                _log.warning(
+                    "%s said nothing in time, so the server made move %d for it.", move.speaker, move.id
+                )
+            with _blaming(f"{admission.agent} cannot take in move {move.id}, by {move.speaker}"):
+                speaker.hear(move, state)
+            moves.append(move)
+            heard(move)
+        if news or not mine:
+            refusal, spoke = None, False
+            continue
+        if spoke:  # Had the move been too late, or made before a restart, the record would have grown.
+            raise refusal or PeerError("The server acknowledged a move, and does not have it.")
+        with _blaming(f"{admission.agent} cannot answer move {len(moves)}" if moves else "Cannot open"):
+            move = speaker.speak(state)
+        spoke = True
+        try:
+            with waiting():
+                connection.say(name, move)
+        except Refusal as error:
+            refusal = error
+    return Record(context, tuple(moves)), state
+
+
+@contextmanager
+def _blaming(what: str) -> Iterator[None]:
+    """A move can keep every rule and still make no sense in this agent's model, in ways that nobody has listed."""
+    try:
+        yield
+    except OutOfTime:
+        raise
+    except Exception as error:
+        _log.debug("%s", what, exc_info=True)
+        cause = str(error) if isinstance(error, PlanmootError) else f"{error!r}."
+        raise PeerError(printable(f"{what}: {cause}"[:1000])) from error

@@ -1,0 +1,121 @@
+"""The agent that plays one side of each kind of dialogue, and the outcome that it alone can give."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from time import monotonic
+from typing import Any, NamedTuple, TypeAlias
+
+from dialogue.agents.agent import Agent
+from dialogue.agents.human import Console, Human
+from dialogue.agents.search import Search
+from dialogue.argument import handover
+from dialogue.negotiation.attitudes import Negotiator
+from dialogue.negotiation.deals.dealer import Dealer
+from dialogue.negotiation.deals.outcome import Deal
+from dialogue.negotiation.deals.protocol import Bargain
+from dialogue.negotiation.outcome import NegotiationOutcome
+from dialogue.negotiation.performatives import Exchange
+from dialogue.negotiation.reader import Negotiation
+from dialogue.negotiation.speaker import Debater, Trader, conclusion
+from dialogue.outcome import Outcome
+from dialogue.protocol.game import Game
+from dialogue.protocol.record import Record, Speaker
+from dialogue.protocol.referee import Context, Move
+from dialogue.registry import PROTOCOLS
+from dialogue.scenario.model import Scenario
+from dialogue.team.deliberation import members_of
+from dialogue.team.outcome import TeamOutcome
+from dialogue.team.state import Team
+from planning.errors import UsageError
+
+AnyOutcome: TypeAlias = Outcome | Deal | NegotiationOutcome
+
+
+class Role(NamedTuple):
+    """`outcome` takes the record and the final state."""
+
+    speaker: Speaker[Any]
+    outcome: Callable[[Record, Any], AnyOutcome]
+
+
+def role_in(
+    context: Context,
+    side: Scenario | Negotiation,
+    name: str,
+    search: Search,
+    strategy: str | None,
+    console: Console | None,
+) -> Role:
+    start = PROTOCOLS[context.protocol].start(context)
+    if (console or strategy) and not isinstance(start, Game):
+        raise UsageError(
+            f"--human and --strategy are for arguing about plans, not the {context.protocol} rules."
+        )
+    if isinstance(side, Negotiation):
+        if type(start) is not Exchange:
+            raise UsageError(f"The server's {context.protocol} rules are not for a file of formulas.")
+        negotiator = _Negotiating(side.agents[name], search.time_limit)
+        return Role(negotiator, negotiator.outcome)
+    if isinstance(start, Game):
+        agent = Agent(side.party(name), search, fair=start.fair, strategy=strategy)
+        return Role(
+            _Briefed(Human(agent, console) if console else agent, context, side, name),
+            lambda record, game: Outcome(record, game, {name: handover(agent)}),
+        )
+    if isinstance(start, Team):
+        member = members_of(side, search)[name]
+        return Role(
+            _Briefed(member, context, side, name),
+            lambda record, team: TeamOutcome.of(record, team, {name: member.outlook.at(team)}),
+        )
+    if isinstance(start, Bargain):
+        dealer = Dealer(side.party(name), search)
+        return Role(
+            _Briefed(dealer, context, side, name),
+            lambda record, state: Deal.of(record, state, {name: dealer}),
+        )
+    raise UsageError(f"The server's {context.protocol} rules are not for a scenario of PDDL models.")
+
+
+class _Briefed:
+    """A server that was given only names knows neither the scenario's values nor who may not propose.
+
+    The agent sees each state with these added from its own scenario, and so moves as it would under `argue`.
+    """
+
+    def __init__(self, speaker: Speaker[Any], context: Context, scenario: Scenario, agent: str) -> None:
+        proposers = tuple(name for name in context.proposers if name != agent or name in scenario.proposers)
+        self._context = replace(context, proposers=proposers, values=context.values or scenario.values)
+        self._speaker = speaker
+
+    def hear(self, move: Move, state: Any) -> None:
+        self._speaker.hear(move, replace(state, context=self._context))
+
+    def speak(self, state: Any) -> Move:
+        return self._speaker.speak(replace(state, context=self._context))
+
+
+class _Negotiating:
+    """A negotiator's deadline is a moment, which waiting would use up. So each move gets a fresh one."""
+
+    def __init__(self, agent: Negotiator, time_limit: float) -> None:
+        self._agent, self._time_limit = agent, time_limit
+        self._heard: list[tuple[Move, Exchange]] = []
+
+    def hear(self, move: Move, state: Exchange) -> None:
+        self._heard.append((move, state))
+
+    def speak(self, state: Exchange) -> Move:
+        return self._afresh(state).speak(state)
+
+    def outcome(self, record: Record, state: Exchange) -> NegotiationOutcome:
+        mind = self._afresh(state).attend(state)
+        met = {intention: mind.may_accept(intention) for intention in self._agent.intends}
+        shared = conclusion(state, record.moves) if state.setting.topic else None
+        return NegotiationOutcome(record, state, shared, {self._agent.name: met})
+
+    def _afresh(self, state: Exchange) -> Debater | Trader:
+        speaker = (Debater if state.setting.topic else Trader)(self._agent, monotonic() + self._time_limit)
+        for move, after in self._heard:
+            speaker.hear(move, after)
+        return speaker

@@ -1,0 +1,113 @@
+"""The database: dialogues, their seats, and moves that can be added but never changed."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dialogue.protocol.referee import Context
+from dialogue.server.tokens import Seat
+from dialogue.wire import from_json, to_json
+from planning.errors import InputError, Place, PlanmootError
+from planning.files import PathLike
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"moot")
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE dialogues (name TEXT PRIMARY KEY, context TEXT NOT NULL);
+CREATE TABLE seats (
+    dialogue TEXT NOT NULL, agent TEXT NOT NULL, selector TEXT NOT NULL UNIQUE, digest BLOB NOT NULL,
+    PRIMARY KEY (dialogue, agent));
+CREATE TABLE moves (dialogue TEXT NOT NULL, id INTEGER NOT NULL, move TEXT NOT NULL, PRIMARY KEY (dialogue, id));
+CREATE TRIGGER no_update BEFORE UPDATE ON moves BEGIN SELECT RAISE(ABORT, 'a move cannot be changed'); END;
+CREATE TRIGGER no_delete BEFORE DELETE ON moves BEGIN SELECT RAISE(ABORT, 'a move cannot be deleted'); END;
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class StorageError(PlanmootError):
+    """The database could not be read or written, as on a full disk. It is as it was before."""
+
+
+class Store:
+    """One process has the file at a time, and one thread the store. A write has reached the disk when it returns."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = str(path)
+        try:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).touch(mode=0o600)
+            self._db = sqlite3.connect(path, timeout=1, check_same_thread=False)
+            try:
+                self._prepare()
+            except BaseException:
+                self._db.close()
+                raise
+        except (OSError, sqlite3.Error) as error:
+            busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            cause = "another server is using it" if busy else str(getattr(error, "strerror", error)).lower()
+            raise InputError(Place(self.path), f"cannot open this database: {cause}.") from None
+
+    def _prepare(self) -> None:
+        db = self._db
+        db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != _APPLICATION:
+            raise InputError(Place(self.path), "this is some other program's database.")
+        if tables and version != FORMAT:
+            raise InputError(
+                Place(self.path), f"this release reads databases of format {FORMAT}, not {version}."
+            )
+        db.execute("PRAGMA journal_mode = WAL")
+        db.executescript("BEGIN EXCLUSIVE; COMMIT" if tables else _SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def seats(self) -> list[Seat]:
+        with self._transaction() as db:
+            return [Seat(*row) for row in db.execute("SELECT dialogue, agent, selector, digest FROM seats")]
+
+    def context(self, name: str) -> Context | None:
+        with self._transaction() as db:
+            row = db.execute("SELECT context FROM dialogues WHERE name = ?", [name]).fetchone()
+        return from_json(Context, json.loads(row[0])) if row else None
+
+    def moves(self, name: str) -> list[str]:
+        with self._transaction() as db:
+            return [
+                move
+                for (move,) in db.execute("SELECT move FROM moves WHERE dialogue = ? ORDER BY id", [name])
+            ]
+
+    def open(self, name: str, context: Context, seats: Iterable[Seat]) -> None:
+        with self._transaction() as db:
+            db.execute("INSERT INTO dialogues VALUES (?, ?)", [name, json.dumps(to_json(context))])
+            db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", seats)
+
+    def reseat(self, seat: Seat) -> None:
+        """Put a new token in the place of its holder's old one."""
+        with self._transaction() as db:
+            db.execute("INSERT OR REPLACE INTO seats VALUES (?, ?, ?, ?)", seat)
+
+    def append(self, moves: Sequence[tuple[str, int, str]]) -> None:
+        """Add all of these or none, each given as its dialogue, its number and its JSON."""
+        with self._transaction() as db:
+            db.executemany("INSERT INTO moves VALUES (?, ?, ?)", moves)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._db:
+                yield self._db
+        except sqlite3.Error as error:
+            raise StorageError(
+                f"The server cannot use its database: {error}. Nothing was recorded."
+            ) from None

@@ -1,0 +1,64 @@
+"""Tokens. The server keeps only a token's public selector and a digest of the whole."""
+
+import hmac
+import os
+import re
+import secrets
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from planning.errors import InputError, Place
+from planning.files import PathLike, read_text
+
+_TOKEN = re.compile(r"[0-9a-f]{16}\.[0-9a-f]{64}")
+
+
+class Seat(NamedTuple):
+    """Whose a token is. The host, who may open dialogues and do nothing else, has empty names."""
+
+    dialogue: str
+    agent: str
+    selector: str
+    digest: bytes
+
+    @classmethod
+    def of(cls, token: str, dialogue: str = "", agent: str = "") -> "Seat":
+        return cls(dialogue, agent, selector(token), _digest(token))
+
+    def admits(self, token: str) -> bool:
+        return hmac.compare_digest(self.digest, _digest(token))
+
+
+def new_token() -> str:
+    """With 256 random bits there is nothing to guess, so a fast digest is as safe as a slow one."""
+    return f"{secrets.token_hex(8)}.{secrets.token_hex(32)}"
+
+
+def selector(token: str) -> str:
+    return token.partition(".")[0]
+
+
+def read_token(path: PathLike) -> str:
+    token = read_text(path).strip()
+    if not _TOKEN.fullmatch(token):
+        raise InputError(Place(str(path)), "this is not a token, as planmoot serve writes them.")
+    return token
+
+
+def write_token(path: Path, token: str) -> None:
+    """Write a file that only its owner can read, and that is on the disk before the database refers to it."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            print(token, file=file, flush=True)
+            os.fsync(file)
+    except OSError as error:
+        raise InputError(
+            Place(str(path)), f"cannot write this file: {str(error.strerror).lower()}."
+        ) from None
+
+
+def _digest(token: str) -> bytes:
+    return sha256(token.encode()).digest()
