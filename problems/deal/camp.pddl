@@ -1,0 +1,6 @@
+(define (problem camp)
+  (:domain outpost)
+  (:objects camp drillers - crew diesel - drum)
+  (:init (has camp diesel) (generator camp)
+         (at 80 (satellite-overhead)) (at 95 (not (satellite-overhead))))
+  (:goal (reported camp)))

@@ -1,0 +1,6 @@
+(define (problem drillers)
+  (:domain outpost)
+  (:objects camp drillers - crew diesel - drum solar - panel)
+  (:init (has camp diesel) (rig drillers) (spare drillers solar)
+         (at 30 (daylight)) (at 400 (not (daylight))))
+  (:goal (cored drillers)))
