@@ -1,0 +1,128 @@
+"""`planmoot argue`: agents argue until they agree on a plan."""
+
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from dialogue.cli.console import Terminal, human_option
+from dialogue.cli.options import finish, json_option, planner_options
+
+if TYPE_CHECKING:
+    from dialogue.outcome import Outcome
+    from dialogue.scenario.model import Scenario
+
+
+@click.command("argue")
+@click.argument("scenario_file", metavar="[SCENARIO]", required=False)
+@click.option("--domain", metavar="FILE", help="Argue from PDDL files alone, in this domain.")
+@click.option(
+    "--problem", "problems", multiple=True, metavar="NAME=FILE", help="An agent and its problem. Repeat it."
+)
+@click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
+@click.option("--strategy", metavar="NAME", help="How all agents choose questions.  [default: decisive]")
+@click.option(
+    "--memory", metavar="FILE", help="What --strategy learned knows of its partners. It is updated."
+)
+@click.option("--rules", default="fair", show_default=True, metavar="NAME", help="fair or classic.")
+@click.option("--out", metavar="DIR", help="Write the record, and each agent's final model and plan.")
+@human_option
+@planner_options
+@json_option
+def command(
+    scenario_file: str | None,
+    domain: str | None,
+    problems: tuple[str, ...],
+    starter: str | None,
+    strategy: str | None,
+    memory: str | None,
+    rules: str,
+    out: str | None,
+    human: str | None,
+    time_limit: float,
+    seed: int,
+    engines: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Let agents argue until they agree on a plan.
+
+    Give a scenario file, or a domain and a problem for each agent.
+    """
+    from dialogue.argument import argue
+    from dialogue.learning.plans.memory import read_memory, write_memory
+
+    scenario = _scenario(scenario_file, domain, problems)
+    _warn_of_failing_plans(scenario)
+    _check_memory(scenario, strategy, rules, memory)
+    learned = read_memory(memory) if memory else None
+    outcome = argue(
+        scenario,
+        starter=starter,
+        strategy=strategy,
+        rules=rules,
+        time_limit=time_limit,
+        seed=seed,
+        engines=engines,
+        humans={human: Terminal()} if human else None,
+        memory=learned,
+    )
+    try:
+        conclude(outcome, out, as_json)
+    finally:  # After printing, so that a memory that cannot be written does not cost the result.
+        if memory and learned:
+            write_memory(memory, learned)
+
+
+def conclude(outcome: "Outcome", out: str | None, as_json: bool) -> NoReturn:
+    """Write and print the outcome, and exit with its status."""
+    from dialogue.protocol.transcript import transcript
+    from dialogue.results import write_outcome
+    from dialogue.summary import summary
+
+    if out:
+        write_outcome(outcome, out)
+    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
+    finish(as_json, outcome.as_json, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", status)
+
+
+def _scenario(path: str | None, domain: str | None, problems: tuple[str, ...]) -> "Scenario":
+    from dialogue.scenario.reader import read_scenario, scenario_of
+    from planning.pddl.reader import read_task
+
+    if path and not domain and not problems:
+        return read_scenario(path)
+    if path or not domain:
+        raise click.UsageError(
+            "Give either SCENARIO, or --domain FILE with a --problem NAME=FILE for each agent."
+        )
+    tasks = {}
+    for item in problems:
+        name, _, file = item.partition("=")
+        if not file or name in tasks:
+            raise click.UsageError(f"--problem takes NAME=FILE, with another name each time, not {item}.")
+        tasks[name] = read_task(domain, file)
+    return scenario_of(tasks)
+
+
+def _check_memory(scenario: "Scenario", strategy: str | None, rules: str, memory: str | None) -> None:
+    from dialogue.agents.strategies import LEARNED
+
+    learning = any((strategy or party.strategy) == LEARNED for party in scenario.parties.values())
+    if memory and (not learning or rules == "classic"):
+        raise click.UsageError("--memory is for --strategy learned, under the fair rules.")
+    if learning and not memory:
+        click.echo(
+            "With no --memory FILE, learned knows nothing of its partners and acts as decisive.", err=True
+        )
+
+
+def _warn_of_failing_plans(scenario: "Scenario") -> None:
+    from dialogue.agents.disputes import workable
+    from planning.simulation.simulator import check
+
+    for party in scenario.parties.values():
+        for plan in party.plans:
+            if not workable(party.task, plan):
+                fault = check(party.task, plan).faults[0]
+                click.echo(
+                    f"{party.name}'s plan {plan.name} fails in its own model. {fault.message}", err=True
+                )

@@ -1,0 +1,124 @@
+"""`planmoot ask`: put one critical question to a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.options import Time, epsilon_option, finish, json_option, planner_options, tolerance_option
+from planning.errors import OutOfTime, PlanmootError, UsageError
+from planning.model.numbers import decimal
+from planning.model.plan import Plan
+from planning.pddl.plans import read_plan
+
+if TYPE_CHECKING:
+    from dialogue.questions.question import Answer, Question
+    from dialogue.scenario.model import Scenario
+
+
+@click.command("ask")
+@models_and_plan()
+@click.option("--step", "steps", type=int, multiple=True, metavar="N", help="A step asked about, from 1.")
+@click.option("--time", type=Time(), help="The time asked about; for CQPPT-06, the duration.")
+@click.option("--deadline", type=Time(), help="The time by which the plan must end.")
+@click.option(
+    "--proponent", metavar="NAME", help="With --scenario, who states the plan.  [default: the first]"
+)
+@tolerance_option
+@epsilon_option
+@planner_options
+@json_option
+def command(
+    models: Sequence[Model], rest: Sequence[str], time_limit: float, as_json: bool, **options: Any
+) -> None:
+    """Answer one critical question about a plan.
+
+    The question's id comes after PLAN, as in `ask domain.pddl problem.pddl plan.txt CQAT-06 --step 2`.
+    `planmoot questions` lists the ids. Any answer, yes or no, has the status 0.
+    """
+    from dialogue.questions.asking import ask, question_named
+
+    if len(rest) != 2:
+        raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
+    expires, question, plan = monotonic() + time_limit, question_named(rest[1]), read_plan(rest[0])
+    scenario = _whole_scenario(models[0])
+    answers: list[Answer | PlanmootError] = []
+    for done, model in enumerate(models):
+        share = (expires - monotonic()) / (len(models) - done)
+        try:
+            answers.append(
+                ask(scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options)
+            )
+        except (UsageError, OutOfTime) as error:  # One agent's lack of an answer should not hide the others'.
+            answers.append(error)
+    errors = [answer for answer in answers if isinstance(answer, PlanmootError)]
+    if len(errors) == len(answers) and all(isinstance(error, UsageError) for error in errors):
+        raise errors[0]
+    finish(
+        as_json,
+        lambda: by_agent(models, [_data(question, answer) for answer in answers]),
+        lambda: "\n".join(_text(question, plan, models, answers)),
+        status=3 if any(isinstance(error, OutOfTime) for error in errors) else 0,
+    )
+
+
+def _whole_scenario(model: Model) -> Scenario | None:
+    """With --agent only the asker's side has been read, but the proponent's is needed too."""
+    if model.scenario is None or len(model.scenario.parties) == len(model.scenario.agents):
+        return model.scenario
+    from dialogue.scenario.reader import read_scenario
+
+    return read_scenario(click.get_current_context().params["scenario"])
+
+
+def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
+    if isinstance(answer, PlanmootError):
+        return {
+            "question": question.id,
+            "answer": None,
+            "because": [str(answer)],
+            "witness": None,
+            "good": None,
+        }
+    return {
+        "question": question.id,
+        "answer": answer.value,
+        "because": answer.because,
+        "witness": None if answer.witness is None else str(answer.witness),
+        "good": answer.good,
+    }
+
+
+def _text(
+    question: Question, plan: Plan, models: Sequence[Model], answers: Sequence[Answer | PlanmootError]
+) -> Iterator[str]:
+    yield f"{question.id}  {question.text}"
+    for model, answer in zip(models, answers, strict=True):
+        asker = f"{model.agent}: " if model.agent else ""
+        if isinstance(answer, PlanmootError):
+            yield from (f"{asker}No answer.", f"  {answer}")
+            continue
+        yield asker + _spoken(answer)
+        yield from (f"  {reason}" for reason in answer.because)
+        if answer.witness is not None and answer.witness != plan:
+            yield "  A valid plan that shows it:" if answer.witness.steps else "  The empty plan shows it."
+            yield from (f"    {step}" for step in answer.witness.steps)
+
+
+def _spoken(answer: Answer) -> str:
+    match answer.value:
+        case bool(truth):
+            return "Yes." if truth else "No."
+        case Fraction() as number:
+            return f"{decimal(number)}."
+        case list(steps):
+            return f"Step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}." if steps else "No step."
+        case (low, high):
+            start = "Any time" if low is None else f"From {decimal(low)}"
+            return start + (", with no upper limit." if high is None else f" to {decimal(high)}.")
+    return "There is no limit." if answer.good else "There is none."

@@ -1,0 +1,115 @@
+"""`planmoot check`: read a model, and judge a plan in it."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.options import finish, json_option, tolerance_option
+from planning.model.norm import Value
+from planning.model.numbers import decimal
+from planning.pddl.plans import read_plan
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.valuation import measure, status
+from planning.words import counted
+
+_STATUS = {"+": "promoted", "=": "neutral", "-": "demoted"}
+
+
+@click.command("check")
+@models_and_plan(required=False)
+@tolerance_option
+@json_option
+def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, as_json: bool) -> None:
+    """Read a model, and find every fault of a plan.
+
+    PLAN may be a planner's whole log: its last plan counts. With no PLAN, only the model is read.
+    With --scenario the plan is valid only if it is valid for every agent, norms included.
+    """
+    if len(rest) > 1:
+        raise click.UsageError(f"Give one plan, not {len(rest)}.")
+    if not rest:
+        unjudged: dict[str, Any] = {"valid": True, "makespan": None, "metric": None, "faults": []}
+        finish(
+            as_json,
+            lambda: by_agent(models, [unjudged] * len(models)),
+            lambda: _text(models, list(map(_contents, models))),
+        )
+    plan = read_plan(rest[0])
+    runs = [check(model.task, plan, tolerance) for model in models]
+    finish(
+        as_json,
+        lambda: _data(models, runs),
+        lambda: _text(models, ["\n".join(_verdict(*pair)) for pair in zip(models, runs, strict=True)]),
+        status=0 if all(run.valid for run in runs) else 1,
+    )
+
+
+def _data(models: Sequence[Model], runs: Sequence[Run]) -> dict[str, Any]:
+    results = [_result(model, run) for model, run in zip(models, runs, strict=True)]
+    faults = [fault for result in results for fault in result["faults"]]
+    return {**by_agent(models, results), "valid": not faults, "faults": faults}
+
+
+def _result(model: Model, run: Run) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "valid": run.valid,
+        "makespan": run.makespan,
+        "metric": measure(run, Value("metric", run.task.problem.metric)) if run.valid else None,
+        "faults": [fault.as_json() | ({"agent": model.agent} if model.agent else {}) for fault in run.faults],
+    }
+    if model.agent:
+        result["values"] = {
+            value.name: {"status": _status(run, value), "measure": measure(run, value)}
+            for value in (model.prefers if run.valid else ())
+        }
+    return result
+
+
+def _status(run: Run, value: Value) -> str | None:
+    """A value with only a measure has no status until there are other plans to compare."""
+    return None if value.promoted_if is None and value.demoted_if is None else status(run, value)
+
+
+def _text(models: Sequence[Model], texts: Sequence[str]) -> str:
+    pairs = zip(models, texts, strict=True)
+    return "\n".join(f"{model.agent}: {text}" if model.agent else text for model, text in pairs)
+
+
+def _contents(model: Model) -> str:
+    task, problem = model.task, model.task.problem
+    counts = {
+        "action": len(task.domain.actions),
+        "object": len(task.objects),
+        "fact": len(problem.facts),
+        "fluent": len(problem.values),
+        "timed literal": len(problem.timed),
+        "constraint": len(task.domain.constraints + problem.constraints),
+        "norm": len(task.norms),
+    }
+    contents = ", ".join(counted(count, noun) for noun, count in counts.items() if count or noun == "action")
+    return f"Problem {problem.name} of domain {task.domain.name} is well formed: {contents}."
+
+
+def _verdict(model: Model, run: Run) -> Iterator[str]:
+    if not run.valid:
+        yield f"The plan is invalid: {counted(len(run.faults), 'fault')}."
+        yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
+        return
+    yield f"The plan is valid: {counted(len(run.plan.steps), 'step')}, ending at {decimal(run.makespan)}."
+    if metric := run.task.problem.metric:
+        yield f"  metric: {_standing(run, Value('metric', metric))}"
+    for value in model.prefers if model.agent else ():
+        if value != Value("metric", metric):
+            yield f"  {value.name}: {_standing(run, value)}"
+
+
+def _standing(run: Run, value: Value) -> str:
+    parts = [_STATUS[sign]] if (sign := _status(run, value)) else []
+    if value.measure:
+        amount = measure(run, value)
+        parts.append(f"{'undefined' if amount is None else decimal(amount)} ({value.measure})")
+    return ", ".join(parts) or _STATUS["="]

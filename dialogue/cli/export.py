@@ -1,0 +1,35 @@
+"""`planmoot export`: a record for other argumentation tools."""
+
+from pathlib import Path
+
+import click
+
+from dialogue.cli.report import guard_record, record_argument
+
+
+@click.command("export")
+@record_argument
+@click.option(
+    "--format",
+    type=click.Choice(["aif", "apx", "i23", "dot"], case_sensitive=False),
+    required=True,
+    help="AIF JSON with locutions, ASPARTIX, ICCMA 2023, or Graphviz.",
+)
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write here instead of printing."
+)
+def command(file: Path, format: str, out: Path | None) -> None:
+    """Print the argument graph of a dialogue.
+
+    RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
+    """
+    from dialogue.protocol.record import read_record
+    from dialogue.report.export import export
+    from planning.files import write_text
+
+    text = export(read_record(file), format)
+    if out:
+        guard_record(file, out)
+        write_text(out, text)
+    else:
+        click.echo(text, nl=False)

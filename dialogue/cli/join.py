@@ -1,0 +1,100 @@
+"""`planmoot join`: one agent takes part in a dialogue on a server."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from dialogue.cli.console import Terminal, human_option
+from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.serve import read_side
+
+if TYPE_CHECKING:
+    from dialogue.server.roles import AnyOutcome
+
+
+@click.command("join")
+@click.argument("url")
+@click.argument("scenario_file", metavar="SCENARIO")
+@click.option("--agent", metavar="NAME", help="Who you are. Only this agent's files are opened.")
+@click.option(
+    "--token-file", required=True, metavar="FILE", help="The token that serve wrote for this agent."
+)
+@human_option
+@click.option("--strategy", metavar="NAME", help="How the agent chooses questions.  [default: decisive]")
+@click.option("--ca", metavar="FILE", help="Trust this certificate, such as the server's own.")
+@click.option(
+    "--patience",
+    type=click.FloatRange(0),
+    default=120,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to keep trying a server that does not answer.",
+)
+@click.option(
+    "--out", metavar="DIR", help="Write the record, its report, and this agent's final model and plan."
+)
+@planner_options
+@json_option
+def command(
+    url: str,
+    scenario_file: str,
+    agent: str | None,
+    token_file: str,
+    human: str | None,
+    strategy: str | None,
+    ca: str | None,
+    patience: float,
+    out: str | None,
+    time_limit: float,
+    seed: int,
+    engines: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Take part in a dialogue that `planmoot serve` referees.
+
+    The same command resumes after an interruption. Time spent waiting does not count toward --time-limit.
+    """
+    from tqdm import tqdm
+
+    from dialogue.results import write_outcome
+    from dialogue.server.joining import join
+    from dialogue.server.tokens import read_token
+
+    name = agent or human
+    if name is None or human not in (None, name):
+        raise click.UsageError("Name one agent, with --agent or --human.")
+    scenario, token = read_side(scenario_file, name), read_token(token_file)
+    with tqdm(bar_format="{n} moves so far", disable=True if human else None, leave=False) as bar:
+        outcome = join(
+            url,
+            scenario,
+            name,
+            token,
+            strategy=strategy,
+            time_limit=time_limit,
+            seed=seed,
+            engines=engines,
+            console=Terminal() if human else None,
+            ca=ca,
+            patience=patience,
+            heard=lambda move: bar.update(),
+        )
+    if out:
+        write_outcome(outcome, out)
+    status = 0 if outcome.agreed else 3 if getattr(outcome, "out_of_time", False) else 1
+    finish(as_json, outcome.as_json, lambda: _account(outcome), status)
+
+
+def _account(outcome: "AnyOutcome") -> str:
+    from dialogue.outcome import Outcome
+    from dialogue.protocol.transcript import printable, transcript
+    from dialogue.summary import summary
+    from dialogue.team.outcome import TeamOutcome
+    from dialogue.team.summary import summary as team_summary
+    from dialogue.team.transcript import transcript as team_transcript
+
+    if isinstance(outcome, TeamOutcome):
+        return f"{team_transcript(outcome.record)}\n{team_summary(outcome)}"
+    if isinstance(outcome, Outcome):
+        return f"{transcript(outcome.record)}\n{summary(outcome)}"
+    return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])

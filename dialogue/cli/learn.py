@@ -1,0 +1,42 @@
+"""`planmoot learn`: agents learn how to argue."""
+
+from pathlib import Path
+
+import click
+
+from dialogue.cli.options import finish, json_option, seed_option
+
+
+@click.command("learn")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--runs", type=click.IntRange(1, 10_000), metavar="N", help="Seeded runs.  [default: the file's]"
+)
+@click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]"
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write the results, a plot and some encounters.",
+)
+@seed_option
+@json_option
+def command(
+    file: Path, runs: int | None, jobs: int | None, out: Path | None, seed: int, as_json: bool
+) -> None:
+    """Agents learn how to argue.
+
+    FILE describes a link exchange. Its sites negotiate by proposals and by interests, with and without learning.
+    """
+    from dialogue.learning.links.reader import read_link_exchange
+    from dialogue.learning.links.results import write_study
+    from dialogue.learning.links.study import learn
+
+    study = learn(read_link_exchange(file), runs=runs, seed=seed, jobs=jobs)
+    try:
+        finish(as_json, study.as_json, study.summary)
+    finally:  # After printing, so that a folder that cannot be written does not cost the result.
+        if out:
+            write_study(study, out)

@@ -1,0 +1,39 @@
+"""`planmoot questions`: the catalogue."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from dialogue.cli.options import finish, json_option
+from dialogue.registry import QUESTIONS
+
+if TYPE_CHECKING:
+    from dialogue.questions.question import Question
+
+_FIELDS = ("id", "layer", "category", "text", "takes", "defeats", "published")
+
+
+@click.command("questions")
+@json_option
+def command(as_json: bool) -> None:
+    """List the critical questions, with the options that `ask` needs for each."""
+    questions = sorted(QUESTIONS.values(), key=lambda question: question.layer)
+    finish(
+        as_json,
+        lambda: {"questions": [{field: getattr(q, field) for field in _FIELDS} for q in questions]},
+        lambda: "\n".join(_text(questions)),
+    )
+
+
+def _text(questions: Sequence[Question]) -> Iterator[str]:
+    from dialogue.questions.asking import OPTIONS
+    from dialogue.questions.catalogue import LAYERS
+
+    for layer, group in groupby(questions, key=lambda question: question.layer):
+        yield f"Layer {layer}. {LAYERS.get(layer, '')}".rstrip()
+        yield from (f"  {q.id:9} {q.text}  {OPTIONS[q.takes]}".rstrip() for q in group)
+        yield ""

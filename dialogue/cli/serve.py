@@ -1,0 +1,117 @@
+"""`planmoot serve`: the referee for dialogues across machines."""
+
+import gc
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from dialogue.negotiation.reader import Negotiation
+    from dialogue.scenario.model import Scenario
+
+GC_THRESHOLD = 50_000
+"""Records only grow. At Python's usual threshold, looking through them for garbage takes a fifth of the time."""
+
+
+def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
+    """A scenario or a negotiation file, without opening the files of any agent but this one."""
+    from dialogue.negotiation.reader import is_scenario, read_negotiation
+    from dialogue.scenario.reader import NOBODY, read_scenario
+
+    if is_scenario(path):
+        return read_scenario(path, only=agent or NOBODY)
+    return read_negotiation(path, partial=True)
+
+
+@click.command("serve", context_settings={"show_default": True})
+@click.option("--agents", metavar="A,B", help="Open a dialogue among these agents.")
+@click.option("--scenario", metavar="FILE", help="Or among a scenario's. None of its PDDL files is opened.")
+@click.option(
+    "--name", default="main", metavar="NAME", help="The dialogue's name. One that exists is resumed."
+)
+@click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
+@click.option("--rules", metavar="NAME", help="fair, classic, team or deals.  [default: fair]")
+@click.option("--db", required=True, metavar="FILE", help="The SQLite file that keeps every record.")
+@click.option("--tokens", required=True, metavar="DIR", help="Where to write AGENT.token and host.key.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 takes any free one."
+)
+@click.option("--certificate", metavar="FILE", help="Serve https with this PEM certificate.")
+@click.option("--key", metavar="FILE", help="The certificate's private key, if it is in another file.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 10**7, min_open=True),
+    default=300,
+    metavar="SECONDS",
+    help="An agent that is silent for this long is taken to have left.",
+)
+@click.option("--max-move-size", type=click.IntRange(1), default=8_000_000, metavar="BYTES", help="Of JSON.")
+@click.option(
+    "--rate", type=click.IntRange(1), default=200, metavar="N", help="Requests a second for each token."
+)
+def command(
+    agents: str | None,
+    scenario: str | None,
+    name: str,
+    starter: str | None,
+    rules: str | None,
+    db: str,
+    tokens: str,
+    host: str,
+    port: int,
+    certificate: str | None,
+    key: str | None,
+    timeout: float,
+    max_move_size: int,
+    rate: int,
+) -> None:
+    """Referee dialogues across machines, until Ctrl-C.
+
+    Give each agent its token, and it takes part with `planmoot join`. The server never sees a PDDL file.
+    """
+    if agents is not None and scenario:
+        raise click.UsageError("Give --agents or --scenario, not both.")
+    if (starter or rules) and agents is None and not scenario:
+        raise click.UsageError("--starter and --rules go with --agents or --scenario.")
+    if key and not certificate:
+        raise click.UsageError("--key goes with --certificate.")
+    from dialogue.server.hosting import HOST_KEY, serve
+
+    names = None if agents is None else [agent.strip() for agent in agents.split(",")]
+    among = read_side(scenario, None) if scenario else names
+
+    def ready(url: str, moves: int) -> None:
+        gc.set_threshold(GC_THRESHOLD)
+        click.echo(f"Serving {url}")
+        if among is None:
+            click.echo(f"{Path(tokens, HOST_KEY)} opens new dialogues.")
+        elif moves:
+            made = f"{moves} move{'s' * (moves > 1)}"
+            click.echo(f"The dialogue {name} has {made} already. To begin another, give --name.")
+        else:
+            click.echo(f"The dialogue {name} awaits its agents, whose tokens are in {tokens}.")
+        if not certificate and host not in ("127.0.0.1", "localhost", "::1"):
+            click.echo(
+                "Without --certificate, the tokens and the moves cross the network in the clear.", err=True
+            )
+
+    logging.getLogger("dialogue.server").setLevel(logging.INFO)
+    serve(
+        db,
+        tokens,
+        among,
+        name=name,
+        starter=starter,
+        rules=rules,
+        host=host,
+        port=port,
+        certificate=certificate,
+        key=key,
+        timeout=timeout,
+        max_move_size=max_move_size,
+        rate=rate,
+        ready=ready,
+    )

@@ -1,0 +1,31 @@
+"""`planmoot team`: a led team forms a social plan."""
+
+import click
+
+from dialogue.cli.options import finish, json_option, planner_options
+
+
+@click.command("team")
+@click.argument("scenario_file", metavar="SCENARIO")
+@click.option("--out", metavar="DIR", help="Write the record, its report, and each member's model and plan.")
+@planner_options
+@json_option
+def command(
+    scenario_file: str, out: str | None, time_limit: float, seed: int, engines: tuple[str, ...], as_json: bool
+) -> None:
+    """Let a led team vote its way to a social plan.
+
+    The scenario's [team] table names the leader and the voting rule, and any member that leaves or step that fails.
+    """
+    from dialogue.scenario.reader import read_scenario
+    from dialogue.team.deliberation import deliberate
+    from dialogue.team.summary import summary
+    from dialogue.team.transcript import transcript
+
+    outcome = deliberate(read_scenario(scenario_file), time_limit=time_limit, seed=seed, engines=engines)
+    if out:
+        from dialogue.results import write_outcome
+
+        write_outcome(outcome, out)
+    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
+    finish(as_json, outcome.as_json, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", status)

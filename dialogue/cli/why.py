@@ -1,0 +1,88 @@
+"""`planmoot why`: why this plan and not another."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import click
+
+from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.options import finish, json_option, planner_options, tolerance_option
+from planning.pddl.plans import read_plan
+
+if TYPE_CHECKING:
+    from planning.contrast import Contrast
+
+STATUS = {"found": 0, "impossible": 1, "not-found": 3}
+
+
+@click.command("why")
+@models_and_plan()
+@click.option(
+    "--require", multiple=True, metavar="PATTERN", help='A step to have, as "(drive ?t depot ?to)".'
+)
+@click.option("--forbid", multiple=True, metavar="PATTERN", help="Steps to do without.")
+@click.option("--instead", metavar="PLAN", help="Your own alternative. Its times need not be right.")
+@planner_options
+@tolerance_option
+@json_option
+def command(
+    models: Sequence[Model],
+    rest: Sequence[str],
+    require: Sequence[str],
+    forbid: Sequence[str],
+    instead: str | None,
+    time_limit: float,
+    seed: int,
+    engines: Sequence[str],
+    tolerance: Fraction,
+    as_json: bool,
+) -> None:
+    """Compare a plan with the best one that has, or lacks, a step.
+
+    --require and --forbid may be repeated and combined. The status is 0 if there is such a plan,
+    1 if there can be none, and 3 if none was found.
+    """
+    from planning.contrast import why
+
+    if len(rest) > 1:
+        raise click.UsageError(f"Give one plan, not {len(rest)}. Another goes after --instead.")
+    if (instead is None) == (not require and not forbid):
+        raise click.UsageError("Give --require or --forbid, or else --instead.")
+    plan, other = read_plan(rest[0]), None if instead is None else read_plan(instead)
+    results = [
+        why(
+            model.task,
+            plan,
+            require=require,
+            forbid=forbid,
+            instead=other,
+            values=model.prefers,
+            time_limit=time_limit / len(models),
+            seed=seed,
+            engines=engines,
+            tolerance=tolerance,
+        )
+        for model in models
+    ]
+    headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
+    worst = min(results, key=lambda result: ("impossible", "not-found", "found").index(result.outcome))
+    finish(
+        as_json,
+        lambda: by_agent(models, [result.as_json() for result in results]) | worst.as_json(),
+        lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, results, strict=True)),
+        status=STATUS[worst.outcome],
+    )
+
+
+def _lines(result: "Contrast") -> Iterator[str]:
+    verdict, *reasons = result.because
+    yield verdict
+    if result.plan is None:
+        yield from (f"  {reason}" for reason in reasons)
+        return
+    yield f"\n{result.plan}"
+    yield from (f"  adds   {call}" for call in result.added)
+    yield from (f"  drops  {call}" for call in result.dropped)
+    yield "" if result.added or result.dropped else "It has the same steps as the given plan."
+    yield from reasons
