@@ -1,0 +1,60 @@
+"""The docs say what the product does. Run this module to rewrite the output shown in docs/timing.md."""
+
+import doctest
+import re
+import shlex
+import tempfile
+
+import pytest
+
+from dialogue import copy_example
+from dialogue.cli import planmoot
+from tests.pages import ROOT, with_real_output
+from tests.support import run
+
+README, TIMING = ROOT / "README.md", ROOT / "docs" / "timing.md"
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_timing_page_shows_real_output(tmp_path):
+    copy_example("bakery", tmp_path)
+    assert TIMING.read_text() == with_real_output(TIMING.read_text(), tmp_path), (
+        "Run python -m tests.test_docs"
+    )
+
+
+@pytest.mark.parametrize(("page", "example"), [(TIMING, "bakery"), (README, "haulage")])
+def test_the_python_examples_run(tmp_path, monkeypatch, page, example):
+    monkeypatch.chdir(copy_example(example, tmp_path).parent)
+    failed, attempted = doctest.testfile(str(page), module_relative=False)
+    assert attempted and not failed
+
+
+def test_the_tutorial_ends_with_a_plan_that_both_accept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial = README.read_text().split("\n## From two PDDL files")[1].split("\n## ")[0]
+    for line in re.findall(r"(?m)^(?:planmoot|cd) .*", tutorial.replace("\\\n", "")):
+        program, *words = shlex.split(line, comments=True)
+        if program == "cd":
+            monkeypatch.chdir(*words)
+        else:
+            assert (result := run(*words)).exit_code == 0, line
+    assert "The plan is valid" in result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_names_every_page_and_command():
+    text = README.read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text] == []
+    assert [name for name in planmoot.list_commands(None) if f"`{name}`" not in text] == []
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        copy_example("bakery", folder)
+        TIMING.write_text(with_real_output(TIMING.read_text(), folder))
