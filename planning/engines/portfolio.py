@@ -18,6 +18,11 @@ from planning.simulation.state import State
 
 _UNIFIED = ("planning.engines.warm",)
 _PACKAGES = {"tamer": "up-tamer", "lpg": "planmoot[lpg]", "aries": "up-aries"}
+_PLATFORMS = {
+    "tamer": "x86-64, up to Python 3.13 on Linux and 3.12 elsewhere",
+    "lpg": "Linux on x86-64, up to Python 3.12",
+    "aries": "all but Linux on ARM",
+}
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,16 @@ def portfolio(engines: Sequence[str] = ()) -> list[Recipe]:
     """The recipes for these engines, most promising first. Each is a name, or a command with `{domain}` in it."""
     names = list(dict.fromkeys(e if "{" in e else e.strip().lower() for e in engines)) or installed()
     if not names:
-        raise UsageError("No planner is installed. Install up-aries, or give --engine a planner's command.")
+        raise UsageError(
+            "No planner is installed. Install up-aries (it has none for Linux on ARM), "
+            "or give --engine a planner's command."
+        )
     recipes = [recipe for name in names if name not in _PACKAGES for recipe in _other(name)]
     for name in names:
         if name in _PACKAGES and name not in installed():
             raise UsageError(
                 f"The engine {name} is not installed. Install it with: pip install '{_PACKAGES[name]}'"
+                f" (it runs on {_PLATFORMS[name]})."
             )
     return recipes + [recipe for recipe in _BUILT_IN if recipe.engine in names]
 
