@@ -23,12 +23,17 @@ from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.simulator import check
 
 _PLAN, _LOG = "found-plan", "planmoot.log"
+_QUOTED = 400
 _GLANCE = 1.0
 """Seconds between looks at what a running planner has written."""
 
 
 class EngineFailure(Exception):
     """The engine ended in an error."""
+
+
+class NoPlanShown(Exception):
+    """The user's own planner ended well, but with no plan. Only its words tell a refusal from a failed search."""
 
 
 def unified(task: Task, seed: int, name: str, **options: Any) -> Plan | None:
@@ -119,7 +124,21 @@ def command(task: Task, seed: int, words: tuple[str, ...]) -> Plan | None:
             if (plan := _shown()) and (process.returncode == 0 or check(task, plan).valid):
                 process.kill()
                 return plan
-    return _shown() or _no_plan(process.returncode)
+    if plan := _shown():
+        return plan
+    if process.returncode:
+        raise EngineFailure(": ".join(filter(None, (_ending(process.returncode), _said()))))
+    raise NoPlanShown(f"it gave no plan, and said: {said}" if (said := _said()) else "")
+
+
+def _said() -> str:
+    """The planner's output on one line. Of a long one, only the start and the end."""
+    text = " ".join(word for word in read_text(_LOG).split() if word.strip("-=*"))
+    return text if len(text) <= 3 * _QUOTED else f"{text[:_QUOTED]} ... {text[-2 * _QUOTED :]}"
+
+
+def _ending(status: int) -> str:
+    return str(signal.strsignal(-status)).lower() if status < 0 else f"exit status {status}"
 
 
 def _shown() -> Plan | None:
@@ -165,8 +184,7 @@ def _started(words: list[str]) -> subprocess.Popen[bytes]:
 def _no_plan(status: int) -> Plan | None:
     """A program has ended with no plan, which is its answer unless its status says otherwise."""
     if status:
-        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         lines = read_text(_LOG).strip().splitlines()
         last_words = [line.strip() for line in lines if "error" in line.lower()][:1] or lines[-1:]
-        raise EngineFailure(": ".join([str(cause).lower(), *last_words])[:300])
+        raise EngineFailure(": ".join([_ending(status), *last_words])[:300])
     return None

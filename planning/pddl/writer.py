@@ -1,11 +1,27 @@
 """Writing a task as PDDL that reads back as an equal task. Norms are no part of PDDL and are left out."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from planning.model.domain import Action, Constraint, Effect, Timed
-from planning.model.expression import Equals, Exists, Forall, Imply, Not, Or, Parameter, form, walk
+from planning.model.domain import Action, Constraint, Effect, Timed, Update
+from planning.model.expression import (
+    Compare,
+    Equals,
+    Exists,
+    Fluent,
+    Forall,
+    Imply,
+    Not,
+    Number,
+    Or,
+    Parameter,
+    form,
+    walk,
+)
 from planning.model.numbers import literal
+from planning.model.problem import Metric
 from planning.model.task import Task
+from planning.outputs import has_signature
 
 _NEEDS = {
     Not: ":negative-preconditions",
@@ -46,6 +62,13 @@ def problem_text(task: Task) -> str:
     )
 
 
+def is_written_model(folder: Path) -> bool:
+    """Whether the folder's domain.pddl and problem.pddl have the layout of this writer, and so no comment."""
+    domain = r"\(define \(domain \S+\)\n  \(:requirements :strips :typing[^;]*\Z"
+    problem = r"\(define \(problem \S+\)\n  \(:domain \S+\)\n  \(:(objects\n|init[\n)])[^;]*\Z"
+    return has_signature(folder / "domain.pddl", domain) and has_signature(folder / "problem.pddl", problem)
+
+
 def action_text(action: Action) -> str:
     fields = {":parameters": form(*action.parameters)}
     if action.duration is None:
@@ -83,7 +106,7 @@ def _requirements(task: Task) -> Iterator[str]:
     yield from (flag for kind, flag in _NEEDS.items() if kind in used)
     optional = {
         ":conditional-effects": any(effect.guards or effect.variables for effect in effects),
-        ":fluents": domain.functions,
+        ":action-costs" if _has_only_action_costs(task, used) else ":fluents": domain.functions,
         ":durative-actions": any(action.durative for action in actions),
         ":duration-inequalities": any(
             a.durative and [b.operator for b in a.duration or ()] != ["="] for a in actions
@@ -92,6 +115,24 @@ def _requirements(task: Task) -> Iterator[str]:
         ":constraints": constraints,
     }
     yield from (flag for flag, needed in optional.items() if needed)
+
+
+def _has_only_action_costs(task: Task, used: set[type]) -> bool:
+    """Whether numbers only add up to `(total-cost)`. Classical planners take that, and refuse `:fluents`."""
+    actions, cost = task.domain.actions.values(), Fluent("total-cost")
+    updates = [e.change for action in actions for e in action.effects if isinstance(e.change, Update)]
+    return (
+        cost.name in task.domain.functions
+        and Compare not in used
+        and task.problem.metric in (None, Metric("minimize", cost))
+        and not any(action.durative for action in actions)
+        and all(
+            (u.operator, u.fluent) == ("increase", cost)
+            and isinstance(u.amount, Number | Fluent)
+            and u.amount != cost
+            for u in updates
+        )
+    )
 
 
 def _typed(names: Mapping[str, tuple[str, ...]]) -> Iterator[str]:

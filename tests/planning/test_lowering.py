@@ -1,5 +1,6 @@
 """Each pass removes its obstacle, and keeps what a plan may and may not do."""
 
+import re
 from contextlib import suppress
 from fractions import Fraction
 
@@ -309,3 +310,43 @@ def test_every_form_of_a_random_task_is_well_formed_pddl(form):
             parse_task(domain_text(lowered), problem_text(lowered))
             made += 1
     assert made >= 3
+
+
+HUGE = 3_000_000_000
+
+
+@pytest.mark.parametrize(
+    ("init", "goal", "rich"),
+    [
+        (f"(= (x) 0) (= (y) {HUGE})", "(and (>= (x) 2) (>= (y) 5))", "(decrease (y) 1000000000)"),
+        (f"(= (x) {HUGE}) (= (y) 0)", f"(>= (x) {HUGE + 2})", "(increase (y) 1)"),
+        ("(= (x) 0) (= (y) 0)", "(= (x) 2)", f"(increase (x) {HUGE})"),
+    ],
+    ids=["another fluent", "the initial value", "another effect"],
+)
+def test_a_small_amount_is_counted_exactly_beside_a_huge_one(init, goal, rich):
+    lowered = with_whole_values(
+        small(instant("a", does="(increase (x) 1)") + instant("b", does=rich), init, goal)
+    )
+    assert accepts(lowered, "(a) (a)") and not accepts(lowered, "(a)")
+    assert not re.search(r"\d{8}", domain_text(lowered) + problem_text(lowered))
+
+
+@pytest.mark.parametrize(
+    ("needs", "does", "flag"),
+    [
+        ("", "(increase (total-cost) 4)", ":action-costs"),
+        ("", "(increase (total-cost) (x))", ":action-costs"),
+        ("(> (x) 0)", "(increase (total-cost) 4)", ":fluents"),
+        ("", "(increase (total-cost) 4) (increase (x) 1)", ":fluents"),
+    ],
+)
+def test_a_classical_planner_gets_action_costs_and_not_fluents(needs, does, flag):
+    declarations, metric = (
+        "(:predicates (g)) (:functions (x) (total-cost))",
+        "(:metric minimize (total-cost))",
+    )
+    task = small(
+        instant("a", needs, f"(g) {does}"), "(= (x) 1) (= (total-cost) 0)", "(g)", declarations, rest=metric
+    )
+    assert re.findall(r":action-costs|:fluents", domain_text(forms.as_written(task).task)) == [flag]

@@ -107,3 +107,19 @@ def test_a_failing_engine_leaves_the_others_to_it(tmp_path, failure):
 def test_a_command_that_cannot_work_is_refused(command, words):
     with pytest.raises(UsageError, match=words):
         plan_library(routes(), engines=[command])
+
+
+REFUSAL = "A problem has been encountered.\\n--------\\nThe planner does not support ADL.\\nReformulate it."
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_planner_that_gives_no_plan_is_quoted(library_from, caplog, status):
+    assert not library_from(f"printf '{REFUSAL}' >&2; exit {status}")
+    assert "encountered. The planner does not support ADL. Reformulate it." in caplog.text
+
+
+def test_a_launcher_that_needs_its_own_folder_runs_as_the_docs_say(tmp_path):
+    (tmp_path / "search").write_text(f"{by(1)} > $3")
+    (tmp_path / "plan").write_text('sh ./search "$@"')
+    command = f"sh -c 'cp -R {tmp_path}/. . && sh ./plan {{domain}} {{problem}} {{plan}}'"
+    assert stops(plan_library(routes(2), 1, engines=[command])) == [1]

@@ -1,12 +1,12 @@
 """Whole numbers, for engines that have no others. Times are rounded; the scheduler makes them exact again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import ceil, lcm
 
-from planning.engines.lowering.rewriting import Unsuited, fresh, linear, sum_of, with_actions
+from planning.engines.lowering.rewriting import Linear, Unsuited, fresh, linear, sum_of, with_actions
 from planning.model.domain import Action, DurationBound, Effect, Timed, Update
 from planning.model.expression import (
     And,
@@ -29,6 +29,9 @@ MAX_TICKS = 20_000
 
 MAX_UNITS = 1_000_000
 """The same for the values of fluents."""
+
+_SMALL = 1000
+"""Beside far larger numbers, those of up to so many units are still counted exactly."""
 
 
 def with_whole_times(task: Task) -> tuple[Task, Fraction]:
@@ -88,27 +91,46 @@ def _scale(numbers: Iterable[Fraction], most: int) -> Fraction:
     return scale
 
 
-def with_whole_values(task: Task) -> Task:
-    """A ground task with its fluents counted in a unit so small that all amounts are whole, or nearly."""
-    actions = task.domain.actions.values()
-    parts = (p for e in (task.problem.goal, *(e for a in actions for e in a.expressions())) for p in walk(e))
-    quantities: list[Quantity] = [Arithmetic("-", (p.left, p.right)) for p in parts if isinstance(p, Compare)]
-    quantities += [e.change.amount for a in actions for e in a.effects if isinstance(e.change, Update)]
-    constants = (_terms(quantity).get(None, Fraction(0)) for quantity in quantities)
-    scale = _scale([*constants, *task.problem.values.values()], MAX_UNITS)
+@dataclass(frozen=True)
+class _Unit:
+    """How some fluents are counted. Numbers are multiplied by `scale`, but small ones by `fine` if that is more.
 
-    def whole(quantity: Quantity, factor: int = 1) -> Quantity:
-        terms = {fluent: weight * factor for fluent, weight in _terms(quantity).items()}
-        terms[None] = Fraction(round(terms.get(None, 0) * scale))
-        if any(weight.denominator > 1 for weight in terms.values()):
-            raise Unsuited("an effect takes a fraction of a fluent")
-        return sum_of(terms)
+    A fluent is counted from its `origin`, if it has one.
+    """
+
+    scale: Fraction
+    fine: Fraction = Fraction(0)
+    origins: Linear = field(default_factory=dict)
+
+    def count(self, number: Fraction) -> Fraction:
+        size = max(abs(number) * self.scale, min(abs(number) * self.fine, Fraction(_SMALL)))
+        return Fraction(round(size if number > 0 else -size))
+
+    def constant(self, terms: Linear) -> Fraction:
+        """The constant part of a sum, once its fluents are counted from their origins."""
+        return terms.get(None, Fraction(0)) + sum(w * self.origins.get(f, 0) for f, w in terms.items() if f)
+
+
+def with_whole_values(task: Task) -> Task:
+    """A ground task with its fluents counted in units so small that all amounts are whole, or nearly.
+
+    Fluents share a unit only if they are compared or added. No amount is rounded to nothing.
+    """
+    units = _units(task)
+
+    def unit_of(terms: Linear) -> _Unit:
+        return next((units[fluent] for fluent in terms if fluent), _Unit(Fraction(1), Fraction(_SMALL)))
 
     def condition(old: Condition) -> Condition:
         if isinstance(old, Compare):
-            weights = (w for side in (old.left, old.right) for fluent, w in _terms(side).items() if fluent)
-            factor = lcm(*(weight.denominator for weight in weights))
-            return Compare(old.operator, whole(old.left, factor), whole(old.right, factor))
+            sides: list[Linear] = [
+                {f: w for f, w in _terms(side).items() if f} for side in (old.left, old.right)
+            ]
+            factor = lcm(*(weight.denominator for side in sides for weight in side.values()))
+            left, right = ({f: weight * factor for f, weight in side.items()} for side in sides)
+            unit = unit_of(excess := _excess(old))
+            right[None] = unit.count(-unit.constant(excess) * factor)
+            return Compare(old.operator, sum_of(left), sum_of(right))
         return type(old)(tuple(map(condition, old.operands))) if isinstance(old, And | Or) else old
 
     def effect(old: Effect) -> Effect:
@@ -117,19 +139,75 @@ def with_whole_values(task: Task) -> Task:
             return old
         if change.operator.startswith("scale"):
             raise Unsuited("an effect scales a fluent")
-        return replace(old, change=replace(change, amount=whole(change.amount)))
+        unit, terms = units[change.fluent], _terms(change.amount)
+        if any(weight.denominator > 1 for fluent, weight in terms.items() if fluent):
+            raise Unsuited("an effect takes a fraction of a fluent")
+        amount = sum_of({**terms, None: unit.count(unit.constant(_change(change)))})
+        return replace(old, change=replace(change, amount=amount))
 
     def lowered(action: Action) -> Action:
         conditions = tuple(Timed(timed.moment, condition(timed.condition)) for timed in action.conditions)
         return replace(action, conditions=conditions, effects=tuple(map(effect, action.effects)))
 
-    values = {fluent: Fraction(round(value * scale)) for fluent, value in task.problem.values.items()}
-    return with_actions(task, map(lowered, actions)).with_problem(
+    values = {
+        f: units[f].count(value - units[f].origins.get(f, 0)) for f, value in task.problem.values.items()
+    }
+    return with_actions(task, map(lowered, task.domain.actions.values())).with_problem(
         values=values, goal=condition(task.problem.goal)
     )
 
 
-def _terms(quantity: Quantity) -> dict[Fluent | None, Fraction]:
+def _units(task: Task) -> dict[Fluent, _Unit]:
+    groups: dict[Fluent, list[Fluent]] = {fluent: [fluent] for fluent in task.problem.values}
+    sums = [terms for terms in _sums(task) if any(terms)]
+    for terms in sums:
+        first, *others = (groups.setdefault(fluent, [fluent]) for fluent in terms if fluent)
+        for other in others:
+            if groups[other[0]] is not first:
+                first += other
+                groups.update(dict.fromkeys(other, first))
+    own: dict[Fluent, list[Linear]] = {group[0]: [] for group in groups.values()}
+    for terms in sums:
+        own[groups[next(filter(None, terms))][0]].append(terms)
+    units = {
+        leader: _unit(each, {f: task.problem.values[f] for f in groups[leader] if f in task.problem.values})
+        for leader, each in own.items()
+    }
+    return {fluent: units[group[0]] for fluent, group in groups.items()}
+
+
+def _unit(sums: Sequence[Linear], values: Linear) -> _Unit:
+    """If one scale would round some number to nothing, count from the initial values, and small numbers finely."""
+    numbers = [*(terms.get(None, Fraction(0)) for terms in sums), *values.values()]
+    scale = _scale(numbers, MAX_UNITS)
+    if all(round(number * scale) for number in numbers if number):
+        return _Unit(scale)
+    numbers = list(map(_Unit(scale, origins=values).constant, sums))
+    scale = _scale(numbers, MAX_UNITS)
+    small = [number for number in numbers if number and abs(number) * scale < 1]
+    return _Unit(scale, Fraction(lcm(*(number.denominator for number in small))), values)
+
+
+def _sums(task: Task) -> Iterator[Linear]:
+    """Each comparison and each numeric effect as a sum, which has every fluent that it relates."""
+    actions = task.domain.actions.values()
+    parts = (p for e in (task.problem.goal, *(e for a in actions for e in a.expressions())) for p in walk(e))
+    yield from (_excess(part) for part in parts if isinstance(part, Compare))
+    yield from (_change(e.change) for a in actions for e in a.effects if isinstance(e.change, Update))
+
+
+def _excess(comparison: Compare) -> Linear:
+    return _terms(Arithmetic("-", (comparison.left, comparison.right)))
+
+
+def _change(update: Update) -> Linear:
+    """By how much the update moves its fluent, up or down."""
+    if update.operator == "assign":
+        return _terms(Arithmetic("-", (update.amount, update.fluent)))
+    return {update.fluent: Fraction(0), **_terms(update.amount)}
+
+
+def _terms(quantity: Quantity) -> Linear:
     if (terms := linear(quantity)) is None:
         raise Unsuited("a quantity is not linear")
     return terms
