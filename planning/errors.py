@@ -41,6 +41,10 @@ class OutOfTime(PlanmootError):
     """The time limit passed before there was an answer."""
 
 
+class Undecided(OutOfTime):
+    """A search ended with neither a yes nor a proof of no."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error that names the nearest valid spelling, or nothing.
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from planning.engines.lowering.rewriting import Unsuited
 from planning.engines.portfolio import Recipe
+from planning.engines.solvers import NoPlanShown
 from planning.engines.workers import lift_time_limit
 from planning.library.polish import polished
 from planning.model.expression import TRUE, Condition, conjunction
@@ -75,6 +76,8 @@ class Attempt:
             return Outcome(
                 Verdict.INVALID, plan, f"its plan is not valid. {check(self.task, plan).faults[0].message}"
             )
+        except NoPlanShown as error:
+            return Outcome(Verdict.NO_PLAN, cause=str(error))
         except Unsuited as error:
             return Outcome(Verdict.UNSUITED, cause=str(error))
         except Exception as error:  # Engines raise all sorts.

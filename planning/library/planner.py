@@ -4,7 +4,6 @@ import logging
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
-from time import monotonic
 from typing import Self
 
 from planning.engines.portfolio import portfolio
@@ -16,10 +15,11 @@ from planning.library.library import Interrupted, Library
 from planning.library.roster import Roster
 from planning.library.search import search
 from planning.library.shelf import Shelf
+from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.reachability import reachable, unsolvable
+from planning.reachability import unsolvable
 
 logger = logging.getLogger(__name__)
 
@@ -70,24 +70,25 @@ class Planner:
             raise UsageError(f"A library cannot hold {k} plans.")
         if k == 0:
             return Library(stopped="enough")
-        began, seeds = monotonic(), tuple(seeds)
+        limit, seeds = TimeLimit(time_limit, SEARCH), tuple(seeds)
         shelf = Shelf(task, tuple(values) or (task.default_value,))
         recipes = self._recipes or portfolio()
         patience = inf if patience is None else patience
         allowed = min(time_limit, patience)
         engines = sorted({recipe.engine for recipe in recipes})
         request = (k, shelf.values, engines, self._seed, patience < inf, [plan.steps for plan in seeds])
-        entry = entry_for(task, *request) if self._cache else None
-        if entry and (known := recall(entry, task, allowed)) is not None:
-            return known
         try:
-            shelf.sow(seeds)
-            reachable(task, began + time_limit)
-            if not shelf and (proof := unsolvable(task)):
-                return Library(unsolvable=proof)
-            agenda = Agenda(shelf, k, recipes, self._seed, hurried=patience < inf)
-            stopped = search(agenda, self._workers, began + time_limit, began + patience, progress)
+            with limit:
+                entry = entry_for(task, *request) if self._cache else None
+                if entry and (known := recall(entry, task, allowed)) is not None:
+                    return known
+                shelf.sow(seeds)
+                if not shelf and (proof := unsolvable(task)):
+                    return Library(unsolvable=proof)
+                agenda = Agenda(shelf, k, recipes, self._seed, hurried=patience < inf)
+                stopped = search(agenda, self._workers, limit, patience, progress)
         except OutOfTime:
+            self.close()
             return shelf.library(k, "time-limit")
         except KeyboardInterrupt:
             self.close()

@@ -10,6 +10,7 @@ from planning.engines.workers import Ended, Workers, slots
 from planning.library.agenda import Agenda, Ticket
 from planning.library.attempt import Attempt, Outcome, Verdict
 from planning.library.library import Stopped
+from planning.limits import TimeLimit
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ _STALL = 10
 
 
 def search(
-    agenda: Agenda, workers: Workers, deadline: float, patience: float, progress: Callable[[int], object]
+    agenda: Agenda, workers: Workers, limit: TimeLimit, patience: float, progress: Callable[[int], object]
 ) -> Stopped:
     """Fill the agenda's shelf. Once attempts have used `patience` seconds of processor, one plan will do.
 
@@ -31,7 +32,7 @@ def search(
     try:
         while not agenda.spent:
             progress(min(len(shelf), agenda.k))
-            left = deadline - monotonic()
+            left = limit.left
             if left <= 0 or (shelf and patience <= 0):
                 return "time-limit"
             began = process_time()

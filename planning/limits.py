@@ -1,0 +1,147 @@
+"""The one mechanism that holds work to a time limit.
+
+A watchdog thread raises an exception in the thread that overruns, as Ctrl-C would. So no loop has to look at the
+clock, and the code of a plug-in is held to the limit too. Work that can end well by itself, such as a search,
+reads `left` and ends before it is stopped.
+"""
+
+import ctypes
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import isnan
+from time import monotonic
+from types import FrameType, TracebackType
+from typing import Self
+
+from planning.errors import OutOfTime, UsageError
+
+SEARCH, ANSWER, COMMAND = 0.1, 0.4, 0.75
+"""Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the command.
+So each has a moment left to report what it has."""
+
+_LEAST_OVERRUN, _OVERRUN_SHARE = 2.0, 0.1
+_POLL, _REPEAT = 0.02, 0.25
+
+_in_force: ContextVar[tuple["TimeLimit", ...]] = ContextVar("limits", default=())
+
+
+class Interruption(BaseException):
+    """Raised in work that overruns. It is not an `Exception`, so that no handler of errors can swallow it."""
+
+
+class TimeLimit:
+    """A limit that runs from now. Its `with` block is stopped if it overruns, and then raises `OutOfTime`.
+
+    The allowed overrun is two seconds or a tenth of the limit, whichever is more. `grace` is the share of it that
+    this block may use. Limits may be nested, and work in any thread.
+
+    >>> with TimeLimit(0.01, message="Too slow."):
+    ...     while True:
+    ...         pass
+    Traceback (most recent call last):
+    planning.errors.OutOfTime: Too slow.
+    """
+
+    def __init__(
+        self,
+        seconds: float,
+        grace: float = 0,
+        message: str = "The time limit passed before there was an answer.",
+    ) -> None:
+        if isnan(seconds):
+            raise UsageError("A time limit is a number of seconds, and nan is not a number.")
+        self._end, self._message = monotonic() + seconds, message
+        self._grace = grace and grace * max(_LEAST_OVERRUN, _OVERRUN_SHARE * seconds)
+        self._paused = False
+        self._raised: type[Interruption] | None = None
+
+    @property
+    def left(self) -> float:
+        """The seconds until the limit, or 0 once it has passed."""
+        return max(self._end - monotonic(), 0)
+
+    def __enter__(self) -> Self:
+        self._thread, self._opener = threading.get_ident(), sys._getframe(1)
+        self._finished = threading.Event()
+        self._watchdog = threading.Thread(target=self._watch, name="time limit", daemon=True)
+        self._watchdog.start()
+        self._outer = _in_force.set((*_in_force.get(), self))
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._finished.set()
+        _in_force.reset(self._outer)
+        self._watchdog.join()
+        del self._opener
+        # Compiled code that is interrupted may raise an error of its own in place of ours.
+        foreign = kind and not issubclass(kind, Interruption | KeyboardInterrupt | SystemExit)
+        if self._raised and (kind is self._raised or foreign):
+            raise OutOfTime(self._message) from None
+
+    def _watch(self) -> None:
+        """Interrupt the work when it overruns, and again for as long as it goes on."""
+        pause = 0.0
+        while not self._finished.wait(pause):
+            spare = self._end + self._grace - monotonic()
+            if spare > 0 or self._paused or not self._can_interrupt():
+                pause = min(max(spare, _POLL), threading.TIMEOUT_MAX)
+            else:
+                self._interrupt()
+                pause = _REPEAT
+
+    def _can_interrupt(self) -> bool:
+        """Not during an import, which would leave a package half loaded, and not in this module's own code."""
+        frame: FrameType | None = sys._current_frames().get(self._thread)
+        while frame and frame is not self._opener:
+            if (
+                frame.f_code.co_filename.startswith("<frozen importlib")
+                or frame.f_code.co_filename == __file__
+            ):
+                return False
+            frame = frame.f_back
+        return not self._finished.is_set()
+
+    def _interrupt(self) -> None:
+        self._raised = self._raised or type(
+            "Interruption", (Interruption,), {}
+        )  # Tells it from an outer limit's.
+        _raise_in(self._thread, self._raised)
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """Stop the clock of every limit in force, as while a person thinks or another machine does."""
+    limits, since = [limit for limit in _in_force.get() if not limit._paused], monotonic()
+    try:
+        for limit in limits:
+            limit._paused = True
+        yield
+    finally:
+        for limit in limits:
+            limit._end += monotonic() - since
+            limit._paused = False
+
+
+def interrupt_waits_too() -> None:
+    """Let a limit also stop the main thread while it sleeps or waits for input.
+
+    This takes over SIGALRM, so it is for a whole program to call, and not for a library.
+    """
+    if hasattr(signal, "SIGALRM"):
+        signal.signal(signal.SIGALRM, _wake)
+
+
+def _wake(number: int, frame: FrameType | None) -> None:
+    """Any Python code that the thread runs raises the exception that waits for it."""
+
+
+def _raise_in(thread: int, exception: type[BaseException]) -> None:
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(exception))
+    if hasattr(signal, "SIGALRM") and signal.getsignal(signal.SIGALRM) is _wake:
+        signal.pthread_kill(thread, signal.SIGALRM)
