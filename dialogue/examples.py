@@ -5,6 +5,7 @@ from pathlib import Path
 
 from planning.errors import UsageError, suggestion
 from planning.files import PathLike, read_text, write_text
+from planning.outputs import check_file
 
 _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
@@ -31,8 +32,7 @@ def copy_example(name: str, folder: PathLike) -> Path:
         texts |= {Path(folder, domain): read_text(_ROOT / domain) for domain in _DOMAIN.findall(text)}
         texts[Path(folder, place)] = _DOMAIN.sub("../" * (len(place.parts) - 1) + r"\1", text)
     for path, text in texts.items():
-        if path.exists() and read_text(path) != text:
-            raise UsageError(f"{path} is there already, and differs from the example. Choose another folder.")
+        check_file(path, re.escape(text) + r"\Z")
     for path, text in texts.items():
         write_text(path, text)
     return Path(folder, "scenario.toml")

@@ -1,6 +1,6 @@
 """Planting errors in a true model, so that agents have something to disagree about."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, zip_longest
@@ -16,16 +16,18 @@ from dialogue.scenario.model import Firmness, Scenario
 from dialogue.scenario.reader import FORMAT, scenario_of
 from dialogue.wire import number_text
 from planning.errors import UsageError
-from planning.files import PathLike, write_text
+from planning.files import PathLike
 from planning.model.domain import Action
 from planning.model.expression import Atom, Fluent, Number, reads
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.pddl.writer import domain_text, problem_text
+from planning.outputs import OutputFolder, has_signature
+from planning.pddl.writer import domain_text, is_written_model, problem_text
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links, rests_on
 
+_MAIN, _KNOWN = "scenario.toml", "known.plan"
 MAX_AGENTS = 100
 ERRORS = 3
 """How many errors each agent gets, unless asked for another number."""
@@ -52,7 +54,7 @@ def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int 
     planted = _chosen(run, Random(seed), agents * errors)
     if not planted:
         raise UsageError("The plan rests on nothing that an agent could be wrong about.")
-    shares = {f"agent{n + 1}": planted[n::agents] for n in range(agents)}
+    shares = {name: planted[n::agents] for n, name in enumerate(_names(agents))}
     models = dict.fromkeys(shares, task)
     for name, share in shares.items():
         for error in share:
@@ -136,17 +138,46 @@ def _redefining(action: Action) -> Error:
     return Error(action.name, lambda task: defining(task, [action]))
 
 
-def write_scenario(scenario: Scenario, folder: PathLike) -> Path:
-    """Write a scenario that `perturb` made, with each agent's model, and return its main file."""
-    tables = {}
+def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = None) -> Path:
+    """Write a scenario that `perturb` made, with each agent's model and any `known` plan. Returns its main file.
+
+    Only an earlier such scenario is replaced. If any other file is in the way, nothing is written.
+    """
+    texts, tables = {} if known is None else {_KNOWN: str(known)}, {}
     for name, party in scenario.parties.items():
-        write_text(Path(folder, name, "domain.pddl"), domain_text(party.task))
-        write_text(Path(folder, name, "problem.pddl"), problem_text(party.task))
+        domain, problem = _model_files([name])
+        texts |= {domain: domain_text(party.task), problem: problem_text(party.task)}
         tables[name] = {
-            "domain": f"{name}/domain.pddl",
-            "problem": f"{name}/problem.pddl",
+            "domain": domain,
+            "problem": problem,
             "prefers": [value.name for value in party.prefers],
             "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
         }
-    write_text(main := Path(folder, "scenario.toml"), tomli_w.dumps({"format": FORMAT, "agents": tables}))
-    return main
+    _folder(folder).write(texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})})
+    return Path(folder, _MAIN)
+
+
+def check_scenario_folder(folder: PathLike, agents: int) -> None:
+    """Raise `InputError` unless a scenario of so many agents, and its known plan, may be written here."""
+    _folder(folder).check([_MAIN, _KNOWN, *_model_files(_names(min(agents, MAX_AGENTS)))])
+
+
+def _names(agents: int) -> list[str]:
+    return [f"agent{number}" for number in range(1, agents + 1)]
+
+
+def _model_files(agents: Iterable[str]) -> list[str]:
+    return [f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl")]
+
+
+def _folder(path: PathLike) -> OutputFolder:
+    return OutputFolder(Path(path), "scenario", _perturbed_files)
+
+
+def _perturbed_files(folder: Path) -> list[str]:
+    """The files of a scenario that has only the tables and keys that `write_scenario` gives it, and no comment."""
+    key = r"(domain|problem|prefers|beliefs|about|level) = [^\n]*"
+    line = rf"(\[+agents\.agent\d+(\.beliefs)?\]+|{key}|    [^\n]*|\]|)\n"
+    if not has_signature(folder / _MAIN, rf"(?!.*#)format = 1\n\n\[agents\.agent1\]\n({line})*\Z"):
+        return []
+    return [_MAIN, _KNOWN, *_model_files(a for a in _names(MAX_AGENTS) if is_written_model(folder / a))]

@@ -1,28 +1,60 @@
 """The folder of results that `--out` writes."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from dialogue.outcome import Outcome
-from dialogue.protocol.record import write_record
-from dialogue.report.page import write_report
-from planning.files import PathLike, write_text
-from planning.pddl.writer import domain_text, problem_text
+from dialogue.protocol.record import record_text
+from dialogue.report.page import report
+from dialogue.report.render import PAGE_SIGNATURE
+from planning.files import PathLike
+from planning.limits import paused
+from planning.outputs import OutputFolder, check_file, json_object, write_file
+from planning.pddl.writer import domain_text, is_written_model, problem_text
 
 if TYPE_CHECKING:
     from dialogue.negotiation.deals.outcome import Deal
     from dialogue.negotiation.outcome import NegotiationOutcome
 
+_RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
+
 
 def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLike) -> None:
-    """Write the record and its report, and for any validator each agent's final model and the agreed plan."""
-    write_record(Path(folder, "dialogue.json"), outcome.record, outcome.as_json())
+    """Write the record and its report, and for any validator each agent's final model and the agreed plan.
+
+    Only earlier results are replaced. If any other file is in the way, nothing is written.
+    """
+    texts: dict[str, str | None] = {_RECORD: record_text(outcome.record, outcome.as_json())}
     for agent, task in getattr(outcome, "models", {}).items():  # Formulas have neither model nor plan.
-        own, plan = Path(folder, agent), cast("Outcome | Deal", outcome).plan_for(agent)
-        write_text(own / "domain.pddl", domain_text(task))
-        write_text(own / "problem.pddl", problem_text(task))
-        if plan is None:
-            (own / "agreed.plan").unlink(missing_ok=True)  # An earlier run's plan would pass for this one's.
-        else:
-            write_text(own / "agreed.plan", str(plan))
-    write_report(outcome.record, Path(folder, "report.html"))
+        plan = cast("Outcome | Deal", outcome).plan_for(agent)
+        texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = domain_text(task), problem_text(task)
+        texts[f"{agent}/{_PLAN}"] = (
+            None if plan is None else str(plan)
+        )  # An old plan would pass for this run's.
+    page = report(outcome.record)
+    check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
+    with paused():
+        _folder(folder).write(texts)
+        write_file(Path(folder, _REPORT), page, PAGE_SIGNATURE)
+
+
+def check_outcome_folder(folder: PathLike, agents: Iterable[str]) -> None:
+    """Raise `InputError` unless the outcome of a dialogue, with the models of these agents, may be written here."""
+    own = (f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl", _PLAN))
+    _folder(folder).check([_RECORD, *own])
+    check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
+
+
+def _folder(path: PathLike) -> OutputFolder:
+    return OutputFolder(Path(path), "dialogue", _recorded_files)
+
+
+def _recorded_files(folder: Path) -> list[str]:
+    """The record, and the files of those of its agents whose models are laid out as planmoot writes them."""
+    match json_object(folder / _RECORD):
+        case {"format": 1, "agreed": agreed, "context": {"agents": list(agents)}}:
+            written = [agent for agent in map(str, agents) if is_written_model(folder / agent)]
+            names = ["domain.pddl", "problem.pddl", *[_PLAN] * bool(agreed)]
+            return [_RECORD, *(f"{agent}/{name}" for agent in written for name in names)]
+    return []

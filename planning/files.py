@@ -1,6 +1,9 @@
 """Reading and writing text files."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,12 +13,35 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_FILE_SIZE = 64_000_000
 
+_inputs: ContextVar[set[tuple[int, int]] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Until the block ends, each file that is read counts as an input, which no output may replace."""
+    outer = _inputs.set(set(_inputs.get() or ()))
+    try:
+        yield
+    finally:
+        _inputs.reset(outer)
+
+
+def is_input(path: Path) -> bool:
+    """Whether this file has been read, under any name, within `protecting_inputs`."""
+    return path.exists() and _identity(path.stat()) in (_inputs.get() or ())
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
+
 
 def read_text(path: PathLike) -> str:
     """The text of a UTF-8 file. Other bytes become U+FFFD, which does no harm in a comment."""
     try:
         with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MAX_FILE_SIZE + 1)
+            if (inputs := _inputs.get()) is not None:
+                inputs.add(_identity(os.fstat(file.fileno())))
     except (OSError, ValueError) as error:
         raise InputError(Place(str(path)), f"cannot read this file: {_reason(error)}.") from None
     if len(text) > MAX_FILE_SIZE:
@@ -26,8 +52,11 @@ def read_text(path: PathLike) -> str:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Write a file whole or not at all, making its folder if need be."""
-    target = Path(path)
+    """Write a file whole or not at all, making its folder if need be. A link is followed.
+
+    This replaces whatever is there. Files for the user go through `planning.outputs`.
+    """
+    target = Path(os.path.realpath(path))
     draft = target.parent / f".{target.name}.{os.urandom(4).hex()}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

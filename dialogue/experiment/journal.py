@@ -10,8 +10,30 @@ from filelock import FileLock, Timeout
 from dialogue.experiment.rows import HEADER, Cell, Row, read_rows, row_text
 from planning.errors import InputError, Place, UsageError
 from planning.files import read_text, write_text
+from planning.outputs import OutputFolder, check_file, has_signature
 
 FORMAT = 1
+
+SUMMARIES = {
+    "summary.json": r'\{\s*"format": 1,\s*"runs": \d+,\s*"failed"',
+    "summary.txt": r"(.*\n)?rules +strategy +runs +failed +agreed",
+    "questions.svg": ".*Matplotlib",
+    "distribution.svg": ".*Matplotlib",
+}
+"""The files that are made anew from the rows, each with its signature."""
+
+_RUNS = '"?' + '"?,"?'.join(Row._fields)
+_INPUTS = r'\{\s*"format": \d+,\s*"inputs": \{'
+
+
+def summary_folder(folder: Path) -> OutputFolder:
+    return OutputFolder(folder, "experiment", _summary_files)
+
+
+def _summary_files(folder: Path) -> list[str]:
+    if not has_signature(folder / "inputs.json", _INPUTS):
+        return []
+    return [name for name, signature in SUMMARIES.items() if has_signature(folder / name, signature)]
 
 
 class Journal:
@@ -39,6 +61,9 @@ def journal_in(
 ) -> Iterator[Journal]:
     """The folder's journal, for this process alone. `inputs` has a fingerprint of all that a row depends on."""
     runs, manifest = folder / "runs.csv", folder / "inputs.json"
+    check_file(runs, _RUNS)
+    check_file(manifest, _INPUTS)
+    summary_folder(folder).check(SUMMARIES)
     try:
         with FileLock(folder / ".lock", blocking=False):
             journal = Journal(runs, read_rows(runs) if runs.exists() and not overwrite else ())

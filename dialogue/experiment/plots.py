@@ -1,6 +1,6 @@
 """The plots of an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from io import StringIO
 
 from matplotlib import rc_context
@@ -9,11 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, ScalarFormatter
 
 from dialogue.experiment.results import Group, Results
-from planning.files import write_text
 
 
-def draw(results: Results) -> None:
-    """Write questions.svg and distribution.svg in the folder of the results."""
+def draw(results: Results) -> Iterator[tuple[str, str]]:
+    """The name and the text of questions.svg and distribution.svg."""
     groups = [group for group in results.groups if group.rows]
     for name, plot, height in (
         ("questions.svg", _means, 1.6 + 0.4 * min(len(groups), 100)),
@@ -24,7 +23,7 @@ def draw(results: Results) -> None:
             if groups:
                 plot(figure.subplots(), groups)
             figure.savefig(picture := StringIO(), format="svg", metadata={"Date": None})
-        write_text(results.folder / name, picture.getvalue())
+        yield name, picture.getvalue()
 
 
 def _means(axes: Axes, groups: Sequence[Group]) -> None:

@@ -11,14 +11,14 @@ from typing import Any
 from dialogue.experiment import jobs as work
 from dialogue.experiment.cluster import on_cluster
 from dialogue.experiment.grid import Perturbed, Source, read_grid
-from dialogue.experiment.journal import journal_in
+from dialogue.experiment.journal import journal_in, summary_folder
 from dialogue.experiment.pool import in_parallel
 from dialogue.experiment.results import Results
 from dialogue.experiment.rows import Cell, Row
 from dialogue.plugins import plugged_in, read_plugins
 from dialogue.scenario.model import Party
 from planning.errors import UsageError
-from planning.files import PathLike, write_text
+from planning.files import PathLike, protecting_inputs, write_text
 from planning.model.task import Task
 from planning.pddl.plans import read_plan
 from planning.pddl.writer import domain_text, problem_text
@@ -26,6 +26,7 @@ from planning.pddl.writer import domain_text, problem_text
 Spread = Callable[..., Iterator[tuple[Any, Any]]]
 
 
+@protecting_inputs()
 def run_experiment(
     path: PathLike,
     out: PathLike | None = None,
@@ -66,12 +67,15 @@ def run_experiment(
         journal.rewrite(grid.cells)
         perturbed = frozenset(name for name, source in grid.sources.items() if isinstance(source, Perturbed))
         results = Results(folder, [journal.rows[cell] for cell in grid.cells], perturbed, grid.published)
-        write_text(folder / "summary.json", json.dumps(results.as_json(), indent=1) + "\n")
-        write_text(folder / "summary.txt", f"{results}\n")
+        texts = {
+            "summary.json": json.dumps(results.as_json(), indent=1) + "\n",
+            "summary.txt": f"{results}\n",
+        }
         if plots:
             from dialogue.experiment.plots import draw  # Matplotlib takes a second to import.
 
-            draw(results)
+            texts.update(draw(results))
+        summary_folder(folder).write(texts)
     return results
 
 
@@ -147,7 +151,8 @@ def _side(party: Party) -> list[object]:
 
 
 def _text(task: Task) -> str:
-    return f"{domain_text(task)}{problem_text(task)}{[(norm.name, str(norm)) for norm in task.norms]}"
+    domain = domain_text(task).replace(" :action-costs", " :fluents", 1)  # As the first release wrote it.
+    return f"{domain}{problem_text(task)}{[(norm.name, str(norm)) for norm in task.norms]}"
 
 
 def _mark(content: object) -> str:

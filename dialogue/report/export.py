@@ -6,6 +6,7 @@ from textwrap import wrap
 from typing import Any
 
 from dialogue.protocol.record import Record
+from dialogue.protocol.transcript import transcript
 from dialogue.report.graph import Framework
 from dialogue.report.render import fit
 from dialogue.report.stories import argument_graph
@@ -13,9 +14,19 @@ from planning.errors import UsageError
 
 _FILLS = {"in": "#d9f2e3", "out": "#f1f1f1", "undecided": "#fdf0cf"}
 
+SIGNATURE = "|".join(
+    [
+        r'\{\s+("AIF": \{\s+)?"nodes": \[.*"type": "L",\s+"move": 1,',
+        r"(arg\(m\d+\)\.\n)+(att\(m\d+,m\d+\)\.\n)*\Z",
+        r"p af \d+\n(\d+ \d+\n)*\Z",
+        r'digraph dialogue \{\n  rankdir=RL;\n  node \[shape=box, style="rounded,filled"',
+    ]
+)
+"""How an earlier export, in any format, is told from a file of the user's."""
+
 
 def export(record: Record, format: str) -> str:
-    """The record as `aif`, `apx`, `i23` or `dot`. Raises `Refusal` if it breaks its protocol."""
+    """The record as `aif`, `xaif`, `apx`, `i23` or `dot`. Raises `Refusal` if it breaks its protocol."""
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}.")
     return FORMATS[format](argument_graph(record), record)
@@ -70,6 +81,15 @@ class _Aif:
 
 
 def _aif(graph: Framework, record: Record) -> str:
+    return json.dumps(_aif_data(graph, record), indent=1) + "\n"
+
+
+def _xaif(graph: Framework, record: Record) -> str:
+    """xAIF has the graph under the key `AIF`, and beside it the text that the graph is about."""
+    return json.dumps({"AIF": _aif_data(graph, record), "text": transcript(record)}, indent=1) + "\n"
+
+
+def _aif_data(graph: Framework, record: Record) -> dict[str, Any]:
     """Each move is an L-node, tied to what it says by a YA-node, and to the move before by a TA-node."""
     aif, people = _Aif(), {agent: str(n) for n, agent in enumerate(record.context.agents, 1)}
     said: dict[int, str] = {}
@@ -90,8 +110,13 @@ def _aif(graph: Framework, record: Record) -> str:
     for attacker, target in sorted(graph.attacks):
         aif.node("CA", "Default Conflict", said[attacker], to=said[target])
     participants = [{"participantID": n, "firstname": agent, "surname": ""} for agent, n in people.items()]
-    data = {"nodes": aif.nodes, "edges": aif.edges, "locutions": locutions, "participants": participants}
-    return json.dumps(data, indent=1) + "\n"
+    return {"nodes": aif.nodes, "edges": aif.edges, "locutions": locutions, "participants": participants}
 
 
-FORMATS: dict[str, Callable[[Framework, Record], str]] = {"aif": _aif, "apx": _apx, "i23": _i23, "dot": _dot}
+FORMATS: dict[str, Callable[[Framework, Record], str]] = {
+    "aif": _aif,
+    "xaif": _xaif,
+    "apx": _apx,
+    "i23": _i23,
+    "dot": _dot,
+}

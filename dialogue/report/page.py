@@ -6,11 +6,12 @@ from dialogue.protocol.record import Record
 from dialogue.registry import QUESTIONS
 from dialogue.report.chart import Drawing, number
 from dialogue.report.graph import Forest
-from dialogue.report.render import render
+from dialogue.report.render import PAGE_SIGNATURE, render
 from dialogue.report.stories import argument_graph, story_of
 from dialogue.report.story import Story
-from planning.files import PathLike, write_text
+from planning.files import PathLike
 from planning.model.plan import Plan
+from planning.outputs import write_file
 
 
 def report(record: Record) -> str:
@@ -34,7 +35,7 @@ def report(record: Record) -> str:
 
 def write_report(record: Record, path: PathLike) -> None:
     """Write the record as one HTML page. Raises `Refusal` if the record breaks its protocol."""
-    write_text(path, report(record))
+    write_file(path, report(record), PAGE_SIGNATURE)
 
 
 def _script_data(story: Story) -> dict[str, Any]:

@@ -13,13 +13,17 @@ from markupsafe import Markup
 from dialogue.report import chart
 from dialogue.report.chart import Drawing
 from planning.errors import UsageError
-from planning.files import PathLike, write_text
+from planning.files import PathLike
 from planning.model.plan import Plan
+from planning.outputs import check_file, write_file
 from planning.timing import Schedule
 
 _ASSETS = Path(__file__).with_name("templates")
-_UNFIT = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_UNFIT = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 """What XML or UTF-8 cannot hold, and what would reverse the text around it."""
+
+PAGE_SIGNATURE = r'<!doctype html>.*<nav aria-label="Sections">\s*<b>planmoot</b>'
+_CHART_SIGNATURE = PAGE_SIGNATURE + r'|\s*<svg xmlns="http://www.w3.org/2000/svg" class="gantt"'
 
 
 def fit(text: str) -> str:
@@ -42,7 +46,12 @@ def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
         chart.schedule_chart(title, plan) if isinstance(plan, Schedule) else chart.chart_of(title, plan, {})
         for title, plan in plans.items()
     ]
-    write_text(path, render(f"charts{suffix}", drawings=Drawing.of(charts)))
+    write_file(path, render(f"charts{suffix}", drawings=Drawing.of(charts)), _CHART_SIGNATURE)
+
+
+def check_chart_file(path: PathLike) -> None:
+    """Raise `InputError` unless a chart may be written here."""
+    check_file(path, _CHART_SIGNATURE)
 
 
 @cache

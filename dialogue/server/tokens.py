@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
+from planning.outputs import check_file
 
 _TOKEN = re.compile(r"[0-9a-f]{16}\.[0-9a-f]{64}")
 
@@ -44,6 +45,11 @@ def read_token(path: PathLike) -> str:
     if not _TOKEN.fullmatch(token):
         raise InputError(Place(str(path)), "this is not a token, as planmoot serve writes them.")
     return token
+
+
+def check_token_file(path: Path) -> None:
+    """Raise `InputError` if a token written here would replace anything but an earlier token."""
+    check_file(path, _TOKEN.pattern + r"\s*\Z")
 
 
 def write_token(path: Path, token: str) -> None:

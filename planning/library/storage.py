@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, read_text, write_text
+from planning.files import PathLike, read_text
 from planning.library.library import Library, Stopped
+from planning.outputs import OutputFolder, json_object
 from planning.pddl.plans import read_plan
 
 FORMAT = 1
@@ -14,26 +15,37 @@ INDEX = "index.json"
 
 
 def write_library(library: Library, folder: PathLike) -> None:
-    """Write `plan-1.plan`, `plan-2.plan` and so on, then the index. An earlier library there is replaced."""
-    index, earlier = Path(folder, INDEX), files_of_library(folder)
-    entries = [{"file": f"plan-{n}.plan", "engine": engine} for n, engine in enumerate(library.engines, 1)]
-    for entry, plan in zip(entries, library, strict=True):
-        write_text(Path(folder, entry["file"]), str(plan))
+    """Write `plan-1.plan`, `plan-2.plan` and so on, then the index. Only an earlier library there is replaced."""
+    names = _plan_files(len(library))
     content = {
         "format": FORMAT,
-        "plans": entries,
+        "plans": [{"file": name, "engine": by} for name, by in zip(names, library.engines, strict=True)],
         "stopped": library.stopped,
         "unsolvable": library.unsolvable,
     }
-    write_text(index, json.dumps(content, indent=2) + "\n")
-    for name in {f"plan-{n}.plan" for n in range(len(library) + 1, len(earlier) + 1)}.intersection(earlier):
-        Path(folder, name).unlink(missing_ok=True)
+    texts = dict(zip(names, map(str, library), strict=True)) | {INDEX: json.dumps(content, indent=2) + "\n"}
+    _folder(folder).write(texts, stale="plan-*.plan")
 
 
-def files_of_library(folder: PathLike) -> list[str]:
-    """The plan files that the folder's index lists, if it has one. An `index.json` of another kind is an error."""
-    index = Path(folder, INDEX)
-    return [entry["file"] for entry in _entries(index)[0]] if index.exists() else []
+def check_library_folder(folder: PathLike, k: int) -> None:
+    """Raise `InputError` unless a library of up to `k` plans may be written here."""
+    _folder(folder).check([INDEX, *_plan_files(k)])
+
+
+def _plan_files(count: int) -> list[str]:
+    return [f"plan-{number}.plan" for number in range(1, count + 1)]
+
+
+def _folder(path: PathLike) -> OutputFolder:
+    return OutputFolder(Path(path), "library", _indexed_files)
+
+
+def _indexed_files(folder: Path) -> list[str]:
+    """An index that a person wrote lacks the keys that only a search can fill."""
+    match json_object(folder / INDEX):
+        case {"format": 1, "plans": list(entries), "stopped": _, "unsolvable": _}:
+            return [INDEX, *(str(entry.get("file")) for entry in entries if isinstance(entry, dict))]
+    return []
 
 
 def read_library(path: PathLike) -> Library:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dialogue import Record, export
-from dialogue.protocol.record import write_record
+from dialogue.protocol.record import record_text
 from dialogue.protocol.referee import Refusal
 from dialogue.report.stories import argument_graph
 from tests.dialogue.records import MARKUP, bakery, marked_up, of_protocol, whimsical
@@ -13,7 +13,7 @@ from tests.support import SAMPLES, run
 
 solver = pytest.importorskip("pygarg.dung.solver")
 
-FORMATS = ["aif", "apx", "i23", "dot"]
+FORMATS = ["aif", "xaif", "apx", "i23", "dot"]
 
 
 @pytest.fixture(params=["fair", "classic", "team", "deals", "performatives", "markup"])
@@ -88,11 +88,11 @@ def test_arguebuf_reads_the_arguments_in_the_aif(record):
     assert conflicts == [[graph.arguments[n].text[:20] for n in pair] for pair in sorted(graph.attacks)]
 
 
-def test_xaif_reads_who_said_what_in_the_aif():
+def test_xaif_reads_who_said_what_in_the_xaif():
     from xaif import AIF
 
     record = marked_up()
-    aif = AIF({"AIF": json.loads(export(record, "aif"))})
+    aif = AIF(json.loads(export(record, "xaif")))
     nodes, said = {node["nodeID"]: node for node in aif.nodes}, [entry["nodeID"] for entry in aif.locutions]
     assert [aif.get_speaker(node)[0].strip() for node in said] == [move.speaker for move in record.moves]
     for node, move in zip(said, record.moves, strict=True):
@@ -127,5 +127,5 @@ def test_the_api_refuses_such_a_record_too():
 
 @pytest.mark.parametrize("command", [["report"], ["export", "--format", "aif"]])
 def test_the_record_is_never_written_over(command, tmp_path):
-    write_record(file := tmp_path / "talk.json", bakery().record)
-    assert "is the record itself" in run(*command, file, "--out", file).stderr
+    (file := tmp_path / "talk.json").write_text(record_text(bakery().record))
+    assert "this is an input" in run(*command, file, "--out", file).stderr

@@ -3,7 +3,9 @@
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -113,3 +115,28 @@ def test_a_bad_memory_gets_status_2_and_is_left_as_it_is(tmp_path, old, new, mes
 def test_a_memory_and_the_strategy_need_each_other(tmp_path):
     assert "acts as decisive" in run("argue", ALIGNED, "--strategy", "learned").stderr
     assert "is for --strategy learned" in run("argue", ALIGNED, "--memory", tmp_path / "m.json").stderr
+
+
+def test_runs_that_share_a_file_keep_each_others_lessons(tmp_path):
+    file, worlds = tmp_path / "memory.json", [read_scenario(DIFFERING), scenario(1)]
+    memories = [read_memory(file) for _ in worlds]
+    for world, memory in zip(worlds, memories, strict=True):
+        argue(world, strategy="learned", memory=memory)
+    for memory in [*memories, *memories]:  # Writing again adds nothing twice.
+        write_memory(file, memory)
+    assert read_memory(file) == trained(*worlds)
+
+
+def test_many_runs_at_once_are_all_counted(tmp_path):
+    file, world = tmp_path / "memory.json", read_scenario(ALIGNED)
+    memories = [read_memory(file) for _ in range(6)]
+    for memory in memories:
+        argue(world, strategy="learned", memory=memory)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(partial(write_memory, file), memories))
+
+    def counters(memory):
+        return [frame.counters for frame in memory.of(world.agents[0]).repository.frames]
+
+    assert counters(read_memory(file)) == [tuple(6 * n for n in once) for once in counters(trained(world))]
+    assert any(map(any, counters(trained(world))))

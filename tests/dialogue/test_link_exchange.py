@@ -18,7 +18,7 @@ from dialogue.learning.links.regimes import CLAIMS, REGIMES, About
 from dialogue.learning.links.society import Society
 from dialogue.learning.links.study import CONDITIONS, Finding, learn
 from dialogue.learning.links.web import CHOICES, ONWARD, Link, Utility, Web, draw
-from dialogue.protocol.record import Record, read_record, write_record
+from dialogue.protocol.record import Record, read_record, record_text
 from dialogue.protocol.referee import Context, Move, Refusal
 from dialogue.wire import to_json
 from tests.support import run
@@ -130,7 +130,7 @@ def test_a_run_uses_every_frame_keeps_its_word_and_can_be_replayed(regime, tmp_p
         assert all(sites.web.links[a].get(b) == r for (a, b), (until, r) in agreed.items() if now < until)
     assert {tuple(p.performative for p in f.trajectory) for f in REGIMES[regime].frames} <= kinds.keys()
     for record in kinds.values():
-        write_record(tmp_path / "encounter.json", record)
+        (tmp_path / "encounter.json").write_text(record_text(record))
         assert read_record(tmp_path / "encounter.json").moves == record.moves
 
 

@@ -36,7 +36,11 @@ def test_a_smaller_library_replaces_the_old_one_and_spares_other_files(tmp_path)
     write_library(LIBRARY, tmp_path)
     (tmp_path / "plan-3.plan").write_text("; mine")
     write_library(Library(PLANS[1:], ("aries",)), tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["index.json", "plan-1.plan", "plan-3.plan"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [
+        "index.json",
+        "plan-1.plan",
+        "plan-3.plan",
+    ]
     assert stops(read_library(tmp_path)) == [2]
 
 
@@ -52,9 +56,10 @@ def test_a_smaller_library_replaces_the_old_one_and_spares_other_files(tmp_path)
 )
 def test_a_bad_index_is_refused_and_never_overwritten(tmp_path, text, words):
     (tmp_path / "index.json").write_text(text)
-    for use in (read_library, lambda folder: write_library(LIBRARY, folder)):
-        with pytest.raises(InputError, match=words):
-            use(tmp_path)
+    with pytest.raises(InputError, match=words):
+        read_library(tmp_path)
+    with pytest.raises(InputError, match="would replace this file"):
+        write_library(LIBRARY, tmp_path)
     assert (tmp_path / "index.json").read_text() == text
 
 

@@ -16,8 +16,7 @@ from dialogue.agents.search import Search
 from dialogue.agents.seat import Seat
 from dialogue.agents.strategies import LEARNED
 from dialogue.beliefs.belief import Belief
-from dialogue.learning.framing import Learner
-from dialogue.learning.plans.memory import Memory
+from dialogue.learning.plans.memory import Lesson, Memory, add_lesson
 from dialogue.learning.plans.partner import Partners, is_contested
 from dialogue.protocol.content import Offer, Query, Tabling
 from dialogue.protocol.game import Duty, Game, Turn, timing_key
@@ -43,9 +42,10 @@ class _Decision(NamedTuple):
 class LearningAgent(Agent):
     """With a learner that knows nothing of its partners, it makes the moves of `decisive`."""
 
-    def __init__(self, party: Party, search: Search, learner: Learner) -> None:
+    def __init__(self, party: Party, search: Search, memory: Memory) -> None:
         super().__init__(party, search, strategy=LEARNED)
-        self.learner, self.partners = learner, Partners(learner.repository)
+        self.memory, self.learner = memory, memory.of(party.name)
+        self.partners = Partners(self.learner.repository)
         self._decisions: list[_Decision] = []
         self._openings: dict[str, Offer] = {}
         self._turns: list[tuple[int, Turn]] = []
@@ -158,9 +158,9 @@ class LearningAgent(Agent):
 
     def _reflect(self, game: Game) -> None:
         """Learn from the finished dialogue. An option's reward is minus the moves that it was there to save."""
-        for decision in self._decisions if not game.out_of_time else ():
-            self.learner.values.update(decision.state, decision.option, [-self._cost(decision, game)])
-        self.learner.repository = self.partners.after(self.party.name, self._openings, game.settled.values())
+        decisions = () if game.out_of_time else self._decisions
+        rewards = [(decision.state, decision.option, -self._cost(decision, game)) for decision in decisions]
+        add_lesson(self.memory, Lesson(self.party.name, rewards, self._openings, list(game.settled.values())))
 
     def _cost(self, decision: _Decision, game: Game) -> int:
         a_round = len(game.context.agents)
@@ -188,7 +188,7 @@ def agent_for(
 ) -> Agent:
     """The party's agent. It learns if that is its strategy, there is a memory, and the rules leave it room to."""
     if fair and memory is not None and (strategy or party.strategy) == LEARNED:
-        return LearningAgent(party, search, memory.of(party.name))
+        return LearningAgent(party, search, memory)
     return Agent(party, search, fair=fair, strategy=strategy)
 
 

@@ -2,17 +2,21 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, cast
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, cast
 
+from filelock import FileLock, Timeout
 from pydantic import Field
 
+from dialogue.beliefs.belief import Settlement
 from dialogue.learning.frames import Case, Frame
 from dialogue.learning.framing import Learner
-from dialogue.learning.plans.partner import FRAMES, SPAN, newcomer
+from dialogue.learning.plans.partner import FRAMES, SPAN, Partners, newcomer
 from dialogue.learning.repository import Repository
 from dialogue.learning.values import Estimate, Values
+from dialogue.protocol.content import Offer
 from dialogue.wire import Data, from_json, to_json
 from planning.errors import InputError, Place, UsageError
 from planning.files import PathLike, read_text, write_text
@@ -23,14 +27,45 @@ _Count = Annotated[int, Field(ge=0, lt=10**15)]
 _ARITIES = {"X": 1, "Y": 2, "V": 1}
 
 
+_SECONDS_TO_WAIT = 30
+
+
+class Lesson(NamedTuple):
+    """What one agent learned from one dialogue. A reward goes with the state and the option that earned it."""
+
+    agent: str
+    rewards: Sequence[tuple[str, str, float]]
+    openings: Mapping[str, Offer]
+    settlements: Sequence[Settlement]
+
+
+@dataclass
+class _Origin:
+    """The file that a memory was read from, its text at that time, and the lessons since."""
+
+    path: Path
+    text: str | None
+    lessons: list[Lesson] = field(default_factory=list)
+
+
 @dataclass
 class Memory:
     """Each agent's learner, by the agent's name. An agent reads and changes only its own."""
 
     learners: dict[str, Learner] = field(default_factory=dict)
+    _origin: _Origin | None = field(default=None, repr=False, compare=False)
 
     def of(self, agent: str) -> Learner:
         return self.learners.setdefault(agent, newcomer())
+
+
+def add_lesson(memory: Memory, lesson: Lesson) -> None:
+    learner = memory.of(lesson.agent)
+    for state, option, reward in lesson.rewards:
+        learner.values.update(state, option, [reward])
+    learner.repository = Partners(learner.repository).after(lesson.agent, lesson.openings, lesson.settlements)
+    if memory._origin:
+        memory._origin.lessons.append(lesson)
 
 
 @dataclass(frozen=True)
@@ -66,11 +101,20 @@ class _File(Data):
 
 def read_memory(path: PathLike) -> Memory:
     """The memory in a file, or an empty one if there is no such file yet."""
+    text = _text(path)
+    return Memory(_learners(path, text), _Origin(Path(os.path.realpath(path)), text))
+
+
+def _text(path: PathLike) -> str | None:
+    return read_text(path) if os.path.lexists(path) else None
+
+
+def _learners(path: PathLike, text: str | None) -> dict[str, Learner]:
     place = Place(str(path))
-    if not os.path.lexists(path):
-        return Memory()
+    if not text:
+        return {}
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(text)
     except (ValueError, RecursionError) as error:
         place = Place(str(path), getattr(error, "lineno", 1), getattr(error, "colno", 1))
         raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
@@ -81,14 +125,36 @@ def read_memory(path: PathLike) -> Memory:
             place, f"this release reads memories of format {FORMAT}, not {data['format']!r:.40}."
         )
     try:
-        return Memory({name: _restored(stored) for name, stored in from_json(_File, data).agents.items()})
+        return {name: _restored(stored) for name, stored in from_json(_File, data).agents.items()}
     except UsageError as error:
         raise InputError(place, str(error)) from None
 
 
 def write_memory(path: PathLike, memory: Memory) -> None:
-    agents = {name: _stored(learner) for name, learner in sorted(memory.learners.items())}
-    write_text(path, json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n")
+    """Write the memory, in place of nothing but another memory.
+
+    If it was read from this file, and another run has written the file since, then what it has learned is added to
+    what is there now. So runs that share a file lose nothing.
+    """
+    file, origin = Path(os.path.realpath(path)), memory._origin
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_name(f".{file.name}.lock"), timeout=_SECONDS_TO_WAIT):
+            current = Memory(_learners(path, text := _text(path)))
+            if origin and origin.path == file and text != origin.text:
+                for lesson in origin.lessons:
+                    add_lesson(current, lesson)
+                memory.learners = current.learners
+            agents = {name: _stored(learner) for name, learner in sorted(memory.learners.items())}
+            write_text(path, text := json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n")
+    except Timeout:
+        raise InputError(Place(str(path)), "cannot write this file: another run keeps it locked.") from None
+    except OSError as error:
+        raise InputError(
+            Place(str(path)), f"cannot write this file: {str(error.strerror).lower()}."
+        ) from None
+    if origin is None or origin.path == file:
+        memory._origin = _Origin(file, text)
 
 
 def _stored(learner: Learner) -> _Learner:

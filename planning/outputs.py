@@ -1,0 +1,160 @@
+"""The one rule for output: never replace an input, nor a file that planmoot did not write.
+
+Commands check before they do any work, and each write checks again. A folder has a manifest with a digest of each
+file, so a file that the user has edited counts as the user's. A single file, such as a report, has no manifest,
+and is known by its signature: a regular expression that its text matches.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from planning.errors import InputError, Place
+from planning.files import PathLike, is_input, write_text
+from planning.limits import paused
+
+MANIFEST = ".planmoot.json"
+FORMAT = 1
+
+_LARGEST_RESULT = 10**9
+"""In bytes. A larger file is not read, and counts as the user's."""
+
+
+def check_file(path: PathLike, signature: str) -> None:
+    """Raise `InputError` unless the path is free, or holds a file with this signature that is not an input."""
+    _check(Path(path), lambda: has_signature(path, signature))
+
+
+def write_file(path: PathLike, text: str, signature: str) -> None:
+    """Write a single file, in place of nothing but an earlier one with this signature."""
+    _check(Path(path), lambda: has_signature(path, signature) or _peek(path) == text)
+    write_text(path, text)
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder for results of one `kind`. Files in it are named by their paths from it, with `/`.
+
+    `unlisted` finds the files of this kind in a folder that has no manifest, as the first release left them.
+    """
+
+    path: Path
+    kind: str
+    unlisted: Callable[[Path], Collection[str]]
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise `InputError` unless each of these files may be written."""
+        earlier = _Earlier(self)
+        for name in names:
+            earlier.check(name)
+
+    def write(self, texts: Mapping[str, str | None], stale: str = "") -> None:
+        """Write all of these files, or none if one is refused. The text None removes a file.
+
+        Earlier results whose names match the glob pattern `stale` are removed too, unless they are written again.
+        """
+        earlier = _Earlier(self)
+        for name in texts:
+            earlier.check(name)
+        matches = (
+            file.relative_to(self.path).as_posix() for file in (self.path.glob(stale) if stale else ())
+        )
+        outdated = [name for name in matches if earlier.owns(name) and not is_input(self.path / name)]
+        changes = dict.fromkeys(outdated) | dict(texts)
+        files = dict(earlier.listed)
+        for name, text in changes.items():  # The old text is listed too, in case the writing is cut short.
+            versions = (_peek(self.path / name), text)
+            files[name] = {
+                "kind": self.kind,
+                "sha256": sorted({_digest(t) for t in versions if t is not None}),
+            }
+        with paused():  # A time limit must not leave half of the files old.
+            write_text(self.path / MANIFEST, json.dumps({"format": FORMAT, "files": files}, indent=1) + "\n")
+            for name, text in changes.items():
+                if text is None:
+                    (self.path / name).unlink(missing_ok=True)
+                else:
+                    write_text(self.path / name, text)
+
+
+class _Earlier:
+    """What planmoot has written in a folder so far."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        self.folder = folder
+        manifest = json_object(folder.path / MANIFEST)
+        known = manifest.get("format") == FORMAT and isinstance(manifest.get("files"), dict)
+        if os.path.lexists(folder.path / MANIFEST) and not known:
+            cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
+            raise InputError(Place(str(folder.path / MANIFEST)), cause)
+        self.listed: dict[str, Any] = manifest.get("files", {})
+
+    def check(self, name: str) -> None:
+        _check(self.folder.path / name, lambda: self.owns(name))
+
+    def owns(self, name: str) -> bool:
+        match self.listed.get(name):
+            case {"kind": kind, "sha256": list(digests)}:
+                text = _peek(self.folder.path / name)
+                return kind == self.folder.kind and text is not None and _digest(text) in digests
+        return name in self._unlisted
+
+    @cached_property
+    def _unlisted(self) -> Collection[str]:
+        return self.folder.unlisted(self.folder.path)
+
+
+def has_signature(path: PathLike, signature: str) -> bool:
+    """Whether there is a text file that begins as the regular expression says. In it, `.` matches any character."""
+    return re.match(signature, _peek(path) or "", re.DOTALL) is not None
+
+
+def json_object(path: PathLike) -> dict[str, Any]:
+    """The JSON object in a file, or an empty one if there is none."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(content := json.loads(_peek(path) or ""), dict):
+            return content
+    return {}
+
+
+def _check(path: Path, is_ours: Callable[[], bool]) -> None:
+    """An empty file may be replaced, since nothing is lost."""
+    present = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if present != path:
+        if not present.is_dir():
+            raise InputError(Place(str(path)), f"cannot write this file: {present.name} is not a folder.")
+        if not os.access(present, os.W_OK):
+            raise InputError(Place(str(path)), "cannot write this file: permission denied.")
+    elif not path.is_file():
+        raise InputError(
+            Place(str(path)), "cannot write this file: something that is not a file has its name."
+        )
+    elif is_input(path):
+        raise InputError(
+            Place(str(path)), "this is an input, and the output would replace it. Write elsewhere."
+        )
+    elif path.stat().st_size and not is_ours():
+        raise InputError(
+            Place(str(path)),
+            "the output would replace this file, which is not an earlier result of the same kind, or has been "
+            "edited. Move it, or write elsewhere.",
+        )
+
+
+def _peek(path: PathLike) -> str | None:
+    """The text of a regular file, which does not make it an input."""
+    with suppress(OSError, ValueError):
+        if Path(path).is_file() and Path(path).stat().st_size < _LARGEST_RESULT:
+            return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    return None
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
