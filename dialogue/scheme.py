@@ -23,6 +23,12 @@ from planning.simulation.support import rests_on
 from planning.simulation.valuation import Status, cost, status
 
 
+def call_of(text: str) -> Call:
+    """The call or pattern that a move spells."""
+    name, *args = text.strip("()").split() or [""]
+    return Call(name, tuple(args))
+
+
 @dataclass(frozen=True)
 class ProposedStep(Data):
     """`by` is the performer as far as the proponent knows, or None if all act together."""
@@ -34,8 +40,7 @@ class ProposedStep(Data):
 
     @property
     def call(self) -> Call:
-        name, *args = self.action.strip("()").split() or [""]
-        return Call(name, tuple(args))
+        return call_of(self.action)
 
     @property
     def well_formed(self) -> bool:

@@ -4,27 +4,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from time import monotonic
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from planning.errors import UsageError
+from planning.errors import OutOfTime, UsageError
 from planning.library import Library, Planner
+from planning.limits import ANSWER, TimeLimit
 from planning.model.domain import Effect, Moment, Timed
-from planning.model.expression import Atom, Condition, Equals, conjunction, reads
+from planning.model.expression import Atom, Condition, Equals, conjunction
 from planning.model.norm import TIME, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.pddl.fragments import parse_pattern
-from planning.simulation.run import Fault, Run
+from planning.reachability import unworkable
+from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Status, measure, score, status
 from planning.timing import NoSchedule, reschedule, schedule
-from planning.timing.mending import is_of_time
+from planning.timing.shifting import at_other_times
 from planning.words import listed
 
 Outcome: TypeAlias = Literal["found", "impossible", "not-found"]
 """`impossible` has a proof behind it. `not-found` only says that the search gave nothing."""
+
+NO_PROOF = "That does not prove that there is none."
 
 _CANDIDATES = 4
 _STANDING = {"+": "promoted", "=": "neutral", "-": "demoted"}
@@ -93,7 +96,8 @@ def why(
     tolerance: Fraction | float = TOLERANCE,
 ) -> Contrast:
     """Compare the plan with the best one found that has a step for each pattern in `require` and none for any in
-    `forbid`, or else with the plan given `instead`, rescheduled. A pattern is written `(drive ?truck depot ?to)`.
+    `forbid`, or else with the plan given `instead`, at whatever times are found to work.
+    A pattern is written `(drive ?truck depot ?to)`.
 
     `values` rank the plans, most important first; the default is the problem's metric, else time.
 
@@ -111,28 +115,45 @@ def why(
     if (instead is None) == (not wanted and not banned):
         raise UsageError("Give either steps to require or forbid, or a plan to try instead.")
     values, tolerance = values or (task.default_value,), exact(tolerance)
-    run = check(task, plan, tolerance)
-    if instead is not None:
-        return _instead(run, check(task, instead, tolerance), values, tolerance)
-    bans, until = [Forbid("forbid", pattern) for pattern in banned], monotonic() + time_limit
+    try:
+        with TimeLimit(time_limit, ANSWER) as limit:
+            run = check(task, plan, tolerance)
+            if instead is not None:
+                return _instead(run, check(task, instead, tolerance), values, tolerance)
+            with Planner(engines, seed) as planner:
+                return _constrained(run, wanted, banned, values, tolerance, planner, limit)
+    except OutOfTime:
+        return Contrast("not-found", (f"No such plan was found within the time limit. {NO_PROOF}",))
+
+
+def _constrained(
+    run: Run,
+    wanted: Sequence[Call],
+    banned: Sequence[Call],
+    values: Sequence[Value],
+    tolerance: Fraction,
+    planner: Planner,
+    limit: TimeLimit,
+) -> Contrast:
+    task, plan = run.task, run.plan
+    bans = [Forbid("forbid", pattern) for pattern in banned]
     limited = task.with_norms(*bans)
     asked = listed([*(f"with {call}" for call in wanted), *(f"without {call}" for call in banned)])
-    with Planner(engines, seed) as planner:
-        library = _search(planner, limited, wanted, _CANDIDATES, values, time_limit)
-        plans = list(library)
-        if all(any(map(pattern.covers, plan.actions)) for pattern in wanted):
-            plans[:0] = filter(None, [reschedule(limited, plan, tolerance=tolerance)])
-        if runs := [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]:
-            best = min(runs, key=lambda found: score(found, values))
-            return _compared(run, best, values, f"This is the best plan found {asked}.")
+    library = _search(planner, limited, wanted, _CANDIDATES, values, limit.left)
+    plans = list(library)
+    if all(any(map(pattern.covers, plan.actions)) for pattern in wanted):
+        plans[:0] = filter(None, [reschedule(limited, plan, tolerance=tolerance)])
+    if runs := [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]:
+        best = min(runs, key=lambda found: score(found, values))
+        return _compared(run, best, values, f"This is the best plan found {asked}.")
+    broken: tuple[str, ...] = ()
+    if task.norms and limit.left:
         lawless = Task(task.domain, task.problem, tuple(bans))
-        left = until - monotonic() if task.norms else 0
-        broken = _breaches(task, _search(planner, lawless, wanted, 1, values, left)) if left > 0 else ()
+        broken = _breaches(task, _search(planner, lawless, wanted, 1, values, limit.left))
     if library.unsolvable:
         return Contrast("impossible", (f"There is no plan {asked}.", library.unsolvable, *broken))
-    ended = f"in {time_limit:g} s" if library.stopped == "time-limit" else "before the planners gave up"
-    verdict = f"No plan {asked} was found {ended}. That does not prove that there is none."
-    return Contrast("not-found", (verdict, *broken))
+    ended = "within the time limit" if library.stopped == "time-limit" else "before the planners gave up"
+    return Contrast("not-found", (f"No plan {asked} was found {ended}. {NO_PROOF}", *broken))
 
 
 def _search(
@@ -166,36 +187,21 @@ def _patterns(task: Task, texts: str | Sequence[str], name: str) -> list[Call]:
 
 
 def _instead(run: Run, other: Run, values: Sequence[Value], tolerance: Fraction) -> Contrast:
-    """A fault is there in every schedule that keeps the order, unless a tie or a wrong duration hides that order."""
-    if found := reschedule(run.task, other.plan, tolerance=tolerance):
+    """It is `impossible` only if no order of the steps can work. That mending fails is no proof."""
+    if proof := () if other.valid else unworkable(other):
+        told = (fault.message for fault in other.faults)
+        because = ("The other plan cannot work, at any times and in any order.", *proof, *told)
+        return Contrast("impossible", tuple(dict.fromkeys(because)))
+    if found := at_other_times(other, tolerance):
         mended = () if other.valid else ("As written it was wrong in its times.", other.faults[0].message)
         text = "The other plan works. Here it is at its earliest times."
         return _compared(run, check(run.task, found, tolerance), values, text, *mended)
+    verdict = f"No valid schedule was found for the other plan's steps. {NO_PROOF}"
     try:
         schedule(run.task, other.plan, tolerance=tolerance)
-        because: tuple[str, ...] = ()
     except NoSchedule as error:
-        because = error.because
-    if any(_is_beyond_timing(fault, other) for fault in other.faults):
-        return Contrast(
-            "impossible", ("The other plan cannot work, at any times.", *(f.message for f in other.faults))
-        )
-    questions = {fault.question for fault in other.faults}
-    if "CQAC-04" in questions or ("CQAT-02" in questions and not all(map(is_of_time, other.faults))):
-        return Contrast("not-found", ("No valid order was found for the other plan's steps.", *because))
-    return Contrast("impossible", ("The other plan cannot work with its steps in this order.", *because))
-
-
-def _is_beyond_timing(fault: Fault, run: Run) -> bool:
-    """Whether a step is unknown or forbidden, or something is lacking that nothing in the run can change."""
-    if fault.condition is None or fault.values:
-        return fault.question in ("CQA-08", "CQA-13", "CQA-16")
-    snaps = [act.event.snap for happening in run.happenings for act in happening.acts]
-    if not all(run.actions) or any(snap.guarded for snap in snaps):
-        return False
-    if isinstance(fault.condition, Atom) and fault.condition not in run.task.problem.facts:
-        return not any(fault.condition in snap.adds for snap in snaps)
-    return not any(snap.writes & reads(fault.condition) for snap in snaps)
+        return Contrast("not-found", (verdict, *error.because))
+    return Contrast("not-found", (verdict,))
 
 
 def _compared(run: Run, other: Run, values: Sequence[Value], *because: str) -> Contrast:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from time import monotonic
+from math import inf
 from typing import Any, NamedTuple
 
-from planning.contrast import Outcome, lacking
-from planning.errors import UsageError
+from planning.contrast import NO_PROOF, Outcome, lacking
+from planning.errors import OutOfTime, UsageError
 from planning.library import Planner
+from planning.limits import ANSWER, TimeLimit
 from planning.model.expression import conjunction, conjuncts
 from planning.model.ground import instantiate
 from planning.model.norm import Deadline, Forbid, Value
@@ -27,6 +28,8 @@ from planning.timing.progress import Entry, in_order, plan_of, progress, unexcus
 from planning.timing.remainder import remainder
 
 _CANDIDATES = 4
+_MENDABLE = ("CQAT-02", "CQPP-01", "CQPPT-03")
+"""A duration can be overruled or changed, and a later step may yet meet a constraint."""
 _ROUNDS = 3
 """How often to search again without the actions that another model rejected."""
 
@@ -87,6 +90,7 @@ def repair_plan(
     `took` has, by step number, how long a step really took or is now expected to. That overrules the models.
     No step is added that matches a pattern in `avoiding`.
     Fewest steps added and dropped comes first, then fewest moved, then the `values` in the first task.
+    With a `time_limit` of 0 no planner runs, and steps are only moved, however long that takes.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -100,10 +104,20 @@ def repair_plan(
     0: (air) [7]
     7.001: (fire) [8]
     """
-    tasks, until = [tasks] if isinstance(tasks, Task) else tasks, monotonic() + time_limit
+    tasks = [tasks] if isinstance(tasks, Task) else tasks
     durations = {number: exact(duration) for number, duration in (took or {}).items()}
     terms = Terms(exact(epsilon), exact(tolerance), took=durations, own_gaps=True, own_durations=True)
-    job = _Job(tasks, _runs(tasks, plan, terms), exact(now), terms, values, bans=set(avoiding))
+    searching = TimeLimit(time_limit)
+    try:
+        with TimeLimit(time_limit or inf, ANSWER), Planner(engines, seed) as planner:
+            job = _Job(tasks, _runs(tasks, plan, terms), exact(now), terms, values, bans=set(avoiding))
+            return _repaired(job, planner, searching)
+    except OutOfTime:
+        return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
+
+
+def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
+    terms = job.terms
     entries = progress(job.runs, job.now, terms)
     started = [entry for entry in entries if entry.started]
     if (found := job.rescheduled(entries)) is not None:
@@ -112,15 +126,12 @@ def repair_plan(
     because = ("No times were found at which the same steps still work.", *stuck)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
-    with Planner(engines, seed) as planner:
-        found = job.replanned(entries, planner, until)
-    if found:
+    if (found := job.replanned(entries, planner, limit)) is not None:
         return job.result(found, *because)
     if job.proof:
         verdict = f"No other steps can reach the goal. In this proof, time counts from {decimal(job.now)}."
         return job.failure("impossible", started, *because, verdict, job.proof)
-    verdict = "No other plan was found. That does not prove that there is none."
-    return job.failure("not-found", started, *because, verdict)
+    return job.failure("not-found", started, *because, f"No other plan was found. {NO_PROOF}")
 
 
 def _runs(tasks: Sequence[Task], plan: Plan, terms: Terms) -> list[Run]:
@@ -165,25 +176,37 @@ class _Job:
         return min((each for each in found if each is not None), key=self._cost, default=None)
 
     def broken(self, started: Sequence[Entry]) -> list[str]:
-        """The faults that lie in the past, and any deadline that the steps under way already miss."""
-        faults = (
-            fault for task in self.tasks for fault in unexcused(self._run(task, started), in_order(started))
-        )
-        past = (f for f in faults if (f.step and f.time < self.now) or isinstance(f.norm, Deadline | Forbid))
-        return list(dict.fromkeys(fault.message for fault in past))
+        """The faults that nothing can undo: those in the past, and a deadline that a step under way must miss."""
+        entries, found = in_order(started), []
+        for task in self.tasks:
+            run = self._run(task, entries)
+            loose = _open_ended(run, entries)
+            past = min([self.now, *(entries[index].step.end for index in loose)])
+            ends = (e.step.start + loose[i] if i in loose else e.step.end for i, e in enumerate(entries))
+            soonest = max(ends, default=Fraction(0))
+            found += [
+                fault.message
+                for fault in run.faults
+                if isinstance(fault.norm, Forbid)
+                or (isinstance(fault.norm, Deadline) and soonest > fault.norm.time)
+                or (fault.step and fault.time < past and fault.question not in _MENDABLE)
+            ]
+        return list(dict.fromkeys(found))
 
-    def replanned(self, entries: Sequence[Entry], planner: Planner, until: float) -> list[Entry] | None:
+    def replanned(self, entries: Sequence[Entry], planner: Planner, limit: TimeLimit) -> list[Entry] | None:
         found: list[list[Entry]] = []
         for _ in range(_ROUNDS):
             banned, searches = len(self.bans), list(self._searches(entries))
             for index, (given, task, sound) in enumerate(searches):
-                share = (until - monotonic()) / (len(searches) - index)
+                share = limit.left / (len(searches) - index)
                 if share <= 0 or (found and index >= 2 * len(self.tasks)):
                     break
                 library = planner.library(task, _CANDIDATES, time_limit=share, patience=share / 4)
                 if sound and library.unsolvable and not found:
                     self.proof = library.unsolvable
-                    return None
+                    return retimed(
+                        self.tasks, given, self.now, self.terms
+                    )  # The proof is about further steps.
                 found += filter(None, (self._joined(entries, given, plan) for plan in library))
                 if any(self._cost(each)[0] <= 1 for each in found):  # The same steps have failed already.
                     break
@@ -202,7 +225,7 @@ class _Job:
             yield (
                 started,
                 remainder(self._run(task, started), self.now, waiting=False),
-                not running and not self.bans,
+                not running and self._is_provable(task, started),
             )
             if len(kept := self._salvage(task, entries)) > len(started):
                 yield kept, remainder(self._run(task, kept), self.now, waiting=False), False
@@ -211,8 +234,12 @@ class _Job:
             yield (
                 started,
                 remainder(run, self.now, waiting=True),
-                _is_foreseeable(run, self.now) and not self.bans,
+                _is_foreseeable(run, self.now) and self._is_provable(task, started),
             )
+
+    def _is_provable(self, task: Task, started: Sequence[Entry]) -> bool:
+        """Whether no action is left out of the search, and no step that has started may yet end at another time."""
+        return not self.bans and not _open_ended(self._run(task, in_order(started)), in_order(started))
 
     def _salvage(self, task: Task, entries: Sequence[Entry]) -> list[Entry]:
         """What has started, and the other steps that still work and still lead to a part of the goal."""
@@ -295,6 +322,18 @@ class _Job:
 
 def _numbers(entries: Sequence[Entry]) -> tuple[int, ...]:
     return tuple(sorted(entry.number for entry in entries if entry.started and entry.number))
+
+
+def _open_ended(run: Run, entries: Sequence[Entry]) -> dict[int, Fraction]:
+    """By index, the steps of a run of the entries whose durations are not yet known, each with its least."""
+    return {
+        index: span.shortest
+        for index, (entry, action, span) in enumerate(zip(entries, run.actions, run.spans, strict=True))
+        if entry.took is None
+        and action
+        and action.end
+        and not span.shortest == span.longest == entry.step.duration
+    }
 
 
 def _is_foreseeable(run: Run, now: Fraction) -> bool:

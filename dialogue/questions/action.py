@@ -64,7 +64,7 @@ def _conditions_can_hold(case: Case, step: int, action: GroundAction) -> Answer:
     if case.run.valid:
         return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
     task = replace(case.task, norms=()) if case.task.norms else case.task
-    found = reachable(task, case.expires)
+    found = reachable(task)
 
     def objection(condition: Condition) -> str:
         if condition == FALSE:
@@ -73,11 +73,12 @@ def _conditions_can_hold(case: Case, step: int, action: GroundAction) -> Answer:
         cause = "is false, and nothing changes it" if fixed else "no sequence of actions brings about"
         return f"{name.capitalize()} needs {condition}, which {cause}."
 
-    return unless(
+    answer = unless(
         case,
         (objection(condition) for condition in conditions if not found.possible(condition)),
         f"Each start condition of {name} can be reached, if deletes are ignored.",
     )
+    return replace(answer, scope="any-order")
 
 
 def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:

@@ -1,23 +1,33 @@
 """Layer 7: alternative options."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice, pairwise
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.standing import claimed
 from dialogue.questions.steps import of_known_step
 from dialogue.questions.substitution import has_substitute, within_deadline
-from dialogue.questions.timed import the_step
+from dialogue.questions.timed import the_step, timing
 from dialogue.questions.verdicts import named, unanswered, when, yes
 from planning.errors import UsageError
+from planning.model.expression import Atom
+from planning.model.ground import GroundAction, ground
 from planning.model.norm import Forbid, Value
 from planning.model.numbers import decimal
+from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.reachability import reachable, unsolvable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import measure, score, status
+from planning.timing import reschedule
+from planning.timing.two_steps import swapped
 from planning.words import listed
+
+_SWAPS = 30
+"""How many pairs of steps are tried in the other order."""
 
 
 def _another_for_goal(case: Case, _: Subject) -> Answer:
@@ -67,39 +77,79 @@ def _another_for_value(case: Case, _: Subject) -> Answer:
 def _sought(
     case: Case, values: Sequence[Value], judge: Callable[[Sequence[Run]], Answer | None], wanted: str
 ) -> Answer:
-    """The judge's answer on the library; failing that a proof of no; failing that its answer on a search."""
-    if answer := judge(_others(case, case.library)):
-        return answer
+    """The judge's answer on the library, or on a better order; failing that a proof of no; failing that a search."""
     task = within_deadline(case)
-    if proof := _proof_of_no_other(case, task):
-        return Answer(False, (proof,))
-    sought = len(values) + 1  # A good plan for each value, and one of them may be the plan in question.
-    found = case.find(task, values, sought) if case.find else ()
-    others = _others(case, [check(task, plan, case.tolerance) for plan in found])
-    if answer := judge(others):
-        return answer
-    tried = f" The search found {len(others)} that did worse." if others else ""
-    raise unanswered(case, f"No other plan was found that {wanted}, nor a proof that there is none.{tried}")
+    answer = judge(_others(case, case.library))
+    reordered = [] if answer and not answer.good else _others(case, list(_other_orders(case, task)))
+    if (better := judge(reordered)) and not better.good:
+        answer = better
+    if answer is None and (proof := _proof_of_no_other(case, task)):
+        answer = Answer(False, (proof,))
+    if answer is None:
+        sought = len(values) + 1  # A good plan for each value, and one of them may be the plan in question.
+        found = case.find(task, values, sought) if case.find else ()
+        others = _others(case, [check(task, plan, case.tolerance) for plan in found]) + reordered
+        if (answer := judge(others)) is None:
+            tried = f" The search found {len(others)} that did worse." if others else ""
+            raise unanswered(
+                case, f"No other plan was found that {wanted}, nor a proof that there is none.{tried}"
+            )
+    return replace(answer, scope="any-order")
 
 
 def _others(case: Case, runs: Sequence[Run]) -> list[Run]:
-    valid = (run for run in runs if run.valid and run.plan.actions != case.plan.actions)
+    valid = (run for run in runs if run.valid and not _is_same(case, run.plan))
     return [run for run in valid if case.deadline is None or run.makespan <= case.deadline]
 
 
+def _is_same(case: Case, other: Plan) -> bool:
+    """The plan at other times is the same plan. Its steps in another order are another."""
+    if other.actions != case.plan.actions:
+        return False
+    if other == case.run.plan:
+        return True
+    own, theirs = (reschedule(case.task, plan, tolerance=case.tolerance) for plan in (case.plan, other))
+    return own is not None and theirs is not None and set(own.steps) == set(theirs.steps)
+
+
+def _other_orders(case: Case, task: Task) -> Iterator[Run]:
+    """The plan with a step moved before one that it waits for. Critical steps are tried first."""
+    if (schedule := timing(case).schedule) is None:
+        return
+    steps = dict.fromkeys([*schedule.critical_path, *schedule.layout.numbers])
+    pairs = ((first, second) for second in steps for first in schedule.waits_for(second))
+    for pair in islice(pairs, _SWAPS):
+        if plan := swapped(schedule.layout, *pair):
+            yield check(task, plan, case.tolerance)
+
+
 def _proof_of_no_other(case: Case, task: Task) -> str | None:
-    """There is no plan at all, or this one is valid and none can do without any of its steps."""
-
-    def proof(task: Task) -> str | None:
-        reachable(task, case.expires)  # Worked out here, within the time limit, for the proof to use.
+    """There is no plan at all, or every plan has just these steps, in this order."""
+    if not case.run.valid or (case.deadline is not None and case.run.makespan > case.deadline):
         return unsolvable(task)
-
-    if not case.run.valid:
-        return proof(task)
-    calls = case.plan.actions
-    if len(set(calls)) == len(calls) and all(proof(task.with_norms(Forbid("without", c))) for c in calls):
-        return "The goal cannot be reached without every one of these steps, so another plan could only add to them."
+    calls = [step.action for step in case.plan.steps]
+    if len(set(calls)) < len(calls) or reachable(task).calls != set(calls):
+        return None
+    actions = [ground(task, call) for call in calls]
+    if _is_one_chain(task, actions) and all(unsolvable(task.with_norms(Forbid("without", c))) for c in calls):
+        return "No other step can ever run. Each of these is needed, can run only once, and needs the one before it."
     return None
+
+
+def _is_one_chain(task: Task, actions: Sequence[GroundAction]) -> bool:
+    """Whether each action needs what only the end of the one before supplies, and none can run a second time."""
+    sources: dict[Atom, list[object]] = {fact: ["the start"] for fact in task.problem.facts}
+    for timed in task.problem.timed:
+        sources.setdefault(timed.fact, []).extend([timed] * timed.holds)
+    for snap in (snap for action in actions for snap in action.snaps):
+        for fact in snap.adds.union(e.change for e in snap.guarded if isinstance(e.change, Atom)):
+            sources.setdefault(fact, []).append(snap)
+
+    def uses_up(action: GroundAction, source: object) -> bool:
+        return any(sources.get(fact) == [source] for fact in action.start.needs & action.start.deletes)
+
+    first = not actions or uses_up(actions[0], "the start")
+    return first and all(uses_up(later, earlier.snaps[-1]) for earlier, later in pairwise(actions))
 
 
 def _promotes(other: Run, value: Value, run: Run) -> bool:

@@ -10,6 +10,7 @@ from dialogue.questions.question import Answer, Case, Question, Subject, Takes
 from dialogue.registry import QUESTIONS
 from dialogue.scenario.model import Scenario
 from planning.errors import UsageError, suggestion
+from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
@@ -66,32 +67,32 @@ def ask(
     >>> answer.value, answer.because
     (True, ('Step 1 (fire) supplies (fired) to the goal.',))
     """
-    expires, question = monotonic() + time_limit, question_named(id)
+    limit, question = TimeLimit(time_limit, ANSWER), question_named(id)
     subject = subject_for(question, plan, steps, None if time is None else exact(time))
 
     def find(task: Task, values: Sequence[Value], k: int) -> Sequence[Plan]:
         from planning.library import plan_library  # Only a search should pay for the planners' imports.
 
-        left = max(expires - monotonic(), 0)
-        return plan_library(task, k, values=values, time_limit=left, seed=seed, engines=engines)
+        return plan_library(task, k, values=values, time_limit=limit.left, seed=seed, engines=engines)
 
-    searches = True
-    if isinstance(task, Scenario):
-        asker, proposer = (task.party(name or task.agents[0]) for name in (agent, proponent))
-        case, searches = hearing(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
-    elif agent or proponent:
-        raise UsageError("An agent or a proponent can only be named with a scenario.")
-    else:
-        value = task.default_value
-        case = Case(task, plan, (value,), {value.name: value}, tolerance=exact(tolerance))
-    case = replace(
-        case,
-        find=find if searches else None,
-        deadline=None if deadline is None else exact(deadline),
-        epsilon=exact(epsilon),
-        expires=expires,
-    )
-    return question.answer(case, subject)
+    with limit:
+        searches = True
+        if isinstance(task, Scenario):
+            asker, proposer = (task.party(name or task.agents[0]) for name in (agent, proponent))
+            case, searches = hearing(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
+        elif agent or proponent:
+            raise UsageError("An agent or a proponent can only be named with a scenario.")
+        else:
+            value = task.default_value
+            case = Case(task, plan, (value,), {value.name: value}, tolerance=exact(tolerance))
+        case = replace(
+            case,
+            find=find if searches else None,
+            deadline=None if deadline is None else exact(deadline),
+            epsilon=exact(epsilon),
+            expires=monotonic() + limit.left,
+        )
+        return question.answer(case, subject)
 
 
 def question_named(id: str) -> Question:

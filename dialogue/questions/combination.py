@@ -140,7 +140,7 @@ def _could_overlap(case: Case) -> list[Subject]:
     """If no schedule in the plan's order meets the deadline: the critical neighbours that would save most."""
     if not after_fault("CQPPT-03", of_step=False)(case):
         return []
-    schedule, failure = timing(case)
+    schedule, failure, _ = timing(case)
     if schedule is None or not failure:
         return []
     pairs = [pair for pair in pairwise(schedule.critical_path) if _apart(case, *pair)]

@@ -4,6 +4,7 @@ from functools import partial
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timed import (
+    THIS_ORDER,
     after_fault,
     deadline,
     from_faults,
@@ -19,7 +20,7 @@ from planning.timing import whole_plan
 from planning.words import listed
 
 
-def _by_deadline(case: Case, _: Subject) -> Answer:
+def _by_deadline(case: Case, subject: Subject) -> Answer:
     """About the plan as it stands. If that is late, the witness is a schedule that is not."""
     limit, ends = deadline(case), f"The plan ends at {decimal(case.run.makespan)}"
     missed = [fault.message for fault in case.run.faults if fault.question == "CQPPT-03"]
@@ -32,9 +33,9 @@ def _by_deadline(case: Case, _: Subject) -> Answer:
             else f"within the deadline of {decimal(limit)}"
         )
         return from_faults(case, [], f"{ends}, {margin}.")
-    schedule, failure = timing(case)
+    schedule, failure, _ = timing(case)
     if failure or schedule is None:
-        return Answer(False, tuple(dict.fromkeys([*missed, *failure])), good=False)
+        return Answer(False, tuple(dict.fromkeys([*missed, *failure, THIS_ORDER])), good=False)
     mend = f"Rescheduled, it is in time: it can end at {decimal(schedule.shortest)}."
     return Answer(False, (*missed, mend), schedule.earliest, good=False)
 

@@ -19,7 +19,7 @@ from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition
-from planning.reachability import reachable, unsolvable
+from planning.reachability import unsolvable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.state import State
@@ -193,9 +193,8 @@ def _goal_is_reachable(case: Case, _: Subject) -> Answer:
         return yes(case, "This plan reaches the goal.")
     if case.library:
         return Answer(True, ("Another plan reaches the goal.",), case.library[0].plan)
-    reachable(case.task, case.expires)  # Worked out here, within the time limit, for the proof to use.
     if proof := unsolvable(case.task):
-        return no(proof)
+        return Answer(False, (proof,), good=False, scope="any-order")
     return yes(
         case, "Each part of the goal can be reached if deletes are ignored, though that proves no plan."
     )

@@ -31,9 +31,9 @@ def serves(case: Case, step: int, _: GroundAction) -> Answer:
         return yes(case, f"Without {name} the plan does worse on {listed(worse)}.")
     if chain := _chain(case, step):
         return yes(case, *chain)
-    if run.valid:
-        return yes(case, f"Without {name} the plan is not valid.")
-    return no(f"No chain of causal links leads from {name} to the goal.")
+    if loss := _loss(case, step):
+        return yes(case, loss)
+    return no(f"As the plan stands, no chain of causal links leads from {name} to the goal.")
 
 
 def is_news(case: Case, step: int, _: GroundAction) -> Answer:
@@ -41,9 +41,24 @@ def is_news(case: Case, step: int, _: GroundAction) -> Answer:
     achieved = achievements(case.run, step)
     if news := [condition for condition in achieved if not before.holds(condition)]:
         return yes(case, f"{name.capitalize()} brings about {listed(news)}, which did not hold before it.")
+    if loss := _loss(case, step):
+        return yes(case, loss)
     if achieved:
         return no(f"All that {name} achieves holds before it starts: {listed(achieved)}.")
     return no(f"{name.capitalize()} leaves everything as it was.")
+
+
+def _loss(case: Case, step: int) -> str | None:
+    """What goes wrong, or gets worse, when this one step is left out."""
+    steps, name = case.run.plan.steps, named(case, step)
+    shorter = check(case.task, Plan(steps[: step - 1] + steps[step:]), case.tolerance)
+    known = {(fault.question, fault.condition) for fault in case.run.faults}
+    if new := [fault for fault in shorter.faults if (fault.question, fault.condition) not in known]:
+        return (
+            f"Without {name} the plan {f'lacks {new[0].condition}' if new[0].condition else 'is not valid'}."
+        )
+    worse = [value.name for value in case.prefers if score(shorter, [value]) > score(case.run, [value])]
+    return f"Without {name} the plan does worse on {listed(worse)}." if worse else None
 
 
 def _without(case: Case, step: int) -> tuple[Run, set[int]]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Finder: TypeAlias = Callable[[Task, Sequence[Value], int], Sequence[Plan]]
 """A planner as questions and agents see it: up to k plans for a task and values, best first."""
 
+Scope: TypeAlias = Literal["this-order", "any-order"]
 Takes: TypeAlias = Literal["plan", "plan, time", "step", "step, time", "two steps"]
 
 
@@ -35,7 +36,7 @@ class Case:
     there is a `proposal`, with its `differences` from the asker's model; otherwise the plan is taken as
     stated from the asker's own model. `performers` has what each agent is known to be able to carry out.
     `library` holds runs of other valid plans in the asker's model, and `find` searches for more, if it may.
-    Slow work gives up when `time.monotonic()` passes `expires`.
+    An answer is stopped soon after `time.monotonic()` passes `expires`, so a long search may end there by itself.
     """
 
     task: Task
@@ -74,12 +75,14 @@ class Answer:
 
     `because` gives the reasons in the user's names, a sentence each. `witness` is a plan that the simulator
     has accepted. `good` is false if the answer tells against the plan.
+    `scope` says whether it holds for the plan's own order of steps, or for any.
     """
 
     value: bool | Fraction | tuple[Fraction | None, Fraction | None] | list[int] | None
     because: tuple[str, ...]
     witness: Plan | None = None
     good: bool = True
+    scope: Scope = "this-order"
 
 
 @dataclass(frozen=True)

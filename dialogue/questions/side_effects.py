@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from time import monotonic
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.standing import VERBS, has_thresholds, standing
 from dialogue.questions.verdicts import OWN_MODEL, no, unless, when, yes
 from dialogue.scheme import new_circumstances
-from planning.errors import OutOfTime
 from planning.model.expression import Variable, reads
 from planning.model.ground import ground, instantiate
 from planning.model.norm import Value
@@ -57,7 +55,7 @@ def _leaves_options_open(case: Case, _: Subject) -> Answer:
     """An action is ruled out if it can be carried out now, and cannot once the plan has ended."""
     objections = (
         f"{call} is possible now and would promote {listed(value.name for value in values)}, "
-        "but after the plan it is not."
+        "but it is not when the plan ends, or when a later window opens."
         for call, values in _opportunities(case)
         if _after(case, case.run.plan, call) is None
     )
@@ -72,9 +70,7 @@ def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
     if not watched:
         return
     idle, planned = with_own_durations(task, Plan(), case.tolerance), set(case.plan.actions)
-    for call in reachable(task, case.expires).calls:
-        if monotonic() > case.expires:
-            raise OutOfTime("The time limit passed before every action had been tried.")
+    for call in sorted(reachable(task).calls):
         action = ground(task, call)
         if call in planned or all(watched.isdisjoint(snap.writes) for snap in action.snaps):
             continue
@@ -89,10 +85,22 @@ def _reads(task: Task, value: Value) -> frozenset[Variable]:
 
 
 def _after(case: Case, plan: Plan, call: Call) -> Run | None:
-    """The run of the plan and then the call, if the call is at no fault."""
-    start = plan.makespan + case.epsilon if plan.steps else plan.makespan
-    run = with_own_durations(case.task, Plan((*plan.steps, Step(start, call, case.epsilon))), case.tolerance)
-    return None if any(fault.step == len(run.plan.steps) for fault in run.faults) else run
+    """The run of the plan and then the call, if the call is at no fault.
+
+    After a plan that has steps, the call may also wait for a timed literal that it reads.
+    """
+    starts, task = [plan.makespan], case.task
+    if plan.steps:
+        timelines = (task.timelines[fact] for fact in task.timelines.keys() & ground(task, call).reads)
+        starts += sorted(
+            timed.time for timeline in timelines for timed in timeline if timed.time > plan.makespan
+        )
+    for start in starts:
+        last = Step(start + case.epsilon if plan.steps else start, call, case.epsilon)
+        run = with_own_durations(task, Plan((*plan.steps, last)), case.tolerance)
+        if all(fault.step != len(run.plan.steps) for fault in run.faults):
+            return run
+    return None
 
 
 def _changes_more(case: Case, _: Subject) -> Answer:

@@ -1,17 +1,27 @@
 """Putting another action, or a sequence of them, in the place of one step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
-from time import monotonic
 
+from dialogue.questions.purpose import is_news
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
 from dialogue.questions.verdicts import named, unanswered
 from planning.model.domain import Moment
-from planning.model.expression import Condition, conjunction, reads
-from planning.model.ground import GroundAction, ground
+from planning.model.expression import (
+    Atom,
+    Clock,
+    Condition,
+    Not,
+    Variable,
+    conjunction,
+    conjuncts,
+    reads,
+    walk,
+)
+from planning.model.ground import GroundAction, ground, instantiate
 from planning.model.norm import Deadline, Forbid
 from planning.model.plan import Plan, Step
 from planning.model.problem import TimedLiteral
@@ -19,6 +29,7 @@ from planning.model.task import Task
 from planning.reachability import reachable, unsolvable
 from planning.simulation.happenings import Act
 from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.support import causal_links
 from planning.timing import reschedule
 from planning.words import listed
 
@@ -28,25 +39,51 @@ _SEQUENCES = (1, 3)
 """How many plans each search asks for. The first usually fits, and proving that there are no more is slow."""
 
 
-def has_substitute(case: Case, step: int, _: GroundAction) -> Answer:
+def has_substitute(case: Case, step: int, action: GroundAction) -> Answer:
     """Yes, with the whole plan as witness, if other steps achieve the same and the rest of the plan still works."""
     name, before = named(case, step), state_before(case.run, step)
     wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
-    if not wanted:
+    if not wanted and not is_news(case, step, action).value:
         return Answer(
             False, (f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for.",)
         )
-    gap = _gap(case, step, wanted)
-    reachable(gap, case.expires)  # Worked out here, within the time limit, for the proof to use.
-    if unsolvable(gap) and not _awaits_numbers(case, step):
-        return Answer(False, (f"From where {name} starts, nothing else can bring about {listed(wanted)}.",))
-    for filling in _fillings(case, gap):
-        if witness := _spliced(case, step, filling):
-            others = listed(other.action for other in filling.steps) or "waiting"
-            return Answer(
-                True, (f"In place of {name}, {others} would bring about {listed(wanted)}.",), witness
-            )
+    needed = _needed(case, step)
+    if needed and unsolvable(_gap(case, step, needed)) and not _awaits_numbers(case, step):
+        return Answer(False, (f"From where {name} starts, nothing else can bring about {listed(needed)}.",))
+    for aims in filter(None, dict.fromkeys(map(tuple, (wanted, needed)))):
+        for filling in _fillings(case, _gap(case, step, list(aims))):
+            if witness := _spliced(case, step, filling):
+                others = listed(other.action for other in filling.steps) or "waiting"
+                return Answer(
+                    True, (f"In place of {name}, {others} would bring about {listed(aims)}.",), witness
+                )
     raise unanswered(case, f"Nothing was found that takes the place of {name}, nor a proof that nothing can.")
+
+
+def _needed(case: Case, step: int) -> list[Condition]:
+    """The conditions of later steps and of the goal that only this step makes true.
+
+    A substitute must bring these about. It may leave out the rest of what the step achieves.
+    """
+    run, before, begins = case.run, state_before(case.run, step), case.run.plan.step(step).start
+    events = (act.event for h in run.happenings if h.time >= begins - case.tolerance for act in h.acts)
+    snaps = [event.snap for event in events if event.step not in (0, step)]
+    supplied = {c for s in snaps for c in (*s.adds, *map(Not, s.deletes), *(e.change for e in s.guarded))}
+    written = frozenset[Variable]().union(*(snap.writes for snap in snaps))
+
+    def asked_by(consumer: int | None) -> Iterable[Condition]:
+        action = run.actions[consumer - 1] if consumer else None
+        goal = conjuncts(instantiate(run.task, run.task.problem.goal, {}))
+        return [condition for snap in action.snaps for condition in snap.conditions] if action else goal
+
+    def has_another_source(condition: Condition) -> bool:
+        if isinstance(condition.operand if isinstance(condition, Not) else condition, Atom):
+            return condition in supplied
+        return Clock.DURATION in walk(condition) or not written.isdisjoint(reads(condition))
+
+    links = (link for link in causal_links(run) if link.producer == step != link.consumer)
+    asked = dict.fromkeys(c for link in links for c in asked_by(link.consumer) if link.variable in reads(c))
+    return [c for c in asked if not before.holds(c) and not has_another_source(c)]
 
 
 def _gap(case: Case, step: int, wanted: list[Condition]) -> Task:
@@ -94,8 +131,6 @@ def _fillings(case: Case, gap: Task) -> Iterator[Plan]:
     actions = (ground(gap, call) for call in reachable(gap).calls)
     useful = (a for a in actions if any(not wanted.isdisjoint(snap.writes) for snap in a.snaps))
     for action in islice(useful, _SINGLE_ACTIONS):
-        if monotonic() > case.expires:
-            return
         alone = with_own_durations(gap, Plan((Step(Fraction(0), action.call, case.epsilon),)))
         if timed := reschedule(gap, alone.plan, epsilon=case.epsilon):
             yield timed

@@ -10,18 +10,27 @@ from planning.errors import UsageError
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
+from planning.reachability import unworkable
 from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
-from planning.timing.findings import Finding
+from planning.timing.findings import Finding, undecided
 from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
 from planning.timing.layout import Layout, Terms
+from planning.timing.trace import trace_of
+
+THIS_ORDER = "This holds for the plan's own order of steps. Another order may give another answer."
+OTHERS_IN_ORDER = "This holds while all other steps keep their order. Another order may give another answer."
 
 
 class Timing(NamedTuple):
-    """A case's schedules. If there are none, `failure` says why, and `schedule` is without the deadlines."""
+    """A case's schedules. If there are none, `failure` says why, and `schedule` is without the deadlines.
+
+    A failure is `proved` if no schedule keeps the plan's order, and not only if none was found.
+    """
 
     schedule: Schedule | None
     failure: tuple[str, ...] = ()
+    proved: bool = False
 
 
 @dataclass
@@ -54,7 +63,9 @@ def timing(case: Case) -> Timing:
             loaded.timing = Timing(schedule_of(loaded.run, loaded.terms))
         except NoSchedule as error:
             free = _without_deadlines(case, replace(loaded.terms, deadline=None))
-            loaded.timing = Timing(free, error.because)
+            limit = deadline(case)
+            late = free is not None and limit is not None and free.shortest > limit
+            loaded.timing = Timing(free, error.because, error.proved or late)
     return loaded.timing
 
 
@@ -79,15 +90,26 @@ def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
 
     Where no schedule meets the deadline, a number is given for the plan without it, and a what-if fails.
     """
-    schedule, failure = timing(case)
+    schedule, failure, _ = timing(case)
     if schedule is None:
-        return Answer(False, failure, good=False)
+        return _no_schedule(case)
     value, because, witness = find(schedule)
     if not failure:
-        return Answer(value, (*because, *_mended(schedule)), witness, good=value is not False)
+        scope = () if value is True else (THIS_ORDER,)
+        return Answer(value, (*because, *_mended(schedule), *scope), witness, good=value is not False)
     if isinstance(value, bool):
-        return Answer(False, failure if value else because, good=False)
-    return Answer(value, (*because, "That leaves the deadline aside.", *failure), good=False)
+        return _no_schedule(case) if value else Answer(False, (*because, THIS_ORDER), good=False)
+    return Answer(value, (*because, "That leaves the deadline aside.", *failure, THIS_ORDER), good=False)
+
+
+def _no_schedule(case: Case) -> Answer:
+    """No, since the plan has no valid schedule. Raises `Undecided` if that is not proved."""
+    _, failure, proved = timing(case)
+    if proved:
+        return Answer(False, (*failure, THIS_ORDER), good=False)
+    if proof := unworkable(_loaded(case).run):
+        return Answer(False, tuple(dict.fromkeys([*failure, *proof])), good=False)
+    raise undecided(failure)
 
 
 def from_layout(case: Case, find: Callable[[Layout], Finding]) -> Answer:
@@ -95,20 +117,25 @@ def from_layout(case: Case, find: Callable[[Layout], Finding]) -> Answer:
 
 
 def from_new_order(case: Case, find: Callable[[Layout], Finding]) -> Answer:
-    """For a what-if that changes the order, and so may meet a deadline that the plan's own order cannot."""
-    schedule, failure = timing(case)
-    if schedule is None or not failure:
-        return from_layout(case, find)
-    layout = schedule.layout
-    value, because, witness = find(Layout(layout.trace, replace(layout.terms, deadline=deadline(case))))
-    return Answer(value, because, witness, good=bool(value))
+    """For a what-if that changes the order, and so may mend a plan that has no valid schedule in its own."""
+    (schedule, failure, _), loaded = timing(case), _loaded(case)
+    terms = replace(loaded.terms, deadline=deadline(case), own_gaps=True)
+    if schedule and not failure:
+        layout = schedule.layout
+    elif unworkable(loaded.run):
+        return _no_schedule(case)
+    else:
+        layout = Layout(schedule.layout.trace if schedule else trace_of(loaded.run), terms)
+    value, because, witness = find(layout)
+    notes = (*(_mended(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
+    return Answer(value, (*because, *notes), witness, good=bool(value))
 
 
 def from_faults(case: Case, faults: Sequence[Fault], *fine: str) -> Answer:
     """No, for these faults of the plan as it stands, with the schedule that mends them if there is one. Else yes."""
     if case.run.valid:
         return Answer(True, fine, case.run.plan)
-    schedule, failure = timing(case)
+    schedule, failure, _ = timing(case)
     witness = schedule.earliest if schedule and not failure else None
     if not faults:
         return Answer(True, fine, witness)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from dialogue.questions.question import Answer, Case, Subject
-from planning.errors import OutOfTime
+from planning.errors import Undecided
 
 OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing to differ from."
 
@@ -24,9 +24,9 @@ def unless(case: Case, objections: Iterable[str], *otherwise: str) -> Answer:
     return no(*reasons) if reasons else yes(case, *otherwise)
 
 
-def unanswered(case: Case, cause: str) -> OutOfTime:
+def unanswered(case: Case, cause: str) -> Undecided:
     """Neither a yes nor a proof of no."""
-    return OutOfTime(cause if case.find else f"{cause} Only the plans at hand were tried, with no search.")
+    return Undecided(cause if case.find else f"{cause} Only the plans at hand were tried, with no search.")
 
 
 def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]:

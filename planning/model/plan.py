@@ -1,5 +1,6 @@
 """Timed plans."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -23,6 +24,21 @@ class Call(NamedTuple):
     def covers(self, call: "Call") -> bool:
         """Whether this pattern matches the call."""
         return self.name == call.name and matches(self.args, call.args) is not None
+
+    def widest_outside(self, patterns: Iterable["Call"]) -> "Call":
+        """For a call that none of the patterns covers: a wide pattern around it that shares no call with them.
+
+        >>> print(Call("drive", ("van", "mill")).widest_outside([Call("drive", ("lorry", "?to"))]))
+        (drive van ?x2)
+        """
+        taken = {pattern.args for pattern in patterns if pattern.name == self.name}
+        blanks = tuple(f"?x{place}" for place in range(1, len(self.args) + 1))
+        if not taken:
+            return Call(self.name, blanks)
+        for place, arg in enumerate(self.args):
+            if not any(term == arg or term.startswith("?") for args in taken for term in args[place:][:1]):
+                return Call(self.name, (*blanks[:place], arg, *blanks[place + 1 :]))
+        return self
 
     def __str__(self) -> str:
         return form(self.name, *self.args)

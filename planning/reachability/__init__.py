@@ -2,5 +2,6 @@
 
 from planning.reachability.blockers import blockers, unsolvable
 from planning.reachability.exploration import Reachable, reachable
+from planning.reachability.steps import unworkable
 
-__all__ = ["Reachable", "blockers", "reachable", "unsolvable"]
+__all__ = ["Reachable", "blockers", "reachable", "unsolvable", "unworkable"]

@@ -66,12 +66,16 @@ def unsolvable(task: Task) -> str | None:
     return (
         f"The goal {listed(goals)} can never be reached"
         + (f" under the norm{'s' * (len(norms) > 1)} {listed(norms)}" if norms else "")
-        + (
-            f": nothing provides {listed(causes or blockers(task))}."
-            if lacks
-            else ": no action brings it about."
-        )
+        + f": {_lacks(causes or blockers(task)) if lacks else 'no action brings it about'}."
     )
+
+
+def _lacks(variables: list[Variable]) -> str:
+    """An action may well increase a fluent that has no value, but only `assign` can give it one."""
+    facts = [variable for variable in variables if isinstance(variable, Atom)]
+    fluents = [variable for variable in variables if isinstance(variable, Fluent)]
+    unset = f"{listed(fluents)} {'has' if len(fluents) == 1 else 'have'} no initial value, and nothing assigns one"
+    return ", and ".join([*[f"nothing provides {listed(facts)}"] * bool(facts), *[unset] * bool(fluents)])
 
 
 def _too_late(task: Task) -> str | None:

@@ -13,7 +13,7 @@ from planning.model.norm import Deadline
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call
 from planning.model.task import Task
-from planning.reachability.exploration import reachable
+from planning.reachability.exploration import Reachable, reachable
 from planning.simulation.state import Undefined
 
 MAX_CALLS = 4000
@@ -30,27 +30,34 @@ class _Node(NamedTuple):
     length: float
     windows: list[tuple[Atom, Moment]]
     adds: frozenset[Atom]
+    whole: bool = True
 
 
 class Earliest:
     """The soonest that each fact could hold, if nothing were ever undone but by a timed literal."""
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, found: Reachable) -> None:
+        self.task, self.found = task, found
         self.deadline = min((float(n.time) for n in task.norms if isinstance(n, Deadline)), default=inf)
         goal = conjuncts(instantiate(task, task.problem.goal, {}))
         self.goals = [part for part in goal if isinstance(part, Atom)]
-        self.nodes = [
-            node for call in sorted(reachable(task).calls) for node in self._nodes(ground(task, call))
-        ]
+        self.nodes = [node for call in sorted(found.calls) for node in self._nodes(ground(task, call))]
         self.readers: dict[Atom | None, list[int]] = {}
         for number, node in enumerate(self.nodes):
             for fact in node.needs or [None]:
                 self.readers.setdefault(fact, []).append(number)
         self.windows = {fact: list(self._windows(fact)) for fact in task.timelines}
 
-    def times(self, banned: Collection[Call] = (), missed: set[Atom] | None = None) -> dict[Atom, float]:
-        """The facts that can hold without the banned calls. `missed` gets the windows that shut too soon."""
+    def times(
+        self,
+        banned: Collection[Call] = (),
+        missed: set[Atom] | None = None,
+        finished: set[Call] | None = None,
+    ) -> dict[Atom, float]:
+        """The facts that can hold without the banned calls.
+
+        `missed` gets the windows that shut too soon, and `finished` the calls that can end in time.
+        """
         problem = self.task.problem
         queue = sorted(
             [(0.0, f) for f in problem.facts] + [(float(t.time), t.fact) for t in problem.timed if t.holds]
@@ -64,8 +71,12 @@ class Earliest:
                 if not lacking[number] and (node := self.nodes[number]).call not in banned:
                     time = max([node.length, *(times[need] + lead for need, lead in node.needs.items())])
                     time = self._fitted(node, time, missed)
-                    for added in node.adds if time < inf and time <= self.deadline + _SLACK else ():
+                    if time == inf or time > self.deadline + _SLACK:
+                        continue
+                    for added in node.adds:
                         heappush(queue, (time, added))
+                    if node.whole and finished is not None:
+                        finished.add(node.call)
 
         release(None)
         while queue:
@@ -87,9 +98,11 @@ class Earliest:
         snaps = zip(Moment, action.snaps, strict=False)
         needs = [(fact, moment) for moment, snap in snaps for fact in sorted(snap.needs)]
         windows = [(fact, moment) for fact, moment in needs if self.task.has_windows(fact)]
-        if started := adds(action.start):
+        if (started := adds(action.start)) or not action.end:
             at_start = [window for window in windows if window[1] is Moment.START]
-            yield _Node(action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started)
+            yield _Node(
+                action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started, not action.end
+            )
         if action.end:
             if not self._rigid(action):  # It may have started in any earlier window.
                 windows = [window for window in windows if window[1] is not Moment.START]
@@ -97,11 +110,11 @@ class Earliest:
             yield _Node(action.call, leads, length, windows, adds(action.end))
 
     def _rigid(self, action: GroundAction) -> bool:
-        changed = reachable(self.task).changed
+        changed = self.found.changed
         return any(b.operator == "=" and changed.isdisjoint(reads(b.limit)) for b in action.start.bounds)
 
     def _shortest(self, action: GroundAction) -> float:
-        found, least = reachable(self.task), 0.0
+        found, least = self.found, 0.0
         for bound in action.start.bounds:
             if bound.operator != "<=" and found.changed.isdisjoint(reads(bound.limit)):
                 with suppress(Undefined):
@@ -139,6 +152,8 @@ class Earliest:
 def earliest(task: Task) -> Earliest | None:
     """The task's timed relaxation, unless it has too many calls for that to be quick."""
     if earliest not in task.memo:
-        task.memo[earliest] = Earliest(task) if len(reachable(task).calls) <= MAX_CALLS else None
+        task.memo[earliest] = (
+            Earliest(task, reachable(task)) if len(reachable(task).calls) <= MAX_CALLS else None
+        )
     found: Earliest | None = task.memo[earliest]
     return found

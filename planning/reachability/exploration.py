@@ -1,13 +1,11 @@
 """Relaxed reachability: the fixpoint of starting and ending every action, with nothing ever undone."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf
-from time import monotonic
 
-from planning.errors import OutOfTime, UsageError
+from planning.errors import UsageError
 from planning.model.domain import Action, Change, Effect, Moment, Update, target
 from planning.model.expression import (
     And,
@@ -78,11 +76,11 @@ class Reachable:
         raise AssertionError(f"{condition} is not ground")
 
 
-def reachable(task: Task, deadline: float = inf) -> Reachable:
+def reachable(task: Task) -> Reachable:
     """The task's relaxed reachability, under its `Forbid` and `Avoid` norms.
 
     The start of an action takes effect before its end is known to be possible, so this is sound where
-    actions must overlap. Raises `OutOfTime` once `time.monotonic()` passes the deadline.
+    actions must overlap.
 
     >>> from planning import parse_task
     >>> task = parse_task(
@@ -94,9 +92,14 @@ def reachable(task: Task, deadline: float = inf) -> Reachable:
     (['(go a b)'], False)
     """
     if reachable not in task.memo:
-        task.memo[reachable] = _Exploration(task, deadline).run()
+        task.memo[reachable] = _Exploration(task).run()
     found: Reachable = task.memo[reachable]
     return found
+
+
+def reachable_by(task: Task, calls: Collection[Call]) -> Reachable:
+    """The relaxed reachability of the task with these calls alone. Each must be well formed."""
+    return _Exploration(task).run(calls)
 
 
 def permitted(task: Task, call: Call) -> bool:
@@ -136,8 +139,11 @@ class _Rule:
     seen: set[Row] = field(default_factory=set)
 
 
-def _rules(task: Task) -> Iterator[_Rule]:
-    """An atom is needed before the start unless the action's own start could lead to it."""
+def _rules(task: Task, joined: bool) -> Iterator[_Rule]:
+    """An atom is needed before the start unless the action's own start could lead to it.
+
+    Such atoms are `joined` to find the calls, unless the calls are known.
+    """
     adds = [e for a in task.domain.actions.values() for e in a.effects if isinstance(e.change, Atom)]
     later = {
         Moment.START: set(),
@@ -149,7 +155,7 @@ def _rules(task: Task) -> Iterator[_Rule]:
         phases = {Moment.START: rule.start, Moment.THROUGHOUT: rule.end, Moment.END: rule.end}
         for timed in action.conditions:
             condition = timed.condition
-            if isinstance(condition, Atom) and condition.name not in later[timed.moment]:
+            if joined and isinstance(condition, Atom) and condition.name not in later[timed.moment]:
                 rule.atoms.append(condition)
             else:
                 fixed = all(map(task.domain.is_static, reads(condition)))
@@ -168,8 +174,8 @@ def _rules(task: Task) -> Iterator[_Rule]:
 
 
 class _Exploration:
-    def __init__(self, task: Task, deadline: float) -> None:
-        self.task, self.deadline = task, deadline
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.found = Reachable(State.initial(task))
         self.news: deque[Change] = deque(sorted(task.problem.facts))
         self.news += (timed.fact if timed.holds else Not(timed.fact) for timed in task.problem.timed)
@@ -177,15 +183,17 @@ class _Exploration:
         """For each variable, the retries that wait for news of it. Each is emptied when it is used."""
         self.tried = 0
 
-    def run(self) -> Reachable:
+    def run(self, calls: Collection[Call] | None = None) -> Reachable:
         facts, found = Facts(), self.found
         triggers: dict[str, list[tuple[_Rule, Join]]] = {}
-        for rule in _rules(self.task):
+        for rule in _rules(self.task, joined=calls is None):
             atoms, parameters = list(dict.fromkeys(rule.atoms)), rule.action.parameters
             for atom in atoms:
                 join = Join(self.task, facts, parameters, (a for a in atoms if a != atom), atom)
                 triggers.setdefault(atom.name, []).append((rule, join))
-            if not atoms:
+            if calls is not None:
+                self._try(rule, (call.args for call in calls if call.name == rule.action.name))
+            elif not atoms:
                 self._try(rule, Join(self.task, facts, parameters, (), Atom(""))(()))
         while self.news:
             change = self.news.popleft()
@@ -212,8 +220,6 @@ class _Exploration:
             self.tried += 1
             if self.tried > MAX_CALLS:
                 raise TooManyCalls(f"The task has more than the limit of {MAX_CALLS:,} ground actions.")
-            if self.tried % 1000 == 0 and monotonic() > self.deadline:
-                raise OutOfTime("The time limit passed while the task's actions were being listed.")
             call = Call(rule.action.name, args)
             if not self.task.norms or permitted(self.task, call):
                 binding = binding_of(rule.action.parameters, args)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from math import inf
 from typing import NamedTuple, TypeAlias
 
+from planning.errors import Undecided
 from planning.model.plan import Plan
 from planning.timing.extremes import widest
 from planning.timing.layout import Layout, Terms
@@ -25,13 +26,18 @@ class Finding(NamedTuple):
 
 
 def possible(layout: Layout, network: Network, yes: str, no: str) -> Finding:
-    """Whether the network has a solution that the simulator accepts."""
+    """Whether the network has a solution that the simulator accepts. Raises `Undecided` if it refuses the first."""
     if conflict := network.earliest.conflict:
         return Finding(False, (no, *sentences(layout, conflict)))
     played = layout.play(network.earliest.times)
     if faults := complaints(played, layout.terms):
-        return Finding(False, (no, *faults))
+        raise undecided(faults)
     return Finding(True, (yes,), played.run.plan)
+
+
+def undecided(reasons: Sequence[str]) -> Undecided:
+    """Schedules were tried and failed, but others might not."""
+    return Undecided(" ".join(["No valid schedule was found, nor a proof that there is none.", *reasons[:6]]))
 
 
 def attained(layout: Layout, network: Network, value: Fraction | Range | list[int], *because: str) -> Finding:

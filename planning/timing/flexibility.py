@@ -13,6 +13,7 @@ from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
+from planning.timing.certainty import has_clear_order, recurring
 from planning.timing.extremes import widths
 from planning.timing.layout import Layout, Terms
 from planning.timing.mending import is_of_time, mended
@@ -22,11 +23,14 @@ from planning.timing.wording import sentences
 
 
 class NoSchedule(UsageError):
-    """No valid times were found for the plan's steps. `because` says why, a sentence at a time."""
+    """No valid times were found for the plan's steps. `because` says why, a sentence at a time.
 
-    def __init__(self, because: tuple[str, ...]) -> None:
-        super().__init__(because)
-        self.because = because
+    It is `proved` if there are none in the plan's own order. Another order may still work.
+    """
+
+    def __init__(self, because: tuple[str, ...], proved: bool = False) -> None:
+        super().__init__(because, proved)
+        self.because, self.proved = because, proved
 
     def __str__(self) -> str:
         return " ".join(self.because)
@@ -178,7 +182,7 @@ def schedule_of(run: Run, terms: Terms) -> Schedule:
     terms = replace(terms, own_gaps=True)
     trace = trace_of(run) if run.valid else mended(run, replace(terms, deadline=None, own_gaps=False))
     if trace is None:
-        raise NoSchedule(_past_mending(run, terms))
+        raise _past_mending(run, terms)
     layout = Layout(trace, terms)
     if not layout.network.consistent:
         free = replace(terms, deadline=None)
@@ -186,16 +190,21 @@ def schedule_of(run: Run, terms: Terms) -> Schedule:
             layout = Layout(trace, replace(terms, as_printed=True))
     if conflict := layout.network.earliest.conflict:
         assert terms.deadline is not None
-        raise NoSchedule((f"The plan cannot end by {decimal(terms.deadline)}.", *sentences(layout, conflict)))
+        verdict = f"In its own order the plan cannot end by {decimal(terms.deadline)}."
+        raise NoSchedule((verdict, *sentences(layout, conflict)), proved=True)
     return Schedule(run, layout)
 
 
-def _past_mending(run: Run, terms: Terms) -> tuple[str, ...]:
+def _past_mending(run: Run, terms: Terms) -> NoSchedule:
     because = (
         *(fault.message for fault in run.faults),
         "No other times for these steps were found to mend it.",
     )
+    if not all(run.actions) or any(fault.question == "CQA-16" for fault in run.faults):
+        return NoSchedule(because, proved=True)
+    trace = trace_of(run)
     if all(map(is_of_time, run.faults)):
-        layout = Layout(trace_of(run), terms)
-        because += sentences(layout, layout.network.earliest.conflict)
-    return because
+        layout = Layout(trace, terms)
+        conflict = layout.network.earliest.conflict
+        return NoSchedule(because + sentences(layout, conflict), bool(conflict) and has_clear_order(run))
+    return NoSchedule(because, has_clear_order(run) and bool(recurring(trace, run)))

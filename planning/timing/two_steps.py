@@ -3,19 +3,32 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
+from typing import NamedTuple
 
+from planning.model.expression import Compare, reads
+from planning.model.plan import Plan
 from planning.simulation.happenings import clashes
+from planning.simulation.run import Fault
+from planning.timing.certainty import has_clear_order, is_certain, recurring
 from planning.timing.extremes import widest
-from planning.timing.findings import Finding, bounded, complaints, extreme
+from planning.timing.findings import Finding, bounded, complaints, extreme, undecided
 from planning.timing.layout import Layout
 from planning.timing.mending import is_of_time
 from planning.timing.network import Gap, Network, Ticks
-from planning.timing.trace import end, start, trace_of
+from planning.timing.trace import Played, end, start, trace_of
 from planning.timing.wording import sentences, step_name
 from planning.words import capital
 
 Interleaving = tuple[int, int, int, int]
 """The four points of two steps, in some order."""
+
+
+class _Trial(NamedTuple):
+    """What came of one interleaving. With no `witness`, `proved` says whether all of its schedules fail."""
+
+    witness: Plan | None
+    because: tuple[str, ...] = ()
+    proved: bool = True
 
 
 def gap(layout: Layout, first: int, second: int, longest: bool) -> Finding:
@@ -76,6 +89,11 @@ def can_swap(layout: Layout, first: int, second: int) -> Finding:
     return _any_of(layout, [_in_turn(second, first)], f"{moved} can {passed}", f"{moved} cannot {passed}")
 
 
+def swapped(layout: Layout, first: int, second: int) -> Plan | None:
+    """A valid schedule in which the second step runs wholly before the first, if one is found."""
+    return _tried(layout, _without_order(layout, first, second), _in_turn(second, first)).witness
+
+
 def can_separate(layout: Layout, one: int, other: int) -> Finding:
     both, orders = capital(_both(layout, one, other)), [_in_turn(one, other), _in_turn(other, one)]
     return _any_of(layout, orders, f"{both} can run one after the other.", f"{both} need their overlap.")
@@ -85,40 +103,64 @@ def _in_turn(first: int, second: int) -> Interleaving:
     return start(first), end(first), start(second), end(second)
 
 
+def _without_order(layout: Layout, one: int, other: int) -> Network:
+    return layout.network_of([part for queue in layout.queues for part in queue.apart(one, other)])
+
+
 def _any_of(layout: Layout, orders: Sequence[Interleaving], yes: str, no: str) -> Finding:
-    """Drop the order between the two steps, keep every other, and try each interleaving in the simulator."""
-    one, other = {point // 2 for point in orders[0]}
-    network = layout.network_of([part for queue in layout.queues for part in queue.apart(one, other)])
-    refusals: dict[tuple[str, ...], tuple[Interleaving, Finding]] = {}
+    """Drop the order between the two steps, keep every other, and try each interleaving in the simulator.
+
+    Raises `Undecided` if none works, and the failure of one of them might depend on its times.
+    """
+    network = _without_order(layout, *{point // 2 for point in orders[0]})
+    refusals: dict[tuple[str, ...], tuple[Interleaving, _Trial]] = {}
+    proved = has_clear_order(layout.trace.run)
     for order in orders:
-        found = _tried(layout, network, order)
-        if found.value:
-            return found._replace(because=(yes,))
-        if found.because:  # Refusals that differ only in their times are told once.
-            gist = tuple(re.sub(r"\bat [\d.]+", "", sentence) for sentence in found.because)
-            refusals.setdefault(gist, (order, found))
-    because = [no]
+        trial = _tried(layout, network, order)
+        if trial.witness:
+            return Finding(True, (yes,), trial.witness)
+        proved &= trial.proved
+        if trial.because:  # Refusals that differ only in their times are told once.
+            gist = tuple(re.sub(r"\bat [\d.]+", "", sentence) for sentence in trial.because)
+            refusals.setdefault(gist, (order, trial))
+    because = []
     leaders = [order[0] for order, _ in refusals.values()]
-    for order, found in refusals.values():
+    for order, trial in refusals.values():
         because += [_supposing(layout, order, leaders.count(order[0]) > 1)] if len(refusals) > 1 else []
-        because += found.because
-    if not refusals:
-        because.append("Their durations do not allow it.")
-    return Finding(False, tuple(because))
+        because += trial.because
+    if not proved:
+        raise undecided(because)
+    return Finding(False, (no, *(because or ["Their durations do not allow it."])))
 
 
-def _tried(layout: Layout, network: Network, order: Interleaving, again: bool = True) -> Finding:
+def _tried(layout: Layout, network: Network, order: Interleaving, again: bool = True) -> _Trial:
     """An interleaving that the two durations alone rule out needs no reason."""
     solution = network.plus(*_keeping(layout, order)).earliest
-    if solution.conflict:
-        plain = all(link.reason.kind in ("asked", "shortest", "longest") for link in solution.conflict)
-        return Finding(False, () if plain else sentences(layout, solution.conflict))
+    if conflict := solution.conflict:
+        plain = all(link.reason.kind in ("asked", "shortest", "longest") for link in conflict)
+        return _Trial(None, () if plain else sentences(layout, conflict), is_certain(layout, conflict))
     played = layout.play(solution.times)
-    if again and played.run.faults and all(map(is_of_time, played.run.faults)):
+    if not complaints(played, layout.terms):
+        return _Trial(played.run.plan)
+    if again and all(map(is_of_time, played.run.faults)):
         changed = Layout(trace_of(*played), layout.terms)  # In the new order a step may take another time.
-        return _tried(changed, changed.network, order, again=False)
-    faults = complaints(played, layout.terms)
-    return Finding(False, tuple(faults[:3])) if faults else Finding(True, (), played.run.plan)
+        trial = _tried(changed, changed.network, order, again=False)
+        return trial._replace(proved=False)  # That network also keeps the orders that were not asked for.
+    lasting = (f for f in recurring(layout.trace, played.run) if not _tie_may_mend(layout, order, played, f))
+    return _Trial(None, tuple(complaints(played, layout.terms)[:3]), any(lasting))
+
+
+def _tie_may_mend(layout: Layout, order: Interleaving, played: Played, fault: Fault) -> bool:
+    """Two writes at one instant skip the state between them, which may be all that breaks another's invariant."""
+    pair = {point // 2 for point in order}
+    own = fault.question == "CQA-05" and fault.step and played.numbers[fault.step - 1] in pair
+    if own or fault.question not in ("CQA-05", "CQPP-03") or fault.condition is None:
+        return False
+    one_sided = isinstance(fault.condition, Compare) and fault.condition.operator != "="
+    if one_sided and order[1] % 2 == 0:  # In an overlap either write may come first, and one way is safe.
+        return False
+    watched, actions = reads(fault.condition), layout.trace.actions
+    return all(any(watched & snap.writes for snap in actions[step - 1].snaps) for step in pair)
 
 
 def _keeping(layout: Layout, order: Interleaving) -> Iterator[Gap]:

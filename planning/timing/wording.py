@@ -83,7 +83,9 @@ def _gap(layout: Layout, gap: Gap) -> str | None:
         uses = (_use(layout, point, subject) for point in (gap.after, gap.before))
         return f"{after} {next(uses)} {subject}, so it comes after {before}, which {next(uses)} it."
     if kind == "invariant":
-        if (use := _use(layout, gap.before, subject)) not in ("", "reads"):
+        if (use := _use(layout, gap.before, subject)) not in ("", "reads") and _keeps(
+            layout, gap.after, subject
+        ):
             turn = "ends" if gap.after % 2 else "starts"
             needs = f"{step_name(layout, gap.after // 2)} needs {subject} throughout"
             return f"{needs}, so it {turn} no earlier than {before}, which {use} it."
@@ -93,6 +95,14 @@ def _gap(layout: Layout, gap: Gap) -> str | None:
     if kind == "constraint":
         return f"{before} comes at most {number(layout, -gap.least)} after {after}, for {_rule(subject)}."
     return f"{after} keeps its turn after {before}, since both bear on {_rule(subject)}."
+
+
+def _keeps(layout: Layout, point: int, variable: object) -> bool:
+    """Whether the point belongs to a step whose invariant reads the variable."""
+    return (
+        point not in layout.trace.literals
+        and variable in layout.trace.actions[point // 2 - 1].throughout.reads
+    )
 
 
 def _use(layout: Layout, point: int, variable: object) -> str:

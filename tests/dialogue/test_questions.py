@@ -189,7 +189,7 @@ ANSWERS = [
     ("CQAO-03", None, [KNOWS_WOOD, ("problem", "(price wood) 4", "(price wood) 9")],
      True, True, "promotes money too, but does no better"),
     ("CQAO-03", None, [KNOWS_WOOD], True, False, "does better on money: 4 against 8"),
-    ("CQAO-05", None, [("problem", "(cold wood)", "")], False, True, "every one of these steps"),
+    ("CQAO-05", None, [("problem", "(cold wood)", ""), ("problem", "(cold gas)", "")], False, True, "never be reached"),
     ("CQAO-05", None, [KNOWS_WOOD], True, True, "the best one found is no better"),
     ("CQAO-05", None, [KNOWS_WOOD, DEAR_GAS], True, False, "does better on money: 4 against 14"),
     ("CQAO-09", 4, [says("baker", "performs = ['shelve']"), says("owner", "performs = ['(shelve rye)']")],

@@ -44,6 +44,7 @@ DIFFERENCES = {  # Our verdict, then the case. VAL gives the other verdict.
         False,
         {"effect": "(at end (q))", "constraints": "(hold-during 0 5 (not (q)))"},
     ),
+    "hold-during past the end of the plan": (False, {"constraints": "(hold-during 10 50 (q))"}),
     "hold-after met in time": (True, {"effect": "(at end (q))", "constraints": "(hold-after 4 (q))"}),
     "timed literals that contradict": (True, {"init": "(at 5 (q)) (at 5 (not (q)))"}),
     "strict bound on a duration": (True, {"duration": "(> ?duration 1)"}),

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from planning import OutOfTime, UsageError, check, parse_plan, parse_task
+from planning import UsageError, check, parse_plan, parse_task
 from planning.model.expression import Atom, Fluent
 from planning.model.norm import Always, Deadline, Forbid
 from planning.model.plan import Call
@@ -77,6 +77,11 @@ def test_too_many_ground_actions_are_refused(monkeypatch):
         reachable(crowded())
 
 
-def test_listing_the_actions_keeps_to_the_time_limit():
-    with pytest.raises(OutOfTime):
-        reachable(crowded(), deadline=0)
+def test_a_counter_with_no_initial_value_is_named_as_such():
+    counting = instant("sell", does="(increase (x) 1) (g)")
+    for goal in ("(>= (x) 2)", "(g)"):
+        assert unsolvable(small(counting, goal=goal)).endswith(
+            ": (x) has no initial value, and nothing assigns one."
+        )
+    both = unsolvable(small(counting, goal="(and (p) (g))"))
+    assert "nothing provides (p), and (x) has no initial value" in both

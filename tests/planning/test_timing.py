@@ -117,3 +117,16 @@ def test_lower_bounds_push_the_steps_that_follow():
     assert earliest_starts(pottery(), PLAN, [0, 20, 0]) == [0, 20, Fraction("25.001")]
     with pytest.raises(UsageError, match="2 times, but the plan has 3 steps"):
         earliest_starts(pottery(), PLAN, [0, 20])
+
+
+def test_an_end_that_also_writes_its_invariant_is_named_before_a_timed_literal():
+    task = parse_task(
+        """(define (domain d) (:predicates (p) (g))
+             (:durative-action a :duration (= ?duration 2)
+               :condition (and (over all (p)) (at end (g))) :effect (at end (not (p)))))""",
+        "(define (problem t) (:init (p) (at 9 (not (p))) (at 20 (g))) (:goal (and)))",
+    )
+    with pytest.raises(
+        NoSchedule, match=r"needs \(p\) throughout, so it ends no later than the timed literal"
+    ):
+        schedule(task, parse_plan("0: (a) [2]"))

@@ -1,0 +1,106 @@
+"""Proofs that a plan's steps cannot work, at any times and in any order."""
+
+from collections.abc import Iterator
+
+from planning.model.domain import Update
+from planning.model.expression import Atom, Clock, Condition, Fluent, Variable, conjuncts, reads, walk
+from planning.model.ground import GroundAction, instantiate
+from planning.model.norm import Deadline
+from planning.model.numbers import decimal
+from planning.model.plan import Call
+from planning.reachability.earliest import Earliest
+from planning.reachability.exploration import Reachable, reachable_by
+from planning.simulation.run import Run
+from planning.simulation.state import State
+from planning.simulation.trajectory import ground_constraints
+from planning.words import listed
+
+
+def unworkable(run: Run) -> tuple[str, ...]:
+    """Why no schedule of the run's steps is valid. It is empty if no proof is found, which proves nothing.
+
+    >>> from planning import check, parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (dry) (fired))
+    ...          (:action air :effect (dry)) (:action fire :precondition (dry) :effect (fired)))''',
+    ...     "(define (problem pot) (:goal (fired)))",
+    ... )
+    >>> unworkable(check(task, parse_plan("(fire)")))
+    ('Step 1 (fire) needs (dry), which these steps cannot bring about.',)
+    >>> unworkable(check(task, parse_plan("(fire)\\n(air)")))
+    ()
+    """
+    if barred := [fault.message for fault in run.faults if fault.question in ("CQA-08", "CQA-13", "CQA-16")]:
+        return tuple(barred)
+    actions = [action for action in run.actions if action]
+    found = reachable_by(run.task, run.plan.actions)
+    return (
+        tuple(_out_of_reach(run, actions, found)) or tuple(_totals(run, actions)) or tuple(_late(run, found))
+    )
+
+
+def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> Iterator[str]:
+    """The first step that can never run, or else the goals that can never hold."""
+    for number, action in enumerate(actions, 1):
+        if action.call not in found.calls:
+            lacking = [c for snap in action.snaps for c in snap.conditions if not found.possible(c)]
+            undefined = sorted(v for v in action.reads.union(*_writes(action)) if _is_undefined(v, found))
+            needs = listed(dict.fromkeys(lacking)) or f"a value for {listed(undefined)}"
+            yield f"Step {number} {action.call} needs {needs}, which these steps cannot bring about."
+            return
+    if goals := [goal for goal in _goals(run) if not found.possible(goal)]:
+        yield f"The goal needs {listed(goals)}, which these steps cannot bring about."
+
+
+def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
+    """A fluent that steps only raise and lower by fixed amounts ends the same in every order."""
+    task, initial = run.task, State.initial(run.task)
+    written = frozenset(task.timelines).union(*(writes for action in actions for writes in _writes(action)))
+    sums: set[Variable] = {variable for variable in written if isinstance(variable, Fluent)}
+    for snap in (snap for action in actions for snap in action.snaps):
+        sums -= {effect.change.fluent for effect in snap.guarded if isinstance(effect.change, Update)}
+        for update in snap.updates:
+            fixed = written.isdisjoint(reads(update.amount)) and Clock.DURATION not in walk(update.amount)
+            if not (update.additive and fixed):
+                sums.discard(update.fluent)
+    for goal in _goals(run):
+        if reads(goal) & written <= sums and not run.final.holds(goal):
+            yield f"The goal needs {goal}, and in every order {_amounts(run, goal)}."
+    for constraint, norm in ground_constraints(task):
+        rule = f"the norm {norm.name} ({norm})" if norm else f"the constraint {constraint}"
+        for part in conjuncts(constraint.conditions[0]) if constraint.operator == "always" else ():
+            if not initial.holds(part):
+                yield f"The initial state already breaks {rule}."
+            elif reads(part) & written <= sums and not run.final.holds(part):
+                yield f"In every order {_amounts(run, part)}, which breaks {rule}."
+
+
+def _late(run: Run, found: Reachable) -> Iterator[str]:
+    """A step that misses its windows or a deadline, even if it waits for nothing but what it needs."""
+    deadlines = [f"the norm {norm.name} ({norm})" for norm in run.task.norms if isinstance(norm, Deadline)]
+    missed: set[Atom] = set()
+    finished: set[Call] = set()
+    Earliest(run.task, found).times(missed=missed, finished=finished)
+    causes = [*deadlines, *(f"the windows of {fact}" for fact in sorted(missed))]
+    for number, step in enumerate(run.plan.steps, 1) if causes else ():
+        if step.action not in finished:
+            yield f"Step {number} {step.action} cannot be done in time, given {listed(causes)}."
+            return
+
+
+def _goals(run: Run) -> Iterator[Condition]:
+    return conjuncts(instantiate(run.task, run.task.problem.goal, {}))
+
+
+def _writes(action: GroundAction) -> Iterator[frozenset[Variable]]:
+    return (snap.writes for snap in action.snaps)
+
+
+def _is_undefined(variable: Variable, found: Reachable) -> bool:
+    return isinstance(variable, Fluent) and not found.defined(variable)
+
+
+def _amounts(run: Run, condition: Condition) -> str:
+    values = ((v, run.final.values.get(v)) for v in sorted(reads(condition)) if isinstance(v, Fluent))
+    ends = (f"{v} ends {'with no value' if value is None else f'at {decimal(value)}'}" for v, value in values)
+    return listed(ends) or "that fails"

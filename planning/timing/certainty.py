@@ -1,0 +1,62 @@
+"""When the failure of one schedule proves that every schedule in the same order fails."""
+
+from collections.abc import Sequence
+
+from planning.model.domain import target
+from planning.model.expression import Atom, Variable, reads
+from planning.simulation.run import Fault, Run
+from planning.timing.layout import Layout
+from planning.timing.network import Constraint, Gap
+from planning.timing.trace import Trace
+
+_OF_STATES = ("CQA-01", "CQA-05", "CQA-07", "CQA-10", "CQA-12", "CQPP-03", "CQPP-12")
+
+
+def has_clear_order(run: Run) -> bool:
+    """Whether no two mutex happenings fall together, and no step has a wrong duration that may hide its end."""
+    return all(fault.question not in ("CQAC-04", "CQAT-02") for fault in run.faults)
+
+
+def recurring(trace: Trace, run: Run) -> list[Fault]:
+    """The faults of a run of the trace's steps that no change of times can mend, while its order is kept."""
+    if any(fault.question == "CQAC-04" for fault in run.faults):
+        return []
+    guarded = {target(e.change) for action in trace.actions for snap in action.snaps for e in snap.guarded}
+    # The trace knows only the conditional effects that fired in it, and the durations that it had.
+    exact = run is trace.run or not guarded
+    exact &= not any(a.call.name in trace.metered for a in trace.actions) or (
+        has_clear_order(run)
+        and not any(_duration_follows_state(trace, n) for n in range(1, len(trace.steps) + 1))
+    )
+    return [
+        fault
+        for fault in run.faults
+        if fault.question in _OF_STATES
+        and fault.variables.isdisjoint(trace.task.timelines if fault.norm else ())
+        and (exact or _is_plain(fault, guarded))
+    ]
+
+
+def is_certain(layout: Layout, conflict: Sequence[Constraint]) -> bool:
+    """Whether a conflict stands after a change of order, which may alter durations and what meets a constraint."""
+    if all(
+        isinstance(link, Gap) and link.least >= 0 and link.reason.kind != "constraint" for link in conflict
+    ):
+        return True  # A loop in the order, whatever the durations are.
+    return not any(
+        link.reason.kind == "constraint"
+        or (
+            link.reason.kind in ("shortest", "longest")
+            and _duration_follows_state(layout.trace, link[0] // 2)
+        )
+        for link in conflict
+    )
+
+
+def _is_plain(fault: Fault, guarded: set[Variable]) -> bool:
+    return bool(fault.variables) and all(isinstance(v, Atom) and v not in guarded for v in fault.variables)
+
+
+def _duration_follows_state(trace: Trace, step: int) -> bool:
+    limits = reads(*(bound.limit for snap in trace.actions[step - 1].snaps for bound in snap.bounds))
+    return bool(limits) and any(limits & snap.writes for action in trace.actions for snap in action.snaps)
