@@ -11,6 +11,10 @@ from .learning.links.study import learn as learn
 from .learning.plans.memory import Memory as Memory
 from .learning.plans.memory import read_memory as read_memory
 from .learning.plans.memory import write_memory as write_memory
+from .negotiation.assessment import assess_claim as assess_claim
+from .negotiation.deals.outcome import bargain as bargain
+from .negotiation.outcome import negotiate as negotiate
+from .negotiation.reader import read_negotiation as read_negotiation
 from .outcome import Outcome as Outcome
 from .perturbation import perturb as perturb
 from .perturbation import write_scenario as write_scenario

@@ -1,6 +1,7 @@
 """Holding a plan dialogue among the agents of a scenario."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from dialogue.agents.agent import Agent
 from dialogue.agents.human import Console, Human
@@ -43,7 +44,9 @@ def argue(
             for name in scenario.agents
         }
         played = {scenario.party(n).name: Human(agents[n], at) for n, at in (humans or {}).items()}
-        record, game = converse(context, {**agents, **played})
+        record, game = converse(context, {**agents, **played}, search.limit)
+    if game.floor:
+        game = replace(game, out_of_time=True)
     return Outcome(record, game, {name: handover(agent) for name, agent in agents.items()})
 
 
@@ -61,7 +64,8 @@ def is_fair(context: Context) -> bool:
 
 
 def handover(agent: Agent) -> Handover:
-    held = holdings(agent.party.task)
-    return Handover(
-        agent.mind.task, agent.mind.learned, len(agent.said.intersection(map(str, held))), len(held)
-    )
+    task = agent.party.task
+    if handover not in task.memo:  # Many agents may share one task.
+        task.memo[handover] = frozenset(map(str, holdings(task)))
+    held = task.memo[handover]
+    return Handover(agent.mind.task, agent.mind.learned, len(agent.said & held), len(held))

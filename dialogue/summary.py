@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dialogue.agents import speech
 from dialogue.beliefs.belief import Belief
 from dialogue.outcome import Outcome
-from dialogue.protocol.transcript import printable
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
-from planning.words import listed
+from planning.words import listed, printable
 
 
 def summary(outcome: Outcome) -> str:
@@ -21,6 +20,8 @@ def _verdict(outcome: Outcome) -> Iterator[str]:
     if plan is None:
         tried = len(outcome.game.table)
         why = f"{tried} plan{' was' if tried == 1 else 's were'} defeated" if tried else "nobody had a plan"
+        if outcome.game.floor:
+            why = "the dialogue was stopped before its end"
         yield (
             f"No agreement within the time limit: {why}." if outcome.out_of_time else f"No agreement: {why}."
         )

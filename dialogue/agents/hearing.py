@@ -124,7 +124,10 @@ class Hearing:
             )
 
     def _from_faults(self) -> Iterator[Doubt]:
+        barred = {fault.step for fault in self.run.faults if fault.question == "CQA-16"}
         for fault in self.run.faults:
+            if fault.question in ("CQA-08", "CQA-13") and fault.step in barred:
+                continue  # A norm may name another's action. Learning that action would not save the plan.
             question = QUESTIONS[fault.question]
             steps = tuple(sorted({step for step in (fault.step, fault.other_step) if step}))
             named = steps if question.takes == "two steps" else (fault.step,) if fault.step else ()

@@ -12,10 +12,12 @@ from dialogue.agents.seat import Seat
 from dialogue.protocol.content import Amendment, Farewell, Statement, Verdict
 from dialogue.protocol.game import Duty, Game
 from dialogue.protocol.referee import Move, Refusal, referee
-from dialogue.protocol.transcript import line, printable
+from dialogue.protocol.transcript import line
 from dialogue.questions.question import Subject
 from dialogue.registry import PROTOCOLS, QUESTIONS
 from planning.errors import PlanmootError
+from planning.limits import paused
+from planning.words import printable
 
 
 class Console(Interface):
@@ -52,7 +54,7 @@ class Human:
             return suggested
         options = _legal(state, [*options, Option(seat.say("leave_dialogue", Farewell(), "I am leaving."))])
         may_ask = state.turn.duty is Duty.EVALUATE
-        with seat.repertoire.search.paused():
+        with paused():
             while True:
                 self.console.show(f"\nYour move, {seat.name}." + (f" {_verdict(hearing)}" if hearing else ""))
                 labels = [_label(state, option) for option in options] + [

@@ -10,6 +10,7 @@ from dialogue.beliefs.terms import Terms
 from dialogue.protocol.content import Query, Statement, Verdict
 from dialogue.protocol.game import Duty
 from dialogue.protocol.referee import Move
+from dialogue.protocol.selection import unperformed
 from dialogue.protocol.settling import outweighed, stating, unstated
 from dialogue.questions.question import Case, Subject
 from dialogue.registry import QUESTIONS
@@ -56,7 +57,7 @@ def evaluate(seat: Seat, hearing: Hearing, strategy: Strategy) -> Move:
             return move
         reason = f"{seat.entry.label} would have to wait, and the rules do not let me ask that."
         return seat.say("reject_proposal", Verdict(seat.entry.number), reason)
-    return accept(seat, hearing)
+    return _for_want_of_a_performer(seat, hearing, "reject_proposal") or accept(seat, hearing)
 
 
 def put(seat: Seat, hearing: Hearing, doubt: Doubt) -> Move:
@@ -91,11 +92,26 @@ def accept(seat: Seat, hearing: Hearing) -> Move:
     return seat.say("accept_proposal", Verdict(entry.number, offer), text, question)
 
 
+def _for_want_of_a_performer(seat: Seat, hearing: Hearing, locution: str) -> Move | None:
+    """The last agent to judge a plan knows all the offers. If a step has no performer, it bars that step for all."""
+    game, entry = seat.game, seat.entry
+    if not game.needs_performers or any(agent not in entry.offers for agent in game.others(seat.name)):
+        return None
+    offers = {**entry.offers, seat.name: seat.offer(hearing.run, entry.plan)}
+    if (found := unperformed(entry.plan, offers.values())) is None:
+        return None
+    step, pattern = found
+    norm = StatedNorm.of(Forbid("no-performer", pattern))
+    verdict = Verdict(entry.number, norm=norm, terms=terms_for(seat.mind.task, (), (), pattern.args))
+    text = f"{entry.label}: None of us performs step {step} {entry.plan.step(step).action}."
+    return seat.say(locution, verdict, text)
+
+
 def reconsider(seat: Seat, hearing: Hearing) -> Move:
     """The proponent's own verdict, after its beliefs or the plan's times have changed."""
     entry = seat.entry
     if hearing.run.valid:
-        return accept(seat, hearing)
+        return _for_want_of_a_performer(seat, hearing, "retract_proposal") or accept(seat, hearing)
     if hearing.postponed is not None:
         text = f"{entry.label}: {speech.postponement(entry.plan, hearing.postponed)}"
         return seat.say(

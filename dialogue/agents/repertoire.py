@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from typing import Any
 
 from dialogue.agents.disputes import cautious, other_readings, workable
 from dialogue.agents.mind import Mind
 from dialogue.agents.search import Search
 from dialogue.protocol.course import LAST_CALL
-from dialogue.protocol.game import Game
+from dialogue.protocol.game import Game, timing_key
 from dialogue.questions.question import Case
 from dialogue.scenario.model import Party
 from planning.model.plan import Call, Plan
@@ -25,6 +26,7 @@ class Repertoire:
         self.party, self.search, self.fair = party, search, fair
         self.found: dict[tuple[Call, ...], Plan] = {}
         self._runs: tuple[Task, list[Run]] | None = None
+        self._given: set[Run] = set()
         self._last_search: Task | None = None
         self.case: Case | None = None
         """The proposal that the agent last questioned or defended, in its model."""
@@ -36,17 +38,30 @@ class Repertoire:
         return with_own_durations(mind.task, plan) if self.fair else check(mind.task, plan)
 
     def runs(self, mind: Mind) -> list[Run]:
-        """The plans that work in this model. A given plan keeps its times if it can; a found one starts early."""
+        """The plans that work in this model. A given plan keeps its times if it can; a found one starts early.
+
+        Given plans with the same steps at other times are different plans. A found plan with the steps of a given
+        one is kept only if it is better.
+        """
         task = mind.task
         if self._runs is None or self._runs[0] is not task:
             given = (workable(task, plan) if self.fair else check(task, plan) for plan in self.party.plans)
-            shifted = (reschedule(task, plan) for plan in self.found.values())
-            distinct: dict[tuple[Call, ...], Run] = {}
-            for run in (*given, *(check(task, plan) for plan in shifted if plan is not None)):
-                if run and run.valid:
-                    distinct.setdefault(run.plan.actions, run)
+            distinct: dict[tuple[Any, ...], Run] = {}
+            for run in (run for run in given if run and run.valid):
+                rival = distinct.setdefault(key := timing_key(run.plan), run)
+                distinct[key] = min(rival, run, key=self.score) if rival is not run else run
+            self._given = set(distinct.values())
+            for plan in filter(None, (reschedule(task, plan) for plan in self.found.values())):
+                run = check(task, plan)
+                rivals = (other for other in self._given if other.plan.actions == plan.actions)
+                if run.valid and all(self.score(run) < self.score(other) for other in rivals):
+                    distinct.setdefault(timing_key(plan), run)
             self._runs = task, list(distinct.values())
         return self._runs[1]
+
+    def is_given(self, run: Run) -> bool:
+        """Whether one of the latest `runs` is of a plan that the agent brought."""
+        return run in self._given
 
     def top_up(self, mind: Mind, game: Game) -> None:
         """Search for plans with all that has been learned."""

@@ -7,6 +7,7 @@ from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -14,8 +15,8 @@ from planning.model.task import Task
 if TYPE_CHECKING:
     from planning.library import Planner
 
-_SEARCHING = 0.9
-"""The share of the time limit in which searches may run. The rest is left for talk."""
+_TALK = 0.1
+"""The last share of the time limit, in which no search runs."""
 _FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
 _FIRST_PATIENCE, _LATER_PATIENCE = 1 / 12, 1 / 24
 
@@ -31,7 +32,9 @@ class Search(ExitStack):
     def __init__(self, time_limit: float = 60, seed: int = 0, engines: Sequence[str] = ()) -> None:
         super().__init__()
         self.time_limit, self.seed, self.engines = time_limit, seed, tuple(engines)
-        self._began = monotonic()
+        self.limit = TimeLimit(time_limit, ANSWER)
+        """The dialogue is held within this."""
+        self._for_talk = time_limit * _TALK if time_limit < inf else 0
         self._allowance, self._due = inf, inf
         self._planner: Planner | None = None
         self._longest: float | None = None
@@ -40,16 +43,7 @@ class Search(ExitStack):
 
     @property
     def expired(self) -> bool:
-        return monotonic() - self._began > self.time_limit
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Stop the clock while a person thinks, or while another machine does."""
-        since = monotonic()
-        try:
-            yield
-        finally:
-            self._began += monotonic() - since
+        return not self.limit.left
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
@@ -72,7 +66,7 @@ class Search(ExitStack):
             if question == [task, values, k] and (plans or not exhaustive or task not in self._unfinished):
                 return plans
         began = monotonic()
-        left = min(self._began + self.time_limit * _SEARCHING, self._due) - began
+        left = min(self.limit.left - self._for_talk, self._due - began)
         scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
         limit, patience = scale * _FIRST_LIMIT, scale * _FIRST_PATIENCE
         if self._longest is not None:

@@ -56,6 +56,9 @@ class Seat:
     def offer(self, run: Run, proposed: Plan) -> Offer:
         party, steps = self.mind.party, list(enumerate(run.plan.steps, 1))
         durations = tuple(step.duration for step in run.plan.steps)
+        own = (step.action for _, step in steps if step.action.name in party.task.domain.actions)
+        declares = party.performs is not None and self.game.needs_performers
+        declined = (call for call in own if declares and not self.performs(call))
         return Offer(
             values=self.statuses(run),
             performs=None
@@ -63,6 +66,9 @@ class Seat:
             else tuple(n for n, step in steps if self.performs(step.action)),
             lacks=tuple(n for n, step in steps if step.action.name not in party.task.domain.actions),
             durations=() if durations == tuple(step.duration for step in proposed.steps) else durations,
+            declines=tuple(
+                dict.fromkeys(str(call.widest_outside(party.performs or ())) for call in declined)
+            ),
         )
 
     def terms(self, beliefs: tuple[Belief, ...]) -> Terms:

@@ -97,5 +97,5 @@ def postponement(old: Plan, new: Plan) -> str:
     for number, step in enumerate(old.steps, 1):
         if (step.action, step.start) not in kept:
             start = min(s.start for s in new.steps if s.action == step.action and s.start > step.start)
-            return f"Step {number} {step.action} cannot start before {time(start)}. {end}"
+            return f"In this order, step {number} {step.action} cannot start before {time(start)}. {end}"
     return f"Some steps need other durations. {end}"

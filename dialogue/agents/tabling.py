@@ -11,7 +11,8 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.protocol.content import Amendment, Statement, Tabling
 from dialogue.protocol.game import Entry, Game, timing_key
 from dialogue.protocol.referee import Move
-from dialogue.scheme import propose
+from dialogue.protocol.selection import unperformed
+from dialogue.scheme import call_of, propose
 from planning.model.norm import Forbid
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
@@ -50,7 +51,10 @@ def choose(seat: Seat) -> Choice:
 
 def _best(seat: Seat, own: list[Run]) -> Choice:
     tabled = {
-        e.number: seat.score(seat.run(e.plan)) for e in seat.game.accepted if seat.name not in e.backers
+        e.number: seat.score(seat.run(e.plan))
+        for e in seat.game.accepted
+        if seat.name not in e.backers
+        and not (seat.game.needs_performers and unperformed(e.plan, e.offers.values()))
     }
     scores = [seat.score(run) for run in own]
     top = min([*scores, *tabled.values()], default=None)
@@ -78,7 +82,11 @@ def unproposed(seat: Seat) -> list[Run]:
         run
         for run in seat.library
         if timing_key(run.plan) not in spent
-        and (run.plan.actions not in on_table or seat.score(run) < on_table[run.plan.actions])
+        and (
+            seat.repertoire.is_given(run)  # Another agent may prefer its order.
+            or run.plan.actions not in on_table
+            or seat.score(run) < on_table[run.plan.actions]
+        )
         and not founders_on_a_tie(run.plan, rivals, disputed)
         and _may_propose(seat, run)
     ]
@@ -100,8 +108,8 @@ def _worth_retrying(game: Game, entry: Entry) -> bool:
 
 def _next_by_first_value(seat: Seat) -> Choice:
     """Under the classic rules, ties go by the order in which the plans are listed."""
-    tried = {entry.plan.actions for entry in seat.game.table if entry.proponent == seat.name}
-    left = [run for run in seat.library if run.plan.actions not in tried and _may_propose(seat, run)]
+    tried = {timing_key(entry.plan) for entry in seat.game.table if entry.proponent == seat.name}
+    left = [run for run in seat.library if timing_key(run.plan) not in tried and _may_propose(seat, run)]
     return Choice(tuple(sorted(left, key=lambda run: score(run, seat.mind.party.prefers[:1]))[:1]))
 
 
@@ -186,8 +194,7 @@ def weigh(seat: Seat) -> Move:
     assert seat.game.turn.prompt is not None
     amendment: Amendment = seat.game.turn.prompt.content
     for text in amendment.actions:
-        name, *args = text.strip("()").split() or [""]
-        if norm := _forbidden(seat.mind.task.norms, (Call(name, tuple(args)),)):
+        if norm := _forbidden(seat.mind.task.norms, (call_of(text),)):
             reply = Amendment(amendment.proposal, (text,), StatedNorm.of(norm))
             return seat.say("reject_action", reply, f"{text} breaks the norm {norm.name} ({norm}).", "CQA-16")
     return seat.say(

@@ -45,8 +45,6 @@ def merged(*strata: Strata) -> dict[Formula, int]:
 class Base:
     """A stratified base of beliefs, and the arguments that can be made from it.
 
-    Every method raises `OutOfTime` once `time.monotonic` has passed the `deadline`.
-
     >>> base = Base.of(["penguin", "penguin -> bird", "penguin -> not flies"], ["bird -> flies"])
     >>> base.status("not flies"), base.status("flies"), base.status("swims")
     ('acceptable', 'rejected', 'unsupported')
@@ -54,9 +52,9 @@ class Base:
     not flies, from penguin; penguin -> not flies (level 1)
     """
 
-    def __init__(self, strata: Strata, deadline: float = inf) -> None:
+    def __init__(self, strata: Strata) -> None:
         self.strata = strata
-        self._prover = Prover(deadline)
+        self._prover = Prover()
         self._level = {self._prover.number(formula): strata[formula] for formula in sorted(strata)}
         self._threats: dict[int, Group] = {}
         self._exposed: dict[int, int] = {}
@@ -65,10 +63,10 @@ class Base:
         """The least level of an acceptable argument against each belief."""
 
     @classmethod
-    def of(cls, *strata: Iterable[str], deadline: float = inf) -> "Base":
+    def of(cls, *strata: Iterable[str]) -> "Base":
         """The base with these strata of formulas, firmest first."""
         numbered = (dict.fromkeys(map(parse_formula, texts), n) for n, texts in enumerate(strata, 1))
-        return cls(merged(*numbered), deadline)
+        return cls(merged(*numbered))
 
     def arguments(self, claim: Formula | str) -> Iterator[Argument]:
         """Every argument for the claim, each built when it is asked for."""
@@ -175,9 +173,9 @@ class Base:
         self._threats.update(threats)
 
 
-def is_support(support: Iterable[Formula], conclusion: Formula, deadline: float = inf) -> bool:
+def is_support(support: Iterable[Formula], conclusion: Formula) -> bool:
     """Whether the formulas are consistent and entail the conclusion, and no fewer of them do."""
-    prover = Prover(deadline)
+    prover = Prover()
     premises, denial = set(map(prover.number, support)), prover.number(negation(conclusion))
     return (
         prover.consistent(premises)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import inf
 from typing import Literal
 
 from dialogue.negotiation.arguments import Argument, Base, Strata, merged
@@ -49,7 +48,6 @@ class Reasoner:
     heard: Strata = field(default_factory=dict)
     holds: Resources = frozenset()
     others: Resources = frozenset()
-    deadline: float = inf
     _bases: dict[Resources, Base] = field(default_factory=dict, repr=False)
 
     def holding(self, resources: Resources) -> Base:
@@ -57,7 +55,7 @@ class Reasoner:
         if resources not in self._bases:
             heard = {f: stratum for f, stratum in self.heard.items() if f not in self.holds | self.others}
             strata = merged(self.agent.beliefs, heard, dict.fromkeys(resources, 1))
-            self._bases[resources] = Base(strata, self.deadline)
+            self._bases[resources] = Base(strata)
         return self._bases[resources]
 
     @property

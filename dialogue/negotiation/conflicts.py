@@ -7,28 +7,24 @@ that negation. So one search serves to build arguments and to find what undercut
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import count
-from math import inf
-from time import monotonic
 
 from pysat.solvers import Minisat22
 
 from dialogue.negotiation.formulas import Formula
-from planning.errors import OutOfTime
 
 Clause = tuple[int, ...]
 Group = frozenset[int]
 
-_CONFLICTS_BETWEEN_LOOKS_AT_THE_CLOCK = 2000
+_CONFLICTS_AT_A_TIME = 2000
+"""The solver returns after this many, since Ctrl-C and a time limit can only stop Python code."""
+
+TOO_TANGLED = "The beliefs are too tangled to settle within the time limit."
 
 
 class Prover:
-    """One incremental solver. Each formula has a number, which is also the variable that switches it on.
+    """One incremental solver. Each formula has a number, which is also the variable that switches it on."""
 
-    `deadline` is a reading of `time.monotonic`, after which every search raises `OutOfTime`.
-    """
-
-    def __init__(self, deadline: float = inf) -> None:
-        self.deadline = deadline
+    def __init__(self) -> None:
         self.formulas: dict[int, Formula] = {}
         self._solver = Minisat22()
         self._fresh = count(1)
@@ -80,16 +76,12 @@ class Prover:
             return [clause(*pair) for pair in signed]
         return [tuple(literal for pair in signed for literal in clause(*pair))]
 
-    def watch_clock(self) -> None:
-        if monotonic() > self.deadline:
-            raise OutOfTime("The beliefs are too tangled to settle within the time limit.")
-
     def consistent(self, numbers: Collection[int]) -> bool:
         answer = None
         while answer is None:
-            self.watch_clock()
-            self._solver.conf_budget(_CONFLICTS_BETWEEN_LOOKS_AT_THE_CLOCK)
-            answer = self._solver.solve_limited(sorted(numbers))
+            self._solver.conf_budget(_CONFLICTS_AT_A_TIME)
+            # Without `expect_interrupt` python-sat takes Ctrl-C itself, and raises an error of its own.
+            answer = self._solver.solve_limited(sorted(numbers), expect_interrupt=True)
         return bool(answer)
 
     def entangled(self, pool: Collection[int]) -> Group:
@@ -102,7 +94,6 @@ class Prover:
         In such a conflict every clause is reached from the formula by resolution steps that leave each clause
         by another literal than they entered it, and every literal meets its opposite.
         """
-        self.watch_clock()
         reached = {(number, clause) for clause in self._clauses[number]}
         wanted = {-literal for _, clause in reached for literal in clause}
         frontier = list(wanted)
@@ -144,7 +135,6 @@ class Prover:
             if (branch := next(branches[-1], None)) is None:
                 branches.pop()
                 continue
-            self.watch_clock()
             pool, kept = branch
             conflict = next((known for known in self._known[number] if len(known - pool) == 1), None)
             if conflict is None or kept:

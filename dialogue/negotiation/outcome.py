@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any
 
+from dialogue.negotiation.conflicts import TOO_TANGLED
 from dialogue.negotiation.formulas import Formula
 from dialogue.negotiation.performatives import PERFORMATIVES, Exchange, Setting
 from dialogue.negotiation.reader import Negotiation
@@ -13,6 +13,7 @@ from dialogue.protocol.record import Record, converse
 from dialogue.protocol.referee import Context
 from dialogue.wire import to_json
 from planning.errors import UsageError, suggestion
+from planning.limits import TimeLimit
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,11 @@ def negotiate(
         raise UsageError(f"Plain proposals are for a negotiation, not for {negotiation.kind}.")
     context = negotiation_context(negotiation, starter)
     kind = Debater if topic else Haggler if plain else Trader
-    deadline = monotonic() + time_limit
-    speakers = {name: kind(agent, deadline) for name, agent in agents.items()}
-    record, state = converse(context, speakers)
-    intentions = {
-        name: {intention: speaker.attend(state).may_accept(intention) for intention in agents[name].intends}
-        for name, speaker in speakers.items()
-    }
+    speakers = {name: kind(agent) for name, agent in agents.items()}
+    with TimeLimit(time_limit, message=TOO_TANGLED):
+        record, state = converse(context, speakers)
+        intentions = {
+            name: {aim: speaker.attend(state).may_accept(aim) for aim in agents[name].intends}
+            for name, speaker in speakers.items()
+        }
     return NegotiationOutcome(record, state, topic and conclusion(state, record.moves), intentions)

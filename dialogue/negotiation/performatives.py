@@ -5,15 +5,16 @@ The reasoning level is private, and is in `attitudes`. A tenth locution, `pass`,
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from time import monotonic
 from typing import Any, Literal, Self, TypeAlias
 
 from dialogue.negotiation.arguments import is_support, merged
+from dialogue.negotiation.conflicts import TOO_TANGLED
 from dialogue.negotiation.formulas import Formula, conjuncts, negation, parse_formula
 from dialogue.protocol.referee import Context, Locution, Move, Protocol, Rule, State
 from dialogue.registry import PROTOCOLS
 from dialogue.wire import Data, from_json
 from planning.errors import UsageError
+from planning.limits import TimeLimit
 
 Kind: TypeAlias = Literal["information-seeking", "inquiry", "persuasion", "negotiation"]
 KINDS: tuple[Kind, ...] = ("information-seeking", "inquiry", "persuasion", "negotiation")
@@ -209,8 +210,8 @@ def _can_swap(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> 
 
 def _is_argument(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) -> bool:
     support = premises(grounds)
-    deadline = monotonic() + _SECONDS_TO_CHECK_AN_ARGUMENT
-    return all(stratum > 0 for stratum in support.values()) and is_support(support, formula, deadline)
+    with TimeLimit(_SECONDS_TO_CHECK_AN_ARGUMENT, message=TOO_TANGLED):
+        return all(stratum > 0 for stratum in support.values()) and is_support(support, formula)
 
 
 _NEW = Rule[Exchange](

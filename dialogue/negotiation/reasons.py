@@ -10,14 +10,15 @@ timed literals means that it is as that agent has it.
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from time import monotonic
 
 from dialogue.beliefs.belief import LEVELS, Belief, Premise
-from dialogue.negotiation.arguments import STATUSES, Base, Strata, merged
+from dialogue.negotiation.arguments import STATUSES, Base, merged
+from dialogue.negotiation.conflicts import TOO_TANGLED
 from dialogue.negotiation.formulas import Formula, atom, conjunction, negation, parse_formula
 from dialogue.negotiation.strata import STRATA, read_strata
 from dialogue.toml import Table
 from planning.errors import InputError
+from planning.limits import TimeLimit
 
 MAX_REASONS = 1000
 SECONDS_TO_SETTLE = 10
@@ -37,7 +38,8 @@ def read_reasons(table: Table, belief: Belief) -> Belief:
         strata = merged(strata, {claim: STRATA[table.choice("level", LEVELS)]})
     if len(strata) > MAX_REASONS:
         raise table.error(f"a belief has at most {MAX_REASONS} reasons.", "reasons")
-    argument = _base(strata).best(claim)
+    with _limit():
+        argument = Base(strata).best(claim)
     if argument is None:
         cause = f"these reasons give no argument for {claim}, which this agent's model has."
         raise table.error(f"{cause} Add the missing reason, or a level for the belief itself.", "reasons")
@@ -59,7 +61,8 @@ def prevailing(beliefs: Iterable[Belief]) -> tuple[Belief, ...]:
     Of several beliefs with the same claim, the firmest stands for all.
     """
     dispute = _Dispute(beliefs)
-    marks = {belief: dispute.mark(belief) for belief in dispute.sides}
+    with _limit():
+        marks = {belief: dispute.mark(belief) for belief in dispute.sides}
     ranked = sorted(marks, key=marks.__getitem__)
     acceptable = [belief for belief in ranked if STATUSES[marks[belief][0]] == "acceptable"]
     return tuple(acceptable if len(acceptable) == 1 else ranked)
@@ -69,12 +72,13 @@ def defeat(lost: Belief, beliefs: Iterable[Belief]) -> str:
     """In words, the acceptable argument that undercuts the belief's own, or else the one that prevails over it."""
     dispute = _Dispute(beliefs)
     base = dispute.base
-    if own := base.best(dispute.meaning(lost)):
-        for attacker in base.objections(own):
-            if base.status(attacker) == "acceptable":
+    with _limit():
+        own = base.best(dispute.meaning(lost))
+        for attacker in base.objections(own) if own else ():
+            if own and base.status(attacker) == "acceptable":
                 premise = dispute.wording(p for p in own.support if negation(p) == attacker.conclusion)
                 return f"My premise {premise} is undercut by {dispute.wording(attacker.support)}."
-    winner = base.best(dispute.meaning(min(dispute.sides, key=dispute.mark)))
+        winner = base.best(dispute.meaning(min(dispute.sides, key=dispute.mark)))
     return f"The firmer argument is from {dispute.wording(winner.support if winner else ())}."
 
 
@@ -90,7 +94,7 @@ class _Dispute:
         self.about = atom(held[0].about)
         self.said: dict[Formula, str] = {}
         """Each formula of the base as its author wrote it."""
-        self.base = _base(merged(*({formula: stratum} for b in held for formula, stratum in self._stated(b))))
+        self.base = Base(merged(*({formula: stratum} for b in held for formula, stratum in self._stated(b))))
 
     def meaning(self, belief: Belief) -> Formula:
         """The claim as a formula. A special one denies every other claim; a plain one denies the special ones."""
@@ -129,5 +133,5 @@ def _claimed(belief: Belief) -> Formula:
     return negation(atom(belief.about)) if belief.claim == "false" else atom(belief.about)
 
 
-def _base(strata: Strata) -> Base:
-    return Base(strata, monotonic() + SECONDS_TO_SETTLE)
+def _limit() -> TimeLimit:
+    return TimeLimit(SECONDS_TO_SETTLE, message=TOO_TANGLED)

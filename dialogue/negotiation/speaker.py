@@ -38,8 +38,8 @@ class _Speaker(ABC):
 
     state: Exchange
 
-    def __init__(self, agent: Negotiator, deadline: float = inf) -> None:
-        self.name, self.mind = agent.name, Reasoner(agent, deadline=deadline)
+    def __init__(self, agent: Negotiator) -> None:
+        self.name, self.mind = agent.name, Reasoner(agent)
         self.history: list[Move] = []
 
     def hear(self, move: Move, state: Exchange) -> None:
@@ -50,7 +50,7 @@ class _Speaker(ABC):
         self.state, old = state, self.mind
         now = state.argued, state.holds[self.name], state.holds[state.other(self.name)]
         if now != (old.heard, old.holds, old.others):
-            self.mind = Reasoner(old.agent, *now, old.deadline)
+            self.mind = Reasoner(old.agent, *now)
         return self.mind
 
     def speak(self, state: Exchange) -> Move:

@@ -25,12 +25,14 @@ class Offer(Data):
 
     `performs` are the steps that it can carry out, if its scenario says; `lacks` those whose action it had
     to learn. `durations` are the steps' lengths in its model, if they are not as proposed.
+    `declines` has, for the steps of its own actions that it does not perform, the widest patterns that it never does.
     """
 
     values: Mapping[str, Status] = field(default_factory=dict)
     performs: tuple[int, ...] | None = None
     lacks: tuple[int, ...] = ()
     durations: tuple[Time | None, ...] = ()
+    declines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from dialogue.protocol.referee import Move, State
 from dialogue.scheme import Proposal
 from planning.model.plan import Plan
 
+SUBGROUP = "subgroup"
+"""The option of a context whose agents are only some of those who will carry out the plan."""
+
 
 class Stage(Enum):
     OPENING = "opening"
@@ -165,6 +168,11 @@ class Game(State):
         if duty is Duty.TABLE and (self.refining or self.mending):
             return Stage.REFINEMENT
         return Stage.REFINEMENT if number and self.entry(number).reschedulings else duty.stage
+
+    @property
+    def needs_performers(self) -> bool:
+        """Whether each step needs a performer among those present. A subgroup of a team leaves that to the team."""
+        return self.fair and not self.context.options.get(SUBGROUP)
 
     def role(self, agent: str) -> Literal["proponent", "respondent"] | None:
         """The agent's role toward the proposal being evaluated, if there is one."""

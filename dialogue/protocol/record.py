@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from typing import Protocol as Interface
@@ -9,8 +10,9 @@ from typing import Protocol as Interface
 from dialogue.protocol.referee import Context, Move, Protocol, State, referee
 from dialogue.registry import PROTOCOLS
 from dialogue.wire import from_json, to_json
-from planning.errors import InputError, Place, PlanmootError
-from planning.files import PathLike, read_text, write_text
+from planning.errors import InputError, OutOfTime, Place, PlanmootError
+from planning.files import PathLike, read_text
+from planning.limits import TimeLimit
 
 FORMAT = 1
 
@@ -48,9 +50,9 @@ class Record:
         }
 
 
-def write_record(path: PathLike, record: Record, result: Mapping[str, Any] | None = None) -> None:
-    """Write the record, and beside its fields any `result`, which is for other programs and is not read back."""
-    write_text(path, json.dumps({**(result or {}), **record.as_json()}, indent=1, default=float) + "\n")
+def record_text(record: Record, result: Mapping[str, Any] | None = None) -> str:
+    """The record as JSON, and beside its fields any `result`, which is for other programs and is not read back."""
+    return json.dumps({**(result or {}), **record.as_json()}, indent=1, default=float) + "\n"
 
 
 def read_record(path: PathLike) -> Record:
@@ -96,15 +98,24 @@ class Speaker(Interface[Seen]):
         """The move to make, now that this agent has the floor."""
 
 
-def converse(context: Context, speakers: Mapping[str, Speaker[Any]]) -> tuple[Record, Any]:
-    """Hold a dialogue among speakers in this process. Returns its record and its final state."""
+def converse(
+    context: Context, speakers: Mapping[str, Speaker[Any]], limit: TimeLimit | None = None
+) -> tuple[Record, Any]:
+    """Hold a dialogue among speakers in this process. Returns its record and its final state.
+
+    If the `limit` stops it, the record is unfinished, and someone still has the floor in the state.
+    """
     protocol = PROTOCOLS[context.protocol]
     state = protocol.start(context)
-    moves = []
-    while state.floor:
-        move = speakers[state.floor[0]].speak(state)
-        state = referee(protocol, state, move)
-        moves.append(move)
-        for speaker in speakers.values():
-            speaker.hear(move, state)
-    return Record(context, tuple(moves)), state
+    moves: list[Move] = []
+    try:
+        with limit or nullcontext():
+            while state.floor:
+                moves.append(move := speakers[state.floor[0]].speak(state))
+                state = referee(protocol, state, move)
+                for speaker in speakers.values():
+                    speaker.hear(move, state)
+    except OutOfTime:
+        if limit is None or limit.left:
+            raise
+    return Record(context, tuple(moves[: state.moves])), state

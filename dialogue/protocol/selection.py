@@ -1,8 +1,11 @@
 """Choosing among accepted plans, from what is public alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from dialogue.protocol.content import Offer
 from dialogue.protocol.game import Entry, Game, timing_key
+from dialogue.scheme import call_of
+from planning.model.plan import Call, Plan
 
 
 def unanimous(game: Game) -> list[Entry]:
@@ -56,3 +59,21 @@ def performers(entry: Entry) -> list[str | None]:
         if chosen:
             load[chosen] += 1
     return found
+
+
+def unperformed(plan: Plan, offers: Collection[Offer]) -> tuple[int, Call] | None:
+    """The first step that nobody performs, given everyone's offer, and the widest pattern of which that is known.
+
+    An agent that has the action in its own domain, and has not said what it performs, is willing to act.
+    """
+    for number, step in enumerate(plan.steps, 1):
+        owners = [offer for offer in offers if number not in offer.lacks]
+        if all(offer.performs is not None and number not in offer.performs for offer in owners):
+            call = step.action
+            declined = [next((p for p in map(call_of, o.declines) if p.covers(call)), call) for o in owners]
+            args = (
+                f"?x{place + 1}" if all(pattern.args[place].startswith("?") for pattern in declined) else arg
+                for place, arg in enumerate(call.args)
+            )
+            return number, Call(call.name, tuple(args))
+    return None

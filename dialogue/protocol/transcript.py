@@ -2,11 +2,7 @@
 
 from dialogue.protocol.record import Record
 from dialogue.protocol.referee import Move
-
-
-def printable(text: str) -> str:
-    """Text from a peer or a file, with nothing in it that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
+from planning.words import printable
 
 
 def line(move: Move, verb: str, width: int) -> str:

@@ -1,11 +1,13 @@
 """Reading a scenario file, or making a scenario from PDDL files alone."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import cast
 
-from dialogue.beliefs.belief import LEVELS, Level
+from dialogue.beliefs.belief import LEVELS, NAME, Level
 from dialogue.beliefs.claims import Topic, belief_in
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
 from dialogue.scenario.charter import like_agents, read_charter
@@ -20,6 +22,9 @@ from planning.model.task import Task
 from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
+from planning.words import printable
+
+_log = logging.getLogger(__name__)
 
 FORMAT = 1
 MAX_LIBRARY = 1000
@@ -39,7 +44,8 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     """The scenario in a TOML file. With `only`, no file of any other agent is opened."""
     top = read_toml(path, FORMAT)
     top.only("format", "values", "agents", "team")
-    values, declared = top.named("values"), top.named("agents")
+    values = {printable(name): table for name, table in top.named("values").items()}
+    declared = top.named("agents")
     groups = {name: like_agents(name, table) for name, table in declared.items()}
     agents = {agent: declared[name] for name, members in groups.items() for agent in members}
     if len(agents) < 2:
@@ -53,20 +59,23 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     for table in agents.values():
         table.only("count", *_AGENT_KEYS.split())
     tasks: dict[tuple[PathLike, PathLike], Task] = {}
+    read = {name: table for name, table in agents.items() if only in (None, name)}
+    combined = None
+    for table in {table.route: table for table in read.values()}.values():
+        if (files := _files(table)) not in tasks:
+            tasks[files] = read_task(*files)
+            try:
+                combined = _combined(combined or tasks[files], tasks[files])
+            except UsageError as error:
+                raise table.error(str(error), "domain") from None
     parties: dict[str, Party] = {}
     firsts: dict[Route, Party] = {}
-    for name, table in agents.items():
-        if like := firsts.get(table.route) if only is None else None:
+    for name, table in read.items():
+        if like := firsts.get(table.route):
             parties[name] = replace(like, name=name, performs=_performs(name, table, like.task))
-        elif only in (None, name):
-            files = table.file("domain"), table.file("problem")
-            if files not in tasks:
-                tasks[files] = read_task(*files)
-                try:
-                    _require_compatible(list(tasks.values()))
-                except UsageError as error:
-                    raise table.error(str(error), "domain") from None
-            parties[name] = firsts[table.route] = _party(name, table, tasks[files], values)
+        else:
+            party = _party(name, table, tasks[_files(table)], values, combined if only is None else None)
+            parties[name] = firsts[table.route] = party
     for name, table in values.items():
         if only is None and not any(name in party.values for party in parties.values()):
             _value(name, table, next(iter(tasks.values())))  # Nobody can read it, so let its error out.
@@ -82,7 +91,7 @@ def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
         raise UsageError("A dialogue needs two or more agents.")
     if bad := _misnamed(list(tasks)):
         raise UsageError(f"{bad!r} cannot name an agent. {_NAMING}")
-    _require_compatible(list(tasks.values()))
+    reduce(_combined, tasks.values())
     parties = {name: Party(name, task, (TIME,), {"time": TIME}) for name, task in tasks.items()}
     return Scenario(tuple(tasks), tuple(tasks), ("time",), parties)
 
@@ -93,17 +102,22 @@ def _misnamed(names: list[str]) -> str | None:
     return next((name or " " for name in wrong), None)
 
 
-def _require_compatible(tasks: list[Task]) -> None:
-    merged = tasks[0]
-    actions = dict(merged.domain.actions)
-    for task in tasks[1:]:
-        merged = extended(merged, vocabulary(task))
-        for name, action in task.domain.actions.items():
-            require_same_signature(actions.setdefault(name, action), action)
+def _files(table: Table) -> tuple[PathLike, PathLike]:
+    return table.file("domain"), table.file("problem")
 
 
-def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table]) -> Party:
-    wanted = table.texts("prefers")
+def _combined(task: Task, other: Task) -> Task:
+    """A task with the names of both, to read patterns in. Raises `UsageError` if they declare one differently."""
+    if task is other:
+        return task
+    task = extended(task, vocabulary(other))
+    for name, action in other.domain.actions.items():
+        require_same_signature(task.domain.actions.get(name), action)
+    return replace(task, domain=replace(task.domain, actions={**other.domain.actions, **task.domain.actions}))
+
+
+def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], combined: Task | None) -> Party:
+    wanted = list(map(printable, table.texts("prefers")))
     values = {"time": TIME, task.default_value.name: task.default_value}
     for value_name, value_table in tables.items():
         try:
@@ -119,7 +133,9 @@ def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table]) -> 
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")
-    norms = tuple(_norm(entry, task, number) for number, entry in enumerate(table.array("norms"), 1))
+    norms = tuple(
+        _norm(entry, task, combined, number) for number, entry in enumerate(table.array("norms"), 1)
+    )
     return Party(
         name,
         replace(task, norms=norms) if norms else task,
@@ -187,9 +203,9 @@ def _firmness(table: Table, task: Task) -> Firmness:
     return Firmness(about, cast(Level, table.choice("level", LEVELS)), source)
 
 
-def _norm(table: Table, task: Task, number: int) -> Norm:
+def _norm(table: Table, task: Task, combined: Task | None, number: int) -> Norm:
     table.only("name", "forbid", "always", "deadline")
-    name = table.get("name", str, "").strip() or f"norm-{number}"
+    name = printable(table.get("name", str, "")).strip() or f"norm-{number}"
     kinds = [key for key in table.data if key != "name"]
     if len(kinds) != 1:
         raise table.error("a norm has exactly one of forbid, always and deadline.")
@@ -197,8 +213,22 @@ def _norm(table: Table, task: Task, number: int) -> Norm:
         return Deadline(name, table.amount("deadline"))
     text = table.need(kinds[0], str)
     with table.blaming(kinds[0]):
-        return (
-            Forbid(name, parse_pattern(text, task))
-            if "forbid" in table
-            else Always(name, parse_condition(text, task))
+        if "forbid" in table:
+            return Forbid(name, _forbidden(table, text, task, combined))
+        return Always(name, parse_condition(text, task))
+
+
+def _forbidden(table: Table, text: str, task: Task, combined: Task | None) -> Call:
+    """The pattern may name another agent's action or object. With one side read, such a name cannot be checked."""
+    try:
+        return parse_pattern(text, combined or task)
+    except InputError as error:
+        words = text.lower().strip().removeprefix("(").removesuffix(")").split()
+        whole = (
+            text.strip().startswith("(") and words and all(NAME.fullmatch(w.removeprefix("?")) for w in words)
         )
+        own = task.domain.actions.get(words[0]) if words else None
+        if combined or not whole or (own and len(own.parameters) != len(words) - 1):
+            raise
+        _log.warning("%s It is taken to be another agent's.", table.error(error.cause, "forbid"))
+        return Call(words[0], tuple(words[1:]))

@@ -13,7 +13,7 @@ from dialogue.server.extra import server_extra
 from dialogue.server.hall import Hall, Limits, check_opening
 from dialogue.server.opening import context_among
 from dialogue.server.store import Store
-from dialogue.server.tokens import Seat, new_token, read_token, selector, write_token
+from dialogue.server.tokens import Seat, check_token_file, new_token, read_token, selector, write_token
 from planning.errors import InputError, UsageError
 from planning.files import PathLike
 
@@ -49,6 +49,8 @@ def serve(
         check_opening(name, context)
     if certificate:
         _check_certificate(certificate, key)
+    for file in (HOST_KEY, *(f"{agent}.token" for agent in (context.agents if context else ()))):
+        check_token_file(Path(tokens, file))
     with _listener(host, port) as listener, closing(Store(db)) as store:
         if context:
             _open(store, name, context, Path(tokens))

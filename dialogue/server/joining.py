@@ -9,12 +9,12 @@ from dialogue.agents.search import Search
 from dialogue.negotiation.outcome import opener
 from dialogue.negotiation.reader import Negotiation
 from dialogue.protocol.referee import Move
-from dialogue.protocol.transcript import printable
 from dialogue.scenario.model import Scenario
 from dialogue.server.extra import server_extra
 from dialogue.server.roles import AnyOutcome, role_in
 from planning.errors import UsageError
 from planning.files import PathLike
+from planning.words import printable
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def join(
             _log.warning(
                 "The server waits only %g s for a move, which a search may outlast.", admission.timeout
             )
-        with Search(time_limit, seed, engines) as search:
+        with Search(time_limit, seed, engines) as search, search.limit:
             role = role_in(admission.context, scenario, agent, search, strategy, console)
-            record, state = take_part(connection, admission, role.speaker, waiting=search.paused, heard=heard)
+            record, state = take_part(connection, admission, role.speaker, heard=heard)
             return role.outcome(record, state)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from time import monotonic
 from typing import Any, NamedTuple, TypeAlias
 
 from dialogue.agents.agent import Agent
@@ -54,8 +53,7 @@ def role_in(
     if isinstance(side, Negotiation):
         if type(start) is not Exchange:
             raise UsageError(f"The server's {context.protocol} rules are not for a file of formulas.")
-        negotiator = _Negotiating(side.agents[name], search.time_limit)
-        return Role(negotiator, negotiator.outcome)
+        return _negotiator(side.agents[name], start)
     if isinstance(start, Game):
         agent = Agent(side.party(name), search, fair=start.fair, strategy=strategy)
         return Role(
@@ -95,27 +93,13 @@ class _Briefed:
         return self._speaker.speak(replace(state, context=self._context))
 
 
-class _Negotiating:
-    """A negotiator's deadline is a moment, which waiting would use up. So each move gets a fresh one."""
+def _negotiator(agent: Negotiator, start: Exchange) -> Role:
+    speaker = (Debater if start.setting.topic else Trader)(agent)
 
-    def __init__(self, agent: Negotiator, time_limit: float) -> None:
-        self._agent, self._time_limit = agent, time_limit
-        self._heard: list[tuple[Move, Exchange]] = []
-
-    def hear(self, move: Move, state: Exchange) -> None:
-        self._heard.append((move, state))
-
-    def speak(self, state: Exchange) -> Move:
-        return self._afresh(state).speak(state)
-
-    def outcome(self, record: Record, state: Exchange) -> NegotiationOutcome:
-        mind = self._afresh(state).attend(state)
-        met = {intention: mind.may_accept(intention) for intention in self._agent.intends}
+    def outcome(record: Record, state: Exchange) -> NegotiationOutcome:
+        mind = speaker.attend(state)
+        met = {intention: mind.may_accept(intention) for intention in agent.intends}
         shared = conclusion(state, record.moves) if state.setting.topic else None
-        return NegotiationOutcome(record, state, shared, {self._agent.name: met})
+        return NegotiationOutcome(record, state, shared, {agent.name: met})
 
-    def _afresh(self, state: Exchange) -> Debater | Trader:
-        speaker = (Debater if state.setting.topic else Trader)(self._agent, monotonic() + self._time_limit)
-        for move, after in self._heard:
-            speaker.hear(move, after)
-        return speaker
+    return Role(speaker, outcome)

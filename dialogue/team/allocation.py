@@ -59,18 +59,8 @@ def _kept(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
 def unperformable(team: Team, plan: Plan) -> list[Call]:
     """For the steps still to start that nobody can perform, the widest patterns of which that is true."""
     calls = (step.action for step in plan.steps if step.start >= team.now and not able(team, step.action))
-    return list(dict.fromkeys(_widened(team, call) for call in calls))
-
-
-def _widened(team: Team, call: Call) -> Call:
-    patterns = {p.args for own in team.abilities.values() for p in own.calls if p.name == call.name}
-    blanks = tuple(f"?x{place}" for place in range(1, len(call.args) + 1))
-    if not patterns:
-        return Call(call.name, blanks)
-    for place, arg in enumerate(call.args):
-        if not any(term == arg or term.startswith("?") for args in patterns for term in args[place:][:1]):
-            return Call(call.name, (*blanks[:place], arg, *blanks[place + 1 :]))
-    return call
+    patterns = {pattern for own in team.abilities.values() for pattern in own.calls}
+    return list(dict.fromkeys(call.widest_outside(patterns) for call in calls))
 
 
 def precedence(run: Run, performers: Performers) -> tuple[tuple[int, ...], ...]:

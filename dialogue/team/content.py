@@ -9,16 +9,11 @@ from typing import Literal, TypeAlias
 
 from dialogue.beliefs.terms import Terms
 from dialogue.protocol.content import Offer, Query, Statement
-from dialogue.scheme import Proposal, ProposedStep
+from dialogue.scheme import Proposal, call_of
 from dialogue.wire import Data, Time
 from planning.model.plan import Call
 
 Subject: TypeAlias = Literal["goals", "candidates", "facts", "votes", "objections"]
-
-
-def call_of(text: str) -> Call:
-    """The call or pattern that a move spells."""
-    return ProposedStep(Fraction(0), text).call
 
 
 @dataclass(frozen=True)

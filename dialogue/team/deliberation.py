@@ -1,6 +1,7 @@
 """Holding a team's deliberations among the agents of a scenario."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from time import monotonic
 
@@ -15,6 +16,8 @@ from dialogue.team.outcome import TeamOutcome
 from dialogue.team.outlook import Outlook
 from dialogue.team.state import Duty, Team
 from dialogue.wire import to_json
+from planning.errors import OutOfTime
+from planning.limits import TimeLimit
 
 
 def deliberate(
@@ -27,7 +30,10 @@ def deliberate(
     """
     with Search(time_limit, seed, engines) as search:
         members = members_of(scenario, search)
-        record, team = sitting(team_context(scenario), members)
+        record, team = sitting(team_context(scenario), members, search.limit)
+    if team.floor:
+        reason = "The deliberations were stopped before their end."
+        team = replace(team, commitment=None, pledges={}, out_of_time=True, reason=reason)
     return TeamOutcome.of(record, team, {name: m.outlook.at(team) for name, m in members.items()})
 
 
@@ -51,17 +57,25 @@ def members_of(scenario: Scenario, search: Search) -> dict[str, Member]:
     return members
 
 
-def sitting(context: Context, members: Mapping[str, Speaker[Team]]) -> tuple[Record, Team]:
+def sitting(
+    context: Context, members: Mapping[str, Speaker[Team]], limit: TimeLimit | None = None
+) -> tuple[Record, Team]:
     """Run a team in this process. An answer that takes longer than the leader waits is silence.
 
     Members read all that was said from the state, so no move is broadcast and the work is linear in their number.
+    If the `limit` stops it, the record is unfinished.
     """
     team, moves = TEAM.start(context), []
-    while team.floor:
-        name, began = team.floor[0], monotonic()
-        move = members[name].speak(team)
-        if team.duty is Duty.ANSWER and monotonic() - began > team.procedure.wait:
-            move = TEAM.silence(team, name)
-        team = referee(TEAM, team, move)
-        moves.append(move)
-    return Record(context, tuple(moves)), team
+    try:
+        with limit or nullcontext():
+            while team.floor:
+                name, began = team.floor[0], monotonic()
+                move = members[name].speak(team)
+                if team.duty is Duty.ANSWER and monotonic() - began > team.procedure.wait:
+                    move = TEAM.silence(team, name)
+                moves.append(move)
+                team = referee(TEAM, team, move)
+    except OutOfTime:
+        if limit is None or limit.left:
+            raise
+    return Record(context, tuple(moves[: team.moves])), team

@@ -97,9 +97,9 @@ class Leader:
         if plan is None and team.commitment:
             plan, reason, late = mended(team, self.outlook)
             if plan is None:
-                return self._setback(f"The plan cannot be repaired. {reason}", late=late)
+                return self._setback(f"No repair was found. {reason}", late=late)
         if plan is None or key_of(team.phase, (), plan) in team.struck or not keeps_the_past(team, plan):
-            return self._setback("No plan is left that all can accept.")
+            return self._setback("No plan was found that all can accept.")
         if barred := tuple(map(str, unperformable(team, plan))):
             return self._setback(f"Nobody can perform {listed(barred)}.", barred)
         run = with_own_durations(self.outlook.at(team).task, replace(plan, name=None))

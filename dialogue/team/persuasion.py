@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from dialogue.protocol.content import Goal
-from dialogue.protocol.game import Entry, Game
+from dialogue.protocol.game import SUBGROUP, Entry, Game
 from dialogue.protocol.locutions import FAIR
 from dialogue.protocol.referee import Context, Move, referee
 from planning.model.plan import Plan
@@ -33,7 +33,10 @@ class Persuasion:
         parties = tuple(dict.fromkeys([self.defender, self.critic, leader]))
         if self.defender == self.critic:
             return self
-        game = FAIR.start(Context(FAIR.name, parties, self.defender, tuple(self.briefs), team.values))
+        proposers = tuple(self.briefs)
+        game = FAIR.start(
+            Context(FAIR.name, parties, self.defender, proposers, team.values, {SUBGROUP: True})
+        )
         for number, party in enumerate(parties, 1):
             move = Move(number, party, game.turn.duty.locutions[0], Goal(goal))
             game = referee(FAIR, game, move)

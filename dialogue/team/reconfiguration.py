@@ -75,7 +75,7 @@ def _repaired(
         took={index: team.now + step.end - 2 * step.start for index, step in restarted.items()},
         avoiding=avoided,
         values=outlook.party.prefers,
-        time_limit=search.time_limit * _SHARE if may_plan and not search.expired else 0,
+        time_limit=min(search.time_limit * _SHARE, search.limit.left) if may_plan else 0,
         seed=search.seed,
         engines=search.engines,
     )

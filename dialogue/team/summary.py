@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from dialogue.agents import speech
-from dialogue.protocol.transcript import printable
 from dialogue.team.outcome import TeamOutcome
 from dialogue.team.progress import allotted, is_done
 from dialogue.team.wording import roll
 from planning.model.numbers import decimal
-from planning.words import listed
+from planning.words import listed, printable
 
 
 def summary(outcome: TeamOutcome) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, permutations
 from random import Random
 
 from dialogue.beliefs.belief import LEVELS
@@ -76,3 +76,32 @@ def route_plan(route, times, opens):
         steps.append(Step(steps[-1].end + 1, Call("drive", ("van", *road)), Fraction(times[road])))
     start = max(steps[-1].end, opens) + 1
     return Plan((*steps, Step(Fraction(start), Call("unload", ("van", "market")), Fraction(15))))
+
+
+THEATRE = """(define (domain theatre) (:constants a b c) (:predicates (free) (done ?p))
+  (:functions (length ?p) (wait ?p) (clock))
+  (:durative-action operate :parameters (?p) :duration (= ?duration (length ?p)) :condition (at start (free))
+    :effect (and (at start (not (free))) (at start (assign (wait ?p) (clock)))
+                 (at end (free)) (at end (done ?p)) (at end (increase (clock) (length ?p))))))"""
+
+
+def reorderings(seed):
+    """A scenario whose plans all have the same three steps. Each agent wants some patients to wait least."""
+    random = Random(seed)
+    lengths = {patient: random.choice([10, 20, 30]) for patient in "abc"}
+    init = " ".join(f"(= (length {patient}) {length})" for patient, length in lengths.items())
+    goal = "(and (done a) (done b) (done c))"
+    task = parse_task(THEATRE, f"(define (problem list) (:init (free) (= (clock) 0) {init}) (:goal {goal}))")
+    values = {f"wait-{p}": Value(f"wait-{p}", Metric("minimize", Fluent("wait", (p,)))) for p in "abc"}
+
+    def party(name):
+        orders = random.sample(list(permutations("abc")), random.randint(1, 4))
+        steps = (
+            [Step(Fraction(40 * n), Call("operate", (p,)), Fraction(lengths[p])) for n, p in enumerate(order)]
+            for order in orders
+        )
+        prefers = tuple(random.sample(list(values.values()), random.randint(1, 2)))
+        return Party(name, task, prefers, values, tuple(Plan(tuple(each)) for each in steps), library=0)
+
+    names = ("ann", "bob", "cyd")[: random.randint(2, 3)]
+    return Scenario(names, names, tuple(values), {name: party(name) for name in names})

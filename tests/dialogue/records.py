@@ -14,6 +14,7 @@ from dialogue.team.deliberation import deliberate
 from planning import Plan, Step, parse_task
 from planning.model.norm import TIME
 from planning.model.plan import Call
+from planning.pddl.fragments import parse_pattern
 from tests.dialogue import random_scenarios
 from tests.support import CASES
 
@@ -67,7 +68,7 @@ def marked_up():
             plans=tuple(replace(plan, name=f"{MARKUP}{plan.name}") for plan in party.plans),
             values={MARKUP: replace(party.values["money"], name=MARKUP), **party.values},
             beliefs=tuple(replace(firmness, source=MARKUP) for firmness in party.beliefs),
-            performs=(Call("mix", ("?dough",)),),
+            performs=tuple(parse_pattern(action, party.task) for action in party.task.domain.actions),
         )
         for name, party in scenario.parties.items()
     }

@@ -1,7 +1,6 @@
 """Arguments from a stratified base, against the definitions worked out by brute force."""
 
 from itertools import combinations, product
-from time import monotonic
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from dialogue.negotiation.arguments import STATUSES, Argument, Base, is_support
 from dialogue.negotiation.formulas import Formula, negation, parse_formula
 from planning.errors import InputError, OutOfTime
+from planning.limits import TimeLimit
 
 ATOMS = "pqrs"
 WORLDS = [dict(zip(ATOMS, signs, strict=True)) for signs in product((True, False), repeat=len(ATOMS))]
@@ -144,9 +144,9 @@ def test_a_malformed_formula_has_its_column(text, column):
     assert error.value.place.column == column
 
 
-def test_a_single_hard_search_stops_at_the_deadline():
+def test_a_single_hard_search_stops_at_the_time_limit():
     holes, pigeons = range(13), range(14)
     placed = [" or ".join(f"in({p}, {h})" for h in holes) for p in pigeons]
     alone = [f"not in({p}, {h}) or not in({q}, {h})" for h in holes for p, q in combinations(pigeons, 2)]
-    with pytest.raises(OutOfTime):
-        Base.of(placed + alone, deadline=monotonic() + 0.3).status("in(0, 0)")
+    with pytest.raises(OutOfTime), TimeLimit(0.3):
+        Base.of(placed + alone).status("in(0, 0)")

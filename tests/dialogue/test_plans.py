@@ -64,7 +64,7 @@ def test_no_plan_in_time_is_status_3_and_claims_nothing(files, tmp_path):
 def test_a_folder_with_another_index_is_refused_before_the_search(files, tmp_path):
     (tmp_path / "index.json").write_text("{}")
     result = run("plans", *files, "--out", tmp_path, *engine(tmp_path, f"touch {tmp_path}/ran"))
-    assert result.exit_code == 2 and "not the index of a plan library" in result.stderr
+    assert result.exit_code == 2 and "index.json:1:1: the output would replace this file" in result.stderr
     assert not (tmp_path / "ran").exists()
 
 

@@ -17,7 +17,7 @@ from dialogue.protocol.game import timing_key
 from dialogue.protocol.selection import unanimous
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import score
-from tests.dialogue.random_scenarios import SECRETS, scenario
+from tests.dialogue.random_scenarios import SECRETS, reorderings, scenario
 
 
 def runs(world, outcome, plan):
@@ -78,6 +78,13 @@ def broken_promises(world, hold):
 @given(seed=st.integers(0, 10**6))
 def test_the_promise_holds(promise, seed):
     assert promise(scenario(seed))
+
+
+@pytest.mark.parametrize("promise", [sound, complete, fair, efficient])
+@settings(max_examples=60)
+@given(seed=st.integers(0, 10**6))
+def test_the_promise_holds_among_orders_of_the_same_steps(promise, seed):
+    assert promise(reorderings(seed))
 
 
 def taking_the_proponents_word(seat, hearing, strategy):

@@ -316,7 +316,7 @@ def test_a_plan_that_cannot_be_repaired_ends_the_commitment(team):
     members = {"ann": member("bridge", performs=[], count=2), "porter": member(performs=["carry"])}
     outcome = team({"events": [{"at": 4, "leaves": "porter"}]}, **members)
     assert (outcome.agreed, outcome.commitments) == (False, {})
-    assert outcome.reason.startswith("The plan cannot be repaired.")
+    assert outcome.reason.startswith("No repair was found.")
 
 
 def test_members_with_one_model_share_one_planner_run(team, monkeypatch):

@@ -31,7 +31,11 @@ class Deal:
 
     @classmethod
     def of(cls, record: Record, state: Bargain, dealers: Mapping[str, Dealer]) -> "Deal":
-        limited = len(state.tried) >= MAX_BIDS or any(dealer.cut_short for dealer in dealers.values())
+        limited = (
+            bool(state.floor)
+            or len(state.tried) >= MAX_BIDS
+            or any(dealer.cut_short for dealer in dealers.values())
+        )
         models = {name: dealer.mind.task for name, dealer in dealers.items()}
         return cls(record, state, models, limited and state.agreed is None)
 
@@ -101,5 +105,7 @@ def bargain(
     opener = scenario.party(starter or scenario.agents[0]).name
     with Search(time_limit, seed, engines) as search:
         dealers = {name: Dealer(scenario.party(name), search, plain=plain) for name in scenario.agents}
-        record, state = converse(Context(DEALS.name, scenario.agents, opener, scenario.proposers), dealers)
+        record, state = converse(
+            Context(DEALS.name, scenario.agents, opener, scenario.proposers), dealers, search.limit
+        )
     return Deal.of(record, state, dealers)
