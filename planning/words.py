@@ -1,6 +1,18 @@
 """Small turns of English that every message shares."""
 
+import re
 from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    r"""Text from a peer or a file, on one line, and with nothing in it that a terminal would obey.
+
+    >>> printable("late\x1b[2J\nfee")
+    'late [2J fee'
+    """
+    return _CONTROLS.sub(" ", text)
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

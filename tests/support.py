@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from planning import domain_text, problem_text
 
 CASES = Path(__file__).parent / "cases"
 SAMPLES = Path(__file__).parent / "samples"
+RELEASED = Path(__file__).parent / "released" / "db971e7"
+COMMAND = [sys.executable, "-c", "from dialogue.cli import main; main()"]
 VAL = shutil.which("Validate")
 needs_val = pytest.mark.skipif(VAL is None, reason="VAL's Validate is not on PATH")
 

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.options import check_out, finish, json_option, planner_options
+from planning.limits import TimeLimit, paused
+from planning.words import printable
 
 if TYPE_CHECKING:
     from dialogue.outcome import Outcome
@@ -38,7 +40,7 @@ def command(
     rules: str,
     out: str | None,
     human: str | None,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
     as_json: bool,
@@ -51,15 +53,16 @@ def command(
     from dialogue.learning.plans.memory import read_memory, write_memory
 
     scenario = _scenario(scenario_file, domain, problems)
-    _warn_of_failing_plans(scenario)
     _check_memory(scenario, strategy, rules, memory)
     learned = read_memory(memory) if memory else None
+    check_out(out, scenario.agents)
+    _warn_of_failing_plans(scenario)
     outcome = argue(
         scenario,
         starter=starter,
         strategy=strategy,
         rules=rules,
-        time_limit=time_limit,
+        time_limit=limit.left,
         seed=seed,
         engines=engines,
         humans={human: Terminal()} if human else None,
@@ -69,7 +72,8 @@ def command(
         conclude(outcome, out, as_json)
     finally:  # After printing, so that a memory that cannot be written does not cost the result.
         if memory and learned:
-            write_memory(memory, learned)
+            with paused():
+                write_memory(memory, learned)
 
 
 def conclude(outcome: "Outcome", out: str | None, as_json: bool) -> NoReturn:
@@ -123,6 +127,5 @@ def _warn_of_failing_plans(scenario: "Scenario") -> None:
         for plan in party.plans:
             if not workable(party.task, plan):
                 fault = check(party.task, plan).faults[0]
-                click.echo(
-                    f"{party.name}'s plan {plan.name} fails in its own model. {fault.message}", err=True
-                )
+                warning = f"{party.name}'s plan {plan.name} fails in its own model. {fault.message}"
+                click.echo(printable(warning), err=True)

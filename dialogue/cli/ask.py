@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
-from dialogue.cli.options import Time, epsilon_option, finish, json_option, planner_options, tolerance_option
+from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, time, tolerance_option
 from planning.errors import OutOfTime, PlanmootError, UsageError
+from planning.limits import TimeLimit
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
@@ -22,19 +22,19 @@ if TYPE_CHECKING:
 
 
 @click.command("ask")
+@planner_options
 @models_and_plan()
 @click.option("--step", "steps", type=int, multiple=True, metavar="N", help="A step asked about, from 1.")
-@click.option("--time", type=Time(), help="The time asked about; for CQPPT-06, the duration.")
-@click.option("--deadline", type=Time(), help="The time by which the plan must end.")
+@click.option("--time", type=time, help="The time asked about; for CQPPT-06, the duration.")
+@click.option("--deadline", type=time, help="The time by which the plan must end.")
 @click.option(
     "--proponent", metavar="NAME", help="With --scenario, who states the plan.  [default: the first]"
 )
 @tolerance_option
 @epsilon_option
-@planner_options
 @json_option
 def command(
-    models: Sequence[Model], rest: Sequence[str], time_limit: float, as_json: bool, **options: Any
+    models: Sequence[Model], rest: Sequence[str], limit: TimeLimit, as_json: bool, **options: Any
 ) -> None:
     """Answer one critical question about a plan.
 
@@ -45,11 +45,11 @@ def command(
 
     if len(rest) != 2:
         raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
-    expires, question, plan = monotonic() + time_limit, question_named(rest[1]), read_plan(rest[0])
+    question, plan = question_named(rest[1]), read_plan(rest[0])
     scenario = _whole_scenario(models[0])
     answers: list[Answer | PlanmootError] = []
     for done, model in enumerate(models):
-        share = (expires - monotonic()) / (len(models) - done)
+        share = limit.left / (len(models) - done)
         try:
             answers.append(
                 ask(scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options)
@@ -84,6 +84,7 @@ def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
             "because": [str(answer)],
             "witness": None,
             "good": None,
+            "scope": "this-order",
         }
     return {
         "question": question.id,
@@ -91,6 +92,7 @@ def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
         "because": answer.because,
         "witness": None if answer.witness is None else str(answer.witness),
         "good": answer.good,
+        "scope": answer.scope,
     }
 
 

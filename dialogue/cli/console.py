@@ -17,6 +17,7 @@ class Terminal:
         except click.Abort as abort:
             if isinstance(abort.__context__, KeyboardInterrupt):
                 raise KeyboardInterrupt from None
-            raise UsageError("\nThe input ended before the dialogue did.") from None
+            self.show("")
+            raise UsageError("The input ended before the dialogue did.") from None
         self.show("")
         return chosen

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dialogue.cli.options import engine_option, finish, json_option, plugin_option
+from dialogue.cli.options import Seconds, engine_option, finish, json_option, plugin_option
 
 
 @click.command("experiment")
@@ -20,7 +20,7 @@ from dialogue.cli.options import engine_option, finish, json_option, plugin_opti
 )
 @click.option(
     "--time-limit",
-    type=click.FloatRange(0, 10**7, min_open=True),
+    type=Seconds(0, 10**7, min_open=True),
     metavar="SECONDS",
     help="For each dialogue.  [default: the grid's, else 60]",
 )

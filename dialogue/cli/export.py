@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from dialogue.cli.report import guard_record, record_argument
+from dialogue.cli.report import record_argument
 
 
 @click.command("export")
 @record_argument
 @click.option(
     "--format",
-    type=click.Choice(["aif", "apx", "i23", "dot"], case_sensitive=False),
+    type=click.Choice(["aif", "xaif", "apx", "i23", "dot"], case_sensitive=False),
     required=True,
-    help="AIF JSON with locutions, ASPARTIX, ICCMA 2023, or Graphviz.",
+    help="AIF JSON with locutions, the same as xAIF, ASPARTIX, ICCMA 2023, or Graphviz.",
 )
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write here instead of printing."
@@ -24,12 +24,11 @@ def command(file: Path, format: str, out: Path | None) -> None:
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
     """
     from dialogue.protocol.record import read_record
-    from dialogue.report.export import export
-    from planning.files import write_text
+    from dialogue.report.export import SIGNATURE, export
+    from planning.outputs import write_file
 
     text = export(read_record(file), format)
     if out:
-        guard_record(file, out)
-        write_text(out, text)
+        write_file(out, text, SIGNATURE)
     else:
         click.echo(text, nl=False)

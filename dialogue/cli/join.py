@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.options import Seconds, check_out, finish, json_option, planner_options
 from dialogue.cli.serve import read_side
+from planning.limits import TimeLimit
+from planning.words import printable
 
 if TYPE_CHECKING:
     from dialogue.server.roles import AnyOutcome
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("--ca", metavar="FILE", help="Trust this certificate, such as the server's own.")
 @click.option(
     "--patience",
-    type=click.FloatRange(0),
+    type=Seconds(0),
     default=120,
     show_default=True,
     metavar="SECONDS",
@@ -45,7 +47,7 @@ def command(
     ca: str | None,
     patience: float,
     out: str | None,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
     as_json: bool,
@@ -57,6 +59,7 @@ def command(
     from tqdm import tqdm
 
     from dialogue.results import write_outcome
+    from dialogue.scenario.model import Scenario
     from dialogue.server.joining import join
     from dialogue.server.tokens import read_token
 
@@ -64,6 +67,7 @@ def command(
     if name is None or human not in (None, name):
         raise click.UsageError("Name one agent, with --agent or --human.")
     scenario, token = read_side(scenario_file, name), read_token(token_file)
+    check_out(out, [name] if isinstance(scenario, Scenario) else [])
     with tqdm(bar_format="{n} moves so far", disable=True if human else None, leave=False) as bar:
         outcome = join(
             url,
@@ -71,7 +75,7 @@ def command(
             name,
             token,
             strategy=strategy,
-            time_limit=time_limit,
+            time_limit=limit.left,
             seed=seed,
             engines=engines,
             console=Terminal() if human else None,
@@ -87,7 +91,7 @@ def command(
 
 def _account(outcome: "AnyOutcome") -> str:
     from dialogue.outcome import Outcome
-    from dialogue.protocol.transcript import printable, transcript
+    from dialogue.protocol.transcript import transcript
     from dialogue.summary import summary
     from dialogue.team.outcome import TeamOutcome
     from dialogue.team.summary import summary as team_summary

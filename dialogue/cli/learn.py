@@ -31,10 +31,13 @@ def command(
     FILE describes a link exchange. Its sites negotiate by proposals and by interests, with and without learning.
     """
     from dialogue.learning.links.reader import read_link_exchange
-    from dialogue.learning.links.results import write_study
+    from dialogue.learning.links.results import check_study_folder, write_study
     from dialogue.learning.links.study import learn
 
-    study = learn(read_link_exchange(file), runs=runs, seed=seed, jobs=jobs)
+    exchange = read_link_exchange(file)
+    if out:
+        check_study_folder(out)
+    study = learn(exchange, runs=runs, seed=seed, jobs=jobs)
     try:
         finish(as_json, study.as_json, study.summary)
     finally:  # After printing, so that a folder that cannot be written does not cost the result.

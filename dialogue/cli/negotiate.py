@@ -1,12 +1,13 @@
 """`planmoot negotiate`: self-interested agents trade and argue."""
 
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.options import check_out, finish, json_option, planner_options
+from planning.limits import TimeLimit
+from planning.words import printable
 
 if TYPE_CHECKING:
     from dialogue.negotiation.deals.outcome import Deal
@@ -29,7 +30,7 @@ def command(
     plain: bool,
     claim: str | None,
     out: str | None,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
     as_json: bool,
@@ -51,11 +52,13 @@ def command(
             raise click.UsageError(
                 "--claim is for a file of formulas, and this is a scenario of PDDL models."
             )
+        scenario = read_scenario(file)
+        check_out(out, scenario.agents)
         deal = bargain(
-            read_scenario(file),
+            scenario,
             starter=starter,
             plain=plain,
-            time_limit=time_limit,
+            time_limit=limit.left,
             seed=seed,
             engines=engines,
         )
@@ -63,15 +66,17 @@ def command(
             write_outcome(deal, out)
         _conclude(deal, as_json, out_of_time=deal.out_of_time)
     if claim is not None:
-        _judge(file, claim, time_limit, as_json)
-    outcome = negotiate(read_negotiation(file), starter=starter, plain=plain, time_limit=time_limit)
+        _judge(file, claim, limit, as_json)
+    negotiation = read_negotiation(file)
+    check_out(out, [])
+    outcome = negotiate(negotiation, starter=starter, plain=plain, time_limit=limit.left)
     if out:
         write_outcome(outcome, out)
     _conclude(outcome, as_json)
 
 
 def _conclude(outcome: "NegotiationOutcome | Deal", as_json: bool, *, out_of_time: bool = False) -> NoReturn:
-    from dialogue.protocol.transcript import printable, transcript
+    from dialogue.protocol.transcript import transcript
 
     def text() -> str:
         return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])
@@ -79,18 +84,14 @@ def _conclude(outcome: "NegotiationOutcome | Deal", as_json: bool, *, out_of_tim
     finish(as_json, outcome.as_json, text, 0 if outcome.agreed else 3 if out_of_time else 1)
 
 
-def _judge(file: Path, text: str, time_limit: float, as_json: bool) -> NoReturn:
-    from dialogue.negotiation.attitudes import Reasoner
+def _judge(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:
+    from dialogue.negotiation.assessment import assess_claim
     from dialogue.negotiation.formulas import parse_formula
     from dialogue.negotiation.reader import read_negotiation
-    from dialogue.protocol.transcript import printable
 
-    claim, deadline = parse_formula(text), monotonic() + time_limit
-    results, lines = {}, []
-    for name, agent in read_negotiation(file).agents.items():
-        base = Reasoner(agent, holds=agent.holds, deadline=deadline).base
-        status, argument = base.status(claim), base.best(claim)
-        objections = list(map(str, base.objections(argument))) if argument else []
+    claim, results, lines = parse_formula(text), {}, []
+    assessments = assess_claim(read_negotiation(file), text, time_limit=limit.left)
+    for name, (status, argument, objections) in assessments.items():
         support = sorted(map(str, argument.support)) if argument else None
         results[name] = {"status": status, "support": support, "level": argument and argument.level}
         lines += [f"{name}: {status}: {argument or claim}", *(f"  undercut by {o}" for o in objections)]

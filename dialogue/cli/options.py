@@ -1,44 +1,52 @@
 """Options that several commands share, and the way that all of them print a result."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from fractions import Fraction
-from typing import Any, NoReturn, TypeVar
+from functools import wraps
+from math import isnan
+from typing import Any, NoReturn
 
 import click
 
+from planning.limits import COMMAND, TimeLimit, paused
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.pddl.syntax import number
+from planning.words import printable
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+
+def time(value: str | Fraction) -> Fraction:
+    """An option's type: an exact number of 0 or more."""
+    found = value if isinstance(value, Fraction) else number(value.strip().lower())
+    if found is None or found < 0:
+        raise click.BadParameter(f"{value} is not a number of 0 or more, such as 12.5.")
+    return found
 
 
-class Time(click.ParamType[Fraction]):
-    """An exact number of 0 or more."""
+class Seconds(click.FloatRange):
+    """A range that refuses nan, which passes every comparison with a bound."""
 
-    name = "time"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Fraction:
-        time = value if isinstance(value, Fraction) else number(str(value).strip().lower())
-        if time is None or time < 0:
-            self.fail(f"{value} is not a number of 0 or more, such as 12.5.", param, ctx)
-        return time
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if isnan(seconds):
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 tolerance_option = click.option(
     "--tolerance",
-    type=Time(),
+    type=time,
     default=TOLERANCE,
     help="How far a duration may be off, as VAL's -t.  [default: 0.001]",
 )
 epsilon_option = click.option(
-    "--epsilon", type=Time(), default=EPSILON, help="The gap left between mutex happenings.  [default: 0.001]"
+    "--epsilon", type=time, default=EPSILON, help="The gap left between mutex happenings.  [default: 0.001]"
 )
 time_limit_option = click.option(
     "--time-limit",
-    type=click.FloatRange(0, 10**7, min_open=True),
+    type=Seconds(0, 10**7, min_open=True),
     default=60,
     show_default=True,
     metavar="SECONDS",
@@ -64,6 +72,24 @@ def _chart_file(_context: click.Context, _parameter: click.Parameter, path: str 
 chart_option = click.option(
     "--chart", metavar="FILE", callback=_chart_file, help="Write a Gantt chart, as .svg or .html."
 )
+
+
+def check_out(folder: str | None, agents: Iterable[str]) -> None:
+    """Refuse, before any work, an `--out` that may not take the results of a dialogue among these agents."""
+    if folder:
+        from dialogue.results import check_outcome_folder
+
+        check_outcome_folder(folder, agents)
+
+
+def check_chart(path: str | None) -> None:
+    """Refuse, before any work, a `--chart` that may not be written."""
+    if path:
+        from dialogue.report.render import check_chart_file
+
+        check_chart_file(path)
+
+
 plugin_option = click.option(
     "--plugin",
     "plugins",
@@ -88,16 +114,27 @@ def with_plugins(command: click.Command) -> click.Command:
     return plugin_option(extended)
 
 
-def planner_options(command: Command) -> Command:
-    """`time_limit`, `seed` and `engines`, which every command that plans takes."""
-    return time_limit_option(seed_option(engine_option(command)))
+def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of every command that plans. It receives `seed`, `engines`, and the `limit` that it runs within.
+
+    This goes above any decorator that reads files, so that reading counts toward the limit.
+    """
+
+    @wraps(command)
+    def limited(time_limit: float, **options: Any) -> Any:
+        with TimeLimit(time_limit, COMMAND) as limit:
+            return command(limit=limit, **options)
+
+    return time_limit_option(seed_option(engine_option(limited)))
 
 
 def finish(
     as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str], status: int = 0
 ) -> NoReturn:
     """Print the result for a script or for a person, and exit. Fractions become JSON numbers."""
-    click.echo(json.dumps(data(), default=_plain) if as_json else text().rstrip("\n"))
+    result = json.dumps(data(), default=_plain) if as_json else text().rstrip("\n")
+    with paused():  # A slow reader, such as a pager, must get all of it.
+        click.echo("\n".join(map(printable, result.split("\n"))))
     raise click.exceptions.Exit(status)
 
 

@@ -1,10 +1,9 @@
 """`planmoot perturb`: plant disagreements that matter, as a scenario."""
 
-from pathlib import Path
-
 import click
 
 from dialogue.cli.options import finish, json_option, planner_options
+from planning.limits import TimeLimit
 
 
 @click.command("perturb")
@@ -27,7 +26,7 @@ def command(
     errors: int,
     plan_file: str | None,
     out: str,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
     as_json: bool,
@@ -36,14 +35,14 @@ def command(
 
     Every error is in something that a known plan rests on. That plan is written as DIR/known.plan.
     """
-    from dialogue.perturbation import perturb, write_scenario
+    from dialogue.perturbation import check_scenario_folder, perturb, write_scenario
     from planning import OutOfTime, plan_library, read_plan, read_task
-    from planning.files import write_text
 
-    task = read_task(domain, problem)
-    if plan_file:
-        plan = read_plan(plan_file)
-    elif library := plan_library(task, 1, time_limit=time_limit, seed=seed, engines=engines):
+    task, given = read_task(domain, problem), read_plan(plan_file) if plan_file else None
+    check_scenario_folder(out, agents)
+    if given is not None:
+        plan = given
+    elif library := plan_library(task, 1, time_limit=limit.left, seed=seed, engines=engines):
         plan = library[0]
     elif library.stopped == "time-limit":
         raise OutOfTime("No plan was found in time. Give one with --plan.")
@@ -51,8 +50,7 @@ def command(
         why = library.unsolvable or "No plan was found. Give one with --plan."
         finish(as_json, lambda: {"scenario": None, "planted": []}, lambda: why, 1)
     scenario = perturb(task, plan, agents, seed, errors)
-    main = write_scenario(scenario, out)
-    write_text(Path(out, "known.plan"), str(plan))
+    main = write_scenario(scenario, out, plan)
     planted = [
         {"agent": party.name, "about": str(entry.about)}
         for party in scenario.parties.values()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING
 
 import click
 
-from dialogue.cli.options import chart_option, finish, json_option, planner_options
+from dialogue.cli.options import chart_option, check_chart, finish, json_option, planner_options
 from planning import Task, check, read_task
+from planning.limits import TimeLimit
 from planning.model.norm import TIME
 from planning.model.numbers import decimal
 from planning.simulation.valuation import measure
@@ -17,9 +17,6 @@ from planning.words import counted
 
 if TYPE_CHECKING:
     from planning.library import Library
-
-_WINDING_UP = 0.4
-"""Seconds of the time limit kept for starting Python, stopping the engines and printing."""
 
 
 @click.command("plans")
@@ -45,7 +42,7 @@ def command(
     out: Path | None,
     no_cache: bool,
     chart: str | None,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
     as_json: bool,
@@ -54,15 +51,15 @@ def command(
 
     They are ranked by the problem's metric, or else by time. Ctrl-C and the time limit keep what was found.
     """
-    deadline = monotonic() + time_limit - min(_WINDING_UP, time_limit / 10)
     from tqdm import tqdm
 
     from planning.library import Interrupted, Planner, write_library
-    from planning.library.storage import files_of_library
+    from planning.library.storage import check_library_folder
 
     task = read_task(domain, problem)
     if out:
-        files_of_library(out)  # Refuse a folder with some other index now, not after the search.
+        check_library_folder(out, k)
+    check_chart(chart)
     layout = "Planning {bar:20} {n} of {total} plans, {elapsed}"
     ending = "the time limit passed"
     with (
@@ -71,7 +68,7 @@ def command(
     ):
         try:
             library = planner.library(
-                task, k, time_limit=deadline - monotonic(), progress=lambda found: bar.update(found - bar.n)
+                task, k, time_limit=limit.left, progress=lambda found: bar.update(found - bar.n)
             )
         except Interrupted as interruption:
             if not interruption.library:

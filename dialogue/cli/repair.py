@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from dialogue.cli.models import Model, models_and_plan
-from dialogue.cli.options import Time, epsilon_option, finish, json_option, planner_options, tolerance_option
+from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, time, tolerance_option
 from dialogue.cli.why import STATUS
+from planning.limits import TimeLimit
 from planning.model.numbers import decimal
 from planning.pddl.plans import read_plan
 
@@ -25,13 +26,14 @@ def _durations(context: click.Context, option: click.Parameter, texts: Sequence[
         number = int(step)
         if number in durations:
             raise click.BadParameter(f"step {number} is given twice.")
-        durations[number] = Time().convert(duration, option, context)
+        durations[number] = time(duration)
     return durations
 
 
 @click.command("repair")
+@planner_options
 @models_and_plan()
-@click.option("--now", type=Time(), required=True, help="The present time, on the plan's clock.")
+@click.option("--now", type=time, required=True, help="The present time, on the plan's clock.")
 @click.option(
     "--took",
     multiple=True,
@@ -39,7 +41,6 @@ def _durations(context: click.Context, option: click.Parameter, texts: Sequence[
     callback=_durations,
     help="How long a step really took, or is now expected to. May be repeated.",
 )
-@planner_options
 @tolerance_option
 @epsilon_option
 @json_option
@@ -48,7 +49,7 @@ def command(
     rest: Sequence[str],
     now: Fraction,
     took: dict[int, Fraction],
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: Sequence[str],
     tolerance: Fraction,
@@ -70,7 +71,7 @@ def command(
         now=now,
         took=took,
         values=models[0].prefers,
-        time_limit=time_limit,
+        time_limit=limit.left,
         seed=seed,
         engines=engines,
         epsilon=epsilon,

@@ -14,11 +14,6 @@ record_argument = click.argument(
 )
 
 
-def guard_record(record: Path, out: Path) -> None:
-    if out.exists() and out.samefile(record):
-        raise click.UsageError(f"{out} is the record itself. Give --out another file.")
-
-
 @click.command("report")
 @record_argument
 @click.option(
@@ -35,9 +30,11 @@ def command(file: Path, out: Path | None, as_json: bool) -> None:
     """
     from dialogue.protocol.record import read_record
     from dialogue.report.page import write_report
+    from dialogue.report.render import PAGE_SIGNATURE
+    from planning.outputs import check_file
 
     record = read_record(file)
     page = out or file.with_name("report.html" if file.stem == "dialogue" else f"{file.stem}.html")
-    guard_record(file, page)
+    check_file(page, PAGE_SIGNATURE)
     write_report(record, page)
     finish(as_json, lambda: {"report": str(page)}, lambda: f"The report is in {page}.")

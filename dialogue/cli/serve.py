@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dialogue.cli.options import Seconds
+
 if TYPE_CHECKING:
     from dialogue.negotiation.reader import Negotiation
     from dialogue.scenario.model import Scenario
@@ -43,7 +45,7 @@ def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
 @click.option("--key", metavar="FILE", help="The certificate's private key, if it is in another file.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 10**7, min_open=True),
+    type=Seconds(0, 10**7, min_open=True),
     default=300,
     metavar="SECONDS",
     help="An agent that is silent for this long is taken to have left.",

@@ -2,7 +2,8 @@
 
 import click
 
-from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.options import check_out, finish, json_option, planner_options
+from planning.limits import TimeLimit
 
 
 @click.command("team")
@@ -11,7 +12,7 @@ from dialogue.cli.options import finish, json_option, planner_options
 @planner_options
 @json_option
 def command(
-    scenario_file: str, out: str | None, time_limit: float, seed: int, engines: tuple[str, ...], as_json: bool
+    scenario_file: str, out: str | None, limit: TimeLimit, seed: int, engines: tuple[str, ...], as_json: bool
 ) -> None:
     """Let a led team vote its way to a social plan.
 
@@ -22,7 +23,9 @@ def command(
     from dialogue.team.summary import summary
     from dialogue.team.transcript import transcript
 
-    outcome = deliberate(read_scenario(scenario_file), time_limit=time_limit, seed=seed, engines=engines)
+    scenario = read_scenario(scenario_file)
+    check_out(out, scenario.agents)
+    outcome = deliberate(scenario, time_limit=limit.left, seed=seed, engines=engines)
     if out:
         from dialogue.results import write_outcome
 

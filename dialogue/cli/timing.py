@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
-from dialogue.cli.options import Time, chart_option, epsilon_option, finish, json_option, tolerance_option
+from dialogue.cli.options import (
+    chart_option,
+    check_chart,
+    epsilon_option,
+    finish,
+    json_option,
+    time,
+    tolerance_option,
+)
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
@@ -30,7 +38,7 @@ class _Result(NamedTuple):
 
 @click.command("timing")
 @models_and_plan()
-@click.option("--deadline", type=Time(), help="The time by which the plan must end.")
+@click.option("--deadline", type=time, help="The time by which the plan must end.")
 @chart_option
 @tolerance_option
 @epsilon_option
@@ -52,6 +60,7 @@ def command(
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
     plan, terms = read_plan(rest[0]), Terms(epsilon, tolerance, deadline)
+    check_chart(chart)
     results = [_timed(model, plan, terms) for model in models]
     if chart:
         _draw(chart, plan, models, results)
@@ -95,6 +104,7 @@ def _data(result: _Result) -> dict[str, Any]:
         "faults": [fault.as_json() for fault in run.faults],
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
         "because": because,
+        "scope": "this-order",
     }
 
 
@@ -112,7 +122,8 @@ def _lines(result: _Result) -> Iterator[str]:
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        yield f"The plan ends at {_number(run.makespan)}. It can end at {_number(schedule.shortest)} at the earliest.\n"
+        shortest = f"In its own order it can end at {_number(schedule.shortest)} at the earliest."
+        yield f"The plan ends at {_number(run.makespan)}. {shortest}\n"
         yield from _table(schedule.windows)
         yield f"\nCritical path: {', '.join(map(str, schedule.critical_path)) or 'none'}\n"
         yield from _chart(schedule)

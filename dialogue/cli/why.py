@@ -8,6 +8,7 @@ import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
 from dialogue.cli.options import finish, json_option, planner_options, tolerance_option
+from planning.limits import TimeLimit
 from planning.pddl.plans import read_plan
 
 if TYPE_CHECKING:
@@ -17,13 +18,13 @@ STATUS = {"found": 0, "impossible": 1, "not-found": 3}
 
 
 @click.command("why")
+@planner_options
 @models_and_plan()
 @click.option(
     "--require", multiple=True, metavar="PATTERN", help='A step to have, as "(drive ?t depot ?to)".'
 )
 @click.option("--forbid", multiple=True, metavar="PATTERN", help="Steps to do without.")
 @click.option("--instead", metavar="PLAN", help="Your own alternative. Its times need not be right.")
-@planner_options
 @tolerance_option
 @json_option
 def command(
@@ -32,7 +33,7 @@ def command(
     require: Sequence[str],
     forbid: Sequence[str],
     instead: str | None,
-    time_limit: float,
+    limit: TimeLimit,
     seed: int,
     engines: Sequence[str],
     tolerance: Fraction,
@@ -58,12 +59,12 @@ def command(
             forbid=forbid,
             instead=other,
             values=model.prefers,
-            time_limit=time_limit / len(models),
+            time_limit=limit.left / (len(models) - done),
             seed=seed,
             engines=engines,
             tolerance=tolerance,
         )
-        for model in models
+        for done, model in enumerate(models)
     ]
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     worst = min(results, key=lambda result: ("impossible", "not-found", "found").index(result.outcome))

@@ -2,19 +2,23 @@
 
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing import Pipe
 from threading import Thread
+from types import ModuleType
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from planning.engines.workers import cores
 from planning.errors import PlanmootError
+from planning.outputs import has_signature
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -59,7 +63,7 @@ def _pooled(
         with suppress(BrokenProcessPool), _pool(workers) as pool:
             while waiting or running:
                 while waiting and len(running) < 4 * workers:
-                    future = pool.submit(work, waiting[0])
+                    future = _submit(pool, work, waiting[0])
                     running[future] = waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()
@@ -70,10 +74,30 @@ def _pooled(
 
 def _alone(work: Callable[[Job], Result], job: Job, lost: Callable[[Job], Result] | None) -> Result:
     with suppress(BrokenProcessPool), _pool(1) as pool:
-        return pool.submit(work, job).result()
+        return _submit(pool, work, job).result()
     if lost is None:
         raise PlanmootError("A worker process died twice on the same run. It may have run out of memory.")
     return lost(job)
+
+
+def _submit(pool: ProcessPoolExecutor, work: Callable[[Job], Result], job: Job) -> Future[Result]:
+    """Submit a job, which may start a process.
+
+    A process that is spawned and not forked first runs the main script again. A script with no `__main__` guard
+    would then repeat all of its work, so it is hidden.
+    """
+    script = sys.modules["__main__"]
+    try:
+        if not _is_guarded(getattr(script, "__file__", "")):
+            sys.modules["__main__"] = ModuleType("__main__")
+        return pool.submit(work, job)
+    finally:
+        sys.modules["__main__"] = script
+
+
+@cache
+def _is_guarded(script: str) -> bool:
+    return has_signature(script, r"""(.*\n)?if [^\n#]*["']__main__["']""")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import logging
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic, sleep
 from typing import Any, TypeVar
@@ -12,13 +12,14 @@ import httpx
 
 from dialogue.protocol.record import Record, Speaker
 from dialogue.protocol.referee import Move, Refusal, referee
-from dialogue.protocol.transcript import printable
 from dialogue.registry import PROTOCOLS
 from dialogue.server.hall import check_opening
 from dialogue.server.views import Admission, Receipt, Refused
 from dialogue.wire import from_json
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.files import PathLike
+from planning.limits import paused
+from planning.words import printable
 
 T = TypeVar("T")
 
@@ -59,13 +60,18 @@ class Connection:
             trust = ssl.create_default_context(cafile=ca) if ca or address.scheme == "https" else False
         except OSError as error:
             raise UsageError(f"Cannot read the certificate {ca}: {error.strerror}.") from None
-        self._http = httpx.Client(
-            base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token}"},
-            verify=trust,
-            timeout=httpx.Timeout(_WAIT + 20, connect=5),
-            trust_env=address.host not in _LOOPBACK,
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/v1",
+                headers={"Authorization": f"Bearer {token}"},
+                verify=trust,
+                timeout=httpx.Timeout(_WAIT + 20, connect=5),
+                trust_env=address.host not in _LOOPBACK,
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise UsageError(
+                f"The proxy that ALL_PROXY, HTTP_PROXY or HTTPS_PROXY names cannot be used: {str(error).rstrip('.')}."
+            ) from None
 
     def close(self) -> None:
         self._http.close()
@@ -84,7 +90,9 @@ class Connection:
         """Returns once the move is durable. Raises `Refusal` if the server will not have it."""
         self._ask(Receipt, "POST", f"/dialogues/{dialogue}/moves", json=move.as_json())
 
+    @paused()
     def _ask(self, kind: type[T], method: str, path: str, **request: Any) -> T:
+        """Time spent waiting for the server does not count toward a time limit."""
         since, pause = None, 0.02
         while True:
             try:
@@ -132,12 +140,11 @@ def take_part(
     admission: Admission,
     speaker: Speaker[Any],
     *,
-    waiting: Callable[[], AbstractContextManager[None]] = nullcontext,
     heard: Callable[[Move], object] = lambda move: None,
 ) -> tuple[Record, Any]:
     """Speak for one agent of any protocol until the dialogue is over. Returns its record and its final state.
 
-    The speaker first hears all that has been said, so this also resumes. `waiting` is entered for each request.
+    The speaker first hears all that has been said, so this also resumes.
     """
     name, context = admission.dialogue, admission.context
     protocol = PROTOCOLS[context.protocol]
@@ -146,8 +153,7 @@ def take_part(
     refusal, spoke = None, False
     while state.floor:
         mine = admission.agent in state.floor
-        with waiting():
-            news = connection.moves(name, len(moves), wait=not mine)
+        news = connection.moves(name, len(moves), wait=not mine)
         for data in news:
             with _blaming(f"The server's move {len(moves) + 1} breaks the protocol"):
                 move, before = protocol.read_move(data), state
@@ -173,8 +179,7 @@ def take_part(
             move = speaker.speak(state)
         spoke = True
         try:
-            with waiting():
-                connection.say(name, move)
+            connection.say(name, move)
         except Refusal as error:
             refusal = error
     return Record(context, tuple(moves)), state

@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 import signal
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -22,7 +24,7 @@ from tests.dialogue.grids import COUNTING, grid, lines, started, untimed
 from tests.dialogue.test_perturb import FILES, PLAN
 from tests.pages import ROOT
 from tests.planning.processes import eventually, gone, noted
-from tests.support import SAMPLES, run
+from tests.support import RELEASED, SAMPLES, run
 
 SAMPLE = SAMPLES / "experiment-1"
 
@@ -175,7 +177,7 @@ def test_the_sample_folder_is_resumed_without_a_run(tmp_path):
     ("file", "old", "new", "message"),
     [
         ("runs.csv", ",7,agreed", ",seven,agreed", "runs.csv:2:1: this row is not as it was written"),
-        ("runs.csv", "scenario,", "name,", "the first line must be scenario,"),
+        ("runs.csv", "scenario,", "name,", "runs.csv:1:1: the output would replace this file"),
         ("inputs.json", '"format": 1', '"format": 2', "not a list of inputs in format 1"),
     ],
 )
@@ -254,3 +256,21 @@ def test_the_grid_in_the_docs_is_read(tmp_path):
     read = read_grid(tmp_path / "grid.toml")
     assert list(read.sources) == ["haulage", "sites/scenario", "rovers/instance-1:2x3"]
     assert len(read.cells) == 3 * 3 * 2 * 2 * 10
+
+
+SCRIPT = """
+import multiprocessing
+from dialogue import run_experiment
+print("started")
+multiprocessing.set_start_method({method!r}, force=True)
+print([row.status for row in run_experiment({grid!r}, "results", jobs=1, plots=False).rows])
+"""
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_script_needs_no_main_guard(tmp_path, method):
+    (tmp_path / "script.py").write_text(
+        SCRIPT.format(method=method, grid=str(RELEASED / "experiment/grid.toml"))
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["started", str(["agreed"] * 4)]

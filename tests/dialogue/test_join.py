@@ -66,7 +66,7 @@ def test_agents_with_only_their_own_files_agree_as_under_argue(tmp_path):
     assert result.exit_code == 0
     assert got == alone | {"disclosed": {"owner": alone["disclosed"]["owner"]}}
     assert baker.result().record == read_record(tmp_path / "out/dialogue.json") == EXPECTED.record
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+    assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == [
         "dialogue.json",
         "owner",
         "report.html",
