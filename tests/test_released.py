@@ -1,0 +1,72 @@
+"""What the release db971e7 stored opens whole, and its folders of results can be written again."""
+
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from dialogue import Record, argue, read_memory, read_record, read_scenario, run_experiment, write_memory
+from dialogue.registry import PROTOCOLS
+from dialogue.server.store import Store
+from planning import check, read_library, read_task
+from tests.support import RELEASED, SAMPLES, run
+
+MODEL = "haulage/domains/haulage/domain.pddl haulage/carrier.pddl"
+
+
+@pytest.fixture(autouse=True)
+def copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    "name", ["argue", "classic", "team", "barter", "deal", "study/interest-based/encounter-1"]
+)
+def test_a_record_is_read_whole_and_reported(name):
+    record = read_record(f"{name}.json")
+    assert record.as_json()["moves"] == json.loads(Path(f"{name}.json").read_text())["moves"]
+    assert not record.final_state().floor
+    assert run("report", f"{name}.json").exit_code == 0
+
+
+def test_a_scenario_and_its_library():
+    library, task = read_library("library"), read_task(*MODEL.split())
+    assert len(library) == 2 and all(check(task, plan).valid for plan in library)
+    assert argue(read_scenario("haulage/stored.toml")).plan.name == "plan-1"
+
+
+def test_a_memory_is_written_back_the_same():
+    write_memory("again.json", read_memory("memory.json"))
+    assert Path("again.json").read_text() == Path("memory.json").read_text()
+
+
+def test_a_servers_database():
+    with closing(Store("server.db")) as store:
+        context, stored, seats = store.context("main"), store.moves("main"), store.seats()
+    moves = tuple(PROTOCOLS[context.protocol].read_move(json.loads(text)) for text in stored)
+    assert Record(context, moves).final_state().agreed
+    assert sorted(seat.agent for seat in seats) == ["", "carrier", "shipper"]
+
+
+def test_an_experiment_is_resumed_with_no_run_repeated():
+    before = Path("experiment/results/runs.csv").read_text()
+    assert len(run_experiment("experiment/grid.toml", "experiment/results", resume=True).rows) == 4
+    assert Path("experiment/results/runs.csv").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "argue haulage/stored.toml --starter shipper --out result",
+        "report classic.json --out result/report.html",
+        f"plans {MODEL} -k 1 --out library",
+        f"perturb {MODEL} --plan library/plan-2.plan --seed 5 --out perturbed",
+        "experiment experiment/grid.toml --overwrite --seed 1 --out experiment/results",
+        f"learn {SAMPLES / 'link-exchange-1.toml'} --runs 1 --seed 5 --out study",
+    ],
+    ids=lambda line: line.split()[0],
+)
+def test_a_folder_of_results_is_written_again(line):
+    assert run(*line.split()).exit_code == 0
