@@ -29,9 +29,8 @@ def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLi
     for agent, task in getattr(outcome, "models", {}).items():  # Formulas have neither model nor plan.
         plan = cast("Outcome | Deal", outcome).plan_for(agent)
         texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = domain_text(task), problem_text(task)
-        texts[f"{agent}/{_PLAN}"] = (
-            None if plan is None else str(plan)
-        )  # An old plan would pass for this run's.
+        # None removes an old plan, which would pass for this run's.
+        texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
     page = report(outcome.record)
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
     with paused():

@@ -108,9 +108,8 @@ class TimeLimit:
         return not self._finished.is_set()
 
     def _interrupt(self) -> None:
-        self._raised = self._raised or type(
-            "Interruption", (Interruption,), {}
-        )  # Tells it from an outer limit's.
+        # A class of its own tells this limit's interruption from an outer one's.
+        self._raised = self._raised or type("Interruption", (Interruption,), {})
         _raise_in(self._thread, self._raised)
 
 

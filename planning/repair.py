@@ -204,9 +204,8 @@ class _Job:
                 library = planner.library(task, _CANDIDATES, time_limit=share, patience=share / 4)
                 if sound and library.unsolvable and not found:
                     self.proof = library.unsolvable
-                    return retimed(
-                        self.tasks, given, self.now, self.terms
-                    )  # The proof is about further steps.
+                    # The proof is only about further steps, so the given ones may still be enough.
+                    return retimed(self.tasks, given, self.now, self.terms)
                 found += filter(None, (self._joined(entries, given, plan) for plan in library))
                 if any(self._cost(each)[0] <= 1 for each in found):  # The same steps have failed already.
                     break
