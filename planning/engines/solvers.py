@@ -132,8 +132,8 @@ def command(task: Task, seed: int, words: tuple[str, ...]) -> Plan | None:
 
 
 def _said() -> str:
-    """The planner's output on one line. Of a long one, only the start and the end."""
-    text = " ".join(word for word in read_text(_LOG).split() if word.strip("-=*"))
+    """The planner's output on one line, without ruled lines. Of a long one, only the start and the end."""
+    text = " ".join(word for word in read_text(_LOG).split() if len(word) < 3 or word.strip("-=*"))
     return text if len(text) <= 3 * _QUOTED else f"{text[:_QUOTED]} ... {text[-2 * _QUOTED :]}"
 
 
