@@ -26,9 +26,12 @@ def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLi
     Only earlier results are replaced. If any other file is in the way, nothing is written.
     """
     texts: dict[str, str | None] = {_RECORD: record_text(outcome.record, outcome.as_json())}
-    for agent, task in getattr(outcome, "models", {}).items():  # Formulas have neither model nor plan.
+    models = getattr(outcome, "models", {})  # Formulas have neither model nor plan.
+    distinct = {id(task): task for task in models.values()}  # Like agents may share one model.
+    written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
+    for agent, task in models.items():
         plan = cast("Outcome | Deal", outcome).plan_for(agent)
-        texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = domain_text(task), problem_text(task)
+        texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
         # None removes an old plan, which would pass for this run's.
         texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
     page = report(outcome.record)

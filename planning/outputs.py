@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -70,17 +70,14 @@ class OutputFolder:
         changes = dict.fromkeys(outdated) | dict(texts)
         files = dict(earlier.listed)
         for name, text in changes.items():  # The old text is listed too, in case the writing is cut short.
-            versions = (_peek(self.path / name), text)
-            files[name] = {
-                "kind": self.kind,
-                "sha256": sorted({_digest(t) for t in versions if t is not None}),
-            }
+            digests = {earlier.digest(name), _digest(text)}
+            files[name] = {"kind": self.kind, "sha256": sorted(filter(None, digests))}
         with paused():  # A time limit must not leave half of the files old.
             write_text(self.path / MANIFEST, json.dumps({"format": FORMAT, "files": files}, indent=1) + "\n")
             for name, text in changes.items():
                 if text is None:
                     (self.path / name).unlink(missing_ok=True)
-                else:
+                elif earlier.digest(name) != _digest(text):
                     write_text(self.path / name, text)
 
 
@@ -95,6 +92,7 @@ class _Earlier:
             cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
             raise InputError(Place(str(folder.path / MANIFEST)), cause)
         self.listed: dict[str, Any] = manifest.get("files", {})
+        self.digest = cache(lambda name: _digest(_peek(folder.path / name)))
 
     def check(self, name: str) -> None:
         _check(self.folder.path / name, lambda: self.owns(name))
@@ -102,8 +100,7 @@ class _Earlier:
     def owns(self, name: str) -> bool:
         match self.listed.get(name):
             case {"kind": kind, "sha256": list(digests)}:
-                text = _peek(self.folder.path / name)
-                return kind == self.folder.kind and text is not None and _digest(text) in digests
+                return kind == self.folder.kind and self.digest(name) in filter(None, digests)
         return name in self._unlisted
 
     @cached_property
@@ -126,8 +123,8 @@ def json_object(path: PathLike) -> dict[str, Any]:
 
 def _check(path: Path, is_ours: Callable[[], bool]) -> None:
     """An empty file may be replaced, since nothing is lost."""
-    present = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
-    if present != path:
+    if not os.path.lexists(path):
+        present = next(filter(os.path.lexists, path.absolute().parents))
         if not present.is_dir():
             raise InputError(Place(str(path)), f"cannot write this file: {present.name} is not a folder.")
         if not os.access(present, os.W_OK):
@@ -156,5 +153,5 @@ def _peek(path: PathLike) -> str | None:
     return None
 
 
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()
+def _digest(text: str | None) -> str | None:
+    return None if text is None else sha256(text.encode()).hexdigest()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import check_out, finish, json_option, planner_options
+from dialogue.cli.options import check_out, finish, json_option, planner_options, time_to_talk
 from planning.limits import TimeLimit, paused
 from planning.words import printable
 
@@ -62,7 +62,7 @@ def command(
         starter=starter,
         strategy=strategy,
         rules=rules,
-        time_limit=limit.left,
+        time_limit=time_to_talk(limit, out, scenario.agents),
         seed=seed,
         engines=engines,
         humans={human: Terminal()} if human else None,

@@ -1,7 +1,7 @@
 """Options that several commands share, and the way that all of them print a result."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import wraps
@@ -14,6 +14,8 @@ from planning.limits import COMMAND, TimeLimit, paused
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.pddl.syntax import number
 from planning.words import printable
+
+_SECONDS_TO_WRITE_AN_AGENT = 0.001
 
 
 def time(value: str | Fraction) -> Fraction:
@@ -80,6 +82,12 @@ def check_out(folder: str | None, agents: Iterable[str]) -> None:
         from dialogue.results import check_outcome_folder
 
         check_outcome_folder(folder, agents)
+
+
+def time_to_talk(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:
+    """What is left of the limit, less the time that it takes to write each agent's files. That is at most half."""
+    writing = _SECONDS_TO_WRITE_AN_AGENT * len(agents) if folder else 0
+    return max(limit.left - writing, limit.left / 2)
 
 
 def check_chart(path: str | None) -> None:

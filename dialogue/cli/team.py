@@ -2,7 +2,7 @@
 
 import click
 
-from dialogue.cli.options import check_out, finish, json_option, planner_options
+from dialogue.cli.options import check_out, finish, json_option, planner_options, time_to_talk
 from planning.limits import TimeLimit
 
 
@@ -25,7 +25,9 @@ def command(
 
     scenario = read_scenario(scenario_file)
     check_out(out, scenario.agents)
-    outcome = deliberate(scenario, time_limit=limit.left, seed=seed, engines=engines)
+    outcome = deliberate(
+        scenario, time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
+    )
     if out:
         from dialogue.results import write_outcome
 
