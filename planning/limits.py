@@ -9,8 +9,8 @@ import ctypes
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from math import isnan
 from time import monotonic
@@ -18,6 +18,7 @@ from types import FrameType, TracebackType
 from typing import Self
 
 from planning.errors import OutOfTime, UsageError
+from planning.memory import collector_paused
 
 SEARCH, ANSWER, COMMAND = 0.1, 0.4, 0.75
 """Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the command.
@@ -31,6 +32,20 @@ _in_force: ContextVar[tuple["TimeLimit", ...]] = ContextVar("limits", default=()
 
 class Interruption(BaseException):
     """Raised in work that overruns. It is not an `Exception`, so that no handler of errors can swallow it."""
+
+
+class _QuietHook:
+    """Python prints and drops an exception that is raised in a finalizer. This keeps it from printing ours.
+
+    The watchdog raises it again a moment later. Every other exception goes on to the hook that was there before.
+    """
+
+    def __init__(self, earlier: Callable[["sys.UnraisableHookArgs"], object]) -> None:
+        self._earlier = earlier
+
+    def __call__(self, event: "sys.UnraisableHookArgs") -> None:
+        if not issubclass(event.exc_type, Interruption):
+            self._earlier(event)
 
 
 class TimeLimit:
@@ -66,7 +81,7 @@ class TimeLimit:
 
     def __enter__(self) -> Self:
         self._thread, self._opener = threading.get_ident(), sys._getframe(1)
-        self._finished = threading.Event()
+        self._finished, self._outermost = threading.Event(), not _in_force.get()
         self._watchdog = threading.Thread(target=self._watch, name="time limit", daemon=True)
         self._watchdog.start()
         self._outer = _in_force.set((*_in_force.get(), self))
@@ -86,14 +101,24 @@ class TimeLimit:
 
     def _watch(self) -> None:
         """Interrupt the work when it overruns, and again for as long as it goes on."""
+        if not self._overruns(0):
+            return
+        # One pass of the collector over millions of objects takes seconds, and cannot be interrupted.
+        with collector_paused() if self._outermost else nullcontext():
+            while self._overruns(self._grace):
+                if possible := self._can_interrupt():
+                    self._interrupt()
+                self._finished.wait(_REPEAT if possible else _POLL)
+
+    def _overruns(self, seconds: float) -> bool:
+        """Wait until the work is so many seconds past the limit. False if it ends first."""
         pause = 0.0
         while not self._finished.wait(pause):
-            spare = self._end + self._grace - monotonic()
-            if spare > 0 or self._paused or not self._can_interrupt():
-                pause = min(max(spare, _POLL), threading.TIMEOUT_MAX)
-            else:
-                self._interrupt()
-                pause = _REPEAT
+            spare = self._end + seconds - monotonic()
+            if spare <= 0 and not self._paused:
+                return True
+            pause = min(max(spare, _POLL), threading.TIMEOUT_MAX)
+        return False
 
     def _can_interrupt(self) -> bool:
         """Not during an import, which would leave a package half loaded, and not in this module's own code."""
@@ -108,6 +133,8 @@ class TimeLimit:
         return not self._finished.is_set()
 
     def _interrupt(self) -> None:
+        if not isinstance(sys.unraisablehook, _QuietHook):
+            sys.unraisablehook = _QuietHook(sys.unraisablehook)
         # A class of its own tells this limit's interruption from an outer one's.
         self._raised = self._raised or type("Interruption", (Interruption,), {})
         _raise_in(self._thread, self._raised)

@@ -11,8 +11,8 @@ def collector_paused() -> Iterator[None]:
 
     Its passes over a growing heap otherwise take a third of the time of a large read or simulation.
     """
-    running = gc.isenabled()
-    gc.disable()
+    if running := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """The mechanism behind every time limit. The work here never ends, so a test that ends has shown it stopped."""
 
+import gc
 import math
 import sys
 import threading
@@ -44,6 +45,31 @@ def test_work_that_swallows_the_interruption_is_stopped_again():
             forever()
         except BaseException:
             forever()
+
+
+def test_an_interruption_in_a_finalizer_is_not_printed_but_other_errors_are(monkeypatch):
+    class Slow:
+        def __del__(self):
+            forever()
+
+    class Broken:
+        def __del__(self):
+            raise ValueError
+
+    printed = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda event: printed.append(event.exc_type))
+    with pytest.raises(OutOfTime), TimeLimit(0.01):
+        Slow()
+        forever()
+    Broken()
+    assert printed == [ValueError]
+
+
+def test_the_collector_rests_from_the_limit_until_the_block_ends():
+    with TimeLimit(0.01, grace=15):
+        while gc.isenabled():
+            pass
+    assert gc.isenabled()
 
 
 def test_an_inner_limit_does_not_take_an_outer_ones_interruption():
