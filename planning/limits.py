@@ -20,9 +20,9 @@ from typing import Self
 from planning.errors import OutOfTime, UsageError
 from planning.memory import collector_paused
 
-SEARCH, ANSWER, COMMAND = 0.1, 0.4, 0.75
-"""Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the command.
-So each has a moment left to report what it has."""
+SEARCH, ANSWER, REPORT, COMMAND = 0.1, 0.4, 0.65, 0.75
+"""Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the making of a
+report, then the command. So each has a moment left to give what it has."""
 
 _LEAST_OVERRUN, _OVERRUN_SHARE = 2.0, 0.1
 _POLL, _REPEAT = 0.02, 0.25
@@ -70,7 +70,8 @@ class TimeLimit:
         if isnan(seconds):
             raise UsageError("A time limit is a number of seconds, and nan is not a number.")
         self._end, self._message = monotonic() + seconds, message
-        self._grace = grace and grace * max(_LEAST_OVERRUN, _OVERRUN_SHARE * seconds)
+        self._overrun = max(_LEAST_OVERRUN, _OVERRUN_SHARE * seconds)
+        self._grace = grace and grace * self._overrun
         self._paused = False
         self._raised: type[Interruption] | None = None
 
@@ -78,6 +79,12 @@ class TimeLimit:
     def left(self) -> float:
         """The seconds until the limit, or 0 once it has passed."""
         return max(self._end - monotonic(), 0)
+
+    def with_grace(self, grace: float) -> "TimeLimit":
+        """A new limit that ends when this one now does, and may use this share of the same allowed overrun."""
+        inner = TimeLimit(self._end - monotonic())
+        inner._grace = grace * self._overrun
+        return inner
 
     def __enter__(self) -> Self:
         self._thread, self._opener = threading.get_ident(), sys._getframe(1)

@@ -1,16 +1,16 @@
 """`planmoot argue`: agents argue until they agree on a plan."""
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import check_out, finish, json_option, planner_options, time_to_talk
+from dialogue.cli.options import json_option, planner_options
+from dialogue.cli.outcomes import check_out, conclude, time_to_talk
 from planning.limits import TimeLimit, paused
 from planning.words import printable
 
 if TYPE_CHECKING:
-    from dialogue.outcome import Outcome
     from dialogue.scenario.model import Scenario
 
 
@@ -51,6 +51,8 @@ def command(
     """
     from dialogue.argument import argue
     from dialogue.learning.plans.memory import read_memory, write_memory
+    from dialogue.protocol.transcript import transcript
+    from dialogue.summary import summary
 
     scenario = _scenario(scenario_file, domain, problems)
     _check_memory(scenario, strategy, rules, memory)
@@ -69,23 +71,11 @@ def command(
         memory=learned,
     )
     try:
-        conclude(outcome, out, as_json)
+        conclude(outcome, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", out, limit, as_json)
     finally:  # After printing, so that a memory that cannot be written does not cost the result.
         if memory and learned:
             with paused():
                 write_memory(memory, learned)
-
-
-def conclude(outcome: "Outcome", out: str | None, as_json: bool) -> NoReturn:
-    """Write and print the outcome, and exit with its status."""
-    from dialogue.protocol.transcript import transcript
-    from dialogue.results import write_outcome
-    from dialogue.summary import summary
-
-    if out:
-        write_outcome(outcome, out)
-    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
-    finish(as_json, outcome.as_json, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", status)
 
 
 def _scenario(path: str | None, domain: str | None, problems: tuple[str, ...]) -> "Scenario":

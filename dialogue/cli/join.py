@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import Seconds, check_out, finish, json_option, planner_options
+from dialogue.cli.options import Seconds, json_option, planner_options
+from dialogue.cli.outcomes import check_out, conclude
 from dialogue.cli.serve import read_side
 from planning.limits import TimeLimit
 from planning.words import printable
@@ -58,7 +59,6 @@ def command(
     """
     from tqdm import tqdm
 
-    from dialogue.results import write_outcome
     from dialogue.scenario.model import Scenario
     from dialogue.server.joining import join
     from dialogue.server.tokens import read_token
@@ -83,10 +83,7 @@ def command(
             patience=patience,
             heard=lambda move: bar.update(),
         )
-    if out:
-        write_outcome(outcome, out)
-    status = 0 if outcome.agreed else 3 if getattr(outcome, "out_of_time", False) else 1
-    finish(as_json, outcome.as_json, lambda: _account(outcome), status)
+    conclude(outcome, lambda: _account(outcome), out, limit, as_json)
 
 
 def _account(outcome: "AnyOutcome") -> str:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from dialogue.cli.options import check_out, finish, json_option, planner_options
+from dialogue.cli.options import finish, json_option, planner_options
+from dialogue.cli.outcomes import check_out, conclude
 from planning.limits import TimeLimit
 from planning.words import printable
 
@@ -42,7 +43,6 @@ def command(
     """
     from dialogue.negotiation.outcome import negotiate
     from dialogue.negotiation.reader import is_scenario, read_negotiation
-    from dialogue.results import write_outcome
 
     if is_scenario(file):
         from dialogue.negotiation.deals.outcome import bargain
@@ -62,26 +62,19 @@ def command(
             seed=seed,
             engines=engines,
         )
-        if out:
-            write_outcome(deal, out)
-        _conclude(deal, as_json, out_of_time=deal.out_of_time)
+        conclude(deal, lambda: _account(deal), out, limit, as_json)
     if claim is not None:
         _judge(file, claim, limit, as_json)
     negotiation = read_negotiation(file)
     check_out(out, [])
     outcome = negotiate(negotiation, starter=starter, plain=plain, time_limit=limit.left)
-    if out:
-        write_outcome(outcome, out)
-    _conclude(outcome, as_json)
+    conclude(outcome, lambda: _account(outcome), out, limit, as_json)
 
 
-def _conclude(outcome: "NegotiationOutcome | Deal", as_json: bool, *, out_of_time: bool = False) -> NoReturn:
+def _account(outcome: "NegotiationOutcome | Deal") -> str:
     from dialogue.protocol.transcript import transcript
 
-    def text() -> str:
-        return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])
-
-    finish(as_json, outcome.as_json, text, 0 if outcome.agreed else 3 if out_of_time else 1)
+    return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])
 
 
 def _judge(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:

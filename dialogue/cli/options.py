@@ -1,7 +1,7 @@
 """Options that several commands share, and the way that all of them print a result."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
 from fractions import Fraction
 from functools import wraps
@@ -14,8 +14,6 @@ from planning.limits import COMMAND, TimeLimit, paused
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.pddl.syntax import number
 from planning.words import printable
-
-_SECONDS_TO_WRITE_AN_AGENT = 0.001
 
 
 def time(value: str | Fraction) -> Fraction:
@@ -76,20 +74,6 @@ chart_option = click.option(
 )
 
 
-def check_out(folder: str | None, agents: Iterable[str]) -> None:
-    """Refuse, before any work, an `--out` that may not take the results of a dialogue among these agents."""
-    if folder:
-        from dialogue.results import check_outcome_folder
-
-        check_outcome_folder(folder, agents)
-
-
-def time_to_talk(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:
-    """What is left of the limit, less the time that it takes to write each agent's files. That is at most half."""
-    writing = _SECONDS_TO_WRITE_AN_AGENT * len(agents) if folder else 0
-    return max(limit.left - writing, limit.left / 2)
-
-
 def check_chart(path: str | None) -> None:
     """Refuse, before any work, a `--chart` that may not be written."""
     if path:
@@ -139,10 +123,19 @@ def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def finish(
     as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str], status: int = 0
 ) -> NoReturn:
-    """Print the result for a script or for a person, and exit. Fractions become JSON numbers."""
+    """Print the result for a script or for a person, and exit."""
+    print_and_exit(result_text(as_json, data, text), status)
+
+
+def result_text(as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str]) -> str:
+    """The result, safe to print on a terminal. Fractions become JSON numbers."""
     result = json.dumps(data(), default=_plain) if as_json else text().rstrip("\n")
+    return "\n".join(map(printable, result.split("\n")))
+
+
+def print_and_exit(result: str, status: int) -> NoReturn:
     with paused():  # A slow reader, such as a pager, must get all of it.
-        click.echo("\n".join(map(printable, result.split("\n"))))
+        click.echo(result)
     raise click.exceptions.Exit(status)
 
 

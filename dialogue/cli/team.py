@@ -2,7 +2,8 @@
 
 import click
 
-from dialogue.cli.options import check_out, finish, json_option, planner_options, time_to_talk
+from dialogue.cli.options import json_option, planner_options
+from dialogue.cli.outcomes import check_out, conclude, time_to_talk
 from planning.limits import TimeLimit
 
 
@@ -28,9 +29,4 @@ def command(
     outcome = deliberate(
         scenario, time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
     )
-    if out:
-        from dialogue.results import write_outcome
-
-        write_outcome(outcome, out)
-    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
-    finish(as_json, outcome.as_json, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", status)
+    conclude(outcome, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", out, limit, as_json)

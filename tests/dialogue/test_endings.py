@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dialogue import read_record
+from planning.limits import TimeLimit
 from planning.simulation.execution import Execution
 from tests.support import CASES, COMMAND, RELEASED, SAMPLES, run
 
@@ -58,6 +59,28 @@ def test_a_dialogue_that_is_stopped_keeps_its_record(command, monkeypatch, tmp_p
     data = json.loads(result.stdout)
     assert (result.exit_code, data["agreed"], data["out_of_time"]) == (3, False, True)
     assert read_record(tmp_path / "dialogue.json").final_state().floor
+
+
+@pytest.mark.parametrize("command", ["argue", "team", "negotiate"])
+def test_a_report_that_takes_too_long_does_not_cost_the_outcome(command, monkeypatch, tmp_path):
+    words = [command, STORED, "--json", "--out", tmp_path]
+    first = run(*words)
+    assert (tmp_path / "report.html").exists()
+    (tmp_path / "dialogue.json").unlink()
+    monkeypatch.setattr("dialogue.results.report", forever)
+    monkeypatch.setattr(TimeLimit, "with_grace", lambda limit, grace: TimeLimit(0.05))
+    second = run(*words)
+    assert second.exit_code == first.exit_code
+    assert json.loads(second.stdout)["agreed"] == json.loads(first.stdout)["agreed"]
+    assert "No time was left for the report" in second.stderr
+    assert read_record(tmp_path / "dialogue.json").moves
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_the_report_is_stopped_before_the_command_is(monkeypatch, tmp_path):
+    monkeypatch.setattr("dialogue.results.report", forever)
+    result = run("argue", STORED, "--json", "--out", tmp_path, "--time-limit", 2)
+    assert json.loads(result.stdout)["moves"] and "No time was left for the report" in result.stderr
 
 
 @pytest.mark.parametrize(
