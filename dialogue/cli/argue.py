@@ -51,8 +51,6 @@ def command(
     """
     from dialogue.argument import argue
     from dialogue.learning.plans.memory import read_memory, write_memory
-    from dialogue.protocol.transcript import transcript
-    from dialogue.summary import summary
 
     scenario = _scenario(scenario_file, domain, problems)
     _check_memory(scenario, strategy, rules, memory)
@@ -71,7 +69,7 @@ def command(
         memory=learned,
     )
     try:
-        conclude(outcome, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", out, limit, as_json)
+        conclude(outcome, out, limit, as_json)
     finally:  # After printing, so that a memory that cannot be written does not cost the result.
         if memory and learned:
             with paused():

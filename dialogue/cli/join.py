@@ -1,7 +1,5 @@
 """`planmoot join`: one agent takes part in a dialogue on a server."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from dialogue.cli.console import Terminal, human_option
@@ -9,10 +7,6 @@ from dialogue.cli.options import Seconds, json_option, planner_options
 from dialogue.cli.outcomes import check_out, conclude
 from dialogue.cli.serve import read_side
 from planning.limits import TimeLimit
-from planning.words import printable
-
-if TYPE_CHECKING:
-    from dialogue.server.roles import AnyOutcome
 
 
 @click.command("join")
@@ -83,19 +77,4 @@ def command(
             patience=patience,
             heard=lambda move: bar.update(),
         )
-    conclude(outcome, lambda: _account(outcome), out, limit, as_json)
-
-
-def _account(outcome: "AnyOutcome") -> str:
-    from dialogue.outcome import Outcome
-    from dialogue.protocol.transcript import transcript
-    from dialogue.summary import summary
-    from dialogue.team.outcome import TeamOutcome
-    from dialogue.team.summary import summary as team_summary
-    from dialogue.team.transcript import transcript as team_transcript
-
-    if isinstance(outcome, TeamOutcome):
-        return f"{team_transcript(outcome.record)}\n{team_summary(outcome)}"
-    if isinstance(outcome, Outcome):
-        return f"{transcript(outcome.record)}\n{summary(outcome)}"
-    return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])
+    conclude(outcome, out, limit, as_json)

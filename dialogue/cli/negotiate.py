@@ -1,7 +1,7 @@
 """`planmoot negotiate`: self-interested agents trade and argue."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import click
 
@@ -9,10 +9,6 @@ from dialogue.cli.options import finish, json_option, planner_options
 from dialogue.cli.outcomes import check_out, conclude
 from planning.limits import TimeLimit
 from planning.words import printable
-
-if TYPE_CHECKING:
-    from dialogue.negotiation.deals.outcome import Deal
-    from dialogue.negotiation.outcome import NegotiationOutcome
 
 
 @click.command("negotiate")
@@ -62,19 +58,13 @@ def command(
             seed=seed,
             engines=engines,
         )
-        conclude(deal, lambda: _account(deal), out, limit, as_json)
+        conclude(deal, out, limit, as_json)
     if claim is not None:
         _judge(file, claim, limit, as_json)
     negotiation = read_negotiation(file)
     check_out(out, [])
     outcome = negotiate(negotiation, starter=starter, plain=plain, time_limit=limit.left)
-    conclude(outcome, lambda: _account(outcome), out, limit, as_json)
-
-
-def _account(outcome: "NegotiationOutcome | Deal") -> str:
-    from dialogue.protocol.transcript import transcript
-
-    return "\n".join([transcript(outcome.record), *map(printable, outcome.summary().split("\n"))])
+    conclude(outcome, out, limit, as_json)
 
 
 def _judge(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:

@@ -1,12 +1,12 @@
 """How every command that holds a dialogue keeps its outcome, prints it and exits."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from dialogue.cli.options import print_and_exit, result_text
+from dialogue.cli.options import finish, print_and_exit, result_text
 from planning.errors import OutOfTime
 from planning.limits import REPORT, TimeLimit
 from planning.words import printable
@@ -31,24 +31,40 @@ def time_to_talk(limit: TimeLimit, folder: str | None, agents: Sequence[str]) ->
     return max(limit.left - writing, limit.left / 2)
 
 
-def conclude(
-    outcome: "AnyOutcome", text: Callable[[], str], folder: str | None, limit: TimeLimit, as_json: bool
-) -> NoReturn:
+def conclude(outcome: "AnyOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
     """Write and print the outcome, and exit with its status.
 
     The report comes last. It can be made again from the record, so it is what we give up when time is short.
     """
+    status = 0 if outcome.agreed else 3 if getattr(outcome, "out_of_time", False) else 1
+    if not folder:
+        finish(as_json, outcome.as_json, lambda: _account(outcome), status)
+
     from dialogue.results import RECORD, write_folder_report, write_record_and_models
 
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
-    if folder:
-        write_record_and_models(outcome, folder)
-    result = result_text(as_json, outcome.as_json, text)
-    if folder:
-        try:
-            with report_limit:
-                write_folder_report(outcome.record, folder)
-        except OutOfTime:
-            advice = f"`planmoot report` makes it from {Path(folder, RECORD)}."
-            click.echo(printable(f"No time was left for the report. {advice}"), err=True)
-    print_and_exit(result, 0 if outcome.agreed else 3 if getattr(outcome, "out_of_time", False) else 1)
+    write_record_and_models(outcome, folder)
+    result = result_text(as_json, outcome.as_json, lambda: _account(outcome))
+    try:
+        with report_limit:
+            write_folder_report(outcome.record, folder)
+    except OutOfTime:
+        advice = f"`planmoot report` makes it from {Path(folder, RECORD)}."
+        click.echo(printable(f"No time was left for the report. {advice}"), err=True)
+    print_and_exit(result, status)
+
+
+def _account(outcome: "AnyOutcome") -> str:
+    """The transcript, and then the summary."""
+    from dialogue.outcome import Outcome
+    from dialogue.protocol.transcript import transcript
+    from dialogue.summary import summary
+    from dialogue.team.outcome import TeamOutcome
+    from dialogue.team.summary import summary as team_summary
+    from dialogue.team.transcript import transcript as team_transcript
+
+    if isinstance(outcome, TeamOutcome):
+        return f"{team_transcript(outcome.record)}\n{team_summary(outcome)}"
+    if isinstance(outcome, Outcome):
+        return f"{transcript(outcome.record)}\n{summary(outcome)}"
+    return f"{transcript(outcome.record)}\n{outcome.summary()}"

@@ -21,12 +21,10 @@ def command(
     """
     from dialogue.scenario.reader import read_scenario
     from dialogue.team.deliberation import deliberate
-    from dialogue.team.summary import summary
-    from dialogue.team.transcript import transcript
 
     scenario = read_scenario(scenario_file)
     check_out(out, scenario.agents)
     outcome = deliberate(
         scenario, time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
     )
-    conclude(outcome, lambda: f"{transcript(outcome.record)}\n{summary(outcome)}", out, limit, as_json)
+    conclude(outcome, out, limit, as_json)
