@@ -14,9 +14,9 @@ from itertools import combinations
 from statistics import median
 from time import process_time
 
-from dialogue.negotiation.arguments import Base
-from dialogue.negotiation.conflicts import Prover
-from dialogue.negotiation.formulas import Formula, negation, parse_formula
+from dialogue.argumentation.arguments import BeliefBase
+from dialogue.argumentation.conflicts import Prover
+from dialogue.argumentation.formulas import Formula, negation, parse_formula
 
 
 def theory(size: int, rng: random.Random) -> tuple[dict[Formula, int], list[Formula]]:
@@ -55,7 +55,7 @@ def main() -> int:
         large, atoms = theory(500, rng)
         for claim in rng.sample(atoms[-100:], 10):
             start = process_time()
-            statuses[Base(large).status(claim)] += 1
+            statuses[BeliefBase(large).status(claim)] += 1
             ours.append(process_time() - start)
     print(f"subsets of 15 formulas: median {median(peer):.3f} s of CPU over {len(peer)} bases")
     print(

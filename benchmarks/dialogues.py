@@ -16,8 +16,8 @@ from pathlib import Path
 from statistics import median
 
 from dialogue import argue, perturb
-from dialogue.agents.search import Search
 from dialogue.beliefs.claims import holdings
+from dialogue.support.search import Search
 from planning import check, plan_library, read_task
 from planning.model.norm import TIME
 from planning.simulation.support import rests_on

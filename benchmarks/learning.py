@@ -9,12 +9,12 @@ from dataclasses import replace
 from itertools import product
 from time import perf_counter
 
-from dialogue.experiment.intervals import interval
-from dialogue.learning.links.reader import LinkExchange
-from dialogue.learning.links.regimes import REGIMES
-from dialogue.learning.links.society import Society
-from dialogue.learning.links.study import learn
-from dialogue.learning.links.web import Web
+from dialogue.games.links.reader import LinkExchange
+from dialogue.games.links.regimes import REGIMES
+from dialogue.games.links.society import Society
+from dialogue.games.links.study import learn
+from dialogue.games.links.web import Web
+from dialogue.support.intervals import interval
 
 
 def cores(runs):

@@ -20,17 +20,17 @@ import networkx as nx
 
 from dialogue import argue
 from dialogue.beliefs.belief import LEVELS
-from dialogue.experiment.intervals import difference, interval
-from dialogue.experiment.pool import in_parallel
-from dialogue.learning.plans.memory import Memory
+from dialogue.games.plan.learning.memory import Memory
 from dialogue.scenario.model import Firmness, Party, Scenario
+from dialogue.support.intervals import difference, interval
+from dialogue.support.pool import in_parallel
 from planning import Plan, Step, Value, parse_task
 from planning.model.expression import Atom, Fluent
 from planning.model.norm import TIME, Forbid
 from planning.model.plan import Call
 from planning.model.problem import Metric
-from tests.dialogue.random_scenarios import DOMAIN
-from tests.dialogue.test_promises import broken_promises
+from tests.dialogue.games.plan.random_scenarios import DOMAIN
+from tests.dialogue.games.plan.test_promises import broken_promises
 
 GRID = nx.relabel_nodes(nx.grid_2d_graph(3, 3), lambda place: f"p{place[0]}{place[1]}").to_directed()
 JOBS = [job for job in permutations(sorted(GRID), 2) if nx.shortest_path_length(GRID, *job) > 1]

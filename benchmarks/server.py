@@ -30,9 +30,9 @@ from fastapi import FastAPI, Request, Response
 from benchmarks.server_kills import TRAVEL, open_dialogue, server
 from dialogue import Move, Record, argue, read_scenario
 from dialogue.cli.serve import GC_THRESHOLD
-from dialogue.protocol.content import Query, Statement, Verdict
-from dialogue.protocol.game import Duty, Game
-from dialogue.protocol.record import converse
+from dialogue.games.plan.protocol.content import Query, Statement, Verdict
+from dialogue.games.plan.protocol.state import Duty, PlanState
+from dialogue.referee.record import converse
 
 
 class Cost(NamedTuple):
@@ -113,10 +113,10 @@ class _Stubborn:
         self.model, self.proposals = model, proposals
         self.first = next(move for move in model.moves if move.locution == "propose_plan")
 
-    def hear(self, move: Move, state: Game) -> None:
+    def hear(self, move: Move, state: PlanState) -> None:
         pass
 
-    def speak(self, state: Game) -> Move:
+    def speak(self, state: PlanState) -> Move:
         agent, duty, number, _ = state.turn
         made, move = len(state.table), Move(state.moves + 1, agent, "assert", Statement(number))
         if duty in (Duty.OPEN, Duty.ENTER):

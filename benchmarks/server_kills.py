@@ -22,12 +22,12 @@ from typing import NamedTuple
 import httpx
 
 from dialogue import Move, Scenario, argue, read_scenario
-from dialogue.agents.agent import Agent
-from dialogue.agents.search import Search
-from dialogue.argument import context_of
+from dialogue.games.plan.agents.agent import Agent
+from dialogue.games.plan.game import context_of
 from dialogue.server.client import Connection, take_part
 from dialogue.server.store import Store
-from dialogue.wire import to_json
+from dialogue.support.search import Search
+from dialogue.support.wire import to_json
 
 TRAVEL = Path(__file__).parent.parent / "tests/cases/travel"
 AT_ONCE = 4

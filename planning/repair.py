@@ -22,7 +22,7 @@ from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
 from planning.timing.delays import obstacle, retimed
-from planning.timing.layout import Terms
+from planning.timing.encoding import Terms
 from planning.timing.mending import is_of_time
 from planning.timing.progress import Entry, in_order, plan_of, progress, unexcused
 from planning.timing.remainder import remainder

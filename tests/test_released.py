@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dialogue import Record, argue, read_memory, read_record, read_scenario, run_experiment, write_memory
-from dialogue.registry import PROTOCOLS
+from dialogue.referee.protocol import PROTOCOLS
 from dialogue.server.store import Store
 from planning import check, read_library, read_task
 from tests.support import RELEASED, SAMPLES, run
@@ -47,7 +47,7 @@ def test_a_servers_database():
         context, stored, seats = store.context("main"), store.moves("main"), store.seats()
     moves = tuple(PROTOCOLS[context.protocol].read_move(json.loads(text)) for text in stored)
     assert Record(context, moves).final_state().agreed
-    assert sorted(seat.agent for seat in seats) == ["", "carrier", "shipper"]
+    assert sorted(view.agent for view in seats) == ["", "carrier", "shipper"]
 
 
 def test_an_experiment_is_resumed_with_no_run_repeated():

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.definitions import digest
 from dialogue.beliefs.terms import Terms, require_same_signature, terms_of
-from dialogue.wire import Data, number_text
+from dialogue.support.wire import Data, number_text
 from planning.errors import UsageError
 from planning.model.domain import Action
 from planning.model.expression import Atom, Equals, Expression, Fluent, Variable, walk

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from dialogue.beliefs.belief import NAME
-from dialogue.wire import Data
+from dialogue.support.wire import Data
 from planning.errors import UsageError
 from planning.model.domain import Action, Domain
 from planning.model.expression import Atom, Equals, Exists, Expression, Fluent, Forall, Parameter, form, walk

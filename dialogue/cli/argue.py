@@ -49,8 +49,8 @@ def command(
 
     Give a scenario file, or a domain and a problem for each agent.
     """
-    from dialogue.argument import argue
-    from dialogue.learning.plans.memory import read_memory, write_memory
+    from dialogue.games.plan.game import argue
+    from dialogue.games.plan.learning.memory import read_memory, write_memory
 
     scenario = _scenario(scenario_file, domain, problems)
     _check_memory(scenario, strategy, rules, memory)
@@ -96,7 +96,7 @@ def _scenario(path: str | None, domain: str | None, problems: tuple[str, ...]) -
 
 
 def _check_memory(scenario: "Scenario", strategy: str | None, rules: str, memory: str | None) -> None:
-    from dialogue.agents.strategies import LEARNED
+    from dialogue.games.plan.agents.strategies import LEARNED
 
     learning = any((strategy or party.strategy) == LEARNED for party in scenario.parties.values())
     if memory and (not learning or rules == "classic"):
@@ -108,7 +108,7 @@ def _check_memory(scenario: "Scenario", strategy: str | None, rules: str, memory
 
 
 def _warn_of_failing_plans(scenario: "Scenario") -> None:
-    from dialogue.agents.disputes import workable
+    from dialogue.games.plan.agents.disputes import workable
     from planning.simulation.simulator import check
 
     for party in scenario.parties.values():

@@ -3,7 +3,7 @@
 import click
 
 from dialogue.cli.options import finish, json_option
-from dialogue.examples import copy_example, examples
+from dialogue.scenario.examples import copy_example, examples
 
 
 @click.command("example")

@@ -23,7 +23,7 @@ def command(file: Path, format: str, out: Path | None) -> None:
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
     """
-    from dialogue.protocol.record import read_record
+    from dialogue.referee.record import read_record
     from dialogue.report.export import SIGNATURE, export
     from planning.outputs import write_file
 

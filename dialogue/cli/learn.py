@@ -30,9 +30,9 @@ def command(
 
     FILE describes a link exchange. Its sites negotiate by proposals and by interests, with and without learning.
     """
-    from dialogue.learning.links.reader import read_link_exchange
-    from dialogue.learning.links.results import check_study_folder, write_study
-    from dialogue.learning.links.study import learn
+    from dialogue.games.links.reader import read_link_exchange
+    from dialogue.games.links.results import check_study_folder, write_study
+    from dialogue.games.links.study import learn
 
     exchange = read_link_exchange(file)
     if out:

@@ -95,7 +95,7 @@ def with_plugins(command: click.Command) -> click.Command:
     """A copy of the command that takes --plugin, and runs with those plug-ins in force."""
 
     def callback(plugins: tuple[str, ...], **options: Any) -> Any:
-        from dialogue.plugins import plugged_in
+        from dialogue.support.plugins import plugged_in
 
         assert command.callback is not None
         with plugged_in(*plugins):

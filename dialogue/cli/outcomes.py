@@ -20,7 +20,7 @@ _SECONDS_TO_WRITE_AN_AGENT = 0.001
 def check_out(folder: str | None, agents: Iterable[str]) -> None:
     """Refuse, before any work, an `--out` that may not take the results of a dialogue among these agents."""
     if folder:
-        from dialogue.results import check_outcome_folder
+        from dialogue.report.results import check_outcome_folder
 
         check_outcome_folder(folder, agents)
 
@@ -40,7 +40,7 @@ def conclude(outcome: "AnyOutcome", folder: str | None, limit: TimeLimit, as_jso
     if not folder:
         finish(as_json, outcome.as_json, lambda: _account(outcome), status)
 
-    from dialogue.results import RECORD, write_folder_report, write_record_and_models
+    from dialogue.report.results import RECORD, write_folder_report, write_record_and_models
 
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     write_record_and_models(outcome, folder)
@@ -56,12 +56,12 @@ def conclude(outcome: "AnyOutcome", folder: str | None, limit: TimeLimit, as_jso
 
 def _account(outcome: "AnyOutcome") -> str:
     """The transcript, and then the summary."""
-    from dialogue.outcome import Outcome
-    from dialogue.protocol.transcript import transcript
-    from dialogue.summary import summary
-    from dialogue.team.outcome import TeamOutcome
-    from dialogue.team.summary import summary as team_summary
-    from dialogue.team.transcript import transcript as team_transcript
+    from dialogue.games.plan.outcome import Outcome
+    from dialogue.games.plan.summary import summary
+    from dialogue.games.team.outcome import TeamOutcome
+    from dialogue.games.team.summary import summary as team_summary
+    from dialogue.games.team.transcript import transcript as team_transcript
+    from dialogue.referee.transcript import transcript
 
     if isinstance(outcome, TeamOutcome):
         return f"{team_transcript(outcome.record)}\n{team_summary(outcome)}"

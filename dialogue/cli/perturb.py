@@ -35,7 +35,7 @@ def command(
 
     Every error is in something that a known plan rests on. That plan is written as DIR/known.plan.
     """
-    from dialogue.perturbation import check_scenario_folder, perturb, write_scenario
+    from dialogue.scenario.perturbation import check_scenario_folder, perturb, write_scenario
     from planning import OutOfTime, plan_library, read_plan, read_task
 
     task, given = read_task(domain, problem), read_plan(plan_file) if plan_file else None

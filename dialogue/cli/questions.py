@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dialogue.cli.options import finish, json_option
-from dialogue.registry import QUESTIONS
+from dialogue.questions.catalogue import QUESTIONS
 
 if TYPE_CHECKING:
     from dialogue.questions.question import Question

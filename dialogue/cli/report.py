@@ -28,7 +28,7 @@ def command(file: Path, out: Path | None, as_json: bool) -> None:
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
     """
-    from dialogue.protocol.record import read_record
+    from dialogue.referee.record import read_record
     from dialogue.report.page import write_report
     from dialogue.report.render import PAGE_SIGNATURE
     from planning.outputs import check_file

@@ -19,8 +19,8 @@ def command(
 
     The scenario's [team] table names the leader and the voting rule, and any member that leaves or step that fails.
     """
+    from dialogue.games.team.game import deliberate
     from dialogue.scenario.reader import read_scenario
-    from dialogue.team.deliberation import deliberate
 
     scenario = read_scenario(scenario_file)
     check_out(out, scenario.agents)

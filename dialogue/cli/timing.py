@@ -21,8 +21,8 @@ from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
+from planning.timing.encoding import Terms
 from planning.timing.flexibility import NoSchedule, Schedule, Window, schedule_of
-from planning.timing.layout import Terms
 
 _CHART_WIDTH = 50
 _PLACES = 4

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from dialogue.experiment.pool import Job, Result, with_progress
-from dialogue.plugins import described
+from dialogue.support.plugins import described
+from dialogue.support.pool import Job, Result, with_progress
 from planning.errors import UsageError
 
 CONNECTING = 10

@@ -9,15 +9,16 @@ from math import prod
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeAlias
 
-from dialogue.argument import is_fair
 from dialogue.experiment.published import Printed, read_published
 from dialogue.experiment.rows import Cell
-from dialogue.perturbation import ERRORS, MAX_AGENTS
-from dialogue.protocol.referee import Context
-from dialogue.registry import PROTOCOLS, STRATEGIES
+from dialogue.games.plan.agents.strategies import STRATEGIES
+from dialogue.games.plan.game import is_fair
+from dialogue.referee.move import Context
+from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
+from dialogue.scenario.perturbation import ERRORS, MAX_AGENTS
 from dialogue.scenario.reader import read_scenario
-from dialogue.toml import Table, read_toml
+from dialogue.support.toml import Table, read_toml
 from planning.errors import PlanmootError, suggestion
 from planning.files import PathLike
 from planning.model.plan import Plan

@@ -6,13 +6,13 @@ from threading import Lock
 from time import perf_counter
 from typing import NamedTuple
 
-from dialogue.argument import argue
 from dialogue.experiment.grid import OWN, Perturbed
 from dialogue.experiment.rows import Cell, Row
-from dialogue.perturbation import perturb
-from dialogue.plugins import Plugin, described, plugged_in
-from dialogue.registry import QUESTIONS
+from dialogue.games.plan.game import argue
+from dialogue.questions.catalogue import QUESTIONS
 from dialogue.scenario.model import Scenario
+from dialogue.scenario.perturbation import perturb
+from dialogue.support.plugins import Plugin, described, plugged_in
 from planning.model.plan import Plan
 from planning.model.task import Task
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dialogue.experiment.intervals import Interval, interval, proportion
 from dialogue.experiment.published import Printed, Rerun, comparison, reruns
 from dialogue.experiment.rows import Row
 from dialogue.experiment.tables import aligned
+from dialogue.support.intervals import Interval, interval, proportion
 
 FORMAT = 1
 _MEASURES = ("questions", "floor", "proposals", "moves", "seconds")

@@ -12,11 +12,11 @@ from dialogue.experiment import jobs as work
 from dialogue.experiment.cluster import on_cluster
 from dialogue.experiment.grid import Perturbed, Source, read_grid
 from dialogue.experiment.journal import journal_in, summary_folder
-from dialogue.experiment.pool import in_parallel
 from dialogue.experiment.results import Results
 from dialogue.experiment.rows import Cell, Row
-from dialogue.plugins import plugged_in, read_plugins
 from dialogue.scenario.model import Party
+from dialogue.support.plugins import plugged_in, read_plugins
+from dialogue.support.pool import in_parallel
 from planning.errors import UsageError
 from planning.files import PathLike, protecting_inputs, write_text
 from planning.model.task import Task

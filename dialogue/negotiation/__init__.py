@@ -1,1 +1,1 @@
-"""Argued negotiation: arguments from stratified beliefs, and the dialogues that are held with them."""
+"""Only an import path that a released manual gave. The game is in `dialogue.games.negotiation`."""

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from dialogue.questions.answers import OWN_MODEL, named, no, unless, yes
 from dialogue.questions.purpose import is_news, serves
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.steps import acts_of, of_known_step, states_met
-from dialogue.questions.timed import the_step
-from dialogue.questions.verdicts import OWN_MODEL, named, no, unless, yes
+from dialogue.questions.timing_answers import the_step
 from planning.errors import UsageError
 from planning.model.domain import Moment
 from planning.model.expression import FALSE, Condition, reads

@@ -3,7 +3,15 @@
 from functools import partial
 
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.timed import after_fault, from_faults, from_layout, named, the_step, the_time, timing
+from dialogue.questions.timing_answers import (
+    after_fault,
+    from_faults,
+    from_layout,
+    named,
+    the_step,
+    the_time,
+    timing,
+)
 from planning.model.expression import reads
 from planning.model.numbers import decimal
 from planning.simulation.run import Fault

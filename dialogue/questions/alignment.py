@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import definition
 from dialogue.beliefs.definitions import PARTS, parts
-from dialogue.scheme import Proposal
+from dialogue.questions.scheme import Proposal
 from planning.model.task import Task
 
 

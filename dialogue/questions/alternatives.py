@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 
+from dialogue.questions.answers import named, unanswered, when, yes
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.standing import claimed
 from dialogue.questions.steps import of_known_step
 from dialogue.questions.substitution import has_substitute, within_deadline
-from dialogue.questions.timed import the_step, timing
-from dialogue.questions.verdicts import named, unanswered, when, yes
+from dialogue.questions.timing_answers import the_step, timing
+from dialogue.questions.value_status import claimed
 from planning.errors import UsageError
 from planning.model.expression import Atom
 from planning.model.ground import GroundAction, ground

@@ -5,9 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 from time import monotonic
 
-from dialogue.questions.hearing import hearing
+from dialogue.questions.cases import hearing
+from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Answer, Case, Question, Subject, Takes
-from dialogue.registry import QUESTIONS
 from dialogue.scenario.model import Scenario
 from planning.errors import UsageError, suggestion
 from planning.limits import ANSWER, TimeLimit

@@ -10,7 +10,7 @@ from dialogue.questions import (
     side_effects,
 )
 from dialogue.questions.question import Question
-from dialogue.registry import QUESTIONS
+from dialogue.support.registry import Registry
 
 LAYERS = {
     1: "An action and its elements",
@@ -32,5 +32,6 @@ BUILT_IN: tuple[Question, ...] = (
     *alternatives.QUESTIONS,
 )
 
+QUESTIONS: Registry[Question] = Registry("question")
 for _question in BUILT_IN:
     QUESTIONS.add(_question.id, _question)

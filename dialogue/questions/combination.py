@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.timed import (
+from dialogue.questions.timing_answers import (
     after_fault,
     as_run,
     from_faults,
@@ -21,8 +21,8 @@ from planning.model.numbers import decimal
 from planning.simulation.run import Fault
 from planning.simulation.state import State, Undefined
 from planning.timing import two_steps
+from planning.timing.encoding import Encoding
 from planning.timing.findings import Finding
-from planning.timing.layout import Layout
 from planning.words import capital, listed
 
 _IN_SEQUENCE = "CQAC-01, CQAC-02, CQAC-08, CQAC-09 or CQAC-10"
@@ -71,9 +71,9 @@ def _misfit(case: Case, first: int, second: int, text: str) -> UsageError:
 
 
 def _asking(
-    source: Callable[[Case, Callable[[Layout], Finding]], Answer],
+    source: Callable[[Case, Callable[[Encoding], Finding]], Answer],
     pair: Callable[[Case, Subject], tuple[int, int]],
-    find: Callable[[Layout, int, int], Finding],
+    find: Callable[[Encoding, int, int], Finding],
 ) -> Callable[[Case, Subject], Answer]:
     def answer(case: Case, subject: Subject) -> Answer:
         first, second = pair(case, subject)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.timed import (
+from dialogue.questions.timing_answers import (
     THIS_ORDER,
     after_fault,
     deadline,

@@ -6,11 +6,11 @@ from functools import partial
 from dialogue.beliefs.claims import StatedNorm, believing, topic
 from dialogue.beliefs.terms import extended
 from dialogue.questions.alignment import Difference
+from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.standing import claimed, claimed_names, has_thresholds, own_status, standing
-from dialogue.questions.verdicts import OWN_MODEL, no, unless, when, yes
-from dialogue.scheme import Proposal
-from dialogue.wire import number_text
+from dialogue.questions.scheme import Proposal
+from dialogue.questions.value_status import claimed, claimed_names, has_thresholds, own_status, standing
+from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
 from planning.model.expression import Atom, Condition, conjuncts
 from planning.model.ground import instantiate

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
+from dialogue.questions.answers import named, no, yes
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
-from dialogue.questions.verdicts import named, no, yes
 from planning.model.expression import Atom
 from planning.model.ground import GroundAction
 from planning.model.plan import Plan

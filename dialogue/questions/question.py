@@ -18,7 +18,7 @@ from planning.simulation.simulator import check
 
 if TYPE_CHECKING:
     from dialogue.questions.alignment import Difference
-    from dialogue.scheme import Proposal
+    from dialogue.questions.scheme import Proposal
 
 Finder: TypeAlias = Callable[[Task, Sequence[Value], int], Sequence[Plan]]
 """A planner as questions and agents see it: up to k plans for a task and values, best first."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.standing import VERBS, has_thresholds, standing
-from dialogue.questions.verdicts import OWN_MODEL, no, unless, when, yes
-from dialogue.scheme import new_circumstances
+from dialogue.questions.scheme import new_circumstances
+from dialogue.questions.value_status import VERBS, has_thresholds, standing
 from planning.model.expression import Variable, reads
 from planning.model.ground import ground, instantiate
 from planning.model.norm import Value

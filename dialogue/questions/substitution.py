@@ -5,10 +5,10 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
+from dialogue.questions.answers import named, unanswered
 from dialogue.questions.purpose import is_news
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
-from dialogue.questions.verdicts import named, unanswered
 from planning.model.domain import Moment
 from planning.model.expression import (
     Atom,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from textwrap import wrap
 from typing import Any
 
-from dialogue.protocol.record import Record
-from dialogue.protocol.transcript import transcript
-from dialogue.report.graph import Framework
+from dialogue.referee.graph import ArgumentGraph
+from dialogue.referee.record import Record
+from dialogue.referee.transcript import transcript
 from dialogue.report.render import fit
 from dialogue.report.stories import argument_graph
 from planning.errors import UsageError
@@ -32,19 +32,19 @@ def export(record: Record, format: str) -> str:
     return FORMATS[format](argument_graph(record), record)
 
 
-def _apx(graph: Framework, record: Record) -> str:
+def _apx(graph: ArgumentGraph, record: Record) -> str:
     """The argument of move N is `mN`."""
     arguments = (f"arg(m{number}).\n" for number in sorted(graph.arguments))
     return "".join([*arguments, *(f"att(m{a},m{b}).\n" for a, b in sorted(graph.attacks))])
 
 
-def _i23(graph: Framework, record: Record) -> str:
+def _i23(graph: ArgumentGraph, record: Record) -> str:
     """Arguments are numbered in the order of their moves. There are no comments, which some readers misread."""
     index = {number: place for place, number in enumerate(sorted(graph.arguments), 1)}
     return "".join([f"p af {len(index)}\n", *(f"{index[a]} {index[b]}\n" for a, b in sorted(graph.attacks))])
 
 
-def _dot(graph: Framework, record: Record) -> str:
+def _dot(graph: ArgumentGraph, record: Record) -> str:
     labels = graph.labels()
     lines = [
         "digraph dialogue {",
@@ -80,16 +80,16 @@ class _Aif:
         return name
 
 
-def _aif(graph: Framework, record: Record) -> str:
+def _aif(graph: ArgumentGraph, record: Record) -> str:
     return json.dumps(_aif_data(graph, record), indent=1) + "\n"
 
 
-def _xaif(graph: Framework, record: Record) -> str:
+def _xaif(graph: ArgumentGraph, record: Record) -> str:
     """xAIF has the graph under the key `AIF`, and beside it the text that the graph is about."""
     return json.dumps({"AIF": _aif_data(graph, record), "text": transcript(record)}, indent=1) + "\n"
 
 
-def _aif_data(graph: Framework, record: Record) -> dict[str, Any]:
+def _aif_data(graph: ArgumentGraph, record: Record) -> dict[str, Any]:
     """Each move is an L-node, tied to what it says by a YA-node, and to the move before by a TA-node."""
     aif, people = _Aif(), {agent: str(n) for n, agent in enumerate(record.context.agents, 1)}
     said: dict[int, str] = {}
@@ -113,7 +113,7 @@ def _aif_data(graph: Framework, record: Record) -> dict[str, Any]:
     return {"nodes": aif.nodes, "edges": aif.edges, "locutions": locutions, "participants": participants}
 
 
-FORMATS: dict[str, Callable[[Framework, Record], str]] = {
+FORMATS: dict[str, Callable[[ArgumentGraph, Record], str]] = {
     "aif": _aif,
     "xaif": _xaif,
     "apx": _apx,

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from dialogue.protocol.record import Record
-from dialogue.registry import QUESTIONS
-from dialogue.report.chart import Drawing, number
-from dialogue.report.graph import Forest
+from dialogue.display.chart import number
+from dialogue.display.report import Report
+from dialogue.questions.catalogue import QUESTIONS
+from dialogue.referee.record import Record
+from dialogue.report.chart_drawing import Drawing
+from dialogue.report.graph_drawing import Forest
 from dialogue.report.render import PAGE_SIGNATURE, render
 from dialogue.report.stories import argument_graph, story_of
-from dialogue.report.story import Story
 from planning.files import PathLike
 from planning.model.plan import Plan
 from planning.outputs import write_file
@@ -38,7 +39,7 @@ def write_report(record: Record, path: PathLike) -> None:
     write_file(path, report(record), PAGE_SIGNATURE)
 
 
-def _script_data(story: Story) -> dict[str, Any]:
+def _script_data(story: Report) -> dict[str, Any]:
     """Each plan once, and for each move the index of its plan and the steps to highlight."""
     plans: list[dict[str, Any]] = []
     indices: dict[tuple[str | None, Plan], int] = {}

@@ -10,8 +10,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from dialogue.report import chart
-from dialogue.report.chart import Drawing
+from dialogue.display import chart
+from dialogue.report import chart_drawing
+from dialogue.report.chart_drawing import Drawing
 from planning.errors import UsageError
 from planning.files import PathLike
 from planning.model.plan import Plan
@@ -63,16 +64,16 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=chart.figure, stretch=chart.stretch, clipped=_clipped)
+    environment.filters.update(figure=chart_drawing.figure, stretch=chart.stretch, clipped=_clipped)
     script = _asset("page.js")
     environment.globals.update(
         asset=_asset,
         literal_style=_literal_style,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        WIDTH=chart.WIDTH,
-        LONGEST_LANE=chart.LONGEST_LANE,
-        LONGEST_LABEL=chart.LONGEST_LABEL,
+        WIDTH=chart_drawing.WIDTH,
+        LONGEST_LANE=chart_drawing.LONGEST_LANE,
+        LONGEST_LABEL=chart_drawing.LONGEST_LABEL,
     )
     return environment
 

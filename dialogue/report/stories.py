@@ -2,25 +2,25 @@
 
 from importlib import import_module
 
-from dialogue.protocol.record import Record
-from dialogue.protocol.referee import State
-from dialogue.report.graph import Framework
-from dialogue.report.story import Story, framework, story
+from dialogue.display.report import Report, framework, story
+from dialogue.referee.graph import ArgumentGraph
+from dialogue.referee.protocol import State
+from dialogue.referee.record import Record
 
 _TELLERS = {
-    "dialogue.protocol.": "dialogue.report.plan_story",
-    "dialogue.negotiation.": "dialogue.report.negotiation",
-    "dialogue.team.": "dialogue.report.team",
+    "dialogue.games.plan.": "dialogue.games.plan.report.content",
+    "dialogue.games.negotiation.": "dialogue.games.negotiation.report",
+    "dialogue.games.team.": "dialogue.games.team.report",
 }
 """The module that registers the story and the graph for each package's states, imported only when needed."""
 
 
-def story_of(record: Record) -> Story:
+def story_of(record: Record) -> Report:
     """Raises `Refusal` if the record breaks its protocol."""
     return story(_final_state(record), record)
 
 
-def argument_graph(record: Record) -> Framework:
+def argument_graph(record: Record) -> ArgumentGraph:
     """The record as a Dung framework. Raises `Refusal` if the record breaks its protocol."""
     return framework(_final_state(record), record)
 

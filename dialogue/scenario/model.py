@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dialogue.beliefs.belief import Level, Premise
 from dialogue.beliefs.claims import Topic
-from dialogue.scenario.charter import Charter
+from dialogue.scenario.team_config import TeamConfig
 from planning.errors import UsageError, suggestion
 from planning.model.expression import matches
 from planning.model.norm import Value
@@ -71,7 +71,7 @@ class Scenario:
     proposers: tuple[str, ...]
     values: tuple[str, ...]
     parties: Mapping[str, Party] = field(default_factory=dict)
-    team: Charter = field(default_factory=Charter)
+    team: TeamConfig = field(default_factory=TeamConfig)
 
     def party(self, name: str) -> Party:
         if name not in self.parties:

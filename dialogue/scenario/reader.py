@@ -9,10 +9,11 @@ from typing import cast
 
 from dialogue.beliefs.belief import LEVELS, NAME, Level
 from dialogue.beliefs.claims import Topic, belief_in
+from dialogue.beliefs.reasons import read_reasons
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
-from dialogue.scenario.charter import like_agents, read_charter
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
-from dialogue.toml import Route, Table, read_toml
+from dialogue.scenario.team_config import like_agents, read_team_config
+from dialogue.support.toml import Route, Table, read_toml
 from planning.errors import InputError, UsageError, suggestion
 from planning.files import PathLike
 from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
@@ -80,7 +81,7 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
         if only is None and not any(name in party.values for party in parties.values()):
             _value(name, table, next(iter(tasks.values())))  # Nobody can read it, so let its error out.
     proposers = tuple(name for name, table in agents.items() if table.get("may_propose", bool, True))
-    team = read_charter(top.table("team"), groups, {name: party.task for name, party in parties.items()})
+    team = read_team_config(top.table("team"), groups, {name: party.task for name, party in parties.items()})
     names = tuple(dict.fromkeys([*values, "time", "metric"]))
     return Scenario(tuple(agents), proposers, names, parties, team)
 
@@ -196,8 +197,6 @@ def _firmness(table: Table, task: Task) -> Firmness:
         raise table.error(f"the domain has no action {text}.{hint}", "about")
     source = table.get("source", str, "") or None
     if "reasons" in table:
-        from dialogue.negotiation.reasons import read_reasons  # Only reasons need the SAT solver.
-
         belief = read_reasons(table, belief_in(task, str(about)))
         return Firmness(about, belief.level, source, belief.reasons)
     return Firmness(about, cast(Level, table.choice("level", LEVELS)), source)

@@ -10,15 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
-from dialogue.protocol.record import FORMAT
-from dialogue.protocol.referee import Move, Refusal
-from dialogue.registry import PROTOCOLS, QUESTIONS
+from dialogue.questions.catalogue import QUESTIONS
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import PROTOCOLS, Refusal
+from dialogue.referee.record import FORMAT
 from dialogue.server import views
-from dialogue.server.hall import Hall, check_opening
-from dialogue.server.room import Pattern, Room
+from dialogue.server.hosted_dialogue import HostedDialogue, Pattern
+from dialogue.server.hosted_dialogues import HostedDialogues, check_opening
 from dialogue.server.store import StorageError
-from dialogue.server.tokens import Seat, new_token
-from dialogue.wire import adapter, from_json, to_json
+from dialogue.server.tokens import Credential, new_token
+from dialogue.support.wire import adapter, from_json, to_json
 from planning.errors import PlanmootError, UsageError
 
 _log = logging.getLogger(__name__)
@@ -32,29 +33,29 @@ post yours when you have the floor. A locution's content has the schema that `/v
 router = APIRouter(prefix="/v1", responses={"4XX": {"model": views.Refused}, 507: {"model": views.Refused}})
 
 
-def _hall(request: Request) -> Hall:
-    hall: Hall = request.app.state.hall
-    return hall
+def _dialogues(request: Request) -> HostedDialogues:
+    dialogues: HostedDialogues = request.app.state.dialogues
+    return dialogues
 
 
-def _seat(request: Request) -> Seat:
+def _seat(request: Request) -> Credential:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return _hall(request).admit(token if scheme.lower() == "bearer" else "")
+    return _dialogues(request).admit(token if scheme.lower() == "bearer" else "")
 
 
-async def _place(request: Request, name: str) -> tuple[str, Room]:
+async def _place(request: Request, name: str) -> tuple[str, HostedDialogue]:
     """The caller and its dialogue. Another dialogue is refused in the same words whether it exists or not."""
     seat = _seat(request)
     if seat.dialogue != name:
         raise Refusal("access", "this token is for another dialogue.")
-    return seat.agent, await _hall(request).room(name)
+    return seat.agent, await _dialogues(request).hosted(name)
 
 
-Place = Annotated[tuple[str, Room], Depends(_place)]
+Place = Annotated[tuple[str, HostedDialogue], Depends(_place)]
 
 
 async def _body(request: Request) -> bytearray:
-    limit, body = _hall(request).limits.move_size, bytearray()
+    limit, body = _dialogues(request).limits.move_size, bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > limit:
@@ -88,10 +89,10 @@ def _json(text: str, status: int = 200) -> Response:
 )
 async def make_move(name: str, request: Request) -> Response:
     """Make a move. It is on the disk before the answer comes. If no answer comes, send it again."""
-    agent, room = await _place(request, name)
+    agent, hosted = await _place(request, name)
     body = await _body(request)
     try:
-        number, new = await room.say(agent, _parsed(body), len(body))
+        number, new = await hosted.say(agent, _parsed(body), len(body))
     except PlanmootError:
         raise
     except Exception as error:  # No rule foresaw this move, and it has changed nothing.
@@ -112,10 +113,10 @@ async def read_moves(
     content: Annotated[str | None, Query(description="JSON that the move's content must include.")] = None,
 ) -> Response:
     """The moves that match a pattern: those there now, or with `wait` the first to come."""
-    _, room = place
+    _, hosted = place
     pattern = Pattern(speaker, locution, question, reply_to, _parsed(content) if content else None)
-    moves, last = await room.read(pattern, after, wait)
-    return _json(f'{{"moves":[{",".join(moves)}],"last":{last},"floor":{json.dumps(room.state.floor)}}}')
+    moves, last = await hosted.read(pattern, after, wait)
+    return _json(f'{{"moves":[{",".join(moves)}],"last":{last},"floor":{json.dumps(hosted.state.floor)}}}')
 
 
 @router.get("/dialogues/{name}/participants")
@@ -133,16 +134,16 @@ async def commitments(place: Place) -> dict[str, Any]:
 @router.get("/dialogues/{name}/legal-moves")
 async def legal_moves(place: Place) -> views.LegalMoves:
     """The locutions that are open to the caller now, each with its preconditions."""
-    agent, room = place
-    return views.legal_moves(room.protocol, room.state, agent)
+    agent, hosted = place
+    return views.legal_moves(hosted.protocol, hosted.state, agent)
 
 
 @router.get("/dialogues/{name}/record", response_model=dict[str, Any])
 async def record(place: Place) -> Response:
     """The record so far, as `planmoot report` and `planmoot export` read it."""
-    _, room = place
-    context = json.dumps(to_json(room.state.context))
-    return _json(f'{{"format":{FORMAT},"context":{context},"moves":[{",".join(room.moves)}]}}')
+    _, hosted = place
+    context = json.dumps(to_json(hosted.state.context))
+    return _json(f'{{"format":{FORMAT},"context":{context},"moves":[{",".join(hosted.moves)}]}}')
 
 
 @router.get("/seat")
@@ -151,8 +152,8 @@ async def seat(request: Request) -> views.Admission:
     own = _seat(request)
     if not own.dialogue:
         raise Refusal("access", "the host's key opens dialogues, and has no seat in any.")
-    room = await _hall(request).room(own.dialogue)
-    return views.Admission(own.dialogue, own.agent, room.state.context, room.timeout)
+    hosted = await _dialogues(request).hosted(own.dialogue)
+    return views.Admission(own.dialogue, own.agent, hosted.state.context, hosted.timeout)
 
 
 @router.get("/catalogue")
@@ -173,7 +174,7 @@ async def open_dialogue(request: Request) -> views.Opened:
     opening = from_json(views.Opening, _parsed(await _body(request)))
     check_opening(opening.name, opening.context)
     tokens = {agent: new_token() for agent in opening.context.agents}
-    await _hall(request).open(opening.name, opening.context, tokens)
+    await _dialogues(request).open(opening.name, opening.context, tokens)
     return views.Opened(opening.name, tokens)
 
 
@@ -208,11 +209,11 @@ class _App(FastAPI):
         return description
 
 
-def make_app(hall: Hall) -> FastAPI:
+def make_app(dialogues: HostedDialogues) -> FastAPI:
     app = _App(
         title="planmoot", version=version("planmoot"), description=_DESCRIPTION, docs_url=None, redoc_url=None
     )
-    app.state.hall = hall
+    app.state.dialogues = dialogues
     app.include_router(router)
     for kind in (PlanmootError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)

@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 import httpx
 
-from dialogue.protocol.record import Record, Speaker
-from dialogue.protocol.referee import Move, Refusal, referee
-from dialogue.registry import PROTOCOLS
-from dialogue.server.hall import check_opening
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
+from dialogue.referee.record import Record, Speaker
+from dialogue.server.hosted_dialogues import check_opening
 from dialogue.server.views import Admission, Receipt, Refused
-from dialogue.wire import from_json
+from dialogue.support.wire import from_json
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.files import PathLike
 from planning.limits import paused

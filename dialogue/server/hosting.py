@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from dialogue.negotiation.reader import Negotiation
-from dialogue.protocol.referee import Context
+from dialogue.games.negotiation.reader import Negotiation
+from dialogue.referee.move import Context
 from dialogue.scenario.model import Scenario
 from dialogue.server.extra import server_extra
-from dialogue.server.hall import Hall, Limits, check_opening
+from dialogue.server.hosted_dialogues import HostedDialogues, Limits, check_opening
 from dialogue.server.opening import context_among
 from dialogue.server.store import Store
-from dialogue.server.tokens import Seat, check_token_file, new_token, read_token, selector, write_token
+from dialogue.server.tokens import Credential, check_token_file, new_token, read_token, selector, write_token
 from planning.errors import InputError, UsageError
 from planning.files import PathLike
 
@@ -56,8 +56,8 @@ def serve(
             _open(store, name, context, Path(tokens))
         if not _holder(store, Path(tokens, HOST_KEY)):
             write_token(Path(tokens, HOST_KEY), token := new_token())
-            store.reseat(Seat.of(token))
-        web = WebServer(Hall(store, Limits(timeout, max_move_size, rate)), certificate, key)
+            store.reseat(Credential.of(token))
+        web = WebServer(HostedDialogues(store, Limits(timeout, max_move_size, rate)), certificate, key)
         address = f"[{host}]" if ":" in host else host
         with suppress(KeyboardInterrupt):
             ready(
@@ -103,10 +103,10 @@ def _open(store: Store, name: str, context: Context, folder: Path) -> None:
     tokens = {agent: new_token() for agent in files}
     for agent, file in files.items():
         write_token(file, tokens[agent])
-    store.open(name, context, (Seat.of(token, name, agent) for agent, token in tokens.items()))
+    store.open(name, context, (Credential.of(token, name, agent) for agent, token in tokens.items()))
 
 
-def _holder(store: Store, file: Path) -> Seat | None:
+def _holder(store: Store, file: Path) -> Credential | None:
     try:
         token = read_token(file)
     except InputError:

@@ -4,14 +4,14 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from dialogue.agents.human import Console
-from dialogue.agents.search import Search
-from dialogue.negotiation.outcome import opener
-from dialogue.negotiation.reader import Negotiation
-from dialogue.protocol.referee import Move
+from dialogue.games.negotiation.outcome import opener
+from dialogue.games.negotiation.reader import Negotiation
+from dialogue.games.plan.agents.human import Console
+from dialogue.referee.move import Move
 from dialogue.scenario.model import Scenario
 from dialogue.server.extra import server_extra
 from dialogue.server.roles import AnyOutcome, role_in
+from dialogue.support.search import Search
 from planning.errors import UsageError
 from planning.files import PathLike
 from planning.words import printable

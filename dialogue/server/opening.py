@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dialogue.negotiation.outcome import negotiation_context, opener
-from dialogue.negotiation.performatives import PERFORMATIVES
-from dialogue.negotiation.reader import Negotiation
-from dialogue.protocol.referee import Context
-from dialogue.registry import PROTOCOLS
+from dialogue.games.negotiation.outcome import negotiation_context, opener
+from dialogue.games.negotiation.performatives import PERFORMATIVES
+from dialogue.games.negotiation.reader import Negotiation
+from dialogue.games.team.game import team_context
+from dialogue.games.team.state import Team
+from dialogue.referee.move import Context
+from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
-from dialogue.team.deliberation import team_context
-from dialogue.team.state import Team
 from planning.errors import UsageError
 
 

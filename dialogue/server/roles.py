@@ -4,27 +4,27 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from dialogue.agents.agent import Agent
-from dialogue.agents.human import Console, Human
-from dialogue.agents.search import Search
-from dialogue.argument import handover
-from dialogue.negotiation.attitudes import Negotiator
-from dialogue.negotiation.deals.dealer import Dealer
-from dialogue.negotiation.deals.outcome import Deal
-from dialogue.negotiation.deals.protocol import Bargain
-from dialogue.negotiation.outcome import NegotiationOutcome
-from dialogue.negotiation.performatives import Exchange
-from dialogue.negotiation.reader import Negotiation
-from dialogue.negotiation.speaker import Debater, Trader, conclusion
-from dialogue.outcome import Outcome
-from dialogue.protocol.game import Game
-from dialogue.protocol.record import Record, Speaker
-from dialogue.protocol.referee import Context, Move
-from dialogue.registry import PROTOCOLS
+from dialogue.games.negotiation.agents import Debater, Trader, conclusion
+from dialogue.games.negotiation.attitudes import Negotiator
+from dialogue.games.negotiation.deals.dealer import Dealer
+from dialogue.games.negotiation.deals.outcome import Deal
+from dialogue.games.negotiation.deals.protocol import Bargain
+from dialogue.games.negotiation.outcome import NegotiationOutcome
+from dialogue.games.negotiation.performatives import Exchange
+from dialogue.games.negotiation.reader import Negotiation
+from dialogue.games.plan.agents.agent import Agent
+from dialogue.games.plan.agents.human import Console, Human
+from dialogue.games.plan.game import handover
+from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.protocol.state import PlanState
+from dialogue.games.team.game import members_of
+from dialogue.games.team.outcome import TeamOutcome
+from dialogue.games.team.state import Team
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS
+from dialogue.referee.record import Record, Speaker
 from dialogue.scenario.model import Scenario
-from dialogue.team.deliberation import members_of
-from dialogue.team.outcome import TeamOutcome
-from dialogue.team.state import Team
+from dialogue.support.search import Search
 from planning.errors import UsageError
 
 AnyOutcome: TypeAlias = Outcome | Deal | NegotiationOutcome
@@ -46,7 +46,7 @@ def role_in(
     console: Console | None,
 ) -> Role:
     start = PROTOCOLS[context.protocol].start(context)
-    if (console or strategy) and not isinstance(start, Game):
+    if (console or strategy) and not isinstance(start, PlanState):
         raise UsageError(
             f"--human and --strategy are for arguing about plans, not the {context.protocol} rules."
         )
@@ -54,7 +54,7 @@ def role_in(
         if type(start) is not Exchange:
             raise UsageError(f"The server's {context.protocol} rules are not for a file of formulas.")
         return _negotiator(side.agents[name], start)
-    if isinstance(start, Game):
+    if isinstance(start, PlanState):
         agent = Agent(side.party(name), search, fair=start.fair, strategy=strategy)
         return Role(
             _Briefed(Human(agent, console) if console else agent, context, side, name),
@@ -64,7 +64,7 @@ def role_in(
         member = members_of(side, search)[name]
         return Role(
             _Briefed(member, context, side, name),
-            lambda record, team: TeamOutcome.of(record, team, {name: member.outlook.at(team)}),
+            lambda record, team: TeamOutcome.of(record, team, {name: member.model.at(team)}),
         )
     if isinstance(start, Bargain):
         dealer = Dealer(side.party(name), search)
@@ -97,8 +97,8 @@ def _negotiator(agent: Negotiator, start: Exchange) -> Role:
     speaker = (Debater if start.setting.topic else Trader)(agent)
 
     def outcome(record: Record, state: Exchange) -> NegotiationOutcome:
-        mind = speaker.attend(state)
-        met = {intention: mind.may_accept(intention) for intention in agent.intends}
+        reasoner = speaker.attend(state)
+        met = {intention: reasoner.may_accept(intention) for intention in agent.intends}
         shared = conclusion(state, record.moves) if state.setting.topic else None
         return NegotiationOutcome(record, state, shared, {agent.name: met})
 

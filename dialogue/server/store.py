@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from dialogue.protocol.referee import Context
-from dialogue.server.tokens import Seat
-from dialogue.wire import from_json, to_json
+from dialogue.referee.move import Context
+from dialogue.server.tokens import Credential
+from dialogue.support.wire import from_json, to_json
 from planning.errors import InputError, Place, PlanmootError
 from planning.files import PathLike
 
@@ -71,9 +71,11 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def seats(self) -> list[Seat]:
+    def seats(self) -> list[Credential]:
         with self._transaction() as db:
-            return [Seat(*row) for row in db.execute("SELECT dialogue, agent, selector, digest FROM seats")]
+            return [
+                Credential(*row) for row in db.execute("SELECT dialogue, agent, selector, digest FROM seats")
+            ]
 
     def context(self, name: str) -> Context | None:
         with self._transaction() as db:
@@ -87,12 +89,12 @@ class Store:
                 for (move,) in db.execute("SELECT move FROM moves WHERE dialogue = ? ORDER BY id", [name])
             ]
 
-    def open(self, name: str, context: Context, seats: Iterable[Seat]) -> None:
+    def open(self, name: str, context: Context, seats: Iterable[Credential]) -> None:
         with self._transaction() as db:
             db.execute("INSERT INTO dialogues VALUES (?, ?)", [name, json.dumps(to_json(context))])
             db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", seats)
 
-    def reseat(self, seat: Seat) -> None:
+    def reseat(self, seat: Credential) -> None:
         """Put a new token in the place of its holder's old one."""
         with self._transaction() as db:
             db.execute("INSERT OR REPLACE INTO seats VALUES (?, ?, ?, ?)", seat)

@@ -15,7 +15,7 @@ from planning.outputs import check_file
 _TOKEN = re.compile(r"[0-9a-f]{16}\.[0-9a-f]{64}")
 
 
-class Seat(NamedTuple):
+class Credential(NamedTuple):
     """Whose a token is. The host, who may open dialogues and do nothing else, has empty names."""
 
     dialogue: str
@@ -24,7 +24,7 @@ class Seat(NamedTuple):
     digest: bytes
 
     @classmethod
-    def of(cls, token: str, dialogue: str = "", agent: str = "") -> "Seat":
+    def of(cls, token: str, dialogue: str = "", agent: str = "") -> "Credential":
         return cls(dialogue, agent, selector(token), _digest(token))
 
     def admits(self, token: str) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 from rpds import HashTrieMap
 
-from dialogue.protocol.game import Game
-from dialogue.protocol.referee import Context, Move, Protocol, State
-from dialogue.protocol.settling import outweighed, unstated
+from dialogue.games.plan.protocol.settling import outweighed, unstated
+from dialogue.games.plan.protocol.state import PlanState
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import Protocol, State
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,9 @@ class Refused:
 
 def schema_name(content: type) -> str:
     """Protocols may give their contents the same names, so each goes by its package too."""
-    return f"{content.__module__.removeprefix('dialogue.').partition('.')[0]}.{content.__name__}"
+    package = content.__module__.removeprefix("dialogue.").removeprefix("games.").partition(".")[0]
+    released = {"plan": "protocol", "referee": "protocol", "links": "learning"}
+    return f"{released.get(package, package)}.{content.__name__}"
 
 
 def rules_of(protocol: Protocol[Any], word: str) -> LocutionRules:
@@ -126,7 +129,7 @@ def participants(state: State) -> Participants:
 
 def legal_moves(protocol: Protocol[Any], state: State, agent: str) -> LegalMoves:
     words, due = protocol.allowed(state, agent) if state.floor else (), None
-    if isinstance(state, Game) and agent in state.floor:
+    if isinstance(state, PlanState) and agent in state.floor:
         _, duty, proposal, prompt = state.turn
         lost = [settlement.about for settlement in outweighed(state, agent)] if agent in state.present else []
         due = Due(

@@ -5,16 +5,18 @@ import socket
 import uvicorn
 
 from dialogue.server.app import make_app
-from dialogue.server.hall import Hall
+from dialogue.server.hosted_dialogues import HostedDialogues
 from planning.files import PathLike
 
 
 class WebServer(uvicorn.Server):
     """When it is told to stop, it first sends away the readers who wait for a move."""
 
-    def __init__(self, hall: Hall, certificate: PathLike | None, key: PathLike | None) -> None:
+    def __init__(
+        self, dialogues: HostedDialogues, certificate: PathLike | None, key: PathLike | None
+    ) -> None:
         config = uvicorn.Config(
-            make_app(hall),
+            make_app(dialogues),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -24,8 +26,8 @@ class WebServer(uvicorn.Server):
             ssl_keyfile=key,
         )
         super().__init__(config)
-        self._hall = hall
+        self._dialogues = dialogues
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._hall.close()
+        self._dialogues.close()
         await super().shutdown(sockets)

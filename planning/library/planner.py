@@ -9,12 +9,12 @@ from typing import Self
 from planning.engines.portfolio import portfolio
 from planning.engines.workers import Workers
 from planning.errors import OutOfTime, UsageError
-from planning.library.agenda import Agenda
 from planning.library.cache import entry_for, recall, remember
+from planning.library.candidates import Candidates
+from planning.library.engine_stats import EngineStats
 from planning.library.library import Interrupted, Library
-from planning.library.roster import Roster
+from planning.library.scheduler import Scheduler
 from planning.library.search import search
-from planning.library.shelf import Shelf
 from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
@@ -71,7 +71,7 @@ class Planner:
         if k == 0:
             return Library(stopped="enough")
         limit, seeds = TimeLimit(time_limit, SEARCH), tuple(seeds)
-        shelf = Shelf(task, tuple(values) or (task.default_value,))
+        shelf = Candidates(task, tuple(values) or (task.default_value,))
         recipes = self._recipes or portfolio()
         patience = inf if patience is None else patience
         allowed = min(time_limit, patience)
@@ -85,7 +85,7 @@ class Planner:
                 shelf.sow(seeds)
                 if not shelf and (proof := unsolvable(task)):
                     return Library(unsolvable=proof)
-                agenda = Agenda(shelf, k, recipes, self._seed, hurried=patience < inf)
+                agenda = Scheduler(shelf, k, recipes, self._seed, hurried=patience < inf)
                 stopped = search(agenda, self._workers, limit, patience, progress)
         except OutOfTime:
             self.close()
@@ -99,7 +99,7 @@ class Planner:
             remember(entry, library, allowed if stopped == "time-limit" else None)
         return library
 
-    def _complain(self, roster: Roster, found: bool) -> None:
+    def _complain(self, roster: EngineStats, found: bool) -> None:
         """An engine of which no recipe worked is worth a word if the user chose it, or if there is no plan."""
         if self._engines and roster.unsuited and not found:
             raise UsageError(" ".join(roster.complaints()))

@@ -7,9 +7,9 @@ from dataclasses import replace
 from time import monotonic, process_time
 
 from planning.engines.workers import Ended, Workers, slots
-from planning.library.agenda import Agenda, Ticket
 from planning.library.attempt import Attempt, Outcome, Verdict
 from planning.library.library import Stopped
+from planning.library.scheduler import Scheduler, Ticket
 from planning.limits import TimeLimit
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _STALL = 10
 
 
 def search(
-    agenda: Agenda, workers: Workers, limit: TimeLimit, patience: float, progress: Callable[[int], object]
+    agenda: Scheduler, workers: Workers, limit: TimeLimit, patience: float, progress: Callable[[int], object]
 ) -> Stopped:
     """Fill the agenda's shelf. Once attempts have used `patience` seconds of processor, one plan will do.
 

@@ -130,8 +130,8 @@ def _within(history: list[Turn], limit: Fraction) -> Turn | None:
 
 
 def _at_most_once(history: list[Turn]) -> Turn | None:
-    spells = [turn for turn in history if turn.first]
-    return spells[1] if len(spells) > 1 else None
+    intervals_of = [turn for turn in history if turn.first]
+    return intervals_of[1] if len(intervals_of) > 1 else None
 
 
 def _sometime_before(history: list[Turn]) -> Turn | None:

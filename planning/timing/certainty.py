@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from planning.model.domain import target
 from planning.model.expression import Atom, Variable, reads
 from planning.simulation.run import Fault, Run
-from planning.timing.layout import Layout
+from planning.timing.encoding import Encoding
 from planning.timing.network import Constraint, Gap
 from planning.timing.trace import Trace
 
@@ -37,7 +37,7 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
     ]
 
 
-def is_certain(layout: Layout, conflict: Sequence[Constraint]) -> bool:
+def is_certain(layout: Encoding, conflict: Sequence[Constraint]) -> bool:
     """Whether a conflict stands after a change of order, which may alter durations and what meets a constraint."""
     if all(
         isinstance(link, Gap) and link.least >= 0 and link.reason.kind != "constraint" for link in conflict

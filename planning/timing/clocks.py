@@ -39,9 +39,11 @@ def clock_constraints(
                 yield from (Gap(b, a, -limit, reason) for a in points[asked] for b in points[met])
                 if not asked:
                     yield from (between(point, high=limit, reason=reason) for point in points[met])
-        elif spells := [index for index, turn in enumerate(history) if turn.first]:
-            held = max((i for i in spells if history[i].time <= constraint.times[0]), default=spells[0])
-            held = held if len(constraint.times) > 1 else spells[-1]
+        elif intervals_of := [index for index, turn in enumerate(history) if turn.first]:
+            held = max(
+                (i for i in intervals_of if history[i].time <= constraint.times[0]), default=intervals_of[0]
+            )
+            held = held if len(constraint.times) > 1 else intervals_of[-1]
             yield from (between(point, high=limit, reason=reason) for point in points[held])
             until = max(ticks(constraint.times[-1]), limit + epsilon)
             for following in points[held + 1 : held + 2]:

@@ -7,8 +7,8 @@ from fractions import Fraction
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
+from planning.timing.encoding import Encoding, Terms
 from planning.timing.findings import complaints
-from planning.timing.layout import Layout, Terms
 from planning.timing.mending import is_of_time, mended
 from planning.timing.progress import Entry, in_order, plan_of, unexcused
 from planning.timing.trace import Trace, end, start, trace_of
@@ -39,7 +39,7 @@ def retimed(
     )
     traces = _agreed(runs, wished)
     if traces is None and (traces := _agreed(runs, soonest)):
-        traces = _agreed(runs, _hastened(wished, [Layout(trace, soonest) for trace in traces])) or traces
+        traces = _agreed(runs, _hastened(wished, [Encoding(trace, soonest) for trace in traces])) or traces
     if traces is None:
         return None
     versions = zip(*(trace.steps for trace in traces), strict=True)
@@ -53,7 +53,7 @@ def obstacle(run: Run, entries: Sequence[Entry], now: Fraction, terms: Terms) ->
     """Why the run's order cannot be kept from now on, if it cannot. The entries are its steps, by number."""
     if not all(map(is_of_time, run.faults)):
         return tuple(fault.message for fault in unexcused(run, entries))
-    layout = Layout(trace_of(run), _from_now(entries, now, terms))
+    layout = Encoding(trace_of(run), _from_now(entries, now, terms))
     if conflict := layout.network.earliest.conflict:
         return sentences(layout, conflict)
     return tuple(complaints(layout.soonest, layout.terms))
@@ -70,7 +70,7 @@ def _from_now(entries: Sequence[Entry], now: Fraction, terms: Terms) -> Terms:
     )
 
 
-def _hastened(wished: Terms, layouts: Sequence[Layout]) -> Terms:
+def _hastened(wished: Terms, layouts: Sequence[Encoding]) -> Terms:
     """The wished times, each brought forward to the latest that every layout allows."""
 
     def at_most(point: int, time: Fraction) -> Fraction:

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from planning.errors import Undecided
 from planning.model.plan import Plan
+from planning.timing.encoding import Encoding, Terms
 from planning.timing.extremes import widest
-from planning.timing.layout import Layout, Terms
 from planning.timing.network import Constraint, Gap, Network, Ticks, size
 from planning.timing.trace import Played
 from planning.timing.wording import number, sentences
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     witness: Plan | None = None
 
 
-def possible(layout: Layout, network: Network, yes: str, no: str) -> Finding:
+def possible(layout: Encoding, network: Network, yes: str, no: str) -> Finding:
     """Whether the network has a solution that the simulator accepts. Raises `Undecided` if it refuses the first."""
     if conflict := network.earliest.conflict:
         return Finding(False, (no, *sentences(layout, conflict)))
@@ -40,7 +40,9 @@ def undecided(reasons: Sequence[str]) -> Undecided:
     return Undecided(" ".join(["No valid schedule was found, nor a proof that there is none.", *reasons[:6]]))
 
 
-def attained(layout: Layout, network: Network, value: Fraction | Range | list[int], *because: str) -> Finding:
+def attained(
+    layout: Encoding, network: Network, value: Fraction | Range | list[int], *because: str
+) -> Finding:
     """A bound, with the earliest solution of a network that reaches it as the witness."""
     played = layout.play(network.earliest.times)
     if faults := complaints(played, layout.terms):
@@ -48,7 +50,7 @@ def attained(layout: Layout, network: Network, value: Fraction | Range | list[in
     return Finding(value, because, played.run.plan)
 
 
-def extreme(layout: Layout, network: Network, first: int, last: int, most: bool, text: str) -> Finding:
+def extreme(layout: Encoding, network: Network, first: int, last: int, most: bool, text: str) -> Finding:
     """The most, or the least, time from one point to another. `text` is followed by the number."""
     pair = (first, last) if most else (last, first)
     width = widest(network, *pair)
@@ -58,7 +60,7 @@ def extreme(layout: Layout, network: Network, first: int, last: int, most: bool,
 
 
 def bounded(
-    layout: Layout, network: Network, pairs: Sequence[tuple[int, int]], width: Ticks, text: str
+    layout: Encoding, network: Network, pairs: Sequence[tuple[int, int]], width: Ticks, text: str
 ) -> Finding:
     """The finding that the pairs of points can all be this far apart, and no further."""
     beyond = network.plus(*(Gap(*pair, width + 1) for pair in pairs)).earliest.conflict

@@ -14,8 +14,8 @@ from planning.model.task import Task
 from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
 from planning.timing.certainty import has_clear_order, recurring
+from planning.timing.encoding import Encoding, Terms
 from planning.timing.extremes import widths
-from planning.timing.layout import Layout, Terms
 from planning.timing.mending import is_of_time, mended
 from planning.timing.network import Gap, Ticks, between
 from planning.timing.trace import FINISH, end, start, trace_of
@@ -63,7 +63,7 @@ class Schedule:
     the answers are about the plan as mended.
     """
 
-    def __init__(self, run: Run, layout: Layout) -> None:
+    def __init__(self, run: Run, layout: Encoding) -> None:
         self.plan: Plan = run.plan
         self.faults: tuple[Fault, ...] = run.faults
         self.layout = layout
@@ -183,11 +183,11 @@ def schedule_of(run: Run, terms: Terms) -> Schedule:
     trace = trace_of(run) if run.valid else mended(run, replace(terms, deadline=None, own_gaps=False))
     if trace is None:
         raise _past_mending(run, terms)
-    layout = Layout(trace, terms)
+    layout = Encoding(trace, terms)
     if not layout.network.consistent:
         free = replace(terms, deadline=None)
-        if terms.deadline is None or not Layout(trace, free).network.consistent:
-            layout = Layout(trace, replace(terms, as_printed=True))
+        if terms.deadline is None or not Encoding(trace, free).network.consistent:
+            layout = Encoding(trace, replace(terms, as_printed=True))
     if conflict := layout.network.earliest.conflict:
         assert terms.deadline is not None
         verdict = f"In its own order the plan cannot end by {decimal(terms.deadline)}."
@@ -204,7 +204,7 @@ def _past_mending(run: Run, terms: Terms) -> NoSchedule:
         return NoSchedule(because, proved=True)
     trace = trace_of(run)
     if all(map(is_of_time, run.faults)):
-        layout = Layout(trace, terms)
+        layout = Encoding(trace, terms)
         conflict = layout.network.earliest.conflict
         return NoSchedule(because + sentences(layout, conflict), bool(conflict) and has_clear_order(run))
     return NoSchedule(because, has_clear_order(run) and bool(recurring(trace, run)))

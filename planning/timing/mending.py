@@ -11,7 +11,7 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
-from planning.timing.layout import Layout, Terms
+from planning.timing.encoding import Encoding, Terms
 from planning.timing.trace import Trace, trace_of
 from planning.timing.untangle import untangled
 
@@ -104,7 +104,7 @@ def _settled(trace: Trace, terms: Terms) -> Trace | None:
     """Solve, simulate and solve again until nothing moves, since a move can change a duration or make a tie."""
     valid = None
     for _ in range(_PASSES):
-        layout = Layout(trace, terms)
+        layout = Encoding(trace, terms)
         if not layout.network.consistent:
             break
         played, faults = trace_of(*layout.soonest), terms.faults(layout.soonest)

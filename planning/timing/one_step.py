@@ -5,16 +5,16 @@ from fractions import Fraction
 from math import inf
 
 from planning.model.numbers import decimal
+from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, stretches
 from planning.timing.findings import Finding, attained, extreme, holding_back, possible
-from planning.timing.layout import Layout
 from planning.timing.network import Interval, between
 from planning.timing.trace import end, start
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital
 
 
-def earliest(layout: Layout, point: int) -> Finding:
+def earliest(layout: Encoding, point: int) -> Finding:
     network = layout.network
     time = network.earliest.times[point]
     text = f"{_subject(layout, point)} can {_verb(point)} at {number(layout, time)} at the earliest."
@@ -22,7 +22,7 @@ def earliest(layout: Layout, point: int) -> Finding:
     return attained(layout, network, layout.time(time), text, *chain, *_breaks(layout, point))
 
 
-def latest_start(layout: Layout, step: int) -> Finding:
+def latest_start(layout: Encoding, step: int) -> Finding:
     network, point = layout.network, start(step)
     time, ends = network.latest[point], network.latest[end(step)]
     if time == inf:
@@ -35,7 +35,7 @@ def latest_start(layout: Layout, step: int) -> Finding:
     return attained(layout, reaching, layout.time(time), text, *chain, *_breaks(layout, point))
 
 
-def can_be_at(layout: Layout, point: int, time: Fraction) -> Finding:
+def can_be_at(layout: Encoding, point: int, time: Fraction) -> Finding:
     ticks, subject, asked = layout.ticks(time), _subject(layout, point), f"{_verb(point)} at {decimal(time)}."
     network = layout.network.plus(between(point, ticks, ticks))
     found = possible(layout, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
@@ -44,7 +44,7 @@ def can_be_at(layout: Layout, point: int, time: Fraction) -> Finding:
     return found._replace(because=(*found.because, _can(layout, point, _times(layout, point))))
 
 
-def duration(layout: Layout, step: int, longest: bool) -> Finding:
+def duration(layout: Encoding, step: int, longest: bool) -> Finding:
     text = f"The {'longest' if longest else 'shortest'} duration of {step_name(layout, step)} is"
     return extreme(layout, layout.network, start(step), end(step), longest, text)
 
@@ -57,22 +57,22 @@ def unbroken(spans: Iterable[Interval]) -> list[Interval]:
     return whole
 
 
-def _times(layout: Layout, point: int) -> list[Interval]:
+def _times(layout: Encoding, point: int) -> list[Interval]:
     part, points = narrowed(layout.network, point, [])
     return unbroken((low, high) for low, high, _ in stretches(part, points[point]))
 
 
-def _breaks(layout: Layout, point: int) -> tuple[str, ...]:
+def _breaks(layout: Encoding, point: int) -> tuple[str, ...]:
     """A sentence that names the gaps in the point's range, if it has any."""
     times = _times(layout, point) if layout.network.choices else []
     return (_can(layout, point, times),) if len(times) > 1 else ()
 
 
-def _can(layout: Layout, point: int, times: list[Interval]) -> str:
+def _can(layout: Encoding, point: int, times: list[Interval]) -> str:
     return f"It can {_verb(point)} only {intervals(layout, times)}."
 
 
-def _subject(layout: Layout, point: int) -> str:
+def _subject(layout: Encoding, point: int) -> str:
     return capital(step_name(layout, point // 2))
 
 

@@ -9,8 +9,8 @@ from planning.model.domain import Moment
 from planning.model.expression import Atom, Compare, Condition, Not, Variable, conjuncts, reads
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.network import Reason
-from planning.timing.openings import Gates
 from planning.timing.trace import Mark, Trace, end, start
+from planning.timing.windows import Gates
 
 
 class Queue(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
-from planning.timing.layout import Layout, Terms
+from planning.timing.encoding import Encoding, Terms
 from planning.timing.network import Gap, Network, between
 from planning.timing.trace import end, start, trace_of
 
@@ -48,7 +48,7 @@ def progress(runs: Sequence[Run], now: Fraction, terms: Terms) -> list[Entry]:
     unless it or one that waits for it has a duration in `terms.took`. Then it started as soon as it could.
     """
     plan, took = runs[0].plan, terms.took
-    layout = Layout(trace_of(runs[0]), terms)
+    layout = Encoding(trace_of(runs[0]), terms)
     order = _order(layout)
     due = {n for n, step in enumerate(plan.steps, 1) if step.start < now or (step.start == now and n in took)}
     held: set[int] = set()
@@ -72,7 +72,7 @@ def progress(runs: Sequence[Run], now: Fraction, terms: Terms) -> list[Entry]:
     return entries
 
 
-def _order(layout: Layout) -> Network:
+def _order(layout: Encoding) -> Network:
     """The plan's order alone, with nothing earlier than planned but the end of a step that took less."""
     network, short = layout.network, {end(number) for number in layout.terms.took}
     gaps = [c for c in network.constraints if isinstance(c, Gap) and c.least >= 0]

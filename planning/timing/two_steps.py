@@ -10,9 +10,9 @@ from planning.model.plan import Plan
 from planning.simulation.happenings import clashes
 from planning.simulation.run import Fault
 from planning.timing.certainty import has_clear_order, is_certain, recurring
+from planning.timing.encoding import Encoding
 from planning.timing.extremes import widest
 from planning.timing.findings import Finding, bounded, complaints, extreme, undecided
-from planning.timing.layout import Layout
 from planning.timing.mending import is_of_time
 from planning.timing.network import Gap, Network, Ticks
 from planning.timing.trace import Played, end, start, trace_of
@@ -31,7 +31,7 @@ class _Trial(NamedTuple):
     proved: bool = True
 
 
-def gap(layout: Layout, first: int, second: int, longest: bool) -> Finding:
+def gap(layout: Encoding, first: int, second: int, longest: bool) -> Finding:
     """The time from the end of the first to the start of the second, while they stay in sequence."""
     text = f"The {'longest' if longest else 'shortest'} gap between {_both(layout, first, second)} is"
     network = layout.network.plus(Gap(end(first), start(second), 0))
@@ -40,7 +40,7 @@ def gap(layout: Layout, first: int, second: int, longest: bool) -> Finding:
     return extreme(layout, network, end(first), start(second), longest, text)
 
 
-def longest_overlap(layout: Layout, one: int, other: int) -> Finding:
+def longest_overlap(layout: Encoding, one: int, other: int) -> Finding:
     """An overlap is the least of the four times from a start to an end, so all four must be wide at once."""
     text, network = f"The longest overlap of {_both(layout, one, other)} is", layout.network
     pairs = list(product((start(one), start(other)), (end(one), end(other))))
@@ -60,7 +60,7 @@ def longest_overlap(layout: Layout, one: int, other: int) -> Finding:
     return bounded(layout, network, pairs, least, text)
 
 
-def shortest_overlap(layout: Layout, one: int, other: int) -> Finding:
+def shortest_overlap(layout: Encoding, one: int, other: int) -> Finding:
     text, network = f"The shortest overlap of {_both(layout, one, other)} is", layout.network
     pairs = list(product((end(one), end(other)), (start(one), start(other))))
     width, pair = max((widest(network, *pair), pair) for pair in pairs)
@@ -74,7 +74,7 @@ def shortest_overlap(layout: Layout, one: int, other: int) -> Finding:
     return found._replace(because=tuple(dict.fromkeys([*found.because, *chains])))
 
 
-def can_overlap(layout: Layout, one: int, other: int) -> Finding:
+def can_overlap(layout: Encoding, one: int, other: int) -> Finding:
     orders = [
         (start(a), start(b), end(c), end(d))
         for a, b in ((one, other), (other, one))
@@ -84,17 +84,17 @@ def can_overlap(layout: Layout, one: int, other: int) -> Finding:
     return _any_of(layout, orders, f"{both} can overlap.", f"{both} cannot overlap.")
 
 
-def can_swap(layout: Layout, first: int, second: int) -> Finding:
+def can_swap(layout: Encoding, first: int, second: int) -> Finding:
     moved, passed = capital(step_name(layout, second)), f"run wholly before {step_name(layout, first)}."
     return _any_of(layout, [_in_turn(second, first)], f"{moved} can {passed}", f"{moved} cannot {passed}")
 
 
-def swapped(layout: Layout, first: int, second: int) -> Plan | None:
+def swapped(layout: Encoding, first: int, second: int) -> Plan | None:
     """A valid schedule in which the second step runs wholly before the first, if one is found."""
     return _tried(layout, _without_order(layout, first, second), _in_turn(second, first)).witness
 
 
-def can_separate(layout: Layout, one: int, other: int) -> Finding:
+def can_separate(layout: Encoding, one: int, other: int) -> Finding:
     both, orders = capital(_both(layout, one, other)), [_in_turn(one, other), _in_turn(other, one)]
     return _any_of(layout, orders, f"{both} can run one after the other.", f"{both} need their overlap.")
 
@@ -103,11 +103,11 @@ def _in_turn(first: int, second: int) -> Interleaving:
     return start(first), end(first), start(second), end(second)
 
 
-def _without_order(layout: Layout, one: int, other: int) -> Network:
+def _without_order(layout: Encoding, one: int, other: int) -> Network:
     return layout.network_of([part for queue in layout.queues for part in queue.apart(one, other)])
 
 
-def _any_of(layout: Layout, orders: Sequence[Interleaving], yes: str, no: str) -> Finding:
+def _any_of(layout: Encoding, orders: Sequence[Interleaving], yes: str, no: str) -> Finding:
     """Drop the order between the two steps, keep every other, and try each interleaving in the simulator.
 
     Raises `Undecided` if none works, and the failure of one of them might depend on its times.
@@ -133,7 +133,7 @@ def _any_of(layout: Layout, orders: Sequence[Interleaving], yes: str, no: str) -
     return Finding(False, (no, *(because or ["Their durations do not allow it."])))
 
 
-def _tried(layout: Layout, network: Network, order: Interleaving, again: bool = True) -> _Trial:
+def _tried(layout: Encoding, network: Network, order: Interleaving, again: bool = True) -> _Trial:
     """An interleaving that the two durations alone rule out needs no reason."""
     solution = network.plus(*_keeping(layout, order)).earliest
     if conflict := solution.conflict:
@@ -143,14 +143,14 @@ def _tried(layout: Layout, network: Network, order: Interleaving, again: bool = 
     if not complaints(played, layout.terms):
         return _Trial(played.run.plan)
     if again and all(map(is_of_time, played.run.faults)):
-        changed = Layout(trace_of(*played), layout.terms)  # In the new order a step may take another time.
+        changed = Encoding(trace_of(*played), layout.terms)  # In the new order a step may take another time.
         trial = _tried(changed, changed.network, order, again=False)
         return trial._replace(proved=False)  # That network also keeps the orders that were not asked for.
     lasting = (f for f in recurring(layout.trace, played.run) if not _tie_may_mend(layout, order, played, f))
     return _Trial(None, tuple(complaints(played, layout.terms)[:3]), any(lasting))
 
 
-def _tie_may_mend(layout: Layout, order: Interleaving, played: Played, fault: Fault) -> bool:
+def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
     """Two writes at one instant skip the state between them, which may be all that breaks another's invariant."""
     pair = {point // 2 for point in order}
     own = fault.question == "CQA-05" and fault.step and played.numbers[fault.step - 1] in pair
@@ -163,7 +163,7 @@ def _tie_may_mend(layout: Layout, order: Interleaving, played: Played, fault: Fa
     return all(any(watched & snap.writes for snap in actions[step - 1].snaps) for step in pair)
 
 
-def _keeping(layout: Layout, order: Interleaving) -> Iterator[Gap]:
+def _keeping(layout: Encoding, order: Interleaving) -> Iterator[Gap]:
     """Mutex points are epsilon apart, and an overlap lasts at least that long."""
     acts, overlapping = layout.trace.acts, order[1] % 2 == 0
     for before, after in combinations(order, 2):
@@ -173,7 +173,7 @@ def _keeping(layout: Layout, order: Interleaving) -> Iterator[Gap]:
             yield Gap(before, after, layout.epsilon if mutex or spanning else 0)
 
 
-def _supposing(layout: Layout, order: Interleaving, with_ending: bool) -> str:
+def _supposing(layout: Encoding, order: Interleaving, with_ending: bool) -> str:
     first, last = step_name(layout, order[0] // 2), step_name(layout, order[-1] // 2)
     if order[1] % 2:
         return f"Suppose that {first} runs first."
@@ -181,5 +181,5 @@ def _supposing(layout: Layout, order: Interleaving, with_ending: bool) -> str:
     return f"Suppose that {first} starts first{ending}."
 
 
-def _both(layout: Layout, one: int, other: int) -> str:
+def _both(layout: Encoding, one: int, other: int) -> str:
     return f"{step_name(layout, one)} and {step_name(layout, other)}"

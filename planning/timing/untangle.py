@@ -9,8 +9,8 @@ from fractions import Fraction
 from planning.model.domain import Moment
 from planning.model.expression import Atom, Condition, Variable, reads
 from planning.simulation.state import State, Undefined
-from planning.timing.openings import gates
 from planning.timing.trace import Mark, Trace
+from planning.timing.windows import gates
 
 _MAX_OVERDUE = 500
 """With more happenings than this held back at once, the plan is wrong in more than its times."""

@@ -5,10 +5,10 @@ from fractions import Fraction
 from math import inf
 
 from planning.model.numbers import decimal
+from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, parts, stretches, widest
 from planning.timing.findings import Finding, attained, bounded, extreme, holding_back, possible
 from planning.timing.flexibility import Schedule
-from planning.timing.layout import Layout
 from planning.timing.network import Gap, Interval, Network, Ticks, between
 from planning.timing.one_step import unbroken
 from planning.timing.trace import BEGIN, FINISH, end, start
@@ -16,7 +16,7 @@ from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
 
 
-def start_range(layout: Layout) -> Finding:
+def start_range(layout: Encoding) -> Finding:
     """The times at which the first step can start. The witness starts last, if there is a last."""
     network = layout.network
     times = _first_times(network, BEGIN, _first_starts(layout))
@@ -27,7 +27,7 @@ def start_range(layout: Layout) -> Finding:
     return attained(layout, reaching, (layout.time(low), layout.bound(high)), text, *chain)
 
 
-def end_range(layout: Layout) -> Finding:
+def end_range(layout: Encoding) -> Finding:
     """The times at which the last step can end. The witness ends first."""
     network = layout.network
     times = [
@@ -47,7 +47,7 @@ def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[In
     )
 
 
-def can_start_at(layout: Layout, time: Fraction) -> Finding:
+def can_start_at(layout: Encoding, time: Fraction) -> Finding:
     ticks = layout.ticks(time)
     network = layout.network.plus(between(BEGIN, ticks))
     if network.consistent:  # Only the step that then comes first has a chance to start on time.
@@ -61,17 +61,17 @@ def can_start_at(layout: Layout, time: Fraction) -> Finding:
     return found._replace(because=(*found.because, f"It can start only {times}."))
 
 
-def shortest_duration(layout: Layout) -> Finding:
+def shortest_duration(layout: Encoding) -> Finding:
     return extreme(layout, layout.network, BEGIN, FINISH, False, "The shortest duration of the plan is")
 
 
-def fits(layout: Layout, duration: Fraction) -> Finding:
+def fits(layout: Encoding, duration: Fraction) -> Finding:
     """Whether the plan can take at most this long from its first start to its last end."""
     network, asked = layout.network.plus(Gap(FINISH, BEGIN, -layout.ticks(duration))), decimal(duration)
     return possible(layout, network, f"The plan fits in {asked}.", f"The plan does not fit in {asked}.")
 
 
-def longest_duration(layout: Layout) -> Finding:
+def longest_duration(layout: Encoding) -> Finding:
     """Each start that could be the first is tried with each end that could be the last, the most promising first."""
     network, text = layout.network, "The longest duration of the plan is"
     early, late = network.earliest.times, network.latest
@@ -98,7 +98,7 @@ def critical_path(schedule: Schedule) -> Finding:
     return attained(layout, layout.network, steps, text, *chain)
 
 
-def overrun(layout: Layout) -> Finding:
+def overrun(layout: Encoding) -> Finding:
     """How much longer than planned a step may take, whichever step it is, with the others moved to suit.
 
     A step's part of the network gives a quick lower bound, so few steps need the whole.
@@ -122,7 +122,7 @@ def overrun(layout: Layout) -> Finding:
     return _overrunning(layout, tightest // 2, least)
 
 
-def _overrunning(layout: Layout, step: int, spare: Ticks) -> Finding:
+def _overrunning(layout: Encoding, step: int, spare: Ticks) -> Finding:
     """The model allows no overrun, so the witness leaves room for one: the step itself takes its planned time."""
     first, last = start(step), end(step)
     planned, network = layout.printed[last] - layout.printed[first], _unlimited(layout.network, last)
@@ -150,15 +150,15 @@ def _unlimited(network: Network, last: int) -> Network:
     )
 
 
-def _first_starts(layout: Layout) -> list[int]:
+def _first_starts(layout: Encoding) -> list[int]:
     return list(_outermost(layout.network.mirror, map(start, layout.numbers), layout)) or [FINISH]
 
 
-def _last_ends(layout: Layout) -> list[int]:
+def _last_ends(layout: Encoding) -> list[int]:
     return list(_outermost(layout.network, map(end, layout.numbers), layout)) or [BEGIN]
 
 
-def _outermost(network: Network, points: Iterable[int], layout: Layout) -> Iterator[int]:
+def _outermost(network: Network, points: Iterable[int], layout: Encoding) -> Iterator[int]:
     """The points that are not plainly followed by the start or end of a step."""
     of_steps = range(start(1), end(len(layout.numbers)) + 1)
     for point in points:

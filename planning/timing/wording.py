@@ -6,7 +6,7 @@ from math import inf
 from planning.model.domain import Constraint as Rule
 from planning.model.norm import Always, Deadline
 from planning.model.numbers import decimal
-from planning.timing.layout import Layout
+from planning.timing.encoding import Encoding
 from planning.timing.network import Constraint, Gap, Interval, Ticks, Within, size
 from planning.timing.trace import end, start
 from planning.words import capital, listed
@@ -15,7 +15,7 @@ _LISTED = 6
 """The most intervals that one sentence lists."""
 
 
-def sentences(layout: Layout, chain: Sequence[Constraint]) -> tuple[str, ...]:
+def sentences(layout: Encoding, chain: Sequence[Constraint]) -> tuple[str, ...]:
     """One sentence for each link of the chain that a person would count as one."""
     said = (
         _gap(layout, link) if isinstance(link, Gap) else _within(layout, link)
@@ -24,11 +24,11 @@ def sentences(layout: Layout, chain: Sequence[Constraint]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(capital(sentence) for sentence in said if sentence))
 
 
-def step_name(layout: Layout, number: int) -> str:
+def step_name(layout: Encoding, number: int) -> str:
     return f"step {number} {layout.trace.steps[number - 1].action}"
 
 
-def point_name(layout: Layout, point: int) -> str:
+def point_name(layout: Encoding, point: int) -> str:
     if point in layout.trace.literals:
         return f"the timed literal {layout.trace.literals[point]}"
     name = step_name(layout, point // 2)
@@ -39,11 +39,11 @@ def point_name(layout: Layout, point: int) -> str:
     )
 
 
-def number(layout: Layout, ticks: Ticks) -> str:
+def number(layout: Encoding, ticks: Ticks) -> str:
     return decimal(layout.time(ticks))
 
 
-def intervals(layout: Layout, spans: Sequence[Interval]) -> str:
+def intervals(layout: Encoding, spans: Sequence[Interval]) -> str:
     """As in `from 120 to 180 and from 300 on`."""
 
     def one(low: Ticks, high: Ticks) -> str:
@@ -58,7 +58,7 @@ def intervals(layout: Layout, spans: Sequence[Interval]) -> str:
     return listed(texts)
 
 
-def _without_meetings(layout: Layout, chain: Sequence[Constraint]) -> Iterator[Constraint]:
+def _without_meetings(layout: Encoding, chain: Sequence[Constraint]) -> Iterator[Constraint]:
     points = len(layout.printed)
     arrivals = {link.after: link.before for link in chain if isinstance(link, Gap) and link.after >= points}
     for link in chain:
@@ -68,7 +68,7 @@ def _without_meetings(layout: Layout, chain: Sequence[Constraint]) -> Iterator[C
             yield link._replace(before=arrivals.get(link.before, link.before))
 
 
-def _gap(layout: Layout, gap: Gap) -> str | None:
+def _gap(layout: Encoding, gap: Gap) -> str | None:
     kind, subject = gap.reason
     if kind in ("shortest", "longest"):
         step = gap.before // 2
@@ -97,7 +97,7 @@ def _gap(layout: Layout, gap: Gap) -> str | None:
     return f"{after} keeps its turn after {before}, since both bear on {_rule(subject)}."
 
 
-def _keeps(layout: Layout, point: int, variable: object) -> bool:
+def _keeps(layout: Encoding, point: int, variable: object) -> bool:
     """Whether the point belongs to a step whose invariant reads the variable."""
     return (
         point not in layout.trace.literals
@@ -105,13 +105,13 @@ def _keeps(layout: Layout, point: int, variable: object) -> bool:
     )
 
 
-def _use(layout: Layout, point: int, variable: object) -> str:
+def _use(layout: Encoding, point: int, variable: object) -> str:
     act = layout.trace.acts.get(point)
     uses = [use for used, use in act.uses() if used == variable] if act else []
     return " and ".join(dict.fromkeys(uses))
 
 
-def _within(layout: Layout, within: Within) -> str | None:
+def _within(layout: Encoding, within: Within) -> str | None:
     kind, subject = within.reason
     step = within.first // 2
     if kind == "window":

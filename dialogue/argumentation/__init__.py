@@ -1,0 +1,1 @@
+"""Propositional formulas, arguments from stratified beliefs, and Dung frameworks."""

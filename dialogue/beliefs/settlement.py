@@ -1,0 +1,47 @@
+"""The rule that settles a dispute over one belief."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from dialogue.beliefs.belief import LEVELS, Belief
+from dialogue.beliefs.reasons import prevailing
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """Every agent's position on one belief, and what follows from them.
+
+    If one claim stands alone at the top level, everyone adopts it and that level. Otherwise nobody changes,
+    except that a gap is filled with the first of the tied claims by content.
+    """
+
+    about: str
+    positions: Mapping[str, Belief]
+
+    @cached_property
+    def firmest(self) -> tuple[Belief, ...]:
+        """One belief for each claim made at the top level, in order of content. Reasons, if any, decide instead."""
+        held = [belief for belief in self.positions.values() if belief.claim is not None]
+        if any(belief.reasons for belief in held):
+            return prevailing(held)
+        top = max((LEVELS.index(belief.level) for belief in held), default=0)
+        ordered = sorted((b for b in held if b.level == LEVELS[top]), key=_content, reverse=True)
+        return tuple({belief.claim: belief for belief in ordered}.values())[::-1]
+
+    @property
+    def tied(self) -> bool:
+        return len(self.firmest) > 1
+
+    def final(self, agent: str) -> Belief:
+        """What the agent believes from now on."""
+        own = self.positions.get(agent, Belief(self.about))
+        return own if not self.firmest or (self.tied and own.claim is not None) else self.firmest[0]
+
+    def moved(self, agent: str) -> bool:
+        """Whether the agent gives up its claim or fills a gap."""
+        return agent in self.positions and self.final(agent).claim != self.positions[agent].claim
+
+
+def _content(belief: Belief) -> tuple[str, str, str]:
+    return belief.claim or "", belief.definition or "", belief.source or ""

@@ -1,0 +1,1 @@
+"""Interaction frames, and how an agent learns which frame to use."""

@@ -1,0 +1,177 @@
+"""Interaction frames: the shape of a kind of encounter, and the cases of it that an agent has met."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+Term: TypeAlias = tuple[str | int | None, ...]
+"""What a message is about: a head and its arguments, such as `("road", "mill", "market")`."""
+
+Substitution: TypeAlias = Mapping[str, Term]
+
+DO = "do"
+"""The performative of a physical action."""
+
+ANY = "?"
+"""An argument that merging has abstracted away."""
+
+MAX_CASES = 4
+"""How many cases a frame keeps apart under one set of conditions."""
+
+
+class Message(NamedTuple):
+    """Something said or done. `role` is A for the agent that opened the encounter and B for the other."""
+
+    performative: str
+    role: str
+    content: Term
+
+
+class Pattern(NamedTuple):
+    """A message with a variable for its content."""
+
+    performative: str
+    role: str
+    variable: str
+
+    def __str__(self) -> str:
+        return f"{self.performative}({self.role},{self.variable})"
+
+
+class Condition(NamedTuple):
+    """A predicate that must hold of some variables whenever the frame is enacted."""
+
+    predicate: str
+    variables: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FrameCase:
+    """A past substitution, and how often it occurred."""
+
+    substitution: Substitution
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`cases` are filed under the facts that held when they occurred, and count only while those facts hold.
+
+    `counters[i]` is the number of encounters that followed the trajectory up to its message `i`.
+    """
+
+    name: str
+    trajectory: tuple[Pattern, ...]
+    conditions: tuple[Condition, ...] = ()
+    counters: tuple[int, ...] = ()
+    cases: Mapping[frozenset[str], tuple[FrameCase, ...]] = field(default_factory=dict)
+
+    @property
+    def completions(self) -> int:
+        return self.counters[-1] if self.counters else 0
+
+    def match(self, messages: Sequence[Message]) -> tuple[int, Substitution]:
+        """How many of the messages follow the trajectory, and the substitution under which they do."""
+        bound: dict[str, Term] = {}
+        length = 0
+        for (performative, role, variable), message in zip(self.trajectory, messages, strict=False):
+            if message != (performative, role, bound.get(variable, message.content)):
+                break
+            bound[variable] = message.content
+            length += 1
+        return length, bound
+
+    def counting(self, length: int) -> Frame:
+        """The frame after one more encounter that followed it for so many messages."""
+        counters = self.counters or (0,) * len(self.trajectory)
+        return replace(self, counters=tuple(n + (i < length) for i, n in enumerate(counters)))
+
+    def merging(self, substitution: Substitution, facts: frozenset[str], span: int | None = None) -> Frame:
+        """The frame with one more case. With no room left, the case and its nearest neighbour become one.
+
+        Once the cases under these facts count `span` encounters, the case met longest ago fades by one.
+        """
+        cases = list(self.cases.get(facts, ()))
+        new = FrameCase(substitution)
+        same = [case for case in cases if case.substitution == substitution]
+        if same or len(cases) >= MAX_CASES:
+            nearest = max(same or cases, key=lambda case: resemblance(substitution, case.substitution))
+            cases.remove(nearest)
+            general = {
+                name: generalised(term, substitution[name]) for name, term in nearest.substitution.items()
+            }
+            new = FrameCase(general, nearest.count + 1)
+        cases.append(new)
+        if span is not None and sum(case.count for case in cases) > span:
+            cases[0] = replace(cases[0], count=cases[0].count - 1)
+        return replace(self, cases={**self.cases, facts: tuple(case for case in cases if case.count)})
+
+
+def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
+    """A frame with no experience, in the notation of the literature.
+
+    >>> frame("grant", "request(A,X) do(B,X)", "can(B,X)").conditions
+    (Condition(predicate='can', variables=('B', 'X')),)
+    """
+
+    def parts(text: str) -> list[list[str]]:
+        return [item.rstrip(")").replace("(", ",").split(",") for item in text.split()]
+
+    return Frame(
+        name,
+        tuple(Pattern(*part) for part in parts(trajectory)),
+        tuple(Condition(head, tuple(rest)) for head, *rest in parts(conditions)),
+    )
+
+
+@lru_cache(maxsize=256)
+def due_conditions(
+    trajectory: tuple[Pattern, ...], conditions: tuple[Condition, ...]
+) -> tuple[tuple[Condition, ...], ...]:
+    """For each message, the conditions whose last variable it binds. The roles are bound from the start."""
+    first = {pattern.variable: step for step, pattern in reversed(list(enumerate(trajectory)))}
+    steps = {c: max(first.get(variable, 0) for variable in c.variables) for c in conditions}
+    return tuple(tuple(c for c in conditions if steps[c] == step) for step in range(len(trajectory)))
+
+
+@lru_cache(maxsize=1 << 16)
+def similarity(first: Term, second: Term) -> float:
+    """1 for equal terms and 0 for terms of different heads; otherwise a product over the arguments.
+
+    Numbers count half for each step between them, an abstracted argument half, and any other mismatch a quarter.
+
+    >>> similarity(("ada", "ben", 3), ("ada", "ben", 2)), similarity(("ada", "ben", 3), ("ada", "cy", ANY))
+    (0.5, 0.125)
+    """
+    if len(first) != len(second) or (first[:1] != second[:1] and (ANY,) not in (first[:1], second[:1])):
+        return 0.0
+    product = 1.0
+    for a, b in zip(first, second, strict=True):
+        if isinstance(a, int) and isinstance(b, int):
+            product *= 0.5 ** abs(a - b)
+        elif a != b:
+            product *= 0.5 if ANY in (a, b) else 0.25
+    return product
+
+
+def resemblance(substitution: Substitution, past: Substitution) -> float:
+    """The similarity of two substitutions, over the variables that both bind."""
+    product = 1.0
+    for variable, term in past.items():
+        if variable in substitution:
+            product *= similarity(substitution[variable], term)
+    return product
+
+
+def generalised(first: Term, second: Term) -> Term:
+    """The least general term that covers both.
+
+    >>> generalised(("ada", "ben", 3), ("ada", "ben", 2))
+    ('ada', 'ben', '?')
+    """
+    if len(first) != len(second):
+        return (ANY,) * len(first)
+    return tuple(a if a == b else ANY for a, b in zip(first, second, strict=True))

@@ -1,0 +1,101 @@
+"""An agent's frames: how a finished encounter enters them, and what they predict of an unfinished one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dialogue.frames.frame import Frame, Message, Pattern, Substitution, Term, resemblance
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Frames whose trajectories begin alike use the same variables as far as they agree.
+
+    With a `span`, a frame remembers only so many encounters under one set of facts.
+    """
+
+    frames: tuple[Frame, ...]
+    span: int | None = None
+
+    def observing(self, messages: Sequence[Message], facts: frozenset[str]) -> Repository:
+        """The repository after an encounter. One that completes no frame becomes a new frame."""
+        frames = []
+        known = False
+        for frame in self.frames:
+            length, substitution = frame.match(messages)
+            if length == len(messages) == len(frame.trajectory):
+                frame, known = frame.merging(substitution, facts, self.span), True
+            frames.append(frame.counting(length) if length else frame)
+        if not known:
+            return replace(self, frames=(*self.frames, self._abstracted(messages))).observing(messages, facts)
+        return replace(self, frames=tuple(frames))
+
+    def _abstracted(self, messages: Sequence[Message]) -> Frame:
+        """A frame for these messages. It branches off the frame that they follow furthest, with its history."""
+        parent = max(self.frames, key=lambda frame: frame.match(messages)[0], default=Frame("", ()))
+        length, substitution = parent.match(messages)
+        names = {term: variable for variable, term in substitution.items()}
+        trajectory = parent.trajectory[:length] + tuple(
+            Pattern(performative, role, names.setdefault(content, f"V{number}"))
+            for number, (performative, role, content) in enumerate(messages[length:], length + 1)
+        )
+        conditions = tuple(c for c in parent.conditions if set(c.variables) <= {"A", "B", *substitution})
+        counters = (parent.counters[:length] + (0,) * len(trajectory))[: len(trajectory)]
+        return Frame(" ".join(map(str, trajectory)), trajectory, conditions, counters)
+
+
+class Expectations:
+    """The probabilities of an encounter's continuations, from the cases whose conditions are among `facts`.
+
+    Each such case weighs its count times its resemblance to what has been said. All other experience weighs as
+    much as one case, shared among the frames by their counters. So with a stranger the counters decide alone.
+    """
+
+    def __init__(self, repository: Repository, facts: frozenset[str]) -> None:
+        self.frames = repository.frames
+        total = sum(frame.completions + 1 for frame in self.frames)
+        self._priors = {frame.name: (frame.completions + 1) / total for frame in self.frames}
+        self._forks: dict[tuple[str, int], tuple[list[Frame], list[Frame]]] = {}
+        self._cases = {
+            frame.name: [case for needs, cases in frame.cases.items() if needs <= facts for case in cases]
+            for frame in self.frames
+        }
+
+    def weight(self, frame: Frame, substitution: Substitution) -> float:
+        """The similarity of a substitution, whole or partial, to the frame. Never 0."""
+        total = self._priors[frame.name]
+        for case in self._cases[frame.name]:
+            total += case.count * resemblance(substitution, case.substitution)
+        return total
+
+    def likely(self, frame: Frame, variable: str) -> dict[Term, float]:
+        """The values that the variable has had in the frame, each with its share of the cases."""
+        cases = self._cases[frame.name]
+        total, shares = sum(case.count for case in cases), dict[Term, float]()
+        for case in cases:
+            term = case.substitution[variable]
+            shares[term] = shares.get(term, 0) + case.count / total
+        return shares
+
+    def continuations(self, messages: Sequence[Message]) -> dict[str, float]:
+        """For each frame that the messages begin, the probability that the encounter ends as that frame does."""
+        matches = ((frame, *frame.match(messages)) for frame in self.frames)
+        weights = {f.name: self.weight(f, bound) for f, length, bound in matches if length == len(messages)}
+        total = sum(weights.values())
+        return {name: weight / total for name, weight in weights.items()}
+
+    def staying(self, frame: Frame, step: int, substitution: Substitution) -> float:
+        """The probability that an encounter which has followed the frame so far also follows it at this step."""
+        if (frame.name, step) not in self._forks:
+            so_far, further = frame.trajectory[:step], frame.trajectory[: step + 1]
+            alike = [other for other in self.frames if other.trajectory[:step] == so_far]
+            self._forks[frame.name, step] = (
+                [other for other in alike if other.trajectory[: step + 1] == further],
+                [other for other in alike if other.trajectory[: step + 1] != further],
+            )
+        following, leaving = self._forks[frame.name, step]
+        if not leaving:
+            return 1.0
+        kept = sum([self.weight(other, substitution) for other in following])
+        return kept / (kept + sum([self.weight(other, substitution) for other in leaving]))

@@ -1,0 +1,68 @@
+"""The file that describes a link exchange."""
+
+from dataclasses import dataclass, field, fields
+from random import Random
+
+from dialogue.games.links.web import RATINGS, Ratings, Utility
+from dialogue.support.toml import Table, read_toml
+from planning.errors import suggestion
+from planning.files import PathLike
+
+FORMAT = 1
+
+LIMITS = {"agents": (2, 100), "rounds": (1, 100_000), "runs": (1, 10_000), "term": (1, 100_000)}
+
+
+@dataclass(frozen=True)
+class LinkExchange:
+    """`opinions` are the sites' private ratings of each other. Without them, each run draws its own."""
+
+    agents: int = 10
+    rounds: int = 60
+    runs: int = 50
+    term: int = 20
+    utility: Utility = field(default_factory=Utility)
+    opinions: Ratings | None = None
+
+    def opinions_for(self, seed: str) -> Ratings:
+        if self.opinions:
+            return self.opinions
+        random, sites = Random(f"opinions {seed}"), [f"site-{number + 1}" for number in range(self.agents)]
+        return {a: {b: random.choice(RATINGS) for b in sites if b != a} for a in sites}
+
+
+def read_link_exchange(path: PathLike) -> LinkExchange:
+    top = read_toml(path, FORMAT)
+    if isinstance(top.data.get("agents"), dict):
+        cause = "agents is a number here. Is this a file for `argue` or `negotiate`, not for `learn`?"
+        raise top.error(cause, "agents")
+    top.only("format", *LIMITS, "utility", "opinions")
+    sizes = {key: top.need(key, int) for key in LIMITS if key in top}
+    for key, size in sizes.items():
+        if not LIMITS[key][0] <= size <= LIMITS[key][1]:
+            raise top.error(f"{key} must be from {LIMITS[key][0]} to {LIMITS[key][1]}.", key)
+    if not top.data.keys() & {"agents", "opinions"}:
+        raise top.error("the file needs the key agents, or a table [opinions].")
+    table = top.table("utility")
+    table.only(*(weight.name for weight in fields(Utility)))
+    utility = Utility(**{key: float(table.amount(key)) for key in table.data})
+    opinions = _opinions(top) if "opinions" in top else None
+    if opinions and sizes.setdefault("agents", len(opinions)) != len(opinions):
+        raise top.error(f"[opinions] has {len(opinions)} sites, not {sizes['agents']}.", "agents")
+    return LinkExchange(**sizes, utility=utility, opinions=opinions)
+
+
+def _opinions(top: Table) -> Ratings:
+    sites, (fewest, most) = top.named("opinions"), LIMITS["agents"]
+    if not fewest <= len(sites) <= most:
+        raise top.error(f"[opinions] needs a line for each of {fewest} to {most} sites.", "opinions")
+    for name, table in sites.items():
+        for other, rating in table.data.items():
+            if isinstance(rating, dict):
+                raise table.error('a name with a dot needs quotes, as in "example.org".', other)
+            if other == name or other not in sites:
+                hint = suggestion(other, sites.keys() - {name})
+                raise table.error(f"{other} is not one of the other sites.{hint}", other)
+            if table.need(other, int) not in RATINGS:
+                raise table.error(f"a rating is from {RATINGS[0]} to {RATINGS[-1]}.", other)
+    return {a: {b: table.get(b, int, 0) for b in sites if b != a} for a, table in sites.items()}

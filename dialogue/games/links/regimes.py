@@ -1,0 +1,223 @@
+"""The two regimes of negotiation. Each is a set of frames, and a protocol that holds agents to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dialogue.frames.frame import Condition, Frame, Pattern, frame
+from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.web import CHOICES, Link
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule, State
+from dialogue.support.wire import Data, from_json
+from planning.errors import UsageError
+
+_ASKED = "owns(B,X) changes(X)"
+PROPOSAL_FRAMES = (
+    frame("grant", "request(A,X) do(B,X)", f"{_ASKED} free(X)"),
+    frame(
+        "alternative",
+        "request(A,X) propose(B,Y) accept(A,Y) do(B,Y)",
+        f"{_ASKED} owns(B,Y) changes(Y) differs(X,Y) free(Y)",
+    ),
+    frame(
+        "exchange",
+        "request(A,X) propose-also(B,Z) accept(A,Z) do(B,X) do(A,Z)",
+        f"{_ASKED} free(X) owns(A,Z) changes(Z) free(Z)",
+    ),
+)
+"""There is no frame for a rejection. An agent acquires those from the encounters that end in one."""
+
+_REFUSALS = (
+    frame("", "request(A,X) reject(B,X)"),
+    frame("", "request(A,X) propose(B,Y) reject(A,Y)"),
+    frame("", "request(A,X) propose-also(B,Z) reject(A,Z)"),
+)
+
+_JUSTIFIED = "request(A,X) ask-reason(B,X) inf-goal(A,G)"
+_VIABLE = f"{_ASKED} justifiable(A,X) free(X)"
+_REASONED = f"{_VIABLE} achieves(A,X,G) goal(A,G)"
+INTEREST_FRAMES = (
+    frame("grant", "request(A,X) do(B,X)", f"{_VIABLE} harmless(B,X)"),
+    frame(
+        "problem",
+        "request(A,X) reject(B,X) ask-reason(A,X) inf-problem(B,P) concede(A,P)",
+        f"{_ASKED} justifiable(A,X) bound(X) problem(P,X)",
+    ),
+    frame("reached", f"{_JUSTIFIED} att-goal(B,G) concede(A,G)", f"{_REASONED} reached(G)"),
+    frame("threat", f"{_JUSTIFIED} att-threat(B,T) concede(A,T)", f"{_REASONED} threatens(X,T) goal(B,T)"),
+    frame(
+        "means",
+        f"{_JUSTIFIED} att-means(B,Y) concede(A,Y) do(B,Y)",
+        f"{_REASONED} owns(B,Y) differs(X,Y) free(Y) achieves(A,Y,G) harmless(B,Y)",
+    ),
+    frame("justified", f"{_JUSTIFIED} concede(B,G) do(B,X)", f"{_REASONED} harmless(B,X)"),
+)
+
+PREDICATES: Mapping[str, Callable[..., bool]] = {
+    "owns": lambda _, agent, link: link.owner == agent != link.target and link.rating in CHOICES,
+    "differs": lambda _, first, second: first != second,
+    "changes": GoalGraph.changes,
+    "free": GoalGraph.is_free,
+    "bound": lambda graph, link: not graph.is_free(link),
+    "problem": lambda graph, fact, link: fact == (*link[:2], graph.rating(*link[:2])),
+    "reached": GoalGraph.is_reached,
+    "threatens": GoalGraph.threatens,
+    "harmless": GoalGraph.is_in_character,
+    "justifiable": GoalGraph.can_justify,
+    "achieves": lambda graph, agent, link, goal: goal in graph.reasons(agent, link),
+    "goal": GoalGraph.may_claim,
+}
+
+_RULES = (
+    ("ownership", "a site lays only its own links, to others, rated from -3 to 3.", ("owns",)),
+    ("viability", "what an agreement binds, and only that, is a problem for a proposal.", ("free", "bound", "problem")),
+    ("achievement", "a proposal must change something, and is dropped if its goal is reached.", ("changes", "reached")),
+    ("threat", "nobody asks for or does what threatens one of its goals.", ("threatens", "harmless", "justifiable")),
+    ("means", "an action must achieve its goal, and an alternative be another way to it.", ("achieves", "differs")),
+    ("identity", "a goal must fit the goals that the agent has claimed and the links that it shows.", ("goal",)),
+)  # fmt: skip
+"""Each rule of the referee, with the predicates of the frames' conditions that it enforces."""
+
+
+@dataclass(frozen=True)
+class About(Data):
+    """The content of a move: a link or a goal."""
+
+    link: Link | None = None
+    goal: Goal | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encounter(State):
+    """`said` is the trajectory so far, and `bound` gives the agents of the roles and the values of the variables."""
+
+    graph: GoalGraph
+    bound: Mapping[str, Any]
+    said: tuple[Pattern, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    """A message that may come next, and the conditions that every frame through it asks for."""
+
+    pattern: Pattern
+    conditions: frozenset[Condition] = frozenset()
+
+
+def holds(condition: Condition, graph: GoalGraph, bound: Mapping[str, Any]) -> bool:
+    return PREDICATES[condition.predicate](graph, *[bound[variable] for variable in condition.variables])
+
+
+class Regime:
+    """The frames that agents start with, and the protocol whose legal dialogues are their trajectories.
+
+    `refusals` are further ways to end, which need no reason. `leave` stands for silence and is in no frame.
+    """
+
+    def __init__(self, name: str, frames: tuple[Frame, ...], refusals: tuple[Frame, ...] = ()) -> None:
+        self.name, self.frames = name, frames
+        self._steps = _steps((*frames, *refusals))
+        self._refusals = {refusal.trajectory[:-1] for refusal in refusals}
+        rules = (
+            Rule(
+                "subject", "a move is about a link or a goal, and keeps to the one in hand.", self._on_subject
+            ),
+            *(Rule(rule, text, self._enforcing(predicates)) for rule, text, predicates in _RULES),
+        )
+        words = {word for steps in self._steps.values() for word in steps}
+        locutions = {word: Locution(_VERBS[word], About, rules, self._effect) for word in sorted(words)}
+        locutions["leave"] = Locution("leaves", About, (), lambda state, _: replace(state, floor=()))
+        self.protocol: Protocol[Any] = Protocol(
+            name,
+            _start,
+            locutions,
+            allowed=lambda state, agent: (*self._steps[state.said], "leave") if agent in state.floor else (),
+            silence=lambda state, agent: Move(state.moves + 1, agent, "leave", About()),
+        )
+
+    def may_refuse(self, state: Encounter) -> bool:
+        return state.said in self._refusals
+
+    def _on_subject(self, state: Encounter, move: Move) -> bool:
+        variable, about = self._steps[state.said][move.locution].pattern.variable, move.content
+        term, other = (about.goal, about.link) if variable in "GT" else (about.link, about.goal)
+        return term is not None and other is None and state.bound.get(variable, term) == term
+
+    def _enforcing(self, predicates: tuple[str, ...]) -> Callable[[Encounter, Move], bool]:
+        def test(state: Encounter, move: Move) -> bool:
+            step = self._steps[state.said][move.locution]
+            for condition in step.conditions:
+                if condition.predicate in predicates and not holds(
+                    condition, state.graph, _binding(state, step, move)
+                ):
+                    return False
+            return True
+
+        return test
+
+    def _effect(self, state: Encounter, move: Move) -> Encounter:
+        step = self._steps[state.said][move.locution]
+        said, bound, graph = (*state.said, step.pattern), _binding(state, step, move), state.graph
+        if move.locution in CLAIMS:
+            graph = graph.claiming(move.speaker, move.content.goal)
+        floor = {bound[following.pattern.role] for following in self._steps.get(said, {}).values()}
+        return replace(state, floor=tuple(floor), graph=graph, bound=bound, said=said)
+
+
+CLAIMS = ("inf-goal", "att-threat")
+"""The performatives by which a goal enters the speaker's public identity."""
+
+
+def _start(context: Context) -> Encounter:
+    if len(set(context.agents)) != 2 or context.starter not in context.agents:
+        raise UsageError("An encounter is between two sites, one of which opens it.")
+    roles = {"A" if agent == context.starter else "B": agent for agent in context.agents}
+    graph = from_json(GoalGraph, context.options)
+    return Encounter(context=context, floor=(context.starter,), graph=graph, bound=roles)
+
+
+def _binding(state: Encounter, step: Step, move: Move) -> dict[str, Any]:
+    return {**state.bound, step.pattern.variable: move.content.link or move.content.goal}
+
+
+def _steps(frames: tuple[Frame, ...]) -> dict[tuple[Pattern, ...], dict[str, Step]]:
+    """The tree of trajectories. A condition is due at the first step that binds it and past which all need it."""
+    tree: dict[tuple[Pattern, ...], dict[str, Step]] = {}
+    for trajectory in (f.trajectory for f in frames):
+        checked: set[Condition] = set()
+        for length, pattern in enumerate(trajectory, 1):
+            said = trajectory[:length]
+            through = [set(f.conditions) for f in frames if f.trajectory[:length] == said and f.name]
+            known = {"A", "B", *(earlier.variable for earlier in said)}
+            shared = set.intersection(*through) if through else set()
+            due = frozenset(c for c in shared - checked if known.issuperset(c.variables))
+            tree.setdefault(said[:-1], {})[pattern.performative] = Step(pattern, due)
+            checked |= due
+    return tree
+
+
+_VERBS = {
+    "request": "requests",
+    "propose": "proposes",
+    "propose-also": "proposes",
+    "accept": "accepts",
+    "reject": "rejects",
+    "do": "does",
+    "ask-reason": "asks",
+    "inf-goal": "explains",
+    "inf-problem": "explains",
+    "att-goal": "objects",
+    "att-threat": "objects",
+    "att-means": "objects",
+    "concede": "concedes",
+}
+
+REGIMES: dict[str, Regime] = {
+    "proposal-based": Regime("proposal-based", PROPOSAL_FRAMES, _REFUSALS),
+    "interest-based": Regime("interest-based", INTEREST_FRAMES),
+}
+for _regime in REGIMES.values():
+    PROTOCOLS.add(_regime.name, _regime.protocol)

@@ -1,0 +1,109 @@
+"""A site in one encounter: what it knows, and the moves that its framing comes to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dialogue.frames.frame import DO, Condition, Message, Substitution, Term
+from dialogue.frames.framing import Framing
+from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.regimes import About, Encounter, Regime, holds
+from dialogue.games.links.web import Link, Web, actions_on
+from dialogue.referee.move import Move
+
+MESSAGE_COST = 0.005
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The situation of `site`. `roles` names A and B, and `wishes` are the actions that it might request."""
+
+    site: str
+    web: Web
+    graph: GoalGraph
+    roles: Mapping[str, str]
+    wishes: Sequence[Link] = ()
+    _gains: dict[Term, float] = field(default_factory=dict)
+
+    def state(self, messages: Sequence[Message]) -> str:
+        """The last performative, whose site is the subject, and whether the request is good for this one."""
+        request = messages[0].content if messages else self.wishes[0]
+        subject = "opener" if request[1] == self.roles["A"] else "other"
+        effect = "gain" if self.utility(request) > 0 else "loss"
+        return f"{messages[-1].performative if messages else 'start'} {subject} {effect}"
+
+    def terms(self, variable: str, bound: Mapping[str, Any]) -> Iterable[Term]:
+        if variable == "X":
+            return self.wishes
+        opener, (owner, target, _) = self.roles["A"], bound["X"]
+        match variable:
+            case "Y":
+                targets = dict.fromkeys((target, bound["G"].site if "G" in bound else target))
+                return [link for site in targets for link in actions_on(owner, site)]
+            case "Z":
+                return actions_on(opener, owner)
+            case "G":
+                return self.graph.reasons(opener, bound["X"])
+            case "T":
+                return Goal("raise", target), Goal("lower", target)
+            case "P":
+                return [Link(owner, target, self.graph.rating(owner, target))]
+        return ()
+
+    def holds(self, condition: Condition, bound: Substitution) -> bool:
+        return holds(condition, self.graph, {**self.roles, **bound})
+
+    def utility(self, action: Any) -> float:
+        if action not in self._gains:
+            self._gains[action] = self.web.gain(self.site, action)
+        return self._gains[action]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A speaker whose moves come from its framing. The opener has settled on its `request` before it begins."""
+
+    name: str
+    web: Web
+    regime: Regime
+    framing: Framing
+    request: Message | None = None
+
+    def speak(self, state: Encounter) -> Move:
+        message = self.request
+        if state.moves:
+            outlook = Outlook(self.name, self.web, state.graph, {role: state.bound[role] for role in "AB"})
+            message = self.framing.act(outlook, compelled=not self.regime.may_refuse(state))
+        performative, _, term = message or ("reject", "", self.framing.messages[-1].content)
+        about = About(goal=term) if isinstance(term, Goal) else About(link=Link._make(term))
+        return Move(
+            state.moves + 1, self.name, performative, about, _text(performative, about), state.moves or None
+        )
+
+    def hear(self, move: Move, state: Encounter) -> None:
+        term = move.content.link or move.content.goal
+        gain = self.web.gain(self.name, term) if move.locution == DO else -MESSAGE_COST
+        self.framing.perceive(Message(move.locution, state.said[-1].role, term), gain)
+
+
+_SENTENCES = {
+    "propose": "{} instead",
+    "propose-also": "{} in return",
+    "ask-reason": "for the reason",
+    "inf-goal": "My goal is {}.",
+    "inf-problem": "An agreement binds me to {}.",
+    "att-goal": "There is no need {} any further.",
+    "att-threat": "That goes against my goal {}.",
+    "att-means": "You would get that from {}.",
+    "concede": "the point",
+}
+
+
+def _text(performative: str, about: About) -> str:
+    if about.link:
+        owner, target, rating = about.link
+        subject = f"{'no link' if rating is None else f'a link rated {rating}'} from {owner} to {target}"
+    else:
+        assert about.goal is not None
+        subject = f"to {about.goal.aim} the popularity of {about.goal.site}"
+    return _SENTENCES.get(performative, "{}").format(subject)

@@ -1,0 +1,125 @@
+"""One run of the link exchange: round after round, each site tends its own links and then asks for another's."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from dialogue.frames.framing import Framing, Learner
+from dialogue.frames.repository import Repository
+from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.regimes import CLAIMS, Regime
+from dialogue.games.links.site import MESSAGE_COST, Outlook, Site
+from dialogue.games.links.web import Link, Web, actions_on
+from dialogue.referee.move import Context
+from dialogue.referee.record import Record, converse
+
+
+class Agreement(NamedTuple):
+    """What holds a link in place: up to which round, and with whom."""
+
+    until: int
+    partner: str
+
+
+class Society:
+    """With no regime, the sites never talk. An agreed link and a claimed goal bind a site for `term` rounds."""
+
+    def __init__(self, web: Web, regime: Regime | None, *, learns: bool, term: int, seed: str) -> None:
+        self.web, self.regime, self.term, self.random = web, regime, term, Random(seed)
+        frames = regime.frames if regime else ()
+        self.learners = {site: Learner(Repository(frames), learns=learns) for site in web.sites}
+        self.round = 0
+        self._agreements: dict[str, dict[str, Agreement]] = {site: {} for site in web.sites}
+        self._claims: dict[str, dict[Goal, int]] = {site: {} for site in web.sites}
+
+    def play_round(self) -> list[Record]:
+        """Give every site a turn, in random order. Returns the encounters."""
+        self.round += 1
+        for site in self.web.sites:
+            self._agreements[site] = {t: a for t, a in self._agreements[site].items() if a.until > self.round}
+            self._claims[site] = {
+                goal: until for goal, until in self._claims[site].items() if until > self.round
+            }
+        records = []
+        for site in self.random.sample(self.web.sites, len(self.web.sites)):
+            other = self.random.choice([other for other in self.web.sites if other != site])
+            self._tend(site, other)
+            if self.regime and (record := self._meet(self.regime, site, other)):
+                records.append(record)
+        return records
+
+    def _tend(self, site: str, target: str) -> None:
+        """Give one's own link the rating that pays best, as far as agreements and one's public identity allow."""
+        if target in self._agreements[site]:
+            return
+        graph = GoalGraph(self.web.links, identities={site: tuple(self._claims[site])})
+        gains = {
+            link: gain
+            for link, gain in self._gainful(site, site, target)
+            if graph.is_in_character(site, link)
+        }
+        if gains:
+            self.web.lay(max(gains, key=gains.__getitem__))
+
+    def _gainful(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
+        for link in actions_on(owner, target):
+            if (gain := self.web.gain(site, link)) > 0:
+                yield link, gain
+
+    def _wishes(self, site: str, owner: str) -> list[Link]:
+        """The gainful changes to one of the owner's links, which is drawn in proportion to what it could bring."""
+        known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
+        targets = [target for target in self.web.sites if target != owner and target not in known]
+        extremes = ((links[1], links[-1]) for links in (actions_on(owner, target) for target in targets))
+        stakes = [max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes]
+        if not any(stakes):
+            return []
+        return [link for link, _ in self._gainful(site, owner, self.random.choices(targets, stakes)[0])]
+
+    def _graph(self, opener: str, other: str) -> GoalGraph:
+        """What an encounter can turn on: the two sites' links, and the links to the opener."""
+        links, traffic = self.web.links, self.web.traffic()
+        inward = {site: {opener: own[opener]} for site, own in links.items() if opener in own}
+        ranking = sorted((round(amount, 9), site) for site, amount in traffic.items())
+        return GoalGraph(
+            links={**inward, opener: links[opener], other: links[other]},
+            bound={site: tuple(self._agreements[site]) for site in (opener, other)},
+            identities={site: tuple(self._claims[site]) for site in (opener, other)},
+            most_popular=ranking[-1][1] if ranking[-1][0] > ranking[-2][0] else None,
+            least_popular=ranking[0][1] if ranking[0][0] < ranking[1][0] else None,
+        )
+
+    def _framing(self, site: str, role: str, partner: str) -> Framing:
+        return Framing(
+            self.learners[site], role, frozenset((f"role {role}", f"partner {partner}")), self.random
+        )
+
+    def _meet(self, regime: Regime, opener: str, other: str) -> Record | None:
+        """An encounter, if some frame promises the opener more than the talk will cost."""
+        if not (wishes := self._wishes(opener, other)):
+            return None
+        graph, framing = self._graph(opener, other), self._framing(opener, "A", other)
+        believed = replace(
+            graph, bound={opener: graph.bound[opener]}
+        )  # It learns of others' deals by asking.
+        outlook = Outlook(opener, self.web, believed, {"A": opener, "B": other}, wishes)
+        if not (request := framing.act(outlook, least=2 * MESSAGE_COST)):
+            return None
+        sites = {
+            opener: Site(opener, self.web, regime, framing, request),
+            other: Site(other, self.web, regime, self._framing(other, "B", opener)),
+        }
+        record, _ = converse(Context(regime.name, (opener, other), opener, options=vars(graph)), sites)
+        for site in sites.values():
+            site.framing.finish()
+        for move in record.moves:
+            if move.locution == "do":
+                self.web.lay(move.content.link)
+                partner = other if move.speaker == opener else opener
+                self._agreements[move.speaker][move.content.link.target] = Agreement(
+                    self.round + self.term, partner
+                )
+            elif move.locution in CLAIMS:
+                self._claims[move.speaker][move.content.goal] = self.round + self.term
+        return record

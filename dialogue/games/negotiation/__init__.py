@@ -1,0 +1,1 @@
+"""Argued negotiation: arguments from stratified beliefs, and the dialogues that are held with them."""

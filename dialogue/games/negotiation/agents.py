@@ -1,0 +1,298 @@
+"""How an agent chooses among the moves that its attitudes allow. It makes the first that `options` yields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import chain, product
+from math import inf
+from typing import NamedTuple
+
+from dialogue.argumentation.arguments import STATUSES, Argument
+from dialogue.argumentation.formulas import (
+    Formula,
+    conjunction,
+    conjuncts,
+    negation,
+    occurrences,
+    parse_formula,
+)
+from dialogue.games.negotiation.attitudes import Negotiator, Reasoner, Resources
+from dialogue.games.negotiation.performatives import Claim, Exchange, Grounds, Nothing, premises
+from dialogue.referee.move import Move
+
+
+class Option(NamedTuple):
+    """A move but for its number. A `reaction` is owed, so it is made even if it has been made before."""
+
+    locution: str
+    content: Claim | Grounds
+    text: str
+    reaction: bool = False
+
+
+def _about(locution: str, formula: Formula, text: str, reaction: bool = False) -> Option:
+    return Option(locution, Claim(str(formula)), text.format(formula), reaction)
+
+
+class _Speaker(ABC):
+    """What is common to all four kinds of dialogue: hearing, and meeting challenges."""
+
+    state: Exchange
+
+    def __init__(self, agent: Negotiator) -> None:
+        self.name, self.reasoner = agent.name, Reasoner(agent)
+        self.history: list[Move] = []
+
+    def hear(self, move: Move, state: Exchange) -> None:
+        self.history.append(move)
+
+    def attend(self, state: Exchange) -> Reasoner:
+        """The agent's mind in this state. A premise once heard stays a reason, even if it is retracted."""
+        self.state, old = state, self.reasoner
+        now = state.argued, state.holds[self.name], state.holds[state.other(self.name)]
+        if now != (old.heard, old.holds, old.others):
+            self.reasoner = Reasoner(old.agent, *now)
+        return self.reasoner
+
+    def speak(self, state: Exchange) -> Move:
+        self.attend(state)
+        last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
+        for locution, content, text, reaction in chain(self.justifications(), self.options()):
+            if reaction or state.is_new(self.name, locution, content):
+                return Move(state.moves + 1, self.name, locution, content, text, last)
+        first = not any(move.speaker == self.name for move in self.history)
+        return Move(state.moves + 1, self.name, "pass", Nothing(), self.excuse() if first else "")
+
+    @abstractmethod
+    def options(self) -> Iterator[Option]:
+        """The moves that it would make, best first."""
+
+    def excuse(self) -> str:
+        """Why it has nothing to say on its first turn."""
+        return ""
+
+    def said(self, locution: str, *, mine: bool) -> list[Move]:
+        """The moves of this kind that it made, or that the other did, latest first."""
+        return [
+            m for m in reversed(self.history) if m.locution == locution and (m.speaker == self.name) == mine
+        ]
+
+    def claims(self, locution: str, *, mine: bool) -> list[Formula]:
+        return [parse_formula(move.content.formula) for move in self.said(locution, mine=mine)]
+
+    def justifications(self) -> Iterator[Option]:
+        for claim in sorted(self.state.stores[self.name].challenges):
+            if argument := self.reasoner.base_for(claim).best(claim):
+                yield self.arguing(argument)._replace(reaction=True)
+
+    def arguing(self, argument: Argument, lead: str = "") -> Option:
+        support = {str(f): self.reasoner.base.strata.get(f, 1) for f in sorted(argument.support)}
+        text = f"{lead}{argument}."
+        if argument.support == {argument.conclusion}:
+            text = f"{lead}I believe {argument.conclusion} (level {argument.level})."
+        return Option("argue", Grounds(support, str(argument.conclusion)), text)
+
+    def is_news(self, argument: Argument) -> bool:
+        """Whether it has a premise that has not been put forward, or not as firmly."""
+        strata = self.reasoner.base.strata
+        return any(strata.get(f, 1) < self.state.argued.get(f, inf) for f in argument.support)
+
+
+class Debater(_Speaker):
+    """An agent in a dialogue about a topic: information-seeking, inquiry or persuasion."""
+
+    @property
+    def topic(self) -> Formula:
+        return parse_formula(self.state.setting.topic or "true")
+
+    def options(self) -> Iterator[Option]:
+        state, reasoner, topic = self.state, self.reasoner, self.topic
+        if not self.history:
+            if state.setting.kind == "persuasion":
+                yield from [_about("assert", topic, "{}.")] * reasoner.may_assert(topic)
+            elif reasoner.may_question(topic):
+                yield _about("question", topic, "Is it the case that {}?")
+        if not self.history or self.history[0].locution == "pass":
+            return
+        if state.setting.kind == "inquiry" and not any(move.locution == "assert" for move in self.history):
+            yield from self.contributions()
+            if not state.passed:  # The other may have more to add.
+                return
+        if self.agreed():
+            return
+        for claim in self.claims("assert", mine=False):
+            if claim in state.stores[state.other(self.name)].statements:
+                yield from self.responses(claim)
+        yield from self.stands()
+
+    def agreed(self) -> bool:
+        return conclusion(self.state, self.history) is not None
+
+    def contributions(self) -> Iterator[Option]:
+        """Its beliefs that could resolve with the topic, or with what has been put forward."""
+        public = (self.topic, negation(self.topic), *self.state.argued)
+        wanted = {(atom, not sign) for formula in public for atom, sign in occurrences(formula)}
+        for belief, stratum in sorted(self.reasoner.agent.beliefs.items(), key=lambda item: item[::-1]):
+            argument = Argument(frozenset({belief}), belief, stratum)
+            if not wanted.isdisjoint(occurrences(belief)) and self.is_news(argument):
+                yield from [self.arguing(argument)] * (argument in self.reasoner.base.arguments(belief))
+
+    def responses(self, claim: Formula) -> Iterator[Option]:
+        """To the other's claim: ask for its grounds, then accept it or object to them."""
+        if claim not in self.claims("argue", mine=False) and self.reasoner.may_challenge(claim):
+            yield _about("challenge", claim, "Why {}?")
+        if self.reasoner.may_accept(claim):
+            yield from self.retractions(negation(claim))
+            if not self.stands_by(negation(claim)):
+                yield _about("accept", claim, "{}.")
+        yield from self.objections()
+
+    def objections(self) -> Iterator[Option]:
+        for move in self.said("argue", mine=False):
+            support = premises(move.content)
+            level = max(support.values(), default=0)
+            target = Argument(frozenset(support), parse_formula(move.content.formula), level)
+            yield from (
+                self.arguing(a, "But ") for a in self.reasoner.base.objections(target) if self.is_news(a)
+            )
+
+    def stands(self) -> Iterator[Option]:
+        """Defend its own claim or give it up. With none, take the side that it has the better case for."""
+        reasoner, sides = self.reasoner, (self.topic, negation(self.topic))
+        for claim in filter(self.stands_by, sides):
+            if (
+                reasoner.base.status(claim) == "rejected"
+                or reasoner.base.status(negation(claim)) == "acceptable"
+            ):
+                yield from self.retractions(claim)
+            yield from self.objections()
+            if (argument := reasoner.base.best(claim)) and self.is_news(argument):
+                yield self.arguing(argument)
+            return
+        claim = min(sides, key=lambda side: STATUSES.index(reasoner.base.status(side)))
+        if reasoner.may_assert(claim) and claim not in self.claims("assert", mine=False):
+            yield _about("assert", claim, "{}.")
+        for claim in self.claims("assert", mine=False):
+            if claim in self.state.stores[self.state.other(self.name)].statements and not reasoner.may_accept(
+                claim
+            ):
+                yield _about("refuse", claim, "I am not persuaded that {}.")
+
+    def stands_by(self, claim: Formula) -> bool:
+        return claim in self.claims("assert", mine=True) and claim not in self.claims("retract", mine=True)
+
+    def retractions(self, claim: Formula) -> Iterator[Option]:
+        if self.stands_by(claim) and self.reasoner.may_retract(claim):
+            yield _about("retract", claim, "{}: my argument for it is beaten.")
+
+    def excuse(self) -> str:
+        kind, attitudes = self.state.setting.kind, self.reasoner.agent.attitudes
+        if self.history:
+            asked = kind == "information-seeking" and self.history[0].locution == "question"
+            return f"I cannot say whether {self.topic}." if asked else ""
+        if kind == "persuasion":
+            return (
+                f"I have no {'acceptable ' * (attitudes.asserts == 'thoughtful')}argument for {self.topic}."
+            )
+        return f"I have a view on {self.topic} already, so I do not ask."
+
+
+def conclusion(state: Exchange, moves: list[Move] | tuple[Move, ...]) -> Formula | None:
+    """The side of the topic that one agent has asserted and the other has accepted."""
+    accepted = (parse_formula(move.content.formula) for move in moves if move.locution == "accept")
+    return next((f for f in accepted if all(f in store.statements for store in state.stores.values())), None)
+
+
+class Trader(_Speaker):
+    """An agent in a negotiation. It gives what costs it nothing, but first asks what it can get for it."""
+
+    def options(self) -> Iterator[Option]:
+        state = self.state
+        if offer := state.offers[state.other(self.name)]:
+            yield self.verdict(offer[1], offer[0])
+        yield from self.explanations()
+        yield from self.withdrawals()
+        for request in sorted(state.stores[self.name].requests):
+            yield from (
+                self.promising(conjuncts(request), price) for price in self.prices(conjuncts(request))
+            )
+            yield self.verdict(request)
+        if not state.stores[state.other(self.name)].requests:
+            yield from self.initiatives()
+
+    def verdict(self, asked: Formula, offered: Formula | None = None) -> Option:
+        claim = Claim(str(asked), offered and str(offered))
+        terms = f"{asked} for {offered}" if offered else asked
+        if self.reasoner.may_refuse(conjuncts(asked), conjuncts(offered) if offered else frozenset()):
+            return Option("refuse", claim, f"I cannot give {terms}.", reaction=True)
+        return Option("accept", claim, f"I give you {terms}.", reaction=True)
+
+    def explanations(self) -> Iterator[Option]:
+        """Straight after refusing, it names the intention at stake."""
+        reasoner = self.reasoner
+        for move in self.said("refuse", mine=True)[:1]:
+            claim: Claim = move.content
+            got = conjuncts(parse_formula(claim.in_return)) if claim.in_return else frozenset()
+            intention = move is self.history[-1] and reasoner.harmed(
+                conjuncts(parse_formula(claim.formula)), got
+            )
+            if intention and reasoner.may_assert(intention):
+                yield _about("assert", intention, "I intend {}.")
+
+    def withdrawals(self) -> Iterator[Option]:
+        """A promise that was refused is taken back."""
+        for move in self.said("refuse", mine=False)[:1]:
+            since = (m for m in self.history[move.id :] if m.speaker == self.name)
+            if move.content.in_return and not any(m.locution == "retract" for m in since):
+                yield _about("retract", parse_formula(move.content.in_return), "My promise of {}.", True)
+
+    def prices(self, given: Resources) -> Iterator[Resources]:
+        """What it would take in return: enough to meet intentions without these resources."""
+        reasoner = self.reasoner
+        unmet = [i for i in reasoner.agent.intends if not reasoner.may_accept(i, reasoner.holds - given)]
+        for parts in product(*([*reasoner.shortfalls(intention, given), frozenset()] for intention in unmet)):
+            if (price := frozenset().union(*parts)) and reasoner.may_promise(given, price):
+                yield price
+
+    def promising(self, given: Resources, got: Resources) -> Option:
+        claim = Claim(str(conjunction(given)), str(conjunction(got)))
+        return Option("promise", claim, f"You can have {claim.formula} if you give me {claim.in_return}.")
+
+    def initiatives(self) -> Iterator[Option]:
+        reasoner = self.reasoner
+        for intention in reasoner.agent.intends:
+            if not reasoner.may_accept(intention):
+                for wanted in sorted(reasoner.shortfalls(intention), key=lambda w: (len(w), sorted(w))):
+                    yield from self.inducements(wanted)
+                    yield _about("request", conjunction(wanted), "Please give me {}.")
+
+    def inducements(self, wanted: Resources) -> Iterator[Option]:
+        """Ask what the other needs these resources for, and show it another way to the same end."""
+        reasoner = self.reasoner
+        if not any(conjuncts(refused) & wanted for refused in self.claims("refuse", mine=False)):
+            return
+        spare = frozenset(r for r in reasoner.holds if self.keeps_its_ends(frozenset({r}), wanted))
+        for intention in self.claims("assert", mine=False):
+            if reasoner.may_challenge(intention) and intention not in self.claims("argue", mine=False):
+                yield _about("challenge", intention, "How do you mean to reach {}?")
+            for means in reasoner.holding(reasoner.others - wanted | spare).arguments(intention):
+                given = means.support & spare
+                if reasoner.may_argue(means) and self.keeps_its_ends(given, wanted):
+                    if self.is_news(means):
+                        yield self.arguing(means, "There is another way to ")
+                    if given:
+                        yield self.promising(given, wanted)
+
+    def keeps_its_ends(self, given: Resources, got: Resources) -> bool:
+        """Whether it may promise these, and would still gain all that it wants the others for."""
+        reasoner = self.reasoner
+        gains = (i for i in reasoner.agent.intends if reasoner.may_accept(i, reasoner.holds | got))
+        return reasoner.may_promise(given, got) and all(
+            reasoner.may_accept(i, reasoner.holds - given | got) for i in gains
+        )
+
+
+class Haggler(Trader):
+    """A trader that names no intention, so that nobody can show it another way."""
+
+    def explanations(self) -> Iterator[Option]:
+        return iter(())

@@ -1,0 +1,29 @@
+"""What each agent makes of one claim, with no dialogue."""
+
+from typing import NamedTuple
+
+from dialogue.argumentation.arguments import Argument
+from dialogue.argumentation.conflicts import TOO_TANGLED
+from dialogue.argumentation.formulas import parse_formula
+from dialogue.games.negotiation.attitudes import Reasoner
+from dialogue.games.negotiation.reader import Negotiation
+from planning.limits import TimeLimit
+
+
+class Assessment(NamedTuple):
+    """A claim's status for one agent, its best argument for the claim, and the arguments that undercut that."""
+
+    status: str
+    argument: Argument | None
+    objections: tuple[Argument, ...]
+
+
+def assess_claim(negotiation: Negotiation, claim: str, *, time_limit: float = 60) -> dict[str, Assessment]:
+    """The standing of a formula in each agent's own beliefs. Raises `OutOfTime`."""
+    formula, found = parse_formula(claim), {}
+    with TimeLimit(time_limit, message=TOO_TANGLED):
+        for name, agent in negotiation.agents.items():
+            base = Reasoner(agent, holds=agent.holds).base
+            status, argument = base.status(formula), base.best(formula)
+            found[name] = Assessment(status, argument, tuple(base.objections(argument)) if argument else ())
+    return found

@@ -1,0 +1,138 @@
+"""The nine performatives at the reasoning level: what an agent must be able to argue before it says a thing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dialogue.argumentation.arguments import Argument, BeliefBase, Strata, merged
+from dialogue.argumentation.formulas import Formula, negation
+
+Resources = frozenset[Formula]
+
+ATTITUDES = {
+    "asserts": ("confident", "thoughtful"),
+    "accepts": ("cautious", "credulous"),
+    "asks": ("exam", "ignorant"),
+    "challenges": ("always", "opposed", "ignorant"),
+}
+
+
+@dataclass(frozen=True)
+class Attitudes:
+    """The defaults are those that Amgoud, Maudet and Parsons settle on."""
+
+    asserts: Literal["confident", "thoughtful"] = "confident"
+    accepts: Literal["cautious", "credulous"] = "cautious"
+    asks: Literal["exam", "ignorant"] = "exam"
+    challenges: Literal["always", "opposed", "ignorant"] = "always"
+
+
+@dataclass(frozen=True)
+class Negotiator:
+    """One agent's private side. A resource is an atom that is true for whoever holds it."""
+
+    name: str
+    beliefs: Strata
+    holds: Resources = frozenset()
+    intends: tuple[Formula, ...] = ()
+    attitudes: Attitudes = field(default_factory=Attitudes)
+
+
+@dataclass(frozen=True, eq=False)
+class Reasoner:
+    """An agent at one moment: with the premises that it has `heard`, what it `holds`, and what the other does."""
+
+    agent: Negotiator
+    heard: Strata = field(default_factory=dict)
+    holds: Resources = frozenset()
+    others: Resources = frozenset()
+    _bases: dict[Resources, BeliefBase] = field(default_factory=dict, repr=False)
+
+    def holding(self, resources: Resources) -> BeliefBase:
+        """The base of one who believes as this agent does, and holds these resources."""
+        if resources not in self._bases:
+            heard = {f: stratum for f, stratum in self.heard.items() if f not in self.holds | self.others}
+            strata = merged(self.agent.beliefs, heard, dict.fromkeys(resources, 1))
+            self._bases[resources] = BeliefBase(strata)
+        return self._bases[resources]
+
+    @property
+    def base(self) -> BeliefBase:
+        return self.holding(self.holds)
+
+    def base_for(self, claim: Formula) -> BeliefBase:
+        """An argument for an intention is a way to meet it, so one not yet met may count on what the other holds."""
+        hoped = claim in self.agent.intends and not self.may_accept(claim)
+        return self.holding(self.holds | self.others) if hoped else self.base
+
+    def has_argument(self, claim: Formula) -> bool:
+        return next(self.base_for(claim).arguments(claim), None) is not None
+
+    def may_assert(self, claim: Formula) -> bool:
+        if self.agent.attitudes.asserts == "confident":
+            return self.has_argument(claim)
+        return self.base_for(claim).status(claim) == "acceptable"
+
+    def may_accept(self, claim: Formula, resources: Resources | None = None) -> bool:
+        base = self.base if resources is None else self.holding(resources)
+        if self.agent.attitudes.accepts == "credulous":
+            return next(base.arguments(claim), None) is not None
+        return base.status(claim) == "acceptable"
+
+    def may_question(self, claim: Formula) -> bool:
+        exam = self.agent.attitudes.asks == "exam"
+        return exam or not (self.has_argument(claim) or self.has_argument(negation(claim)))
+
+    def may_challenge(self, claim: Formula) -> bool:
+        """Each attitude allows all that the one before it does: ignorant, opposed, always."""
+        attitude = self.agent.attitudes.challenges
+        if attitude == "always" or not self.has_argument(claim):
+            return True
+        return attitude == "opposed" and self.has_argument(negation(claim))
+
+    def may_argue(self, argument: Argument) -> bool:
+        """Whether every premise is a belief of this agent, or a resource that somebody holds."""
+        return argument.support <= self.base.strata.keys() | self.others
+
+    def may_retract(self, claim: Formula) -> bool:
+        """Whether it has a rejected argument for the claim, or any at all and an acceptable one for the opposite.
+
+        Undercuts alone leave an argument undecided when it is not known which of its premises is the false one.
+        """
+        base = self.base
+        beaten = base.status(negation(claim)) == "acceptable"
+        return any(beaten or base.status(argument) == "rejected" for argument in base.arguments(claim))
+
+    def may_request(self, wanted: Resources) -> bool:
+        """Whether they are just what is missing from an argument for one of its intentions."""
+        return bool(wanted) and any(wanted in self.shortfalls(i) for i in self.agent.intends)
+
+    def may_promise(self, given: Resources, got: Resources = frozenset()) -> bool:
+        return self.harmed(given, got) is None
+
+    def may_refuse(self, given: Resources, got: Resources = frozenset()) -> bool:
+        return self.harmed(given, got) is not None
+
+    def shortfalls(
+        self, intention: Formula, given: Resources = frozenset(), got: Resources = frozenset()
+    ) -> Iterator[Resources]:
+        """For each way to meet the intention after an exchange, what more it would take from the other."""
+        held, seen = self.holds - given | got, set()
+        for argument in self.holding(held | self.others).arguments(intention):
+            missing = argument.support & self.others - held
+            if missing not in seen and self.may_accept(intention, held | missing):
+                seen.add(missing)
+                yield missing
+
+    def harmed(self, given: Resources, got: Resources = frozenset()) -> Formula | None:
+        """The first intention that an exchange would set back: from met to unmet, or from possible to not."""
+        for intention in self.agent.intends:
+            if self.may_accept(intention, self.holds - given | got):
+                continue
+            if self.may_accept(intention):
+                return intention
+            if any(self.shortfalls(intention)) and not any(self.shortfalls(intention, given, got)):
+                return intention
+        return None

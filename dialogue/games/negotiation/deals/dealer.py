@@ -1,0 +1,218 @@
+"""A self-interested agent with a PDDL model. It accepts a plan only if that reaches its own goal."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from dialogue.argumentation.formulas import atom, conjunction, implication, negation, parse_formula
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.settlement import Settlement
+from dialogue.beliefs.terms import Terms
+from dialogue.games.negotiation.agents import Option
+from dialogue.games.negotiation.deals.goal_graph import goal_graph
+from dialogue.games.negotiation.deals.means import completions, ways
+from dialogue.games.negotiation.deals.objections import Objection, arguing, harms, impossibility, inability
+from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
+from dialogue.games.negotiation.performatives import Claim, Nothing
+from dialogue.games.plan import wording
+from dialogue.questions.scheme import Proposal, propose
+from dialogue.referee.move import Move
+from dialogue.scenario.belief_state import BeliefState
+from dialogue.scenario.model import Party
+from dialogue.support.search import Search
+from planning.model import expression
+from planning.model.norm import Forbid
+from planning.model.plan import Call
+from planning.model.task import Task
+from planning.pddl.fragments import parse_condition
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.words import listed
+
+MAX_BIDS = 100
+"""After this many plans have been put, nobody puts another."""
+
+
+class Dealer:
+    """A `plain` dealer only bids, accepts and refuses: it gives no reasons, and so is asked for none."""
+
+    def __init__(self, party: Party, search: Search, *, plain: bool = False) -> None:
+        self.name, self.party, self.search, self.plain = party.name, party, search, plain
+        self.belief_state = BeliefState(party, party.task)
+        self.history: list[Move] = []
+        self.regarded: dict[str, Proposal] = {}
+        """The goals that the other has named, each with its way there."""
+        self.barred: set[Call] = set()
+        """Steps that the other refuses for a reason that no other means would remove."""
+
+    def hear(self, move: Move, state: Bargain) -> None:
+        self.history.append(move)
+        content = move.content
+        if move.speaker == self.name or not isinstance(content, Bid | Reason):
+            return
+        if content.scheme:
+            self._learn(content.scheme.terms, content.scheme.beliefs, move.speaker)
+        if isinstance(content, Bid):
+            return
+        self._learn(content.terms, content.beliefs, move.speaker)
+        if content.norm and content.norm not in self.belief_state.invoked:
+            self.belief_state = self.belief_state.bound_by([*self.belief_state.invoked, content.norm])
+        if content.scheme:
+            self.regarded[content.scheme.goal] = content.scheme
+        elif (bid := self._last_bid(mine=True)) and with_own_durations(
+            self.belief_state.task, bid.plan
+        ).valid:
+            refused = parse_formula(content.formula)
+            self.barred.update(call for call in bid.plan.actions if negation(atom(call)) == refused)
+
+    def _learn(self, terms: Terms, beliefs: Iterable[Belief], other: str) -> None:
+        """Gaps are filled, and a firmer position prevails, as in any dispute over a belief."""
+        belief_state = self.belief_state.knowing(terms)
+        settled = (
+            Settlement(b.about, {self.name: belief_state.position(b.about), other: b}) for b in beliefs
+        )
+        self.belief_state = belief_state.adopting(s.final(self.name) for s in settled if s.moved(self.name))
+
+    def speak(self, state: Bargain) -> Move:
+        options = (
+            [self._verdict(state.bid)] if state.bid else chain(self._reactions(state), self._bids(state))
+        )
+        last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
+        for option in options:
+            return Move(state.moves + 1, self.name, option.locution, option.content, option.text, last)
+        planless = all(m.speaker != self.name for m in self.history) and not self._ways()
+        return Move(state.moves + 1, self.name, "pass", Nothing(), "I have no plan." if planless else "")
+
+    def _verdict(self, bid: Move) -> Option:
+        scheme = bid.content.scheme
+        if not self._beyond_it(scheme) and with_own_durations(self.belief_state.task, scheme.plan).valid:
+            return Option("accept", verdict_on(bid), "That suits me.")
+        return Option("refuse", verdict_on(bid), "Not as it stands.")
+
+    def _reactions(self, state: Bargain) -> Iterator[Option]:
+        """What follows a refusal: a counter-offer; or else the step at fault, the question why, and the answer."""
+        if not self.history:
+            return
+        last, mine = self.history[-1], self.history[-1].speaker == self.name
+        if last.locution == "refuse" and mine:
+            yield from self._counter_offers(state)
+            if objection := self._objection():
+                yield Option("assert", Claim(objection.reason.formula), f"I object to {objection.subject}.")
+        elif last.locution == "assert" and not mine:
+            yield Option("challenge", last.content, "Why?")
+        elif state.stores[self.name].challenges and (objection := self._objection()):
+            yield Option("argue", objection.reason, objection.text)
+        own = self._last(("promise", "retract"), mine=True)
+        if own and own.locution == "promise" and not (last.locution == "argue" and mine):
+            yield Option("retract", Claim(own.content.formula), "My promise.")
+
+    def _objection(self) -> Objection | None:
+        """The first reason against the other's last plan that it has not given before."""
+        scheme = self._last_bid(mine=False)
+        if self.plain or scheme is None:
+            return None
+        found: Iterable[Objection] = list(map(inability, self._beyond_it(scheme)))
+        if not found and (fault := impossibility(self.belief_state, scheme)):
+            found = [fault]
+        found = found or harms(self.belief_state, scheme.plan, next(iter(self._ways()), None))
+        given = [m.content for m in self.history if m.speaker == self.name and m.locution == "argue"]
+        named = {reason.scheme.goal for reason in given if reason.scheme}
+        fresh = (o for o in found if o.reason not in given)
+        return next((o for o in fresh if not (o.reason.scheme and o.reason.scheme.goal in named)), None)
+
+    def _counter_offers(self, state: Bargain) -> Iterator[Option]:
+        """The other's plan with its own steps added, unless that plan is already an answer to one of its own."""
+        theirs, own = self._last_bid(mine=False), self._last_bid(mine=True)
+        assert theirs is not None
+        answered = own and own.steps and set(own.plan.actions) <= set(theirs.plan.actions)
+        if self._may_bid(state) and not answered and not self._beyond_it(theirs):
+            for run in completions(self.party, self._task(), theirs.plan, self._ways(), self.search):
+                yield from self._bidding(state, run, theirs)
+
+    def _bids(self, state: Bargain) -> Iterator[Option]:
+        """Its best plan not yet put that also reaches every goal that the other has named."""
+        if not self._may_bid(state):
+            return
+        runs = self._ways(self.regarded)
+        if not runs and self.history:  # It is about to give up, so it may as well use the time that is left.
+            runs = self._ways(self.regarded, exhaustive=True)
+        for run in runs:
+            for bid in self._bidding(state, run):
+                yield from self._other_means(run)
+                yield bid
+
+    def _other_means(self, run: Run) -> Iterator[Option]:
+        """Show that the plan reaches a goal of the other's by steps that the other had not thought of."""
+        graph = goal_graph(run)
+        for goal, known in self.regarded.items():
+            calls = [run.plan.step(number).action for number in graph.steps_for(goal)]
+            steps = [atom(call) for call in calls]
+            reason = arguing(atom(goal), *steps, implication(conjunction(steps), atom(goal)))
+            if not set(calls) <= set(known.plan.actions) and all(m.content != reason for m in self.history):
+                yield Option("argue", reason, f"There is another way to {goal}: {listed(calls)}.")
+
+    def _bidding(self, state: Bargain, run: Run, basis: Proposal | None = None) -> Iterator[Option]:
+        """A promise if some of its steps do nothing for its own goal, else a request. Nothing if it was put before."""
+        other = state.other(self.name)
+        assigned = {step.call: step.by for step in basis.steps} if basis else {}
+        theirs = {call for scheme in self.regarded.values() for call in scheme.plan.actions}
+
+        def performer(call: Call) -> str:
+            mine = self._can(call) and (self.party.performs is not None or call not in theirs)
+            return assigned.get(call) or (self.name if mine else other)
+
+        aimless = check(run.task.with_problem(goal=expression.TRUE), run.plan)
+        scheme = propose(aimless, self.belief_state.position, {}, performer)
+        if not state.is_untried(scheme):
+            return
+        graph = goal_graph(check(self.belief_state.task, run.plan))
+        useful = {number for goal in graph.goals for number in graph.steps_for(goal)}
+        own = [(step.action, n in useful) for n, step in enumerate(scheme.steps, 1) if step.by == self.name]
+        favours, kept = ([action for action, serves in own if serves == side] for side in (False, True))
+        asked = listed(step.action for step in scheme.steps if step.by == other)
+        rest = f" I would {'also ' * bool(favours)}do {listed(kept)}." if kept else ""
+        rest += f" We would finish at {wording.time(run.makespan)}."
+        part = str(part_of(scheme, other))
+        if favours:
+            terms = f" if you do {asked}" if asked else ""
+            bid = Bid(str(conjunction(map(atom, favours))), part, scheme=scheme)
+            yield Option("promise", bid, f"I will do {listed(favours)}{terms}.{rest}")
+        else:
+            text = f"Please do {asked}." if asked else "I need nothing from you."
+            yield Option("request", Bid(part, scheme=scheme), text + rest)
+
+    def _task(self, goals: Iterable[str] = ()) -> Task:
+        task = self.belief_state.task.with_norms(*(Forbid("refused", call) for call in sorted(self.barred)))
+        others = [parse_condition(goal, task, "a goal") for goal in goals]
+        return (
+            task.with_problem(goal=expression.conjunction([task.problem.goal, *others])) if others else task
+        )
+
+    def _ways(self, goals: Iterable[str] = (), *, exhaustive: bool = False) -> list[Run]:
+        return ways(self.party, self._task(goals), self.search, exhaustive=exhaustive)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether more time might have brought it another plan."""
+        return self.search.expired or self.search.gave_up_on(self._task(self.regarded))
+
+    def _may_bid(self, state: Bargain) -> bool:
+        return (
+            self.name in state.context.proposers and not self.search.expired and len(state.tried) < MAX_BIDS
+        )
+
+    def _can(self, call: Call) -> bool:
+        patterns = self.party.performs
+        if patterns is None:
+            return call.name in self.party.task.domain.actions
+        return any(pattern.covers(call) for pattern in patterns)
+
+    def _beyond_it(self, scheme: Proposal) -> list[Call]:
+        return [step.call for step in scheme.steps if step.by == self.name and not self._can(step.call)]
+
+    def _last(self, locutions: tuple[str, ...], *, mine: bool) -> Move | None:
+        moves = (m for m in reversed(self.history) if m.locution in locutions)
+        return next((m for m in moves if (m.speaker == self.name) == mine), None)
+
+    def _last_bid(self, *, mine: bool) -> Proposal | None:
+        move = self._last(("request", "promise"), mine=mine)
+        return move.content.scheme if move else None

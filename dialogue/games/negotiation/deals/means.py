@@ -1,0 +1,55 @@
+"""The plans that a dealer can offer: its own, and the other's with what it needs added."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from dialogue.games.negotiation.deals.goal_graph import goal_graph, unmet_goals
+from dialogue.games.plan.agents.disputes import workable
+from dialogue.scenario.model import Party
+from dialogue.support.search import Search
+from planning.model.numbers import EPSILON
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import score
+from planning.timing import reschedule
+from planning.timing.remainder import remainder
+
+
+def ways(party: Party, task: Task, search: Search, *, exhaustive: bool = False) -> list[Run]:
+    """The plans for the task that the agent brought or its planner finds, best first by its values."""
+    found = search(task, party.prefers, party.library, exhaustive=exhaustive) if party.library else ()
+    runs = filter(None, (workable(task, plan) for plan in (*party.plans, *found)))
+    return sorted(runs, key=lambda run: score(run, party.prefers))
+
+
+def completions(party: Party, task: Task, plan: Plan, own: list[Run], search: Search) -> Iterator[Run]:
+    """Plans for the task that keep every step of the other's plan.
+
+    First that plan at other times; then with what it lacks of one of the agent's `own`, beside, before or after
+    it; and last with whatever its planner finds from where that plan ends.
+    """
+    run = with_own_durations(task, plan)
+
+    def candidates() -> Iterator[Plan]:
+        yield plan
+        for mine in own:
+            graph = goal_graph(mine)
+            needed = map(
+                mine.plan.step, sorted({n for goal in unmet_goals(run) for n in graph.steps_for(goal)})
+            )
+            extra = Plan(tuple(step for step in needed if step.action not in plan.actions))
+            yield from (Plan(plan.steps + extra.steps), _then(extra, plan), _then(plan, extra))
+        if party.library and all(fault.step is None and not fault.norm for fault in run.faults):
+            rest = remainder(run, run.makespan + EPSILON, waiting=False)
+            yield from (_then(run.plan, tail) for tail in search(rest, party.prefers, 1))
+
+    for candidate in candidates():
+        if (timed := reschedule(task, candidate)) is not None:
+            yield check(task, timed)
+
+
+def _then(first: Plan, second: Plan) -> Plan:
+    offset = first.makespan + EPSILON if first.steps else Fraction(0)
+    return Plan((*first.steps, *(step._replace(start=step.start + offset) for step in second.steps)))

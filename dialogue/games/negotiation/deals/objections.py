@@ -1,0 +1,123 @@
+"""Why an agent refuses a plan, as an argument: from its goal graph, its beliefs or its norms."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from dialogue.argumentation.arguments import BeliefBase
+from dialogue.argumentation.formulas import Formula, atom, conjunction, implication, negation
+from dialogue.beliefs.claims import StatedNorm, terms_for
+from dialogue.games.negotiation.deals.goal_graph import GoalGraph, Supply, goal_graph, unmet_goals
+from dialogue.games.negotiation.deals.protocol import Reason
+from dialogue.games.plan import wording
+from dialogue.questions.alignment import differences
+from dialogue.questions.scheme import Proposal, propose
+from dialogue.scenario.belief_state import BeliefState
+from planning.model.expression import TRUE, Atom, Condition
+from planning.model.norm import Always, Forbid
+from planning.model.plan import Call, Plan
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+
+
+class Objection(NamedTuple):
+    """The argument against some steps, how to name those steps, and how to say it."""
+
+    reason: Reason
+    subject: str
+    text: str
+
+
+def arguing(claim: Formula, *premises: Formula) -> Reason:
+    """The argument for the claim from as few of the premises as will do. Failing that, the bare claim."""
+    argument = next(BeliefBase(dict.fromkeys(premises, 1)).arguments(claim), None)
+    return Reason(dict.fromkeys(map(str, sorted(argument.support if argument else {claim})), 1), str(claim))
+
+
+def inability(call: Call) -> Objection:
+    return Objection(arguing(negation(atom(call))), str(call), f"{call} is not a step that I can carry out.")
+
+
+def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | None:
+    """The first fault of the plan in the agent's model, whatever its goal, with the beliefs or the norm behind it."""
+    run = with_own_durations(belief_state.task.with_problem(goal=TRUE), scheme.plan)
+    if run.valid:
+        return None
+    fault, task = run.faults[0], belief_state.task
+    calls = [run.plan.step(fault.step).action] if fault.step else run.plan.actions
+    topics = {*map(str, fault.variables), *(call.name for call in calls)}
+    beliefs = tuple(d.own for d in differences(scheme, task, belief_state.position) if d.about in topics)
+    norm = fault.norm
+    terms = terms_for(
+        task,
+        (belief.about for belief in beliefs),
+        [norm.condition] if isinstance(norm, Always) else [],
+        norm.pattern.args if isinstance(norm, Forbid) else (),
+    )
+    reason = replace(
+        _against(calls), beliefs=beliefs, norm=StatedNorm.of(norm) if norm else None, terms=terms
+    )
+    subject = str(calls[0]) if fault.step else "that plan"
+    return Objection(reason, subject, f"{fault.message} {wording.positions(beliefs)}".strip())
+
+
+def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Objection]:
+    """For each goal that the plan leaves unmet, the harm to it: first those that some step takes the means from.
+
+    `own` is the plan that the agent would carry out otherwise, if it has one.
+    """
+    run = with_own_durations(belief_state.task, plan)
+    unmet = unmet_goals(run)
+    graph = goal_graph(own) if own else None
+    if own and graph:
+        for call, supply, need in _threats(run, own, graph):
+            for name in filter(unmet.__contains__, graph.served_by(supply)):
+                goal = atom(name)
+                premises = goal, implication(goal, need), implication(atom(call), negation(need))
+                reason = arguing(negation(atom(call)), *premises)
+                scheme = _means(belief_state, unmet.pop(name), graph)
+                yield Objection(replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name))
+    for name, condition in unmet.items():
+        reason = replace(
+            _against(run.plan.actions, atom(name)), scheme=_means(belief_state, condition, graph)
+        )
+        yield Objection(reason, "that plan", f"I want {name}, and find no way to it beside that plan.")
+
+
+def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:
+    steps = conjunction(map(atom, calls))
+    if goal and steps == conjunction(()):
+        return arguing(goal)
+    return arguing(negation(steps), *([goal, implication(steps, negation(goal))] if goal else []))
+
+
+def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Supply, Formula]]:
+    """Each step of the run that is the last to touch something that the agent's own plan needs, and spoils it."""
+    last = {v: act.event.step for h in run.happenings for act in h.acts if act.event.step for v in act.writes}
+    added = {(act.event.step, fact) for h in own.happenings for act in h.acts for fact in act.adds}
+    for supply in graph.supplies:
+        variable = supply.variable
+        if variable not in last or (call := run.plan.step(last[variable]).action) in own.plan.actions:
+            continue
+        if not isinstance(variable, Atom):
+            yield call, supply, atom(variable)
+            continue
+        needed = supply in added or (not supply.producer and variable in own.task.problem.facts)
+        if needed != (variable in run.final.facts):
+            yield call, supply, atom(variable) if needed else negation(atom(variable))
+
+
+def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
+    steps = [graph.label(node) for node in graph.path(supply, goal) if isinstance(node, int)]
+    if not steps and str(supply.variable) == goal:
+        return f"{call} undoes {goal}, which I want."
+    way = (
+        f" for {', then '.join(steps if len(steps) < 5 else [steps[0], '...', steps[-1]])}," if steps else ""
+    )
+    return f"{call} changes {supply.variable}. I need that{way} to reach {goal}."
+
+
+def _means(belief_state: BeliefState, goal: Condition, graph: GoalGraph | None) -> Proposal:
+    """The goal with just the steps that serve it, so that the agent's other goals stay its own."""
+    steps = tuple(map(graph.plan.step, graph.steps_for(str(goal)))) if graph else ()
+    return propose(check(belief_state.task.with_problem(goal=goal), Plan(steps)), belief_state.position, {})

@@ -1,0 +1,68 @@
+"""The negotiation file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from dialogue.argumentation.formulas import Formula
+from dialogue.beliefs.strata import read_formula, read_formulas, read_strata
+from dialogue.games.negotiation.attitudes import ATTITUDES, Attitudes, Negotiator
+from dialogue.games.negotiation.performatives import KINDS, Kind
+from dialogue.support.toml import Table, read_toml
+from planning.files import PathLike
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Negotiation:
+    """Two agents and what they meet for. Every kind but `negotiation` has a topic."""
+
+    kind: Kind
+    agents: Mapping[str, Negotiator]
+    topic: Formula | None = None
+
+
+def is_scenario(path: PathLike) -> bool:
+    """Whether the file's agents have PDDL models in place of formulas."""
+    agents = read_toml(path, FORMAT).named("agents").values()
+    return any("domain" in table or "problem" in table for table in agents)
+
+
+def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
+    """The negotiation in a TOML file. Raises `InputError` with the place of anything wrong.
+
+    A `partial` file, for a server or for one side, may leave out what the agents intend.
+    """
+    top = read_toml(path, FORMAT)
+    top.only("format", "kind", "topic", "agents")
+    kind = cast(Kind, top.choice("kind", KINDS, "negotiation"))
+    tables = top.named("agents")
+    if len(tables) != 2:
+        raise top.error("a negotiation is between two agents, each a table [agents.NAME].", "agents")
+    if kind == "negotiation" and "topic" in top:
+        raise top.error(f"a topic needs a kind that has one: {', '.join(KINDS[:-1])}.", "topic")
+    topic = None if kind == "negotiation" else read_formula(top, "topic", top.need("topic", str))
+    first, second = agents = [_negotiator(name, table, kind) for name, table in tables.items()]
+    if both := first.holds & second.holds:
+        cause = f"{first.name} holds {min(both)} too. A resource has one holder, so give each its own name."
+        raise tables[second.name].error(cause, "holds")
+    for agent in agents:
+        if stated := (first.holds | second.holds) & agent.beliefs.keys():
+            cause = f"{min(stated)} is a resource: it is true for whoever holds it, and cannot be a belief."
+            raise tables[agent.name].error(cause, "beliefs")
+    if kind == "negotiation" and not (first.intends or second.intends or partial):
+        raise top.error(
+            "a negotiation needs an agent that `intends` something, or else another `kind`.", "agents"
+        )
+    return Negotiation(kind, {agent.name: agent for agent in agents}, topic)
+
+
+def _negotiator(name: str, table: Table, kind: Kind) -> Negotiator:
+    table.only("beliefs", *(("holds", "intends") if kind == "negotiation" else ()), *ATTITUDES)
+    holds = read_formulas(table, "holds")
+    if compound := [formula for formula in holds if not formula.is_atom]:
+        raise table.error(f"a resource is one atom, not {compound[0]}.", "holds")
+    attitudes: dict[str, Any] = {key: table.choice(key, words, words[0]) for key, words in ATTITUDES.items()}
+    beliefs, intends = read_strata(table, "beliefs"), tuple(read_formulas(table, "intends"))
+    return Negotiator(name, beliefs, frozenset(holds), intends, Attitudes(**attitudes))

@@ -1,0 +1,162 @@
+"""A person plays one side, choosing among the legal moves. Their own model gives the hints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+from typing import Protocol as Interface
+
+from dialogue.games.plan import wording
+from dialogue.games.plan.agents import evaluating, proposing
+from dialogue.games.plan.agents.agent import Agent
+from dialogue.games.plan.agents.hearing import Doubt, Hearing
+from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.protocol.content import Amendment, Farewell, Statement, Verdict
+from dialogue.games.plan.protocol.state import Duty, PlanState
+from dialogue.questions.catalogue import QUESTIONS
+from dialogue.questions.question import Subject
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
+from dialogue.referee.transcript import line
+from planning.errors import PlanmootError
+from planning.limits import paused
+from planning.words import printable
+
+
+class Console(Interface):
+    """Where a person reads and answers."""
+
+    def show(self, text: str) -> None: ...
+
+    def choose(self, prompt: str, count: int) -> int:
+        """A number from 1 to `count`."""
+
+
+class Option(NamedTuple):
+    move: Move
+    hint: str = ""
+
+
+class Human:
+    """The person's agent hears everything, keeps their model up to date, and suggests the first option."""
+
+    def __init__(self, agent: Agent, console: Console) -> None:
+        self.agent, self.console = agent, console
+
+    def hear(self, move: Move, state: PlanState) -> None:
+        self.agent.hear(move, state)
+        if move.text:
+            self.console.show(line(move, _verb(state, move), max(map(len, state.context.agents))))
+
+    def speak(self, state: PlanState) -> Move:
+        """A turn in which there is nothing to say, and nothing else to do, passes by itself."""
+        view, suggested = self.agent.view(state), self.agent.speak(state)
+        hearing = evaluating.hear(view, view.plan_store.search.seed) if state.turn.duty in _JUDGING else None
+        options = _legal(state, [Option(suggested, "what your agent would say"), *_others(view, hearing)])
+        if len(options) == 1 and not suggested.text:
+            return suggested
+        options = _legal(state, [*options, Option(view.say("leave_dialogue", Farewell(), "I am leaving."))])
+        may_ask = state.turn.duty is Duty.EVALUATE
+        with paused():
+            while True:
+                self.console.show(f"\nYour move, {view.name}." + (f" {_verdict(hearing)}" if hearing else ""))
+                labels = [_label(state, option) for option in options] + [
+                    "asks another question ..."
+                ] * may_ask
+                if (index := self._pick("Move", labels)) < len(options):
+                    return options[index].move
+                if hearing and (move := self._another_question(view, hearing)):
+                    return move
+
+    def _pick(self, prompt: str, labels: Sequence[str]) -> int:
+        for number, label in enumerate(labels, 1):
+            self.console.show(f"{number:4}. {label}")
+        return self.console.choose(prompt, len(labels)) - 1
+
+    def _another_question(self, view: View, hearing: Hearing) -> Move | None:
+        plan = hearing.run.plan
+        questions = [q for q in QUESTIONS.values() if plan.steps or q.takes.startswith("plan")]
+        question = questions[self._pick("Question", [f"{q.id:9} {q.text}" for q in questions])]
+        count = 2 if question.takes == "two steps" else question.takes.startswith("step")
+        steps = tuple(self._pick("Step", list(map(str, plan.steps))) + 1 for _ in range(count))
+        time = plan.step(steps[0]).start if steps else plan.makespan
+        doubt = Doubt(question, Subject(steps, time if "time" in question.takes else None))
+        asking = _legal(
+            view.state, [Option(evaluating.put(view, hearing, doubt), _own_answer(hearing, doubt))]
+        )
+        if not asking:
+            self.console.show("The rules do not let you ask that now.")
+            return None
+        return None if self._pick("Move", [_label(view.state, asking[0]), "back"]) else asking[0].move
+
+
+_JUDGING = (Duty.EVALUATE, Duty.RECONSIDER)
+
+
+def _others(view: View, hearing: Hearing | None) -> Iterator[Option]:
+    """Moves that the agent might not choose. The referee then says which are legal."""
+    state, (_, duty, number, prompt) = view.state, view.state.turn
+    if hearing:
+        for doubt in hearing.doubts if duty is Duty.EVALUATE else ():
+            yield Option(evaluating.put(view, hearing, doubt), _own_answer(hearing, doubt))
+        yield Option(evaluating.accept(view, hearing), "" if hearing.run.valid else "it fails in your model")
+    if number:
+        yield Option(view.say("reject_proposal", Verdict(number), f"{view.entry.label}: I will not have it."))
+        yield Option(view.say("retract_proposal", Verdict(number), view.entry.label))
+    if duty is Duty.TABLE:
+        for run in sorted(view.library, key=view.score):
+            if move := proposing.next_proposal(view, state, proposing.Choice(new=(run,))):
+                yield Option(move)
+        for entry in state.accepted:
+            if (move := proposing.stance(view, proposing.Choice(tabled=(entry.number,)))).content.backs:
+                yield Option(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
+        yield Option(proposing.stance(view, proposing.Choice()))
+    elif duty is Duty.WEIGH and prompt:
+        amendment = Amendment(prompt.content.proposal, prompt.content.actions)
+        yield Option(view.say("accept_action", amendment, "to that"))
+        yield Option(view.say("reject_action", amendment, "to that"))
+    elif duty is Duty.RANK:
+        tiers = proposing.ranking(view).content.ranking
+        for first in (number for tier in tiers for number in tier):
+            rest = (tuple(number for number in tier if number != first) for tier in tiers)
+            ranking = Statement(ranking=((first,), *filter(None, rest)))
+            yield Option(view.say("assert", ranking, f"I prefer {state.entry(first).label} to the rest."))
+
+
+def _legal(state: PlanState, options: Sequence[Option]) -> list[Option]:
+    """The options that the referee allows, without those that differ only in their words."""
+    found: list[Option] = []
+    for option in options:
+        try:
+            referee(PROTOCOLS[state.context.protocol], state, option.move)
+        except Refusal:
+            continue
+        if all(replace(other.move, text=option.move.text) != option.move for other in found):
+            found.append(option)
+    return found
+
+
+def _verb(state: PlanState, move: Move) -> str:
+    return PROTOCOLS[state.context.protocol].locutions[move.locution].verb
+
+
+def _label(state: PlanState, option: Option) -> str:
+    move, hint = option
+    said = "  ".join(filter(None, (_verb(state, move), move.question, move.text))) if move.text else "passes"
+    return printable(said) + (
+        f"\n        [{printable(hint)}]" if hint not in ("", f"your model: {move.text}") else ""
+    )
+
+
+def _verdict(hearing: Hearing) -> str:
+    fault = "works." if hearing.run.valid else f"fails. {hearing.run.faults[0].message}"
+    return printable(f"In your model {hearing.entry.label} {fault}")
+
+
+def _own_answer(hearing: Hearing, doubt: Doubt) -> str:
+    if doubt.difference:
+        theirs = doubt.difference.stated
+        return f"the proposal has it that {wording.claim(theirs)}, as {theirs.level}" if theirs.claim else ""
+    try:
+        return f"your model: {' '.join(doubt.question.answer(hearing.case, doubt.subject).because[:2])}"
+    except PlanmootError as error:
+        return f"your model: {error}"

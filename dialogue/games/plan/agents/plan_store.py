@@ -1,0 +1,95 @@
+"""The plans that an agent has: those it brought, and those it has found since."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import Any
+
+from dialogue.games.plan.agents.disputes import cautious, other_readings, workable
+from dialogue.games.plan.protocol.state import PlanState, timing_key
+from dialogue.games.plan.protocol.turn_order import LAST_CALL
+from dialogue.questions.question import Case
+from dialogue.scenario.belief_state import BeliefState
+from dialogue.scenario.model import Party
+from dialogue.support.search import Search
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import score
+from planning.timing import reschedule
+
+
+class PlanStore:
+    """A plan is kept even while the agent's model rejects it, since a revision may bring it back."""
+
+    def __init__(self, party: Party, search: Search, *, fair: bool) -> None:
+        self.party, self.search, self.fair = party, search, fair
+        self.found: dict[tuple[Call, ...], Plan] = {}
+        self._runs: tuple[Task, list[Run]] | None = None
+        self._given: set[Run] = set()
+        self._last_search: Task | None = None
+        self.case: Case | None = None
+        """The proposal that the agent last questioned or defended, in its model."""
+        self.run = lru_cache(maxsize=256)(self._run)
+        """The run of a plan in a mind's model, at the plan's start times."""
+        self.score = lru_cache(maxsize=256)(partial(score, values=party.prefers))
+
+    def _run(self, belief_state: BeliefState, plan: Plan) -> Run:
+        return with_own_durations(belief_state.task, plan) if self.fair else check(belief_state.task, plan)
+
+    def runs(self, belief_state: BeliefState) -> list[Run]:
+        """The plans that work in this model. A given plan keeps its times if it can; a found one starts early.
+
+        Given plans with the same steps at other times are different plans. A found plan with the steps of a given
+        one is kept only if it is better.
+        """
+        task = belief_state.task
+        if self._runs is None or self._runs[0] is not task:
+            given = (workable(task, plan) if self.fair else check(task, plan) for plan in self.party.plans)
+            distinct: dict[tuple[Any, ...], Run] = {}
+            for run in (run for run in given if run and run.valid):
+                rival = distinct.setdefault(key := timing_key(run.plan), run)
+                distinct[key] = min(rival, run, key=self.score) if rival is not run else run
+            self._given = set(distinct.values())
+            for plan in filter(None, (reschedule(task, plan) for plan in self.found.values())):
+                run = check(task, plan)
+                rivals = (other for other in self._given if other.plan.actions == plan.actions)
+                if run.valid and all(self.score(run) < self.score(other) for other in rivals):
+                    distinct.setdefault(timing_key(plan), run)
+            self._runs = task, list(distinct.values())
+        return self._runs[1]
+
+    def is_given(self, run: Run) -> bool:
+        """Whether one of the latest `runs` is of a plan that the agent brought."""
+        return run in self._given
+
+    def top_up(self, belief_state: BeliefState, state: PlanState) -> None:
+        """Search for plans with all that has been learned."""
+        if self.party.library:
+            self._last_search = cautious(belief_state.task, state.ties)
+            self._add(self._last_search, self.party.library)
+
+    def second_thoughts(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
+        """Ever more desperate searches, for when nothing else is left. Yields after each."""
+        if not self.party.library:
+            return
+        careful, k = cautious(belief_state.task, state.ties), self.party.library
+        for reading in other_readings(belief_state.task, state.ties):
+            self._add(reading, k)
+            yield
+        if len(self.runs(belief_state)) >= k:
+            self._add(careful, 3 * k)
+            yield
+        if state.idle == LAST_CALL:
+            self._add(careful, k, exhaustive=True)
+            yield
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether more time might have brought a plan."""
+        return self._last_search is not None and self.search.gave_up_on(self._last_search)
+
+    def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:
+        for plan in self.search(task, self.party.prefers, k, exhaustive=exhaustive):
+            if self.found.get(plan.actions) != plan:
+                self.found[plan.actions], self._runs = plan, None

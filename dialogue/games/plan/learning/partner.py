@@ -1,0 +1,86 @@
+"""A model of each partner, kept as cases of two frames: which beliefs it defends, and which values it favours."""
+
+from collections.abc import Iterable, Mapping
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.settlement import Settlement
+from dialogue.frames.frame import Message, frame
+from dialogue.frames.framing import Learner
+from dialogue.frames.repository import Expectations, Repository
+from dialogue.games.plan.protocol.content import Offer
+
+POSITION = frame("position", "question(A,X) assert(B,Y)")
+"""Asked about the topic X, the partner states Y: a claim and its level."""
+
+OPENING = frame("opening", "propose_plan(B,V)")
+"""The partner's first proposal promotes the value V."""
+
+FRAMES = (POSITION, OPENING)
+SPAN = 8
+"""How many answers on one topic are remembered, so that a partner can change its mind."""
+
+_PARTNER, _ABOUT = "partner ", "about "
+
+
+def newcomer() -> Learner:
+    """A learner that has met nobody."""
+    return Learner(Repository(FRAMES, SPAN))
+
+
+class Partners:
+    """What a repository predicts. It holds only what partners have said in the open."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self._position, self._opening = repository.frames
+        self.disputed = {
+            fact.removeprefix(_ABOUT)
+            for facts in self._position.cases
+            for fact in facts
+            if fact.startswith(_ABOUT)
+        }
+        """The topics on which the agent and some partner have ever differed."""
+
+    def has_discussed(self, partner: str, about: str) -> bool:
+        return _facts(partner, about) in self._position.cases
+
+    def contests(self, partner: str, own: Belief) -> float:
+        """The probability that the partner will claim otherwise."""
+        answers = Expectations(self.repository, _facts(partner, own.about)).likely(self._position, "Y")
+        return sum(share for (claim, _), share in answers.items() if claim not in (own.claim, None))
+
+    def favours(self, partner: str) -> list[str]:
+        """The values that the partner's first proposals have promoted, the most frequent first."""
+        shares = Expectations(self.repository, _facts(partner)).likely(self._opening, "V")
+        return [str(term[0]) for term in sorted(shares, key=lambda term: (-shares[term], str(term)))]
+
+    def after(
+        self, agent: str, openings: Mapping[str, Offer], settlements: Iterable[Settlement]
+    ) -> Repository:
+        """The agent's repository with what its partners said in one more dialogue, and first proposed."""
+        repository = self.repository
+        for settlement in sorted(settlements, key=lambda settlement: settlement.about):
+            about = settlement.about
+            if is_contested(settlement) or about in self.disputed:
+                for partner, belief in settlement.positions.items():
+                    if partner != agent:
+                        said = (
+                            Message("question", "A", (about,)),
+                            Message("assert", "B", (belief.claim, belief.level)),
+                        )
+                        repository = repository.observing(said, _facts(partner, about))
+        for partner in sorted(openings.keys() - {agent}):
+            for value, status in sorted(openings[partner].values.items()):
+                if status == "+":
+                    repository = repository.observing(
+                        [Message("propose_plan", "B", (value,))], _facts(partner)
+                    )
+        return repository
+
+
+def is_contested(settlement: Settlement) -> bool:
+    return len({belief.claim for belief in settlement.positions.values()} - {None}) > 1
+
+
+def _facts(partner: str, about: str | None = None) -> frozenset[str]:
+    return frozenset([_PARTNER + partner, *([_ABOUT + about] if about else [])])

@@ -1,0 +1,257 @@
+"""The outcome of a plan dialogue: what its record shows, and what the agents here hand over."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.settlement import Settlement
+from dialogue.games.plan.protocol.content import Farewell, Query
+from dialogue.games.plan.protocol.selection import performers
+from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.referee.record import Record
+from planning.errors import PlanmootError
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.simulator import with_own_durations
+from planning.simulation.valuation import Status
+from planning.timing import schedule
+
+
+class Revision(NamedTuple):
+    """A belief given up for a firmer one."""
+
+    agent: str
+    about: str
+    old: Belief
+    new: Belief
+
+
+class Unblocking(NamedTuple):
+    """A defeated plan, and the fewest disputes found whose settling would let all accept it."""
+
+    name: str
+    plan: Plan
+    disputes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FinalModel:
+    """What only an agent itself can tell: its final model, the terms it learned, and how much it revealed."""
+
+    task: Task
+    terms: tuple[str, ...]
+    said: int
+    held: int
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`handovers` has only the agents that ran in this process: a record read from a file has none."""
+
+    record: Record
+    game: PlanState = field(repr=False)
+    handovers: Mapping[str, FinalModel] = field(default_factory=dict, repr=False)
+
+    @property
+    def agreed(self) -> bool:
+        return self.game.agreed is not None
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether there is no agreement, but more time might have brought one."""
+        return not self.agreed and self.game.out_of_time
+
+    @property
+    def entry(self) -> Entry | None:
+        return self.game.entry(self.game.agreed) if self.game.agreed else None
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """The agreed plan. Where the agents' models give a step different durations, it has the longest."""
+        if self.entry is None:
+            return None
+        proposed = [step.duration for step in self.entry.plan.steps]
+        each = zip(*(offer.durations or proposed for offer in self.entry.offers.values()), strict=True)
+        longest = (max(durations, key=lambda duration: duration or 0) for durations in each)
+        steps = (step._replace(duration=d) for step, d in zip(self.entry.plan.steps, longest, strict=True))
+        return Plan(tuple(steps), self.entry.label)
+
+    @property
+    def performers(self) -> list[str | None]:
+        """Who carries out each step of the agreed plan: None if all act together."""
+        return performers(self.entry) if self.entry else []
+
+    @property
+    def values(self) -> dict[str, Mapping[str, Status]]:
+        offers = self.entry.offers if self.entry else {}
+        return {
+            agent: offers[agent].values if agent in offers else {} for agent in self.record.context.agents
+        }
+
+    @property
+    def models(self) -> dict[str, Task]:
+        """What each agent believes at the end."""
+        return {agent: handover.task for agent, handover in self.handovers.items()}
+
+    def plan_for(self, agent: str) -> Plan | None:
+        """The agreed plan with the durations of this agent's final model."""
+        return with_own_durations(self.handovers[agent].task, self.entry.plan).plan if self.entry else None
+
+    @cached_property
+    def settlements(self) -> list[Settlement]:
+        """Every belief that was settled, in the order in which it was first raised."""
+        raised = (b.about for move in self.record.moves for b in getattr(move.content, "beliefs", ()))
+        return [self.game.settled[about] for about in dict.fromkeys(raised) if about in self.game.settled]
+
+    @property
+    def revisions(self) -> list[Revision]:
+        return [
+            Revision(agent, settlement.about, old, settlement.final(agent))
+            for settlement in self.settlements
+            for agent, old in settlement.positions.items()
+            if old.claim is not None and settlement.moved(agent)
+        ]
+
+    @property
+    def learned(self) -> list[tuple[str, str]]:
+        """The gaps filled, each as the agent and what it learned."""
+        terms = [(agent, term) for agent, handover in self.handovers.items() for term in handover.terms]
+        gaps = [
+            (a, s.about)
+            for s in self.settlements
+            for a, b in s.positions.items()
+            if not b.claim and s.moved(a)
+        ]
+        return terms + gaps
+
+    @cached_property
+    def disagreements(self) -> list[Settlement]:
+        """The beliefs left in conflict. Under the classic rules that is every one that was challenged."""
+        if self.game.fair:
+            return [settlement for settlement in self.settlements if settlement.tied]
+        positions: dict[str, dict[str, Belief]] = {}
+        for move in self.record.moves:
+            if isinstance(move.content, Query) and move.content.proposal:
+                entry = self.game.entry(move.content.proposal)
+                for own in move.content.beliefs:
+                    theirs = next(
+                        (b for b in entry.proposal.beliefs if b.about == own.about), Belief(own.about)
+                    )
+                    positions[own.about] = {entry.proponent: theirs, move.speaker: own}
+        return [Settlement(about, held) for about, held in positions.items()]
+
+    @property
+    def unblocking(self) -> Unblocking | None:
+        ways = [
+            Unblocking(entry.label, entry.plan, move.content.disputes)
+            for move in self.record.moves
+            if isinstance(move.content, Farewell)
+            for entry in self.game.table
+            if entry.number == move.content.proposal
+        ]
+        return min(
+            ways, key=lambda way: (len(way.disputes), way.plan.makespan, way.plan.actions), default=None
+        )
+
+    @property
+    def proposals(self) -> list[dict[str, Any]]:
+        """In order, each with its `plan`, whom it was `by`, and whether it was `accepted`."""
+        everyone = len(self.game.goals)
+        return [
+            {
+                "plan": entry.label,
+                "by": entry.proponent,
+                "accepted": entry.live and len(entry.offers) >= everyone,
+            }
+            for entry in self.game.table
+        ]
+
+    @property
+    def questions(self) -> int:
+        """The number of question and challenge moves."""
+        return sum(move.locution in ("question", "challenge") for move in self.record.moves)
+
+    @property
+    def floor(self) -> int:
+        """The fewest questions that could have done this dialogue's work.
+
+        That is one for each proposal that a respondent defeated, one for each further belief that a question
+        settled, one for each request for help, and under the classic rules one about alternatives.
+        """
+        settled: dict[int | None, set[object]] = {}
+        for move in self.record.moves:
+            if isinstance(query := move.content, Query):
+                topics = (
+                    [b.about for b in query.beliefs if b.about in self.game.settled]
+                    if query.proposal
+                    else [move.id]
+                )
+                settled.setdefault(query.proposal, set()).update(topics)
+        defeated = (e for e in self.game.table if not e.live and e.closed_by != e.proponent)
+        return sum(map(len, settled.values())) + sum(not settled.get(entry.number) for entry in defeated)
+
+    def as_json(self) -> dict[str, Any]:
+        """The result as `argue --json` prints it, with its numbers still exact."""
+        state, way = self.game, self.unblocking
+        return {
+            "agreed": self.agreed,
+            "out_of_time": self.out_of_time,
+            "plan": self._plan_json(),
+            "values": self.values,
+            "proposals": self.proposals,
+            "questions": self.questions,
+            "floor": self.floor,
+            "moves": [move.as_json() for move in self.record.moves],
+            "revisions": [
+                {"agent": r.agent, "about": r.about, "old": _shown(r.old), "new": _shown(r.new)}
+                for r in self.revisions
+            ],
+            "learned": [{"agent": agent, "about": about} for agent, about in self.learned],
+            "disagreements": [
+                {"about": s.about, "positions": {a: _position(b) for a, b in s.positions.items() if b.claim}}
+                for s in self.disagreements
+            ],
+            "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in state.norms.items()],
+            "unblock": way and {"plan": {"name": way.name, **way.plan.as_json()}, "disputes": way.disputes},
+            "disclosed": {agent: {"said": h.said, "held": h.held} for agent, h in self.handovers.items()},
+        }
+
+    def _plan_json(self) -> dict[str, Any] | None:
+        if self.plan is None:
+            return None
+        data = {"name": self.plan.name, **self.plan.as_json()}
+        for step, by, (slack, waits_for) in zip(data["steps"], self.performers, self.leeway, strict=True):
+            step.update(by=by, slack=slack, waits_for=waits_for)
+        return data
+
+    @cached_property
+    def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
+        """For each step, its least slack in any final model at hand, and the steps that it waits for in any."""
+        count = len(self.plan.steps) if self.plan else 0
+        slacks: list[list[Fraction]] = [[] for _ in range(count)]
+        waits: list[set[int]] = [set() for _ in range(count)]
+        for agent, task in self.models.items():
+            if (plan := self.plan_for(agent)) is None:
+                continue
+            try:
+                network = schedule(task, plan)
+            except PlanmootError:  # The agent left, and its model has no say in the plan.
+                continue
+            for index in range(count):
+                slacks[index].append(network.window(index + 1).slack)
+                waits[index].update(network.waits_for(index + 1))
+        return [(min(own, default=None), sorted(before)) for own, before in zip(slacks, waits, strict=True)]
+
+
+def _shown(belief: Belief) -> object:
+    """A claim as JSON: true or false, a number, a fact's timeline, or an action's definition."""
+    if belief.claim is None or belief.is_action or belief.is_timed:
+        return belief.definition or belief.claim
+    return belief.claim == "true" if belief.is_fact else Fraction(belief.claim)
+
+
+def _position(belief: Belief) -> dict[str, object]:
+    return {"claim": _shown(belief), "level": belief.level, "source": belief.source}

@@ -1,0 +1,187 @@
+"""The postconditions of the plan dialogue's locutions. Each takes the game as it was when the move was made."""
+
+from dataclasses import replace
+
+from rpds import HashTrieMap
+
+from dialogue.beliefs.claims import StatedNorm
+from dialogue.games.plan.protocol.content import Query, Statement, Tabling
+from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.plan.protocol.settling import outweighed, stating
+from dialogue.games.plan.protocol.state import Duty, Entry, Mending, PlanState, Turn, query_key, timing_key
+from dialogue.questions.scheme import ProposedStep, as_plan
+from dialogue.referee.move import Move
+
+
+def enter(state: PlanState, move: Move) -> PlanState:
+    agent, goal = move.speaker, move.content.goal
+    return replace(
+        _done(state),
+        present=(*state.present, agent),
+        goals={**state.goals, agent: goal},
+        commitments={**state.commitments, agent: HashTrieMap({"own goal": goal})},
+    )
+
+
+def leave(state: PlanState, move: Move) -> PlanState:
+    """The agent's commitments are dropped: its goal, its proposals, and its say in what is being settled."""
+    agent = move.speaker
+    state = replace(
+        state,
+        agenda=tuple(turn for turn in state.agenda if turn.agent != agent),
+        present=tuple(other for other in state.present if other != agent),
+        commitments={other: store for other, store in state.commitments.items() if other != agent},
+    )
+    if state.closed or agent not in state.goals:
+        return state
+    for entry in state.live_entries:
+        if entry.proponent == agent:
+            state = state.closing(entry.number, agent)
+    inquiry = {about: {a: b for a, b in said.items() if a != agent} for about, said in state.inquiry.items()}
+    return replace(
+        state.changed_for(agent),
+        goals={other: goal for other, goal in state.goals.items() if other != agent},
+        inquiry={about: said for about, said in inquiry.items() if said},
+        norms={norm: owner for norm, owner in state.norms.items() if owner != agent},
+        requests=tuple(request for request in state.requests if request.speaker != agent),
+    )
+
+
+def propose_plan(state: PlanState, move: Move) -> PlanState:
+    """If two agents table one plan in a round, both back it, and the first by name defends it."""
+    tabling: Tabling = move.content
+    agent, scheme = move.speaker, tabling.scheme
+    key = timing_key(scheme.plan)
+    twin = next(
+        (e for e in state.timed_as(key) if e.round == state.round and e.live and timing_key(e.plan) == key),
+        None,
+    )
+    entry = Entry(
+        number=twin.number if twin else len(state.table) + 1,
+        proponent=agent,
+        proposal=scheme,
+        plan=scheme.plan,
+        move=move.id,
+        round=state.round,
+        offers={agent: tabling.offer},
+        backers=frozenset([agent, *(twin.backers if twin else ())]),
+        topics=frozenset(belief.about for belief in scheme.beliefs),
+    )
+    if twin and twin.proponent < agent:
+        entry = replace(twin, backers=entry.backers)
+    state = _said(replace(state.placing(entry), progress=True, mending=None), move)
+    state = state.committing(agent, {f"proposal {entry.number}": "proposed"})
+    return state if state.fair else _done(state)
+
+
+def ask(state: PlanState, move: Move) -> PlanState:
+    """A question or a challenge. The proponent must answer, after any third party has stated its position."""
+    query: Query = move.content
+    agent, duty = move.speaker, state.turn.duty
+    state = _invoking(_said(state, move), agent, query.norm)
+    if duty is Duty.TABLE:
+        return replace(state, requests=(*state.requests, move), progress=True)
+    if query.proposal is None:
+        return _done(state).then(*(Turn(other, Duty.ANSWER, None, move) for other in state.others(agent)))
+    if query.schedule:
+        return _rescheduled(_done(state), query.proposal, query.schedule)
+    entry = state.entry(query.proposal)
+    state = stating(_done(state), agent, query.beliefs).with_entry(
+        entry.number,
+        asked=entry.asked | {(agent, *query_key(move.question, query))},
+        topics=entry.topics | {belief.about for belief in query.beliefs},
+    )
+    witnesses = [other for other in state.others(agent) if other != entry.proponent and state.inquiry]
+    reply = Duty.DEFEND if move.locution == "challenge" else Duty.ANSWER
+    return state.then(
+        *(Turn(other, Duty.STATE, None, move) for other in witnesses),
+        Turn(entry.proponent, reply, entry.number, move),
+    )
+
+
+def assertion(state: PlanState, move: Move) -> PlanState:
+    """An assertion or a justification, whose effect goes by the duty that it meets."""
+    said: Statement = move.content
+    agent, duty = move.speaker, state.turn.duty
+    state = _said(_done(state), move)
+    if duty is Duty.TABLE:
+        for entry in map(state.entry, said.backs):
+            if agent not in entry.backers:
+                state = replace(
+                    state.with_entry(entry.number, backers=entry.backers | {agent}), progress=True
+                )
+        return replace(state, mending=None, out_of_time=state.out_of_time or said.out_of_time)
+    if duty is Duty.RANK:
+        ranked = {number for tier in said.ranking for number in tier}
+        for entry in state.accepted:
+            state = state if entry.number in ranked else state.closing(entry.number, agent)
+        return replace(state, rankings={**state.rankings, agent: said.ranking})
+    if said.schedule and said.proposal:
+        return _rescheduled(state, said.proposal, said.schedule)
+    return stating(state, agent, said.beliefs)
+
+
+def retract(state: PlanState, move: Move) -> PlanState:
+    """The agent's outweighed claims give way, in its commitment store, to those that won."""
+    agent = move.speaker
+    state = stating(_said(_done(state), move), agent, move.content.beliefs)
+    return state.committing(agent, {s.about: s.final(agent).claim for s in outweighed(state, agent)})
+
+
+def accept_proposal(state: PlanState, move: Move) -> PlanState:
+    entry = state.entry(move.content.proposal)
+    state = _done(state).with_entry(entry.number, offers={**entry.offers, move.speaker: move.content.offer})
+    return state.committing(move.speaker, {f"proposal {entry.number}": "accepted"})
+
+
+def close_proposal(state: PlanState, move: Move) -> PlanState:
+    """A rejection by a respondent, or a retraction by the proponent. One is enough."""
+    prompt = state.turn.prompt
+    state = _invoking(_done(state), move.speaker, move.content.norm)
+    return state.closing(move.content.proposal, prompt.speaker if prompt else move.speaker)
+
+
+def retract_action(state: PlanState, move: Move) -> PlanState:
+    return replace(state, mending=Mending(move.content.proposal, dropped=move.content.actions))
+
+
+def propose_action(state: PlanState, move: Move) -> PlanState:
+    mending = replace(state.mending or Mending(move.content.proposal), added=move.content.actions)
+    turns = (Turn(other, Duty.WEIGH, None, move) for other in state.others(move.speaker))
+    return replace(state, mending=mending).then(*turns)
+
+
+def accept_action(state: PlanState, move: Move) -> PlanState:
+    return _done(state)
+
+
+def reject_action(state: PlanState, move: Move) -> PlanState:
+    """One objection ends the mending."""
+    agenda = tuple(turn for turn in state.agenda if turn.duty is not Duty.WEIGH)
+    return _invoking(replace(state, agenda=agenda, mending=None), move.speaker, move.content.norm)
+
+
+def _done(state: PlanState) -> PlanState:
+    return replace(state, agenda=state.agenda[1:])
+
+
+def _said(state: PlanState, move: Move) -> PlanState:
+    claims = {belief.about: belief.claim for belief in stated(move) if belief.claim is not None}
+    return state.committing(move.speaker, claims) if claims else state
+
+
+def _invoking(state: PlanState, agent: str, norm: StatedNorm | None) -> PlanState:
+    """Under the fair rules a norm, once invoked, is in force for all."""
+    if norm is None or norm in state.norms or not state.fair:
+        return state
+    return replace(state.changed_for(*state.others(agent)), norms={**state.norms, norm: agent})
+
+
+def _rescheduled(state: PlanState, number: int, schedule: tuple[ProposedStep, ...]) -> PlanState:
+    """At its new times the plan has nobody's acceptance or backing."""
+    entry = state.entry(number)
+    plan = as_plan(schedule, entry.plan.name)
+    state = state.with_entry(
+        number, plan=plan, offers={}, backers=frozenset(), reschedulings=entry.reschedulings + 1
+    )
+    return replace(state, progress=True)

@@ -1,0 +1,79 @@
+"""The plan dialogue as a table: each locution with its content, preconditions and effect."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from dialogue.games.plan.protocol import effects
+from dialogue.games.plan.protocol import preconditions as pre
+from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Query, Statement, Tabling, Verdict
+from dialogue.games.plan.protocol.state import Duty, PlanState, Turn
+from dialogue.games.plan.protocol.turn_order import advance
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule
+from planning.errors import UsageError
+
+
+def _locution(
+    verb: str, content: type, effect: Callable[[PlanState, Move], PlanState], *rules: Rule[PlanState]
+) -> Locution[PlanState]:
+    def then_advance(state: PlanState, move: Move) -> PlanState:
+        return advance(effect(replace(state, news=()) if state.news else state, move))
+
+    return Locution(verb, content, rules, then_advance)
+
+
+_SINCERE = (pre.well_formed, pre.consistent)
+_ASKING = (pre.on_topic, *_SINCERE, pre.has_subject, pre.not_asked_before, pre.only_later)
+_ANSWERING = (pre.on_topic, *_SINCERE, pre.takes_position, pre.only_later, pre.names_live_proposals)
+_PROPOSING = (pre.may_propose, *_SINCERE, pre.novel, pre.offer_fits)
+_MENDING = (pre.may_propose, pre.mends_defeated_plan)
+
+LOCUTIONS = {
+    "open_dialogue": _locution("opens", Goal, effects.enter, pre.well_formed),
+    "enter_dialogue": _locution("enters", Goal, effects.enter, pre.well_formed),
+    "propose_plan": _locution("proposes", Tabling, effects.propose_plan, *_PROPOSING),
+    "question": _locution("asks", Query, effects.ask, *_ASKING),
+    "challenge": _locution("challenges", Query, effects.ask, *_ASKING),
+    "assert": _locution("says", Statement, effects.assertion, *_ANSWERING),
+    "justify": _locution("justifies", Statement, effects.assertion, *_ANSWERING),
+    "retract": _locution("concedes", Statement, effects.retract, pre.on_topic, *_SINCERE, pre.was_outweighed),
+    "accept_proposal": _locution("accepts", Verdict, effects.accept_proposal, pre.on_topic, pre.offer_fits),
+    "reject_proposal": _locution("rejects", Verdict, effects.close_proposal, pre.on_topic, pre.well_formed),
+    "retract_proposal": _locution(
+        "retracts", Verdict, effects.close_proposal, pre.about_a_proposal, pre.well_formed
+    ),
+    "propose_action": _locution("suggests", Amendment, effects.propose_action, *_MENDING),
+    "retract_action": _locution("drops", Amendment, effects.retract_action, *_MENDING),
+    "accept_action": _locution("agrees", Amendment, effects.accept_action, pre.replies_to_amendment),
+    "reject_action": _locution("objects", Amendment, effects.reject_action, pre.replies_to_amendment),
+    "leave_dialogue": _locution("leaves", Farewell, effects.leave),
+}
+
+
+def _start(context: Context, *, fair: bool) -> PlanState:
+    agents = context.agents
+    if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
+        raise UsageError("A dialogue needs two or more different agents, one of whom starts.")
+    if not fair and len(agents) > 2:
+        raise UsageError(f"The classic rules are for two agents, not {len(agents)}.")
+    first = agents.index(context.starter)
+    rest = agents[first + 1 :] + agents[:first]
+    agenda = (Turn(context.starter, Duty.OPEN), *(Turn(agent, Duty.ENTER) for agent in rest))
+    return PlanState(context=context, floor=(context.starter,), fair=fair, agenda=agenda)
+
+
+def _allowed(state: PlanState, agent: str) -> tuple[str, ...]:
+    if agent in state.floor:
+        return state.turn.duty.locutions
+    return ("leave_dialogue",) if agent in state.present else ()
+
+
+def _silence(state: PlanState, agent: str) -> Move:
+    return Move(state.moves + 1, agent, "leave_dialogue", Farewell(), "(said nothing in time)")
+
+
+FAIR = PROTOCOLS.add("fair", Protocol("fair", partial(_start, fair=True), LOCUTIONS, _allowed, _silence))
+CLASSIC = PROTOCOLS.add(
+    "classic", Protocol("classic", partial(_start, fair=False), LOCUTIONS, _allowed, _silence)
+)

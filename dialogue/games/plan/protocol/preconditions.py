@@ -1,0 +1,158 @@
+"""The preconditions of the plan dialogue's locutions, each a named rule."""
+
+from collections.abc import Callable, Sequence
+
+from dialogue.beliefs.belief import Belief
+from dialogue.games.plan.protocol.content import Offer, Tabling
+from dialogue.games.plan.protocol.settling import outweighed, stating, unstated
+from dialogue.games.plan.protocol.state import Duty, PlanState, query_key, timing_key
+from dialogue.questions.scheme import as_plan
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import Rule
+from planning.model.plan import Plan
+
+MAX_PROPOSALS = 2000
+MAX_RESCHEDULINGS = 50
+
+Test = Callable[[PlanState, Move], bool]
+
+
+def rule(name: str, text: str) -> Callable[[Test], Rule[PlanState]]:
+    return lambda test: Rule(name, text, test)
+
+
+def stated(move: Move) -> Sequence[Belief]:
+    """The beliefs to which a move commits its speaker."""
+    content = move.content
+    return content.scheme.beliefs if isinstance(content, Tabling) else getattr(content, "beliefs", ())
+
+
+@rule("syntax", "every name, claim and step must be well-formed PDDL, and every type declared.")
+def well_formed(state: PlanState, move: Move) -> bool:
+    content = move.content.scheme if isinstance(move.content, Tabling) else move.content
+    steps = content.steps if isinstance(move.content, Tabling) else getattr(content, "schedule", ())
+    return content.terms.well_formed and all(part.well_formed for part in (*stated(move), *steps))
+
+
+@rule("consistency", "an agent may not contradict its commitments: it must retract first.")
+def consistent(state: PlanState, move: Move) -> bool:
+    store, said = state.commitments[move.speaker], dict[str, str | None]()
+    return all(
+        store.get(b.about, b.claim) == b.claim == said.setdefault(b.about, b.claim) for b in stated(move)
+    )
+
+
+@rule("rights", "the social context does not let this agent propose.")
+def may_propose(state: PlanState, move: Move) -> bool:
+    return move.speaker in state.context.proposers
+
+
+@rule("novelty", "that plan is on the table already, or was defeated and nothing has changed since.")
+def novel(state: PlanState, move: Move) -> bool:
+    key = timing_key(move.content.scheme.plan)
+    standing = (
+        e
+        for e in state.timed_as(key)
+        if e.closed_at in (None, state.epoch) and (state.fair or e.proponent == move.speaker)
+    )
+    return len(state.table) < MAX_PROPOSALS and not any(
+        key in (timing_key(e.plan), timing_key(e.proposal.plan))
+        and (e.round < state.round or move.speaker in e.backers)
+        for e in standing
+    )
+
+
+@rule("relevance", "the move must be about the proposal that is before the speaker, if one is.")
+def on_topic(state: PlanState, move: Move) -> bool:
+    return bool(move.content.proposal == state.turn.proposal)
+
+
+@rule("relevance", "only the proposal that is before the speaker can be retracted.")
+def about_a_proposal(state: PlanState, move: Move) -> bool:
+    return state.turn.proposal is not None and on_topic.holds(state, move)
+
+
+@rule("offer", "an offer names steps of the plan, and gives a duration for every step or for none.")
+def offer_fits(state: PlanState, move: Move) -> bool:
+    content = move.content
+    count = len(
+        content.scheme.steps if isinstance(content, Tabling) else state.entry(content.proposal).plan.steps
+    )
+    offer: Offer = content.offer
+    return len(offer.durations) in (0, count) and all(
+        0 < n <= count for n in (*offer.lacks, *(offer.performs or ()))
+    )
+
+
+@rule("subject", "a question has an id, and is about steps that the plan has.")
+def has_subject(state: PlanState, move: Move) -> bool:
+    number = state.turn.proposal
+    count = len(state.entry(number).plan.steps) if number else 0
+    return move.question is not None and all(0 < step <= count for step in move.content.steps)
+
+
+@rule("no-repetition", "the agent has asked this already, or has already asked for help in this round.")
+def not_asked_before(state: PlanState, move: Move) -> bool:
+    if state.turn.proposal is None:
+        asking_help = state.fair and all(request.speaker != move.speaker for request in state.requests)
+        return asking_help or state.turn.duty is Duty.ASK_ALTERNATIVE
+    key = (move.speaker, *query_key(move.question, move.content))
+    return bool(move.content.schedule) or key not in state.entry(state.turn.proposal).asked
+
+
+@rule(
+    "rescheduling",
+    "a new schedule has the same steps, none earlier and some changed, and there is an end to them.",
+)
+def only_later(state: PlanState, move: Move) -> bool:
+    schedule, turn = move.content.schedule, state.turn
+    if not schedule:
+        return turn.duty is not Duty.RECONSIDER
+    if not state.fair or turn.proposal is None or turn.duty not in (Duty.EVALUATE, Duty.RECONSIDER):
+        return False
+    entry = state.entry(turn.proposal)
+    return entry.reschedulings < MAX_RESCHEDULINGS and is_postponement(as_plan(schedule), entry.plan)
+
+
+def is_postponement(new: Plan, old: Plan) -> bool:
+    pairs = zip(timing_key(new), timing_key(old), strict=False)
+    return new.actions == old.actions and new != old and all(later >= earlier for later, earlier in pairs)
+
+
+@rule("candour", "the agent must take a position on each belief that is being settled.")
+def takes_position(state: PlanState, move: Move) -> bool:
+    return {belief.about for belief in stated(move)}.issuperset(unstated(state, move.speaker))
+
+
+@rule("concession", "an agent retracts exactly those of its claims that a firmer position outweighs.")
+def was_outweighed(state: PlanState, move: Move) -> bool:
+    claims = {belief.about: belief.claim for belief in stated(move)}
+    after = stating(state, move.speaker, stated(move)).committing(move.speaker, claims)
+    return bool(claims) and claims.keys() == {
+        settlement.about for settlement in outweighed(after, move.speaker)
+    }
+
+
+@rule("backing", "an agent backs and ranks only live proposals, and ranks each once.")
+def names_live_proposals(state: PlanState, move: Move) -> bool:
+    ranked = [number for tier in move.content.ranking for number in tier]
+    named = (*move.content.backs, *ranked)
+    return len(set(ranked)) == len(ranked) and all(
+        0 < n <= len(state.table) and state.entry(n).live for n in named
+    )
+
+
+@rule("mending", "only a defeated plan is mended, by dropping some of its actions and then adding others.")
+def mends_defeated_plan(state: PlanState, move: Move) -> bool:
+    number, actions, mending = move.content.proposal, move.content.actions, state.mending
+    if not (state.fair and actions and 0 < number <= len(state.table)) or state.entry(number).live:
+        return False
+    if move.locution == "propose_action":
+        return mending is None or (mending.proposal == number and not mending.added)
+    return mending is None and set(actions) <= set(map(str, state.entry(number).plan.actions))
+
+
+@rule("amendment", "the reply must be about actions that were just proposed.")
+def replies_to_amendment(state: PlanState, move: Move) -> bool:
+    mending, reply = state.mending, move.content
+    return bool(mending and reply.proposal == mending.proposal and set(reply.actions) <= set(mending.added))

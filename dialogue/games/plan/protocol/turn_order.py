@@ -1,0 +1,87 @@
+"""The course of a plan dialogue: whose turn comes when nobody owes a reply."""
+
+from dataclasses import replace
+
+from dialogue.games.plan.protocol.selection import classic_choice, fair_choice, unanimous
+from dialogue.games.plan.protocol.settling import pursue, stating
+from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, Turn, timing_key
+
+MAX_ROUNDS = 1000
+LAST_CALL = 1
+"""After this many idle rounds of refinement comes a last one, in which agents spend all the time that is left."""
+
+
+def advance(state: PlanState) -> PlanState:
+    """The game with the floor given to the next speaker, or to nobody if it is over."""
+    if len(state.present) < 2 and not state.closed and not any(t.duty is Duty.ENTER for t in state.agenda):
+        state = _close(state, None)
+    while not state.agenda and not state.closed:
+        state = _fair(state) if state.fair else _classic(state)
+    return replace(state, floor=(state.turn.agent,) if state.agenda else ())
+
+
+def _fair(state: PlanState) -> PlanState:
+    """In each round all table their plans; then the plans are judged, and requests for help are answered.
+
+    Only the tabling goes in speaking order, and no model changes during it. The rest goes in order of content
+    and of name, which is why the outcome cannot depend on who starts.
+    """
+    if state.inquiry:
+        return pursue(state)
+    if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
+        return _judge(state, min(waiting, key=lambda e: (e.number != state.focus, timing_key(e.plan))))
+    state = replace(state, focus=None)
+    if state.requests:
+        request, *rest = sorted(state.requests, key=lambda move: move.speaker)
+        state = stating(replace(state, requests=tuple(rest)), request.speaker, request.content.beliefs)
+        return state.then(*(Turn(agent, Duty.HELP, None, request) for agent in state.others(request.speaker)))
+    if state.epoch > state.round_epoch:
+        for number in state.live:
+            state = state.with_entry(number, backers=frozenset())
+        return _next_round(replace(state, rankings={}, progress=True))
+    if not unanimous(state):
+        return _next_round(replace(state, rankings={}))
+    if len(state.accepted) == 1:
+        return _close(state, state.accepted[0])
+    if not state.rankings:
+        return state.then(*(Turn(agent, Duty.RANK) for agent in state.present))
+    return _close(state, fair_choice(state))
+
+
+def _judge(state: PlanState, entry: Entry) -> PlanState:
+    agent = next(a for a in (entry.proponent, *state.others(entry.proponent)) if a not in entry.offers)
+    duty = Duty.RECONSIDER if agent == entry.proponent else Duty.EVALUATE
+    return replace(state, focus=entry.number).then(Turn(agent, duty, entry.number))
+
+
+def _next_round(state: PlanState) -> PlanState:
+    stalled = state.round > 0 and not state.progress
+    if state.round == MAX_ROUNDS or (stalled and state.idle == LAST_CALL):
+        return _close(state, None)
+    return replace(
+        state.then(*(Turn(agent, Duty.TABLE) for agent in state.present)),
+        round=state.round + 1,
+        round_epoch=state.epoch,
+        progress=False,
+        refining=stalled or (state.refining and not state.accepted),
+        idle=state.idle + state.refining if stalled else 0,
+    )
+
+
+def _classic(state: PlanState) -> PlanState:
+    """The starter proposes until a plan is accepted or it has none left. Then the other proposes, once."""
+    starter, other = state.present
+    if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
+        return _judge(state, waiting[0])
+    state = replace(state, focus=None)
+    if state.alternative_asked:
+        return _close(state, classic_choice(state.accepted) if state.accepted else None)
+    if state.round and (state.accepted or not state.progress):
+        state = replace(state, alternative_asked=True, round=state.round + 1)
+        return state.then(Turn(other, Duty.ASK_ALTERNATIVE), Turn(other, Duty.TABLE))
+    return replace(state, round=state.round + 1, progress=False).then(Turn(starter, Duty.TABLE))
+
+
+def _close(state: PlanState, agreed: Entry | None) -> PlanState:
+    agenda = tuple(Turn(agent, Duty.LEAVE) for agent in state.present)
+    return replace(state, agenda=agenda, closed=True, agreed=agreed.number if agreed else None, focus=None)

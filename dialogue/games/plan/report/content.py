@@ -1,0 +1,240 @@
+"""The page of a plan dialogue: the outcome, the plans against values, and who changed which belief."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.settlement import Settlement
+from dialogue.display.chart import Chart, chart_of, number
+from dialogue.display.report import Cell, Report, Row, Section, Table, story, tally, unfinished
+from dialogue.games.plan import wording
+from dialogue.games.plan.outcome import Outcome, Revision
+from dialogue.games.plan.protocol.content import Query, Tabling
+from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.report.focus import entry_of, foci
+from dialogue.games.plan.report.graph import closings
+from dialogue.questions.stated_model import schedules
+from dialogue.referee.move import Move
+from dialogue.referee.record import Record
+from planning.words import counted, listed
+
+_TONES = {"+": "good", "=": "quiet", "-": "bad"}
+_SIGNS = {"+": "+", "=": "=", "-": "\N{MINUS SIGN}"}
+
+
+@story.register
+def plan_story(state: PlanState, record: Record) -> Report:
+    outcome = Outcome(record, state)
+    return Report(
+        headline=_headline(outcome),
+        agreed=outcome.agreed if state.closed else None,
+        findings=list(_findings(outcome)),
+        figures=tally(
+            plan=len(state.table),
+            question=outcome.questions,
+            revision=len(outcome.revisions),
+            dispute=len(outcome.disagreements),
+            move=len(record.moves),
+        ),
+        chart=outcome_chart(outcome, outcome.performers),
+        sections=[*([_plans(outcome)] if state.table else []), beliefs_section(outcome)],
+        focus=dict(foci(record.replay(), _charted(outcome))),
+        roots=frozenset(entry.move for entry in state.table),
+    )
+
+
+def _headline(outcome: Outcome) -> str:
+    if outcome.plan is not None:
+        return f"Agreed: {outcome.plan.name}, which ends at {number(outcome.plan.makespan)}"
+    if not outcome.game.closed:
+        return unfinished(outcome.game) or ""
+    return "No agreement within the time limit" if outcome.out_of_time else "No agreement"
+
+
+def _findings(outcome: Outcome) -> Iterator[str]:
+    state = outcome.game
+    if entry := outcome.entry:
+        rivals = [e.label for e in state.table if e.live and e is not entry]
+        others = listed(agent for agent in entry.offers if agent != entry.proponent)
+        deeds = [f"proposed by {entry.proponent}", f"accepted by {others}"]
+        yield f"It was {listed(deeds + [f'chosen over {listed(rivals)}'] * bool(rivals))}."
+        views: dict[str, list[str]] = {}
+        for agent, values in outcome.values.items():
+            views.setdefault(", and ".join(wording.bearing(values)), []).append(agent)
+        yield from (f"For {listed(agents)} it {view}." for view, agents in views.items() if view)
+    elif state.closed:
+        yield f"{counted(len(state.table), 'plan')} came to nothing." if state.table else "Nobody had a plan."
+    yield from changes_of_mind(outcome)
+    if gone := [a for a in state.context.agents if state.closed and a not in state.goals]:
+        yield f"{listed(gone)} left before the end."
+    if way := outcome.unblocking:
+        yield f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}."
+
+
+def changes_of_mind(outcome: Outcome) -> Iterator[str]:
+    """One sentence on the first few beliefs that were revised, if any was."""
+    revised: dict[str, list[Revision]] = {}
+    for revision in outcome.revisions:
+        revised.setdefault(revision.about, []).append(revision)
+    clauses = [
+        f"{listed(revision.agent for revision in same)} accepted "
+        + (
+            f"another definition of {about}"
+            if same[0].new.is_action
+            else f"that {wording.claim(same[0].new)}"
+        )
+        for about, same in list(revised.items())[:2]
+    ]
+    if clauses:
+        more = f" {counted(len(revised) - 2, 'more belief')} changed." if len(revised) > 2 else ""
+        yield f"On the way, {', and '.join(clauses)}.{more}"
+
+
+def _charted(outcome: Outcome) -> Entry | None:
+    """The agreed proposal, or else the one that settling some disputes would allow."""
+    way = outcome.unblocking
+    return outcome.entry or next((e for e in outcome.game.table if way and e.plan is way.plan), None)
+
+
+def outcome_chart(outcome: Outcome, performers: Sequence[str | None]) -> Chart | None:
+    state, entry, plan = outcome.game, _charted(outcome), outcome.plan
+    if entry is None:
+        return None
+    if plan is None:
+        return chart_of("The plan that could be had", entry.plan, schedules(entry.plan, entry.proposal))
+    terms = [move.content.terms for move in outcome.record.moves if hasattr(move.content, "terms")]
+    settled = [s for s in outcome.settlements if s.about in entry.topics or s.tied]
+    views = {agent: tuple(s.final(agent) for s in settled) for agent in entry.offers}
+    found = schedules(entry.plan, entry.proposal, terms, views, list(state.norms))
+    return chart_of("The agreed plan", plan, found, performers)
+
+
+def _plans(outcome: Outcome) -> Section:
+    state, record = outcome.game, outcome.record
+    said: dict[tuple[int, str], Mapping[str, str]] = {}
+    doubts: dict[int, Move] = {}
+    for move, after in record.replay():
+        if isinstance(move.content, Tabling) or move.locution == "accept_proposal":
+            said[entry_of(move, after).number, move.speaker] = move.content.offer.values
+        elif isinstance(move.content, Query) and move.content.proposal:
+            doubts[move.content.proposal] = move
+    closed, agents = closings(record), record.context.agents
+    rows: list[Row] = [
+        [
+            Cell(entry.label, note=f"by {entry.proponent}", move=entry.move),
+            Cell(number(entry.plan.makespan), note=counted(len(entry.plan.steps), "step")),
+            *(
+                _view(said.get((entry.number, agent)), state.rankings.get(agent, ()), entry)
+                for agent in agents
+            ),
+            _fate(state, entry, closed.get(entry.number), doubts.get(entry.number)),
+        ]
+        for entry in sorted(state.table, key=lambda entry: entry.number != state.agreed)
+    ]
+    lead = "How each plan bears on the values in each agent's own model: + promotes, = neutral, \N{MINUS SIGN} demotes."
+    return Section("Plans and values", lead, [Table("", ["Plan", "Ends at", *agents, "Fate"], rows)])
+
+
+def _view(values: Mapping[str, str] | None, ranking: Sequence[Sequence[int]], entry: Entry) -> list[Cell]:
+    if values is None:
+        return [Cell("", note="did not accept")]
+    ranks = [f"choice {rank}" for rank, tier in enumerate(ranking, 1) if entry.number in tier]
+    chips = [Cell(f"{_SIGNS[status]} {name}", _TONES[status]) for name, status in values.items()]
+    return [*chips, *(Cell("", note=rank) for rank in ranks)]
+
+
+def _fate(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | None) -> Cell:
+    """A defeat that gives no reason of its own has that of the last question about the plan."""
+    if entry.number == state.agreed:
+        return Cell("agreed", "good")
+    if closing is None:
+        return Cell("not chosen" if state.closed else "on the table", "quiet", _passed_over(state, entry))
+    verb = {"reject_proposal": "rejected", "retract_proposal": "retracted"}.get(closing.locution, "dropped")
+    reason = closing.text.removeprefix(entry.label).lstrip(": ")
+    if doubt and not reason:
+        return Cell(f"{verb} by {closing.speaker}", "bad", f"{doubt.speaker}: {doubt.text}", doubt.id)
+    return Cell(f"{verb} by {closing.speaker}", "bad", reason, closing.id)
+
+
+def _passed_over(state: PlanState, entry: Entry) -> str:
+    """Which of the fair rules of selection put the agreed plan before this one."""
+    if not state.agreed or not state.rankings:
+        return ""
+    chosen, rankings = state.entry(state.agreed), state.rankings.values()
+
+    def ranks(of: Entry) -> list[int]:
+        return [next((i for i, tier in enumerate(r) if of.number in tier), len(r)) for r in rankings]
+
+    own = ranks(entry)
+    for other in (chosen, *(e for e in state.table if e.live)):
+        if ranks(other) != own and all(a <= b for a, b in zip(ranks(other), own, strict=True)):
+            return f"{other.label} is better for some, and worse for none."
+    if max(own) > max(ranks(chosen)):
+        return f"{chosen.label} is better for whoever likes it least."
+    if max(own) == max(ranks(chosen)) and len(entry.plan.steps) > len(chosen.plan.steps):
+        return f"It ties with {chosen.label}, which has fewer steps."
+    if not entry.backers.issuperset(state.rankings):
+        return f"{listed(sorted(state.rankings.keys() - entry.backers))} did not back it."
+    return f"It ties with {chosen.label}, which comes first by its actions and times."
+
+
+def beliefs_section(outcome: Outcome) -> Section:
+    state = outcome.game
+    where = {
+        (move.speaker, belief.about): move.id
+        for move in outcome.record.moves
+        for belief in stated(move)
+        if move.locution != "retract"
+    }
+
+    def evidence(agent: str, belief: Belief) -> Cell:
+        source = f"\N{LEFT DOUBLE QUOTATION MARK}{belief.source}\N{RIGHT DOUBLE QUOTATION MARK}"
+        said = where.get((agent, belief.about))
+        return Cell(f"{agent}: {belief.level}", note=source if belief.source else "", move=said)
+
+    def witnesses(settlement: Settlement, new: Belief) -> list[Cell]:
+        held = settlement.positions.items()
+        return [evidence(a, b) for a, b in held if (b.claim, b.level) == (new.claim, new.level)]
+
+    revised: list[Row] = [
+        [
+            Cell(agent),
+            Cell(about, "code"),
+            _claim(old, old.level),
+            _claim(new),
+            witnesses(state.settled[about], new),
+        ]
+        for agent, about, old, new in outcome.revisions
+    ]
+    disputed = [
+        [Cell("" if index else dispute.about, "code"), _claim(belief), evidence(agent, belief)]
+        for dispute in outcome.disagreements
+        for index, (agent, belief) in enumerate(dispute.positions.items())
+    ]
+    norms = [
+        [Cell(agent), Cell(n.name), Cell(f"{n.kind} {n.rule}", "code")] for n, agent in state.norms.items()
+    ]
+    learned: list[Row] = [
+        [Cell(agent), Cell(about, "code"), _claim(new), witnesses(state.settled[about], new)]
+        for agent, about in outcome.learned
+        for new in [state.settled[about].final(agent)]
+    ]
+    tables = [
+        Table(
+            "Changed their minds", ["Agent", "About", "Believed", "Now believes", "On the word of"], revised
+        ),
+        Table("Still in dispute", ["About", "Position", "Held by"], disputed),
+        Table("Norms invoked", ["Agent", "Norm", "Rule"], norms),
+        Table("Gaps filled", ["Agent", "About", "Learned", "On the word of"], learned, len(learned) > 4),
+    ]
+    tables = [table for table in tables if table.rows]
+    rule = (
+        "Observed outweighs reported, which outweighs assumed." if state.fair else "Nobody revises a belief."
+    )
+    return Section("Beliefs", rule if tables else "No belief was in question.", tables)
+
+
+def _claim(belief: Belief, note: str = "") -> Cell:
+    if belief.definition:
+        return Cell(" ".join(belief.definition.split()), "code", note)
+    return Cell(wording.claim(belief, "it"), note=note)

@@ -1,0 +1,73 @@
+"""The plan, and the steps of it, that each move of a plan dialogue is about."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from dialogue.display.report import Focus
+from dialogue.games.plan.protocol.content import Amendment, Farewell, Tabling
+from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.questions.stated_model import readers
+from dialogue.referee.move import Move
+from planning.model.plan import Plan
+
+
+def entry_of(move: Move, after: PlanState) -> Entry:
+    """The proposal that a move tables or is about."""
+    if not isinstance(move.content, Tabling):
+        return after.entry(move.content.proposal)
+    if after.table[-1].move == move.id:
+        return after.table[-1]
+    key = timing_key(move.content.scheme.plan)
+    return next(entry for entry in reversed(after.table) if timing_key(entry.plan) == key)
+
+
+def foci(
+    replay: Iterable[tuple[Move, PlanState]], charted: Entry | None = None
+) -> Iterator[tuple[int, Focus]]:
+    """A move is about the steps that it names, reschedules or drops, or else those that read a belief in it.
+
+    `charted` is the proposal that the chart shows.
+    """
+    found: dict[int | None, Focus] = {}
+    latest: dict[int, Entry] = {}
+    reading = cache(lambda number, plan: readers(latest[number].proposal, plan))
+    for move, after in replay:
+        content, prompt = move.content, found.get(move.reply_to)
+        named = getattr(content, "proposal", None)
+        if not (isinstance(content, Tabling) or (named and 0 < named <= len(after.table))):
+            if prompt:
+                yield move.id, prompt
+            continue
+        entry = entry_of(move, after)
+        plan, before = entry.plan, latest.get(entry.number, entry).plan
+        latest[entry.number] = entry
+        steps = set(getattr(content, "steps", ()))
+        if plan is not before and not isinstance(content, Tabling):
+            unmoved = set(timing_key(before))
+            steps = {n for n, step in enumerate(plan.steps, 1) if (step.action, step.start) not in unmoved}
+        elif isinstance(content, Amendment):
+            steps = {n for n, step in enumerate(plan.steps, 1) if str(step.action) in content.actions}
+        elif not steps and not isinstance(content, Tabling):
+            abouts = content.disputes if isinstance(content, Farewell) else [b.about for b in stated(move)]
+            steps = {n for about in abouts for n in reading(entry.number, plan).get(about, ())}
+        steps = steps or set(prompt.steps if prompt and prompt.plan == plan else ())
+        focus = Focus(Plan(plan.steps, entry.label), tuple(sorted(steps)))
+        if charted and charted.number == entry.number:
+            focus = focus._replace(charted=same_steps(focus, charted.plan))
+        found[move.id] = focus
+        yield move.id, focus
+
+
+def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
+    """The numbers of the steps in focus after a rescheduling, which may have changed their order."""
+    wanted = {key for index, key in _occurrences(focus.plan) if index in focus.steps}
+    return tuple(index for index, key in _occurrences(later) if key in wanted)
+
+
+def _occurrences(plan: Plan) -> Iterator[tuple[int, object]]:
+    seen: Counter[object] = Counter()
+    for index, step in enumerate(plan.steps, 1):
+        seen[step.action] += 1
+        yield index, (step.action, seen[step.action])

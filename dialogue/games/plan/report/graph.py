@@ -1,0 +1,110 @@
+"""The argument graph of a plan dialogue. In its grounded extension, the only plan is the one agreed."""
+
+from collections.abc import Iterator, Mapping
+
+from dialogue.display.report import framework
+from dialogue.games.plan import wording
+from dialogue.games.plan.protocol.content import Query, Statement, Verdict
+from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.referee.graph import ArgumentGraph
+from dialogue.referee.move import Move
+from dialogue.referee.record import Record
+from planning.words import listed
+
+
+@framework.register
+def plan_framework(state: PlanState, record: Record) -> ArgumentGraph:
+    """A question attacks its proposal until an answer meets it or the asker lets it go.
+
+    Of two claims on one belief the firmer attacks the other, and tied claims attack each other.
+    """
+    graph, moves = ArgumentGraph(), record.moves
+    for entry in state.table:
+        text = f"{entry.label}: {wording.summary(entry.proposal.plan, entry.proposal.values)}"
+        graph.add(moves[entry.move - 1], text, list(_premises(entry)))
+    replies: dict[int | None, list[Move]] = {}
+    for move in moves:
+        if isinstance(move.content, Statement) and move.locution != "retract":
+            replies.setdefault(move.reply_to, []).append(move)
+    doubts: dict[int, list[Move]] = {entry.number: [] for entry in state.table}
+    for move in moves:
+        number = getattr(move.content, "proposal", None)
+        if isinstance(move.content, Query) and number:
+            graph.attack(move, moves[state.entry(number).move - 1])
+            if not _met(graph, state, move, replies.get(move.id, [])):
+                doubts[number].append(move)
+        elif number and move.locution == "accept_proposal":
+            _let_go(graph, move, doubts[number], f"I accept {state.entry(number).label} as things now stand.")
+        elif move.locution == "leave_dialogue" and state.agreed:
+            _let_go(graph, move, doubts[state.agreed], "I leave, and no longer object.")
+    _defeats(graph, state, record, doubts)
+    return graph
+
+
+def closings(record: Record) -> Mapping[int, Move]:
+    """For each defeated proposal, the move that took it off the table."""
+    found: dict[int, Move] = {}
+    for move, state in record.replay():
+        if isinstance(move.content, Verdict):
+            entries = [state.entry(move.content.proposal)]
+        else:
+            closing = move.locution == "leave_dialogue" or getattr(move.content, "proposal", 0) is None
+            entries = state.table if closing else []
+        found.update({e.number: move for e in entries if not e.live and e.number not in found})
+    return found
+
+
+def _premises(entry: Entry) -> Iterator[str]:
+    scheme = entry.proposal
+    if scheme.circumstances:
+        yield f"In the current circumstances {listed(map(wording.claim, scheme.circumstances), 20)}."
+    yield f"{entry.label} realises the goal {scheme.goal}."
+    if clauses := wording.bearing(scheme.values):
+        yield f"{entry.label} {', and '.join(clauses)}."
+
+
+def _met(graph: ArgumentGraph, state: PlanState, question: Move, replies: list[Move]) -> bool:
+    """Add the replies to a question. Returns whether one of them defeats it outright."""
+    asked = {b.about: b.claim for b in question.content.beliefs if b.claim and b.about in state.settled}
+
+    def upheld(move: Move) -> bool:
+        claims = {belief.about: belief.claim for belief in move.content.beliefs}
+        return all(claims.get(about) in {b.claim for b in state.settled[about].firmest} for about in asked)
+
+    def differs(move: Move) -> bool:
+        return any(b.claim not in (None, asked.get(b.about, b.claim)) for b in move.content.beliefs)
+
+    answers = [reply for reply in replies if (differs(reply) if asked else reply.text)]
+    stands = bool(asked) and upheld(question)
+    for answer in answers:
+        if stands:
+            graph.attack(question, answer)
+        if upheld(answer):
+            graph.attack(answer, question)
+    return not stands and any(map(upheld, answers))
+
+
+def _let_go(graph: ArgumentGraph, move: Move, doubts: list[Move], text: str) -> None:
+    for doubt in [doubt for doubt in doubts if doubt.speaker == move.speaker]:
+        graph.add(move, text)
+        graph.attack(move, doubt)
+        doubts.remove(doubt)
+
+
+def _defeats(
+    graph: ArgumentGraph, state: PlanState, record: Record, doubts: Mapping[int, list[Move]]
+) -> None:
+    """A rejection, a retraction or the choice of another plan, unless a question has defeated the plan already."""
+    closed, labels = closings(record), graph.labels()
+    for entry in state.table:
+        proposal = record.moves[entry.move - 1]
+        if entry.number in closed:
+            move = closed[entry.number]
+            yields = move.locution == "retract_proposal" and move.text == entry.label
+            if not (yields and any(labels[doubt.id] == "in" for doubt in doubts[entry.number])):
+                graph.attack(move, proposal)
+        elif state.agreed and entry.number != state.agreed:
+            graph.attack(record.moves[state.entry(state.agreed).move - 1], proposal)
+        elif not state.agreed and not state.floor:
+            graph.add(record.moves[-1], "We part without agreement.")
+            graph.attack(record.moves[-1], proposal)

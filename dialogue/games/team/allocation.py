@@ -1,0 +1,88 @@
+"""Action allocation: giving each step to a member who can perform it, and spreading the work evenly."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+from dialogue.games.team.progress import able, allotted, lost
+from dialogue.games.team.state import Team
+from planning.model.plan import Call, Plan, Step
+from planning.simulation.run import Run
+from planning.timing import schedule
+
+Performers = tuple[tuple[str, ...], ...]
+
+_ORDERS: tuple[Callable[[Step], Any], ...] = (lambda step: step.start - step.end, lambda step: step.start)
+"""Longest first evens out the load, and earliest first keeps members from doing two things at once."""
+
+
+def allocations(team: Team, plan: Plan) -> Iterator[Performers]:
+    """Ways to allocate a plan, in which whoever has a step in the plan in force keeps it."""
+    kept = _kept(team, plan)
+    choices = [[kept[i]] if i in kept else able(team, step.action) for i, step in enumerate(plan.steps)]
+    for order in _ORDERS:
+        indices = sorted(range(len(choices)), key=lambda i: (len(choices[i]), order(plan.steps[i])))
+        yield _greedy(plan.steps, choices, indices)
+
+
+def _greedy(
+    steps: Sequence[Step], choices: Sequence[Sequence[tuple[str, ...]]], order: list[int]
+) -> Performers:
+    """Each step in turn goes to a member that is free at the time, and of those to the least loaded."""
+    diaries: dict[str, list[Step]] = {}
+    loads: dict[str, Fraction] = {}
+    chosen: dict[int, tuple[str, ...]] = {}
+
+    def burden(name: str, step: Step) -> tuple[int, Fraction | int, int]:
+        diary = diaries.get(name, ())
+        return sum(s.start < step.end and step.start < s.end for s in diary), loads.get(name, 0), len(diary)
+
+    for index in order:
+        step, options = steps[index], choices[index]
+        chosen[index] = options[0] if len(options) == 1 else min(options, key=lambda o: burden(o[0], step))
+        for name in chosen[index]:
+            diaries.setdefault(name, []).append(step)
+            loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
+    return tuple(chosen[index] for index in range(len(steps)))
+
+
+def _kept(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
+    """By index in the new plan, the performers of the steps that have started or can stay where they are."""
+    gone = set(lost(team))
+    holders: dict[Call, list[tuple[str, ...]]] = {}
+    for number, step, names in allotted(team):
+        if number not in gone and (step.start < team.now or names in able(team, step.action)):
+            holders.setdefault(step.action, []).append(names)
+    return {i: holders[s.action].pop(0) for i, s in enumerate(plan.steps) if holders.get(s.action)}
+
+
+def unperformable(team: Team, plan: Plan) -> list[Call]:
+    """For the steps still to start that nobody can perform, the widest patterns of which that is true."""
+    calls = (step.action for step in plan.steps if step.start >= team.now and not able(team, step.action))
+    patterns = {pattern for own in team.abilities.values() for pattern in own.calls}
+    return list(dict.fromkeys(call.widest_outside(patterns) for call in calls))
+
+
+def precedence(run: Run, performers: Performers) -> tuple[tuple[int, ...], ...]:
+    """For each step, the steps that must be over before it starts, but for those that another of them follows.
+
+    A step follows what it waits for in the temporal network, and whatever its performer has finished by then.
+    """
+    network, steps = schedule(run.task, run.plan), run.plan.steps
+    awaited: dict[int, set[int]] = {}
+    earlier: dict[int, set[int]] = {}
+    own: dict[str, list[int]] = {}
+    direct = []
+    for number, (step, names) in enumerate(zip(steps, performers, strict=True), 1):
+        waits = [n for n in network.waits_for(number) if n < number]
+        awaited[number] = set(waits).union(*(awaited[n] for n in waits))
+        before = awaited[number].union(*(own.setdefault(name, []) for name in names))
+        earlier[number], nearest = set(), []
+        for n in sorted(before, reverse=True):
+            if n not in earlier[number] and steps[n - 1].end <= step.start:
+                earlier[number] |= {n, *earlier[n]}
+                nearest.append(n)
+        direct.append(tuple(reversed(nearest)))
+        for name in names:
+            own[name].append(number)
+    return tuple(direct)

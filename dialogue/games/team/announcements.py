@@ -1,0 +1,191 @@
+"""What the leader says, and how a candidate is put. Like answers are summed up, however large the team."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+
+from dialogue.games.plan import wording
+from dialogue.games.team.content import Candidate, Intention, Thesis
+from dialogue.games.team.effects import next_label
+from dialogue.games.team.progress import allotted
+from dialogue.games.team.state import Phase, Team, Tiers
+from dialogue.games.team.turn_order import assent
+from dialogue.games.team.wording import alike, deeds, described, instead, roll
+from planning.model.numbers import decimal
+from planning.words import listed
+
+_PHASES = {
+    Phase.DIVISION: "task division",
+    Phase.MEANS: "means-end analysis",
+    Phase.ALLOCATION: "allocation",
+    Phase.RECONFIGURATION: "reconfiguration",
+}
+_AT_A_LOSS = {"candidates": "Nothing to propose", "votes": "Can back none"}
+
+
+def request(team: Team) -> str:
+    if team.subject == "goals":
+        return "What does each of you want to achieve?"
+    if team.subject == "votes":
+        return "Cast your votes." if len(team.shortlist) > 1 else "Who backs it?"
+    if team.subject == "objections":
+        return f"Does anyone object to {team.motion(team.winner).label}?"
+    if team.phase is Phase.DIVISION:
+        return "Task division: in what order shall we take the subgoals?"
+    if team.phase is Phase.MEANS:
+        return f"Means-end analysis: which actions will realise {team.motion(team.decided[Phase.DIVISION]).label}?"
+    return f"{team.phase.name.capitalize()}: what can each of you perform?"
+
+
+def absent(team: Team) -> str:
+    """Who gave one of the three answers that say nothing, as sentences to append."""
+    kinds = {
+        move.speaker: "silent" if move.locution == "silence" else getattr(move.content, "declines", None)
+        for move in team.replies()
+    }
+    headings = {
+        "unknown": _AT_A_LOSS.get(team.subject, "Do not know"),
+        "unwilling": "Would not say",
+        "silent": "Silent",
+    }
+    return "".join(f" {headings[kind]}: {roll(names)}." for kind, names in alike(kinds).items() if kind)
+
+
+def goal(team: Team, intention: Intention) -> str:
+    return f"Our goal has these subgoals: {listed(intention.subgoals, 12) or 'none'}.{absent(team)}"
+
+
+def proposal(team: Team, candidate: Candidate, offset: int = 0) -> str:
+    """A candidate that differs little from an earlier one is given as that difference."""
+    plan, text = candidate.scheme.plan, described(candidate)
+    if team.commitment:
+        text = _reconfigured(team, candidate)
+    elif team.phase is Phase.MEANS:
+        for motion in (
+            m for m in team.table if m.phase is team.phase and m.candidate.order == candidate.order
+        ):
+            change = instead(*([step.action for step in it.steps] for it in (motion.plan, plan)))
+            brief = f"{motion.label} {change or 'again'}. It ends at {wording.time(plan.makespan)}"
+            text = min(text, brief, key=len)
+    return f"I propose {next_label(team, offset)}: {text}."
+
+
+def _reconfigured(team: Team, candidate: Candidate) -> str:
+    old, new = team.motion(team.commitment), candidate.scheme.plan
+    held = Counter((step.action, names) for _, step, names in allotted(team))
+    timed = Counter((step.action, step.start, names) for _, step, names in allotted(team))
+    gains: dict[str, list[str]] = {}
+    kept = Counter(
+        (s.action, s.start, names) for s, names in zip(new.steps, candidate.performers, strict=True)
+    )
+    for step, names in zip(new.steps, candidate.performers, strict=True):
+        held[step.action, names] -= 1
+        if held[step.action, names] < 0:
+            gains.setdefault(roll(names), []).append(str(step.action))
+    moved = (kept - timed).total() - sum(map(len, gains.values()))
+    dropped = Counter(map(str, old.plan.actions)) - Counter(map(str, new.actions))
+    parts = [f"{name} to take on {deeds(actions)}" for name, actions in gains.items()]
+    parts += [f"we drop {deeds(dropped.elements())}"] if dropped else []
+    parts += [f"{moved} other step{' moves' if moved == 1 else 's move'}"] if moved else []
+    return f"{'; '.join(parts) or 'nothing changes'}. It ends at {wording.time(new.makespan)}"
+
+
+def shortlist(team: Team, chosen: tuple[int, ...]) -> str:
+    backers = alike({name: said.backs for name, said in team.assertions().items()})
+    labels = (
+        f"{motion.label} from {roll(dict.fromkeys([motion.proposer, *backers.get((motion.number,), ())]))}"
+        for motion in map(team.motion, chosen)
+    )
+    return f"On the table: {'; '.join(labels)}.{absent(team)}"
+
+
+def facts(team: Team) -> str:
+    told = alike(
+        {n: tuple(b.about for b in said.beliefs if b.claim) for n, said in team.assertions().items()}
+    )
+    news = [f"From {roll(names)} we hear of {listed(about, 4)}." for about, names in told.items() if about]
+    return (" ".join(news) or "Nobody knows more.") + absent(team)
+
+
+def preference(team: Team, tiers: Tiers) -> str:
+    text = " over ".join(" or ".join(team.motion(number).label for number in tier) for tier in tiers)
+    return f"{text} alone" if len(tiers) == len(tiers[0]) == 1 else text
+
+
+def points(score: Fraction) -> str:
+    return decimal(score, 2)
+
+
+def _bloc(team: Team, names: list[str]) -> str:
+    weight = Fraction(sum(team.procedure.weights.get(name, 1) for name in names))
+    return f"{len(names)} vote{'s' * (len(names) > 1)}" + f" of weight {points(weight)}" * (
+        weight != len(names)
+    )
+
+
+def count(team: Team) -> str:
+    result = team.count()
+    if len(team.shortlist) == 1:
+        label = team.motion(result.winner).label.capitalize()
+        return f"{label} is unopposed, and backed by {len(team.votes)} of {len(team.present)}.{absent(team)}"
+    votes = [
+        f"{_bloc(team, names)} for {preference(team, tiers)} ({roll(names)})"
+        for tiers, names in alike(team.votes).items()
+    ]
+    cast = "; ".join(votes[:8]) + (f"; and {len(votes) - 8} other rankings" if len(votes) > 8 else "")
+    verdict = f"{team.motion(result.winner).label.capitalize()} wins"
+    if len(result.tied) > 1:
+        first = next((tier for tier in team.votes.get(team.leader, ()) if result.winner in tier), result.tied)
+        decider = "my casting vote" if len(set(first) & set(result.tied)) == 1 else "coming first"
+        verdict += f" a tie at {points(result.scores[result.winner])}, by {decider}"
+    else:
+        scores = " to ".join(map(points, sorted(result.scores.values(), reverse=True)))
+        verdict += f" by {team.procedure.rule}, {scores}"
+    return f"{verdict}: {cast or 'no votes'}.{absent(team)}"
+
+
+def thesis(team: Team, heralded: Thesis) -> str:
+    assert team.persuasion is not None
+    label = team.motion(team.winner).label
+    if heralded.prefers:
+        verdict = f"I am persuaded: {team.motion(heralded.prefers).label} is better than {label}."
+    elif not heralded.holds:
+        verdict = f"I am persuaded: {label} will not do."
+    elif team.persuasion.quitter:
+        verdict = f"{label.capitalize()} stands, since {team.persuasion.quitter} has dropped the matter."
+    elif team.persuasion.rival:
+        verdict = f"{label.capitalize()} stands: I have heard nothing that should overturn the vote."
+    else:
+        verdict = f"{label.capitalize()} stands: the doubt has been met."
+    return " ".join([verdict, *(_news(team) if team.persuasion.heard else ())])
+
+
+def _news(team: Team) -> Iterator[str]:
+    news = team.news[-1]
+    firm = [wording.claim(s.firmest[0]) for s in news.settlements if len(s.firmest) == 1]
+    if firm:
+        yield f"Let all know that {listed(firm, 3)}."
+    if tied := [s.about for s in news.settlements if s.tied]:
+        yield f"We differ on {listed(tied, 3)}."
+    yield from (f"{team.norms[n]}'s norm {n.name} binds us all: {n.kind} {n.rule}." for n in news.norms)
+
+
+def decision(team: Team) -> str:
+    motion = team.motion(team.winner)
+    if not team.phase.allocates:
+        return f"We adopt {motion.label}: {assent(team)}.{absent(team)}"
+    text = f"We are committed to {motion.label}, which ends at {wording.time(motion.plan.makespan)}: {assent(team)}."
+    if team.commitment:
+        new = zip(motion.plan.steps, motion.candidate.performers, strict=True)
+        duties = Counter((name, step[:2]) for step, names in new for name in names)
+        duties.subtract((name, step[:2]) for _, step, names in allotted(team) for name in names)
+        changed = {name for (name, _), difference in duties.items() if difference}
+        text += f" Commitments change for {roll(n for n in team.context.agents if n in changed) or 'nobody'}."
+    return text + absent(team)
+
+
+def setback(team: Team, reason: str) -> str:
+    to = team.retreat
+    if to is None:
+        return f"{reason} We give up."
+    return f"{reason} {'We reopen' if to is team.phase else 'We go back to'} the {_PHASES[to]}."

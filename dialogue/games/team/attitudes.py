@@ -1,0 +1,140 @@
+"""What a team's speech acts do to belief: each member's own, its picture of the others', and the common ones."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dialogue.games.team.state import Duty, Phase, Team
+from dialogue.referee.move import Move
+from dialogue.referee.record import Record
+
+Stances = Mapping[str, bool]
+"""Propositions, such as `division(division 2)` or `prefer(digger, division 1, division 2)`, held true or false."""
+
+
+class Utterance(NamedTuple):
+    """A speech act on one proposition. With no `hearer` it goes to the whole team."""
+
+    act: str
+    speaker: str
+    hearer: str | None
+    proposition: str
+    holds: bool = True
+
+
+@dataclass(frozen=True)
+class Attitudes:
+    """The consequences of the acts so far.
+
+    | Act       | The speaker  | The hearer                                                   |
+    | assert    | believes it  | believes that the speaker does, and it too unless it denies it |
+    | concede   | grants it    | believes that the speaker believes it                         |
+    | challenge | denies it    | believes that the speaker denies it, and owes a proof         |
+    | announce  | believes it  | holds it in common with all                                   |
+
+    A request changes no belief. A persuasion's result comes as the leader's assertion and the others' concessions.
+    """
+
+    utterances: tuple[Utterance, ...]
+
+    def beliefs(self, agent: str) -> Stances:
+        held: dict[str, bool] = {}
+        for act, speaker, hearer, proposition, holds in self.utterances:
+            if speaker == agent or act == "announce":
+                held[proposition] = holds
+            elif act == "assert" and hearer in (None, agent):
+                held.setdefault(proposition, holds)
+        return held
+
+    def ascribed(self, agent: str, other: str) -> Stances:
+        """What the agent believes that the other believes."""
+        return {
+            said.proposition: said.holds
+            for said in self.utterances
+            if said.act == "announce" or (said.speaker == other and said.hearer in (None, agent))
+        }
+
+    @property
+    def common(self) -> Stances:
+        return {said.proposition: said.holds for said in self.utterances if said.act == "announce"}
+
+
+def attitudes(record: Record) -> Attitudes:
+    """The attitudes at the end of a team's record, whole or cut short."""
+    said: list[Utterance] = []
+    before = record.protocol.start(record.context)
+    for move, after in record.replay():
+        if before.duty is not Duty.PERSUADE:
+            hearer = before.leader if before.duty is Duty.ANSWER else None
+            said += (Utterance(move.locution, move.speaker, hearer, *c) for c in _claims(move, before, after))
+        before = after
+    return Attitudes(tuple(said))
+
+
+def _claims(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
+    content = move.content
+    if move.locution == "concede":
+        yield _answers(before, before.winner), not before.fallen
+    elif move.locution == "challenge" and content.rival:
+        yield _prefers(before, move.speaker, content.rival, before.winner), True
+    elif move.locution == "challenge":
+        yield _answers(before, before.winner), before.fallen
+    elif move.locution == "assert":
+        yield from _asserted(move, before, after)
+    elif move.locution == "announce":
+        yield from _announced(move, before, after)
+
+
+def _asserted(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
+    said, name = move.content, move.speaker
+    if said.declines:
+        yield f"{'knows' if said.declines == 'unknown' else 'tells'}({name}, request {before.prompt})", False
+    if said.goal:
+        yield f"goal({name}, {said.goal})", True
+    for pattern in said.abilities.patterns if said.abilities else ():
+        yield f"performs({name}, {pattern})", True
+    for number in (*said.backs, *range(len(before.table) + 1, len(after.table) + 1)):
+        proposer = after.motion(number).proposer
+        reported = before.duty is Duty.SHORTLIST and proposer != name
+        yield (
+            f"believes({proposer}, {_answers(after, number)})" if reported else _answers(after, number),
+            True,
+        )
+    for place, tier in enumerate(said.ranking, 1):
+        for number in tier:
+            yield _answers(before, number), True
+            yield from ((_prefers(before, name, number, n), True) for t in said.ranking[place:] for n in t)
+    for belief in (belief for belief in said.beliefs if belief.claim):
+        plain = belief.claim in ("true", "false")
+        yield belief.about if plain else f"{belief.about} is {belief.claim}", belief.claim != "false"
+    if said.thesis:
+        yield _answers(before, before.winner), said.thesis.holds
+        if said.thesis.prefers:
+            yield _prefers(before, name, said.thesis.prefers, before.winner), True
+
+
+def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
+    said = move.content
+    if said.kind == "goal":
+        yield f"intention({said.intention.goal})", True
+    elif said.kind == "count":
+        yield f"won({before.motion(said.candidate).label})", True
+    elif said.kind == "decision":
+        yield _answers(before, said.candidate), True
+    undone = {*before.decided.values(), before.commitment} - {*after.decided.values(), after.commitment, None}
+    yield from ((_answers(before, number), False) for number in sorted(undone, key=lambda n: n or 0))
+    if after.commitment != before.commitment:
+        if before.commitment:
+            yield f"constitute({before.motion(before.commitment).label})", False
+        if after.commitment:
+            yield f"constitute({after.motion(after.commitment).label})", True
+
+
+def _answers(team: Team, number: int | None) -> str:
+    """That a candidate is an answer to its deliberation's question."""
+    motion = team.motion(number)
+    return f"{(Phase.ALLOCATION if motion.phase.allocates else motion.phase).value}({motion.label})"
+
+
+def _prefers(team: Team, agent: str, better: int | None, worse: int | None) -> str:
+    return f"prefer({agent}, {team.motion(better).label}, {team.motion(worse).label})"

@@ -1,0 +1,151 @@
+"""What the moves of a team carry. A candidate is named by its number on the team's table."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from dialogue.beliefs.terms import Terms
+from dialogue.games.plan.protocol.content import Offer, Query, Statement
+from dialogue.questions.scheme import Proposal, call_of
+from dialogue.support.wire import Data, Time
+from planning.model.plan import Call
+
+Subject: TypeAlias = Literal["goals", "candidates", "facts", "votes", "objections"]
+
+
+@dataclass(frozen=True)
+class Procedure(Data):
+    """The options of a team's context: the voting rule, weights other than 1, and the seconds for an answer."""
+
+    rule: str = "plurality"
+    weights: Mapping[str, Time] = field(default_factory=dict)
+    wait: Time = Fraction(30)
+
+
+@dataclass(frozen=True)
+class Request(Data):
+    subject: Subject
+
+
+@dataclass(frozen=True)
+class Intention(Data):
+    """The team's goal, and the named subgoals whose conjunction it is."""
+
+    goal: str = "(and)"
+    subgoals: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Abilities(Data):
+    """The steps that a member can perform. Unless `declared` by its scenario, they are all that its domain has."""
+
+    patterns: tuple[str, ...] = ()
+    declared: bool = True
+
+    @cached_property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(map(call_of, self.patterns))
+
+    def cover(self, call: Call) -> bool:
+        return any(pattern.covers(call) for pattern in self.calls)
+
+
+@dataclass(frozen=True)
+class Candidate(Data):
+    """An answer to the question under deliberation, with the plan that is its proof.
+
+    A division has the `order` of the subgoals. Later candidates also have `means`, the actions for each subgoal.
+    An allocation has, for each step, its `performers` and the steps that it comes directly `after`.
+    """
+
+    scheme: Proposal
+    order: tuple[str, ...] = ()
+    means: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    performers: tuple[tuple[str, ...], ...] = ()
+    after: tuple[tuple[int, ...], ...] = ()
+
+    @cached_property
+    def unevenness(self) -> tuple[int, list[Fraction]]:
+        """How often a member starts a step while busy, then the members' working times from the longest down."""
+        loads: dict[str, Fraction] = {}
+        busy_until: dict[str, Fraction] = {}
+        clashes: Counter[str] = Counter()
+        for step, names in zip(self.scheme.plan.steps, self.performers, strict=True):
+            for name in names:
+                clashes[name] += step.start < busy_until.get(name, step.start)
+                busy_until[name] = max(step.end, busy_until.get(name, step.end))
+                loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
+        return clashes.total(), sorted(loads.values(), reverse=True)
+
+
+@dataclass(frozen=True)
+class Thesis(Data):
+    """What the leader heralds after a persuasion: whether the winner `holds`, and any rival that it now `prefers`."""
+
+    holds: bool = True
+    prefers: int | None = None
+
+
+@dataclass(frozen=True)
+class Assertion(Statement):
+    """Whatever answers a request, and the leader's shortlist and thesis. In a persuasion it is a plain statement.
+
+    An answer that `declines` is a refusal, or says that the speaker does not know. `backs` names candidates on
+    the table, and `ranking` is a vote. With no candidate, a member names the facts that it `needs` and `doubts`.
+    """
+
+    declines: Literal["unwilling", "unknown"] | None = None
+    goal: str | None = None
+    candidates: tuple[Candidate, ...] = ()
+    abilities: Abilities | None = None
+    needs: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    thesis: Thesis | None = None
+
+
+@dataclass(frozen=True)
+class Concession(Data):
+    """Assent to the thesis before the team. To an allocation, it is the member's commitment to its own steps."""
+
+    offer: Offer = field(default_factory=Offer)
+
+
+@dataclass(frozen=True)
+class Challenge(Query):
+    """A denial of the thesis before the team, or a preference for a `rival`. In a persuasion it is a plain query."""
+
+    rival: int | None = None
+
+
+@dataclass(frozen=True)
+class Mishap(Data):
+    """At a time in the running plan, a member `leaves`, or the step of that number `fails`."""
+
+    at: Time
+    leaves: str | None = None
+    fails: int | None = None
+
+
+@dataclass(frozen=True)
+class Announcement(Data):
+    """What the leader makes common belief.
+
+    A `setback` gives its `reason`, and may name steps as `barred` because nobody can perform them.
+    """
+
+    kind: Literal["goal", "facts", "count", "decision", "setback", "mishap", "adjournment"]
+    intention: Intention | None = None
+    candidate: int | None = None
+    reason: str = ""
+    barred: tuple[str, ...] = ()
+    mishap: Mishap | None = None
+    out_of_time: bool = False
+    terms: Terms = field(default_factory=Terms)
+
+
+@dataclass(frozen=True)
+class Nothing(Data):
+    """The content of silence, and of leaving."""

@@ -1,0 +1,192 @@
+"""The postconditions of a team's speech acts. Each takes the team as it was when the move was made."""
+
+from dataclasses import replace
+
+from rpds import HashTrieMap
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import StatedNorm
+from dialogue.games.team import turn_order
+from dialogue.games.team.content import Announcement, Assertion, Candidate, Mishap, Thesis
+from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team, key_of
+from dialogue.referee.move import Move
+
+NO_PERFORMER = "nobody-performs"
+"""The name of the norm that bars a step which no member can carry out."""
+
+
+def request(team: Team, move: Move) -> Team:
+    return turn_order.awaiting(replace(team, subject=move.content.subject), move)
+
+
+def answer(team: Team, move: Move) -> Team:
+    """Any of the four answers to a request, and a concession or a challenge."""
+    place = team.floor.index(move.speaker)
+    team = replace(
+        team,
+        floor=team.floor[:place] + team.floor[place + 1 :],
+        answers=team.answers.insert(move.speaker, move),
+        assents=team.assents.insert(move.speaker, move.content.offer)
+        if move.locution == "concede"
+        else team.assents,
+    )
+    return team if team.floor else turn_order.collected(team)
+
+
+def assertion(team: Team, move: Move) -> Team:
+    said: Assertion = move.content
+    if said.thesis:
+        return _herald(team, said.thesis, move)
+    for candidate in said.candidates:
+        team = _tabled(team, candidate, move)
+    if team.duty is Duty.ANSWER:
+        return answer(team, move)
+    team = team if said.candidates else replace(team, shortlist=said.backs)
+    schemes = [team.motion(number).candidate.scheme for number in team.shortlist]
+    news = News(tuple(s.terms for s in schemes), tuple(belief for s in schemes for belief in s.beliefs))
+    return turn_order.asking(team.learning(news), "votes")
+
+
+def on_the_table(team: Team, candidate: Candidate) -> Motion | None:
+    """The same candidate, if it has been offered in this deliberation. Other start times do not split a vote."""
+
+    def gist(it: Candidate) -> object:
+        return it.order if team.phase is Phase.DIVISION else (it.scheme.plan.actions, it.performers)
+
+    return next((m for m in map(team.motion, team.shortlist) if gist(m.candidate) == gist(candidate)), None)
+
+
+def next_label(team: Team, offset: int = 0) -> str:
+    return f"{team.phase.value} {sum(motion.phase is team.phase for motion in team.table) + offset + 1}"
+
+
+def _tabled(team: Team, candidate: Candidate, move: Move) -> Team:
+    if on_the_table(team, candidate):
+        return team
+    plan = replace(candidate.scheme.plan, name=next_label(team))
+    motion = Motion(len(team.table) + 1, team.phase, move.speaker, candidate, plan, move.id)
+    return replace(team, table=(*team.table, motion), shortlist=(*team.shortlist, motion.number))
+
+
+def _herald(team: Team, thesis: Thesis, move: Move) -> Team:
+    """The thesis goes before all, to concede or challenge, at any later times that the persuasion agreed on."""
+    assert team.persuasion is not None
+    entry = team.persuasion.accepted(team.persuasion.critic if thesis.prefers else team.persuasion.defender)
+    winner, fallen = thesis.prefers or team.winner, not thesis.holds and not thesis.prefers
+    if not thesis.holds and thesis.prefers:
+        team = team.striking(team.winner)
+    if (winner, fallen) != (team.winner, team.fallen):
+        team = replace(team, winner=winner, fallen=fallen, assents=HashTrieMap())
+    motion = team.motion(winner)
+    if entry and key_of(Phase.MEANS, (), entry.plan) != key_of(Phase.MEANS, (), motion.plan):
+        if team.phase.allocates:
+            reason = f"The steps of {motion.label} have new times."
+            return turn_order.failing(replace(team, draft=entry.plan), reason, team.phase)
+        table = tuple(replace(m, plan=entry.plan) if m is motion else m for m in team.table)
+        team = replace(team.changed(), table=table)
+    return turn_order.awaiting(team, move)
+
+
+def announce(team: Team, move: Move) -> Team:
+    said: Announcement = move.content
+    match said.kind:
+        case "goal":
+            assert said.intention is not None
+            team = team.learning(News(terms=(said.terms,), goal=said.intention.goal))
+            return turn_order.opening(replace(team, intention=said.intention), Phase.DIVISION)
+        case "facts":
+            return turn_order.opening(_shared(team), team.phase)
+        case "count":
+            return turn_order.asking(replace(team, winner=said.candidate), "objections")
+        case "decision":
+            return _decided(team)
+        case "setback":
+            return _retreat(team, said, move.speaker)
+        case "mishap":
+            assert said.mishap is not None
+            return _befallen(team, said.mishap)
+        case "adjournment":
+            return replace(team, floor=(), reason=said.reason, out_of_time=False)
+
+
+def _shared(team: Team) -> Team:
+    positions: dict[str, dict[str, Belief]] = {}
+    for name, said in team.assertions().items():
+        for belief in said.beliefs:
+            positions.setdefault(belief.about, {})[name] = belief
+    team = team.learning(News(settlements=turn_order.settling(team, positions)))
+    return replace(team, asked=team.asked.union(team.needs, team.doubts))
+
+
+def _decided(team: Team) -> Team:
+    motion = team.motion(team.winner)
+    team = replace(team, decided={**team.decided, team.phase: motion.number})
+    if team.phase is Phase.DIVISION:
+        return turn_order.opening(team, Phase.MEANS)
+    if team.phase is Phase.MEANS:
+        return turn_order.opening(replace(team, draft=motion.plan), Phase.ALLOCATION)
+    pledges = {name: team.assents[name] for name in team.present if name in team.assents}
+    return turn_order.acting(replace(team, commitment=motion.number, pledges=pledges))
+
+
+def _retreat(team: Team, said: Announcement, leader: str) -> Team:
+    """With no candidate, the phase is a dead end: the decision that led to it is struck, and taken again."""
+    setback = team.setback or Setback(said.reason, team.retreat)
+    team = replace(team, out_of_time=team.out_of_time or said.out_of_time)
+    if setback.to is None:
+        return turn_order.ended(team, setback.reason)
+    if team.setback is None:
+        team = team.striking(team.decided[setback.to])
+    if bars := {StatedNorm(NO_PERFORMER, "forbid", pattern): leader for pattern in said.barred}:
+        team = replace(team.learning(News(norms=tuple(bars))), norms={**team.norms, **bars})
+    return turn_order.opening(team, setback.to)
+
+
+def _befallen(team: Team, mishap: Mishap) -> Team:
+    team = replace(team, mishaps=(*team.mishaps, mishap))
+    if mishap.fails:
+        motion = team.motion(team.commitment)
+        action, names = motion.plan.step(mishap.fails).action, motion.candidate.performers[mishap.fails - 1]
+        team = replace(team, excused=team.excused | {(name, action) for name in names})
+    return without(team, mishap.leaves) if mishap.leaves else turn_order.acting(team)
+
+
+def leave(team: Team, move: Move) -> Team:
+    return without(team, move.speaker)
+
+
+def without(team: Team, name: str) -> Team:
+    """The member's vote, assent and abilities go with it. If it led, the next on the roll takes over."""
+    present = tuple(other for other in team.present if other != name)
+    team = replace(
+        team,
+        present=present,
+        leader=present[0] if name == team.leader else team.leader,
+        floor=tuple(other for other in team.floor if other != name),
+        votes={other: tiers for other, tiers in team.votes.items() if other != name},
+        assents=team.assents.discard(name),
+        abilities={other: own for other, own in team.abilities.items() if other != name},
+        pledges={other: offer for other, offer in team.pledges.items() if other != name},
+    )
+    if len(present) < 2:
+        return turn_order.ended(team, f"{name} has left, and {present[0]} is no team alone.")
+    if team.duty is Duty.PERSUADE and team.persuasion:
+        quitter = name if name in team.persuasion.parties else None
+        return turn_order.pursuing(team, replace(team.persuasion, quitter=quitter))
+    if team.duty in (Duty.ANSWER, Duty.CLOSE):
+        return team if team.floor and team.duty is Duty.ANSWER else turn_order.collected(team)
+    return turn_order.acting(team) if team.duty is Duty.ACT else turn_order.due(team, team.duty)
+
+
+def silence(team: Team, move: Move) -> Team:
+    """To a request it is an answer, and in a persuasion a walk-out. A leader that lets its turn pass has left."""
+    if team.duty is Duty.ANSWER:
+        return answer(team, move)
+    if team.duty is Duty.PERSUADE and team.persuasion:
+        return turn_order.pursuing(team, replace(team.persuasion, quitter=move.speaker))
+    return leave(team, move)
+
+
+def persuade(team: Team, move: Move) -> Team:
+    assert team.persuasion is not None
+    return turn_order.pursuing(team, team.persuasion.after(move))

@@ -1,0 +1,160 @@
+"""The leader's moves. It speaks for the procedure, and sums up what many have said."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from dialogue.beliefs.claims import terms_for
+from dialogue.games.plan import wording
+from dialogue.games.team import announcements
+from dialogue.games.team.allocation import allocations, precedence, unperformable
+from dialogue.games.team.content import Announcement, Assertion, Candidate, Intention, Mishap, Request, Thesis
+from dialogue.games.team.member_model import MemberModel
+from dialogue.games.team.preconditions import MAX_SHORTLIST
+from dialogue.games.team.progress import allotted, keeps_the_past
+from dialogue.games.team.reconfiguration import mended
+from dialogue.games.team.state import Duty, Phase, Team, key_of
+from dialogue.games.team.subgoals import subgoals_of
+from dialogue.games.team.wording import roll
+from dialogue.referee.move import Move
+from dialogue.scenario.team_config import Event, TeamConfig
+from planning.model.expression import conjunction
+from planning.pddl.fragments import parse_condition, parse_pattern
+from planning.simulation.simulator import with_own_durations
+from planning.words import listed
+
+
+@dataclass(frozen=True)
+class Leader:
+    team: Team
+    model: MemberModel
+    config: TeamConfig
+
+    def move(self) -> Move:
+        team = self.team
+        match team.duty:
+            case Duty.ADOPT:
+                return self._adopt()
+            case Duty.SHORTLIST:
+                return self._allocate() if team.phase.allocates else self._shortlist()
+            case Duty.SHARE:
+                return self._announce(announcements.facts(team), Announcement("facts"))
+            case Duty.COUNT:
+                return self._announce(
+                    announcements.count(team), Announcement("count", candidate=team.count().winner)
+                )
+            case Duty.HERALD:
+                return self._herald()
+            case Duty.CLOSE:
+                return self._announce(
+                    announcements.decision(team), Announcement("decision", candidate=team.winner)
+                )
+            case Duty.RETREAT:
+                assert team.setback is not None
+                return self._setback(team.setback.reason)
+            case Duty.ACT:
+                return self._watch()
+        return self._say("request", Request(team.subject), announcements.request(team))
+
+    def _say(self, locution: str, content: Any, text: str) -> Move:
+        return Move(self.team.moves + 1, self.team.leader, locution, content, text)
+
+    def _announce(self, text: str, content: Announcement) -> Move:
+        return self._say("announce", content, text)
+
+    def _setback(self, reason: str, barred: tuple[str, ...] = (), *, late: bool = False) -> Move:
+        content = Announcement("setback", reason=reason, barred=barred, out_of_time=late)
+        return self._announce(announcements.setback(self.team, reason), content)
+
+    def _adopt(self) -> Move:
+        """The members' goals together, divided as the scenario says or else by predicate."""
+        task = self.model.at(self.team).task
+        texts = dict.fromkeys(said.goal for said in self.team.assertions().values() if said.goal)
+        named = {
+            name: parse_condition(text, task, "a subgoal") for name, text in self.config.subgoals.items()
+        }
+        subgoals = subgoals_of((parse_condition(text, task, "a goal") for text in texts), named)
+        goal = conjunction(subgoals.values())
+        intention = Intention(str(goal), {name: str(subgoal) for name, subgoal in subgoals.items()})
+        content = Announcement("goal", intention, terms=terms_for(task, (), [goal]))
+        return self._announce(announcements.goal(self.team, intention), content)
+
+    def _shortlist(self) -> Move:
+        """The candidates with most backers. With none, the team pools what it knows before it backtracks."""
+        team = self.team
+        if team.shortlist:
+            backers = Counter(number for said in team.assertions().values() for number in said.backs)
+            chosen = tuple(sorted(sorted(team.shortlist, key=lambda n: -backers[n])[:MAX_SHORTLIST]))
+            return self._say("assert", Assertion(backs=chosen), announcements.shortlist(team, chosen))
+        if team.needs or team.doubts:
+            text = f"Nobody has a plan. What do you know of {listed([*team.needs, *team.doubts], 4)}?"
+            return self._say("request", Request("facts"), text)
+        if team.phase is Phase.MEANS:
+            return self._setback(f"Nobody has means for {team.motion(team.decided[Phase.DIVISION]).label}.")
+        return self._setback(f"Nobody has {'another' if team.struck else 'a'} way to the goal.")
+
+    def _allocate(self) -> Move:
+        team, plan = self.team, self.team.draft
+        if plan is None and team.commitment:
+            plan, reason, late = mended(team, self.model)
+            if plan is None:
+                return self._setback(f"No repair was found. {reason}", late=late)
+        if plan is None or key_of(team.phase, (), plan) in team.struck or not keeps_the_past(team, plan):
+            return self._setback("No plan was found that all can accept.")
+        if barred := tuple(map(str, unperformable(team, plan))):
+            return self._setback(f"Nobody can perform {listed(barred)}.", barred)
+        run = with_own_durations(self.model.at(team).task, replace(plan, name=None))
+        if not run.valid:
+            return self._setback(run.faults[0].message)
+        base = self.model.candidate(team, run, team.motion(team.decided[Phase.DIVISION]).candidate.order)
+        found: list[Candidate] = []
+        for performers in allocations(team, run.plan):
+            candidate = replace(base, performers=performers)
+            if all(candidate.unevenness != other.unevenness for other in found):
+                found.append(replace(candidate, after=precedence(run, performers)))
+        texts = (announcements.proposal(team, c, n) for n, c in enumerate(found))
+        return self._say(
+            "assert", Assertion(candidates=tuple(found)), " ".join(texts) + announcements.absent(team)
+        )
+
+    def _herald(self) -> Move:
+        """A preference persuades only if the winner's plan fell, or if what came out has changed the leader's mind."""
+        team, persuasion = self.team, self.team.persuasion
+        assert persuasion is not None
+        rival = persuasion.rival if persuasion.accepted(persuasion.critic) else None
+        if rival and persuasion.upheld:
+            places = {n: place for place, tier in enumerate(team.votes.get(team.leader, ())) for n in tier}
+            did_already = places.get(rival, len(places)) < places.get(team.winner or 0, len(places))
+            learned = bool(persuasion.game.settled)
+            rival = rival if learned and not did_already and self.model.prefers(team, rival) else None
+        thesis = Thesis(persuasion.upheld or team.phase is Phase.DIVISION, rival)
+        settlements = team.news[-1].settlements if persuasion.heard else ()
+        beliefs = tuple(s.firmest[0] for s in settlements if len(s.firmest) == 1)
+        move = self._say(
+            "assert", Assertion(beliefs=beliefs, thesis=thesis), announcements.thesis(team, thesis)
+        )
+        return replace(move, reply_to=persuasion.opened_by.id)
+
+    def _watch(self) -> Move:
+        """The scenario's next event, or the end."""
+        timed = [(e.at, e) for e in self.config.events if isinstance(e.at, Fraction)]
+        if coming := sorted(timed, key=lambda pair: pair[0])[len(self.team.mishaps) :]:
+            mishap, text = self._mishap(*coming[0])
+            return self._announce(
+                f"At {wording.time(mishap.at)}, {text}.", Announcement("mishap", mishap=mishap)
+            )
+        reason = f"The team is committed to {self.team.motion(self.team.commitment).label}."
+        return self._announce("", Announcement("adjournment", reason=reason))
+
+    def _mishap(self, at: Fraction, event: Event) -> tuple[Mishap, str]:
+        if event.fails is None:
+            here = event.leaves in self.team.present
+            return Mishap(
+                at, event.leaves if here else None
+            ), f"{event.leaves} {'leaves' if here else 'is gone'}"
+        pattern = parse_pattern(event.fails, self.model.at(self.team).task)
+        for number, step, names in allotted(self.team):
+            if (step.start >= at or step.end > at) and pattern.covers(step.action):
+                return Mishap(at, fails=number), f"{roll(names)} fails at step {number} {step.action}"
+        return Mishap(at), f"no step that is left matches {event.fails}, so nothing fails"

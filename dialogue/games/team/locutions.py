@@ -1,0 +1,94 @@
+"""Team deliberation as a table: the five speech acts, silence and leaving, and the moves of a persuasion."""
+
+from collections.abc import Callable
+
+from dialogue.games.plan.protocol.locutions import FAIR
+from dialogue.games.team import effects, preconditions
+from dialogue.games.team.content import (
+    Announcement,
+    Assertion,
+    Challenge,
+    Concession,
+    Nothing,
+    Procedure,
+    Request,
+)
+from dialogue.games.team.state import Duty, Team
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol
+from dialogue.scenario.team_config import VOTING_RULES
+from dialogue.support.wire import from_json
+from planning.errors import UsageError
+
+Effect = Callable[[Team, Move], Team]
+
+
+def _outside_persuasion(effect: Effect) -> Effect:
+    return lambda team, move: (effects.persuade if team.duty is Duty.PERSUADE else effect)(team, move)
+
+
+_ASSERTING = (
+    preconditions.well_formed,
+    preconditions.is_relevant,
+    preconditions.may_propose,
+    preconditions.names_candidates,
+    preconditions.candidates_fit,
+    preconditions.allocations_fit,
+    preconditions.heralds_faithfully,
+)
+_ANNOUNCING = (
+    preconditions.announces_what_is_due,
+    preconditions.announces_the_winner,
+    preconditions.mishap_is_possible,
+)
+
+LOCUTIONS: dict[str, Locution[Team]] = {
+    **{word: Locution(own.verb, own.content, (), effects.persuade) for word, own in FAIR.locutions.items()},
+    "request": Locution("requests", Request, (preconditions.requests_what_is_due,), effects.request),
+    "assert": Locution("says", Assertion, _ASSERTING, _outside_persuasion(effects.assertion)),
+    "concede": Locution("concedes", Concession, (preconditions.offer_fits,), effects.answer),
+    "challenge": Locution(
+        "challenges", Challenge, (preconditions.objection_is_new,), _outside_persuasion(effects.answer)
+    ),
+    "announce": Locution("announces", Announcement, _ANNOUNCING, effects.announce),
+    "silence": Locution("is silent", Nothing, (), effects.silence),
+    "leave": Locution("leaves", Nothing, (), effects.leave),
+}
+
+_LEADING = {
+    Duty.ASK: ("request",),
+    Duty.SHORTLIST: ("assert", "request", "announce"),
+    Duty.HERALD: ("assert",),
+}
+
+
+def _start(context: Context) -> Team:
+    agents = context.agents
+    if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
+        raise UsageError("A team needs two or more different members, one of whom leads.")
+    procedure = from_json(Procedure, context.options)
+    VOTING_RULES[procedure.rule]
+    return Team(
+        context=context, floor=(context.starter,), procedure=procedure, leader=context.starter, present=agents
+    )
+
+
+def _allowed(team: Team, agent: str) -> tuple[str, ...]:
+    if agent not in team.floor:
+        return ("leave",) if agent in team.present else ()
+    words = _LEADING.get(team.duty, ("announce",))
+    if team.duty is Duty.PERSUADE and team.persuasion:
+        words = FAIR.allowed(team.persuasion.game, agent)
+    elif team.duty is Duty.ANSWER:
+        words = ("concede", "challenge", "assert") if team.subject == "objections" else ("assert",)
+    return (*words, "silence", "leave")
+
+
+def _silence(team: Team, agent: str) -> Move:
+    """The leader sums up who did not answer a request, so that silence has no text of its own."""
+    if team.duty is Duty.ANSWER:
+        return Move(team.moves + 1, agent, "silence", Nothing(), reply_to=team.prompt)
+    return Move(team.moves + 1, agent, "silence", Nothing(), "(said nothing in time)")
+
+
+TEAM = PROTOCOLS.add("team", Protocol("team", _start, LOCUTIONS, _allowed, _silence))

@@ -1,0 +1,155 @@
+"""The outcome of a team's deliberations: a plan dialogue's, with a social plan and commitments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from dialogue.beliefs.claims import holdings
+from dialogue.beliefs.settlement import Settlement
+from dialogue.games.plan.outcome import FinalModel, Outcome, Revision
+from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.team.attitudes import Attitudes, attitudes
+from dialogue.games.team.progress import allotted, is_done
+from dialogue.games.team.social_plan import SocialPlan, social_plan
+from dialogue.games.team.state import Phase, Team
+from dialogue.referee.record import Record
+from dialogue.scenario.belief_state import BeliefState
+from planning.model.plan import Plan, Step
+
+
+class Commitment(NamedTuple):
+    """A member's promise to the leader to perform a step, which serves a subgoal and comes `after` other steps."""
+
+    number: int
+    step: Step
+    subgoal: str
+    after: tuple[int, ...]
+    done: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TeamOutcome(Outcome):
+    """`minds` has the final beliefs of the members that ran in this process."""
+
+    team: Team = field(repr=False)
+    minds: Mapping[str, BeliefState] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, record: Record, team: Team, minds: Mapping[str, BeliefState] | None = None) -> "TeamOutcome":
+        said: dict[str, set[str]] = {}
+        for move in record.moves:
+            schemes = (candidate.scheme for candidate in getattr(move.content, "candidates", ()))
+            beliefs = (*stated(move), *(belief for scheme in schemes for belief in scheme.beliefs))
+            said.setdefault(move.speaker, set()).update(belief.about for belief in beliefs)
+        held = {mind: set(map(str, holdings(mind.party.task))) for mind in set((minds or {}).values())}
+        handovers = {
+            name: FinalModel(
+                mind.task, mind.learned, len(held[mind] & said.get(name, set())), len(held[mind])
+            )
+            for name, mind in (minds or {}).items()
+        }
+        return cls(record, team.as_game(), handovers, team=team, minds=minds or {})
+
+    @property
+    def reason(self) -> str:
+        """Why it ended as it did."""
+        return self.team.reason
+
+    @property
+    def performers(self) -> list[str | None]:
+        return [names[0] if len(names) == 1 else None for _, _, names in allotted(self.team)]
+
+    @property
+    def division(self) -> tuple[str, ...]:
+        """The order of subgoals that stands, if one does."""
+        number = self.team.decided.get(Phase.DIVISION)
+        return self.team.motion(number).candidate.order if number else ()
+
+    @cached_property
+    def social_plan(self) -> SocialPlan | None:
+        if self.plan is None:
+            return None
+        candidate = self.team.motion(self.team.commitment).candidate
+        return social_plan([step.action for step in self.plan.steps], candidate.performers, candidate.after)
+
+    @cached_property
+    def commitments(self) -> dict[str, list[Commitment]]:
+        """The steps of each member that shares in the collective commitment. Many may have none."""
+        if self.plan is None:
+            return {}
+        candidate = self.team.motion(self.team.commitment).candidate
+        serves: dict[str, list[str]] = {}
+        for subgoal, actions in candidate.means.items():
+            for action in actions:
+                serves.setdefault(action, []).append(subgoal)
+        found: dict[str, list[Commitment]] = {name: [] for name in self.team.pledges}
+        for number, step, names in allotted(self.team):
+            subgoal = (serves.get(str(step.action)) or [""]).pop(0)
+            promise = Commitment(
+                number, self.plan.step(number), subgoal, candidate.after[number - 1], is_done(self.team, step)
+            )
+            for name in found.keys() & names:
+                found[name].append(promise)
+        return found
+
+    @cached_property
+    def attitudes(self) -> Attitudes:
+        return attitudes(self.record)
+
+    def plan_for(self, agent: str) -> Plan | None:
+        """None for a member that has not conceded the plan: it left, or was silent."""
+        return super().plan_for(agent) if agent in self.team.pledges else None
+
+    @cached_property
+    def settlements(self) -> list[Settlement]:
+        return [self.team.settled[about] for about in sorted(self.team.settled)]
+
+    @cached_property
+    def _changes(self) -> list[Revision]:
+        changes = {}
+        for mind in set(self.minds.values()):
+            first = BeliefState(mind.party, mind.party.task)
+            pairs = ((about, first.position(about), new) for about, new in mind.adopted.items())
+            changes[mind] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
+        return [Revision(name, *change) for name, mind in self.minds.items() for change in changes[mind]]
+
+    @property
+    def revisions(self) -> list[Revision]:
+        """With no minds at hand, only those of the members that stated a position."""
+        return [r for r in self._changes if r.old.claim is not None] if self.minds else super().revisions
+
+    @property
+    def learned(self) -> list[tuple[str, str]]:
+        terms = [(name, term) for name, mind in self.minds.items() for term in mind.learned]
+        return terms + [(change.agent, change.about) for change in self._changes if change.old.claim is None]
+
+    @property
+    def proposals(self) -> list[dict[str, Any]]:
+        standing = self.team.decided.values()
+        return [
+            {"plan": m.label, "by": m.proposer, "accepted": m.number in standing} for m in self.team.table
+        ]
+
+    @cached_property
+    def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
+        one_of_each = {mind: name for name, mind in self.minds.items() if name in self.team.pledges}
+        return Outcome(self.record, self.game, {n: self.handovers[n] for n in one_of_each.values()}).leeway
+
+    def as_json(self) -> dict[str, Any]:
+        """The result as `team --json` prints it, with its numbers still exact."""
+        return {
+            **super().as_json(),
+            "reason": self.reason,
+            "leader": self.team.leader,
+            "division": self.division,
+            "social_plan": self.social_plan and self.social_plan.as_json(),
+            "commitments": {name: list(map(_as_json, own)) for name, own in self.commitments.items()},
+        }
+
+
+def _as_json(commitment: Commitment) -> dict[str, Any]:
+    number, (start, action, duration), subgoal, after, done = commitment
+    timing = {"step": number, "action": str(action), "start": start, "duration": duration}
+    return {**timing, "subgoal": subgoal, "after": after, "done": done}

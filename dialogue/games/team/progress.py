@@ -1,0 +1,52 @@
+"""Who can perform what, and how much of the plan in force still stands."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dialogue.games.team.state import Team
+from planning.model.plan import Call, Plan, Step
+
+
+def able(team: Team, call: Call) -> list[tuple[str, ...]]:
+    """The choices of performer for a step: each member that declares it, or else together all that declare nothing."""
+    names = [
+        name
+        for name, abilities in team.abilities.items()
+        if abilities.cover(call) and (name, call) not in team.excused
+    ]
+    declared: list[tuple[str, ...]] = [(name,) for name in names if team.abilities[name].declared]
+    return declared or ([tuple(names)] if names else [])
+
+
+def allotted(team: Team) -> Iterator[tuple[int, Step, tuple[str, ...]]]:
+    """Each step of the plan in force with its number and performers."""
+    if team.commitment:
+        motion = team.motion(team.commitment)
+        pairs = zip(motion.plan.steps, motion.candidate.performers, strict=True)
+        yield from ((number, step, names) for number, (step, names) in enumerate(pairs, 1))
+
+
+def is_done(team: Team, step: Step) -> bool:
+    return step.start < team.now and step.end <= team.now
+
+
+def lost(team: Team) -> list[int]:
+    """The unfinished steps of which a performer has left or failed. One that was under way counts as undone."""
+    present = set(team.present)
+    return [
+        number
+        for number, step, names in allotted(team)
+        if not is_done(team, step)
+        and any(name not in present or (name, step.action) in team.excused for name in names)
+    ]
+
+
+def past(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
+    """The steps that have started and are not lost, with their performers. Nothing can change them."""
+    gone = set(lost(team))
+    return [(step, names) for n, step, names in allotted(team) if step.start < team.now and n not in gone]
+
+
+def keeps_the_past(team: Team, plan: Plan) -> bool:
+    started = Counter((step.start, step.action) for step in plan.steps if step.start < team.now)
+    return started == Counter((step.start, step.action) for step, _ in past(team))

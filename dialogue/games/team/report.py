@@ -1,0 +1,176 @@
+"""The page and the argument graph of a team's deliberations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dialogue.display.chart import number
+from dialogue.display.report import (
+    Cell,
+    Focus,
+    Report,
+    Row,
+    Section,
+    Table,
+    framework,
+    story,
+    tally,
+    unfinished,
+)
+from dialogue.games.plan.report.content import beliefs_section, changes_of_mind, outcome_chart
+from dialogue.games.plan.report.focus import foci, same_steps
+from dialogue.games.team.announcements import points
+from dialogue.games.team.content import Announcement
+from dialogue.games.team.outcome import TeamOutcome
+from dialogue.games.team.persuasion import Persuasion
+from dialogue.games.team.progress import allotted
+from dialogue.games.team.state import Duty, Motion, Team
+from dialogue.games.team.summary import bystanders
+from dialogue.games.team.wording import described, roll
+from dialogue.referee.graph import ArgumentGraph
+from dialogue.referee.move import Move
+from dialogue.referee.record import Record
+
+
+@dataclass
+class _History:
+    """By each candidate's number: its last score, the challenges to it, and the announcements that decided its fate."""
+
+    scores: dict[int, str] = field(default_factory=dict)
+    challenges: dict[int, list[Move]] = field(default_factory=dict)
+    adopted: dict[int, Move] = field(default_factory=dict)
+    dropped: dict[int, Move] = field(default_factory=dict)
+    persuasions: dict[int, Persuasion] = field(default_factory=dict)
+
+
+def _history(record: Record) -> _History:
+    history, before = _History(), record.protocol.start(record.context)
+    for move, team in record.replay():
+        if team.persuasion:
+            history.persuasions[team.persuasion.opened_by.id] = team.persuasion
+        if move.locution == "challenge" and move.text and (target := _challenged(before, move)):
+            history.challenges.setdefault(target, []).append(move)
+        kind = move.content.kind if isinstance(move.content, Announcement) else None
+        if kind == "count":
+            history.scores |= {candidate: points(score) for candidate, score in before.count().scores.items()}
+        elif kind == "decision":
+            history.adopted[before.winner] = move
+        if kind in ("decision", "setback", "adjournment"):
+            for gone in _in_play(before) - _in_play(team):
+                history.dropped[gone] = move
+        before = team
+    return history
+
+
+def _in_play(team: Team) -> set[int]:
+    return {*team.decided.values(), *(team.shortlist if team.floor and team.duty is not Duty.ACT else ())}
+
+
+def _challenged(team: Team, challenge: Move) -> int | None:
+    """The candidate that a challenge is against. One that defends a fallen winner is against none."""
+    if team.duty is Duty.PERSUADE and team.persuasion and challenge.content.proposal:
+        label = team.persuasion.game.entry(challenge.content.proposal).label
+        return next((motion.number for motion in team.table if motion.label == label), None)
+    return None if team.fallen else team.winner
+
+
+def _stands(team: Team, motion: Motion) -> bool:
+    return motion.number in team.decided.values() and bool(team.floor or team.commitment)
+
+
+@story.register
+def team_story(team: Team, record: Record) -> Report:
+    outcome, history = TeamOutcome.of(record, team), _history(record)
+    headline = "No commitment within the time limit" if outcome.out_of_time else "No commitment"
+    if outcome.plan is not None:
+        label = team.motion(team.commitment).label
+        headline = f"Committed: {label}, which ends at {number(outcome.plan.makespan)}"
+    performers = [roll(names) for _, _, names in allotted(team)]
+    return Report(
+        headline=unfinished(team) or headline,
+        agreed=None if team.floor else outcome.agreed,
+        findings=list(_findings(outcome)),
+        figures=tally(member=len(team.context.agents), candidate=len(team.table), move=team.moves),
+        chart=outcome_chart(outcome, performers) if outcome.agreed else None,
+        sections=[*_sections(outcome, history), beliefs_section(outcome)],
+        focus=dict(_focus(outcome, history)),
+        roots=frozenset(motion.move for motion in team.table),
+    )
+
+
+def _findings(outcome: TeamOutcome) -> Iterator[str]:
+    team = outcome.team
+    if outcome.agreed:
+        yield f"Led by {team.leader}, {len(team.pledges)} of {len(team.context.agents)} members are committed to it."
+    elif team.reason:
+        yield team.reason
+    if outcome.division and outcome.agreed:
+        yield f"The subgoals are taken in this order: {', '.join(outcome.division)}."
+    if rest := " ".join(bystanders(outcome)):
+        yield rest
+    yield from changes_of_mind(outcome)
+
+
+def _sections(outcome: TeamOutcome, history: _History) -> Iterator[Section]:
+    team = outcome.team
+    rows: list[Row] = [
+        [
+            Cell(motion.label, note=f"by {motion.proposer}", move=motion.move),
+            Cell(described(motion.candidate)),
+            Cell(history.scores.get(motion.number, "")),
+            _fate(team, motion, history),
+        ]
+        for motion in team.table
+    ]
+    if rows:
+        lead = f"The team divides the task, finds the means and allocates the steps, voting by {team.procedure.rule}."
+        yield Section("Votes", lead, [Table("", ["Candidate", "What it says", "Score", "Fate"], rows)])
+    if outcome.social_plan:
+        lines = Cell("\n".join(outcome.social_plan.lines()), "code")
+        yield Section("Social plan", "Who does what, and in what order.", [Table("", [], [[lines]])])
+
+
+def _fate(team: Team, motion: Motion, history: _History) -> Cell:
+    if _stands(team, motion):
+        return Cell("adopted", "good", move=history.adopted[motion.number].id)
+    end = history.dropped.get(motion.number)
+    if end is None:
+        return Cell("on the table" if team.floor else "given up", "quiet")
+    if end.content.kind == "decision":
+        return Cell("replaced" if motion.number in history.adopted else "not chosen", "quiet", move=end.id)
+    reason = history.challenges.get(motion.number, [end])[-1]
+    return Cell("dropped", "bad", reason.text, reason.id)
+
+
+def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus]]:
+    yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
+    for persuasion in history.persuasions.values():
+        for move, focus in foci(persuasion.heard[1:]):
+            alike = outcome.plan is not None and outcome.plan.actions == focus.plan.actions
+            yield (
+                move,
+                focus._replace(charted=same_steps(focus, outcome.plan) if outcome.plan and alike else ()),
+            )
+
+
+@framework.register
+def team_framework(team: Team, record: Record) -> ArgumentGraph:
+    """A challenge attacks its candidate until the team adopts that candidate. Any other candidate is attacked
+    by the one that was adopted in its place, or else by the announcement that put it out of play.
+    """
+    graph, history, moves = ArgumentGraph(), _history(record), record.moves
+    standing = {motion.move for motion in team.table if _stands(team, motion)}
+    for motion in team.table:
+        tabling = moves[motion.move - 1]
+        graph.add(tabling)
+        if tabling.id in standing and not _stands(team, motion):
+            continue  # One move may table several allocations, and it stands if any of them does.
+        adoption = history.adopted.get(motion.number)
+        for challenge in history.challenges.get(motion.number, ()):
+            graph.attack(challenge, tabling)
+            if adoption and challenge.id < adoption.id:
+                graph.attack(adoption, challenge)
+        if not _stands(team, motion) and (motion.number in history.dropped or not team.floor):
+            end = history.dropped.get(motion.number, moves[-1])
+            winners = (team.motion(n) for n, adopting in history.adopted.items() if adopting is end)
+            graph.attack(next((moves[w.move - 1] for w in winners if _stands(team, w)), end), tabling)
+    return graph

@@ -1,0 +1,149 @@
+"""A social plan: steps with their performers, composed in sequence and in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from dialogue.games.team.wording import deeds, roll
+from planning.model.plan import Call
+
+
+@dataclass(frozen=True)
+class Do:
+    step: int
+    action: Call
+    by: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"do": str(self.action), "step": self.step, "by": list(self.by)}
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.step}. {roll(self.by)}: {self.action}"
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """Go on once these steps of other branches are over."""
+
+    steps: tuple[int, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"confirm": list(self.steps)}
+
+    def lines(self) -> Iterator[str]:
+        yield f"wait for step{'s' * (len(self.steps) > 1)} {', '.join(map(str, self.steps))}"
+
+
+@dataclass(frozen=True)
+class Composition:
+    kind: Literal["sequence", "parallel"]
+    parts: tuple[SocialPlan, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {self.kind: [part.as_json() for part in self.parts]}
+
+    def lines(self) -> Iterator[str]:
+        """An outline, in which many single steps side by side take one line."""
+        singles = [part for part in self.parts if isinstance(part, Do)]
+        if self.kind == "parallel" and len(singles) == len(self.parts) > 3:
+            names = dict.fromkeys(name for part in singles for name in part.by)
+            yield f"in parallel, {roll(names)}: {deeds(str(part.action) for part in singles)}"
+            return
+        yield f"in {self.kind}"
+        yield from (f"  {line}" for part in self.parts for line in part.lines())
+
+
+SocialPlan: TypeAlias = Do | Confirm | Composition
+
+_MAX_DEPTH = 40
+
+
+def social_plan(
+    actions: Sequence[Call], performers: Sequence[tuple[str, ...]], after: Sequence[Sequence[int]]
+) -> SocialPlan:
+    """The composition that has exactly the given order, in which each step comes `after` some earlier ones.
+
+    Where nesting cannot express that order, branches run in parallel and confirm what they need of each other.
+
+    >>> calls = [Call("dig"), Call("drive"), Call("haul")]
+    >>> print(*social_plan(calls, [("digger",), ("truck",), ("truck",)], [(), (), (1, 2)]).lines(), sep="\\n")
+    in sequence
+      in parallel
+        1. digger: (dig)
+        2. truck: (drive)
+      3. truck: (haul)
+    """
+    steps = {n: Do(n, *pair) for n, pair in enumerate(zip(actions, performers, strict=True), 1)}
+    direct = dict(enumerate(after, 1))
+    earlier: dict[int, set[int]] = {}
+    for number, nearest in direct.items():
+        earlier[number] = set(nearest).union(*(earlier[n] for n in nearest))
+
+    def composed(numbers: list[int], depth: int) -> SocialPlan:
+        if len(numbers) == 1:
+            return steps[numbers[0]]
+        if depth < _MAX_DEPTH:
+            if len(parts := _apart(numbers, direct)) > 1:
+                return Composition("parallel", tuple(composed(part, depth + 1) for part in parts))
+            if len(parts := _in_turn(numbers, earlier)) > 1:
+                return Composition("sequence", tuple(composed(part, depth + 1) for part in parts))
+        return _branches(numbers, direct, steps)
+
+    return composed(list(steps), 0)
+
+
+def _apart(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list[int]]:
+    """The groups between which there is no order."""
+    from networkx.utils import UnionFind  # A slow import, which only this needs.
+
+    groups, inside = UnionFind(numbers), set(numbers)
+    for number in numbers:
+        groups.union(number, *inside.intersection(direct[number]))
+    return sorted(map(sorted, groups.to_sets()))
+
+
+def _in_turn(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
+    """The groups of which each comes wholly before the next."""
+    parts: list[list[int]] = [[]]
+    reach = len(numbers)
+    for place, number in reversed(list(enumerate(numbers))):
+        parts[-1].append(number)
+        reach = min(reach, next(i for i, other in enumerate(numbers) if other not in earlier[number]))
+        if reach == place > 0:
+            parts.append([])
+    return [part[::-1] for part in reversed(parts)]
+
+
+def _branches(numbers: list[int], direct: Mapping[int, Sequence[int]], steps: Mapping[int, Do]) -> SocialPlan:
+    """Chains side by side, whose links are the groups of steps that have the same neighbours.
+
+    A link extends the chain of one that it follows, its own performer's for choice.
+    """
+    inside = set(numbers)
+    follows = {number: tuple(n for n in direct[number] if n in inside) for number in numbers}
+    leads: dict[int, list[int]] = {number: [] for number in numbers}
+    for number in numbers:
+        for n in follows[number]:
+            leads[n].append(number)
+    links: dict[object, list[int]] = {}
+    for number in numbers:
+        links.setdefault((follows[number], tuple(leads[number])), []).append(number)
+    chains: list[list[SocialPlan]] = []
+    tails: dict[int, tuple[list[int], list[SocialPlan]]] = {}
+    for link in links.values():
+        first, behind, chain = link[0], list[int](), list[SocialPlan]()
+        if options := [n for n in follows[first] if n in tails]:
+            behind, chain = tails.pop(min(options, key=lambda n: steps[n].by != steps[first].by))
+        else:
+            chains.append(chain)
+        if others := tuple(n for n in follows[first] if n not in behind):
+            chain.append(Confirm(others))
+        chain.append(_joined("parallel", [steps[n] for n in link]))
+        tails[first] = link, chain
+    return _joined("parallel", [_joined("sequence", chain) for chain in chains])
+
+
+def _joined(kind: Literal["sequence", "parallel"], parts: Sequence[SocialPlan]) -> SocialPlan:
+    return parts[0] if len(parts) == 1 else Composition(kind, tuple(parts))

@@ -1,0 +1,60 @@
+"""The closing summary of a team's deliberations: the social plan, who does what, and who changed their mind."""
+
+from collections.abc import Iterator
+
+from dialogue.games.plan import wording
+from dialogue.games.team.outcome import TeamOutcome
+from dialogue.games.team.progress import allotted, is_done
+from dialogue.games.team.wording import roll
+from planning.model.numbers import decimal
+from planning.words import listed, printable
+
+
+def summary(outcome: TeamOutcome) -> str:
+    sections = (_commitments(outcome), _social_plan(outcome), _beliefs(outcome))
+    return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections))) + "\n"
+
+
+def _commitments(outcome: TeamOutcome) -> Iterator[str]:
+    plan, team = outcome.plan, outcome.team
+    if plan is None:
+        yield f"No commitment{' within the time limit' * outcome.out_of_time}. {outcome.reason}"
+        return
+    yield f"{outcome.reason} It ends at {decimal(plan.makespan, 3)}."
+    width = max((len(str(step.action)) for step in plan.steps), default=0)
+    yield f"  step    start  duration  {'action':{width}}  by"
+    for number, _, names in allotted(team):
+        step = plan.step(number)
+        start, length = ("" if t is None else decimal(t, 3) for t in (step.start, step.duration))
+        by = roll(names) + " (done)" * is_done(team, step)
+        yield f"  {number:4}  {start:>7}  {length:>8}  {step.action!s:{width}}  {by}"
+    yield from (f"  {sentence}" for sentence in bystanders(outcome))
+
+
+def bystanders(outcome: TeamOutcome) -> Iterator[str]:
+    """A sentence for each kind of member that has no step."""
+    team, present = outcome.team, set(outcome.team.present)
+    kinds = {
+        "In reserve": [name for name, own in outcome.commitments.items() if not own],
+        "Not committed": [name for name in team.present if name not in team.pledges and outcome.agreed],
+        "Left": [name for name in team.context.agents if name not in present],
+    }
+    yield from (f"{kind}: {roll(names)}." for kind, names in kinds.items() if names)
+
+
+def _social_plan(outcome: TeamOutcome) -> Iterator[str]:
+    if outcome.social_plan and outcome.performers:
+        yield "Social plan:"
+        yield from (f"  {line}" for line in outcome.social_plan.lines())
+
+
+def _beliefs(outcome: TeamOutcome) -> Iterator[str]:
+    changed: dict[str, list[str]] = {}
+    for agent, _, _, new in outcome.revisions:
+        evidence = f"{new.level}: {new.source}" if new.source else new.level
+        changed.setdefault(f"{wording.claim(new)} ({evidence})", []).append(agent)
+    yield from (f"Changed their minds: {roll(names)}, since {claim}." for claim, names in changed.items())
+    if disputes := [settlement.about for settlement in outcome.disagreements]:
+        yield f"Still in dispute: {listed(disputes, 20)}."
+    for norm, agent in outcome.team.norms.items():
+        yield f"Invoked by {agent}: the norm {norm.name}, {norm.kind} {norm.rule}."

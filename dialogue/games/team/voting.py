@@ -1,0 +1,76 @@
+"""Counting votes. A rule gives each candidate a score, and the highest score wins."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from itertools import permutations, product
+from typing import NamedTuple, TypeAlias
+
+from dialogue.scenario.team_config import VOTING_RULES
+from planning.errors import UsageError
+
+
+class Ballot(NamedTuple):
+    """Every candidate, in tiers of equals from best to worst, with the total weight of those who vote so."""
+
+    tiers: tuple[tuple[int, ...], ...]
+    weight: Fraction
+
+
+VotingRule: TypeAlias = Callable[[Sequence[int], Sequence[Ballot]], Mapping[int, Fraction | float]]
+
+
+def voting_rule(name: str) -> Callable[[VotingRule], VotingRule]:
+    """Register a function from the candidates and the ballots to each candidate's score.
+
+    >>> plurality([1, 2], [Ballot(((2,), (1,)), Fraction(3)), Ballot(((1, 2),), Fraction(2))])
+    {1: Fraction(1, 1), 2: Fraction(4, 1)}
+    """
+    return lambda function: VOTING_RULES.add(name, function)
+
+
+def scores_of(rule: str, candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:
+    """The named rule's scores, made exact. A candidate that it leaves out scores 0."""
+    given = VOTING_RULES[rule](candidates, ballots)
+    try:
+        return {candidate: Fraction(given.get(candidate, 0)) for candidate in candidates}
+    except (AttributeError, OverflowError, TypeError, ValueError):
+        raise UsageError(
+            f"The voting rule {rule} must return a finite score for each candidate, not {given!r:.80}."
+        ) from None
+
+
+@voting_rule("plurality")
+def plurality(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:
+    """A ballot's weight goes to its first choice, and is split among equal first choices."""
+    scores = dict.fromkeys(candidates, Fraction(0))
+    for (first, *_), weight in ballots:
+        for candidate in first:
+            scores[candidate] += weight / len(first)
+    return scores
+
+
+@voting_rule("borda")
+def borda(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:
+    """A point for each candidate ranked lower, and half a point for each other one ranked equal."""
+    scores = dict.fromkeys(candidates, Fraction(0))
+    for tiers, weight in ballots:
+        lower = len(candidates)
+        for tier in tiers:
+            lower -= len(tier)
+            for candidate in tier:
+                scores[candidate] += weight * (lower + Fraction(len(tier) - 1, 2))
+    return scores
+
+
+@voting_rule("condorcet")
+def schulze(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, int]:
+    """Schulze's method, by winning votes. A score is the number of rivals that have no stronger path to it."""
+    support = dict.fromkeys(permutations(candidates, 2), Fraction(0))
+    for tiers, weight in ballots:
+        for place, tier in enumerate(tiers):
+            for pair in product(tier, (lower for below in tiers[place + 1 :] for lower in below)):
+                support[pair] += weight
+    path = {(a, b): votes if votes > support[b, a] else Fraction(0) for (a, b), votes in support.items()}
+    for via, a, b in permutations(candidates, 3):
+        path[a, b] = max(path[a, b], min(path[a, via], path[via, b]))
+    return {a: sum(path[a, b] >= path[b, a] for b in candidates if b != a) for a in candidates}

@@ -1,0 +1,87 @@
+"""Putting many members, and many like steps, into few words."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import groupby
+from typing import TypeVar
+
+from dialogue.games.plan.wording import time
+from dialogue.games.team.content import Candidate
+from planning.words import listed
+
+K = TypeVar("K", bound=Hashable)
+
+
+def roll(names: Iterable[str], most: int = 6) -> str:
+    """
+    >>> roll(["truck", "swarm1", "swarm2", "swarm3", "swarm5"])
+    'truck, swarm1-3 and swarm5'
+    """
+
+    def series(item: tuple[int, str]) -> tuple[str, int | None]:
+        found = re.fullmatch(r"(.*\D)([1-9]\d{0,5})", item[1])
+        return (found[1], int(found[2]) - item[0]) if found else (item[1], None)
+
+    words = []
+    for (stem, _), items in groupby(enumerate(names), series):
+        run = [name for _, name in items]
+        words += [f"{run[0]}-{run[-1].removeprefix(stem)}"] if len(run) > 2 else run
+    return listed(words, most)
+
+
+def alike(answers: Mapping[str, K]) -> dict[K, list[str]]:
+    """The members that gave each answer, the most common first."""
+    groups: dict[K, list[str]] = {}
+    for name, answer in answers.items():
+        groups.setdefault(answer, []).append(name)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def deeds(actions: Iterable[str], most: int = 5) -> str:
+    """Actions in order, with more than three of one name counted. If that is still too long, all are counted.
+
+    >>> deeds(["(scan s1)", "(scan s2)", "(dig yard)", "(scan s3)", "(scan s4)"])
+    '4 x scan and (dig yard)'
+    """
+    names = [(action, action.strip("()").partition(" ")[0]) for action in actions]
+    counts = Counter(name for _, name in names)
+    words = {
+        name if counts[name] > 3 else i: f"{counts[name]} x {name}" if counts[name] > 3 else action
+        for i, (action, name) in enumerate(names)
+    }
+    if len(words) > most:
+        return listed((f"{count} x {name}" for name, count in counts.items()), most)
+    return listed(words.values(), most) or "nothing"
+
+
+def described(candidate: Candidate) -> str:
+    """A division by its order, means by the actions for each subgoal, and an allocation by who does how much."""
+    plan = candidate.scheme.plan
+    if candidate.performers:
+        shares: dict[str, list[str]] = {}
+        for step, names in zip(plan.steps, candidate.performers, strict=True):
+            shares.setdefault(roll(names), []).append(step.action.name)
+        groups = alike({name: listed(dict.fromkeys(actions)) for name, actions in shares.items()})
+        return "; ".join(f"{roll(sorted(names, key=natural))} to {work}" for work, names in groups.items())
+    if candidate.means:
+        parts = (f"for {name}, {deeds(actions, 8)}" for name, actions in candidate.means.items())
+        return f"{'; '.join(parts)}. It ends at {time(plan.makespan)}"
+    return ", then ".join(candidate.order) or "do nothing"
+
+
+def instead(old: Iterable[object], new: Iterable[object]) -> str:
+    """
+    >>> instead("abc", "adc"), instead("ab", "a"), instead("ab", "ba")
+    ('with d in place of b', 'without b', '')
+    """
+    before, after = Counter(map(str, old)), Counter(map(str, new))
+    added, dropped = (after - before), (before - after)
+    if not added:
+        return f"without {deeds(dropped.elements())}" if dropped else ""
+    return f"with {deeds(added.elements())} {f'in place of {deeds(dropped.elements())}' if dropped else 'as well'}"
+
+
+def natural(text: str) -> str:
+    """A key that puts swarm2 before swarm10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), text)

@@ -1,1 +1,0 @@
-"""Agents that learn how to argue: interaction frames, and what is learned with them."""

@@ -1,0 +1,182 @@
+"""What the three layers of timing questions share: a case's temporal network, and answers drawn from it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from dialogue.questions.question import Answer, Case, Subject
+from planning.errors import UsageError
+from planning.model.norm import Deadline
+from planning.model.numbers import decimal
+from planning.model.plan import Plan
+from planning.reachability import unworkable
+from planning.simulation.run import Fault, Run
+from planning.simulation.simulator import check
+from planning.timing.encoding import Encoding, Terms
+from planning.timing.findings import Finding, undecided
+from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
+from planning.timing.trace import trace_of
+
+THIS_ORDER = "This holds for the plan's own order of steps. Another order may give another answer."
+OTHERS_IN_ORDER = "This holds while all other steps keep their order. Another order may give another answer."
+
+
+class Timing(NamedTuple):
+    """A case's schedules. If there are none, `failure` says why, and `schedule` is without the deadlines.
+
+    A failure is `proved` if no schedule keeps the plan's order, and not only if none was found.
+    """
+
+    schedule: Schedule | None
+    failure: tuple[str, ...] = ()
+    proved: bool = False
+
+
+@dataclass
+class _Loaded:
+    """The plan that a task was last asked about. A series of questions simulates it and builds its network once."""
+
+    plan: Plan
+    terms: Terms
+    run: Run
+    timing: Timing | None = None
+
+
+def _loaded(case: Case) -> _Loaded:
+    terms, memo = Terms(case.epsilon, case.tolerance, case.deadline), case.task.memo
+    last: _Loaded | None = memo.get(_Loaded)
+    if last is None or last.plan is not case.plan or last.terms != terms:
+        last = memo[_Loaded] = _Loaded(case.plan, terms, case.run)
+    return last
+
+
+def as_run(case: Case) -> Plan:
+    """The plan as it ran, with a time for each step."""
+    return _loaded(case).run.plan
+
+
+def timing(case: Case) -> Timing:
+    loaded = _loaded(case)
+    if loaded.timing is None:
+        try:
+            loaded.timing = Timing(schedule_of(loaded.run, loaded.terms))
+        except NoSchedule as error:
+            free = _without_deadlines(case, replace(loaded.terms, deadline=None))
+            limit = deadline(case)
+            late = free is not None and limit is not None and free.shortest > limit
+            loaded.timing = Timing(free, error.because, error.proved or late)
+    return loaded.timing
+
+
+def _without_deadlines(case: Case, terms: Terms) -> Schedule | None:
+    if deadline(case) is None:
+        return None
+    task = replace(case.task, norms=tuple(n for n in case.task.norms if not isinstance(n, Deadline)))
+    try:
+        return schedule_of(check(task, case.plan, case.tolerance), terms)
+    except NoSchedule:
+        return None
+
+
+def deadline(case: Case) -> Fraction | None:
+    """The soonest of the case's own deadline and those of its norms."""
+    times = [norm.time for norm in case.task.norms if isinstance(norm, Deadline)]
+    return min(times + ([] if case.deadline is None else [case.deadline]), default=None)
+
+
+def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
+    """The finding on the case's schedules, with a word on any fault of the plan as it stands.
+
+    Where no schedule meets the deadline, a number is given for the plan without it, and a what-if fails.
+    """
+    schedule, failure, _ = timing(case)
+    if schedule is None:
+        return _no_schedule(case)
+    value, because, witness = find(schedule)
+    if not failure:
+        scope = () if value is True else (THIS_ORDER,)
+        return Answer(value, (*because, *_mended(schedule), *scope), witness, good=value is not False)
+    if isinstance(value, bool):
+        return _no_schedule(case) if value else Answer(False, (*because, THIS_ORDER), good=False)
+    return Answer(value, (*because, "That leaves the deadline aside.", *failure, THIS_ORDER), good=False)
+
+
+def _no_schedule(case: Case) -> Answer:
+    """No, since the plan has no valid schedule. Raises `Undecided` if that is not proved."""
+    _, failure, proved = timing(case)
+    if proved:
+        return Answer(False, (*failure, THIS_ORDER), good=False)
+    if proof := unworkable(_loaded(case).run):
+        return Answer(False, tuple(dict.fromkeys([*failure, *proof])), good=False)
+    raise undecided(failure)
+
+
+def from_layout(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
+    return from_schedule(case, lambda schedule: find(schedule.layout))
+
+
+def from_new_order(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
+    """For a what-if that changes the order, and so may mend a plan that has no valid schedule in its own."""
+    (schedule, failure, _), loaded = timing(case), _loaded(case)
+    terms = replace(loaded.terms, deadline=deadline(case), own_gaps=True)
+    if schedule and not failure:
+        layout = schedule.layout
+    elif unworkable(loaded.run):
+        return _no_schedule(case)
+    else:
+        layout = Encoding(schedule.layout.trace if schedule else trace_of(loaded.run), terms)
+    value, because, witness = find(layout)
+    notes = (*(_mended(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
+    return Answer(value, (*because, *notes), witness, good=bool(value))
+
+
+def from_faults(case: Case, faults: Sequence[Fault], *fine: str) -> Answer:
+    """No, for these faults of the plan as it stands, with the schedule that mends them if there is one. Else yes."""
+    if case.run.valid:
+        return Answer(True, fine, case.run.plan)
+    schedule, failure, _ = timing(case)
+    witness = schedule.earliest if schedule and not failure else None
+    if not faults:
+        return Answer(True, fine, witness)
+    mend = (
+        [f"Only the times are wrong: rescheduled, the plan ends at {decimal(witness.makespan)}."]
+        if witness
+        else []
+    )
+    return Answer(False, (*(fault.message for fault in faults), *mend), witness, good=False)
+
+
+def _mended(schedule: Schedule) -> Iterator[str]:
+    if schedule.faults:
+        yield "As it stands the plan is wrong in its times, so this answer is for the plan as rescheduled."
+        yield from (fault.message for fault in schedule.faults)
+
+
+def the_step(case: Case, subject: Subject) -> int:
+    if len(subject.steps) != 1:
+        raise UsageError("This question is about one step. Give its number.")
+    case.plan.step(subject.steps[0])
+    return subject.steps[0]
+
+
+def the_time(subject: Subject) -> Fraction:
+    if subject.time is None:
+        raise UsageError("This question is about a time. Give one.")
+    return subject.time
+
+
+def named(case: Case, step: int) -> str:
+    return f"step {step} {case.plan.step(step).action}"
+
+
+def after_fault(question: str, *, of_step: bool = True) -> Callable[[Case], list[Subject]]:
+    """Raises a question whose answer could mend a fault filed under another."""
+
+    def raised(case: Case) -> list[Subject]:
+        steps = [fault.step for fault in case.run.faults if fault.question == question]
+        if of_step:
+            return [Subject((step,)) for step in dict.fromkeys(steps) if step]
+        return [Subject()] if steps else []
+
+    return raised

@@ -1,0 +1,121 @@
+"""The one referee. A protocol is a table of locutions; the referee applies it and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from dialogue.referee.move import Context, Move
+from dialogue.support.registry import Registry
+from dialogue.support.wire import from_json
+from planning.errors import PlanmootError, suggestion
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    """All that is public after some moves. Each protocol extends it.
+
+    `floor` names the agents who may speak next. The dialogue is over when it is empty.
+    """
+
+    context: Context
+    floor: tuple[str, ...]
+    moves: int = 0
+
+
+S = TypeVar("S", bound=State)
+
+
+class Refusal(PlanmootError):
+    """A move that the protocol does not allow, with the name of the rule that it breaks."""
+
+    def __init__(self, rule: str, reason: str) -> None:
+        super().__init__(rule, reason)
+        self.rule, self.reason = rule, reason
+
+    def __str__(self) -> str:
+        return f"Refused by the rule {self.rule}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Rule(Generic[S]):
+    """A precondition of a move: its name, what it asks for in words, and the test."""
+
+    name: str
+    text: str
+    holds: Callable[[S, Move], bool]
+
+
+@dataclass(frozen=True)
+class Locution(Generic[S]):
+    """A kind of move. `verb` stands at the margin of a transcript. `effect` gives the state after the move."""
+
+    verb: str
+    content: type
+    requires: tuple[Rule[S], ...]
+    effect: Callable[[S, Move], S]
+
+
+@dataclass(frozen=True)
+class Protocol(Generic[S]):
+    """A dialogue game.
+
+    `allowed` gives the locutions that are open to an agent in a state. `silence` is the move that stands for
+    an agent that has the floor and says nothing in time; it must always be legal.
+    """
+
+    name: str
+    start: Callable[[Context], S]
+    locutions: Mapping[str, Locution[S]]
+    allowed: Callable[[S, str], tuple[str, ...]]
+    silence: Callable[[S, str], Move]
+
+    def requiring(self, rule: Rule[S], *locutions: str, name: str) -> Protocol[S]:
+        """A protocol of another name, in which these locutions have one more precondition."""
+        stricter = {
+            word: replace(self.locution(word), requires=(*self.locution(word).requires, rule))
+            for word in locutions
+        }
+        return replace(self, name=name, locutions={**self.locutions, **stricter})
+
+    def locution(self, word: str) -> Locution[S]:
+        if word not in self.locutions:
+            raise Refusal(
+                "locution", f"{self.name} has no locution {word[:80]}.{suggestion(word, self.locutions)}"
+            )
+        return self.locutions[word]
+
+    def read_move(self, data: object) -> Move:
+        """The move that some JSON spells, with its content checked. Raises `PlanmootError` if there is none."""
+        move = from_json(Move, data)
+        return replace(move, content=from_json(self.locution(move.locution).content, move.content))
+
+
+PROTOCOLS: Registry[Protocol[Any]] = Registry("protocol")
+
+
+def referee(protocol: Protocol[S], state: S, move: Move) -> S:
+    """The state after the move. Raises `Refusal` if the move is not legal, and changes nothing either way."""
+    locution = protocol.locution(move.locution)
+    if not state.floor:
+        raise Refusal("termination", "the dialogue is over.")
+    if move.id != state.moves + 1 or not 0 < (1 if move.reply_to is None else move.reply_to + 1) <= move.id:
+        raise Refusal(
+            "sequence", f"the next move is number {state.moves + 1}, and replies to an earlier one."
+        )
+    if move.speaker not in state.context.agents:
+        raise Refusal("social-context", f"{move.speaker[:80]} is not one of this dialogue's agents.")
+    allowed = protocol.allowed(state, move.speaker)
+    if not allowed:
+        raise Refusal(
+            "speaker-order", f"{move.speaker} does not have the floor: {', '.join(state.floor)} has."
+        )
+    if move.locution not in allowed:
+        raise Refusal("combination", f"{move.speaker} may now say only {', '.join(allowed)}.")
+    if not isinstance(move.content, locution.content):
+        raise Refusal("content", f"{move.locution} carries a {locution.content.__name__}.")
+    for rule in locution.requires:
+        if not rule.holds(state, move):
+            raise Refusal(rule.name, rule.text)
+    return replace(locution.effect(state, move), moves=move.id)

@@ -1,0 +1,121 @@
+"""The record of a dialogue: its context and its moves. All that is public can be derived from it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from typing import Protocol as Interface
+
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS, Protocol, State, referee
+from dialogue.support.wire import from_json, to_json
+from planning.errors import InputError, OutOfTime, Place, PlanmootError
+from planning.files import PathLike, read_text
+from planning.limits import TimeLimit
+
+FORMAT = 1
+
+Seen = TypeVar("Seen", bound=State, contravariant=True)
+
+
+@dataclass(frozen=True)
+class Record:
+    context: Context
+    moves: tuple[Move, ...]
+
+    @property
+    def protocol(self) -> Protocol[Any]:
+        return PROTOCOLS[self.context.protocol]
+
+    def replay(self) -> Iterator[tuple[Move, Any]]:
+        """Each move with the state after it. Raises `Refusal` at a move that breaks the protocol."""
+        protocol = self.protocol
+        state = protocol.start(self.context)
+        for move in self.moves:
+            state = referee(protocol, state, move)
+            yield move, state
+
+    def final_state(self) -> Any:
+        state = self.protocol.start(self.context)
+        for _, after in self.replay():
+            state = after
+        return state
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "context": to_json(self.context),
+            "moves": [m.as_json() for m in self.moves],
+        }
+
+
+def record_text(record: Record, result: Mapping[str, Any] | None = None) -> str:
+    """The record as JSON, and beside its fields any `result`, which is for other programs and is not read back."""
+    return json.dumps({**(result or {}), **record.as_json()}, indent=1, default=float) + "\n"
+
+
+def read_record(path: PathLike) -> Record:
+    """The record in a file, replayed through the referee. One that breaks its protocol is refused."""
+    file = str(path)
+    try:
+        data = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        place = Place(file, getattr(error, "lineno", 1), getattr(error, "colno", 1))
+        raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
+    if not isinstance(data, dict) or not isinstance(data.get("moves"), list) or "format" not in data:
+        raise InputError(Place(file), "this is not the record of a dialogue, as --out writes it.")
+    if data["format"] != FORMAT:
+        raise InputError(
+            Place(file), f"this release reads records of format {FORMAT}, not {data['format']!r}."
+        )
+    moves: list[Move] = []
+    where = "the context"
+    try:
+        context = from_json(Context, data.get("context"))
+        protocol = PROTOCOLS[context.protocol]
+        state = protocol.start(context)
+        for number, item in enumerate(data["moves"], 1):
+            where = f"move {number}"
+            moves.append(protocol.read_move(item))
+            state = referee(protocol, state, moves[-1])
+    except PlanmootError as error:
+        raise InputError(Place(file), f"{where}: {error}") from None
+    return Record(context, tuple(moves))
+
+
+class Speaker(Interface[Seen]):
+    """An agent as a dialogue sees it. It sees moves and public states, never another agent.
+
+    Its next move must follow from the moves that it has heard, its own included, so that it can be brought back
+    by hearing the record again.
+    """
+
+    def hear(self, move: Move, state: Seen) -> None:
+        """Take in a move, given the state after it."""
+
+    def speak(self, state: Seen) -> Move:
+        """The move to make, now that this agent has the floor."""
+
+
+def converse(
+    context: Context, speakers: Mapping[str, Speaker[Any]], limit: TimeLimit | None = None
+) -> tuple[Record, Any]:
+    """Hold a dialogue among speakers in this process. Returns its record and its final state.
+
+    If the `limit` stops it, the record is unfinished, and someone still has the floor in the state.
+    """
+    protocol = PROTOCOLS[context.protocol]
+    state = protocol.start(context)
+    moves: list[Move] = []
+    try:
+        with limit or nullcontext():
+            while state.floor:
+                moves.append(move := speakers[state.floor[0]].speak(state))
+                state = referee(protocol, state, move)
+                for speaker in speakers.values():
+                    speaker.hear(move, state)
+    except OutOfTime:
+        if limit is None or limit.left:
+            raise
+    return Record(context, tuple(moves[: state.moves])), state

@@ -1,0 +1,73 @@
+"""The folder of results that `--out` writes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from dialogue.games.plan.outcome import Outcome
+from dialogue.referee.record import Record, record_text
+from dialogue.report.page import report
+from dialogue.report.render import PAGE_SIGNATURE
+from planning.files import PathLike
+from planning.limits import paused
+from planning.outputs import OutputFolder, check_file, json_object, write_file
+from planning.pddl.writer import domain_text, is_written_model, problem_text
+
+if TYPE_CHECKING:
+    from dialogue.games.negotiation.deals.outcome import Deal
+    from dialogue.games.negotiation.outcome import NegotiationOutcome
+
+RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
+
+
+def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLike) -> None:
+    """Write the record and its report, and for any validator each agent's final model and the agreed plan.
+
+    Only earlier results are replaced. If any other file is in the way, nothing is written.
+    """
+    write_record_and_models(outcome, folder)
+    write_folder_report(outcome.record, folder)
+
+
+def write_record_and_models(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLike) -> None:
+    """Write all but the report. An earlier report is removed, since it would pass for this run's."""
+    texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
+    models = getattr(outcome, "models", {})  # Formulas have neither model nor plan.
+    distinct = {id(task): task for task in models.values()}  # Like agents may share one model.
+    written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
+    for agent, task in models.items():
+        plan = cast("Outcome | Deal", outcome).plan_for(agent)
+        texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
+        # None removes an old plan, which would pass for this run's.
+        texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
+    check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
+    with paused():
+        _folder(folder).write(texts)
+        Path(folder, _REPORT).unlink(missing_ok=True)
+
+
+def write_folder_report(record: Record, folder: PathLike) -> None:
+    page = report(record)
+    with paused():
+        write_file(Path(folder, _REPORT), page, PAGE_SIGNATURE)
+
+
+def check_outcome_folder(folder: PathLike, agents: Iterable[str]) -> None:
+    """Raise `InputError` unless the outcome of a dialogue, with the models of these agents, may be written here."""
+    own = (f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl", _PLAN))
+    _folder(folder).check([RECORD, *own])
+    check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
+
+
+def _folder(path: PathLike) -> OutputFolder:
+    return OutputFolder(Path(path), "dialogue", _recorded_files)
+
+
+def _recorded_files(folder: Path) -> list[str]:
+    """The record, and the files of those of its agents whose models are laid out as planmoot writes them."""
+    match json_object(folder / RECORD):
+        case {"format": 1, "agreed": agreed, "context": {"agents": list(agents)}}:
+            written = [agent for agent in map(str, agents) if is_written_model(folder / agent)]
+            names = ["domain.pddl", "problem.pddl", *[_PLAN] * bool(agreed)]
+            return [RECORD, *(f"{agent}/{name}" for agent in written for name in names)]
+    return []

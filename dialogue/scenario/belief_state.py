@@ -1,0 +1,89 @@
+"""What an agent believes at one point of a dialogue."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import StatedNorm, belief_in, believing, topic
+from dialogue.beliefs.terms import Terms, extended, unknown
+from dialogue.scenario.model import Party
+from planning.errors import PlanmootError
+from planning.model.expression import conjunction, conjuncts
+from planning.model.ground import instantiate
+from planning.model.norm import Always, Norm
+from planning.model.task import Task
+from planning.pddl.fragments import parse_condition
+from planning.simulation.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class BeliefState:
+    """`base` is the party's task with the joint goal, the terms `learned` and the beliefs `adopted`.
+
+    A change gives a new mind, and no change the same one, so that what was worked out in it can be kept.
+    """
+
+    party: Party
+    base: Task
+    adopted: Mapping[str, Belief] = field(default_factory=dict)
+    invoked: tuple[StatedNorm, ...] = ()
+    learned: tuple[str, ...] = ()
+
+    @cached_property
+    def task(self) -> Task:
+        """The model in which the agent judges plans: its beliefs, its own norms and those that others invoked."""
+        norms = [norm for norm in self._readable_norms() if norm not in self.base.norms]
+        return self.base.with_norms(*norms)
+
+    def _readable_norms(self) -> Iterator[Norm]:
+        """Another's norm that this model lacks the words or the facts to keep stays that agent's to enforce."""
+        for stated in self.invoked:
+            with suppress(PlanmootError):
+                norm = stated.read(self.base)
+                if not isinstance(norm, Always) or State.initial(self.base).holds(
+                    instantiate(self.base, norm.condition, {})
+                ):
+                    yield norm
+
+    def position(self, about: str) -> Belief:
+        """The agent's belief on a topic, with its level. Hearing of an object gives it no views on that object."""
+        if about in self.adopted:
+            return self.adopted[about]
+        belief = belief_in(self.party.task, about)
+        firmness = self.party.firmness(topic(self.party.task, about)) if self.party.beliefs else None
+        level = firmness.level if firmness else self.party.confidence
+        if belief.claim is None or (level == belief.level and not firmness):
+            return belief
+        source, reasons = (firmness.source, firmness.reasons) if firmness else (None, ())
+        return replace(belief, level=level, source=source, reasons=reasons)
+
+    def knowing(self, terms: Terms) -> BeliefState:
+        base = extended(self.base, terms)
+        if base is self.base:
+            return self
+        return replace(self, base=base, learned=(*self.learned, *unknown(self.base, terms)))
+
+    def adopting(self, beliefs: Iterable[Belief]) -> BeliefState:
+        news = {belief.about: belief for belief in beliefs if belief != self.position(belief.about)}
+        if not news:
+            return self
+        return replace(self, base=believing(self.base, news.values()), adopted={**self.adopted, **news})
+
+    def aiming_at(self, goals: Mapping[str, str]) -> BeliefState:
+        """The mind whose goal is the conjunction of these, in order of their agents' names."""
+        own = self.party.task.problem.goal
+        texts = dict.fromkeys(goals[agent] for agent in sorted(goals))
+        goal = conjunction(
+            own if text == str(own) else parse_condition(text, self.base, "a goal") for text in texts
+        )
+        if list(conjuncts(goal)) == list(conjuncts(self.base.problem.goal)):
+            return self
+        return replace(self, base=self.base.with_problem(goal=goal))
+
+    def bound_by(self, norms: Iterable[StatedNorm]) -> BeliefState:
+        invoked = tuple(norms)
+        return self if invoked == self.invoked else replace(self, invoked=invoked)

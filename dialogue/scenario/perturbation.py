@@ -1,0 +1,183 @@
+"""Planting errors in a true model, so that agents have something to disagree about."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain, zip_longest
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import tomli_w
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import Topic, belief_in, believing, defining
+from dialogue.scenario.model import Firmness, Scenario
+from dialogue.scenario.reader import FORMAT, scenario_of
+from dialogue.support.wire import number_text
+from planning.errors import UsageError
+from planning.files import PathLike
+from planning.model.domain import Action
+from planning.model.expression import Atom, Fluent, Number, reads
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.outputs import OutputFolder, has_signature
+from planning.pddl.writer import domain_text, is_written_model, problem_text
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.support import causal_links, rests_on
+
+_MAIN, _KNOWN = "scenario.toml", "known.plan"
+MAX_AGENTS = 100
+ERRORS = 3
+"""How many errors each agent gets, unless asked for another number."""
+
+
+class Error(NamedTuple):
+    """One wrong belief, as a change to a model."""
+
+    about: Topic
+    plant: Callable[[Task], Task]
+
+
+def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int = ERRORS) -> Scenario:
+    """A scenario of agents that are each wrong about some of what a valid plan rests on.
+
+    The kinds of error take turns: a fact, a duration, a window, an action's condition. An agent only assumes
+    what it has wrong, and no two err on one topic, so between them they hold the truth.
+    """
+    run = check(task, plan)
+    if not run.valid:
+        raise UsageError(f"Errors are planted around a valid plan. {run.faults[0].message}")
+    if not 2 <= agents <= MAX_AGENTS:
+        raise UsageError(f"Errors are planted in 2 to {MAX_AGENTS} agents, not {agents}.")
+    planted = _chosen(run, Random(seed), agents * errors)
+    if not planted:
+        raise UsageError("The plan rests on nothing that an agent could be wrong about.")
+    shares = {name: planted[n::agents] for n, name in enumerate(_names(agents))}
+    models = dict.fromkeys(shares, task)
+    for name, share in shares.items():
+        for error in share:
+            models[name] = error.plant(models[name])
+    scenario = scenario_of(models)
+    parties = {
+        name: replace(party, beliefs=tuple(Firmness(error.about, "assumed") for error in shares[name]))
+        for name, party in scenario.parties.items()
+    }
+    return replace(scenario, parties=parties)
+
+
+def _chosen(run: Run, random: Random, count: int) -> list[Error]:
+    kinds = [list(kind(run, random)) for kind in (_facts, _durations, _windows, _conditions)]
+    for errors in kinds:
+        random.shuffle(errors)
+    random.shuffle(kinds)
+    by_topic: dict[str, Error] = {}
+    for error in filter(None, chain.from_iterable(zip_longest(*kinds))):
+        by_topic.setdefault(str(error.about), error)
+    return list(by_topic.values())[:count]
+
+
+def _claiming(about: Topic, claim: str) -> Error:
+    return Error(about, lambda task: believing(task, [Belief(str(about), claim)]))
+
+
+def _facts(run: Run, _: Random) -> Iterator[Error]:
+    """A fact that the plan needs is denied, or one that it needs to be false is believed."""
+    for fact in rests_on(run):
+        if isinstance(fact, Atom) and fact not in run.task.timelines:
+            yield _claiming(fact, "false" if fact in run.task.problem.facts else "true")
+
+
+def _durations(run: Run, random: Random) -> Iterator[Error]:
+    """A fluent behind a step's duration, or an action's fixed duration, is halved or doubled."""
+    task, factors = run.task, (Fraction(1, 2), Fraction(2))
+    actions = [task.domain.actions[name] for name in sorted({call.name for call in run.plan.actions})]
+    names = {v.name for action in actions for bound in action.duration or () for v in reads(bound.limit)}
+    for fluent in rests_on(run):
+        if isinstance(fluent, Fluent) and fluent.name in names and task.problem.values.get(fluent):
+            yield _claiming(fluent, number_text(task.problem.values[fluent] * random.choice(factors)))
+    for action in actions:
+        match action.duration:
+            case (bound,) if bound.operator == "=" and isinstance(bound.limit, Number):
+                limit = Number(bound.limit.value * random.choice(factors))
+                yield _redefining(replace(action, duration=(replace(bound, limit=limit),)))
+
+
+def _windows(run: Run, _: Random) -> Iterator[Error]:
+    """A fact's timed literals all come so much later, or sooner, that the plan fails."""
+    for fact in rests_on(run):
+        if isinstance(fact, Atom) and fact in run.task.timelines:
+            initially = belief_in(run.task, str(fact)).claim or ""
+            for factor in (Fraction(3, 2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(1, 16)):
+                turns = (
+                    f"{str(turn.holds).lower()} from {number_text(turn.time * factor)}"
+                    for turn in run.task.timelines[fact]
+                )
+                error = _claiming(fact, ", ".join([initially.split(",")[0], *turns]))
+                if not check(error.plant(run.task), run.plan).valid:
+                    yield error
+                    break
+
+
+def _conditions(run: Run, _: Random) -> Iterator[Error]:
+    """An action lacks a condition that an earlier step of the plan is there to supply."""
+    supplied = {
+        (run.plan.step(link.consumer).action.name, link.variable.name)
+        for link in causal_links(run)
+        if link.consumer and link.producer not in (0, link.consumer)
+    }
+    for name, predicate in sorted(supplied):
+        action = run.task.domain.actions[name]
+        kept = tuple(t for t in action.conditions if all(v.name != predicate for v in reads(t.condition)))
+        if kept != action.conditions:
+            yield _redefining(replace(action, conditions=kept))
+
+
+def _redefining(action: Action) -> Error:
+    return Error(action.name, lambda task: defining(task, [action]))
+
+
+def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = None) -> Path:
+    """Write a scenario that `perturb` made, with each agent's model and any `known` plan. Returns its main file.
+
+    Only an earlier such scenario is replaced. If any other file is in the way, nothing is written.
+    """
+    texts, tables = {} if known is None else {_KNOWN: str(known)}, {}
+    for name, party in scenario.parties.items():
+        domain, problem = _model_files([name])
+        texts |= {domain: domain_text(party.task), problem: problem_text(party.task)}
+        tables[name] = {
+            "domain": domain,
+            "problem": problem,
+            "prefers": [value.name for value in party.prefers],
+            "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
+        }
+    _folder(folder).write(texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})})
+    return Path(folder, _MAIN)
+
+
+def check_scenario_folder(folder: PathLike, agents: int) -> None:
+    """Raise `InputError` unless a scenario of so many agents, and its known plan, may be written here."""
+    _folder(folder).check([_MAIN, _KNOWN, *_model_files(_names(min(agents, MAX_AGENTS)))])
+
+
+def _names(agents: int) -> list[str]:
+    return [f"agent{number}" for number in range(1, agents + 1)]
+
+
+def _model_files(agents: Iterable[str]) -> list[str]:
+    return [f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl")]
+
+
+def _folder(path: PathLike) -> OutputFolder:
+    return OutputFolder(Path(path), "scenario", _perturbed_files)
+
+
+def _perturbed_files(folder: Path) -> list[str]:
+    """The files of a scenario that has only the tables and keys that `write_scenario` gives it, and no comment."""
+    key = r"(domain|problem|prefers|beliefs|about|level) = [^\n]*"
+    line = rf"(\[+agents\.agent\d+(\.beliefs)?\]+|{key}|    [^\n]*|\]|)\n"
+    if not has_signature(folder / _MAIN, rf"(?!.*#)format = 1\n\n\[agents\.agent1\]\n({line})*\Z"):
+        return []
+    return [_MAIN, _KNOWN, *_model_files(a for a in _names(MAX_AGENTS) if is_written_model(folder / a))]

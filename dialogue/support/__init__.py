@@ -1,0 +1,1 @@
+"""Tools that know nothing of any game: TOML, JSON, registries, plug-ins, processes and the planner's time."""

@@ -1,0 +1,80 @@
+"""Named things, such as questions, strategies and games. A built-in one registers just as a plug-in's does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any, ClassVar, TypeVar
+
+from planning.errors import UsageError, suggestion
+
+T = TypeVar("T")
+
+ENTRY_POINTS = "planmoot.plugins"
+"""An installed package names under this group a module that registers things when it is imported."""
+BUILT_IN: dict[str, list[str]] = {}
+"""For each kind of thing, the modules that register it and are not yet imported. `dialogue/__init__.py` fills it."""
+
+
+class Registry(Mapping[str, T]):
+    """Things of one kind by name. To find a name it imports the built-in modules, then the installed plug-ins.
+
+    An unknown name is a `UsageError` that gives the nearest known one.
+    """
+
+    every: ClassVar[list[Registry[Any]]] = []
+
+    def __init__(self, kind: str) -> None:
+        self.every.append(self)
+        self._kind = kind
+        self._plugins_loaded = False
+        self._items: dict[str, T] = {}
+
+    def add(self, name: str, item: T) -> T:
+        if self._items.setdefault(name, item) is not item:
+            raise UsageError(f"There is already a {self._kind} named {name}.")
+        return item
+
+    @classmethod
+    @contextmanager
+    def restoring(cls) -> Iterator[None]:
+        """When the block ends, every registry forgets what was added in it."""
+        for module in [module for modules in BUILT_IN.values() for module in modules]:
+            import_module(module)
+        before = [(registry, dict(registry._load())) for registry in cls.every]
+        try:
+            yield
+        finally:
+            for registry, items in before:
+                registry._items = items
+
+    def _load(self, wanted: object = None) -> dict[str, T]:
+        while BUILT_IN.get(self._kind) and wanted not in self._items:
+            import_module(BUILT_IN[self._kind].pop(0))
+        if not self._plugins_loaded and wanted not in self._items:
+            self._plugins_loaded = True
+            for entry in entry_points(group=ENTRY_POINTS):
+                try:
+                    entry.load()
+                except Exception as error:
+                    raise UsageError(
+                        f"The installed plug-in {entry.name} failed to load: {error!r}"
+                    ) from error
+        return self._items
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self:
+            hint = suggestion(name, self) or f" There are {', '.join(self)}."
+            raise UsageError(f"There is no {self._kind} named {name[:80]}.{hint}")
+        return self._items[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._load())
+
+    def __len__(self) -> int:
+        return len(self._load())

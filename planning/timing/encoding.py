@@ -1,0 +1,276 @@
+"""From a trace to its temporal network, and from a solution back to a plan that the simulator judges."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from math import inf, lcm
+from operator import itemgetter
+
+from planning.model.domain import Moment
+from planning.model.expression import Condition
+from planning.model.norm import Deadline
+from planning.model.numbers import EPSILON, TOLERANCE
+from planning.model.plan import Plan, Step
+from planning.simulation.run import Fault, Span
+from planning.simulation.simulator import check
+from planning.timing.clocks import clock_constraints, clock_times
+from planning.timing.network import Constraint, Gap, Interval, Network, Reason, Ticks, Within, between, size
+from planning.timing.order import Queue, queues
+from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, start
+from planning.timing.windows import gates, intervals_of, joined
+
+_SHORTEST, _LONGEST, _FRAME = Reason("shortest"), Reason("longest"), Reason("frame")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a schedule must meet besides the task. Steps go by number.
+
+    `end_after` binds only steps whose durations can vary. `took` holds durations that overrule the model's.
+    With `own_gaps`, epsilon shrinks to the plan's smallest gap between mutex happenings. With `own_durations`,
+    a fixed duration stays as printed if that is within the tolerance. With `as_printed`, every constraint
+    yields to the plan's own times.
+    """
+
+    epsilon: Fraction = EPSILON
+    tolerance: Fraction = TOLERANCE
+    deadline: Fraction | None = None
+    not_before: Mapping[int, Fraction] = field(default_factory=dict)
+    end_after: Mapping[int, Fraction] = field(default_factory=dict)
+    started: Mapping[int, Fraction] = field(default_factory=dict)
+    took: Mapping[int, Fraction] = field(default_factory=dict)
+    own_gaps: bool = False
+    own_durations: bool = False
+    as_printed: bool = False
+
+    def faults(self, played: Played) -> list[Fault]:
+        """The faults of the run, but for durations that are overruled."""
+        return [
+            fault
+            for fault in played.run.faults
+            if not (
+                fault.question == "CQAT-02" and fault.step and played.numbers[fault.step - 1] in self.took
+            )
+        ]
+
+
+class Encoding:
+    """The schedules that keep a trace's order and meet the terms."""
+
+    def __init__(self, trace: Trace, terms: Terms) -> None:
+        self.trace, self.terms = trace, terms
+        self.numbers = range(1, len(trace.steps) + 1)
+        self.gates = [gates(trace, action) for action in trace.actions]
+        self.queues = queues(trace, self.gates)
+        self.spans = [self._span(number) for number in self.numbers]
+        self.scale = 2 * lcm(*{time.denominator for time in self._times()})  # An overlap may be half a sum.
+        self._windows: dict[tuple[Condition, bool], tuple[Interval, ...]] = {}
+
+    def ticks(self, time: Fraction | float) -> Ticks:
+        if isinstance(time, float):
+            return time
+        whole, rest = divmod(self.scale, time.denominator)
+        return time * self.scale if rest else time.numerator * whole
+
+    def time(self, ticks: Ticks) -> Fraction:
+        assert not isinstance(ticks, float)
+        return Fraction(ticks, self.scale)
+
+    def bound(self, ticks: Ticks) -> Fraction | None:
+        return None if isinstance(ticks, float) else self.time(ticks)
+
+    @cached_property
+    def printed(self) -> list[Ticks]:
+        """The time of each point in the trace itself."""
+        times: list[Ticks] = []
+        for step in self.trace.steps:
+            begins = self.ticks(step.start)
+            times += begins, begins + self.ticks(step.duration or Fraction(0))
+        literals = [self.ticks(timed.time) for timed in self.trace.literals.values()]
+        return [min(times, default=0), max(times, default=0), *times, *literals]
+
+    @cached_property
+    def epsilon(self) -> Ticks:
+        """The gap between mutex happenings. One that the simulator could not see is raised to the tolerance."""
+        asked, tolerance = self.terms.epsilon, self.terms.tolerance
+        epsilon = self.ticks(asked if asked * 10 > tolerance else tolerance or EPSILON)
+        if not self.terms.own_gaps:
+            return epsilon
+        unseen = self.ticks(tolerance) // 10
+        return min([epsilon, *(gap for gap in self._own_gaps() if gap > unseen)])
+
+    @cached_property
+    def network(self) -> Network:
+        return self.network_of(self.queues)
+
+    def network_of(self, order: Sequence[Queue]) -> Network:
+        """The network that keeps these queues. Where many points wait for many, they meet at an extra point."""
+        ranks = list(self._ranks)
+        gaps: dict[tuple[int, int], Gap] = {}
+        literals = self.trace.literals
+        for queue in order:
+            least, blocks = self.epsilon if queue.strict else 0, queue.blocks()
+            pairs = [pair for a, b in pairwise(blocks[0]) for pair in ((a, b), (b, a))] if queue.tied else []
+            for before, after in pairwise(blocks):
+                if len(before) > 1 and len(after) > 1:
+                    meeting = len(ranks)
+                    ranks.append(max(ranks[point] for point in before) + 0.5)
+                    gaps.update({(a, meeting): Gap(a, meeting, 0, queue.reason) for a in before})
+                    before = [meeting]
+                pairs += [(a, b) for a in before for b in after]
+            for a, b in pairs:
+                if a != b and (a, b) not in gaps and not (a in literals and b in literals):
+                    gaps[a, b] = Gap(a, b, least, queue.reason)
+                elif least and (a, b) in gaps:
+                    gaps[a, b] = gaps[a, b]._replace(least=least)
+        constraints = [*self._own_constraints, *gaps.values()]
+        return Network(ranks, self._yielding(constraints) if self.terms.as_printed else constraints)
+
+    def steps(self, times: Sequence[Ticks]) -> list[Step]:
+        """The steps at these times, each in its old place."""
+        return [
+            Step(
+                self.time(times[start(number)]),
+                action.call,
+                self.time(times[end(number)] - times[start(number)]) if action.end else None,
+            )
+            for number, action in enumerate(self.trace.actions, 1)
+        ]
+
+    def play(self, times: Sequence[Ticks]) -> Played:
+        """What the simulator makes of the steps at these times."""
+        soonest, points = self.network.earliest.times, slice(start(1), end(len(self.numbers)) + 1)
+        return self.soonest if times[points] == soonest[points] else self._play(times)
+
+    @cached_property
+    def soonest(self) -> Played:
+        """The earliest schedule is the witness of many answers, so it is simulated once."""
+        return self._play(self.network.earliest.times)
+
+    def _play(self, times: Sequence[Ticks]) -> Played:
+        steps, run = self.steps(times), self.trace.run
+        numbers = sorted(self.numbers, key=lambda number: times[start(number)])
+        plan = Plan(tuple(steps[number - 1] for number in numbers), run.plan.name)
+        return Played(run if plan == run.plan else check(run.task, plan, self.terms.tolerance), numbers)
+
+    def _span(self, number: int) -> Span:
+        action, span = self.trace.actions[number - 1], self.trace.spans[number - 1]
+        printed = self.trace.steps[number - 1].duration or Fraction(0)
+        if action.end is None:
+            return Span(Fraction(0), Fraction(0))
+        if number in self.terms.took:
+            return Span(self.terms.took[number], self.terms.took[number])
+        if action.call.name in self.trace.metered or (
+            self.terms.own_durations and span.shortest == span.longest
+        ):
+            allowed = span.nearest(printed)
+            kept = printed if abs(allowed - printed) <= self.terms.tolerance else allowed
+            return Span(kept, kept)
+        if not span.shortest:  # A step whose two ends fell together would be no interval.
+            return Span(span.nearest(max(self.terms.epsilon, self.terms.tolerance)), span.longest)
+        return span
+
+    def _times(self) -> Iterator[Fraction]:
+        terms, task = self.terms, self.trace.task
+        yield from (terms.epsilon, terms.tolerance, EPSILON, terms.deadline or EPSILON)
+        yield from (
+            *terms.not_before.values(),
+            *terms.end_after.values(),
+            *terms.started.values(),
+            *clock_times(task),
+        )
+        yield from (timed.time for timed in task.problem.timed)
+        yield from (norm.time for norm in task.norms if isinstance(norm, Deadline))
+        for step, (shortest, longest) in zip(self.trace.steps, self.spans, strict=True):
+            yield from (step.start, step.duration or shortest, shortest, longest or shortest)
+
+    def _own_gaps(self) -> Iterator[Ticks]:
+        time = self.printed.__getitem__
+        for queue in self.queues:
+            for before, after in pairwise(queue.blocks() if queue.strict else ()):
+                yield min(map(time, after)) - max(map(time, before))
+        for number, moment, condition in self._gated():
+            if moment is not Moment.THROUGHOUT:
+                now, held = (
+                    time(start(number) + (moment is Moment.END)),
+                    intervals_of(self.trace.task, condition),
+                )
+                following = bisect_right(held, self.time(now), key=itemgetter(0))
+                edges = (edge for spell in held[max(following - 1, 0) : following + 1] for edge in spell)
+                yield from (size(now - self.ticks(edge)) for edge in edges if size(edge) != inf)
+
+    def _gated(self) -> Iterator[tuple[int, Moment, Condition]]:
+        return ((n, *gate) for n, own in enumerate(self.gates, 1) for gate in own.conditions)
+
+    @cached_property
+    def _ranks(self) -> list[float]:
+        ranks: list[float] = [-1, inf, *[0] * (len(self.printed) - 2)]
+        for rank, (point, act) in enumerate(mark for group in self.trace.groups for mark in group):
+            ranks[point] = rank
+            if act.event.step and act.event.moment is Moment.START:
+                ranks[point + 1] = rank + 0.25
+        return ranks
+
+    @cached_property
+    def _own_constraints(self) -> list[Constraint]:
+        """All but the order: durations, windows, deadlines and the terms."""
+        terms, ticks = self.terms, self.ticks
+        found: list[Constraint] = [between(BEGIN, 0, reason=Reason("zero")), Gap(BEGIN, FINISH, 0, _FRAME)]
+        for number, (shortest, longest) in enumerate(self.spans, 1):
+            first, last = start(number), end(number)
+            found += Gap(BEGIN, first, 0, _FRAME), Gap(last, FINISH, 0, _FRAME)
+            found.append(Gap(first, last, ticks(shortest), _SHORTEST))
+            if longest is not None:
+                found.append(Gap(last, first, -ticks(longest), _LONGEST))
+        for point, timed in self.trace.literals.items():
+            found.append(between(point, ticks(timed.time), ticks(timed.time), Reason("literal", timed)))
+        for number, moment, condition in self._gated():
+            first, last = start(number) + (moment is Moment.END), end(number) - (moment is Moment.START)
+            windows = self._windows_of(condition, moment is Moment.THROUGHOUT)
+            found.append(Within(first, last, windows, Reason("window", condition)))
+        for norm in self.trace.task.norms:
+            if isinstance(norm, Deadline):
+                found.append(between(FINISH, high=ticks(norm.time), reason=Reason("deadline", norm)))
+        if terms.deadline is not None:
+            found.append(between(FINISH, high=ticks(terms.deadline), reason=Reason("deadline")))
+        found += [between(start(n), ticks(t), reason=Reason("held")) for n, t in terms.not_before.items()]
+        found += [between(start(n), ticks(t), ticks(t), Reason("started")) for n, t in terms.started.items()]
+        for n, time in terms.end_after.items():
+            if self.spans[n - 1].shortest != self.spans[n - 1].longest:
+                found.append(between(end(n), ticks(time), reason=Reason("held")))
+        return found + list(clock_constraints(self.trace, ticks, self.epsilon))
+
+    def _windows_of(self, condition: Condition, throughout: bool) -> tuple[Interval, ...]:
+        """An instant that reads a fact is mutex with its timed literals. An invariant may touch them."""
+        if (condition, throughout) not in self._windows:
+            found, margin = intervals_of(self.trace.task, condition), 0 if throughout else self.epsilon
+            windows = [
+                (
+                    low if low == -inf else self.ticks(low) + margin,
+                    high if high == inf else self.ticks(high) - margin,
+                )
+                for low, high in (joined(found) if throughout else found)
+            ]
+            self._windows[condition, throughout] = tuple(w for w in windows if w[0] <= w[1])
+        return self._windows[condition, throughout]
+
+    def _yielding(self, constraints: list[Constraint]) -> Iterator[Constraint]:
+        """The constraints, each loosened just enough to admit the trace's own times."""
+        times = dict(enumerate(self.printed))
+        for c in constraints:
+            if c.reason in (_SHORTEST, _LONGEST) and c[0] // 2 in self.terms.took:
+                yield c
+            elif isinstance(c, Gap):
+                if c.after >= len(self.printed):
+                    times[c.after] = max(times.get(c.after, 0), times[c.before])
+                yield c._replace(least=min(c.least, times[c.after] - times[c.before]))
+            elif c.reason.kind == "window":
+                own = (times[c.first], times[c.last])
+                yield c._replace(windows=tuple(joined(sorted([*c.windows, own]))))
+            else:
+                yield c

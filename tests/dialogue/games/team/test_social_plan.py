@@ -1,0 +1,56 @@
+"""A social plan keeps exactly the order that it was given."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dialogue.games.team.social_plan import Confirm, Do, social_plan
+from planning.model.plan import Call
+
+
+def order_of(plan, before, found):
+    """Add what each step must directly follow to `found`, and return all that is over when the plan is."""
+    if isinstance(plan, Do):
+        assert plan.step not in found
+        found[plan.step] = before
+        return {plan.step}
+    if isinstance(plan, Confirm):
+        return before | set(plan.steps)
+    if plan.kind == "parallel":
+        return set().union(*(order_of(part, before, found) for part in plan.parts))
+    for part in plan.parts:
+        before = order_of(part, before, found)
+    return before
+
+
+def closure(direct):
+    earlier = {}
+    for step in sorted(direct):
+        earlier[step] = set(direct[step]).union(*(earlier[other] for other in direct[step]))
+    return earlier
+
+
+@st.composite
+def orders(draw):
+    count = draw(st.integers(1, 9))
+    return [(), *(tuple(draw(st.sets(st.integers(1, n), max_size=3))) for n in range(1, count))]
+
+
+@given(orders())
+def test_the_composition_has_each_step_once_and_no_other_order(after):
+    found, performers = {}, [(f"member{n % 3}",) for n in range(len(after))]
+    order_of(social_plan([Call("act")] * len(after), performers, after), set(), found)
+    assert closure(found) == closure(dict(enumerate(after, 1)))
+
+
+def test_an_order_that_cannot_be_nested_has_a_branch_wait_for_another():
+    plan = social_plan([Call(name) for name in "abcd"], [("x",), ("y",)] * 2, [(), (), (1,), (1, 2)])
+    assert list(plan.lines()) == [
+        "in parallel",
+        "  in sequence",
+        "    1. x: (a)",
+        "    3. x: (c)",
+        "  in sequence",
+        "    2. y: (b)",
+        "    wait for step 1",
+        "    4. y: (d)",
+    ]

@@ -1,0 +1,112 @@
+"""Records to report on: of every protocol, of people who choose at random, with markup, and of 400 steps."""
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from random import Random
+
+from dialogue import Record, argue, read_scenario
+from dialogue.games.negotiation.deals.outcome import bargain
+from dialogue.games.negotiation.outcome import negotiate
+from dialogue.games.negotiation.reader import read_negotiation
+from dialogue.games.team.game import deliberate
+from dialogue.scenario.model import Party, Scenario
+from planning import Plan, Step, parse_task
+from planning.model.norm import TIME
+from planning.model.plan import Call
+from planning.pddl.fragments import parse_pattern
+from tests.dialogue.games.plan import random_scenarios
+from tests.support import CASES
+
+PROBLEMS = CASES.parents[1] / "problems"
+BAKERY = PROBLEMS / "bakery/scenario.toml"
+MARKUP = """</script></title><img src=x onerror="alert(1)"><b>&amp; 'a' \\ {{ 7 }} ]]>"""
+
+
+class Whim:
+    """A person at the console who chooses at random, with a liking for the first option."""
+
+    def __init__(self, seed):
+        self.random = Random(seed)
+
+    def show(self, text):
+        assert text.replace("\n", "").isprintable()
+
+    def choose(self, prompt, count):
+        return self.random.randint(1, count) if self.random.random() < 0.35 else 1
+
+
+@cache
+def bakery():
+    return argue(read_scenario(BAKERY))
+
+
+@cache
+def whimsical(seed):
+    """The outcome of a random scenario, in which one side is played at random."""
+    scenario = random_scenarios.scenario(seed)
+    return argue(scenario, humans={scenario.agents[-1]: Whim(seed)})
+
+
+@cache
+def of_protocol(name):
+    if name == "performatives":
+        return negotiate(read_negotiation(PROBLEMS / "barter/scenario.toml")).record
+    if name == "classic":
+        return argue(read_scenario(CASES / "travel/A/run-1.toml"), rules=name).record
+    return {"fair": argue, "team": deliberate, "deals": bargain}[name](read_scenario(BAKERY)).record
+
+
+@cache
+def marked_up():
+    """The bakery, with markup in an agent, a plan, a value and a source, and in the text of every move."""
+    scenario = read_scenario(BAKERY)
+    parties = {
+        f"{name}{MARKUP}": replace(
+            party,
+            name=f"{name}{MARKUP}",
+            plans=tuple(replace(plan, name=f"{MARKUP}{plan.name}") for plan in party.plans),
+            values={MARKUP: replace(party.values["money"], name=MARKUP), **party.values},
+            beliefs=tuple(replace(firmness, source=MARKUP) for firmness in party.beliefs),
+            performs=tuple(parse_pattern(action, party.task) for action in party.task.domain.actions),
+        )
+        for name, party in scenario.parties.items()
+    }
+    record = argue(Scenario(tuple(parties), tuple(parties), (*scenario.values, MARKUP), parties)).record
+    return Record(record.context, tuple(replace(m, text=f"{m.text} {MARKUP}\0\x1b") for m in record.moves))
+
+
+_WORKS = """(define (domain works) (:requirements :typing :durative-actions :fluents) (:types line job)
+  (:predicates (ready ?l - line ?j - job) (next ?j ?k - job)) (:functions (spent) (price ?l - line ?j - job))
+  (:durative-action work :parameters (?l - line ?j ?k - job) :duration (= ?duration 9)
+    :condition (and (at start (ready ?l ?j)) (at start (next ?j ?k)))
+    :effect (and (at end (ready ?l ?k)) (at end (increase (spent) (price ?l ?j))))))"""
+_JOBS = {"north": 250, "south": 150}
+
+
+@cache
+def long_plan():
+    """Two lines that work through 400 jobs. South questions the price of its last, which is step 300."""
+    jobs = [(line, n) for line, count in _JOBS.items() for n in range(count)]
+    steps = sorted(
+        Step(Fraction(10 * n), Call("work", (a, f"j{n}", f"j{n + 1}")), Fraction(9)) for a, n in jobs
+    )
+
+    def party(name, last_price, level, *plans):
+        init = [f"(= (price {a} j{n}) {last_price if (a, n) == jobs[-1] else 1})" for a, n in jobs]
+        init += [f"(next j{n} j{n + 1})" for n in range(250)]
+        task = parse_task(
+            _WORKS,
+            f"""(define (problem p) (:domain works)
+                (:objects north south - line {" ".join(f"j{n}" for n in range(251))} - job)
+                (:init (= (spent) 0) (ready north j0) (ready south j0) {" ".join(init)})
+                (:goal (and (ready north j250) (ready south j150))))""",
+        )
+        own = (Call("work", (name, "?j", "?k")),)
+        return Party(name, task, (TIME,), {"time": TIME}, plans, 0, level, performs=own)
+
+    parties = {
+        "north": party("north", 1, "assumed", Plan(tuple(steps))),
+        "south": party("south", 2, "observed"),
+    }
+    return argue(Scenario(tuple(parties), tuple(parties), ("time",), parties)).record

@@ -1,0 +1,61 @@
+"""Verdicts beside VAL's: the same on random tasks, and different only where docs/pddl.md says so."""
+
+import subprocess
+from collections import Counter
+
+import pytest
+
+from planning import check, parse_plan, parse_task
+from tests.planning.random_pddl import case
+from tests.planning.simulation.test_simulator import texts
+from tests.support import VAL, needs_val, val_accepts
+
+pytestmark = needs_val
+
+
+def val_on_text(folder, *contents):
+    files = [folder / name for name in ("domain", "problem", "plan")]
+    for file, text in zip(files, contents, strict=True):
+        file.write_text(text)
+    return b"Plan valid" in subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
+
+
+def test_random_plans_get_the_verdict_that_val_gives(tmp_path):
+    """VAL is given the original text for even seeds, and our writer's for odd ones."""
+    verdicts = Counter()
+    for seed in range(500):
+        domain, problem, steps = case(seed)
+        task, plan = parse_task(domain, problem), parse_plan(steps)
+        theirs = val_accepts(task, plan) if seed % 2 else val_on_text(tmp_path, domain, problem, steps)
+        assert check(task, plan).valid == theirs, f"seed {seed}"
+        verdicts[theirs] += 1
+    assert min(verdicts[True], verdicts[False]) > 100
+
+
+DIFFERENCES = {  # Our verdict, then the case. VAL gives the other verdict.
+    "strict comparison of equals": (False, {"condition": "(at start (< (f) 1))"}),
+    "comparison that nearly holds": (False, {"condition": "(at start (>= (f) 1.00005))"}),
+    "increase of an undefined fluent": (False, {"effect": "(at end (increase (u) 1))"}),
+    "false guard that another step writes": (
+        False,
+        {"effect": "(when (at start (q)) (at start (p)))", "other": "(q)", "plan": "1: (a) [2]\n1: (b)\n"},
+    ),
+    "hold-during broken inside its window": (
+        False,
+        {"effect": "(at end (q))", "constraints": "(hold-during 0 5 (not (q)))"},
+    ),
+    "hold-during past the end of the plan": (False, {"constraints": "(hold-during 10 50 (q))"}),
+    "hold-after met in time": (True, {"effect": "(at end (q))", "constraints": "(hold-after 4 (q))"}),
+    "timed literals that contradict": (True, {"init": "(at 5 (q)) (at 5 (not (q)))"}),
+    "strict bound on a duration": (True, {"duration": "(> ?duration 1)"}),
+    "when inside a time tag": (True, {"effect": "(at end (when (p) (q)))"}),
+    "sum of three": (True, {"condition": "(at start (> (+ 1 2 3) 1))"}),
+}
+
+
+@pytest.mark.parametrize("name", DIFFERENCES)
+def test_deliberate_differences(tmp_path, name):
+    ours, parts = DIFFERENCES[name]
+    domain, problem, plan = texts(**parts)
+    assert check(parse_task(domain, problem), parse_plan(plan)).valid is ours
+    assert val_on_text(tmp_path, domain, problem, plan) is not ours
