@@ -14,8 +14,7 @@ from dialogue.games.negotiation.performatives import Exchange
 from dialogue.games.negotiation.reader import Negotiation
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Console, Human
-from dialogue.games.plan.game import handover
-from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.outcome import Outcome, final_models
 from dialogue.games.plan.protocol.state import PlanState
 from dialogue.games.team.game import members_of
 from dialogue.games.team.outcome import TeamOutcome
@@ -58,7 +57,7 @@ def role_in(
         agent = Agent(side.party(name), search, fair=start.fair, strategy=strategy)
         return Role(
             _Briefed(Human(agent, console) if console else agent, context, side, name),
-            lambda record, game: Outcome(record, game, {name: handover(agent)}),
+            lambda record, game: Outcome(record, game, final_models(record, {name: agent.belief_state})),
         )
     if isinstance(start, Team):
         member = members_of(side, search)[name]

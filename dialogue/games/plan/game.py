@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dialogue.beliefs.claims import holdings
-from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Console, Human
 from dialogue.games.plan.learning.agent import agent_for
 from dialogue.games.plan.learning.memory import Memory
-from dialogue.games.plan.outcome import FinalModel, Outcome
+from dialogue.games.plan.outcome import Outcome, final_models
 from dialogue.games.plan.protocol.state import PlanState
 from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS
@@ -47,7 +45,9 @@ def argue(
         record, state = converse(context, {**agents, **played}, search.limit)
     if state.floor:
         state = replace(state, out_of_time=True)
-    return Outcome(record, state, {name: handover(agent) for name, agent in agents.items()})
+    return Outcome(
+        record, state, final_models(record, {name: agent.belief_state for name, agent in agents.items()})
+    )
 
 
 def context_of(scenario: Scenario, starter: str | None, rules: str) -> Context:
@@ -61,11 +61,3 @@ def is_fair(context: Context) -> bool:
     if not isinstance(start, PlanState):
         raise UsageError(f"{context.protocol} is not a set of rules for arguing about plans.")
     return start.fair
-
-
-def handover(agent: Agent) -> FinalModel:
-    task = agent.party.task
-    if handover not in task.memo:  # Many agents may share one task.
-        task.memo[handover] = frozenset(map(str, holdings(task)))
-    held = task.memo[handover]
-    return FinalModel(agent.belief_state.task, agent.belief_state.learned, len(agent.said & held), len(held))

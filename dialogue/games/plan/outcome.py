@@ -7,11 +7,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.content import Farewell, Query
+from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.referee.record import Record
+from dialogue.scenario.belief_state import BeliefState
 from planning.errors import PlanmootError
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -45,6 +48,22 @@ class FinalModel:
     terms: tuple[str, ...]
     said: int
     held: int
+
+
+def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> dict[str, FinalModel]:
+    """The final model of each of these agents, with a count of the initial facts and values that it stated."""
+    said: dict[str, set[str]] = {agent: set() for agent in record.context.agents}
+    for move in record.moves:
+        schemes = (candidate.scheme for candidate in getattr(move.content, "candidates", ()))
+        beliefs = (*stated(move), *(belief for scheme in schemes for belief in scheme.beliefs))
+        said[move.speaker].update(belief.about for belief in beliefs)
+    tasks = {id(own.party.task): own.party.task for own in belief_states.values()}  # Agents may share one.
+    held = {key: set(map(str, holdings(task))) for key, task in tasks.items()}
+    return {
+        agent: FinalModel(own.task, own.learned, len(facts & said[agent]), len(facts))
+        for agent, own in belief_states.items()
+        for facts in [held[id(own.party.task)]]
+    }
 
 
 @dataclass(frozen=True, eq=False)

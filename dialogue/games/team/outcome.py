@@ -6,10 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.outcome import FinalModel, Outcome, Revision
-from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.plan.outcome import Outcome, Revision, final_models
 from dialogue.games.team.attitudes import Attitudes, attitudes
 from dialogue.games.team.progress import allotted, is_done
 from dialogue.games.team.social_plan import SocialPlan, social_plan
@@ -38,19 +36,7 @@ class TeamOutcome(Outcome):
 
     @classmethod
     def of(cls, record: Record, team: Team, minds: Mapping[str, BeliefState] | None = None) -> "TeamOutcome":
-        said: dict[str, set[str]] = {}
-        for move in record.moves:
-            schemes = (candidate.scheme for candidate in getattr(move.content, "candidates", ()))
-            beliefs = (*stated(move), *(belief for scheme in schemes for belief in scheme.beliefs))
-            said.setdefault(move.speaker, set()).update(belief.about for belief in beliefs)
-        held = {mind: set(map(str, holdings(mind.party.task))) for mind in set((minds or {}).values())}
-        handovers = {
-            name: FinalModel(
-                mind.task, mind.learned, len(held[mind] & said.get(name, set())), len(held[mind])
-            )
-            for name, mind in (minds or {}).items()
-        }
-        return cls(record, team.as_game(), handovers, team=team, minds=minds or {})
+        return cls(record, team.as_game(), final_models(record, minds or {}), team=team, minds=minds or {})
 
     @property
     def reason(self) -> str:

@@ -6,7 +6,6 @@ from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Goal, Query, Tabling
-from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
@@ -24,8 +23,6 @@ class Agent:
         self.strategy = STRATEGIES[strategy or party.strategy or DEFAULT]
         self.belief_state = BeliefState(party, party.task)
         self.plan_store = PlanStore(party, search, fair=fair)
-        self.said: set[str] = set()
-        """The topics on which it has stated a position."""
         self._asked: set[str] = set()
         self._goals: object = None
         self._round: View | None = None
@@ -34,7 +31,6 @@ class Agent:
     def hear(self, move: Move, state: PlanState) -> None:
         content, belief_state = move.content, self.belief_state
         if move.speaker == self.party.name:
-            self.said.update(belief.about for belief in stated(move))
             if isinstance(content, Query) and content.proposal is None:
                 self._asked.update(content.needs, (belief.about for belief in content.beliefs))
         elif terms := getattr(content.scheme if isinstance(content, Tabling) else content, "terms", None):
