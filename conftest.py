@@ -11,3 +11,10 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory, monkeypatch):
     """No test reads or fills the user's cache of libraries."""
     monkeypatch.setenv("PLANMOOT_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def empty_folder_for_examples(request, monkeypatch):
+    """The examples in docstrings may write files, so each runs in an empty folder."""
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
