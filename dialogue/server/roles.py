@@ -54,7 +54,7 @@ def role_in(
             raise UsageError(f"The server's {context.protocol} rules are not for a file of formulas.")
         return _negotiator(side.agents[name], start)
     if isinstance(start, PlanState):
-        agent = Agent(side.party(name), search, fair=start.fair, strategy=strategy)
+        agent = Agent(side.party(name), search, strategy, start.rules)
         return Role(
             _Briefed(Human(agent, console) if console else agent, context, side, name),
             lambda record, game: Outcome(record, game, final_models(record, {name: agent.belief_state})),

@@ -7,7 +7,7 @@ from dialogue.games.plan.agents.human import Console, Human
 from dialogue.games.plan.learning.agent import agent_for
 from dialogue.games.plan.learning.memory import Memory
 from dialogue.games.plan.outcome import Outcome, final_models
-from dialogue.games.plan.protocol.state import PlanState
+from dialogue.games.plan.protocol.state import PlanState, RuleSet
 from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.referee.record import converse
@@ -36,9 +36,9 @@ def argue(
     """
     context = context_of(scenario, starter, rules)
     with Search(time_limit, seed, engines) as search:
-        fair = is_fair(context)
+        rule_set = is_fair(context)
         agents = {
-            name: agent_for(scenario.party(name), search, fair=fair, strategy=strategy, memory=memory)
+            name: agent_for(scenario.party(name), search, rule_set, strategy, memory)
             for name in scenario.agents
         }
         played = {scenario.party(n).name: Human(agents[n], at) for n, at in (humans or {}).items()}
@@ -55,9 +55,9 @@ def context_of(scenario: Scenario, starter: str | None, rules: str) -> Context:
     return Context(rules, scenario.agents, opener, scenario.proposers, scenario.values)
 
 
-def is_fair(context: Context) -> bool:
+def is_fair(context: Context) -> RuleSet:
     """Whether the context's rules let agents revise beliefs and refine plans."""
     start = PROTOCOLS[context.protocol].start(context)
     if not isinstance(start, PlanState):
         raise UsageError(f"{context.protocol} is not a set of rules for arguing about plans.")
-    return start.fair
+    return start.rules

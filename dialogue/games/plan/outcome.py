@@ -149,7 +149,7 @@ class Outcome:
     @cached_property
     def disagreements(self) -> list[Settlement]:
         """The beliefs left in conflict. Under the classic rules that is every one that was challenged."""
-        if self.game.fair:
+        if self.game.rules.revises:
             return [settlement for settlement in self.settlements if settlement.tied]
         positions: dict[str, dict[str, Belief]] = {}
         for move in self.record.moves:

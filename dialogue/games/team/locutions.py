@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dialogue.games.plan.protocol.locutions import FAIR
+from dialogue.games.plan.protocol.rule_sets import FAIR
 from dialogue.games.team import effects, preconditions
 from dialogue.games.team.content import (
     Announcement,

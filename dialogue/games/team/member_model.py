@@ -1,28 +1,24 @@
 """All the reasoning that a member does in its own model. Like members share one outlook, and so one planner run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import wraps
 from itertools import groupby
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from rpds import HashTrieMap
-
 from dialogue.beliefs.belief import LEVELS, Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents import helping
 from dialogue.games.plan.agents.disputes import cautious, founders_on_a_tie, rival_models, workable
 from dialogue.games.plan.agents.plan_store import PlanStore
-from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Offer, Query, Statement
-from dialogue.games.plan.protocol.state import Duty, Turn, timing_key
+from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Candidate
 from dialogue.games.team.state import News, Phase, Team, Tiers
 from dialogue.games.team.subgoals import Subgoals, in_order, means_in, order_in
 from dialogue.games.team.wording import natural
 from dialogue.questions.scheme import propose
-from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
@@ -72,7 +68,7 @@ class MemberModel:
         self.party, self.search, self.division = party, search, division
         self.belief_state = BeliefState(party, party.task)
         self.memo: dict[tuple[Any, ...], Any] = {}
-        self._plan_store = PlanStore(party, search, fair=True)
+        self._plan_store = PlanStore(party, search)
         self._found: list[Plan] = []
         self._stages: dict[tuple[str, ...], Plan] = {}
         self._heard = 0
@@ -113,7 +109,7 @@ class MemberModel:
         favoured = tuple(dict.fromkeys([*self.division, *subgoals]))
         if self.division and favoured not in team.struck and (run := self._means(team, favoured)):
             return self.candidate(team, run, favoured)
-        self._plan_store.top_up(self.belief_state, team.as_game())
+        self._plan_store.top_up(self.belief_state, team.ties)
         for run in self._library(team):
             if (order := order_in(run, subgoals)) not in team.struck:
                 return self.candidate(team, run, order)
@@ -150,7 +146,7 @@ class MemberModel:
             if (plan := self._by_subgoal(team, order)) is not None:
                 self._found.append(plan)
             if not any(fitting()):
-                self._plan_store.top_up(self.belief_state, team.as_game())
+                self._plan_store.top_up(self.belief_state, team.ties)
         return min((run for run, _ in fitting()), key=self.score, default=None)
 
     def _by_subgoal(self, team: Team, order: tuple[str, ...]) -> Plan | None:
@@ -218,24 +214,23 @@ class MemberModel:
     @_once
     def wants(self, team: Team) -> Query:
         """With no plan: the facts that block it and the beliefs that it doubts, as it would ask in a plan dialogue."""
-        view = self._seat(team, Turn(self.party.name, Duty.TABLE))
-        move = None if self.search.expired else helping.request(view, team.asked)
-        return move.content if move else Query()
+        if self.search.expired:
+            return Query()
+        proposals = [(motion.proposer, motion.candidate.scheme) for motion in team.table]
+        closed = team.asked | _settled_by_all(team)
+        return (
+            helping.next_query(self.belief_state, self._plan_store, team.ties, proposals, closed) or Query()
+        )
 
     @_once
     def help(self, team: Team) -> Statement:
         """What it knows of the facts that the team wants."""
-        prompt = Move(team.moves, team.leader, "question", Query(needs=team.needs))
-        move = helping.answer(self._seat(team, Turn(self.party.name, Duty.HELP, None, prompt), team.doubts))
-        known: Statement = move.content
-        return known
+        return helping.knowledge(self.belief_state, team.needs, team.doubts, _settled_by_all(team))[0]
 
-    def _seat(self, team: Team, turn: Turn, doubts: Sequence[str] = ()) -> View:
-        """What a persuasion settled among its few parties is still open to those who have not been heard."""
-        final = {a: s for a, s in team.settled.items() if all(name in s.positions for name in team.present)}
-        inquiry: dict[str, dict[str, Belief]] = {about: {} for about in doubts}
-        game = replace(team.as_game(), agenda=(turn,), inquiry=inquiry, settled=HashTrieMap(final))
-        return View(self.belief_state, self._plan_store, game)
+
+def _settled_by_all(team: Team) -> set[str]:
+    """A belief that a persuasion settled among a few members is still open to the others."""
+    return {about for about, s in team.settled.items() if all(name in s.positions for name in team.present)}
 
 
 def _hearing(belief_state: BeliefState, news: News) -> BeliefState:

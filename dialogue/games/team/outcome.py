@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.outcome import Outcome, Revision, final_models
+from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
+from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.team.attitudes import Attitudes, attitudes
 from dialogue.games.team.progress import allotted, is_done
 from dialogue.games.team.social_plan import SocialPlan, social_plan
@@ -36,7 +38,9 @@ class TeamOutcome(Outcome):
 
     @classmethod
     def of(cls, record: Record, team: Team, minds: Mapping[str, BeliefState] | None = None) -> "TeamOutcome":
-        return cls(record, team.as_game(), final_models(record, minds or {}), team=team, minds=minds or {})
+        return cls(
+            record, _as_plan_state(team), final_models(record, minds or {}), team=team, minds=minds or {}
+        )
 
     @property
     def reason(self) -> str:
@@ -139,3 +143,35 @@ def _as_json(commitment: Commitment) -> dict[str, Any]:
     number, (start, action, duration), subgoal, after, done = commitment
     timing = {"step": number, "action": str(action), "start": start, "duration": duration}
     return {**timing, "subgoal": subgoal, "after": after, "done": done}
+
+
+def _as_plan_state(team: Team) -> PlanState:
+    """The team's candidates and settled beliefs in the form that the public field `Outcome.game` has."""
+    table = tuple(
+        Entry(
+            m.number,
+            m.proposer,
+            m.candidate.scheme,
+            m.plan,
+            m.move,
+            offers=team.pledges if m.number == team.commitment else {},
+            closed_at=None if m.number in team.decided.values() else team.epoch,
+        )
+        for m in team.table
+    )
+    return PlanState(
+        context=team.context,
+        floor=(),
+        moves=team.moves,
+        rules=FAIR_RULES,
+        agenda=(),
+        present=team.present,
+        table=table,
+        live=tuple(entry.number for entry in table if entry.live),
+        settled=team.settled,
+        ties=team.ties,
+        norms=team.norms,
+        out_of_time=team.out_of_time,
+        closed=not team.floor,
+        agreed=team.commitment,
+    )

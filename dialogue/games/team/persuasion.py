@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from dialogue.games.plan.protocol.content import Goal
-from dialogue.games.plan.protocol.locutions import FAIR
+from dialogue.games.plan.protocol.rule_sets import FAIR
 from dialogue.games.plan.protocol.state import SUBGROUP, Entry, PlanState
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import referee

@@ -15,7 +15,7 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms
 from dialogue.games.plan.protocol.content import Offer
-from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Abilities, Assertion, Candidate, Intention, Mishap, Procedure, Subject
 from dialogue.games.team.persuasion import Persuasion
 from dialogue.games.team.voting import Ballot, scores_of
@@ -245,37 +245,3 @@ class Team(State):
 
     def changed(self) -> Team:
         return replace(self, epoch=self.epoch + 1, assents=HashTrieMap())
-
-    def as_game(self) -> PlanState:
-        """The table and the settled beliefs as the plan dialogue has them, for the code that both share."""
-        table = tuple(
-            Entry(
-                number=motion.number,
-                proponent=motion.proposer,
-                proposal=motion.candidate.scheme,
-                plan=motion.plan,
-                move=motion.move,
-                round=0,
-                offers=self.pledges if motion.number == self.commitment else {},
-                backers=frozenset(),
-                topics=frozenset(),
-                closed_at=None if motion.number in self.decided.values() else self.epoch,
-            )
-            for motion in self.table
-        )
-        return PlanState(
-            context=self.context,
-            floor=(),
-            moves=self.moves,
-            fair=True,
-            agenda=(),
-            present=self.present,
-            table=table,
-            live=tuple(entry.number for entry in table if entry.live),
-            settled=self.settled,
-            ties=self.ties,
-            norms=self.norms,
-            out_of_time=self.out_of_time,
-            closed=not self.floor,
-            agreed=self.commitment,
-        )

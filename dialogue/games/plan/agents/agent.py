@@ -6,7 +6,8 @@ from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Goal, Query, Tabling
-from dialogue.games.plan.protocol.state import Duty, PlanState
+from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
+from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
@@ -17,12 +18,12 @@ class Agent:
     """All that it knows comes from its party and from `hear`, so hearing a record again brings it back."""
 
     def __init__(
-        self, party: Party, search: Search, *, fair: bool = True, strategy: str | None = None
+        self, party: Party, search: Search, strategy: str | None = None, rules: RuleSet = FAIR_RULES
     ) -> None:
         self.party = party
         self.strategy = STRATEGIES[strategy or party.strategy or DEFAULT]
         self.belief_state = BeliefState(party, party.task)
-        self.plan_store = PlanStore(party, search, fair=fair)
+        self.plan_store = PlanStore(party, search, refines=rules.refines)
         self._asked: set[str] = set()
         self._goals: object = None
         self._round: View | None = None
@@ -93,9 +94,5 @@ class Agent:
             state.refining and not self._choice and not state.accepted and not self.plan_store.search.expired
         )
         may_ask = stuck and all(request.speaker != view.name for request in state.requests)
-        move = (
-            helping.request(View(self._round.belief_state, self.plan_store, state), self._asked)
-            if may_ask
-            else None
-        )
+        move = helping.request(view, self._round.belief_state, self._asked) if may_ask else None
         return move if move and view.allows(move) else proposing.stance(view, self._choice)

@@ -15,7 +15,9 @@ from planning.words import listed
 def farewell(view: View) -> Move:
     state = view.state
     ways = (
-        [] if state.agreed or not state.fair or view.plan_store.search.expired else list(_ways_forward(view))
+        []
+        if state.agreed or not state.rules.revises or view.plan_store.search.expired
+        else list(_ways_forward(view))
     )
     if not ways:
         return view.say("leave_dialogue", Farewell())

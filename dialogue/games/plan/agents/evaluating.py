@@ -134,7 +134,7 @@ def defend(view: View) -> Move:
     claims = {belief.about: belief.claim for belief in beliefs}
     if (
         beliefs
-        and state.fair
+        and state.rules.revises
         and (lost := outweighed(stating(state, view.name, beliefs).committing(view.name, claims), view.name))
     ):
         olds = tuple(belief for belief in beliefs if any(s.about == belief.about for s in lost))
@@ -143,7 +143,7 @@ def defend(view: View) -> Move:
                 wording.concession(old, s.final(view.name), s) for old, s in zip(olds, lost, strict=True)
             )
             return view.say("retract", Statement(number, olds), text)
-    if query.fatal and not (beliefs and state.fair):
+    if query.fatal and not (beliefs and state.rules.revises):
         return view.say("retract_proposal", Verdict(number), view.entry.label)
     text = wording.positions(beliefs) if beliefs else _answer(view, prompt.question or "", query)
     return view.say(locution, Statement(number, beliefs, terms=view.terms(beliefs)), text, prompt.question)

@@ -57,7 +57,7 @@ class Hearing:
     @cached_property
     def postponed(self) -> Plan | None:
         """If the plan fails only in time, its earliest later schedule that works."""
-        if self.run.valid or not self.game.fair or self.entry.reschedulings >= MAX_RESCHEDULINGS:
+        if self.run.valid or not self.game.rules.refines or self.entry.reschedulings >= MAX_RESCHEDULINGS:
             return None
         later = _later(self.run, self.entry.plan)
         return later if later is not None and is_postponement(later, self.entry.plan) else None
@@ -71,7 +71,7 @@ class Hearing:
         """The differences that are still open, and beliefs behind a fault that the proposal is silent on."""
         settled = self.game.settled
         found = [d for d in self.case.differences if d.about not in settled]
-        for fault in self.run.faults if self.game.fair and not self.works else ():
+        for fault in self.run.faults if self.game.rules.revises and not self.works else ():
             action = self.run.plan.step(fault.step).action.name if fault.step else None
             private = fault.norm or any(tie.about == action for tie in self.game.ties)
             if private and len(fault.variables) <= _MAX_UNSTATED:
@@ -86,7 +86,7 @@ class Hearing:
     @cached_property
     def hopeless(self) -> bool:
         """Whether the plan fails here, and would even if the proponent were right on all that is still open."""
-        if self.works or not self.game.fair or not self.differences:
+        if self.works or not self.game.rules.revises or not self.differences:
             return not self.works
         if any(d.stated.claim is None and d.own.claim is not None for d in self.differences):
             return False
@@ -120,7 +120,11 @@ class Hearing:
             subject = Subject((step,) if step and question.takes == "step" else ())
             # Under the classic rules nobody revises, so the root of a fault is as fatal as the fault.
             yield Doubt(
-                question, subject, difference, None, not self.game.fair and self.explains_a_fault(difference)
+                question,
+                subject,
+                difference,
+                None,
+                not self.game.rules.revises and self.explains_a_fault(difference),
             )
 
     def _from_faults(self) -> Iterator[Doubt]:
@@ -138,7 +142,7 @@ class Hearing:
             e.proponent != self.entry.proponent for e in self.game.table[: self.entry.number - 1]
         )
         for doubt in _raised_by(self.case):
-            vetoes = not self.game.fair and first_choice and doubt.question.id == "CQSE-01"
+            vetoes = not self.game.rules.in_rounds and first_choice and doubt.question.id == "CQSE-01"
             yield replace(doubt, fatal=True) if vetoes else doubt
 
     def step_needing(self, about: str) -> int | None:

@@ -1,9 +1,10 @@
 """The plans that an agent has: those it brought, and those it has found since."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import cautious, other_readings, workable
 from dialogue.games.plan.protocol.state import PlanState, timing_key
 from dialogue.games.plan.protocol.turn_order import LAST_CALL
@@ -22,8 +23,8 @@ from planning.timing import reschedule
 class PlanStore:
     """A plan is kept even while the agent's model rejects it, since a revision may bring it back."""
 
-    def __init__(self, party: Party, search: Search, *, fair: bool) -> None:
-        self.party, self.search, self.fair = party, search, fair
+    def __init__(self, party: Party, search: Search, *, refines: bool = True) -> None:
+        self.party, self.search, self.refines = party, search, refines
         self.found: dict[tuple[Call, ...], Plan] = {}
         self._runs: tuple[Task, list[Run]] | None = None
         self._given: set[Run] = set()
@@ -35,7 +36,7 @@ class PlanStore:
         self.score = lru_cache(maxsize=256)(partial(score, values=party.prefers))
 
     def _run(self, belief_state: BeliefState, plan: Plan) -> Run:
-        return with_own_durations(belief_state.task, plan) if self.fair else check(belief_state.task, plan)
+        return with_own_durations(belief_state.task, plan) if self.refines else check(belief_state.task, plan)
 
     def runs(self, belief_state: BeliefState) -> list[Run]:
         """The plans that work in this model. A given plan keeps its times if it can; a found one starts early.
@@ -45,7 +46,7 @@ class PlanStore:
         """
         task = belief_state.task
         if self._runs is None or self._runs[0] is not task:
-            given = (workable(task, plan) if self.fair else check(task, plan) for plan in self.party.plans)
+            given = (workable(task, plan) if self.refines else check(task, plan) for plan in self.party.plans)
             distinct: dict[tuple[Any, ...], Run] = {}
             for run in (run for run in given if run and run.valid):
                 rival = distinct.setdefault(key := timing_key(run.plan), run)
@@ -63,10 +64,10 @@ class PlanStore:
         """Whether one of the latest `runs` is of a plan that the agent brought."""
         return run in self._given
 
-    def top_up(self, belief_state: BeliefState, state: PlanState) -> None:
+    def top_up(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
         """Search for plans with all that has been learned."""
         if self.party.library:
-            self._last_search = cautious(belief_state.task, state.ties)
+            self._last_search = cautious(belief_state.task, ties)
             self._add(self._last_search, self.party.library)
 
     def second_thoughts(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:

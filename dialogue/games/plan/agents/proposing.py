@@ -38,8 +38,8 @@ def choose(view: View) -> Choice:
         return Choice(tabled=tuple(entry.number for entry in state.accepted))
     if view.name not in state.context.proposers:
         return _best(view, [])
-    plan_store.top_up(view.belief_state, state)
-    if not state.fair:
+    plan_store.top_up(view.belief_state, state.ties)
+    if not state.rules.in_rounds:
         return _next_by_first_value(view)
     choice = _best(view, unproposed(view))
     if not choice and state.refining and not state.accepted:
@@ -130,7 +130,7 @@ def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
 
 def _basis(view: View, plan: Plan) -> Entry | None:
     """The defeated proposal of which a newly found plan keeps most steps, if it keeps at least half."""
-    if not view.state.fair or plan.actions not in view.plan_store.found:
+    if not view.state.rules.refines or plan.actions not in view.plan_store.found:
         return None
     kept = {
         entry.number: (Counter(entry.plan.actions) & Counter(plan.actions)).total()
@@ -168,7 +168,9 @@ def _proposal(view: View, run: Run, basis: Entry | None) -> Move:
     )
     label = scheme.name or f"plan {twin.number if twin else len(state.table) + 1}"
     text = f"{label} as well" if twin else f"{label}: {wording.summary(run.plan, offer.values)}"
-    rival = state.fair and any(view.score(run) < view.score(view.run(entry.plan)) for entry in state.accepted)
+    rival = state.rules.in_rounds and any(
+        view.score(run) < view.score(view.run(entry.plan)) for entry in state.accepted
+    )
     tabling = Tabling(scheme, offer, basis.number if basis else None)
     return view.say("propose_plan", tabling, text, "CQAO-05" if rival else None)
 

@@ -98,12 +98,16 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
     if fatal := [doubt for doubt in hearing.doubts if doubt.fatal]:
         return [] if hearing.entry.asked else [min(fatal, key=priority)]
-    return sorted((doubt for doubt in hearing.doubts if doubt.difference and hearing.game.fair), key=priority)
+    return sorted(
+        (doubt for doubt in hearing.doubts if doubt.difference and hearing.game.rules.revises), key=priority
+    )
 
 
 def _raised(hearing: Hearing) -> list[Doubt]:
     """Under the classic rules the one question about alternatives is the dialogue's own, after the starter's turn."""
-    return [d for d in hearing.doubts if hearing.game.fair or d.question.category not in _ALTERNATIVES]
+    return [
+        d for d in hearing.doubts if hearing.game.rules.in_rounds or d.question.category not in _ALTERNATIVES
+    ]
 
 
 def _salt(hearing: Hearing) -> str:

@@ -71,7 +71,7 @@ def propose_plan(state: PlanState, move: Move) -> PlanState:
         entry = replace(twin, backers=entry.backers)
     state = _said(replace(state.placing(entry), progress=True, mending=None), move)
     state = state.committing(agent, {f"proposal {entry.number}": "proposed"})
-    return state if state.fair else _done(state)
+    return state if state.rules.in_rounds else _done(state)
 
 
 def ask(state: PlanState, move: Move) -> PlanState:
@@ -172,7 +172,7 @@ def _said(state: PlanState, move: Move) -> PlanState:
 
 def _invoking(state: PlanState, agent: str, norm: StatedNorm | None) -> PlanState:
     """Under the fair rules a norm, once invoked, is in force for all."""
-    if norm is None or norm in state.norms or not state.fair:
+    if norm is None or norm in state.norms or not state.rules.revises:
         return state
     return replace(state.changed_for(*state.others(agent)), norms={**state.norms, norm: agent})
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from dialogue.games.plan.protocol import effects
 from dialogue.games.plan.protocol import preconditions as pre
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Query, Statement, Tabling, Verdict
-from dialogue.games.plan.protocol.state import Duty, PlanState, Turn
+from dialogue.games.plan.protocol.state import PlanState
 from dialogue.games.plan.protocol.turn_order import advance
-from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule
-from planning.errors import UsageError
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import Locution, Rule
 
 
 def _locution(
@@ -49,31 +47,3 @@ LOCUTIONS = {
     "reject_action": _locution("objects", Amendment, effects.reject_action, pre.replies_to_amendment),
     "leave_dialogue": _locution("leaves", Farewell, effects.leave),
 }
-
-
-def _start(context: Context, *, fair: bool) -> PlanState:
-    agents = context.agents
-    if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
-        raise UsageError("A dialogue needs two or more different agents, one of whom starts.")
-    if not fair and len(agents) > 2:
-        raise UsageError(f"The classic rules are for two agents, not {len(agents)}.")
-    first = agents.index(context.starter)
-    rest = agents[first + 1 :] + agents[:first]
-    agenda = (Turn(context.starter, Duty.OPEN), *(Turn(agent, Duty.ENTER) for agent in rest))
-    return PlanState(context=context, floor=(context.starter,), fair=fair, agenda=agenda)
-
-
-def _allowed(state: PlanState, agent: str) -> tuple[str, ...]:
-    if agent in state.floor:
-        return state.turn.duty.locutions
-    return ("leave_dialogue",) if agent in state.present else ()
-
-
-def _silence(state: PlanState, agent: str) -> Move:
-    return Move(state.moves + 1, agent, "leave_dialogue", Farewell(), "(said nothing in time)")
-
-
-FAIR = PROTOCOLS.add("fair", Protocol("fair", partial(_start, fair=True), LOCUTIONS, _allowed, _silence))
-CLASSIC = PROTOCOLS.add(
-    "classic", Protocol("classic", partial(_start, fair=False), LOCUTIONS, _allowed, _silence)
-)

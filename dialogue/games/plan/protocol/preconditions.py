@@ -53,7 +53,7 @@ def novel(state: PlanState, move: Move) -> bool:
     standing = (
         e
         for e in state.timed_as(key)
-        if e.closed_at in (None, state.epoch) and (state.fair or e.proponent == move.speaker)
+        if e.closed_at in (None, state.epoch) and (state.rules.in_rounds or e.proponent == move.speaker)
     )
     return len(state.table) < MAX_PROPOSALS and not any(
         key in (timing_key(e.plan), timing_key(e.proposal.plan))
@@ -94,7 +94,9 @@ def has_subject(state: PlanState, move: Move) -> bool:
 @rule("no-repetition", "the agent has asked this already, or has already asked for help in this round.")
 def not_asked_before(state: PlanState, move: Move) -> bool:
     if state.turn.proposal is None:
-        asking_help = state.fair and all(request.speaker != move.speaker for request in state.requests)
+        asking_help = state.rules.refines and all(
+            request.speaker != move.speaker for request in state.requests
+        )
         return asking_help or state.turn.duty is Duty.ASK_ALTERNATIVE
     key = (move.speaker, *query_key(move.question, move.content))
     return bool(move.content.schedule) or key not in state.entry(state.turn.proposal).asked
@@ -108,7 +110,7 @@ def only_later(state: PlanState, move: Move) -> bool:
     schedule, turn = move.content.schedule, state.turn
     if not schedule:
         return turn.duty is not Duty.RECONSIDER
-    if not state.fair or turn.proposal is None or turn.duty not in (Duty.EVALUATE, Duty.RECONSIDER):
+    if not state.rules.refines or turn.proposal is None or turn.duty not in (Duty.EVALUATE, Duty.RECONSIDER):
         return False
     entry = state.entry(turn.proposal)
     return entry.reschedulings < MAX_RESCHEDULINGS and is_postponement(as_plan(schedule), entry.plan)
@@ -145,7 +147,7 @@ def names_live_proposals(state: PlanState, move: Move) -> bool:
 @rule("mending", "only a defeated plan is mended, by dropping some of its actions and then adding others.")
 def mends_defeated_plan(state: PlanState, move: Move) -> bool:
     number, actions, mending = move.content.proposal, move.content.actions, state.mending
-    if not (state.fair and actions and 0 < number <= len(state.table)) or state.entry(number).live:
+    if not (state.rules.refines and actions and 0 < number <= len(state.table)) or state.entry(number).live:
         return False
     if move.locution == "propose_action":
         return mending is None or (mending.proposal == number and not mending.added)

@@ -13,7 +13,7 @@ def stating(state: PlanState, agent: str, beliefs: Iterable[Belief]) -> PlanStat
     fresh = {
         belief.about: {**state.inquiry.get(belief.about, {}), agent: belief}
         for belief in beliefs
-        if state.fair and belief.about not in state.settled
+        if state.rules.revises and belief.about not in state.settled
     }
     return replace(state, inquiry={**state.inquiry, **fresh}) if fresh else state
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, Literal, NamedTuple
@@ -89,10 +89,10 @@ class Entry:
     proposal: Proposal
     plan: Plan
     move: int
-    round: int
-    offers: Mapping[str, Offer]
-    backers: frozenset[str]
-    topics: frozenset[str]
+    round: int = 0
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    backers: frozenset[str] = frozenset()
+    topics: frozenset[str] = frozenset()
     asked: frozenset[tuple[Any, ...]] = frozenset()
     reschedulings: int = 0
     closed_at: int | None = None
@@ -116,6 +116,24 @@ class Mending:
     added: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class RuleSet:
+    """What differs between the sets of rules of the plan dialogue. The locutions are the same in all.
+
+    | `next_turns` | gives the next turns, or closes the dialogue, when nobody owes a reply                        |
+    | `revises`    | agents settle disputed beliefs, and a norm that one agent invokes binds all                   |
+    | `refines`    | agents reschedule and mend plans, ask for help, and find a performer for each step            |
+    | `in_rounds`  | in each round every agent proposes or backs all of its best plans. If false, two agents take  |
+    |              | turns to propose one plan, and each judges a plan by its own first value alone                |
+    """
+
+    name: str
+    next_turns: Callable[[PlanState], PlanState]
+    revises: bool
+    refines: bool
+    in_rounds: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class PlanState(State):
     """`agenda` is the turns now due, in order. When it runs out, the course of the game sets the next.
@@ -129,7 +147,7 @@ class PlanState(State):
     undefeated entries, and for each timing the entries that have ever had it.
     """
 
-    fair: bool
+    rules: RuleSet
     agenda: tuple[Turn, ...]
     present: tuple[str, ...] = ()
     goals: Mapping[str, str] = field(default_factory=dict)
@@ -159,6 +177,11 @@ class PlanState(State):
     agreed: int | None = None
 
     @property
+    def fair(self) -> bool:
+        """For plug-ins of earlier releases. New code asks `rules` for the one thing that it needs to know."""
+        return self.rules.revises
+
+    @property
     def turn(self) -> Turn:
         return self.agenda[0]
 
@@ -174,7 +197,7 @@ class PlanState(State):
     @property
     def needs_performers(self) -> bool:
         """Whether each step needs a performer among those present. A subgroup of a team leaves that to the team."""
-        return self.fair and not self.context.options.get(SUBGROUP)
+        return self.rules.refines and not self.context.options.get(SUBGROUP)
 
     def role(self, agent: str) -> Literal["proponent", "respondent"] | None:
         """The agent's role toward the proposal being evaluated, if there is one."""

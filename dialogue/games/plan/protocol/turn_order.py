@@ -16,11 +16,11 @@ def advance(state: PlanState) -> PlanState:
     if len(state.present) < 2 and not state.closed and not any(t.duty is Duty.ENTER for t in state.agenda):
         state = _close(state, None)
     while not state.agenda and not state.closed:
-        state = _fair(state) if state.fair else _classic(state)
+        state = state.rules.next_turns(state)
     return replace(state, floor=(state.turn.agent,) if state.agenda else ())
 
 
-def _fair(state: PlanState) -> PlanState:
+def fair_turns(state: PlanState) -> PlanState:
     """In each round all table their plans; then the plans are judged, and requests for help are answered.
 
     Only the tabling goes in speaking order, and no model changes during it. The rest goes in order of content
@@ -68,7 +68,7 @@ def _next_round(state: PlanState) -> PlanState:
     )
 
 
-def _classic(state: PlanState) -> PlanState:
+def classic_turns(state: PlanState) -> PlanState:
     """The starter proposes until a plan is accepted or it has none left. Then the other proposes, once."""
     starter, other = state.present
     if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:

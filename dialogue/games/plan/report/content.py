@@ -229,7 +229,9 @@ def beliefs_section(outcome: Outcome) -> Section:
     ]
     tables = [table for table in tables if table.rows]
     rule = (
-        "Observed outweighs reported, which outweighs assumed." if state.fair else "Nobody revises a belief."
+        "Observed outweighs reported, which outweighs assumed."
+        if state.rules.revises
+        else "Nobody revises a belief."
     )
     return Section("Beliefs", rule if tables else "No belief was in question.", tables)
 

@@ -8,7 +8,7 @@ import pytest
 from dialogue import argue, read_record, read_scenario
 from dialogue.beliefs.belief import Belief
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Query, Statement, Tabling, Verdict
-from dialogue.games.plan.protocol.locutions import FAIR
+from dialogue.games.plan.protocol.rule_sets import FAIR
 from dialogue.games.plan.protocol.state import Stage
 from dialogue.questions.scheme import Proposal, ProposedStep
 from dialogue.referee.move import Context, Move
