@@ -32,7 +32,7 @@ from dialogue import Move, Record, argue, read_scenario
 from dialogue.cli.serve import GC_THRESHOLD
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.state import Duty, PlanState
-from dialogue.referee.record import converse
+from dialogue.referee.loop import converse
 
 
 class Cost(NamedTuple):

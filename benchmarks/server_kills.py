@@ -23,7 +23,7 @@ import httpx
 
 from dialogue import Move, Scenario, argue, read_scenario
 from dialogue.games.plan.agents.agent import Agent
-from dialogue.games.plan.game import context_of
+from dialogue.referee.game import scenario_context
 from dialogue.server.client import Connection, take_part
 from dialogue.server.store import Store
 from dialogue.support.search import Search
@@ -82,7 +82,7 @@ class Trial:
             number = next(self._names)
             name, scenario = f"d{number}", scenarios[number % len(scenarios)]
             try:
-                tokens = open_dialogue(self.url, self.folder, name, context_of(scenario, None, "fair"))
+                tokens = open_dialogue(self.url, self.folder, name, scenario_context(scenario, "fair", None))
             except httpx.TransportError:
                 sleep(0.1)
                 continue

@@ -9,16 +9,8 @@ import lazy_loader
 from dialogue.support.registry import BUILT_IN
 
 # Only this file names the built-in games. Each is imported when it is first asked for.
-BUILT_IN["protocol"] = [
-    f"dialogue.games.{name}"
-    for name in (
-        "plan.game",
-        "team.game",
-        "negotiation.performatives",
-        "negotiation.deals.protocol",
-        "links.regimes",
-    )
-]
+_GAMES = ("plan", "team", "negotiation", "negotiation.deals", "links")
+BUILT_IN["protocol"] = [f"dialogue.games.{name}.game" for name in _GAMES]
 BUILT_IN["voting rule"] = ["dialogue.games.team.voting"]
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

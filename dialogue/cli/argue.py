@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 @click.option(
     "--memory", metavar="FILE", help="What --strategy learned knows of its partners. It is updated."
 )
-@click.option("--rules", default="fair", show_default=True, metavar="NAME", help="fair or classic.")
+@click.option(
+    "--rules", default="fair", show_default=True, metavar="NAME", help="fair, classic, or a plug-in's."
+)
 @click.option("--out", metavar="DIR", help="Write the record, and each agent's final model and plan.")
 @human_option
 @planner_options
@@ -49,19 +51,20 @@ def command(
 
     Give a scenario file, or a domain and a problem for each agent.
     """
-    from dialogue.games.plan.game import argue
     from dialogue.games.plan.learning.memory import read_memory, write_memory
+    from dialogue.referee.game import argued_game, play
 
     scenario = _scenario(scenario_file, domain, problems)
     _check_memory(scenario, strategy, rules, memory)
     learned = read_memory(memory) if memory else None
     check_out(out, scenario.agents)
     _warn_of_failing_plans(scenario)
-    outcome = argue(
+    argued_game(rules)
+    outcome = play(
         scenario,
+        rules,
         starter=starter,
         strategy=strategy,
-        rules=rules,
         time_limit=time_to_talk(limit, out, scenario.agents),
         seed=seed,
         engines=engines,

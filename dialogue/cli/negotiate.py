@@ -37,11 +37,11 @@ def command(
     FILE gives each agent's stratified beliefs, resources and intentions. Or it is a scenario, as for argue, whose
     agents then bargain over steps and keep their goals to themselves.
     """
-    from dialogue.games.negotiation.outcome import negotiate
-    from dialogue.games.negotiation.reader import is_scenario, read_negotiation
+    from dialogue.games.negotiation.game import negotiate
+    from dialogue.scenario.negotiation import is_scenario, read_negotiation
 
     if is_scenario(file):
-        from dialogue.games.negotiation.deals.outcome import bargain
+        from dialogue.games.negotiation.deals.game import bargain
         from dialogue.scenario.reader import read_scenario
 
         if claim is not None:
@@ -70,7 +70,7 @@ def command(
 def _judge(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:
     from dialogue.argumentation.formulas import parse_formula
     from dialogue.games.negotiation.assessment import assess_claim
-    from dialogue.games.negotiation.reader import read_negotiation
+    from dialogue.scenario.negotiation import read_negotiation
 
     claim, results, lines = parse_formula(text), {}, []
     assessments = assess_claim(read_negotiation(file), text, time_limit=limit.left)

@@ -12,7 +12,7 @@ from planning.limits import REPORT, TimeLimit
 from planning.words import printable
 
 if TYPE_CHECKING:
-    from dialogue.server.roles import AnyOutcome
+    from dialogue.referee.outcome import GameOutcome
 
 _SECONDS_TO_WRITE_AN_AGENT = 0.001
 
@@ -31,12 +31,12 @@ def time_to_talk(limit: TimeLimit, folder: str | None, agents: Sequence[str]) ->
     return max(limit.left - writing, limit.left / 2)
 
 
-def conclude(outcome: "AnyOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
+def conclude(outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
     """Write and print the outcome, and exit with its status.
 
     The report comes last. It can be made again from the record, so it is what we give up when time is short.
     """
-    status = 0 if outcome.agreed else 3 if getattr(outcome, "out_of_time", False) else 1
+    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
     if not folder:
         finish(as_json, outcome.as_json, lambda: _account(outcome), status)
 
@@ -54,17 +54,9 @@ def conclude(outcome: "AnyOutcome", folder: str | None, limit: TimeLimit, as_jso
     print_and_exit(result, status)
 
 
-def _account(outcome: "AnyOutcome") -> str:
+def _account(outcome: "GameOutcome") -> str:
     """The transcript, and then the summary."""
-    from dialogue.games.plan.outcome import Outcome
-    from dialogue.games.plan.summary import summary
-    from dialogue.games.team.outcome import TeamOutcome
-    from dialogue.games.team.summary import summary as team_summary
-    from dialogue.games.team.transcript import transcript as team_transcript
-    from dialogue.referee.transcript import transcript
+    from dialogue.referee.game import game_of
 
-    if isinstance(outcome, TeamOutcome):
-        return f"{team_transcript(outcome.record)}\n{team_summary(outcome)}"
-    if isinstance(outcome, Outcome):
-        return f"{transcript(outcome.record)}\n{summary(outcome)}"
-    return f"{transcript(outcome.record)}\n{outcome.summary()}"
+    game = game_of(outcome.record.context.protocol)
+    return f"{game.transcript(outcome.record)}\n{game.summary(outcome)}"

@@ -10,8 +10,8 @@ import click
 from dialogue.cli.options import Seconds
 
 if TYPE_CHECKING:
-    from dialogue.games.negotiation.reader import Negotiation
     from dialogue.scenario.model import Scenario
+    from dialogue.scenario.negotiation import Negotiation
 
 GC_THRESHOLD = 50_000
 """Records only grow. At Python's usual threshold, looking through them for garbage takes a fifth of the time."""
@@ -19,7 +19,7 @@ GC_THRESHOLD = 50_000
 
 def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
     """A scenario or a negotiation file, without opening the files of any agent but this one."""
-    from dialogue.games.negotiation.reader import is_scenario, read_negotiation
+    from dialogue.scenario.negotiation import is_scenario, read_negotiation
     from dialogue.scenario.reader import NOBODY, read_scenario
 
     if is_scenario(path):

@@ -19,12 +19,12 @@ def command(
 
     The scenario's [team] table names the leader and the voting rule, and any member that leaves or step that fails.
     """
-    from dialogue.games.team.game import deliberate
+    from dialogue.referee.game import play
     from dialogue.scenario.reader import read_scenario
 
     scenario = read_scenario(scenario_file)
     check_out(out, scenario.agents)
-    outcome = deliberate(
-        scenario, time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
+    outcome = play(
+        scenario, "team", time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
     )
     conclude(outcome, out, limit, as_json)

@@ -1,22 +1,11 @@
-"""What a page tells of a dialogue, whatever its protocol.
-
-`story` and `framework` go by the type of the final state. Any protocol gets a plain page and graph from the
-moves alone; it can have better ones by registering its own.
-"""
+"""The content of a report: its headline, findings, chart and tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import singledispatch
 from typing import NamedTuple, TypeAlias
 
 from dialogue.display.chart import Chart
-from dialogue.referee.graph import ArgumentGraph
-from dialogue.referee.protocol import State
-from dialogue.referee.record import Record
 from planning.model.plan import Plan
-
-OPPOSING = ("challenge", "refuse", "reject", "object", "retract")
-"""How the locutions begin that speak against the move to which they reply."""
 
 
 class Cell(NamedTuple):
@@ -68,27 +57,9 @@ class Report:
     roots: frozenset[int] = frozenset()
 
 
-@singledispatch
-def story(state: State, record: Record) -> Report:
-    return Report(unfinished(state) or "The dialogue has ended", figures=tally(move=len(record.moves)))
-
-
-@singledispatch
-def framework(state: State, record: Record) -> ArgumentGraph:
-    """Every move that says something is an argument. An objection attacks its target, and its answer attacks it."""
-    graph = ArgumentGraph()
-    for move in record.moves:
-        target = record.moves[move.reply_to - 1] if move.reply_to else None
-        answers = target and target.locution == "challenge" and target.speaker != move.speaker
-        if target and move.locution.startswith(OPPOSING) != bool(answers):
-            graph.attack(move, target)
-        elif move.text:
-            graph.add(move)
-    return graph
-
-
-def unfinished(state: State) -> str | None:
-    return f"Not finished: {state.floor[0]} is to speak" if state.floor else None
+def unfinished(floor: Sequence[str]) -> str | None:
+    """The headline of a dialogue in which some agent still has the floor."""
+    return f"Not finished: {floor[0]} is to speak" if floor else None
 
 
 def tally(**counts: int) -> dict[str, int]:

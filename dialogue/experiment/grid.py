@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from dialogue.experiment.published import Printed, read_published
 from dialogue.experiment.rows import Cell
-from dialogue.games.plan.agents.strategies import STRATEGIES
-from dialogue.games.plan.game import is_fair
+from dialogue.referee.game import argued_game, game_of
 from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
@@ -65,7 +64,6 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     if "agents" in top:
         raise top.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
     top.only(*"format scenarios perturb strategies rules starters seeds time_limit published".split())  # noqa: SIM905
-    strategies = _names(top, "strategies", STRATEGIES, OWN)
     rules = _names(top, "rules", PROTOCOLS, "fair")
     seeds = _seeds(top)
     time_limit = float(top.amount("time_limit")) if "time_limit" in top else 60.0
@@ -81,6 +79,8 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     if not sources:
         raise top.error('a grid needs scenarios = ["FILE.toml"], or a [[perturb]] table.')
     _require_plan_rules(top, rules, sources)
+    known = dict.fromkeys(name for rule in rules for name in game_of(rule).strategies)
+    strategies = _names(top, "strategies", known, OWN)
     starters = _starters(top, sources)
     if (size := sum(map(len, starters.values())) * prod(map(len, (rules, strategies, seeds)))) > MAX_RUNS:
         raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
@@ -159,7 +159,8 @@ def _perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
 def _require_plan_rules(top: Table, rules: Sequence[str], sources: Mapping[str, Source]) -> None:
     for rule, (name, source) in product(rules, sources.items()):
         try:
-            is_fair(Context(rule, source.agents, source.agents[0]))
+            argued_game(rule)
+            PROTOCOLS[rule].start(Context(rule, source.agents, source.agents[0]))
         except PlanmootError as error:
             raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
 

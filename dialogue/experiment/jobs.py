@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from dialogue.experiment.grid import OWN, Perturbed
 from dialogue.experiment.rows import Cell, Row
-from dialogue.games.plan.game import argue
-from dialogue.questions.catalogue import QUESTIONS
+from dialogue.referee.game import game_of, play
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import perturb
 from dialogue.support.plugins import Plugin, described, plugged_in
@@ -42,13 +41,13 @@ def hold(settings: Settings, dialogue: Dialogue) -> Row:
     try:
         with _ONE_AT_A_TIME, plugged_in(*settings.plugins):
             scenario = _scenario(dialogue.source, cell.seed)
-            len(QUESTIONS)  # The catalogue loads on first use, which is no part of the dialogue's time.
+            game_of(cell.rules)  # The game loads on first use, which is no part of the dialogue's time.
             began = perf_counter()
-            outcome = argue(
+            outcome = play(
                 scenario,
+                cell.rules,
                 starter=cell.starter,
                 strategy=None if cell.strategy == OWN else cell.strategy,
-                rules=cell.rules,
                 time_limit=settings.time_limit,
                 seed=cell.seed,
                 engines=settings.engines,
@@ -62,14 +61,9 @@ def hold(settings: Settings, dialogue: Dialogue) -> Row:
         status="agreed" if outcome.agreed else "out-of-time" if outcome.out_of_time else "no-agreement",
         plan="" if plan is None else plan.name or "",
         makespan=None if plan is None else float(plan.makespan),
-        sequence=",".join(f"{p['plan']}{'+' if p['accepted'] else 'x'}" for p in outcome.proposals),
-        proposals=len(outcome.proposals),
-        questions=outcome.questions,
-        floor=outcome.floor,
         moves=len(outcome.record.moves),
-        revisions=len(outcome.revisions),
-        disagreements=len(outcome.disagreements),
         seconds=round(seconds, 4),
+        **outcome.counts,
     )
 
 

@@ -38,3 +38,20 @@ class ArgumentGraph:
 
     def labels(self) -> dict[int, Label]:
         return grounded_labelling(self.arguments, self.attacks)
+
+
+def reply_graph(moves: Sequence[Move]) -> ArgumentGraph:
+    """The graph that the replies show, in any game. Every move that has a text is an argument.
+
+    An objection attacks the move that it replies to, and the answer to a challenge attacks that challenge.
+    """
+    graph = ArgumentGraph()
+    for move in moves:
+        target = moves[move.reply_to - 1] if move.reply_to else None
+        answers = target and target.locution == "challenge" and target.speaker != move.speaker
+        objects = move.locution.startswith(("challenge", "refuse", "reject", "object", "retract"))
+        if target and objects != bool(answers):
+            graph.attack(move, target)
+        elif move.text:
+            graph.add(move)
+    return graph

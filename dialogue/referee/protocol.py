@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from dialogue.referee.move import Context, Move
@@ -58,11 +59,28 @@ class Locution(Generic[S]):
 
 
 @dataclass(frozen=True)
-class Protocol(Generic[S]):
-    """A dialogue game.
+class Due:
+    """Why the agent has the floor, and the beliefs that it must state or retract."""
 
-    `allowed` gives the locutions that are open to an agent in a state. `silence` is the move that stands for
-    an agent that has the floor and says nothing in time; it must always be legal.
+    stage: str
+    duty: str
+    proposal: int | None
+    reply_to: int | None
+    state: list[str]
+    retract: list[str]
+
+
+@dataclass(frozen=True)
+class Protocol(Generic[S]):
+    """The public rules of a dialogue, under the `name` that `--rules` takes.
+
+    | `start`   | gives the state before the first move, or raises `UsageError` if the context does not suit |
+    | `allowed` | gives the locutions that an agent may use in a state                                       |
+    | `silence` | gives the move of an agent that says nothing in time. This move must always be legal       |
+    | `wait`    | gives the seconds that an agent in this process has for its move                           |
+    | `due`     | tells a client of the server why its agent has the floor                                   |
+    | `quick`   | a small move is always quick to check, so the server needs no thread for it                |
+    | `game`    | the name of the game that has these rules. `add_game` sets it                              |
     """
 
     name: str
@@ -70,6 +88,11 @@ class Protocol(Generic[S]):
     locutions: Mapping[str, Locution[S]]
     allowed: Callable[[S, str], tuple[str, ...]]
     silence: Callable[[S, str], Move]
+    _: KW_ONLY
+    wait: Callable[[S], float] = lambda state: inf
+    due: Callable[[S, str], Due | None] = lambda state, agent: None
+    quick: bool = False
+    game: str = ""
 
     def requiring(self, rule: Rule[S], *locutions: str, name: str) -> Protocol[S]:
         """A protocol of another name, in which these locutions have one more precondition."""

@@ -2,21 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
-from typing import Protocol as Interface
+from typing import Any
 
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Protocol, State, referee
+from dialogue.referee.protocol import PROTOCOLS, Protocol, referee
 from dialogue.support.wire import from_json, to_json
-from planning.errors import InputError, OutOfTime, Place, PlanmootError
+from planning.errors import InputError, Place, PlanmootError
 from planning.files import PathLike, read_text
-from planning.limits import TimeLimit
 
 FORMAT = 1
-
-Seen = TypeVar("Seen", bound=State, contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -82,40 +77,3 @@ def read_record(path: PathLike) -> Record:
     except PlanmootError as error:
         raise InputError(Place(file), f"{where}: {error}") from None
     return Record(context, tuple(moves))
-
-
-class Speaker(Interface[Seen]):
-    """An agent as a dialogue sees it. It sees moves and public states, never another agent.
-
-    Its next move must follow from the moves that it has heard, its own included, so that it can be brought back
-    by hearing the record again.
-    """
-
-    def hear(self, move: Move, state: Seen) -> None:
-        """Take in a move, given the state after it."""
-
-    def speak(self, state: Seen) -> Move:
-        """The move to make, now that this agent has the floor."""
-
-
-def converse(
-    context: Context, speakers: Mapping[str, Speaker[Any]], limit: TimeLimit | None = None
-) -> tuple[Record, Any]:
-    """Hold a dialogue among speakers in this process. Returns its record and its final state.
-
-    If the `limit` stops it, the record is unfinished, and someone still has the floor in the state.
-    """
-    protocol = PROTOCOLS[context.protocol]
-    state = protocol.start(context)
-    moves: list[Move] = []
-    try:
-        with limit or nullcontext():
-            while state.floor:
-                moves.append(move := speakers[state.floor[0]].speak(state))
-                state = referee(protocol, state, move)
-                for speaker in speakers.values():
-                    speaker.hear(move, state)
-    except OutOfTime:
-        if limit is None or limit.left:
-            raise
-    return Record(context, tuple(moves[: state.moves])), state

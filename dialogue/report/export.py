@@ -5,11 +5,11 @@ from collections.abc import Callable
 from textwrap import wrap
 from typing import Any
 
+from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
 from dialogue.report.render import fit
-from dialogue.report.stories import argument_graph
 from planning.errors import UsageError
 
 _FILLS = {"in": "#d9f2e3", "out": "#f1f1f1", "undecided": "#fdf0cf"}
@@ -30,6 +30,10 @@ def export(record: Record, format: str) -> str:
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}.")
     return FORMATS[format](argument_graph(record), record)
+
+
+def argument_graph(record: Record) -> ArgumentGraph:
+    return game_of(record.context.protocol).graph(outcome_of(record))
 
 
 def _apx(graph: ArgumentGraph, record: Record) -> str:

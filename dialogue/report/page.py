@@ -5,11 +5,11 @@ from typing import Any
 from dialogue.display.chart import number
 from dialogue.display.report import Report
 from dialogue.questions.catalogue import QUESTIONS
+from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.record import Record
 from dialogue.report.chart_drawing import Drawing
 from dialogue.report.graph_drawing import Forest
 from dialogue.report.render import PAGE_SIGNATURE, render
-from dialogue.report.stories import argument_graph, story_of
 from planning.files import PathLike
 from planning.model.plan import Plan
 from planning.outputs import write_file
@@ -17,8 +17,9 @@ from planning.outputs import write_file
 
 def report(record: Record) -> str:
     """The record as HTML. It shows only what was said."""
-    story = story_of(record)
-    forest = Forest(argument_graph(record), story.roots)
+    game, outcome = game_of(record.context.protocol), outcome_of(record)
+    story = game.report(outcome)
+    forest = Forest(game.graph(outcome), story.roots)
     shown = {move.id: move for move in record.moves if move.text or move.id in forest.boxes}
     return render(
         "report.html",

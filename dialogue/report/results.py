@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
-from dialogue.games.plan.outcome import Outcome
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, record_text
 from dialogue.report.page import report
 from dialogue.report.render import PAGE_SIGNATURE
@@ -13,14 +12,10 @@ from planning.limits import paused
 from planning.outputs import OutputFolder, check_file, json_object, write_file
 from planning.pddl.writer import domain_text, is_written_model, problem_text
 
-if TYPE_CHECKING:
-    from dialogue.games.negotiation.deals.outcome import Deal
-    from dialogue.games.negotiation.outcome import NegotiationOutcome
-
 RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
 
 
-def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLike) -> None:
+def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
     """Write the record and its report, and for any validator each agent's final model and the agreed plan.
 
     Only earlier results are replaced. If any other file is in the way, nothing is written.
@@ -29,14 +24,14 @@ def write_outcome(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLi
     write_folder_report(outcome.record, folder)
 
 
-def write_record_and_models(outcome: "Outcome | Deal | NegotiationOutcome", folder: PathLike) -> None:
+def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
     """Write all but the report. An earlier report is removed, since it would pass for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
-    models = getattr(outcome, "models", {})  # Formulas have neither model nor plan.
+    models = outcome.models
     distinct = {id(task): task for task in models.values()}  # Like agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
-        plan = cast("Outcome | Deal", outcome).plan_for(agent)
+        plan = outcome.plan_for(agent)
         texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
         # None removes an old plan, which would pass for this run's.
         texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)

@@ -4,15 +4,16 @@ import logging
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
 import httpx
 
-from dialogue.referee.move import Move
+from dialogue.referee.loop import Speaker
+from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
-from dialogue.referee.record import Record, Speaker
+from dialogue.referee.record import Record
 from dialogue.server.hosted_dialogues import check_opening
 from dialogue.server.views import Admission, Receipt, Refused
 from dialogue.support.wire import from_json
@@ -138,13 +139,15 @@ class Connection:
 def take_part(
     connection: Connection,
     admission: Admission,
-    speaker: Speaker[Any],
+    speaker: Speaker,
     *,
+    seen: Context | None = None,
     heard: Callable[[Move], object] = lambda move: None,
 ) -> tuple[Record, Any]:
     """Speak for one agent of any protocol until the dialogue is over. Returns its record and its final state.
 
-    The speaker first hears all that has been said, so this also resumes.
+    The speaker first hears all that has been said, so this also resumes. It sees each state with the context `seen`,
+    if that is given.
     """
     name, context = admission.dialogue, admission.context
     protocol = PROTOCOLS[context.protocol]
@@ -167,7 +170,8 @@ def take_part(
                     "%s said nothing in time, so the server made move %d for it.", move.speaker, move.id
                 )
             with _blaming(f"{admission.agent} cannot take in move {move.id}, by {move.speaker}"):
-                speaker.hear(move, state)
+                if hasattr(speaker, "hear"):
+                    speaker.hear(move, replace(state, context=seen or context))
             moves.append(move)
             heard(move)
         if news or not mine:
@@ -176,7 +180,7 @@ def take_part(
         if spoke:  # Had the move been too late, or made before a restart, the record would have grown.
             raise refusal or PeerError("The server acknowledged a move, and does not have it.")
         with _blaming(f"{admission.agent} cannot answer move {len(moves)}" if moves else "Cannot open"):
-            move = speaker.speak(state)
+            move = speaker.speak(replace(state, context=seen or context))
         spoke = True
         try:
             connection.say(name, move)

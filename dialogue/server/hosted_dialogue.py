@@ -8,7 +8,6 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from dialogue.games.plan.protocol.state import PlanState
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
 from dialogue.server.store import StorageError
@@ -72,11 +71,11 @@ class HostedDialogue:
     async def say(self, agent: str, data: object, size: int) -> tuple[int, bool]:
         """Check and record a move. Returns its number, and whether it is new: a repeated request is not.
 
-        Checking may take long enough to hold up other dialogues, and so gets a thread. For a small move of the
-        plan dialogue, the thread would cost more than the check.
+        Checking may take long enough to hold up other dialogues, and so gets a thread. For a small move of a
+        `quick` protocol, the thread would cost more than the check.
         """
         async with self._lock:
-            if size < _SMALL and isinstance(self.state, PlanState):
+            if size < _SMALL and self.protocol.quick:
                 move, text, after = self._judge(agent, data)
             else:
                 move, text, after = await asyncio.to_thread(self._judge, agent, data)

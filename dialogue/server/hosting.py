@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from dialogue.games.negotiation.reader import Negotiation
+from dialogue.referee.game import game_of
 from dialogue.referee.move import Context
 from dialogue.scenario.model import Scenario
+from dialogue.scenario.negotiation import Negotiation
 from dialogue.server.extra import server_extra
 from dialogue.server.hosted_dialogues import HostedDialogues, Limits, check_opening
-from dialogue.server.opening import context_among
 from dialogue.server.store import Store
 from dialogue.server.tokens import Credential, check_token_file, new_token, read_token, selector, write_token
 from planning.errors import InputError, UsageError
@@ -65,6 +65,18 @@ def serve(
                 len(store.moves(name)),
             )
             web.run([listener])
+
+
+def context_among(
+    among: Scenario | Negotiation | Sequence[str], starter: str | None, rules: str | None
+) -> Context:
+    """The context of a new dialogue. This is all that the server learns from a scenario. Bare names may all propose."""
+    if not isinstance(among, Scenario | Negotiation):
+        among = Scenario(tuple(among), tuple(among), ())
+    if len(among.agents) < 2:
+        raise UsageError("A dialogue needs two or more agents.")
+    rules = rules or ("performatives" if isinstance(among, Negotiation) else "fair")
+    return game_of(rules).context(among, rules, starter)
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
+from typing import Any
 
-from dialogue.games.negotiation.outcome import opener
-from dialogue.games.negotiation.reader import Negotiation
-from dialogue.games.plan.agents.human import Console
-from dialogue.referee.move import Move
+from dialogue.referee.game import agents_for, game_of, known_agent
+from dialogue.referee.loop import Console
+from dialogue.referee.move import Context, Move
 from dialogue.scenario.model import Scenario
+from dialogue.scenario.negotiation import Negotiation
 from dialogue.server.extra import server_extra
-from dialogue.server.roles import AnyOutcome, role_in
 from dialogue.support.search import Search
 from planning.errors import UsageError
 from planning.files import PathLike
@@ -33,7 +34,7 @@ def join(
     ca: PathLike | None = None,
     patience: float = 120,
     heard: Callable[[Move], object] = lambda move: None,
-) -> AnyOutcome:
+) -> Any:
     """Take part as one agent, or resume, under whatever rules the server has. With a `console`, a person plays.
 
     The time limit counts this agent's own time, and not the time that it waits. The outcome is that of `argue`,
@@ -41,7 +42,7 @@ def join(
     """
     with server_extra():
         from dialogue.server.client import Connection, take_part
-    opener(tuple(scenario.agents), agent)
+    known_agent(scenario.agents, agent)
     with closing(Connection(url, token, ca=ca, patience=patience)) as connection:
         admission = connection.admission()
         if admission.agent != agent:
@@ -54,7 +55,18 @@ def join(
             _log.warning(
                 "The server waits only %g s for a move, which a search may outlast.", admission.timeout
             )
+        context, humans = admission.context, console and {agent: console}
         with Search(time_limit, seed, engines) as search, search.limit:
-            role = role_in(admission.context, scenario, agent, search, strategy, console)
-            record, state = take_part(connection, admission, role.speaker, heard=heard)
-            return role.outcome(record, state)
+            agents = agents_for(context, scenario, [agent], search, strategy=strategy, humans=humans)
+            seen = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
+            record, state = take_part(connection, admission, agents[agent], seen=seen, heard=heard)
+            return game_of(context.protocol).outcome(record, state, agents)
+
+
+def _own_context(context: Context, scenario: Scenario, agent: str) -> Context:
+    """The context with the values and the agent's right to propose, as its own scenario has them.
+
+    A server that was given only names knows neither. With them, the agent moves as it would in one process.
+    """
+    proposers = tuple(name for name in context.proposers if name != agent or name in scenario.proposers)
+    return replace(context, proposers=proposers, values=context.values or scenario.values)

@@ -6,10 +6,8 @@ from typing import Any
 
 from rpds import HashTrieMap
 
-from dialogue.games.plan.protocol.settling import outweighed, unstated
-from dialogue.games.plan.protocol.state import PlanState
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Protocol, State
+from dialogue.referee.protocol import Due, Protocol, State
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,8 @@ class Admission:
 
 @dataclass(frozen=True)
 class Opening:
+    schema_prefix = "server"
+
     name: str
     context: Context
 
@@ -67,18 +67,6 @@ class LocutionRules:
 
 
 @dataclass(frozen=True)
-class Due:
-    """Why the agent has the floor in a plan dialogue, and the beliefs that it must state or retract."""
-
-    stage: str
-    duty: str
-    proposal: int | None
-    reply_to: int | None
-    state: list[str]
-    retract: list[str]
-
-
-@dataclass(frozen=True)
 class LegalMoves:
     """`id` is the number that the next move must have."""
 
@@ -110,11 +98,10 @@ class Refused:
     detail: str
 
 
-def schema_name(content: type) -> str:
-    """Protocols may give their contents the same names, so each goes by its package too."""
-    package = content.__module__.removeprefix("dialogue.").removeprefix("games.").partition(".")[0]
-    released = {"plan": "protocol", "referee": "protocol", "links": "learning"}
-    return f"{released.get(package, package)}.{content.__name__}"
+def schema_name(kind: type) -> str:
+    """The name of a class in the API. Games may use the same class name, so a class can have a `schema_prefix`."""
+    prefix = "protocol" if kind is Move else getattr(kind, "schema_prefix", kind.__module__.partition(".")[0])
+    return f"{prefix}.{kind.__name__}"
 
 
 def rules_of(protocol: Protocol[Any], word: str) -> LocutionRules:
@@ -128,18 +115,8 @@ def participants(state: State) -> Participants:
 
 
 def legal_moves(protocol: Protocol[Any], state: State, agent: str) -> LegalMoves:
-    words, due = protocol.allowed(state, agent) if state.floor else (), None
-    if isinstance(state, PlanState) and agent in state.floor:
-        _, duty, proposal, prompt = state.turn
-        lost = [settlement.about for settlement in outweighed(state, agent)] if agent in state.present else []
-        due = Due(
-            state.stage.value,
-            duty.name.lower(),
-            proposal,
-            prompt.id if prompt else None,
-            unstated(state, agent),
-            lost,
-        )
+    words = protocol.allowed(state, agent) if state.floor else ()
+    due = protocol.due(state, agent) if agent in state.floor else None
     return LegalMoves(state.moves + 1, state.floor, [rules_of(protocol, word) for word in words], due)
 
 

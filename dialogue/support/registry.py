@@ -15,7 +15,7 @@ T = TypeVar("T")
 ENTRY_POINTS = "planmoot.plugins"
 """An installed package names under this group a module that registers things when it is imported."""
 BUILT_IN: dict[str, list[str]] = {}
-"""For each kind of thing, the modules that register it and are not yet imported. `dialogue/__init__.py` fills it."""
+"""For each kind of thing, the modules that register it. `dialogue/__init__.py` fills it."""
 
 
 class Registry(Mapping[str, T]):
@@ -51,8 +51,9 @@ class Registry(Mapping[str, T]):
                 registry._items = items
 
     def _load(self, wanted: object = None) -> dict[str, T]:
-        while BUILT_IN.get(self._kind) and wanted not in self._items:
-            import_module(BUILT_IN[self._kind].pop(0))
+        for module in BUILT_IN.get(self._kind, ()):
+            if wanted not in self._items:
+                import_module(module)
         if not self._plugins_loaded and wanted not in self._items:
             self._plugins_loaded = True
             for entry in entry_points(group=ENTRY_POINTS):

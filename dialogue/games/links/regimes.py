@@ -10,7 +10,7 @@ from dialogue.frames.frame import Condition, Frame, Pattern, frame
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.web import CHOICES, Link
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule, State
+from dialogue.referee.protocol import Locution, Protocol, Rule, State
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
 
@@ -85,6 +85,8 @@ _RULES = (
 @dataclass(frozen=True)
 class About(Data):
     """The content of a move: a link or a goal."""
+
+    schema_prefix = "learning"
 
     link: Link | None = None
     goal: Goal | None = None
@@ -219,5 +221,3 @@ REGIMES: dict[str, Regime] = {
     "proposal-based": Regime("proposal-based", PROPOSAL_FRAMES, _REFUSALS),
     "interest-based": Regime("interest-based", INTEREST_FRAMES),
 }
-for _regime in REGIMES.values():
-    PROTOCOLS.add(_regime.name, _regime.protocol)

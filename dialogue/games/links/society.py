@@ -11,8 +11,9 @@ from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.regimes import CLAIMS, Regime
 from dialogue.games.links.site import MESSAGE_COST, Outlook, Site
 from dialogue.games.links.web import Link, Web, actions_on
+from dialogue.referee.loop import converse
 from dialogue.referee.move import Context
-from dialogue.referee.record import Record, converse
+from dialogue.referee.record import Record
 
 
 class Agreement(NamedTuple):

@@ -15,9 +15,10 @@ from dialogue.argumentation.formulas import (
     occurrences,
     parse_formula,
 )
-from dialogue.games.negotiation.attitudes import Negotiator, Reasoner, Resources
+from dialogue.games.negotiation.attitudes import Reasoner
 from dialogue.games.negotiation.performatives import Claim, Exchange, Grounds, Nothing, premises
 from dialogue.referee.move import Move
+from dialogue.scenario.negotiation import Negotiator, Resources
 
 
 class Option(NamedTuple):

@@ -6,7 +6,7 @@ from dialogue.argumentation.arguments import Argument
 from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.argumentation.formulas import parse_formula
 from dialogue.games.negotiation.attitudes import Reasoner
-from dialogue.games.negotiation.reader import Negotiation
+from dialogue.scenario.negotiation import Negotiation
 from planning.limits import TimeLimit
 
 

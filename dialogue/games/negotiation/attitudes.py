@@ -4,40 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from dialogue.argumentation.arguments import Argument, BeliefBase, Strata, merged
 from dialogue.argumentation.formulas import Formula, negation
-
-Resources = frozenset[Formula]
-
-ATTITUDES = {
-    "asserts": ("confident", "thoughtful"),
-    "accepts": ("cautious", "credulous"),
-    "asks": ("exam", "ignorant"),
-    "challenges": ("always", "opposed", "ignorant"),
-}
-
-
-@dataclass(frozen=True)
-class Attitudes:
-    """The defaults are those that Amgoud, Maudet and Parsons settle on."""
-
-    asserts: Literal["confident", "thoughtful"] = "confident"
-    accepts: Literal["cautious", "credulous"] = "cautious"
-    asks: Literal["exam", "ignorant"] = "exam"
-    challenges: Literal["always", "opposed", "ignorant"] = "always"
-
-
-@dataclass(frozen=True)
-class Negotiator:
-    """One agent's private side. A resource is an atom that is true for whoever holds it."""
-
-    name: str
-    beliefs: Strata
-    holds: Resources = frozenset()
-    intends: tuple[Formula, ...] = ()
-    attitudes: Attitudes = field(default_factory=Attitudes)
+from dialogue.scenario.negotiation import Negotiator, Resources
 
 
 @dataclass(frozen=True, eq=False)

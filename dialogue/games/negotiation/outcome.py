@@ -1,26 +1,18 @@
-"""Holding a dialogue between two negotiators, and what came of it."""
+"""The outcome of a dialogue between two agents with formulas."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.argumentation.formulas import Formula
-from dialogue.games.negotiation.agents import Debater, Haggler, Trader, conclusion
-from dialogue.games.negotiation.performatives import PERFORMATIVES, Exchange, Setting
-from dialogue.games.negotiation.reader import Negotiation
-from dialogue.referee.move import Context
-from dialogue.referee.record import Record, converse
-from dialogue.support.wire import to_json
-from planning.errors import UsageError, suggestion
-from planning.limits import TimeLimit
+from dialogue.games.negotiation.performatives import Exchange
+from dialogue.referee.outcome import GameOutcome
 
 
 @dataclass(frozen=True)
-class NegotiationOutcome:
+class NegotiationOutcome(GameOutcome):
     """`conclusion` is the side of the topic that both ended on. `intentions` says which ones each can now meet."""
 
-    record: Record
     state: Exchange
     conclusion: Formula | None
     intentions: Mapping[str, Mapping[Formula, bool]]
@@ -57,38 +49,3 @@ class NegotiationOutcome:
             )
             lines.append(f"  {agent} holds {held}{ends}.")
         return "\n".join(lines)
-
-
-def opener(agents: tuple[str, ...], starter: str | None) -> str:
-    if starter is not None and starter not in agents:
-        raise UsageError(f"There is no agent {starter}.{suggestion(starter, agents)}")
-    return starter or agents[0]
-
-
-def negotiation_context(negotiation: Negotiation, starter: str | None) -> Context:
-    agents, topic = negotiation.agents, negotiation.topic
-    holds = {name: tuple(sorted(map(str, agent.holds))) for name, agent in agents.items() if agent.holds}
-    setting = to_json(Setting(negotiation.kind, topic and str(topic), holds))
-    return Context(PERFORMATIVES.name, tuple(agents), opener(tuple(agents), starter), options=setting)
-
-
-def negotiate(
-    negotiation: Negotiation, *, starter: str | None = None, plain: bool = False, time_limit: float = 60
-) -> NegotiationOutcome:
-    """Hold the dialogue. The first agent opens unless `starter` says otherwise. Raises `OutOfTime`.
-
-    With `plain` the agents of a negotiation only trade proposals, and give no reasons.
-    """
-    agents, topic = negotiation.agents, negotiation.topic
-    if plain and negotiation.kind != "negotiation":
-        raise UsageError(f"Plain proposals are for a negotiation, not for {negotiation.kind}.")
-    context = negotiation_context(negotiation, starter)
-    kind = Debater if topic else Haggler if plain else Trader
-    speakers = {name: kind(agent) for name, agent in agents.items()}
-    with TimeLimit(time_limit, message=TOO_TANGLED):
-        record, state = converse(context, speakers)
-        intentions = {
-            name: {aim: speaker.attend(state).may_accept(aim) for aim in agents[name].intends}
-            for name, speaker in speakers.items()
-        }
-    return NegotiationOutcome(record, state, topic and conclusion(state, record.moves), intentions)

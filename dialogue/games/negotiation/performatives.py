@@ -5,25 +5,27 @@ The reasoning level is private, and is in `attitudes`. A tenth locution, `pass`,
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from dialogue.argumentation.arguments import is_support, merged
 from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.argumentation.formulas import Formula, conjuncts, negation, parse_formula
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule, State
+from dialogue.referee.protocol import Locution, Protocol, Rule, State
+from dialogue.scenario.negotiation import Kind
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
 from planning.limits import TimeLimit
 
-Kind: TypeAlias = Literal["information-seeking", "inquiry", "persuasion", "negotiation"]
-KINDS: tuple[Kind, ...] = ("information-seeking", "inquiry", "persuasion", "negotiation")
-
 _SECONDS_TO_CHECK_AN_ARGUMENT = 30
 
 
+class _Content(Data):
+    schema_prefix = "negotiation"
+
+
 @dataclass(frozen=True)
-class Setting(Data):
+class Setting(_Content):
     """What both agents know beforehand: the kind of dialogue, its topic, and who holds what can be traded."""
 
     kind: Kind
@@ -32,7 +34,7 @@ class Setting(Data):
 
 
 @dataclass(frozen=True)
-class Claim(Data):
+class Claim(_Content):
     """A formula. In an exchange it is what the speaker would give, and `in_return` what it would get."""
 
     formula: str
@@ -40,7 +42,7 @@ class Claim(Data):
 
 
 @dataclass(frozen=True)
-class Grounds(Data):
+class Grounds(_Content):
     """An argument: each premise with its stratum, and the conclusion."""
 
     support: Mapping[str, int]
@@ -48,7 +50,7 @@ class Grounds(Data):
 
 
 @dataclass(frozen=True)
-class Nothing(Data):
+class Nothing(_Content):
     pass
 
 
@@ -281,13 +283,10 @@ _LOCUTIONS = {
     "pass": Locution("passes", Nothing, (), _pass),
 }
 
-PERFORMATIVES = PROTOCOLS.add(
+PERFORMATIVES = Protocol(
     "performatives",
-    Protocol(
-        "performatives",
-        _start,
-        _LOCUTIONS,
-        allowed=lambda state, agent: tuple(_LOCUTIONS) if agent in state.floor else (),
-        silence=lambda state, agent: Move(state.moves + 1, agent, "pass", Nothing()),
-    ),
+    _start,
+    _LOCUTIONS,
+    allowed=lambda state, agent: tuple(_LOCUTIONS) if agent in state.floor else (),
+    silence=lambda state, agent: Move(state.moves + 1, agent, "pass", Nothing()),
 )

@@ -1,18 +1,24 @@
-"""Holding a plan dialogue among the agents of a scenario."""
+"""The registration of the plan dialogue, and the call that holds one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dialogue.games.plan.agents.human import Console, Human
-from dialogue.games.plan.learning.agent import agent_for
+from dialogue.games.plan.agents.agent import Agent
+from dialogue.games.plan.agents.human import Human
+from dialogue.games.plan.agents.strategies import LEARNED, STRATEGIES
+from dialogue.games.plan.learning.agent import LearningAgent
 from dialogue.games.plan.learning.memory import Memory
 from dialogue.games.plan.outcome import Outcome, final_models
-from dialogue.games.plan.protocol.state import PlanState, RuleSet
-from dialogue.referee.move import Context
+from dialogue.games.plan.protocol.rule_sets import CLASSIC, FAIR
+from dialogue.games.plan.protocol.state import PlanState
+from dialogue.games.plan.report.content import plan_report
+from dialogue.games.plan.report.graph import plan_graph
+from dialogue.games.plan.summary import summary
+from dialogue.referee.game import Game, Setup, add_game, game_of, play
+from dialogue.referee.loop import Console
 from dialogue.referee.protocol import PROTOCOLS
-from dialogue.referee.record import converse
+from dialogue.referee.record import Record
 from dialogue.scenario.model import Scenario
-from dialogue.support.search import Search
 from planning.errors import UsageError
 
 
@@ -30,34 +36,56 @@ def argue(
 ) -> Outcome:
     """Let the scenario's agents argue until they agree on a plan, or find that they cannot.
 
-    `strategy` sets every agent's way of choosing questions. At the time limit, in seconds, the agents settle for
-    the best plan accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
-    `learned` draw on `memory`, and add this dialogue to it. People play the agents named in `humans`.
+    `strategy` sets how every agent chooses its questions. At the time limit, in seconds, the agents take the best
+    plan that all have accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
+    `learned` use `memory`, and add this dialogue to it. People play the agents that `humans` names.
+
+    >>> from dialogue import copy_example, read_scenario
+    >>> outcome = argue(read_scenario(copy_example("study", ".")))
+    >>> outcome.agreed, outcome.plan.name
+    (True, 'p6')
     """
-    context = context_of(scenario, starter, rules)
-    with Search(time_limit, seed, engines) as search:
-        rule_set = is_fair(context)
-        agents = {
-            name: agent_for(scenario.party(name), search, rule_set, strategy, memory)
-            for name in scenario.agents
-        }
-        played = {scenario.party(n).name: Human(agents[n], at) for n, at in (humans or {}).items()}
-        record, state = converse(context, {**agents, **played}, search.limit)
-    if state.floor:
+    if game_of(rules) is not PLAN:
+        raise UsageError(f"{rules} is not a set of rules for arguing about plans.")
+    options = {"strategy": strategy, "memory": memory, "humans": humans}
+    outcome: Outcome = play(
+        scenario, rules, starter=starter, time_limit=time_limit, seed=seed, engines=engines, **options
+    )
+    return outcome
+
+
+def _agents(setup: Setup) -> dict[str, Agent | Human]:
+    """An agent learns if that is its strategy, if there is a memory, and if the rules let it revise beliefs."""
+    rules = PROTOCOLS[setup.context.protocol].start(setup.context).rules
+    strategy, memory = setup.options.get("strategy"), setup.options.get("memory")
+    agents = {
+        party.name: LearningAgent(party, setup.search, memory)
+        if memory and rules.revises and (strategy or party.strategy) == LEARNED
+        else Agent(party, setup.search, strategy, rules)
+        for party in map(setup.scenario.party, setup.names)
+    }
+    humans = setup.options.get("humans", {})
+    return {**agents, **{n: Human(agents[setup.scenario.party(n).name], at) for n, at in humans.items()}}
+
+
+def _outcome(record: Record, state: PlanState, agents: Mapping[str, Agent | Human]) -> Outcome:
+    if state.floor and agents:
         state = replace(state, out_of_time=True)
     return Outcome(
-        record, state, final_models(record, {name: agent.belief_state for name, agent in agents.items()})
+        record, state, final_models(record, {n: agent.belief_state for n, agent in agents.items()})
     )
 
 
-def context_of(scenario: Scenario, starter: str | None, rules: str) -> Context:
-    opener = scenario.party(starter).name if starter else scenario.agents[0]
-    return Context(rules, scenario.agents, opener, scenario.proposers, scenario.values)
-
-
-def is_fair(context: Context) -> RuleSet:
-    """Whether the context's rules let agents revise beliefs and refine plans."""
-    start = PROTOCOLS[context.protocol].start(context)
-    if not isinstance(start, PlanState):
-        raise UsageError(f"{context.protocol} is not a set of rules for arguing about plans.")
-    return start.rules
+PLAN = add_game(
+    Game(
+        name="plan",
+        protocols=(FAIR, CLASSIC),
+        agents=_agents,
+        outcome=_outcome,
+        summary=summary,
+        report=plan_report,
+        graph=plan_graph,
+        options=("strategy", "memory", "humans"),
+        strategies=STRATEGIES,
+    )
+)

@@ -13,6 +13,7 @@ from dialogue.games.plan.protocol.content import Farewell, Query
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record
 from dialogue.scenario.belief_state import BeliefState
 from planning.errors import PlanmootError
@@ -67,10 +68,9 @@ def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> di
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(GameOutcome):
     """`handovers` has only the agents that ran in this process: a record read from a file has none."""
 
-    record: Record
     game: PlanState = field(repr=False)
     handovers: Mapping[str, FinalModel] = field(default_factory=dict, repr=False)
 
@@ -80,7 +80,6 @@ class Outcome:
 
     @property
     def out_of_time(self) -> bool:
-        """Whether there is no agreement, but more time might have brought one."""
         return not self.agreed and self.game.out_of_time
 
     @property
@@ -112,11 +111,9 @@ class Outcome:
 
     @property
     def models(self) -> dict[str, Task]:
-        """What each agent believes at the end."""
         return {agent: handover.task for agent, handover in self.handovers.items()}
 
     def plan_for(self, agent: str) -> Plan | None:
-        """The agreed plan with the durations of this agent's final model."""
         return with_own_durations(self.handovers[agent].task, self.entry.plan).plan if self.entry else None
 
     @cached_property
@@ -211,6 +208,17 @@ class Outcome:
                 settled.setdefault(query.proposal, set()).update(topics)
         defeated = (e for e in self.game.table if not e.live and e.closed_by != e.proponent)
         return sum(map(len, settled.values())) + sum(not settled.get(entry.number) for entry in defeated)
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return {
+            "sequence": ",".join(f"{p['plan']}{'+' if p['accepted'] else 'x'}" for p in self.proposals),
+            "proposals": len(self.proposals),
+            "questions": self.questions,
+            "floor": self.floor,
+            "revisions": len(self.revisions),
+            "disagreements": len(self.disagreements),
+        }
 
     def as_json(self) -> dict[str, Any]:
         """The result as `argue --json` prints it, with its numbers still exact."""

@@ -16,8 +16,12 @@ from planning.model.plan import Call
 Subject: TypeAlias = Literal["goals", "candidates", "facts", "votes", "objections"]
 
 
+class _Content(Data):
+    schema_prefix = "team"
+
+
 @dataclass(frozen=True)
-class Procedure(Data):
+class Procedure(_Content):
     """The options of a team's context: the voting rule, weights other than 1, and the seconds for an answer."""
 
     rule: str = "plurality"
@@ -26,12 +30,12 @@ class Procedure(Data):
 
 
 @dataclass(frozen=True)
-class Request(Data):
+class Request(_Content):
     subject: Subject
 
 
 @dataclass(frozen=True)
-class Intention(Data):
+class Intention(_Content):
     """The team's goal, and the named subgoals whose conjunction it is."""
 
     goal: str = "(and)"
@@ -39,7 +43,7 @@ class Intention(Data):
 
 
 @dataclass(frozen=True)
-class Abilities(Data):
+class Abilities(_Content):
     """The steps that a member can perform. Unless `declared` by its scenario, they are all that its domain has."""
 
     patterns: tuple[str, ...] = ()
@@ -54,7 +58,7 @@ class Abilities(Data):
 
 
 @dataclass(frozen=True)
-class Candidate(Data):
+class Candidate(_Content):
     """An answer to the question under deliberation, with the plan that is its proof.
 
     A division has the `order` of the subgoals. Later candidates also have `means`, the actions for each subgoal.
@@ -82,7 +86,7 @@ class Candidate(Data):
 
 
 @dataclass(frozen=True)
-class Thesis(Data):
+class Thesis(_Content):
     """What the leader heralds after a persuasion: whether the winner `holds`, and any rival that it now `prefers`."""
 
     holds: bool = True
@@ -90,7 +94,7 @@ class Thesis(Data):
 
 
 @dataclass(frozen=True)
-class Assertion(Statement):
+class Assertion(_Content, Statement):
     """Whatever answers a request, and the leader's shortlist and thesis. In a persuasion it is a plain statement.
 
     An answer that `declines` is a refusal, or says that the speaker does not know. `backs` names candidates on
@@ -107,21 +111,21 @@ class Assertion(Statement):
 
 
 @dataclass(frozen=True)
-class Concession(Data):
+class Concession(_Content):
     """Assent to the thesis before the team. To an allocation, it is the member's commitment to its own steps."""
 
     offer: Offer = field(default_factory=Offer)
 
 
 @dataclass(frozen=True)
-class Challenge(Query):
+class Challenge(_Content, Query):
     """A denial of the thesis before the team, or a preference for a `rival`. In a persuasion it is a plain query."""
 
     rival: int | None = None
 
 
 @dataclass(frozen=True)
-class Mishap(Data):
+class Mishap(_Content):
     """At a time in the running plan, a member `leaves`, or the step of that number `fails`."""
 
     at: Time
@@ -130,7 +134,7 @@ class Mishap(Data):
 
 
 @dataclass(frozen=True)
-class Announcement(Data):
+class Announcement(_Content):
     """What the leader makes common belief.
 
     A `setback` gives its `reason`, and may name steps as `barred` because nobody can perform them.
@@ -147,5 +151,5 @@ class Announcement(Data):
 
 
 @dataclass(frozen=True)
-class Nothing(Data):
+class Nothing(_Content):
     """The content of silence, and of leaving."""

@@ -1,6 +1,7 @@
 """Team deliberation as a table: the five speech acts, silence and leaving, and the moves of a persuasion."""
 
 from collections.abc import Callable
+from math import inf
 
 from dialogue.games.plan.protocol.rule_sets import FAIR
 from dialogue.games.team import effects, preconditions
@@ -15,7 +16,7 @@ from dialogue.games.team.content import (
 )
 from dialogue.games.team.state import Duty, Team
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol
+from dialogue.referee.protocol import Locution, Protocol
 from dialogue.scenario.team_config import VOTING_RULES
 from dialogue.support.wire import from_json
 from planning.errors import UsageError
@@ -91,4 +92,8 @@ def _silence(team: Team, agent: str) -> Move:
     return Move(team.moves + 1, agent, "silence", Nothing(), "(said nothing in time)")
 
 
-TEAM = PROTOCOLS.add("team", Protocol("team", _start, LOCUTIONS, _allowed, _silence))
+def _wait(team: Team) -> float:
+    return float(team.procedure.wait) if team.duty is Duty.ANSWER else inf
+
+
+TEAM = Protocol("team", _start, LOCUTIONS, _allowed, _silence, wait=_wait)

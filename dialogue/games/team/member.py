@@ -28,6 +28,7 @@ _PLANNING = 0.8
 class Member:
     """Its next move follows from its party and the public state, so a replayed record brings it back.
 
+    A member reads all that was said from the state. It has no `hear`, so the work is linear in the team's size.
     An answer that many may give alike has no text: the leader sums those up.
     """
 
@@ -37,9 +38,6 @@ class Member:
         self._leaves_in = {event.at for event in config.events if event.leaves == party.name}
         self._advocate: tuple[int, Agent] | None = None
         self._briefed = 0
-
-    def hear(self, move: Move, state: Team) -> None:
-        """Nothing to do: all that has been heard is in the state."""
 
     def speak(self, state: Team) -> Move:
         if state.duty is Duty.PERSUADE and state.persuasion and self.name not in self.config.silent:

@@ -11,8 +11,6 @@ from dialogue.display.report import (
     Row,
     Section,
     Table,
-    framework,
-    story,
     tally,
     unfinished,
 )
@@ -77,16 +75,15 @@ def _stands(team: Team, motion: Motion) -> bool:
     return motion.number in team.decided.values() and bool(team.floor or team.commitment)
 
 
-@story.register
-def team_story(team: Team, record: Record) -> Report:
-    outcome, history = TeamOutcome.of(record, team), _history(record)
+def team_report(outcome: TeamOutcome) -> Report:
+    team, history = outcome.team, _history(outcome.record)
     headline = "No commitment within the time limit" if outcome.out_of_time else "No commitment"
     if outcome.plan is not None:
         label = team.motion(team.commitment).label
         headline = f"Committed: {label}, which ends at {number(outcome.plan.makespan)}"
     performers = [roll(names) for _, _, names in allotted(team)]
     return Report(
-        headline=unfinished(team) or headline,
+        headline=unfinished(team.floor) or headline,
         agreed=None if team.floor else outcome.agreed,
         findings=list(_findings(outcome)),
         figures=tally(member=len(team.context.agents), candidate=len(team.table), move=team.moves),
@@ -152,11 +149,11 @@ def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus
             )
 
 
-@framework.register
-def team_framework(team: Team, record: Record) -> ArgumentGraph:
+def team_graph(outcome: TeamOutcome) -> ArgumentGraph:
     """A challenge attacks its candidate until the team adopts that candidate. Any other candidate is attacked
     by the one that was adopted in its place, or else by the announcement that put it out of play.
     """
+    team, record = outcome.team, outcome.record
     graph, history, moves = ArgumentGraph(), _history(record), record.moves
     standing = {motion.move for motion in team.table if _stands(team, motion)}
     for motion in team.table:

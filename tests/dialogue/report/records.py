@@ -6,11 +6,11 @@ from functools import cache
 from random import Random
 
 from dialogue import Record, argue, read_scenario
-from dialogue.games.negotiation.deals.outcome import bargain
-from dialogue.games.negotiation.outcome import negotiate
-from dialogue.games.negotiation.reader import read_negotiation
+from dialogue.games.negotiation.deals.game import bargain
+from dialogue.games.negotiation.game import negotiate
 from dialogue.games.team.game import deliberate
 from dialogue.scenario.model import Party, Scenario
+from dialogue.scenario.negotiation import read_negotiation
 from planning import Plan, Step, parse_task
 from planning.model.norm import TIME
 from planning.model.plan import Call

@@ -7,7 +7,7 @@ import pytest
 from dialogue import Record, export
 from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import record_text
-from dialogue.report.stories import argument_graph
+from dialogue.report.export import argument_graph
 from tests.dialogue.report.records import MARKUP, bakery, marked_up, of_protocol, whimsical
 from tests.support import SAMPLES, run
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from dialogue import Record, write_chart, write_report
+from dialogue.referee.game import game_of, outcome_of
 from dialogue.report.page import report
-from dialogue.report.stories import story_of
 from planning import Plan
 from tests.dialogue.report.records import BAKERY, MARKUP, bakery, long_plan, marked_up, of_protocol, whimsical
 from tests.support import CASES, run
@@ -204,7 +204,7 @@ def test_an_unfinished_record_has_a_report(protocol):
 @pytest.mark.parametrize("seed", range(20))
 def test_every_plan_that_lost_has_its_fate_and_the_slack_is_that_of_the_agents(seed):
     outcome = whimsical(seed)
-    story = story_of(outcome.record)
+    story = game_of(outcome.record.context.protocol).report(outcome_of(outcome.record))
     fates = [row[-1] for row in story.sections[0].tables[0].rows] if outcome.game.table else []
     assert [fate.text == "agreed" for fate in fates].count(True) == outcome.agreed == story.agreed
     assert all(fate.note for fate in fates if fate.text == "not chosen" and outcome.agreed)

@@ -7,7 +7,7 @@ import httpx
 
 from benchmarks.server_kills import open_dialogue
 from dialogue import join
-from dialogue.server.opening import context_among
+from dialogue.server.hosting import context_among
 
 _names = count()
 

@@ -14,10 +14,10 @@ import pytest
 
 from benchmarks.server_kills import server
 from dialogue import argue, join, read_record, read_scenario
-from dialogue.games.negotiation.deals.outcome import bargain
-from dialogue.games.negotiation.outcome import negotiate
-from dialogue.games.negotiation.reader import read_negotiation
+from dialogue.games.negotiation.deals.game import bargain
+from dialogue.games.negotiation.game import negotiate
 from dialogue.games.team.game import deliberate
+from dialogue.scenario.negotiation import read_negotiation
 from dialogue.server.client import Connection, PeerError
 from planning import check, read_plan, read_task
 from tests.dialogue.report.records import BAKERY, PROBLEMS

@@ -12,7 +12,7 @@ from dialogue.games.negotiation.performatives import PERFORMATIVES, Claim, Excha
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.questions.scheme import Proposal
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Locution, Protocol, Rule
+from dialogue.referee.protocol import Locution, Protocol, Rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,4 +149,4 @@ def _silence(state: Bargain, agent: str) -> Move:
     return PERFORMATIVES.silence(state, agent)
 
 
-DEALS = PROTOCOLS.add("deals", Protocol("deals", _start, _LOCUTIONS, _allowed, _silence))
+DEALS = Protocol("deals", _start, _LOCUTIONS, _allowed, _silence)

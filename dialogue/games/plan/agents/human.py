@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
-from typing import Protocol as Interface
 
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents import evaluating, proposing
@@ -14,21 +13,14 @@ from dialogue.games.plan.protocol.content import Amendment, Farewell, Statement,
 from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Subject
+from dialogue.referee.loop import Console
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
 from dialogue.referee.transcript import line
+from dialogue.scenario.belief_state import BeliefState
 from planning.errors import PlanmootError
 from planning.limits import paused
 from planning.words import printable
-
-
-class Console(Interface):
-    """Where a person reads and answers."""
-
-    def show(self, text: str) -> None: ...
-
-    def choose(self, prompt: str, count: int) -> int:
-        """A number from 1 to `count`."""
 
 
 class Option(NamedTuple):
@@ -41,6 +33,10 @@ class Human:
 
     def __init__(self, agent: Agent, console: Console) -> None:
         self.agent, self.console = agent, console
+
+    @property
+    def belief_state(self) -> BeliefState:
+        return self.agent.belief_state
 
     def hear(self, move: Move, state: PlanState) -> None:
         self.agent.hear(move, state)

@@ -19,7 +19,7 @@ from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.learning.memory import Lesson, Memory, add_lesson
 from dialogue.games.plan.learning.partner import Partners, is_contested
 from dialogue.games.plan.protocol.content import Offer, Query, Tabling
-from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet, Turn, timing_key
+from dialogue.games.plan.protocol.state import Duty, PlanState, Turn, timing_key
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
@@ -186,15 +186,6 @@ class LearningAgent(Agent):
         disputed = {entry.number: entry.round for entry in mine if entry.topics & contested}
         rounds = len(set(disputed.values()) - {decision.round})
         return len(disputed) + sum(turn.proposal in disputed for _, turn in self._turns) + a_round * rounds
-
-
-def agent_for(
-    party: Party, search: Search, rules: RuleSet, strategy: str | None, memory: Memory | None
-) -> Agent:
-    """The party's agent. It learns if that is its strategy, there is a memory, and the rules leave it room to."""
-    if rules.revises and memory is not None and (strategy or party.strategy) == LEARNED:
-        return LearningAgent(party, search, memory)
-    return Agent(party, search, strategy, rules)
 
 
 def _ranks(runs: Sequence[Run], key: Callable[[Run], Score]) -> list[int]:

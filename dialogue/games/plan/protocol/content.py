@@ -11,8 +11,12 @@ from dialogue.support.wire import Data, Time
 from planning.simulation.valuation import Status
 
 
+class _Content(Data):
+    schema_prefix = "protocol"
+
+
 @dataclass(frozen=True)
-class Goal(Data):
+class Goal(_Content):
     """What an agent wants, stated as it enters."""
 
     goal: str
@@ -20,7 +24,7 @@ class Goal(Data):
 
 
 @dataclass(frozen=True)
-class Offer(Data):
+class Offer(_Content):
     """The terms on which an agent takes part in a plan.
 
     `performs` are the steps that it can carry out, if its scenario says; `lacks` those whose action it had
@@ -36,7 +40,7 @@ class Offer(Data):
 
 
 @dataclass(frozen=True)
-class Tabling(Data):
+class Tabling(_Content):
     """A proposal, the proponent's own part in it, and the defeated proposal that it mends, if any."""
 
     scheme: Proposal
@@ -45,7 +49,7 @@ class Tabling(Data):
 
 
 @dataclass(frozen=True)
-class Query(Data):
+class Query(_Content):
     """A critical question about a proposal, or with `needs` a request for help.
 
     `beliefs` are the asker's own positions, to be settled. `norm` is one that it invokes. `schedule` is the plan
@@ -65,7 +69,7 @@ class Query(Data):
 
 
 @dataclass(frozen=True)
-class Statement(Data):
+class Statement(_Content):
     """An answer, a position or a stance.
 
     `schedule` offers later times for a proposal. `backs` ends an agent's turn at the table. `ranking` has the
@@ -82,7 +86,7 @@ class Statement(Data):
 
 
 @dataclass(frozen=True)
-class Verdict(Data):
+class Verdict(_Content):
     """An acceptance with its `offer`, or a rejection or retraction with the `norm` behind it, if any."""
 
     proposal: int
@@ -92,7 +96,7 @@ class Verdict(Data):
 
 
 @dataclass(frozen=True)
-class Amendment(Data):
+class Amendment(_Content):
     """Actions to add to or drop from a defeated proposal, or a reply to that, with the `norm` that forbids one."""
 
     proposal: int
@@ -101,7 +105,7 @@ class Amendment(Data):
 
 
 @dataclass(frozen=True)
-class Farewell(Data):
+class Farewell(_Content):
     """Without agreement: a proposal of the speaker's, and the fewest disputes whose settling would unblock it."""
 
     proposal: int | None = None

@@ -4,10 +4,11 @@ from functools import partial
 
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
+from dialogue.games.plan.protocol.settling import outweighed, unstated
 from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet, Turn
 from dialogue.games.plan.protocol.turn_order import classic_turns, fair_turns
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import PROTOCOLS, Protocol
+from dialogue.referee.protocol import Due, Protocol
 from planning.errors import UsageError
 
 FAIR_RULES = RuleSet("fair", fair_turns, revises=True, refines=True, in_rounds=True)
@@ -36,7 +37,14 @@ def _silence(state: PlanState, agent: str) -> Move:
     return Move(state.moves + 1, agent, "leave_dialogue", Farewell(), "(said nothing in time)")
 
 
+def _due(state: PlanState, agent: str) -> Due:
+    _, duty, proposal, prompt = state.turn
+    lost = [settlement.about for settlement in outweighed(state, agent)] if agent in state.present else []
+    reply_to = prompt.id if prompt else None
+    return Due(state.stage.value, duty.name.lower(), proposal, reply_to, unstated(state, agent), lost)
+
+
 FAIR, CLASSIC = (
-    PROTOCOLS.add(rules.name, Protocol(rules.name, partial(_start, rules), LOCUTIONS, _allowed, _silence))
+    Protocol(rules.name, partial(_start, rules), LOCUTIONS, _allowed, _silence, due=_due, quick=True)
     for rules in (FAIR_RULES, CLASSIC_RULES)
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.display.chart import Chart, chart_of, number
-from dialogue.display.report import Cell, Report, Row, Section, Table, story, tally, unfinished
+from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome, Revision
 from dialogue.games.plan.protocol.content import Query, Tabling
@@ -15,16 +15,14 @@ from dialogue.games.plan.report.focus import entry_of, foci
 from dialogue.games.plan.report.graph import closings
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
-from dialogue.referee.record import Record
 from planning.words import counted, listed
 
 _TONES = {"+": "good", "=": "quiet", "-": "bad"}
 _SIGNS = {"+": "+", "=": "=", "-": "\N{MINUS SIGN}"}
 
 
-@story.register
-def plan_story(state: PlanState, record: Record) -> Report:
-    outcome = Outcome(record, state)
+def plan_report(outcome: Outcome) -> Report:
+    state, record = outcome.game, outcome.record
     return Report(
         headline=_headline(outcome),
         agreed=outcome.agreed if state.closed else None,
@@ -47,7 +45,7 @@ def _headline(outcome: Outcome) -> str:
     if outcome.plan is not None:
         return f"Agreed: {outcome.plan.name}, which ends at {number(outcome.plan.makespan)}"
     if not outcome.game.closed:
-        return unfinished(outcome.game) or ""
+        return unfinished(outcome.game.floor) or ""
     return "No agreement within the time limit" if outcome.out_of_time else "No agreement"
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from dialogue.display.report import framework
 from dialogue.games.plan import wording
+from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.referee.graph import ArgumentGraph
@@ -12,13 +12,12 @@ from dialogue.referee.record import Record
 from planning.words import listed
 
 
-@framework.register
-def plan_framework(state: PlanState, record: Record) -> ArgumentGraph:
+def plan_graph(outcome: Outcome) -> ArgumentGraph:
     """A question attacks its proposal until an answer meets it or the asker lets it go.
 
     Of two claims on one belief the firmer attacks the other, and tied claims attack each other.
     """
-    graph, moves = ArgumentGraph(), record.moves
+    graph, state, moves = ArgumentGraph(), outcome.game, outcome.record.moves
     for entry in state.table:
         text = f"{entry.label}: {wording.summary(entry.proposal.plan, entry.proposal.values)}"
         graph.add(moves[entry.move - 1], text, list(_premises(entry)))
@@ -37,7 +36,7 @@ def plan_framework(state: PlanState, record: Record) -> ArgumentGraph:
             _let_go(graph, move, doubts[number], f"I accept {state.entry(number).label} as things now stand.")
         elif move.locution == "leave_dialogue" and state.agreed:
             _let_go(graph, move, doubts[state.agreed], "I leave, and no longer object.")
-    _defeats(graph, state, record, doubts)
+    _defeats(graph, state, outcome.record, doubts)
     return graph
 
 

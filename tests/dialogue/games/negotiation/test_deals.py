@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from dialogue.games.negotiation.deals.game import bargain
 from dialogue.games.negotiation.deals.goal_graph import goal_graph
-from dialogue.games.negotiation.deals.outcome import bargain
 from dialogue.games.negotiation.deals.protocol import DEALS
 from dialogue.referee.protocol import Refusal, referee
 from dialogue.referee.record import read_record

@@ -11,13 +11,20 @@ from hypothesis import strategies as st
 from dialogue.argumentation.arguments import Argument, BeliefBase, merged
 from dialogue.argumentation.formulas import Formula, conjunction, conjuncts, implication, negation
 from dialogue.argumentation.formulas import parse_formula as f
-from dialogue.games.negotiation.attitudes import ATTITUDES, Attitudes, Negotiator, Reasoner
-from dialogue.games.negotiation.outcome import negotiate
-from dialogue.games.negotiation.performatives import KINDS, PERFORMATIVES, Claim, Grounds, Store, premises
-from dialogue.games.negotiation.reader import Negotiation, read_negotiation
+from dialogue.games.negotiation.attitudes import Reasoner
+from dialogue.games.negotiation.game import negotiate
+from dialogue.games.negotiation.performatives import PERFORMATIVES, Claim, Grounds, Store, premises
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal, referee
 from dialogue.referee.record import read_record
+from dialogue.scenario.negotiation import (
+    ATTITUDES,
+    KINDS,
+    Attitudes,
+    Negotiation,
+    Negotiator,
+    read_negotiation,
+)
 from tests.pages import ROOT
 from tests.support import SAMPLES, run
 

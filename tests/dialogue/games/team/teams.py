@@ -3,6 +3,8 @@
 import tomli_w
 
 from dialogue import read_scenario
+from dialogue.referee.game import agents_for, game_of
+from dialogue.support.search import Search
 from planning import check
 
 DOMAIN = """
@@ -77,3 +79,9 @@ def duties(outcome):
     return {
         name: [(str(c.step.action), c.step.start) for c in own] for name, own in outcome.commitments.items()
     }
+
+
+def context_and_members(scenario):
+    """What a test needs to change a member, and then hold the dialogue itself."""
+    context = game_of("team").context(scenario, "team", None)
+    return context, agents_for(context, scenario, context.agents, Search())

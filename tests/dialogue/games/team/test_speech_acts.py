@@ -7,12 +7,11 @@ import pytest
 from dialogue import Move, Record, deliberate
 from dialogue.games.team.attitudes import attitudes
 from dialogue.games.team.content import Announcement, Assertion, Challenge, Nothing, Request, Thesis
-from dialogue.games.team.game import members_of, sitting, team_context
 from dialogue.games.team.locutions import TEAM
 from dialogue.games.team.state import Duty, Phase
+from dialogue.referee.loop import converse
 from dialogue.referee.protocol import Refusal, referee
-from dialogue.support.search import Search
-from tests.dialogue.games.team.teams import member, said, scenario
+from tests.dialogue.games.team.teams import context_and_members, member, said, scenario
 
 
 @pytest.fixture(scope="module")
@@ -154,12 +153,12 @@ def test_the_leader_cannot_give_a_step_to_one_who_cannot_perform_it(outcome):
 
 def with_silences(story, silent):
     """The record and the last state, if members say nothing whenever `silent` holds of the state and their name."""
-    members = members_of(story, Search())
+    context, members = context_and_members(story)
     for name, own in members.items():
         own.speak = lambda state, name=name, speak=own.speak: (
             TEAM.silence(state, name) if silent(state, name) else speak(state)
         )
-    return sitting(team_context(story), members)
+    return converse(context, members)
 
 
 def test_a_vote_that_nobody_answers_leads_back_to_the_opening_once(tmp_path):

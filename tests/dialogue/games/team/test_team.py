@@ -10,15 +10,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogue import argue, deliberate, voting_rule
-from dialogue.games.team.game import members_of, sitting, team_context
+from dialogue.referee.loop import converse
 from dialogue.scenario.team_config import STAGES, VOTING_RULES, Event, TeamConfig
-from dialogue.support.search import Search
 from planning import check
 from planning.errors import UsageError
 from planning.library import Planner
 from planning.model.plan import Call
 from tests.dialogue.games.plan import random_scenarios
-from tests.dialogue.games.team.teams import SUBGOALS, duties, member, said, scenario, ways
+from tests.dialogue.games.team.teams import (
+    SUBGOALS,
+    context_and_members,
+    duties,
+    member,
+    said,
+    scenario,
+    ways,
+)
 
 NO_BRIDGE = [{"name": "weight-limit", "forbid": "(carry ?load bridge)"}]
 
@@ -111,10 +118,10 @@ def test_nobody_answers(team):
 
 def test_an_answer_after_the_wait_is_silence(tmp_path):
     story = scenario(tmp_path, {"wait": 0.5}, ann=member("bridge"), bob=member(), cyd=member())
-    members = members_of(story, Search())
+    context, members = context_and_members(story)
     speak = members["bob"].speak
     members["bob"].speak = lambda state: (sleep(0.6 * (state.subject == "goals")), speak(state))[1]
-    record, state = sitting(team_context(story), members)
+    record, state = converse(context, members)
     assert [(move.speaker, move.reply_to) for move in record.moves if move.locution == "silence"] == [
         ("bob", 1)
     ]

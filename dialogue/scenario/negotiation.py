@@ -1,17 +1,52 @@
-"""The negotiation file."""
+"""The negotiation file: two agents with formulas in place of PDDL models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, cast
 
+from dialogue.argumentation.arguments import Strata
 from dialogue.argumentation.formulas import Formula
 from dialogue.beliefs.strata import read_formula, read_formulas, read_strata
-from dialogue.games.negotiation.attitudes import ATTITUDES, Attitudes, Negotiator
-from dialogue.games.negotiation.performatives import KINDS, Kind
 from dialogue.support.toml import Table, read_toml
 from planning.files import PathLike
 
 FORMAT = 1
+
+Kind: TypeAlias = Literal["information-seeking", "inquiry", "persuasion", "negotiation"]
+
+
+KINDS: tuple[Kind, ...] = ("information-seeking", "inquiry", "persuasion", "negotiation")
+
+Resources = frozenset[Formula]
+
+
+ATTITUDES = {
+    "asserts": ("confident", "thoughtful"),
+    "accepts": ("cautious", "credulous"),
+    "asks": ("exam", "ignorant"),
+    "challenges": ("always", "opposed", "ignorant"),
+}
+
+
+@dataclass(frozen=True)
+class Attitudes:
+    """The defaults are those that Amgoud, Maudet and Parsons settle on."""
+
+    asserts: Literal["confident", "thoughtful"] = "confident"
+    accepts: Literal["cautious", "credulous"] = "cautious"
+    asks: Literal["exam", "ignorant"] = "exam"
+    challenges: Literal["always", "opposed", "ignorant"] = "always"
+
+
+@dataclass(frozen=True)
+class Negotiator:
+    """One agent's private side. A resource is an atom that is true for whoever holds it."""
+
+    name: str
+    beliefs: Strata
+    holds: Resources = frozenset()
+    intends: tuple[Formula, ...] = ()
+    attitudes: Attitudes = field(default_factory=Attitudes)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,176 @@
+"""The one registration of a game. The commands, the server and the report know a game only through it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from dialogue.display.report import Report, tally, unfinished
+from dialogue.referee.graph import ArgumentGraph, reply_graph
+from dialogue.referee.loop import Speaker, converse
+from dialogue.referee.move import Context
+from dialogue.referee.outcome import GameOutcome
+from dialogue.referee.protocol import PROTOCOLS, Protocol
+from dialogue.referee.record import Record
+from dialogue.referee.transcript import transcript
+from dialogue.scenario.model import Scenario
+from dialogue.scenario.negotiation import Negotiation
+from dialogue.support.registry import Registry
+from dialogue.support.search import Search
+from planning.errors import UsageError, suggestion
+
+Result = TypeVar("Result", bound=GameOutcome)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a game needs in order to make its agents.
+
+    `names` are the agents that run in this process: all of them, or only one under `join`. `search` is their
+    planner. `options` has those of the game's options that the user gave.
+    """
+
+    context: Context
+    scenario: Any
+    names: Sequence[str]
+    search: Search
+    options: Mapping[str, Any]
+
+
+def known_agent(agents: Collection[str], name: str | None) -> str:
+    """The name, or the first agent if there is no name. Raises `UsageError` if no agent has the name."""
+    if name is not None and name not in agents:
+        raise UsageError(f"There is no agent {name}.{suggestion(name, agents)}")
+    return name or next(iter(agents))
+
+
+def scenario_context(scenario: Scenario | Negotiation, rules: str, starter: str | None) -> Context:
+    """The context of a dialogue among all the agents of a scenario."""
+    if not isinstance(scenario, Scenario):
+        raise UsageError(f"The {rules} rules are for a scenario of PDDL models, not a file of formulas.")
+    first = (
+        scenario.party(starter).name
+        if starter and scenario.parties
+        else known_agent(scenario.agents, starter)
+    )
+    return Context(rules, scenario.agents, first, scenario.proposers, scenario.values)
+
+
+def _plain_report(outcome: GameOutcome) -> Report:
+    state = outcome.record.final_state()
+    return Report(unfinished(state.floor) or "The dialogue has ended", figures=tally(move=state.moves))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Game(Generic[Result]):
+    """A kind of dialogue. Only `name`, `protocols` and `agents` have no default.
+
+    | `protocols`  | its sets of rules                                                                          |
+    | `agents`     | makes the agents that a `Setup` names                                                      |
+    | `outcome`    | makes the outcome from the record, the final state and the agents. For a report there are  |
+    |              | no agents                                                                                  |
+    | `transcript` | the text of a record. The commands print it, and then the `summary` of the outcome         |
+    | `report`     | the content of the HTML page. `graph` is the argument graph, there and in exports          |
+    | `reads`      | the class of its input. `context` makes the context from an input, the rules and a starter |
+    | `command`    | the command that holds this game in one process                                            |
+    | `options`    | the names of the options that its agents take. `strategies` are the values of `strategy`   |
+    """
+
+    name: str
+    protocols: Sequence[Protocol[Any]]
+    agents: Callable[[Setup], Mapping[str, Speaker]]
+    outcome: Callable[[Record, Any, Mapping[str, Any]], Result | GameOutcome] = lambda record, *_: (
+        GameOutcome(record)
+    )
+    transcript: Callable[[Record], str] = transcript
+    summary: Callable[[Result], str] = lambda outcome: "Agreed." if outcome.agreed else "No agreement."
+    report: Callable[[Result], Report] = _plain_report
+    graph: Callable[[Result], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
+    reads: type = Scenario
+    context: Callable[[Any, str, str | None], Context] = scenario_context
+    command: str = "argue"
+    options: Collection[str] = ()
+    strategies: Collection[str] = ()
+
+
+GAMES: Registry[Game[Any]] = Registry("game")
+
+
+def add_game(game: Game[Result]) -> Game[Result]:
+    """Register a game and its protocols. docs/extending.md has a whole game in one file.
+
+    >>> from dataclasses import replace
+    >>> from dialogue import PROTOCOLS
+    >>> from dialogue.support.registry import Registry
+    >>> with Registry.restoring():  # As `plugged_in` does, to forget the game afterwards.
+    ...     rules = replace(PROTOCOLS["fair"], name="by-hand")
+    ...     game = add_game(Game(name="manual", protocols=[rules], agents=lambda setup: {}))
+    ...     PROTOCOLS["by-hand"].game
+    'manual'
+    """
+    GAMES.add(game.name, game)
+    for protocol in game.protocols:
+        PROTOCOLS.add(protocol.name, replace(protocol, game=game.name))
+    return game
+
+
+def game_of(rules: str) -> Game[Any]:
+    """The game that has the protocol of this name."""
+    if not (name := PROTOCOLS[rules].game):
+        raise UsageError(f"The {rules} rules belong to no game. Register them with add_game.")
+    return GAMES[name]
+
+
+def argued_game(rules: str) -> Game[Any]:
+    """The game of these rules, if `argue` and `experiment` can hold it. Raises `UsageError` if not."""
+    if (game := game_of(rules)).command != "argue":
+        raise UsageError(f"{rules} is not a set of rules for arguing about plans.")
+    return game
+
+
+def outcome_of(record: Record) -> GameOutcome:
+    """What a record alone shows of its outcome. Raises `Refusal` if the record breaks its protocol."""
+    return game_of(record.context.protocol).outcome(record, record.final_state(), {})
+
+
+def agents_for(
+    context: Context, scenario: object, names: Sequence[str], search: Search, **options: Any
+) -> Mapping[str, Speaker]:
+    """These agents, as the context's game makes them. An option that is None, false or empty is not given."""
+    rules, given = context.protocol, {name: value for name, value in options.items() if value}
+    game = game_of(rules)
+    unknown = given.keys() - set(game.options)
+    if unknown & {"humans", "strategy"}:
+        raise UsageError(f"--human and --strategy are for arguing about plans, not the {rules} rules.")
+    if unknown:
+        raise UsageError(f"The {rules} rules take no option {min(unknown)}.")
+    if not isinstance(scenario, game.reads):
+        kind = "a scenario of PDDL models" if isinstance(scenario, Scenario) else "a file of formulas"
+        raise UsageError(f"The {rules} rules are not for {kind}.")
+    return game.agents(Setup(context, scenario, names, search, given))
+
+
+def play(
+    scenario: Scenario | Negotiation,
+    rules: str,
+    *,
+    starter: str | None = None,
+    time_limit: float = 60,
+    seed: int = 0,
+    engines: Sequence[str] = (),
+    **options: Any,
+) -> Any:
+    """Hold a dialogue under any registered rules, and return the outcome of their game.
+
+    The time limit is in seconds. The `options` go to the game's agents.
+
+    >>> from dialogue import copy_example, read_scenario
+    >>> scenario = read_scenario(copy_example("study", "."))
+    >>> play(scenario, "classic", strategy="s1").plan.name
+    'p6'
+    """
+    game = game_of(rules)
+    context = game.context(scenario, rules, starter)
+    with Search(time_limit, seed, engines) as search:
+        agents = agents_for(context, scenario, context.agents, search, **options)
+        record, state = converse(context, agents, search.limit)
+    return game.outcome(record, state, agents)
