@@ -30,8 +30,8 @@ def cores(runs):
     print(f" ({seconds[0] / seconds[1]:.2f}x); the same results: {results[0] == results[1]}")
 
 
-class Ledger(Web):
-    """A web that keeps what each change of a link brought to every site."""
+class RecordingWeb(Web):
+    """A web that records every site's gain from each change of a link."""
 
     def lay(self, link):
         self.changes.append((link, {site: self.gain(site, link) for site in self.sites}))
@@ -39,9 +39,9 @@ class Ledger(Web):
 
 
 def gains(regime, learns, seed):
-    """What a run's deals brought in all to the openers, to those who were asked, and to everyone else."""
+    """The total gain from a run's deals for the openers, for the sites that were asked, and for all others."""
     exchange = LinkExchange()
-    web = Ledger(exchange.opinions_for(seed), exchange.utility)
+    web = RecordingWeb(exchange.opinions_for(seed), exchange.utility)
     society, totals = Society(web, regime, learns=learns, term=exchange.term, seed=seed), [0, 0, 0]
     for _ in range(exchange.rounds):
         web.changes = []

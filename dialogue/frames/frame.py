@@ -1,4 +1,4 @@
-"""Interaction frames: the shape of a kind of encounter, and the cases of it that an agent has met."""
+"""Interaction frames. A frame describes one kind of encounter, and holds the past cases of that kind."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ DO = "do"
 """The performative of a physical action."""
 
 ANY = "?"
-"""An argument that merging has abstracted away."""
+"""Stands for an argument on which two merged cases differed."""
 
 MAX_CASES = 4
-"""How many cases a frame keeps apart under one set of conditions."""
+"""The most cases that a frame stores for one set of facts. Further cases are merged into these."""
 
 
 class Message(NamedTuple):
@@ -42,7 +42,7 @@ class Pattern(NamedTuple):
 
 
 class Condition(NamedTuple):
-    """A predicate that must hold of some variables whenever the frame is enacted."""
+    """A predicate that must hold of some variables whenever the frame is used."""
 
     predicate: str
     variables: tuple[str, ...]
@@ -58,8 +58,9 @@ class FrameCase:
 
 @dataclass(frozen=True)
 class Frame:
-    """`cases` are filed under the facts that held when they occurred, and count only while those facts hold.
+    """A kind of encounter: its sequence of messages, its conditions, and an agent's experience of it.
 
+    `cases` are stored by the facts that held when they occurred, and are used only while those facts hold.
     `counters[i]` is the number of encounters that followed the trajectory up to its message `i`.
     """
 
@@ -74,7 +75,7 @@ class Frame:
         return self.counters[-1] if self.counters else 0
 
     def match(self, messages: Sequence[Message]) -> tuple[int, Substitution]:
-        """How many of the messages follow the trajectory, and the substitution under which they do."""
+        """The number of messages, from the first, that follow the trajectory, and the substitution that they give."""
         bound: dict[str, Term] = {}
         length = 0
         for (performative, role, variable), message in zip(self.trajectory, messages, strict=False):
@@ -84,26 +85,25 @@ class Frame:
             length += 1
         return length, bound
 
-    def counting(self, length: int) -> Frame:
-        """The frame after one more encounter that followed it for so many messages."""
+    def with_count(self, length: int) -> Frame:
+        """The frame after counting one more encounter, which followed the trajectory for `length` messages."""
         counters = self.counters or (0,) * len(self.trajectory)
         return replace(self, counters=tuple(n + (i < length) for i, n in enumerate(counters)))
 
-    def merging(self, substitution: Substitution, facts: frozenset[str], span: int | None = None) -> Frame:
-        """The frame with one more case. With no room left, the case and its nearest neighbour become one.
+    def with_case(self, substitution: Substitution, facts: frozenset[str], span: int | None) -> Frame:
+        """The frame with one more case. If the frame is full, the case is merged with the most similar one.
 
-        Once the cases under these facts count `span` encounters, the case met longest ago fades by one.
+        If the cases for these facts then count more than `span` encounters, the count of the least recent case
+        goes down by one.
         """
         cases = list(self.cases.get(facts, ()))
         new = FrameCase(substitution)
         same = [case for case in cases if case.substitution == substitution]
         if same or len(cases) >= MAX_CASES:
-            nearest = max(same or cases, key=lambda case: resemblance(substitution, case.substitution))
+            nearest = max(same or cases, key=lambda c: substitution_similarity(substitution, c.substitution))
             cases.remove(nearest)
-            general = {
-                name: generalised(term, substitution[name]) for name, term in nearest.substitution.items()
-            }
-            new = FrameCase(general, nearest.count + 1)
+            merged = {v: generalised(term, substitution[v]) for v, term in nearest.substitution.items()}
+            new = FrameCase(merged, nearest.count + 1)
         cases.append(new)
         if span is not None and sum(case.count for case in cases) > span:
             cases[0] = replace(cases[0], count=cases[0].count - 1)
@@ -111,7 +111,7 @@ class Frame:
 
 
 def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
-    """A frame with no experience, in the notation of the literature.
+    """Parse a frame from the notation of the literature. The frame has no cases yet.
 
     >>> frame("grant", "request(A,X) do(B,X)", "can(B,X)").conditions
     (Condition(predicate='can', variables=('B', 'X')),)
@@ -131,7 +131,10 @@ def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
 def due_conditions(
     trajectory: tuple[Pattern, ...], conditions: tuple[Condition, ...]
 ) -> tuple[tuple[Condition, ...], ...]:
-    """For each message, the conditions whose last variable it binds. The roles are bound from the start."""
+    """For each message, the conditions that can first be tested there, because it binds their last variable.
+
+    The roles are bound from the start.
+    """
     first = {pattern.variable: step for step, pattern in reversed(list(enumerate(trajectory)))}
     steps = {c: max(first.get(variable, 0) for variable in c.variables) for c in conditions}
     return tuple(tuple(c for c in conditions if steps[c] == step) for step in range(len(trajectory)))
@@ -139,9 +142,10 @@ def due_conditions(
 
 @lru_cache(maxsize=1 << 16)
 def similarity(first: Term, second: Term) -> float:
-    """1 for equal terms and 0 for terms of different heads; otherwise a product over the arguments.
+    """The similarity of two terms: 1 if they are equal, and 0 if their heads differ.
 
-    Numbers count half for each step between them, an abstracted argument half, and any other mismatch a quarter.
+    Otherwise it is a product over the arguments. Two numbers give 1/2 for each step between them, `ANY` gives 1/2,
+    and any other difference gives 1/4.
 
     >>> similarity(("ada", "ben", 3), ("ada", "ben", 2)), similarity(("ada", "ben", 3), ("ada", "cy", ANY))
     (0.5, 0.125)
@@ -157,7 +161,7 @@ def similarity(first: Term, second: Term) -> float:
     return product
 
 
-def resemblance(substitution: Substitution, past: Substitution) -> float:
+def substitution_similarity(substitution: Substitution, past: Substitution) -> float:
     """The similarity of two substitutions, over the variables that both bind."""
     product = 1.0
     for variable, term in past.items():

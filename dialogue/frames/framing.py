@@ -1,4 +1,4 @@
-"""Framing: an agent picks a frame by what it has learned, acts best within it, and re-frames when it must."""
+"""Framing: an agent chooses a frame, sends the best message in it, and changes frame when it has to."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -7,12 +7,12 @@ from statistics import fmean
 from typing import NamedTuple, Protocol
 
 from dialogue.frames.frame import DO, Condition, Frame, Message, Substitution, Term, due_conditions
+from dialogue.frames.q_learning import QTable
 from dialogue.frames.repository import Expectations, Repository
-from dialogue.frames.values import Values
 
 
 class Situation(Protocol):
-    """What an agent knows of the matter in hand. It is all that framing needs from a domain."""
+    """What an agent knows about the current encounter. Framing needs nothing else from a domain."""
 
     def state(self, messages: Sequence[Message]) -> str:
         """The kind of situation that the agent is in after these messages."""
@@ -28,22 +28,22 @@ class Situation(Protocol):
 
 @dataclass
 class Learner:
-    """What an agent carries from one encounter to the next. One that does not `learn` stays as it began."""
+    """What an agent keeps from one encounter to the next. If `learns` is false, it never changes."""
 
     repository: Repository
-    values: Values = field(default_factory=Values)
+    values: QTable = field(default_factory=QTable)
     learns: bool = True
 
 
-class Prospect(NamedTuple):
-    """The expected utility of the rest of a frame, and the substitution with which to go on."""
+class Branch(NamedTuple):
+    """One way to continue a frame: the substitution, and the expected utility of the remaining messages."""
 
     utility: float
     substitution: Substitution
 
 
 class Framing:
-    """One agent's part in one encounter. `facts` are what holds of the encounter, such as who the partner is."""
+    """One agent's part in one encounter. `facts` describe the encounter, such as who the partner is."""
 
     def __init__(self, learner: Learner, role: str, facts: frozenset[str], random: Random) -> None:
         self.learner, self.role, self.facts, self.random = learner, role, facts, random
@@ -52,74 +52,79 @@ class Framing:
         self.active: Frame | None = None
         self._state = ""
         self._rewards: list[float] = []
-        self._sifted: dict[object, tuple[Term, ...]] = {}
+        self._filtered_terms: dict[object, tuple[Term, ...]] = {}
         """The terms that met each condition, kept until the next message changes the situation."""
 
     def perceive(self, message: Message, reward: float) -> None:
-        """Take in a message of either side, and what it brought."""
+        """Record a message from either side, and the reward that it gave this agent."""
         self.messages.append(message)
         self._rewards.append(reward)
-        self._sifted = {}
+        self._filtered_terms = {}
 
-    def act(self, situation: Situation, *, least: float = 0.0, compelled: bool = False) -> Message | None:
-        """The next message, or None if no frame promises a utility of at least `least`.
+    def act(self, situation: Situation, *, least: float = 0.0, must_reply: bool = False) -> Message | None:
+        """The next message, or None if no frame has an expected utility of `least` or more.
 
-        The active frame stays while it matches what was said, its conditions can be met and it promises enough.
-        An agent that is `compelled` to go on takes a frame that promises less, if there is no other.
+        The agent keeps the active frame while it matches the messages, its conditions can be met and its utility is
+        high enough. With `must_reply`, the agent takes a frame of lower utility if there is no other.
         """
-        prospect = self.prospect(self.active, situation) if self.active else None
-        if prospect is None or prospect.utility < least:
-            prospect = self._reframe(situation, least, compelled)
-        if prospect is None or self.active is None:
+        branch = self._best_branch(self.active, situation) if self.active else None
+        if branch is None or branch.utility < least:
+            branch = self._reframe(situation, least, must_reply)
+        if branch is None or self.active is None:
             return None
         performative, role, variable = self.active.trajectory[len(self.messages)]
-        return Message(performative, role, prospect.substitution[variable])
+        return Message(performative, role, branch.substitution[variable])
 
     def finish(self) -> None:
-        """Learn from the encounter, which is over."""
+        """Learn from the encounter. Call this when the encounter is over."""
         self._close_option(0.0)
         if self.learner.learns and self.messages:
-            self.learner.repository = self.learner.repository.observing(self.messages, self.facts)
+            self.learner.repository = self.learner.repository.with_encounter(self.messages, self.facts)
 
-    def _reframe(self, situation: Situation, least: float, compelled: bool) -> Prospect | None:
+    def _reframe(self, situation: Situation, least: float, must_reply: bool) -> Branch | None:
+        """Choose a new active frame: the usable one with the best Q-value, or a random one when exploring."""
         state, values = situation.state(self.messages), self.learner.values
         shuffled = self.random.sample(self.expectations.frames, len(self.expectations.frames))
         ranked = sorted(shuffled, key=lambda frame: -values.estimate(state, frame.name).value)
-        prospects: dict[str, Prospect | None] = {}
+        branches: dict[str, Branch | None] = {}
+        needs_gain = least > 0 and not must_reply
 
-        def first(frames: Iterable[Frame]) -> Frame | None:
+        def first_usable(frames: Iterable[Frame]) -> Frame | None:
             fallback = None
             for frame in frames:
-                if not _deeds(frame) and ((least > 0 and not compelled) or self._makes_an_offer(frame)):
-                    continue  # Talk alone brings nothing, and an offer binds even if one hoped for a rejection.
-                if frame.name not in prospects:
-                    prospects[frame.name] = self.prospect(frame, situation)
-                if prospect := prospects[frame.name]:
-                    if prospect.utility >= least:
+                # A frame with no action earns nothing. An offer binds even if the agent hopes for a rejection.
+                if not _action_variables(frame) and (needs_gain or self._makes_an_offer(frame)):
+                    continue
+                if frame.name not in branches:
+                    branches[frame.name] = self._best_branch(frame, situation)
+                if branch := branches[frame.name]:
+                    if branch.utility >= least:
                         return frame
                     fallback = fallback or frame
-            return fallback if compelled else None
+            return fallback if must_reply else None
 
-        best = first(ranked)
+        best = first_usable(ranked)
         self._close_option(values.estimate(state, best.name).value if best else 0.0)
-        self.active, self._state = first(shuffled) if values.explores(state, self.random) else best, state
-        return prospects[self.active.name] if self.active else None
+        self.active = first_usable(shuffled) if values.explores(state, self.random) else best
+        self._state = state
+        return branches[self.active.name] if self.active else None
 
     def _makes_an_offer(self, frame: Frame) -> bool:
-        """Whether the frame's next message names a new action, which the partner could hold the agent to."""
+        """Whether the frame's next message names a new action, which the partner could then accept."""
         step = len(self.messages)
         said = frame.trajectory[: step + 1]
         new = {pattern.variable for pattern in said[step:]} - {pattern.variable for pattern in said[:step]}
         alike = (other for other in self.expectations.frames if other.trajectory[: step + 1] == said)
-        return any(new & _deeds(other) for other in alike)
+        return any(new & _action_variables(other) for other in alike)
 
     def _close_option(self, future: float) -> None:
+        """Leave the active frame, and update its Q-value. `future` is the value of the state that follows."""
         if self.active and self.learner.learns:
             self.learner.values.update(self._state, self.active.name, self._rewards, future)
         self.active, self._rewards = None, []
 
-    def prospect(self, frame: Frame, situation: Situation) -> Prospect | None:
-        """What the frame offers from here, or None if the agent cannot now speak in it."""
+    def _best_branch(self, frame: Frame, situation: Situation) -> Branch | None:
+        """The best way to continue the frame, or None if the agent cannot send its next message."""
         step = len(self.messages)
         if step >= len(frame.trajectory) or frame.trajectory[step].role != self.role:
             return None
@@ -127,22 +132,22 @@ class Framing:
         due = due_conditions(frame.trajectory, frame.conditions)
         if length < step or not all(situation.holds(c, bound) for past in due[:step] for c in past):
             return None
-        search = _Search(frame, due, self.role, situation, self.expectations, self._sifted)
+        search = _FrameSearch(frame, due, self.role, situation, self.expectations, self._filtered_terms)
         if frame.trajectory[step].variable in bound:
             utility = search.value(step, bound)
-            return None if utility is None else Prospect(utility, bound)
+            return None if utility is None else Branch(utility, bound)
         return max(search.branches(step, bound), key=lambda branch: branch.utility, default=None)
 
 
-def _deeds(frame: Frame) -> set[str]:
+def _action_variables(frame: Frame) -> set[str]:
     """The variables of the frame's physical actions."""
     return {pattern.variable for pattern in frame.trajectory if pattern.performative == DO}
 
 
-class _Search(NamedTuple):
-    """The search within a frame: the best over the agent's own choices, and the expectation over its partner's.
+class _FrameSearch(NamedTuple):
+    """The search within a frame. It maximises over the agent's choices, and averages over the partner's.
 
-    A partner that leaves the frame brings nothing. What follows then is for another frame to earn.
+    If the partner leaves the frame, the utility is 0. Any later gain counts for another frame.
     """
 
     frame: Frame
@@ -150,7 +155,7 @@ class _Search(NamedTuple):
     role: str
     situation: Situation
     expectations: Expectations
-    sifted: dict[object, tuple[Term, ...]]
+    filtered_terms: dict[object, tuple[Term, ...]]
 
     def value(self, start: int, bound: Substitution) -> float | None:
         """The expected utility from this step on, or None if the frame's conditions cannot be met."""
@@ -166,28 +171,28 @@ class _Search(NamedTuple):
             elif any(branch.utility for branch in branches):
                 weights = [self.expectations.weight(frame, branch.substitution) for branch in branches]
                 utility = fmean([branch.utility for branch in branches], weights)
-                utility *= self.expectations.staying(frame, end, bound)
+                utility *= self.expectations.follow_probability(frame, end, bound)
         for step in range(end - 1, start - 1, -1):
             performative, role, variable = frame.trajectory[step]
             if performative == DO:
                 utility += self.situation.utility(bound[variable])
             if utility and role != self.role:
-                utility *= self.expectations.staying(frame, step, bound)
+                utility *= self.expectations.follow_probability(frame, step, bound)
         return utility
 
-    def branches(self, step: int, bound: Substitution) -> list[Prospect]:
-        """What follows from each value that the step's free variable can take."""
+    def branches(self, step: int, bound: Substitution) -> list[Branch]:
+        """A branch for each value that the step's free variable can take."""
         performative, _, variable = self.frame.trajectory[step]
         terms = tuple(self.situation.terms(variable, bound))
         for condition in self.due[step]:
             key = (condition, variable, terms, *map(bound.get, condition.variables))
-            if (kept := self.sifted.get(key)) is None:
+            if (kept := self.filtered_terms.get(key)) is None:
                 kept = tuple([t for t in terms if self.situation.holds(condition, {**bound, variable: t})])
-            terms = self.sifted[key] = kept
+            terms = self.filtered_terms[key] = kept
         branches = []
         for term in terms:
-            if (rest := self.value(step + 1, option := {**bound, variable: term})) is not None:
-                branches.append(
-                    Prospect(rest + self.situation.utility(term) if performative == DO else rest, option)
-                )
+            extended = {**bound, variable: term}
+            if (rest := self.value(step + 1, extended)) is not None:
+                utility = rest + self.situation.utility(term) if performative == DO else rest
+                branches.append(Branch(utility, extended))
         return branches

@@ -1,38 +1,38 @@
-"""An agent's frames: how a finished encounter enters them, and what they predict of an unfinished one."""
+"""An agent's frames: adding a finished encounter to them, and predicting how an unfinished one continues."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dialogue.frames.frame import Frame, Message, Pattern, Substitution, Term, resemblance
+from dialogue.frames.frame import Frame, Message, Pattern, Substitution, Term, substitution_similarity
 
 
 @dataclass(frozen=True)
 class Repository:
-    """Frames whose trajectories begin alike use the same variables as far as they agree.
+    """The frames that an agent knows. Trajectories with the same beginning use the same variables in that part.
 
-    With a `span`, a frame remembers only so many encounters under one set of facts.
+    With a `span`, a frame remembers at most that many encounters for one set of facts.
     """
 
     frames: tuple[Frame, ...]
     span: int | None = None
 
-    def observing(self, messages: Sequence[Message], facts: frozenset[str]) -> Repository:
-        """The repository after an encounter. One that completes no frame becomes a new frame."""
+    def with_encounter(self, messages: Sequence[Message], facts: frozenset[str]) -> Repository:
+        """The repository after an encounter. An encounter that completes no frame becomes a new frame."""
         frames = []
         known = False
         for frame in self.frames:
             length, substitution = frame.match(messages)
             if length == len(messages) == len(frame.trajectory):
-                frame, known = frame.merging(substitution, facts, self.span), True
-            frames.append(frame.counting(length) if length else frame)
-        if not known:
-            return replace(self, frames=(*self.frames, self._abstracted(messages))).observing(messages, facts)
-        return replace(self, frames=tuple(frames))
+                frame, known = frame.with_case(substitution, facts, self.span), True
+            frames.append(frame.with_count(length) if length else frame)
+        if known:
+            return replace(self, frames=tuple(frames))
+        return replace(self, frames=(*self.frames, self._new_frame(messages))).with_encounter(messages, facts)
 
-    def _abstracted(self, messages: Sequence[Message]) -> Frame:
-        """A frame for these messages. It branches off the frame that they follow furthest, with its history."""
+    def _new_frame(self, messages: Sequence[Message]) -> Frame:
+        """A frame for these messages. Its beginning, with the counters, is from the frame that they follow furthest."""
         parent = max(self.frames, key=lambda frame: frame.match(messages)[0], default=Frame("", ()))
         length, substitution = parent.match(messages)
         names = {term: variable for variable, term in substitution.items()}
@@ -48,8 +48,8 @@ class Repository:
 class Expectations:
     """The probabilities of an encounter's continuations, from the cases whose conditions are among `facts`.
 
-    Each such case weighs its count times its resemblance to what has been said. All other experience weighs as
-    much as one case, shared among the frames by their counters. So with a stranger the counters decide alone.
+    The weight of such a case is its count times its similarity to what has been said. All other experience has the
+    weight of one case, divided among the frames by their counters. So with a new partner only the counters matter.
     """
 
     def __init__(self, repository: Repository, facts: frozenset[str]) -> None:
@@ -63,13 +63,13 @@ class Expectations:
         }
 
     def weight(self, frame: Frame, substitution: Substitution) -> float:
-        """The similarity of a substitution, whole or partial, to the frame. Never 0."""
+        """The similarity of a whole or partial substitution to the frame's cases. It is never 0."""
         total = self._priors[frame.name]
         for case in self._cases[frame.name]:
-            total += case.count * resemblance(substitution, case.substitution)
+            total += case.count * substitution_similarity(substitution, case.substitution)
         return total
 
-    def likely(self, frame: Frame, variable: str) -> dict[Term, float]:
+    def term_shares(self, frame: Frame, variable: str) -> dict[Term, float]:
         """The values that the variable has had in the frame, each with its share of the cases."""
         cases = self._cases[frame.name]
         total, shares = sum(case.count for case in cases), dict[Term, float]()
@@ -78,14 +78,7 @@ class Expectations:
             shares[term] = shares.get(term, 0) + case.count / total
         return shares
 
-    def continuations(self, messages: Sequence[Message]) -> dict[str, float]:
-        """For each frame that the messages begin, the probability that the encounter ends as that frame does."""
-        matches = ((frame, *frame.match(messages)) for frame in self.frames)
-        weights = {f.name: self.weight(f, bound) for f, length, bound in matches if length == len(messages)}
-        total = sum(weights.values())
-        return {name: weight / total for name, weight in weights.items()}
-
-    def staying(self, frame: Frame, step: int, substitution: Substitution) -> float:
+    def follow_probability(self, frame: Frame, step: int, substitution: Substitution) -> float:
         """The probability that an encounter which has followed the frame so far also follows it at this step."""
         if (frame.name, step) not in self._forks:
             so_far, further = frame.trajectory[:step], frame.trajectory[: step + 1]

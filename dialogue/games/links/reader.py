@@ -15,7 +15,11 @@ LIMITS = {"agents": (2, 100), "rounds": (1, 100_000), "runs": (1, 10_000), "term
 
 @dataclass(frozen=True)
 class LinkExchange:
-    """`opinions` are the sites' private ratings of each other. Without them, each run draws its own."""
+    """The settings of a link exchange.
+
+    `term` is the number of rounds for which an agreed link or a claimed goal binds a site. `opinions` are the sites'
+    private ratings of each other. Without them, each run draws random opinions.
+    """
 
     agents: int = 10
     rounds: int = 60
@@ -32,6 +36,13 @@ class LinkExchange:
 
 
 def read_link_exchange(path: PathLike) -> LinkExchange:
+    """Read the TOML file of a link exchange. Raises `InputError` with the place of any mistake.
+
+    >>> from dialogue import copy_example
+    >>> exchange = read_link_exchange(copy_example("link-exchange", "."))
+    >>> exchange.agents, exchange.rounds, exchange.utility.care
+    (10, 60, 0.5)
+    """
     top = read_toml(path, FORMAT)
     if isinstance(top.data.get("agents"), dict):
         cause = "agents is a number here. Is this a file for `argue` or `negotiate`, not for `learn`?"

@@ -13,15 +13,23 @@ _FIGURES, _PLOT, _ENCOUNTERS = "results.json", "performance.svg", "*/encounter-*
 
 
 def write_study(study: Study, folder: PathLike) -> None:
-    """Write the figures, the plot, and the records of the learners' last encounters in the first run."""
-    from dialogue.games.links.plots import performance_plot, svg  # Matplotlib is slow to load.
+    """Write the figures, the plot, and the records of the learners' last encounters in the first run.
+
+    >>> from dataclasses import replace
+    >>> from dialogue import copy_example, learn, read_link_exchange
+    >>> exchange = replace(read_link_exchange(copy_example("link-exchange", ".")), agents=3, rounds=4)
+    >>> write_study(learn(exchange, runs=1, jobs=1), "learned")
+    >>> sorted(path.name for path in Path("learned").iterdir())
+    ['.planmoot.json', 'interest-based', 'performance.svg', 'proposal-based', 'results.json']
+    """
+    from dialogue.games.links.plots import performance_svg  # Matplotlib is slow to load.
 
     texts = {
         f"{regime}/encounter-{number}.json": record_text(record)
         for regime in REGIMES
-        for number, record in enumerate(study.runs[0].traces[regime].last_round, 1)
+        for number, record in enumerate(study.runs[0].societies[regime].last_round, 1)
     }
-    texts |= {_PLOT: svg(performance_plot(study)), _FIGURES: json.dumps(study.as_json(), indent=1) + "\n"}
+    texts |= {_PLOT: performance_svg(study), _FIGURES: json.dumps(study.as_json(), indent=1) + "\n"}
     _folder(folder).write(texts, stale=_ENCOUNTERS)
 
 
@@ -31,9 +39,8 @@ def check_study_folder(folder: PathLike) -> None:
 
 
 def _encounters(folder: Path) -> list[str]:
-    return [
-        f"{file.parent.name}/{file.name}" for file in folder.glob(_ENCOUNTERS) if file.parent.name in REGIMES
-    ]
+    files = folder.glob(_ENCOUNTERS)
+    return [f"{file.parent.name}/{file.name}" for file in files if file.parent.name in REGIMES]
 
 
 def _folder(path: PathLike) -> OutputFolder:
@@ -41,6 +48,7 @@ def _folder(path: PathLike) -> OutputFolder:
 
 
 def _study_files(folder: Path) -> list[str]:
+    """The files of an earlier study in a folder that has no manifest."""
     if not {"results", "benchmarks"} <= json_object(folder / _FIGURES).keys():
         return []
     records = [name for name in _encounters(folder) if "moves" in json_object(folder / name)]

@@ -1,4 +1,4 @@
-"""A site in one encounter: what it knows, and the moves that its framing comes to."""
+"""A site in one encounter: what it knows, and how it turns the messages of its frames into moves."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,29 +12,35 @@ from dialogue.games.links.web import Link, Web, actions_on
 from dialogue.referee.move import Move
 
 MESSAGE_COST = 0.005
+"""The reward that a site loses for each message that is not an action."""
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """The situation of `site`. `roles` names A and B, and `wishes` are the actions that it might request."""
+class SiteSituation:
+    """The situation of `site`. `roles` names A and B, and `requests` are the actions that the site might ask for."""
 
     site: str
     web: Web
     graph: GoalGraph
     roles: Mapping[str, str]
-    wishes: Sequence[Link] = ()
+    requests: Sequence[Link] = ()
     _gains: dict[Term, float] = field(default_factory=dict)
 
     def state(self, messages: Sequence[Message]) -> str:
-        """The last performative, whose site is the subject, and whether the request is good for this one."""
-        request = messages[0].content if messages else self.wishes[0]
+        """The last performative, whether the requested link is to the opener, and whether this site gains by it."""
+        request = messages[0].content if messages else self.requests[0]
         subject = "opener" if request[1] == self.roles["A"] else "other"
         effect = "gain" if self.utility(request) > 0 else "loss"
         return f"{messages[-1].performative if messages else 'start'} {subject} {effect}"
 
     def terms(self, variable: str, bound: Mapping[str, Any]) -> Iterable[Term]:
+        """The values of a variable of the frames.
+
+        X is the request, Y an alternative, Z an action in return, G the opener's goal, T a threatened goal, and P
+        the link that an agreement binds.
+        """
         if variable == "X":
-            return self.wishes
+            return self.requests
         opener, (owner, target, _) = self.roles["A"], bound["X"]
         match variable:
             case "Y":
@@ -59,9 +65,12 @@ class Outlook:
         return self._gains[action]
 
 
+Outlook = SiteSituation
+
+
 @dataclass(frozen=True)
 class Site:
-    """A speaker whose moves come from its framing. The opener has settled on its `request` before it begins."""
+    """A speaker whose moves come from its framing. The opener chooses its `request` before the encounter."""
 
     name: str
     web: Web
@@ -72,13 +81,13 @@ class Site:
     def speak(self, state: Encounter) -> Move:
         message = self.request
         if state.moves:
-            outlook = Outlook(self.name, self.web, state.graph, {role: state.bound[role] for role in "AB"})
-            message = self.framing.act(outlook, compelled=not self.regime.may_refuse(state))
+            roles = {role: state.bound[role] for role in "AB"}
+            situation = SiteSituation(self.name, self.web, state.graph, roles)
+            message = self.framing.act(situation, must_reply=not self.regime.may_refuse(state))
         performative, _, term = message or ("reject", "", self.framing.messages[-1].content)
         about = About(goal=term) if isinstance(term, Goal) else About(link=Link._make(term))
-        return Move(
-            state.moves + 1, self.name, performative, about, _text(performative, about), state.moves or None
-        )
+        text = _text(performative, about)
+        return Move(state.moves + 1, self.name, performative, about, text, state.moves or None)
 
     def hear(self, move: Move, state: Encounter) -> None:
         term = move.content.link or move.content.goal

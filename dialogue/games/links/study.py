@@ -30,7 +30,7 @@ EQUAL = 0.05
 
 
 @dataclass(frozen=True)
-class Trace:
+class SocietyRun:
     """One society's run. `curve` has the mean, best and worst utility after each round."""
 
     curve: NDArray[np.float64]
@@ -43,14 +43,14 @@ class Trace:
 
 
 class SeededRun(NamedTuple):
-    """Every condition and benchmark on one draw of opinions, so that they can be compared in pairs."""
+    """The results of all conditions and benchmarks for the same opinions, so that they can be compared in pairs."""
 
-    traces: Mapping[str, Trace]
+    societies: Mapping[str, SocietyRun]
     benchmarks: Mapping[str, float]
 
 
-class Finding(NamedTuple):
-    """A claim that `estimate` lies between two bounds. It is undecided while its interval straddles one."""
+class StudyFinding(NamedTuple):
+    """A claim that `estimate` lies between two bounds. It is undecided if the interval contains a bound."""
 
     claim: str
     measure: str
@@ -67,62 +67,52 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """The result of `learn`. A condition is a regime, with or without learning."""
+
     exchange: LinkExchange
     runs: Sequence[SeededRun]
 
     def finals(self, condition: str, measure: str = "mean") -> list[float]:
-        return [run.traces[condition].final(measure) for run in self.runs]
+        """For each run, the average utility over the last quarter of the rounds."""
+        return [run.societies[condition].final(measure) for run in self.runs]
 
     def spreads(self, condition: str) -> list[float]:
-        return [
-            run.traces[condition].final("best") - run.traces[condition].final("worst") for run in self.runs
-        ]
+        """For each run, the final utility of the best site minus that of the worst."""
+        societies = (run.societies[condition] for run in self.runs)
+        return [society.final("best") - society.final("worst") for society in societies]
 
     def moves(self, condition: str) -> float:
-        return fmean(run.traces[condition].moves for run in self.runs)
+        """The mean number of moves in a run."""
+        return fmean(run.societies[condition].moves for run in self.runs)
 
     @property
     def benchmarks(self) -> dict[str, Interval]:
         return {name: interval(run.benchmarks[name] for run in self.runs) for name in self.runs[0].benchmarks}
 
     @property
-    def findings(self) -> list[Finding]:
-        """The three findings of Rovatsos, Rahwan, Fischer and Weiss, and whether learning is what brings them."""
+    def findings(self) -> list[StudyFinding]:
+        """The three findings of Rovatsos, Rahwan, Fischer and Weiss, and whether learning raises utility."""
         upper = [run.benchmarks["politically_correct"] for run in self.runs]
         scale = abs(fmean(upper))
-        return [
-            *(
-                Finding(
-                    f"{regime} comes near the upper benchmark",
-                    "mean less the benchmark",
-                    difference(self.finals(regime), upper),
-                    low=-NEAR * scale,
-                )
-                for regime in REGIMES
-            ),
-            Finding(
-                "the two regimes are about equal",
-                "mean, interest-based less proposal-based",
-                difference(self.finals(INTERESTS), self.finals(PROPOSALS)),
-                -EQUAL * scale,
-                EQUAL * scale,
-            ),
-            Finding(
-                "interest-based has the smaller spread",
-                "spread, interest-based less proposal-based",
-                difference(self.spreads(INTERESTS), self.spreads(PROPOSALS)),
-                high=0,
-            ),
-            *(
-                Finding(
-                    f"learning raises utility in {regime}",
-                    "mean, learners less non-learners",
-                    difference(self.finals(regime), self.finals(regime + NO_LEARNING)),
-                    low=0,
-                )
-                for regime in REGIMES
-            ),
-        ]
+        findings = []
+        for regime in REGIMES:
+            claim, measure = f"{regime} comes near the upper benchmark", "mean less the benchmark"
+            gap = difference(self.finals(regime), upper)
+            findings.append(StudyFinding(claim, measure, gap, low=-NEAR * scale))
+
+        claim, measure = "the two regimes are about equal", "mean, interest-based less proposal-based"
+        gap = difference(self.finals(INTERESTS), self.finals(PROPOSALS))
+        findings.append(StudyFinding(claim, measure, gap, low=-EQUAL * scale, high=EQUAL * scale))
+
+        claim, measure = "interest-based has the smaller spread", "spread, interest-based less proposal-based"
+        gap = difference(self.spreads(INTERESTS), self.spreads(PROPOSALS))
+        findings.append(StudyFinding(claim, measure, gap, high=0))
+
+        for regime in REGIMES:
+            claim, measure = f"learning raises utility in {regime}", "mean, learners less non-learners"
+            gap = difference(self.finals(regime), self.finals(regime + NO_LEARNING))
+            findings.append(StudyFinding(claim, measure, gap, low=0))
+        return findings
 
     def as_json(self) -> dict[str, Any]:
         estimates = {c: {m: interval(self.finals(c, m)) for m in MEASURES} for c in CONDITIONS}
@@ -161,16 +151,24 @@ def learn(
     """Run the exchange under both regimes, with and without learning, in `jobs` processes or one for each core.
 
     The result depends on the seed and not on the number of processes.
+
+    >>> from dataclasses import replace
+    >>> from dialogue import copy_example, read_link_exchange
+    >>> exchange = replace(read_link_exchange(copy_example("link-exchange", ".")), agents=3, rounds=4)
+    >>> study = learn(exchange, runs=2, jobs=1)
+    >>> study.findings[0].claim, study.findings[0].verdict
+    ('proposal-based comes near the upper benchmark', 'fails')
     """
     seeds = [f"{seed} {number}" for number in range(runs or exchange.runs)]
     done = dict(in_parallel(partial(_run, exchange, seeds[0]), seeds, workers=jobs))
     return Study(exchange, [done[seed] for seed in seeds])
 
 
-def _run(exchange: LinkExchange, sampled: str, seed: str) -> SeededRun:
+def _run(exchange: LinkExchange, recorded_seed: str, seed: str) -> SeededRun:
+    """Run every condition with one seed. Only the run with `recorded_seed` keeps its last encounters."""
     opinions, utility = exchange.opinions_for(seed), exchange.utility
 
-    def trace(condition: str) -> Trace:
+    def run_society(condition: str) -> SocietyRun:
         regime = REGIMES.get(condition.removesuffix(NO_LEARNING))
         web = Web(opinions, utility)
         society = Society(web, regime, learns=condition in REGIMES, term=exchange.term, seed=seed)
@@ -180,11 +178,11 @@ def _run(exchange: LinkExchange, sampled: str, seed: str) -> SeededRun:
             curve.append((fmean(utilities), max(utilities), min(utilities)))
             moves += sum(len(record.moves) for record in records)
             last = records or last
-        return Trace(np.array(curve), moves, tuple(last) if seed == sampled else ())
+        return SocietyRun(np.array(curve), moves, tuple(last) if seed == recorded_seed else ())
 
     benchmarks = {
         "politically_correct": fmean(sincere_web(opinions, utility, 0).utilities()),
         "honest": fmean(sincere_web(opinions, utility, RATINGS[0]).utilities()),
-        "no_negotiation": trace("no negotiation").final("mean"),
+        "no_negotiation": run_society("no negotiation").final("mean"),
     }
-    return SeededRun({condition: trace(condition) for condition in CONDITIONS}, benchmarks)
+    return SeededRun({condition: run_society(condition) for condition in CONDITIONS}, benchmarks)

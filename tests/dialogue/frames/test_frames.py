@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dialogue.frames.frame import ANY, MAX_CASES, FrameCase, Message, frame, similarity
 from dialogue.frames.framing import Framing, Learner
+from dialogue.frames.q_learning import DISCOUNT, Estimate, QTable
 from dialogue.frames.repository import Expectations, Repository
-from dialogue.frames.values import DISCOUNT, Estimate, Values
 
 GRANT = frame("grant", "request(A,X) do(B,X)", "can(B,X)")
 REFUSE = frame("refuse", "request(A,X) reject(B,X)")
@@ -24,8 +24,17 @@ def asked(amount, reply):
 def after(encounters, frames=(GRANT, REFUSE), facts=BEN, span=None):
     repository = Repository(frames, span)
     for encounter in encounters:
-        repository = repository.observing(encounter, facts)
+        repository = repository.with_encounter(encounter, facts)
     return repository
+
+
+def continuations(expectations, messages):
+    """For each frame that the messages begin, the probability that the encounter ends as that frame does."""
+    matches = ((each, *each.match(messages)) for each in expectations.frames)
+    weights = {
+        f.name: expectations.weight(f, bound) for f, length, bound in matches if length == len(messages)
+    }
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
 
 def test_counters_and_cases_follow_the_papers_example():
@@ -62,7 +71,7 @@ def test_continuations_go_by_similar_cases_whose_conditions_hold():
     repository = after([asked(1, "do")] * 3 + [asked(9, "reject")])
 
     def granted(amount, facts):
-        return Expectations(repository, facts).continuations(asked(amount, "do")[:1])["grant"]
+        return continuations(Expectations(repository, facts), asked(amount, "do")[:1])["grant"]
 
     assert granted(2, BEN) == pytest.approx((4 / 6 + 3 / 2) / (1 + 3 / 2 + 1 / 2**7))
     assert granted(9, BEN) < 0.5
@@ -77,9 +86,9 @@ def test_no_encounter_is_lost_and_probabilities_agree(history, amount):
         assert sum(case.count for case in each.cases.get(BEN, ())) == each.completions
     assert sum(each.completions for each in repository.frames) == len(history)
     expectations = Expectations(repository, BEN)
-    chances = expectations.continuations(asked(amount, "do")[:1])
+    chances = continuations(expectations, asked(amount, "do")[:1])
     assert sum(chances.values()) == pytest.approx(1)
-    assert expectations.staying(repository.frames[0], 1, {"X": ("pay", amount)}) == pytest.approx(
+    assert expectations.follow_probability(repository.frames[0], 1, {"X": ("pay", amount)}) == pytest.approx(
         chances["grant"]
     )
 
@@ -94,7 +103,7 @@ def test_similarity_is_symmetric_and_1_only_for_equals(first, second):
 
 
 def test_values_converge_on_the_discounted_return_of_two_options():
-    values = Values()
+    values = QTable()
     for _ in range(200):
         values.update("start", "first", [-1, -1], future=values.estimate("middle", "second").value)
         values.update("middle", "second", [10])
@@ -150,8 +159,10 @@ def test_an_agent_reframes_when_its_partner_leaves_the_frame():
 
 
 def test_a_loss_is_taken_only_under_compulsion_and_the_impossible_never():
-    def reply(market, compelled):
-        return framing(Learner(Repository((GRANT,))), "B", asked(3, "do")[0]).act(market, compelled=compelled)
+    def reply(market, must_reply):
+        return framing(Learner(Repository((GRANT,))), "B", asked(3, "do")[0]).act(
+            market, must_reply=must_reply
+        )
 
     assert reply(Market(lambda amount: -amount), False) is None
     assert reply(Market(lambda amount: -amount), True) == asked(3, "do")[1]

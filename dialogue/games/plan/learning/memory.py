@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.frames.frame import Frame, FrameCase
+from dialogue.frames.frame import FrameCase
 from dialogue.frames.framing import Learner
+from dialogue.frames.q_learning import Count, Estimate, QTable
 from dialogue.frames.repository import Repository
-from dialogue.frames.values import Estimate, Values
-from dialogue.games.plan.learning.partner import FRAMES, SPAN, Partners, newcomer
+from dialogue.games.plan.learning.partner import FRAMES, SPAN, Partners, new_learner
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.support.wire import Data, from_json, to_json
 from planning.errors import InputError, Place, UsageError
@@ -23,15 +23,17 @@ from planning.files import PathLike, read_text, write_text
 
 FORMAT = 1
 
-_Count = Annotated[int, Field(ge=0, lt=10**15)]
 _ARITIES = {"X": 1, "Y": 2, "V": 1}
-
+"""The length of the term that each variable of the frames stands for."""
 
 _SECONDS_TO_WAIT = 30
 
 
 class Lesson(NamedTuple):
-    """What one agent learned from one dialogue. A reward goes with the state and the option that earned it."""
+    """What one agent learned from one dialogue.
+
+    Each of the `rewards` is a state, an option and the reward. `openings` has each agent's first proposal.
+    """
 
     agent: str
     rewards: Sequence[tuple[str, str, float]]
@@ -41,7 +43,7 @@ class Lesson(NamedTuple):
 
 @dataclass
 class _Origin:
-    """The file that a memory was read from, its text at that time, and the lessons since."""
+    """The file that a memory was read from, its text at that time, and the lessons added since then."""
 
     path: Path
     text: str | None
@@ -56,10 +58,12 @@ class Memory:
     _origin: _Origin | None = field(default=None, repr=False, compare=False)
 
     def of(self, agent: str) -> Learner:
-        return self.learners.setdefault(agent, newcomer())
+        """The agent's learner. A new one is added if the agent has none."""
+        return self.learners.setdefault(agent, new_learner())
 
 
 def add_lesson(memory: Memory, lesson: Lesson) -> None:
+    """Update the agent's learner. The lesson is also kept, so that `write_memory` can add it to a newer file."""
     learner = memory.of(lesson.agent)
     for state, option, reward in lesson.rewards:
         learner.values.update(state, option, [reward])
@@ -72,25 +76,19 @@ def add_lesson(memory: Memory, lesson: Lesson) -> None:
 class _Case(Data):
     when: tuple[str, ...]
     substitution: Mapping[str, tuple[str | None, ...]]
-    count: Annotated[_Count, Field(gt=0)]
+    count: Annotated[Count, Field(gt=0)]
 
 
 @dataclass(frozen=True)
 class _Frame(Data):
-    counters: tuple[_Count, ...]
+    counters: tuple[Count, ...]
     cases: tuple[_Case, ...]
-
-
-@dataclass(frozen=True)
-class _Estimate(Data):
-    value: Annotated[float, Field(allow_inf_nan=False)]
-    visits: _Count
 
 
 @dataclass(frozen=True)
 class _Learner(Data):
     frames: Mapping[str, _Frame]
-    options: Mapping[str, Mapping[str, _Estimate]]
+    options: Mapping[str, Mapping[str, Estimate]]
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,16 @@ class _File(Data):
 
 
 def read_memory(path: PathLike) -> Memory:
-    """The memory in a file, or an empty one if there is no such file yet."""
+    """The memory in a file, or an empty one if there is no such file yet.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> memory = read_memory("memory.json")
+    >>> memory.learners
+    {}
+    >>> outcome = argue(read_scenario(copy_example("study", ".")), strategy="learned", memory=memory)
+    >>> sorted(memory.learners)
+    ['john', 'paul']
+    """
     text = _text(path)
     return Memory(_learners(path, text), _Origin(Path(os.path.realpath(path)), text))
 
@@ -120,10 +127,8 @@ def _learners(path: PathLike, text: str | None) -> dict[str, Learner]:
         raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
     if not isinstance(data, dict) or not {"format", "agents"} <= data.keys():
         raise InputError(place, "this is not a memory, as --memory writes it.")
-    if data["format"] != FORMAT:
-        raise InputError(
-            place, f"this release reads memories of format {FORMAT}, not {data['format']!r:.40}."
-        )
+    if (version := data["format"]) != FORMAT:
+        raise InputError(place, f"this release reads memories of format {FORMAT}, not {version!r:.40}.")
     try:
         return {name: _restored(stored) for name, stored in from_json(_File, data).agents.items()}
     except UsageError as error:
@@ -131,12 +136,19 @@ def _learners(path: PathLike, text: str | None) -> dict[str, Learner]:
 
 
 def write_memory(path: PathLike, memory: Memory) -> None:
-    """Write the memory, in place of nothing but another memory.
+    """Write the memory to a file. An existing file is replaced only if it is a memory.
 
-    If it was read from this file, and another run has written the file since, then what it has learned is added to
-    what is there now. So runs that share a file lose nothing.
+    If the memory was read from this file and another run has written the file since, the new lessons are added to
+    what the file holds now. So runs that share a file lose nothing.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> memory = Memory()
+    >>> outcome = argue(read_scenario(copy_example("study", ".")), strategy="learned", memory=memory)
+    >>> write_memory("memory.json", memory)
+    >>> read_memory("memory.json") == memory
+    True
     """
-    file, origin = Path(os.path.realpath(path)), memory._origin
+    file, place, origin = Path(os.path.realpath(path)), Place(str(path)), memory._origin
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(file.with_name(f".{file.name}.lock"), timeout=_SECONDS_TO_WAIT):
@@ -148,33 +160,28 @@ def write_memory(path: PathLike, memory: Memory) -> None:
             agents = {name: _stored(learner) for name, learner in sorted(memory.learners.items())}
             write_text(path, text := json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n")
     except Timeout:
-        raise InputError(Place(str(path)), "cannot write this file: another run keeps it locked.") from None
+        raise InputError(place, "cannot write this file: another run keeps it locked.") from None
     except OSError as error:
-        raise InputError(
-            Place(str(path)), f"cannot write this file: {str(error.strerror).lower()}."
-        ) from None
+        raise InputError(place, f"cannot write this file: {str(error.strerror).lower()}.") from None
     if origin is None or origin.path == file:
         memory._origin = _Origin(file, text)
 
 
 def _stored(learner: Learner) -> _Learner:
-    def cases(frame: Frame) -> tuple[_Case, ...]:
-        return tuple(
+    """The learner in the form of the file."""
+    frames = {}
+    for frame in learner.repository.frames:
+        cases = tuple(
             _Case(tuple(sorted(facts)), cast(Any, case.substitution), case.count)
-            for facts, filed in frame.cases.items()
-            for case in filed
+            for facts, group in frame.cases.items()
+            for case in group
         )
-
-    return _Learner(
-        {frame.name: _Frame(frame.counters, cases(frame)) for frame in learner.repository.frames},
-        {
-            state: {option: _Estimate(e.value, e.visits) for option, e in row.items()}
-            for state, row in learner.values.estimates.items()
-        },
-    )
+        frames[frame.name] = _Frame(frame.counters, cases)
+    return _Learner(frames, learner.values.estimates)
 
 
 def _restored(stored: _Learner) -> Learner:
+    """The learner that a file describes. Raises `UsageError` if it does not fit the frames."""
     if stored.frames.keys() != {frame.name for frame in FRAMES}:
         raise UsageError(f"an agent's frames are {' and '.join(frame.name for frame in FRAMES)}.")
     frames = []
@@ -187,8 +194,5 @@ def _restored(stored: _Learner) -> Learner:
             facts = frozenset(case.when)
             cases[facts] = (*cases.get(facts, ()), FrameCase(case.substitution, case.count))
         frames.append(replace(frame, counters=kept.counters, cases=cases))
-    estimates = {
-        state: {option: Estimate(e.value, e.visits) for option, e in row.items()}
-        for state, row in stored.options.items()
-    }
-    return Learner(Repository(tuple(frames), SPAN), Values(estimates))
+    estimates = {state: dict(row) for state, row in stored.options.items()}
+    return Learner(Repository(tuple(frames), SPAN), QTable(estimates))

@@ -1,6 +1,7 @@
 """A model of each partner, kept as cases of two frames: which beliefs it defends, and which values it favours."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
@@ -17,70 +18,65 @@ OPENING = frame("opening", "propose_plan(B,V)")
 
 FRAMES = (POSITION, OPENING)
 SPAN = 8
-"""How many answers on one topic are remembered, so that a partner can change its mind."""
+"""How many answers on one topic are remembered. Older ones are dropped, since a partner can change its mind."""
 
 _PARTNER, _ABOUT = "partner ", "about "
 
 
-def newcomer() -> Learner:
+def new_learner() -> Learner:
     """A learner that has met nobody."""
     return Learner(Repository(FRAMES, SPAN))
 
 
 class Partners:
-    """What a repository predicts. It holds only what partners have said in the open."""
+    """Predictions about an agent's partners. The repository holds only what they have said in public."""
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self._position, self._opening = repository.frames
-        self.disputed = {
-            fact.removeprefix(_ABOUT)
-            for facts in self._position.cases
-            for fact in facts
-            if fact.startswith(_ABOUT)
-        }
+        facts = chain.from_iterable(self._position.cases)
+        self.disputed = {fact.removeprefix(_ABOUT) for fact in facts if fact.startswith(_ABOUT)}
         """The topics on which the agent and some partner have ever differed."""
 
     def has_discussed(self, partner: str, about: str) -> bool:
         return _facts(partner, about) in self._position.cases
 
     def contests(self, partner: str, own: Belief) -> float:
-        """The probability that the partner will claim otherwise."""
-        answers = Expectations(self.repository, _facts(partner, own.about)).likely(self._position, "Y")
+        """The probability that the partner's claim will differ from the agent's own."""
+        answers = Expectations(self.repository, _facts(partner, own.about)).term_shares(self._position, "Y")
         return sum(share for (claim, _), share in answers.items() if claim not in (own.claim, None))
 
     def favours(self, partner: str) -> list[str]:
         """The values that the partner's first proposals have promoted, the most frequent first."""
-        shares = Expectations(self.repository, _facts(partner)).likely(self._opening, "V")
+        shares = Expectations(self.repository, _facts(partner)).term_shares(self._opening, "V")
         return [str(term[0]) for term in sorted(shares, key=lambda term: (-shares[term], str(term)))]
 
     def after(
         self, agent: str, openings: Mapping[str, Offer], settlements: Iterable[Settlement]
     ) -> Repository:
-        """The agent's repository with what its partners said in one more dialogue, and first proposed."""
+        """The agent's repository after one more dialogue, with its partners' positions and first proposals."""
         repository = self.repository
         for settlement in sorted(settlements, key=lambda settlement: settlement.about):
             about = settlement.about
             if is_contested(settlement) or about in self.disputed:
                 for partner, belief in settlement.positions.items():
                     if partner != agent:
-                        said = (
-                            Message("question", "A", (about,)),
-                            Message("assert", "B", (belief.claim, belief.level)),
-                        )
-                        repository = repository.observing(said, _facts(partner, about))
+                        question = Message("question", "A", (about,))
+                        answer = Message("assert", "B", (belief.claim, belief.level))
+                        repository = repository.with_encounter([question, answer], _facts(partner, about))
         for partner in sorted(openings.keys() - {agent}):
             for value, status in sorted(openings[partner].values.items()):
                 if status == "+":
-                    repository = repository.observing(
-                        [Message("propose_plan", "B", (value,))], _facts(partner)
-                    )
+                    proposal = Message("propose_plan", "B", (value,))
+                    repository = repository.with_encounter([proposal], _facts(partner))
         return repository
 
 
 def is_contested(settlement: Settlement) -> bool:
+    """Whether the agents stated at least two different claims."""
     return len({belief.claim for belief in settlement.positions.values()} - {None}) > 1
 
 
 def _facts(partner: str, about: str | None = None) -> frozenset[str]:
+    """The facts under which the cases of this partner, and of this topic if given, are stored."""
     return frozenset([_PARTNER + partner, *([_ABOUT + about] if about else [])])

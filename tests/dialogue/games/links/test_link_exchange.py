@@ -14,8 +14,8 @@ from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.regimes import CLAIMS, REGIMES, About
 from dialogue.games.links.society import Society
-from dialogue.games.links.study import CONDITIONS, Finding, learn
-from dialogue.games.links.web import CHOICES, ONWARD, Link, Utility, Web, draw
+from dialogue.games.links.study import CONDITIONS, StudyFinding, learn
+from dialogue.games.links.web import CHOICES, ONWARD, Link, Utility, Web, link_traffic
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import Record, read_record, record_text
@@ -29,7 +29,7 @@ SAMPLE = SAMPLES / "link-exchange-1.toml"
 
 def utilities_from_scratch(web):
     sites, weights = web.sites, web.utility
-    draws = np.array([[draw(web.links[a].get(b)) for a in sites] for b in sites])
+    draws = np.array([[link_traffic(web.links[a].get(b)) for a in sites] for b in sites])
     traffic = np.linalg.solve(np.identity(len(sites)) - ONWARD / (len(sites) - 1) * draws, draws.sum(axis=1))
     traffic = dict(zip(sites, traffic, strict=True))
     return [
@@ -160,7 +160,7 @@ def test_benchmarks_of_two_sites_by_hand():
     [(1, 2, "holds"), (-1, 1, "undecided"), (-2, -1, "fails"), (4, 5, "fails"), (-inf, inf, "undecided")],
 )
 def test_a_verdict_needs_the_whole_interval(low, high, verdict):
-    assert Finding("", "", Interval(0, low, high, 9), 0, 3).verdict == verdict
+    assert StudyFinding("", "", Interval(0, low, high, 9), 0, 3).verdict == verdict
 
 
 def test_the_command_prints_json_and_writes_its_folder(tmp_path):
