@@ -2,8 +2,8 @@
 
     python benchmarks/experiment.py [questions] [classic] [fair] [--seeds N]
 
-A rate is by the clock, over a whole experiment from reading its grid to writing its summary, without plots. Its peer
-is a plain loop over `argue`, alone and then twice at once, which shows what a second core gives on this machine.
+A rate uses wall-clock time for a whole experiment, from reading its grid to writing its summary, without plots. The
+baseline is a plain loop over `argue`. It runs alone and then twice at once, to show what a second core gives here.
 """
 
 import argparse

@@ -26,7 +26,7 @@ _TOKEN = re.compile(rf"`[^`]+`|{_NAME.pattern}|<[-=]>|[-=]>|&&|\|\||\S")
 
 
 class Formula(NamedTuple):
-    """A connective with its parts, or with no parts an atom or one of `true` and `false`."""
+    """A connective with its parts. A formula with no parts is an atom, `true` or `false`."""
 
     head: str
     parts: tuple[Formula, ...] = ()
@@ -51,7 +51,7 @@ def _is_name(word: str) -> bool:
 
 
 def atom(subject: object) -> Formula:
-    """The atom that stands for a PDDL fact, step or condition. It is quoted if it could be taken for more.
+    """The atom that stands for a PDDL fact, step or condition. It is quoted if it would not be read as one atom.
 
     >>> print(atom("(road bridge market)"), atom("(< (spent) 9)"))
     (road bridge market) `(< (spent) 9)`
@@ -80,7 +80,7 @@ def conjuncts(formula: Formula) -> frozenset[Formula]:
 
 
 def occurrences(formula: Formula, positive: bool = True) -> Iterator[tuple[str, bool]]:
-    """Each atom with each sign that it has once negations are pushed inwards."""
+    """Each atom with its sign (true if positive) once negations are pushed inwards. An atom may have both signs."""
     if formula.is_atom:
         yield formula.head, positive
     for index, part in enumerate(formula.parts):
@@ -93,7 +93,7 @@ def occurrences(formula: Formula, positive: bool = True) -> Iterator[tuple[str, 
 
 @lru_cache(maxsize=4096)
 def parse_formula(text: str) -> Formula:
-    """The formula that a text spells. An error's column counts from the start of the text.
+    """Parse a formula. An error's column counts from the start of the text.
 
     >>> print(parse_formula("Flooded & !ferry => ~road(bridge, market)"))
     flooded and not ferry -> not (road bridge market)
@@ -109,6 +109,8 @@ def parse_formula(text: str) -> Formula:
 
 
 class _Parser:
+    """A recursive descent parser. The last token is the empty string, which marks the end of the text."""
+
     def __init__(self, text: str) -> None:
         found = list(_TOKEN.finditer(text))
         self.tokens = [_CONNECTIVES.get(token[0].lower(), token[0].lower()) for token in found] + [""]
@@ -120,6 +122,7 @@ class _Parser:
         return self.tokens[self.at]
 
     def take(self, token: str) -> bool:
+        """Skip the next token if it is this one, and return whether it was."""
         found = self.next == token
         self.at += found
         return found
@@ -128,22 +131,21 @@ class _Parser:
         cause = f"expected {expected}, found {self.next[:40] or 'the end of the formula'}."
         return InputError(Place("formula", 1, self.columns[self.at]), cause)
 
-    def formula(self, binding: int, depth: int) -> Formula:
-        """A formula with no connective looser than that of this rank. Arrows group to the right."""
+    def formula(self, rank: int, depth: int) -> Formula:
+        """A formula with no connective looser than `_LOOSEST_FIRST[rank]`. Arrows group to the right."""
         if depth > MAX_NESTING:
             raise self.error(f"at most {MAX_NESTING} levels of nesting")
-        head = _LOOSEST_FIRST[binding]
+        head = _LOOSEST_FIRST[rank]
         if head == "not":
-            return (
-                Formula("not", (self.formula(binding, depth + 1),)) if self.take("not") else self.unit(depth)
-            )
-        parts = [self.formula(binding + 1, depth)]
+            return Formula("not", (self.formula(rank, depth + 1),)) if self.take("not") else self.unit(depth)
+        parts = [self.formula(rank + 1, depth)]
         while self.take(head):
             arrow = head.endswith(">")
-            parts.append(self.formula(binding + (not arrow), depth + arrow))
+            parts.append(self.formula(rank + (not arrow), depth + arrow))
         return Formula(head, tuple(parts)) if len(parts) > 1 else parts[0]
 
     def unit(self, depth: int) -> Formula:
+        """An atom in any of its spellings, a constant, or a formula in parentheses."""
         if len(quoted := self.next) > 2 and quoted.startswith("`"):
             self.at += 1
             return Formula(quoted[1:-1])

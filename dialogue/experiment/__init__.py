@@ -1,1 +1,1 @@
-"""Many runs at once, and what can be said of them with confidence."""
+"""Experiments: run a grid of dialogues in parallel, and summarise the results with confidence intervals."""

@@ -1,4 +1,4 @@
-"""Jobs spread over a Dask cluster. A job carries all that it needs, so the workers share no disk."""
+"""Running jobs on a Dask cluster. A job contains all that it needs, so the workers need no shared disk."""
 
 import logging
 from collections import deque
@@ -9,7 +9,7 @@ from dialogue.support.plugins import described
 from dialogue.support.pool import Job, Result, with_progress
 from planning.errors import UsageError
 
-CONNECTING = 10
+CONNECT_SECONDS = 10
 """The seconds in which the scheduler must answer."""
 
 
@@ -21,14 +21,14 @@ def on_cluster(
     lost: Callable[[Job], Result],
     unit: str = "run",
 ) -> Iterator[tuple[Job, Result]]:
-    """As `in_parallel`, on the workers of a scheduler. They may come and go: Dask hands their jobs to others."""
+    """Like `in_parallel`, on a scheduler's workers. If a worker leaves, Dask gives its jobs to other workers."""
     if not jobs:
         return
     with _client(scheduler) as client:
         if not client.nthreads():
             logging.getLogger(__name__).warning("Waiting for a worker to join %s.", scheduler)
         try:
-            yield from with_progress(_surviving(client, work, jobs, lost), len(jobs), unit)
+            yield from with_progress(_with_retries(client, work, jobs, lost), len(jobs), unit)
         except Exception as error:
             raise UsageError(
                 f"The cluster failed: {described(error)[:300]}\nIts scheduler and workers must run this release "
@@ -43,27 +43,34 @@ def _client(address: str) -> Any:
         raise UsageError("--scheduler needs Dask: pip install 'planmoot[cluster]'.") from None
     connect: Any = Client
     try:
-        return connect(address, timeout=CONNECTING, set_as_default=False)
+        return connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"There is no Dask scheduler at {address}: {error}.") from None
 
 
-def _surviving(
+def _with_retries(
     client: Any, work: Callable[[Job], Result], jobs: Sequence[Job], lost: Callable[[Job], Result]
 ) -> Iterator[tuple[Job, Result]]:
-    """Dask gives up on every job that was on several workers as they died, so each of those is tried alone."""
-    suspects: list[Job] = []
-    yield from _submitted(client, work, jobs, suspects)
-    for suspect in suspects:
-        deadly: list[Job] = []
-        yield from _submitted(client, work, [suspect], deadly)
-        yield from ((job, lost(job)) for job in deadly)
+    """Run the jobs, and then run alone each job that Dask gave up.
+
+    Dask gives up a job that was on several workers when they died, although another job may have killed them.
+    """
+    given_up: list[Job] = []
+    yield from _results(client, work, jobs, given_up)
+    for job in given_up:
+        given_up_again: list[Job] = []
+        yield from _results(client, work, [job], given_up_again)
+        if given_up_again:
+            yield job, lost(job)
 
 
-def _submitted(
-    client: Any, work: Callable[[Job], Result], jobs: Sequence[Job], killed: list[Job]
+def _results(
+    client: Any, work: Callable[[Job], Result], jobs: Sequence[Job], given_up: list[Job]
 ) -> Iterator[tuple[Job, Result]]:
-    """Only enough jobs are submitted at a time to keep every worker busy."""
+    """Each job with its result. A job that Dask gives up is added to `given_up` instead.
+
+    Only enough jobs are submitted at a time to keep every worker busy.
+    """
     import distributed
 
     dask: Any = distributed
@@ -80,6 +87,6 @@ def _submitted(
             try:
                 result = future.result()
             except dask.KilledWorker:
-                killed.append(job)
+                given_up.append(job)
             else:
                 yield job, result

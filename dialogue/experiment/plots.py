@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, ScalarFormatter
 
-from dialogue.experiment.results import Group, Results
+from dialogue.experiment.results import Results, RunGroup
 
 
-def draw(results: Results) -> Iterator[tuple[str, str]]:
+def plot_files(results: Results) -> Iterator[tuple[str, str]]:
     """The name and the text of questions.svg and distribution.svg."""
     groups = [group for group in results.groups if group.rows]
     for name, plot, height in (
@@ -26,9 +26,9 @@ def draw(results: Results) -> Iterator[tuple[str, str]]:
         yield name, picture.getvalue()
 
 
-def _means(axes: Axes, groups: Sequence[Group]) -> None:
-    for place, group in enumerate(groups):
-        mean = group.means["questions"]
+def _means(axes: Axes, groups: Sequence[RunGroup]) -> None:
+    means = [group.means["questions"] for group in groups]
+    for place, mean in enumerate(means):
         if mean.runs > 1:
             axes.plot([mean.low, mean.high], [place, place], color=f"C{place}", linewidth=2)
         axes.plot(mean.mean, place, "o", color=f"C{place}")
@@ -39,12 +39,10 @@ def _means(axes: Axes, groups: Sequence[Group]) -> None:
     axes.set_ylim(len(groups) - 0.5, -0.8)
     axes.set_title("Questions in a dialogue: mean and 95% interval", loc="left")
     axes.figure.legend(loc="outside upper right", frameon=False)
-    _question_axis(
-        axes, max(max(m.mean, m.high if m.runs > 1 else 0) for m in (g.means["questions"] for g in groups))
-    )
+    _question_axis(axes, max(mean.high if mean.runs > 1 else mean.mean for mean in means))
 
 
-def _distributions(axes: Axes, groups: Sequence[Group]) -> None:
+def _distributions(axes: Axes, groups: Sequence[RunGroup]) -> None:
     counts = [[row.questions or 0 for row in group.rows] for group in groups]
     lines = [
         axes.ecdf(asked, color=f"C{place}", linestyle=("-", "--", "-.", ":")[place % 4], linewidth=1.8)
@@ -57,13 +55,16 @@ def _distributions(axes: Axes, groups: Sequence[Group]) -> None:
     _question_axis(axes, max(map(max, counts)))
 
 
-def _labels(groups: Sequence[Group]) -> list[str]:
+def _labels(groups: Sequence[RunGroup]) -> list[str]:
     several = len({group.rules for group in groups}) > 1
     return [f"{group.strategy}, {group.rules}" if several else group.strategy for group in groups]
 
 
 def _question_axis(axes: Axes, most: float) -> None:
-    """Unfiltered questioning asks many times what the rest do. A linear axis would hide how those differ."""
+    """Set up the axis for up to `most` questions. It is logarithmic if they are many.
+
+    The strategy `random` asks far more questions than the others, and a linear axis would hide how those differ.
+    """
     if most > 40:
         axes.set_xscale("symlog", linthresh=2, linscale=0.5)
         axes.set_xticks([0, *(step * 10**power for power in range(7) for step in (1, 2, 5))])

@@ -1,4 +1,4 @@
-"""Published results, and a table that sets an experiment's own beside them."""
+"""Published results, and a table that compares an experiment's results with them."""
 
 import csv
 from collections import defaultdict
@@ -16,7 +16,7 @@ _NEEDED = ("scenario", "starter", "rules", "plan", "sequence")
 
 
 class Printed(NamedTuple):
-    """A row as it was published, misprints and all. `questions` has a count for each strategy."""
+    """A row as it was published, including any misprint. `questions` has a count for each strategy."""
 
     scenario: str
     starter: str
@@ -35,7 +35,7 @@ class Rerun(NamedTuple):
 
     @property
     def plans(self) -> list[str]:
-        """There is one, unless strategies or seeds differ in the outcome."""
+        """The agreed plans. There is only one, unless strategies or seeds differ in the outcome."""
         return sorted({row.plan for row in self.rows})
 
     @property
@@ -58,18 +58,15 @@ class Rerun(NamedTuple):
 
 
 def read_published(path: PathLike) -> list[Printed]:
-    """A CSV file with the columns that name a row and its outcome, `misprint`, and one for each strategy."""
+    """Read a CSV file of published rows. `misprint` is optional, and each further column is a strategy."""
     reader = csv.reader(StringIO(read_text(path)), skipinitialspace=True)
     printed = []
     try:
         lines = filter(any, ([field.strip() for field in fields] for fields in reader))
-        header = [
-            name.lower() if name.lower() in (*_NEEDED, "misprint") else name for name in next(lines, [])
-        ]
-        if missing := [name for name in _NEEDED if name not in header]:
-            raise ValueError(
-                f"the first line must name the columns, with commas, and lacks {', '.join(missing)}"
-            )
+        known = (*_NEEDED, "misprint")
+        header = [name.lower() if name.lower() in known else name for name in next(lines, [])]
+        if missing := ", ".join(name for name in _NEEDED if name not in header):
+            raise ValueError(f"the first line must name the columns, with commas, and lacks {missing}")
         for fields in lines:
             if any(fields[len(header) :]):
                 raise ValueError("this row has more fields than the first line. Put a sequence in quotes")
@@ -90,7 +87,7 @@ def _count(column: str, text: str) -> int:
 
 
 def reruns(published: Sequence[Printed], rows: Iterable[Row]) -> list[Rerun]:
-    """The published rows of which there is a run that did not fail."""
+    """Each published row with its runs. Failed runs are left out, and so is a row with no other run."""
     ours = defaultdict(list)
     for row in rows:
         if not row.failed:
@@ -98,47 +95,46 @@ def reruns(published: Sequence[Printed], rows: Iterable[Row]) -> list[Rerun]:
     return [Rerun(p, found) for p in published if (found := ours.get((p.scenario, p.starter, p.rules)))]
 
 
-def comparison(rerun: Sequence[Rerun]) -> Iterator[str]:
+def comparison_lines(compared: Sequence[Rerun]) -> Iterator[str]:
     """The lines of the table, the misprints as its footnotes, and a count of the rows that agree."""
-    strategies = list(dict.fromkeys(strategy for r in rerun for strategy in r.questions))
-    misprints = [r.printed.misprint for r in rerun if r.printed.misprint]
+    strategies = list(dict.fromkeys(strategy for r in compared for strategy in r.questions))
+    misprints = [r.printed.misprint for r in compared if r.printed.misprint]
     numbers = iter(range(1, len(misprints) + 1))
     table = [["scenario", "starter", "plan", "proposals", "as published", "floor", *strategies, ""]]
-    for r in rerun:
-        printed = r.printed
-        table.append(
-            [
-                *(printed.scenario, printed.starter),
-                f"{'/'.join(plan or '-' for plan in r.plans)} ({printed.plan or '-'})",
-                *(" / ".join(r.sequences), printed.sequence, str(r.floor)),
-                *(_beside(r.questions.get(s), printed.questions.get(s)) for s in strategies),
-                f"*{next(numbers)}" if printed.misprint else "",
-            ]
-        )
-    totals = (
-        _beside(_total(r.questions.get(s) for r in rerun), _total(r.printed.questions.get(s) for r in rerun))
-        for s in strategies
-    )
-    table.append(["total", "", "", "", "", str(sum(r.floor for r in rerun)), *totals, ""])
+    for r in compared:
+        table.append([*_table_row(r, strategies), f"*{next(numbers)}" if r.printed.misprint else ""])
+    totals = [_questions(compared, strategy) for strategy in strategies]
+    table.append(["total", "", "", "", "", str(sum(r.floor for r in compared)), *totals, ""])
     yield "Our rows, with the published figures in parentheses. Under each strategy is its number of questions."
     yield ""
     yield from aligned(table, text_columns=5)
     yield ""
     yield from (f"*{number} Misprint. {note}" for number, note in enumerate(misprints, 1))
-    plans = sum(r.plans == [r.printed.plan] for r in rerun)
-    counts = sum({s.count(",") for s in r.sequences} == {r.printed.sequence.count(",")} for r in rerun)
-    sequences = sum(r.sequences == [r.printed.sequence] for r in rerun)
+    plans = sum(r.plans == [r.printed.plan] for r in compared)
+    counts = sum({s.count(",") for s in r.sequences} == {r.printed.sequence.count(",")} for r in compared)
+    sequences = sum(r.sequences == [r.printed.sequence] for r in compared)
     yield (
-        f"As published, of {len(rerun)} rows: {plans} outcomes, {counts} numbers of proposals "
+        f"As published, of {len(compared)} rows: {plans} outcomes, {counts} numbers of proposals "
         f"and {sequences} sequences of proposals."
     )
 
 
-def _total(counts: Iterable[float | None]) -> float | None:
-    listed = list(counts)
-    return None if None in listed else sum(filter(None, listed))
+def _table_row(rerun: Rerun, strategies: Sequence[str]) -> list[str]:
+    printed = rerun.printed
+    plans = f"{'/'.join(plan or '-' for plan in rerun.plans)} ({printed.plan or '-'})"
+    texts = [printed.scenario, printed.starter, plans, " / ".join(rerun.sequences), printed.sequence]
+    questions = [_questions([rerun], strategy) for strategy in strategies]
+    return [*texts, str(rerun.floor), *questions]
 
 
-def _beside(ours: float | None, printed: float | None) -> str:
-    own = "-" if ours is None else f"{ours:.1f}".removesuffix(".0")
-    return own if printed is None else f"{own} ({printed})"
+def _questions(compared: Sequence[Rerun], strategy: str) -> str:
+    """The strategy's total of questions in these rows, and the published total in parentheses.
+
+    A total is shown only if every row has a count.
+    """
+    text = "-"
+    if all(strategy in r.questions for r in compared):
+        text = f"{sum(r.questions[strategy] for r in compared):.1f}".removesuffix(".0")
+    if all(strategy in r.printed.questions for r in compared):
+        text += f" ({sum(r.printed.questions[strategy] for r in compared)})"
+    return text

@@ -1,4 +1,4 @@
-"""What an experiment's rows say about each strategy under each set of rules."""
+"""The summary of an experiment's rows, for each strategy under each set of rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -9,21 +9,20 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dialogue.experiment.published import Printed, Rerun, comparison, reruns
-from dialogue.experiment.rows import Row
+from dialogue.experiment.published import Printed, Rerun, comparison_lines, reruns
+from dialogue.experiment.rows import MEASURES, Row
 from dialogue.experiment.tables import aligned
 from dialogue.support.intervals import Interval, interval, proportion
 
 FORMAT = 1
-_MEASURES = ("questions", "floor", "proposals", "moves", "seconds")
 
 
 @dataclass(frozen=True)
-class Group:
+class RunGroup:
     """The runs of one strategy under one set of rules. `rows` are those that did not fail.
 
-    `means` has each measure's interval, and as `extra` the questions beyond those that the grid's first
-    strategy asked in the same dialogues.
+    `means` has the interval of each measure. Its key `extra` says how many more questions were asked than by the
+    grid's first strategy in the same dialogues.
     """
 
     rules: str
@@ -34,7 +33,7 @@ class Group:
 
     @property
     def over_floor(self) -> float | None:
-        """All its questions over all its floors."""
+        """The total number of questions, divided by the total of the floors."""
         floor = sum(row.floor or 0 for row in self.rows)
         return sum(row.questions or 0 for row in self.rows) / floor if floor else None
 
@@ -45,10 +44,8 @@ class Group:
             "runs": len(self.rows) + self.failed,
             "failed": self.failed,
             "over_floor": self.over_floor,
-            **{
-                m: self.means[m].as_json() if m in self.means else None
-                for m in ("agreed", *_MEASURES, "extra")
-            },
+            **dict.fromkeys(("agreed", *MEASURES, "extra")),
+            **{measure: mean.as_json() for measure, mean in self.means.items()},
         }
 
 
@@ -62,38 +59,40 @@ class Results:
     published: Sequence[Printed] = field(default=(), repr=False)
 
     @cached_property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[RunGroup]:
         members: dict[tuple[str, str], list[Row]] = defaultdict(list)
         for row in self.rows:
             members[row.rules, row.strategy].append(row)
-        baseline = {row.cell: row.questions for row in self.rows if row.strategy == self._first}
         groups = []
         for (rules, strategy), rows in members.items():
-            held = [row for row in rows if not row.failed]
-            means = self._means(held) if held else {}
-            extra = [
-                (row, (row.questions or 0) - base)
-                for row in held
-                if (base := baseline.get(row.cell._replace(strategy=self._first))) is not None
-            ]
-            if extra and strategy != self._first:
+            finished = [row for row in rows if not row.failed]
+            means = self._means(finished) if finished else {}
+            if strategy != self._baseline and (extra := list(self._extra_questions(finished))):
                 means["extra"] = interval(self._samples(extra))
-            groups.append(Group(rules, strategy, held, len(rows) - len(held), means))
+            groups.append(RunGroup(rules, strategy, finished, len(rows) - len(finished), means))
         return groups
 
     @property
-    def _first(self) -> str:
+    def _baseline(self) -> str:
+        """The grid's first strategy, with which the others are compared."""
         return self.rows[0].strategy
+
+    def _extra_questions(self, rows: Iterable[Row]) -> Iterator[tuple[Row, float]]:
+        """Each row with how many more questions it has than the baseline's run of the same dialogue."""
+        asked = {row.cell: row.questions for row in self.rows if row.strategy == self._baseline}
+        for row in rows:
+            if (baseline := asked.get(row.cell._replace(strategy=self._baseline))) is not None:
+                yield row, (row.questions or 0) - baseline
 
     def _means(self, rows: Sequence[Row]) -> dict[str, Interval]:
         means = {"agreed": proportion(self._samples((row, row.status == "agreed") for row in rows))}
-        for measure in _MEASURES:
+        for measure in MEASURES:
             mean = interval(self._samples((row, getattr(row, measure)) for row in rows))
             means[measure] = replace(mean, low=max(mean.low, 0)) if mean.runs > 1 else mean
         return means
 
     def _samples(self, measured: Iterable[tuple[Row, float]]) -> list[float]:
-        """One mean for each unit. Runs of one scenario are not independent, and must not narrow an interval."""
+        """One mean for each unit. Runs of one scenario are not independent, so they count as one sample."""
         units, (_, unit_of) = defaultdict(list), self._unit
         for row, value in measured:
             units[unit_of(row)].append(value)
@@ -101,6 +100,12 @@ class Results:
 
     @cached_property
     def _unit(self) -> tuple[str, Callable[[Row], Hashable]]:
+        """The independent units of the intervals: their description, and a function from a row to its unit.
+
+        The units are the scenarios, or the seeds if there is only one scenario. Each seed of a perturbed problem
+        counts as a scenario.
+        """
+
         def scenario(row: Row) -> Hashable:
             return row.scenario, row.seed if row.scenario in self.perturbed else None
 
@@ -128,11 +133,11 @@ class Results:
 
     def _lines(self) -> Iterator[str]:
         if self.reruns:
-            yield from (*comparison(self.reruns), "")
+            yield from (*comparison_lines(self.reruns), "")
         elif self.published:
             yield from ("No published row has the scenario, starter and rules of a run.", "")
         header = ["rules", "strategy", "runs", "failed", "agreed", "proposals", "questions", "x floor"]
-        table = [[*header, f"more than {self._first}"], *map(_summed_up, self.groups)]
+        table = [[*header, f"more than {self._baseline}"], *map(_table_row, self.groups)]
         if not any("extra" in group.means for group in self.groups):
             table = [line[:-1] for line in table]
         yield from aligned(table, text_columns=2)
@@ -142,7 +147,7 @@ class Results:
         yield from (f"{count} failed: {error}" for error, count in errors.most_common(5))
 
 
-def _summed_up(group: Group) -> list[str]:
+def _table_row(group: RunGroup) -> list[str]:
     def shown(measure: str, spec: str) -> str:
         return format(group.means[measure], spec) if measure in group.means else "-"
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from planning.errors import InputError, Place
 
 _FORMULA = tuple("=+-@\t\r'")
-"""A spreadsheet would take text that begins so for a formula, or drop its quote. It gets a quote in front."""
+"""Text that begins with one of these gets a quote in front, or a spreadsheet would run it or drop its own quote."""
 
 
 class Cell(NamedTuple):
@@ -23,8 +23,9 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`status` is agreed, no-agreement, out-of-time or failed. A failed run has an `error` and no figures.
+    """The settings and the results of one dialogue.
 
+    `status` is agreed, no-agreement, out-of-time or failed. A failed run has an `error` and no figures.
     `sequence` names the proposals in order, each with + if it was accepted and x if not.
     """
 
@@ -55,6 +56,9 @@ class Row(NamedTuple):
         return self.status == "failed"
 
 
+MEASURES = ("questions", "floor", "proposals", "moves", "seconds")
+"""The columns that a summary averages. Every run that did not fail has them."""
+
 _KINDS = Row.__annotations__.values()
 HEADER = ",".join(Row._fields) + "\n"
 
@@ -68,7 +72,7 @@ def row_text(row: Row) -> str:
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    """The rows of a runs.csv. A last line with no end was cut off as it was written, and is left out."""
+    """The rows of a runs.csv. A last line with no line break was only partly written, and is left out."""
     csv.field_size_limit(10**7)
     with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
         reader = csv.reader(line for line in file if line.endswith("\n"))
@@ -77,13 +81,7 @@ def read_rows(path: Path) -> Iterator[Row]:
                 raise InputError(Place(str(path)), f"the first line must be {HEADER.strip()}.")
             for fields in filter(any, reader):
                 row = Row._make(_value(text, kind) for text, kind in zip(fields, _KINDS, strict=True))
-                if not row.failed and None in (
-                    row.proposals,
-                    row.questions,
-                    row.floor,
-                    row.moves,
-                    row.seconds,
-                ):
+                if not row.failed and any(getattr(row, measure) is None for measure in MEASURES):
                     raise ValueError
                 yield row
         except (ValueError, csv.Error):

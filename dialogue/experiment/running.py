@@ -10,8 +10,8 @@ from typing import Any
 
 from dialogue.experiment import jobs as work
 from dialogue.experiment.cluster import on_cluster
+from dialogue.experiment.folder import open_runs_file, summary_folder
 from dialogue.experiment.grid import Perturbed, Source, read_grid
-from dialogue.experiment.journal import journal_in, summary_folder
 from dialogue.experiment.results import Results
 from dialogue.experiment.rows import Cell, Row
 from dialogue.scenario.model import Party
@@ -23,7 +23,8 @@ from planning.model.task import Task
 from planning.pddl.plans import read_plan
 from planning.pddl.writer import domain_text, problem_text
 
-Spread = Callable[..., Iterator[tuple[Any, Any]]]
+Runner = Callable[..., Iterator[tuple[Any, Any]]]
+"""`in_parallel` or `on_cluster`, with its workers already chosen."""
 
 
 @protecting_inputs()
@@ -41,10 +42,17 @@ def run_experiment(
     engines: Sequence[str] = (),
     plots: bool = True,
 ) -> Results:
-    """Hold every dialogue of the grid in a file, and write runs.csv, a summary and plots in the folder `out`.
+    """Run every dialogue of the grid in a file, and write runs.csv, a summary and plots in the folder `out`.
 
-    They run in `jobs` processes, by default one for each core, or on the Dask cluster of a `scheduler`. With
-    `resume`, only those that runs.csv lacks are held. `seed` is added to each of the grid's seeds.
+    The dialogues run in `jobs` processes, by default one for each core, or on the Dask cluster of a `scheduler`.
+    With `resume`, only the dialogues that runs.csv lacks are run. `seed` is added to each of the grid's seeds.
+
+    >>> from dialogue import copy_example
+    >>> _ = copy_example("study", ".")
+    >>> _ = Path("grid.toml").write_text('scenarios = ["B1.toml"]\\nstrategies = ["decisive", "s1"]')
+    >>> results = run_experiment("grid.toml", jobs=1, plots=False)
+    >>> [(row.strategy, row.status, row.questions) for row in results.rows]
+    [('decisive', 'agreed', 7), ('s1', 'agreed', 15)]
     """
     if resume and overwrite:
         raise UsageError("Give --resume or --overwrite, not both.")
@@ -57,32 +65,28 @@ def run_experiment(
         grid = read_grid(path, seed)
     folder = Path(path).with_name(f"{Path(path).stem}-results") if out is None else Path(out)
     settings = work.Settings(time_limit or grid.time_limit, tuple(engines), loaded)
-    spread: Spread = (
-        partial(on_cluster, scheduler=scheduler) if scheduler else partial(in_parallel, workers=jobs)
-    )
-    with journal_in(folder, _inputs(grid.sources, settings), resume=resume, overwrite=overwrite) as journal:
-        pending = [cell for cell in grid.cells if cell not in journal.rows]
+    run_all = partial(on_cluster, scheduler=scheduler) if scheduler else partial(in_parallel, workers=jobs)
+    with open_runs_file(folder, _inputs(grid.sources, settings), resume=resume, overwrite=overwrite) as runs:
+        pending = [cell for cell in grid.cells if cell not in runs.rows]
         sources = {cell.scenario: grid.sources[cell.scenario] for cell in pending}
-        journal.extend(_rows(pending, _with_plans(sources, folder, settings, spread), settings, spread))
-        journal.rewrite(grid.cells)
+        runs.extend(_rows(pending, _with_plans(sources, folder, settings, run_all), settings, run_all))
+        runs.rewrite(grid.cells)
         perturbed = frozenset(name for name, source in grid.sources.items() if isinstance(source, Perturbed))
-        results = Results(folder, [journal.rows[cell] for cell in grid.cells], perturbed, grid.published)
-        texts = {
-            "summary.json": json.dumps(results.as_json(), indent=1) + "\n",
-            "summary.txt": f"{results}\n",
-        }
+        results = Results(folder, [runs.rows[cell] for cell in grid.cells], perturbed, grid.published)
+        summary = json.dumps(results.as_json(), indent=1)
+        texts = {"summary.json": f"{summary}\n", "summary.txt": f"{results}\n"}
         if plots:
-            from dialogue.experiment.plots import draw  # Matplotlib takes a second to import.
+            from dialogue.experiment.plots import plot_files  # Matplotlib takes a second to import.
 
-            texts.update(draw(results))
+            texts.update(plot_files(results))
         summary_folder(folder).write(texts)
     return results
 
 
 def _rows(
-    cells: Sequence[Cell], sources: Mapping[str, Source | str], settings: work.Settings, spread: Spread
+    cells: Sequence[Cell], sources: Mapping[str, Source | str], settings: work.Settings, run_all: Runner
 ) -> Iterator[Row]:
-    """A source that is text says why its dialogues cannot be held."""
+    """Run the cells and yield their rows. A source that is a string is the reason why all its runs fail."""
     pickled = {name: pickle.dumps(source) for name, source in sources.items()}
     dialogues = []
     for cell in cells:
@@ -90,70 +94,72 @@ def _rows(
             yield work.failed(cell, reason)
         else:
             dialogues.append(work.Dialogue(cell, pickled[cell.scenario]))
-    yield from (row for _, row in spread(partial(work.hold, settings), dialogues, lost=work.lost_dialogue))
+    yield from (row for _, row in run_all(partial(work.hold, settings), dialogues, lost=work.lost_dialogue))
 
 
 def _with_plans(
-    sources: Mapping[str, Source], folder: Path, settings: work.Settings, spread: Spread
+    sources: Mapping[str, Source], folder: Path, settings: work.Settings, run_all: Runner
 ) -> dict[str, Source | str]:
-    """Each perturbed problem gets one plan for all its seeds. It is saved, so that a resumed run has the same."""
-    planless = {
-        n: source for n, source in sources.items() if isinstance(source, Perturbed) and source.plan is None
-    }
-    files = {
-        name: folder / "plans" / f"{Path(name.rpartition(':')[0]).name}-{_mark(_text(source.task))[:8]}.plan"
-        for name, source in planless.items()
-    }
-    missing = {str(file): planless[name].task for name, file in files.items() if not file.exists()}
+    """The sources, with a plan for each perturbed problem, or in its place the reason why none was found.
+
+    One plan serves all the seeds of a problem. The plan is saved, so that a resumed experiment uses the same one.
+    """
+    unplanned = {name: s for name, s in sources.items() if isinstance(s, Perturbed) and s.plan is None}
+    files = {name: _plan_file(folder, name, source.task) for name, source in unplanned.items()}
+    missing = {str(file): unplanned[name].task for name, file in files.items() if not file.exists()}
     reasons = {}
-    for (file, _), found in spread(
-        partial(work.search, settings), list(missing.items()), lost=work.lost_search, unit="plan"
-    ):
+    search = partial(work.search, settings)
+    for (file, _), found in run_all(search, list(missing.items()), lost=work.lost_search, unit="plan"):
         if isinstance(found, str):
             reasons[file] = found
         else:
             write_text(file, str(found))
     ready = {
-        name: reasons.get(str(file)) or planless[name]._replace(plan=read_plan(file))
+        name: reasons.get(str(file)) or unplanned[name]._replace(plan=read_plan(file))
         for name, file in files.items()
     }
     return {**sources, **ready}
 
 
+def _plan_file(folder: Path, source_name: str, task: Task) -> Path:
+    problem = Path(source_name.rpartition(":")[0]).name
+    return folder / "plans" / f"{problem}-{_fingerprint(_task_text(task))[:8]}.plan"
+
+
 def _inputs(sources: Mapping[str, Source], settings: work.Settings) -> dict[str, str]:
-    """Fingerprints of the models as read, so that a comment or a move to another folder changes none."""
-    marks = {
+    """Fingerprints of the settings and the parsed models. Editing a comment or moving a file changes none of them."""
+    fingerprints = {
         "the time limit": str(float(settings.time_limit)),
         "the engines": ", ".join(settings.engines),
-        "the plug-ins": _mark([plugin.source for plugin in settings.plugins]),
+        "the plug-ins": _fingerprint([plugin.source for plugin in settings.plugins]),
     }
     for name, source in sources.items():
         if isinstance(source, Perturbed):
-            marks[name] = _mark([_text(source.task), str(source.plan)])
+            fingerprints[name] = _fingerprint([_task_text(source.task), str(source.plan)])
         else:
-            marks[name] = _mark([source.agents, source.proposers, *map(_side, source.parties.values())])
-    return marks
+            parties = map(_party_content, source.parties.values())
+            fingerprints[name] = _fingerprint([source.agents, source.proposers, *parties])
+    return fingerprints
 
 
-def _side(party: Party) -> list[object]:
-    """In the words of the files, which a later release will spell the same."""
+def _party_content(party: Party) -> list[object]:
+    """What a party's fingerprint covers. It is in the files' own syntax, so that it is the same in later releases."""
+    values = (*party.prefers, *party.values.values())
     return [
-        _text(party.task),
+        _task_text(party.task),
         [(plan.name, str(plan)) for plan in party.plans],
-        [
-            (v.name, str(v.measure), str(v.promoted_if), str(v.demoted_if))
-            for v in (*party.prefers, *party.values.values())
-        ],
+        [(v.name, str(v.measure), str(v.promoted_if), str(v.demoted_if)) for v in values],
         [(str(belief.about), belief.level, belief.source, belief.reasons) for belief in party.beliefs],
         party.performs and list(map(str, party.performs)),
         (party.library, party.confidence, party.strategy),
     ]
 
 
-def _text(task: Task) -> str:
-    domain = domain_text(task).replace(" :action-costs", " :fluents", 1)  # As the first release wrote it.
+def _task_text(task: Task) -> str:
+    """The task as text. It says `:fluents` for `:action-costs`, so that the first release's results can be resumed."""
+    domain = domain_text(task).replace(" :action-costs", " :fluents", 1)
     return f"{domain}{problem_text(task)}{[(norm.name, str(norm)) for norm in task.norms]}"
 
 
-def _mark(content: object) -> str:
+def _fingerprint(content: object) -> str:
     return blake2b(str(content).encode(), digest_size=16).hexdigest()

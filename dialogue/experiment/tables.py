@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def aligned(table: Sequence[Sequence[str]], text_columns: int) -> list[str]:
-    """The lines of a table whose first columns are text, set left, and whose others are figures, set right.
+    """The lines of a table. The first `text_columns` columns are aligned left, and the others right.
 
     >>> aligned([["plan", "steps"], ["p1", "3"]], text_columns=1)
     ['plan  steps', 'p1        3']

@@ -12,7 +12,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Interval:
-    """The mean of `runs` samples, with Student's t interval around it. One sample leaves it unbounded."""
+    """The mean of `runs` samples, with its confidence interval. With one sample the bounds are infinite."""
 
     mean: float
     low: float
@@ -20,12 +20,8 @@ class Interval:
     runs: int
 
     def as_json(self) -> dict[str, float | None]:
-        bounded = isfinite(self.low)
-        return {
-            "mean": self.mean,
-            "low": self.low if bounded else None,
-            "high": self.high if bounded else None,
-        }
+        low, high = (self.low, self.high) if isfinite(self.low) else (None, None)
+        return {"mean": self.mean, "low": low, "high": high}
 
     def __format__(self, spec: str) -> str:
         bounds = f" [{self.low:{spec}}, {self.high:{spec}}]" if isfinite(self.low) else ""
@@ -33,7 +29,7 @@ class Interval:
 
 
 def interval(samples: Iterable[float]) -> Interval:
-    """The interval for the mean of one or more samples.
+    """Student's t interval for the mean of one or more samples.
 
     >>> f"{interval([9, 10, 11, 14]):.2f}"
     '11.00 [7.56, 14.44]'
@@ -45,7 +41,7 @@ def interval(samples: Iterable[float]) -> Interval:
 
 
 def proportion(shares: Iterable[float]) -> Interval:
-    """Wilson's interval for a rate of success, which keeps its width when every sample is a success.
+    """Wilson's interval for a rate of success. Its width is above 0 even if every sample is a success.
 
     >>> f"{proportion([1] * 20):.0%}"
     '100% [84%, 100%]'
@@ -54,9 +50,9 @@ def proportion(shares: Iterable[float]) -> Interval:
     mean, runs = fmean(values), len(values)
     if runs == 1:
         return Interval(mean, -inf, inf, runs)
-    pull = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / runs
-    centre, half = mean + pull / 2, sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    return Interval(mean, max(0, (centre - half) / (1 + pull)), min(1, (centre + half) / (1 + pull)), runs)
+    shift = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / runs
+    centre, half = mean + shift / 2, sqrt(shift * mean * (1 - mean) + shift**2 / 4)
+    return Interval(mean, max(0, (centre - half) / (1 + shift)), min(1, (centre + half) / (1 + shift)), runs)
 
 
 def difference(first: Iterable[float], second: Iterable[float]) -> Interval:

@@ -1,4 +1,4 @@
-"""Jobs spread over the cores, with a progress bar."""
+"""Running jobs in parallel processes, with a progress bar."""
 
 import os
 import signal
@@ -34,23 +34,23 @@ def in_parallel(
 ) -> Iterator[tuple[Job, Result]]:
     """Each job with its result, as soon as it is done. A bar on standard error counts them, on a terminal only.
 
-    There is a process for each core unless `workers` says otherwise. If a process dies, the jobs that were under
-    way are run again one at a time, and `lost` gives the result of one that dies alone too. Without `lost` that
-    is an error, and one worker is this process. On an error or an interrupt all work stops.
+    There are `workers` processes, by default one for each core. If a process dies, the unfinished jobs that were
+    submitted are run again one at a time. If a job's process dies again, `lost(job)` is its result, and without
+    `lost` it is an error. With one worker and no `lost`, the jobs run in this process. An error or an interrupt
+    stops all work.
 
     >>> sorted(in_parallel(abs, [-2, 1], workers=2))
     [(-2, 2), (1, 1)]
     """
     if workers == 1 and lost is None:
-        yield from with_progress(((job, work(job)) for job in jobs), len(jobs), unit)
+        results: Iterator[tuple[Job, Result]] = ((job, work(job)) for job in jobs)
     else:
-        yield from with_progress(
-            _pooled(work, jobs, min(workers or cores(), len(jobs)), lost), len(jobs), unit
-        )
+        results = _pooled(work, jobs, min(workers or cores(), len(jobs)), lost)
+    yield from with_progress(results, len(jobs), unit)
 
 
 def with_progress(results: Iterable[Result], total: int, unit: str) -> Iterator[Result]:
-    """The same results, behind a progress bar."""
+    """Yield the results, and count them in a progress bar."""
     yield from tqdm(results, total=total, unit=unit, disable=None, leave=False)
 
 
@@ -69,10 +69,10 @@ def _pooled(
                     result = future.result()
                     yield running.pop(future), result
         for job in running.values():
-            yield job, _alone(work, job, lost)
+            yield job, _run_alone(work, job, lost)
 
 
-def _alone(work: Callable[[Job], Result], job: Job, lost: Callable[[Job], Result] | None) -> Result:
+def _run_alone(work: Callable[[Job], Result], job: Job, lost: Callable[[Job], Result] | None) -> Result:
     with suppress(BrokenProcessPool), _pool(1) as pool:
         return _submit(pool, work, job).result()
     if lost is None:
@@ -84,11 +84,11 @@ def _submit(pool: ProcessPoolExecutor, work: Callable[[Job], Result], job: Job) 
     """Submit a job, which may start a process.
 
     A process that is spawned and not forked first runs the main script again. A script with no `__main__` guard
-    would then repeat all of its work, so it is hidden.
+    would then repeat all of its work, so such a script is hidden from the new process.
     """
     script = sys.modules["__main__"]
     try:
-        if not _is_guarded(getattr(script, "__file__", "")):
+        if not _has_main_guard(getattr(script, "__file__", "")):
             sys.modules["__main__"] = ModuleType("__main__")
         return pool.submit(work, job)
     finally:
@@ -96,31 +96,32 @@ def _submit(pool: ProcessPoolExecutor, work: Callable[[Job], Result], job: Job) 
 
 
 @cache
-def _is_guarded(script: str) -> bool:
+def _has_main_guard(script: str) -> bool:
     return has_signature(script, r"""(.*\n)?if [^\n#]*["']__main__["']""")
 
 
 @contextmanager
 def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     """A pool whose processes end at once if the block fails, or if this process is killed."""
-    far, near = Pipe(duplex=False)
-    with far, near, ProcessPoolExecutor(workers, initializer=_hold, initargs=(far, near)) as pool:
+    reader, writer = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, initializer=_exit_with_parent, initargs=(reader, writer))
+    with reader, writer, pool:
         try:
             yield pool
         except BaseException:
-            near.close()
+            writer.close()
             raise
 
 
-def _hold(far: Any, near: Any) -> None:
-    """In a worker: live only while the parent holds its end of the pipe, and go without a traceback."""
+def _exit_with_parent(reader: Any, writer: Any) -> None:
+    """Make this worker exit, without a traceback, on a signal or when the parent's end of the pipe closes."""
 
     def watch() -> None:
         with suppress(OSError):
-            far.poll(None)
+            reader.poll(None)
         os._exit(1)
 
-    near.close()
+    writer.close()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     Thread(target=watch, daemon=True).start()

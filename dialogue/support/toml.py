@@ -1,4 +1,4 @@
-"""TOML files whose every complaint names a line and a column."""
+"""Reading TOML files, with a line and a column in every error."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def read_toml(path: PathLike, version: int) -> Table:
         found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error))
         cause, line, column = found.groups() if found else (str(error), text.count("\n") + 1, 1)
         place = Place(str(path), int(line), int(column))
-        raise InputError(place, f"this is not TOML: {cause}.{_lookalike(text, place)}") from None
+        raise InputError(place, f"this is not TOML: {cause}.{_character_hint(text, place)}") from None
     if not 1 <= table.get("format", int, version) <= version:
         raise table.error(f"this release reads format {version}, not {table.data['format']}.", "format")
     return table
@@ -61,7 +61,7 @@ class Table:
         return key in self.data
 
     def error(self, cause: str, key: str | None = None) -> InputError:
-        """An error at the key, or failing that at the nearest table around it."""
+        """An error placed at the key, or at the nearest enclosing table if the key is not found."""
         wanted = self.route if key is None else (*self.route, key)
         best, place = 0, Place(str(self.path))
         for route, line, column in _routes(self.text):
@@ -71,13 +71,14 @@ class Table:
         return InputError(place, cause)
 
     def only(self, *keys: str) -> None:
-        """Refuse any other key."""
+        """Raise `InputError` if the table has any key but these."""
         for key in self.data:
             if key not in keys:
                 hint = suggestion(key, keys) or f" The keys here are {', '.join(keys)}."
                 raise self.error(f"unknown key {key}.{hint}", key)
 
     def need(self, key: str, kind: type[T]) -> T:
+        """The value of a required key, which must have this type. A whole number counts as a float."""
         if key not in self.data:
             where = f"[{'.'.join(part for part in self.route if isinstance(part, str))}]"
             raise self.error(f"{where if self.route else 'the file'} needs the key {key}.")
@@ -114,7 +115,7 @@ class Table:
         return items
 
     def file(self, key: str, name: str | None = None) -> Path:
-        """The existing file or folder that the key names, or that `name` in its list does."""
+        """The existing file or folder that the key names. If the key holds a list, `name` is one of its items."""
         path = self.path.parent / (self.need(key, str) if name is None else name).replace("\\", "/")
         try:
             path.stat()
@@ -140,15 +141,15 @@ class Table:
 
     @contextmanager
     def blaming(self, key: str) -> Iterator[None]:
-        """Move an error in the text that a key holds to the place of that key."""
+        """Report any `InputError` in the block at this key. Use it while parsing the key's text."""
         try:
             yield
         except InputError as error:
             raise self.error(error.cause, key) from None
 
 
-def _lookalike(text: str, place: Place) -> str:
-    """Names a character that passes for a space or a quotation mark, as word processors put them in."""
+def _character_hint(text: str, place: Place) -> str:
+    """A sentence that names the character here, unless it is ASCII. Word processors add special spaces and quotes."""
     char = text.split("\n")[place.line - 1][place.column - 1 : place.column]
     name = "" if char.isascii() else unicodedata.name(char, "")
     return name and f" The character here is a {name.lower()}."

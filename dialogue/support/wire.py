@@ -1,4 +1,4 @@
-"""What makes a move plain data: frozen dataclasses that go to JSON and come back checked."""
+"""Converting the frozen dataclasses of moves to JSON, and checking them when they are read back."""
 
 import re
 from fractions import Fraction
@@ -36,7 +36,7 @@ Time = Annotated[
 
 
 class Data:
-    """The base of every dataclass that travels in a move."""
+    """The base of every dataclass that is sent in a move. Unknown fields are refused."""
 
     __pydantic_config__: ClassVar = ConfigDict(extra="forbid")
 
@@ -53,7 +53,7 @@ def to_json(value: object) -> Any:
 
 
 def from_json(kind: type[T], data: object) -> T:
-    """The dataclass that the data spells. Raises `UsageError` with the first field that is wrong."""
+    """The dataclass that the data describes. Raises `UsageError` with the first field that is wrong."""
     shape: type = kind
     try:
         value: T = adapter(shape).validate_python(data)

@@ -79,7 +79,7 @@ def test_a_run_that_kills_every_worker_is_a_row(tmp_path, scheduler):
 
 
 def test_no_scheduler_is_bad_usage(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECTING", 0.2)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         result = run("experiment", grid(tmp_path), "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,4 +1,4 @@
-"""The folder of an experiment's results, which is whole at whatever moment the experiment is killed."""
+"""The folder of an experiment's results. It stays usable if the experiment is killed at any moment."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +20,7 @@ SUMMARIES = {
     "questions.svg": ".*Matplotlib",
     "distribution.svg": ".*Matplotlib",
 }
-"""The files that are made anew from the rows, each with its signature."""
+"""The files that are made again from the rows each time, each with its signature."""
 
 _RUNS = '"?' + '"?,"?'.join(Row._fields)
 _INPUTS = r'\{\s*"format": \d+,\s*"inputs": \{'
@@ -31,13 +31,14 @@ def summary_folder(folder: Path) -> OutputFolder:
 
 
 def _summary_files(folder: Path) -> list[str]:
+    """The summaries of an earlier experiment in a folder that has no manifest."""
     if not has_signature(folder / "inputs.json", _INPUTS):
         return []
     return [name for name, signature in SUMMARIES.items() if has_signature(folder / name, signature)]
 
 
-class Journal:
-    """The rows of runs.csv by their cell. Each new one is in the file before the next is taken."""
+class RunsFile:
+    """The rows of runs.csv by their cell. Each new row is written before the next is read."""
 
     def __init__(self, path: Path, rows: Iterable[Row]) -> None:
         self.path = path
@@ -50,52 +51,53 @@ class Journal:
                 self.rows[row.cell] = row
 
     def rewrite(self, order: Iterable[Cell] = ()) -> None:
-        """Put the rows in this order. Those of cells that the grid no longer has are kept, at the end."""
+        """Put the rows in this order. Rows that the grid no longer has are kept at the end."""
         cells = dict.fromkeys([*order, *self.rows])
         write_text(self.path, HEADER + "".join(row_text(self.rows[cell]) for cell in cells))
 
 
 @contextmanager
-def journal_in(
+def open_runs_file(
     folder: Path, inputs: Mapping[str, str], *, resume: bool, overwrite: bool
-) -> Iterator[Journal]:
-    """The folder's journal, for this process alone. `inputs` has a fingerprint of all that a row depends on."""
-    runs, manifest = folder / "runs.csv", folder / "inputs.json"
+) -> Iterator[RunsFile]:
+    """Lock the folder and open its runs.csv. `inputs` has a fingerprint of each thing that a row depends on.
+
+    Raises `UsageError` if there are rows and neither flag is set, or if an input has changed since they were written.
+    """
+    runs, inputs_file = folder / "runs.csv", folder / "inputs.json"
     check_file(runs, _RUNS)
-    check_file(manifest, _INPUTS)
+    check_file(inputs_file, _INPUTS)
     summary_folder(folder).check(SUMMARIES)
     try:
         with FileLock(folder / ".lock", blocking=False):
-            journal = Journal(runs, read_rows(runs) if runs.exists() and not overwrite else ())
-            if journal.rows and not resume:
+            runs_file = RunsFile(runs, read_rows(runs) if runs.exists() and not overwrite else ())
+            if runs_file.rows and not resume:
                 raise UsageError(
-                    f"{runs} holds {len(journal.rows)} runs already. Add --resume to keep them, "
+                    f"{runs} holds {len(runs_file.rows)} runs already. Add --resume to keep them, "
                     "--overwrite to start again, or --out for another folder."
                 )
-            before = _inputs(manifest) if journal.rows else {}
-            if changed := [name for name, mark in inputs.items() if before.get(name, mark) != mark]:
+            before = _read_inputs(inputs_file) if runs_file.rows else {}
+            if changed := [name for name in inputs if name in before and before[name] != inputs[name]]:
                 raise UsageError(
                     f"The runs in {runs} were made before a change to {', '.join(changed[:5])}. "
                     "Use --overwrite to start again, or --out for another folder."
                 )
-            journal.rewrite()
-            write_text(
-                manifest, json.dumps({"format": FORMAT, "inputs": {**before, **inputs}}, indent=1) + "\n"
-            )
-            yield journal
+            runs_file.rewrite()
+            content = {"format": FORMAT, "inputs": {**before, **inputs}}
+            write_text(inputs_file, json.dumps(content, indent=1) + "\n")
+            yield runs_file
     except Timeout:
         raise UsageError(f"Another experiment is writing to {folder}.") from None
     except OSError as error:
-        raise InputError(
-            Place(str(folder)), f"cannot keep results here: {error.strerror or error}."
-        ) from None
+        cause = f"cannot keep results here: {error.strerror or error}."
+        raise InputError(Place(str(folder)), cause) from None
 
 
-def _inputs(manifest: Path) -> dict[str, str]:
+def _read_inputs(inputs_file: Path) -> dict[str, str]:
     try:
-        match json.loads(read_text(manifest)):
+        match json.loads(read_text(inputs_file)):
             case {"format": version, "inputs": dict(inputs)} if version == FORMAT:
                 return inputs
     except ValueError:
         pass
-    raise InputError(Place(str(manifest)), f"this is not a list of inputs in format {FORMAT}.")
+    raise InputError(Place(str(inputs_file)), f"this is not a list of inputs in format {FORMAT}.")
