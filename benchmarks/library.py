@@ -3,7 +3,7 @@
     python benchmarks/library.py IPC_FOLDER rows.jsonl
 
 IPC_FOLDER has a folder for each variant, with domain.pddl (or domain-1.pddl) and instance-1.pddl. Rows are appended
-as they are measured, so a run that was stopped goes on where it was. It needs the extra `lpg`. Every plan is
+as they are measured, so a stopped run can be resumed. It needs the extra `lpg`. Every plan is
 checked again here, and by `Validate` too if that is on PATH.
 """
 

@@ -1,6 +1,6 @@
-"""A plan from Unified Planning as it comes, for the library benchmark to run in a process of its own."""
+"""A plan from an unmodified Unified Planning engine. The library benchmark runs this in a process of its own."""
 
-from planning.engines.solvers import steps_of
+from planning.engines.solvers import plan_from_up
 
 
 def solve(engine, domain, problem, limit):
@@ -10,4 +10,4 @@ def solve(engine, domain, problem, limit):
     with OneshotPlanner(name=engine) as planner:
         planner.skip_checks = True
         result = planner.solve(PDDLReader().parse_problem(domain, problem), timeout=limit)
-    return result.plan and str(steps_of(result.plan))
+    return result.plan and str(plan_from_up(result.plan))

@@ -1,4 +1,4 @@
-"""The one tree of errors that planmoot raises."""
+"""The exceptions that planmoot raises. All derive from `PlanmootError`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class PlanmootError(Exception):
-    """Something that the user can mend. The message says what."""
+    """A problem that the user can fix. The message says what is wrong."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class InputError(PlanmootError):
 
 
 class UsageError(PlanmootError):
-    """A request that does not fit well-formed input, such as a step that the plan does not have."""
+    """A request that does not fit the input, such as a question about a step that the plan does not have."""
 
 
 class OutOfTime(PlanmootError):
@@ -42,11 +42,11 @@ class OutOfTime(PlanmootError):
 
 
 class Undecided(OutOfTime):
-    """A search ended with neither a yes nor a proof of no."""
+    """A search ended without finding a solution and without proving that there is none."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error that names the nearest valid spelling, or nothing.
+    """A sentence to append to an error, which names the closest known spelling. It is empty if none is close.
 
     >>> suggestion("drive-tme", ["toll", "drive-time"])
     ' Did you mean drive-time?'

@@ -18,7 +18,7 @@ _inputs: ContextVar[set[tuple[int, int]] | None] = ContextVar("inputs", default=
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Until the block ends, each file that is read counts as an input, which no output may replace."""
+    """Within this block, each file that is read counts as an input, which no output may replace."""
     outer = _inputs.set(set(_inputs.get() or ()))
     try:
         yield
@@ -52,19 +52,19 @@ def read_text(path: PathLike) -> str:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Write a file whole or not at all, making its folder if need be. A link is followed.
+    """Write a file completely or not at all, and create its folder if needed. A symbolic link is followed.
 
-    This replaces whatever is there. Files for the user go through `planning.outputs`.
+    This replaces any existing file. Files for the user must go through `planning.outputs`.
     """
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{target.name}.{os.urandom(4).hex()}"
+    temporary = target.parent / f".{target.name}.{os.urandom(4).hex()}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(target)
+            temporary.write_text(text, encoding="utf-8")
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(Place(str(path)), f"cannot write this file: {_reason(error)}.") from None
 

@@ -1,8 +1,8 @@
-"""The one mechanism that holds work to a time limit.
+"""Time limits for any work.
 
-A watchdog thread raises an exception in the thread that overruns, as Ctrl-C would. So no loop has to look at the
-clock, and the code of a plug-in is held to the limit too. Work that can end well by itself, such as a search,
-reads `left` and ends before it is stopped.
+A watchdog thread raises an exception in the thread that overruns, as Ctrl-C would. So no loop has to check the
+clock, and the limit applies to the code of plug-ins too. Work that can stop cleanly by itself, such as a search,
+reads `left` and ends before it is interrupted.
 """
 
 import ctypes
@@ -22,22 +22,22 @@ from planning.memory import collector_paused
 
 SEARCH, ANSWER, REPORT, COMMAND = 0.1, 0.4, 0.65, 0.75
 """Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the making of a
-report, then the command. So each has a moment left to give what it has."""
+report, then the command. So each has a moment left to return its partial result."""
 
 _LEAST_OVERRUN, _OVERRUN_SHARE = 2.0, 0.1
 _POLL, _REPEAT = 0.02, 0.25
 
-_in_force: ContextVar[tuple["TimeLimit", ...]] = ContextVar("limits", default=())
+_active: ContextVar[tuple["TimeLimit", ...]] = ContextVar("limits", default=())
 
 
 class Interruption(BaseException):
-    """Raised in work that overruns. It is not an `Exception`, so that no handler of errors can swallow it."""
+    """Raised in work that overruns. It is not an `Exception`, so `except Exception` does not catch it."""
 
 
 class _QuietHook:
-    """Python prints and drops an exception that is raised in a finalizer. This keeps it from printing ours.
+    """Python prints and drops an exception that is raised in a finalizer. This hook hides it for an `Interruption`.
 
-    The watchdog raises it again a moment later. Every other exception goes on to the hook that was there before.
+    The watchdog raises the interruption again a moment later. Every other exception goes to the earlier hook.
     """
 
     def __init__(self, earlier: Callable[["sys.UnraisableHookArgs"], object]) -> None:
@@ -49,10 +49,10 @@ class _QuietHook:
 
 
 class TimeLimit:
-    """A limit that runs from now. Its `with` block is stopped if it overruns, and then raises `OutOfTime`.
+    """A time limit that starts now. If its `with` block overruns, the block is stopped and raises `OutOfTime`.
 
-    The allowed overrun is two seconds or a tenth of the limit, whichever is more. `grace` is the share of it that
-    this block may use. Limits may be nested, and work in any thread.
+    The allowed overrun is two seconds or a tenth of the limit, whichever is more. `grace` is the share of that
+    overrun that this block may use. Limits may be nested, and work in any thread.
 
     >>> with TimeLimit(0.01, message="Too slow."):
     ...     while True:
@@ -87,30 +87,30 @@ class TimeLimit:
         return inner
 
     def __enter__(self) -> Self:
-        self._thread, self._opener = threading.get_ident(), sys._getframe(1)
-        self._finished, self._outermost = threading.Event(), not _in_force.get()
+        self._thread, self._entry_frame = threading.get_ident(), sys._getframe(1)
+        self._finished, self._outermost = threading.Event(), not _active.get()
         self._watchdog = threading.Thread(target=self._watch, name="time limit", daemon=True)
         self._watchdog.start()
-        self._outer = _in_force.set((*_in_force.get(), self))
+        self._outer = _active.set((*_active.get(), self))
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._finished.set()
-        _in_force.reset(self._outer)
+        _active.reset(self._outer)
         self._watchdog.join()
-        del self._opener
+        del self._entry_frame
         # Compiled code that is interrupted may raise an error of its own in place of ours.
-        foreign = kind and not issubclass(kind, Interruption | KeyboardInterrupt | SystemExit)
-        if self._raised and (kind is self._raised or foreign):
+        other_error = kind and not issubclass(kind, Interruption | KeyboardInterrupt | SystemExit)
+        if self._raised and (kind is self._raised or other_error):
             raise OutOfTime(self._message) from None
 
     def _watch(self) -> None:
-        """Interrupt the work when it overruns, and again for as long as it goes on."""
+        """Interrupt the work when it overruns, and repeat that until it stops."""
         if not self._overruns(0):
             return
-        # One pass of the collector over millions of objects takes seconds, and cannot be interrupted.
+        # One garbage collection over millions of objects takes seconds, and cannot be interrupted.
         with collector_paused() if self._outermost else nullcontext():
             while self._overruns(self._grace):
                 if possible := self._can_interrupt():
@@ -118,23 +118,21 @@ class TimeLimit:
                 self._finished.wait(_REPEAT if possible else _POLL)
 
     def _overruns(self, seconds: float) -> bool:
-        """Wait until the work is so many seconds past the limit. False if it ends first."""
+        """Wait until the work is `seconds` past the limit, and return True. Return False if the work ends first."""
         pause = 0.0
         while not self._finished.wait(pause):
-            spare = self._end + seconds - monotonic()
-            if spare <= 0 and not self._paused:
+            remaining = self._end + seconds - monotonic()
+            if remaining <= 0 and not self._paused:
                 return True
-            pause = min(max(spare, _POLL), threading.TIMEOUT_MAX)
+            pause = min(max(remaining, _POLL), threading.TIMEOUT_MAX)
         return False
 
     def _can_interrupt(self) -> bool:
-        """Not during an import, which would leave a package half loaded, and not in this module's own code."""
+        """False during an import, which would leave a package half loaded, and in this module's own code."""
         frame: FrameType | None = sys._current_frames().get(self._thread)
-        while frame and frame is not self._opener:
-            if (
-                frame.f_code.co_filename.startswith("<frozen importlib")
-                or frame.f_code.co_filename == __file__
-            ):
+        while frame and frame is not self._entry_frame:
+            file = frame.f_code.co_filename
+            if file.startswith("<frozen importlib") or file == __file__:
                 return False
             frame = frame.f_back
         return not self._finished.is_set()
@@ -142,15 +140,15 @@ class TimeLimit:
     def _interrupt(self) -> None:
         if not isinstance(sys.unraisablehook, _QuietHook):
             sys.unraisablehook = _QuietHook(sys.unraisablehook)
-        # A class of its own tells this limit's interruption from an outer one's.
+        # Each limit has its own subclass, to tell its interruption from that of an outer limit.
         self._raised = self._raised or type("Interruption", (Interruption,), {})
         _raise_in(self._thread, self._raised)
 
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """Stop the clock of every limit in force, as while a person thinks or another machine does."""
-    limits, since = [limit for limit in _in_force.get() if not limit._paused], monotonic()
+    """Stop the clock of every active limit, for example while waiting for a person or another machine."""
+    limits, since = [limit for limit in _active.get() if not limit._paused], monotonic()
     try:
         for limit in limits:
             limit._paused = True
@@ -164,14 +162,14 @@ def paused() -> Iterator[None]:
 def interrupt_waits_too() -> None:
     """Let a limit also stop the main thread while it sleeps or waits for input.
 
-    This takes over SIGALRM, so it is for a whole program to call, and not for a library.
+    This installs a handler for SIGALRM, so only a main program should call it, not a library.
     """
     if hasattr(signal, "SIGALRM"):
         signal.signal(signal.SIGALRM, _wake)
 
 
 def _wake(number: int, frame: FrameType | None) -> None:
-    """Any Python code that the thread runs raises the exception that waits for it."""
+    """Do nothing. Running any Python code makes the thread raise its pending exception."""
 
 
 def _raise_in(thread: int, exception: type[BaseException]) -> None:

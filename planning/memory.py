@@ -1,4 +1,4 @@
-"""Keeping large jobs linear in time."""
+"""Pausing the garbage collector, so that the time of a large job stays linear in its size."""
 
 import gc
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Put off the search for cycles while many objects are built that form none.
+    """Turn off the garbage collector while many objects are built that form no reference cycles.
 
-    Its passes over a growing heap otherwise take a third of the time of a large read or simulation.
+    Otherwise its passes over the growing heap take a third of the time of a large read or simulation.
     """
     if running := gc.isenabled():
         gc.disable()

@@ -1,8 +1,8 @@
-"""The one rule for output: never replace an input, nor a file that planmoot did not write.
+"""Writing results safely: never replace an input, or a file that planmoot did not write.
 
 Commands check before they do any work, and each write checks again. A folder has a manifest with a digest of each
-file, so a file that the user has edited counts as the user's. A single file, such as a report, has no manifest,
-and is known by its signature: a regular expression that its text matches.
+file, so a file that the user has edited counts as the user's. A single file, such as a report, has no manifest.
+It is recognised by its signature: a regular expression that its text matches.
 """
 
 import json
@@ -33,16 +33,16 @@ def check_file(path: PathLike, signature: str) -> None:
 
 
 def write_file(path: PathLike, text: str, signature: str) -> None:
-    """Write a single file, in place of nothing but an earlier one with this signature."""
-    _check(Path(path), lambda: has_signature(path, signature) or _peek(path) == text)
+    """Write a single file. An existing file is replaced only if it has this signature, or the same text."""
+    _check(Path(path), lambda: has_signature(path, signature) or _existing_text(path) == text)
     write_text(path, text)
 
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """A folder for results of one `kind`. Files in it are named by their paths from it, with `/`.
+    """A folder for results of one `kind`. File names are relative to the folder, and use `/`.
 
-    `unlisted` finds the files of this kind in a folder that has no manifest, as the first release left them.
+    `unlisted` finds the files of this kind in a folder that has no manifest. The first release wrote such folders.
     """
 
     path: Path
@@ -51,7 +51,7 @@ class OutputFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Raise `InputError` unless each of these files may be written."""
-        earlier = _Earlier(self)
+        earlier = _EarlierResults(self)
         for name in names:
             earlier.check(name)
 
@@ -60,16 +60,15 @@ class OutputFolder:
 
         Earlier results whose names match the glob pattern `stale` are removed too, unless they are written again.
         """
-        earlier = _Earlier(self)
+        earlier = _EarlierResults(self)
         for name in texts:
             earlier.check(name)
-        matches = (
-            file.relative_to(self.path).as_posix() for file in (self.path.glob(stale) if stale else ())
-        )
+        stale_files = self.path.glob(stale) if stale else ()
+        matches = (file.relative_to(self.path).as_posix() for file in stale_files)
         outdated = [name for name in matches if earlier.owns(name) and not is_input(self.path / name)]
         changes = dict.fromkeys(outdated) | dict(texts)
         files = dict(earlier.listed)
-        for name, text in changes.items():  # The old text is listed too, in case the writing is cut short.
+        for name, text in changes.items():  # The old digest is listed too, in case writing is interrupted.
             digests = {earlier.digest(name), _digest(text)}
             files[name] = {"kind": self.kind, "sha256": sorted(filter(None, digests))}
         with paused():  # A time limit must not leave half of the files old.
@@ -81,8 +80,8 @@ class OutputFolder:
                     write_text(self.path / name, text)
 
 
-class _Earlier:
-    """What planmoot has written in a folder so far."""
+class _EarlierResults:
+    """The files that planmoot has written in a folder so far."""
 
     def __init__(self, folder: OutputFolder) -> None:
         self.folder = folder
@@ -92,12 +91,13 @@ class _Earlier:
             cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
             raise InputError(Place(str(folder.path / MANIFEST)), cause)
         self.listed: dict[str, Any] = manifest.get("files", {})
-        self.digest = cache(lambda name: _digest(_peek(folder.path / name)))
+        self.digest = cache(lambda name: _digest(_existing_text(folder.path / name)))
 
     def check(self, name: str) -> None:
         _check(self.folder.path / name, lambda: self.owns(name))
 
     def owns(self, name: str) -> bool:
+        """Whether the file is an unedited earlier result of this kind."""
         match self.listed.get(name):
             case {"kind": kind, "sha256": list(digests)}:
                 return kind == self.folder.kind and self.digest(name) in filter(None, digests)
@@ -109,44 +109,42 @@ class _Earlier:
 
 
 def has_signature(path: PathLike, signature: str) -> bool:
-    """Whether there is a text file that begins as the regular expression says. In it, `.` matches any character."""
-    return re.match(signature, _peek(path) or "", re.DOTALL) is not None
+    """Whether the path is a text file whose start matches the regular expression. `.` matches a newline too."""
+    return re.match(signature, _existing_text(path) or "", re.DOTALL) is not None
 
 
 def json_object(path: PathLike) -> dict[str, Any]:
     """The JSON object in a file, or an empty one if there is none."""
     with suppress(ValueError, RecursionError):
-        if isinstance(content := json.loads(_peek(path) or ""), dict):
+        if isinstance(content := json.loads(_existing_text(path) or ""), dict):
             return content
     return {}
 
 
 def _check(path: Path, is_ours: Callable[[], bool]) -> None:
-    """An empty file may be replaced, since nothing is lost."""
+    """Raise `InputError` unless the path may be written. An empty file may be replaced, since nothing is lost."""
+    cause = None
     if not os.path.lexists(path):
-        present = next(filter(os.path.lexists, path.absolute().parents))
-        if not present.is_dir():
-            raise InputError(Place(str(path)), f"cannot write this file: {present.name} is not a folder.")
-        if not os.access(present, os.W_OK):
-            raise InputError(Place(str(path)), "cannot write this file: permission denied.")
+        parent = next(filter(os.path.lexists, path.absolute().parents))
+        if not parent.is_dir():
+            cause = f"cannot write this file: {parent.name} is not a folder."
+        elif not os.access(parent, os.W_OK):
+            cause = "cannot write this file: permission denied."
     elif not path.is_file():
-        raise InputError(
-            Place(str(path)), "cannot write this file: something that is not a file has its name."
-        )
+        cause = "cannot write this file: something that is not a file has its name."
     elif is_input(path):
-        raise InputError(
-            Place(str(path)), "this is an input, and the output would replace it. Write elsewhere."
-        )
+        cause = "this is an input, and the output would replace it. Write elsewhere."
     elif path.stat().st_size and not is_ours():
-        raise InputError(
-            Place(str(path)),
+        cause = (
             "the output would replace this file, which is not an earlier result of the same kind, or has been "
-            "edited. Move it, or write elsewhere.",
+            "edited. Move it, or write elsewhere."
         )
+    if cause:
+        raise InputError(Place(str(path)), cause)
 
 
-def _peek(path: PathLike) -> str | None:
-    """The text of a regular file, which does not make it an input."""
+def _existing_text(path: PathLike) -> str | None:
+    """The text of a regular file, or None. Reading it here does not mark the file as an input."""
     with suppress(OSError, ValueError):
         if Path(path).is_file() and Path(path).stat().st_size < _LARGEST_RESULT:
             return Path(path).read_text(encoding="utf-8-sig", errors="replace")

@@ -1,4 +1,4 @@
-"""Small turns of English that every message shares."""
+"""Helpers for the English in messages."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def printable(text: str) -> str:
-    r"""Text from a peer or a file, on one line, and with nothing in it that a terminal would obey.
+    r"""The text on one line and without control characters, so that text from a peer or a file is safe to print.
 
     >>> printable("late\x1b[2J\nfee")
     'late [2J fee'
@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
-    """The first few items, as a person would list them.
+    """The first few items as an English list, with a count of the rest.
 
     >>> listed("abc"), listed("abcd", most=2), listed("a")
     ('a, b and c', 'a, b and 2 more', 'a')
@@ -28,7 +28,8 @@ def listed(items: Iterable[object], most: int = 6) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """
+    """The number and the noun, in the plural if needed.
+
     >>> counted(1, "step"), counted(1200, "step")
     ('1 step', '1,200 steps')
     """
@@ -36,4 +37,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def capital(text: str) -> str:
+    """The text with its first letter in upper case, and the rest unchanged."""
     return text[:1].upper() + text[1:]

@@ -60,11 +60,11 @@ def command(
     if out:
         check_library_folder(out, k)
     check_chart(chart)
-    layout = "Planning {bar:20} {n} of {total} plans, {elapsed}"
-    ending = "the time limit passed"
+    bar_format = "Planning {bar:20} {n} of {total} plans, {elapsed}"
+    stop_reason = "the time limit passed"
     with (
         Planner(engines, seed, not no_cache) as planner,
-        tqdm(total=k, bar_format=layout, disable=None, leave=False, miniters=0) as bar,
+        tqdm(total=k, bar_format=bar_format, disable=None, leave=False, miniters=0) as bar,
     ):
         try:
             library = planner.library(
@@ -73,13 +73,13 @@ def command(
         except Interrupted as interruption:
             if not interruption.library:
                 raise
-            library, ending = interruption.library, "the search was interrupted"
+            library, stop_reason = interruption.library, "the search was interrupted"
     if out and library:
         write_library(library, out)
     if chart and library:
         _draw(chart, task, library)
     status = 0 if library else 1 if library.unsolvable else 3
-    finish(as_json, library.as_json, lambda: _text(task, library, k, ending, out), status)
+    finish(as_json, library.as_json, lambda: _text(task, library, k, stop_reason, out), status)
 
 
 def _draw(path: str, task: Task, library: Library) -> None:
@@ -89,23 +89,20 @@ def _draw(path: str, task: Task, library: Library) -> None:
     write_chart({f"Plan {n}": schedule(task, plan) for n, plan in enumerate(library, 1)}, path)
 
 
-def _text(task: Task, library: Library, k: int, ending: str, out: Path | None) -> str:
+def _text(task: Task, library: Library, k: int, stop_reason: str, out: Path | None) -> str:
     if library.unsolvable:
         return f"There is no plan. {library.unsolvable}"
-    why = ending if library.stopped == "time-limit" else "the engines had nothing more to try"
+    why = stop_reason if library.stopped == "time-limit" else "the engines had nothing more to try"
     if not library:
         return f"No plan was found before {why}. That does not prove that there is none."
     blocks = []
     for number, (plan, engine) in enumerate(zip(library, library.engines, strict=True), 1):
         facts = [counted(len(plan.steps), "step"), f"ends at {decimal(plan.makespan)}"]
-        if (
-            task.default_value != TIME
-            and (amount := measure(check(task, plan), task.default_value)) is not None
-        ):
+        value = task.default_value
+        if value != TIME and (amount := measure(check(task, plan), value)) is not None:
             facts.append(f"metric {decimal(amount)}")
         finder = f", found by {engine}" if plan.steps else ": the goal holds already"
         blocks.append(f"; Plan {number}: {', '.join(facts)}{finder}\n{plan}")
-    summary = f"; Found {counted(len(library), 'plan')}" + (
-        f" of the {k} asked for before {why}." if len(library) < k else "."
-    )
+    shortfall = f" of the {k} asked for before {why}" if len(library) < k else ""
+    summary = f"; Found {counted(len(library), 'plan')}{shortfall}."
     return "\n".join([*blocks, summary + (f" The library is in {out}." if out else "")])

@@ -1,1 +1,1 @@
-"""Running planners: lowering a task for each, isolating each run, and mending what comes back."""
+"""Running planners: lowering a task for each engine, isolating each run, and translating its plan back."""

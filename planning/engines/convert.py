@@ -1,13 +1,13 @@
-"""Tasks and plans to and from the objects of Unified Planning, which is imported only when one of these is called."""
+"""Converting tasks and plans to and from Unified Planning, which is imported only when a function here is called."""
 
 import logging
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from planning.engines.lowering.clocks import without_duration_variable
+from planning.engines.lowering.clocks import reads_duration, without_duration_variable
+from planning.engines.lowering.editing import with_domain
 from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
-from planning.engines.lowering.rewriting import Unsuited
+from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.types import with_type_tree
 from planning.errors import UsageError
 from planning.model.domain import Action, Constraint
@@ -32,8 +32,8 @@ _CONSTRAINTS = {
 def from_up(problem: Any) -> Task:
     """The task in a `unified_planning.model.Problem`, with its names as PDDL spells them.
 
-    It passes through the one reader as text, so it is checked just as files are. The bounds of a numeric type
-    become `always` constraints. What PDDL 2.1 cannot say, such as a timed goal, is refused.
+    The problem is written as PDDL text and read back, so it is checked just as files are. The bounds of a numeric
+    type become `always` constraints. What PDDL 2.1 cannot express, such as a timed goal, is refused.
 
     >>> from planning import parse_task
     >>> task = parse_task(
@@ -43,7 +43,7 @@ def from_up(problem: Any) -> Task:
     >>> from_up(to_up(task)).domain.actions == task.domain.actions
     True
     """
-    writer, domain, instance = _written(problem)
+    writer, domain, instance = _write_pddl(problem)
     task = parse_task(domain, instance, "PDDLWriter.get_domain()", "PDDLWriter.get_problem()")
     kinds = {writer.get_pddl_name(fluent): fluent.type for fluent in problem.fluents}
     bounds = (
@@ -59,26 +59,35 @@ def from_up(problem: Any) -> Task:
 def to_up(task: Task) -> Any:
     """The task as a `unified_planning.model.Problem` with the same plans. Its norms are compiled in.
 
-    Unified Planning has one space of names, so a name that is taken gets its kind added, as in `lift_type`.
-    A metric that mixes `(total-time)` with other terms is left out, with a warning. Whatever else it cannot say is
-    refused.
+    Unified Planning has a single namespace, so a name that is taken gets its kind added, as in `lift_type`.
+    A metric that mixes `(total-time)` with other terms is left out, with a warning. Anything else that Unified
+    Planning cannot express is refused.
+
+    >>> from planning import parse_task
+    >>> task = parse_task(
+    ...     "(define (domain lamp) (:predicates (lit)) (:action light :effect (lit)))",
+    ...     "(define (problem dark) (:goal (lit)))",
+    ... )
+    >>> problem = to_up(task)
+    >>> [action.name for action in problem.actions], problem.goals
+    (['light'], [lit])
     """
     import unified_planning.model as up
 
-    from planning.engines.unified import Builder
+    from planning.engines.up_builder import ProblemBuilder
 
     lowered = without_always(without_deadlines(without_bans(task)))
     constraints = [constraint for constraint, _ in ground_constraints(lowered)]
-    lowered = replace(lowered, domain=replace(lowered.domain, constraints=())).with_problem(constraints=())
+    lowered = with_domain(lowered, constraints=()).with_problem(constraints=())
     problem = up.Problem(task.problem.name)
     try:
         for action in task.domain.actions.values():
             if not _duration_is_known(task, action):
-                raise Unsuited(f"Unified Planning has no ?duration, which {action.name} reads")
-        builder = Builder(with_type_tree(without_duration_variable(lowered)), problem)
+                raise UnsupportedTask(f"Unified Planning has no ?duration, which {action.name} reads")
+        builder = ProblemBuilder(with_type_tree(without_duration_variable(lowered)), problem)
         for constraint in constraints:
-            _constrain(builder, constraint)
-    except Unsuited as error:
+            _add_constraint(builder, constraint)
+    except UnsupportedTask as error:
         raise UsageError(f"The task cannot be converted: {error}.") from None
     if (metric := task.problem.metric) == MAKESPAN:
         problem.add_quality_metric(up.MinimizeMakespan())
@@ -92,19 +101,27 @@ def to_up(task: Task) -> Any:
 
 
 def plan_to_up(plan: Plan, problem: Any) -> Any:
-    """The plan in the terms of a problem that came from `to_up` or went to `from_up`.
+    """The plan as a Unified Planning plan, for a problem that came from `to_up` or went to `from_up`.
 
-    It is a `TimeTriggeredPlan`, or a `SequentialPlan` if the problem has no time in it.
+    The result is a `TimeTriggeredPlan`, or a `SequentialPlan` if the problem has no time in it.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     "(define (domain lamp) (:predicates (lit)) (:action light :effect (lit)))",
+    ...     "(define (problem dark) (:goal (lit)))",
+    ... )
+    >>> plan_to_up(parse_plan("(light)"), to_up(task)).actions
+    [light]
     """
     from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggeredPlan
 
     actions = {action.name.removesuffix("_action"): action for action in problem.actions}
     actions |= {action.name: action for action in problem.actions}
-    objects = {thing.name: thing for thing in problem.all_objects}
+    objects = {obj.name: obj for obj in problem.all_objects}
     if any(call.name not in actions or not objects.keys() >= set(call.args) for call in plan.actions):
-        writer, _, _ = _written(problem)
+        writer, _, _ = _write_pddl(problem)
         actions |= {writer.get_pddl_name(action): action for action in problem.actions}
-        objects |= {writer.get_pddl_name(thing): thing for thing in problem.all_objects}
+        objects |= {writer.get_pddl_name(obj): obj for obj in problem.all_objects}
     try:
         instances = [
             ActionInstance(actions[step.action.name], [objects[arg] for arg in step.action.args])
@@ -118,8 +135,8 @@ def plan_to_up(plan: Plan, problem: Any) -> Any:
     return TimeTriggeredPlan(timed, problem.environment)
 
 
-def _written(problem: Any) -> tuple[Any, str, str]:
-    """A writer that has chosen the problem's names in PDDL, and the domain and problem that it wrote."""
+def _write_pddl(problem: Any) -> tuple[Any, str, str]:
+    """Write the problem as PDDL. Return the writer, which knows the names that it chose, and the two texts."""
     from unified_planning.exceptions import UPException
     from unified_planning.io import PDDLWriter
     from unified_planning.model import Problem
@@ -138,19 +155,20 @@ def _written(problem: Any) -> tuple[Any, str, str]:
 
 def _duration_is_known(task: Task, action: Action) -> bool:
     """Whether the quantity that fixes the duration means the same wherever the action reads `?duration`."""
-    if not any(Clock.DURATION in walk(expression) for expression in action.expressions()):
+    if not reads_duration(action):
         return True
     bounds = action.duration or ()
     return [b.operator for b in bounds] == ["="] and all(map(task.domain.is_static, reads(bounds[0].limit)))
 
 
-def _constrain(builder: Any, constraint: Constraint) -> None:
+def _add_constraint(builder: Any, constraint: Constraint) -> None:
     conditions = [builder.expression(condition) for condition in constraint.conditions]
     if constraint.operator == "at end":
         builder.problem.add_goal(*conditions)
     elif constraint.operator in _CONSTRAINTS:
         operator = getattr(builder.manager, _CONSTRAINTS[constraint.operator])
-        if not (node := operator(*conditions)).simplify().is_true():  # Its PDDL writer refuses a bare truth.
+        node = operator(*conditions)
+        if not node.simplify().is_true():  # Unified Planning's PDDL writer refuses a constant true.
             builder.problem.add_trajectory_constraint(node)
     else:
-        raise Unsuited(f"Unified Planning has no constraint like {constraint}")
+        raise UnsupportedTask(f"Unified Planning has no constraint like {constraint}")

@@ -1,4 +1,4 @@
-"""How each engine is called. These run in a process of their own, whose working folder is theirs to litter."""
+"""The functions that call each engine. They run in a worker process, and may write any file in its working folder."""
 
 import re
 import signal
@@ -11,8 +11,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from planning.engines.lowering.padding import with_some_condition
-from planning.engines.lowering.rewriting import Unsuited, with_actions
+from planning.engines.lowering.editing import with_actions
+from planning.engines.lowering.rewriting import UnsupportedTask
+from planning.engines.lowering.workarounds import with_some_condition
 from planning.errors import InputError
 from planning.files import read_text, write_text
 from planning.model.numbers import EPSILON
@@ -22,10 +23,12 @@ from planning.pddl.plans import parse_plan
 from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.simulator import check
 
-_PLAN, _LOG = "found-plan", "planmoot.log"
-_QUOTED = 400
-_GLANCE = 1.0
-"""Seconds between looks at what a running planner has written."""
+_PLAN_FILE, _LOG_FILE = "found-plan", "planmoot.log"
+_HEAD, _TAIL = 400, 800
+"""How many characters of a long output are quoted, from its start and from its end."""
+
+_POLL_SECONDS = 1.0
+"""How often to read what a running planner has written."""
 
 
 class EngineFailure(Exception):
@@ -33,129 +36,132 @@ class EngineFailure(Exception):
 
 
 class NoPlanShown(Exception):
-    """The user's own planner ended well, but with no plan. Only its words tell a refusal from a failed search."""
+    """The user's own planner ended without an error and without a plan.
+
+    Only its output tells whether it refused the task or its search failed.
+    """
 
 
 def unified(task: Task, seed: int, name: str, **options: Any) -> Plan | None:
-    """Any engine of Unified Planning, by its name."""
-    problem = _problem(task, seed)
+    """Run any engine of Unified Planning, by its name."""
+    problem = _up_problem(task, seed)
     factory = problem.environment.factory
     if name not in factory.engines:
-        raise Unsuited(
+        raise UnsupportedTask(
             f"Unified Planning has no such engine, only {', '.join(_planners(factory))}. "
             f'To run a program, give its command, as in "{name} {{domain}} {{problem}}"'
         )
     if name not in _planners(factory):
-        raise Unsuited("it is not a planner")
+        raise UnsupportedTask("it is not a planner")
     with factory.engine(name)(**options) as engine:
         if name != "tamer" and not engine.supports(problem.kind):
             lacking = sorted(problem.kind.features - engine.supported_kind().features)
-            raise Unsuited(f"it lacks {', '.join(lacking).lower().replace('_', ' ')}")
+            raise UnsupportedTask(f"it lacks {', '.join(lacking).lower().replace('_', ' ')}")
         engine.skip_checks = True
         result = engine.solve(problem)
     if result.plan is None and not result.status.name.startswith("UNSOLVABLE"):
         raise EngineFailure(result.status.name.lower().replace("_", " "))
-    return None if result.plan is None else steps_of(result.plan)
+    return None if result.plan is None else plan_from_up(result.plan)
 
 
 def _planners(factory: Any) -> list[str]:
     return [name for name in factory.engines if "[" not in name and factory.engine(name).is_oneshot_planner()]
 
 
-def steps_of(plan: Any) -> Plan:
-    """A plan of Unified Planning as one of ours."""
+def plan_from_up(plan: Any) -> Plan:
+    """Convert a Unified Planning plan to a `Plan`."""
     if plan.kind.name not in ("SEQUENTIAL_PLAN", "TIME_TRIGGERED_PLAN"):
         plan = plan.convert_to(type(plan.kind).SEQUENTIAL_PLAN, None)
     timed = hasattr(plan, "timed_actions")
-    steps = plan.timed_actions if timed else ((n, action, None) for n, action in enumerate(plan.actions, 1))
-    return Plan(
-        tuple(
-            Step(
-                Fraction(start),
-                Call(step.action.name.lower(), tuple(str(p).lower() for p in step.actual_parameters)),
-                duration and Fraction(duration),
-            )
-            for start, step, duration in steps
-        ),
-        sequential=not timed,
-    )
+    entries = plan.timed_actions if timed else ((n, action, None) for n, action in enumerate(plan.actions, 1))
+    steps = []
+    for start, instance, duration in entries:
+        call = Call(instance.action.name.lower(), tuple(str(p).lower() for p in instance.actual_parameters))
+        steps.append(Step(Fraction(start), call, duration and Fraction(duration)))
+    return Plan(tuple(steps), sequential=not timed)
 
 
 def aries(task: Task, seed: int) -> Plan | None:
-    """Aries reads the problem from a file. Its own wrapper would open a port, and often wait a second for it."""
+    """Run Aries on a problem file. Its own wrapper would open a port, and often wait a second for it."""
     from unified_planning.grpc.proto_writer import ProtobufWriter
     from up_aries.solver import _find_executable
 
-    problem = _problem(task, seed, whole=True)
-    problem.__class__ = type(problem).__base__  # The writer goes by the exact class.
+    problem = _up_problem(task, seed, whole=True)
+    problem.__class__ = type(problem).__base__  # The writer accepts only the exact class.
     Path("problem.bin").write_bytes(ProtobufWriter().convert(problem).SerializeToString())
-    status, log = _started([_find_executable(), "solve", "problem.bin"]).wait(), read_text(_LOG)
+    status, log = _start([_find_executable(), "solve", "problem.bin"]).wait(), read_text(_LOG_FILE)
     if found := re.search(r"SOLUTION FOUND \*+(.*?)PLAN FOUND", log, re.DOTALL):
         return parse_plan(found[1])
     return _no_plan(0 if "NO PLAN FOUND" in log else status)
 
 
 def lpg(task: Task, seed: int) -> Plan | None:
-    """LPG's binary, since the wrapper in `up-lpg` misreads its plans."""
+    """Run LPG's binary directly, because the wrapper in `up-lpg` misreads its plans."""
     spec = find_spec("up_lpg")
     assert spec and spec.origin
-    _write(with_some_condition(task))
-    files = ["-o", "domain.pddl", "-f", "problem.pddl", "-out", _PLAN]
+    _write_pddl(with_some_condition(task))
+    files = ["-o", "domain.pddl", "-f", "problem.pddl", "-out", _PLAN_FILE]
     program = str(Path(spec.origin).with_name("lpg"))
-    status = _started([program, *files, "-n", "1", "-seed", str(seed % 10**9 + 1)]).wait()
-    if Path(_PLAN).exists() and "no solution" not in (text := read_text(_PLAN)):
+    status = _start([program, *files, "-n", "1", "-seed", str(seed % 10**9 + 1)]).wait()
+    if Path(_PLAN_FILE).exists() and "no solution" not in (text := read_text(_PLAN_FILE)):
         return parse_plan(text)
-    return _no_plan(0 if "unsolvable" in read_text(_LOG).lower() else status)
+    return _no_plan(0 if "unsolvable" in read_text(_LOG_FILE).lower() else status)
 
 
 def command(task: Task, seed: int, words: tuple[str, ...]) -> Plan | None:
-    """The user's own planner. Its plan is in the file `{plan}` or a numbered one beside it, or else in its output.
+    """Run the user's own planner. Its plan is in the file `{plan}`, in a numbered file beside that, or in its output.
 
-    An anytime planner may never end, so one that goes on after it has shown a valid plan is stopped.
+    An anytime planner may never end, so a planner that keeps running after it has written a valid plan is stopped.
     """
-    _write(task)
-    files = {"domain": "domain.pddl", "problem": "problem.pddl", "plan": _PLAN}
+    _write_pddl(task)
+    files = {"domain": "domain.pddl", "problem": "problem.pddl", "plan": _PLAN_FILE}
     fields = {key: str(Path(name).absolute()) for key, name in files.items()} | {"seed": str(seed)}
     filled = [re.sub(r"\{(domain|problem|plan|seed)\}", lambda m: fields[m[1]], word) for word in words]
-    with _started(filled) as process:
+    with _start(filled) as process:
         while process.returncode is None:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(_GLANCE)
-            if (plan := _shown()) and (process.returncode == 0 or check(task, plan).valid):
+                process.wait(_POLL_SECONDS)
+            if (plan := _latest_plan()) and (process.returncode == 0 or check(task, plan).valid):
                 process.kill()
                 return plan
-    if plan := _shown():
+    if plan := _latest_plan():
         return plan
+    output = _output_summary()
     if process.returncode:
-        raise EngineFailure(": ".join(filter(None, (_ending(process.returncode), _said()))))
-    raise NoPlanShown(f"it gave no plan, and said: {said}" if (said := _said()) else "")
+        raise EngineFailure(": ".join(filter(None, (_describe_status(process.returncode), output))))
+    raise NoPlanShown(f"it gave no plan, and said: {output}" if output else "")
 
 
-def _said() -> str:
-    """The planner's output on one line, without ruled lines. Of a long one, only the start and the end."""
-    text = " ".join(word for word in read_text(_LOG).split() if len(word) < 3 or word.strip("-=*"))
-    return text if len(text) <= 3 * _QUOTED else f"{text[:_QUOTED]} ... {text[-2 * _QUOTED :]}"
+def _output_summary() -> str:
+    """The planner's output on one line, without separators such as `----`. Long output is cut in the middle."""
+    text = " ".join(word for word in read_text(_LOG_FILE).split() if len(word) < 3 or word.strip("-=*"))
+    return text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} ... {text[-_TAIL:]}"
 
 
-def _ending(status: int) -> str:
+def _describe_status(status: int) -> str:
     return str(signal.strsignal(-status)).lower() if status < 0 else f"exit status {status}"
 
 
-def _shown() -> Plan | None:
-    written = sorted(Path().glob(f"{_PLAN}*"), key=lambda path: (len(path.name), path.name))
+def _latest_plan() -> Plan | None:
+    """The latest plan that the planner has written, if there is one with any steps."""
+    written = sorted(Path().glob(f"{_PLAN_FILE}*"), key=lambda path: (len(path.name), path.name))
     with suppress(InputError):
-        plan = parse_plan(read_text(written[-1] if written else _LOG))
+        plan = parse_plan(read_text(written[-1] if written else _LOG_FILE))
         return plan if plan.steps else None
     return None
 
 
-def _problem(task: Task, seed: int, whole: bool = False) -> Any:
+def _up_problem(task: Task, seed: int, whole: bool = False) -> Any:
+    """The task as a Unified Planning problem. A seed other than 0 shuffles the actions."""
     import unified_planning.model as up
 
-    from planning.engines.unified import Builder
+    from planning.engines.up_builder import ProblemBuilder
 
     class Problem(up.Problem):  # type: ignore[misc]
-        """Built once, with distinct names. The stock class searches for each name, and never keeps its kind."""
+        """A faster problem, for building once with distinct names.
+
+        The base class searches for each new name, and computes its kind again on every use.
+        """
 
         kind = cached_property(up.Problem.kind.fget)
 
@@ -167,24 +173,24 @@ def _problem(task: Task, seed: int, whole: bool = False) -> Any:
         Random(seed).shuffle(actions)
     problem = Problem("lowered")
     problem.epsilon = None if whole else EPSILON
-    Builder(with_actions(task, actions), problem, whole, default=0)
+    ProblemBuilder(with_actions(task, actions), problem, whole, default=0)
     return problem
 
 
-def _write(task: Task) -> None:
+def _write_pddl(task: Task) -> None:
     write_text("domain.pddl", domain_text(task))
     write_text("problem.pddl", problem_text(task))
 
 
-def _started(words: list[str]) -> subprocess.Popen[bytes]:
-    with Path(_LOG).open("wb") as output:
+def _start(words: list[str]) -> subprocess.Popen[bytes]:
+    with Path(_LOG_FILE).open("wb") as output:
         return subprocess.Popen(words, stdout=output, stderr=output)
 
 
 def _no_plan(status: int) -> Plan | None:
-    """A program has ended with no plan, which is its answer unless its status says otherwise."""
+    """Handle a program that ended with no plan: return None, or raise `EngineFailure` if its status is an error."""
     if status:
-        lines = read_text(_LOG).strip().splitlines()
-        last_words = [line.strip() for line in lines if "error" in line.lower()][:1] or lines[-1:]
-        raise EngineFailure(": ".join([_ending(status), *last_words])[:300])
+        lines = read_text(_LOG_FILE).strip().splitlines()
+        error_line = [line.strip() for line in lines if "error" in line.lower()][:1] or lines[-1:]
+        raise EngineFailure(": ".join([_describe_status(status), *error_line])[:300])
     return None

@@ -1,4 +1,4 @@
-"""Jobs run in processes of their own, under limits, so that a crash or a hang costs only that job."""
+"""Running jobs in separate processes under limits, so that a crash or a hang loses only that job."""
 
 import json
 import os
@@ -21,12 +21,12 @@ import psutil
 from planning.errors import UsageError
 
 MAX_SLOTS = 8
-REPRIEVE = "PLANMOOT_REPRIEVE"
-"""In a job's environment, the file whose existence lifts its time limit."""
+NO_LIMIT_FILE = "PLANMOOT_NO_LIMIT_FILE"
+"""The environment variable that names a job's marker file. If that file exists, the job has no time limit."""
 
 
-class Ended(NamedTuple):
-    """A job's end: what it returned, or else None and its exit status; and the seconds of processor that it used."""
+class JobResult(NamedTuple):
+    """How a job ended: what it returned (None if it failed), its exit status, and the CPU seconds that it used."""
 
     job: int
     result: Any
@@ -36,26 +36,26 @@ class Ended(NamedTuple):
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """The number of CPU cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def slots() -> int:
-    """How many jobs to run side by side. With two, one that hangs does not hold up the rest."""
+    """How many jobs to run at once. It is at least two, so that a job that hangs does not block the rest."""
     return max(2, min(cores(), MAX_SLOTS))
 
 
 def lift_time_limit() -> None:
-    """Called in a job, this lets it run on past its share of processor."""
-    if marker := os.environ.get(REPRIEVE):
+    """Let the job that calls this function run past its CPU limit."""
+    if marker := os.environ.get(NO_LIMIT_FILE):
         Path(marker).touch()
 
 
 def kill_job(job: psutil.Process) -> None:
     """Kill a job, its process group, and those of its descendants that have left the group.
 
-    Nothing is signalled by a bare number that could have passed to a stranger. psutil knows a process by its
-    start time too, and the group's number stays taken while its leader, stopped here, has not been waited for.
+    No signal goes to a pid that another process could have reused. psutil identifies a process by its start time
+    too. The group's id stays taken until its leader, which is suspended here, has been waited for.
     """
     with suppress(psutil.Error):
         job.suspend()
@@ -68,12 +68,12 @@ def kill_job(job: psutil.Process) -> None:
 
 
 def identity(process: psutil.Process) -> str:
-    """What tells a process from a later one with the same number."""
+    """The pid and the start time, which tell a process apart from a later one with the same pid."""
     return f"{process.pid} {process.create_time()}"
 
 
 class Workers:
-    """The near end of the fork server, which is started by the first job and again if it dies."""
+    """The client of the fork server. The first job starts the server, and it is started again if it dies."""
 
     def __init__(self) -> None:
         self._server: subprocess.Popen[bytes] | None = None
@@ -83,9 +83,9 @@ class Workers:
         self._unread = b""
 
     def start(self, job: Callable[[], Any], cpu: float, imports: Sequence[str] = ()) -> int:
-        """Begin a picklable job that may use so many seconds of processor, its programs included, and give its number.
+        """Start a picklable job, and return its number. The job and its child processes may use `cpu` CPU seconds.
 
-        `imports` are made in the server, so that later jobs find them done.
+        The server imports the modules in `imports`, so that later jobs do not have to.
         """
         if self._server is None:
             self._launch()
@@ -94,21 +94,21 @@ class Workers:
         (self._root / str(number) / "job").write_bytes(pickle.dumps(job))
         self._running.add(number)
         memory = psutil.virtual_memory().total * 3 // (4 * slots())
-        self._order({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
+        self._send({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
         return number
 
     def cancel(self, job: int) -> None:
         """Kill the job. Its end is not reported."""
         if job in self._running:
             self._running.remove(job)
-            self._order({"job": job})
+            self._send({"job": job})
 
-    def wait(self, timeout: float) -> Ended | None:
-        """The next job to end, if one does in time."""
+    def wait(self, timeout: float) -> JobResult | None:
+        """The result of the next job that ends, or None if no job ends in time."""
         deadline = monotonic() + timeout
         while self._running:
             if self._server is None:
-                return Ended(self._running.pop(), None, 1, 0)
+                return JobResult(self._running.pop(), None, 1, 0)
             assert self._server.stdout
             if b"\n" in self._unread:
                 line, self._unread = self._unread.split(b"\n", 1)
@@ -133,7 +133,7 @@ class Workers:
         self._root = Path(tempfile.mkdtemp(prefix="planmoot-"))
         path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
         self._server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "planning.engines.server", self._root, str(os.getpid())],
+            [sys.executable, "-P", "-m", "planning.engines.fork_server", self._root, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -142,17 +142,17 @@ class Workers:
             start_new_session=True,
         )
 
-    def _order(self, order: dict[str, Any]) -> None:
+    def _send(self, request: dict[str, Any]) -> None:
         if self._server and self._server.stdin:
             with suppress(BrokenPipeError):  # `wait` will find that the server has died.
-                self._server.stdin.write(json.dumps(order).encode() + b"\n")
+                self._server.stdin.write(json.dumps(request).encode() + b"\n")
 
-    def _collect(self, job: int, status: int, seconds: float, timed_out: bool) -> Ended | None:
+    def _collect(self, job: int, status: int, seconds: float, timed_out: bool) -> JobResult | None:
         folder, ended = self._root / str(job), None
         if job in self._running:
             self._running.remove(job)
             result = pickle.loads((folder / "result").read_bytes()) if status == 0 else None
-            ended = Ended(job, result, status, seconds, timed_out)
+            ended = JobResult(job, result, status, seconds, timed_out)
         shutil.rmtree(folder, ignore_errors=True)
         return ended
 
@@ -161,11 +161,10 @@ class Workers:
             self._server, self._unread = None, b""
             with server:
                 server.terminate()
-            for file in self._root.glob(
-                "*/identity"
-            ):  # Any that are left, the server died too suddenly to kill.
+            # A server that died suddenly may have left jobs running.
+            for file in self._root.glob("*/identity"):
                 with suppress(ValueError, psutil.Error):
-                    noted = file.read_text()
-                    if identity(job := psutil.Process(int(noted.partition(" ")[0]))) == noted:
+                    recorded = file.read_text()
+                    if identity(job := psutil.Process(int(recorded.partition(" ")[0]))) == recorded:
                         kill_job(job)
             shutil.rmtree(self._root, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Libraries: several truly different plans for one task, best first."""
+"""Plan libraries: several plans with different actions for one task, best first."""
 
 from planning.library.library import Interrupted, Library
 from planning.library.planner import Planner, plan_library

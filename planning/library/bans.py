@@ -1,7 +1,7 @@
 """Where to look for a different plan: a tree in which each branch bans one more action of a known plan.
 
-This is Reiter's hitting-set tree. It misses only plans that use every action of one that it has. Nothing is
-ever required of a plan, since an engine meets such a demand with useless steps.
+This is Reiter's hitting-set tree. It misses only the plans that use every action of a known plan. The tree never
+requires an action, because an engine would meet that requirement by adding useless steps.
 """
 
 from collections import deque
@@ -12,14 +12,18 @@ from planning.model.plan import Call, Plan
 
 Bans = frozenset[Call]
 
-_STRIDE = 200
+_BRANCHES_PER_CALL = 200
+"""The most branches that one call of `take` looks at."""
 
 
 class BanTree:
-    """`hopeful` is a quick test that is false only of bans which leave no plan."""
+    """The sets of bans that are still to be tried.
 
-    def __init__(self, hopeful: Callable[[Bans], bool], seed: int) -> None:
-        self._hopeful, self._random = hopeful, Random(seed)
+    `may_have_plan` is a quick test. It must be false only for bans that leave no plan.
+    """
+
+    def __init__(self, may_have_plan: Callable[[Bans], bool], seed: int) -> None:
+        self._may_have_plan, self._random = may_have_plan, Random(seed)
         self._plans: dict[frozenset[Call], list[Call]] = {}
         self._pending: deque[Bans] = deque()
         self._seen: set[Bans] = set()
@@ -30,35 +34,38 @@ class BanTree:
         return bool(self._pending)
 
     def branch(self, bans: Bans, plan: Plan, valid: bool = True) -> None:
-        """Note a plan found under these bans. One that is not valid is steered away from, only here."""
-        lengths = {step.action: step.duration or 0 for step in plan.steps}
-        calls = sorted(lengths, key=lambda call: (-lengths[call], self._random.random()))
+        """Add a branch for each action of a plan that was found under these bans.
+
+        An invalid plan is not remembered, so it is avoided only below these bans.
+        """
+        durations = {step.action: step.duration or 0 for step in plan.steps}
+        calls = sorted(durations, key=lambda call: (-durations[call], self._random.random()))
         if valid:
             self._plans.setdefault(frozenset(calls), calls)
-        self._grow(bans, calls)
+        self._add_children(bans, calls)
 
     def close(self, bans: Bans) -> None:
-        """These bans leave no plan, and so nor do more."""
+        """Record that these bans leave no plan. Then no superset of them does either."""
         self._closed.append(bans)
 
     def take(self) -> Bans | None:
-        """Bans that no known plan obeys. None if there are none left, or none yet after a moment's looking."""
-        for _ in range(_STRIDE):
+        """The next bans that no known plan obeys. None if no branch is left, or if a short search found none yet."""
+        for _ in range(_BRANCHES_PER_CALL):
             if not self._pending:
                 break
             bans = self._pending.popleft()
             if any(closed <= bans for closed in self._closed):
                 continue
-            if fitting := [calls for used, calls in self._plans.items() if used.isdisjoint(bans)]:
-                self._grow(bans, min(fitting, key=len))
-            elif self._hopeful(bans):
+            if obeying := [calls for used, calls in self._plans.items() if used.isdisjoint(bans)]:
+                self._add_children(bans, min(obeying, key=len))
+            elif self._may_have_plan(bans):
                 return bans
             else:
                 self.close(bans)
                 break
         return None
 
-    def _grow(self, bans: Bans, calls: list[Call]) -> None:
+    def _add_children(self, bans: Bans, calls: list[Call]) -> None:
         children = [child for call in calls if (child := bans | {call}) not in self._seen]
         self._seen.update(children)
         self._pending += children

@@ -1,4 +1,4 @@
-"""Libraries kept by content. An entry that cannot be read, or does not hold up, is a miss."""
+"""The cache of libraries, keyed by content. An entry that cannot be read, or has an invalid plan, is a miss."""
 
 import json
 import os
@@ -19,24 +19,24 @@ from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.simulator import check
 
 FORMAT = 1
-"""Part of every key. Raise it when the entries change, or the search comes to give better libraries."""
+"""Part of every key. Raise it when the entries change, or when the search gives better libraries."""
 
 
-def entry_for(task: Task, *request: object) -> Path:
-    """Where the library for this task and request is kept. The request's parts have a stable `repr`."""
+def entry_path(task: Task, *request: object) -> Path:
+    """The cache file for this task and request. Each part of the request must have a stable `repr`."""
     folder = Path(os.environ.get("PLANMOOT_CACHE") or user_cache_path("planmoot"))
     content = repr((FORMAT, domain_text(task), problem_text(task), sorted(map(repr, task.norms)), request))
     return folder.expanduser() / "libraries" / f"{_digest(content)}.json"
 
 
-def recall(entry: Path, task: Task, time_limit: float) -> Library | None:
-    """The stored library, unless it was cut short by a time limit well under this one."""
+def load_entry(entry: Path, task: Task, time_limit: float) -> Library | None:
+    """The stored library, or None. It is None too if a much shorter time limit than this one stopped its search."""
     try:
         stored = json.loads(read_text(entry))
         body = stored["library"]
         if (stored["format"], stored["digest"]) != (FORMAT, _digest(json.dumps(body))):
             return None
-        plans = tuple(Plan(tuple(map(_step, steps))) for steps in body["plans"])
+        plans = tuple(Plan(tuple(map(_step_from_json, steps))) for steps in body["plans"])
         if body["cut_at"] is not None and time_limit > 1.1 * body["cut_at"]:
             return None
     except (InputError, ValueError, KeyError, TypeError, RecursionError):
@@ -45,23 +45,24 @@ def recall(entry: Path, task: Task, time_limit: float) -> Library | None:
     return Library(plans, tuple(body["engines"]), body["stopped"]) if valid else None
 
 
-def remember(entry: Path, library: Library, cut_at: float | None) -> None:
-    """Store the library with its exact times. A cache that cannot be written is no error."""
-    plans = [
-        [
-            [str(start), call.name, call.args, None if duration is None else str(duration)]
-            for start, call, duration in plan.steps
-        ]
-        for plan in library
-    ]
+def store_entry(entry: Path, library: Library, cut_at: float | None) -> None:
+    """Store the library with its exact times. If the cache cannot be written, nothing happens.
+
+    `cut_at` is the time limit that stopped the search, if one did.
+    """
+    plans = [[_step_to_json(step) for step in plan.steps] for plan in library]
     body = {"plans": plans, "engines": library.engines, "stopped": library.stopped, "cut_at": cut_at}
+    stored = {"format": FORMAT, "digest": _digest(json.dumps(body)), "library": body}
     with suppress(InputError):
-        write_text(
-            entry, json.dumps({"format": FORMAT, "digest": _digest(json.dumps(body)), "library": body})
-        )
+        write_text(entry, json.dumps(stored))
 
 
-def _step(stored: list[Any]) -> Step:
+def _step_to_json(step: Step) -> list[Any]:
+    start, call, duration = step
+    return [str(start), call.name, call.args, None if duration is None else str(duration)]
+
+
+def _step_from_json(stored: list[Any]) -> Step:
     start, name, args, duration = stored
     return Step(Fraction(start), Call(name, tuple(args)), None if duration is None else Fraction(duration))
 

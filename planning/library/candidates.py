@@ -1,10 +1,10 @@
-"""The different plans found so far, and which of them make the library."""
+"""The different plans found so far, and the choice of those that go into the library."""
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from planning.library.library import Library, Stopped
-from planning.library.polish import polished
+from planning.library.postprocessing import postprocess
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
@@ -14,47 +14,51 @@ from planning.simulation.valuation import Score, score
 
 
 class Candidates:
+    """The best valid plan found so far for each multiset of actions."""
+
     def __init__(self, task: Task, values: Sequence[Value]) -> None:
         self.task, self.values = task, values
-        self._entries: dict[tuple[Call, ...], tuple[Run, str]] = {}
-        self._ranks: dict[Run, list[Score]] = {}
+        self._runs: dict[tuple[Call, ...], Run] = {}
+        self._engines: dict[Run, str] = {}
+        self._scores: dict[Run, list[Score]] = {}
+        """The score of each run on all the values together, and then on each value."""
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._runs)
 
     @property
     def runs(self) -> list[Run]:
-        return [run for run, _ in self._entries.values()]
+        return list(self._runs.values())
 
     def add(self, plan: Plan, engine: str) -> None:
-        """Keep the plan if the simulator accepts it, unless the same actions are here with times as good."""
+        """Keep the plan if it is valid, unless a plan with the same actions is kept already and is at least as good."""
         run = check(self.task, plan)
         if run.valid:
-            self._ranks[run] = [score(run, self.values), *(score(run, [value]) for value in self.values)]
-            rival = self._entries.get(plan.actions)
-            if rival is None or self._order(run) < self._order(rival[0]):
-                self._entries[plan.actions] = run, engine
+            self._scores[run] = [score(run, self.values), *(score(run, [value]) for value in self.values)]
+            kept = self._runs.get(plan.actions)
+            if kept is None or self._sort_key(run) < self._sort_key(kept):
+                self._runs[plan.actions], self._engines[run] = run, engine
 
-    def sow(self, plans: Iterable[Plan]) -> None:
-        """Begin with those of these plans that can be made valid, and the empty plan if the goal holds already."""
+    def add_seeds(self, plans: Iterable[Plan]) -> None:
+        """Add those of the plans that can be made valid. Add the empty plan too if the goal holds already."""
         if check(self.task, Plan()).valid:
             self.add(Plan(), "none")
         for plan in plans:
-            if plan.steps and (good := polished(self.task, plan, self.values)) is not None:
-                self.add(good, "given")
+            if plan.steps and (valid := postprocess(self.task, plan, self.values)) is not None:
+                self.add(valid, "given")
 
-    def records(self) -> list[Score]:
-        """The best score on all the values together, and then on each."""
-        return [min(column) for column in zip(*(self._ranks[run] for run in self.runs), strict=True)]
+    def best_scores(self) -> list[Score]:
+        """The best score on all the values together, and then the best score on each value."""
+        return [min(column) for column in zip(*(self._scores[run] for run in self.runs), strict=True)]
 
     def library(self, k: int, stopped: Stopped) -> Library:
-        """The best plan, the best for each value, and then the next best, as far as `k` goes."""
-        ranked = sorted(self.runs, key=self._order)
+        """Up to `k` plans, chosen in this order: the best plan, the best for each value, and then the next best."""
+        ranked = sorted(self.runs, key=self._sort_key)
         columns = range(len(self.values) + 1) if ranked else ()
-        champions = [min(ranked, key=lambda run: self._ranks[run][column]) for column in columns]
-        chosen = sorted(list(dict.fromkeys(champions + ranked))[:k], key=self._order)
-        engines = tuple(self._entries[run.plan.actions][1] for run in chosen)
+        best = [min(ranked, key=lambda run: self._scores[run][column]) for column in columns]
+        chosen = sorted(list(dict.fromkeys(best + ranked))[:k], key=self._sort_key)
+        engines = tuple(self._engines[run] for run in chosen)
         return Library(tuple(run.plan for run in chosen), engines, "enough" if len(chosen) == k else stopped)
 
-    def _order(self, run: Run) -> tuple[Score, int, Fraction, tuple[Call, ...]]:
-        return self._ranks[run][0], len(run.plan.steps), run.makespan, run.plan.actions
+    def _sort_key(self, run: Run) -> tuple[Score, int, Fraction, tuple[Call, ...]]:
+        return self._scores[run][0], len(run.plan.steps), run.makespan, run.plan.actions

@@ -1,90 +1,88 @@
-"""The recipes of one search, and what it has learned of each. Effort is counted in seconds of processor."""
+"""How each engine configuration has performed in one search. All costs and limits are in CPU seconds."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from planning.engines.portfolio import Recipe
-from planning.library.attempt import Outcome, Verdict
+from planning.engines.portfolio import EngineConfig
+from planning.library.attempt import AttemptResult, AttemptStatus
 
-LARGE = 1000
-"""Past this many ground actions, engines that read the schemas themselves go first."""
+LARGE_TASK = 1000
+"""Above this many ground actions, the engines that read action schemas are tried first."""
 
-LEAST_LIMIT = 0.3
+MIN_LIMIT = 0.3
 
 
 class EngineStats:
-    """`size` is the number of the task's ground actions."""
+    """The record of each configuration. `size` is the number of ground actions in the task."""
 
-    def __init__(self, recipes: Sequence[Recipe], size: int) -> None:
-        self.recipes = sorted(recipes, key=lambda recipe: not (size > LARGE and recipe.scales))
+    def __init__(self, configs: Sequence[EngineConfig], size: int) -> None:
+        self.configs = sorted(configs, key=lambda config: not (size > LARGE_TASK and config.for_large_tasks))
         self.first_limit = 1.5 + size / 2000
-        self.costs: dict[Recipe, float] = {}
-        """What the dearest plan cost, for each recipe that has found one."""
-        self._troubles: dict[Recipe, Outcome] = {}
-        self._laggards: set[Recipe] = set()
-        self._useless: set[Recipe] = set()
-        self._untried = deque(self.recipes)
+        self.costs: dict[EngineConfig, float] = {}
+        """For each configuration that has found plans, the longest time that a plan took."""
+        self._errors: dict[EngineConfig, AttemptResult] = {}
+        self._timed_out: set[EngineConfig] = set()
+        self._useless: set[EngineConfig] = set()
+        self._untried = deque(self.configs)
 
     @property
     def cost(self) -> float:
-        """What another plan may be expected to cost."""
+        """The expected cost of finding another plan."""
         return min(self.costs.values(), default=self.first_limit)
 
     @property
     def limit(self) -> float:
         """How long to let an attempt run."""
-        return max(LEAST_LIMIT, 3 * self.cost) if self.costs else self.first_limit
+        return max(MIN_LIMIT, 3 * self.cost) if self.costs else self.first_limit
 
     @property
     def crashed(self) -> bool:
-        return any(outcome.verdict is Verdict.FAILED for outcome in self._troubles.values())
+        return any(result.status is AttemptStatus.FAILED for result in self._errors.values())
 
     @property
-    def unsuited(self) -> bool:
-        """Whether no recipe can take the task at all."""
-        return [outcome.verdict for outcome in self._troubles.values()] == [Verdict.UNSUITED] * len(
-            self.recipes
-        )
+    def unsupported(self) -> bool:
+        """Whether no configuration can take the task at all."""
+        statuses = [result.status for result in self._errors.values()]
+        return statuses == [AttemptStatus.UNSUPPORTED] * len(self.configs)
 
-    def complaints(self) -> Iterator[str]:
-        """What went wrong with each engine of which no recipe worked."""
-        for engine in dict.fromkeys(recipe.engine for recipe in self.recipes):
-            own = [recipe for recipe in self.recipes if recipe.engine == engine]
-            if all(recipe in self._troubles and recipe not in self.costs for recipe in own):
-                yield f"The engine {engine} was of no use: {self._troubles[own[0]].cause.rstrip('.')}."
+    def failures(self) -> Iterator[str]:
+        """A sentence on what went wrong, for each engine whose configurations all failed."""
+        for engine in dict.fromkeys(config.engine for config in self.configs):
+            own = [config for config in self.configs if config.engine == engine]
+            if all(config in self._errors and config not in self.costs for config in own):
+                yield f"The engine {engine} was of no use: {self._errors[own[0]].cause.rstrip('.')}."
 
-    def note(self, recipe: Recipe, outcome: Outcome, seconds: float, whole_task: bool) -> None:
-        """Learn from an attempt, on the task itself or on a narrowed one."""
-        verdict = outcome.verdict
-        if outcome.cause:
-            self._troubles.setdefault(recipe, outcome)
-        if whole_task and recipe in self._untried:
-            self._untried.remove(recipe)
-        if verdict is Verdict.FOUND:
-            self.costs[recipe] = max(seconds, self.costs.get(recipe, 0))
-        elif verdict is Verdict.TIMED_OUT:
-            self._laggards.add(recipe)
-        elif whole_task and verdict is not Verdict.INVALID:
-            self._useless.add(recipe)
+    def record(self, config: EngineConfig, result: AttemptResult, seconds: float, whole_task: bool) -> None:
+        """Record an attempt. `whole_task` is true if the attempt had no restriction."""
+        status = result.status
+        if result.cause:
+            self._errors.setdefault(config, result)
+        if whole_task and config in self._untried:
+            self._untried.remove(config)
+        if status is AttemptStatus.FOUND:
+            self.costs[config] = max(seconds, self.costs.get(config, 0))
+        elif status is AttemptStatus.TIMED_OUT:
+            self._timed_out.add(config)
+        elif whole_task and status is not AttemptStatus.INVALID:
+            self._useless.add(config)
 
-    def ranked(self) -> list[Recipe]:
-        """Those that have found plans, cheapest first; then those that have not yet been too slow.
+    def ranked(self) -> list[EngineConfig]:
+        """The configurations that have found plans, cheapest first, and then those that have not timed out.
 
-        One that can tell at once that there is no plan goes before them all, which keeps small tasks quick.
+        A configuration that can quickly tell that there is no plan comes before all others, so small tasks end soon.
         """
-        others = [r for r in self.recipes if r not in self.costs and r not in self._useless]
-        ranked = sorted(self.costs, key=self.costs.__getitem__) + [
-            r for r in others if r not in self._laggards
-        ]
-        ranked.sort(key=lambda r: not (r.exhaustive and r.timeless and self._quick(r)))
+        others = [c for c in self.configs if c not in self.costs and c not in self._useless]
+        ranked = sorted(self.costs, key=self.costs.__getitem__)
+        ranked += [c for c in others if c not in self._timed_out]
+        ranked.sort(key=lambda c: not (c.exhaustive and c.ignores_time and self._is_quick(c)))
         return ranked or others
 
-    def untried(self) -> Recipe | None:
-        """A recipe that has not had its turn at the task itself, and might yet be quick. Each is given once."""
+    def untried(self) -> EngineConfig | None:
+        """A configuration that has not tried the whole task and has not timed out. Each is returned only once."""
         while self._untried:
-            if (recipe := self._untried.popleft()) not in self._laggards:
-                return recipe
+            if (config := self._untried.popleft()) not in self._timed_out:
+                return config
         return None
 
-    def _quick(self, recipe: Recipe) -> bool:
-        return self.costs.get(recipe, self.cost) < LEAST_LIMIT
+    def _is_quick(self, config: EngineConfig) -> bool:
+        return self.costs.get(config, self.cost) < MIN_LIMIT

@@ -1,4 +1,4 @@
-"""How to get a good plan for each value from engines that optimise nothing: ask for better than the best."""
+"""Goals that ask for a better plan than the best so far. They get good plans from engines that do not optimise."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,49 +15,52 @@ from planning.simulation.state import Undefined
 _MARGIN = Fraction(1, 1000)
 
 
-class _Standing(NamedTuple):
-    """A plan's mark on one criterion, lower being better, and the goals that ask to equal it and to beat it."""
+class _Criterion(NamedTuple):
+    """A plan's `cost` on one criterion (lower is better), with the goals that ask to equal it and to beat it."""
 
-    mark: Fraction | float
+    cost: Fraction | float
     equal: Condition
     beat: Condition
 
 
-def wishes(runs: Sequence[Run], values: Sequence[Value]) -> Iterator[Condition]:
-    """Goals that only a better plan than these meets: better on all the values in their order, or on one.
+def improvement_goals(runs: Sequence[Run], values: Sequence[Value]) -> Iterator[Condition]:
+    """Goals that only a better plan than these meets: better on all the values in their order, or on one value.
 
-    In them `(total-time)` is the sum of the durations, which an engine can count as it goes.
+    In these goals `(total-time)` means the sum of the durations, which an engine can add up during its search.
     """
     for ranked in dict.fromkeys([tuple(values), *((value,) for value in values)]):
-        best = min((_standings(run, ranked) for run in runs), key=lambda own: [s.mark for s in own])
-        for position, standing in enumerate(best):
-            if standing.beat != FALSE:
-                yield conjunction([*(earlier.equal for earlier in best[:position]), standing.beat])
+        best = min((_criteria(run, ranked) for run in runs), key=lambda own: [c.cost for c in own])
+        for position, criterion in enumerate(best):
+            if criterion.beat != FALSE:
+                yield conjunction([*(earlier.equal for earlier in best[:position]), criterion.beat])
 
 
-def _standings(run: Run, values: Sequence[Value]) -> list[_Standing]:
-    """In the order of `score`."""
-    work = sum((step.duration or Fraction(0) for step in run.plan.steps), Fraction(0))
-    judged = [value for value in values if value.promoted_if or value.demoted_if]
-    first = [(_status if value in judged else _measure)(run, value, work) for value in values]
-    return first + [_measure(run, value, work) for value in judged]
+def _criteria(run: Run, values: Sequence[Value]) -> list[_Criterion]:
+    """The plan's result on each criterion, in the order that `score` uses."""
+    total_time = sum((step.duration or Fraction(0) for step in run.plan.steps), Fraction(0))
+    with_status = [value for value in values if value.promoted_if or value.demoted_if]
+    first = [(_status if value in with_status else _measure)(run, value, total_time) for value in values]
+    return first + [_measure(run, value, total_time) for value in with_status]
 
 
-def _status(run: Run, value: Value, work: Fraction) -> _Standing:
+def _status(run: Run, value: Value, total_time: Fraction) -> _Criterion:
+    """Whether the plan promotes the value (cost 0), demotes it (cost 2), or does neither (cost 1)."""
     promoted, demoted = (instantiate(run.task, c or FALSE, {}) for c in (value.promoted_if, value.demoted_if))
-    spared = TRUE if demoted == FALSE else Not(demoted)
-    if run.final.holds(demoted, work):
-        return _Standing(2, TRUE, spared)
-    best = FALSE if promoted == FALSE else conjunction([promoted, spared])
-    return _Standing(0, best, FALSE) if run.final.holds(promoted, work) else _Standing(1, spared, best)
+    not_demoted = TRUE if demoted == FALSE else Not(demoted)
+    if run.final.holds(demoted, total_time):
+        return _Criterion(2, TRUE, not_demoted)
+    best = FALSE if promoted == FALSE else conjunction([promoted, not_demoted])
+    if run.final.holds(promoted, total_time):
+        return _Criterion(0, best, FALSE)
+    return _Criterion(1, not_demoted, best)
 
 
-def _measure(run: Run, value: Value, work: Fraction) -> _Standing:
+def _measure(run: Run, value: Value, total_time: Fraction) -> _Criterion:
     if value.measure:
         quantity, sign = value.measure.quantity, 1 if value.measure.direction == "minimize" else -1
         with suppress(Undefined):
-            amount, symbol = run.final.value(quantity, work), "<=" if sign > 0 else ">="
+            amount, symbol = run.final.value(quantity, total_time), "<=" if sign > 0 else ">="
             # Round bounds keep an engine's fractions short.
             bounds = (Number(round(amount + sign * margin, 4)) for margin in (_MARGIN / 2, -_MARGIN))
-            return _Standing(sign * amount, *(Compare(symbol, quantity, bound) for bound in bounds))
-    return _Standing(inf, TRUE, FALSE)
+            return _Criterion(sign * amount, *(Compare(symbol, quantity, bound) for bound in bounds))
+    return _Criterion(inf, TRUE, FALSE)

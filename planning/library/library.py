@@ -1,4 +1,4 @@
-"""What a search for plans returns."""
+"""The result of a search for plans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ Stopped: TypeAlias = Literal["enough", "no-more-found", "time-limit"]
 
 @dataclass(frozen=True)
 class Library(Sequence[Plan]):
-    """Valid plans, best first, no two with the same actions. `engines` names the finder of each.
+    """Valid plans, best first. No two have the same actions. `engines` names the engine that found each plan.
 
-    `stopped` says why the search ended; `no-more-found` does not claim that there are no more. `unsolvable` is
-    the proof that there is no plan, where there is one.
+    `stopped` says why the search ended; `no-more-found` does not claim that there are no more plans. If the task
+    was proved to have no plan, `unsolvable` is the proof.
     """
 
     plans: tuple[Plan, ...] = ()
@@ -33,14 +33,13 @@ class Library(Sequence[Plan]):
         return len(self.plans)
 
     def as_json(self) -> dict[str, Any]:
-        plans = [
-            {**plan.as_json(), "engine": engine} for plan, engine in zip(self, self.engines, strict=True)
-        ]
+        pairs = zip(self.plans, self.engines, strict=True)
+        plans = [{**plan.as_json(), "engine": engine} for plan, engine in pairs]
         return {"plans": plans, "stopped": self.stopped, "unsolvable": self.unsolvable}
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a search, with the plans found until then."""
+    """Raised on Ctrl-C during a search. `library` has the plans found until then."""
 
     def __init__(self, library: Library) -> None:
         super().__init__(library)

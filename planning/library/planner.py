@@ -1,20 +1,20 @@
-"""The way in: a planner whose workers stay warm from one library to the next."""
+"""The entry points for making libraries. A `Planner` reuses its worker processes from one library to the next."""
 
 import logging
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from math import inf
-from typing import Self
 
 from planning.engines.portfolio import portfolio
 from planning.engines.workers import Workers
 from planning.errors import OutOfTime, UsageError
-from planning.library.cache import entry_for, recall, remember
+from planning.library.cache import entry_path, load_entry, store_entry
 from planning.library.candidates import Candidates
 from planning.library.engine_stats import EngineStats
 from planning.library.library import Interrupted, Library
 from planning.library.scheduler import Scheduler
-from planning.library.search import search
+from planning.library.search import Progress, search
 from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
@@ -24,24 +24,21 @@ from planning.reachability import unsolvable
 logger = logging.getLogger(__name__)
 
 
-class Planner:
+class Planner(AbstractContextManager["Planner"]):
     """Makes libraries, one at a time. Its processes start when first needed, and end with the `with` block.
 
     Each of `engines` is the name of a Unified Planning engine, or a command such as `"popf {domain} {problem}"`.
-    With none, those of Tamer, LPG and Aries that are installed are used.
+    The default is those of Tamer, LPG and Aries that are installed.
     """
 
     def __init__(self, engines: Sequence[str] = (), seed: int = 0, cache: bool = True) -> None:
         self._engines = (engines,) if isinstance(engines, str) else tuple(engines)
-        self._recipes = portfolio(self._engines) if self._engines else None
+        self._configs = portfolio(self._engines) if self._engines else None
         self._seed = seed
-        own_program = any("{" in engine for engine in self._engines)  # It may change unseen.
+        own_program = any("{" in engine for engine in self._engines)  # The cache cannot tell if it changes.
         self._cache = cache and not own_program
         self._workers = Workers()
         weakref.finalize(self, self._workers.close)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -58,53 +55,53 @@ class Planner:
         time_limit: float = 60,
         patience: float | None = None,
         seeds: Iterable[Plan] = (),
-        progress: Callable[[int], object] = lambda found: None,
+        progress: Progress = lambda found: None,
     ) -> Library:
-        """Up to `k` different plans under the task's norms, with a good one for each of the `values`.
+        """Up to `k` different plans under the task's norms, with a good plan for each of the `values`.
 
-        After `patience` seconds of processor one plan is enough, and a small task with none is given up.
-        `seeds` are plans already known, which count if they can be made valid. `progress` is told, a few times
-        a second, how many plans there are. Ctrl-C raises `Interrupted`, which holds them.
+        After `patience` CPU seconds the search stops as soon as it has a plan, and gives up on a small task that has
+        none. `seeds` are known plans, which count if they can be made valid. `progress` is called a few times a
+        second with the number of plans. Ctrl-C raises `Interrupted`, which holds the plans found so far.
         """
         if k < 0:
             raise UsageError(f"A library cannot hold {k} plans.")
         if k == 0:
             return Library(stopped="enough")
         limit, seeds = TimeLimit(time_limit, SEARCH), tuple(seeds)
-        shelf = Candidates(task, tuple(values) or (task.default_value,))
-        recipes = self._recipes or portfolio()
+        candidates = Candidates(task, tuple(values) or (task.default_value,))
+        configs = self._configs or portfolio()
         patience = inf if patience is None else patience
         allowed = min(time_limit, patience)
-        engines = sorted({recipe.engine for recipe in recipes})
-        request = (k, shelf.values, engines, self._seed, patience < inf, [plan.steps for plan in seeds])
+        engines = sorted({config.engine for config in configs})
+        request = (k, candidates.values, engines, self._seed, patience < inf, [plan.steps for plan in seeds])
         try:
             with limit:
-                entry = entry_for(task, *request) if self._cache else None
-                if entry and (known := recall(entry, task, allowed)) is not None:
-                    return known
-                shelf.sow(seeds)
-                if not shelf and (proof := unsolvable(task)):
+                entry = entry_path(task, *request) if self._cache else None
+                if entry and (cached := load_entry(entry, task, allowed)) is not None:
+                    return cached
+                candidates.add_seeds(seeds)
+                if not candidates and (proof := unsolvable(task)):
                     return Library(unsolvable=proof)
-                agenda = Scheduler(shelf, k, recipes, self._seed, hurried=patience < inf)
-                stopped = search(agenda, self._workers, limit, patience, progress)
+                scheduler = Scheduler(candidates, k, configs, self._seed, hurried=patience < inf)
+                stopped = search(scheduler, self._workers, limit, patience, progress)
         except OutOfTime:
             self.close()
-            return shelf.library(k, "time-limit")
+            return candidates.library(k, "time-limit")
         except KeyboardInterrupt:
             self.close()
-            raise Interrupted(shelf.library(k, "time-limit")) from None
-        self._complain(agenda.roster, bool(shelf))
-        library = shelf.library(k, stopped)
-        if entry and (library or not (stopped == "time-limit" or agenda.roster.crashed)):
-            remember(entry, library, allowed if stopped == "time-limit" else None)
+            raise Interrupted(candidates.library(k, "time-limit")) from None
+        self._report_failures(scheduler.stats, bool(candidates))
+        library = candidates.library(k, stopped)
+        if entry and (library or not (stopped == "time-limit" or scheduler.stats.crashed)):
+            store_entry(entry, library, allowed if stopped == "time-limit" else None)
         return library
 
-    def _complain(self, roster: EngineStats, found: bool) -> None:
-        """An engine of which no recipe worked is worth a word if the user chose it, or if there is no plan."""
-        if self._engines and roster.unsuited and not found:
-            raise UsageError(" ".join(roster.complaints()))
-        for complaint in roster.complaints() if self._engines or not found else ():
-            logger.warning(complaint)
+    def _report_failures(self, stats: EngineStats, found: bool) -> None:
+        """Report each engine that failed in all its configurations, if the user chose it or no plan was found."""
+        if self._engines and stats.unsupported and not found:
+            raise UsageError(" ".join(stats.failures()))
+        for failure in stats.failures() if self._engines or not found else ():
+            logger.warning(failure)
 
 
 def plan_library(
@@ -117,9 +114,9 @@ def plan_library(
     engines: Sequence[str] = (),
     cache: bool = True,
 ) -> Library:
-    """Up to `k` plans, best first: valid, different, free of useless steps, and as early as can be.
+    """Up to `k` valid and different plans, best first. None has a useless step, or a step that could start earlier.
 
-    `values` rank them, the most important first; the default is the problem's metric, or else time.
+    `values` rank the plans, the most important value first. The default is the problem's metric, or else time.
 
     >>> from planning import parse_task
     >>> task = parse_task(

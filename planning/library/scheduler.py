@@ -1,203 +1,207 @@
-"""What to ask which engine next, and when to stop asking. Effort is counted in seconds of processor.
+"""Choosing the next attempt, and deciding when to stop. All effort is counted in CPU seconds.
 
-Until there is a plan, the most promising recipe runs on, while the others take turns under ever longer limits.
-After that, what has worked is used first, under a limit set by what it cost: to fill the shelf from the ban
-tree, and to better it.
+Until there is a plan, the most promising configuration keeps running, while the others take turns under growing
+limits. After that, the configurations that have worked are used first, under a limit based on what they cost.
+They look for different plans with the ban tree, and for better plans with extra goals and deadlines.
 """
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from planning.engines.concurrency import sequence_suffices
-from planning.engines.portfolio import Recipe
-from planning.library.attempt import Outcome, Query, Verdict
+from planning.engines.portfolio import EngineConfig
+from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Restriction
 from planning.library.bans import BanTree
 from planning.library.candidates import Candidates
 from planning.library.engine_stats import EngineStats
-from planning.library.improvement_goals import wishes
+from planning.library.improvement_goals import improvement_goals
 from planning.model.norm import TIME
 from planning.model.numbers import EPSILON
 from planning.reachability import reachable, unsolvable
 from planning.reachability.earliest import earliest
 
 GROWTH = 4
+"""An attempt that timed out is tried again with a limit this many times as long."""
+
 NO_LIMIT = 1e7
 
-SPARE_PLANS = 8
-"""How many more plans than were asked for are worth finding, to choose from."""
+EXTRA_PLANS = 8
+"""How many plans to find beyond the `k` that were asked for, so that there is a choice."""
 
-WISHES = 12
-"""How often a better plan is asked for, for each value. Some measures can be bettered for ever."""
+IMPROVEMENTS = 12
+"""How many times a better plan is asked for, per value. Some measures can be improved without end."""
 
-_ROOT = Query()
-
-
-@dataclass(frozen=True)
-class Ticket:
-    """A query for a recipe. `rest` are tried after it, if it settles nothing."""
-
-    query: Query
-    recipe: Recipe
-    limit: float
-    seed: int
-    rest: tuple[Recipe, ...] = ()
+_UNRESTRICTED = Restriction()
 
 
 class Scheduler:
-    """A `hurried` agenda gives up on a small task after one round of attempts, and polishes less."""
+    """The state of one search for `k` plans.
+
+    A `hurried` search gives up on a small task after one round of attempts, and spends less on improving plans.
+    """
 
     def __init__(
-        self, shelf: Candidates, k: int, recipes: Sequence[Recipe], seed: int, hurried: bool
+        self, candidates: Candidates, k: int, configs: Sequence[EngineConfig], seed: int, hurried: bool
     ) -> None:
-        self.shelf, self.k, self._seed, self._hurried = shelf, k, seed, hurried
-        relaxation, size = earliest(shelf.task), len(reachable(shelf.task).calls)
-        self.roster = EngineStats(recipes, size)
+        self.candidates, self.k, self._seed, self._hurried = candidates, k, seed, hurried
+        relaxation, size = earliest(candidates.task), len(reachable(candidates.task).calls)
+        self.stats = EngineStats(configs, size)
         self.wasted = 0.0
-        """Effort that brought nothing, since the last of the first `k` plans."""
+        """The CPU seconds that brought no progress, since the latest of the first `k` plans was found."""
         self._tree = BanTree(relaxation.possible if relaxation else lambda _: True, seed)
-        self._in_sequence = sequence_suffices(shelf.task)
-        self._longest = self.roster.first_limit + size / 20 if hurried else NO_LIMIT
-        self._urgent: deque[Ticket] = deque()
-        self._retries: deque[Ticket] = deque()
-        self._asked: set[Query] = set()
-        self._unsettled: set[Query] = set()
-        """The queries of the ban tree that may still have a plan."""
-        self._wishes_left = WISHES * len(shelf.values)
-        self._on_root = 0.0
-        for run in shelf.runs:
+        self._sequence_suffices = sequence_suffices(candidates.task)
+        self._max_limit = self.stats.first_limit + size / 20 if hurried else NO_LIMIT
+        self._urgent: deque[Attempt] = deque()
+        self._retries: deque[Attempt] = deque()
+        self._asked: set[Restriction] = set()
+        self._open: set[Restriction] = set()
+        """The restrictions of the ban tree that may still have a plan."""
+        self._improvements_left = IMPROVEMENTS * len(candidates.values)
+        self._unrestricted_seconds = 0.0
+        """The CPU seconds spent without result on the unrestricted task, before there was any plan."""
+        for run in candidates.runs:
             self._tree.branch(frozenset(), run.plan)
-        if not shelf:
-            favourite, *others = self.roster.recipes
-            self._unsettled.add(_ROOT)
-            self._urgent.append(Ticket(_ROOT, favourite, self._longest, seed))
-            self._urgent += (Ticket(_ROOT, recipe, self.roster.first_limit, seed) for recipe in others)
+        if not candidates:
+            first, *others = self.stats.configs
+            self._open.add(_UNRESTRICTED)
+            self._urgent.append(Attempt(_UNRESTRICTED, first, self._max_limit, seed))
+            for config in others:
+                self._urgent.append(Attempt(_UNRESTRICTED, config, self.stats.first_limit, seed))
 
     @property
-    def spent(self) -> bool:
-        """Whether so much effort has brought nothing that it is time to stop."""
-        if len(self.shelf) >= self.k:
-            return self.wasted > max(0.6 if self._hurried else 3, self.roster.cost)
-        return bool(self.shelf) and self.wasted > max(2 if self._hurried else 4, 40 * self.roster.cost)
+    def should_stop(self) -> bool:
+        """Whether so much effort has brought no progress that the search should stop."""
+        if len(self.candidates) >= self.k:
+            return self.wasted > max(0.6 if self._hurried else 3, self.stats.cost)
+        return bool(self.candidates) and self.wasted > max(2 if self._hurried else 4, 40 * self.stats.cost)
 
     @property
-    def branching(self) -> bool:
-        """Whether the ban tree is worth another look. With no plan yet, it gets a quarter of the effort."""
-        if not self.shelf and self._retries and self.wasted > 1 + self._on_root / 3:
+    def should_branch(self) -> bool:
+        """Whether to try the ban tree again. While there is no plan, the tree gets a quarter of the effort."""
+        if not self.candidates and self._retries and self.wasted > 1 + self._unrestricted_seconds / 3:
             return False
-        return bool(self._tree) and len(self.shelf) < self.k + SPARE_PLANS
+        return bool(self._tree) and len(self.candidates) < self.k + EXTRA_PLANS
 
-    def take(self) -> Ticket | None:
+    def take(self) -> Attempt | None:
         """The most promising attempt, or None if there is none for now."""
-        if ticket := self._waiting(self._urgent):
-            return ticket
-        if len(self.shelf) >= self.k:
-            return self._wish() or self._sooner() or self._branch()
-        ticket = (None if self.shelf.values == (TIME,) else self._wish()) or self._branch()
-        if ticket or self.branching:
-            return ticket
-        return self._wish() or self._waiting(self._retries) or (None if self._unsettled else self._sooner())
+        if attempt := self._pop(self._urgent):
+            return attempt
+        if len(self.candidates) >= self.k:
+            return self._better_plan() or self._faster_plan() or self._different_plan()
+        if self.candidates.values != (TIME,) and (attempt := self._better_plan()):
+            return attempt
+        if (attempt := self._different_plan()) or self.should_branch:
+            return attempt
+        attempt = self._better_plan() or self._pop(self._retries)
+        return attempt or (None if self._open else self._faster_plan())
 
-    def wants(self, ticket: Ticket) -> bool:
-        """Whether a ticket that was issued is still worth its time."""
-        if ticket.query != _ROOT:
+    def wants(self, attempt: Attempt) -> bool:
+        """Whether an attempt that is running or queued is still useful."""
+        if attempt.restriction != _UNRESTRICTED:
             return True
-        if self.shelf:
-            return ticket.limit <= self.roster.limit and not self._complete
-        return _ROOT in self._unsettled
+        if self.candidates:
+            return attempt.limit <= self.stats.limit and not self._complete
+        return _UNRESTRICTED in self._open
 
-    def report(self, ticket: Ticket, outcome: Outcome, seconds: float) -> None:
-        """Take in what came of a ticket."""
-        before = self._progress()
-        self.roster.note(ticket.recipe, outcome, seconds, whole_task=ticket.query == _ROOT)
-        if outcome.verdict is Verdict.FOUND:
-            self.shelf.add(outcome.plan, ticket.recipe.engine)
-            self._tree.branch(ticket.query.banned, outcome.plan)
-            self._unsettled -= {ticket.query, _ROOT}
-        elif self._conclusive(ticket, outcome):
-            self._unsettled.discard(ticket.query)
-            if ticket.query.only_bans and ticket.query != _ROOT:
-                self._tree.close(ticket.query.banned)
+    def report(self, attempt: Attempt, result: AttemptResult, seconds: float) -> None:
+        """Record the result of an attempt, and queue the attempts that follow from it."""
+        count, best_scores = self._progress()
+        self.stats.record(attempt.config, result, seconds, whole_task=attempt.restriction == _UNRESTRICTED)
+        if result.status is AttemptStatus.FOUND:
+            self.candidates.add(result.plan, attempt.config.engine)
+            self._tree.branch(attempt.restriction.banned, result.plan)
+            self._open -= {attempt.restriction, _UNRESTRICTED}
+        elif self._conclusive(attempt, result):
+            self._open.discard(attempt.restriction)
+            if attempt.restriction.only_bans and attempt.restriction != _UNRESTRICTED:
+                self._tree.close(attempt.restriction.banned)
         else:
-            self._follow_up(ticket, outcome)
-        if self._progress() != before:
-            self.wasted = 0 if before[0] < self.k else self.wasted
-        elif ticket.query == _ROOT and not self.shelf:
-            self._on_root += seconds
+            self._follow_up(attempt, result)
+        if self._progress() != (count, best_scores):
+            self.wasted = 0 if count < self.k else self.wasted
+        elif attempt.restriction == _UNRESTRICTED and not self.candidates:
+            self._unrestricted_seconds += seconds
         else:
             self.wasted += seconds
 
     @property
     def _complete(self) -> bool:
         """Whether every branch of the ban tree has been followed to its end."""
-        return not self._tree and not self._unsettled
+        return not self._tree and not self._open
 
     def _progress(self) -> tuple[int, object]:
-        return min(len(self.shelf), self.k), self.shelf.records()
+        return min(len(self.candidates), self.k), self.candidates.best_scores()
 
-    def _conclusive(self, ticket: Ticket, outcome: Outcome) -> bool:
-        """Whether no other recipe need try. This ends a search early, and is never given out as a proof."""
-        if outcome.verdict is Verdict.NO_PLAN and ticket.recipe.exhaustive:
-            return self._in_sequence or not (ticket.recipe.timeless or ticket.query == _ROOT)
-        return outcome.verdict is Verdict.UNREACHABLE
+    def _conclusive(self, attempt: Attempt, result: AttemptResult) -> bool:
+        """Whether no other configuration needs to try. This ends a search early, but is never reported as a proof."""
+        if result.status is AttemptStatus.NO_PLAN and attempt.config.exhaustive:
+            restricted = attempt.restriction != _UNRESTRICTED
+            return self._sequence_suffices or (restricted and not attempt.config.ignores_time)
+        return result.status is AttemptStatus.UNREACHABLE
 
-    def _follow_up(self, ticket: Ticket, outcome: Outcome) -> None:
-        query, recipe, verdict = ticket.query, ticket.recipe, outcome.verdict
-        if verdict is Verdict.INVALID and query.only_bans:
-            self._tree.branch(query.banned, outcome.plan, valid=False)
-        if verdict is Verdict.NO_PLAN and recipe.exhaustive and not recipe.timeless:
-            self._longest = min(self._longest, GROWTH * self.roster.first_limit)  # There is little hope left.
-        if ticket.rest:
-            following = replace(ticket, recipe=ticket.rest[0], rest=ticket.rest[1:])
-            (self._retries if verdict is Verdict.TIMED_OUT else self._urgent).append(following)
-        if verdict is Verdict.TIMED_OUT and query in self._unsettled:
-            self._retries.append(Ticket(query, recipe, ticket.limit * GROWTH, ticket.seed + 1))
+    def _follow_up(self, attempt: Attempt, result: AttemptResult) -> None:
+        """Queue what to try after an attempt that gave neither a valid plan nor a conclusive no."""
+        restriction, config, status = attempt.restriction, attempt.config, result.status
+        if status is AttemptStatus.INVALID and restriction.only_bans:
+            self._tree.branch(restriction.banned, result.plan, valid=False)
+        if status is AttemptStatus.NO_PLAN and config.exhaustive and not config.ignores_time:
+            # A plan is now unlikely.
+            self._max_limit = min(self._max_limit, GROWTH * self.stats.first_limit)
+        if attempt.fallbacks:
+            following = replace(attempt, config=attempt.fallbacks[0], fallbacks=attempt.fallbacks[1:])
+            (self._retries if status is AttemptStatus.TIMED_OUT else self._urgent).append(following)
+        if status is AttemptStatus.TIMED_OUT and restriction in self._open:
+            self._retries.append(Attempt(restriction, config, attempt.limit * GROWTH, attempt.seed + 1))
 
-    def _waiting(self, queue: deque[Ticket]) -> Ticket | None:
+    def _pop(self, queue: deque[Attempt]) -> Attempt | None:
+        """Take the first attempt in the queue that is still useful, and drop those before it."""
         while queue:
-            ticket = queue.popleft()
-            due = ticket.query in self._unsettled and ticket.limit <= max(self._longest, self.roster.limit)
-            if due and self.wants(ticket):
-                return ticket
+            attempt = queue.popleft()
+            affordable = attempt.limit <= max(self._max_limit, self.stats.limit)
+            if attempt.restriction in self._open and affordable and self.wants(attempt):
+                return attempt
         return None
 
-    def _branch(self) -> Ticket | None:
-        """An attempt at a different plan. With none yet, it is one at steering clear of an invalid plan."""
-        if not self.branching or (bans := self._tree.take()) is None:
+    def _different_plan(self) -> Attempt | None:
+        """An attempt at a different plan. While there is no valid plan, the attempt avoids an invalid one."""
+        if not self.should_branch or (bans := self._tree.take()) is None:
             return None
-        self._unsettled.add(Query(bans))
-        return self._ticket(Query(bans), self.roster.ranked()[: None if self.shelf else 1])
+        self._open.add(Restriction(bans))
+        return self._attempt(Restriction(bans), self.stats.ranked()[: None if self.candidates else 1])
 
-    def _wish(self) -> Ticket | None:
-        """An attempt at a plan that beats the shelf on some value."""
-        recipes = self.roster.ranked()[:1]
-        if self.shelf.values == (TIME,):  # An engine that sees time is better asked for a deadline.
-            recipes = [recipe for recipe in recipes if recipe.timeless]
-        if not (self.shelf and recipes and self._wishes_left):
+    def _better_plan(self) -> Attempt | None:
+        """An attempt at a plan that is better than all the candidates on some value."""
+        configs = self.stats.ranked()[:1]
+        if self.candidates.values == (TIME,):  # For an engine that sees time, a deadline works better.
+            configs = [config for config in configs if config.ignores_time]
+        if not (self.candidates and configs and self._improvements_left):
             return None
-        for wish in wishes(self.shelf.runs, self.shelf.values):
-            if (query := Query(wish=wish)) not in self._asked:
-                self._wishes_left -= 1
-                return self._ticket(query, recipes)
+        for goal in improvement_goals(self.candidates.runs, self.candidates.values):
+            if (restriction := Restriction(extra_goal=goal)) not in self._asked:
+                self._improvements_left -= 1
+                return self._attempt(restriction, configs)
         return None
 
-    def _sooner(self) -> Ticket | None:
-        """An attempt at a plan that ends sooner: by a deadline, or from an engine that has not had its turn."""
-        if self._complete or not self.shelf:
+    def _faster_plan(self) -> Attempt | None:
+        """An attempt at a plan that ends sooner: with a configuration that was not tried yet, or under a deadline."""
+        if self._complete or not self.candidates:
             return None
-        if recipe := self.roster.untried():
-            return self._ticket(_ROOT, [recipe])
-        deadline = min(run.makespan for run in self.shelf.runs) - 10 * EPSILON
-        query, timely = Query(deadline=deadline), any(v.measure == TIME.measure for v in self.shelf.values)
-        if not timely or deadline <= 0 or query in self._asked:
+        if config := self.stats.untried():
+            return self._attempt(_UNRESTRICTED, [config])
+        deadline = min(run.makespan for run in self.candidates.runs) - 10 * EPSILON
+        restriction = Restriction(deadline=deadline)
+        values_time = any(v.measure == TIME.measure for v in self.candidates.values)
+        if not values_time or deadline <= 0 or restriction in self._asked:
             return None
-        self._asked.add(query)
-        timed = [recipe for recipe in self.roster.ranked() if not recipe.timeless]
-        hopeless = earliest(self.shelf.task) and unsolvable(query.applied(self.shelf.task))
-        return None if hopeless else self._ticket(query, timed[:1])
+        self._asked.add(restriction)
+        timed = [config for config in self.stats.ranked() if not config.ignores_time]
+        impossible = earliest(self.candidates.task) and unsolvable(restriction.apply(self.candidates.task))
+        return None if impossible else self._attempt(restriction, timed[:1])
 
-    def _ticket(self, query: Query, recipes: Sequence[Recipe]) -> Ticket | None:
-        self._asked.add(query)
-        if not recipes:
+    def _attempt(self, restriction: Restriction, configs: Sequence[EngineConfig]) -> Attempt | None:
+        self._asked.add(restriction)
+        if not configs:
             return None
-        return Ticket(query, recipes[0], self.roster.limit, self._seed + len(self._asked), tuple(recipes[1:]))
+        seed = self._seed + len(self._asked)
+        return Attempt(restriction, configs[0], self.stats.limit, seed, tuple(configs[1:]))

@@ -1,73 +1,77 @@
-"""Keeping the workers busy with the agenda's attempts, until it or the time runs out."""
+"""The loop that runs the scheduler's attempts in the workers, until the attempts or the time run out."""
 
 import logging
 import signal
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from time import monotonic, process_time
 
-from planning.engines.workers import Ended, Workers, slots
-from planning.library.attempt import Attempt, Outcome, Verdict
+from planning.engines.workers import JobResult, Workers, slots
+from planning.library.attempt import Attempt, AttemptResult, AttemptStatus
 from planning.library.library import Stopped
-from planning.library.scheduler import Scheduler, Ticket
+from planning.library.scheduler import Scheduler
 from planning.limits import TimeLimit
 
 logger = logging.getLogger(__name__)
 
-_TICK = 0.2
-_STALL = 10
-"""An attempt that takes this many times its share of processor by the clock, and as many seconds more, has hung."""
+Progress = Callable[[int], object]
+"""A function that is called with the number of plans found so far."""
+
+_POLL_SECONDS = 0.2
+_HANG_FACTOR = 10
+"""An attempt has hung if its wall-clock time is over this many times its CPU limit, plus this many seconds."""
 
 
 def search(
-    agenda: Scheduler, workers: Workers, limit: TimeLimit, patience: float, progress: Callable[[int], object]
+    scheduler: Scheduler, workers: Workers, limit: TimeLimit, patience: float, progress: Progress
 ) -> Stopped:
-    """Fill the agenda's shelf. Once attempts have used `patience` seconds of processor, one plan will do.
+    """Fill the scheduler's candidates, and return why the search stopped.
 
-    Patience does not go by the clock, so that a busy machine finds the same plans as an idle one.
+    Once the attempts have used `patience` CPU seconds, one plan is enough. Patience is not wall-clock time, so that a
+    busy machine finds the same plans as an idle one.
     """
-    shelf = agenda.shelf
-    task = replace(shelf.task)  # Without its memo, which need not travel.
-    running: dict[int, tuple[Ticket, float]] = {}
+    candidates = scheduler.candidates
+    task = replace(candidates.task)  # A copy without cached results, so that less is pickled.
+    running: dict[int, tuple[Attempt, float]] = {}
     try:
-        while not agenda.spent:
-            progress(min(len(shelf), agenda.k))
-            left = limit.left
-            if left <= 0 or (shelf and patience <= 0):
+        while not scheduler.should_stop:
+            progress(min(len(candidates), scheduler.k))
+            if (left := limit.left) <= 0 or (candidates and patience <= 0):
                 return "time-limit"
             began = process_time()
-            while len(running) < slots() and (ticket := agenda.take()):
-                attempt = Attempt(task, shelf.values, ticket.query, ticket.recipe, ticket.seed)
-                job = workers.start(attempt, ticket.limit, (Attempt.__module__, *ticket.recipe.imports))
-                running[job] = ticket, monotonic() + _STALL * (ticket.limit + 1)
-            agenda.wasted += process_time() - began
-            looking = agenda.branching and len(running) < slots()
-            if not running and not looking:
+            while len(running) < slots() and (attempt := scheduler.take()):
+                imports = (Attempt.__module__, *attempt.config.imports)
+                job = workers.start(partial(attempt.run, task, candidates.values), attempt.limit, imports)
+                running[job] = attempt, monotonic() + _HANG_FACTOR * (attempt.limit + 1)
+            scheduler.wasted += process_time() - began
+            more_to_start = scheduler.should_branch and len(running) < slots()
+            if not running and not more_to_start:
                 break
-            if ended := workers.wait(0 if looking else min(left, _TICK)):
-                ticket, _ = running.pop(ended.job)
-                outcome = _outcome(ended)
+            if ended := workers.wait(0 if more_to_start else min(left, _POLL_SECONDS)):
+                attempt, _ = running.pop(ended.job)
+                result = _result_of(ended)
                 patience -= ended.seconds
                 logger.debug(
-                    "%s, %s: %s in %.2f s", ticket.recipe, ticket.query, outcome.verdict, ended.seconds
+                    "%s, %s: %s in %.2f s", attempt.config, attempt.restriction, result.status, ended.seconds
                 )
-                agenda.report(ticket, outcome, ended.seconds)
-            for job, (ticket, overdue) in list(running.items()):
-                if (hung := monotonic() > overdue) or not agenda.wants(ticket):
+                scheduler.report(attempt, result, ended.seconds)
+            for job, (attempt, hung_at) in list(running.items()):
+                if (hung := monotonic() > hung_at) or not scheduler.wants(attempt):
                     workers.cancel(job)
                     del running[job]
                     if hung:
-                        agenda.report(ticket, Outcome(Verdict.TIMED_OUT), ticket.limit)
+                        scheduler.report(attempt, AttemptResult(AttemptStatus.TIMED_OUT), attempt.limit)
         return "no-more-found"
     finally:
         for job in running:
             workers.cancel(job)
 
 
-def _outcome(ended: Ended) -> Outcome:
-    if isinstance(ended.result, Outcome):
+def _result_of(ended: JobResult) -> AttemptResult:
+    if isinstance(ended.result, AttemptResult):
         return ended.result
     if ended.timed_out:
-        return Outcome(Verdict.TIMED_OUT)
+        return AttemptResult(AttemptStatus.TIMED_OUT)
     cause = signal.strsignal(-ended.status) if ended.status < 0 else "its process died"
-    return Outcome(Verdict.FAILED, cause=str(cause).lower())
+    return AttemptResult(AttemptStatus.FAILED, cause=str(cause).lower())

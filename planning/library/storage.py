@@ -1,4 +1,4 @@
-"""A library as a folder: one plan file each, and an index."""
+"""A library as a folder, with one file for each plan and an index."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,13 @@ INDEX = "index.json"
 
 
 def write_library(library: Library, folder: PathLike) -> None:
-    """Write `plan-1.plan`, `plan-2.plan` and so on, then the index. Only an earlier library there is replaced."""
+    """Write `plan-1.plan`, `plan-2.plan` and so on, then the index. Only an earlier library's files are replaced.
+
+    >>> from planning import parse_plan
+    >>> write_library(Library((parse_plan("0: (cycle) [15]"),), ("aries",)), "commute")
+    >>> sorted(file.name for file in Path("commute").glob("[!.]*"))
+    ['index.json', 'plan-1.plan']
+    """
     names = _plan_files(len(library))
     content = {
         "format": FORMAT,
@@ -41,7 +47,7 @@ def _folder(path: PathLike) -> OutputFolder:
 
 
 def _indexed_files(folder: Path) -> list[str]:
-    """An index that a person wrote lacks the keys that only a search can fill."""
+    """The files of a library that has no manifest. An index without the keys that a search adds is the user's."""
     match json_object(folder / INDEX):
         case {"format": 1, "plans": list(entries), "stopped": _, "unsolvable": _}:
             return [INDEX, *(str(entry.get("file")) for entry in entries if isinstance(entry, dict))]
@@ -49,20 +55,25 @@ def _indexed_files(folder: Path) -> list[str]:
 
 
 def read_library(path: PathLike) -> Library:
-    """The library that `write_library` wrote, from its folder or its index. Each plan is named by its file."""
+    """The library that `write_library` wrote, read from its folder or its index. Each plan is named after its file.
+
+    >>> from planning import parse_plan
+    >>> write_library(Library((parse_plan("0: (cycle) [15]"),), ("aries",)), "commute")
+    >>> [(plan.name, str(plan.step(1))) for plan in read_library("commute")]
+    [('plan-1', '0: (cycle) [15]')]
+    """
     index = Path(path, INDEX) if Path(path).is_dir() else Path(path)
-    entries, stopped, unsolvable = _entries(index)
+    entries, stopped, unsolvable = _read_index(index)
     plans = tuple(read_plan(index.parent / entry["file"]) for entry in entries)
     return Library(plans, tuple(str(entry.get("engine", "given")) for entry in entries), stopped, unsolvable)
 
 
-def _entries(index: Path) -> tuple[list[dict[str, str]], Stopped, str | None]:
+def _read_index(index: Path) -> tuple[list[dict[str, str]], Stopped, str | None]:
     try:
         content = json.loads(read_text(index))
     except json.JSONDecodeError as error:
-        raise InputError(
-            Place(str(index), error.lineno, error.colno), f"this is not JSON: {error.msg.lower()}."
-        ) from None
+        place = Place(str(index), error.lineno, error.colno)
+        raise InputError(place, f"this is not JSON: {error.msg.lower()}.") from None
     except (RecursionError, ValueError):
         content = None
     match content:

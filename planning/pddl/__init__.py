@@ -1,1 +1,1 @@
-"""PDDL text to the model, with places for errors, and the model back to text."""
+"""Reading PDDL text into the model, with positions for errors, and writing the model as PDDL text."""

@@ -7,7 +7,7 @@ from planning.errors import suggestion
 from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update
 from planning.model.expression import Arithmetic, Clock, Forall, Not, Number, conjuncts
 from planning.model.numbers import EPSILON
-from planning.pddl.expressions import NO_PREFERENCES, Scope, name
+from planning.pddl.expressions import COMPARISONS, NO_PREFERENCES, Scope, name
 from planning.pddl.syntax import Form
 
 UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
@@ -37,6 +37,7 @@ def read_action(form: Form, scope: Scope) -> Action:
 
 
 def _fields(form: Form) -> dict[str, Form]:
+    """The parts of an action's definition, by their keywords."""
     keys = _KEYS[form.head]
     fields: dict[str, Form] = {}
     for index in range(2, len(form), 2):
@@ -50,7 +51,7 @@ def _fields(form: Form) -> dict[str, Form]:
 
 
 def _moment(form: Form) -> Moment | None:
-    """The time tag of a form, which a predicate named `at` cannot be mistaken for."""
+    """The form's time tag, such as `at start`, or None. A predicate named `at` is not mistaken for a tag."""
     if len(form) == 3 and isinstance(form[1], str) and isinstance(form[2], Form):
         return _MOMENTS.get((form.head, form[1]))
     return None
@@ -58,26 +59,24 @@ def _moment(form: Form) -> Moment | None:
 
 def _bounds(form: Form, scope: Scope, moment: Moment) -> Iterator[DurationBound]:
     if not form or form.head == "and":
-        for index in range(1, len(form)):
-            yield from _bounds(form.form(index, "a duration constraint"), scope, moment)
+        for operand in form.operands("a duration constraint"):
+            yield from _bounds(operand, scope, moment)
     elif (tag := _moment(form)) and tag is not Moment.THROUGHOUT:
         yield from _bounds(form.form(2, "a duration constraint"), scope, tag)
-    elif form.head in ("=", "<=", ">=") and len(form) == 3 and form[1] == "?duration":
-        yield DurationBound(form.head, scope.quantity(form, 2), moment)
-    elif (
-        form.head in ("<", ">") and len(form) == 3 and form[1] == "?duration"
-    ):  # Unified Planning writes these.
+    elif form.head not in COMPARISONS or len(form) != 3 or form[1] != "?duration":
+        raise form.error(f"expected (= ?duration VALUE), or the same with <= or >=, found {form}.")
+    elif form.head in ("<", ">"):  # Unified Planning writes strict bounds.
         inside = Arithmetic("-" if form.head == "<" else "+", (scope.quantity(form, 2), Number(EPSILON)))
         yield DurationBound(f"{form.head}=", inside, moment)
     else:
-        raise form.error(f"expected (= ?duration VALUE), or the same with <= or >=, found {form}.")
+        yield DurationBound(form.head, scope.quantity(form, 2), moment)
 
 
 def _conditions(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Timed]:
     """The conjuncts of a condition, each with its moment. If `moment` is None they need time tags."""
     if not form or form.head == "and":
-        for index in range(1, len(form)):
-            yield from _conditions(form.form(index, "a condition"), scope, moment)
+        for operand in form.operands("a condition"):
+            yield from _conditions(operand, scope, moment)
     elif tag := _moment(form):
         if moment is not None:
             raise form.error(f"{form} has a time tag where none can stand.")
@@ -96,8 +95,8 @@ def _conditions(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Tim
 
 def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect]:
     if not form or form.head == "and":
-        for index in range(1, len(form)):
-            yield from _effects(form.form(index, "an effect"), scope, moment)
+        for operand in form.operands("an effect"):
+            yield from _effects(operand, scope, moment)
     elif tag := _moment(form):
         if tag is Moment.THROUGHOUT:
             raise form.error("an effect happens at start or at end, not over all.")
@@ -123,10 +122,8 @@ def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect
 
 
 def _change(form: Form, scope: Scope) -> Change:
-    if form.head == "not":
-        form.expect(2, "(not FACT)")
-        return Not(scope.atom(form.form(1, "a fact")))
     if form.head in UPDATES and form.head not in scope.domain.predicates:
         form.expect(3, f"({form.head} FLUENT AMOUNT)")
         return Update(form.head, scope.fluent(form, 1), scope.quantity(form, 2))
-    return scope.atom(form)
+    fact, holds = scope.literal(form)
+    return fact if holds else Not(fact)

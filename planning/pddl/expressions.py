@@ -27,10 +27,10 @@ from planning.model.expression import (
     Parameter,
     Quantity,
 )
-from planning.pddl.syntax import Form, brief, number
+from planning.pddl.syntax import Form, number, shortened
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
-CONSTRAINTS = {  # How many times, then how many conditions, each operator takes.
+CONSTRAINTS = {  # For each operator, its number of time arguments and its number of conditions.
     "at end": (0, 1),
     "always": (0, 1),
     "sometime": (0, 1),
@@ -47,20 +47,20 @@ NO_PREFERENCES = "preferences are not supported. Make it a hard constraint, or a
 
 
 def name(form: Form, index: int, what: str) -> str:
-    """The name that is being declared at `index`."""
+    """The name that is declared at `index`. Raises an error if the word is not a legal name."""
     word = form.word(index, what)
     if "\ufffd" in word:
-        raise form.error(f"{brief(word)} is not UTF-8 text. Save the file as UTF-8.", index)
+        raise form.error(f"{shortened(word)} is not UTF-8 text. Save the file as UTF-8.", index)
     if not _NAME.fullmatch(word.removeprefix("?") if what == "a variable" else word):
-        raise form.error(f"expected {what}, found {brief(word)}.", index)
+        raise form.error(f"expected {what}, found {shortened(word)}.", index)
     return word
 
 
 def typed_list(
     form: Form, start: int, what: str, known: Collection[str] | None
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The names of `a b - type c` with their types, which must be `known` unless that is None."""
-    waiting: list[str] = []
+    """The names in a list such as `a b - type c`, with their types. The types must be in `known`, if it is given."""
+    untyped: list[str] = []
     index = start
     while index < len(form):
         item = form[index]
@@ -70,12 +70,12 @@ def typed_list(
             for kind in types:
                 if known is not None and kind != "object" and kind not in known:
                     raise form.error(f"the domain declares no type {kind}.{suggestion(kind, known)}", index)
-            yield from ((word, types) for word in waiting)
-            waiting = []
+            yield from ((word, types) for word in untyped)
+            untyped = []
         else:
-            waiting.append(name(form, index, what))
+            untyped.append(name(form, index, what))
         index += 1
-    yield from ((word, ("object",)) for word in waiting)
+    yield from ((word, ("object",)) for word in untyped)
 
 
 def _types(form: Form, index: int) -> tuple[str, ...]:
@@ -96,17 +96,21 @@ def parameters(form: Form, start: int, types: Collection[str]) -> tuple[Paramete
 
 @dataclass(frozen=True)
 class Scope:
-    """What an expression may mention. In a `pattern`, any variable may stand for any object."""
+    """The names that an expression may use, with the methods that read expressions.
+
+    If `pattern` is true, variables need no declaration and may stand for any object.
+    """
 
     domain: Domain
     objects: Mapping[str, tuple[str, ...]]
     variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     clocks: tuple[Clock, ...] = ()
     pattern: bool = False
-    _fitting: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, init=False)
+    _checked: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, init=False)
+    """The pairs of a term and a parameter's types that have passed the type check."""
 
     def binding(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
-        """The variables that a list declares, and the scope inside it."""
+        """The variables that a list declares, and the scope in which they are declared."""
         declared = parameters(form, 0, self.domain.types)
         inner = dict(declared)
         if len(inner) < len(declared):
@@ -114,13 +118,14 @@ class Scope:
         return declared, replace(self, variables={**self.variables, **inner})
 
     def quantifier(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
+        """The variables of a `forall` or an `exists`, and the scope of its body."""
         form.expect(3, f"({form.head} (VARIABLES) BODY)")
         return self.binding(form.form(1, "variables"))
 
     def outer_quantifier(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
-        """A `forall` that the model moves outwards, past guards and other quantifiers.
+        """Like `quantifier`, for a `forall` that the model moves outwards, past guards and other quantifiers.
 
-        A variable of its that hides another gets a new name, so that it captures nothing on the way.
+        A variable that hides an outer variable gets a new name, so that the move does not change what any name means.
         """
         for hiding, _ in self.quantifier(form)[0]:
             if hiding in self.variables:
@@ -131,14 +136,14 @@ class Scope:
     def condition(self, form: Form) -> Condition:
         head = form.head
         if not form or head in ("and", "or"):
-            operands = tuple(self.condition(form.form(i, "a condition")) for i in range(1, len(form)))
+            operands = tuple(map(self.condition, form.operands("a condition")))
             return Or(operands) if head == "or" else And(operands)
         if head == "not":
             form.expect(2, "(not CONDITION)")
             return Not(self.condition(form.form(1, "a condition")))
         if head == "imply":
             form.expect(3, "(imply CONDITION CONDITION)")
-            return Imply(*(self.condition(form.form(i, "a condition")) for i in (1, 2)))
+            return Imply(*map(self.condition, form.operands("a condition")))
         if head in ("forall", "exists"):
             declared, inner = self.quantifier(form)
             body = inner.condition(form.form(2, "a condition"))
@@ -153,6 +158,13 @@ class Scope:
     def atom(self, form: Form) -> Atom:
         return Atom(form.head, self.arguments(form, "predicate", self.domain.predicates))
 
+    def literal(self, form: Form) -> tuple[Atom, bool]:
+        """The atom in `FACT` or `(not FACT)`, and False if it is negated."""
+        if form.head != "not":
+            return self.atom(form), True
+        form.expect(2, "(not FACT)")
+        return self.atom(form.form(1, "a fact")), False
+
     def fluent(self, parent: Form, index: int) -> Fluent:
         """The fluent at `index`. One without arguments may be written without parentheses."""
         item = parent[index]
@@ -160,7 +172,7 @@ class Scope:
             return Fluent(item.head, self.arguments(item, "function", self.domain.functions))
         if self.domain.functions.get(item) != ():
             hint = suggestion(item, self.domain.functions)
-            raise parent.error(f"expected a number or a fluent, found {brief(item)}.{hint}", index)
+            raise parent.error(f"expected a number or a fluent, found {shortened(item)}.{hint}", index)
         return Fluent(item)
 
     def quantity(self, parent: Form, index: int) -> Quantity:
@@ -202,24 +214,23 @@ class Scope:
         args = []
         for index, parameter in enumerate(signature, 1):
             term = form[index]
-            if not isinstance(term, str) or (term, parameter.types) not in self._fitting:
-                term = self._fit(form, index, parameter)
+            if not isinstance(term, str) or (term, parameter.types) not in self._checked:
+                term = self._typed_term(form, index, parameter)
             args.append(term)
         return tuple(args)
 
-    def _fit(self, form: Form, index: int, parameter: Parameter) -> str:
-        """A term that fits the parameter. For a variable it is enough that some object could."""
+    def _typed_term(self, form: Form, index: int, parameter: Parameter) -> str:
+        """The term at `index`, checked against the parameter's type. A variable passes if some object could fit."""
         term = self.term(form, index)
         own = self.objects.get(term) or self.variables.get(term, ("object",))
-        lineages = self.domain.ancestors.values()
-        if not self.domain.admits(parameter.types, own) and not (
-            term.startswith("?")
-            and any(not line.isdisjoint(own) and not line.isdisjoint(parameter.types) for line in lineages)
-        ):
-            raise form.error(
-                f"in {form}, {term} is of type {' or '.join(own)}, but {parameter} is needed.", index
-            )
-        self._fitting.add((term, parameter.types))
+        fits = self.domain.admits(parameter.types, own)
+        if not fits and term.startswith("?"):
+            subtypes = (kind for kind in self.domain.ancestors if self.domain.admits(own, (kind,)))
+            fits = self.domain.admits(parameter.types, tuple(subtypes))
+        if not fits:
+            cause = f"in {form}, {term} is of type {' or '.join(own)}, but {parameter} is needed."
+            raise form.error(cause, index)
+        self._checked.add((term, parameter.types))
         return term
 
     def _is_term(self, form: Form, index: int) -> bool:
@@ -233,8 +244,9 @@ class Scope:
         if not term.startswith("?"):
             if term not in self.objects:
                 hint = suggestion(term, [*self.objects, *self.variables])
-                raise form.error(f"{form} uses {brief(term)}, which is not a declared object.{hint}", index)
+                cause = f"{form} uses {shortened(term)}, which is not a declared object.{hint}"
+                raise form.error(cause, index)
         elif term not in self.variables and not self.pattern:
             hint = suggestion(term, self.variables)
-            raise form.error(f"{form} uses {brief(term)}, which is not a variable here.{hint}", index)
+            raise form.error(f"{form} uses {shortened(term)}, which is not a variable here.{hint}", index)
         return term

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 def from_pddl(domain: Domain, problem: Problem) -> Task:
     """The task in a `pddl.core.Domain` and a `pddl.core.Problem`.
 
-    They pass through the one reader as text, so they are checked, and refused, just as files are.
-    The place in an error is a place in `str(domain)` or `str(problem)`.
+    Both are written as text and read back, so they are checked and refused just as files are. The position in an
+    error is a position in `str(domain)` or `str(problem)`.
 
     >>> from pddl.core import Domain, Problem
     >>> from pddl.logic import Predicate

@@ -1,7 +1,7 @@
-"""Reading plans as planners print them, logs and all.
+"""Reading plans as planners print them, even in the middle of a log.
 
-A log is cut into sections at the lines that announce a plan. The last section with a step in it is the plan,
-and only there is a broken step an error.
+A log is cut into sections at its headers, the lines that announce a plan. The last section that has a step is the
+plan. A broken step in an earlier section is not an error.
 """
 
 import logging
@@ -14,7 +14,7 @@ from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
 from planning.memory import collector_paused
 from planning.model.plan import Call, Plan, Step
-from planning.pddl.syntax import brief, number
+from planning.pddl.syntax import number, shortened
 
 MAX_STEPS = 250_000
 
@@ -39,7 +39,7 @@ _HEADER = re.compile(
     )""",
     re.VERBOSE,
 )
-_DIALECTS = {  # Steps that are not written as PDDL has them, by the header that announces them.
+_DIALECTS = {  # The planners whose steps are not in PDDL syntax, by the group name of their header.
     "ff": re.compile(rf"\s*+(?:step\s++)?\d++:\s++(?P<call>{_NAME}(?:\s++{_NAME})*+)\s*+"),
     "downward": re.compile(rf"(?P<call>{_NAME}(?: {_NAME})*+) ++\(\d++\)\s*+"),
     "up": re.compile(rf"(?=\s){_START}(?P<call>{_NAME}(?:\([^()]*+\))?)\s*+(?:{_DURATION}\s*+)?"),
@@ -49,14 +49,20 @@ _PART_OF_A_STEP = re.compile(rf"(?:^|\))\s*+{_DURATION}|^\s*+[\d.]++\s*+$")
 
 
 def read_plan(path: PathLike) -> Plan:
-    """The plan in a file, named by the file's stem. Of several plans in a log, the last counts."""
+    """The plan in a file, named after the file's stem. If a log has several plans, the last one is read.
+
+    >>> _ = Path("by-van.plan").write_text("0: (drive van mill) [45]")
+    >>> plan = read_plan("by-van.plan")
+    >>> plan.name, str(plan.step(1))
+    ('by-van', '0: (drive van mill) [45]')
+    """
     plan = parse_plan(read_text(path), str(path))
     return Plan(plan.steps, Path(path).stem, plan.sequential)
 
 
 @collector_paused()
 def parse_plan(text: str, file: str = "plan") -> Plan:
-    """The last plan in a text. A line that looks like a step and is not one is an error, never noise.
+    """The last plan in a text. A line that looks like a step but cannot be read is an error, and is never skipped.
 
     >>> print(parse_plan("Plan computed:\\n 0.0003: (DRIVE VAN MILL) [D:45.0; C:1.0]"), end="")
     0.0003: (drive van mill) [45]
@@ -70,14 +76,14 @@ def parse_plan(text: str, file: str = "plan") -> Plan:
         if section.steps:
             return Plan(tuple(section.steps), sequential=section.sequential)
         end = index
-    if section.noise and not headers:
-        raise InputError(section.noise, f"there is text here, but no plan. A step looks like {_EXAMPLE}")
+    if section.other_text and not headers:
+        raise InputError(section.other_text, f"there is text here, but no plan. A step looks like {_EXAMPLE}")
     return Plan()
 
 
 def _header(line: str) -> re.Match[str] | None:
     found = _HEADER.match(line)
-    return None if found and _HAS_A_TIME.match(line) else found  # A step's comment announces nothing.
+    return None if found and _HAS_A_TIME.match(line) else found  # A step's comment is not a header.
 
 
 class _Section:
@@ -87,7 +93,7 @@ class _Section:
         self.file, self.dialect, self.in_log = file, _DIALECTS.get(dialect or ""), in_log
         self.steps: list[Step] = []
         self.sequential = True
-        self.noise: Place | None = None
+        self.other_text: Place | None = None
         """The first line since the last step that is neither blank nor a comment."""
 
     def read(self, lines: Sequence[str], first: int) -> None:
@@ -97,31 +103,33 @@ class _Section:
             line = _COMMENT.split(raw, 1)[0] if ";" in raw else raw
             if self.dialect and (match := self.dialect.fullmatch(line)):
                 self._add(match, line_number)
-            elif self._is_a_step(line, timed, follows_one=previous == line_number - 1):
+            elif self._is_a_step(line, timed, after_step=previous == line_number - 1):
                 for match in self._matches(line, line_number):
                     self._add(match, line_number)
                 previous = line_number
             elif line.strip():
-                self.noise = self.noise or Place(self.file, line_number)
+                self.other_text = self.other_text or Place(self.file, line_number)
 
-    def _is_a_step(self, line: str, timed: bool, follows_one: bool) -> bool:
-        """Whether the line is meant as a step. Beside a timed plan, logs mention facts and actions too."""
+    def _is_a_step(self, line: str, timed: bool, after_step: bool) -> bool:
+        """Whether the line is meant as a step. Around a timed plan, a log may also list facts or actions."""
         if _HAS_A_TIME.match(line):
             return True
         if line.lstrip().startswith("("):
-            chatter = self.in_log and timed and (not follows_one or line.startswith("(g)"))
-            if not chatter:
+            is_log_text = self.in_log and timed and (not after_step or line.startswith("(g)"))
+            if not is_log_text:
                 return True
-        return (follows_one or "[" in line) and bool(_PART_OF_A_STEP.search(line))
+        return (after_step or "[" in line) and bool(_PART_OF_A_STEP.search(line))
 
     def _matches(self, line: str, line_number: int) -> Iterator[re.Match[str]]:
         position = 0
         while position < len(line):
             match = _STEP.match(line, position)
             if match is None:
-                place = Place(self.file, line_number, len(line) - len(line[position:].lstrip()) + 1)
-                found = brief(line[position:].strip())
-                raise InputError(place, f"expected a whole step, as in {_EXAMPLE}, found {found}")
+                column = len(line) - len(line[position:].lstrip()) + 1
+                found = shortened(line[position:].strip())
+                raise self._error(
+                    line_number, f"expected a whole step, as in {_EXAMPLE}, found {found}", column
+                )
             yield match
             position = match.end()
 
@@ -131,20 +139,14 @@ class _Section:
         if self.dialect is _DIALECTS["ff"] and name == "reach-goal":
             return  # FF's own last step, for a disjunctive goal.
         if self.steps and self.sequential != (start is None):
-            raise InputError(
-                Place(self.file, line_number), "some steps have a start time and others have none."
-            )
-        if self.noise and self.steps and start is not None and start < self.steps[-1].start:
-            notice = (
-                "%s: time runs backwards after this line, so the steps before it count as an earlier plan."
-            )
-            logging.getLogger("planning").warning(notice, self.noise)
+            raise self._error(line_number, "some steps have a start time and others have none.")
+        if self.other_text and self.steps and start is not None and start < self.steps[-1].start:
+            notice = "time runs backwards after this line, so the steps before it count as an earlier plan."
+            logging.getLogger("planning").warning("%s: %s", self.other_text, notice)
             self.steps = []
         if len(self.steps) == MAX_STEPS:
-            raise InputError(
-                Place(self.file, line_number), f"the plan is over the limit of {MAX_STEPS:,} steps."
-            )
-        self.sequential, self.noise = start is None, None
+            raise self._error(line_number, f"the plan is over the limit of {MAX_STEPS:,} steps.")
+        self.sequential, self.other_text = start is None, None
         start = Fraction(len(self.steps) + 1) if start is None else start
         self.steps.append(Step(start, Call(name, tuple(args)), duration))
 
@@ -152,6 +154,8 @@ class _Section:
         word = match.groupdict().get(part)
         time = None if word is None else number(word)
         if word is not None and (time is None or time.numerator < 0):
-            place = Place(self.file, line_number, match.start(part) + 1)
-            raise InputError(place, f"{word} is not a time of 0 or more.")
+            raise self._error(line_number, f"{word} is not a time of 0 or more.", match.start(part) + 1)
         return time
+
+    def _error(self, line_number: int, cause: str, column: int = 1) -> InputError:
+        return InputError(Place(self.file, line_number, column), cause)

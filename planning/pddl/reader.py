@@ -22,7 +22,7 @@ _SECTIONS = {
     "domain": ":requirements :types :constants :predicates :functions :constraints :action :durative-action",
     "problem": ":domain :requirements :objects :init :goal :constraints :metric :length",
 }
-_REFUSED = {
+_UNSUPPORTED = {
     ":derived": "derived predicates",
     ":axiom": "axioms",
     ":process": "PDDL+ processes",
@@ -31,13 +31,20 @@ _REFUSED = {
 
 
 def read_task(domain: PathLike, problem: PathLike) -> Task:
-    """The task in a domain file and a problem file. Raises `InputError` at the first fault."""
+    """The task in a domain file and a problem file. Raises `InputError` at the first fault.
+
+    >>> from pathlib import Path
+    >>> _ = Path("domain.pddl").write_text("(define (domain lamp) (:predicates (lit)))")
+    >>> _ = Path("problem.pddl").write_text("(define (problem dark) (:domain lamp) (:goal (lit)))")
+    >>> print(read_task("domain.pddl", "problem.pddl").problem.goal)
+    (lit)
+    """
     return parse_task(read_text(domain), read_text(problem), str(domain), str(problem))
 
 
 @collector_paused()
 def parse_task(domain: str, problem: str, domain_file: str = "domain", problem_file: str = "problem") -> Task:
-    """The task in the texts of a domain and a problem.
+    """The task in the texts of a domain and a problem. The two file names are used only in messages.
 
     >>> task = parse_task("(define (domain d) (:predicates (lit)))", "(define (problem p) (:goal (lit)))")
     >>> print(task.problem.goal)
@@ -53,8 +60,8 @@ def parse_task(domain: str, problem: str, domain_file: str = "domain", problem_f
     objects = _declared(schema.all(":constants") + instance.all(":objects"), "an object", vocabulary.types)
     scope = Scope(vocabulary, objects)
     actions = _actions(schema, scope)
-    constraints = tuple(c for section in schema.all(":constraints") for c in _section(section, scope))
-    # Some domains name objects that only their problems declare. These are constants in all but name.
+    constraints = tuple(c for section in schema.all(":constraints") for c in _constraint_list(section, scope))
+    # Some domains name objects that only their problems declare. These objects count as constants.
     constant = vocabulary.constants.keys() | _mentioned(actions, constraints)
     constants = {o: types for o, types in objects.items() if o in constant}
     return Task(
@@ -82,8 +89,8 @@ class _Definition:
         self.sections = [self.form.form(index, "a section") for index in range(2, len(self.form))]
         known = _SECTIONS[kind].split()
         for section in self.sections:
-            if section.head in _REFUSED:
-                raise section.error(f"{_REFUSED[section.head]} ({section.head}) are not supported.")
+            if section.head in _UNSUPPORTED:
+                raise section.error(f"{_UNSUPPORTED[section.head]} ({section.head}) are not supported.")
             if section.head not in known:
                 hint = suggestion(section.head, known)
                 raise section.error(f"{section} is not a section of a {kind}.{hint}")
@@ -109,6 +116,7 @@ def _declared(sections: list[Form], what: str, types: Collection[str] | None) ->
 
 
 def _vocabulary(schema: _Definition) -> Domain:
+    """The domain's types, constants, predicates and functions, without its actions and constraints."""
     types = _declared(schema.all(":types"), "a type", None)
     types |= {parent: ("object",) for parents in types.values() for parent in parents if parent not in types}
     types.pop("object", None)
@@ -149,6 +157,7 @@ def _actions(schema: _Definition, scope: Scope) -> dict[str, Action]:
 
 
 def _mentioned(actions: Mapping[str, Action], constraints: tuple[Constraint, ...]) -> Iterator[str]:
+    """Every object or variable that the actions and constraints use as a term."""
     roots = [expression for action in actions.values() for expression in action.expressions()]
     roots += [condition for constraint in constraints for condition in constraint.conditions]
     for root in roots:
@@ -159,15 +168,15 @@ def _mentioned(actions: Mapping[str, Action], constraints: tuple[Constraint, ...
                 yield from (part.left, part.right)
 
 
-def _section(form: Form, scope: Scope) -> Iterator[Constraint]:
-    for index in range(1, len(form)):
-        yield from _constraints(form.form(index, "a constraint"), scope)
+def _constraint_list(form: Form, scope: Scope) -> Iterator[Constraint]:
+    for operand in form.operands("a constraint"):
+        yield from _constraints(operand, scope)
 
 
 def _constraints(form: Form, scope: Scope) -> Iterator[Constraint]:
     operator = "at end" if form[:2] == ["at", "end"] else form.head
     if not form or operator == "and":
-        yield from _section(form, scope)
+        yield from _constraint_list(form, scope)
     elif operator == "forall":
         declared, inner = scope.outer_quantifier(form)
         for constraint in _constraints(form.form(2, "a constraint"), inner):
@@ -209,7 +218,7 @@ def _problem(instance: _Definition, scope: Scope, objects: Mapping[str, tuple[st
         state.values,
         tuple(sorted(state.timed)),
         conjunction([scope.condition(goal.form(1, "a condition"))]),
-        tuple(c for section in instance.all(":constraints") for c in _section(section, scope)),
+        tuple(c for section in instance.all(":constraints") for c in _constraint_list(section, scope)),
         _metric(metric, scope) if metric else None,
     )
 
@@ -223,6 +232,8 @@ def _metric(form: Form, scope: Scope) -> Metric:
 
 
 class _InitialState:
+    """The facts, values and timed literals read so far from the `:init` sections."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.facts: dict[Atom, bool] = {}
@@ -230,27 +241,20 @@ class _InitialState:
         self.timed: set[TimedLiteral] = set()
 
     def read(self, section: Form) -> None:
-        for index in range(1, len(section)):
-            form = section.form(index, "a fact")
+        for form in section.operands("a fact"):
             head = form.head
             if head == "=":
                 self._value(form)
             elif head == "at" and len(form) == 3 and isinstance(form[2], Form):
                 if form[2].head == "=":
                     raise form.error("timed initial fluents are not supported: a timed literal sets a fact.")
-                self.timed.add(TimedLiteral(_time(form, 1), *self._literal(form[2])))
+                self.timed.add(TimedLiteral(_time(form, 1), *self.scope.literal(form[2])))
             elif head == "and":
                 self.read(form)
             else:
-                fact, holds = self._literal(form)
+                fact, holds = self.scope.literal(form)
                 if self.facts.setdefault(fact, holds) != holds:
                     raise form.error(f"{fact} is said to be both true and false.")
-
-    def _literal(self, form: Form) -> tuple[Atom, bool]:
-        if form.head != "not":
-            return self.scope.atom(form), True
-        form.expect(2, "(not FACT)")
-        return self.scope.atom(form.form(1, "a fact")), False
 
     def _value(self, form: Form) -> None:
         form.expect(3, "(= FLUENT NUMBER)")
@@ -260,7 +264,7 @@ class _InitialState:
 
 
 def _constant(parent: Form, index: int) -> Fraction:
-    """A number, its negation, or the quotient that the writer uses for one with no decimal form."""
+    """A number, a negated number, or a quotient. The writer uses a quotient for a number with no decimal form."""
     item = parent[index]
     value = number(item)
     if isinstance(item, Form) and item.head == "/" and len(item) == 3 and (divisor := number(item[2])):

@@ -1,8 +1,9 @@
-"""Text to nested lists that remember where they stood."""
+"""Parsing text into nested lists that know their position in the file."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from fractions import Fraction
 from sys import intern
 from typing import NamedTuple, TypeAlias
@@ -16,7 +17,7 @@ _WORD = r"\??[^\s()?]+|\?"
 _TOKEN = re.compile(rf"[()]|{_WORD}")
 _CHUNK = re.compile(rf"\([^()]*\)|[()]|{_WORD}")  # A list with no list inside is taken in one piece.
 _NUMBER = re.compile(r"[-+]?(\d{1,60}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d{1,2})?", re.ASCII)
-_MOST_ITEMS = {  # With the operator itself.
+_MOST_ITEMS = {  # The most items that a list can have, counting its operator.
     word: most
     for most, words in {
         2: "not always sometime at-most-once",
@@ -28,8 +29,8 @@ _MOST_ITEMS = {  # With the operator itself.
 }
 
 
-class Source(NamedTuple):
-    """A file's text in lower case and without comments, in which lines and columns are unchanged."""
+class SourceText(NamedTuple):
+    """A file's text in lower case and without comments. Its lines and columns are the same as in the file."""
 
     file: str
     text: str
@@ -40,11 +41,11 @@ class Source(NamedTuple):
 
 
 class Form(list["Node"]):
-    """A parenthesised list. Words are plain strings: their places are found again only for an error."""
+    """A list in parentheses. Words are plain strings, and their positions are computed only for an error."""
 
     __slots__ = ("offset", "source")
     offset: int
-    source: Source
+    source: SourceText
 
     @property
     def head(self) -> str:
@@ -65,6 +66,7 @@ class Form(list["Node"]):
         return InputError(self.source.place(max(offset, 0)), cause)
 
     def expect(self, length: int, shape: str) -> None:
+        """Raise an error unless the list has this length. `shape` shows the user what was expected."""
         if len(self) != length:
             raise self.error(f"expected {shape}, found {self}.")
 
@@ -72,8 +74,12 @@ class Form(list["Node"]):
         """The item at `index`, which has to be a list."""
         item = self[index] if index < len(self) else "nothing"
         if isinstance(item, str):
-            raise self.error(f"expected {what} in parentheses, found {brief(item)}.", index)
+            raise self.error(f"expected {what} in parentheses, found {shortened(item)}.", index)
         return item
+
+    def operands(self, what: str) -> Iterator[Form]:
+        """The items after the first, each of which has to be a list."""
+        return (self.form(index, what) for index in range(1, len(self)))
 
     def word(self, index: int, what: str) -> str:
         """The item at `index`, which has to be a word."""
@@ -83,11 +89,11 @@ class Form(list["Node"]):
         return item
 
     def has(self, word: str) -> bool:
-        """Whether the word stands anywhere in this list."""
+        """Whether the word appears in this list, at any depth."""
         return any(item.has(word) if isinstance(item, Form) else item == word for item in self)
 
     def rename(self, old: str, new: str) -> None:
-        """Replace a word wherever it stands in this list."""
+        """Replace a word wherever it appears in this list, at any depth."""
         for index, item in enumerate(self):
             if isinstance(item, Form):
                 item.rename(old, new)
@@ -95,16 +101,16 @@ class Form(list["Node"]):
                 self[index] = new
 
     def __str__(self) -> str:
-        return brief(f"({' '.join(map(str, self[:12]))})")
+        return shortened(f"({' '.join(map(str, self[:12]))})")
 
 
 Node: TypeAlias = str | Form
 
 
-def brief(text: str) -> str:
-    """Text cut to a length that suits an error message, with what would not show spelt out.
+def shortened(text: str) -> str:
+    """The text cut to a length that suits an error message, with unprintable characters escaped.
 
-    >>> print(brief("van\\u200b"))
+    >>> print(shortened("van\\u200b"))
     van\\u200b
     """
     cut = text if len(text) <= 80 else text[:76] + " ..."
@@ -112,25 +118,25 @@ def brief(text: str) -> str:
 
 
 def number(word: Node) -> Fraction | None:
-    """The number that a word spells, if it spells one."""
+    """The word as a number, or None if it is not a number."""
     if not isinstance(word, str) or not _NUMBER.fullmatch(word):
         return None
     if "e" in word:
         return Fraction(word)
-    whole, _, decimals = word.partition(".")  # Three times as quick as handing Fraction the text.
+    whole, _, decimals = word.partition(".")  # This is three times as fast as Fraction(word).
     return Fraction(int(whole + decimals), 10 ** len(decimals))
 
 
 def parse(text: str, file: str) -> Form:
-    """All that the text holds, as the items of one outer list.
+    """Parse the text. Its top-level expressions are the items of one outer list.
 
     >>> parse("(At Van Depot) ; parked", "example")
     [['at', 'van', 'depot']]
     """
-    source = Source(file, _COMMENT.sub("", text).lower())
+    source = SourceText(file, _COMMENT.sub("", text).lower())
     current = Form()
     current.offset, current.source = -1, source
-    around: list[Form] = []
+    enclosing: list[Form] = []
     for chunk in _CHUNK.finditer(source.text):
         token = chunk[0]
         if token[0] == "(":
@@ -138,30 +144,30 @@ def parse(text: str, file: str) -> Form:
             inner.offset, inner.source = chunk.start(), source
             current.append(inner)
             if token == "(":
-                around.append(current)
+                enclosing.append(current)
                 current = inner
-                if len(around) > MAX_NESTING:
+                if len(enclosing) > MAX_NESTING:
                     raise inner.error(f"parentheses are nested deeper than the limit of {MAX_NESTING}.")
         elif token != ")":
             current.append(intern(token))
-        elif around:
-            current = around.pop()
+        elif enclosing:
+            current = enclosing.pop()
         else:
-            raise _closed_too_soon(current) or InputError(
-                source.place(chunk.start()), "this ) closes nothing."
-            )
-    if around:
+            place = source.place(chunk.start())
+            raise _closed_too_soon(current) or InputError(place, "this ) closes nothing.")
+    if enclosing:
         raise (_unclosed(current) or current).error("this ( is never closed.")
     return current
 
 
 def _unclosed(outer: Form) -> Form | None:
-    """The likeliest list to lack its `)`: the first and innermost one that holds more than it can."""
+    """The list that most likely lacks its `)`: the first and innermost list that has items that cannot belong to it."""
     inner = (_unclosed(item) for item in outer if isinstance(item, Form))
-    return next(filter(None, inner), None) or (outer if _overfull(outer) else None)
+    return next(filter(None, inner), None) or (outer if _has_stray_items(outer) else None)
 
 
-def _overfull(form: Form) -> bool:
+def _has_stray_items(form: Form) -> bool:
+    """Whether the list has more items, or other items, than its first word allows."""
     head, lists = form.head, [item for item in form if isinstance(item, Form)]
     if head == "define":
         return False
@@ -178,14 +184,11 @@ def _overfull(form: Form) -> bool:
 
 
 def _closed_too_soon(outer: Form) -> InputError | None:
-    """The first thing that a `)` too many has put out of its place in a definition."""
+    """An error at the first item of a definition that an extra `)` has put in the wrong place, if there is one."""
     if not outer or not isinstance(outer[0], Form) or outer[0].head != "define":
         return None
-    strays = [
-        (outer[0], index)
-        for index, item in enumerate(outer[0][2:], 2)
-        if isinstance(item, str) or not item.head.startswith(":")
-    ]
-    for form, index in strays + [(outer, 1)] * (len(outer) > 1):
-        return form.error("there is a ) too many somewhere before this.", index)
-    return None
+    cause = "there is a ) too many somewhere before this."
+    for index, item in enumerate(outer[0][2:], 2):
+        if isinstance(item, str) or not item.head.startswith(":"):
+            return outer[0].error(cause, index)
+    return outer.error(cause, 1) if len(outer) > 1 else None

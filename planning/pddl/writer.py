@@ -1,9 +1,9 @@
-"""Writing a task as PDDL that reads back as an equal task. Norms are no part of PDDL and are left out."""
+"""Writing a task as PDDL that reads back as an equal task. Norms are not part of PDDL, and are left out."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from planning.model.domain import Action, Constraint, Effect, Timed, Update
+from planning.model.domain import Action, Constraint, Effect, Update
 from planning.model.expression import (
     Compare,
     Equals,
@@ -23,7 +23,7 @@ from planning.model.problem import Metric
 from planning.model.task import Task
 from planning.outputs import has_signature
 
-_NEEDS = {
+_REQUIREMENTS = {
     Not: ":negative-preconditions",
     Or: ":disjunctive-preconditions",
     Imply: ":disjunctive-preconditions",
@@ -34,7 +34,16 @@ _NEEDS = {
 
 
 def domain_text(task: Task) -> str:
-    """The task's domain, with the requirements that it and the problem have."""
+    """The task's domain as PDDL. Its `:requirements` cover both the domain and the problem.
+
+    >>> from planning import parse_task
+    >>> task = parse_task("(define (domain d) (:predicates (lit)))", "(define (problem p) (:goal (lit)))")
+    >>> print(domain_text(task), end="")
+    (define (domain d)
+      (:requirements :strips :typing)
+      (:predicates
+        (lit)))
+    """
     domain = task.domain
     return _definition(
         form("domain", domain.name),
@@ -49,6 +58,16 @@ def domain_text(task: Task) -> str:
 
 
 def problem_text(task: Task) -> str:
+    """The task's problem as PDDL.
+
+    >>> from planning import parse_task
+    >>> task = parse_task("(define (domain d) (:predicates (lit)))", "(define (problem p) (:goal (lit)))")
+    >>> print(problem_text(task), end="")
+    (define (problem p)
+      (:domain d)
+      (:init)
+      (:goal (lit)))
+    """
     problem = task.problem
     values = (form("=", fluent, literal(value)) for fluent, value in sorted(problem.values.items()))
     return _definition(
@@ -63,27 +82,29 @@ def problem_text(task: Task) -> str:
 
 
 def is_written_model(folder: Path) -> bool:
-    """Whether the folder's domain.pddl and problem.pddl have the layout of this writer, and so no comment."""
+    """Whether the folder's domain.pddl and problem.pddl look written by this module: same layout and no comments."""
     domain = r"\(define \(domain \S+\)\n  \(:requirements :strips :typing[^;]*\Z"
     problem = r"\(define \(problem \S+\)\n  \(:domain \S+\)\n  \(:(objects\n|init[\n)])[^;]*\Z"
     return has_signature(folder / "domain.pddl", domain) and has_signature(folder / "problem.pddl", problem)
 
 
 def action_text(action: Action) -> str:
+    """The action's definition as PDDL."""
     fields = {":parameters": form(*action.parameters)}
     if action.duration is None:
-        fields[":precondition"] = _all(timed.condition for timed in action.conditions)
-        fields[":effect"] = _all(map(_untimed, action.effects))
+        fields[":precondition"] = _conjunction(timed.condition for timed in action.conditions)
+        fields[":effect"] = _conjunction(map(_untimed, action.effects))
     else:
         bounds = action.duration
         fields[":duration"] = str(bounds[0]) if len(bounds) == 1 else form("and", *bounds)
-        fields[":condition"] = _all(action.conditions)
-        fields[":effect"] = _all(action.effects)
+        fields[":condition"] = _conjunction(action.conditions)
+        fields[":effect"] = _conjunction(action.effects)
     head = f"{':durative-action' if action.durative else ':action'} {action.name}"
     return _block(head, (f"{key} {text}" for key, text in fields.items()))
 
 
 def _untimed(effect: Effect) -> str:
+    """The effect of an instantaneous action, which has no time tags."""
     text = str(effect.change)
     if effect.guards:
         text = form("when", form("and", *(guard.condition for guard in effect.guards)), text)
@@ -95,15 +116,12 @@ def _requirements(task: Task) -> Iterator[str]:
     actions = domain.actions.values()
     effects = [effect for action in actions for effect in action.effects]
     constraints = domain.constraints + problem.constraints
-    timed: list[Timed] = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
-    conditions = [
-        problem.goal,
-        *(t.condition for t in timed),
-        *(c for k in constraints for c in k.conditions),
-    ]
+    timed = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
+    conditions = [problem.goal, *(t.condition for t in timed)]
+    conditions += [condition for constraint in constraints for condition in constraint.conditions]
     used = {type(part) for condition in conditions for part in walk(condition)}
     yield from (":strips", ":typing")
-    yield from (flag for kind, flag in _NEEDS.items() if kind in used)
+    yield from (flag for kind, flag in _REQUIREMENTS.items() if kind in used)
     optional = {
         ":conditional-effects": any(effect.guards or effect.variables for effect in effects),
         ":action-costs" if _has_only_action_costs(task, used) else ":fluents": domain.functions,
@@ -118,7 +136,7 @@ def _requirements(task: Task) -> Iterator[str]:
 
 
 def _has_only_action_costs(task: Task, used: set[type]) -> bool:
-    """Whether numbers only add up to `(total-cost)`. Classical planners take that, and refuse `:fluents`."""
+    """Whether numbers are only added to `(total-cost)`. Classical planners accept that, but refuse `:fluents`."""
     actions, cost = task.domain.actions.values(), Fluent("total-cost")
     updates = [e.change for action in actions for e in action.effects if isinstance(e.change, Update)]
     return (
@@ -126,12 +144,8 @@ def _has_only_action_costs(task: Task, used: set[type]) -> bool:
         and Compare not in used
         and task.problem.metric in (None, Metric("minimize", cost))
         and not any(action.durative for action in actions)
-        and all(
-            (u.operator, u.fluent) == ("increase", cost)
-            and isinstance(u.amount, Number | Fluent)
-            and u.amount != cost
-            for u in updates
-        )
+        and all(u.operator == "increase" and u.fluent == cost for u in updates)
+        and all(isinstance(u.amount, Number | Fluent) and u.amount != cost for u in updates)
     )
 
 
@@ -144,10 +158,10 @@ def _signatures(table: Mapping[str, tuple[Parameter, ...]]) -> Iterator[str]:
 
 
 def _constraints(constraints: tuple[Constraint, ...]) -> str:
-    return form(":constraints", _all(constraints)) if constraints else ""
+    return form(":constraints", _conjunction(constraints)) if constraints else ""
 
 
-def _all(items: Iterable[object]) -> str:
+def _conjunction(items: Iterable[object]) -> str:
     return "(and" + "".join(f"\n      {item}" for item in items) + ")"
 
 

@@ -1,4 +1,4 @@
-"""The mechanism behind every time limit. The work here never ends, so a test that ends has shown it stopped."""
+"""Time limits. The work here never ends by itself, so a test ends only if it is stopped."""
 
 import gc
 import math
@@ -65,7 +65,7 @@ def test_an_interruption_in_a_finalizer_is_not_printed_but_other_errors_are(monk
     assert printed == [ValueError]
 
 
-def test_the_collector_rests_from_the_limit_until_the_block_ends():
+def test_the_collector_is_paused_from_the_limit_until_the_block_ends():
     with TimeLimit(0.01, grace=15):
         while gc.isenabled():
             pass

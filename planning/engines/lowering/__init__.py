@@ -1,4 +1,4 @@
-"""Passes from a task to a plainer one, each of which removes one thing that some engine cannot take.
+"""Passes that make a task simpler. Each pass removes one feature that some engine does not support.
 
-A pass may lose plans or admit wrong ones: whatever an engine returns is judged in the user's own task.
+A pass may lose plans or admit wrong ones. That is safe, because every plan is checked against the user's own task.
 """

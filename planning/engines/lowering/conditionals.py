@@ -1,10 +1,11 @@
-"""Conditional effects and disjunctions, as one ground action for each case."""
+"""Removing conditional effects and disjunctions, by making one ground action for each case."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from planning.engines.lowering.rewriting import Unsuited, at, condition_with, requiring, with_actions
+from planning.engines.lowering.editing import at, requiring, with_actions
+from planning.engines.lowering.rewriting import UnsupportedTask, condition_with
 from planning.model.domain import Action, Effect, Timed
 from planning.model.expression import Atom, Not, Or
 from planning.model.task import Task
@@ -12,34 +13,33 @@ from planning.model.task import Task
 MAX_CASES = 1024
 
 
-def original(name: str) -> str:
-    """The ground action of which this is a case or a part."""
+def base_name(name: str) -> str:
+    """The name of the ground action that this case was made from."""
     return name.partition("_")[0]
 
 
 def without_conditional_effects(task: Task) -> Task:
-    return _split(task, {name: _by_guards(_plainer(action)) for name, action in task.domain.actions.items()})
+    return _split(task, lambda action: _by_guards(_simplify_deletes(action)))
 
 
 def without_disjunctions(task: Task) -> Task:
-    """Of the actions' conditions. An invariant then has to hold by the same disjunct throughout."""
-    return _split(task, {name: _by_disjuncts(action) for name, action in task.domain.actions.items()})
+    """Split each action by the disjuncts of its conditions. An invariant must then keep one disjunct throughout."""
+    return _split(task, _by_disjuncts)
 
 
-def _split(task: Task, cases: Mapping[str, Iterator[Action]]) -> Task:
+def _split(task: Task, cases_of: Callable[[Action], Iterator[Action]]) -> Task:
+    """The task with each action replaced by its cases. Several cases are numbered, as in `a7_0` and `a7_1`."""
     actions = []
-    for name, variants in cases.items():
-        listed = list(islice(variants, MAX_CASES + 1))
-        if len(listed) > MAX_CASES:
-            raise Unsuited(f"an action has more than {MAX_CASES} cases")
-        actions += (
-            listed if len(listed) == 1 else [replace(a, name=f"{name}_{n}") for n, a in enumerate(listed)]
-        )
+    for name, action in task.domain.actions.items():
+        cases = list(islice(cases_of(action), MAX_CASES + 1))
+        if len(cases) > MAX_CASES:
+            raise UnsupportedTask(f"an action has more than {MAX_CASES} cases")
+        actions += cases if len(cases) == 1 else [replace(a, name=f"{name}_{n}") for n, a in enumerate(cases)]
     return with_actions(task, actions)
 
 
-def _plainer(action: Action) -> Action:
-    """To delete a fact if it holds is to delete it."""
+def _simplify_deletes(action: Action) -> Action:
+    """Turn `(when p (not p))` into `(not p)`, which has the same result and needs no cases."""
     effects = (
         Effect(e.moment, e.change)
         if isinstance(e.change, Not) and e.guards == at(e.moment, e.change.operand)
@@ -76,8 +76,6 @@ def _by_disjuncts(action: Action) -> Iterator[Action]:
 
 
 def _consistent(action: Action) -> bool:
-    facts = {timed for timed in action.conditions if isinstance(timed.condition, Atom)}
-    negated = (
-        Timed(t.moment, t.condition.operand) for t in action.conditions if isinstance(t.condition, Not)
-    )
-    return facts.isdisjoint(negated)
+    """False if the action needs a fact to be both true and false at the same moment."""
+    facts = (timed for timed in action.conditions if isinstance(timed.condition, Atom))
+    return {Timed(timed.moment, Not(timed.condition)) for timed in facts}.isdisjoint(action.conditions)

@@ -1,10 +1,11 @@
-"""PDDL3 constraints as goals, conditions and bookkeeping actions, which the way back leaves out."""
+"""PDDL3 constraints as goals, conditions and bookkeeping actions. `Lowered.lift` removes those actions again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 
-from planning.engines.lowering.rewriting import at, condition_with, declaring, fresh, requiring, with_actions
+from planning.engines.lowering.editing import at, declaring, fresh_names, requiring, with_actions, with_domain
+from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Change, Constraint, Effect, Moment, target
 from planning.model.expression import TRUE, And, Atom, Condition, Imply, Not, conjunction, matches, reads
 from planning.model.numbers import EPSILON
@@ -14,17 +15,18 @@ from planning.simulation.trajectory import ground_constraints
 
 
 def without_constraints(task: Task) -> Task:
-    """The scheduler and the simulator see to the bound of `always-within`, and to a window's last state."""
+    """The task with its constraints compiled into its actions and goal.
+
+    The time bound of `always-within` and the last state of a window are left to rescheduling and the simulator.
+    """
     if not ground_constraints(task):
         return task
-    monitors = _Monitors(fresh(task, "noted"))
+    monitors = _Monitors(fresh_names(task, "noted"))
     for constraint, _ in ground_constraints(task):
         monitors.add(constraint)
-    actions = [_watched(task, action, monitors.invariants) for action in task.domain.actions.values()]
-    domain = replace(task.domain, constraints=(), constants=task.objects)
-    return with_actions(
-        declaring(replace(task, domain=domain), *monitors.flags), actions + monitors.actions
-    ).with_problem(
+    actions = [_with_invariants(task, action, monitors.invariants) for action in task.domain.actions.values()]
+    lowered = declaring(with_domain(task, constraints=(), constants=task.objects), *monitors.flags)
+    return with_actions(lowered, actions + monitors.actions).with_problem(
         objects={},
         facts=task.problem.facts.union(monitors.initial),
         timed=tuple(sorted((*task.problem.timed, *monitors.timed))),
@@ -33,8 +35,11 @@ def without_constraints(task: Task) -> Task:
     )
 
 
-def _watched(task: Task, action: Action, invariants: list[tuple[Condition, Condition]]) -> Action:
-    """Each state is the last, or comes before a write. So an invariant is tested there and in the goal."""
+def _with_invariants(task: Task, action: Action, invariants: list[tuple[Condition, Condition]]) -> Action:
+    """The action with each invariant as a condition, at each moment where the action could break it.
+
+    Every state is the last state or comes before a write. So it is enough to test there and in the goal.
+    """
     for invariant, subject in invariants:
         variables = reads(subject)
         moments = {
@@ -51,6 +56,8 @@ def _watched(task: Task, action: Action, invariants: list[tuple[Condition, Condi
 
 @dataclass
 class _Monitors:
+    """The flags, timed literals, goals and actions that track the constraints during a plan."""
+
     names: Iterator[str]
     flags: list[Atom] = field(default_factory=list)
     initial: list[Atom] = field(default_factory=list)
@@ -71,22 +78,22 @@ class _Monitors:
             case "hold-during" | "hold-after":
                 invariant = Imply(self._window(*constraint.times), first)
             case "sometime":
-                self.goals.append(self._noting(first))
+                self.goals.append(self._flag_for(first))
             case "within":
                 in_time = self._window(Fraction(0), constraint.times[0] + 2 * EPSILON)
-                self.goals.append(self._noting(And((first, in_time))))
+                self.goals.append(self._flag_for(And((first, in_time))))
             case "sometime-before":
-                invariant = Imply(first, self._noting(And((last, Not(first)))))
+                invariant = Imply(first, self._flag_for(And((last, Not(first)))))
             case "at-most-once":
                 used, during = self._flag(), self._flag()
                 self._action(And((first, Not(used))), used, during)
                 self._action(Not(first), Not(during))
                 invariant = And((Imply(first, during), Imply(during, first)))
             case "sometime-after" | "always-within":
-                owed = self._noting(first)
-                self._action(last, Not(owed))
-                self.goals.append(Not(owed))
-                invariant = Imply(And((first, Not(last))), owed)
+                pending = self._flag_for(first)
+                self._action(last, Not(pending))
+                self.goals.append(Not(pending))
+                invariant = Imply(And((first, Not(last))), pending)
         if invariant != TRUE:
             self.invariants.append((condition_with(invariant), And(constraint.conditions)))
 
@@ -98,13 +105,14 @@ class _Monitors:
         effects = tuple(Effect(Moment.START, change) for change in changes)
         self.actions.append(Action(next(self.names), (), None, at(Moment.START, condition), effects))
 
-    def _noting(self, condition: Condition) -> Atom:
-        """A flag that can be raised while the condition holds."""
+    def _flag_for(self, condition: Condition) -> Atom:
+        """A new flag, which a bookkeeping action can set while the condition holds."""
         flag = self._flag()
         self._action(condition, flag)
         return flag
 
     def _window(self, start: Fraction, end: Fraction | None = None) -> Atom:
+        """A new flag that holds from `start` until `end`."""
         flag = self._flag()
         if start:
             self.timed.append(TimedLiteral(start, flag))

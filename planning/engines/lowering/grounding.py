@@ -1,12 +1,13 @@
-"""A ground task has no types, quantifiers, static facts or names of the user's to trip an engine."""
+"""Grounding. A ground task has no types, quantifiers, static facts or user's names that could make an engine fail."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
-from planning.engines.lowering.rewriting import Leaf, action_with, condition_with, impossible
-from planning.model.domain import Action, Domain, DurationBound, Effect, Timed
+from planning.engines.lowering.editing import impossible
+from planning.engines.lowering.rewriting import Leaf, action_with, condition_with
+from planning.model.domain import Action, Domain, Effect, Timed
 from planning.model.expression import FALSE, TRUE, Atom, Expression, Fluent, Number, Variable, reads
 from planning.model.ground import bind_change, bind_quantity, extensions, instantiate
 from planning.model.plan import Call
@@ -18,9 +19,9 @@ from planning.simulation.state import Undefined
 
 
 def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
-    """One action for each reachable call, with all that can never change put in as a constant; and the calls.
+    """A task with one action for each reachable call, and the call that each action stands for.
 
-    Facts, fluents and actions are numbered, and take no arguments.
+    Whatever can never change becomes a constant. Facts, fluents and actions are numbered, and take no arguments.
     """
     found, problem = reachable(task), task.problem
     names: dict[Variable, Variable] = {}
@@ -49,14 +50,11 @@ def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
         if not impossible(action.conditions):
             actions[action.name], calls[action.name] = action, call
     goal = condition_with(instantiate(task, problem.goal, {}), put)
+    fluents = {old: cast(Fluent, new) for old, new in names.items() if isinstance(old, Fluent)}
     ground = Problem(
         "ground",
         facts=frozenset(cast(Atom, new) for old, new in names.items() if old in problem.facts),
-        values={
-            cast(Fluent, new): problem.values.get(old, Fraction(0))
-            for old, new in names.items()
-            if isinstance(old, Fluent)
-        },
+        values={new: problem.values.get(old, Fraction(0)) for old, new in fluents.items()},
         timed=tuple(t._replace(fact=cast(Atom, names[t.fact])) for t in problem.timed if t.fact in names),
         goal=goal,
     )
@@ -64,7 +62,7 @@ def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
 
 
 def ground_task(problem: Problem, actions: Iterable[Action]) -> Task:
-    """The task of these ground actions, which declares what they and the goal mention, and no more."""
+    """The task of these ground actions. It declares only what the actions and the goal mention."""
     table = {action.name: action for action in actions}
     used = reads(problem.goal, *(e for action in table.values() for e in action.expressions()))
     domain = Domain(
@@ -79,6 +77,7 @@ def ground_task(problem: Problem, actions: Iterable[Action]) -> Task:
 
 
 def _instance(task: Task, call: Call, name: str) -> Action:
+    """The call's action with its arguments put in and its quantifiers expanded."""
     action = task.domain.actions[call.name]
     binding = binding_of(action.parameters, call.args)
 
@@ -88,8 +87,6 @@ def _instance(task: Task, call: Call, name: str) -> Action:
                 guards = tuple(Timed(g.moment, instantiate(task, g.condition, full)) for g in effect.guards)
                 yield Effect(effect.moment, bind_change(effect.change, full), guards)
 
-    bounds = (
-        DurationBound(b.operator, bind_quantity(b.limit, binding), b.moment) for b in action.duration or ()
-    )
+    bounds = (replace(b, limit=bind_quantity(b.limit, binding)) for b in action.duration or ())
     conditions = tuple(Timed(t.moment, instantiate(task, t.condition, binding)) for t in action.conditions)
     return Action(name, (), tuple(bounds) if action.durative else None, conditions, tuple(effects()))

@@ -1,25 +1,16 @@
-"""Whole numbers, for engines that have no others. Times are rounded; the scheduler makes them exact again."""
+"""Whole numbers, for engines that support no others. Times are rounded, and rescheduling makes them exact again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import ceil, lcm
+from typing import cast
 
-from planning.engines.lowering.rewriting import Linear, Unsuited, fresh, linear, sum_of, with_actions
+from planning.engines.lowering.editing import fresh_names, map_actions, subexpressions, with_domain
+from planning.engines.lowering.rewriting import Linear, UnsupportedTask, linear, sum_of
 from planning.model.domain import Action, DurationBound, Effect, Timed, Update
-from planning.model.expression import (
-    And,
-    Arithmetic,
-    Compare,
-    Condition,
-    Fluent,
-    Number,
-    Or,
-    Quantity,
-    reads,
-    walk,
-)
+from planning.model.expression import And, Arithmetic, Compare, Condition, Fluent, Number, Or, Quantity, reads
 from planning.model.ground import bind_quantity, extensions
 from planning.model.task import Task
 from planning.simulation.state import State, Undefined
@@ -28,18 +19,19 @@ MAX_TICKS = 20_000
 """The longest duration, or latest timed literal, after scaling. It keeps sums of them within 32 bits."""
 
 MAX_UNITS = 1_000_000
-"""The same for the values of fluents."""
+"""The largest value of a fluent after scaling."""
 
 _SMALL = 1000
-"""Beside far larger numbers, those of up to so many units are still counted exactly."""
+"""Numbers of up to this many units are counted exactly, even if the task also has far larger numbers."""
 
 
 def with_whole_times(task: Task) -> tuple[Task, Fraction]:
     """The task with its times multiplied by a scale, and that scale.
 
-    Each duration becomes a number or an entry in a table. One that hangs on the state is read in the initial state.
+    Each duration becomes a number or an entry in a table. A duration that depends on the state is read in the
+    initial state.
     """
-    initial, names = State.initial(task), fresh(task, "ticks")
+    initial, names = State.initial(task), fresh_names(task, "ticks")
     functions = dict(task.domain.functions)
     table: dict[Fluent, Fraction] = {}
 
@@ -72,15 +64,14 @@ def with_whole_times(task: Task) -> tuple[Task, Fraction]:
         )
         return replace(action, duration=tuple(bounds)) if action.durative else action
 
-    lowered = replace(task, domain=replace(task.domain, functions=functions))
-    return with_actions(lowered, map(scaled, task.domain.actions.values())).with_problem(
+    return map_actions(with_domain(task, functions=functions), scaled).with_problem(
         values={**task.problem.values, **{entry: ticks(time) for entry, time in table.items()}},
         timed=tuple(timed._replace(time=ticks(timed.time)) for timed in task.problem.timed),
     ), scale
 
 
 def _scale(numbers: Iterable[Fraction], most: int) -> Fraction:
-    """What makes the numbers whole, or else the greatest power of ten that keeps them all under `most`."""
+    """The factor that makes the numbers whole, or else the greatest power of ten that keeps them all under `most`."""
     distinct = set(numbers)
     exact, largest = lcm(*(n.denominator for n in distinct)), max(map(abs, distinct), default=0)
     if largest * exact <= most:
@@ -93,9 +84,10 @@ def _scale(numbers: Iterable[Fraction], most: int) -> Fraction:
 
 @dataclass(frozen=True)
 class _Unit:
-    """How some fluents are counted. Numbers are multiplied by `scale`, but small ones by `fine` if that is more.
+    """How a group of fluents is counted in whole numbers.
 
-    A fluent is counted from its `origin`, if it has one.
+    Numbers are multiplied by `scale`, but small numbers by `fine` if that gives more. A fluent that is in `origins`
+    is counted from that value.
     """
 
     scale: Fraction
@@ -114,7 +106,7 @@ class _Unit:
 def with_whole_values(task: Task) -> Task:
     """A ground task with its fluents counted in units so small that all amounts are whole, or nearly.
 
-    Fluents share a unit only if they are compared or added. No amount is rounded to nothing.
+    Fluents share a unit only if they are compared or added. No amount is rounded to zero.
     """
     units = _units(task)
 
@@ -123,13 +115,11 @@ def with_whole_values(task: Task) -> Task:
 
     def condition(old: Condition) -> Condition:
         if isinstance(old, Compare):
-            sides: list[Linear] = [
-                {f: w for f, w in _terms(side).items() if f} for side in (old.left, old.right)
-            ]
+            sides = [{f: w for f, w in _terms(side).items() if f} for side in (old.left, old.right)]
             factor = lcm(*(weight.denominator for side in sides for weight in side.values()))
-            left, right = ({f: weight * factor for f, weight in side.items()} for side in sides)
-            unit = unit_of(excess := _excess(old))
-            right[None] = unit.count(-unit.constant(excess) * factor)
+            left, right = (cast(Linear, {f: w * factor for f, w in side.items()}) for side in sides)
+            unit = unit_of(difference := _difference(old))
+            right[None] = unit.count(-unit.constant(difference) * factor)
             return Compare(old.operator, sum_of(left), sum_of(right))
         return type(old)(tuple(map(condition, old.operands))) if isinstance(old, And | Or) else old
 
@@ -138,10 +128,10 @@ def with_whole_values(task: Task) -> Task:
         if not isinstance(change, Update):
             return old
         if change.operator.startswith("scale"):
-            raise Unsuited("an effect scales a fluent")
+            raise UnsupportedTask("an effect scales a fluent")
         unit, terms = units[change.fluent], _terms(change.amount)
         if any(weight.denominator > 1 for fluent, weight in terms.items() if fluent):
-            raise Unsuited("an effect takes a fraction of a fluent")
+            raise UnsupportedTask("an effect takes a fraction of a fluent")
         amount = sum_of({**terms, None: unit.count(unit.constant(_change(change)))})
         return replace(old, change=replace(change, amount=amount))
 
@@ -149,15 +139,12 @@ def with_whole_values(task: Task) -> Task:
         conditions = tuple(Timed(timed.moment, condition(timed.condition)) for timed in action.conditions)
         return replace(action, conditions=conditions, effects=tuple(map(effect, action.effects)))
 
-    values = {
-        f: units[f].count(value - units[f].origins.get(f, 0)) for f, value in task.problem.values.items()
-    }
-    return with_actions(task, map(lowered, task.domain.actions.values())).with_problem(
-        values=values, goal=condition(task.problem.goal)
-    )
+    values = {f: units[f].count(v - units[f].origins.get(f, 0)) for f, v in task.problem.values.items()}
+    return map_actions(task, lowered).with_problem(values=values, goal=condition(task.problem.goal))
 
 
 def _units(task: Task) -> dict[Fluent, _Unit]:
+    """The unit of each fluent. Fluents that appear in the same sum are in one group, and share a unit."""
     groups: dict[Fluent, list[Fluent]] = {fluent: [fluent] for fluent in task.problem.values}
     sums = [terms for terms in _sums(task) if any(terms)]
     for terms in sums:
@@ -169,15 +156,19 @@ def _units(task: Task) -> dict[Fluent, _Unit]:
     own: dict[Fluent, list[Linear]] = {group[0]: [] for group in groups.values()}
     for terms in sums:
         own[groups[next(filter(None, terms))][0]].append(terms)
-    units = {
-        leader: _unit(each, {f: task.problem.values[f] for f in groups[leader] if f in task.problem.values})
-        for leader, each in own.items()
-    }
-    return {fluent: units[group[0]] for fluent, group in groups.items()}
+    units, values = {}, task.problem.values
+    for leader, each in own.items():
+        unit = _unit(each, {fluent: values[fluent] for fluent in groups[leader] if fluent in values})
+        units.update(dict.fromkeys(groups[leader], unit))
+    return units
 
 
 def _unit(sums: Sequence[Linear], values: Linear) -> _Unit:
-    """If one scale would round some number to nothing, count from the initial values, and small numbers finely."""
+    """The unit of one group of fluents.
+
+    If a single scale would round some number to zero, the fluents are counted from their initial values, and small
+    numbers get a finer scale.
+    """
     numbers = [*(terms.get(None, Fraction(0)) for terms in sums), *values.values()]
     scale = _scale(numbers, MAX_UNITS)
     if all(round(number * scale) for number in numbers if number):
@@ -189,14 +180,14 @@ def _unit(sums: Sequence[Linear], values: Linear) -> _Unit:
 
 
 def _sums(task: Task) -> Iterator[Linear]:
-    """Each comparison and each numeric effect as a sum, which has every fluent that it relates."""
+    """Each comparison and each numeric effect as a sum of all the fluents that it relates."""
     actions = task.domain.actions.values()
-    parts = (p for e in (task.problem.goal, *(e for a in actions for e in a.expressions())) for p in walk(e))
-    yield from (_excess(part) for part in parts if isinstance(part, Compare))
+    yield from (_difference(part) for part in subexpressions(task) if isinstance(part, Compare))
     yield from (_change(e.change) for a in actions for e in a.effects if isinstance(e.change, Update))
 
 
-def _excess(comparison: Compare) -> Linear:
+def _difference(comparison: Compare) -> Linear:
+    """The left side minus the right side."""
     return _terms(Arithmetic("-", (comparison.left, comparison.right)))
 
 
@@ -209,5 +200,5 @@ def _change(update: Update) -> Linear:
 
 def _terms(quantity: Quantity) -> Linear:
     if (terms := linear(quantity)) is None:
-        raise Unsuited("a quantity is not linear")
+        raise UnsupportedTask("a quantity is not linear")
     return terms

@@ -1,10 +1,11 @@
-"""Leaving out what cannot help: actions that lead nowhere, and counters that only feed the metric."""
+"""Removing what cannot help: actions that do not lead to the goal, and counters that only the metric reads."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from planning.engines.lowering.editing import at, map_actions, requiring, with_actions, with_domain
 from planning.engines.lowering.grounding import ground_task
-from planning.engines.lowering.rewriting import at, linear, requiring, with_actions
+from planning.engines.lowering.rewriting import linear
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
 from planning.model.expression import (
     And,
@@ -23,35 +24,33 @@ from planning.model.task import Task
 
 
 def relevant(task: Task) -> Task:
-    """The actions of a ground task that can lead to its goal, with their effects on what is then read."""
-    suppliers: dict[tuple[Variable, bool], list[Action]] = {}
+    """Keep only the actions of a ground task that can lead to its goal, and only their effects on what is read."""
+    achievers: dict[tuple[Variable, bool], list[Action]] = {}
     for action in task.domain.actions.values():
         for effect in action.effects:
             if not _restores(action, effect):
                 key = target(effect.change), not isinstance(effect.change, Not)
-                suppliers.setdefault(key, []).append(action)
+                achievers.setdefault(key, []).append(action)
     kept: set[str] = set()
-    wanted = set(_wishes(task.problem.goal))
+    wanted = set(_literals(task.problem.goal))
     pending = list(wanted)
-    for wish in pending:
-        for action in suppliers.get(wish, ()):
+    for literal in pending:
+        for action in achievers.get(literal, ()):
             if action.name not in kept:
                 kept.add(action.name)
                 pending += (new := set(_needs(action)) - wanted)
                 wanted |= new
     read = {variable for variable, _ in wanted}
-    return ground_task(
-        task.problem,
-        (
-            replace(action, effects=tuple(e for e in action.effects if target(e.change) in read))
-            for action in task.domain.actions.values()
-            if action.name in kept
-        ),
+    actions = (
+        replace(action, effects=tuple(e for e in action.effects if target(e.change) in read))
+        for action in task.domain.actions.values()
+        if action.name in kept
     )
+    return ground_task(task.problem, actions)
 
 
 def _restores(action: Action, effect: Effect) -> bool:
-    """Whether the effect only gives back a fact that the action's own start needed and took."""
+    """Whether the effect only adds back a fact that the action's own start needed and deleted."""
     fact = effect.change
     return (
         isinstance(fact, Atom)
@@ -61,8 +60,9 @@ def _restores(action: Action, effect: Effect) -> bool:
 
 
 def _needs(action: Action) -> Iterator[tuple[Variable, bool]]:
+    """The variables that the action reads, each with the truth value that the action may want it to have."""
     for timed in action.conditions:
-        yield from _wishes(timed.condition)
+        yield from _literals(timed.condition)
     others: list[Expression] = [bound.limit for bound in action.duration or ()]
     for effect in action.effects:
         others += (guard.condition for guard in effect.guards)
@@ -70,11 +70,11 @@ def _needs(action: Action) -> Iterator[tuple[Variable, bool]]:
     yield from ((variable, truth) for variable in reads(*others) for truth in (True, False))
 
 
-def _wishes(condition: Expression) -> Iterator[tuple[Variable, bool]]:
+def _literals(condition: Expression) -> Iterator[tuple[Variable, bool]]:
     """The variables of a condition in negation normal form, each with False if it is wanted false."""
     if isinstance(condition, And | Or):
         for operand in condition.operands:
-            yield from _wishes(operand)
+            yield from _literals(operand)
     else:
         yield from ((variable, not isinstance(condition, Not)) for variable in reads(condition))
 
@@ -86,22 +86,20 @@ def without_counters(task: Task) -> Task:
     read |= {v.name for action in actions for v, _ in _needs(action) if isinstance(v, Fluent)}
 
     def lowered(action: Action) -> Action:
-        effects = (
-            e for e in action.effects if not isinstance(e.change, Update) or e.change.fluent.name in read
-        )
-        return replace(action, effects=tuple(effects))
+        kept = (e for e in action.effects if not isinstance(e.change, Update) or e.change.fluent.name in read)
+        return replace(action, effects=tuple(kept))
 
     functions = {name: signature for name, signature in task.domain.functions.items() if name in read}
-    task = with_actions(
-        replace(task, domain=replace(task.domain, functions=functions)), map(lowered, actions)
-    )
-    return task.with_problem(
-        values={f: v for f, v in task.problem.values.items() if f.name in read}, metric=None
-    )
+    values = {fluent: value for fluent, value in task.problem.values.items() if fluent.name in read}
+    lowered_task = map_actions(with_domain(task, functions=functions), lowered)
+    return lowered_task.with_problem(values=values, metric=None)
 
 
 def with_early_bounds(task: Task) -> Task:
-    """A bound in a ground goal that, once passed, stays passed is tested on the way, so that search can end."""
+    """Test a numeric bound of a ground goal in the actions too, if no action can undo a violation of it.
+
+    This lets the engine's search end.
+    """
     actions = list(task.domain.actions.values())
     for goal in conjuncts(task.problem.goal):
         if not isinstance(goal, Compare) or goal.operator == "=":
@@ -114,13 +112,14 @@ def with_early_bounds(task: Task) -> Task:
             for e in a.effects
             if isinstance(u := e.change, Update) and u.fluent in weights
         ]
-        if all(_raises(update, weights[update.fluent] > 0) for _, update in updates):
+        if all(_never_lowers(update, weights[update.fluent] > 0) for _, update in updates):
             writers = {name for name, _ in updates}
             actions = [requiring(a, at(Moment.START, goal)) if a.name in writers else a for a in actions]
     return with_actions(task, actions)
 
 
-def _raises(update: Update, positive: bool) -> bool:
+def _never_lowers(update: Update, positive: bool) -> bool:
+    """Whether the update can never lower a weighted sum. `positive` is the sign of its fluent's weight."""
     amount = linear(update.amount) or {}
     if not update.additive or list(amount) != [None]:
         return False

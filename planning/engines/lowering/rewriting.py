@@ -1,12 +1,11 @@
-"""Substitution and simplification, which all the passes share."""
+"""Substitution and simplification in expressions and actions."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from fractions import Fraction
-from itertools import count
 from typing import TypeAlias, cast
 
-from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update, target
+from planning.engines.lowering.editing import at, impossible
+from planning.model.domain import Action, Change, DurationBound, Effect, Timed, Update, target
 from planning.model.expression import (
     FALSE,
     TRUE,
@@ -27,31 +26,32 @@ from planning.model.expression import (
     Or,
     Quantity,
     conjunction,
-    conjuncts,
 )
-from planning.model.task import Task
 from planning.simulation.state import COMPARE, State, Undefined
 
 Leaf: TypeAlias = Atom | Fluent | Clock | Equals
 Substitution: TypeAlias = Callable[[Leaf], Expression]
-"""What to put for each leaf. It raises `Undefined` for a fluent that can have no value."""
+"""Gives the replacement for each leaf. It raises `Undefined` for a fluent that can have no value."""
 
 Linear: TypeAlias = dict[Fluent | None, Fraction]
-"""The coefficient of each fluent, and under None the constant."""
+"""The coefficient of each fluent. The key None holds the constant."""
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
 
 
-class Unsuited(Exception):
-    """The task cannot be put into a form that this engine takes."""
+class UnsupportedTask(Exception):
+    """The task has a feature that this engine does not support, and that no pass can remove."""
 
 
-def same(leaf: Leaf) -> Expression:
+def _unchanged(leaf: Leaf) -> Expression:
     return leaf
 
 
-def condition_with(condition: Condition, put: Substitution = same, truth: bool = True) -> Condition:
-    """The condition after substitution, in negation normal form and with all that is constant decided."""
+def condition_with(condition: Condition, put: Substitution = _unchanged, truth: bool = True) -> Condition:
+    """The condition after substitution, in negation normal form, with its constant parts evaluated.
+
+    If `truth` is false, the result is the negation.
+    """
     match condition:
         case Atom() | Equals():
             value = cast(Condition, put(condition))
@@ -84,7 +84,7 @@ def condition_with(condition: Condition, put: Substitution = same, truth: bool =
     return TRUE if TRUE in cases else kept[0] if len(kept) == 1 else Or(kept)
 
 
-def quantity_with(quantity: Quantity, put: Substitution = same) -> Quantity:
+def quantity_with(quantity: Quantity, put: Substitution = _unchanged) -> Quantity:
     """The quantity after substitution: a number if it is constant, and a plain sum if it is linear."""
     if isinstance(quantity, Number):
         return quantity
@@ -139,13 +139,12 @@ def sum_of(terms: Linear) -> Quantity:
     return Number(Fraction(0)) if total is None else total
 
 
-def action_with(action: Action, put: Substitution, written: Substitution = same) -> Action:
-    """The action with `put` applied to what it reads and `written` to what it writes."""
+def action_with(action: Action, put: Substitution, written: Substitution = _unchanged) -> Action:
+    """The action with `put` applied to what it reads, and `written` applied to what it writes."""
 
-    def tests(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
-        return tuple(
-            dict.fromkeys(t for c in conditions for t in at(c.moment, condition_with(c.condition, put)))
-        )
+    def rewritten(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
+        parts = (t for c in conditions for t in at(c.moment, condition_with(c.condition, put)))
+        return tuple(dict.fromkeys(parts))
 
     def change(old: Change) -> Change:
         if isinstance(old, Update):
@@ -156,46 +155,8 @@ def action_with(action: Action, put: Substitution, written: Substitution = same)
     effects = (
         Effect(effect.moment, change(effect.change), guards, effect.variables)
         for effect in action.effects
-        if not impossible(guards := tests(effect.guards))
+        if not impossible(guards := rewritten(effect.guards))
     )
     bounds = (DurationBound(b.operator, quantity_with(b.limit, put), b.moment) for b in action.duration or ())
     duration = tuple(bounds) if action.durative else None
-    return Action(action.name, action.parameters, duration, tests(action.conditions), tuple(effects))
-
-
-def at(moment: Moment, *conditions: Condition) -> tuple[Timed, ...]:
-    """Each conjunct of the conditions, as required at the moment."""
-    return tuple(Timed(moment, part) for condition in conditions for part in conjuncts(condition))
-
-
-def impossible(conditions: Iterable[Timed]) -> bool:
-    return any(timed.condition == FALSE for timed in conditions)
-
-
-def requiring(action: Action, conditions: Iterable[Timed]) -> Action:
-    return replace(action, conditions=tuple(dict.fromkeys((*action.conditions, *conditions))))
-
-
-def with_actions(task: Task, actions: Iterable[Action]) -> Task:
-    return replace(task, domain=replace(task.domain, actions={action.name: action for action in actions}))
-
-
-def declaring(task: Task, *variables: Atom | Fluent) -> Task:
-    """The task with these facts and fluents declared. They take no arguments."""
-    predicates = {**task.domain.predicates, **{v.name: () for v in variables if isinstance(v, Atom)}}
-    functions = {**task.domain.functions, **{v.name: () for v in variables if isinstance(v, Fluent)}}
-    return replace(task, domain=replace(task.domain, predicates=predicates, functions=functions))
-
-
-def fresh(task: Task, stem: str) -> Iterator[str]:
-    """Names that the task does not use for anything."""
-    domain = task.domain
-    tables: list[Container[str]] = [
-        domain.predicates,
-        domain.functions,
-        domain.actions,
-        domain.types,
-        task.objects,
-    ]
-    names = (f"{stem}-{number}" for number in count())
-    return (name for name in names if not any(name in table for table in tables))
+    return Action(action.name, action.parameters, duration, rewritten(action.conditions), tuple(effects))

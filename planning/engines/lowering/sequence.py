@@ -1,19 +1,12 @@
-"""A ground task without time, in which steps follow one another. The scheduler overlaps them again."""
+"""A ground task without time, in which steps follow one another. Rescheduling makes them overlap again."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
+from planning.engines.lowering.editing import at, impossible
 from planning.engines.lowering.grounding import ground_task
-from planning.engines.lowering.rewriting import (
-    Leaf,
-    at,
-    condition_with,
-    impossible,
-    linear,
-    quantity_with,
-    sum_of,
-)
+from planning.engines.lowering.rewriting import Leaf, condition_with, linear, quantity_with, sum_of
 from planning.model.domain import Action, Change, Effect, Moment, Timed, Update, target
 from planning.model.expression import (
     FALSE,
@@ -34,18 +27,16 @@ _SYMBOLS = {"increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"
 
 
 def without_timed_literals(task: Task) -> Task:
-    """A condition on a fact that only timed literals change is taken to be met: some time will suit it.
+    """Assume that each condition on a fact that only timed literals change is met, since a step can wait for it.
 
-    Where actions change the fact too, each literal becomes an action, to be taken once and in its turn.
+    If actions change the fact too, each of its literals becomes an action. These must be taken once each, in order.
     """
     if not task.problem.timed:
         return task
 
     def relaxed(action: Action) -> Action:
-        return replace(
-            action,
-            conditions=tuple(t for c in action.conditions for t in at(c.moment, _waited(task, c.condition))),
-        )
+        parts = (t for c in action.conditions for t in at(c.moment, _with_open_windows(task, c.condition)))
+        return replace(action, conditions=tuple(parts))
 
     actions = [relaxed(action) for action in task.domain.actions.values()]
     literals = [timed for timed in task.problem.timed if not task.has_windows(timed.fact)]
@@ -53,30 +44,29 @@ def without_timed_literals(task: Task) -> Task:
     for timed, turn, following in zip(literals, turns, turns[1:], strict=False):
         changes = (timed.fact if timed.holds else Not(timed.fact), Not(turn), following)
         actions.append(_instant(f"literal-{turn.name}", at(Moment.START, turn), changes))
-    goal = condition_with(And((_waited(task, task.problem.goal), turns[-1] if literals else TRUE)))
-    return ground_task(
-        replace(task.problem, facts=task.problem.facts | {turns[0]}, timed=(), goal=goal), actions
-    )
+    goal = condition_with(And((_with_open_windows(task, task.problem.goal), turns[-1] if literals else TRUE)))
+    problem = replace(task.problem, facts=task.problem.facts | {turns[0]}, timed=(), goal=goal)
+    return ground_task(problem, actions)
 
 
-def _waited(task: Task, condition: Condition) -> Condition:
+def _with_open_windows(task: Task, condition: Condition) -> Condition:
+    """The condition with each test of a fact that only timed literals change replaced by true."""
     match condition:
-        case Atom() as fact if task.has_windows(fact):
-            return TRUE
-        case Not(Atom() as fact) if task.has_windows(fact):
+        case (Atom() as fact) | Not(Atom() as fact) if task.has_windows(fact):
             return TRUE
         case And(operands) | Or(operands):
-            return condition_with(type(condition)(tuple(_waited(task, operand) for operand in operands)))
+            relaxed = tuple(_with_open_windows(task, operand) for operand in operands)
+            return condition_with(type(condition)(relaxed))
     return condition
 
 
 def compressed(task: Task) -> Task:
-    """Each action as one instant that does what its start and then its end would. It has no conditional effects."""
-    actions = map(compress, task.domain.actions.values())
+    """Turn each action into an instantaneous one that does its start and then its end. No effect may be conditional."""
+    actions = map(_compress, task.domain.actions.values())
     return ground_task(task.problem, (action for action in actions if not impossible(action.conditions)))
 
 
-def compress(action: Action) -> Action:
+def _compress(action: Action) -> Action:
     started = _after({}, (e.change for e in action.effects if e.moment is Moment.START))
     ended = _after(started, (e.change for e in action.effects if e.moment is Moment.END))
     conditions = (

@@ -1,11 +1,12 @@
-"""Undefined fluents, which engines refuse or take for zero."""
+"""Removing undefined fluents, which engines refuse or treat as zero."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
-from planning.engines.lowering.rewriting import at, condition_with, fresh, requiring, with_actions
+from planning.engines.lowering.editing import at, fresh_names, map_actions, requiring, with_domain
+from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Effect, Timed, Update
 from planning.model.expression import (
     And,
@@ -25,11 +26,11 @@ from planning.reachability.exploration import fluents_needed
 
 
 def with_defined_fluents(task: Task, static: bool = True) -> Task:
-    """Each function that lacks some values gets a predicate that says which it has, needed wherever it is read.
+    """Give each function that lacks some values a predicate that says which are defined. Every read requires it.
 
-    The missing values can then be anything. Unless `static`, functions that never change are left alone.
+    The missing values can then be anything. If `static` is false, functions that never change are left alone.
     """
-    counts, names = Counter(fluent.name for fluent in task.problem.values), fresh(task, "defined")
+    counts, names = Counter(fluent.name for fluent in task.problem.values), fresh_names(task, "defined")
     guards = {
         name: next(names)
         for name, parameters in task.domain.functions.items()
@@ -69,8 +70,7 @@ def with_defined_fluents(task: Task, static: bool = True) -> Task:
         return requiring(replace(action, conditions=tests(action.conditions), effects=tuple(effects)), needs)
 
     predicates = {**task.domain.predicates, **{guards[name]: task.domain.functions[name] for name in guards}}
-    task = replace(task, domain=replace(task.domain, predicates=predicates))
-    return with_actions(task, map(lowered, task.domain.actions.values())).with_problem(
+    return map_actions(with_domain(task, predicates=predicates), lowered).with_problem(
         facts=task.problem.facts.union(defined(task.problem.values)),
         goal=guarded(condition_with(task.problem.goal)),
     )

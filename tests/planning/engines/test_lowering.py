@@ -7,21 +7,20 @@ from fractions import Fraction
 import pytest
 
 from planning import check, domain_text, parse_plan, parse_task, problem_text, reschedule
-from planning.engines import forms
+from planning.engines import pipelines
 from planning.engines.concurrency import sequence_suffices
 from planning.engines.lowering.clocks import without_duration_variable, without_total_time
 from planning.engines.lowering.conditionals import without_conditional_effects, without_disjunctions
 from planning.engines.lowering.constraints import without_constraints
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import MAX_TICKS, with_whole_times, with_whole_values
-from planning.engines.lowering.invariants import with_invariants_at_start
 from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
-from planning.engines.lowering.padding import with_some_condition
 from planning.engines.lowering.relevance import relevant, with_early_bounds, without_counters
-from planning.engines.lowering.rewriting import Unsuited
+from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.sequence import compressed, without_timed_literals
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
+from planning.engines.lowering.workarounds import with_invariants_at_start, with_some_condition
 from planning.model.expression import Atom, Clock, Compare, Fluent, Not, Number
 from planning.model.norm import Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call, Plan, Step
@@ -175,7 +174,7 @@ def test_deleting_a_fact_if_it_holds_needs_no_cases():
 
 def test_too_many_cases_are_refused():
     guards = " ".join(f"(when (> (x) {n}) (g))" for n in range(11))
-    with pytest.raises(Unsuited, match="more than 1024 cases"):
+    with pytest.raises(UnsupportedTask, match="more than 1024 cases"):
         without_conditional_effects(small(instant("a", does=guards)))
 
 
@@ -233,7 +232,7 @@ def test_values_are_counted_in_a_unit_that_makes_them_whole():
 
 
 def test_a_product_of_fluents_cannot_be_made_whole():
-    with pytest.raises(Unsuited, match="not linear"):
+    with pytest.raises(UnsupportedTask, match="not linear"):
         with_whole_values(small(instant("a", "(> (* (x) (y)) 1)", "(g)"), "(= (x) 1) (= (y) 2)"))
 
 
@@ -271,8 +270,8 @@ def test_a_timed_literal_that_actions_contest_becomes_an_action_in_its_turn():
     assert shortest_plan(lowered) == ("literal-turn0", "a", "literal-turn1")
 
 
-def test_the_way_back_restores_names_and_times():
-    lowered = forms.whole_temporal(routes(1))
+def test_lifting_a_plan_restores_names_and_times():
+    lowered = pipelines.whole_temporal(routes(1))
     first, second = lowered.task.domain.actions
     plan = lowered.lift(parse_plan(f"0: ({first}) [5]\n6: ({second}) [5]"))
     assert str(plan) == "0: (drive home stop1) [1.25]\n1.5: (drive stop1 town) [1.25]\n"
@@ -280,7 +279,7 @@ def test_the_way_back_restores_names_and_times():
 
 def test_the_users_planner_gets_the_users_constraints_and_none_for_norms():
     task = small(instant("a", does="(g)"), rest="(:constraints (sometime (g)))")
-    lowered = forms.as_written(task.with_norms(Always("n", Not(Atom("p"))))).task
+    lowered = pipelines.as_written(task.with_norms(Always("n", Not(Atom("p"))))).task
     assert (lowered.problem.constraints, lowered.norms) == (task.problem.constraints, ())
     assert "(not (p))" in str(lowered.problem.goal)
 
@@ -292,21 +291,21 @@ def test_a_sequence_suffices_unless_a_step_may_need_another_to_be_running():
 
 
 @pytest.mark.parametrize(
-    "form",
+    "pipeline",
     [
-        forms.as_written,
-        forms.schematic,
-        forms.whole_schematic,
-        forms.temporal,
-        forms.whole_temporal,
-        forms.sequential,
+        pipelines.as_written,
+        pipelines.schematic,
+        pipelines.whole_schematic,
+        pipelines.temporal,
+        pipelines.whole_temporal,
+        pipelines.sequential,
     ],
 )
-def test_every_form_of_a_random_task_is_well_formed_pddl(form):
+def test_every_pipeline_gives_well_formed_pddl_for_a_random_task(pipeline):
     made = 0
     for seed in range(60):
-        with suppress(Unsuited):
-            lowered = form(parse_task(*case(seed)[:2])).task
+        with suppress(UnsupportedTask):
+            lowered = pipeline(parse_task(*case(seed)[:2])).task
             parse_task(domain_text(lowered), problem_text(lowered))
             made += 1
     assert made >= 3
@@ -349,4 +348,4 @@ def test_a_classical_planner_gets_action_costs_and_not_fluents(needs, does, flag
     task = small(
         instant("a", needs, f"(g) {does}"), "(= (x) 1) (= (total-cost) 0)", "(g)", declarations, rest=metric
     )
-    assert re.findall(r":action-costs|:fluents", domain_text(forms.as_written(task).task)) == [flag]
+    assert re.findall(r":action-costs|:fluents", domain_text(pipelines.as_written(task).task)) == [flag]

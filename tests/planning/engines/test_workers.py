@@ -1,4 +1,4 @@
-"""A job's crash, hang or greed costs only that job, and nothing outlives the workers."""
+"""A job that crashes, hangs or takes too much memory harms no other job. No process outlives the workers."""
 
 import os
 import subprocess
@@ -35,7 +35,7 @@ def sleeper(file, **options):
     return partial(subprocess.run, ["sh", "-c", f"echo $$ > {file}; exec sleep 600"], **options)
 
 
-def test_jobs_share_one_warm_server_and_have_groups_of_their_own(workers):
+def test_jobs_share_one_fork_server_and_have_groups_of_their_own(workers):
     servers = {finish(workers, os.getppid).result for _ in range(2)}
     groups = {finish(workers, os.getpgrp).result for _ in range(2)}
     assert (len(servers), len(groups)) == (1, 2) and os.getpgrp() not in groups
@@ -55,7 +55,7 @@ def test_a_crash_costs_only_that_job(workers, job):
     [partial(exec, SPIN), partial(subprocess.run, ["sh", "-c", f"{sys.executable} -c '{SPIN}'; true"])],
     ids=["itself", "grandchild"],
 )
-def test_a_job_is_stopped_at_its_share_of_processor(workers, job):
+def test_a_job_is_stopped_at_its_cpu_limit(workers, job):
     ended = finish(workers, job, cpu=0.2)
     assert ended.timed_out and 0.2 <= ended.seconds < 5
 
@@ -114,7 +114,7 @@ def test_when_the_server_is_killed_its_jobs_go_too_and_another_takes_over(worker
     assert finish(workers, partial(pow, 2, 5)).result == 32
 
 
-def test_a_stranger_who_has_come_by_a_dead_jobs_number_is_left_alone(workers):
+def test_another_process_with_a_dead_jobs_pid_is_left_alone(workers):
     server = psutil.Process(finish(workers, os.getppid).result)
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
         try:
@@ -133,5 +133,5 @@ def test_a_stranger_who_has_come_by_a_dead_jobs_number_is_left_alone(workers):
 
 def test_unified_planning_starts_without_scipy(workers):
     loaded = "[name in __import__('sys').modules for name in ('unified_planning.engines', 'scipy')]"
-    workers.start(partial(eval, loaded), 20, ["planning.engines.warm"])
+    workers.start(partial(eval, loaded), 20, ["planning.engines.preload"])
     assert workers.wait(120).result == [True, False]

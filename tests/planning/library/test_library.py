@@ -9,7 +9,7 @@ import pytest
 from planning import UsageError, Value, check, parse_plan
 from planning.engines.portfolio import installed, portfolio
 from planning.library import Interrupted, Planner
-from planning.library.polish import polished
+from planning.library.postprocessing import postprocess
 from planning.model.expression import Atom, Compare, Fluent, Number
 from planning.model.norm import TIME, Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call
@@ -66,7 +66,7 @@ def test_a_step_that_only_serves_a_value_is_found_and_kept(planner):
     assert [Call("insure") in plan.actions for plan in library] == [True, False]
 
 
-def test_a_measure_that_can_be_bettered_for_ever_does_not_use_up_the_time(planner):
+def test_a_measure_that_can_be_improved_without_end_does_not_use_up_the_time(planner):
     task = small(instant("a", does="(g) (increase (x) 1)"), "(= (x) 0)", rest="(:metric maximize (x))")
     assert planner.library(task, 100).stopped == "no-more-found"
 
@@ -148,20 +148,20 @@ def test_ctrl_c_keeps_what_was_found(planner):
     assert len(interruption.value.library) == 1
 
 
-def test_polishing_mends_times_and_drops_useless_steps():
+def test_postprocessing_mends_times_and_drops_useless_steps():
     rough = parse_plan("3: (drive home stop1) [1]\n4: (drive stop1 town) [1]\n9: (insure) [1]")
     assert (
-        str(polished(routes(), rough, [TIME]))
+        str(postprocess(routes(), rough, [TIME]))
         == "0: (drive home stop1) [1.25]\n1.251: (drive stop1 town) [1.25]\n"
     )
-    assert polished(routes(), parse_plan("0: (drive stop1 town) [1.25]"), [TIME]) is None
+    assert postprocess(routes(), parse_plan("0: (drive stop1 town) [1.25]"), [TIME]) is None
 
 
 @pytest.mark.parametrize("missing", ["lpg", "tamer"])
 def test_the_portfolio_does_without_an_engine_that_is_not_installed(monkeypatch, missing):
     monkeypatch.setitem(sys.modules, f"up_{missing}", None)
     expected = {engine for engine in ("tamer", "aries", "lpg") if find_spec(f"up_{engine}")}
-    assert {recipe.engine for recipe in portfolio()} == expected and missing not in expected
+    assert {config.engine for config in portfolio()} == expected and missing not in expected
     with pytest.raises(UsageError, match=f"{missing} is not installed. Install it with"):
         portfolio([missing])
 

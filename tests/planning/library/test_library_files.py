@@ -8,8 +8,8 @@ import pytest
 
 from planning import InputError, Value, parse_plan
 from planning.library import Library, Planner, read_library, write_library
-from planning.library.attempt import Outcome, Verdict
-from planning.library.cache import recall, remember
+from planning.library.attempt import AttemptResult, AttemptStatus
+from planning.library.cache import load_entry, store_entry
 from planning.model.expression import Atom
 from planning.model.norm import Deadline
 from tests.planning.small_tasks import routes, stops
@@ -63,26 +63,26 @@ def test_a_bad_index_is_refused_and_never_overwritten(tmp_path, text, words):
 
 
 def test_a_cache_entry_of_format_1_opens():
-    assert recall(SAMPLES / "cached-library-1.json", routes(), 60) == LIBRARY
+    assert load_entry(SAMPLES / "cached-library-1.json", routes(), 60) == LIBRARY
 
 
 def test_a_cached_plan_that_is_not_valid_is_a_miss():
-    assert recall(SAMPLES / "cached-library-1.json", routes(1), 60) is None
+    assert load_entry(SAMPLES / "cached-library-1.json", routes(1), 60) is None
 
 
 def test_a_library_cut_short_is_not_used_when_there_is_more_time(tmp_path):
     short = replace(LIBRARY, stopped="time-limit")
-    remember(tmp_path / "entry", short, cut_at=10)
-    assert [recall(tmp_path / "entry", routes(), limit) for limit in (5, 10, 20)] == [short, short, None]
+    store_entry(tmp_path / "entry", short, cut_at=10)
+    assert [load_entry(tmp_path / "entry", routes(), limit) for limit in (5, 10, 20)] == [short, short, None]
 
 
 @pytest.fixture
 def searches(tmp_path, monkeypatch):
     """The searches made, each of which finds the first route."""
 
-    def search(agenda, *_):
-        made.append(agenda)
-        agenda.report(agenda.take(), Outcome(Verdict.FOUND, PLANS[0]), 0.1)
+    def search(scheduler, *_):
+        made.append(scheduler)
+        scheduler.report(scheduler.take(), AttemptResult(AttemptStatus.FOUND, PLANS[0]), 0.1)
         return "no-more-found"
 
     made = []

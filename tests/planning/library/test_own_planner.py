@@ -1,4 +1,4 @@
-"""The user's own planner, by its command. Small shell scripts stand for it."""
+"""The user's own planner, by its command. Small shell scripts act as the planner."""
 
 import pytest
 
@@ -52,7 +52,7 @@ def test_the_same_plan_again_is_not_another_plan(library_from):
     assert (stops(library), library.stopped) == ([1], "no-more-found")
 
 
-def test_it_does_not_litter_the_users_folder(library_from, tmp_path):
+def test_it_leaves_no_file_in_the_users_folder(library_from, tmp_path):
     assert library_from(f"touch output.sas; {by(1)}")
     assert [path.name for path in tmp_path.iterdir()] == ["my planner.sh"]
 
@@ -81,7 +81,7 @@ def test_a_hang_ends_at_the_time_limit(library_from):
 
 
 def test_a_hang_on_a_later_attempt_costs_only_that_attempt(library_from, monkeypatch):
-    monkeypatch.setattr(search, "_STALL", 1)
+    monkeypatch.setattr(search, "_HANG_FACTOR", 1)
     monkeypatch.setattr("planning.library.scheduler.GROWTH", 10**9)
     library = library_from(f"grep -q allowed $2 && sleep 600; {by(1)}", k=2)
     assert (stops(library), library.stopped) == ([1], "no-more-found")

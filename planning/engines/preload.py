@@ -1,4 +1,4 @@
-"""Importing this does the slow part of starting Unified Planning: finding its engines. It is for workers only."""
+"""Importing this module does the slow part of starting Unified Planning: finding its engines. Only workers do so."""
 
 import sys
 from importlib import import_module
@@ -6,11 +6,11 @@ from types import ModuleType
 from typing import Any
 
 
-class _Deferred(ModuleType):
-    """Stands in for ConfigSpace until it is really used.
+class _LazyModule(ModuleType):
+    """Replaces the module ConfigSpace until it is really used.
 
-    Engines only name its one class in a signature, yet it brings in SciPy, which is three quarters of the time
-    that importing Unified Planning takes.
+    Engines only name one of its classes in a signature. But it imports SciPy, which takes three quarters of the time
+    of importing Unified Planning.
     """
 
     class ConfigurationSpace:
@@ -24,6 +24,6 @@ class _Deferred(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
-sys.modules.setdefault("ConfigSpace", _Deferred("ConfigSpace"))
-import_module("planning.engines.unified")
+sys.modules.setdefault("ConfigSpace", _LazyModule("ConfigSpace"))
+import_module("planning.engines.up_builder")
 import_module("unified_planning.environment").get_environment().credits_stream = None

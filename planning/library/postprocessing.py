@@ -1,6 +1,8 @@
-"""From an engine's plan to a library's: valid, with no useless step, and with every step as early as can be."""
+"""Making an engine's plan fit for a library: valid, with no useless step, and each step as early as possible."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from operator import le
 
 from planning.model.domain import Moment
 from planning.model.expression import Atom, conjuncts
@@ -14,13 +16,13 @@ from planning.simulation.valuation import score
 from planning.timing import reschedule
 
 
-def polished(task: Task, plan: Plan, values: Sequence[Value]) -> Plan | None:
-    """The plan as a library holds it, or None if it is not valid and no change of times makes it so."""
+def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Plan | None:
+    """The pruned and rescheduled plan, or None if the plan is not valid and no change of times makes it valid."""
     run = check(task, plan)
     if not run.valid:
-        if (mended := reschedule(task, plan)) is None:
-            return _rescued(task, run, values)
-        run = check(task, mended)
+        if (rescheduled := reschedule(task, plan)) is None:
+            return _retry_after_pruning(task, run, values)
+        run = check(task, rescheduled)
     shorter = _pruned(run, values)
     while True:
         run = check(task, reschedule(task, shorter.plan) or shorter.plan)
@@ -28,36 +30,34 @@ def polished(task: Task, plan: Plan, values: Sequence[Value]) -> Plan | None:
             return Plan(run.plan.steps)
 
 
-def _rescued(task: Task, run: Run, values: Sequence[Value]) -> Plan | None:
-    """A plan found without regard to time may miss a window or a deadline only through its useless steps."""
-    timeless = _timeless(task)
-    loose = check(timeless, run.plan)
-    shorter = _pruned(loose, ()).plan if loose.valid and timeless != task else run.plan
-    return polished(task, shorter, values) if len(shorter.steps) < len(run.plan.steps) else None
+def _retry_after_pruning(task: Task, run: Run, values: Sequence[Value]) -> Plan | None:
+    """Remove useless steps while ignoring time, and try again.
+
+    If the engine ignored time, the useless steps may be the only reason why its plan misses a window or a deadline.
+    """
+    relaxed = _without_time_constraints(task)
+    relaxed_run = check(relaxed, run.plan)
+    shorter = _pruned(relaxed_run, ()).plan if relaxed_run.valid and relaxed != task else run.plan
+    return postprocess(task, shorter, values) if len(shorter.steps) < len(run.plan.steps) else None
 
 
-def _timeless(task: Task) -> Task:
+def _without_time_constraints(task: Task) -> Task:
     """The task with no deadline, and every window always open."""
     windows = {fact for fact in task.timelines if task.has_windows(fact)}
     norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline))
     timed = tuple(timed for timed in task.problem.timed if timed.fact not in windows)
-    return Task(task.domain, task.problem, norms).with_problem(
-        facts=task.problem.facts | windows, timed=timed
-    )
+    return replace(task, norms=norms).with_problem(facts=task.problem.facts | windows, timed=timed)
 
 
 def _pruned(run: Run, values: Sequence[Value]) -> Run:
-    """Each step in turn is left out, with all that then fail. That stands if the goal and every value do."""
-    goals = {
-        part for part in conjuncts(instantiate(run.task, run.task.problem.goal, {})) if isinstance(part, Atom)
-    }
+    """Try to remove each step, with the steps that then fail. Keep the removal if it harms no goal and no value."""
+    goal = instantiate(run.task, run.task.problem.goal, {})
+    goals = {part for part in conjuncts(goal) if isinstance(part, Atom)}
     number = 1
     while number <= len(run.plan.steps):
         dropped = _dependents(run, number, goals)
         shorter = _without(run, dropped) if dropped else None
-        if shorter and all(
-            new <= old for new, old in zip(score(shorter, values), score(run, values), strict=True)
-        ):
+        if shorter and all(map(le, score(shorter, values), score(run, values))):
             run = shorter
         else:
             number += 1
@@ -65,7 +65,10 @@ def _pruned(run: Run, values: Sequence[Value]) -> Run:
 
 
 def _dependents(run: Run, number: int, goals: set[Atom]) -> set[int] | None:
-    """The step and those that lack a fact without it; None if the goal then does. This spares most simulations."""
+    """The step and the steps that would lack a fact without it, or None if the goal would lack a fact.
+
+    This quick test avoids most simulations.
+    """
     dropped, facts = {number}, set(run.task.problem.facts)
     for happening in run.happenings:
         acts = [act for act in happening.acts if act.event.step not in dropped]
@@ -83,6 +86,7 @@ def _dependents(run: Run, number: int, goals: set[Atom]) -> set[int] | None:
 
 
 def _without(run: Run, dropped: set[int]) -> Run | None:
+    """The run without these steps and without all steps that then fail, or None if that run is not valid."""
     while dropped:
         steps = tuple(step for number, step in enumerate(run.plan.steps, 1) if number not in dropped)
         run = with_own_durations(run.task, Plan(steps))

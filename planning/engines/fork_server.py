@@ -1,10 +1,10 @@
-"""The process that imports Unified Planning once, and forks a process group for each job.
+"""The fork server: a process that imports Unified Planning once, and forks a process group for each job.
 
-It reads one JSON order a line, and reports each job's end the same way. Jobs and their results are pickles in
-the job's folder, so neither side ever waits on a full pipe. When its parent is gone, however that came
-about, it kills every job and removes the folder.
+The server reads one JSON request per line, and reports the end of each job in the same way. Jobs and their results
+are pickles in the job's folder, so neither side ever waits on a full pipe. When its parent is gone, for any reason,
+the server kills every job and removes the folder.
 
-A job's process is waited for only after its group has been killed, so a number in `jobs` is always still ours.
+A job's process is waited for only after its group has been killed, so no pid in `jobs` can have been reused.
 """
 
 import json
@@ -26,13 +26,13 @@ from typing import Any, NoReturn
 
 import psutil
 
-from planning.engines.workers import REPRIEVE, identity, kill_job
+from planning.engines.workers import NO_LIMIT_FILE, identity, kill_job
 
-_HEARTBEAT = 0.1
+_POLL_SECONDS = 0.1
 
 
 @dataclass
-class _Job:
+class _RunningJob:
     process: psutil.Process
     folder: Path
     limit: float
@@ -40,34 +40,34 @@ class _Job:
     used: float = 0
     timed_out: bool = False
 
-    def watch(self) -> None:
-        """Kill the job if it and its descendants have had their share of processor."""
+    def enforce_limit(self) -> None:
+        """Kill the job if it and its descendants have used more than their CPU limit."""
         if self.timed_out or (monotonic() - self.began) * (os.cpu_count() or 1) < self.limit:
             return
         self.used = 0
         for process in [self.process, *self.process.children(recursive=True)]:
             with suppress(psutil.Error):
                 self.used += sum(process.cpu_times()[:4])
-        if self.used > self.limit and not (self.folder / "reprieve").exists():
+        if self.used > self.limit and not (self.folder / "no-limit").exists():
             self.timed_out = True
             kill_job(self.process)
 
 
-class Server:
+class ForkServer:
     def __init__(self, root: Path, parent: int) -> None:
         self.root, self.parent = root, parent
-        self.jobs: dict[int, _Job] = {}
+        self.jobs: dict[int, _RunningJob] = {}
         self.reports = os.dup(1)
-        os.dup2(2, 1)  # What a library prints must not pass for a report.
+        os.dup2(2, 1)  # What a library prints must not be read as a report.
 
     def serve(self) -> NoReturn:
         wakeups, waker = os.pipe()
         os.set_blocking(waker, False)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGTERM, lambda *_: self._leave())
-        signal.signal(signal.SIGALRM, lambda *_: os.getppid() == self.parent or self._leave())
-        signal.setitimer(signal.ITIMER_REAL, _HEARTBEAT, _HEARTBEAT)
+        signal.signal(signal.SIGTERM, lambda *_: self._shut_down())
+        signal.signal(signal.SIGALRM, lambda *_: os.getppid() == self.parent or self._shut_down())
+        signal.setitimer(signal.ITIMER_REAL, _POLL_SECONDS, _POLL_SECONDS)
         unread = b""
         try:
             while True:
@@ -78,37 +78,37 @@ class Server:
                     if not (more := os.read(0, 65536)):
                         break
                     *lines, unread = (unread + more).split(b"\n")
-                    for order in map(json.loads, lines):
-                        self._obey(order)
+                    for request in map(json.loads, lines):
+                        self._handle(request)
                 for number, job in list(self.jobs.items()):
                     if job.process.status() == psutil.STATUS_ZOMBIE:
                         self._report(number)
                     else:
                         with suppress(psutil.Error):
-                            job.watch()
+                            job.enforce_limit()
         finally:
-            self._leave()
+            self._shut_down()
 
-    def _obey(self, order: dict[str, Any]) -> None:
-        """An order with limits starts a job, and one without kills it."""
-        number = order["job"]
-        if "cpu" not in order:
+    def _handle(self, request: dict[str, Any]) -> None:
+        """Start a job if the request has limits. Otherwise kill the job."""
+        number = request["job"]
+        if "cpu" not in request:
             if number in self.jobs:
                 kill_job(self.jobs[number].process)
             return
-        for module in order["imports"]:
-            with suppress(Exception):  # The job will meet it too, and say so.
+        for module in request["imports"]:
+            with suppress(Exception):  # The job will get the same error, and report it.
                 import_module(module)
         folder = self.root / str(number)
-        with _undisturbed():
+        with _exit_signals_blocked():
             if not (pid := os.fork()):
                 os.close(self.reports)
-                _work(folder, order["memory"])
-            job = self.jobs[number] = _Job(psutil.Process(pid), folder, order["cpu"])
+                _run_job(folder, request["memory"])
+            job = self.jobs[number] = _RunningJob(psutil.Process(pid), folder, request["cpu"])
             (folder / "identity").write_text(identity(job.process))
 
     def _report(self, number: int) -> None:
-        with _undisturbed():
+        with _exit_signals_blocked():
             job = self.jobs.pop(number)
             with suppress(OSError):
                 os.killpg(job.process.pid, signal.SIGKILL)
@@ -117,8 +117,9 @@ class Server:
         report = [number, os.waitstatus_to_exitcode(status), seconds, job.timed_out]
         os.write(self.reports, json.dumps(report).encode() + b"\n")
 
-    def _leave(self) -> NoReturn:
-        with _undisturbed():
+    def _shut_down(self) -> NoReturn:
+        """Kill all jobs, remove their folders, and exit."""
+        with _exit_signals_blocked():
             for job in self.jobs.values():
                 kill_job(job.process)
             for job in self.jobs.values():
@@ -128,8 +129,8 @@ class Server:
 
 
 @contextmanager
-def _undisturbed() -> Iterator[None]:
-    """Hold back the signals that make the server leave."""
+def _exit_signals_blocked() -> Iterator[None]:
+    """Block the signals that make the server exit."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM, signal.SIGTERM})
     try:
         yield
@@ -137,7 +138,8 @@ def _undisturbed() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _work(folder: Path, memory: int) -> NoReturn:
+def _run_job(folder: Path, memory: int) -> NoReturn:
+    """Run the job in the forked process, and write its result."""
     try:
         os.setsid()
         signal.set_wakeup_fd(-1)
@@ -147,7 +149,7 @@ def _work(folder: Path, memory: int) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.chdir(folder)
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-        os.environ[REPRIEVE] = str(folder / "reprieve")
+        os.environ[NO_LIMIT_FILE] = str(folder / "no-limit")
         for kind, limit in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CORE, 0)):
             with suppress(ValueError, OSError):  # A tighter limit is in force already.
                 resource.setrlimit(kind, (limit, limit))
@@ -159,4 +161,4 @@ def _work(folder: Path, memory: int) -> NoReturn:
 
 
 if __name__ == "__main__":
-    Server(Path(sys.argv[1]), int(sys.argv[2])).serve()
+    ForkServer(Path(sys.argv[1]), int(sys.argv[2])).serve()

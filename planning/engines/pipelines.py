@@ -1,4 +1,4 @@
-"""The forms in which engines get a task: chains of lowering passes, each with its way back."""
+"""Chains of lowering passes. Each turns a task into the form that some engine takes, and can lift a plan back."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -6,18 +6,23 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from planning.engines.lowering.clocks import without_duration_variable, without_total_time
-from planning.engines.lowering.conditionals import original, without_conditional_effects, without_disjunctions
+from planning.engines.lowering.conditionals import (
+    base_name,
+    without_conditional_effects,
+    without_disjunctions,
+)
 from planning.engines.lowering.constraints import without_constraints
+from planning.engines.lowering.editing import subexpressions, with_domain
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import with_whole_times, with_whole_values
-from planning.engines.lowering.invariants import with_invariants_at_start
 from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
 from planning.engines.lowering.relevance import relevant, with_early_bounds, without_counters
-from planning.engines.lowering.rewriting import Unsuited
+from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.sequence import compressed, without_timed_literals
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
-from planning.model.expression import Arithmetic, Exists, Forall, Number, walk
+from planning.engines.lowering.workarounds import with_invariants_at_start
+from planning.model.expression import Arithmetic, Exists, Forall, Number
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
 from planning.simulation.simulator import check
@@ -25,7 +30,10 @@ from planning.simulation.simulator import check
 
 @dataclass(frozen=True)
 class Lowered:
-    """A task for an engine. `calls` says what each ground action stands for, and `scale` is its unit of time."""
+    """A `task` for an engine, made from the user's `source` task.
+
+    `calls` gives the call that each ground action stands for. All times were multiplied by `scale`.
+    """
 
     task: Task
     source: Task
@@ -36,53 +44,47 @@ class Lowered:
         """The engine's plan in the user's names and times, without the bookkeeping steps."""
         steps = []
         for start, call, duration in plan.steps:
-            own = call if self.calls is None else self.calls.get(original(call.name))
+            own = call if self.calls is None else self.calls.get(base_name(call.name))
             if own and (own.name in self.source.domain.actions or call.name not in self.task.domain.actions):
                 steps.append(Step(start / self.scale, own, duration and duration / self.scale))
         if plan.sequential or not any(action.durative for action in self.task.domain.actions.values()):
-            in_turn = Plan(
-                tuple(Step(Fraction(n), step.action) for n, step in enumerate(steps)), sequential=True
-            )
-            return check(without_duration_variable(self.source), in_turn).plan
+            ordered = tuple(Step(Fraction(n), step.action) for n, step in enumerate(steps))
+            return check(without_duration_variable(self.source), Plan(ordered, sequential=True)).plan
         return Plan(tuple(steps))
 
 
-Form: TypeAlias = Callable[[Task], Lowered]
+Pipeline: TypeAlias = Callable[[Task], Lowered]
 
 
 def as_written(task: Task) -> Lowered:
     """For the user's own planner: the user's PDDL, with only the norms compiled in."""
     lowered = without_deadlines(without_bans(task))
-    domain, problem = lowered.domain, lowered.problem
-    bare = Task(replace(domain, constraints=()), replace(problem, constraints=()), lowered.norms)
+    bare = with_domain(lowered, constraints=()).with_problem(constraints=())
     lowered = without_total_time(without_constraints(without_always(bare)))
-    lowered = replace(lowered, domain=replace(lowered.domain, constraints=domain.constraints))
-    return Lowered(lowered.with_problem(constraints=problem.constraints), task)
+    lowered = with_domain(lowered, constraints=task.domain.constraints)
+    return Lowered(lowered.with_problem(constraints=task.problem.constraints), task)
 
 
 def schematic(task: Task) -> Lowered:
-    """Schemas, with a tree of types and no norms, constraints or undefined fluents."""
+    """Action schemas, with a tree of types and no norms, constraints or undefined fluents."""
     lowered = without_constraints(without_always(without_deadlines(without_bans(task))))
     return Lowered(with_type_tree(with_defined_fluents(without_total_time(lowered))), task)
 
 
 def whole_schematic(task: Task) -> Lowered:
-    """The same with whole durations, for a task whose other numbers are whole already."""
+    """Like `schematic`, but with whole durations. The task's other numbers must be whole already."""
     timed, scale = with_whole_times(without_duration_variable(schematic(task).task))
     lowered = without_counters(timed)
     actions = lowered.domain.actions.values()
-    parts = [
-        p for e in (lowered.problem.goal, *(e for a in actions for e in a.expressions())) for p in walk(e)
-    ]
+    parts = subexpressions(lowered)
     numbers = [*lowered.problem.values.values(), *(part.value for part in parts if isinstance(part, Number))]
     if any(number.denominator > 1 for number in numbers):
-        raise Unsuited("a value is not whole")
-    if any(
-        isinstance(p, Forall | Exists) or (isinstance(p, Arithmetic) and p.operator in "*/") for p in parts
-    ):
-        raise Unsuited("there is a quantifier or a product")
+        raise UnsupportedTask("a value is not whole")
+    products = (part for part in parts if isinstance(part, Arithmetic) and part.operator in "*/")
+    if any(products) or any(isinstance(part, Forall | Exists) for part in parts):
+        raise UnsupportedTask("there is a quantifier or a product")
     if any(effect.guards or effect.variables for action in actions for effect in action.effects):
-        raise Unsuited("an effect is conditional")
+        raise UnsupportedTask("an effect is conditional")
     return Lowered(lowered, task, scale=scale)
 
 
@@ -101,12 +103,12 @@ def temporal(task: Task) -> Lowered:
 def sequential(task: Task) -> Lowered:
     """Ground actions that take no time, which any classical or numeric engine can plan with."""
     ground = _ground(task)
-    return replace(
-        ground, task=without_disjunctions(relevant(compressed(without_timed_literals(ground.task))))
-    )
+    instantaneous = compressed(without_timed_literals(ground.task))
+    return replace(ground, task=without_disjunctions(relevant(instantaneous)))
 
 
 def whole_temporal(task: Task) -> Lowered:
+    """Ground durative actions in which all times and values are whole numbers."""
     ground = _ground(without_deadlines(task))
     timed, scale = with_whole_times(ground.task)
     return Lowered(with_whole_values(without_counters(timed)), task, ground.calls, scale)

@@ -8,7 +8,8 @@ from typing import Any, cast
 
 import unified_planning.model as up
 
-from planning.engines.lowering.rewriting import Unsuited
+from planning.engines.lowering.editing import subexpressions
+from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.model.domain import Action, Effect, Moment, Update, target
 from planning.model.expression import (
     And,
@@ -25,7 +26,7 @@ from planning.model.expression import (
     Number,
     Or,
     Parameter,
-    walk,
+    parts,
 )
 from planning.model.task import Task
 
@@ -33,57 +34,56 @@ _OPERATORS = {
     "<": "LT", "<=": "LE", "=": "Equals", ">=": "GE", ">": "GT",
     "+": "Plus", "-": "Minus", "*": "Times", "/": "Div", "scale-up": "Times", "scale-down": "Div",
 }  # fmt: skip
-_FOREVER = Fraction(10**6)
-"""Unified Planning wants an upper bound on every duration."""
+_MAX_DURATION = Fraction(10**6)
+"""Unified Planning needs an upper bound on every duration."""
 
-Scope = Mapping[str, Any]
+_Variables = Mapping[str, Any]
+"""The Unified Planning object for each PDDL variable in scope."""
 
 
-class Builder:
-    """Fills `problem`. The task has a tree of types, and no `?duration`. Its metric and constraints are left out.
+class ProblemBuilder:
+    """Fills `problem` from a task that has a tree of types and no `?duration`. Metric and constraints are left out.
 
-    Unified Planning has one space of names, so a name that is taken gets its kind added: `lift_type`.
+    Unified Planning has a single namespace, so a name that is taken gets its kind added, as in `lift_type`.
+    If `whole` is true, functions are integers. `default` is the value of a fluent that has no initial value.
     """
 
     def __init__(self, task: Task, problem: Any, whole: bool = False, default: int | None = None) -> None:
         self.task, self.problem = task, problem
         self.manager, kinds = problem.environment.expression_manager, problem.environment.type_manager
         self.taken = set(task.objects)
-        self.ground: dict[Expression, Any] = {}
-        names = {name: self._name(name, "action") for name in task.domain.actions}
-        self.types: dict[str, Any] = {
-            "object": kinds.UserType(self._name("object", "type")) if _uses_object(task) else None
-        }
+        self._cache: dict[Expression, Any] = {}
+        names = {name: self._unique_name(name, "action") for name in task.domain.actions}
+        root = kinds.UserType(self._unique_name("object", "type")) if _uses_object(task) else None
+        self.types = {"object": root}
         for name in sorted(task.domain.types, key=lambda kind: len(task.domain.ancestors[kind])):
-            self.types[name] = kinds.UserType(
-                self._name(name, "type"), self.types[task.domain.types[name][0]]
-            )
+            parent = task.domain.types[name][0]
+            self.types[name] = kinds.UserType(self._unique_name(name, "type"), self.types[parent])
         self.objects = {name: up.Object(name, self.types[kind]) for name, (kind,) in task.objects.items()}
         problem.add_objects(self.objects.values())
-        self.fluents = {}
-        for kind, label, table, value_type, initial in (
-            (Atom, "predicate", task.domain.predicates, kinds.BoolType(), False),
-            (
-                Fluent,
-                "function",
-                task.domain.functions,
-                kinds.IntType() if whole else kinds.RealType(),
-                default,
-            ),
-        ):
-            for name, parameters in table.items():
-                signature = [up.Parameter(f"x{n}", self.types[p.types[0]]) for n, p in enumerate(parameters)]
-                fluent = self.fluents[kind, name] = up.Fluent(self._name(name, label), value_type, signature)
-                problem.add_fluent(fluent, default_initial_value=initial)
+        self.predicates = self._declare(task.domain.predicates, "predicate", kinds.BoolType(), False)
+        number_type = kinds.IntType() if whole else kinds.RealType()
+        self.functions = self._declare(task.domain.functions, "function", number_type, default)
         for name, action in task.domain.actions.items():
             problem.add_action(self._action(names[name], action))
         self._state_and_goal()
 
-    def _name(self, name: str, kind: str) -> str:
+    def _unique_name(self, name: str, kind: str) -> str:
         while name in self.taken:
             name += f"_{kind}"
         self.taken.add(name)
         return name
+
+    def _declare(
+        self, signatures: Mapping[str, tuple[Parameter, ...]], kind: str, value_type: Any, default: int | None
+    ) -> dict[str, Any]:
+        """Add a fluent to the problem for each predicate or function, and return the fluents by name."""
+        fluents = {}
+        for name, parameters in signatures.items():
+            signature = [up.Parameter(f"x{n}", self.types[p.types[0]]) for n, p in enumerate(parameters)]
+            fluents[name] = up.Fluent(self._unique_name(name, kind), value_type, signature)
+            self.problem.add_fluent(fluents[name], default_initial_value=default)
+        return fluents
 
     def _state_and_goal(self) -> None:
         given, problem = self.task.problem, self.problem
@@ -96,30 +96,26 @@ class Builder:
         for goal in given.goal.operands if isinstance(given.goal, And) else (given.goal,):
             problem.add_goal(self.expression(goal))
 
-    def expression(self, expression: Expression, scope: Scope | None = None) -> Any:
+    def expression(self, expression: Expression, scope: _Variables | None = None) -> Any:
         if scope:
             return self._expression(expression, scope)
-        if expression not in self.ground:
-            self.ground[expression] = self._expression(expression, {})
-        return self.ground[expression]
+        if expression not in self._cache:
+            self._cache[expression] = self._expression(expression, {})
+        return self._cache[expression]
 
-    def _expression(self, expression: Expression, scope: Scope) -> Any:
+    def _expression(self, expression: Expression, scope: _Variables) -> Any:
         manager = self.manager
         match expression:
             case Atom(name, args) | Fluent(name, args):
-                return self.fluents[type(expression), name](*(self._term(arg, scope) for arg in args))
+                declared = self.predicates if isinstance(expression, Atom) else self.functions
+                return declared[name](*(self._term(arg, scope) for arg in args))
             case Number(value):
                 return manager.Int(int(value)) if value.denominator == 1 else manager.Real(value)
             case Arithmetic(_, (operand,)):
                 return manager.Minus(0, self.expression(operand, scope))
-            case Arithmetic(symbol, quantities):
-                return reduce(
-                    getattr(manager, _OPERATORS[symbol]), (self.expression(q, scope) for q in quantities)
-                )
-            case Compare(symbol, left, right):
-                return getattr(manager, _OPERATORS[symbol])(
-                    self.expression(left, scope), self.expression(right, scope)
-                )
+            case Arithmetic(symbol, _) | Compare(symbol, _, _):
+                arguments = (self.expression(part, scope) for part in parts(expression))
+                return reduce(getattr(manager, _OPERATORS[symbol]), arguments)
             case Equals(first, second):
                 return manager.Equals(self._term(first, scope), self._term(second, scope))
             case Not(inner):
@@ -133,9 +129,9 @@ class Builder:
                 own = self._variables(variables)
                 quantify = manager.Forall if isinstance(expression, Forall) else manager.Exists
                 return quantify(self.expression(body, {**scope, **own}), *own.values())
-        raise Unsuited(f"Unified Planning has no {expression}")
+        raise UnsupportedTask(f"Unified Planning has no {expression}")
 
-    def _term(self, term: str, scope: Scope) -> Any:
+    def _term(self, term: str, scope: _Variables) -> Any:
         return scope[term] if term in scope else self.objects[term]
 
     def _variables(self, variables: tuple[Parameter, ...]) -> dict[str, Any]:
@@ -156,44 +152,41 @@ class Builder:
             limits = {bound.operator: self.expression(bound.limit, scope) for bound in action.duration}
             least, most = limits.get("=", limits.get(">=")), limits.get("=", limits.get("<="))
             interval = up.LeftOpenDurationInterval if least is None else up.ClosedDurationInterval
-            zero, forever = self.manager.Int(0), self.expression(Number(_FOREVER))
-            built.set_duration_constraint(
-                interval(zero if least is None else least, forever if most is None else most)
-            )
+            zero, longest = self.manager.Int(0), self.expression(Number(_MAX_DURATION))
+            bounds = (zero if least is None else least, longest if most is None else most)
+            built.set_duration_constraint(interval(*bounds))
         adds = (e for e in action.effects if isinstance(e.change, Atom))
-        undone = {replace(e, change=Not(cast(Atom, e.change))) for e in adds}  # Deletes go before adds.
+        overridden = {replace(e, change=Not(cast(Atom, e.change))) for e in adds}  # Deletes go before adds.
         for effect in action.effects:
-            if effect not in undone:
+            if effect not in overridden:
                 self._effect(built, [when[effect.moment]] if action.durative else [], effect, scope)
         return built
 
-    def _effect(self, built: Any, timing: list[Any], effect: Effect, scope: Scope) -> None:
+    def _effect(self, built: Any, timing: list[Any], effect: Effect, scope: _Variables) -> None:
         if any(guard.moment is not effect.moment for guard in effect.guards):
-            raise Unsuited(
+            raise UnsupportedTask(
                 f"Unified Planning has no effect that is decided before it happens, as {effect} is"
             )
         own, change = self._variables(effect.variables), effect.change
         scope = {**scope, **own}
         written, add = self.expression(target(change), scope), built.add_effect
-        value = (
-            self.expression(change.amount, scope) if isinstance(change, Update) else isinstance(change, Atom)
-        )
-        if isinstance(change, Update) and change.additive:
-            add = built.add_increase_effect if change.operator == "increase" else built.add_decrease_effect
-        elif isinstance(change, Update) and change.operator != "assign":
-            value = getattr(self.manager, _OPERATORS[change.operator])(written, value)
+        value: Any = isinstance(change, Atom)
+        if isinstance(change, Update):
+            value = self.expression(change.amount, scope)
+            if change.additive:
+                add = getattr(built, f"add_{change.operator}_effect")
+            elif change.operator != "assign":
+                value = getattr(self.manager, _OPERATORS[change.operator])(written, value)
         guard = self.expression(And(tuple(guard.condition for guard in effect.guards)), scope)
         add(*timing, written, value, guard, forall=tuple(own.values()))
 
 
 def _uses_object(task: Task) -> bool:
-    """Without need, there is no root type: some engines take only flat types."""
+    """Whether the task needs the root type. It is left out otherwise, because some engines take only flat types."""
     domain = task.domain
     actions = domain.actions.values()
     signatures = [*domain.predicates.values(), *domain.functions.values(), *(a.parameters for a in actions)]
     signatures += [effect.variables for action in actions for effect in action.effects]
     if task.objects:
-        expressions = (task.problem.goal, *(e for action in actions for e in action.expressions()))
-        parts = [part for expression in expressions for part in walk(expression)]
-        signatures += [part.variables for part in parts if isinstance(part, Forall | Exists)]
+        signatures += [part.variables for part in subexpressions(task) if isinstance(part, Forall | Exists)]
     return ("object",) in {*task.objects.values(), *(p.types for signature in signatures for p in signature)}
