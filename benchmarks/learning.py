@@ -33,9 +33,9 @@ def cores(runs):
 class RecordingWeb(Web):
     """A web that records every site's gain from each change of a link."""
 
-    def lay(self, link):
+    def set_link(self, link):
         self.changes.append((link, {site: self.gain(site, link) for site in self.sites}))
-        super().lay(link)
+        super().set_link(link)
 
 
 def gains(regime, learns, seed):

@@ -14,7 +14,7 @@ from .model.norm import Value as Value
 from .model.plan import Plan as Plan
 from .model.plan import Step as Step
 from .model.task import Task as Task
-from .pddl.foreign import from_pddl as from_pddl
+from .pddl.pddl_package import from_pddl as from_pddl
 from .pddl.plans import parse_plan as parse_plan
 from .pddl.plans import read_plan as read_plan
 from .pddl.reader import parse_task as parse_task

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dialogue.experiment.rows import HEADER, Cell, Row, read_rows, row_text
+from dialogue.experiment.rows import HEADER, Row, RunSettings, read_rows, row_text
 from planning.errors import InputError, Place, UsageError
 from planning.files import read_text, write_text
 from planning.outputs import OutputFolder, check_file, has_signature
@@ -50,7 +50,7 @@ class RunsFile:
                 file.write(row_text(row))
                 self.rows[row.cell] = row
 
-    def rewrite(self, order: Iterable[Cell] = ()) -> None:
+    def rewrite(self, order: Iterable[RunSettings] = ()) -> None:
         """Put the rows in this order. Rows that the grid no longer has are kept at the end."""
         cells = dict.fromkeys([*order, *self.rows])
         write_text(self.path, HEADER + "".join(row_text(self.rows[cell]) for cell in cells))

@@ -9,8 +9,8 @@ from math import prod
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeAlias
 
-from dialogue.experiment.published import Printed, read_published
-from dialogue.experiment.rows import Cell
+from dialogue.experiment.published import PublishedRow, read_published
+from dialogue.experiment.rows import RunSettings
 from dialogue.referee.game import argued_game, game_of
 from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS
@@ -53,9 +53,9 @@ class Grid:
     """`cells` are the dialogues in the order of the results, and `time_limit` is for each of them."""
 
     sources: Mapping[str, Source]
-    cells: Sequence[Cell]
+    cells: Sequence[RunSettings]
     time_limit: float
-    published: Sequence[Printed] = ()
+    published: Sequence[PublishedRow] = ()
 
 
 def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
@@ -85,7 +85,7 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     if (size := sum(map(len, starters.values())) * prod(map(len, (rules, strategies, seeds)))) > MAX_RUNS:
         raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
     cells = [
-        Cell(name, rule, strategy, starter, first_seed + seed)
+        RunSettings(name, rule, strategy, starter, first_seed + seed)
         for name in sources
         for seed, rule, starter, strategy in product(seeds, rules, starters[name], strategies)
     ]

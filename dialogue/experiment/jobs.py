@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from dialogue.experiment.grid import OWN, Perturbed
-from dialogue.experiment.rows import Cell, Row
+from dialogue.experiment.rows import Row, RunSettings
 from dialogue.referee.game import game_of, play
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import perturb
@@ -31,11 +31,11 @@ class Settings(NamedTuple):
 class Dialogue(NamedTuple):
     """`source` is pickled once for all its cells, and a worker unpickles it once for those that it gets."""
 
-    cell: Cell
+    cell: RunSettings
     source: bytes
 
 
-def hold(settings: Settings, dialogue: Dialogue) -> Row:
+def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
     """The dialogue's row. Plug-ins are run afresh, so that no state of theirs carries over from another run."""
     cell = dialogue.cell
     try:
@@ -67,7 +67,7 @@ def hold(settings: Settings, dialogue: Dialogue) -> Row:
     )
 
 
-def failed(cell: Cell, error: str) -> Row:
+def failed(cell: RunSettings, error: str) -> Row:
     return Row(*cell, status="failed", error=error[:1000])
 
 

@@ -15,7 +15,7 @@ from planning.files import PathLike, read_text
 _NEEDED = ("scenario", "starter", "rules", "plan", "sequence")
 
 
-class Printed(NamedTuple):
+class PublishedRow(NamedTuple):
     """A row as it was published, including any misprint. `questions` has a count for each strategy."""
 
     scenario: str
@@ -30,7 +30,7 @@ class Printed(NamedTuple):
 class Rerun(NamedTuple):
     """A published row, and the experiment's runs of it."""
 
-    printed: Printed
+    printed: PublishedRow
     rows: Sequence[Row]
 
     @property
@@ -57,7 +57,7 @@ class Rerun(NamedTuple):
         return {"published": self.printed._asdict(), "ours": ours}
 
 
-def read_published(path: PathLike) -> list[Printed]:
+def read_published(path: PathLike) -> list[PublishedRow]:
     """Read a CSV file of published rows. `misprint` is optional, and each further column is a strategy."""
     reader = csv.reader(StringIO(read_text(path)), skipinitialspace=True)
     printed = []
@@ -74,7 +74,7 @@ def read_published(path: PathLike) -> list[Printed]:
             scenario, starter, rules, plan, sequence = map(row.pop, _NEEDED)
             misprint = row.pop("misprint", "")
             counts = {name: _count(name, text) for name, text in row.items() if name and text}
-            printed.append(Printed(scenario, starter, rules, plan, sequence, counts, misprint))
+            printed.append(PublishedRow(scenario, starter, rules, plan, sequence, counts, misprint))
     except (ValueError, csv.Error) as error:
         raise InputError(Place(str(path), reader.line_num or 1), f"{error}.") from None
     return printed
@@ -86,7 +86,7 @@ def _count(column: str, text: str) -> int:
     return int(text)
 
 
-def reruns(published: Sequence[Printed], rows: Iterable[Row]) -> list[Rerun]:
+def reruns(published: Sequence[PublishedRow], rows: Iterable[Row]) -> list[Rerun]:
     """Each published row with its runs. Failed runs are left out, and so is a row with no other run."""
     ours = defaultdict(list)
     for row in rows:

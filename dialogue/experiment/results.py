@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dialogue.experiment.published import Printed, Rerun, comparison_lines, reruns
+from dialogue.experiment.published import PublishedRow, Rerun, comparison_lines, reruns
 from dialogue.experiment.rows import MEASURES, Row
 from dialogue.experiment.tables import aligned
 from dialogue.support.intervals import Interval, interval, proportion
@@ -56,7 +56,7 @@ class Results:
     folder: Path
     rows: Sequence[Row] = field(repr=False)
     perturbed: frozenset[str] = frozenset()
-    published: Sequence[Printed] = field(default=(), repr=False)
+    published: Sequence[PublishedRow] = field(default=(), repr=False)
 
     @cached_property
     def groups(self) -> list[RunGroup]:

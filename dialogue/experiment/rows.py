@@ -12,7 +12,7 @@ _FORMULA = tuple("=+-@\t\r'")
 """Text that begins with one of these gets a quote in front, or a spreadsheet would run it or drop its own quote."""
 
 
-class Cell(NamedTuple):
+class RunSettings(NamedTuple):
     """The settings of one dialogue."""
 
     scenario: str
@@ -48,8 +48,8 @@ class Row(NamedTuple):
     error: str = ""
 
     @property
-    def cell(self) -> Cell:
-        return Cell(self.scenario, self.rules, self.strategy, self.starter, self.seed)
+    def cell(self) -> RunSettings:
+        return RunSettings(self.scenario, self.rules, self.strategy, self.starter, self.seed)
 
     @property
     def failed(self) -> bool:

@@ -13,7 +13,7 @@ from dialogue.experiment.cluster import on_cluster
 from dialogue.experiment.folder import open_runs_file, summary_folder
 from dialogue.experiment.grid import Perturbed, Source, read_grid
 from dialogue.experiment.results import Results
-from dialogue.experiment.rows import Cell, Row
+from dialogue.experiment.rows import Row, RunSettings
 from dialogue.scenario.model import Party
 from dialogue.support.plugins import plugged_in, read_plugins
 from dialogue.support.pool import in_parallel
@@ -84,7 +84,10 @@ def run_experiment(
 
 
 def _rows(
-    cells: Sequence[Cell], sources: Mapping[str, Source | str], settings: work.Settings, run_all: Runner
+    cells: Sequence[RunSettings],
+    sources: Mapping[str, Source | str],
+    settings: work.Settings,
+    run_all: Runner,
 ) -> Iterator[Row]:
     """Run the cells and yield their rows. A source that is a string is the reason why all its runs fail."""
     pickled = {name: pickle.dumps(source) for name, source in sources.items()}
@@ -94,7 +97,9 @@ def _rows(
             yield work.failed(cell, reason)
         else:
             dialogues.append(work.Dialogue(cell, pickled[cell.scenario]))
-    yield from (row for _, row in run_all(partial(work.hold, settings), dialogues, lost=work.lost_dialogue))
+    yield from (
+        row for _, row in run_all(partial(work.run_dialogue, settings), dialogues, lost=work.lost_dialogue)
+    )
 
 
 def _with_plans(

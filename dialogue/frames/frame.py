@@ -30,7 +30,7 @@ class Message(NamedTuple):
     content: Term
 
 
-class Pattern(NamedTuple):
+class MessagePattern(NamedTuple):
     """A message with a variable for its content."""
 
     performative: str
@@ -41,7 +41,7 @@ class Pattern(NamedTuple):
         return f"{self.performative}({self.role},{self.variable})"
 
 
-class Condition(NamedTuple):
+class FrameCondition(NamedTuple):
     """A predicate that must hold of some variables whenever the frame is used."""
 
     predicate: str
@@ -65,8 +65,8 @@ class Frame:
     """
 
     name: str
-    trajectory: tuple[Pattern, ...]
-    conditions: tuple[Condition, ...] = ()
+    trajectory: tuple[MessagePattern, ...]
+    conditions: tuple[FrameCondition, ...] = ()
     counters: tuple[int, ...] = ()
     cases: Mapping[frozenset[str], tuple[FrameCase, ...]] = field(default_factory=dict)
 
@@ -122,15 +122,15 @@ def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
 
     return Frame(
         name,
-        tuple(Pattern(*part) for part in parts(trajectory)),
-        tuple(Condition(head, tuple(rest)) for head, *rest in parts(conditions)),
+        tuple(MessagePattern(*part) for part in parts(trajectory)),
+        tuple(FrameCondition(head, tuple(rest)) for head, *rest in parts(conditions)),
     )
 
 
 @lru_cache(maxsize=256)
 def due_conditions(
-    trajectory: tuple[Pattern, ...], conditions: tuple[Condition, ...]
-) -> tuple[tuple[Condition, ...], ...]:
+    trajectory: tuple[MessagePattern, ...], conditions: tuple[FrameCondition, ...]
+) -> tuple[tuple[FrameCondition, ...], ...]:
     """For each message, the conditions that can first be tested there, because it binds their last variable.
 
     The roles are bound from the start.

@@ -6,7 +6,7 @@ from random import Random
 from statistics import fmean
 from typing import NamedTuple, Protocol
 
-from dialogue.frames.frame import DO, Condition, Frame, Message, Substitution, Term, due_conditions
+from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term, due_conditions
 from dialogue.frames.q_learning import QTable
 from dialogue.frames.repository import Expectations, Repository
 
@@ -20,7 +20,7 @@ class Situation(Protocol):
     def terms(self, variable: str, bound: Substitution) -> Iterable[Term]:
         """The values that a variable might take."""
 
-    def holds(self, condition: Condition, bound: Substitution) -> bool: ...
+    def holds(self, condition: FrameCondition, bound: Substitution) -> bool: ...
 
     def utility(self, action: Term) -> float:
         """What the agent gains if a physical action is done."""
@@ -151,7 +151,7 @@ class _FrameSearch(NamedTuple):
     """
 
     frame: Frame
-    due: tuple[tuple[Condition, ...], ...]
+    due: tuple[tuple[FrameCondition, ...], ...]
     role: str
     situation: Situation
     expectations: Expectations

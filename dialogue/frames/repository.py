@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dialogue.frames.frame import Frame, Message, Pattern, Substitution, Term, substitution_similarity
+from dialogue.frames.frame import Frame, Message, MessagePattern, Substitution, Term, substitution_similarity
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Repository:
         length, substitution = parent.match(messages)
         names = {term: variable for variable, term in substitution.items()}
         trajectory = parent.trajectory[:length] + tuple(
-            Pattern(performative, role, names.setdefault(content, f"V{number}"))
+            MessagePattern(performative, role, names.setdefault(content, f"V{number}"))
             for number, (performative, role, content) in enumerate(messages[length:], length + 1)
         )
         conditions = tuple(c for c in parent.conditions if set(c.variables) <= {"A", "B", *substitution})

@@ -74,7 +74,7 @@ class GoalGraph(Data):
         contradicted = shown < 0 if goal.aim == "raise" else shown > 0
         return goal in identity or not (goal.opposite in identity or contradicted)
 
-    def is_in_character(self, agent: str, link: Link) -> bool:
+    def fits_identity(self, agent: str, link: Link) -> bool:
         """Whether the action threatens none of the goals of the agent's public identity."""
         effect = self.effect(link)
         return effect is None or effect.opposite not in self.identity(agent)
@@ -82,7 +82,7 @@ class GoalGraph(Data):
     def can_justify(self, agent: str, link: Link) -> bool:
         """Whether the action fits the agent's identity, and serves a goal that the agent may claim."""
         reasons = self.reasons(agent, link)
-        return self.is_in_character(agent, link) and any(self.may_claim(agent, goal) for goal in reasons)
+        return self.fits_identity(agent, link) and any(self.may_claim(agent, goal) for goal in reasons)
 
     def claiming(self, agent: str, goal: Goal) -> GoalGraph:
         """The graph with the goal added to the agent's identity."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dialogue.frames.frame import Condition, Frame, Pattern, frame
+from dialogue.frames.frame import Frame, FrameCondition, MessagePattern, frame
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.web import CHOICES, Link
 from dialogue.referee.move import Context, Move
@@ -65,7 +65,7 @@ PREDICATES: Mapping[str, Callable[..., bool]] = {
     "problem": lambda graph, fact, link: fact == (*link[:2], graph.rating(*link[:2])),
     "reached": GoalGraph.is_reached,
     "threatens": GoalGraph.threatens,
-    "harmless": GoalGraph.is_in_character,
+    "harmless": GoalGraph.fits_identity,
     "justifiable": GoalGraph.can_justify,
     "achieves": lambda graph, agent, link, goal: goal in graph.reasons(agent, link),
     "goal": GoalGraph.may_claim,
@@ -98,18 +98,18 @@ class Encounter(State):
 
     graph: GoalGraph
     bound: Mapping[str, Any]
-    said: tuple[Pattern, ...] = ()
+    said: tuple[MessagePattern, ...] = ()
 
 
 @dataclass(frozen=True)
 class Step:
     """A message that may come next, and the conditions that every frame through it asks for."""
 
-    pattern: Pattern
-    conditions: frozenset[Condition] = frozenset()
+    pattern: MessagePattern
+    conditions: frozenset[FrameCondition] = frozenset()
 
 
-def holds(condition: Condition, graph: GoalGraph, bound: Mapping[str, Any]) -> bool:
+def holds(condition: FrameCondition, graph: GoalGraph, bound: Mapping[str, Any]) -> bool:
     return PREDICATES[condition.predicate](graph, *[bound[variable] for variable in condition.variables])
 
 
@@ -185,11 +185,11 @@ def _binding(state: Encounter, step: Step, move: Move) -> dict[str, Any]:
     return {**state.bound, step.pattern.variable: move.content.link or move.content.goal}
 
 
-def _steps(frames: tuple[Frame, ...]) -> dict[tuple[Pattern, ...], dict[str, Step]]:
+def _steps(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[str, Step]]:
     """The tree of trajectories. A condition is due at the first step that binds it and past which all need it."""
-    tree: dict[tuple[Pattern, ...], dict[str, Step]] = {}
+    tree: dict[tuple[MessagePattern, ...], dict[str, Step]] = {}
     for trajectory in (f.trajectory for f in frames):
-        checked: set[Condition] = set()
+        checked: set[FrameCondition] = set()
         for length, pattern in enumerate(trajectory, 1):
             said = trajectory[:length]
             through = [set(f.conditions) for f in frames if f.trajectory[:length] == said and f.name]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialogue.frames.frame import DO, Condition, Message, Substitution, Term
+from dialogue.frames.frame import DO, FrameCondition, Message, Substitution, Term
 from dialogue.frames.framing import Framing
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.regimes import About, Encounter, Regime, holds
@@ -56,16 +56,13 @@ class SiteSituation:
                 return [Link(owner, target, self.graph.rating(owner, target))]
         return ()
 
-    def holds(self, condition: Condition, bound: Substitution) -> bool:
+    def holds(self, condition: FrameCondition, bound: Substitution) -> bool:
         return holds(condition, self.graph, {**self.roles, **bound})
 
     def utility(self, action: Any) -> float:
         if action not in self._gains:
             self._gains[action] = self.web.gain(self.site, action)
         return self._gains[action]
-
-
-Outlook = SiteSituation
 
 
 @dataclass(frozen=True)

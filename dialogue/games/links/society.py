@@ -9,7 +9,7 @@ from dialogue.frames.framing import Framing, Learner
 from dialogue.frames.repository import Repository
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.regimes import CLAIMS, Regime
-from dialogue.games.links.site import MESSAGE_COST, Outlook, Site
+from dialogue.games.links.site import MESSAGE_COST, Site, SiteSituation
 from dialogue.games.links.web import Link, Web, actions_on
 from dialogue.referee.loop import converse
 from dialogue.referee.move import Context
@@ -56,12 +56,10 @@ class Society:
             return
         graph = GoalGraph(self.web.links, identities={site: tuple(self._claims[site])})
         gains = {
-            link: gain
-            for link, gain in self._gainful(site, site, target)
-            if graph.is_in_character(site, link)
+            link: gain for link, gain in self._gainful(site, site, target) if graph.fits_identity(site, link)
         }
         if gains:
-            self.web.lay(max(gains, key=gains.__getitem__))
+            self.web.set_link(max(gains, key=gains.__getitem__))
 
     def _gainful(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
         for link in actions_on(owner, target):
@@ -104,7 +102,7 @@ class Society:
         believed = replace(
             graph, bound={opener: graph.bound[opener]}
         )  # It learns of others' deals by asking.
-        outlook = Outlook(opener, self.web, believed, {"A": opener, "B": other}, wishes)
+        outlook = SiteSituation(opener, self.web, believed, {"A": opener, "B": other}, wishes)
         if not (request := framing.act(outlook, least=2 * MESSAGE_COST)):
             return None
         sites = {
@@ -116,7 +114,7 @@ class Society:
             site.framing.finish()
         for move in record.moves:
             if move.locution == "do":
-                self.web.lay(move.content.link)
+                self.web.set_link(move.content.link)
                 partner = other if move.speaker == opener else opener
                 self._agreements[move.speaker][move.content.link.target] = Agreement(
                     self.round + self.term, partner

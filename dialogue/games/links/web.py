@@ -91,7 +91,7 @@ class Web:
         gain = self._change(link) * self._visits[owner] * self._worth[self._index[site]][target]
         return round(gain - self._extra_cost(link) if site == link.owner else gain, 9)
 
-    def lay(self, link: Link) -> None:
+    def set_link(self, link: Link) -> None:
         """Carry out the action: give the link its rating, or delete it."""
         owner, target = self._index[link.owner], self._index[link.target]
         paths = np.outer(self._reach[:, target], self._reach[owner])
@@ -118,5 +118,5 @@ def sincere_web(opinions: Ratings, utility: Utility, lowest: int) -> Web:
     for owner, own in opinions.items():
         for target, opinion in own.items():
             if opinion >= lowest:
-                web.lay(Link(owner, target, opinion))
+                web.set_link(Link(owner, target, opinion))
     return web

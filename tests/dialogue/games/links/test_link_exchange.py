@@ -49,7 +49,7 @@ def test_utilities_and_foreseen_gains_match_a_fresh_solution(size, seed):
     for _ in range(30):
         link = Link(*random.sample(web.sites, 2), random.choice(CHOICES))
         foreseen = [now + web.gain(site, link) for site, now in zip(web.sites, web.utilities(), strict=True)]
-        web.lay(link)
+        web.set_link(link)
         assert web.utilities() == pytest.approx(utilities_from_scratch(web), abs=1e-7)
         assert web.utilities() == pytest.approx(foreseen, abs=1e-7)
 

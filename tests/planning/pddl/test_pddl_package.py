@@ -9,7 +9,7 @@ from pddl.parser.domain import DomainParser
 from pddl.parser.problem import ProblemParser
 
 from planning import InputError, check, parse_plan, parse_task
-from planning.pddl.foreign import from_pddl
+from planning.pddl.pddl_package import from_pddl
 
 TASKS = {
     "strips": (
