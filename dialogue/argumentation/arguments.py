@@ -52,9 +52,9 @@ class BeliefBase:
     not flies, from penguin; penguin -> not flies (level 1)
     """
 
-    def __init__(self, strata: Strata) -> None:
+    def __init__(self, strata: Strata, max_steps: float = inf) -> None:
         self.strata = strata
-        self._prover = Prover()
+        self._prover = Prover(max_steps)
         self._level = {self._prover.number(formula): strata[formula] for formula in sorted(strata)}
         self._threats: dict[int, Group] = {}
         self._exposed: dict[int, int] = {}
@@ -173,9 +173,9 @@ class BeliefBase:
         self._threats.update(threats)
 
 
-def is_support(support: Iterable[Formula], conclusion: Formula) -> bool:
+def is_support(support: Iterable[Formula], conclusion: Formula, max_steps: float = inf) -> bool:
     """Whether the formulas are consistent and entail the conclusion, and no fewer of them do."""
-    prover = Prover()
+    prover = Prover(max_steps)
     premises, denial = set(map(prover.number, support)), prover.number(negation(conclusion))
     return (
         prover.consistent(premises)

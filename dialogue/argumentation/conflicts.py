@@ -7,8 +7,10 @@ that negation. So one search serves to build arguments and to find what undercut
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import count
+from math import inf
 
 from dialogue.argumentation.formulas import Formula
+from planning.errors import OutOfTime
 
 Clause = tuple[int, ...]
 Group = frozenset[int]
@@ -16,15 +18,22 @@ Group = frozenset[int]
 _CONFLICTS_AT_A_TIME = 2000
 """The solver returns after this many, since Ctrl-C and a time limit can only stop Python code."""
 
+_STEPS_IN_A_CONFLICT, _STEPS_IN_A_CLAUSE = 50, 10
+"""Weights that make the count of steps follow the time: a few million steps take a second."""
 TOO_TANGLED = "The beliefs are too tangled to settle within the time limit."
 
 
 class Prover:
-    """One incremental solver. Each formula has a number, which is also the variable that switches it on."""
+    """One incremental solver. Each formula has a number, which is also the variable that switches it on.
 
-    def __init__(self) -> None:
+    The prover raises `OutOfTime` once it has done `max_steps` of work. The referee limits work and not time,
+    so that a busy machine replays a record as an idle one does.
+    """
+
+    def __init__(self, max_steps: float = inf) -> None:
         from pysat.solvers import Minisat22  # Most dialogues have no formulas, and need not import it.
 
+        self._steps_left = max_steps
         self.formulas: dict[int, Formula] = {}
         self._solver = Minisat22()
         self._fresh = count(1)
@@ -79,10 +88,19 @@ class Prover:
     def consistent(self, numbers: Collection[int]) -> bool:
         answer = None
         while answer is None:
+            before = self._solver.accum_stats()["conflicts"]
             self._solver.conf_budget(_CONFLICTS_AT_A_TIME)
             # Without `expect_interrupt` python-sat takes Ctrl-C itself, and raises an error of its own.
             answer = self._solver.solve_limited(sorted(numbers), expect_interrupt=True)
+            self._spend(
+                len(numbers) + _STEPS_IN_A_CONFLICT * (self._solver.accum_stats()["conflicts"] - before)
+            )
         return bool(answer)
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise OutOfTime("The beliefs are too tangled to settle within the referee's limit on work.")
 
     def entangled(self, pool: Collection[int]) -> Group:
         """The pool, less formulas that can be in no conflict within it as nothing opposes them."""
@@ -111,6 +129,7 @@ class Prover:
 
     def _opposed(self, clauses: set[tuple[int, Clause]]) -> Group:
         """The owners of the clauses that are left when those with a pure literal go, again and again."""
+        self._spend(_STEPS_IN_A_CLAUSE * len(clauses))
         counts = Counter(literal for _, clause in clauses for literal in clause)
         pure = [literal for literal in counts if -literal not in counts]
         while pure:

@@ -1,6 +1,6 @@
 """Reasons for a belief in a scenario, and the dispute that they settle.
 
-Everyone's reasons go into one base. The claim for which that base has an acceptable argument prevails. A belief
+Everyone's reasons go into one base. The claim with an acceptable argument in that base wins. A belief
 with only a level is the simple case: its one reason is the claim itself, in the stratum of that level.
 
 In an agent's reasons, the atom of a plain fact means that it holds. The atom of a fluent, an action or a fact with
@@ -11,14 +11,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from dialogue.argumentation.arguments import STATUSES, BeliefBase, merged
-from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.argumentation.formulas import Formula, atom, conjunction, negation, parse_formula
 from dialogue.beliefs.belief import LEVELS, MAX_REASONS, Belief, Premise
 from dialogue.beliefs.strata import STRATA, read_strata
 from dialogue.support.toml import Table
-from planning.limits import TimeLimit
 
-SECONDS_TO_SETTLE = 10
+STEPS_TO_SETTLE = 100_000_000
+"""The most work that the prover may spend on one belief. Past it, these functions raise `OutOfTime`."""
 
 
 def read_reasons(table: Table, belief: Belief) -> Belief:
@@ -35,8 +34,7 @@ def read_reasons(table: Table, belief: Belief) -> Belief:
         strata = merged(strata, {claim: STRATA[table.choice("level", LEVELS)]})
     if len(strata) > MAX_REASONS:
         raise table.error(f"a belief has at most {MAX_REASONS} reasons.", "reasons")
-    with _limit():
-        argument = BeliefBase(strata).best(claim)
+    argument = BeliefBase(strata, STEPS_TO_SETTLE).best(claim)
     if argument is None:
         cause = f"these reasons give no argument for {claim}, which this agent's model has."
         raise table.error(f"{cause} Add the missing reason, or a level for the belief itself.", "reasons")
@@ -45,29 +43,27 @@ def read_reasons(table: Table, belief: Belief) -> Belief:
 
 
 def prevailing(beliefs: Iterable[Belief]) -> tuple[Belief, ...]:
-    """The one belief that has an acceptable argument. Failing that, one for each claim, the best argued first.
+    """The one belief with an acceptable argument, or else one belief for each claim, the best argued first.
 
-    Of several beliefs with the same claim, the firmest stands for all.
+    If several beliefs have the same claim, only the firmest of them is returned.
     """
     dispute = _Dispute(beliefs)
-    with _limit():
-        marks = {belief: dispute.mark(belief) for belief in dispute.sides}
-    ranked = sorted(marks, key=marks.__getitem__)
-    acceptable = [belief for belief in ranked if STATUSES[marks[belief][0]] == "acceptable"]
+    strengths = {belief: dispute.strength(belief) for belief in dispute.sides}
+    ranked = sorted(strengths, key=strengths.__getitem__)
+    acceptable = [belief for belief in ranked if STATUSES[strengths[belief][0]] == "acceptable"]
     return tuple(acceptable if len(acceptable) == 1 else ranked)
 
 
 def defeat(lost: Belief, beliefs: Iterable[Belief]) -> str:
-    """In words, the acceptable argument that undercuts the belief's own, or else the one that prevails over it."""
+    """A sentence on why the belief lost: the argument that undercuts its own, or else the winner's argument."""
     dispute = _Dispute(beliefs)
     base = dispute.base
-    with _limit():
-        own = base.best(dispute.meaning(lost))
-        for attacker in base.objections(own) if own else ():
-            if own and base.status(attacker) == "acceptable":
-                premise = dispute.wording(p for p in own.support if negation(p) == attacker.conclusion)
-                return f"My premise {premise} is undercut by {dispute.wording(attacker.support)}."
-        winner = base.best(dispute.meaning(min(dispute.sides, key=dispute.mark)))
+    own = base.best(dispute.meaning(lost))
+    for attacker in base.objections(own) if own else ():
+        if own and base.status(attacker) == "acceptable":
+            premise = dispute.wording(p for p in own.support if negation(p) == attacker.conclusion)
+            return f"My premise {premise} is undercut by {dispute.wording(attacker.support)}."
+    winner = base.best(dispute.meaning(min(dispute.sides, key=dispute.strength)))
     return f"The firmer argument is from {dispute.wording(winner.support if winner else ())}."
 
 
@@ -83,17 +79,16 @@ class _Dispute:
         self.about = atom(held[0].about)
         self.said: dict[Formula, str] = {}
         """Each formula of the base as its author wrote it."""
-        self.base = BeliefBase(
-            merged(*({formula: stratum} for b in held for formula, stratum in self._stated(b)))
-        )
+        stated = ({formula: stratum} for belief in held for formula, stratum in self._stated(belief))
+        self.base = BeliefBase(merged(*stated), STEPS_TO_SETTLE)
 
     def meaning(self, belief: Belief) -> Formula:
-        """The claim as a formula. A special one denies every other claim; a plain one denies the special ones."""
+        """The claim as a formula that also denies the other claims. Each but `true` and `false` has its own atom."""
         special = {b.claim: Formula(f"{b.about} is {b.claim}") for b in self.sides if not _is_plain(b)}
         rivals = [negation(formula) for claim, formula in special.items() if claim != belief.claim]
         return conjunction([special.get(belief.claim) or _claimed(belief), *rivals])
 
-    def mark(self, belief: Belief) -> tuple[int, int]:
+    def strength(self, belief: Belief) -> tuple[int, int]:
         """The status and the level of the best argument for the claim. Less is better."""
         argument = self.base.best(self.meaning(belief))
         return STATUSES.index(self.base.status(self.meaning(belief))), argument.level if argument else 0
@@ -122,7 +117,3 @@ def _is_plain(belief: Belief) -> bool:
 
 def _claimed(belief: Belief) -> Formula:
     return negation(atom(belief.about)) if belief.claim == "false" else atom(belief.about)
-
-
-def _limit() -> TimeLimit:
-    return TimeLimit(SECONDS_TO_SETTLE, message=TOO_TANGLED)

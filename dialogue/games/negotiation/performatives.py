@@ -8,16 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 from dialogue.argumentation.arguments import is_support, merged
-from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.argumentation.formulas import Formula, conjuncts, negation, parse_formula
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Locution, Protocol, Rule, State
 from dialogue.scenario.negotiation import Kind
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
-from planning.limits import TimeLimit
 
-_SECONDS_TO_CHECK_AN_ARGUMENT = 30
+_STEPS_TO_CHECK_AN_ARGUMENT = 300_000_000
 
 
 class _Content(Data):
@@ -212,8 +210,7 @@ def _can_swap(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> 
 
 def _is_argument(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) -> bool:
     support = premises(grounds)
-    with TimeLimit(_SECONDS_TO_CHECK_AN_ARGUMENT, message=TOO_TANGLED):
-        return all(stratum > 0 for stratum in support.values()) and is_support(support, formula)
+    return min(support.values(), default=1) > 0 and is_support(support, formula, _STEPS_TO_CHECK_AN_ARGUMENT)
 
 
 _NEW = Rule[Exchange](

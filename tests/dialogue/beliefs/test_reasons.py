@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from dialogue.beliefs.belief import LEVELS, Belief, Premise
 from dialogue.beliefs.reasons import prevailing
 from dialogue.beliefs.settlement import Settlement
 from dialogue.referee.record import read_record
+from planning import OutOfTime
 from tests.support import run
 
 DOMAIN = """(define (domain ford) (:requirements :durative-actions :fluents)
@@ -105,3 +107,21 @@ def test_bad_reasons_have_their_place(tmp_path, belief, message):
     result = run("argue", scenario(tmp_path, belief, WARNED))
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def pigeons(count):
+    """Reasons that put this many pigeons in one hole fewer. Showing that they conflict takes exponential work."""
+    holes = range(count - 1)
+    placed = [" or ".join(f"in({p}, {h})" for h in holes) for p in range(count)]
+    alone = [f"not in({p}, {h}) or not in({q}, {h})" for h in holes for p, q in combinations(range(count), 2)]
+    reasons = tuple(Premise(1, text) for text in (*placed, *alone, "in(0, 0) -> (open)"))
+    return [Belief("(open)", "true", reasons=reasons), Belief("(open)", "false", "assumed")]
+
+
+def test_settling_is_bounded_by_work_and_not_by_the_clock(monkeypatch):
+    expected = prevailing(pigeons(3))
+    monkeypatch.setattr("dialogue.beliefs.reasons.STEPS_TO_SETTLE", 1_000_000)
+    monkeypatch.setattr("planning.limits.TimeLimit.__enter__", None)
+    assert prevailing(pigeons(3)) == expected
+    with pytest.raises(OutOfTime, match="limit on work"):
+        prevailing(pigeons(12))
