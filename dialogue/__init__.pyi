@@ -20,6 +20,7 @@ from .games.plan.outcome import Outcome as Outcome
 from .games.team.game import deliberate as deliberate
 from .games.team.outcome import TeamOutcome as TeamOutcome
 from .games.team.voting import voting_rule as voting_rule
+from .questions.aats import transitions as transitions
 from .questions.asking import ask as ask
 from .questions.catalogue import QUESTIONS as QUESTIONS
 from .questions.question import Answer as Answer

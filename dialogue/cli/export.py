@@ -11,15 +11,15 @@ from dialogue.cli.report import record_argument
 @record_argument
 @click.option(
     "--format",
-    type=click.Choice(["aif", "xaif", "apx", "i23", "dot"], case_sensitive=False),
+    type=click.Choice(["aif", "xaif", "apx", "i23", "dot", "aats"], case_sensitive=False),
     required=True,
-    help="AIF JSON with locutions, the same as xAIF, ASPARTIX, ICCMA 2023, or Graphviz.",
+    help="AIF JSON with locutions, the same as xAIF, ASPARTIX, ICCMA 2023, Graphviz, or an AATS for Graphviz.",
 )
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write here instead of printing."
 )
 def command(file: Path, format: str, out: Path | None) -> None:
-    """Print the argument graph of a dialogue.
+    """Print the argument graph of a dialogue, or its proposals as a transition system.
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
     """

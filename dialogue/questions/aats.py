@@ -4,53 +4,65 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from dialogue.questions.scheme import Proposal
+from dialogue.questions.stated_model import stated_model
 from planning.model.domain import Moment
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan, Step
-from planning.simulation.run import Run
+from planning.simulation.simulator import check
 from planning.simulation.state import State
 from planning.simulation.valuation import Status, cost, status
 
 
 @dataclass(frozen=True)
 class Transition:
-    """One step of the AATS: a joint action takes the state `before` to the state `after`.
+    """At this time, a joint action takes the state `before` to the state `after`.
 
-    `joint_action` gives what each performer starts or ends at this time; None stands for all together, and the
-    world's timed literals are nobody's. `valuation` says how the transition bears on each value.
+    A state has its `facts` and the `values` of its fluents. `joint_action` has what each performer starts or ends.
+    Its key None stands for all agents together, and it is empty if only timed literals happen. `valuation` says
+    whether the transition promotes (+) or demotes (-) each value, or is neutral (=).
     """
 
     time: Fraction
     before: State
-    joint_action: Mapping[str | None, tuple[tuple[Moment, Call], ...]]
+    joint_action: Mapping[str | None, Sequence[tuple[Moment, Call]]]
     after: State
     valuation: Mapping[str, Status]
 
 
-def transitions(
-    run: Run, values: Sequence[Value] = (), performers: Sequence[str | None] = ()
-) -> Iterator[Transition]:
-    """The run as a path through the AATS, a transition for each happening.
+def transitions(proposal: Proposal, values: Sequence[Value] = ()) -> Iterator[Transition]:
+    """The proposal as a path through its AATS, with one transition for each happening.
 
-    A transition promotes a value if a plan that stopped after it would stand better on that value than one
-    that stopped before it, and demotes the value if worse.
+    The states hold only what the proposal states, so no agent's model is needed. A transition promotes one of the
+    `values` if the plan up to its end does better on that value than the plan before it, and demotes it if worse.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> scenario = read_scenario(copy_example("bakery", "."))
+    >>> first, *_, last = transitions(argue(scenario).entry.proposal, scenario.party("baker").prefers)
+    >>> [(moment.value, str(call)) for moment, call in first.joint_action[None]]
+    [('at start', '(mix rye)')]
+    >>> last.valuation
+    {'time': '-'}
     """
+    run = check(stated_model(proposal), proposal.plan)
+    performers = [step.by for step in sorted(proposal.steps, key=lambda step: step.start)]
 
-    def standing(state: State, time: Fraction) -> list[tuple[int, Fraction | float]]:
+    def scores(state: State, time: Fraction) -> list[tuple[int, Fraction | float]]:
         so_far = replace(run, final=state, plan=Plan((Step(min(time, run.makespan), Call("")),)))
         return [("+=-".index(status(so_far, value)), cost(so_far, value)) for value in values]
 
     before = State.initial(run.task)
-    old = standing(before, Fraction(0))
+    old = scores(before, Fraction(0))
     for happening, state in run.states():
-        joint: dict[str | None, tuple[tuple[Moment, Call], ...]] = {}
+        joint: dict[str | None, list[tuple[Moment, Call]]] = {}
         for event in (act.event for act in happening.acts if act.event.step):
-            agent = performers[event.step - 1] if performers else None
-            joint[agent] = (*joint.get(agent, ()), (event.moment, run.plan.step(event.step).action))
-        after = state.copy()
-        new = standing(after, happening.time)
-        signs: list[Status] = ["+" if b < a else "-" if b > a else "=" for a, b in zip(old, new, strict=True)]
-        yield Transition(
-            happening.time, before, joint, after, {v.name: s for v, s in zip(values, signs, strict=True)}
-        )
+            joint.setdefault(performers[event.step - 1], []).append(
+                (event.moment, run.plan.step(event.step).action)
+            )
+        after, new = state.copy(), scores(state, happening.time)
+        valuation: dict[str, Status] = {
+            value.name: "+" if b < a else "-" if b > a else "="
+            for value, a, b in zip(values, old, new, strict=True)
+        }
+        yield Transition(happening.time, before, joint, after, valuation)
         before, old = after, new

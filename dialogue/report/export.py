@@ -1,16 +1,20 @@
-"""A record's argument graph in the formats of other argumentation tools."""
+"""A record in the formats of other argumentation tools: its argument graph, or its proposals as an AATS."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from textwrap import wrap
 from typing import Any
 
+from dialogue.questions.aats import Transition, transitions
+from dialogue.questions.scheme import Proposal
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
 from dialogue.report.render import fit
+from dialogue.support.wire import Data
 from planning.errors import UsageError
+from planning.model.numbers import decimal
 
 _FILLS = {"in": "#d9f2e3", "out": "#f1f1f1", "undecided": "#fdf0cf"}
 
@@ -20,13 +24,20 @@ SIGNATURE = "|".join(
         r"(arg\(m\d+\)\.\n)+(att\(m\d+,m\d+\)\.\n)*\Z",
         r"p af \d+\n(\d+ \d+\n)*\Z",
         r'digraph dialogue \{\n  rankdir=RL;\n  node \[shape=box, style="rounded,filled"',
+        r'digraph aats \{\n  node \[shape=box, style="rounded", fontname="sans"\];\n  edge ',
     ]
 )
 """How an earlier export, in any format, is told from a file of the user's."""
 
 
 def export(record: Record, format: str) -> str:
-    """The record as `aif`, `xaif`, `apx`, `i23` or `dot`. Raises `Refusal` if it breaks its protocol."""
+    """The record as `aif`, `xaif`, `apx`, `i23`, `dot` or `aats`. Raises `Refusal` if it breaks its protocol.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> record = argue(read_scenario(copy_example("study", "."))).record
+    >>> export(record, "apx").splitlines()[0]
+    'arg(m3).'
+    """
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}.")
     return FORMATS[format](argument_graph(record), record)
@@ -59,14 +70,61 @@ def _dot(graph: ArgumentGraph, record: Record) -> str:
         move = argument.move
         heading = " ".join(filter(None, (str(number), move.speaker, move.locution, move.question)))
         rows = [heading, *wrap(argument.text, 44, max_lines=8)]
-        text = "".join(f"{_dot_text(row)}\\l" for row in rows)
-        label = labels[number]
+        text, label = _dot_label(rows), labels[number]
         lines.append(f'  {argument.name} [label="{text}", class="{label}", fillcolor="{_FILLS[label]}"];')
     return "\n".join([*lines, *(f"  m{a} -> m{b};" for a, b in sorted(graph.attacks)), "}\n"])
 
 
-def _dot_text(text: str) -> str:
-    return " ".join(fit(text).split()).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+def _aats(_graph: ArgumentGraph, record: Record) -> str:
+    """For Graphviz: each proposal as a path of states. A state shows what has changed since the state before it."""
+    lines = [
+        "digraph aats {",
+        '  node [shape=box, style="rounded", fontname="sans"];',
+        '  edge [fontname="sans"];',
+    ]
+    found = ((move, proposal) for move in record.moves for proposal in _proposals(move.content))
+    for path, (move, proposal) in enumerate(found, 1):
+        title = f"Move {move.id}: {proposal.name or 'a plan'}, by {move.speaker}"
+        stated = (f"{belief.about}: {belief.claim}" for belief in proposal.circumstances)
+        lines.append(f'  p{path}q0 [label="{_dot_label([title, *stated])}"];')
+        number = 0
+        for number, step in enumerate(transitions(proposal), 1):
+            acts = (
+                f"{who or 'all'}: {at.name.lower()} {call}"
+                for who, own in step.joint_action.items()
+                for at, call in own
+            )
+            state, action = _dot_label(_changes(step)), _dot_label([f"at {decimal(step.time)}", *acts])
+            lines += [
+                f'  p{path}q{number} [label="{state}"];',
+                f'  p{path}q{number - 1} -> p{path}q{number} [label="{action}"];',
+            ]
+        values = (f"{sign} {name}" for name, sign in proposal.values.items())
+        end = _dot_label([*wrap(f"goal {proposal.goal}", 60), *values])
+        lines.append(f'  p{path} [shape=note, label="{end}"];')
+        lines.append(f"  p{path}q{number} -> p{path} [style=dashed];")
+    return "\n".join([*lines, "}\n"])
+
+
+def _proposals(content: object) -> Iterator[Proposal]:
+    """The proposals in a move's content, in any game."""
+    if isinstance(content, Proposal):
+        yield content
+    elif isinstance(content, tuple | Data):
+        for part in content if isinstance(content, tuple) else vars(content).values():
+            yield from _proposals(part)
+
+
+def _changes(step: Transition) -> Iterator[str]:
+    before, after = step.before, step.after
+    yield from (f"{fact}: {str(fact in after.facts).lower()}" for fact in sorted(before.facts ^ after.facts))
+    yield from (f"{f}: {decimal(v)}" for f, v in sorted(after.values.items()) if v != before.values.get(f))
+
+
+def _dot_label(rows: Iterable[str]) -> str:
+    """Lines of text, each set to the left, in which no character has a special meaning."""
+    texts = (" ".join(fit(row).split()) for row in rows)
+    return "".join(t.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + "\\l" for t in texts)
 
 
 class _Aif:
@@ -123,4 +181,5 @@ FORMATS: dict[str, Callable[[ArgumentGraph, Record], str]] = {
     "apx": _apx,
     "i23": _i23,
     "dot": _dot,
+    "aats": _aats,
 }

@@ -1,7 +1,7 @@
 from functools import partial
 
+from dialogue import transitions
 from dialogue.beliefs.claims import belief_in
-from dialogue.questions.aats import transitions
 from dialogue.questions.scheme import propose
 from planning import Value, check, parse_plan, read_task
 from planning.model.expression import Fluent
@@ -23,7 +23,16 @@ def test_a_proposal_states_what_the_plan_rests_on_and_what_it_changes():
 
 def test_each_transition_has_its_joint_action_and_valuation():
     money = Value("money", Metric("minimize", Fluent("spent", ())))
-    start, end = transitions(RUN, [money], ["carrier"])
+    start, end = transitions(propose(RUN, partial(belief_in, TASK), {}, lambda call: "carrier"), [money])
     assert (start.valuation, end.valuation) == ({"money": "="}, {"money": "-"})
     assert list(end.joint_action) == ["carrier"]
     assert start.after.facts == end.before.facts != end.after.facts
+
+
+def test_the_path_leads_from_the_stated_circumstances_to_the_stated_changes():
+    proposal = propose(RUN, partial(belief_in, TASK), {})
+    unstated = Value("fuel", Metric("minimize", Fluent("fuel-used", ())))
+    first, *_, last = transitions(proposal, [unstated])
+    assert set(map(str, first.before.facts)) == {b.about for b in proposal.circumstances if b.claim == "true"}
+    assert set(map(str, first.before.facts ^ last.after.facts)) | {"(spent)"} == proposal.changes.keys()
+    assert first.valuation == last.valuation == {"fuel": "="}

@@ -13,7 +13,7 @@ from tests.support import SAMPLES, run
 
 solver = pytest.importorskip("pygarg.dung.solver")
 
-FORMATS = ["aif", "xaif", "apx", "i23", "dot"]
+FORMATS = ["aif", "xaif", "apx", "i23", "dot", "aats"]
 
 
 @pytest.fixture(params=["fair", "classic", "team", "deals", "performatives", "markup"])
@@ -129,3 +129,23 @@ def test_the_api_refuses_such_a_record_too():
 def test_the_record_is_never_written_over(command, tmp_path):
     (file := tmp_path / "talk.json").write_text(record_text(bakery().record))
     assert "this is an input" in run(*command, file, "--out", file).stderr
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pydot")
+def test_the_aats_has_a_path_for_each_proposal_in_any_game(record):
+    import pydot
+
+    [drawn] = pydot.graph_from_dot_data(export(record, "aats"))
+    proposals = json.dumps(record.as_json()).count('"scheme": {')
+    following = {edge.get_source(): edge.get_destination() for edge in drawn.get_edges()}
+    starts = following.keys() - following.values()
+    assert starts == {f"p{number}q0" for number in range(1, proposals + 1)}
+    assert bool(proposals) == (record.context.protocol != "performatives")
+
+
+def test_the_aats_shows_joint_actions_changes_and_values():
+    text = export(bakery().record, "aats")
+    assert r'p1q0 [label="Move 3: gas, by baker\l(cold gas): true\l' in text
+    assert r'p1q0 -> p1q1 [label="at 0\lall: start (mix rye)\l"]' in text
+    assert r'p1q1 [label="(flour): 5\l"]' in text
+    assert r'p2 [shape=note, label="goal (shelved rye)\l+ money\l+ time\l"]' in text
