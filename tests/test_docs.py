@@ -1,12 +1,16 @@
 """The docs say what the product does. Run this module to rewrite the output shown in docs/timing.md."""
 
 import doctest
+import inspect
+import pkgutil
 import re
 import shlex
 import tempfile
 
 import pytest
 
+import dialogue
+import planning
 from dialogue import copy_example
 from dialogue.cli import planmoot
 from tests.pages import ROOT, with_real_output
@@ -52,6 +56,18 @@ def test_the_readme_names_every_page_and_command():
     text = README.read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text] == []
     assert [name for name in planmoot.list_commands(None) if f"`{name}`" not in text] == []
+
+
+def test_every_exported_function_has_an_example():
+    exported = [getattr(package, name) for package in (planning, dialogue) for name in package.__all__]
+    assert [f.__name__ for f in exported if inspect.isfunction(f) and ">>>" not in (f.__doc__ or "")] == []
+
+
+@pytest.mark.parametrize("package", ["planning", "dialogue"])
+def test_the_map_of_the_code_names_every_part(package):
+    table = (ROOT / "docs/architecture.md").read_text().split(f"## `{package}`")[1].split("\n## ")[0]
+    parts = [part.name for part in pkgutil.iter_modules([ROOT / package])]
+    assert [name for name in parts if f"{name}`" not in table] == []
 
 
 if __name__ == "__main__":

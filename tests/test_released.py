@@ -70,3 +70,9 @@ def test_an_experiment_is_resumed_with_no_run_repeated():
 )
 def test_a_folder_of_results_is_written_again(line):
     assert run(*line.split()).exit_code == 0
+
+
+def test_the_import_that_its_manual_gave():
+    from dialogue.negotiation.arguments import Base
+
+    assert Base.of(["penguin", "penguin -> not flies"], ["flies"]).status("not flies") == "acceptable"

@@ -13,7 +13,7 @@ from dialogue.experiment.results import Results, RunGroup
 
 def plot_files(results: Results) -> Iterator[tuple[str, str]]:
     """The name and the text of questions.svg and distribution.svg."""
-    groups = [group for group in results.groups if group.rows]
+    groups = [group for group in results.groups if "questions" in group.means]
     for name, plot, height in (
         ("questions.svg", _means, 1.6 + 0.4 * min(len(groups), 100)),
         ("distribution.svg", _distributions, 4.2),

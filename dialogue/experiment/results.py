@@ -86,7 +86,7 @@ class Results:
 
     def _means(self, rows: Sequence[Row]) -> dict[str, Interval]:
         means = {"agreed": proportion(self._samples((row, row.status == "agreed") for row in rows))}
-        for measure in MEASURES:
+        for measure in (m for m in MEASURES if getattr(rows[0], m) is not None):  # A game may not count it.
             mean = interval(self._samples((row, getattr(row, measure)) for row in rows))
             means[measure] = replace(mean, low=max(mean.low, 0)) if mean.runs > 1 else mean
         return means

@@ -1,4 +1,4 @@
-"""The worked example of docs/experiments.md, as a file and as an installed package, and plug-ins that fail."""
+"""The worked example of docs/extending.md, as a file and as an installed package, and plug-ins that fail."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from tests.dialogue.experiment.grids import BIN, grid
 from tests.pages import ROOT
 from tests.support import run
 
-SECTION = (ROOT / "docs/experiments.md").read_text().split("\n## Plug-ins\n")[1]
+SECTION = (ROOT / "docs/extending.md").read_text().split("\n## Plug-ins\n")[1]
 
 
 def block(language):
