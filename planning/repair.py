@@ -17,7 +17,7 @@ from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
-from planning.simulation.run import Run
+from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
@@ -28,7 +28,7 @@ from planning.timing.progress import Entry, in_order, plan_of, progress, unexcus
 from planning.timing.remainder import remainder
 
 _CANDIDATES = 4
-_MENDABLE = ("CQAT-02", "CQPP-01", "CQPPT-03")
+_MENDABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """A duration can be overruled or changed, and a later step may yet meet a constraint."""
 _ROUNDS = 3
 """How often to search again without the actions that another model rejected."""
@@ -137,7 +137,7 @@ def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
 def _runs(tasks: Sequence[Task], plan: Plan, terms: Terms) -> list[Run]:
     first = check(tasks[0], plan, terms.tolerance)
     runs = [first, *(check(task, first.plan, terms.tolerance) for task in tasks[1:])]
-    for fault in (fault for run in runs for fault in run.faults if fault.question in ("CQA-08", "CQA-13")):
+    for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
         raise UsageError(f"{fault.message} A plan can be repaired only in models that have all of its steps.")
     for number, duration in terms.took.items():
         if (step := first.plan.step(number)).duration is None:
@@ -189,7 +189,7 @@ class _Job:
                 for fault in run.faults
                 if isinstance(fault.norm, Forbid)
                 or (isinstance(fault.norm, Deadline) and soonest > fault.norm.time)
-                or (fault.step and fault.time < past and fault.question not in _MENDABLE)
+                or (fault.step and fault.time < past and fault.kind not in _MENDABLE)
             ]
         return list(dict.fromkeys(found))
 
@@ -245,7 +245,7 @@ class _Job:
         kept = in_order(entries)
         while True:
             run = check(task, plan_of(kept), self.terms.tolerance)
-            failing = {fault.step for fault in unexcused(run, kept) if fault.question != "CQAT-02"}
+            failing = {fault.step for fault in unexcused(run, kept) if fault.kind is not FaultKind.DURATION}
             rest = [entry for number, entry in enumerate(kept, 1) if entry.started or number not in failing]
             if len(rest) == len(kept):
                 break
@@ -281,7 +281,9 @@ class _Job:
         for task in self.tasks:
             faults = sorted(unexcused(self._run(task, ordered), ordered), key=is_of_time)
             steps = (
-                ordered[fault.step - 1] for fault in faults if fault.step and fault.question != "CQAT-02"
+                ordered[fault.step - 1]
+                for fault in faults
+                if fault.step and fault.kind is not FaultKind.DURATION
             )
             self.bans.update([entry.step.action for entry in steps if not entry.started][:1])
 

@@ -1,6 +1,6 @@
 """Layer 1: an action and its elements."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -15,14 +15,11 @@ from planning.model.expression import FALSE, Condition, reads
 from planning.model.ground import GroundAction, Snap
 from planning.model.numbers import decimal
 from planning.reachability import reachable
+from planning.simulation.faults import CONDITION_FAULTS
+from planning.simulation.run import FaultKind, faults_of
 from planning.words import counted, listed
 
 START, THROUGHOUT, END = Moment
-_CONDITIONS = {
-    START: ("CQA-01", "at its start"),
-    THROUGHOUT: ("CQA-05", "throughout"),
-    END: ("CQA-07", "at its end"),
-}
 
 
 def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
@@ -39,9 +36,8 @@ def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
 def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
     """Read from the states, since the run files one fault for all the steps that lack the same thing."""
     conditions, duration = _snap(case, step, action, moment).conditions, case.run.plan.step(step).duration
-    name, (question, when) = named(case, step).capitalize(), _CONDITIONS[moment]
-    faults = [fault for fault in case.run.faults if fault.step == step]
-    told = {fault.condition: fault.message for fault in faults if fault.question in (question, "CQAT-01")}
+    name, (kind, when) = named(case, step).capitalize(), CONDITION_FAULTS[moment]
+    told = {f.condition: f.message for f in faults_of(case.run, kind, FaultKind.WINDOW, step=step)}
     unmet: dict[Condition, str] = {}
     for time, state in () if case.run.valid else states_met(case.run, step, moment):
         for condition in conditions:
@@ -83,14 +79,14 @@ def _conditions_can_hold(case: Case, step: int, action: GroundAction) -> Answer:
 
 def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
     _snap(case, step, action, moment)
-    question, which = ("CQA-10", "start") if moment is START else ("CQA-12", "end")
+    kind, which = (FaultKind.START_EFFECT, "start") if moment is START else (FaultKind.END_EFFECT, "end")
     happening, act = acts_of(case.run, step)[moment]
     spoiled = (
         f"{named(case, step).capitalize()} cannot apply {update}: another fault leaves it without a value."
         for update in act.updates
         if happening.values[update.fluent] is None
     )
-    objections = list(_faults(case, question, step)) or spoiled
+    objections = _messages(case, kind, step) or spoiled
     return unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
 
 
@@ -111,7 +107,8 @@ def _action_is_known(case: Case, subject: Subject) -> Answer:
     step = the_step(case, subject)
     call = case.plan.step(step).action
     count = counted(len(call.args), "argument")
-    return unless(case, _faults(case, "CQA-08", step), f"The domain has {call.name}, with {count}.")
+    objections = _messages(case, FaultKind.UNKNOWN_ACTION, step)
+    return unless(case, objections, f"The domain has {call.name}, with {count}.")
 
 
 def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
@@ -121,11 +118,13 @@ def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
 
 def _is_permitted(case: Case, subject: Subject) -> Answer:
     step = the_step(case, subject)
-    return unless(case, _faults(case, "CQA-16", step), f"No norm forbids {named(case, step)}.")
+    return unless(
+        case, _messages(case, FaultKind.FORBIDDEN_STEP, step), f"No norm forbids {named(case, step)}."
+    )
 
 
-def _faults(case: Case, question: str, step: int) -> Iterator[str]:
-    return (f.message for f in case.run.faults if (f.question, f.step) == (question, step))
+def _messages(case: Case, kind: FaultKind, step: int) -> list[str]:
+    return [fault.message for fault in faults_of(case.run, kind, step=step)]
 
 
 def _question(

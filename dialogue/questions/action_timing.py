@@ -4,17 +4,18 @@ from functools import partial
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
-    after_fault,
     from_faults,
     from_layout,
+    is_late,
     named,
+    steps_at_fault,
     the_step,
     the_time,
     timing,
 )
 from planning.model.expression import reads
 from planning.model.numbers import decimal
-from planning.simulation.run import Fault
+from planning.simulation.run import UNKNOWN_STEP, FaultKind, faults_of
 from planning.timing import one_step
 from planning.timing.trace import end, start
 from planning.words import capital, listed
@@ -24,7 +25,7 @@ def _inside_windows(case: Case, subject: Subject) -> Answer:
     step = the_step(case, subject)
     action, name = case.run.actions[step - 1], capital(named(case, step))
     if action is None:
-        return from_faults(case, _faults(case, step, "CQA-08", "CQA-13"))
+        return from_faults(case, faults_of(case.run, *UNKNOWN_STEP, step=step))
     timed = sorted(reads(*(c for snap in action.snaps for c in snap.conditions)) & case.task.timelines.keys())
     missed = [
         fault for fault in case.run.faults if fault.step == step and not fault.variables.isdisjoint(timed)
@@ -43,12 +44,8 @@ def _duration_allowed(case: Case, subject: Subject) -> Answer:
     fine = (
         "is instantaneous" if stated is None else f"lasts {decimal(stated)}, and the model allows {allowed}"
     )
-    faults = _faults(case, step, "CQAT-02", "CQA-08", "CQA-13")
+    faults = faults_of(case.run, FaultKind.DURATION, *UNKNOWN_STEP, step=step)
     return from_faults(case, faults, f"{capital(named(case, step))} {fine}.")
-
-
-def _faults(case: Case, step: int, *questions: str) -> list[Fault]:
-    return [fault for fault in case.run.faults if fault.step == step and fault.question in questions]
 
 
 def _duration(case: Case, subject: Subject, *, longest: bool) -> Answer:
@@ -71,8 +68,8 @@ def _latest_start(case: Case, subject: Subject) -> Answer:
 
 def _could_be_shorter(case: Case) -> list[Subject]:
     """The steps of the wrong duration, and, if the plan is late, the critical ones that are longer than need be."""
-    subjects = after_fault("CQAT-02")(case)
-    if after_fault("CQPPT-03", of_step=False)(case) and (schedule := timing(case).schedule):
+    subjects = steps_at_fault(FaultKind.DURATION, case)
+    if is_late(case) and (schedule := timing(case).schedule):
         for step in schedule.critical_path:
             if (case.run.plan.step(step).duration or 0) > case.run.spans[step - 1].shortest + case.tolerance:
                 subjects.append(Subject((step,)))
@@ -127,7 +124,7 @@ QUESTIONS = (
         "How early can the step start?",
         "step",
         partial(_earliest, ending=False),
-        raised=after_fault("CQAT-01"),
+        raised=partial(steps_at_fault, FaultKind.WINDOW),
         published=True,
     ),
     Question("CQAT-07", 2, "action-timing", "How late can the step start, and end?", "step", _latest_start),

@@ -7,18 +7,18 @@ from itertools import pairwise
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
-    after_fault,
     as_run,
     from_faults,
     from_layout,
     from_new_order,
+    is_late,
     named,
     timing,
 )
 from planning.errors import UsageError
 from planning.model.expression import Compare, Fluent
 from planning.model.numbers import decimal
-from planning.simulation.run import Fault
+from planning.simulation.run import Fault, FaultKind, faults_of
 from planning.simulation.state import State, Undefined
 from planning.timing import two_steps
 from planning.timing.encoding import Encoding
@@ -85,18 +85,18 @@ def _asking(
 def _invariants_kept(case: Case, subject: Subject) -> Answer:
     pair = _overlapping(case, subject)
     fine = f"Neither {named(case, pair[0])} nor {named(case, pair[1])} breaks an invariant of the other."
-    return from_faults(case, _between(case, "CQA-05", pair), fine)
+    return from_faults(case, _between(case, FaultKind.INVARIANT, pair), fine)
 
 
 def _no_interference(case: Case, subject: Subject) -> Answer:
     pair = _overlapping(case, subject, or_touching=True)
     both = listed([named(case, step) for step in pair])
     fine = f"No mutex starts or ends of {both} fall together."
-    return from_faults(case, _between(case, "CQAC-04", pair), fine)
+    return from_faults(case, _between(case, FaultKind.MUTEX, pair), fine)
 
 
-def _between(case: Case, question: str, pair: tuple[int, int]) -> list[Fault]:
-    return [f for f in case.run.faults if f.question == question and {f.step, f.other_step} == set(pair)]
+def _between(case: Case, kind: FaultKind, pair: tuple[int, int]) -> list[Fault]:
+    return [f for f in faults_of(case.run, kind) if {f.step, f.other_step} == set(pair)]
 
 
 def _needs_spared(case: Case, subject: Subject) -> Answer:
@@ -115,8 +115,9 @@ def _to_blame(case: Case, step: int, fault: Fault) -> bool:
         return fault.other_step == step
     values = {fluent: value for fluent, value in fault.values.items() if value is not None}
     without, before = dict(values), dict(case.task.problem.values)
+    after_effects = fault.kind is FaultKind.INVARIANT
     for happening in case.run.happenings:
-        if happening.time > fault.time or (happening.time == fault.time and fault.question != "CQA-05"):
+        if happening.time > fault.time or (happening.time == fault.time and not after_effects):
             break
         own = {update.fluent for act in happening.acts if act.event.step == step for update in act.updates}
         for fluent, value in happening.values.items():
@@ -138,7 +139,7 @@ def _shortfall(condition: Compare, values: dict[Fluent, Fraction], duration: Fra
 
 def _could_overlap(case: Case) -> list[Subject]:
     """If no schedule in the plan's order meets the deadline: the critical neighbours that would save most."""
-    if not after_fault("CQPPT-03", of_step=False)(case):
+    if not is_late(case):
         return []
     schedule, failure, _ = timing(case)
     if schedule is None or not failure:
@@ -149,10 +150,9 @@ def _could_overlap(case: Case) -> list[Subject]:
 
 
 def _need_a_gap(case: Case) -> list[Subject]:
-    clashes = (f for f in case.run.faults if f.question == "CQAC-04")
     pairs = (
         _pair(case, Subject((f.step, f.other_step)))
-        for f in clashes
+        for f in faults_of(case.run, FaultKind.MUTEX)
         if f.step and f.other_step and f.step != f.other_step
     )
     return [Subject(pair) for pair in dict.fromkeys(pairs) if _apart(case, *pair)]

@@ -2,19 +2,21 @@
 
 from functools import partial
 
+from dialogue.questions.answers import when
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
     THIS_ORDER,
-    after_fault,
     deadline,
     from_faults,
     from_layout,
     from_schedule,
+    is_late,
     the_time,
     timing,
 )
 from planning.model.expression import Atom
 from planning.model.numbers import decimal
+from planning.simulation.run import FaultKind, faults_of
 from planning.simulation.support import rests_on
 from planning.timing import whole_plan
 from planning.words import listed
@@ -23,7 +25,7 @@ from planning.words import listed
 def _by_deadline(case: Case, subject: Subject) -> Answer:
     """About the plan as it stands. If that is late, the witness is a schedule that is not."""
     limit, ends = deadline(case), f"The plan ends at {decimal(case.run.makespan)}"
-    missed = [fault.message for fault in case.run.faults if fault.question == "CQPPT-03"]
+    missed = [fault.message for fault in faults_of(case.run, FaultKind.DEADLINE)]
     if case.deadline is not None and case.run.makespan > case.deadline:
         missed.insert(0, f"{ends}, after the deadline of {decimal(case.deadline)}.")
     if not missed:
@@ -82,7 +84,7 @@ QUESTIONS = (
         "At what times can the plan end?",
         "plan",
         lambda case, _: from_layout(case, whole_plan.end_range),
-        raised=after_fault("CQPPT-03", of_step=False),
+        raised=when(is_late),
     ),
     Question(
         "CQPPT-03", 5, "plan-timing", "Does the plan end by the deadline?", "plan", _by_deadline, defeats=True

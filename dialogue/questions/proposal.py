@@ -20,7 +20,7 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition
 from planning.reachability import unsolvable
-from planning.simulation.run import Run
+from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.state import State
 from planning.simulation.support import rests_on
@@ -30,10 +30,10 @@ from planning.words import listed
 def _executes(case: Case, _: Subject) -> Answer:
     """Whether it reaches the goal and keeps the norms is for other questions, though the answer mentions it."""
     run = case.run
-    aside = [fault for fault in run.faults if fault.norm or fault.question == "CQPP-12"]
+    aside = [fault for fault in run.faults if fault.norm or fault.kind is FaultKind.GOAL]
     return unless(
         case,
-        (fault.message for fault in run.faults if not fault.norm and fault.question != "CQPP-12"),
+        (fault.message for fault in run.faults if not fault.norm and fault.kind is not FaultKind.GOAL),
         f"Every step can be carried out, and the plan ends at {decimal(run.makespan)}.",
         *(f"It is not valid all the same. {fault.message}" for fault in aside[:1]),
     )
@@ -75,7 +75,7 @@ def _binds(task: Task, stated: StatedNorm) -> bool:
 def _keeps_norms(case: Case, _: Subject) -> Answer:
     return unless(
         case,
-        (fault.message for fault in case.run.faults if fault.question == "CQPP-03"),
+        (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS)),
         "No state that the plan passes through breaks a norm.",
     )
 
@@ -177,7 +177,7 @@ def _ends_as_stated(case: Case, _: Subject) -> Answer:
 
 def _shortfalls(run: Run) -> Iterator[str]:
     """The goals that the run misses, or the unknown steps that keep it from being judged."""
-    return (fault.message for fault in run.faults if fault.question in ("CQPP-12", "CQA-08", "CQA-13"))
+    return (fault.message for fault in faults_of(run, FaultKind.GOAL, *UNKNOWN_STEP))
 
 
 def _claim(task: Task, state: State, about: str) -> str:

@@ -52,8 +52,8 @@ def _loss(case: Case, step: int) -> str | None:
     """What goes wrong, or gets worse, when this one step is left out."""
     steps, name = case.run.plan.steps, named(case, step)
     shorter = check(case.task, Plan(steps[: step - 1] + steps[step:]), case.tolerance)
-    known = {(fault.question, fault.condition) for fault in case.run.faults}
-    if new := [fault for fault in shorter.faults if (fault.question, fault.condition) not in known]:
+    known = {(fault.kind, fault.condition) for fault in case.run.faults}
+    if new := [fault for fault in shorter.faults if (fault.kind, fault.condition) not in known]:
         return (
             f"Without {name} the plan {f'lacks {new[0].condition}' if new[0].condition else 'is not valid'}."
         )

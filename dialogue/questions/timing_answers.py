@@ -11,7 +11,7 @@ from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.reachability import unworkable
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import Fault, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, Terms
 from planning.timing.findings import Finding, undecided
@@ -170,13 +170,12 @@ def named(case: Case, step: int) -> str:
     return f"step {step} {case.plan.step(step).action}"
 
 
-def after_fault(question: str, *, of_step: bool = True) -> Callable[[Case], list[Subject]]:
-    """Raises a question whose answer could mend a fault filed under another."""
+def steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
+    """One subject for each step that has a fault of this kind."""
+    steps = dict.fromkeys(fault.step for fault in faults_of(case.run, kind))
+    return [Subject((step,)) for step in steps if step]
 
-    def raised(case: Case) -> list[Subject]:
-        steps = [fault.step for fault in case.run.faults if fault.question == question]
-        if of_step:
-            return [Subject((step,)) for step in dict.fromkeys(steps) if step]
-        return [Subject()] if steps else []
 
-    return raised
+def is_late(case: Case) -> bool:
+    """Whether the plan misses the deadline of a norm or of a `within` constraint."""
+    return bool(faults_of(case.run, FaultKind.DEADLINE))

@@ -10,7 +10,7 @@ from planning.model.numbers import decimal
 from planning.model.plan import Call
 from planning.reachability.earliest import Earliest
 from planning.reachability.exploration import Reachable, reachable_by
-from planning.simulation.run import Run
+from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.state import State
 from planning.simulation.trajectory import ground_constraints
 from planning.words import listed
@@ -30,8 +30,8 @@ def unworkable(run: Run) -> tuple[str, ...]:
     >>> unworkable(check(task, parse_plan("(fire)\\n(air)")))
     ()
     """
-    if barred := [fault.message for fault in run.faults if fault.question in ("CQA-08", "CQA-13", "CQA-16")]:
-        return tuple(barred)
+    if unusable := faults_of(run, *UNUSABLE_STEP):
+        return tuple(fault.message for fault in unusable)
     actions = [action for action in run.actions if action]
     found = reachable_by(run.task, run.plan.actions)
     return (

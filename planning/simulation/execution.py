@@ -12,7 +12,7 @@ from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.faults import FaultLog
 from planning.simulation.happenings import END, START, Act, Clash, Event, Happening, clashes, timeline
-from planning.simulation.run import Fault, Run, Span
+from planning.simulation.run import Fault, FaultKind, Run, Span
 from planning.simulation.state import State, Undefined
 
 _NOTHING: frozenset[Variable] = frozenset()
@@ -73,11 +73,9 @@ class Execution:
         try:
             return ground(self.task, step.action)
         except BadCall as error:
-            question = "CQA-08" if isinstance(error, UnknownAction) else "CQA-13"
+            kind = FaultKind.UNKNOWN_ACTION if isinstance(error, UnknownAction) else FaultKind.BAD_ARGUMENT
             cause = error if len(self.log.faults) < _SPELLING_HINTS else error.cause
-            self.log.faults.append(
-                Fault(question, number, step.start, f"Step {number} {step.action}: {cause}")
-            )
+            self.log.faults.append(Fault(kind, number, step.start, f"Step {number} {step.action}: {cause}"))
             return None
 
     def _act(self, event: Event) -> Act:
@@ -140,7 +138,7 @@ class Execution:
         self.spans[event.step - 1] = Span(shortest, longest)
         if complaint:
             about = reads(*(bound.limit for bound in event.snap.bounds))
-            self.log.of_step("CQAT-02", event.step, self.now, complaint, about)
+            self.log.of_step(FaultKind.DURATION, event.step, self.now, complaint, about)
 
     def _apply(self, acts: list[Act]) -> Happening:
         """Amounts are read before anything changes, and deletes go before adds."""
@@ -191,9 +189,9 @@ class Execution:
         return found
 
     def _bad_effect(self, event: Event, update: Update, cause: str) -> None:
-        question = "CQA-10" if event.moment is Moment.START else "CQA-12"
+        kind = FaultKind.START_EFFECT if event.moment is Moment.START else FaultKind.END_EFFECT
         about = reads(update.fluent, update.amount)
-        self.log.of_step(question, event.step, self.now, f"cannot apply {update}: {cause}.", about)
+        self.log.of_step(kind, event.step, self.now, f"cannot apply {update}: {cause}.", about)
 
     def _check_invariants(self, acts: list[Act]) -> None:
         """Invariants hold on the open interval: after a step's start, and until just before its end."""

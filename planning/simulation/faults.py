@@ -14,14 +14,15 @@ from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.happenings import Clash, Event
-from planning.simulation.run import Fault
+from planning.simulation.run import Fault, FaultKind
 from planning.simulation.state import State
 
-_NEEDED = {
-    Moment.START: ("CQA-01", "at its start"),
-    Moment.THROUGHOUT: ("CQA-05", "throughout"),
-    Moment.END: ("CQA-07", "at its end"),
+CONDITION_FAULTS = {
+    Moment.START: (FaultKind.START_CONDITION, "at its start"),
+    Moment.THROUGHOUT: (FaultKind.INVARIANT, "throughout"),
+    Moment.END: (FaultKind.END_CONDITION, "at its end"),
 }
+"""For each moment of a step, the kind of fault that a false condition is, and the words for the moment."""
 
 
 class FaultLog:
@@ -35,12 +36,12 @@ class FaultLog:
         self._seen: set[Hashable] = set()
 
     def of_step(
-        self, question: str, step: int, time: Fraction, text: str, about: frozenset[Variable]
+        self, kind: FaultKind, step: int, time: Fraction, text: str, about: frozenset[Variable]
     ) -> None:
         """A fault that is not a failed condition, unless a spoiled fluent explains it."""
         if self.spoiled.isdisjoint(about):
             message = f"{self._step(step).capitalize()} {text}"
-            self.faults.append(Fault(question, step, time, message, None, about, self._values(about)))
+            self.faults.append(Fault(kind, step, time, message, None, about, self._values(about)))
 
     def clash(self, clash: Clash, time: Fraction) -> None:
         later, other = (clash.second, clash.first) if clash.second.step else (clash.first, clash.second)
@@ -49,7 +50,7 @@ class FaultLog:
                 f"At {decimal(time)}, {self._event(clash.first)} {clash.first_use} {clash.variable} just as "
                 f"{self._event(clash.second)} {clash.second_use} it. They need a gap between them."
             )
-            fault = Fault("CQAC-04", later.step, time, message, variables=frozenset([clash.variable]))
+            fault = Fault(FaultKind.MUTEX, later.step, time, message, variables=frozenset([clash.variable]))
             self.faults.append(replace(fault, culprit=self._event(other), other_step=other.step or None))
 
     def unmet(self, condition: Condition, step: int | None, moment: Moment, time: Fraction) -> None:
@@ -63,19 +64,19 @@ class FaultLog:
         own = windowed or not about or Clock.DURATION in walk(condition)
         if not self.spoiled.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
             return
-        question, when = _NEEDED[moment]
+        kind, when = CONDITION_FAULTS[moment]
         named = self._impossible(step, moment) if condition == FALSE else condition
         text = shorten(str(named), 300, placeholder=" ...")
         if step is None:
-            question, need = "CQPP-12", f"The goal needs {text}"
+            kind, need = FaultKind.GOAL, f"The goal needs {text}"
         else:
-            question = "CQAT-01" if windowed else question
+            kind = FaultKind.WINDOW if windowed else kind
             need = f"{self._step(step).capitalize()} needs {text} {when}"
         why = "no state can give that" if condition == FALSE else self._why(condition, about, culprit, time)
         message = f"{need}, but {why}."
         blamed, other = (self._event(culprit), culprit.step or None) if culprit else (None, None)
         self.faults.append(
-            Fault(question, step, time, message, condition, about, self._values(about), blamed, other)
+            Fault(kind, step, time, message, condition, about, self._values(about), blamed, other)
         )
 
     def _impossible(self, step: int | None, moment: Moment) -> Condition:

@@ -1,7 +1,8 @@
 """The result of simulating a plan."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,6 +13,32 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.happenings import Happening
 from planning.simulation.state import State
+
+
+class FaultKind(StrEnum):
+    """What is wrong with a plan. The value is the id of the critical question that exposes the fault."""
+
+    START_CONDITION = "CQA-01"
+    INVARIANT = "CQA-05"
+    END_CONDITION = "CQA-07"
+    UNKNOWN_ACTION = "CQA-08"
+    START_EFFECT = "CQA-10"
+    END_EFFECT = "CQA-12"
+    BAD_ARGUMENT = "CQA-13"
+    FORBIDDEN_STEP = "CQA-16"  # A `Forbid` or `Avoid` norm.
+    WINDOW = "CQAT-01"  # A condition that only timed literals change is false.
+    DURATION = "CQAT-02"
+    MUTEX = "CQAC-04"  # Two events that interfere are simultaneous.
+    CONSTRAINT = "CQPP-01"  # Any PDDL3 constraint but `always` and `within`.
+    ALWAYS = "CQPP-03"  # An `always` constraint or norm.
+    GOAL = "CQPP-12"
+    DEADLINE = "CQPPT-03"  # A `within` constraint or a `Deadline` norm.
+
+
+UNKNOWN_STEP = (FaultKind.UNKNOWN_ACTION, FaultKind.BAD_ARGUMENT)
+"""The step names no ground action of the task."""
+UNUSABLE_STEP = (*UNKNOWN_STEP, FaultKind.FORBIDDEN_STEP)
+"""No valid plan has the step, at any time."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +60,13 @@ class Fault:
     culprit: str | None = None
     other_step: int | None = None
     norm: Norm | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "question", str(self.question))  # A `FaultKind` becomes its plain id.
+
+    @property
+    def kind(self) -> FaultKind:
+        return FaultKind(self.question)
 
     def as_json(self) -> dict[str, Any]:
         """The fault as the commands print it, with its numbers still exact."""
@@ -95,3 +129,13 @@ class Run:
                 else:
                     state.values[fluent] = value
             yield happening, state
+
+
+def faults_of(run: Run, *kinds: FaultKind, step: int | None = None) -> list[Fault]:
+    """The run's faults of these kinds. With a `step`, only the faults of that step."""
+    return [fault for fault in run.faults if fault.kind in kinds and step in (None, fault.step)]
+
+
+def other_faults(run: Run, overruled: Container[int | None]) -> list[Fault]:
+    """The run's faults, except the wrong durations of the `overruled` steps, whose real durations are known."""
+    return [f for f in run.faults if not (f.kind is FaultKind.DURATION and f.step in overruled)]

@@ -8,7 +8,7 @@ from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.execution import Execution
-from planning.simulation.run import Run
+from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.trajectory import trajectory_faults
 
 _PASSES = 20
@@ -30,8 +30,8 @@ def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Ru
     ... )
     >>> check(task, parse_plan("2: (fire) [8]")).valid
     True
-    >>> check(task, parse_plan("1: (fire) [8]")).faults[0].question
-    'CQAT-01'
+    >>> check(task, parse_plan("1: (fire) [8]")).faults[0].message
+    'Step 1 (fire) needs (hot) throughout, but at 1 it does not hold, and never has. It next holds from 2.'
     """
     tolerance = exact(tolerance)
     run = Execution(task, _laid_out(task, plan, tolerance) if plan.sequential else plan, tolerance).run()
@@ -39,7 +39,9 @@ def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Ru
     if not faults:
         return run
     # A step with no duration ends as it starts, so its clash with itself says nothing new.
-    untimed = {f.step for f in faults if f.question == "CQAT-02" and not run.plan.step(f.step or 0).duration}
+    untimed = {
+        f.step for f in faults_of(run, FaultKind.DURATION) if f.step and not run.plan.step(f.step).duration
+    }
     faults = [f for f in faults if not (f.step == f.other_step and f.step in untimed)]
     return replace(run, faults=tuple(sorted(faults, key=lambda fault: fault.time)))
 
@@ -48,7 +50,7 @@ def with_own_durations(task: Task, plan: Plan, tolerance: Fraction = TOLERANCE) 
     """The run of the plan with its start times kept, and each duration the nearest that the task allows."""
     run = check(task, plan, tolerance)
     for _ in range(_PASSES):
-        if not any(fault.question == "CQAT-02" for fault in run.faults):
+        if not faults_of(run, FaultKind.DURATION):
             break
         fitted = Plan(tuple(map(_fitted, run.plan.steps, _durations(run))), plan.name)
         if fitted == run.plan:

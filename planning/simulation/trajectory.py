@@ -10,8 +10,10 @@ from planning.model.ground import extensions, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
 from planning.model.numbers import decimal
 from planning.model.task import Task
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
+
+_KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE}
 
 
 class Turn(NamedTuple):
@@ -62,13 +64,17 @@ def _broken(run: Run, norm: Norm) -> Iterator[Fault]:
     rule = f"the norm {norm.name} ({norm})"
     if isinstance(norm, Deadline) and run.makespan > norm.time:
         message = f"The plan ends at {decimal(run.makespan)}, which breaks {rule}."
-        yield Fault("CQPPT-03", None, run.makespan, message, norm=norm)
+        yield Fault(FaultKind.DEADLINE, None, run.makespan, message, norm=norm)
     for number, (step, action) in enumerate(zip(run.plan.steps, run.actions, strict=True), 1):
         if (isinstance(norm, Forbid) and norm.pattern.covers(step.action)) or (
             isinstance(norm, Avoid) and action and norm.variable in action.reads
         ):
             yield Fault(
-                "CQA-16", number, step.start, f"Step {number} {step.action} breaks {rule}.", norm=norm
+                FaultKind.FORBIDDEN_STEP,
+                number,
+                step.start,
+                f"Step {number} {step.action} breaks {rule}.",
+                norm=norm,
             )
 
 
@@ -82,9 +88,9 @@ def _fault(run: Run, constraint: Constraint, norm: Norm | None, turn: Turn) -> F
         state = next((s for happening, s in run.states() if happening.time >= turn.time), run.final)
         values = {v: state.values.get(v) for v in sorted(about) if isinstance(v, Fluent)}
         message += "".join(f" {f} is then {decimal(v)}." for f, v in values.items() if v is not None)
-    question = {"always": "CQPP-03", "within": "CQPPT-03"}.get(constraint.operator, "CQPP-01")
+    kind = _KINDS.get(constraint.operator, FaultKind.CONSTRAINT)
     condition = constraint.conditions[-1]
-    return Fault(question, turn.step, turn.time, message, condition, about, values, culprit, norm=norm)
+    return Fault(kind, turn.step, turn.time, message, condition, about, values, culprit, norm=norm)
 
 
 def _histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[Turn]]:

@@ -4,22 +4,31 @@ from collections.abc import Sequence
 
 from planning.model.domain import target
 from planning.model.expression import Atom, Variable, reads
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import Fault, FaultKind, Run, faults_of
 from planning.timing.encoding import Encoding
 from planning.timing.network import Constraint, Gap
 from planning.timing.trace import Trace
 
-_OF_STATES = ("CQA-01", "CQA-05", "CQA-07", "CQA-10", "CQA-12", "CQPP-03", "CQPP-12")
+_STATE_FAULTS = (
+    FaultKind.START_CONDITION,
+    FaultKind.INVARIANT,
+    FaultKind.END_CONDITION,
+    FaultKind.START_EFFECT,
+    FaultKind.END_EFFECT,
+    FaultKind.ALWAYS,
+    FaultKind.GOAL,
+)
+"""The kinds of fault that depend on the states of a run, and not on its times."""
 
 
 def has_clear_order(run: Run) -> bool:
     """Whether no two mutex happenings fall together, and no step has a wrong duration that may hide its end."""
-    return all(fault.question not in ("CQAC-04", "CQAT-02") for fault in run.faults)
+    return not faults_of(run, FaultKind.MUTEX, FaultKind.DURATION)
 
 
 def recurring(trace: Trace, run: Run) -> list[Fault]:
     """The faults of a run of the trace's steps that no change of times can mend, while its order is kept."""
-    if any(fault.question == "CQAC-04" for fault in run.faults):
+    if faults_of(run, FaultKind.MUTEX):
         return []
     guarded = {target(e.change) for action in trace.actions for snap in action.snaps for e in snap.guarded}
     # The trace knows only the conditional effects that fired in it, and the durations that it had.
@@ -30,9 +39,8 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
     )
     return [
         fault
-        for fault in run.faults
-        if fault.question in _OF_STATES
-        and fault.variables.isdisjoint(trace.task.timelines if fault.norm else ())
+        for fault in faults_of(run, *_STATE_FAULTS)
+        if fault.variables.isdisjoint(trace.task.timelines if fault.norm else ())
         and (exact or _is_plain(fault, guarded))
     ]
 

@@ -16,7 +16,7 @@ from planning.model.expression import Condition
 from planning.model.norm import Deadline
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Plan, Step
-from planning.simulation.run import Fault, Span
+from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import check
 from planning.timing.clocks import clock_constraints, clock_times
 from planning.timing.network import Constraint, Gap, Interval, Network, Reason, Ticks, Within, between, size
@@ -50,13 +50,8 @@ class Terms:
 
     def faults(self, played: Played) -> list[Fault]:
         """The faults of the run, but for durations that are overruled."""
-        return [
-            fault
-            for fault in played.run.faults
-            if not (
-                fault.question == "CQAT-02" and fault.step and played.numbers[fault.step - 1] in self.took
-            )
-        ]
+        overruled = {place for place, number in enumerate(played.numbers, 1) if number in self.took}
+        return other_faults(played.run, overruled)
 
 
 class Encoding:

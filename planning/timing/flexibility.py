@@ -11,7 +11,7 @@ from planning.memory import collector_paused
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.certainty import has_clear_order, recurring
 from planning.timing.encoding import Encoding, Terms
@@ -200,7 +200,7 @@ def _past_mending(run: Run, terms: Terms) -> NoSchedule:
         *(fault.message for fault in run.faults),
         "No other times for these steps were found to mend it.",
     )
-    if not all(run.actions) or any(fault.question == "CQA-16" for fault in run.faults):
+    if faults_of(run, *UNUSABLE_STEP):
         return NoSchedule(because, proved=True)
     trace = trace_of(run)
     if all(map(is_of_time, run.faults)):

@@ -9,7 +9,7 @@ from planning.errors import UsageError
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import UNUSABLE_STEP, Fault, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, Terms
 from planning.timing.trace import Trace, trace_of
@@ -69,14 +69,14 @@ def _earliest(
 
 def mended(run: Run, terms: Terms) -> Trace | None:
     """The earliest valid schedule of the run's steps under the terms, with the steps numbered as in the run."""
-    if not all(run.actions) or any(fault.question == "CQA-16" for fault in run.faults):
+    if faults_of(run, *UNUSABLE_STEP):
         return None
     return next(filter(None, (_settled(*attempt) for attempt in _attempts(trace_of(run), terms))), None)
 
 
 def is_of_time(fault: Fault) -> bool:
     """Whether the fault leaves the order of the happenings in no doubt: a window, a duration or a deadline."""
-    return fault.question in ("CQAT-01", "CQAT-02", "CQPPT-03", "CQPP-01")
+    return fault.kind in (FaultKind.WINDOW, FaultKind.DURATION, FaultKind.DEADLINE, FaultKind.CONSTRAINT)
 
 
 def _attempts(trace: Trace, terms: Terms) -> Iterator[tuple[Trace, Terms]]:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.plan import Plan, Step
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import Fault, FaultKind, Run, other_faults
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, Terms
 from planning.timing.network import Gap, Network, between
@@ -36,8 +36,7 @@ def plan_of(entries: Iterable[Entry]) -> Plan:
 
 def unexcused(run: Run, entries: Sequence[Entry]) -> list[Fault]:
     """The faults of a run of the entries, but for durations that are known to differ from the model's."""
-    known = {number for number, entry in enumerate(entries, 1) if entry.took is not None}
-    return [fault for fault in run.faults if not (fault.question == "CQAT-02" and fault.step in known)]
+    return other_faults(run, {number for number, entry in enumerate(entries, 1) if entry.took is not None})
 
 
 def progress(runs: Sequence[Run], now: Fraction, terms: Terms) -> list[Entry]:
@@ -99,14 +98,12 @@ def _following(order: Network, steps: set[int]) -> set[int]:
 def _stuck(run: Run, numbers: Sequence[int], took: Mapping[int, Fraction], tolerance: Fraction) -> set[int]:
     """Those of the steps whose start fails when durations are as they really were, but not as planned."""
     steps = [run.plan.step(n)._replace(duration=took.get(n, run.plan.step(n).duration)) for n in numbers]
-    foreseen = {(fault.step, fault.question) for fault in run.faults if fault.question != "CQAT-01"}
+    foreseen = {(fault.step, fault.kind) for fault in run.faults if fault.kind is not FaultKind.WINDOW}
     stuck = set()
     for fault in check(run.task, Plan(tuple(steps)), tolerance).faults:
-        if (
-            fault.step
-            and fault.question != "CQAT-02"
-            and (numbers[fault.step - 1], fault.question) not in foreseen
-        ):
+        if not fault.step or fault.kind is FaultKind.DURATION:
+            continue
+        if (numbers[fault.step - 1], fault.kind) not in foreseen:
             involved = (index - 1 for index in (fault.step, fault.other_step) if index)
             stuck |= {numbers[i] for i in involved if abs(steps[i].start - fault.time) * 10 <= tolerance}
     return stuck

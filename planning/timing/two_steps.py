@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planning.model.expression import Compare, reads
 from planning.model.plan import Plan
 from planning.simulation.happenings import clashes
-from planning.simulation.run import Fault
+from planning.simulation.run import Fault, FaultKind
 from planning.timing.certainty import has_clear_order, is_certain, recurring
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import widest
@@ -153,8 +153,8 @@ def _tried(layout: Encoding, network: Network, order: Interleaving, again: bool 
 def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
     """Two writes at one instant skip the state between them, which may be all that breaks another's invariant."""
     pair = {point // 2 for point in order}
-    own = fault.question == "CQA-05" and fault.step and played.numbers[fault.step - 1] in pair
-    if own or fault.question not in ("CQA-05", "CQPP-03") or fault.condition is None:
+    own = fault.kind is FaultKind.INVARIANT and fault.step and played.numbers[fault.step - 1] in pair
+    if own or fault.kind not in (FaultKind.INVARIANT, FaultKind.ALWAYS) or fault.condition is None:
         return False
     one_sided = isinstance(fault.condition, Compare) and fault.condition.operator != "="
     if one_sided and order[1] % 2 == 0:  # In an overlap either write may come first, and one way is safe.

@@ -10,6 +10,7 @@ from planning import Plan, Task, UsageError, check, parse_plan, parse_task
 from planning.model.expression import Atom, Fluent
 from planning.model.norm import Always, Deadline, Forbid
 from planning.model.plan import Call
+from planning.simulation.run import Fault, FaultKind
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.support import Link, causal_links, rests_on
 from tests.planning.random_pddl import case
@@ -365,3 +366,9 @@ def test_the_verdict_does_not_depend_on_the_order_of_lines_or_on_earlier_runs(se
     assert check(task, plan).faults == run.faults
     *_, (_, replayed) = run.states()
     assert replayed == run.final
+
+
+def test_a_fault_has_a_kind_and_keeps_its_question_as_a_plain_string():
+    for question in (FaultKind.INVARIANT, "CQA-05"):
+        fault = Fault(question, 1, Fraction(0), "")
+        assert (fault.kind, fault.question, type(fault.question)) == (FaultKind.INVARIANT, "CQA-05", str)
