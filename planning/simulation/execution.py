@@ -14,6 +14,7 @@ from planning.simulation.faults import FaultLog
 from planning.simulation.happenings import END, START, Act, Clash, Event, Happening, clashes, timeline
 from planning.simulation.run import Fault, FaultKind, Run, Span
 from planning.simulation.state import State, Undefined
+from planning.words import capital
 
 _NOTHING: frozenset[Variable] = frozenset()
 _ZERO = Fraction(0)
@@ -26,11 +27,10 @@ class Execution:
     """Plays a timed plan to its end. A step that is at fault has its effects all the same, so that
     what follows is judged on its own merits."""
 
-    def __init__(self, task: Task, plan: Plan, tolerance: Fraction) -> None:
+    def __init__(self, task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int] = ()) -> None:
         self.task, self.tolerance = task, tolerance
         self.state = State.initial(task)
-        self.writers: dict[Variable, Event] = {}
-        self.log = FaultLog(task, plan, self.state, self.writers)
+        self.log = FaultLog(task, plan, self.state, numbers)
         self.actions = [self._ground(number, step) for number, step in enumerate(plan.steps, 1)]
         self.plan = self.log.plan = _without_idle_durations(plan, self.actions)
         self.spans = [_FREE] * len(plan.steps)
@@ -75,7 +75,8 @@ class Execution:
         except BadCall as error:
             kind = FaultKind.UNKNOWN_ACTION if isinstance(error, UnknownAction) else FaultKind.BAD_ARGUMENT
             cause = error if len(self.log.faults) < _SPELLING_HINTS else error.cause
-            self.log.faults.append(Fault(kind, number, step.start, f"Step {number} {step.action}: {cause}"))
+            message = f"{capital(self.log.step_name(number))}: {cause}"
+            self.log.faults.append(Fault(kind, number, step.start, message))
             return None
 
     def _act(self, event: Event) -> Act:
@@ -142,7 +143,7 @@ class Execution:
 
     def _apply(self, acts: list[Act]) -> Happening:
         """Amounts are read before anything changes, and deletes go before adds."""
-        facts, writers = self.state.facts, self.writers
+        facts, writers = self.state.facts, self.log.writers
         amounts = []
         for act in acts:
             if act.updates:

@@ -1,7 +1,7 @@
 """Putting faults into words, and keeping only those that do not follow from an earlier one."""
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from operator import attrgetter
@@ -26,10 +26,12 @@ CONDITION_FAULTS = {
 
 
 class FaultLog:
-    """The faults of one simulation. `state` and `writers` are the simulator's own, seen as they change."""
+    """The faults of one simulation. `state` is the simulator's own, and changes as the simulation goes on."""
 
-    def __init__(self, task: Task, plan: Plan, state: State, writers: dict[Variable, Event]) -> None:
-        self.task, self.plan, self.state, self.writers = task, plan, state, writers
+    def __init__(self, task: Task, plan: Plan, state: State, numbers: Sequence[int]) -> None:
+        self.task, self.plan, self.state, self.numbers = task, plan, state, numbers
+        self.writers: dict[Variable, Event] = {}
+        """For each variable, the event that last wrote it. The simulator keeps this up to date."""
         self.faults: list[Fault] = []
         self.spoiled: set[Variable] = set()
         """Fluents that a reported fault left without a value."""
@@ -40,7 +42,7 @@ class FaultLog:
     ) -> None:
         """A fault that is not a failed condition, unless a spoiled fluent explains it."""
         if self.spoiled.isdisjoint(about):
-            message = f"{self._step(step).capitalize()} {text}"
+            message = f"{self.step_name(step).capitalize()} {text}"
             self.faults.append(Fault(kind, step, time, message, None, about, self._values(about)))
 
     def clash(self, clash: Clash, time: Fraction) -> None:
@@ -71,7 +73,7 @@ class FaultLog:
             kind, need = FaultKind.GOAL, f"The goal needs {text}"
         else:
             kind = FaultKind.WINDOW if windowed else kind
-            need = f"{self._step(step).capitalize()} needs {text} {when}"
+            need = f"{self.step_name(step).capitalize()} needs {text} {when}"
         why = "no state can give that" if condition == FALSE else self._why(condition, about, culprit, time)
         message = f"{need}, but {why}."
         blamed, other = (self._event(culprit), culprit.step or None) if culprit else (None, None)
@@ -119,15 +121,16 @@ class FaultLog:
         self._seen.add(cause)
         return new
 
-    def _step(self, number: int) -> str:
-        return f"step {number} {self.plan.step(number).action}"
+    def step_name(self, step: int) -> str:
+        """The step as messages name it."""
+        return f"step {self.numbers[step - 1] if self.numbers else step} {self.plan.step(step).action}"
 
     def _event(self, event: Event) -> str:
         if event.literal:
             return f"the timed literal {event.literal}"
         if event.moment is Moment.START and self.plan.step(event.step).duration is None:
-            return self._step(event.step)
-        return f"the {'end' if event.moment is Moment.END else 'start'} of {self._step(event.step)}"
+            return self.step_name(event.step)
+        return f"the {'end' if event.moment is Moment.END else 'start'} of {self.step_name(event.step)}"
 
     def _time(self, event: Event) -> Fraction:
         if event.literal:

@@ -1,5 +1,6 @@
 """The one simulator: every verdict on a plan comes from `check`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -15,7 +16,6 @@ _PASSES = 20
 """A duration can hang on an earlier one through `?duration` in an effect, so fitting may take a few runs."""
 
 
-@collector_paused()
 def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Run:
     """Play the plan in the task, and find all of its independent faults, in order of time.
 
@@ -33,9 +33,19 @@ def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Ru
     >>> check(task, parse_plan("1: (fire) [8]")).faults[0].message
     'Step 1 (fire) needs (hot) throughout, but at 1 it does not hold, and never has. It next holds from 2.'
     """
-    tolerance = exact(tolerance)
-    run = Execution(task, _laid_out(task, plan, tolerance) if plan.sequential else plan, tolerance).run()
-    faults = [*run.faults, *trajectory_faults(run)]
+    return simulate(task, plan, exact(tolerance))
+
+
+@collector_paused()
+def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int] = ()) -> Run:
+    """`check`, with the number that the faults' messages give to each step, if that is not its place in the plan.
+
+    A rescheduled plan may have its steps in a new order, but the user knows them by their old numbers.
+    """
+    timed = _laid_out(task, plan, tolerance) if plan.sequential else plan
+    execution = Execution(task, timed, tolerance, numbers)
+    run = execution.run()
+    faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]
     if not faults:
         return run
     # A step with no duration ends as it starts, so its clash with itself says nothing new.

@@ -12,6 +12,9 @@ from planning.model.numbers import decimal
 from planning.model.task import Task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
+from planning.words import capital
+
+StepName = Callable[[int], str]
 
 _KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE}
 
@@ -45,10 +48,10 @@ def ground_constraints(task: Task) -> Sequence[tuple[Constraint, Norm | None]]:
     return found
 
 
-def trajectory_faults(run: Run) -> Iterator[Fault]:
+def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
     """The constraints and norms that the run breaks."""
     for norm in run.task.norms:
-        yield from _broken(run, norm)
+        yield from _broken(run, norm, step_name)
     constraints = ground_constraints(run.task)
     histories = (
         _histories(run, [constraint.conditions for constraint, _ in constraints]) if constraints else []
@@ -57,10 +60,10 @@ def trajectory_faults(run: Run) -> Iterator[Fault]:
         turn = _BREACH[constraint.operator](history, *constraint.times)
         # A norm binds the plan, not the timed literals that come after its end.
         if turn is not None and not (source and turn.time > run.makespan):
-            yield _fault(run, constraint, source, turn)
+            yield _fault(run, constraint, source, turn, step_name)
 
 
-def _broken(run: Run, norm: Norm) -> Iterator[Fault]:
+def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
     rule = f"the norm {norm.name} ({norm})"
     if isinstance(norm, Deadline) and run.makespan > norm.time:
         message = f"The plan ends at {decimal(run.makespan)}, which breaks {rule}."
@@ -69,19 +72,14 @@ def _broken(run: Run, norm: Norm) -> Iterator[Fault]:
         if (isinstance(norm, Forbid) and norm.pattern.covers(step.action)) or (
             isinstance(norm, Avoid) and action and norm.variable in action.reads
         ):
-            yield Fault(
-                FaultKind.FORBIDDEN_STEP,
-                number,
-                step.start,
-                f"Step {number} {step.action} breaks {rule}.",
-                norm=norm,
-            )
+            message = f"{capital(step_name(number))} breaks {rule}."
+            yield Fault(FaultKind.FORBIDDEN_STEP, number, step.start, message, norm=norm)
 
 
-def _fault(run: Run, constraint: Constraint, norm: Norm | None, turn: Turn) -> Fault:
+def _fault(run: Run, constraint: Constraint, norm: Norm | None, turn: Turn, step_name: StepName) -> Fault:
     rule = f"the norm {norm.name} ({norm})" if norm else f"the constraint {constraint}"
     about = reads(*constraint.conditions)
-    culprit = f"step {turn.step} {run.plan.step(turn.step).action}" if turn.step else None
+    culprit = step_name(turn.step) if turn.step else None
     message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(turn.time)}."
     values: dict[Fluent, Fraction | None] = {}
     if norm:

@@ -32,7 +32,7 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
         return []
     guarded = {target(e.change) for action in trace.actions for snap in action.snaps for e in snap.guarded}
     # The trace knows only the conditional effects that fired in it, and the durations that it had.
-    exact = run is trace.run or not guarded
+    exact = run.plan == trace.run.plan or not guarded
     exact &= not any(a.call.name in trace.metered for a in trace.actions) or (
         has_clear_order(run)
         and not any(_duration_follows_state(trace, n) for n in range(1, len(trace.steps) + 1))

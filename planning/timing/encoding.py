@@ -17,7 +17,7 @@ from planning.model.norm import Deadline
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Fault, Span, other_faults
-from planning.simulation.simulator import check
+from planning.simulation.simulator import simulate
 from planning.timing.clocks import clock_constraints, clock_times
 from planning.timing.network import Constraint, Gap, Interval, Network, Reason, Ticks, Within, between, size
 from planning.timing.order import Queue, queues
@@ -151,7 +151,9 @@ class Encoding:
         steps, run = self.steps(times), self.trace.run
         numbers = sorted(self.numbers, key=lambda number: times[start(number)])
         plan = Plan(tuple(steps[number - 1] for number in numbers), run.plan.name)
-        return Played(run if plan == run.plan else check(run.task, plan, self.terms.tolerance), numbers)
+        if plan != run.plan or (run.faults and numbers != list(self.trace.numbers)):
+            run = simulate(run.task, plan, self.terms.tolerance, numbers)
+        return Played(run, numbers)
 
     def _span(self, number: int) -> Span:
         action, span = self.trace.actions[number - 1], self.trace.spans[number - 1]

@@ -1,6 +1,5 @@
 """Answers that carry their proof: a schedule that the simulator accepted, or the chain that forbids one."""
 
-import re
 from collections.abc import Sequence
 from fractions import Fraction
 from math import inf
@@ -76,8 +75,4 @@ def holding_back(network: Network, point: int) -> list[Constraint]:
 
 def complaints(played: Played, terms: Terms) -> list[str]:
     """The faults of a schedule, with its steps numbered as the user knows them."""
-
-    def renumbered(match: re.Match[str]) -> str:
-        return str(played.numbers[int(match[0]) - 1])
-
-    return [re.sub(r"(?<=\b[Ss]tep )\d+(?= \()", renumbered, fault.message) for fault in terms.faults(played)]
+    return [fault.message for fault in terms.faults(played)]

@@ -1,7 +1,6 @@
 """What-ifs about two steps: their gap, their overlap, and other orders between them."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from planning.simulation.run import Fault, FaultKind
 from planning.timing.certainty import has_clear_order, is_certain, recurring
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import widest
-from planning.timing.findings import Finding, bounded, complaints, extreme, undecided
+from planning.timing.findings import Finding, bounded, extreme, undecided
 from planning.timing.mending import is_of_time
 from planning.timing.network import Gap, Network, Ticks
 from planning.timing.trace import Played, end, start, trace_of
@@ -24,11 +23,15 @@ Interleaving = tuple[int, int, int, int]
 
 
 class _Trial(NamedTuple):
-    """What came of one interleaving. With no `witness`, `proved` says whether all of its schedules fail."""
+    """What came of one interleaving. With no `witness`, `proved` says whether all of its schedules fail.
+
+    If the simulator refused a schedule, `causes` has the `_cause` of each fault that `because` reports.
+    """
 
     witness: Plan | None
     because: tuple[str, ...] = ()
     proved: bool = True
+    causes: tuple[Hashable, ...] = ()
 
 
 def gap(layout: Encoding, first: int, second: int, longest: bool) -> Finding:
@@ -113,7 +116,7 @@ def _any_of(layout: Encoding, orders: Sequence[Interleaving], yes: str, no: str)
     Raises `Undecided` if none works, and the failure of one of them might depend on its times.
     """
     network = _without_order(layout, *{point // 2 for point in orders[0]})
-    refusals: dict[tuple[str, ...], tuple[Interleaving, _Trial]] = {}
+    refusals: dict[Hashable, tuple[Interleaving, _Trial]] = {}
     proved = has_clear_order(layout.trace.run)
     for order in orders:
         trial = _tried(layout, network, order)
@@ -121,8 +124,7 @@ def _any_of(layout: Encoding, orders: Sequence[Interleaving], yes: str, no: str)
             return Finding(True, (yes,), trial.witness)
         proved &= trial.proved
         if trial.because:  # Refusals that differ only in their times are told once.
-            gist = tuple(re.sub(r"\bat [\d.]+", "", sentence) for sentence in trial.because)
-            refusals.setdefault(gist, (order, trial))
+            refusals.setdefault(trial.causes or trial.because, (order, trial))
     because = []
     leaders = [order[0] for order, _ in refusals.values()]
     for order, trial in refusals.values():
@@ -140,14 +142,23 @@ def _tried(layout: Encoding, network: Network, order: Interleaving, again: bool 
         plain = all(link.reason.kind in ("asked", "shortest", "longest") for link in conflict)
         return _Trial(None, () if plain else sentences(layout, conflict), is_certain(layout, conflict))
     played = layout.play(solution.times)
-    if not complaints(played, layout.terms):
+    if not (faults := layout.terms.faults(played)[:3]):
         return _Trial(played.run.plan)
     if again and all(map(is_of_time, played.run.faults)):
         changed = Encoding(trace_of(*played), layout.terms)  # In the new order a step may take another time.
         trial = _tried(changed, changed.network, order, again=False)
         return trial._replace(proved=False)  # That network also keeps the orders that were not asked for.
+    causes = tuple(_cause(played, fault) for fault in faults)
     lasting = (f for f in recurring(layout.trace, played.run) if not _tie_may_mend(layout, order, played, f))
-    return _Trial(None, tuple(complaints(played, layout.terms)[:3]), any(lasting))
+    return _Trial(None, tuple(fault.message for fault in faults), any(lasting), causes)
+
+
+def _cause(played: Played, fault: Fault) -> Hashable:
+    """A key that is equal for two faults if the same condition fails for the same reason, at whatever times."""
+    if fault.condition is None:
+        return fault.message
+    step = fault.step and played.numbers[fault.step - 1]
+    return fault.kind, step, fault.condition, fault.norm, fault.culprit, *fault.values.items()
 
 
 def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
