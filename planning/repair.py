@@ -11,8 +11,8 @@ from planning.contrast import NO_PROOF, Outcome, lacking
 from planning.errors import OutOfTime, UsageError
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
-from planning.model.expression import conjunction, conjuncts
-from planning.model.ground import instantiate
+from planning.model.expression import conjunction
+from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step
@@ -251,7 +251,7 @@ class _Job:
                 break
             kept = rest
         useful: set[int | None] = {None}
-        met = conjunction(filter(run.final.holds, conjuncts(instantiate(task, task.problem.goal, {}))))
+        met = conjunction(filter(run.final.holds, ground_goals(task)))
         for link in reversed(causal_links(replace(run, task=task.with_problem(goal=met)))):
             if link.consumer in useful:
                 useful.add(link.producer)

@@ -34,7 +34,6 @@ RUNS = [
     "report argue.json",
     "questions",
 ]
-CACHES = {"memo", "grounded"}
 BY_NAME = {"values", "disclosed", "commitments", "holds", "intentions", "content", "positions", "social_plan"}
 """Fields whose keys are the user's names, or that have a schema of their own."""
 
@@ -62,8 +61,7 @@ def python_lines():
 
 
 def member_lines(owner, kind):
-    names = inspect.get_annotations(kind).keys() - CACHES
-    yield from (f"{owner}.{name}" for name in names if not name.startswith("_"))
+    yield from (f"{owner}.{name}" for name in inspect.get_annotations(kind) if not name.startswith("_"))
     for name, member in vars(kind).items():
         if not name.startswith("_") and isinstance(member, property | cached_property | classmethod):
             yield f"{owner}.{name}"

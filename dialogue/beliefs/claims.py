@@ -14,7 +14,7 @@ from planning.model.domain import Action
 from planning.model.expression import Atom, Equals, Expression, Fluent, Variable, walk
 from planning.model.norm import Always, Deadline, Forbid, Norm
 from planning.model.problem import TimedLiteral
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.pddl.fragments import parse_action, parse_condition, parse_pattern, parse_variable
 from planning.pddl.syntax import number
 from planning.pddl.writer import action_text
@@ -31,16 +31,9 @@ def topic(task: Task, about: str) -> Topic:
     return Fluent(name, tuple(args)) if is_fluent else Atom(name, tuple(args))
 
 
+@per_task
 def belief_in(task: Task, about: str) -> Belief:
     """The task's claim on a topic. A fact absent over known objects is false; anything unknown is a gap."""
-    key = (belief_in, about)
-    if key not in task.memo:
-        task.memo[key] = _belief_in(task, about)
-    found: Belief = task.memo[key]
-    return found
-
-
-def _belief_in(task: Task, about: str) -> Belief:
     subject = topic(task, about)
     if isinstance(subject, str):
         action = task.domain.actions.get(subject)
@@ -127,7 +120,7 @@ def terms_for(
     """The declarations that a listener needs for beliefs on these topics, and for whatever else is given."""
     topics = [topic(task, about) for about in abouts]
     variables = [t for t in topics if not isinstance(t, str) and task.domain.signature(t) is not None]
-    actions = [task.domain.actions[t] for t in topics if isinstance(t, str) and t in task.domain.actions]
+    actions = [t for t in topics if isinstance(t, str) and t in task.domain.actions]
     return terms_of(task, [*variables, *expressions], actions, objects)
 
 

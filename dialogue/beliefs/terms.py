@@ -1,6 +1,6 @@
 """The declarations that a listener needs in order to read what is said."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ from dialogue.support.wire import Data
 from planning.errors import UsageError
 from planning.model.domain import Action, Domain
 from planning.model.expression import Atom, Equals, Exists, Expression, Fluent, Forall, Parameter, form, walk
-from planning.model.task import Task
+from planning.model.task import Task, per_domain_and_objects
 
 Types: TypeAlias = tuple[str, ...]
 
@@ -37,7 +37,7 @@ class Terms(Data):
 def terms_of(
     task: Task,
     expressions: Iterable[Expression] = (),
-    actions: Iterable[Action] = (),
+    actions: Iterable[str] = (),
     objects: Iterable[str] = (),
 ) -> Terms:
     """The task's declarations of all that these mention, and no others."""
@@ -45,8 +45,8 @@ def terms_of(
     predicates: dict[str, tuple[Types, ...]] = {}
     functions: dict[str, tuple[Types, ...]] = {}
     parts = [part for expression in expressions for part in walk(expression)]
-    for action in actions:
-        parts += _inside(task, action)
+    for action in (domain.actions[name] for name in actions):
+        parts += _naming_parts(task, action.name)
         variables = (*action.parameters, *(v for effect in action.effects for v in effect.variables))
         kinds.update(kind for variable in variables for kind in variable.types)
     for part in parts:
@@ -119,16 +119,12 @@ def require_same_signature(own: Action | None, other: Action) -> None:
         raise _conflict(f"action {own.name}", _shape(own.parameters), _shape(other.parameters))
 
 
-def _inside(task: Task, action: Action) -> list[Expression]:
-    """The parts of an action that declare or name something. Proposals cite the same actions again and again."""
-    key = (_inside, action.name)
-    if key not in task.memo:
-        named = Atom | Fluent | Equals | Forall | Exists
-        task.memo[key] = list(
-            {p: None for e in action.expressions() for p in walk(e) if isinstance(p, named)}
-        )
-    found: list[Expression] = task.memo[key]
-    return found
+@per_domain_and_objects
+def _naming_parts(task: Task, action: str) -> Sequence[Expression]:
+    """The parts of an action that declare or name something. Proposals cite the same actions many times."""
+    naming = Atom | Fluent | Equals | Forall | Exists
+    parts = (part for whole in task.domain.actions[action].expressions() for part in walk(whole))
+    return list(dict.fromkeys(part for part in parts if isinstance(part, naming)))
 
 
 def _shape(parameters: tuple[Parameter, ...]) -> tuple[Types, ...]:

@@ -8,16 +8,15 @@ from dialogue.beliefs.terms import extended
 from dialogue.questions.alignment import Difference
 from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
 from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.scheme import Proposal
 from dialogue.questions.value_status import claimed, claimed_names, has_thresholds, own_status, standing
 from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
-from planning.model.expression import Atom, Condition, conjuncts
-from planning.model.ground import instantiate
+from planning.model.expression import Atom, Condition
+from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.pddl.fragments import parse_condition
 from planning.reachability import unsolvable
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
@@ -54,22 +53,18 @@ def _foreign_norms(case: Case) -> list[StatedNorm]:
     return [norm for norm in case.proposal.norms if not _binds(case.task, norm)] if case.proposal else []
 
 
+@per_task
 def _binds(task: Task, stated: StatedNorm) -> bool:
     """Whether the task has this norm under any name, or a broader ban, or an earlier deadline."""
-    key = (_binds, stated.kind, stated.rule)
-    if key not in task.memo:
-        try:
-            norm = stated.read(task)
-        except PlanmootError:
-            return False
-        if isinstance(norm, Forbid):
-            found = any(isinstance(own, Forbid) and own.pattern.covers(norm.pattern) for own in task.norms)
-        elif isinstance(norm, Deadline):
-            found = any(isinstance(own, Deadline) and own.time <= norm.time for own in task.norms)
-        else:
-            found = str(norm) in map(str, task.norms)
-        task.memo[key] = found
-    return bool(task.memo[key])
+    try:
+        norm = stated.read(task)
+    except PlanmootError:
+        return False
+    if isinstance(norm, Forbid):
+        return any(isinstance(own, Forbid) and own.pattern.covers(norm.pattern) for own in task.norms)
+    if isinstance(norm, Deadline):
+        return any(isinstance(own, Deadline) and own.time <= norm.time for own in task.norms)
+    return str(norm) in map(str, task.norms)
 
 
 def _keeps_norms(case: Case, _: Subject) -> Answer:
@@ -104,12 +99,10 @@ def _goal_is_unmet(case: Case, _: Subject) -> Answer:
     return Answer(False, ("The goal holds already.",), good=not case.plan.steps)
 
 
+@per_task
 def _unmet_at_first(task: Task) -> list[Condition]:
-    if _unmet_at_first not in task.memo:
-        initial, goals = State.initial(task), conjuncts(instantiate(task, task.problem.goal, {}))
-        task.memo[_unmet_at_first] = [goal for goal in goals if not initial.holds(goal)]
-    unmet: list[Condition] = task.memo[_unmet_at_first]
-    return unmet
+    initial = State.initial(task)
+    return [goal for goal in ground_goals(task) if not initial.holds(goal)]
 
 
 def _goal_held_unknown_to_proponent(case: Case) -> bool:
@@ -129,23 +122,22 @@ def _goal_is_covered(case: Case, _: Subject) -> Answer:
 
 
 def _left_out(case: Case) -> list[Condition]:
-    task, proposal = case.task, case.proposal
-    if proposal is None:
+    """The asker's goals that the stated goal does not ask for."""
+    if case.proposal is None:
         return []
-    key = (_left_out, proposal.goal)
-    if key not in task.memo:
-        stated = _with_stated_goal(task, proposal)
-        asked = set(conjuncts(instantiate(stated, stated.problem.goal, {})))
-        task.memo[key] = [g for g in conjuncts(instantiate(task, task.problem.goal, {})) if g not in asked]
-    left_out: list[Condition] = task.memo[key]
-    return left_out
+    stated = _stated_goals(extended(case.task, case.proposal.terms), case.proposal.goal)
+    return [goal for goal in ground_goals(case.task) if goal not in stated]
 
 
-def _with_stated_goal(task: Task, proposal: Proposal) -> Task:
-    task = extended(task, proposal.terms)
-    if proposal.goal == str(task.problem.goal):
+@per_task
+def _stated_goals(task: Task, goal: str) -> frozenset[Condition]:
+    return frozenset(ground_goals(_with_goal(task, goal)))
+
+
+def _with_goal(task: Task, goal: str) -> Task:
+    if goal == str(task.problem.goal):
         return task
-    return task.with_problem(goal=parse_condition(proposal.goal, task, "a proposal"))
+    return task.with_problem(goal=parse_condition(goal, task, "a proposal"))
 
 
 def _may_propose(case: Case, _: Subject) -> Answer:
@@ -161,7 +153,8 @@ def _ends_as_stated(case: Case, _: Subject) -> Answer:
     missed = list(_shortfalls(case.run))
     if case.proposal is None:
         return unless(case, missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
-    granted = believing(_with_stated_goal(case.task, case.proposal), case.proposal.circumstances)
+    with_goal = _with_goal(extended(case.task, case.proposal.terms), case.proposal.goal)
+    granted = believing(with_goal, case.proposal.circumstances)
     run = with_own_durations(granted, case.plan, case.tolerance)
     objections = list(_shortfalls(run))
     for about, stated in case.proposal.changes.items() if all(run.actions) else ():

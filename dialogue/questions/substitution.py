@@ -17,11 +17,10 @@ from planning.model.expression import (
     Not,
     Variable,
     conjunction,
-    conjuncts,
     reads,
     walk,
 )
-from planning.model.ground import GroundAction, ground, instantiate
+from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.norm import Deadline, Forbid
 from planning.model.plan import Plan, Step
 from planning.model.problem import TimedLiteral
@@ -73,8 +72,7 @@ def _needed(case: Case, step: int) -> list[Condition]:
 
     def asked_by(consumer: int | None) -> Iterable[Condition]:
         action = run.actions[consumer - 1] if consumer else None
-        goal = conjuncts(instantiate(run.task, run.task.problem.goal, {}))
-        return [condition for snap in action.snaps for condition in snap.conditions] if action else goal
+        return action.conditions if action else ground_goals(run.task)
 
     def has_another_source(condition: Condition) -> bool:
         if isinstance(condition.operand if isinstance(condition, Not) else condition, Atom):

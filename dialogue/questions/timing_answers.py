@@ -1,5 +1,6 @@
 """What the three layers of timing questions share: a case's temporal network, and answers drawn from it."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,6 +11,7 @@ from planning.errors import UsageError
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
+from planning.model.task import Task, per_task
 from planning.reachability import unworkable
 from planning.simulation.run import Fault, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
@@ -43,12 +45,17 @@ class _Loaded:
     timing: Timing | None = None
 
 
+@per_task
+def _last_loaded(task: Task) -> deque[_Loaded]:
+    """A place in the task for one `_Loaded`. This is the one cached result that its caller changes."""
+    return deque(maxlen=1)
+
+
 def _loaded(case: Case) -> _Loaded:
-    terms, memo = Terms(case.epsilon, case.tolerance, case.deadline), case.task.memo
-    last: _Loaded | None = memo.get(_Loaded)
-    if last is None or last.plan is not case.plan or last.terms != terms:
-        last = memo[_Loaded] = _Loaded(case.plan, terms, case.run)
-    return last
+    terms, last = Terms(case.epsilon, case.tolerance, case.deadline), _last_loaded(case.task)
+    if not last or last[0].plan is not case.plan or last[0].terms != terms:
+        last.append(_Loaded(case.plan, terms, case.run))
+    return last[0]
 
 
 def as_run(case: Case) -> Plan:

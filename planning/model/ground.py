@@ -1,6 +1,6 @@
 """From an action schema to the two instants, and the invariants, of one call of it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import prod
 
@@ -32,7 +32,7 @@ from planning.model.expression import (
     reads,
 )
 from planning.model.plan import Call
-from planning.model.task import Task
+from planning.model.task import Task, per_domain_and_objects, per_task
 from planning.words import counted
 
 MAX_BINDINGS = 2_000_000
@@ -82,6 +82,10 @@ class GroundAction:
         return (self.start, self.throughout, self.end) if self.end else (self.start,)
 
     @property
+    def conditions(self) -> list[Condition]:
+        return [condition for snap in self.snaps for condition in snap.conditions]
+
+    @property
     def reads(self) -> frozenset[Variable]:
         """Every variable whose value can matter to the step."""
         guarded = (effect.change for snap in self.snaps for effect in snap.guarded)
@@ -108,16 +112,24 @@ class BadArgument(BadCall):
     """An argument is not an object of its parameter's type."""
 
 
+@per_domain_and_objects
 def ground(task: Task, call: Call) -> GroundAction:
-    """The ground action that a call names in this task."""
-    found: GroundAction | None = task.grounded.get(call)
-    if found is None:
-        action = _schema(task, call)
-        binding = {p.name: arg for p, arg in zip(action.parameters, call.args, strict=True)}
-        effects = list(_effects(task, action, binding))
-        start, throughout, end = (_snap(task, action, binding, effects, moment) for moment in Moment)
-        found = task.grounded[call] = GroundAction(call, start, throughout, end if action.durative else None)
-    return found
+    """The ground action that a call names in this task. Raises `BadCall` if there is none."""
+    action = _schema(task, call)
+    binding = binding_of(action.parameters, call.args)
+    effects = list(_effects(task, action, binding))
+    start, throughout, end = (_snap(task, action, binding, effects, moment) for moment in Moment)
+    return GroundAction(call, start, throughout, end if action.durative else None)
+
+
+@per_task
+def ground_goals(task: Task) -> Sequence[Condition]:
+    """The conjuncts of the task's goal, with quantifiers expanded."""
+    return list(conjuncts(instantiate(task, task.problem.goal, {})))
+
+
+def binding_of(parameters: Sequence[Parameter], args: Sequence[str]) -> Binding:
+    return {parameter.name: arg for parameter, arg in zip(parameters, args, strict=True)}
 
 
 def _schema(task: Task, call: Call) -> Action:

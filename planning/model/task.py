@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import product
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeVar, TypeVarTuple
 
 from planning.model.domain import Domain
 from planning.model.expression import Atom, Parameter, Variable
 from planning.model.norm import TIME, Norm, Value
 from planning.model.problem import MAKESPAN, Problem, TimedLiteral
+
+Args = TypeVarTuple("Args")
+T = TypeVar("T")
+_Results = dict[Hashable, Any]
+"""From a cached function and its arguments to its result."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +27,8 @@ class Task:
     domain: Domain
     problem: Problem
     norms: tuple[Norm, ...] = ()
-    memo: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
-    """Results that depend on this task alone, so that each is worked out once."""
-    grounded: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
-    """The ground action of each call. Tasks with the same domain and objects may share it."""
+    _results: _Results = field(default_factory=dict, init=False, compare=False, repr=False)
+    _shared_results: _Results = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def with_problem(self, **changes: Any) -> Task:
         task = replace(self, problem=replace(self.problem, **changes))
@@ -37,7 +41,7 @@ class Task:
         return self._sharing_with(replace(self, norms=tuple(dict.fromkeys(self.norms + norms))))
 
     def _sharing_with(self, task: Task) -> Task:
-        object.__setattr__(task, "grounded", self.grounded)
+        object.__setattr__(task, "_shared_results", self._shared_results)
         return task
 
     @cached_property
@@ -47,11 +51,7 @@ class Task:
 
     def objects_of(self, types: tuple[str, ...]) -> tuple[str, ...]:
         """The objects that a parameter of these types admits."""
-        key = (Task.objects_of, types)
-        if key not in self.memo:
-            self.memo[key] = tuple(o for o, own in self.objects.items() if self.domain.admits(types, own))
-        found: tuple[str, ...] = self.memo[key]
-        return found
+        return _objects_of(self, types)
 
     def bindings(self, variables: tuple[Parameter, ...]) -> Iterator[dict[str, str]]:
         """Every way to give the variables objects of their types."""
@@ -76,3 +76,40 @@ class Task:
         """What a party cares about unless it says otherwise: the problem's metric, else time."""
         metric = self.problem.metric
         return TIME if metric in (None, MAKESPAN) else Value("metric", metric)
+
+
+def per_task(function: Callable[[Task, *Args], T]) -> Callable[[Task, *Args], T]:
+    """Cache a function's results in the task that is its first argument. Callers must not change a result.
+
+    The other arguments must be hashable. The function must be at the top level of a module, so that the task can
+    be pickled.
+    """
+    return _cached(function, attrgetter("_results"))
+
+
+def per_domain_and_objects(function: Callable[[Task, *Args], T]) -> Callable[[Task, *Args], T]:
+    """`per_task` for a function that reads only the domain and the objects.
+
+    A task shares these results with the tasks that `with_norms` and `with_problem` make from it.
+    """
+    return _cached(function, attrgetter("_shared_results"))
+
+
+def _cached(
+    function: Callable[[Task, *Args], T], results_of: Callable[[Task], dict[Hashable, T]]
+) -> Callable[[Task, *Args], T]:
+    @wraps(function)
+    def cached(task: Task, /, *args: *Args) -> T:
+        results, key = results_of(task), (cached, args)
+        try:
+            return results[key]
+        except KeyError:
+            pass
+        return results.setdefault(key, function(task, *args))
+
+    return cached
+
+
+@per_domain_and_objects
+def _objects_of(task: Task, types: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name, own in task.objects.items() if task.domain.admits(types, own))

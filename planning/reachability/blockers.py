@@ -19,13 +19,13 @@ from planning.model.expression import (
     matches,
     reads,
 )
-from planning.model.ground import bind_quantity, extensions, instantiate
+from planning.model.ground import bind_quantity, binding_of, extensions, ground_goals, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.reachability.earliest import earliest
 from planning.reachability.exploration import fluents_needed, permitted, reachable
-from planning.reachability.joins import Facts, Join, binding_of
+from planning.reachability.joins import Facts, Join
 from planning.simulation.state import State
 from planning.words import listed
 
@@ -57,7 +57,7 @@ def unsolvable(task: Task) -> str | None:
         if isinstance(norm, Always) and not initial.holds(instantiate(task, norm.condition, {})):
             return f"The initial state already breaks the norm {norm.name} ({norm})."
     found = reachable(task)
-    goals = [goal for goal in conjuncts(instantiate(task, task.problem.goal, {})) if not found.possible(goal)]
+    goals = [goal for goal in ground_goals(task) if not found.possible(goal)]
     if not goals:
         return _too_late(task)
     lacks, vital = _regression(task)
@@ -89,28 +89,26 @@ def _too_late(task: Task) -> str | None:
     return f"The goal {listed(late)} cannot be reached in time, given {listed(causes)}."
 
 
+@per_task
 def _regression(task: Task) -> tuple[dict[Variable, list[list[Variable]]], list[Variable]]:
     """For each relevant missing variable, what each of its achievers lacks; and those that all ways need."""
-    if _regression not in task.memo:
-        goal = instantiate(task, task.problem.goal, {})
-        facts = Facts(sorted(reachable(task).facts))
-        pending = list(dict.fromkeys(_missing(task, goal)))
-        lacks: dict[Variable, list[list[Variable]]] = {variable: [] for variable in pending}
-        budget = MAX_ACHIEVERS
-        for variable in pending:
-            for action, binding in islice(_achievers(task, facts, variable), max(1, budget // 8)):
-                budget -= 1
-                lacking = list(dict.fromkeys(_lacking(task, action, binding)))
-                lacks[variable].append(lacking)
-                pending += [other for other in lacking if other not in lacks]
-                lacks.update({other: [] for other in lacking if other not in lacks})
-        vital: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
-        for variable in vital:
-            first, *others = lacks[variable] or [[]]
-            vital += [v for v in first if v not in vital and all(v in other for other in others)]
-        task.memo[_regression] = lacks, vital
-    found: tuple[dict[Variable, list[list[Variable]]], list[Variable]] = task.memo[_regression]
-    return found
+    goal = instantiate(task, task.problem.goal, {})
+    facts = Facts(sorted(reachable(task).facts))
+    pending = list(dict.fromkeys(_missing(task, goal)))
+    lacks: dict[Variable, list[list[Variable]]] = {variable: [] for variable in pending}
+    budget = MAX_ACHIEVERS
+    for variable in pending:
+        for action, binding in islice(_achievers(task, facts, variable), max(1, budget // 8)):
+            budget -= 1
+            lacking = list(dict.fromkeys(_lacking(task, action, binding)))
+            lacks[variable].append(lacking)
+            pending += [other for other in lacking if other not in lacks]
+            lacks.update({other: [] for other in lacking if other not in lacks})
+    vital: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
+    for variable in vital:
+        first, *others = lacks[variable] or [[]]
+        vital += [v for v in first if v not in vital and all(v in other for other in others)]
+    return lacks, vital
 
 
 def _achievers(task: Task, facts: Facts, wanted: Variable) -> Iterator[tuple[Action, Binding]]:

@@ -7,12 +7,12 @@ from math import inf
 from typing import NamedTuple
 
 from planning.model.domain import Moment
-from planning.model.expression import Atom, conjuncts, reads
-from planning.model.ground import GroundAction, Snap, ground, instantiate
+from planning.model.expression import Atom, reads
+from planning.model.ground import GroundAction, Snap, ground, ground_goals
 from planning.model.norm import Deadline
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.reachability.exploration import Reachable, reachable
 from planning.simulation.state import Undefined
 
@@ -39,8 +39,7 @@ class Earliest:
     def __init__(self, task: Task, found: Reachable) -> None:
         self.task, self.found = task, found
         self.deadline = min((float(n.time) for n in task.norms if isinstance(n, Deadline)), default=inf)
-        goal = conjuncts(instantiate(task, task.problem.goal, {}))
-        self.goals = [part for part in goal if isinstance(part, Atom)]
+        self.goals = [goal for goal in ground_goals(task) if isinstance(goal, Atom)]
         self.nodes = [node for call in sorted(found.calls) for node in self._nodes(ground(task, call))]
         self.readers: dict[Atom | None, list[int]] = {}
         for number, node in enumerate(self.nodes):
@@ -149,11 +148,8 @@ class Earliest:
                 return end
 
 
+@per_task
 def earliest(task: Task) -> Earliest | None:
     """The task's timed relaxation, unless it has too many calls for that to be quick."""
-    if earliest not in task.memo:
-        task.memo[earliest] = (
-            Earliest(task, reachable(task)) if len(reachable(task).calls) <= MAX_CALLS else None
-        )
-    found: Earliest | None = task.memo[earliest]
-    return found
+    found = reachable(task)
+    return Earliest(task, found) if len(found.calls) <= MAX_CALLS else None

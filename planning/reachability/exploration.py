@@ -23,11 +23,11 @@ from planning.model.expression import (
     reads,
     walk,
 )
-from planning.model.ground import bind_change, extensions, ground, instantiate
+from planning.model.ground import bind_change, binding_of, extensions, ground, instantiate
 from planning.model.norm import Avoid, Forbid
 from planning.model.plan import Call
-from planning.model.task import Task
-from planning.reachability.joins import Facts, Join, Row, binding_of
+from planning.model.task import Task, per_task
+from planning.reachability.joins import Facts, Join, Row
 from planning.simulation.state import State
 
 MAX_CALLS = 2_000_000
@@ -76,6 +76,7 @@ class Reachable:
         raise AssertionError(f"{condition} is not ground")
 
 
+@per_task
 def reachable(task: Task) -> Reachable:
     """The task's relaxed reachability, under its `Forbid` and `Avoid` norms.
 
@@ -91,10 +92,7 @@ def reachable(task: Task) -> Reachable:
     >>> [str(call) for call in reachable(task).calls], reachable(task).possible(task.problem.goal)
     (['(go a b)'], False)
     """
-    if reachable not in task.memo:
-        task.memo[reachable] = _Exploration(task).run()
-    found: Reachable = task.memo[reachable]
-    return found
+    return _Exploration(task).run()
 
 
 def reachable_by(task: Task, calls: Collection[Call]) -> Reachable:

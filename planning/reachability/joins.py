@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from operator import itemgetter
 
-from planning.model.expression import Atom, Binding, Parameter
+from planning.model.expression import Atom, Parameter
+from planning.model.ground import binding_of as binding_of
 from planning.model.task import Task
 
 Row = tuple[str, ...]
@@ -102,7 +103,3 @@ class Join:
             return [row + new(args) for args in found]
 
         return extend
-
-
-def binding_of(parameters: Sequence[Parameter], args: Row) -> Binding:
-    return {parameter.name: arg for parameter, arg in zip(parameters, args, strict=True)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planning.model.domain import Update
 from planning.model.expression import Atom, Clock, Condition, Fluent, Variable, conjuncts, reads, walk
-from planning.model.ground import GroundAction, instantiate
+from planning.model.ground import GroundAction, ground_goals
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Call
@@ -48,7 +48,7 @@ def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> It
             needs = listed(dict.fromkeys(lacking)) or f"a value for {listed(undefined)}"
             yield f"Step {number} {action.call} needs {needs}, which these steps cannot bring about."
             return
-    if goals := [goal for goal in _goals(run) if not found.possible(goal)]:
+    if goals := [goal for goal in ground_goals(run.task) if not found.possible(goal)]:
         yield f"The goal needs {listed(goals)}, which these steps cannot bring about."
 
 
@@ -63,7 +63,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
             fixed = written.isdisjoint(reads(update.amount)) and Clock.DURATION not in walk(update.amount)
             if not (update.additive and fixed):
                 sums.discard(update.fluent)
-    for goal in _goals(run):
+    for goal in ground_goals(run.task):
         if reads(goal) & written <= sums and not run.final.holds(goal):
             yield f"The goal needs {goal}, and in every order {_amounts(run, goal)}."
     for constraint, norm in ground_constraints(task):
@@ -86,10 +86,6 @@ def _late(run: Run, found: Reachable) -> Iterator[str]:
         if step.action not in finished:
             yield f"Step {number} {step.action} cannot be done in time, given {listed(causes)}."
             return
-
-
-def _goals(run: Run) -> Iterator[Condition]:
-    return conjuncts(instantiate(run.task, run.task.problem.goal, {}))
 
 
 def _writes(action: GroundAction) -> Iterator[frozenset[Variable]]:

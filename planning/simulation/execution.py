@@ -5,8 +5,15 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from planning.model.domain import DurationBound, Effect, Moment, Update, target
-from planning.model.expression import Atom, Condition, Fluent, Not, Variable, conjuncts, reads
-from planning.model.ground import BadCall, GroundAction, Snap, UnknownAction, ground, instantiate
+from planning.model.expression import Atom, Condition, Fluent, Not, Variable, reads
+from planning.model.ground import (
+    BadCall,
+    GroundAction,
+    Snap,
+    UnknownAction,
+    ground,
+    ground_goals,
+)
 from planning.model.numbers import decimal
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
@@ -63,7 +70,7 @@ class Execution:
             happenings.append(self._apply(acts))
             self._check_invariants(acts)
         if all(self.actions):  # Otherwise the goal fails for want of a step that is already reported.
-            for part in _goals(self.task):
+            for part in ground_goals(self.task):
                 if not self.state.holds(part):
                     self.log.unmet(part, None, Moment.END, self.now)
         faults = tuple(self.log.faults)
@@ -256,10 +263,3 @@ def _without_idle_durations(plan: Plan, actions: Sequence[GroundAction | None]) 
         step._replace(duration=None) if drop else step for step, drop in zip(plan.steps, idle, strict=True)
     )
     return Plan(tuple(steps), plan.name)
-
-
-def _goals(task: Task) -> list[Condition]:
-    if _goals not in task.memo:
-        task.memo[_goals] = list(conjuncts(instantiate(task, task.problem.goal, {})))
-    goals: list[Condition] = task.memo[_goals]
-    return goals

@@ -8,8 +8,19 @@ from operator import attrgetter
 from textwrap import shorten
 
 from planning.model.domain import Moment
-from planning.model.expression import FALSE, Atom, Clock, Condition, Fluent, Variable, conjuncts, reads, walk
-from planning.model.ground import instantiate
+from planning.model.expression import (
+    FALSE,
+    Atom,
+    Binding,
+    Clock,
+    Condition,
+    Fluent,
+    Variable,
+    conjuncts,
+    reads,
+    walk,
+)
+from planning.model.ground import binding_of, instantiate
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -83,12 +94,13 @@ class FaultLog:
 
     def _impossible(self, step: int | None, moment: Moment) -> Condition:
         """The condition, as it is written, that the objects alone make false."""
-        written, binding = list(conjuncts(self.task.problem.goal)), {}
+        written = list(conjuncts(self.task.problem.goal))
+        binding: Binding = {}
         if step:
             call = self.plan.step(step).action
             action = self.task.domain.actions[call.name]
             written = [timed.condition for timed in action.conditions if timed.moment is moment]
-            binding = {p.name: arg for p, arg in zip(action.parameters, call.args, strict=True)}
+            binding = binding_of(action.parameters, call.args)
         return next((c for c in written if instantiate(self.task, c, binding) == FALSE), FALSE)
 
     def _why(

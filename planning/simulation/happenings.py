@@ -11,7 +11,7 @@ from planning.model.expression import Atom, Fluent, Variable, reads
 from planning.model.ground import GroundAction, Snap
 from planning.model.plan import Plan
 from planning.model.problem import TimedLiteral
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 
 START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
 
@@ -106,15 +106,13 @@ def timeline(
     return scale, groups
 
 
+@per_task
 def _literals(task: Task) -> list[tuple[TimedLiteral, Event]]:
-    if _literals not in task.memo:
-        task.memo[_literals] = [
-            (timed, Event(0, START, Snap(adds=facts) if timed.holds else Snap(deletes=facts), timed))
-            for timed in task.problem.timed
-            for facts in [frozenset([timed.fact])]
-        ]
-    events: list[tuple[TimedLiteral, Event]] = task.memo[_literals]
-    return events
+    return [
+        (timed, Event(0, START, Snap(adds=facts) if timed.holds else Snap(deletes=facts), timed))
+        for timed in task.problem.timed
+        for facts in [frozenset([timed.fact])]
+    ]
 
 
 def clashes(acts: Sequence[Act]) -> list[Clash]:

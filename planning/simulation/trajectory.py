@@ -9,7 +9,7 @@ from planning.model.expression import Condition, Fluent, Variable, reads
 from planning.model.ground import extensions, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
 from planning.model.numbers import decimal
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
 from planning.words import capital
@@ -28,24 +28,17 @@ class Turn(NamedTuple):
     step: int | None = None
 
 
+@per_task
 def ground_constraints(task: Task) -> Sequence[tuple[Constraint, Norm | None]]:
     """Every ground constraint of the task, with the `always` norm that it stands for, if any."""
-    if ground_constraints not in task.memo:
-        lifted: list[tuple[Constraint, Norm | None]]
-        lifted = [(constraint, None) for constraint in task.domain.constraints + task.problem.constraints]
-        lifted += [(Constraint("always", (), (n.condition,)), n) for n in task.norms if isinstance(n, Always)]
-        task.memo[ground_constraints] = [
-            (
-                Constraint(
-                    c.operator, c.times, tuple(instantiate(task, part, binding) for part in c.conditions)
-                ),
-                norm,
-            )
-            for c, norm in lifted
-            for binding in extensions(task, {}, c.variables, *c.conditions)
-        ]
-    found: Sequence[tuple[Constraint, Norm | None]] = task.memo[ground_constraints]
-    return found
+    lifted: list[tuple[Constraint, Norm | None]]
+    lifted = [(constraint, None) for constraint in task.domain.constraints + task.problem.constraints]
+    lifted += [(Constraint("always", (), (n.condition,)), n) for n in task.norms if isinstance(n, Always)]
+    return [
+        (Constraint(c.operator, c.times, tuple(instantiate(task, p, binding) for p in c.conditions)), norm)
+        for c, norm in lifted
+        for binding in extensions(task, {}, c.variables, *c.conditions)
+    ]
 
 
 def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:

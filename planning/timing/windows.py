@@ -1,6 +1,6 @@
 """The windows of time in which a condition on timed literals holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import groupby
 from math import inf
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from planning.model.domain import Moment
 from planning.model.expression import Atom, Condition, Fluent, Variable, reads
 from planning.model.ground import GroundAction
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.simulation.state import State
 from planning.timing.network import Interval
 from planning.timing.trace import Trace
@@ -43,33 +43,26 @@ def gates(trace: Trace, action: GroundAction) -> Gates:
 _NONE = Gates()
 
 
-def intervals_of(task: Task, condition: Condition) -> list[Interval]:
+@per_task
+def intervals_of(task: Task, condition: Condition) -> Sequence[Interval]:
     """The stretches from one of the condition's timed literals to the next, in which it holds."""
-    key = (intervals_of, condition)
-    if key not in task.memo:
-        task.memo[key] = list(_spells(task, condition))
-    found: list[Interval] = task.memo[key]
-    return found
-
-
-def _spells(task: Task, condition: Condition) -> Iterator[Interval]:
     variables, problem = reads(condition), task.problem
     facts = {variable for variable in variables if isinstance(variable, Atom)}
     values = {v: problem.values[v] for v in variables if isinstance(v, Fluent) and v in problem.values}
     state = State(facts & problem.facts, values)
     literals = [timed for fact in facts for timed in task.timelines.get(fact, ())]
+    intervals: list[Interval] = []
     since: Fraction | float = -inf
     for time, batch in groupby(sorted(literals, key=lambda t: (t.time, t.holds)), key=lambda t: t.time):
         if state.holds(condition):
-            yield since, time
+            intervals.append((since, time))
         for timed in batch:
             (state.facts.add if timed.holds else state.facts.discard)(timed.fact)
         since = time
-    if state.holds(condition):
-        yield since, inf
+    return [*intervals, (since, inf)] if state.holds(condition) else intervals
 
 
-def joined(intervals: list[Interval]) -> list[Interval]:
+def joined(intervals: Iterable[Interval]) -> list[Interval]:
     """The intervals, with those that touch made one.
 
     >>> joined([(0, 2), (2, 5), (7, 8)])

@@ -1,5 +1,6 @@
 """The semantics of a plan, one rule at a time, and what a fault says."""
 
+import pickle
 from fractions import Fraction
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planning import Plan, Task, UsageError, check, parse_plan, parse_task
-from planning.model.expression import Atom, Fluent
+from planning.model.expression import FALSE, Atom, Fluent
+from planning.model.ground import ground, ground_goals
 from planning.model.norm import Always, Deadline, Forbid
 from planning.model.plan import Call
 from planning.simulation.run import Fault, FaultKind
@@ -372,3 +374,13 @@ def test_a_fault_has_a_kind_and_keeps_its_question_as_a_plain_string():
     for question in (FaultKind.INVARIANT, "CQA-05"):
         fault = Fault(question, 1, Fraction(0), "")
         assert (fault.kind, fault.question, type(fault.question)) == (FaultKind.INVARIANT, "CQA-05", str)
+
+
+def test_tasks_share_ground_actions_and_keep_cached_results_when_pickled():
+    run = play()
+    task, call = run.task, run.plan.step(1).action
+    assert ground(task.with_problem(goal=FALSE), call) is ground(task, call) is run.actions[0]
+    assert ground(task.with_problem(objects={}), call) is not ground(task, call)
+    assert ground_goals(task.with_problem(goal=FALSE)) == [FALSE] != ground_goals(task)
+    copy, action = pickle.loads(pickle.dumps((task, run.actions[0])))
+    assert ground(copy, call) is action
