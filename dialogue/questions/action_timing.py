@@ -26,7 +26,7 @@ def _inside_windows(case: Case, subject: Subject) -> Answer:
     action, name = case.run.actions[step - 1], capital(named(case, step))
     if action is None:
         return from_faults(case, faults_of(case.run, *UNKNOWN_STEP, step=step))
-    timed = sorted(reads(*(c for snap in action.snaps for c in snap.conditions)) & case.task.timelines.keys())
+    timed = sorted(reads(*action.conditions) & case.task.timelines.keys())
     missed = [
         fault for fault in case.run.faults if fault.step == step and not fault.variables.isdisjoint(timed)
     ]

@@ -142,7 +142,7 @@ def _is_one_chain(task: Task, actions: Sequence[GroundAction]) -> bool:
     for timed in task.problem.timed:
         sources.setdefault(timed.fact, []).extend([timed] * timed.holds)
     for snap in (snap for action in actions for snap in action.snaps):
-        for fact in snap.adds.union(e.change for e in snap.guarded if isinstance(e.change, Atom)):
+        for fact in snap.possible_adds:
             sources.setdefault(fact, []).append(snap)
 
     def uses_up(action: GroundAction, source: object) -> bool:

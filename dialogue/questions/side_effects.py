@@ -72,7 +72,7 @@ def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
     idle, planned = with_own_durations(task, Plan(), case.tolerance), set(case.plan.actions)
     for call in sorted(reachable(task).calls):
         action = ground(task, call)
-        if call in planned or all(watched.isdisjoint(snap.writes) for snap in action.snaps):
+        if call in planned or watched.isdisjoint(action.writes):
             continue
         alone = _after(case, Plan(), call) if action.start.needs <= task.problem.facts else None
         if values := [value for value in wanting if alone and score(alone, [value]) < score(idle, [value])]:

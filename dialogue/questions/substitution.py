@@ -11,12 +11,12 @@ from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
 from planning.model.domain import Moment
 from planning.model.expression import (
-    Atom,
     Clock,
     Condition,
     Not,
     Variable,
     conjunction,
+    is_literal,
     reads,
     walk,
 )
@@ -75,7 +75,7 @@ def _needed(case: Case, step: int) -> list[Condition]:
         return action.conditions if action else ground_goals(run.task)
 
     def has_another_source(condition: Condition) -> bool:
-        if isinstance(condition.operand if isinstance(condition, Not) else condition, Atom):
+        if is_literal(condition):
             return condition in supplied
         return Clock.DURATION in walk(condition) or not written.isdisjoint(reads(condition))
 
@@ -127,7 +127,7 @@ def _fillings(case: Case, gap: Task) -> Iterator[Plan]:
         yield Plan()
     wanted = reads(gap.problem.goal)
     actions = (ground(gap, call) for call in reachable(gap).calls)
-    useful = (a for a in actions if any(not wanted.isdisjoint(snap.writes) for snap in a.snaps))
+    useful = (action for action in actions if not wanted.isdisjoint(action.writes))
     for action in islice(useful, _SINGLE_ACTIONS):
         alone = with_own_durations(gap, Plan((Step(Fraction(0), action.call, case.epsilon),)))
         if timed := reschedule(gap, alone.plan, epsilon=case.epsilon):

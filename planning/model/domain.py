@@ -20,6 +20,7 @@ from planning.model.expression import (
     Variable,
     form,
 )
+from planning.model.graphs import closure
 from planning.model.numbers import literal
 
 
@@ -160,15 +161,10 @@ class Domain:
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
         """For each type, the types that it counts as: itself and all above it."""
-        closure = {"object": frozenset(["object"])}
-        for name in self.types:
-            seen, pending = {name, "object"}, [name]
-            for kind in pending:
-                parents = set(self.types.get(kind, ())) - seen
-                seen |= parents
-                pending += parents
-            closure[name] = frozenset(seen)
-        return closure
+        return {
+            name: frozenset(closure([name], lambda kind: self.types.get(kind, ())) | {"object"})
+            for name in ("object", *self.types)
+        }
 
     def admits(self, wanted: tuple[str, ...], types: tuple[str, ...]) -> bool:
         """Whether an object of `types` may stand where one of `wanted` is asked for."""

@@ -202,6 +202,11 @@ def reads(*expressions: Expression) -> frozenset[Variable]:
     return frozenset(found)
 
 
+def is_literal(condition: Condition) -> bool:
+    """Whether the condition is an atom or the negation of an atom."""
+    return isinstance(condition.operand if isinstance(condition, Not) else condition, Atom)
+
+
 def conjuncts(condition: Condition) -> Iterator[Condition]:
     """The conditions that must each hold for this one to, with every `and` opened."""
     if isinstance(condition, And):

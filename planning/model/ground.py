@@ -64,6 +64,11 @@ class Snap:
         changes: list[Change] = [*self.updates, *[effect.change for effect in self.guarded]]
         object.__setattr__(self, "writes", self.adds.union(self.deletes, map(target, changes)))
 
+    @property
+    def possible_adds(self) -> frozenset[Atom]:
+        """The facts that this instant adds if all of its conditional effects fire."""
+        return self.adds.union(effect.change for effect in self.guarded if isinstance(effect.change, Atom))
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GroundAction:
@@ -84,6 +89,11 @@ class GroundAction:
     @property
     def conditions(self) -> list[Condition]:
         return [condition for snap in self.snaps for condition in snap.conditions]
+
+    @property
+    def writes(self) -> frozenset[Variable]:
+        """Every variable that the step may change."""
+        return self.start.writes | self.end.writes if self.end else self.start.writes
 
     @property
     def reads(self) -> frozenset[Variable]:

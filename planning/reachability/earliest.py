@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from planning.model.domain import Moment
 from planning.model.expression import Atom, reads
-from planning.model.ground import GroundAction, Snap, ground, ground_goals
+from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.norm import Deadline
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call
@@ -90,14 +90,11 @@ class Earliest:
         return all(goal in times for goal in self.goals)
 
     def _nodes(self, action: GroundAction) -> Iterator[_Node]:
-        def adds(snap: Snap) -> frozenset[Atom]:
-            return snap.adds.union(e.change for e in snap.guarded if isinstance(e.change, Atom))
-
         length = self._shortest(action)
         snaps = zip(Moment, action.snaps, strict=False)
         needs = [(fact, moment) for moment, snap in snaps for fact in sorted(snap.needs)]
         windows = [(fact, moment) for fact, moment in needs if self.task.has_windows(fact)]
-        if (started := adds(action.start)) or not action.end:
+        if (started := action.start.possible_adds) or not action.end:
             at_start = [window for window in windows if window[1] is Moment.START]
             yield _Node(
                 action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started, not action.end
@@ -106,7 +103,7 @@ class Earliest:
             if not self._rigid(action):  # It may have started in any earlier window.
                 windows = [window for window in windows if window[1] is not Moment.START]
             leads = {fact: 0.0 if moment is Moment.END else length for fact, moment in reversed(needs)}
-            yield _Node(action.call, leads, length, windows, adds(action.end))
+            yield _Node(action.call, leads, length, windows, action.end.possible_adds)
 
     def _rigid(self, action: GroundAction) -> bool:
         changed = self.found.changed

@@ -43,8 +43,8 @@ def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> It
     """The first step that can never run, or else the goals that can never hold."""
     for number, action in enumerate(actions, 1):
         if action.call not in found.calls:
-            lacking = [c for snap in action.snaps for c in snap.conditions if not found.possible(c)]
-            undefined = sorted(v for v in action.reads.union(*_writes(action)) if _is_undefined(v, found))
+            lacking = [c for c in action.conditions if not found.possible(c)]
+            undefined = sorted(v for v in action.reads | action.writes if _is_undefined(v, found))
             needs = listed(dict.fromkeys(lacking)) or f"a value for {listed(undefined)}"
             yield f"Step {number} {action.call} needs {needs}, which these steps cannot bring about."
             return
@@ -55,7 +55,7 @@ def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> It
 def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
     """A fluent that steps only raise and lower by fixed amounts ends the same in every order."""
     task, initial = run.task, State.initial(run.task)
-    written = frozenset(task.timelines).union(*(writes for action in actions for writes in _writes(action)))
+    written = frozenset(task.timelines).union(*(action.writes for action in actions))
     sums: set[Variable] = {variable for variable in written if isinstance(variable, Fluent)}
     for snap in (snap for action in actions for snap in action.snaps):
         sums -= {effect.change.fluent for effect in snap.guarded if isinstance(effect.change, Update)}
@@ -86,10 +86,6 @@ def _late(run: Run, found: Reachable) -> Iterator[str]:
         if step.action not in finished:
             yield f"Step {number} {step.action} cannot be done in time, given {listed(causes)}."
             return
-
-
-def _writes(action: GroundAction) -> Iterator[frozenset[Variable]]:
-    return (snap.writes for snap in action.snaps)
 
 
 def _is_undefined(variable: Variable, found: Reachable) -> bool:

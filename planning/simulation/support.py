@@ -1,11 +1,11 @@
 """What a plan rests on: the initial state that it reads, and which step supplies which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.domain import Moment
-from planning.model.expression import Condition, Fluent, Variable, reads
+from planning.model.expression import Fluent, Variable, reads
 from planning.model.ground import Snap, instantiate
 from planning.simulation.run import Run
 from planning.simulation.state import State
@@ -31,7 +31,7 @@ def causal_links(run: Run) -> list[Link]:
     links: dict[Link, None] = {}
     producers: dict[Variable, int] = {}
 
-    def note(variables: Iterator[Variable], consumer: int | None) -> None:
+    def note(variables: Iterable[Variable], consumer: int | None) -> None:
         links.update({Link(producers.get(v, 0), v, consumer): None for v in sorted(set(variables))})
 
     state = State.initial(run.task)
@@ -41,7 +41,7 @@ def causal_links(run: Run) -> list[Link]:
         for act in happening.acts:
             if step := act.event.step:
                 note(_needed(state, act.event.snap, run.plan.step(step).duration), step)
-                note(iter(reads(*(update.amount for update in act.updates))), step)
+                note(reads(*(update.amount for update in act.updates)), step)
                 note((update.fluent for update in act.updates if update.operator != "assign"), step)
         _, state = next(states)
         due: dict[int, Snap] = {}
@@ -60,7 +60,7 @@ def causal_links(run: Run) -> list[Link]:
                 due.pop(act.event.step, None)
         for number, snap in due.items():
             note(_needed(state, snap, run.plan.step(number).duration), number)
-    note(_deciding(state, instantiate(run.task, run.task.problem.goal, {}), None), None)
+    note(reads(*state.deciding(instantiate(run.task, run.task.problem.goal, {}))), None)
     return list(links)
 
 
@@ -71,16 +71,12 @@ def rests_on(run: Run) -> list[Variable]:
     if constraints := ground_constraints(run.task):
         initial = State.initial(run.task)
         conditions = (c for constraint, norm in constraints if norm is None for c in constraint.conditions)
-        found.update(v for c in conditions for v in _deciding(initial, c, None) if v in initial.facts)
+        found.update(v for c in conditions for v in reads(*initial.deciding(c)) if v in initial.facts)
     return sorted(found, key=lambda variable: (isinstance(variable, Fluent), variable))
 
 
 def _needed(state: State, snap: Snap, duration: Fraction | None) -> Iterator[Variable]:
     yield from snap.needs
     for test in snap.tests:
-        yield from _deciding(state, test, duration)
+        yield from reads(*state.deciding(test, duration))
     yield from snap.reads - reads(*snap.conditions)
-
-
-def _deciding(state: State, condition: Condition, duration: Fraction | None) -> Iterator[Variable]:
-    return iter(reads(*state.deciding(condition, duration)))

@@ -67,4 +67,4 @@ def _is_plain(fault: Fault, guarded: set[Variable]) -> bool:
 
 def _duration_follows_state(trace: Trace, step: int) -> bool:
     limits = reads(*(bound.limit for snap in trace.actions[step - 1].snaps for bound in snap.bounds))
-    return bool(limits) and any(limits & snap.writes for action in trace.actions for snap in action.snaps)
+    return bool(limits) and any(limits & action.writes for action in trace.actions)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
+from planning.model.graphs import closure
 from planning.timing.network import Constraint, Gap, Network, Ticks, Within, between
 
 _LARGE = 64
@@ -103,16 +104,11 @@ def narrowed(network: Network, pushed: int, watched: Sequence[int]) -> Part:
 
 
 def _moved_by(network: Network, points: Sequence[int]) -> set[int]:
-    found, pending = set(points), list(points)
-    for point in pending:
-        further = {_push(constraint)[1] for constraint in network.watching[point]} - found
-        found |= further
-        pending += further
-    return found
+    return closure(points, lambda point: (_push(c)[1] for c in network.watching[point]))
 
 
 def _push(constraint: Constraint) -> tuple[int, int]:
-    """The point that sets the constraint off, and the one that it may then move."""
+    """The point whose move triggers the constraint, and the point that the constraint may then move."""
     return constraint[:2] if isinstance(constraint, Gap) else (constraint.last, constraint.first)
 
 

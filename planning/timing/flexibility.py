@@ -8,6 +8,7 @@ from math import inf
 
 from planning.errors import UsageError
 from planning.memory import collector_paused
+from planning.model.graphs import closure
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
@@ -119,12 +120,11 @@ class Schedule:
             direct += self._before(point) if point == start(step) or point >= len(self.layout.printed) else []
         awaited = {point for point in direct[1:] if point in points}
         floor = min((ranks[point] for point in awaited), default=0)
-        implied: set[int] = set()
-        pending = list(awaited)
-        for point in pending:
-            further = {p for p in self._before(point) if ranks[p] >= floor} - implied
-            implied |= further
-            pending += further
+
+        def earlier(point: int) -> list[int]:
+            return [before for before in self._before(point) if ranks[before] >= floor]
+
+        implied = closure((before for point in awaited for before in earlier(point)), earlier)
         return sorted({point // 2 for point in awaited - implied})
 
     def _before(self, point: int) -> list[int]:

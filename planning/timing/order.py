@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from planning.model.domain import Moment
-from planning.model.expression import Atom, Compare, Condition, Not, Variable, conjuncts, reads
+from planning.model.expression import Compare, Condition, Variable, conjuncts, is_literal, reads
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.network import Reason
 from planning.timing.trace import Mark, Trace, end, start
@@ -98,7 +98,7 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
 
     def watch(conditions: Iterable[Condition], reason: Reason, strict: bool = False) -> None:
         conditions = tuple(conditions)
-        if len(conditions) > 1 or not _is_literal(conditions[0]):
+        if len(conditions) > 1 or not is_literal(conditions[0]):
             variables = frozenset(variable for variable in reads(*conditions) if variable in writes)
             if not variables.isdisjoint(trace.written):
                 watched.setdefault((variables, strict, isinstance(conditions[0], Compare)), reason)
@@ -126,10 +126,6 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
             together = [marks[key] for key in keys]
             if len(together) > 1 and not (comparison and _one_way(together, variables)):
                 yield Queue([(mark.point, 0) for mark in together], reason, tied=True)
-
-
-def _is_literal(condition: Condition) -> bool:
-    return isinstance(condition.operand if isinstance(condition, Not) else condition, Atom)
 
 
 def _one_way(marks: list[Mark], variables: frozenset[Variable]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from planning.model.graphs import closure
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Fault, FaultKind, Run, other_faults
 from planning.simulation.simulator import check
@@ -86,12 +87,7 @@ def _order(layout: Encoding) -> Network:
 
 def _following(order: Network, steps: set[int]) -> set[int]:
     """The steps, and all whose starts come after one of theirs."""
-    points = {start(step) for step in steps}
-    pending = list(points)
-    for point in pending:
-        further = {c.after for c in order.watching[point] if isinstance(c, Gap)} - points
-        points |= further
-        pending += further
+    points = closure(map(start, steps), lambda p: (c.after for c in order.watching[p] if isinstance(c, Gap)))
     return {point // 2 for point in points if point % 2 == 0}
 
 

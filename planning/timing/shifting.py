@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import islice, pairwise
 
-from planning.model.expression import Variable, reads
+from planning.model.expression import reads
 from planning.model.norm import Deadline
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Run
@@ -42,9 +42,7 @@ def _shifts(run: Run) -> Iterator[Fraction]:
     earliest = -min((step.start for step in steps), default=Fraction(0))
     meetings = {earliest}
     for step, action in zip(steps, run.actions, strict=True):
-        used: frozenset[Variable] = (
-            action.reads.union(*(s.writes for s in action.snaps)) if action else watched
-        )
+        used = action.reads | action.writes if action else watched
         literals = {
             timed.time for fact in task.timelines.keys() & (used | watched) for timed in task.timelines[fact]
         }

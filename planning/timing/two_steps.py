@@ -171,7 +171,7 @@ def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: 
     if one_sided and order[1] % 2 == 0:  # In an overlap either write may come first, and one way is safe.
         return False
     watched, actions = reads(fault.condition), layout.trace.actions
-    return all(any(watched & snap.writes for snap in actions[step - 1].snaps) for step in pair)
+    return all(watched & actions[step - 1].writes for step in pair)
 
 
 def _keeping(layout: Encoding, order: Interleaving) -> Iterator[Gap]:

@@ -1,5 +1,6 @@
 """Subgoals in a plan: when each is reached, which steps serve it, and keeping them in the team's order."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -7,11 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from planning.model.expression import Atom, Condition, Fluent, conjunction, conjuncts, reads, walk
+from planning.model.graphs import closure
 from planning.model.ground import instantiate
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.state import State
-from planning.simulation.support import causal_links
+from planning.simulation.support import Link, causal_links
 from planning.timing import reschedule
 
 Subgoals = Mapping[str, Condition]
@@ -79,19 +81,17 @@ def means_in(run: Run, subgoals: Subgoals, order: Sequence[str]) -> dict[str, tu
 
     A step that merely gives back what it took, such as a channel or a tool, supplies nothing by that.
     """
-    suppliers: dict[int | None, list[tuple[int, object]]] = {}
+    links: dict[int | None, list[Link]] = defaultdict(list)
     for link in causal_links(run):
         action = run.actions[link.producer - 1] if link.producer else None
         if action and not (action.end and link.variable in action.start.deletes & action.end.adds):
-            suppliers.setdefault(link.consumer, []).append((link.producer, link.variable))
+            links[link.consumer].append(link)
     serves: dict[int, str] = {}
     for name in order:
         wanted = reads(instantiate(run.task, subgoals[name], {}))
-        pending = [step for step, variable in suppliers.get(None, ()) if variable in wanted]
-        for step in pending:
-            if step not in serves:
-                serves[step] = name
-                pending += (supplier for supplier, _ in suppliers.get(step, ()))
+        last = (link.producer for link in links[None] if link.variable in wanted)
+        needed = closure(last, lambda step: (link.producer for link in links[step]))
+        serves = dict.fromkeys(needed, name) | serves
     steps = list(enumerate(run.plan.steps, 1))
     return {
         name: tuple(str(s.action) for n, s in steps if serves.get(n, order[-1]) == name) for name in order
