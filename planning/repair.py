@@ -15,7 +15,7 @@ from planning.model.expression import conjunction
 from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
-from planning.model.plan import Call, Plan, Step
+from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
@@ -267,12 +267,16 @@ class _Job:
         for step in plan.steps:
             old = spare[step.action].pop() if spare[step.action] else Entry(step)
             new.append(old._replace(step=step._replace(duration=old.took or step.duration)))
+
+        def starting_at(time: Fraction) -> list[Entry]:
+            steps = shifted((entry.step for entry in new), time)
+            return [*given, *(entry._replace(step=step) for entry, step in zip(new, steps, strict=True))]
+
         after = max([self.now, *(entry.step.end for entry in given)]) + self.terms.epsilon
-        for offset in (after, self.now):
-            whole = [*given, *(e._replace(step=e.step._replace(start=e.step.start + offset)) for e in new)]
-            if found := retimed(self.tasks, whole, self.now, self.terms):
+        for time in (after, self.now):
+            if found := retimed(self.tasks, starting_at(time), self.now, self.terms):
                 return found
-        self._ban([*given, *(e._replace(step=e.step._replace(start=e.step.start + after)) for e in new)])
+        self._ban(starting_at(after))
         return None
 
     def _ban(self, entries: Sequence[Entry]) -> None:

@@ -22,7 +22,7 @@ from planning.model.expression import (
 )
 from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.norm import Deadline, Forbid
-from planning.model.plan import Plan, Step
+from planning.model.plan import Plan, Step, shifted
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.reachability import reachable, unsolvable
@@ -144,10 +144,9 @@ def _spliced(case: Case, step: int, filling: Plan) -> Plan | None:
     plan, own = case.run.plan, case.run.plan.step(step)
     delay = max(filling.makespan + own.start - own.end, Fraction(0))
     kept = [other for number, other in enumerate(plan.steps, 1) if number != step]
-    steps = [
-        s._replace(start=s.start + delay) if s.start >= own.end and s.start > own.start else s for s in kept
-    ]
-    spliced = Plan((*steps, *(other._replace(start=other.start + own.start) for other in filling.steps)))
+    later = [other for other in kept if other.start >= own.end and other.start > own.start]
+    earlier = kept[: len(kept) - len(later)]
+    spliced = Plan((*earlier, *shifted(later, delay), *shifted(filling.steps, own.start)))
     return reschedule(within_deadline(case), spliced, epsilon=case.epsilon, tolerance=case.tolerance)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from planning.errors import UsageError
 from planning.model.expression import form, matches
-from planning.model.numbers import decimal
+from planning.model.numbers import EPSILON, decimal
 
 PLACES = 9
 """The decimals of a time in a plan file: enough that rounding never eats into a gap."""
@@ -115,3 +115,20 @@ class Plan:
 
     def __str__(self) -> str:
         return "".join(f"{step.action if self.sequential else step}\n" for step in self.steps)
+
+
+def shifted(steps: Iterable[Step], delay: Fraction) -> tuple[Step, ...]:
+    """The steps, each starting later by `delay`."""
+    return tuple(step._replace(start=step.start + delay) for step in steps)
+
+
+def concatenated(first: Plan, second: Plan) -> Plan:
+    """The first plan and then the second, whose time 0 comes epsilon after the end of the first.
+
+    >>> plan = Plan((Step(Fraction(0), Call("fire"), Fraction(8)),))
+    >>> print(concatenated(plan, plan), end="")
+    0: (fire) [8]
+    8.001: (fire) [8]
+    """
+    delay = first.makespan + EPSILON if first.steps else Fraction(0)
+    return Plan(first.steps + shifted(second.steps, delay))

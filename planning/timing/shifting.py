@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from planning.model.expression import reads
 from planning.model.norm import Deadline
-from planning.model.plan import Plan, Step
+from planning.model.plan import Plan, Step, shifted
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.trajectory import ground_constraints
@@ -23,7 +23,7 @@ def at_other_times(run: Run, tolerance: Fraction) -> Plan | None:
         return found
     fitted = with_own_durations(task, plan, tolerance)
     for shift in islice(_shifts(fitted), _MAX_SHIFTS):
-        moved = Plan(tuple(step._replace(start=step.start + shift) for step in fitted.plan.steps), plan.name)
+        moved = Plan(shifted(fitted.plan.steps, shift), plan.name)
         if check(task, moved, tolerance).valid:
             return reschedule(task, moved, tolerance=tolerance) or moved
     in_turn = Plan(tuple(Step(step.start, step.action) for step in plan.steps), plan.name, sequential=True)

@@ -1,14 +1,13 @@
 """The plans that a dealer can offer: its own, and the other's with what it needs added."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from dialogue.games.negotiation.deals.goal_graph import goal_graph, unmet_goals
 from dialogue.games.plan.agents.disputes import workable
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
 from planning.model.numbers import EPSILON
-from planning.model.plan import Plan
+from planning.model.plan import Plan, concatenated
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
@@ -36,20 +35,13 @@ def completions(party: Party, task: Task, plan: Plan, own: list[Run], search: Se
         yield plan
         for mine in own:
             graph = goal_graph(mine)
-            needed = map(
-                mine.plan.step, sorted({n for goal in unmet_goals(run) for n in graph.steps_for(goal)})
-            )
-            extra = Plan(tuple(step for step in needed if step.action not in plan.actions))
-            yield from (Plan(plan.steps + extra.steps), _then(extra, plan), _then(plan, extra))
+            numbers = sorted({number for goal in unmet_goals(run) for number in graph.steps_for(goal)})
+            extra = Plan(tuple(s for s in map(mine.plan.step, numbers) if s.action not in plan.actions))
+            yield from (Plan(plan.steps + extra.steps), concatenated(extra, plan), concatenated(plan, extra))
         if party.library and all(fault.step is None and not fault.norm for fault in run.faults):
             rest = remainder(run, run.makespan + EPSILON, waiting=False)
-            yield from (_then(run.plan, tail) for tail in search(rest, party.prefers, 1))
+            yield from (concatenated(run.plan, tail) for tail in search(rest, party.prefers, 1))
 
     for candidate in candidates():
         if (timed := reschedule(task, candidate)) is not None:
             yield check(task, timed)
-
-
-def _then(first: Plan, second: Plan) -> Plan:
-    offset = first.makespan + EPSILON if first.steps else Fraction(0)
-    return Plan((*first.steps, *(step._replace(start=step.start + offset) for step in second.steps)))
