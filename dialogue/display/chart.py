@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
+from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
-from planning.timing.windows import intervals_of, joined
 
 Spell = tuple[Fraction, Fraction | None]
 """A stretch of time. None is for ever."""

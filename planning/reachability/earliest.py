@@ -14,6 +14,7 @@ from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call
 from planning.model.task import Task, per_task
 from planning.reachability.exploration import Reachable, reachable
+from planning.simulation.intervals import intervals_of, joined
 from planning.simulation.state import Undefined
 
 MAX_CALLS = 4000
@@ -45,7 +46,10 @@ class Earliest:
         for number, node in enumerate(self.nodes):
             for fact in node.needs or [None]:
                 self.readers.setdefault(fact, []).append(number)
-        self.windows = {fact: list(self._windows(fact)) for fact in task.timelines}
+        self.windows = {
+            fact: [(float(low), float(high) + 4 * _SLACK) for low, high in joined(intervals_of(task, fact))]
+            for fact in task.timelines
+        }
 
     def times(
         self,
@@ -116,17 +120,6 @@ class Earliest:
                 with suppress(Undefined):
                     least = max(least, float(found.initial.value(bound.limit)) - 2 * _SLACK)
         return least
-
-    def _windows(self, fact: Atom) -> Iterator[tuple[float, float]]:
-        opened = 0.0 if fact in self.task.problem.facts else None
-        for time, holds in {timed.time: timed.holds for timed in self.task.timelines[fact]}.items():
-            if holds and opened is None:
-                opened = float(time)
-            elif not holds and opened is not None:
-                yield opened, float(time) + 4 * _SLACK
-                opened = None
-        if opened is not None:
-            yield opened, inf
 
     def _fitted(self, node: _Node, end: float, missed: set[Atom] | None) -> float:
         """The first end, from this one on, that lets each condition fall in a window."""

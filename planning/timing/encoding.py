@@ -16,13 +16,14 @@ from planning.model.expression import Condition
 from planning.model.norm import Deadline
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Plan, Step
+from planning.simulation.intervals import Interval, intervals_of, joined
 from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
 from planning.timing.clocks import clock_constraints, clock_times
-from planning.timing.network import Constraint, Gap, Interval, Network, Reason, Ticks, Within, between, size
+from planning.timing.network import Constraint, Gap, Network, Reason, Ticks, Within, between, size
 from planning.timing.order import Queue, queues
 from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, start
-from planning.timing.windows import gates, intervals_of, joined
+from planning.timing.windows import gates
 
 _SHORTEST, _LONGEST, _FRAME = Reason("shortest"), Reason("longest"), Reason("frame")
 

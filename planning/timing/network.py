@@ -17,10 +17,10 @@ from math import inf
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
+from planning.simulation.intervals import Interval
+
 Ticks: TypeAlias = int | Fraction | float
 """A float is only ever infinite."""
-
-Interval: TypeAlias = tuple[Ticks, Ticks]
 
 
 class Reason(NamedTuple):

@@ -1,14 +1,14 @@
 """What-ifs about one point or one step."""
 
-from collections.abc import Iterable
 from fractions import Fraction
 from math import inf
 
 from planning.model.numbers import decimal
+from planning.simulation.intervals import Interval, joined
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, stretches
 from planning.timing.findings import Finding, attained, extreme, holding_back, possible
-from planning.timing.network import Interval, between
+from planning.timing.network import between
 from planning.timing.trace import end, start
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital
@@ -49,17 +49,9 @@ def duration(layout: Encoding, step: int, longest: bool) -> Finding:
     return extreme(layout, layout.network, start(step), end(step), longest, text)
 
 
-def unbroken(spans: Iterable[Interval]) -> list[Interval]:
-    """The stretches of a sweep, with those that lie a mere tick apart made one."""
-    whole: list[Interval] = []
-    for low, high in spans:
-        whole.append((whole.pop()[0] if whole and whole[-1][1] >= low - 1 else low, high))
-    return whole
-
-
 def _times(layout: Encoding, point: int) -> list[Interval]:
     part, points = narrowed(layout.network, point, [])
-    return unbroken((low, high) for low, high, _ in stretches(part, points[point]))
+    return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 
 def _breaks(layout: Encoding, point: int) -> tuple[str, ...]:

@@ -5,12 +5,12 @@ from fractions import Fraction
 from math import inf
 
 from planning.model.numbers import decimal
+from planning.simulation.intervals import Interval, joined
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, parts, stretches, widest
 from planning.timing.findings import Finding, attained, bounded, extreme, holding_back, possible
 from planning.timing.flexibility import Schedule
-from planning.timing.network import Gap, Interval, Network, Ticks, between
-from planning.timing.one_step import unbroken
+from planning.timing.network import Gap, Network, Ticks, between
 from planning.timing.trace import BEGIN, FINISH, end, start
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
@@ -41,10 +41,11 @@ def end_range(layout: Encoding) -> Finding:
 def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[Interval]:
     """The times that the first of the points can have. `frame` is a point that none of them precedes."""
     part, inside = narrowed(network, frame, points)
-    return unbroken(
+    times = (
         (min(held.earliest.times[inside[point]] for point in points), high)
         for _, high, held in stretches(part, inside[frame])
     )
+    return joined(times, within=1)
 
 
 def can_start_at(layout: Encoding, time: Fraction) -> Finding:

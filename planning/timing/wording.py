@@ -6,8 +6,9 @@ from math import inf
 from planning.model.domain import Constraint as Rule
 from planning.model.norm import Always, Deadline
 from planning.model.numbers import decimal
+from planning.simulation.intervals import Interval
 from planning.timing.encoding import Encoding
-from planning.timing.network import Constraint, Gap, Interval, Ticks, Within, size
+from planning.timing.network import Constraint, Gap, Ticks, Within, size
 from planning.timing.trace import end, start
 from planning.words import capital, listed
 
