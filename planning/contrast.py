@@ -24,7 +24,7 @@ from planning.timing import NoSchedule, reschedule, schedule
 from planning.timing.shifting import at_other_times
 from planning.words import listed
 
-Outcome: TypeAlias = Literal["found", "impossible", "not-found"]
+SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
 """`impossible` has a proof behind it. `not-found` only says that the search gave nothing."""
 
 NO_PROOF = "That does not prove that there is none."
@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
 class Contrast:
     """The other `plan`, if one was found, with the steps that it adds and drops and what that does to each value."""
 
-    outcome: Outcome
+    outcome: SearchOutcome
     because: tuple[str, ...]
     plan: Plan | None = None
     added: tuple[Call, ...] = ()

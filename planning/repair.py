@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
-from planning.contrast import NO_PROOF, Outcome, lacking
+from planning.contrast import NO_PROOF, SearchOutcome, lacking
 from planning.errors import OutOfTime, UsageError
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
@@ -22,9 +22,9 @@ from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
 from planning.timing.delays import obstacle, retimed
-from planning.timing.encoding import Terms
+from planning.timing.encoding import ScheduleOptions
 from planning.timing.mending import is_of_time
-from planning.timing.progress import Entry, in_order, plan_of, progress, unexcused
+from planning.timing.progress import ProgressEntry, in_order, plan_of, progress, unexcused
 from planning.timing.remainder import remainder
 
 _CANDIDATES = 4
@@ -34,7 +34,7 @@ _ROUNDS = 3
 """How often to search again without the actions that another model rejected."""
 
 
-class Move(NamedTuple):
+class MovedStep(NamedTuple):
     """A step, by its number in the old plan, that starts at another time or lasts for another while."""
 
     step: int
@@ -46,11 +46,11 @@ class Move(NamedTuple):
 class Repair:
     """The whole `plan` from time 0, if one was found. `started` has the old numbers of the steps that had started."""
 
-    outcome: Outcome
+    outcome: SearchOutcome
     because: tuple[str, ...]
     plan: Plan | None = None
     started: tuple[int, ...] = ()
-    moved: tuple[Move, ...] = ()
+    moved: tuple[MovedStep, ...] = ()
     added: tuple[Call, ...] = ()
     dropped: tuple[Call, ...] = ()
 
@@ -106,23 +106,25 @@ def repair_plan(
     """
     tasks = [tasks] if isinstance(tasks, Task) else tasks
     durations = {number: exact(duration) for number, duration in (took or {}).items()}
-    terms = Terms(exact(epsilon), exact(tolerance), took=durations, own_gaps=True, own_durations=True)
+    options = ScheduleOptions(
+        exact(epsilon), exact(tolerance), took=durations, own_gaps=True, own_durations=True
+    )
     searching = TimeLimit(time_limit)
     try:
         with TimeLimit(time_limit or inf, ANSWER), Planner(engines, seed) as planner:
-            job = _Job(tasks, _runs(tasks, plan, terms), exact(now), terms, values, bans=set(avoiding))
+            job = _Job(tasks, _runs(tasks, plan, options), exact(now), options, values, bans=set(avoiding))
             return _repaired(job, planner, searching)
     except OutOfTime:
         return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
 
 
 def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
-    terms = job.terms
-    entries = progress(job.runs, job.now, terms)
+    options = job.options
+    entries = progress(job.runs, job.now, options)
     started = [entry for entry in entries if entry.started]
     if (found := job.rescheduled(entries)) is not None:
         return job.result(found, "The same steps still work.")
-    stuck = next(filter(None, (obstacle(run, entries, job.now, terms) for run in job.runs)), ())
+    stuck = next(filter(None, (obstacle(run, entries, job.now, options) for run in job.runs)), ())
     because = ("No times were found at which the same steps still work.", *stuck)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
@@ -134,12 +136,12 @@ def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
     return job.failure("not-found", started, *because, f"No other plan was found. {NO_PROOF}")
 
 
-def _runs(tasks: Sequence[Task], plan: Plan, terms: Terms) -> list[Run]:
-    first = check(tasks[0], plan, terms.tolerance)
-    runs = [first, *(check(task, first.plan, terms.tolerance) for task in tasks[1:])]
+def _runs(tasks: Sequence[Task], plan: Plan, options: ScheduleOptions) -> list[Run]:
+    first = check(tasks[0], plan, options.tolerance)
+    runs = [first, *(check(task, first.plan, options.tolerance) for task in tasks[1:])]
     for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
         raise UsageError(f"{fault.message} A plan can be repaired only in models that have all of its steps.")
-    for number, duration in terms.took.items():
+    for number, duration in options.took.items():
         if (step := first.plan.step(number)).duration is None:
             raise UsageError(
                 f"Step {number} {step.action} is instantaneous, so it has no duration to change."
@@ -156,12 +158,12 @@ class _Job:
     tasks: Sequence[Task]
     runs: Sequence[Run]
     now: Fraction
-    terms: Terms
+    options: ScheduleOptions
     values: Sequence[Value]
     proof: str | None = None
     bans: set[Call] = field(default_factory=set)
 
-    def rescheduled(self, entries: Sequence[Entry]) -> list[Entry] | None:
+    def rescheduled(self, entries: Sequence[ProgressEntry]) -> list[ProgressEntry] | None:
         """Steps that keep their times may pass one that overruns. If that fails, they wait for it."""
         unmoved = [
             e._replace(step=e.step._replace(start=max(e.planned.start, self.now)))
@@ -170,12 +172,12 @@ class _Job:
             for e in entries
         ]
         found = (
-            retimed(self.tasks, order, self.now, self.terms)
+            retimed(self.tasks, order, self.now, self.options)
             for order in dict.fromkeys(map(tuple, (entries, unmoved)))
         )
         return min((each for each in found if each is not None), key=self._cost, default=None)
 
-    def broken(self, started: Sequence[Entry]) -> list[str]:
+    def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
         """The faults that nothing can undo: those in the past, and a deadline that a step under way must miss."""
         entries, found = in_order(started), []
         for task in self.tasks:
@@ -193,8 +195,10 @@ class _Job:
             ]
         return list(dict.fromkeys(found))
 
-    def replanned(self, entries: Sequence[Entry], planner: Planner, limit: TimeLimit) -> list[Entry] | None:
-        found: list[list[Entry]] = []
+    def replanned(
+        self, entries: Sequence[ProgressEntry], planner: Planner, limit: TimeLimit
+    ) -> list[ProgressEntry] | None:
+        found: list[list[ProgressEntry]] = []
         for _ in range(_ROUNDS):
             banned, searches = len(self.bans), list(self._searches(entries))
             for index, (given, task, sound) in enumerate(searches):
@@ -205,7 +209,7 @@ class _Job:
                 if sound and library.unsolvable and not found:
                     self.proof = library.unsolvable
                     # The proof is only about further steps, so the given ones may still be enough.
-                    return retimed(self.tasks, given, self.now, self.terms)
+                    return retimed(self.tasks, given, self.now, self.options)
                 found += filter(None, (self._joined(entries, given, plan) for plan in library))
                 if any(self._cost(each)[0] <= 1 for each in found):  # The same steps have failed already.
                     break
@@ -213,7 +217,7 @@ class _Job:
                 break
         return min(found, key=self._cost, default=None)
 
-    def _searches(self, entries: Sequence[Entry]) -> Iterator[tuple[list[Entry], Task, bool]]:
+    def _searches(self, entries: Sequence[ProgressEntry]) -> Iterator[tuple[list[ProgressEntry], Task, bool]]:
         """The steps to take as given, the task that they leave, and whether a proof for it holds for the whole."""
         started = [entry for entry in entries if entry.started]
         shared = [norm for task in self.tasks for norm in task.norms if isinstance(norm, Forbid | Deadline)]
@@ -236,15 +240,15 @@ class _Job:
                 _is_foreseeable(run, self.now) and self._is_provable(task, started),
             )
 
-    def _is_provable(self, task: Task, started: Sequence[Entry]) -> bool:
+    def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
         return not self.bans and not _open_ended(self._run(task, in_order(started)), in_order(started))
 
-    def _salvage(self, task: Task, entries: Sequence[Entry]) -> list[Entry]:
+    def _salvage(self, task: Task, entries: Sequence[ProgressEntry]) -> list[ProgressEntry]:
         """What has started, and the other steps that still work and still lead to a part of the goal."""
         kept = in_order(entries)
         while True:
-            run = check(task, plan_of(kept), self.terms.tolerance)
+            run = check(task, plan_of(kept), self.options.tolerance)
             failing = {fault.step for fault in unexcused(run, kept) if fault.kind is not FaultKind.DURATION}
             rest = [entry for number, entry in enumerate(kept, 1) if entry.started or number not in failing]
             if len(rest) == len(kept):
@@ -257,29 +261,31 @@ class _Job:
                 useful.add(link.producer)
         return [entry for number, entry in enumerate(kept, 1) if entry.started or number in useful]
 
-    def _joined(self, entries: Sequence[Entry], given: Sequence[Entry], plan: Plan) -> list[Entry] | None:
+    def _joined(
+        self, entries: Sequence[ProgressEntry], given: Sequence[ProgressEntry], plan: Plan
+    ) -> list[ProgressEntry] | None:
         """The given steps and then the new plan's, each of which takes the place of an old one where it can."""
         taken = {entry.number for entry in given}
-        spare: dict[Call, list[Entry]] = defaultdict(list)
+        spare: dict[Call, list[ProgressEntry]] = defaultdict(list)
         for entry in reversed(entries):
             spare[entry.step.action] += [entry] if entry.number not in taken else []
         new = []
         for step in plan.steps:
-            old = spare[step.action].pop() if spare[step.action] else Entry(step)
+            old = spare[step.action].pop() if spare[step.action] else ProgressEntry(step)
             new.append(old._replace(step=step._replace(duration=old.took or step.duration)))
 
-        def starting_at(time: Fraction) -> list[Entry]:
+        def starting_at(time: Fraction) -> list[ProgressEntry]:
             steps = shifted((entry.step for entry in new), time)
             return [*given, *(entry._replace(step=step) for entry, step in zip(new, steps, strict=True))]
 
-        after = max([self.now, *(entry.step.end for entry in given)]) + self.terms.epsilon
+        after = max([self.now, *(entry.step.end for entry in given)]) + self.options.epsilon
         for time in (after, self.now):
-            if found := retimed(self.tasks, starting_at(time), self.now, self.terms):
+            if found := retimed(self.tasks, starting_at(time), self.now, self.options):
                 return found
         self._ban(starting_at(after))
         return None
 
-    def _ban(self, entries: Sequence[Entry]) -> None:
+    def _ban(self, entries: Sequence[ProgressEntry]) -> None:
         """Remember the first step of a failed candidate that each model finds at fault."""
         ordered = in_order(entries)
         for task in self.tasks:
@@ -291,19 +297,19 @@ class _Job:
             )
             self.bans.update([entry.step.action for entry in steps if not entry.started][:1])
 
-    def _run(self, task: Task, entries: Sequence[Entry]) -> Run:
-        return check(task, plan_of(entries), self.terms.tolerance)
+    def _run(self, task: Task, entries: Sequence[ProgressEntry]) -> Run:
+        return check(task, plan_of(entries), self.options.tolerance)
 
-    def _cost(self, entries: Sequence[Entry]) -> tuple[int, int, Score, Fraction]:
+    def _cost(self, entries: Sequence[ProgressEntry]) -> tuple[int, int, Score, Fraction]:
         result, task = self.result(entries), self.tasks[0]
         run = self._run(task, entries)
         changed = len(result.added) + len(result.dropped)
         return changed, len(result.moved), score(run, self.values or (task.default_value,)), run.makespan
 
-    def result(self, entries: Sequence[Entry], *because: str) -> Repair:
+    def result(self, entries: Sequence[ProgressEntry], *because: str) -> Repair:
         old, plan = self.runs[0].plan, plan_of(entries)
         moved = (
-            Move(entry.number, entry.planned, entry.step)
+            MovedStep(entry.number, entry.planned, entry.step)
             for entry in entries
             if entry.number and entry.planned and self._is_moved(entry, entry.planned)
         )
@@ -317,19 +323,19 @@ class _Job:
             lacking(old, plan),
         )
 
-    def _is_moved(self, entry: Entry, planned: Step) -> bool:
+    def _is_moved(self, entry: ProgressEntry, planned: Step) -> bool:
         """A duration that the user gave is no change of ours."""
         return entry.step.start != planned.start or (entry.took is None and entry.step.end != planned.end)
 
-    def failure(self, outcome: Outcome, started: Sequence[Entry], *because: str) -> Repair:
+    def failure(self, outcome: SearchOutcome, started: Sequence[ProgressEntry], *because: str) -> Repair:
         return Repair(outcome, because, started=_numbers(started))
 
 
-def _numbers(entries: Sequence[Entry]) -> tuple[int, ...]:
+def _numbers(entries: Sequence[ProgressEntry]) -> tuple[int, ...]:
     return tuple(sorted(entry.number for entry in entries if entry.started and entry.number))
 
 
-def _open_ended(run: Run, entries: Sequence[Entry]) -> dict[int, Fraction]:
+def _open_ended(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fraction]:
     """By index, the steps of a run of the entries whose durations are not yet known, each with its least."""
     return {
         index: span.shortest

@@ -21,7 +21,7 @@ from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.timing.encoding import Terms
+from planning.timing.encoding import ScheduleOptions
 from planning.timing.flexibility import NoSchedule, Schedule, Window, schedule_of
 
 _CHART_WIDTH = 50
@@ -59,9 +59,9 @@ def command(
     """
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
-    plan, terms = read_plan(rest[0]), Terms(epsilon, tolerance, deadline)
+    plan, options = read_plan(rest[0]), ScheduleOptions(epsilon, tolerance, deadline)
     check_chart(chart)
-    results = [_timed(model, plan, terms) for model in models]
+    results = [_timed(model, plan, options) for model in models]
     if chart:
         _draw(chart, plan, models, results)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
@@ -83,10 +83,10 @@ def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Res
     write_chart(charts, path)
 
 
-def _timed(model: Model, plan: Plan, terms: Terms) -> _Result:
-    run = check(model.task, plan, terms.tolerance)
+def _timed(model: Model, plan: Plan, options: ScheduleOptions) -> _Result:
+    run = check(model.task, plan, options.tolerance)
     try:
-        return _Result(run, schedule_of(run, terms))
+        return _Result(run, schedule_of(run, options))
     except NoSchedule as error:
         return _Result(run, None, error.because)
 

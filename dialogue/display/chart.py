@@ -12,7 +12,7 @@ from planning.model.plan import Plan
 from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
 
-Spell = tuple[Fraction, Fraction | None]
+TimeInterval = tuple[Fraction, Fraction | None]
 """A stretch of time. None is for ever."""
 
 
@@ -21,7 +21,7 @@ class Leeway(NamedTuple):
 
     slack: Fraction
     earliest_end: Fraction
-    window: Spell
+    window: TimeInterval
     waits_for: tuple[int, ...]
 
 
@@ -50,7 +50,7 @@ class Bar:
         return f"Step {self.step} {self.action}: {'; '.join(facts)}."
 
 
-Item = Bar | tuple[str, Sequence[Spell]]
+Item = Bar | tuple[str, Sequence[TimeInterval]]
 """What a row shows: a step, or a timed fact with its windows."""
 
 
@@ -60,7 +60,7 @@ class Chart:
 
     title: str
     bars: tuple[Bar, ...]
-    windows: Mapping[str, Sequence[Spell]] = field(default_factory=dict)
+    windows: Mapping[str, Sequence[TimeInterval]] = field(default_factory=dict)
 
     @property
     def makespan(self) -> Fraction:
@@ -94,8 +94,8 @@ def number(time: Fraction) -> str:
     return decimal(time, 3)
 
 
-def stretch(spell: Spell) -> str:
-    low, high = spell
+def stretch(interval: TimeInterval) -> str:
+    low, high = interval
     return f"at {number(low)} or later" if high is None else f"between {number(low)} and {number(high)}"
 
 
@@ -140,18 +140,18 @@ def _leeway(step: int, schedules: Sequence[Schedule]) -> Leeway | None:
     )
 
 
-def _windows(schedules: Mapping[str, Schedule]) -> Iterator[tuple[str, Sequence[Spell]]]:
+def _windows(schedules: Mapping[str, Schedule]) -> Iterator[tuple[str, Sequence[TimeInterval]]]:
     """Where the models differ on a fact's windows, each view has its own row."""
-    views: dict[str, dict[tuple[Spell, ...], list[str]]] = {}
+    views: dict[str, dict[tuple[TimeInterval, ...], list[str]]] = {}
     for name, schedule in schedules.items():
-        trace = schedule.layout.trace
+        trace = schedule.encoding.trace
         read = {variable for action in trace.actions for variable in action.reads}
         for fact in (fact for fact in trace.task.timelines if fact in read and fact in trace.windowed):
-            open_ = tuple(
+            intervals = tuple(
                 (Fraction(max(low, 0)), None if high == inf else Fraction(high))
                 for low, high in joined(intervals_of(trace.task, fact))
             )
-            views.setdefault(str(fact), {}).setdefault(open_, []).append(name)
+            views.setdefault(str(fact), {}).setdefault(intervals, []).append(name)
     for about, held in sorted(views.items()):
-        for open_, names in held.items():
-            yield (about if len(held) == 1 else f"{about} for {', '.join(names)}"), open_
+        for intervals, names in held.items():
+            yield (about if len(held) == 1 else f"{about} for {', '.join(names)}"), intervals

@@ -4,8 +4,8 @@ from functools import partial
 
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
+    from_encoding,
     from_faults,
-    from_layout,
     is_late,
     named,
     steps_at_fault,
@@ -49,21 +49,21 @@ def _duration_allowed(case: Case, subject: Subject) -> Answer:
 
 
 def _duration(case: Case, subject: Subject, *, longest: bool) -> Answer:
-    return from_layout(case, partial(one_step.duration, step=the_step(case, subject), longest=longest))
+    return from_encoding(case, partial(one_step.duration, step=the_step(case, subject), longest=longest))
 
 
 def _at_time(case: Case, subject: Subject, *, ending: bool) -> Answer:
     point = (end if ending else start)(the_step(case, subject))
-    return from_layout(case, partial(one_step.can_be_at, point=point, time=the_time(subject)))
+    return from_encoding(case, partial(one_step.can_be_at, point=point, time=the_time(subject)))
 
 
 def _earliest(case: Case, subject: Subject, *, ending: bool) -> Answer:
     point = (end if ending else start)(the_step(case, subject))
-    return from_layout(case, partial(one_step.earliest, point=point))
+    return from_encoding(case, partial(one_step.earliest, point=point))
 
 
 def _latest_start(case: Case, subject: Subject) -> Answer:
-    return from_layout(case, partial(one_step.latest_start, step=the_step(case, subject)))
+    return from_encoding(case, partial(one_step.latest_start, step=the_step(case, subject)))
 
 
 def _could_be_shorter(case: Case) -> list[Subject]:

@@ -116,10 +116,10 @@ def _other_orders(case: Case, task: Task) -> Iterator[Run]:
     """The plan with a step moved before one that it waits for. Critical steps are tried first."""
     if (schedule := timing(case).schedule) is None:
         return
-    steps = dict.fromkeys([*schedule.critical_path, *schedule.layout.numbers])
+    steps = dict.fromkeys([*schedule.critical_path, *schedule.encoding.numbers])
     pairs = ((first, second) for second in steps for first in schedule.waits_for(second))
     for pair in islice(pairs, _SWAPS):
-        if plan := swapped(schedule.layout, *pair):
+        if plan := swapped(schedule.encoding, *pair):
             yield check(task, plan, case.tolerance)
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
     as_run,
+    from_encoding,
     from_faults,
-    from_layout,
     from_new_order,
     is_late,
     named,
@@ -77,7 +77,7 @@ def _asking(
 ) -> Callable[[Case, Subject], Answer]:
     def answer(case: Case, subject: Subject) -> Answer:
         first, second = pair(case, subject)
-        return source(case, lambda layout: find(layout, first, second))
+        return source(case, lambda encoding: find(encoding, first, second))
 
     return answer
 
@@ -211,7 +211,7 @@ QUESTIONS = (
         "action-timing",
         "How long can their overlap be?",
         "two steps",
-        _asking(from_layout, _overlapping, two_steps.longest_overlap),
+        _asking(from_encoding, _overlapping, two_steps.longest_overlap),
         published=True,
     ),
     Question(
@@ -220,7 +220,7 @@ QUESTIONS = (
         "action-timing",
         "How short can their overlap be?",
         "two steps",
-        _asking(from_layout, _overlapping, two_steps.shortest_overlap),
+        _asking(from_encoding, _overlapping, two_steps.shortest_overlap),
     ),
     Question(
         "CQAC-08",
@@ -228,7 +228,7 @@ QUESTIONS = (
         "action-timing",
         "How short can the gap between two steps in sequence be?",
         "two steps",
-        _asking(from_layout, _in_sequence, partial(two_steps.gap, longest=False)),
+        _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=False)),
         raised=_need_a_gap,
     ),
     Question(
@@ -237,7 +237,7 @@ QUESTIONS = (
         "action-timing",
         "How long can the gap between two steps in sequence be?",
         "two steps",
-        _asking(from_layout, _in_sequence, partial(two_steps.gap, longest=True)),
+        _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=True)),
     ),
     Question(
         "CQAC-10",

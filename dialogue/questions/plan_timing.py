@@ -7,8 +7,8 @@ from dialogue.questions.question import Answer, Case, Question, Subject
 from dialogue.questions.timing_answers import (
     THIS_ORDER,
     deadline,
+    from_encoding,
     from_faults,
-    from_layout,
     from_schedule,
     is_late,
     the_time,
@@ -60,11 +60,11 @@ def _literals_as_stated(case: Case, _: Subject) -> Answer:
 
 
 def _fits(case: Case, subject: Subject) -> Answer:
-    return from_layout(case, partial(whole_plan.fits, duration=the_time(subject)))
+    return from_encoding(case, partial(whole_plan.fits, duration=the_time(subject)))
 
 
 def _starts_at(case: Case, subject: Subject) -> Answer:
-    return from_layout(case, partial(whole_plan.can_start_at, time=the_time(subject)))
+    return from_encoding(case, partial(whole_plan.can_start_at, time=the_time(subject)))
 
 
 QUESTIONS = (
@@ -74,7 +74,7 @@ QUESTIONS = (
         "plan-timing",
         "At what times can the plan start?",
         "plan",
-        lambda case, _: from_layout(case, whole_plan.start_range),
+        lambda case, _: from_encoding(case, whole_plan.start_range),
         published=True,
     ),
     Question(
@@ -83,7 +83,7 @@ QUESTIONS = (
         "plan-timing",
         "At what times can the plan end?",
         "plan",
-        lambda case, _: from_layout(case, whole_plan.end_range),
+        lambda case, _: from_encoding(case, whole_plan.end_range),
         raised=when(is_late),
     ),
     Question(
@@ -95,7 +95,7 @@ QUESTIONS = (
         "plan-timing",
         "How short can the plan be, from its first start to its last end?",
         "plan",
-        lambda case, _: from_layout(case, whole_plan.shortest_duration),
+        lambda case, _: from_encoding(case, whole_plan.shortest_duration),
     ),
     Question(
         "CQPPT-05",
@@ -103,7 +103,7 @@ QUESTIONS = (
         "plan-timing",
         "How long can the plan be, from its first start to its last end?",
         "plan",
-        lambda case, _: from_layout(case, whole_plan.longest_duration),
+        lambda case, _: from_encoding(case, whole_plan.longest_duration),
         published=True,
     ),
     Question(
@@ -138,7 +138,7 @@ QUESTIONS = (
         "plan-timing",
         "By how much can any one step overrun, with the plan rescheduled around it?",
         "plan",
-        lambda case, _: from_layout(case, whole_plan.overrun),
+        lambda case, _: from_encoding(case, whole_plan.overrun),
     ),
     Question(
         "CQPPT-16",

@@ -15,7 +15,7 @@ from planning.model.task import Task, per_task
 from planning.reachability import unworkable
 from planning.simulation.run import Fault, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
-from planning.timing.encoding import Encoding, Terms
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.findings import Finding, undecided
 from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
 from planning.timing.trace import trace_of
@@ -40,7 +40,7 @@ class _Loaded:
     """The plan that a task was last asked about. A series of questions simulates it and builds its network once."""
 
     plan: Plan
-    terms: Terms
+    options: ScheduleOptions
     run: Run
     timing: Timing | None = None
 
@@ -52,9 +52,9 @@ def _last_loaded(task: Task) -> deque[_Loaded]:
 
 
 def _loaded(case: Case) -> _Loaded:
-    terms, last = Terms(case.epsilon, case.tolerance, case.deadline), _last_loaded(case.task)
-    if not last or last[0].plan is not case.plan or last[0].terms != terms:
-        last.append(_Loaded(case.plan, terms, case.run))
+    options, last = ScheduleOptions(case.epsilon, case.tolerance, case.deadline), _last_loaded(case.task)
+    if not last or last[0].plan is not case.plan or last[0].options != options:
+        last.append(_Loaded(case.plan, options, case.run))
     return last[0]
 
 
@@ -67,21 +67,21 @@ def timing(case: Case) -> Timing:
     loaded = _loaded(case)
     if loaded.timing is None:
         try:
-            loaded.timing = Timing(schedule_of(loaded.run, loaded.terms))
+            loaded.timing = Timing(schedule_of(loaded.run, loaded.options))
         except NoSchedule as error:
-            free = _without_deadlines(case, replace(loaded.terms, deadline=None))
+            free = _without_deadlines(case, replace(loaded.options, deadline=None))
             limit = deadline(case)
             late = free is not None and limit is not None and free.shortest > limit
             loaded.timing = Timing(free, error.because, error.proved or late)
     return loaded.timing
 
 
-def _without_deadlines(case: Case, terms: Terms) -> Schedule | None:
+def _without_deadlines(case: Case, options: ScheduleOptions) -> Schedule | None:
     if deadline(case) is None:
         return None
     task = replace(case.task, norms=tuple(n for n in case.task.norms if not isinstance(n, Deadline)))
     try:
-        return schedule_of(check(task, case.plan, case.tolerance), terms)
+        return schedule_of(check(task, case.plan, case.tolerance), options)
     except NoSchedule:
         return None
 
@@ -119,21 +119,21 @@ def _no_schedule(case: Case) -> Answer:
     raise undecided(failure)
 
 
-def from_layout(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
-    return from_schedule(case, lambda schedule: find(schedule.layout))
+def from_encoding(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
+    return from_schedule(case, lambda schedule: find(schedule.encoding))
 
 
 def from_new_order(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
     """For a what-if that changes the order, and so may mend a plan that has no valid schedule in its own."""
     (schedule, failure, _), loaded = timing(case), _loaded(case)
-    terms = replace(loaded.terms, deadline=deadline(case), own_gaps=True)
+    options = replace(loaded.options, deadline=deadline(case), own_gaps=True)
     if schedule and not failure:
-        layout = schedule.layout
+        encoding = schedule.encoding
     elif unworkable(loaded.run):
         return _no_schedule(case)
     else:
-        layout = Encoding(schedule.layout.trace if schedule else trace_of(loaded.run), terms)
-    value, because, witness = find(layout)
+        encoding = Encoding(schedule.encoding.trace if schedule else trace_of(loaded.run), options)
+    value, because, witness = find(encoding)
     notes = (*(_mended(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
     return Answer(value, (*because, *notes), witness, good=bool(value))
 

@@ -33,7 +33,7 @@ ERRORS = 3
 """How many errors each agent gets, unless asked for another number."""
 
 
-class Error(NamedTuple):
+class PlantedError(NamedTuple):
     """One wrong belief, as a change to a model."""
 
     about: Topic
@@ -67,29 +67,29 @@ def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int 
     return replace(scenario, parties=parties)
 
 
-def _chosen(run: Run, random: Random, count: int) -> list[Error]:
+def _chosen(run: Run, random: Random, count: int) -> list[PlantedError]:
     kinds = [list(kind(run, random)) for kind in (_facts, _durations, _windows, _conditions)]
     for errors in kinds:
         random.shuffle(errors)
     random.shuffle(kinds)
-    by_topic: dict[str, Error] = {}
+    by_topic: dict[str, PlantedError] = {}
     for error in filter(None, chain.from_iterable(zip_longest(*kinds))):
         by_topic.setdefault(str(error.about), error)
     return list(by_topic.values())[:count]
 
 
-def _claiming(about: Topic, claim: str) -> Error:
-    return Error(about, lambda task: believing(task, [Belief(str(about), claim)]))
+def _claiming(about: Topic, claim: str) -> PlantedError:
+    return PlantedError(about, lambda task: believing(task, [Belief(str(about), claim)]))
 
 
-def _facts(run: Run, _: Random) -> Iterator[Error]:
+def _facts(run: Run, _: Random) -> Iterator[PlantedError]:
     """A fact that the plan needs is denied, or one that it needs to be false is believed."""
     for fact in rests_on(run):
         if isinstance(fact, Atom) and fact not in run.task.timelines:
             yield _claiming(fact, "false" if fact in run.task.problem.facts else "true")
 
 
-def _durations(run: Run, random: Random) -> Iterator[Error]:
+def _durations(run: Run, random: Random) -> Iterator[PlantedError]:
     """A fluent behind a step's duration, or an action's fixed duration, is halved or doubled."""
     task, factors = run.task, (Fraction(1, 2), Fraction(2))
     actions = [task.domain.actions[name] for name in sorted({call.name for call in run.plan.actions})]
@@ -104,7 +104,7 @@ def _durations(run: Run, random: Random) -> Iterator[Error]:
                 yield _redefining(replace(action, duration=(replace(bound, limit=limit),)))
 
 
-def _windows(run: Run, _: Random) -> Iterator[Error]:
+def _windows(run: Run, _: Random) -> Iterator[PlantedError]:
     """A fact's timed literals all come so much later, or sooner, that the plan fails."""
     for fact in rests_on(run):
         if isinstance(fact, Atom) and fact in run.task.timelines:
@@ -120,7 +120,7 @@ def _windows(run: Run, _: Random) -> Iterator[Error]:
                     break
 
 
-def _conditions(run: Run, _: Random) -> Iterator[Error]:
+def _conditions(run: Run, _: Random) -> Iterator[PlantedError]:
     """An action lacks a condition that an earlier step of the plan is there to supply."""
     supplied = {
         (run.plan.step(link.consumer).action.name, link.variable.name)
@@ -134,8 +134,8 @@ def _conditions(run: Run, _: Random) -> Iterator[Error]:
             yield _redefining(replace(action, conditions=kept))
 
 
-def _redefining(action: Action) -> Error:
-    return Error(action.name, lambda task: defining(task, [action]))
+def _redefining(action: Action) -> PlantedError:
+    return PlantedError(action.name, lambda task: defining(task, [action]))
 
 
 def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = None) -> Path:

@@ -19,7 +19,7 @@ StepName = Callable[[int], str]
 _KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE}
 
 
-class Turn(NamedTuple):
+class TruthChange(NamedTuple):
     """From `time` on, a constraint's first and last conditions have these truth values, owing to `step`."""
 
     time: Fraction
@@ -47,13 +47,13 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
         yield from _broken(run, norm, step_name)
     constraints = ground_constraints(run.task)
     histories = (
-        _histories(run, [constraint.conditions for constraint, _ in constraints]) if constraints else []
+        truth_histories(run, [constraint.conditions for constraint, _ in constraints]) if constraints else []
     )
     for (constraint, source), history in zip(constraints, histories, strict=True):
-        turn = _BREACH[constraint.operator](history, *constraint.times)
+        change = _BREACH[constraint.operator](history, *constraint.times)
         # A norm binds the plan, not the timed literals that come after its end.
-        if turn is not None and not (source and turn.time > run.makespan):
-            yield _fault(run, constraint, source, turn, step_name)
+        if change is not None and not (source and change.time > run.makespan):
+            yield _fault(run, constraint, source, change, step_name)
 
 
 def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
@@ -69,22 +69,24 @@ def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
             yield Fault(FaultKind.FORBIDDEN_STEP, number, step.start, message, norm=norm)
 
 
-def _fault(run: Run, constraint: Constraint, norm: Norm | None, turn: Turn, step_name: StepName) -> Fault:
+def _fault(
+    run: Run, constraint: Constraint, norm: Norm | None, change: TruthChange, step_name: StepName
+) -> Fault:
     rule = f"the norm {norm.name} ({norm})" if norm else f"the constraint {constraint}"
     about = reads(*constraint.conditions)
-    culprit = step_name(turn.step) if turn.step else None
-    message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(turn.time)}."
+    culprit = step_name(change.step) if change.step else None
+    message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(change.time)}."
     values: dict[Fluent, Fraction | None] = {}
     if norm:
-        state = next((s for happening, s in run.states() if happening.time >= turn.time), run.final)
+        state = next((s for happening, s in run.states() if happening.time >= change.time), run.final)
         values = {v: state.values.get(v) for v in sorted(about) if isinstance(v, Fluent)}
         message += "".join(f" {f} is then {decimal(v)}." for f, v in values.items() if v is not None)
     kind = _KINDS.get(constraint.operator, FaultKind.CONSTRAINT)
     condition = constraint.conditions[-1]
-    return Fault(kind, turn.step, turn.time, message, condition, about, values, culprit, norm=norm)
+    return Fault(kind, change.step, change.time, message, condition, about, values, culprit, norm=norm)
 
 
-def _histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[Turn]]:
+def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[TruthChange]]:
     """For each constraint, the turns that its conditions take, from the initial state on."""
     watchers: dict[Variable, list[int]] = {}
     for index, conditions in enumerate(watched):
@@ -96,7 +98,7 @@ def _histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[Turn
         return results[0], results[-1]
 
     initial = State.initial(run.task)
-    histories = [[Turn(Fraction(0), *truth(initial, index))] for index in range(len(watched))]
+    histories = [[TruthChange(Fraction(0), *truth(initial, index))] for index in range(len(watched))]
     for happening, state in run.states():
         touched = {
             index: act.event.step
@@ -106,54 +108,56 @@ def _histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[Turn
         }
         for index, step in touched.items():
             if (now := truth(state, index)) != histories[index][-1][1:3]:
-                histories[index].append(Turn(happening.time, *now, step or None))
+                histories[index].append(TruthChange(happening.time, *now, step or None))
     return histories
 
 
-def _at_end(history: list[Turn]) -> Turn | None:
+def _at_end(history: list[TruthChange]) -> TruthChange | None:
     return None if history[-1].first else history[-1]
 
 
-def _always(history: list[Turn]) -> Turn | None:
-    return next((turn for turn in history if not turn.first), None)
+def _always(history: list[TruthChange]) -> TruthChange | None:
+    return next((change for change in history if not change.first), None)
 
 
-def _sometime(history: list[Turn]) -> Turn | None:
-    return None if any(turn.first for turn in history) else history[-1]
+def _sometime(history: list[TruthChange]) -> TruthChange | None:
+    return None if any(change.first for change in history) else history[-1]
 
 
-def _within(history: list[Turn], limit: Fraction) -> Turn | None:
-    return None if any(t.first and t.time <= limit for t in history) else Turn(limit, False, False)
+def _within(history: list[TruthChange], limit: Fraction) -> TruthChange | None:
+    return None if any(t.first and t.time <= limit for t in history) else TruthChange(limit, False, False)
 
 
-def _at_most_once(history: list[Turn]) -> Turn | None:
-    intervals_of = [turn for turn in history if turn.first]
+def _at_most_once(history: list[TruthChange]) -> TruthChange | None:
+    intervals_of = [change for change in history if change.first]
     return intervals_of[1] if len(intervals_of) > 1 else None
 
 
-def _sometime_before(history: list[Turn]) -> Turn | None:
-    first = next((turn for turn in history if turn.first or turn.last), None)
+def _sometime_before(history: list[TruthChange]) -> TruthChange | None:
+    first = next((change for change in history if change.first or change.last), None)
     return first if first and first.first else None
 
 
-def _always_within(history: list[Turn], limit: Fraction | None = None) -> Turn | None:
+def _always_within(history: list[TruthChange], limit: Fraction | None = None) -> TruthChange | None:
     """With no limit this is `sometime-after`."""
     waiting = None
-    for turn in history:
-        if waiting and limit is not None and turn.time > waiting.time + limit:
+    for change in history:
+        if waiting and limit is not None and change.time > waiting.time + limit:
             break
-        waiting = None if turn.last else waiting or (turn if turn.first else None)
+        waiting = None if change.last else waiting or (change if change.first else None)
     return waiting
 
 
-def _hold_during(history: list[Turn], start: Fraction, end: Fraction | None = None) -> Turn | None:
+def _hold_during(
+    history: list[TruthChange], start: Fraction, end: Fraction | None = None
+) -> TruthChange | None:
     """With no end this is `hold-after`."""
-    at_start = [turn for turn in history if turn.time <= start][-1]._replace(time=start)
-    inside = [turn for turn in history if start < turn.time and (end is None or turn.time < end)]
+    at_start = [change for change in history if change.time <= start][-1]._replace(time=start)
+    inside = [change for change in history if start < change.time and (end is None or change.time < end)]
     return _always([at_start, *inside])
 
 
-_BREACH: dict[str, Callable[..., Turn | None]] = {
+_BREACH: dict[str, Callable[..., TruthChange | None]] = {
     "at end": _at_end,
     "always": _always,
     "sometime": _sometime,

@@ -6,7 +6,7 @@ from planning.model.domain import target
 from planning.model.expression import Atom, Variable, reads
 from planning.simulation.run import Fault, FaultKind, Run, faults_of
 from planning.timing.encoding import Encoding
-from planning.timing.network import Constraint, Gap
+from planning.timing.network import Gap, TimeConstraint
 from planning.timing.trace import Trace
 
 _STATE_FAULTS = (
@@ -45,17 +45,17 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
     ]
 
 
-def is_certain(layout: Encoding, conflict: Sequence[Constraint]) -> bool:
+def is_certain(encoding: Encoding, conflict: Sequence[TimeConstraint]) -> bool:
     """Whether a conflict stands after a change of order, which may alter durations and what meets a constraint."""
     if all(
-        isinstance(link, Gap) and link.least >= 0 and link.reason.kind != "constraint" for link in conflict
+        isinstance(link, Gap) and link.least >= 0 and link.origin.kind != "constraint" for link in conflict
     ):
         return True  # A loop in the order, whatever the durations are.
     return not any(
-        link.reason.kind == "constraint"
+        link.origin.kind == "constraint"
         or (
-            link.reason.kind in ("shortest", "longest")
-            and _duration_follows_state(layout.trace, link[0] // 2)
+            link.origin.kind in ("shortest", "longest")
+            and _duration_follows_state(encoding.trace, link[0] // 2)
         )
         for link in conflict
     )

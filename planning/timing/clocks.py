@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from planning.model.expression import reads
 from planning.model.task import Task
-from planning.simulation.trajectory import Turn, _histories, ground_constraints
-from planning.timing.network import Constraint, Gap, Reason, Ticks, between
+from planning.simulation.trajectory import TruthChange, ground_constraints, truth_histories
+from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
 from planning.timing.trace import Trace, trace_of
 
 
@@ -16,47 +16,47 @@ def clock_times(task: Task) -> list[Fraction]:
 
 def clock_constraints(
     trace: Trace, ticks: Callable[[Fraction], Ticks], epsilon: Ticks
-) -> Iterator[Constraint]:
+) -> Iterator[TimeConstraint]:
     """Bounds on the happenings at which each constraint's conditions turn. Their order is kept elsewhere."""
     timed = [constraint for constraint, _ in ground_constraints(trace.task) if constraint.times]
     if not timed:
         return
     run = trace.run
     groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
-    for constraint, history in zip(timed, _histories(run, [c.conditions for c in timed]), strict=True):
-        variables, reason = reads(*constraint.conditions), Reason("constraint", constraint)
+    for constraint, history in zip(timed, truth_histories(run, [c.conditions for c in timed]), strict=True):
+        variables, origin = reads(*constraint.conditions), Origin("constraint", constraint)
         points: list[list[int]] = [[]]
         points += [
-            [point for point, act in groups[turn.time] if not variables.isdisjoint(act.writes)]
-            for turn in history[1:]
+            [point for point, act in groups[change.time] if not variables.isdisjoint(act.writes)]
+            for change in history[1:]
         ]
         limit = ticks(constraint.times[0])
         if constraint.operator == "within":
-            met = next((index for index, turn in enumerate(history) if turn.first), 0)
-            yield from (between(point, high=limit, reason=reason) for point in points[met])
+            met = next((index for index, change in enumerate(history) if change.first), 0)
+            yield from (between(point, high=limit, origin=origin) for point in points[met])
         elif constraint.operator == "always-within":
             for asked, met in _waits(history):
-                yield from (Gap(b, a, -limit, reason) for a in points[asked] for b in points[met])
+                yield from (Gap(b, a, -limit, origin) for a in points[asked] for b in points[met])
                 if not asked:
-                    yield from (between(point, high=limit, reason=reason) for point in points[met])
-        elif intervals_of := [index for index, turn in enumerate(history) if turn.first]:
+                    yield from (between(point, high=limit, origin=origin) for point in points[met])
+        elif intervals_of := [index for index, change in enumerate(history) if change.first]:
             held = max(
                 (i for i in intervals_of if history[i].time <= constraint.times[0]), default=intervals_of[0]
             )
             held = held if len(constraint.times) > 1 else intervals_of[-1]
-            yield from (between(point, high=limit, reason=reason) for point in points[held])
+            yield from (between(point, high=limit, origin=origin) for point in points[held])
             until = max(ticks(constraint.times[-1]), limit + epsilon)
             for following in points[held + 1 : held + 2]:
-                yield from (between(point, until, reason=reason) for point in following)
+                yield from (between(point, until, origin=origin) for point in following)
 
 
-def _waits(history: list[Turn]) -> Iterator[tuple[int, int]]:
+def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
     """Each turn at which the first condition starts a wait for the last, with the turn that ends it."""
     waiting = None
-    for index, turn in enumerate(history):
-        if turn.last and waiting is not None:
+    for index, change in enumerate(history):
+        if change.last and waiting is not None:
             yield waiting, index
-        if turn.last:
+        if change.last:
             waiting = None
-        elif turn.first and waiting is None:
+        elif change.first and waiting is None:
             waiting = index

@@ -7,10 +7,10 @@ from fractions import Fraction
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.timing.encoding import Encoding, Terms
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.findings import complaints
 from planning.timing.mending import is_of_time, mended
-from planning.timing.progress import Entry, in_order, plan_of, unexcused
+from planning.timing.progress import ProgressEntry, in_order, plan_of, unexcused
 from planning.timing.trace import Trace, end, start, trace_of
 from planning.timing.wording import sentences
 
@@ -19,16 +19,16 @@ _ROUNDS = 200
 
 
 def retimed(
-    tasks: Sequence[Task], entries: Sequence[Entry], now: Fraction, terms: Terms
-) -> list[Entry] | None:
+    tasks: Sequence[Task], entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions
+) -> list[ProgressEntry] | None:
     """The entries at times that suit every task, or None. Their present times only give the order.
 
     What has started stays, and nothing else starts before `now`. A step keeps its planned time unless it is
     pushed later, or has to be earlier. Where the tasks fix different durations, the longest is given.
     """
     entries = in_order(entries)
-    runs = [check(task, plan_of(entries), terms.tolerance) for task in tasks]
-    soonest = _from_now(entries, now, terms)
+    runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
+    soonest = _from_now(entries, now, options)
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
     wished = replace(
         soonest,
@@ -49,20 +49,22 @@ def retimed(
     )
 
 
-def obstacle(run: Run, entries: Sequence[Entry], now: Fraction, terms: Terms) -> tuple[str, ...]:
+def obstacle(
+    run: Run, entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions
+) -> tuple[str, ...]:
     """Why the run's order cannot be kept from now on, if it cannot. The entries are its steps, by number."""
     if not all(map(is_of_time, run.faults)):
         return tuple(fault.message for fault in unexcused(run, entries))
-    layout = Encoding(trace_of(run), _from_now(entries, now, terms))
-    if conflict := layout.network.earliest.conflict:
-        return sentences(layout, conflict)
-    return tuple(complaints(layout.soonest, layout.terms))
+    encoding = Encoding(trace_of(run), _from_now(entries, now, options))
+    if conflict := encoding.network.earliest.conflict:
+        return sentences(encoding, conflict)
+    return tuple(complaints(encoding.soonest, encoding.options))
 
 
-def _from_now(entries: Sequence[Entry], now: Fraction, terms: Terms) -> Terms:
+def _from_now(entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions) -> ScheduleOptions:
     numbered = list(enumerate(entries, 1))
     return replace(
-        terms,
+        options,
         started={n: entry.step.start for n, entry in numbered if entry.started},
         took={n: entry.took for n, entry in numbered if entry.took is not None},
         not_before={n: now for n, entry in numbered if not entry.started},
@@ -70,12 +72,14 @@ def _from_now(entries: Sequence[Entry], now: Fraction, terms: Terms) -> Terms:
     )
 
 
-def _hastened(wished: Terms, layouts: Sequence[Encoding]) -> Terms:
+def _hastened(wished: ScheduleOptions, encodings: Sequence[Encoding]) -> ScheduleOptions:
     """The wished times, each brought forward to the latest that every layout allows."""
 
     def at_most(point: int, time: Fraction) -> Fraction:
         limits = (
-            layout.bound(layout.network.latest[point]) for layout in layouts if layout.network.consistent
+            encoding.bound(encoding.network.latest[point])
+            for encoding in encodings
+            if encoding.network.consistent
         )
         return min([time, *(limit for limit in limits if limit is not None)])
 
@@ -86,19 +90,19 @@ def _hastened(wished: Terms, layouts: Sequence[Encoding]) -> Terms:
     )
 
 
-def _agreed(runs: Sequence[Run], terms: Terms) -> list[Trace] | None:
+def _agreed(runs: Sequence[Run], options: ScheduleOptions) -> list[Trace] | None:
     """Each model in turn answers with its earliest times no earlier than the last, until all give the same."""
     answers: list[Trace] = []
     for turn in range(_ROUNDS * len(runs)):
-        trace = mended(runs[turn % len(runs)], terms)
+        trace = mended(runs[turn % len(runs)], options)
         if trace is None:
             return None
         raised = replace(
-            terms,
-            not_before={n: trace.steps[n - 1].start for n in terms.not_before},
-            end_after={n: max(time, trace.steps[n - 1].end) for n, time in terms.end_after.items()},
+            options,
+            not_before={n: trace.steps[n - 1].start for n in options.not_before},
+            end_after={n: max(time, trace.steps[n - 1].end) for n, time in options.end_after.items()},
         )
-        answers, terms = [*answers, trace] if raised == terms else [trace], raised
+        answers, options = [*answers, trace] if raised == options else [trace], raised
         if len(answers) == len(runs):
             return answers
     return None

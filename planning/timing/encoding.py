@@ -20,16 +20,16 @@ from planning.simulation.intervals import Interval, intervals_of, joined
 from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
 from planning.timing.clocks import clock_constraints, clock_times
-from planning.timing.network import Constraint, Gap, Network, Reason, Ticks, Within, between, size
+from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
 from planning.timing.order import Queue, queues
 from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, start
 from planning.timing.windows import gates
 
-_SHORTEST, _LONGEST, _FRAME = Reason("shortest"), Reason("longest"), Reason("frame")
+_SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
 
 
 @dataclass(frozen=True)
-class Terms:
+class ScheduleOptions:
     """What a schedule must meet besides the task. Steps go by number.
 
     `end_after` binds only steps whose durations can vary. `took` holds durations that overrule the model's.
@@ -58,8 +58,8 @@ class Terms:
 class Encoding:
     """The schedules that keep a trace's order and meet the terms."""
 
-    def __init__(self, trace: Trace, terms: Terms) -> None:
-        self.trace, self.terms = trace, terms
+    def __init__(self, trace: Trace, options: ScheduleOptions) -> None:
+        self.trace, self.options = trace, options
         self.numbers = range(1, len(trace.steps) + 1)
         self.gates = [gates(trace, action) for action in trace.actions]
         self.queues = queues(trace, self.gates)
@@ -93,9 +93,9 @@ class Encoding:
     @cached_property
     def epsilon(self) -> Ticks:
         """The gap between mutex happenings. One that the simulator could not see is raised to the tolerance."""
-        asked, tolerance = self.terms.epsilon, self.terms.tolerance
+        asked, tolerance = self.options.epsilon, self.options.tolerance
         epsilon = self.ticks(asked if asked * 10 > tolerance else tolerance or EPSILON)
-        if not self.terms.own_gaps:
+        if not self.options.own_gaps:
             return epsilon
         unseen = self.ticks(tolerance) // 10
         return min([epsilon, *(gap for gap in self._own_gaps() if gap > unseen)])
@@ -116,16 +116,16 @@ class Encoding:
                 if len(before) > 1 and len(after) > 1:
                     meeting = len(ranks)
                     ranks.append(max(ranks[point] for point in before) + 0.5)
-                    gaps.update({(a, meeting): Gap(a, meeting, 0, queue.reason) for a in before})
+                    gaps.update({(a, meeting): Gap(a, meeting, 0, queue.origin) for a in before})
                     before = [meeting]
                 pairs += [(a, b) for a in before for b in after]
             for a, b in pairs:
                 if a != b and (a, b) not in gaps and not (a in literals and b in literals):
-                    gaps[a, b] = Gap(a, b, least, queue.reason)
+                    gaps[a, b] = Gap(a, b, least, queue.origin)
                 elif least and (a, b) in gaps:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
         constraints = [*self._own_constraints, *gaps.values()]
-        return Network(ranks, self._yielding(constraints) if self.terms.as_printed else constraints)
+        return Network(ranks, self._yielding(constraints) if self.options.as_printed else constraints)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:
         """The steps at these times, each in its old place."""
@@ -153,7 +153,7 @@ class Encoding:
         numbers = sorted(self.numbers, key=lambda number: times[start(number)])
         plan = Plan(tuple(steps[number - 1] for number in numbers), run.plan.name)
         if plan != run.plan or (run.faults and numbers != list(self.trace.numbers)):
-            run = simulate(run.task, plan, self.terms.tolerance, numbers)
+            run = simulate(run.task, plan, self.options.tolerance, numbers)
         return Played(run, numbers)
 
     def _span(self, number: int) -> Span:
@@ -161,25 +161,25 @@ class Encoding:
         printed = self.trace.steps[number - 1].duration or Fraction(0)
         if action.end is None:
             return Span(Fraction(0), Fraction(0))
-        if number in self.terms.took:
-            return Span(self.terms.took[number], self.terms.took[number])
+        if number in self.options.took:
+            return Span(self.options.took[number], self.options.took[number])
         if action.call.name in self.trace.metered or (
-            self.terms.own_durations and span.shortest == span.longest
+            self.options.own_durations and span.shortest == span.longest
         ):
             allowed = span.nearest(printed)
-            kept = printed if abs(allowed - printed) <= self.terms.tolerance else allowed
+            kept = printed if abs(allowed - printed) <= self.options.tolerance else allowed
             return Span(kept, kept)
         if not span.shortest:  # A step whose two ends fell together would be no interval.
-            return Span(span.nearest(max(self.terms.epsilon, self.terms.tolerance)), span.longest)
+            return Span(span.nearest(max(self.options.epsilon, self.options.tolerance)), span.longest)
         return span
 
     def _times(self) -> Iterator[Fraction]:
-        terms, task = self.terms, self.trace.task
-        yield from (terms.epsilon, terms.tolerance, EPSILON, terms.deadline or EPSILON)
+        options, task = self.options, self.trace.task
+        yield from (options.epsilon, options.tolerance, EPSILON, options.deadline or EPSILON)
         yield from (
-            *terms.not_before.values(),
-            *terms.end_after.values(),
-            *terms.started.values(),
+            *options.not_before.values(),
+            *options.end_after.values(),
+            *options.started.values(),
             *clock_times(task),
         )
         yield from (timed.time for timed in task.problem.timed)
@@ -199,7 +199,9 @@ class Encoding:
                     intervals_of(self.trace.task, condition),
                 )
                 following = bisect_right(held, self.time(now), key=itemgetter(0))
-                edges = (edge for spell in held[max(following - 1, 0) : following + 1] for edge in spell)
+                edges = (
+                    edge for interval in held[max(following - 1, 0) : following + 1] for edge in interval
+                )
                 yield from (size(now - self.ticks(edge)) for edge in edges if size(edge) != inf)
 
     def _gated(self) -> Iterator[tuple[int, Moment, Condition]]:
@@ -215,10 +217,13 @@ class Encoding:
         return ranks
 
     @cached_property
-    def _own_constraints(self) -> list[Constraint]:
+    def _own_constraints(self) -> list[TimeConstraint]:
         """All but the order: durations, windows, deadlines and the terms."""
-        terms, ticks = self.terms, self.ticks
-        found: list[Constraint] = [between(BEGIN, 0, reason=Reason("zero")), Gap(BEGIN, FINISH, 0, _FRAME)]
+        options, ticks = self.options, self.ticks
+        found: list[TimeConstraint] = [
+            between(BEGIN, 0, origin=Origin("zero")),
+            Gap(BEGIN, FINISH, 0, _FRAME),
+        ]
         for number, (shortest, longest) in enumerate(self.spans, 1):
             first, last = start(number), end(number)
             found += Gap(BEGIN, first, 0, _FRAME), Gap(last, FINISH, 0, _FRAME)
@@ -226,21 +231,23 @@ class Encoding:
             if longest is not None:
                 found.append(Gap(last, first, -ticks(longest), _LONGEST))
         for point, timed in self.trace.literals.items():
-            found.append(between(point, ticks(timed.time), ticks(timed.time), Reason("literal", timed)))
+            found.append(between(point, ticks(timed.time), ticks(timed.time), Origin("literal", timed)))
         for number, moment, condition in self._gated():
             first, last = start(number) + (moment is Moment.END), end(number) - (moment is Moment.START)
             windows = self._windows_of(condition, moment is Moment.THROUGHOUT)
-            found.append(Within(first, last, windows, Reason("window", condition)))
+            found.append(Within(first, last, windows, Origin("window", condition)))
         for norm in self.trace.task.norms:
             if isinstance(norm, Deadline):
-                found.append(between(FINISH, high=ticks(norm.time), reason=Reason("deadline", norm)))
-        if terms.deadline is not None:
-            found.append(between(FINISH, high=ticks(terms.deadline), reason=Reason("deadline")))
-        found += [between(start(n), ticks(t), reason=Reason("held")) for n, t in terms.not_before.items()]
-        found += [between(start(n), ticks(t), ticks(t), Reason("started")) for n, t in terms.started.items()]
-        for n, time in terms.end_after.items():
+                found.append(between(FINISH, high=ticks(norm.time), origin=Origin("deadline", norm)))
+        if options.deadline is not None:
+            found.append(between(FINISH, high=ticks(options.deadline), origin=Origin("deadline")))
+        found += [between(start(n), ticks(t), origin=Origin("held")) for n, t in options.not_before.items()]
+        found += [
+            between(start(n), ticks(t), ticks(t), Origin("started")) for n, t in options.started.items()
+        ]
+        for n, time in options.end_after.items():
             if self.spans[n - 1].shortest != self.spans[n - 1].longest:
-                found.append(between(end(n), ticks(time), reason=Reason("held")))
+                found.append(between(end(n), ticks(time), origin=Origin("held")))
         return found + list(clock_constraints(self.trace, ticks, self.epsilon))
 
     def _windows_of(self, condition: Condition, throughout: bool) -> tuple[Interval, ...]:
@@ -257,17 +264,17 @@ class Encoding:
             self._windows[condition, throughout] = tuple(w for w in windows if w[0] <= w[1])
         return self._windows[condition, throughout]
 
-    def _yielding(self, constraints: list[Constraint]) -> Iterator[Constraint]:
+    def _yielding(self, constraints: list[TimeConstraint]) -> Iterator[TimeConstraint]:
         """The constraints, each loosened just enough to admit the trace's own times."""
         times = dict(enumerate(self.printed))
         for c in constraints:
-            if c.reason in (_SHORTEST, _LONGEST) and c[0] // 2 in self.terms.took:
+            if c.origin in (_SHORTEST, _LONGEST) and c[0] // 2 in self.options.took:
                 yield c
             elif isinstance(c, Gap):
                 if c.after >= len(self.printed):
                     times[c.after] = max(times.get(c.after, 0), times[c.before])
                 yield c._replace(least=min(c.least, times[c.after] - times[c.before]))
-            elif c.reason.kind == "window":
+            elif c.origin.kind == "window":
                 own = (times[c.first], times[c.last])
                 yield c._replace(windows=tuple(joined(sorted([*c.windows, own]))))
             else:

@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from planning.model.graphs import closure
-from planning.timing.network import Constraint, Gap, Network, Ticks, Within, between
+from planning.timing.network import Gap, Network, Ticks, TimeConstraint, Within, between
 
 _LARGE = 64
 """In a part of fewer points than this, a sweep for each pair is cheap."""
@@ -107,7 +107,7 @@ def _moved_by(network: Network, points: Sequence[int]) -> set[int]:
     return closure(points, lambda point: (_push(c)[1] for c in network.watching[point]))
 
 
-def _push(constraint: Constraint) -> tuple[int, int]:
+def _push(constraint: TimeConstraint) -> tuple[int, int]:
     """The point whose move triggers the constraint, and the point that the constraint may then move."""
     return constraint[:2] if isinstance(constraint, Gap) else (constraint.last, constraint.first)
 
@@ -115,7 +115,7 @@ def _push(constraint: Constraint) -> tuple[int, int]:
 def _part(network: Network, members: set[int]) -> Part:
     earliest, latest = network.earliest.times, network.latest
     points = {point: index for index, point in enumerate(sorted(members))}
-    constraints: list[Constraint] = [between(i, earliest[p], latest[p]) for p, i in points.items()]
+    constraints: list[TimeConstraint] = [between(i, earliest[p], latest[p]) for p, i in points.items()]
     for c in (c for point in points for c in network.watching[point]):
         if isinstance(c, Within):
             constraints.append(c._replace(first=points[c.first], last=points[c.last]))

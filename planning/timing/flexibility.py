@@ -15,7 +15,7 @@ from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.certainty import has_clear_order, recurring
-from planning.timing.encoding import Encoding, Terms
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import widths
 from planning.timing.mending import is_of_time, mended
 from planning.timing.network import Gap, Ticks, between
@@ -64,21 +64,21 @@ class Schedule:
     the answers are about the plan as mended.
     """
 
-    def __init__(self, run: Run, layout: Encoding) -> None:
+    def __init__(self, run: Run, encoding: Encoding) -> None:
         self.plan: Plan = run.plan
         self.faults: tuple[Fault, ...] = run.faults
-        self.layout = layout
+        self.encoding = encoding
 
     @property
     def shortest(self) -> Fraction:
         """The earliest time at which the plan can end."""
-        return self.layout.time(self.layout.network.earliest.times[FINISH])
+        return self.encoding.time(self.encoding.network.earliest.times[FINISH])
 
     @cached_property
     def earliest(self) -> Plan:
         """The schedule in which everything happens as early as it can, as the simulator accepted it."""
-        run = self.layout.soonest.run
-        return (run if run.valid else self.layout.trace.run).plan
+        run = self.encoding.soonest.run
+        return (run if run.valid else self.encoding.trace.run).plan
 
     @cached_property
     def critical_path(self) -> list[int]:
@@ -88,8 +88,8 @@ class Schedule:
     @cached_property
     @collector_paused()
     def windows(self) -> tuple[Window, ...]:
-        layout, time, bound = self.layout, self.layout.time, self.layout.bound
-        early, late = layout.network.earliest.times, layout.network.latest
+        encoding, time, bound = self.encoding, self.encoding.time, self.encoding.bound
+        early, late = encoding.network.earliest.times, encoding.network.latest
         flexible = dict(self._flexible_durations())
         return tuple(
             Window(
@@ -101,7 +101,7 @@ class Schedule:
                 bound(late[start(n)]),
                 time(early[end(n)]),
                 bound(late[end(n)]),
-                *flexible.get(n, layout.spans[n - 1]),
+                *flexible.get(n, encoding.spans[n - 1]),
                 time(self._slacks[n - 1]),
             )
             for n, step in enumerate(self.plan.steps, 1)
@@ -114,10 +114,12 @@ class Schedule:
     def waits_for(self, step: int) -> list[int]:
         """The steps that must start or end before this one starts, but for those that another of them awaits."""
         self.plan.step(step)
-        ranks, points = self.layout.network.ranks, range(start(1), end(len(self.plan.steps)) + 1)
+        ranks, points = self.encoding.network.ranks, range(start(1), end(len(self.plan.steps)) + 1)
         direct = [start(step)]
         for point in direct:
-            direct += self._before(point) if point == start(step) or point >= len(self.layout.printed) else []
+            direct += (
+                self._before(point) if point == start(step) or point >= len(self.encoding.printed) else []
+            )
         awaited = {point for point in direct[1:] if point in points}
         floor = min((ranks[point] for point in awaited), default=0)
 
@@ -128,27 +130,27 @@ class Schedule:
         return sorted({point // 2 for point in awaited - implied})
 
     def _before(self, point: int) -> list[int]:
-        network = self.layout.network
+        network = self.encoding.network
         gaps = (c for c in network.mirror.watching[point] if isinstance(c, Gap) and c.least >= 0)
         return [gap.after for gap in gaps if network.ranks[gap.after] < network.ranks[point]]
 
     @cached_property
     def _slacks(self) -> list[Ticks]:
-        network = self.layout.network
+        network = self.encoding.network
         early = network.earliest.times
         late = network.plus(between(FINISH, high=early[FINISH])).latest
-        return [late[start(number)] - early[start(number)] for number in self.layout.numbers]
+        return [late[start(number)] - early[start(number)] for number in self.encoding.numbers]
 
     def _flexible_durations(self) -> Iterator[tuple[int, tuple[Fraction, Fraction | None]]]:
-        layout = self.layout
-        flexible = {n: span for n, span in enumerate(layout.spans, 1) if span.shortest != span.longest}
+        encoding = self.encoding
+        flexible = {n: span for n, span in enumerate(encoding.spans, 1) if span.shortest != span.longest}
         hopes: list[Gap] = []
         for n, (shortest, longest) in flexible.items():
-            hopes.append(Gap(end(n), start(n), -layout.ticks(shortest)))
-            hopes.append(Gap(start(n), end(n), inf if longest is None else layout.ticks(longest)))
-        found = widths(layout.network, hopes) if hopes else []
+            hopes.append(Gap(end(n), start(n), -encoding.ticks(shortest)))
+            hopes.append(Gap(start(n), end(n), inf if longest is None else encoding.ticks(longest)))
+        found = widths(encoding.network, hopes) if hopes else []
         for n, low, high in zip(flexible, found[::2], found[1::2], strict=True):
-            yield n, (layout.time(-low), layout.bound(high))
+            yield n, (encoding.time(-low), encoding.bound(high))
 
 
 def schedule(
@@ -172,30 +174,30 @@ def schedule(
     >>> print(window.earliest_start, window.latest_start)
     2 7
     """
-    terms = Terms(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
-    return schedule_of(check(task, plan, terms.tolerance), terms)
+    options = ScheduleOptions(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
+    return schedule_of(check(task, plan, options.tolerance), options)
 
 
 @collector_paused()
-def schedule_of(run: Run, terms: Terms) -> Schedule:
+def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
     """`schedule` for a plan that has been simulated already."""
-    terms = replace(terms, own_gaps=True)
-    trace = trace_of(run) if run.valid else mended(run, replace(terms, deadline=None, own_gaps=False))
+    options = replace(options, own_gaps=True)
+    trace = trace_of(run) if run.valid else mended(run, replace(options, deadline=None, own_gaps=False))
     if trace is None:
-        raise _past_mending(run, terms)
-    layout = Encoding(trace, terms)
-    if not layout.network.consistent:
-        free = replace(terms, deadline=None)
-        if terms.deadline is None or not Encoding(trace, free).network.consistent:
-            layout = Encoding(trace, replace(terms, as_printed=True))
-    if conflict := layout.network.earliest.conflict:
-        assert terms.deadline is not None
-        verdict = f"In its own order the plan cannot end by {decimal(terms.deadline)}."
-        raise NoSchedule((verdict, *sentences(layout, conflict)), proved=True)
-    return Schedule(run, layout)
+        raise _past_mending(run, options)
+    encoding = Encoding(trace, options)
+    if not encoding.network.consistent:
+        free = replace(options, deadline=None)
+        if options.deadline is None or not Encoding(trace, free).network.consistent:
+            encoding = Encoding(trace, replace(options, as_printed=True))
+    if conflict := encoding.network.earliest.conflict:
+        assert options.deadline is not None
+        verdict = f"In its own order the plan cannot end by {decimal(options.deadline)}."
+        raise NoSchedule((verdict, *sentences(encoding, conflict)), proved=True)
+    return Schedule(run, encoding)
 
 
-def _past_mending(run: Run, terms: Terms) -> NoSchedule:
+def _past_mending(run: Run, options: ScheduleOptions) -> NoSchedule:
     because = (
         *(fault.message for fault in run.faults),
         "No other times for these steps were found to mend it.",
@@ -204,7 +206,7 @@ def _past_mending(run: Run, terms: Terms) -> NoSchedule:
         return NoSchedule(because, proved=True)
     trace = trace_of(run)
     if all(map(is_of_time, run.faults)):
-        layout = Encoding(trace, terms)
-        conflict = layout.network.earliest.conflict
-        return NoSchedule(because + sentences(layout, conflict), bool(conflict) and has_clear_order(run))
+        encoding = Encoding(trace, options)
+        conflict = encoding.network.earliest.conflict
+        return NoSchedule(because + sentences(encoding, conflict), bool(conflict) and has_clear_order(run))
     return NoSchedule(because, has_clear_order(run) and bool(recurring(trace, run)))

@@ -11,7 +11,7 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
-from planning.timing.encoding import Encoding, Terms
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.trace import Trace, trace_of
 from planning.timing.untangle import untangled
 
@@ -64,14 +64,14 @@ def _earliest(
     if not_before is not None and len(not_before) != len(plan.steps):
         raise UsageError(f"not_before has {len(not_before)} times, but the plan has {len(plan.steps)} steps.")
     bounds = {number: exact(time) for number, time in enumerate(not_before or (), 1)}
-    return mended(check(task, plan, tolerance), Terms(epsilon, tolerance, not_before=bounds))
+    return mended(check(task, plan, tolerance), ScheduleOptions(epsilon, tolerance, not_before=bounds))
 
 
-def mended(run: Run, terms: Terms) -> Trace | None:
+def mended(run: Run, options: ScheduleOptions) -> Trace | None:
     """The earliest valid schedule of the run's steps under the terms, with the steps numbered as in the run."""
     if faults_of(run, *UNUSABLE_STEP):
         return None
-    return next(filter(None, (_settled(*attempt) for attempt in _attempts(trace_of(run), terms))), None)
+    return next(filter(None, (_settled(*attempt) for attempt in _attempts(trace_of(run), options))), None)
 
 
 def is_of_time(fault: Fault) -> bool:
@@ -79,18 +79,18 @@ def is_of_time(fault: Fault) -> bool:
     return fault.kind in (FaultKind.WINDOW, FaultKind.DURATION, FaultKind.DEADLINE, FaultKind.CONSTRAINT)
 
 
-def _attempts(trace: Trace, terms: Terms) -> Iterator[tuple[Trace, Terms]]:
+def _attempts(trace: Trace, options: ScheduleOptions) -> Iterator[tuple[Trace, ScheduleOptions]]:
     """Readings of the plan, the most faithful first."""
     if all(map(is_of_time, trace.run.faults)):
-        yield trace, terms
-        yield trace, replace(terms, own_gaps=True)
+        yield trace, options
+        yield trace, replace(options, own_gaps=True)
     if trace.run.valid:
-        yield trace, replace(terms, own_gaps=True, as_printed=True)
+        yield trace, replace(options, own_gaps=True, as_printed=True)
     tried = set()
     for guess in filter(None, _guesses(trace)):
         if (order := tuple(mark.point for (mark,) in guess.groups)) not in tried:
             tried.add(order)
-            yield guess, terms
+            yield guess, options
 
 
 def _guesses(trace: Trace) -> Iterator[Trace | None]:
@@ -100,14 +100,14 @@ def _guesses(trace: Trace) -> Iterator[Trace | None]:
         yield untangled(trace, 0, hastened=step)  # Another step undid what it needs, so it may be late.
 
 
-def _settled(trace: Trace, terms: Terms) -> Trace | None:
+def _settled(trace: Trace, options: ScheduleOptions) -> Trace | None:
     """Solve, simulate and solve again until nothing moves, since a move can change a duration or make a tie."""
     valid = None
     for _ in range(_PASSES):
-        layout = Encoding(trace, terms)
-        if not layout.network.consistent:
+        encoding = Encoding(trace, options)
+        if not encoding.network.consistent:
             break
-        played, faults = trace_of(*layout.soonest), terms.faults(layout.soonest)
+        played, faults = trace_of(*encoding.soonest), options.faults(encoding.soonest)
         valid = valid if faults else played
         if played.steps == trace.steps or not all(map(is_of_time, faults)):
             break

@@ -23,14 +23,14 @@ Ticks: TypeAlias = int | Fraction | float
 """A float is only ever infinite."""
 
 
-class Reason(NamedTuple):
+class Origin(NamedTuple):
     """Where a constraint comes from. Only the wording of an answer looks inside."""
 
     kind: str
     subject: object = None
 
 
-ASKED = Reason("asked")
+ASKED = Origin("asked")
 
 
 class Gap(NamedTuple):
@@ -39,10 +39,10 @@ class Gap(NamedTuple):
     before: int
     after: int
     least: Ticks
-    reason: Reason = ASKED
+    origin: Origin = ASKED
 
     def mirrored(self) -> Gap:
-        return Gap(self.after, self.before, self.least, self.reason)
+        return Gap(self.after, self.before, self.least, self.origin)
 
 
 class Within(NamedTuple):
@@ -51,7 +51,7 @@ class Within(NamedTuple):
     first: int
     last: int
     windows: tuple[Interval, ...]
-    reason: Reason = ASKED
+    origin: Origin = ASKED
 
     def window_for(self, last: Ticks) -> Interval | None:
         """The first window that has not closed by then."""
@@ -60,7 +60,7 @@ class Within(NamedTuple):
 
     def mirrored(self) -> Within:
         mirror = _shared_mirror if len(self.windows) > 1 else _mirror
-        return Within(self.last, self.first, mirror(self.windows), self.reason)
+        return Within(self.last, self.first, mirror(self.windows), self.origin)
 
 
 def _mirror(windows: tuple[Interval, ...]) -> tuple[Interval, ...]:
@@ -71,8 +71,8 @@ _shared_mirror = lru_cache(maxsize=256)(_mirror)
 """Thousands of steps may wait on one long list of windows."""
 
 
-Constraint: TypeAlias = Gap | Within
-Cause: TypeAlias = "tuple[Constraint, Cause] | None"
+TimeConstraint: TypeAlias = Gap | Within
+Cause: TypeAlias = "tuple[TimeConstraint, Cause] | None"
 """The constraint that last moved a point, and the cause of the time that it acted on."""
 
 
@@ -80,8 +80,8 @@ def size(ticks: Ticks) -> Ticks:
     return max(ticks, -ticks)
 
 
-def between(point: int, low: Ticks = -inf, high: Ticks = inf, reason: Reason = ASKED) -> Within:
-    return Within(point, point, ((low, high),), reason)
+def between(point: int, low: Ticks = -inf, high: Ticks = inf, origin: Origin = ASKED) -> Within:
+    return Within(point, point, ((low, high),), origin)
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,9 @@ class Solution:
 
     times: list[Ticks]
     causes: list[Cause]
-    conflict: tuple[Constraint, ...] = ()
+    conflict: tuple[TimeConstraint, ...] = ()
 
-    def chain(self, point: int) -> tuple[Constraint, ...]:
+    def chain(self, point: int) -> tuple[TimeConstraint, ...]:
         """The constraints, from first to last, that keep the point from being earlier."""
         return _unwound(self.causes[point])
 
@@ -106,10 +106,10 @@ class Network:
     """
 
     def __init__(
-        self, ranks: Sequence[float], constraints: Iterable[Constraint], base: Network | None = None
+        self, ranks: Sequence[float], constraints: Iterable[TimeConstraint], base: Network | None = None
     ) -> None:
         self.ranks, self._base, self._own = ranks, base, tuple(constraints)
-        self.watching: list[list[Constraint]] = list(base.watching) if base else [[] for _ in ranks]
+        self.watching: list[list[TimeConstraint]] = list(base.watching) if base else [[] for _ in ranks]
         """For each point, the constraints that may move another when it moves."""
         for constraint in self._own:
             point = _trigger(constraint)
@@ -117,12 +117,12 @@ class Network:
                 self.watching[point] = list(self.watching[point])
             self.watching[point].append(constraint)
 
-    def plus(self, *constraints: Constraint) -> Network:
+    def plus(self, *constraints: TimeConstraint) -> Network:
         """The network with more constraints. Solving it starts from this one's solution."""
         return Network(self.ranks, constraints, self) if constraints else self
 
     @cached_property
-    def constraints(self) -> tuple[Constraint, ...]:
+    def constraints(self) -> tuple[TimeConstraint, ...]:
         return self._base.constraints + self._own if self._base else self._own
 
     @cached_property
@@ -204,11 +204,11 @@ class Network:
         return None
 
 
-def _trigger(constraint: Constraint) -> int:
+def _trigger(constraint: TimeConstraint) -> int:
     return constraint.before if isinstance(constraint, Gap) else constraint.last
 
 
-def _unwound(cause: Cause) -> tuple[Constraint, ...]:
+def _unwound(cause: Cause) -> tuple[TimeConstraint, ...]:
     chain = []
     while cause:
         constraint, cause = cause
@@ -216,7 +216,7 @@ def _unwound(cause: Cause) -> tuple[Constraint, ...]:
     return tuple(reversed(chain))
 
 
-def _essence(chain: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
+def _essence(chain: tuple[TimeConstraint, ...]) -> tuple[TimeConstraint, ...]:
     """A loop of gaps in the chain, since that is a conflict by itself, or else the whole chain."""
     left: dict[int, int] = {}
     for index, constraint in enumerate(chain):

@@ -14,58 +14,62 @@ from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital
 
 
-def earliest(layout: Encoding, point: int) -> Finding:
-    network = layout.network
+def earliest(encoding: Encoding, point: int) -> Finding:
+    network = encoding.network
     time = network.earliest.times[point]
-    text = f"{_subject(layout, point)} can {_verb(point)} at {number(layout, time)} at the earliest."
-    chain = sentences(layout, network.earliest.chain(point))
-    return attained(layout, network, layout.time(time), text, *chain, *_breaks(layout, point))
+    text = f"{_subject(encoding, point)} can {_verb(point)} at {number(encoding, time)} at the earliest."
+    chain = sentences(encoding, network.earliest.chain(point))
+    return attained(encoding, network, encoding.time(time), text, *chain, *_breaks(encoding, point))
 
 
-def latest_start(layout: Encoding, step: int) -> Finding:
-    network, point = layout.network, start(step)
+def latest_start(encoding: Encoding, step: int) -> Finding:
+    network, point = encoding.network, start(step)
     time, ends = network.latest[point], network.latest[end(step)]
     if time == inf:
-        text = f"Nothing limits how late {step_name(layout, step)} can start."
-        return Finding(None, (text, *_breaks(layout, point)))
-    ending = "" if ends == inf else f", and end at {number(layout, ends)}"
-    text = f"{_subject(layout, point)} can start at {number(layout, time)} at the latest{ending}."
-    chain = sentences(layout, holding_back(network, point))
+        text = f"Nothing limits how late {step_name(encoding, step)} can start."
+        return Finding(None, (text, *_breaks(encoding, point)))
+    ending = "" if ends == inf else f", and end at {number(encoding, ends)}"
+    text = f"{_subject(encoding, point)} can start at {number(encoding, time)} at the latest{ending}."
+    chain = sentences(encoding, holding_back(network, point))
     reaching = network.plus(between(point, time), between(end(step), -inf if ends == inf else ends))
-    return attained(layout, reaching, layout.time(time), text, *chain, *_breaks(layout, point))
+    return attained(encoding, reaching, encoding.time(time), text, *chain, *_breaks(encoding, point))
 
 
-def can_be_at(layout: Encoding, point: int, time: Fraction) -> Finding:
-    ticks, subject, asked = layout.ticks(time), _subject(layout, point), f"{_verb(point)} at {decimal(time)}."
-    network = layout.network.plus(between(point, ticks, ticks))
-    found = possible(layout, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
+def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
+    ticks, subject, asked = (
+        encoding.ticks(time),
+        _subject(encoding, point),
+        f"{_verb(point)} at {decimal(time)}.",
+    )
+    network = encoding.network.plus(between(point, ticks, ticks))
+    found = possible(encoding, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
     if found.value:
         return found
-    return found._replace(because=(*found.because, _can(layout, point, _times(layout, point))))
+    return found._replace(because=(*found.because, _can(encoding, point, _times(encoding, point))))
 
 
-def duration(layout: Encoding, step: int, longest: bool) -> Finding:
-    text = f"The {'longest' if longest else 'shortest'} duration of {step_name(layout, step)} is"
-    return extreme(layout, layout.network, start(step), end(step), longest, text)
+def duration(encoding: Encoding, step: int, longest: bool) -> Finding:
+    text = f"The {'longest' if longest else 'shortest'} duration of {step_name(encoding, step)} is"
+    return extreme(encoding, encoding.network, start(step), end(step), longest, text)
 
 
-def _times(layout: Encoding, point: int) -> list[Interval]:
-    part, points = narrowed(layout.network, point, [])
+def _times(encoding: Encoding, point: int) -> list[Interval]:
+    part, points = narrowed(encoding.network, point, [])
     return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 
-def _breaks(layout: Encoding, point: int) -> tuple[str, ...]:
+def _breaks(encoding: Encoding, point: int) -> tuple[str, ...]:
     """A sentence that names the gaps in the point's range, if it has any."""
-    times = _times(layout, point) if layout.network.choices else []
-    return (_can(layout, point, times),) if len(times) > 1 else ()
+    times = _times(encoding, point) if encoding.network.choices else []
+    return (_can(encoding, point, times),) if len(times) > 1 else ()
 
 
-def _can(layout: Encoding, point: int, times: list[Interval]) -> str:
-    return f"It can {_verb(point)} only {intervals(layout, times)}."
+def _can(encoding: Encoding, point: int, times: list[Interval]) -> str:
+    return f"It can {_verb(point)} only {intervals(encoding, times)}."
 
 
-def _subject(layout: Encoding, point: int) -> str:
-    return capital(step_name(layout, point // 2))
+def _subject(encoding: Encoding, point: int) -> str:
+    return capital(step_name(encoding, point // 2))
 
 
 def _verb(point: int) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planning.model.domain import Moment
 from planning.model.expression import Compare, Condition, Variable, conjuncts, is_literal, reads
 from planning.simulation.trajectory import ground_constraints
-from planning.timing.network import Reason
+from planning.timing.network import Origin
 from planning.timing.trace import Mark, Trace, end, start
 from planning.timing.windows import Gates
 
@@ -21,7 +21,7 @@ class Queue(NamedTuple):
     """
 
     entries: Sequence[tuple[int, object]]
-    reason: Reason
+    origin: Origin
     strict: bool = False
     tied: bool = False
 
@@ -73,7 +73,7 @@ def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Q
                     entries[-1] = (point, point)
     for variable, entries in users.items():
         if len(entries) > 1:
-            yield Queue(entries, Reason("mutex", variable), strict=True)
+            yield Queue(entries, Origin("mutex", variable), strict=True)
 
 
 def _invariants(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
@@ -89,19 +89,19 @@ def _invariants(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterato
                 )
     for variable, turns in sorted(ends.items()):
         turns += [(index, 1, mark.point) for index, mark in writes[variable]]
-        yield Queue([(point, turn == 1) for _, turn, point in sorted(turns)], Reason("invariant", variable))
+        yield Queue([(point, turn == 1) for _, turn, point in sorted(turns)], Origin("invariant", variable))
 
 
 def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
     """A compound condition that must hold for a while passes through the same states as in the plan."""
-    watched: dict[tuple[frozenset[Variable], bool, bool], Reason] = {}
+    watched: dict[tuple[frozenset[Variable], bool, bool], Origin] = {}
 
-    def watch(conditions: Iterable[Condition], reason: Reason, strict: bool = False) -> None:
+    def watch(conditions: Iterable[Condition], origin: Origin, strict: bool = False) -> None:
         conditions = tuple(conditions)
         if len(conditions) > 1 or not is_literal(conditions[0]):
             variables = frozenset(variable for variable in reads(*conditions) if variable in writes)
             if not variables.isdisjoint(trace.written):
-                watched.setdefault((variables, strict, isinstance(conditions[0], Compare)), reason)
+                watched.setdefault((variables, strict, isinstance(conditions[0], Compare)), origin)
 
     for action in dict.fromkeys(trace.actions):
         guards = (g for effect in (action.end.guarded if action.end else ()) for g in effect.guards)
@@ -109,23 +109,23 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
             *action.throughout.tests,
             *(g.condition for g in guards if g.moment is Moment.THROUGHOUT),
         ):
-            watch([test], Reason("watched", test))
+            watch([test], Origin("watched", test))
     for constraint, norm in ground_constraints(trace.task):
         if constraint.operator == "always":
             for part in conjuncts(constraint.conditions[0]):
-                watch([part], Reason("watched", norm or constraint))
+                watch([part], Origin("watched", norm or constraint))
         elif constraint.operator != "at end":
             watch(
-                constraint.conditions, Reason("watched", constraint), strict=constraint.operator != "within"
+                constraint.conditions, Origin("watched", constraint), strict=constraint.operator != "within"
             )
-    for (variables, strict, comparison), reason in watched.items():
+    for (variables, strict, comparison), origin in watched.items():
         marks = {(index, mark.point): mark for variable in variables for index, mark in writes[variable]}
         entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(marks)]
-        yield Queue(entries, reason, strict)
+        yield Queue(entries, origin, strict)
         for _, keys in groupby(sorted(marks), key=lambda key: key[0]):
             together = [marks[key] for key in keys]
             if len(together) > 1 and not (comparison and _one_way(together, variables)):
-                yield Queue([(mark.point, 0) for mark in together], reason, tied=True)
+                yield Queue([(mark.point, 0) for mark in together], origin, tied=True)
 
 
 def _one_way(marks: list[Mark], variables: frozenset[Variable]) -> bool:

@@ -8,12 +8,12 @@ from planning.model.graphs import closure
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Fault, FaultKind, Run, other_faults
 from planning.simulation.simulator import check
-from planning.timing.encoding import Encoding, Terms
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.network import Gap, Network, between
 from planning.timing.trace import end, start, trace_of
 
 
-class Entry(NamedTuple):
+class ProgressEntry(NamedTuple):
     """A step of a running plan. `number` and `planned` are what it was in the plan, if it was there.
 
     `took` is a duration that is known, whatever a model says.
@@ -26,57 +26,59 @@ class Entry(NamedTuple):
     took: Fraction | None = None
 
 
-def in_order(entries: Iterable[Entry]) -> list[Entry]:
+def in_order(entries: Iterable[ProgressEntry]) -> list[ProgressEntry]:
     """The entries in the order in which a plan numbers their steps."""
     return sorted(entries, key=lambda entry: entry.step.start)
 
 
-def plan_of(entries: Iterable[Entry]) -> Plan:
+def plan_of(entries: Iterable[ProgressEntry]) -> Plan:
     return Plan(tuple(entry.step for entry in entries))
 
 
-def unexcused(run: Run, entries: Sequence[Entry]) -> list[Fault]:
+def unexcused(run: Run, entries: Sequence[ProgressEntry]) -> list[Fault]:
     """The faults of a run of the entries, but for durations that are known to differ from the model's."""
     return other_faults(run, {number for number, entry in enumerate(entries, 1) if entry.took is not None})
 
 
-def progress(runs: Sequence[Run], now: Fraction, terms: Terms) -> list[Entry]:
+def progress(runs: Sequence[Run], now: Fraction, options: ScheduleOptions) -> list[ProgressEntry]:
     """Each step of the plan, at the time when it started or, as far as the order goes, can start.
 
     A step that was due before `now` has started on time, unless it could not: it lacked something that an
     overrun or a window kept from it, or it waits for such a step. A step that was held up has not started,
     unless it or one that waits for it has a duration in `terms.took`. Then it started as soon as it could.
     """
-    plan, took = runs[0].plan, terms.took
-    layout = Encoding(trace_of(runs[0]), terms)
-    order = _order(layout)
+    plan, took = runs[0].plan, options.took
+    encoding = Encoding(trace_of(runs[0]), options)
+    order = _order(encoding)
     due = {n for n, step in enumerate(plan.steps, 1) if step.start < now or (step.start == now and n in took)}
     held: set[int] = set()
-    while stuck := {n for run in runs for n in _stuck(run, sorted(due - held), took, terms.tolerance)}:
+    while stuck := {n for run in runs for n in _stuck(run, sorted(due - held), took, options.tolerance)}:
         held |= _following(order, stuck) & due
     times = order.earliest.times
     late = {
-        n for n in _following(order.mirror, held & took.keys()) & held if layout.time(times[start(n)]) < now
+        n for n in _following(order.mirror, held & took.keys()) & held if encoding.time(times[start(n)]) < now
     }
     punctual = due - held
     started = punctual | late
-    rest = order.plus(*(between(start(n), layout.ticks(now)) for n in layout.numbers if n not in started))
+    rest = order.plus(*(between(start(n), encoding.ticks(now)) for n in encoding.numbers if n not in started))
     entries = []
     for n, (planned, soonest) in enumerate(
-        zip(plan.steps, layout.steps(rest.earliest.times), strict=True), 1
+        zip(plan.steps, encoding.steps(rest.earliest.times), strict=True), 1
     ):
         begins = planned.start if n in punctual else soonest.start
         step = Step(begins, planned.action, took.get(n, planned.duration))
-        over = n in started and step.end <= now and times[end(n)] <= layout.ticks(step.end + terms.tolerance)
-        entries.append(Entry(step, n, planned, n in started, step.duration if over else took.get(n)))
+        over = (
+            n in started and step.end <= now and times[end(n)] <= encoding.ticks(step.end + options.tolerance)
+        )
+        entries.append(ProgressEntry(step, n, planned, n in started, step.duration if over else took.get(n)))
     return entries
 
 
-def _order(layout: Encoding) -> Network:
+def _order(encoding: Encoding) -> Network:
     """The plan's order alone, with nothing earlier than planned but the end of a step that took less."""
-    network, short = layout.network, {end(number) for number in layout.terms.took}
+    network, short = encoding.network, {end(number) for number in encoding.options.took}
     gaps = [c for c in network.constraints if isinstance(c, Gap) and c.least >= 0]
-    floors = [between(point, time) for point, time in enumerate(layout.printed) if point not in short]
+    floors = [between(point, time) for point, time in enumerate(encoding.printed) if point not in short]
     order = Network(network.ranks, [*gaps, *floors])
     if order.consistent:
         return order

@@ -34,18 +34,18 @@ class _Trial(NamedTuple):
     causes: tuple[Hashable, ...] = ()
 
 
-def gap(layout: Encoding, first: int, second: int, longest: bool) -> Finding:
+def gap(encoding: Encoding, first: int, second: int, longest: bool) -> Finding:
     """The time from the end of the first to the start of the second, while they stay in sequence."""
-    text = f"The {'longest' if longest else 'shortest'} gap between {_both(layout, first, second)} is"
-    network = layout.network.plus(Gap(end(first), start(second), 0))
+    text = f"The {'longest' if longest else 'shortest'} gap between {_both(encoding, first, second)} is"
+    network = encoding.network.plus(Gap(end(first), start(second), 0))
     if conflict := network.earliest.conflict:
-        return Finding(False, ("They are in sequence in no valid schedule.", *sentences(layout, conflict)))
-    return extreme(layout, network, end(first), start(second), longest, text)
+        return Finding(False, ("They are in sequence in no valid schedule.", *sentences(encoding, conflict)))
+    return extreme(encoding, network, end(first), start(second), longest, text)
 
 
-def longest_overlap(layout: Encoding, one: int, other: int) -> Finding:
+def longest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
     """An overlap is the least of the four times from a start to an end, so all four must be wide at once."""
-    text, network = f"The longest overlap of {_both(layout, one, other)} is", layout.network
+    text, network = f"The longest overlap of {_both(encoding, one, other)} is", encoding.network
     pairs = list(product((start(one), start(other)), (end(one), end(other))))
 
     def allows(width: Ticks) -> bool:
@@ -53,73 +53,73 @@ def longest_overlap(layout: Encoding, one: int, other: int) -> Finding:
 
     most = min(network.horizon + 1, *(widest(network, *pair) for pair in pairs))
     if not allows(0):
-        return bounded(layout, network, [], 0, text)
+        return bounded(encoding, network, [], 0, text)
     least = most if allows(most) else 0
     while most - least > 1:
         middle = (least + most) // 2
         least, most = (middle, most) if allows(middle) else (least, middle)
     if least > network.horizon:
         return Finding(None, (f"{text} unbounded.",))
-    return bounded(layout, network, pairs, least, text)
+    return bounded(encoding, network, pairs, least, text)
 
 
-def shortest_overlap(layout: Encoding, one: int, other: int) -> Finding:
-    text, network = f"The shortest overlap of {_both(layout, one, other)} is", layout.network
+def shortest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
+    text, network = f"The shortest overlap of {_both(encoding, one, other)} is", encoding.network
     pairs = list(product((end(one), end(other)), (start(one), start(other))))
     width, pair = max((widest(network, *pair), pair) for pair in pairs)
-    found = bounded(layout, network, [pair], min(width, 0), text)
+    found = bounded(encoding, network, [pair], min(width, 0), text)
     if width >= 0:
         return found
     parting = (Gap(end(a), start(b), width + 1) for a, b in ((one, other), (other, one)))
     chains = (
-        sentence for way in parting for sentence in sentences(layout, network.plus(way).earliest.conflict)
+        sentence for way in parting for sentence in sentences(encoding, network.plus(way).earliest.conflict)
     )
     return found._replace(because=tuple(dict.fromkeys([*found.because, *chains])))
 
 
-def can_overlap(layout: Encoding, one: int, other: int) -> Finding:
+def can_overlap(encoding: Encoding, one: int, other: int) -> Finding:
     orders = [
         (start(a), start(b), end(c), end(d))
         for a, b in ((one, other), (other, one))
         for c, d in ((one, other), (other, one))
     ]
-    both = capital(_both(layout, one, other))
-    return _any_of(layout, orders, f"{both} can overlap.", f"{both} cannot overlap.")
+    both = capital(_both(encoding, one, other))
+    return _any_of(encoding, orders, f"{both} can overlap.", f"{both} cannot overlap.")
 
 
-def can_swap(layout: Encoding, first: int, second: int) -> Finding:
-    moved, passed = capital(step_name(layout, second)), f"run wholly before {step_name(layout, first)}."
-    return _any_of(layout, [_in_turn(second, first)], f"{moved} can {passed}", f"{moved} cannot {passed}")
+def can_swap(encoding: Encoding, first: int, second: int) -> Finding:
+    moved, passed = capital(step_name(encoding, second)), f"run wholly before {step_name(encoding, first)}."
+    return _any_of(encoding, [_in_turn(second, first)], f"{moved} can {passed}", f"{moved} cannot {passed}")
 
 
-def swapped(layout: Encoding, first: int, second: int) -> Plan | None:
+def swapped(encoding: Encoding, first: int, second: int) -> Plan | None:
     """A valid schedule in which the second step runs wholly before the first, if one is found."""
-    return _tried(layout, _without_order(layout, first, second), _in_turn(second, first)).witness
+    return _tried(encoding, _without_order(encoding, first, second), _in_turn(second, first)).witness
 
 
-def can_separate(layout: Encoding, one: int, other: int) -> Finding:
-    both, orders = capital(_both(layout, one, other)), [_in_turn(one, other), _in_turn(other, one)]
-    return _any_of(layout, orders, f"{both} can run one after the other.", f"{both} need their overlap.")
+def can_separate(encoding: Encoding, one: int, other: int) -> Finding:
+    both, orders = capital(_both(encoding, one, other)), [_in_turn(one, other), _in_turn(other, one)]
+    return _any_of(encoding, orders, f"{both} can run one after the other.", f"{both} need their overlap.")
 
 
 def _in_turn(first: int, second: int) -> Interleaving:
     return start(first), end(first), start(second), end(second)
 
 
-def _without_order(layout: Encoding, one: int, other: int) -> Network:
-    return layout.network_of([part for queue in layout.queues for part in queue.apart(one, other)])
+def _without_order(encoding: Encoding, one: int, other: int) -> Network:
+    return encoding.network_of([part for queue in encoding.queues for part in queue.apart(one, other)])
 
 
-def _any_of(layout: Encoding, orders: Sequence[Interleaving], yes: str, no: str) -> Finding:
+def _any_of(encoding: Encoding, orders: Sequence[Interleaving], yes: str, no: str) -> Finding:
     """Drop the order between the two steps, keep every other, and try each interleaving in the simulator.
 
     Raises `Undecided` if none works, and the failure of one of them might depend on its times.
     """
-    network = _without_order(layout, *{point // 2 for point in orders[0]})
+    network = _without_order(encoding, *{point // 2 for point in orders[0]})
     refusals: dict[Hashable, tuple[Interleaving, _Trial]] = {}
-    proved = has_clear_order(layout.trace.run)
+    proved = has_clear_order(encoding.trace.run)
     for order in orders:
-        trial = _tried(layout, network, order)
+        trial = _tried(encoding, network, order)
         if trial.witness:
             return Finding(True, (yes,), trial.witness)
         proved &= trial.proved
@@ -128,28 +128,32 @@ def _any_of(layout: Encoding, orders: Sequence[Interleaving], yes: str, no: str)
     because = []
     leaders = [order[0] for order, _ in refusals.values()]
     for order, trial in refusals.values():
-        because += [_supposing(layout, order, leaders.count(order[0]) > 1)] if len(refusals) > 1 else []
+        because += [_supposing(encoding, order, leaders.count(order[0]) > 1)] if len(refusals) > 1 else []
         because += trial.because
     if not proved:
         raise undecided(because)
     return Finding(False, (no, *(because or ["Their durations do not allow it."])))
 
 
-def _tried(layout: Encoding, network: Network, order: Interleaving, again: bool = True) -> _Trial:
+def _tried(encoding: Encoding, network: Network, order: Interleaving, again: bool = True) -> _Trial:
     """An interleaving that the two durations alone rule out needs no reason."""
-    solution = network.plus(*_keeping(layout, order)).earliest
+    solution = network.plus(*_keeping(encoding, order)).earliest
     if conflict := solution.conflict:
-        plain = all(link.reason.kind in ("asked", "shortest", "longest") for link in conflict)
-        return _Trial(None, () if plain else sentences(layout, conflict), is_certain(layout, conflict))
-    played = layout.play(solution.times)
-    if not (faults := layout.terms.faults(played)[:3]):
+        plain = all(link.origin.kind in ("asked", "shortest", "longest") for link in conflict)
+        return _Trial(None, () if plain else sentences(encoding, conflict), is_certain(encoding, conflict))
+    played = encoding.play(solution.times)
+    if not (faults := encoding.options.faults(played)[:3]):
         return _Trial(played.run.plan)
     if again and all(map(is_of_time, played.run.faults)):
-        changed = Encoding(trace_of(*played), layout.terms)  # In the new order a step may take another time.
+        changed = Encoding(
+            trace_of(*played), encoding.options
+        )  # In the new order a step may take another time.
         trial = _tried(changed, changed.network, order, again=False)
         return trial._replace(proved=False)  # That network also keeps the orders that were not asked for.
     causes = tuple(_cause(played, fault) for fault in faults)
-    lasting = (f for f in recurring(layout.trace, played.run) if not _tie_may_mend(layout, order, played, f))
+    lasting = (
+        f for f in recurring(encoding.trace, played.run) if not _tie_may_mend(encoding, order, played, f)
+    )
     return _Trial(None, tuple(fault.message for fault in faults), any(lasting), causes)
 
 
@@ -161,7 +165,7 @@ def _cause(played: Played, fault: Fault) -> Hashable:
     return fault.kind, step, fault.condition, fault.norm, fault.culprit, *fault.values.items()
 
 
-def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
+def _tie_may_mend(encoding: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
     """Two writes at one instant skip the state between them, which may be all that breaks another's invariant."""
     pair = {point // 2 for point in order}
     own = fault.kind is FaultKind.INVARIANT and fault.step and played.numbers[fault.step - 1] in pair
@@ -170,27 +174,27 @@ def _tie_may_mend(layout: Encoding, order: Interleaving, played: Played, fault: 
     one_sided = isinstance(fault.condition, Compare) and fault.condition.operator != "="
     if one_sided and order[1] % 2 == 0:  # In an overlap either write may come first, and one way is safe.
         return False
-    watched, actions = reads(fault.condition), layout.trace.actions
+    watched, actions = reads(fault.condition), encoding.trace.actions
     return all(watched & actions[step - 1].writes for step in pair)
 
 
-def _keeping(layout: Encoding, order: Interleaving) -> Iterator[Gap]:
+def _keeping(encoding: Encoding, order: Interleaving) -> Iterator[Gap]:
     """Mutex points are epsilon apart, and an overlap lasts at least that long."""
-    acts, overlapping = layout.trace.acts, order[1] % 2 == 0
+    acts, overlapping = encoding.trace.acts, order[1] % 2 == 0
     for before, after in combinations(order, 2):
         if before // 2 != after // 2:
             mutex = before in acts and after in acts and clashes([acts[before], acts[after]])
             spanning = overlapping and before % 2 < after % 2
-            yield Gap(before, after, layout.epsilon if mutex or spanning else 0)
+            yield Gap(before, after, encoding.epsilon if mutex or spanning else 0)
 
 
-def _supposing(layout: Encoding, order: Interleaving, with_ending: bool) -> str:
-    first, last = step_name(layout, order[0] // 2), step_name(layout, order[-1] // 2)
+def _supposing(encoding: Encoding, order: Interleaving, with_ending: bool) -> str:
+    first, last = step_name(encoding, order[0] // 2), step_name(encoding, order[-1] // 2)
     if order[1] % 2:
         return f"Suppose that {first} runs first."
     ending = f" and {'' if first == last else last + ' '}ends last" if with_ending else ""
     return f"Suppose that {first} starts first{ending}."
 
 
-def _both(layout: Encoding, one: int, other: int) -> str:
-    return f"{step_name(layout, one)} and {step_name(layout, other)}"
+def _both(encoding: Encoding, one: int, other: int) -> str:
+    return f"{step_name(encoding, one)} and {step_name(encoding, other)}"

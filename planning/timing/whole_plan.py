@@ -16,26 +16,28 @@ from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
 
 
-def start_range(layout: Encoding) -> Finding:
+def start_range(encoding: Encoding) -> Finding:
     """The times at which the first step can start. The witness starts last, if there is a last."""
-    network = layout.network
-    times = _first_times(network, BEGIN, _first_starts(layout))
+    network = encoding.network
+    times = _first_times(network, BEGIN, _first_starts(encoding))
     low, high = times[0][0], times[-1][1]
-    chain = sentences(layout, holding_back(network, BEGIN))
+    chain = sentences(encoding, holding_back(network, BEGIN))
     reaching = network if high == inf else network.plus(between(BEGIN, high))
-    text = f"The plan can start {intervals(layout, times)}."
-    return attained(layout, reaching, (layout.time(low), layout.bound(high)), text, *chain)
+    text = f"The plan can start {intervals(encoding, times)}."
+    return attained(encoding, reaching, (encoding.time(low), encoding.bound(high)), text, *chain)
 
 
-def end_range(layout: Encoding) -> Finding:
+def end_range(encoding: Encoding) -> Finding:
     """The times at which the last step can end. The witness ends first."""
-    network = layout.network
+    network = encoding.network
     times = [
-        (-high, -low) for low, high in reversed(_first_times(network.mirror, FINISH, _last_ends(layout)))
+        (-high, -low) for low, high in reversed(_first_times(network.mirror, FINISH, _last_ends(encoding)))
     ]
-    text = f"The plan can end {intervals(layout, times)}."
-    chain = sentences(layout, network.earliest.chain(FINISH))
-    return attained(layout, network, (layout.time(times[0][0]), layout.bound(times[-1][1])), text, *chain)
+    text = f"The plan can end {intervals(encoding, times)}."
+    chain = sentences(encoding, network.earliest.chain(FINISH))
+    return attained(
+        encoding, network, (encoding.time(times[0][0]), encoding.bound(times[-1][1])), text, *chain
+    )
 
 
 def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[Interval]:
@@ -48,64 +50,64 @@ def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[In
     return joined(times, within=1)
 
 
-def can_start_at(layout: Encoding, time: Fraction) -> Finding:
-    ticks = layout.ticks(time)
-    network = layout.network.plus(between(BEGIN, ticks))
+def can_start_at(encoding: Encoding, time: Fraction) -> Finding:
+    ticks = encoding.ticks(time)
+    network = encoding.network.plus(between(BEGIN, ticks))
     if network.consistent:  # Only the step that then comes first has a chance to start on time.
-        first = min(_first_starts(layout), key=network.earliest.times.__getitem__)
+        first = min(_first_starts(encoding), key=network.earliest.times.__getitem__)
         network = network.plus(between(first, high=ticks))
     asked = f"start at {decimal(time)}."
-    found = possible(layout, network, f"The plan can {asked}", f"The plan cannot {asked}")
+    found = possible(encoding, network, f"The plan can {asked}", f"The plan cannot {asked}")
     if found.value:
         return found
-    times = intervals(layout, _first_times(layout.network, BEGIN, _first_starts(layout)))
+    times = intervals(encoding, _first_times(encoding.network, BEGIN, _first_starts(encoding)))
     return found._replace(because=(*found.because, f"It can start only {times}."))
 
 
-def shortest_duration(layout: Encoding) -> Finding:
-    return extreme(layout, layout.network, BEGIN, FINISH, False, "The shortest duration of the plan is")
+def shortest_duration(encoding: Encoding) -> Finding:
+    return extreme(encoding, encoding.network, BEGIN, FINISH, False, "The shortest duration of the plan is")
 
 
-def fits(layout: Encoding, duration: Fraction) -> Finding:
+def fits(encoding: Encoding, duration: Fraction) -> Finding:
     """Whether the plan can take at most this long from its first start to its last end."""
-    network, asked = layout.network.plus(Gap(FINISH, BEGIN, -layout.ticks(duration))), decimal(duration)
-    return possible(layout, network, f"The plan fits in {asked}.", f"The plan does not fit in {asked}.")
+    network, asked = encoding.network.plus(Gap(FINISH, BEGIN, -encoding.ticks(duration))), decimal(duration)
+    return possible(encoding, network, f"The plan fits in {asked}.", f"The plan does not fit in {asked}.")
 
 
-def longest_duration(layout: Encoding) -> Finding:
+def longest_duration(encoding: Encoding) -> Finding:
     """Each start that could be the first is tried with each end that could be the last, the most promising first."""
-    network, text = layout.network, "The longest duration of the plan is"
+    network, text = encoding.network, "The longest duration of the plan is"
     early, late = network.earliest.times, network.latest
-    firsts = sorted(_first_starts(layout), key=early.__getitem__)
+    firsts = sorted(_first_starts(encoding), key=early.__getitem__)
     best: Ticks = -1
     pair = (FINISH, BEGIN)
-    for last in sorted(_last_ends(layout), key=lambda point: -late[point]):
+    for last in sorted(_last_ends(encoding), key=lambda point: -late[point]):
         for first in firsts:
             if late[last] <= early[first] + best:
                 break
             if (width := widest(network, first, last)) == inf:
-                limitless = f"nothing limits how long {step_name(layout, last // 2)} waits or lasts"
+                limitless = f"nothing limits how long {step_name(encoding, last // 2)} waits or lasts"
                 return Finding(None, (f"{text} unbounded: {limitless}.",))
             if width > best:
                 best, pair = width, (first, last)
-    return bounded(layout, network, [pair], best, text)
+    return bounded(encoding, network, [pair], best, text)
 
 
 def critical_path(schedule: Schedule) -> Finding:
-    layout, steps = schedule.layout, schedule.critical_path
-    names = listed([step_name(layout, step) for step in steps]) or "no step"
+    encoding, steps = schedule.encoding, schedule.critical_path
+    names = listed([step_name(encoding, step) for step in steps]) or "no step"
     text = f"For the plan to end at {decimal(schedule.shortest)}, there is no slack in {names}."
-    chain = sentences(layout, layout.network.earliest.chain(FINISH))
-    return attained(layout, layout.network, steps, text, *chain)
+    chain = sentences(encoding, encoding.network.earliest.chain(FINISH))
+    return attained(encoding, encoding.network, steps, text, *chain)
 
 
-def overrun(layout: Encoding) -> Finding:
+def overrun(encoding: Encoding) -> Finding:
     """How much longer than planned a step may take, whichever step it is, with the others moved to suit.
 
     A step's part of the network gives a quick lower bound, so few steps need the whole.
     """
-    network, printed = layout.network, layout.printed
-    pairs = [(start(n), end(n)) for n in layout.numbers if layout.trace.actions[n - 1].end]
+    network, printed = encoding.network, encoding.printed
+    pairs = [(start(n), end(n)) for n in encoding.numbers if encoding.trace.actions[n - 1].end]
     floors = [
         (_spare(part, points[first], points[last], printed[last] - printed[first]), first, last)
         for (part, points), own in parts(network, pairs)
@@ -120,23 +122,23 @@ def overrun(layout: Encoding) -> Finding:
             least, tightest = spare, first
     if least == inf:
         return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
-    return _overrunning(layout, tightest // 2, least)
+    return _overrunning(encoding, tightest // 2, least)
 
 
-def _overrunning(layout: Encoding, step: int, spare: Ticks) -> Finding:
+def _overrunning(encoding: Encoding, step: int, spare: Ticks) -> Finding:
     """The model allows no overrun, so the witness leaves room for one: the step itself takes its planned time."""
     first, last = start(step), end(step)
-    planned, network = layout.printed[last] - layout.printed[first], _unlimited(layout.network, last)
+    planned, network = encoding.printed[last] - encoding.printed[first], _unlimited(encoding.network, last)
     beyond = network.plus(Gap(first, last, planned + spare + 1)).earliest.conflict
     times = list(network.plus(Gap(first, last, planned + spare)).earliest.times)
     times[last] = times[first] + planned
-    room = layout.play(times).run
+    room = encoding.play(times).run
     because = (
-        f"Any one step can overrun by {number(layout, spare)}.",
-        f"{capital(step_name(layout, step))} can bear no more.",
-        *sentences(layout, beyond),
+        f"Any one step can overrun by {number(encoding, spare)}.",
+        f"{capital(step_name(encoding, step))} can bear no more.",
+        *sentences(encoding, beyond),
     )
-    return Finding(layout.time(spare), because, room.plan if room.valid else None)
+    return Finding(encoding.time(spare), because, room.plan if room.valid else None)
 
 
 def _spare(network: Network, first: int, last: int, planned: Ticks) -> Ticks:
@@ -147,21 +149,21 @@ def _spare(network: Network, first: int, last: int, planned: Ticks) -> Ticks:
 def _unlimited(network: Network, last: int) -> Network:
     """The network with no upper bound on the duration of the step that ends at this point."""
     return Network(
-        network.ranks, (c for c in network.constraints if (c[0], c.reason.kind) != (last, "longest"))
+        network.ranks, (c for c in network.constraints if (c[0], c.origin.kind) != (last, "longest"))
     )
 
 
-def _first_starts(layout: Encoding) -> list[int]:
-    return list(_outermost(layout.network.mirror, map(start, layout.numbers), layout)) or [FINISH]
+def _first_starts(encoding: Encoding) -> list[int]:
+    return list(_outermost(encoding.network.mirror, map(start, encoding.numbers), encoding)) or [FINISH]
 
 
-def _last_ends(layout: Encoding) -> list[int]:
-    return list(_outermost(layout.network, map(end, layout.numbers), layout)) or [BEGIN]
+def _last_ends(encoding: Encoding) -> list[int]:
+    return list(_outermost(encoding.network, map(end, encoding.numbers), encoding)) or [BEGIN]
 
 
-def _outermost(network: Network, points: Iterable[int], layout: Encoding) -> Iterator[int]:
+def _outermost(network: Network, points: Iterable[int], encoding: Encoding) -> Iterator[int]:
     """The points that are not plainly followed by the start or end of a step."""
-    of_steps = range(start(1), end(len(layout.numbers)) + 1)
+    of_steps = range(start(1), end(len(encoding.numbers)) + 1)
     for point in points:
         followers = (c.after for c in network.watching[point] if isinstance(c, Gap) and c.least >= 0)
         if not any(p in of_steps and network.ranks[p] > network.ranks[point] for p in followers):

@@ -218,7 +218,7 @@ def no_timing(seed):
     timeless = replace(world.task, norms=tuple(n for n in world.task.norms if not isinstance(n, Deadline)))
     for task in (timeless, world.task):
         with suppress(NoSchedule):
-            run = schedule(task, world.plan, epsilon=1).layout.trace.run
+            run = schedule(task, world.plan, epsilon=1).encoding.trace.run
     names = [step.action.name for step in world.plan.steps]
     valid, orders = cache(lambda: list(world.schedules(NAMES))), list(kept_orders(run))
 

@@ -65,13 +65,13 @@ def test_durations_inside_long_steps_are_those_that_a_sweep_for_each_gives(deadl
     )
     assert found.window(2).max_duration == 130 - 39 * Fraction("2.001")
     for w in found.windows:
-        swept = [one_step.duration(found.layout, w.step, longest).value for longest in (False, True)]
+        swept = [one_step.duration(found.encoding, w.step, longest).value for longest in (False, True)]
         assert [w.min_duration, w.max_duration] == swept
 
 
 def test_a_plan_with_no_steps_takes_no_time():
-    layout = schedule(pottery(goal="(hot)"), parse_plan("")).layout
-    assert whole_plan.shortest_duration(layout).value == whole_plan.longest_duration(layout).value == 0
+    encoding = schedule(pottery(goal="(hot)"), parse_plan("")).encoding
+    assert whole_plan.shortest_duration(encoding).value == whole_plan.longest_duration(encoding).value == 0
 
 
 def test_a_missed_deadline_names_the_chain():

@@ -101,7 +101,7 @@ def test_every_bound_is_reached_and_none_is_passed(seed):
     run = random_valid_plan(seed)
     everything = list(all_schedules(run))
     found = schedule(run.task, run.plan, deadline=DEADLINE, epsilon=1)
-    layout = found.layout
+    encoding = found.encoding
 
     def agrees(finding, best, measure, among=everything):
         """The bound is the brute-force one, but for an overlap that falls between two whole times."""
@@ -117,32 +117,34 @@ def test_every_bound_is_reached_and_none_is_passed(seed):
         assert (w.earliest_end, w.latest_end) == (min(ends), max(ends))
         assert (w.min_duration, w.max_duration) == (min(lasts), max(lasts))
         assert w.slack == max(times[i][0] for times in quickest) - min(starts)
-        agrees(one_step.earliest(layout, end(w.step)), min, lambda t, i=i: t[i][1])
-        agrees(one_step.latest_start(layout, w.step), max, lambda t, i=i: t[i][0])
-        agrees(one_step.duration(layout, w.step, False), min, lambda t, i=i: t[i][1] - t[i][0])
-        agrees(one_step.duration(layout, w.step, True), max, lambda t, i=i: t[i][1] - t[i][0])
+        agrees(one_step.earliest(encoding, end(w.step)), min, lambda t, i=i: t[i][1])
+        agrees(one_step.latest_start(encoding, w.step), max, lambda t, i=i: t[i][0])
+        agrees(one_step.duration(encoding, w.step, False), min, lambda t, i=i: t[i][1] - t[i][0])
+        agrees(one_step.duration(encoding, w.step, True), max, lambda t, i=i: t[i][1] - t[i][0])
         for time in range(DEADLINE):
-            assert one_step.can_be_at(layout, start(w.step), Fraction(time)).value == (time in starts)
+            assert one_step.can_be_at(encoding, start(w.step), Fraction(time)).value == (time in starts)
 
     for (a, first), (b, second) in combinations(enumerate(run.plan.steps), 2):
         if first.end <= second.start:
             apart = [times for times in everything if times[a][1] <= times[b][0]]
             for best in (min, max):
-                finding = two_steps.gap(layout, a + 1, b + 1, longest=best is max)
+                finding = two_steps.gap(encoding, a + 1, b + 1, longest=best is max)
                 agrees(finding, best, lambda t, a=a, b=b: t[b][0] - t[a][1], apart)
         else:
-            agrees(two_steps.longest_overlap(layout, a + 1, b + 1), max, lambda t, a=a, b=b: overlap(t, a, b))
             agrees(
-                two_steps.shortest_overlap(layout, a + 1, b + 1), min, lambda t, a=a, b=b: overlap(t, a, b)
+                two_steps.longest_overlap(encoding, a + 1, b + 1), max, lambda t, a=a, b=b: overlap(t, a, b)
+            )
+            agrees(
+                two_steps.shortest_overlap(encoding, a + 1, b + 1), min, lambda t, a=a, b=b: overlap(t, a, b)
             )
 
-    agrees(whole_plan.shortest_duration(layout), min, length)
-    agrees(whole_plan.longest_duration(layout), max, length)
+    agrees(whole_plan.shortest_duration(encoding), min, length)
+    agrees(whole_plan.longest_duration(encoding), max, length)
     firsts, finals = {min(s for s, _ in t) for t in everything}, {max(e for _, e in t) for t in everything}
-    assert whole_plan.start_range(layout).value == (min(firsts), max(firsts))
-    assert whole_plan.end_range(layout).value == (min(finals), max(finals))
+    assert whole_plan.start_range(encoding).value == (min(firsts), max(firsts))
+    assert whole_plan.end_range(encoding).value == (min(finals), max(finals))
     for time in range(DEADLINE):
-        assert whole_plan.can_start_at(layout, Fraction(time)).value == (time in firsts)
+        assert whole_plan.can_start_at(encoding, Fraction(time)).value == (time in firsts)
 
 
 @settings(max_examples=60)
@@ -159,7 +161,7 @@ def test_rescheduling_is_valid_no_later_and_idempotent(seed):
 @given(st.integers(0, 10**6))
 def test_another_order_of_two_steps_is_found_whenever_there_is_one(seed):
     run = random_valid_plan(seed)
-    layout = schedule(run.task, run.plan, deadline=DEADLINE, epsilon=1).layout
+    encoding = schedule(run.task, run.plan, deadline=DEADLINE, epsilon=1).encoding
     a, b = sorted(Random(seed).sample(range(3), 2))
     everything = list(all_schedules(run, free=(a + 1, b + 1)))
     for question, shows in [
@@ -167,7 +169,7 @@ def test_another_order_of_two_steps_is_found_whenever_there_is_one(seed):
         (two_steps.can_swap, lambda t: t[b][1] <= t[a][0]),
         (two_steps.can_separate, lambda t: overlap(t, a, b) == 0),
     ]:
-        found = question(layout, a + 1, b + 1)
+        found = question(encoding, a + 1, b + 1)
         assert shows(times_in(run, found.witness)) if found.value else not any(map(shows, everything))
 
 
