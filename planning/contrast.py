@@ -19,7 +19,7 @@ from planning.pddl.fragments import parse_pattern
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import Status, measure, score, status
+from planning.simulation.valuation import STATUS_WORDS, Status, measure, score, threshold_status
 from planning.timing import NoSchedule, reschedule, schedule
 from planning.timing.shifting import at_other_times
 from planning.words import listed
@@ -30,7 +30,6 @@ SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
 NO_PROOF = "That does not prove that there is none."
 
 _CANDIDATES = 4
-_STANDING = {"+": "promoted", "=": "neutral", "-": "demoted"}
 
 
 class Comparison(NamedTuple):
@@ -49,13 +48,12 @@ class Comparison(NamedTuple):
     def __str__(self) -> str:
         parts = []
         if self.before is not None and self.after is not None:
-            change = (
-                f"{'up' if self.after > self.before else 'down'} {decimal(abs(self.after - self.before))}"
-            )
+            amount = decimal(abs(self.after - self.before))
+            change = f"{'up' if self.after > self.before else 'down'} {amount}"
             moves = f"goes from {decimal(self.before)} to {decimal(self.after)} ({change})"
             parts.append(moves if self.difference else f"stays at {decimal(self.before)}")
         if self.status_before and self.status_after:
-            old, new = _STANDING[self.status_before], _STANDING[self.status_after]
+            old, new = STATUS_WORDS[self.status_before], STATUS_WORDS[self.status_after]
             parts.append(f"stays {old}" if old == new else f"turns from {old} to {new}")
         return f"The value {self.value} {' and '.join(parts) or 'cannot be measured in both plans'}."
 
@@ -213,8 +211,7 @@ def _compared(run: Run, other: Run, values: Sequence[Value], *because: str) -> C
 
 
 def _comparison(value: Value, run: Run, other: Run) -> Comparison:
-    graded = value.promoted_if is not None or value.demoted_if is not None
-    before, after = (status(each, value) if graded else None for each in (run, other))
+    before, after = threshold_status(run, value), threshold_status(other, value)
     return Comparison(value.name, measure(run, value), measure(other, value), before, after)
 
 
@@ -243,9 +240,8 @@ def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, st
     names: dict[str, str] = {}
     for pattern in patterns:
         action, name = actions[pattern.name], f"required-{pattern.name}"
-        while any(
-            name + suffix in {*actions, *predicates, *domain.functions} for suffix in ("", "-done", "-fits")
-        ):
+        taken = {*actions, *predicates, *domain.functions}
+        while not taken.isdisjoint([name, f"{name}-done", f"{name}-fits"]):
             name += "-too"
         bound = list(zip(action.parameters, pattern.args, strict=True))
         fixed = {parameter: arg for parameter, arg in bound if not arg.startswith("?")}

@@ -10,6 +10,7 @@ import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
 from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, time, tolerance_option
+from dialogue.questions.question import Answer, Question
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.limits import TimeLimit
 from planning.model.numbers import decimal
@@ -17,7 +18,6 @@ from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
 
 if TYPE_CHECKING:
-    from dialogue.questions.question import Answer, Question
     from dialogue.scenario.model import Scenario
 
 
@@ -78,14 +78,7 @@ def _whole_scenario(model: Model) -> Scenario | None:
 
 def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
     if isinstance(answer, PlanmootError):
-        return {
-            "question": question.id,
-            "answer": None,
-            "because": [str(answer)],
-            "witness": None,
-            "good": None,
-            "scope": "this-order",
-        }
+        return _data(question, Answer(None, (str(answer),))) | {"good": None}
     return {
         "question": question.id,
         "answer": answer.value,

@@ -13,10 +13,8 @@ from planning.model.numbers import decimal
 from planning.pddl.plans import read_plan
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import measure, status
+from planning.simulation.valuation import STATUS_WORDS, measure, threshold_status
 from planning.words import counted
-
-_STATUS = {"+": "promoted", "=": "neutral", "-": "demoted"}
 
 
 @click.command("check")
@@ -63,15 +61,10 @@ def _result(model: Model, run: Run) -> dict[str, Any]:
     }
     if model.agent:
         result["values"] = {
-            value.name: {"status": _status(run, value), "measure": measure(run, value)}
+            value.name: {"status": threshold_status(run, value), "measure": measure(run, value)}
             for value in (model.prefers if run.valid else ())
         }
     return result
-
-
-def _status(run: Run, value: Value) -> str | None:
-    """A value with only a measure has no status until there are other plans to compare."""
-    return None if value.promoted_if is None and value.demoted_if is None else status(run, value)
 
 
 def _text(models: Sequence[Model], texts: Sequence[str]) -> str:
@@ -108,8 +101,8 @@ def _verdict(model: Model, run: Run) -> Iterator[str]:
 
 
 def _standing(run: Run, value: Value) -> str:
-    parts = [_STATUS[sign]] if (sign := _status(run, value)) else []
+    parts = [STATUS_WORDS[sign]] if (sign := threshold_status(run, value)) else []
     if value.measure:
         amount = measure(run, value)
         parts.append(f"{'undefined' if amount is None else decimal(amount)} ({value.measure})")
-    return ", ".join(parts) or _STATUS["="]
+    return ", ".join(parts) or STATUS_WORDS["="]

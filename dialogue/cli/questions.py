@@ -1,18 +1,13 @@
 """`planmoot questions`: the catalogue."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import click
 
 from dialogue.cli.options import finish, json_option
-from dialogue.questions.catalogue import QUESTIONS
-
-if TYPE_CHECKING:
-    from dialogue.questions.question import Question
+from dialogue.questions.catalogue import LAYERS, QUESTIONS
+from dialogue.questions.question import Question
 
 _FIELDS = ("id", "layer", "category", "text", "takes", "defeats", "published")
 
@@ -31,7 +26,6 @@ def command(as_json: bool) -> None:
 
 def _text(questions: Sequence[Question]) -> Iterator[str]:
     from dialogue.questions.asking import OPTIONS
-    from dialogue.questions.catalogue import LAYERS
 
     for layer, group in groupby(questions, key=lambda question: question.layer):
         yield f"Layer {layer}. {LAYERS.get(layer, '')}".rstrip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -45,16 +45,7 @@ def _durations(context: click.Context, option: click.Parameter, texts: Sequence[
 @epsilon_option
 @json_option
 def command(
-    models: Sequence[Model],
-    rest: Sequence[str],
-    now: Fraction,
-    took: dict[int, Fraction],
-    limit: TimeLimit,
-    seed: int,
-    engines: Sequence[str],
-    tolerance: Fraction,
-    epsilon: Fraction,
-    as_json: bool,
+    models: Sequence[Model], rest: Sequence[str], limit: TimeLimit, as_json: bool, **options: Any
 ) -> None:
     """Mend a running plan. What has started stays.
 
@@ -65,18 +56,8 @@ def command(
 
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
-    result = repair_plan(
-        [model.task for model in models],
-        read_plan(rest[0]),
-        now=now,
-        took=took,
-        values=models[0].prefers,
-        time_limit=limit.left,
-        seed=seed,
-        engines=engines,
-        epsilon=epsilon,
-        tolerance=tolerance,
-    )
+    tasks, plan = [model.task for model in models], read_plan(rest[0])
+    result = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **options)
     finish(as_json, result.as_json, lambda: "\n".join(_lines(result)), status=STATUS[result.outcome])
 
 
@@ -91,9 +72,8 @@ def _lines(result: "Repair") -> Iterator[str]:
         if old.duration and new.duration and old.duration != new.duration:
             changes.append(f"now lasting {decimal(new.duration)}, not {decimal(old.duration)}")
         notes.append(f"  moved    step {number} {old.action} {', '.join(changes)}")
-    notes += [f"  added    {call}" for call in result.added] + [
-        f"  dropped  {call}" for call in result.dropped
-    ]
+    notes += [f"  added    {call}" for call in result.added]
+    notes += [f"  dropped  {call}" for call in result.dropped]
     notes.append(f"The plan now ends at {decimal(result.plan.makespan)}.")
     yield from (f"; {note}" for note in notes)
     yield str(result.plan)

@@ -93,14 +93,13 @@ def _timed(model: Model, plan: Plan, options: ScheduleOptions) -> _Result:
 
 def _data(result: _Result) -> dict[str, Any]:
     run, schedule, because = result
+    windows = schedule.windows if schedule else ()
     return {
         "valid": run.valid,
         "makespan": run.makespan,
         "shortest": schedule.shortest if schedule else None,
         "critical_path": schedule.critical_path if schedule else [],
-        "steps": [vars(window) | {"action": str(window.action)} for window in schedule.windows]
-        if schedule
-        else [],
+        "steps": [vars(window) | {"action": str(window.action)} for window in windows],
         "faults": [fault.as_json() for fault in run.faults],
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
         "because": because,

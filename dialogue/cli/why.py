@@ -1,8 +1,7 @@
 """`planmoot why`: why this plan and not another."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -30,14 +29,10 @@ STATUS = {"found": 0, "impossible": 1, "not-found": 3}
 def command(
     models: Sequence[Model],
     rest: Sequence[str],
-    require: Sequence[str],
-    forbid: Sequence[str],
     instead: str | None,
     limit: TimeLimit,
-    seed: int,
-    engines: Sequence[str],
-    tolerance: Fraction,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Compare a plan with the best one that has, or lacks, a step.
 
@@ -48,24 +43,15 @@ def command(
 
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}. Another goes after --instead.")
-    if (instead is None) == (not require and not forbid):
+    if (instead is None) == (not options["require"] and not options["forbid"]):
         raise click.UsageError("Give --require or --forbid, or else --instead.")
     plan, other = read_plan(rest[0]), None if instead is None else read_plan(instead)
-    results = [
-        why(
-            model.task,
-            plan,
-            require=require,
-            forbid=forbid,
-            instead=other,
-            values=model.prefers,
-            time_limit=limit.left / (len(models) - done),
-            seed=seed,
-            engines=engines,
-            tolerance=tolerance,
+    results = []
+    for done, model in enumerate(models):
+        share = limit.left / (len(models) - done)
+        results.append(
+            why(model.task, plan, instead=other, values=model.prefers, time_limit=share, **options)
         )
-        for done, model in enumerate(models)
-    ]
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     worst = min(results, key=lambda result: ("impossible", "not-found", "found").index(result.outcome))
     finish(

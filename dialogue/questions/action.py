@@ -1,14 +1,12 @@
 """Layer 1: an action and its elements."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, named, no, unless, yes
-from dialogue.questions.purpose import is_news, serves
-from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.steps import acts_of, of_known_step, states_met
-from dialogue.questions.timing_answers import the_step
+from dialogue.questions.answers import OWN_MODEL, named, no, the_step, unless, yes
+from dialogue.questions.purpose import achieves_something_new, serves
+from dialogue.questions.question import Answer, Case, Question, Subject, layer
+from dialogue.questions.steps import StepAnswer, acts_of, of_known_step, states_met
 from planning.errors import UsageError
 from planning.model.domain import Moment
 from planning.model.expression import FALSE, Condition, reads
@@ -33,7 +31,7 @@ def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
     return action.end if moment is END else action.throughout
 
 
-def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
+def _hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
     """Read from the states, since the run files one fault for all the steps that lack the same thing."""
     conditions, duration = _snap(case, step, action, moment).conditions, case.run.plan.step(step).duration
     name, (kind, when) = named(case, step).capitalize(), CONDITION_FAULTS[moment]
@@ -55,7 +53,7 @@ def _cause(case: Case, condition: Condition, step: int) -> str:
     return f" The cause is {shared[-1].culprit}." if shared else ""
 
 
-def _conditions_can_hold(case: Case, step: int, action: GroundAction) -> Answer:
+def _can_hold(case: Case, step: int, action: GroundAction) -> Answer:
     name, conditions = named(case, step), action.start.conditions
     if case.run.valid:
         return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
@@ -127,60 +125,53 @@ def _messages(case: Case, kind: FaultKind, step: int) -> list[str]:
     return [fault.message for fault in faults_of(case.run, kind, step=step)]
 
 
-def _question(
-    id: str, category: str, text: str, answer: Callable[[Case, Subject], Answer], published: bool = False
-) -> Question:
-    defeats = category in ("action-possibility", "norm-suitability")
-    return Question(id, 1, category, text, "step", answer, defeats=defeats, published=published)
+_question = layer(1, "action-validity", "step")
 
 
-def _possible(
-    id: str, text: str, answer: Callable[[Case, int, GroundAction], Answer], published: bool = False
-) -> Question:
-    return _question(id, "action-possibility", text, of_known_step(answer), published)
+def _possible(id: str, text: str, answer: StepAnswer, published: bool = False) -> Question:
+    return _question(
+        id, text, of_known_step(answer), category="action-possibility", defeats=True, published=published
+    )
 
 
 def _stated(id: str, part: str, published: bool = False) -> Question:
     text = f"Are the action's {part} as stated?"
-    return _question(id, "action-validity", text, partial(_as_stated, id, part), published)
+    return _question(id, text, partial(_as_stated, id, part), published=published)
+
+
+def _suitable(id: str, text: str, answer: StepAnswer) -> Question:
+    return _question(id, text, of_known_step(answer), category="action-suitability")
 
 
 QUESTIONS = (
     _possible(
-        "CQA-01",
-        "Do the step's start conditions hold when it starts?",
-        partial(_conditions_hold, START),
-        True,
+        "CQA-01", "Do the step's start conditions hold when it starts?", partial(_hold, START), published=True
     ),
     _stated("CQA-02", "start conditions", published=True),
-    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _conditions_can_hold),
+    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _can_hold),
     _stated("CQA-04", "invariants", published=True),
-    _possible(
-        "CQA-05", "Do the step's invariants hold while it runs?", partial(_conditions_hold, THROUGHOUT)
-    ),
+    _possible("CQA-05", "Do the step's invariants hold while it runs?", partial(_hold, THROUGHOUT)),
     _stated("CQA-06", "end conditions"),
     _possible(
-        "CQA-07", "Do the step's end conditions hold when it ends?", partial(_conditions_hold, END), True
+        "CQA-07", "Do the step's end conditions hold when it ends?", partial(_hold, END), published=True
     ),
-    _question("CQA-08", "action-validity", "Is there such an action?", _action_is_known),
+    _question("CQA-08", "Is there such an action?", _action_is_known),
     _stated("CQA-09", "start effects"),
     _possible("CQA-10", "Can the step's start effects be applied?", partial(_effects_apply, START)),
     _stated("CQA-11", "end effects"),
-    _possible("CQA-12", "Can the step's end effects be applied?", partial(_effects_apply, END), True),
+    _possible(
+        "CQA-12", "Can the step's end effects be applied?", partial(_effects_apply, END), published=True
+    ),
     _question(
         "CQA-13",
-        "action-validity",
         "Is each of the step's arguments a known object of the right type?",
         of_known_step(_arguments_fit),
     ),
-    _question(
-        "CQA-14", "action-suitability", "Does the step serve the goal or a value?", of_known_step(serves)
+    _suitable("CQA-14", "Does the step serve the goal or a value?", serves),
+    _suitable(
+        "CQA-15", "Does the step achieve something that does not hold already?", achieves_something_new
     ),
     _question(
-        "CQA-15",
-        "action-suitability",
-        "Does the step achieve something that does not hold already?",
-        of_known_step(is_news),
+        "CQA-16", "Do the norms permit the step?", _is_permitted, category="norm-suitability", defeats=True
     ),
-    _question("CQA-16", "norm-suitability", "Do the norms permit the step?", _is_permitted),
 )

@@ -1,18 +1,11 @@
 """Layer 2: when one step can happen, and for how long."""
 
+from collections.abc import Callable
 from functools import partial
 
-from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.timing_answers import (
-    from_encoding,
-    from_faults,
-    is_late,
-    named,
-    steps_at_fault,
-    the_step,
-    the_time,
-    timing,
-)
+from dialogue.questions.answers import named, the_step, the_time
+from dialogue.questions.question import Answer, Case, Subject, layer
+from dialogue.questions.timing_answers import from_encoding, from_faults, is_late, timing
 from planning.model.expression import reads
 from planning.model.numbers import decimal
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, faults_of
@@ -52,13 +45,13 @@ def _duration(case: Case, subject: Subject, *, longest: bool) -> Answer:
     return from_encoding(case, partial(one_step.duration, step=the_step(case, subject), longest=longest))
 
 
-def _at_time(case: Case, subject: Subject, *, ending: bool) -> Answer:
-    point = (end if ending else start)(the_step(case, subject))
+def _at_time(point_of: Callable[[int], int], case: Case, subject: Subject) -> Answer:
+    point = point_of(the_step(case, subject))
     return from_encoding(case, partial(one_step.can_be_at, point=point, time=the_time(subject)))
 
 
-def _earliest(case: Case, subject: Subject, *, ending: bool) -> Answer:
-    point = (end if ending else start)(the_step(case, subject))
+def _earliest(point_of: Callable[[int], int], case: Case, subject: Subject) -> Answer:
+    point = point_of(the_step(case, subject))
     return from_encoding(case, partial(one_step.earliest, point=point))
 
 
@@ -66,9 +59,15 @@ def _latest_start(case: Case, subject: Subject) -> Answer:
     return from_encoding(case, partial(one_step.latest_start, step=the_step(case, subject)))
 
 
+def _steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
+    """One subject for each step that has a fault of this kind."""
+    steps = dict.fromkeys(fault.step for fault in faults_of(case.run, kind))
+    return [Subject((step,)) for step in steps if step]
+
+
 def _could_be_shorter(case: Case) -> list[Subject]:
     """The steps of the wrong duration, and, if the plan is late, the critical ones that are longer than need be."""
-    subjects = steps_at_fault(FaultKind.DURATION, case)
+    subjects = _steps_at_fault(FaultKind.DURATION, case)
     if is_late(case) and (schedule := timing(case).schedule):
         for step in schedule.critical_path:
             if (case.run.plan.step(step).duration or 0) > case.run.spans[step - 1].shortest + case.tolerance:
@@ -76,74 +75,29 @@ def _could_be_shorter(case: Case) -> list[Subject]:
     return list(dict.fromkeys(subjects))
 
 
+_outside_windows = partial(_steps_at_fault, FaultKind.WINDOW)
+_question = layer(2, "action-timing", "step")
+_published = partial(_question, published=True)
+
 QUESTIONS = (
-    Question(
+    _published(
         "CQAT-01",
-        2,
-        "action-timing",
         "Does the step fall inside the windows that timed literals open for it?",
-        "step",
         _inside_windows,
         defeats=True,
-        published=True,
     ),
-    Question(
-        "CQAT-02",
-        2,
-        "action-timing",
-        "Is the stated duration one that the action allows?",
-        "step",
-        _duration_allowed,
-        defeats=True,
-        published=True,
+    _published(
+        "CQAT-02", "Is the stated duration one that the action allows?", _duration_allowed, defeats=True
     ),
-    Question(
-        "CQAT-03",
-        2,
-        "action-timing",
-        "How short can the step be?",
-        "step",
-        partial(_duration, longest=False),
-        raised=_could_be_shorter,
+    _question(
+        "CQAT-03", "How short can the step be?", partial(_duration, longest=False), raised=_could_be_shorter
     ),
-    Question(
-        "CQAT-04", 2, "action-timing", "How long can the step be?", "step", partial(_duration, longest=True)
+    _question("CQAT-04", "How long can the step be?", partial(_duration, longest=True)),
+    _question("CQAT-05", "Can the step start at this time?", partial(_at_time, start), takes="step, time"),
+    _published(
+        "CQAT-06", "How early can the step start?", partial(_earliest, start), raised=_outside_windows
     ),
-    Question(
-        "CQAT-05",
-        2,
-        "action-timing",
-        "Can the step start at this time?",
-        "step, time",
-        partial(_at_time, ending=False),
-    ),
-    Question(
-        "CQAT-06",
-        2,
-        "action-timing",
-        "How early can the step start?",
-        "step",
-        partial(_earliest, ending=False),
-        raised=partial(steps_at_fault, FaultKind.WINDOW),
-        published=True,
-    ),
-    Question("CQAT-07", 2, "action-timing", "How late can the step start, and end?", "step", _latest_start),
-    Question(
-        "CQAT-08",
-        2,
-        "action-timing",
-        "Can the step end at this time?",
-        "step, time",
-        partial(_at_time, ending=True),
-        published=True,
-    ),
-    Question(
-        "CQAT-09",
-        2,
-        "action-timing",
-        "How early can the step end?",
-        "step",
-        partial(_earliest, ending=True),
-        published=True,
-    ),
+    _question("CQAT-07", "How late can the step start, and end?", _latest_start),
+    _published("CQAT-08", "Can the step end at this time?", partial(_at_time, end), takes="step, time"),
+    _published("CQAT-09", "How early can the step end?", partial(_earliest, end)),
 )

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 
-from dialogue.questions.answers import named, unanswered, when, yes
-from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.answers import named, the_step, unanswered, when, yes
+from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.steps import of_known_step
 from dialogue.questions.substitution import has_substitute, within_deadline
-from dialogue.questions.timing_answers import the_step, timing
+from dialogue.questions.timing_answers import timing
 from dialogue.questions.value_status import claimed
 from planning.errors import UsageError
 from planning.model.expression import Atom
@@ -35,17 +35,13 @@ def _another_for_goal(case: Case, _: Subject) -> Answer:
         if not others:
             return None
         best = min(others, key=lambda other: score(other, case.prefers))
+        reaches = "Another plan reaches the goal"
         if not case.run.valid:
-            return Answer(
-                True, ("Another plan reaches the goal, and this one is not valid.",), best.plan, False
-            )
+            return Answer(True, (f"{reaches}, and this one is not valid.",), best.plan, good=False)
         if _beats(best, case.run, case.prefers):
             value = next(value for value in case.prefers if _beats(best, case.run, [value]))
-            because = f"Another plan reaches the goal, and {_better(best, case.run, value)}."
-            return Answer(True, (because,), best.plan, good=False)
-        return Answer(
-            True, ("Another plan reaches the goal, but the best one found is no better.",), best.plan
-        )
+            return Answer(True, (f"{reaches}, and {_better(best, case.run, value)}.",), best.plan, good=False)
+        return Answer(True, (f"{reaches}, but the best one found is no better.",), best.plan)
 
     return _sought(case, case.prefers, judge, "reaches the goal")
 
@@ -64,9 +60,8 @@ def _another_for_value(case: Case, _: Subject) -> Answer:
             better = [other for other, on in rivals if on is value and _beats(other, case.run, [value])]
             if better:
                 best = min(better, key=partial(score, values=[value]))
-                return Answer(
-                    True, (f"Another plan {_better(best, case.run, value)}.",), best.plan, good=False
-                )
+                because = f"Another plan {_better(best, case.run, value)}."
+                return Answer(True, (because,), best.plan, good=False)
         for other, value in rivals[:1]:
             return Answer(True, (f"Another plan promotes {value.name} too, but does no better.",), other.plan)
         return None
@@ -199,37 +194,23 @@ def _another_performer(case: Case, subject: Subject) -> Answer:
     return Answer(False, (f"No one agent performs {name}: all act together.",))
 
 
-_question = partial(Question, layer=7, published=True)
+_of_step = partial(layer(7, "alternative-action", "step"), published=True)
+_of_plan = partial(layer(7, "alternative-plan", "plan"), published=True)
 
 QUESTIONS = (
-    _question(
+    _of_step(
         "CQAO-01",
-        category="alternative-action",
-        text="Could another action, or a sequence, take the step's place?",
-        takes="step",
-        answer=of_known_step(has_substitute),
+        "Could another action, or a sequence, take the step's place?",
+        of_known_step(has_substitute),
     ),
-    _question(
+    _of_plan(
         "CQAO-03",
-        category="alternative-plan",
-        text="Does another plan promote the same value?",
-        takes="plan",
-        answer=_another_for_value,
+        "Does another plan promote the same value?",
+        _another_for_value,
         raised=when(_knows_better_on_claim),
     ),
-    _question(
-        "CQAO-05",
-        category="alternative-plan",
-        text="Does another plan reach the same goal?",
-        takes="plan",
-        answer=_another_for_goal,
-        raised=when(_knows_better),
+    _of_plan(
+        "CQAO-05", "Does another plan reach the same goal?", _another_for_goal, raised=when(_knows_better)
     ),
-    _question(
-        "CQAO-09",
-        category="alternative-action",
-        text="Could another agent perform the step?",
-        takes="step",
-        answer=_another_performer,
-    ),
+    _of_step("CQAO-09", "Could another agent perform the step?", _another_performer),
 )

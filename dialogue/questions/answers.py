@@ -1,9 +1,10 @@
 """Yes and no, and the few phrases that the layers share."""
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 
 from dialogue.questions.question import Answer, Case, Subject
-from planning.errors import Undecided
+from planning.errors import Undecided, UsageError
 
 OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing to differ from."
 
@@ -36,3 +37,16 @@ def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]
 
 def named(case: Case, step: int) -> str:
     return f"step {step} {case.plan.step(step).action}"
+
+
+def the_step(case: Case, subject: Subject) -> int:
+    if len(subject.steps) != 1:
+        raise UsageError("This question is about one step. Give its number.")
+    case.plan.step(subject.steps[0])
+    return subject.steps[0]
+
+
+def the_time(subject: Subject) -> Fraction:
+    if subject.time is None:
+        raise UsageError("This question is about a time. Give one.")
+    return subject.time

@@ -9,12 +9,11 @@ from dialogue.beliefs.terms import extended
 from dialogue.questions.alignment import differences
 from dialogue.questions.question import Case
 from dialogue.questions.scheme import propose
-from dialogue.questions.value_status import has_thresholds
 from dialogue.scenario.model import Party, Scenario
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import status
+from planning.simulation.valuation import has_thresholds, status
 
 
 def hearing(scenario: Scenario, plan: Plan, asker: Party, proponent: Party, tolerance: Fraction) -> Case:

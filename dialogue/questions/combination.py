@@ -5,14 +5,14 @@ from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
-from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.answers import named
+from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.timing_answers import (
     as_run,
     from_encoding,
     from_faults,
     from_new_order,
     is_late,
-    named,
     timing,
 )
 from planning.errors import UsageError
@@ -158,94 +158,39 @@ def _need_a_gap(case: Case) -> list[Subject]:
     return [Subject(pair) for pair in dict.fromkeys(pairs) if _apart(case, *pair)]
 
 
+_can_overlap = _asking(from_new_order, _in_sequence, two_steps.can_overlap)
+_can_swap = _asking(from_new_order, _in_sequence, two_steps.can_swap)
+_can_separate = _asking(from_new_order, _overlapping, two_steps.can_separate)
+_longest_overlap = _asking(from_encoding, _overlapping, two_steps.longest_overlap)
+_shortest_overlap = _asking(from_encoding, _overlapping, two_steps.shortest_overlap)
+_shortest_gap = _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=False))
+_longest_gap = _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=True))
+
+_question = layer(3, "action-timing", "two steps")
+_published = partial(_question, published=True)
+_possible = partial(_question, category="action-possibility", defeats=True)
+
 QUESTIONS = (
-    Question(
-        "CQAC-01",
-        3,
-        "action-timing",
-        "Can these two steps, now in sequence, overlap?",
-        "two steps",
-        _asking(from_new_order, _in_sequence, two_steps.can_overlap),
-        raised=_could_overlap,
-        published=True,
+    _published(
+        "CQAC-01", "Can these two steps, now in sequence, overlap?", _can_overlap, raised=_could_overlap
     ),
-    Question(
-        "CQAC-02",
-        3,
-        "action-timing",
-        "Can the second step run wholly before the first?",
-        "two steps",
-        _asking(from_new_order, _in_sequence, two_steps.can_swap),
-        published=True,
-    ),
-    Question(
+    _published("CQAC-02", "Can the second step run wholly before the first?", _can_swap),
+    _possible(
         "CQAC-03",
-        3,
-        "action-possibility",
         "Does each of two overlapping steps keep the other's invariants?",
-        "two steps",
         _invariants_kept,
-        defeats=True,
         published=True,
     ),
-    Question(
-        "CQAC-04",
-        3,
-        "action-possibility",
-        "Are their simultaneous starts and ends free of interference?",
-        "two steps",
-        _no_interference,
-        defeats=True,
-    ),
-    Question(
-        "CQAC-05",
-        3,
-        "action-timing",
-        "Can two overlapping steps run one after the other?",
-        "two steps",
-        _asking(from_new_order, _overlapping, two_steps.can_separate),
-    ),
-    Question(
-        "CQAC-06",
-        3,
-        "action-timing",
-        "How long can their overlap be?",
-        "two steps",
-        _asking(from_encoding, _overlapping, two_steps.longest_overlap),
-        published=True,
-    ),
-    Question(
-        "CQAC-07",
-        3,
-        "action-timing",
-        "How short can their overlap be?",
-        "two steps",
-        _asking(from_encoding, _overlapping, two_steps.shortest_overlap),
-    ),
-    Question(
+    _possible("CQAC-04", "Are their simultaneous starts and ends free of interference?", _no_interference),
+    _question("CQAC-05", "Can two overlapping steps run one after the other?", _can_separate),
+    _published("CQAC-06", "How long can their overlap be?", _longest_overlap),
+    _question("CQAC-07", "How short can their overlap be?", _shortest_overlap),
+    _question(
         "CQAC-08",
-        3,
-        "action-timing",
         "How short can the gap between two steps in sequence be?",
-        "two steps",
-        _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=False)),
+        _shortest_gap,
         raised=_need_a_gap,
     ),
-    Question(
-        "CQAC-09",
-        3,
-        "action-timing",
-        "How long can the gap between two steps in sequence be?",
-        "two steps",
-        _asking(from_encoding, _in_sequence, partial(two_steps.gap, longest=True)),
-    ),
-    Question(
-        "CQAC-10",
-        3,
-        "action-possibility",
-        "Does the first step leave what the second one needs?",
-        "two steps",
-        _needs_spared,
-        defeats=True,
-    ),
+    _question("CQAC-09", "How long can the gap between two steps in sequence be?", _longest_gap),
+    _possible("CQAC-10", "Does the first step leave what the second one needs?", _needs_spared),
 )

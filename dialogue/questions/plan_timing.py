@@ -1,9 +1,10 @@
 """Layer 5: when the whole plan can happen, and for how long."""
 
+from collections.abc import Callable
 from functools import partial
 
-from dialogue.questions.answers import when
-from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.answers import no, the_time, when
+from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.timing_answers import (
     THIS_ORDER,
     deadline,
@@ -11,7 +12,6 @@ from dialogue.questions.timing_answers import (
     from_faults,
     from_schedule,
     is_late,
-    the_time,
     timing,
 )
 from planning.model.expression import Atom
@@ -19,6 +19,8 @@ from planning.model.numbers import decimal
 from planning.simulation.run import FaultKind, faults_of
 from planning.simulation.support import rests_on
 from planning.timing import whole_plan
+from planning.timing.encoding import Encoding
+from planning.timing.findings import Finding
 from planning.words import listed
 
 
@@ -29,34 +31,29 @@ def _by_deadline(case: Case, subject: Subject) -> Answer:
     if case.deadline is not None and case.run.makespan > case.deadline:
         missed.insert(0, f"{ends}, after the deadline of {decimal(case.deadline)}.")
     if not missed:
-        margin = (
-            "and there is no deadline for its end"
-            if limit is None
-            else f"within the deadline of {decimal(limit)}"
-        )
-        return from_faults(case, [], f"{ends}, {margin}.")
+        if limit is None:
+            return from_faults(case, [], f"{ends}, and there is no deadline for its end.")
+        return from_faults(case, [], f"{ends}, within the deadline of {decimal(limit)}.")
     schedule, failure, _ = timing(case)
     if failure or schedule is None:
-        return Answer(False, tuple(dict.fromkeys([*missed, *failure, THIS_ORDER])), good=False)
+        return no(*dict.fromkeys([*missed, *failure, THIS_ORDER]))
     mend = f"Rescheduled, it is in time: it can end at {decimal(schedule.shortest)}."
     return Answer(False, (*missed, mend), schedule.earliest, good=False)
 
 
 def _literals_as_stated(case: Case, _: Subject) -> Answer:
-    differing = tuple(
+    differing = [
         f"{d.about} is stated to be {d.stated.claim or 'unknown'}, but here it is {d.own.claim or 'unknown'}."
         for d in case.differences
         if d.question == "CQPPT-07"
-    )
+    ]
     if differing:
-        return Answer(False, differing, good=False)
+        return no(*differing)
     facts = [variable for variable in rests_on(case.run) if isinstance(variable, Atom)]
-    literals = [str(timed) for fact in facts for timed in case.task.timelines.get(fact, ())]
+    literals = listed(timed for fact in facts for timed in case.task.timelines.get(fact, ()))
     if not literals:
         return from_faults(case, [], "The plan rests on no timed literal.")
-    return from_faults(
-        case, [], f"The plan rests on {listed(literals)}, and nothing stated differs from that."
-    )
+    return from_faults(case, [], f"The plan rests on {literals}, and nothing stated differs from that.")
 
 
 def _fits(case: Case, subject: Subject) -> Answer:
@@ -67,86 +64,46 @@ def _starts_at(case: Case, subject: Subject) -> Answer:
     return from_encoding(case, partial(whole_plan.can_start_at, time=the_time(subject)))
 
 
+def _critical_path(case: Case, _: Subject) -> Answer:
+    return from_schedule(case, whole_plan.critical_path)
+
+
+def _asking(find: Callable[[Encoding], Finding]) -> Callable[[Case, Subject], Answer]:
+    return lambda case, _: from_encoding(case, find)
+
+
+_question = layer(5, "plan-timing", "plan")
+_published = partial(_question, published=True)
+
 QUESTIONS = (
-    Question(
-        "CQPPT-01",
-        5,
-        "plan-timing",
-        "At what times can the plan start?",
-        "plan",
-        lambda case, _: from_encoding(case, whole_plan.start_range),
-        published=True,
+    _published("CQPPT-01", "At what times can the plan start?", _asking(whole_plan.start_range)),
+    _question(
+        "CQPPT-02", "At what times can the plan end?", _asking(whole_plan.end_range), raised=when(is_late)
     ),
-    Question(
-        "CQPPT-02",
-        5,
-        "plan-timing",
-        "At what times can the plan end?",
-        "plan",
-        lambda case, _: from_encoding(case, whole_plan.end_range),
-        raised=when(is_late),
-    ),
-    Question(
-        "CQPPT-03", 5, "plan-timing", "Does the plan end by the deadline?", "plan", _by_deadline, defeats=True
-    ),
-    Question(
+    _question("CQPPT-03", "Does the plan end by the deadline?", _by_deadline, defeats=True),
+    _question(
         "CQPPT-04",
-        5,
-        "plan-timing",
         "How short can the plan be, from its first start to its last end?",
-        "plan",
-        lambda case, _: from_encoding(case, whole_plan.shortest_duration),
+        _asking(whole_plan.shortest_duration),
     ),
-    Question(
+    _published(
         "CQPPT-05",
-        5,
-        "plan-timing",
         "How long can the plan be, from its first start to its last end?",
-        "plan",
-        lambda case, _: from_encoding(case, whole_plan.longest_duration),
-        published=True,
+        _asking(whole_plan.longest_duration),
     ),
-    Question(
-        "CQPPT-06",
-        5,
-        "plan-timing",
-        "Can the plan be done in at most this long?",
-        "plan, time",
-        _fits,
-        published=True,
-    ),
-    Question(
+    _published("CQPPT-06", "Can the plan be done in at most this long?", _fits, takes="plan, time"),
+    _question(
         "CQPPT-07",
-        5,
-        "state-validity",
         "Are the timed literals that the plan rests on as stated?",
-        "plan",
         _literals_as_stated,
+        category="state-validity",
         defeats=True,
     ),
-    Question(
-        "CQPPT-08",
-        5,
-        "plan-timing",
-        "Which steps have no slack?",
-        "plan",
-        lambda case, _: from_schedule(case, whole_plan.critical_path),
-    ),
-    Question(
+    _question("CQPPT-08", "Which steps have no slack?", _critical_path),
+    _question(
         "CQPPT-09",
-        5,
-        "plan-timing",
         "By how much can any one step overrun, with the plan rescheduled around it?",
-        "plan",
-        lambda case, _: from_encoding(case, whole_plan.overrun),
+        _asking(whole_plan.overrun),
     ),
-    Question(
-        "CQPPT-16",
-        5,
-        "plan-timing",
-        "Can the plan start at this time?",
-        "plan, time",
-        _starts_at,
-        published=True,
-    ),
+    _published("CQPPT-16", "Can the plan start at this time?", _starts_at, takes="plan, time"),
 )

@@ -1,14 +1,14 @@
 """Layer 4: the plan proposal as a whole."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from dialogue.beliefs.claims import StatedNorm, believing, topic
 from dialogue.beliefs.terms import extended
 from dialogue.questions.alignment import Difference
 from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
-from dialogue.questions.question import Answer, Case, Question, Subject
-from dialogue.questions.value_status import claimed, claimed_names, has_thresholds, own_status, standing
+from dialogue.questions.question import Answer, Case, Subject, layer
+from dialogue.questions.value_status import claimed, claimed_names, own_status, standing
 from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
 from planning.model.expression import Atom, Condition
@@ -23,6 +23,7 @@ from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.state import State
 from planning.simulation.support import rests_on
+from planning.simulation.valuation import has_thresholds
 from planning.words import listed
 
 
@@ -68,21 +69,15 @@ def _binds(task: Task, stated: StatedNorm) -> bool:
 
 
 def _keeps_norms(case: Case, _: Subject) -> Answer:
-    return unless(
-        case,
-        (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS)),
-        "No state that the plan passes through breaks a norm.",
-    )
+    objections = (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS))
+    return unless(case, objections, "No state that the plan passes through breaks a norm.")
 
 
 def _circumstances_hold(case: Case, _: Subject) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
-    return unless(
-        case,
-        (_contrast(difference) for difference in case.differences if difference.question == "CQPP-04"),
-        "The facts and values that the plan rests on are as stated.",
-    )
+    objections = (_contrast(d) for d in case.differences if d.question == "CQPP-04")
+    return unless(case, objections, "The facts and values that the plan rests on are as stated.")
 
 
 def _contrast(difference: Difference) -> str:
@@ -220,11 +215,8 @@ def _values_are_defined(case: Case, _: Subject) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL)
     names = listed(case.proposal.values)
-    return unless(
-        case,
-        (f"The scenario defines no value {name}." for name in _undefined_values(case)),
-        f"The scenario defines {names}." if names else "No value is claimed.",
-    )
+    objections = (f"The scenario defines no value {name}." for name in _undefined_values(case))
+    return unless(case, objections, f"The scenario defines {names}." if names else "No value is claimed.")
 
 
 def _undefined_values(case: Case) -> list[str]:
@@ -232,67 +224,50 @@ def _undefined_values(case: Case) -> list[str]:
     return [name for name in stated if name not in case.vocabulary and name not in case.values]
 
 
-def _question(
-    id: str,
-    category: str,
-    text: str,
-    answer: Callable[[Case, Subject], Answer],
-    doubt: Callable[[Case], object] | None = None,
-    published: bool = False,
-) -> Question:
-    defeats = category in ("plan-possibility", "norm-suitability")
-    return Question(id, 4, category, text, "plan", answer, doubt and when(doubt), defeats, published)
-
-
-_published = partial(_question, published=True)
+_possible = partial(layer(4, "plan-possibility", "plan"), defeats=True, published=True)
+_valid = partial(layer(4, "plan-validity", "plan"), published=True)
+_suitable = layer(4, "plan-suitability", "plan")
+_permitted = partial(layer(4, "norm-suitability", "plan"), defeats=True)
 
 QUESTIONS = (
-    _published("CQPP-01", "plan-possibility", "Can the whole plan be carried out?", _executes),
-    _published(
+    _possible("CQPP-01", "Can the whole plan be carried out?", _executes),
+    _valid(
         "CQPP-02",
-        "plan-validity",
         "Do the norms that the proposal cites bind the asker too?",
         _norms_are_shared,
-        _foreign_norms,
+        raised=when(_foreign_norms),
     ),
-    _question("CQPP-03", "norm-suitability", "Does every state on the way keep the norms?", _keeps_norms),
-    _published("CQPP-04", "state-validity", "Are the current circumstances as stated?", _circumstances_hold),
-    _published(
+    _permitted("CQPP-03", "Does every state on the way keep the norms?", _keeps_norms),
+    _valid(
+        "CQPP-04", "Are the current circumstances as stated?", _circumstances_hold, category="state-validity"
+    ),
+    _suitable(
         "CQPP-05",
-        "state-suitability",
         "Is the goal still to be reached?",
         _goal_is_unmet,
-        _goal_held_unknown_to_proponent,
+        category="state-suitability",
+        raised=when(_goal_held_unknown_to_proponent),
+        published=True,
     ),
-    _question(
-        "CQPP-06", "plan-suitability", "Does the stated goal cover the asker's?", _goal_is_covered, _left_out
-    ),
-    _question(
+    _suitable("CQPP-06", "Does the stated goal cover the asker's?", _goal_is_covered, raised=when(_left_out)),
+    _permitted(
         "CQPP-07",
-        "norm-suitability",
         "Does the social context let the proponent propose?",
         _may_propose,
-        lambda case: not case.may_propose,
+        raised=when(lambda case: not case.may_propose),
     ),
-    _published(
-        "CQPP-12",
-        "plan-possibility",
-        "Granting the stated circumstances, does the plan end as stated?",
-        _ends_as_stated,
-    ),
-    _published("CQPP-14", "plan-possibility", "Can each part of the goal be reached?", _goal_is_reachable),
-    _question(
+    _possible("CQPP-12", "Granting the stated circumstances, does the plan end as stated?", _ends_as_stated),
+    _possible("CQPP-14", "Can each part of the goal be reached?", _goal_is_reachable),
+    _suitable(
         "CQPP-15",
-        "plan-suitability",
         "Does the plan promote each value that is claimed for it?",
         _values_are_promoted,
-        _overclaims,
+        raised=when(_overclaims),
     ),
-    _published(
+    _valid(
         "CQPP-16",
-        "plan-validity",
         "Is each claimed value one that the scenario defines?",
         _values_are_defined,
-        _undefined_values,
+        raised=when(_undefined_values),
     ),
 )

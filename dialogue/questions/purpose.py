@@ -21,22 +21,20 @@ _LINKS_SAID = 6
 
 def serves(case: Case, step: int, _: GroundAction) -> Answer:
     """No if the plan is valid and no worse on any value without the step, and the steps that then cannot run."""
-    run, name = case.run, named(case, step)
     shorter, dropped = _without(case, step)
-    worse = [value.name for value in case.prefers if score(shorter, [value]) > score(run, [value])]
-    if shorter.valid and not worse:
+    if shorter.valid:
+        if worse := _worse_without(case, step, shorter):
+            return yes(case, worse)
         gone = listed(named(case, number) for number in sorted(dropped))
         return Answer(False, (f"Without {gone} the plan is valid, and no worse.",), shorter.plan, good=False)
-    if shorter.valid:
-        return yes(case, f"Without {name} the plan does worse on {listed(worse)}.")
     if chain := _chain(case, step):
         return yes(case, *chain)
     if loss := _loss(case, step):
         return yes(case, loss)
-    return no(f"As the plan stands, no chain of causal links leads from {name} to the goal.")
+    return no(f"As the plan stands, no chain of causal links leads from {named(case, step)} to the goal.")
 
 
-def is_news(case: Case, step: int, _: GroundAction) -> Answer:
+def achieves_something_new(case: Case, step: int, _: GroundAction) -> Answer:
     name, before = named(case, step), state_before(case.run, step)
     achieved = achievements(case.run, step)
     if news := [condition for condition in achieved if not before.holds(condition)]:
@@ -54,11 +52,15 @@ def _loss(case: Case, step: int) -> str | None:
     shorter = check(case.task, Plan(steps[: step - 1] + steps[step:]), case.tolerance)
     known = {(fault.kind, fault.condition) for fault in case.run.faults}
     if new := [fault for fault in shorter.faults if (fault.kind, fault.condition) not in known]:
-        return (
-            f"Without {name} the plan {f'lacks {new[0].condition}' if new[0].condition else 'is not valid'}."
-        )
+        problem = f"lacks {new[0].condition}" if new[0].condition else "is not valid"
+        return f"Without {name} the plan {problem}."
+    return _worse_without(case, step, shorter)
+
+
+def _worse_without(case: Case, step: int, shorter: Run) -> str | None:
+    """A sentence that names the values on which the plan does worse without the step, if there are any."""
     worse = [value.name for value in case.prefers if score(shorter, [value]) > score(case.run, [value])]
-    return f"Without {name} the plan does worse on {listed(worse)}." if worse else None
+    return f"Without {named(case, step)} the plan does worse on {listed(worse)}." if worse else None
 
 
 def _without(case: Case, step: int) -> tuple[Run, set[int]]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE
@@ -104,3 +104,15 @@ class Question:
     raised: Callable[[Case], Iterable[Subject]] | None = None
     defeats: bool = False
     published: bool = False
+
+
+def layer(number: int, category: str, takes: Takes) -> Callable[..., Question]:
+    """A function that makes the questions of one layer from their id, text and answer.
+
+    Its keyword arguments set any other field of a question, or override the layer's `category` or `takes`.
+    """
+
+    def question(id: str, text: str, answer: Callable[[Case, Subject], Answer], **fields: Any) -> Question:
+        return replace(Question(id, number, category, text, takes, answer), **fields)
+
+    return question

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
-from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.scheme import new_circumstances
-from dialogue.questions.value_status import VERBS, has_thresholds, standing
+from dialogue.questions.value_status import VERBS, standing
 from planning.model.expression import Variable, reads
 from planning.model.ground import ground, instantiate
 from planning.model.norm import Value
@@ -15,7 +15,7 @@ from planning.model.task import Task
 from planning.reachability import reachable
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
-from planning.simulation.valuation import Status, score, status
+from planning.simulation.valuation import Status, has_thresholds, score, status
 from planning.words import listed
 
 
@@ -114,37 +114,33 @@ def _changes_more(case: Case, _: Subject) -> Answer:
     return Answer(False, ("The plan changes nothing but what the proposal says.",))
 
 
-_question = partial(Question, layer=6, category="plan-suitability", takes="plan")
+_question = layer(6, "plan-suitability", "plan")
 
 QUESTIONS = (
     _question(
         "CQSE-01",
-        text="Does the plan avoid demoting the asker's first value?",
-        answer=_spares_first_value,
+        "Does the plan avoid demoting the asker's first value?",
+        _spares_first_value,
         raised=when(_demotes_first_value),
         published=True,
     ),
     _question(
         "CQSE-02",
-        text="Does the plan demote another value, which the proposal is silent on?",
-        answer=partial(_has_unstated, "-"),
+        "Does the plan demote another value, which the proposal is silent on?",
+        partial(_has_unstated, "-"),
         raised=when(partial(_unstated, "-")),
     ),
     _question(
         "CQSE-03",
-        text="Does the plan promote a value that the proposal does not claim?",
-        answer=partial(_has_unstated, "+"),
+        "Does the plan promote a value that the proposal does not claim?",
+        partial(_has_unstated, "+"),
         raised=when(partial(_unstated, "+")),
     ),
     _question(
         "CQSE-04",
-        text="Does the plan leave open every action that is possible now and would promote a value?",
-        answer=_leaves_options_open,
+        "Does the plan leave open every action that is possible now and would promote a value?",
+        _leaves_options_open,
         published=True,
     ),
-    _question(
-        "CQSE-05",
-        text="Does the plan change anything beyond the stated new circumstances?",
-        answer=_changes_more,
-    ),
+    _question("CQSE-05", "Does the plan change anything beyond the stated new circumstances?", _changes_more),
 )

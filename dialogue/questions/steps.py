@@ -5,9 +5,8 @@ from fractions import Fraction
 from functools import wraps
 from typing import TypeAlias
 
-from dialogue.questions.answers import no
+from dialogue.questions.answers import no, the_step
 from dialogue.questions.question import Answer, Case, Subject
-from dialogue.questions.timing_answers import the_step
 from planning.model.domain import Moment
 from planning.model.expression import Compare, Condition, Not, Number
 from planning.model.ground import GroundAction

@@ -6,20 +6,11 @@ from fractions import Fraction
 from itertools import islice
 
 from dialogue.questions.answers import named, unanswered
-from dialogue.questions.purpose import is_news
+from dialogue.questions.purpose import achieves_something_new
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
 from planning.model.domain import Moment
-from planning.model.expression import (
-    Clock,
-    Condition,
-    Not,
-    Variable,
-    conjunction,
-    is_literal,
-    reads,
-    walk,
-)
+from planning.model.expression import Clock, Condition, Not, Variable, conjunction, is_literal, reads, walk
 from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.norm import Deadline, Forbid
 from planning.model.plan import Plan, Step, shifted
@@ -42,7 +33,7 @@ def has_substitute(case: Case, step: int, action: GroundAction) -> Answer:
     """Yes, with the whole plan as witness, if other steps achieve the same and the rest of the plan still works."""
     name, before = named(case, step), state_before(case.run, step)
     wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
-    if not wanted and not is_news(case, step, action).value:
+    if not wanted and not achieves_something_new(case, step, action).value:
         return Answer(
             False, (f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for.",)
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from dialogue.questions.question import Answer, Case, Subject
-from planning.errors import UsageError
+from dialogue.questions.answers import no
+from dialogue.questions.question import Answer, Case
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
@@ -105,7 +105,7 @@ def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
         scope = () if value is True else (THIS_ORDER,)
         return Answer(value, (*because, *_mended(schedule), *scope), witness, good=value is not False)
     if isinstance(value, bool):
-        return _no_schedule(case) if value else Answer(False, (*because, THIS_ORDER), good=False)
+        return _no_schedule(case) if value else no(*because, THIS_ORDER)
     return Answer(value, (*because, "That leaves the deadline aside.", *failure, THIS_ORDER), good=False)
 
 
@@ -113,9 +113,9 @@ def _no_schedule(case: Case) -> Answer:
     """No, since the plan has no valid schedule. Raises `Undecided` if that is not proved."""
     _, failure, proved = timing(case)
     if proved:
-        return Answer(False, (*failure, THIS_ORDER), good=False)
+        return no(*failure, THIS_ORDER)
     if proof := unworkable(_loaded(case).run):
-        return Answer(False, tuple(dict.fromkeys([*failure, *proof])), good=False)
+        return no(*dict.fromkeys([*failure, *proof]))
     raise undecided(failure)
 
 
@@ -146,41 +146,18 @@ def from_faults(case: Case, faults: Sequence[Fault], *fine: str) -> Answer:
     witness = schedule.earliest if schedule and not failure else None
     if not faults:
         return Answer(True, fine, witness)
-    mend = (
-        [f"Only the times are wrong: rescheduled, the plan ends at {decimal(witness.makespan)}."]
-        if witness
-        else []
-    )
-    return Answer(False, (*(fault.message for fault in faults), *mend), witness, good=False)
+    because = [fault.message for fault in faults]
+    if witness:
+        because.append(
+            f"Only the times are wrong: rescheduled, the plan ends at {decimal(witness.makespan)}."
+        )
+    return Answer(False, tuple(because), witness, good=False)
 
 
 def _mended(schedule: Schedule) -> Iterator[str]:
     if schedule.faults:
         yield "As it stands the plan is wrong in its times, so this answer is for the plan as rescheduled."
         yield from (fault.message for fault in schedule.faults)
-
-
-def the_step(case: Case, subject: Subject) -> int:
-    if len(subject.steps) != 1:
-        raise UsageError("This question is about one step. Give its number.")
-    case.plan.step(subject.steps[0])
-    return subject.steps[0]
-
-
-def the_time(subject: Subject) -> Fraction:
-    if subject.time is None:
-        raise UsageError("This question is about a time. Give one.")
-    return subject.time
-
-
-def named(case: Case, step: int) -> str:
-    return f"step {step} {case.plan.step(step).action}"
-
-
-def steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
-    """One subject for each step that has a fault of this kind."""
-    steps = dict.fromkeys(fault.step for fault in faults_of(case.run, kind))
-    return [Subject((step,)) for step in steps if step]
 
 
 def is_late(case: Case) -> bool:

@@ -9,11 +9,6 @@ from planning.simulation.valuation import Status, measure, status
 VERBS = {"+": "promotes", "=": "is neutral on", "-": "demotes"}
 
 
-def has_thresholds(value: Value) -> bool:
-    """Whether a plan's status on the value is its own, and not a matter of which other plans there are."""
-    return value.promoted_if is not None or value.demoted_if is not None
-
-
 def own_status(case: Case, value: Value) -> Status:
     return status(case.run, value, case.library)
 

@@ -16,6 +16,13 @@ Status: TypeAlias = Literal["+", "=", "-"]
 Score: TypeAlias = tuple[Fraction | float, ...]
 """What plans are ranked by. Lower is better."""
 
+STATUS_WORDS = {"+": "promoted", "=": "neutral", "-": "demoted"}
+
+
+def has_thresholds(value: Value) -> bool:
+    """Whether a plan's status on the value is its own, and not a matter of which other plans there are."""
+    return value.promoted_if is not None or value.demoted_if is not None
+
 
 def measure(run: Run, value: Value) -> Fraction | None:
     """The value's quantity on the final state, if it has one and that is defined."""
@@ -40,10 +47,15 @@ def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
     """
     if _met(run, value.demoted_if):
         return "-"
-    if value.measure and value.promoted_if is None and value.demoted_if is None:
+    if value.measure and not has_thresholds(value):
         own = cost(run, value) - EPSILON * 2 * len(run.plan.steps)
         return "+" if own < inf and all(own <= cost(rival, value) for rival in rivals) else "="
     return "+" if _met(run, value.promoted_if) else "="
+
+
+def threshold_status(run: Run, value: Value) -> Status | None:
+    """The status of a value with thresholds. Any other value has no status until there are plans to compare."""
+    return status(run, value) if has_thresholds(value) else None
 
 
 def score(run: Run, values: Sequence[Value]) -> Score:
@@ -52,12 +64,7 @@ def score(run: Run, values: Sequence[Value]) -> Score:
     A value with only a measure has no status of its own, so its measure stands in that place too. A plan's
     score thus does not depend on which other plans there are.
     """
-    statuses = (
-        cost(run, value)
-        if value.promoted_if is None and value.demoted_if is None
-        else "+=-".index(status(run, value))
-        for value in values
-    )
+    statuses = ("+=-".index(status(run, v)) if has_thresholds(v) else cost(run, v) for v in values)
     return (*statuses, *(cost(run, value) for value in values))
 
 
