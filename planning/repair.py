@@ -142,15 +142,33 @@ def _runs(tasks: Sequence[Task], plan: Plan, options: ScheduleOptions) -> list[R
     for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
         raise UsageError(f"{fault.message} A plan can be repaired only in models that have all of its steps.")
     for number, duration in options.took.items():
-        if (step := first.plan.step(number)).duration is None:
-            raise UsageError(
-                f"Step {number} {step.action} is instantaneous, so it has no duration to change."
-            )
+        step = first.plan.step(number)
+        name = f"Step {number} {step.action}"
+        if step.duration is None:
+            raise UsageError(f"{name} is instantaneous, so it has no duration to change.")
         if duration <= 0:
-            raise UsageError(
-                f"Step {number} {step.action} cannot take {decimal(duration)}. Give more than 0."
-            )
+            raise UsageError(f"{name} cannot take {decimal(duration)}. Give more than 0.")
     return runs
+
+
+class _Search(NamedTuple):
+    """The steps that are taken as `given`, and the `task` that remains after them.
+
+    The search is `sound` if a proof that this task has no plan also holds for the whole repair.
+    """
+
+    given: list[ProgressEntry]
+    task: Task
+    sound: bool
+
+
+class _Cost(NamedTuple):
+    """What repairs are ranked by, most important first. Lower is better."""
+
+    added_or_dropped: int
+    moved: int
+    score: Score
+    makespan: Fraction
 
 
 @dataclass
@@ -211,34 +229,29 @@ class _Job:
                     # The proof is only about further steps, so the given ones may still be enough.
                     return retimed(self.tasks, given, self.now, self.options)
                 found += filter(None, (self._joined(entries, given, plan) for plan in library))
-                if any(self._cost(each)[0] <= 1 for each in found):  # The same steps have failed already.
+                if any(
+                    self._cost(each).added_or_dropped <= 1 for each in found
+                ):  # The same steps have failed already.
                     break
             if found or len(self.bans) == banned:
                 break
         return min(found, key=self._cost, default=None)
 
-    def _searches(self, entries: Sequence[ProgressEntry]) -> Iterator[tuple[list[ProgressEntry], Task, bool]]:
-        """The steps to take as given, the task that they leave, and whether a proof for it holds for the whole."""
+    def _searches(self, entries: Sequence[ProgressEntry]) -> Iterator[_Search]:
         started = [entry for entry in entries if entry.started]
         shared = [norm for task in self.tasks for norm in task.norms if isinstance(norm, Forbid | Deadline)]
         shared += [Forbid("rejected", call) for call in sorted(self.bans)]
         tasks = [task.with_norms(*shared) for task in self.tasks]
         running = [entry for entry in started if entry.step.end > self.now]
         for task in tasks:
-            yield (
-                started,
-                remainder(self._run(task, started), self.now, waiting=False),
-                not running and self._is_provable(task, started),
-            )
+            sound = not running and self._is_provable(task, started)
+            yield _Search(started, remainder(self._run(task, started), self.now, waiting=False), sound)
             if len(kept := self._salvage(task, entries)) > len(started):
-                yield kept, remainder(self._run(task, kept), self.now, waiting=False), False
+                yield _Search(kept, remainder(self._run(task, kept), self.now, waiting=False), sound=False)
         for task in tasks if running else ():
             run = self._run(task, started)
-            yield (
-                started,
-                remainder(run, self.now, waiting=True),
-                _is_foreseeable(run, self.now) and self._is_provable(task, started),
-            )
+            sound = _is_foreseeable(run, self.now) and self._is_provable(task, started)
+            yield _Search(started, remainder(run, self.now, waiting=True), sound)
 
     def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
@@ -248,7 +261,7 @@ class _Job:
         """What has started, and the other steps that still work and still lead to a part of the goal."""
         kept = in_order(entries)
         while True:
-            run = check(task, plan_of(kept), self.options.tolerance)
+            run = self._run(task, kept)
             failing = {fault.step for fault in unexcused(run, kept) if fault.kind is not FaultKind.DURATION}
             rest = [entry for number, entry in enumerate(kept, 1) if entry.started or number not in failing]
             if len(rest) == len(kept):
@@ -300,11 +313,12 @@ class _Job:
     def _run(self, task: Task, entries: Sequence[ProgressEntry]) -> Run:
         return check(task, plan_of(entries), self.options.tolerance)
 
-    def _cost(self, entries: Sequence[ProgressEntry]) -> tuple[int, int, Score, Fraction]:
+    def _cost(self, entries: Sequence[ProgressEntry]) -> _Cost:
         result, task = self.result(entries), self.tasks[0]
         run = self._run(task, entries)
         changed = len(result.added) + len(result.dropped)
-        return changed, len(result.moved), score(run, self.values or (task.default_value,)), run.makespan
+        values = self.values or (task.default_value,)
+        return _Cost(changed, len(result.moved), score(run, values), run.makespan)
 
     def result(self, entries: Sequence[ProgressEntry], *because: str) -> Repair:
         old, plan = self.runs[0].plan, plan_of(entries)
@@ -313,15 +327,8 @@ class _Job:
             for entry in entries
             if entry.number and entry.planned and self._is_moved(entry, entry.planned)
         )
-        return Repair(
-            "found",
-            because,
-            plan,
-            _numbers(entries),
-            tuple(sorted(moved)),
-            lacking(plan, old),
-            lacking(old, plan),
-        )
+        added, dropped = lacking(plan, old), lacking(old, plan)
+        return Repair("found", because, plan, _numbers(entries), tuple(sorted(moved)), added, dropped)
 
     def _is_moved(self, entry: ProgressEntry, planned: Step) -> bool:
         """A duration that the user gave is no change of ours."""

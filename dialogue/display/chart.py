@@ -106,11 +106,10 @@ def chart_of(
     performers: Sequence[str | None] = (),
 ) -> Chart:
     """The plan's chart, with the leeway that all of these schedules of it leave. Each is named for its model."""
+    steps = zip(plan.steps, performers or [None] * len(plan.steps), strict=True)
     bars = tuple(
         Bar(n, str(step.action), step.start, step.end, by, _leeway(n, list(schedules.values())))
-        for n, (step, by) in enumerate(
-            zip(plan.steps, performers or [None] * len(plan.steps), strict=True), 1
-        )
+        for n, (step, by) in enumerate(steps, 1)
     )
     return Chart(title, bars, dict(_windows(schedules)))
 

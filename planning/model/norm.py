@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
+from planning.model.domain import Constraint
 from planning.model.expression import Condition, Variable
 from planning.model.numbers import decimal
 from planning.model.plan import Call
@@ -55,6 +56,13 @@ class Avoid:
 
 
 Norm: TypeAlias = Forbid | Always | Deadline | Avoid
+
+
+def rule_name(rule: object) -> str:
+    """A norm, a PDDL3 constraint or an invariant, as messages name it."""
+    if isinstance(rule, Norm):
+        return f"the norm {rule.name} ({rule})"
+    return f"the {'constraint' if isinstance(rule, Constraint) else 'invariant'} {rule}"
 
 
 @dataclass(frozen=True, slots=True)

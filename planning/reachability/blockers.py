@@ -20,10 +20,10 @@ from planning.model.expression import (
     reads,
 )
 from planning.model.ground import bind_quantity, binding_of, extensions, ground_goals, instantiate
-from planning.model.norm import Always, Avoid, Deadline, Forbid
+from planning.model.norm import Always, Avoid, Deadline, Forbid, rule_name
 from planning.model.plan import Call
 from planning.model.task import Task, per_task
-from planning.reachability.earliest import earliest
+from planning.reachability.earliest import earliest, time_limits
 from planning.reachability.exploration import fluents_needed, permitted, reachable
 from planning.reachability.joins import Facts, Join
 from planning.simulation.state import State
@@ -55,7 +55,7 @@ def unsolvable(task: Task) -> str | None:
     initial = State.initial(task)
     for norm in task.norms:
         if isinstance(norm, Always) and not initial.holds(instantiate(task, norm.condition, {})):
-            return f"The initial state already breaks the norm {norm.name} ({norm})."
+            return f"The initial state already breaks {rule_name(norm)}."
     found = reachable(task)
     goals = [goal for goal in ground_goals(task) if not found.possible(goal)]
     if not goals:
@@ -79,14 +79,16 @@ def _lacks(variables: list[Variable]) -> str:
 
 
 def _too_late(task: Task) -> str | None:
-    deadlines = [f"the norm {norm.name} ({norm})" for norm in task.norms if isinstance(norm, Deadline)]
-    relaxation = earliest(task) if deadlines or task.problem.timed else None
-    missed: set[Atom] = set()
-    times = relaxation.times(missed=missed) if relaxation else {}
-    if not relaxation or not (late := [goal for goal in relaxation.goals if goal not in times]):
+    has_deadline = any(isinstance(norm, Deadline) for norm in task.norms)
+    if not (has_deadline or task.problem.timed) or (relaxation := earliest(task)) is None:
         return None
-    causes = [*deadlines, *(f"the windows of {fact}" for fact in sorted(missed))]
-    return f"The goal {listed(late)} cannot be reached in time, given {listed(causes)}."
+    missed: set[Atom] = set()
+    times = relaxation.times(missed=missed)
+    if late := [goal for goal in relaxation.goals if goal not in times]:
+        return (
+            f"The goal {listed(late)} cannot be reached in time, given {listed(time_limits(task, missed))}."
+        )
+    return None
 
 
 @per_task

@@ -9,9 +9,11 @@ from planning.model.ground import binding_of as binding_of
 from planning.model.task import Task
 
 Row = tuple[str, ...]
+_Picker = Callable[[Row], Row]
+_Index = dict[Row, list[Row]]
 
 
-def _picker(positions: Sequence[int]) -> Callable[[Row], Row]:
+def _picker(positions: Sequence[int]) -> _Picker:
     if len(positions) > 1:
         return itemgetter(*positions)
     return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
@@ -22,9 +24,7 @@ class Facts:
 
     def __init__(self, facts: Iterable[Atom] = ()) -> None:
         self._rows: dict[str, list[Row]] = {}
-        self._indexes: dict[
-            str, dict[tuple[int, ...], tuple[Callable[[Row], Row], dict[Row, list[Row]]]]
-        ] = {}
+        self._indexes: dict[str, dict[tuple[int, ...], tuple[_Picker, _Index]]] = {}
         for fact in facts:
             self.add(fact)
 
@@ -33,7 +33,7 @@ class Facts:
         for key, index in self._indexes.get(fact.name, {}).values():
             index.setdefault(key(fact.args), []).append(fact.args)
 
-    def index(self, name: str, known: tuple[int, ...]) -> dict[Row, list[Row]]:
+    def index(self, name: str, known: tuple[int, ...]) -> _Index:
         """The predicate's rows by their values at the known positions. It grows as facts are added."""
         indexes = self._indexes.setdefault(name, {})
         if known not in indexes:

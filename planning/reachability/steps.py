@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from planning.model.domain import Update
 from planning.model.expression import Atom, Clock, Condition, Fluent, Variable, conjuncts, reads, walk
 from planning.model.ground import GroundAction, ground_goals
-from planning.model.norm import Deadline
+from planning.model.norm import rule_name
 from planning.model.numbers import decimal
 from planning.model.plan import Call
-from planning.reachability.earliest import Earliest
+from planning.reachability.earliest import Earliest, time_limits
 from planning.reachability.exploration import Reachable, reachable_by
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.state import State
@@ -67,7 +67,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
         if reads(goal) & written <= sums and not run.final.holds(goal):
             yield f"The goal needs {goal}, and in every order {_amounts(run, goal)}."
     for constraint, norm in ground_constraints(task):
-        rule = f"the norm {norm.name} ({norm})" if norm else f"the constraint {constraint}"
+        rule = rule_name(norm or constraint)
         for part in conjuncts(constraint.conditions[0]) if constraint.operator == "always" else ():
             if not initial.holds(part):
                 yield f"The initial state already breaks {rule}."
@@ -77,11 +77,10 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
 
 def _late(run: Run, found: Reachable) -> Iterator[str]:
     """A step that misses its windows or a deadline, even if it waits for nothing but what it needs."""
-    deadlines = [f"the norm {norm.name} ({norm})" for norm in run.task.norms if isinstance(norm, Deadline)]
     missed: set[Atom] = set()
     finished: set[Call] = set()
     Earliest(run.task, found).times(missed=missed, finished=finished)
-    causes = [*deadlines, *(f"the windows of {fact}" for fact in sorted(missed))]
+    causes = time_limits(run.task, missed)
     for number, step in enumerate(run.plan.steps, 1) if causes else ():
         if step.action not in finished:
             yield f"Step {number} {step.action} cannot be done in time, given {listed(causes)}."

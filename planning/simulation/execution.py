@@ -253,13 +253,8 @@ def _wrong_duration(duration: Fraction | None, bound: DurationBound, limit: Frac
 
 def _without_idle_durations(plan: Plan, actions: Sequence[GroundAction | None]) -> Plan:
     """Some planners print a duration for an instantaneous action."""
-    idle = [
-        a is not None and not a.end and s.duration is not None
-        for s, a in zip(plan.steps, actions, strict=True)
-    ]
-    if not any(idle):
-        return plan
-    steps = (
-        step._replace(duration=None) if drop else step for step, drop in zip(plan.steps, idle, strict=True)
+    steps = tuple(
+        step._replace(duration=None) if action and not action.end and step.duration is not None else step
+        for step, action in zip(plan.steps, actions, strict=True)
     )
-    return Plan(tuple(steps), plan.name)
+    return plan if steps == plan.steps else Plan(steps, plan.name)

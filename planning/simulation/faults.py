@@ -113,9 +113,8 @@ class FaultLog:
         text = f"at {decimal(time)} {' and '.join(values[:6]) or 'it does not hold'}"
         if culprit:
             verb = "last changed it" if values else "made it false"
-            text += f": {self._event(culprit)} {verb}" + (
-                f" at {decimal(self._time(culprit))}" * bool(culprit.step)
-            )
+            when = f" at {decimal(self._time(culprit))}" if culprit.step else ""
+            text += f": {self._event(culprit)} {verb}{when}"
         elif not values:
             text += ", and never has"
         if isinstance(condition, Atom):

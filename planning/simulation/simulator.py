@@ -62,22 +62,19 @@ def with_own_durations(task: Task, plan: Plan, tolerance: Fraction = TOLERANCE) 
     for _ in range(_PASSES):
         if not faults_of(run, FaultKind.DURATION):
             break
-        fitted = Plan(tuple(map(_fitted, run.plan.steps, _durations(run))), plan.name)
+        fitted = Plan(_fitted_steps(run), plan.name)
         if fitted == run.plan:
             break
         run = check(task, fitted, tolerance)
     return run
 
 
-def _fitted(step: Step, duration: Fraction | None) -> Step:
-    return step._replace(duration=duration)
-
-
-def _durations(run: Run) -> list[Fraction | None]:
-    return [
-        span.nearest(step.duration or Fraction(0)) if action and action.end else step.duration
+def _fitted_steps(run: Run) -> tuple[Step, ...]:
+    """The run's steps, each with the allowed duration that is nearest to its own."""
+    return tuple(
+        step._replace(duration=span.nearest(step.duration or Fraction(0))) if action and action.end else step
         for step, action, span in zip(run.plan.steps, run.actions, run.spans, strict=True)
-    ]
+    )
 
 
 def _laid_out(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
@@ -93,9 +90,9 @@ def _laid_out(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
             steps.append(Step(time, step.action, duration))
             time = steps[-1].end + gap
         timed = Plan(tuple(steps), plan.name)
-        allowed = _durations(Execution(task, timed, tolerance).run())
+        allowed = _fitted_steps(Execution(task, timed, tolerance).run())
         fitted = [
-            own if s.duration is None else s.duration for s, own in zip(plan.steps, allowed, strict=True)
+            (own if s.duration is None else s).duration for s, own in zip(plan.steps, allowed, strict=True)
         ]
         if fitted == durations:
             break

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planning.model.domain import Constraint
 from planning.model.expression import Condition, Fluent, Variable, reads
 from planning.model.ground import extensions, instantiate
-from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
+from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm, rule_name
 from planning.model.numbers import decimal
 from planning.model.task import Task, per_task
 from planning.simulation.run import Fault, FaultKind, Run
@@ -46,9 +46,9 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
     for norm in run.task.norms:
         yield from _broken(run, norm, step_name)
     constraints = ground_constraints(run.task)
-    histories = (
-        truth_histories(run, [constraint.conditions for constraint, _ in constraints]) if constraints else []
-    )
+    if not constraints:
+        return
+    histories = truth_histories(run, [constraint.conditions for constraint, _ in constraints])
     for (constraint, source), history in zip(constraints, histories, strict=True):
         change = _BREACH[constraint.operator](history, *constraint.times)
         # A norm binds the plan, not the timed literals that come after its end.
@@ -57,7 +57,7 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
 
 
 def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
-    rule = f"the norm {norm.name} ({norm})"
+    rule = rule_name(norm)
     if isinstance(norm, Deadline) and run.makespan > norm.time:
         message = f"The plan ends at {decimal(run.makespan)}, which breaks {rule}."
         yield Fault(FaultKind.DEADLINE, None, run.makespan, message, norm=norm)
@@ -72,7 +72,7 @@ def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
 def _fault(
     run: Run, constraint: Constraint, norm: Norm | None, change: TruthChange, step_name: StepName
 ) -> Fault:
-    rule = f"the norm {norm.name} ({norm})" if norm else f"the constraint {constraint}"
+    rule = rule_name(norm or constraint)
     about = reads(*constraint.conditions)
     culprit = step_name(change.step) if change.step else None
     message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(change.time)}."
@@ -107,7 +107,8 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
             for index in watchers.get(variable, ())
         }
         for index, step in touched.items():
-            if (now := truth(state, index)) != histories[index][-1][1:3]:
+            now, before = truth(state, index), histories[index][-1]
+            if now != (before.first, before.last):
                 histories[index].append(TruthChange(happening.time, *now, step or None))
     return histories
 
@@ -129,8 +130,8 @@ def _within(history: list[TruthChange], limit: Fraction) -> TruthChange | None:
 
 
 def _at_most_once(history: list[TruthChange]) -> TruthChange | None:
-    intervals_of = [change for change in history if change.first]
-    return intervals_of[1] if len(intervals_of) > 1 else None
+    rises = [change for change in history if change.first]
+    return rises[1] if len(rises) > 1 else None
 
 
 def _sometime_before(history: list[TruthChange]) -> TruthChange | None:

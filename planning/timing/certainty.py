@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from planning.model.domain import target
 from planning.model.expression import Atom, Variable, reads
+from planning.model.ground import GroundAction
 from planning.simulation.run import Fault, FaultKind, Run, faults_of
-from planning.timing.encoding import Encoding
 from planning.timing.network import Gap, TimeConstraint
 from planning.timing.trace import Trace
 
@@ -33,10 +33,8 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
     guarded = {target(e.change) for action in trace.actions for snap in action.snaps for e in snap.guarded}
     # The trace knows only the conditional effects that fired in it, and the durations that it had.
     exact = run.plan == trace.run.plan or not guarded
-    exact &= not any(a.call.name in trace.metered for a in trace.actions) or (
-        has_clear_order(run)
-        and not any(_duration_follows_state(trace, n) for n in range(1, len(trace.steps) + 1))
-    )
+    if any(action.call.name in trace.metered for action in trace.actions):
+        exact &= has_clear_order(run) and not any(_duration_follows_state(a, trace) for a in trace.actions)
     return [
         fault
         for fault in faults_of(run, *_STATE_FAULTS)
@@ -45,26 +43,22 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
     ]
 
 
-def is_certain(encoding: Encoding, conflict: Sequence[TimeConstraint]) -> bool:
+def is_certain(trace: Trace, conflict: Sequence[TimeConstraint]) -> bool:
     """Whether a conflict stands after a change of order, which may alter durations and what meets a constraint."""
     if all(
         isinstance(link, Gap) and link.least >= 0 and link.origin.kind != "constraint" for link in conflict
     ):
         return True  # A loop in the order, whatever the durations are.
-    return not any(
-        link.origin.kind == "constraint"
-        or (
-            link.origin.kind in ("shortest", "longest")
-            and _duration_follows_state(encoding.trace, link[0] // 2)
-        )
-        for link in conflict
-    )
+    if any(link.origin.kind == "constraint" for link in conflict):
+        return False
+    durations = (link for link in conflict if link.origin.kind in ("shortest", "longest"))
+    return not any(_duration_follows_state(trace.action_at(link[0]), trace) for link in durations)
 
 
 def _is_plain(fault: Fault, guarded: set[Variable]) -> bool:
     return bool(fault.variables) and all(isinstance(v, Atom) and v not in guarded for v in fault.variables)
 
 
-def _duration_follows_state(trace: Trace, step: int) -> bool:
-    limits = reads(*(bound.limit for snap in trace.actions[step - 1].snaps for bound in snap.bounds))
-    return bool(limits) and any(limits & action.writes for action in trace.actions)
+def _duration_follows_state(action: GroundAction, trace: Trace) -> bool:
+    limits = reads(*(bound.limit for snap in action.snaps for bound in snap.bounds))
+    return bool(limits) and any(limits & other.writes for other in trace.actions)

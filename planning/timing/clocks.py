@@ -39,11 +39,9 @@ def clock_constraints(
                 yield from (Gap(b, a, -limit, origin) for a in points[asked] for b in points[met])
                 if not asked:
                     yield from (between(point, high=limit, origin=origin) for point in points[met])
-        elif intervals_of := [index for index, change in enumerate(history) if change.first]:
-            held = max(
-                (i for i in intervals_of if history[i].time <= constraint.times[0]), default=intervals_of[0]
-            )
-            held = held if len(constraint.times) > 1 else intervals_of[-1]
+        elif holding := [index for index, change in enumerate(history) if change.first]:
+            held = max((i for i in holding if history[i].time <= constraint.times[0]), default=holding[0])
+            held = held if len(constraint.times) > 1 else holding[-1]
             yield from (between(point, high=limit, origin=origin) for point in points[held])
             until = max(ticks(constraint.times[-1]), limit + epsilon)
             for following in points[held + 1 : held + 2]:

@@ -30,12 +30,10 @@ def retimed(
     runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
     soonest = _from_now(entries, now, options)
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
+    starts = {n: max(now, planned[n].start) for n in soonest.not_before if n in planned}
+    ends = {n: max(now, planned[n].end) for n in soonest.end_after if n in planned}
     wished = replace(
-        soonest,
-        not_before={
-            n: max(t, planned[n].start) if n in planned else t for n, t in soonest.not_before.items()
-        },
-        end_after={n: max(t, planned[n].end) if n in planned else t for n, t in soonest.end_after.items()},
+        soonest, not_before={**soonest.not_before, **starts}, end_after={**soonest.end_after, **ends}
     )
     traces = _agreed(runs, wished)
     if traces is None and (traces := _agreed(runs, soonest)):
@@ -76,11 +74,7 @@ def _hastened(wished: ScheduleOptions, encodings: Sequence[Encoding]) -> Schedul
     """The wished times, each brought forward to the latest that every layout allows."""
 
     def at_most(point: int, time: Fraction) -> Fraction:
-        limits = (
-            encoding.bound(encoding.network.latest[point])
-            for encoding in encodings
-            if encoding.network.consistent
-        )
+        limits = (each.bound(each.network.latest[point]) for each in encodings if each.network.consistent)
         return min([time, *(limit for limit in limits if limit is not None)])
 
     return replace(

@@ -22,7 +22,7 @@ from planning.simulation.simulator import simulate
 from planning.timing.clocks import clock_constraints, clock_times
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
 from planning.timing.order import Queue, queues
-from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, start
+from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, point_of, start, step_of
 from planning.timing.windows import gates
 
 _SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
@@ -176,12 +176,9 @@ class Encoding:
     def _times(self) -> Iterator[Fraction]:
         options, task = self.options, self.trace.task
         yield from (options.epsilon, options.tolerance, EPSILON, options.deadline or EPSILON)
-        yield from (
-            *options.not_before.values(),
-            *options.end_after.values(),
-            *options.started.values(),
-            *clock_times(task),
-        )
+        for times in (options.not_before, options.end_after, options.started):
+            yield from times.values()
+        yield from clock_times(task)
         yield from (timed.time for timed in task.problem.timed)
         yield from (norm.time for norm in task.norms if isinstance(norm, Deadline))
         for step, (shortest, longest) in zip(self.trace.steps, self.spans, strict=True):
@@ -194,10 +191,7 @@ class Encoding:
                 yield min(map(time, after)) - max(map(time, before))
         for number, moment, condition in self._gated():
             if moment is not Moment.THROUGHOUT:
-                now, held = (
-                    time(start(number) + (moment is Moment.END)),
-                    intervals_of(self.trace.task, condition),
-                )
+                now, held = time(point_of(number, moment)), intervals_of(self.trace.task, condition)
                 following = bisect_right(held, self.time(now), key=itemgetter(0))
                 edges = (
                     edge for interval in held[max(following - 1, 0) : following + 1] for edge in interval
@@ -233,7 +227,7 @@ class Encoding:
         for point, timed in self.trace.literals.items():
             found.append(between(point, ticks(timed.time), ticks(timed.time), Origin("literal", timed)))
         for number, moment, condition in self._gated():
-            first, last = start(number) + (moment is Moment.END), end(number) - (moment is Moment.START)
+            first, last = point_of(number, moment), start(number) if moment is Moment.START else end(number)
             windows = self._windows_of(condition, moment is Moment.THROUGHOUT)
             found.append(Within(first, last, windows, Origin("window", condition)))
         for norm in self.trace.task.norms:
@@ -268,7 +262,7 @@ class Encoding:
         """The constraints, each loosened just enough to admit the trace's own times."""
         times = dict(enumerate(self.printed))
         for c in constraints:
-            if c.origin in (_SHORTEST, _LONGEST) and c[0] // 2 in self.options.took:
+            if c.origin in (_SHORTEST, _LONGEST) and step_of(c[0]) in self.options.took:
                 yield c
             elif isinstance(c, Gap):
                 if c.after >= len(self.printed):

@@ -19,7 +19,7 @@ from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import widths
 from planning.timing.mending import is_of_time, mended
 from planning.timing.network import Gap, Ticks, between
-from planning.timing.trace import FINISH, end, start, trace_of
+from planning.timing.trace import FINISH, end, start, step_of, trace_of
 from planning.timing.wording import sentences
 
 
@@ -127,7 +127,7 @@ class Schedule:
             return [before for before in self._before(point) if ranks[before] >= floor]
 
         implied = closure((before for point in awaited for before in earlier(point)), earlier)
-        return sorted({point // 2 for point in awaited - implied})
+        return sorted({step_of(point) for point in awaited - implied})
 
     def _before(self, point: int) -> list[int]:
         network = self.encoding.network
@@ -198,10 +198,7 @@ def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
 
 
 def _past_mending(run: Run, options: ScheduleOptions) -> NoSchedule:
-    because = (
-        *(fault.message for fault in run.faults),
-        "No other times for these steps were found to mend it.",
-    )
+    because = (*(f.message for f in run.faults), "No other times for these steps were found to mend it.")
     if faults_of(run, *UNUSABLE_STEP):
         return NoSchedule(because, proved=True)
     trace = trace_of(run)

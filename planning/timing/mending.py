@@ -46,25 +46,12 @@ def reschedule(
     >>> print(reschedule(task, parse_plan("0: (fire) [5]")), end="")
     2: (fire) [8]
     """
-    found = _earliest(task, plan, not_before, exact(epsilon), exact(tolerance))
-    return found.run.plan if found else None
-
-
-def earliest_starts(
-    task: Task, plan: Plan, not_before: Sequence[Fraction] | None = None
-) -> list[Fraction] | None:
-    """The starts that `reschedule` gives the steps, in the order of the given plan."""
-    found = _earliest(task, plan, not_before, EPSILON, TOLERANCE)
-    return [step.start for step in found.steps] if found else None
-
-
-def _earliest(
-    task: Task, plan: Plan, not_before: Sequence[Fraction] | None, epsilon: Fraction, tolerance: Fraction
-) -> Trace | None:
     if not_before is not None and len(not_before) != len(plan.steps):
         raise UsageError(f"not_before has {len(not_before)} times, but the plan has {len(plan.steps)} steps.")
     bounds = {number: exact(time) for number, time in enumerate(not_before or (), 1)}
-    return mended(check(task, plan, tolerance), ScheduleOptions(epsilon, tolerance, not_before=bounds))
+    options = ScheduleOptions(exact(epsilon), exact(tolerance), not_before=bounds)
+    found = mended(check(task, plan, options.tolerance), options)
+    return found.run.plan if found else None
 
 
 def mended(run: Run, options: ScheduleOptions) -> Trace | None:

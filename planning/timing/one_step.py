@@ -9,15 +9,17 @@ from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, stretches
 from planning.timing.findings import Finding, attained, extreme, holding_back, possible
 from planning.timing.network import between
-from planning.timing.trace import end, start
-from planning.timing.wording import intervals, number, sentences, step_name
+from planning.timing.trace import end, start, step_of
+from planning.timing.wording import intervals, number, sentences, start_or_end, step_name
 from planning.words import capital
 
 
 def earliest(encoding: Encoding, point: int) -> Finding:
     network = encoding.network
     time = network.earliest.times[point]
-    text = f"{_subject(encoding, point)} can {_verb(point)} at {number(encoding, time)} at the earliest."
+    text = (
+        f"{_subject(encoding, point)} can {start_or_end(point)} at {number(encoding, time)} at the earliest."
+    )
     chain = sentences(encoding, network.earliest.chain(point))
     return attained(encoding, network, encoding.time(time), text, *chain, *_breaks(encoding, point))
 
@@ -39,7 +41,7 @@ def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
     ticks, subject, asked = (
         encoding.ticks(time),
         _subject(encoding, point),
-        f"{_verb(point)} at {decimal(time)}.",
+        f"{start_or_end(point)} at {decimal(time)}.",
     )
     network = encoding.network.plus(between(point, ticks, ticks))
     found = possible(encoding, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
@@ -65,12 +67,8 @@ def _breaks(encoding: Encoding, point: int) -> tuple[str, ...]:
 
 
 def _can(encoding: Encoding, point: int, times: list[Interval]) -> str:
-    return f"It can {_verb(point)} only {intervals(encoding, times)}."
+    return f"It can {start_or_end(point)} only {intervals(encoding, times)}."
 
 
 def _subject(encoding: Encoding, point: int) -> str:
-    return capital(step_name(encoding, point // 2))
-
-
-def _verb(point: int) -> str:
-    return "end" if point % 2 else "start"
+    return capital(step_name(encoding, step_of(point)))

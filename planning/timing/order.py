@@ -9,7 +9,7 @@ from planning.model.domain import Moment
 from planning.model.expression import Compare, Condition, Variable, conjuncts, is_literal, reads
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.network import Origin
-from planning.timing.trace import Mark, Trace, end, start
+from planning.timing.trace import Mark, Trace, end, start, step_of
 from planning.timing.windows import Gates
 
 
@@ -37,10 +37,13 @@ class Queue(NamedTuple):
 
     def apart(self, one: int, other: int) -> list["Queue"]:
         """Queues that keep every order of this one, but that between the two steps."""
-        if not {one, other} <= {point // 2 for point, _ in self.entries}:
+        if not {one, other} <= {step_of(point) for point, _ in self.entries}:
             return [self]
-        return [self._replace(entries=[e for e in self.entries if e[0] // 2 != n]) for n in (one, other)]
+        return [self._replace(entries=[e for e in self.entries if step_of(e[0]) != n]) for n in (one, other)]
 
+
+_ENDS, _WRITES, _STARTS = range(3)
+"""The order within one happening, as an invariant sees it."""
 
 Writes = dict[Variable, list[tuple[int, Mark]]]
 """For each variable, its writers in order, each with the index of its happening."""
@@ -62,7 +65,7 @@ def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Q
     users: dict[Variable, list[tuple[int, object]]] = {variable: [] for variable in writes}
     for group in trace.groups:
         for point, act in group:
-            free = gates[point // 2 - 1].facts if act.event.step else ()
+            free = gates[step_of(point) - 1].facts if act.event.step else ()
             for variable, use in act.uses():
                 entries = users.get(variable)
                 if entries is None or variable in free:
@@ -78,18 +81,17 @@ def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Q
 
 def _invariants(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
     """An invariant holds on an open interval, so in one happening ends come first, then writes, then starts."""
-    ends: dict[Variable, list[tuple[int, int, int]]] = defaultdict(list)
+    events: dict[Variable, list[tuple[int, int, int]]] = defaultdict(list)
     place = {point: index for index, group in enumerate(trace.groups) for point, _ in group}
     for number, action in enumerate(trace.actions, 1):
         for variable in action.throughout.reads if action.end else ():
             if variable in writes and variable not in gates[number - 1].facts:
-                ends[variable] += (
-                    (place[start(number)], 2, start(number)),
-                    (place[end(number)], 0, end(number)),
-                )
-    for variable, turns in sorted(ends.items()):
-        turns += [(index, 1, mark.point) for index, mark in writes[variable]]
-        yield Queue([(point, turn == 1) for _, turn, point in sorted(turns)], Origin("invariant", variable))
+                events[variable].append((place[start(number)], _STARTS, start(number)))
+                events[variable].append((place[end(number)], _ENDS, end(number)))
+    for variable, own in sorted(events.items()):
+        own += [(index, _WRITES, mark.point) for index, mark in writes[variable]]
+        entries = [(point, phase == _WRITES) for _, phase, point in sorted(own)]
+        yield Queue(entries, Origin("invariant", variable))
 
 
 def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
@@ -105,19 +107,16 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
 
     for action in dict.fromkeys(trace.actions):
         guards = (g for effect in (action.end.guarded if action.end else ()) for g in effect.guards)
-        for test in (
-            *action.throughout.tests,
-            *(g.condition for g in guards if g.moment is Moment.THROUGHOUT),
-        ):
+        guard_tests = (guard.condition for guard in guards if guard.moment is Moment.THROUGHOUT)
+        for test in (*action.throughout.tests, *guard_tests):
             watch([test], Origin("watched", test))
     for constraint, norm in ground_constraints(trace.task):
         if constraint.operator == "always":
             for part in conjuncts(constraint.conditions[0]):
                 watch([part], Origin("watched", norm or constraint))
         elif constraint.operator != "at end":
-            watch(
-                constraint.conditions, Origin("watched", constraint), strict=constraint.operator != "within"
-            )
+            strict = constraint.operator != "within"
+            watch(constraint.conditions, Origin("watched", constraint), strict)
     for (variables, strict, comparison), origin in watched.items():
         marks = {(index, mark.point): mark for variable in variables for index, mark in writes[variable]}
         entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(marks)]

@@ -10,7 +10,7 @@ from planning.simulation.run import Fault, FaultKind, Run, other_faults
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.network import Gap, Network, between
-from planning.timing.trace import end, start, trace_of
+from planning.timing.trace import end, is_end, start, step_of, trace_of
 
 
 class ProgressEntry(NamedTuple):
@@ -55,16 +55,14 @@ def progress(runs: Sequence[Run], now: Fraction, options: ScheduleOptions) -> li
     while stuck := {n for run in runs for n in _stuck(run, sorted(due - held), took, options.tolerance)}:
         held |= _following(order, stuck) & due
     times = order.earliest.times
-    late = {
-        n for n in _following(order.mirror, held & took.keys()) & held if encoding.time(times[start(n)]) < now
-    }
+    known_started = _following(order.mirror, held & took.keys()) & held
+    late = {n for n in known_started if encoding.time(times[start(n)]) < now}
     punctual = due - held
     started = punctual | late
     rest = order.plus(*(between(start(n), encoding.ticks(now)) for n in encoding.numbers if n not in started))
     entries = []
-    for n, (planned, soonest) in enumerate(
-        zip(plan.steps, encoding.steps(rest.earliest.times), strict=True), 1
-    ):
+    for n, soonest in enumerate(encoding.steps(rest.earliest.times), 1):
+        planned = plan.step(n)
         begins = planned.start if n in punctual else soonest.start
         step = Step(begins, planned.action, took.get(n, planned.duration))
         over = (
@@ -82,15 +80,14 @@ def _order(encoding: Encoding) -> Network:
     order = Network(network.ranks, [*gaps, *floors])
     if order.consistent:
         return order
-    return Network(
-        network.ranks, [*(g for g in gaps if network.ranks[g.before] < network.ranks[g.after]), *floors]
-    )
+    forward = (gap for gap in gaps if network.ranks[gap.before] < network.ranks[gap.after])
+    return Network(network.ranks, [*forward, *floors])
 
 
 def _following(order: Network, steps: set[int]) -> set[int]:
     """The steps, and all whose starts come after one of theirs."""
     points = closure(map(start, steps), lambda p: (c.after for c in order.watching[p] if isinstance(c, Gap)))
-    return {point // 2 for point in points if point % 2 == 0}
+    return {step_of(point) for point in points if not is_end(point)}
 
 
 def _stuck(run: Run, numbers: Sequence[int], took: Mapping[int, Fraction], tolerance: Fraction) -> set[int]:

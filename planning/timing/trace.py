@@ -27,6 +27,20 @@ def end(step: int) -> int:
     return 2 * step + 1
 
 
+def step_of(point: int) -> int:
+    """The step whose start or end this point is."""
+    return point // 2
+
+
+def is_end(point: int) -> bool:
+    return point % 2 == 1
+
+
+def point_of(step: int, moment: Moment) -> int:
+    """The end of the step for `Moment.END`, and its start for any other moment."""
+    return end(step) if moment is Moment.END else start(step)
+
+
 class Mark(NamedTuple):
     """What happened at a point."""
 
@@ -60,6 +74,10 @@ class Trace:
     @property
     def task(self) -> Task:
         return self.run.task
+
+    def action_at(self, point: int) -> GroundAction:
+        """The action of the step whose start or end this point is."""
+        return self.actions[step_of(point) - 1]
 
     @cached_property
     def acts(self) -> dict[int, Act]:
@@ -97,7 +115,7 @@ def trace_of(run: Run, numbers: Sequence[int] | None = None) -> Trace:
         if event.literal:
             literals[point := end(count) + 1 + len(literals)] = event.literal
             return Mark(point, act)
-        return Mark(start(numbers[event.step - 1]) + (event.moment is Moment.END), act)
+        return Mark(point_of(numbers[event.step - 1], event.moment), act)
 
     groups = [[mark(act) for act in happening.acts] for happening in run.happenings]
     places = sorted(range(count), key=numbers.__getitem__)

@@ -1,7 +1,7 @@
 """What-ifs about two steps: their gap, their overlap, and other orders between them."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 from planning.model.expression import Compare, reads
@@ -14,7 +14,7 @@ from planning.timing.extremes import widest
 from planning.timing.findings import Finding, bounded, extreme, undecided
 from planning.timing.mending import is_of_time
 from planning.timing.network import Gap, Network, Ticks
-from planning.timing.trace import Played, end, start, trace_of
+from planning.timing.trace import Played, end, is_end, start, step_of, trace_of
 from planning.timing.wording import sentences, step_name
 from planning.words import capital
 
@@ -71,18 +71,14 @@ def shortest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
     if width >= 0:
         return found
     parting = (Gap(end(a), start(b), width + 1) for a, b in ((one, other), (other, one)))
-    chains = (
-        sentence for way in parting for sentence in sentences(encoding, network.plus(way).earliest.conflict)
-    )
+    conflicts = (network.plus(way).earliest.conflict for way in parting)
+    chains = (sentence for conflict in conflicts for sentence in sentences(encoding, conflict))
     return found._replace(because=tuple(dict.fromkeys([*found.because, *chains])))
 
 
 def can_overlap(encoding: Encoding, one: int, other: int) -> Finding:
-    orders = [
-        (start(a), start(b), end(c), end(d))
-        for a, b in ((one, other), (other, one))
-        for c, d in ((one, other), (other, one))
-    ]
+    starts, ends = permutations((start(one), start(other))), permutations((end(one), end(other)))
+    orders = [(a, b, c, d) for (a, b), (c, d) in product(starts, ends)]
     both = capital(_both(encoding, one, other))
     return _any_of(encoding, orders, f"{both} can overlap.", f"{both} cannot overlap.")
 
@@ -106,6 +102,10 @@ def _in_turn(first: int, second: int) -> Interleaving:
     return start(first), end(first), start(second), end(second)
 
 
+def _overlaps(order: Interleaving) -> bool:
+    return not is_end(order[1])
+
+
 def _without_order(encoding: Encoding, one: int, other: int) -> Network:
     return encoding.network_of([part for queue in encoding.queues for part in queue.apart(one, other)])
 
@@ -115,7 +115,7 @@ def _any_of(encoding: Encoding, orders: Sequence[Interleaving], yes: str, no: st
 
     Raises `Undecided` if none works, and the failure of one of them might depend on its times.
     """
-    network = _without_order(encoding, *{point // 2 for point in orders[0]})
+    network = _without_order(encoding, *set(map(step_of, orders[0])))
     refusals: dict[Hashable, tuple[Interleaving, _Trial]] = {}
     proved = has_clear_order(encoding.trace.run)
     for order in orders:
@@ -140,7 +140,9 @@ def _tried(encoding: Encoding, network: Network, order: Interleaving, again: boo
     solution = network.plus(*_keeping(encoding, order)).earliest
     if conflict := solution.conflict:
         plain = all(link.origin.kind in ("asked", "shortest", "longest") for link in conflict)
-        return _Trial(None, () if plain else sentences(encoding, conflict), is_certain(encoding, conflict))
+        return _Trial(
+            None, () if plain else sentences(encoding, conflict), is_certain(encoding.trace, conflict)
+        )
     played = encoding.play(solution.times)
     if not (faults := encoding.options.faults(played)[:3]):
         return _Trial(played.run.plan)
@@ -167,12 +169,12 @@ def _cause(played: Played, fault: Fault) -> Hashable:
 
 def _tie_may_mend(encoding: Encoding, order: Interleaving, played: Played, fault: Fault) -> bool:
     """Two writes at one instant skip the state between them, which may be all that breaks another's invariant."""
-    pair = {point // 2 for point in order}
+    pair = set(map(step_of, order))
     own = fault.kind is FaultKind.INVARIANT and fault.step and played.numbers[fault.step - 1] in pair
     if own or fault.kind not in (FaultKind.INVARIANT, FaultKind.ALWAYS) or fault.condition is None:
         return False
     one_sided = isinstance(fault.condition, Compare) and fault.condition.operator != "="
-    if one_sided and order[1] % 2 == 0:  # In an overlap either write may come first, and one way is safe.
+    if one_sided and _overlaps(order):  # In an overlap either write may come first, and one way is safe.
         return False
     watched, actions = reads(fault.condition), encoding.trace.actions
     return all(watched & actions[step - 1].writes for step in pair)
@@ -180,17 +182,17 @@ def _tie_may_mend(encoding: Encoding, order: Interleaving, played: Played, fault
 
 def _keeping(encoding: Encoding, order: Interleaving) -> Iterator[Gap]:
     """Mutex points are epsilon apart, and an overlap lasts at least that long."""
-    acts, overlapping = encoding.trace.acts, order[1] % 2 == 0
+    acts, overlapping = encoding.trace.acts, _overlaps(order)
     for before, after in combinations(order, 2):
-        if before // 2 != after // 2:
+        if step_of(before) != step_of(after):
             mutex = before in acts and after in acts and clashes([acts[before], acts[after]])
-            spanning = overlapping and before % 2 < after % 2
+            spanning = overlapping and is_end(after) and not is_end(before)
             yield Gap(before, after, encoding.epsilon if mutex or spanning else 0)
 
 
 def _supposing(encoding: Encoding, order: Interleaving, with_ending: bool) -> str:
-    first, last = step_name(encoding, order[0] // 2), step_name(encoding, order[-1] // 2)
-    if order[1] % 2:
+    first, last = step_name(encoding, step_of(order[0])), step_name(encoding, step_of(order[-1]))
+    if not _overlaps(order):
         return f"Suppose that {first} runs first."
     ending = f" and {'' if first == last else last + ' '}ends last" if with_ending else ""
     return f"Suppose that {first} starts first{ending}."

@@ -9,7 +9,7 @@ from fractions import Fraction
 from planning.model.domain import Moment
 from planning.model.expression import Atom, Condition, Variable, reads
 from planning.simulation.state import State, Undefined
-from planning.timing.trace import Mark, Trace
+from planning.timing.trace import Mark, Trace, step_of
 from planning.timing.windows import gates
 
 _MAX_OVERDUE = 500
@@ -25,9 +25,9 @@ def untangled(trace: Trace, reach: Fraction | float, hastened: int | None = None
     judges the schedule that comes of it.
     """
     sorter = _Sorter(trace)
-    waiting = [mark for group in trace.groups for mark in group if mark.point // 2 == hastened]
+    waiting = [mark for group in trace.groups for mark in group if step_of(mark.point) == hastened]
     for cluster in _clusters(trace, reach):
-        waiting = sorter.take(waiting + [mark for mark in cluster if mark.point // 2 != hastened])
+        waiting = sorter.take(waiting + [mark for mark in cluster if step_of(mark.point) != hastened])
         if len(waiting) > _MAX_OVERDUE:
             return None
     return None if waiting else replace(trace, groups=[[mark] for mark in sorter.order])
@@ -78,12 +78,12 @@ class _Sorter:
     def _needs(self, mark: Mark) -> frozenset[Atom]:
         event = mark.act.event
         if event.step and event.moment is Moment.START:
-            return event.snap.needs | self.trace.actions[mark.point // 2 - 1].throughout.needs
+            return event.snap.needs | self.trace.action_at(mark.point).throughout.needs
         return event.snap.needs
 
     def _go(self, mark: Mark) -> bool:
         """Let the mark happen now, if it can."""
-        event, step = mark.act.event, mark.point // 2 if mark.act.event.step else 0
+        event, step = mark.act.event, step_of(mark.point) if mark.act.event.step else 0
         starts = event.moment is Moment.START
         if step and not ((starts or step in self.begun) and self._met(step, event.snap.conditions)):
             return False

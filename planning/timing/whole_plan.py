@@ -11,7 +11,7 @@ from planning.timing.extremes import narrowed, parts, stretches, widest
 from planning.timing.findings import Finding, attained, bounded, extreme, holding_back, possible
 from planning.timing.flexibility import Schedule
 from planning.timing.network import Gap, Network, Ticks, between
-from planning.timing.trace import BEGIN, FINISH, end, start
+from planning.timing.trace import BEGIN, FINISH, end, start, step_of
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
 
@@ -86,7 +86,7 @@ def longest_duration(encoding: Encoding) -> Finding:
             if late[last] <= early[first] + best:
                 break
             if (width := widest(network, first, last)) == inf:
-                limitless = f"nothing limits how long {step_name(encoding, last // 2)} waits or lasts"
+                limitless = f"nothing limits how long {step_name(encoding, step_of(last))} waits or lasts"
                 return Finding(None, (f"{text} unbounded: {limitless}.",))
             if width > best:
                 best, pair = width, (first, last)
@@ -122,7 +122,7 @@ def overrun(encoding: Encoding) -> Finding:
             least, tightest = spare, first
     if least == inf:
         return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
-    return _overrunning(encoding, tightest // 2, least)
+    return _overrunning(encoding, step_of(tightest), least)
 
 
 def _overrunning(encoding: Encoding, step: int, spare: Ticks) -> Finding:

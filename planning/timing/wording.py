@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from planning.model.domain import Constraint
-from planning.model.norm import Always, Deadline
+from planning.model.norm import rule_name
 from planning.model.numbers import decimal
 from planning.simulation.intervals import Interval
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap, Ticks, TimeConstraint, Within, size
-from planning.timing.trace import end, start
+from planning.timing.trace import end, is_end, start, step_of
 from planning.words import capital, listed
 
 _LISTED = 6
@@ -32,12 +31,12 @@ def step_name(encoding: Encoding, number: int) -> str:
 def point_name(encoding: Encoding, point: int) -> str:
     if point in encoding.trace.literals:
         return f"the timed literal {encoding.trace.literals[point]}"
-    name = step_name(encoding, point // 2)
-    return (
-        f"the {'end' if point % 2 else 'start'} of {name}"
-        if encoding.trace.actions[point // 2 - 1].end
-        else name
-    )
+    name = step_name(encoding, step_of(point))
+    return f"the {start_or_end(point)} of {name}" if encoding.trace.action_at(point).end else name
+
+
+def start_or_end(point: int) -> str:
+    return "end" if is_end(point) else "start"
 
 
 def number(encoding: Encoding, ticks: Ticks) -> str:
@@ -72,7 +71,7 @@ def _without_meetings(encoding: Encoding, chain: Sequence[TimeConstraint]) -> It
 def _gap(encoding: Encoding, gap: Gap) -> str | None:
     kind, subject = gap.origin
     if kind in ("shortest", "longest"):
-        step = gap.before // 2
+        step = step_of(gap.before)
         shortest, longest = encoding.spans[step - 1]
         limit = "" if shortest == longest else "at least " if kind == "shortest" else "at most "
         lasts = f"{step_name(encoding, step)} lasts {limit}{number(encoding, size(gap.least))}."
@@ -84,25 +83,24 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
         uses = (_use(encoding, point, subject) for point in (gap.after, gap.before))
         return f"{after} {next(uses)} {subject}, so it comes after {before}, which {next(uses)} it."
     if kind == "invariant":
-        if (use := _use(encoding, gap.before, subject)) not in ("", "reads") and _keeps(
-            encoding, gap.after, subject
-        ):
-            turn = "ends" if gap.after % 2 else "starts"
-            needs = f"{step_name(encoding, gap.after // 2)} needs {subject} throughout"
-            return f"{needs}, so it {turn} no earlier than {before}, which {use} it."
-        needs = f"{step_name(encoding, gap.before // 2)} needs {subject} throughout"
-        turn, use = "ends" if gap.before % 2 else "starts", _use(encoding, gap.after, subject)
-        return f"{needs}, so it {turn} no later than {after}, which {use} it."
+        use = _use(encoding, gap.before, subject)
+        if use not in ("", "reads") and _keeps(encoding, gap.after, subject):
+            point, limit = gap.after, f"no earlier than {before}"
+        else:
+            point, limit, use = gap.before, f"no later than {after}", _use(encoding, gap.after, subject)
+        needs = f"{step_name(encoding, step_of(point))} needs {subject} throughout"
+        return f"{needs}, so it {start_or_end(point)}s {limit}, which {use} it."
     if kind == "constraint":
-        return f"{before} comes at most {number(encoding, -gap.least)} after {after}, for {_rule(subject)}."
-    return f"{after} keeps its turn after {before}, since both bear on {_rule(subject)}."
+        return (
+            f"{before} comes at most {number(encoding, -gap.least)} after {after}, for {rule_name(subject)}."
+        )
+    return f"{after} keeps its turn after {before}, since both bear on {rule_name(subject)}."
 
 
 def _keeps(encoding: Encoding, point: int, variable: object) -> bool:
     """Whether the point belongs to a step whose invariant reads the variable."""
     return (
-        point not in encoding.trace.literals
-        and variable in encoding.trace.actions[point // 2 - 1].throughout.reads
+        point not in encoding.trace.literals and variable in encoding.trace.action_at(point).throughout.reads
     )
 
 
@@ -114,7 +112,7 @@ def _use(encoding: Encoding, point: int, variable: object) -> str:
 
 def _within(encoding: Encoding, within: Within) -> str | None:
     kind, subject = within.origin
-    step = within.first // 2
+    step = step_of(within.first)
     if kind == "window":
         moments = {(start(step), start(step)): "at its start", (end(step), end(step)): "at its end"}
         needs = f"{step_name(encoding, step)} needs {subject} {moments.get(within[:2], 'throughout')}"
@@ -125,20 +123,13 @@ def _within(encoding: Encoding, within: Within) -> str | None:
         case "zero":
             return "nothing starts before 0."
         case "deadline":
-            return f"the plan must end by {number(encoding, high)}" + (
-                f", for {_rule(subject)}." if subject else "."
-            )
+            cause = f", for {rule_name(subject)}" if subject else ""
+            return f"the plan must end by {number(encoding, high)}{cause}."
         case "held":
             return f"{point_name(encoding, within.first)} may not come before {number(encoding, low)}."
         case "started":
             return f"{step_name(encoding, step)} started at {number(encoding, low)}."
         case "constraint":
             limit = f"by {number(encoding, high)}" if low == -inf else f"at {number(encoding, low)} or later"
-            return f"{point_name(encoding, within.first)} must come {limit}, for {_rule(subject)}."
+            return f"{point_name(encoding, within.first)} must come {limit}, for {rule_name(subject)}."
     return None
-
-
-def _rule(subject: object) -> str:
-    if isinstance(subject, Always | Deadline):
-        return f"the norm {subject.name} ({subject})"
-    return f"the {'constraint' if isinstance(subject, Constraint) else 'invariant'} {subject}"

@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from planning import UsageError, check, parse_plan, parse_task
-from planning.timing import NoSchedule, earliest_starts, one_step, reschedule, schedule, whole_plan
+from planning.timing import NoSchedule, one_step, reschedule, schedule, whole_plan
 
 DOMAIN = """(define (domain pottery) (:predicates (shaped) (dry) (hot) (fired) (glazed)) (:functions (charge))
   (:durative-action shape :duration (= ?duration (/ 10 3)) :effect (at end (shaped)))
@@ -114,9 +114,11 @@ def test_a_step_moves_to_the_first_window_that_is_long_enough():
 
 
 def test_lower_bounds_push_the_steps_that_follow():
-    assert earliest_starts(pottery(), PLAN, [0, 20, 0]) == [0, 20, Fraction("25.001")]
+    held = reschedule(pottery(), PLAN, not_before=[0, 20, 0])
+    assert [step.action for step in held.steps] == [step.action for step in PLAN.steps]
+    assert [step.start for step in held.steps] == [0, 20, Fraction("25.001")]
     with pytest.raises(UsageError, match="2 times, but the plan has 3 steps"):
-        earliest_starts(pottery(), PLAN, [0, 20])
+        reschedule(pottery(), PLAN, not_before=[0, 20])
 
 
 def test_an_end_that_also_writes_its_invariant_is_named_before_a_timed_literal():
