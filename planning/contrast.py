@@ -25,7 +25,7 @@ from planning.timing.shifting import at_other_times
 from planning.words import listed
 
 SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
-"""`impossible` has a proof behind it. `not-found` only says that the search gave nothing."""
+"""`impossible` comes with a proof. `not-found` means only that the search found nothing."""
 
 NO_PROOF = "That does not prove that there is none."
 
@@ -33,7 +33,10 @@ _CANDIDATES = 4
 
 
 class Comparison(NamedTuple):
-    """One value under the plan and under the other. It has a status only if it says what promotes or demotes it."""
+    """One value in the given plan (`before`) and in the other plan (`after`).
+
+    The statuses are None unless the value says what promotes or demotes it.
+    """
 
     value: str
     before: Fraction | None
@@ -60,7 +63,7 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrast:
-    """The other `plan`, if one was found, with the steps that it adds and drops and what that does to each value."""
+    """The other `plan`, if one was found, the steps that it adds and drops, and how each value changes."""
 
     outcome: SearchOutcome
     because: tuple[str, ...]
@@ -93,11 +96,13 @@ def why(
     engines: Sequence[str] = (),
     tolerance: Fraction | float = TOLERANCE,
 ) -> Contrast:
-    """Compare the plan with the best one found that has a step for each pattern in `require` and none for any in
-    `forbid`, or else with the plan given `instead`, at whatever times are found to work.
-    A pattern is written `(drive ?truck depot ?to)`.
+    """Compare the plan with another plan.
 
-    `values` rank the plans, most important first; the default is the problem's metric, else time.
+    The other plan is the best one found that has a step for each pattern in `require`, and no step for any
+    pattern in `forbid`. A pattern is written `(drive ?truck depot ?to)`. Or the other plan is given as `instead`,
+    and is tried at whatever times are found to work.
+
+    `values` rank the plans, most important first. The default is the problem's metric, or time if it has none.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -133,6 +138,7 @@ def _constrained(
     planner: Planner,
     limit: TimeLimit,
 ) -> Contrast:
+    """Compare the run with the best plan found that has the wanted steps and none of the banned steps."""
     task, plan = run.task, run.plan
     bans = [Forbid("forbid", pattern) for pattern in banned]
     limited = task.with_norms(*bans)
@@ -146,8 +152,8 @@ def _constrained(
         return _compared(run, best, values, f"This is the best plan found {asked}.")
     broken: tuple[str, ...] = ()
     if task.norms and limit.left:
-        lawless = Task(task.domain, task.problem, tuple(bans))
-        broken = _breaches(task, _search(planner, lawless, wanted, 1, values, limit.left))
+        without_norms = Task(task.domain, task.problem, tuple(bans))
+        broken = _broken_norms(task, _search(planner, without_norms, wanted, 1, values, limit.left))
     if library.unsolvable:
         return Contrast("impossible", (f"There is no plan {asked}.", library.unsolvable, *broken))
     ended = "within the time limit" if library.stopped == "time-limit" else "before the planners gave up"
@@ -158,19 +164,19 @@ def _search(
     planner: Planner, task: Task, wanted: Sequence[Call], k: int, values: Sequence[Value], seconds: float
 ) -> Library:
     """Plans that have a step for each wanted pattern."""
-    marked, names = _requiring(task, wanted)
-    library = planner.library(marked, k, values=values, time_limit=seconds)
+    extended, names = _requiring(task, wanted)
+    library = planner.library(extended, k, values=values, time_limit=seconds)
     return replace(library, plans=tuple(_renamed(plan, names) for plan in library))
 
 
-def _breaches(task: Task, plans: Sequence[Plan]) -> tuple[str, ...]:
-    """What the task's norms have against a plan that was found without them."""
+def _broken_norms(task: Task, plans: Sequence[Plan]) -> tuple[str, ...]:
+    """Sentences on the task's norms that are broken by a plan that was found without them."""
     faults = [fault.message for plan in plans for fault in check(task, plan).faults]
     return ("With the norms set aside there is one, but it breaks them.", *faults) if faults else ()
 
 
 def lacking(plan: Plan, other: Plan) -> tuple[Call, ...]:
-    """The actions of the plan, in its order, that the other has fewer of."""
+    """The actions of the plan that the other plan lacks, in order. Repeats are counted."""
     spare = Counter(other.actions)
     found = []
     for step in plan.steps:
@@ -185,15 +191,18 @@ def _patterns(task: Task, texts: str | Sequence[str], name: str) -> list[Call]:
 
 
 def _instead(run: Run, other: Run, values: Sequence[Value], tolerance: Fraction) -> Contrast:
-    """It is `impossible` only if no order of the steps can work. That mending fails is no proof."""
+    """Compare the run with a plan that the user gave.
+
+    The outcome is `impossible` only if no order of the steps can work. A failure to reschedule is not a proof.
+    """
     if proof := () if other.valid else unworkable(other):
-        told = (fault.message for fault in other.faults)
-        because = ("The other plan cannot work, at any times and in any order.", *proof, *told)
+        messages = (fault.message for fault in other.faults)
+        because = ("The other plan cannot work, at any times and in any order.", *proof, *messages)
         return Contrast("impossible", tuple(dict.fromkeys(because)))
     if found := at_other_times(other, tolerance):
-        mended = () if other.valid else ("As written it was wrong in its times.", other.faults[0].message)
+        notes = () if other.valid else ("As written it was wrong in its times.", other.faults[0].message)
         text = "The other plan works. Here it is at its earliest times."
-        return _compared(run, check(run.task, found, tolerance), values, text, *mended)
+        return _compared(run, check(run.task, found, tolerance), values, text, *notes)
     verdict = f"No valid schedule was found for the other plan's steps. {NO_PROOF}"
     try:
         schedule(run.task, other.plan, tolerance=tolerance)
@@ -216,14 +225,14 @@ def _comparison(value: Value, run: Run, other: Run) -> Comparison:
 
 
 def _verdict(run: Run, other: Run, values: Sequence[Value]) -> Iterator[str]:
-    """The plan is judged at its own earliest times too, so that idle time is not taken for a worse choice."""
+    """Which plan is better. The given plan is also judged at its earliest times, so idle time does not count."""
     if not run.valid:
         yield f"The given plan is not valid, so the values are not compared. {run.faults[0].message}"
         return
-    tight = check(run.task, reschedule(run.task, run.plan) or run.plan)
-    if run.makespan - tight.makespan > 2 * EPSILON * len(run.plan.steps):
-        yield f"At its own earliest times the given plan would end at {decimal(tight.makespan)}."
-    own, theirs = min(score(run, values), score(tight, values)), score(other, values)
+    earliest = check(run.task, reschedule(run.task, run.plan) or run.plan)
+    if run.makespan - earliest.makespan > 2 * EPSILON * len(run.plan.steps):
+        yield f"At its own earliest times the given plan would end at {decimal(earliest.makespan)}."
+    own, theirs = min(score(run, values), score(earliest, values)), score(other, values)
     names = listed([value.name for value in values])
     yield f"By {names}, this plan is {'no different' if own == theirs else 'worse' if own < theirs else 'better'}."
 
@@ -231,7 +240,8 @@ def _verdict(run: Run, other: Run, values: Sequence[Value]) -> Iterator[str]:
 def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, str]]:
     """A task whose goal also asks for a step of each pattern, and the real name of each action that it adds.
 
-    Each pattern gets a copy of its action that takes only matching arguments and leaves a mark.
+    Each pattern gets a copy of its action. The copy takes only matching arguments, and adds a fact that the goal
+    needs.
     """
     if not patterns:
         return task, {}
@@ -245,11 +255,13 @@ def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, st
             name += "-too"
         bound = list(zip(action.parameters, pattern.args, strict=True))
         fixed = {parameter: arg for parameter, arg in bound if not arg.startswith("?")}
-        namesakes = {arg: parameter.name for parameter, arg in bound}
+        parameter_of = {arg: parameter.name for parameter, arg in bound}
         done, fits = Atom(f"{name}-done"), Atom(f"{name}-fits", tuple(parameter.name for parameter in fixed))
         tests: list[Condition] = [fits]
         tests += [
-            Equals(p.name, namesakes[arg]) for p, arg in bound if p not in fixed and namesakes[arg] != p.name
+            Equals(p.name, parameter_of[arg])
+            for p, arg in bound
+            if p not in fixed and parameter_of[arg] != p.name
         ]
         actions[name] = replace(
             action,

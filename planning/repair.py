@@ -1,4 +1,4 @@
-"""Mending a plan while it runs: keep what has started, move the rest, and replan only if that fails."""
+"""Repairing a plan while it runs: keep the steps that have started, move the rest, and replan if that fails."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,19 +23,19 @@ from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
 from planning.timing.delays import obstacle, retimed
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.mending import is_of_time
-from planning.timing.progress import ProgressEntry, in_order, plan_of, progress, unexcused
+from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of, progress
 from planning.timing.remainder import remainder
+from planning.timing.rescheduling import is_timing_fault
 
 _CANDIDATES = 4
-_MENDABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
-"""A duration can be overruled or changed, and a later step may yet meet a constraint."""
+_FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
+"""Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""
 _ROUNDS = 3
-"""How often to search again without the actions that another model rejected."""
+"""The most rounds of search. Each new round leaves out the actions that some model rejected."""
 
 
 class MovedStep(NamedTuple):
-    """A step, by its number in the old plan, that starts at another time or lasts for another while."""
+    """A step whose start or duration has changed. `step` is its number in the old plan."""
 
     step: int
     old: Step
@@ -44,7 +44,10 @@ class MovedStep(NamedTuple):
 
 @dataclass(frozen=True)
 class Repair:
-    """The whole `plan` from time 0, if one was found. `started` has the old numbers of the steps that had started."""
+    """The result of a repair. `plan` is the whole plan from time 0, if one was found.
+
+    `started` has the old numbers of the steps that had started.
+    """
 
     outcome: SearchOutcome
     because: tuple[str, ...]
@@ -85,12 +88,12 @@ def repair_plan(
     epsilon: Fraction | float = EPSILON,
     tolerance: Fraction | float = TOLERANCE,
 ) -> Repair:
-    """The plan changed as little as was found possible, so that from `now` on it works in every task.
+    """Change the plan as little as the search can, so that from `now` on it works in every task.
 
-    `took` has, by step number, how long a step really took or is now expected to. That overrules the models.
-    No step is added that matches a pattern in `avoiding`.
-    Fewest steps added and dropped comes first, then fewest moved, then the `values` in the first task.
-    With a `time_limit` of 0 no planner runs, and steps are only moved, however long that takes.
+    `took` maps a step's number to the duration that it really took, or is now expected to take. That overrules
+    the models. No step is added that matches a pattern in `avoiding`. The best repair has the fewest steps added
+    and dropped, then the fewest steps moved, then the best `values` in the first task. With a `time_limit` of 0
+    no planner runs, and steps are only moved, however long that takes.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -112,20 +115,21 @@ def repair_plan(
     searching = TimeLimit(time_limit)
     try:
         with TimeLimit(time_limit or inf, ANSWER), Planner(engines, seed) as planner:
-            job = _Job(tasks, _runs(tasks, plan, options), exact(now), options, values, bans=set(avoiding))
+            runs = _runs(tasks, plan, options)
+            job = _RepairJob(tasks, runs, exact(now), options, values, bans=set(avoiding))
             return _repaired(job, planner, searching)
     except OutOfTime:
         return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
 
 
-def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
+def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit) -> Repair:
     options = job.options
     entries = progress(job.runs, job.now, options)
     started = [entry for entry in entries if entry.started]
     if (found := job.rescheduled(entries)) is not None:
         return job.result(found, "The same steps still work.")
-    stuck = next(filter(None, (obstacle(run, entries, job.now, options) for run in job.runs)), ())
-    because = ("No times were found at which the same steps still work.", *stuck)
+    obstacles = next(filter(None, (obstacle(run, entries, job.now, options) for run in job.runs)), ())
+    because = ("No times were found at which the same steps still work.", *obstacles)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
     if (found := job.replanned(entries, planner, limit)) is not None:
@@ -137,6 +141,7 @@ def _repaired(job: "_Job", planner: Planner, limit: TimeLimit) -> Repair:
 
 
 def _runs(tasks: Sequence[Task], plan: Plan, options: ScheduleOptions) -> list[Run]:
+    """The run of the plan in each task. Raises `UsageError` for an unknown step, or a bad duration in `took`."""
     first = check(tasks[0], plan, options.tolerance)
     runs = [first, *(check(task, first.plan, options.tolerance) for task in tasks[1:])]
     for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
@@ -172,7 +177,9 @@ class _Cost(NamedTuple):
 
 
 @dataclass
-class _Job:
+class _RepairJob:
+    """The inputs of one repair, with the `proof` and the banned calls that its searches have found."""
+
     tasks: Sequence[Task]
     runs: Sequence[Run]
     now: Fraction
@@ -182,7 +189,10 @@ class _Job:
     bans: set[Call] = field(default_factory=set)
 
     def rescheduled(self, entries: Sequence[ProgressEntry]) -> list[ProgressEntry] | None:
-        """Steps that keep their times may pass one that overruns. If that fails, they wait for it."""
+        """The same steps at new times, or None.
+
+        Two orders are tried: steps wait for a step that overruns, or they keep their times and pass it.
+        """
         unmoved = [
             e._replace(step=e.step._replace(start=max(e.planned.start, self.now)))
             if e.planned and not e.started
@@ -196,26 +206,27 @@ class _Job:
         return min((each for each in found if each is not None), key=self._cost, default=None)
 
     def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
-        """The faults that nothing can undo: those in the past, and a deadline that a step under way must miss."""
+        """The faults that cannot be undone: those in the past, and a deadline that a running step must miss."""
         entries, found = in_order(started), []
         for task in self.tasks:
             run = self._run(task, entries)
-            loose = _open_ended(run, entries)
-            past = min([self.now, *(entries[index].step.end for index in loose)])
-            ends = (e.step.start + loose[i] if i in loose else e.step.end for i, e in enumerate(entries))
+            unknown = _unknown_durations(run, entries)
+            past = min([self.now, *(entries[index].step.end for index in unknown)])
+            ends = (e.step.start + unknown[i] if i in unknown else e.step.end for i, e in enumerate(entries))
             soonest = max(ends, default=Fraction(0))
             found += [
                 fault.message
                 for fault in run.faults
                 if isinstance(fault.norm, Forbid)
                 or (isinstance(fault.norm, Deadline) and soonest > fault.norm.time)
-                or (fault.step and fault.time < past and fault.kind not in _MENDABLE)
+                or (fault.step and fault.time < past and fault.kind not in _FIXABLE)
             ]
         return list(dict.fromkeys(found))
 
     def replanned(
         self, entries: Sequence[ProgressEntry], planner: Planner, limit: TimeLimit
     ) -> list[ProgressEntry] | None:
+        """The best repair that the planner's searches lead to, or None."""
         found: list[list[ProgressEntry]] = []
         for _ in range(_ROUNDS):
             banned, searches = len(self.bans), list(self._searches(entries))
@@ -228,10 +239,9 @@ class _Job:
                     self.proof = library.unsolvable
                     # The proof is only about further steps, so the given ones may still be enough.
                     return retimed(self.tasks, given, self.now, self.options)
-                found += filter(None, (self._joined(entries, given, plan) for plan in library))
-                if any(
-                    self._cost(each).added_or_dropped <= 1 for each in found
-                ):  # The same steps have failed already.
+                found += filter(None, (self._combined(entries, given, plan) for plan in library))
+                # No repair can change fewer steps than one, because the same steps have failed already.
+                if any(self._cost(each).added_or_dropped <= 1 for each in found):
                     break
             if found or len(self.bans) == banned:
                 break
@@ -246,23 +256,23 @@ class _Job:
         for task in tasks:
             sound = not running and self._is_provable(task, started)
             yield _Search(started, remainder(self._run(task, started), self.now, waiting=False), sound)
-            if len(kept := self._salvage(task, entries)) > len(started):
+            if len(kept := self._still_useful(task, entries)) > len(started):
                 yield _Search(kept, remainder(self._run(task, kept), self.now, waiting=False), sound=False)
         for task in tasks if running else ():
             run = self._run(task, started)
-            sound = _is_foreseeable(run, self.now) and self._is_provable(task, started)
+            sound = _is_predictable(run, self.now) and self._is_provable(task, started)
             yield _Search(started, remainder(run, self.now, waiting=True), sound)
 
     def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
-        return not self.bans and not _open_ended(self._run(task, in_order(started)), in_order(started))
+        return not self.bans and not _unknown_durations(self._run(task, in_order(started)), in_order(started))
 
-    def _salvage(self, task: Task, entries: Sequence[ProgressEntry]) -> list[ProgressEntry]:
-        """What has started, and the other steps that still work and still lead to a part of the goal."""
+    def _still_useful(self, task: Task, entries: Sequence[ProgressEntry]) -> list[ProgressEntry]:
+        """The steps that have started, and the other steps that still work and lead to a part of the goal."""
         kept = in_order(entries)
         while True:
             run = self._run(task, kept)
-            failing = {fault.step for fault in unexcused(run, kept) if fault.kind is not FaultKind.DURATION}
+            failing = {fault.step for fault in run.faults if fault.kind is not FaultKind.DURATION}
             rest = [entry for number, entry in enumerate(kept, 1) if entry.started or number not in failing]
             if len(rest) == len(kept):
                 break
@@ -274,10 +284,10 @@ class _Job:
                 useful.add(link.producer)
         return [entry for number, entry in enumerate(kept, 1) if entry.started or number in useful]
 
-    def _joined(
+    def _combined(
         self, entries: Sequence[ProgressEntry], given: Sequence[ProgressEntry], plan: Plan
     ) -> list[ProgressEntry] | None:
-        """The given steps and then the new plan's, each of which takes the place of an old one where it can."""
+        """The given steps followed by the new plan, at valid times. A new step replaces an equal old step if it can."""
         taken = {entry.number for entry in given}
         spare: dict[Call, list[ProgressEntry]] = defaultdict(list)
         for entry in reversed(entries):
@@ -299,10 +309,10 @@ class _Job:
         return None
 
     def _ban(self, entries: Sequence[ProgressEntry]) -> None:
-        """Remember the first step of a failed candidate that each model finds at fault."""
+        """For each model, ban the first step of a failed candidate that has a fault and has not started."""
         ordered = in_order(entries)
         for task in self.tasks:
-            faults = sorted(unexcused(self._run(task, ordered), ordered), key=is_of_time)
+            faults = sorted(counted_faults(self._run(task, ordered), ordered), key=is_timing_fault)
             steps = (
                 ordered[fault.step - 1]
                 for fault in faults
@@ -331,7 +341,7 @@ class _Job:
         return Repair("found", because, plan, _numbers(entries), tuple(sorted(moved)), added, dropped)
 
     def _is_moved(self, entry: ProgressEntry, planned: Step) -> bool:
-        """A duration that the user gave is no change of ours."""
+        """Whether the repair moved the step. A duration that the user gave does not count as a move."""
         return entry.step.start != planned.start or (entry.took is None and entry.step.end != planned.end)
 
     def failure(self, outcome: SearchOutcome, started: Sequence[ProgressEntry], *because: str) -> Repair:
@@ -342,8 +352,8 @@ def _numbers(entries: Sequence[ProgressEntry]) -> tuple[int, ...]:
     return tuple(sorted(entry.number for entry in entries if entry.started and entry.number))
 
 
-def _open_ended(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fraction]:
-    """By index, the steps of a run of the entries whose durations are not yet known, each with its least."""
+def _unknown_durations(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fraction]:
+    """For each step of a run of the entries whose duration is not yet known, its index and shortest duration."""
     return {
         index: span.shortest
         for index, (entry, action, span) in enumerate(zip(entries, run.actions, run.spans, strict=True))
@@ -354,8 +364,8 @@ def _open_ended(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fractio
     }
 
 
-def _is_foreseeable(run: Run, now: Fraction) -> bool:
-    """Whether timed literals say all that the steps under way will do, and when."""
+def _is_predictable(run: Run, now: Fraction) -> bool:
+    """Whether timed literals can express all that the running steps will do, and when."""
     return all(
         span.shortest == span.longest
         and not (action and action.end and (action.end.updates or action.end.guarded))

@@ -24,6 +24,7 @@ Topic: TypeAlias = Variable | str
 
 
 def topic(task: Task, about: str) -> Topic:
+    """The fact, fluent or action name that this text is about."""
     if not about.startswith("("):
         return about
     name, *args = about[1:-1].split() or [""]
@@ -33,7 +34,10 @@ def topic(task: Task, about: str) -> Topic:
 
 @per_task
 def belief_in(task: Task, about: str) -> Belief:
-    """The task's claim on a topic. A fact absent over known objects is false; anything unknown is a gap."""
+    """The task's claim on a topic.
+
+    A fact about known objects is false if the task does not state it. For anything unknown, the claim is None.
+    """
     subject = topic(task, about)
     if isinstance(subject, str):
         action = task.domain.actions.get(subject)
@@ -43,12 +47,12 @@ def belief_in(task: Task, about: str) -> Belief:
         return Belief(about, None if value is None else number_text(value))
     if subject.name not in task.domain.predicates or not all(arg in task.objects for arg in subject.args):
         return Belief(about)
-    turns = (f"{_truth(t.holds)} from {number_text(t.time)}" for t in task.timelines.get(subject, ()))
-    return Belief(about, ", ".join([_truth(subject in task.problem.facts), *turns]))
+    literals = (f"{_truth(t.holds)} from {number_text(t.time)}" for t in task.timelines.get(subject, ()))
+    return Belief(about, ", ".join([_truth(subject in task.problem.facts), *literals]))
 
 
 def holdings(task: Task) -> list[Variable]:
-    """The facts that the task holds true at some time of its own accord, and the fluents that it defines."""
+    """The facts that are true at first or have timed literals, and the fluents that have a value."""
     return [*sorted(task.problem.facts | task.timelines.keys()), *sorted(task.problem.values)]
 
 
@@ -58,20 +62,20 @@ def _truth(holds: bool) -> str:
 
 def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
     """What a claim about a fact says: whether it holds at first, and its timed literals."""
-    initially, *turns = (part.split() for part in claim.split(", "))
+    initially, *literals = (part.split() for part in claim.split(", "))
     return initially == ["true"], [
-        TimedLiteral(Fraction(time), fact, word == "true") for word, _, time in turns
+        TimedLiteral(Fraction(time), fact, word == "true") for word, _, time in literals
     ]
 
 
 def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
-    """The task with these claims in place of its own. It must already have their terms."""
-    news = [b for b in beliefs if b.claim is not None and b.claim != belief_in(task, b.about).claim]
-    if not news:
+    """The task with these claims in place of its own. The task must already have the terms that they use."""
+    changed = [b for b in beliefs if b.claim is not None and b.claim != belief_in(task, b.about).claim]
+    if not changed:
         return task
     facts, values = set(task.problem.facts), dict(task.problem.values)
-    timelines = {fact: list(turns) for fact, turns in task.timelines.items()}
-    for belief in news:
+    timelines = {fact: list(literals) for fact, literals in task.timelines.items()}
+    for belief in changed:
         if belief.claim is None or belief.is_action:
             continue
         variable = parse_variable(belief.about, task, "a move")
@@ -82,9 +86,9 @@ def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
         else:
             initially, timelines[variable] = timeline(variable, belief.claim)
             (facts.add if initially else facts.discard)(variable)
-    timed = tuple(sorted(turn for turns in timelines.values() for turn in turns))
+    timed = tuple(sorted(literal for literals in timelines.values() for literal in literals))
     task = task.with_problem(facts=frozenset(facts), values=values, timed=timed)
-    return defining(task, [definition(task, belief) for belief in news if belief.is_action])
+    return defining(task, [definition(task, belief) for belief in changed if belief.is_action])
 
 
 def definition(task: Task, belief: Belief) -> Action:
@@ -97,7 +101,7 @@ def definition(task: Task, belief: Belief) -> Action:
 
 
 def defining(task: Task, actions: list[Action]) -> Task:
-    """The task with these actions added or replaced. Objects that they name become constants."""
+    """The task with these actions added or replaced. The objects that the actions name become constants."""
     if not actions:
         return task
     named: set[str] = set()
@@ -117,7 +121,7 @@ def defining(task: Task, actions: list[Action]) -> Task:
 def terms_for(
     task: Task, abouts: Iterable[str], expressions: Iterable[Expression] = (), objects: Iterable[str] = ()
 ) -> Terms:
-    """The declarations that a listener needs for beliefs on these topics, and for whatever else is given."""
+    """The declarations that a listener needs for beliefs on these topics, and for the expressions and objects."""
     topics = [topic(task, about) for about in abouts]
     variables = [t for t in topics if not isinstance(t, str) and task.domain.signature(t) is not None]
     actions = [t for t in topics if isinstance(t, str) and t in task.domain.actions]
@@ -142,7 +146,7 @@ class StatedNorm(Data):
         return cls(norm.name, "forbid", str(norm.pattern))
 
     def read(self, task: Task) -> Norm:
-        """Raises `PlanmootError` if the task lacks a name that the norm uses."""
+        """The norm in the task's model. Raises `PlanmootError` if the task lacks a name that the norm uses."""
         if self.kind == "always":
             return Always(self.name, parse_condition(self.rule, task, "a norm"))
         if self.kind == "forbid":

@@ -1,4 +1,4 @@
-"""Comparing definitions of an action, up to the order of their parts and the names of their variables."""
+"""Comparing definitions of an action, ignoring the order of their parts and the names of their variables."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -36,11 +36,11 @@ PARTS = {
     "CQA-11": "end effects",
     "CQAT-02": "duration",
 }
-"""The parts of an action, each under the question that asks whether it is as stated."""
+"""The parts of an action, by the id of the question that asks whether the part is as stated."""
 
 
 def normal(action: Action, like: Action | None = None) -> Action:
-    """The action in one canonical spelling, with the parameter names of `like`, or numbered ones."""
+    """The action in canonical form. Its parameters get the names that they have in `like`, or numbered names."""
     names = [p.name for p in like.parameters] if like else [f"?p{i}" for i in range(len(action.parameters))]
     binding = {parameter.name: name for parameter, name in zip(action.parameters, names, strict=True)}
     bounds = [DurationBound(b.operator, _quantity(b.limit, binding), b.moment) for b in action.duration or ()]
@@ -54,7 +54,7 @@ def normal(action: Action, like: Action | None = None) -> Action:
 
 
 def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]:
-    """The text of each of the `PARTS`, in canonical spelling."""
+    """The text of each of the `PARTS`, in canonical form."""
     action = normal(action, like)
     found: dict[str, list[str]] = {question: [] for question in PARTS}
     for timed in action.conditions:
@@ -68,6 +68,7 @@ def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]
 
 
 def digest(action: Action) -> str:
+    """A short text that is the same for two definitions with the same canonical form."""
     return "definition " + sha256(repr(parts(action)).encode()).hexdigest()[:12]
 
 
@@ -78,8 +79,9 @@ def strictest(action: Action, other: Action) -> Action:
 
 
 def _inside(variables: tuple[Parameter, ...], binding: Binding) -> tuple[tuple[Parameter, ...], Binding]:
+    """The variables of a quantifier with canonical names, and the binding for the quantifier's body."""
     fresh = {variable.name: f"?v{len(binding) + i}" for i, variable in enumerate(variables)}
-    inner = {**binding, **fresh, **{name: name for name in fresh.values()}}  # It grows even under shadowing.
+    inner = {**binding, **fresh, **{name: name for name in fresh.values()}}  # Grows even if a name is reused.
     return tuple(Parameter(fresh[v.name], v.types) for v in variables), inner
 
 

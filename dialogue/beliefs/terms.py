@@ -1,4 +1,4 @@
-"""The declarations that a listener needs in order to read what is said."""
+"""The declarations that a listener needs in order to read a move."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,7 +40,7 @@ def terms_of(
     actions: Iterable[str] = (),
     objects: Iterable[str] = (),
 ) -> Terms:
-    """The task's declarations of all that these mention, and no others."""
+    """The task's declarations of everything that these expressions, named actions and objects mention."""
     domain, names, kinds = task.domain, set(objects), set[str]()
     predicates: dict[str, tuple[Types, ...]] = {}
     functions: dict[str, tuple[Types, ...]] = {}
@@ -62,8 +62,8 @@ def terms_of(
     known = {name: task.objects[name] for name in sorted(names) if name in task.objects}
     kinds.update(kind for types in known.values() for kind in types)
     kinds.update(kind for s in (*predicates.values(), *functions.values()) for types in s for kind in types)
-    lineage = sorted({above for kind in kinds for above in domain.ancestors[kind]} - {"object"})
-    return Terms({kind: domain.types[kind] for kind in lineage}, known, predicates, functions)
+    ancestors = sorted({above for kind in kinds for above in domain.ancestors[kind]} - {"object"})
+    return Terms({kind: domain.types[kind] for kind in ancestors}, known, predicates, functions)
 
 
 def vocabulary(task: Task) -> Terms:
@@ -85,7 +85,7 @@ def unknown(task: Task, terms: Terms) -> Iterator[str]:
 
 
 def extended(task: Task, terms: Terms) -> Task:
-    """The task with these declarations too; the same task if it has them all.
+    """The task with these declarations added. If the task has them all, the result is the same object.
 
     Raises `UsageError` if one name is declared in two ways that cannot both be right.
     """
@@ -128,6 +128,7 @@ def _naming_parts(task: Task, action: str) -> Sequence[Expression]:
 
 
 def _shape(parameters: tuple[Parameter, ...]) -> tuple[Types, ...]:
+    """The types of each parameter, without the names."""
     return tuple(tuple(sorted(parameter.types)) for parameter in parameters)
 
 
@@ -136,6 +137,7 @@ def _both(first: Types, second: Types) -> Types:
 
 
 def _narrowest(domain: Domain, name: str, own: Types | None, theirs: Types) -> Types:
+    """The more specific of two declarations of an object's types. Raises `UsageError` if they conflict."""
     if own is None or all(domain.admits((kind,), theirs) for kind in own):
         return theirs
     if all(domain.admits((kind,), own) for kind in theirs):

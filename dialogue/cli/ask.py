@@ -1,4 +1,4 @@
-"""`planmoot ask`: put one critical question to a plan."""
+"""`planmoot ask`: ask one critical question about a plan."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def command(
             answers.append(
                 ask(scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options)
             )
-        except (UsageError, OutOfTime) as error:  # One agent's lack of an answer should not hide the others'.
+        except (UsageError, OutOfTime) as error:  # The other agents may still have answers.
             answers.append(error)
     errors = [answer for answer in answers if isinstance(answer, PlanmootError)]
     if len(errors) == len(answers) and all(isinstance(error, UsageError) for error in errors):
@@ -68,7 +68,7 @@ def command(
 
 
 def _whole_scenario(model: Model) -> Scenario | None:
-    """With --agent only the asker's side has been read, but the proponent's is needed too."""
+    """The scenario with every agent's model. With --agent only the asker's was read, but the proponent's is needed."""
     if model.scenario is None or len(model.scenario.parties) == len(model.scenario.agents):
         return model.scenario
     from dialogue.scenario.reader import read_scenario
@@ -98,14 +98,14 @@ def _text(
         if isinstance(answer, PlanmootError):
             yield from (f"{asker}No answer.", f"  {answer}")
             continue
-        yield asker + _spoken(answer)
+        yield asker + _value_text(answer)
         yield from (f"  {reason}" for reason in answer.because)
         if answer.witness is not None and answer.witness != plan:
             yield "  A valid plan that shows it:" if answer.witness.steps else "  The empty plan shows it."
             yield from (f"    {step}" for step in answer.witness.steps)
 
 
-def _spoken(answer: Answer) -> str:
+def _value_text(answer: Answer) -> str:
     match answer.value:
         case bool(truth):
             return "Yes." if truth else "No."

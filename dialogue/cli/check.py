@@ -30,10 +30,10 @@ def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, a
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
     if not rest:
-        unjudged: dict[str, Any] = {"valid": True, "makespan": None, "metric": None, "faults": []}
+        without_plan: dict[str, Any] = {"valid": True, "makespan": None, "metric": None, "faults": []}
         finish(
             as_json,
-            lambda: by_agent(models, [unjudged] * len(models)),
+            lambda: by_agent(models, [without_plan] * len(models)),
             lambda: _text(models, list(map(_contents, models))),
         )
     plan = read_plan(rest[0])
@@ -94,13 +94,13 @@ def _verdict(model: Model, run: Run) -> Iterator[str]:
         return
     yield f"The plan is valid: {counted(len(run.plan.steps), 'step')}, ending at {decimal(run.makespan)}."
     if metric := run.task.problem.metric:
-        yield f"  metric: {_standing(run, Value('metric', metric))}"
+        yield f"  metric: {_value_text(run, Value('metric', metric))}"
     for value in model.prefers if model.agent else ():
         if value != Value("metric", metric):
-            yield f"  {value.name}: {_standing(run, value)}"
+            yield f"  {value.name}: {_value_text(run, value)}"
 
 
-def _standing(run: Run, value: Value) -> str:
+def _value_text(run: Run, value: Value) -> str:
     parts = [STATUS_WORDS[sign]] if (sign := threshold_status(run, value)) else []
     if value.measure:
         amount = measure(run, value)

@@ -1,4 +1,4 @@
-"""`planmoot perturb`: plant disagreements that matter, as a scenario."""
+"""`planmoot perturb`: make a scenario whose agents disagree about what a plan depends on."""
 
 import click
 

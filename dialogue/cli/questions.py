@@ -1,4 +1,4 @@
-"""`planmoot questions`: the catalogue."""
+"""`planmoot questions`: list the critical questions."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

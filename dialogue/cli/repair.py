@@ -1,4 +1,4 @@
-"""`planmoot repair`: mend a plan while it runs."""
+"""`planmoot repair`: repair a plan while it runs."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -62,7 +62,7 @@ def command(
 
 
 def _lines(result: "Repair") -> Iterator[str]:
-    """With a plan, all else is comment, so that the output is a plan file."""
+    """The text of the result. If there is a plan, every other line is a comment, so the output is a plan file."""
     if result.plan is None:
         yield "\n  ".join(result.because)
         return

@@ -29,7 +29,7 @@ _PLACES = 4
 
 
 class _Result(NamedTuple):
-    """With no `schedule`, `because` says why not."""
+    """The timing of the plan in one model. If there is no `schedule`, `because` says why."""
 
     run: Run
     schedule: Schedule | None
@@ -148,7 +148,7 @@ def _table(windows: Sequence[Window]) -> Iterator[str]:
 
 
 def _chart(schedule: Schedule) -> Iterator[str]:
-    """The earliest schedule, with each step's slack trailing it."""
+    """A text chart of the earliest schedule, with each step's slack drawn after the step."""
     span = schedule.shortest or Fraction(1)
 
     def column(time: Fraction) -> int:

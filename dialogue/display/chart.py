@@ -13,7 +13,7 @@ from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
 
 TimeInterval = tuple[Fraction, Fraction | None]
-"""A stretch of time. None is for ever."""
+"""A start and an end. The end is None if the interval never ends."""
 
 
 class Leeway(NamedTuple):
@@ -27,7 +27,7 @@ class Leeway(NamedTuple):
 
 @dataclass(frozen=True)
 class Bar:
-    """`leeway` is None if no model at hand has a valid schedule of the plan."""
+    """One step of the chart. `leeway` is None if no available model has a valid schedule of the plan."""
 
     step: int
     action: str
@@ -56,7 +56,7 @@ Item = Bar | tuple[str, Sequence[TimeInterval]]
 
 @dataclass(frozen=True)
 class Chart:
-    """`windows` has, for each timed fact that the plan reads, the times at which it holds."""
+    """A Gantt chart. `windows` has, for each timed fact that the plan reads, the intervals in which it holds."""
 
     title: str
     bars: tuple[Bar, ...]
@@ -68,7 +68,7 @@ class Chart:
 
     @cached_property
     def lanes(self) -> Sequence[tuple[str, Sequence[Item]]]:
-        """The timed facts, then each performer's steps. With no performers, the steps' lane has no name."""
+        """The timed facts, then each performer's steps. If there are no performers, the lane of steps has no name."""
         shared = "all together" if any(bar.by for bar in self.bars) else ""
         lanes: dict[str, list[Bar]] = {}
         for bar in self.bars:
@@ -95,6 +95,7 @@ def number(time: Fraction) -> str:
 
 
 def stretch(interval: TimeInterval) -> str:
+    """The interval in words."""
     low, high = interval
     return f"at {number(low)} or later" if high is None else f"between {number(low)} and {number(high)}"
 
@@ -105,7 +106,7 @@ def chart_of(
     schedules: Mapping[str, Schedule],
     performers: Sequence[str | None] = (),
 ) -> Chart:
-    """The plan's chart, with the leeway that all of these schedules of it leave. Each is named for its model."""
+    """The plan's chart, with the leeway that all the schedules allow. Each schedule's key is its model's name."""
     steps = zip(plan.steps, performers or [None] * len(plan.steps), strict=True)
     bars = tuple(
         Bar(n, str(step.action), step.start, step.end, by, _leeway(n, list(schedules.values())))
@@ -115,7 +116,7 @@ def chart_of(
 
 
 def schedule_chart(title: str, schedule: Schedule) -> Chart:
-    """The chart of one schedule. A plan that is wrong in its times is drawn as mended."""
+    """The chart of one schedule. A plan whose times are wrong is drawn as rescheduled."""
     chart = chart_of(title, schedule.plan, {"": schedule})
     if not schedule.faults:
         return chart
@@ -140,7 +141,7 @@ def _leeway(step: int, schedules: Sequence[Schedule]) -> Leeway | None:
 
 
 def _windows(schedules: Mapping[str, Schedule]) -> Iterator[tuple[str, Sequence[TimeInterval]]]:
-    """Where the models differ on a fact's windows, each view has its own row."""
+    """The label and intervals of each timed fact. If the models differ on a fact, each version has its own row."""
     views: dict[str, dict[tuple[TimeInterval, ...], list[str]]] = {}
     for name, schedule in schedules.items():
         trace = schedule.encoding.trace

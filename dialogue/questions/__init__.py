@@ -1,1 +1,1 @@
-"""The critical questions, one module a layer."""
+"""The critical questions, with one module for each layer."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, named, no, the_step, unless, yes
+from dialogue.questions.answers import OWN_MODEL, named, no, the_step, yes, yes_unless
 from dialogue.questions.purpose import achieves_something_new, serves
 from dialogue.questions.question import Answer, Case, Question, Subject, layer
 from dialogue.questions.steps import StepAnswer, acts_of, of_known_step, states_met
@@ -21,6 +21,7 @@ START, THROUGHOUT, END = Moment
 
 
 def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
+    """The part of the action for this moment. Raises `UsageError` if the action is instantaneous and lacks it."""
     if moment is START:
         return action.start
     if action.end is None:
@@ -31,8 +32,12 @@ def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
     return action.end if moment is END else action.throughout
 
 
-def _hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
-    """Read from the states, since the run files one fault for all the steps that lack the same thing."""
+def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
+    """Whether the step's conditions for this moment hold.
+
+    The answer is read from the states, because a run has only one fault for all the steps that lack the same
+    thing.
+    """
     conditions, duration = _snap(case, step, action, moment).conditions, case.run.plan.step(step).duration
     name, (kind, when) = named(case, step).capitalize(), CONDITION_FAULTS[moment]
     told = {f.condition: f.message for f in faults_of(case.run, kind, FaultKind.WINDOW, step=step)}
@@ -43,17 +48,17 @@ def _hold(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer
                 plain = f"{name} needs {condition} {when}, but at {decimal(time)} it does not hold."
                 unmet[condition] = told.get(condition, plain + _cause(case, condition, step))
     met = f"{name} needs {listed(dict.fromkeys(conditions))} {when}, and that is so."
-    return unless(case, unmet.values(), met if conditions else f"{name} needs nothing {when}.")
+    return yes_unless(case, unmet.values(), met if conditions else f"{name} needs nothing {when}.")
 
 
 def _cause(case: Case, condition: Condition, step: int) -> str:
-    """Who broke the condition, according to the fault that this step shares with another."""
+    """A sentence that names what made the condition false, from a fault that this step shares with another."""
     end = case.run.plan.step(step).end
     shared = [f for f in case.run.faults if f.condition == condition and f.time <= end and f.culprit]
     return f" The cause is {shared[-1].culprit}." if shared else ""
 
 
-def _can_hold(case: Case, step: int, action: GroundAction) -> Answer:
+def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
     name, conditions = named(case, step), action.start.conditions
     if case.run.valid:
         return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
@@ -67,7 +72,7 @@ def _can_hold(case: Case, step: int, action: GroundAction) -> Answer:
         cause = "is false, and nothing changes it" if fixed else "no sequence of actions brings about"
         return f"{name.capitalize()} needs {condition}, which {cause}."
 
-    answer = unless(
+    answer = yes_unless(
         case,
         (objection(condition) for condition in conditions if not found.possible(condition)),
         f"Each start condition of {name} can be reached, if deletes are ignored.",
@@ -79,13 +84,13 @@ def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) 
     _snap(case, step, action, moment)
     kind, which = (FaultKind.START_EFFECT, "start") if moment is START else (FaultKind.END_EFFECT, "end")
     happening, act = acts_of(case.run, step)[moment]
-    spoiled = (
+    undefined = (
         f"{named(case, step).capitalize()} cannot apply {update}: another fault leaves it without a value."
         for update in act.updates
         if happening.values[update.fluent] is None
     )
-    objections = _messages(case, kind, step) or spoiled
-    return unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
+    objections = _messages(case, kind, step) or undefined
+    return yes_unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
 
 
 def _as_stated(question: str, part: str, case: Case, subject: Subject) -> Answer:
@@ -98,7 +103,7 @@ def _as_stated(question: str, part: str, case: Case, subject: Subject) -> Answer
     if any(difference.stated.claim is None for difference in differences):
         return no(f"The proposal gives no definition of {name}.")
     objections = (f"In this model {d.detail}." for d in differences if d.question == question)
-    return unless(case, objections, f"The {part} of {name} are as stated.")
+    return yes_unless(case, objections, f"The {part} of {name} are as stated.")
 
 
 def _action_is_known(case: Case, subject: Subject) -> Answer:
@@ -106,7 +111,7 @@ def _action_is_known(case: Case, subject: Subject) -> Answer:
     call = case.plan.step(step).action
     count = counted(len(call.args), "argument")
     objections = _messages(case, FaultKind.UNKNOWN_ACTION, step)
-    return unless(case, objections, f"The domain has {call.name}, with {count}.")
+    return yes_unless(case, objections, f"The domain has {call.name}, with {count}.")
 
 
 def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
@@ -116,7 +121,7 @@ def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
 
 def _is_permitted(case: Case, subject: Subject) -> Answer:
     step = the_step(case, subject)
-    return unless(
+    return yes_unless(
         case, _messages(case, FaultKind.FORBIDDEN_STEP, step), f"No norm forbids {named(case, step)}."
     )
 
@@ -145,15 +150,23 @@ def _suitable(id: str, text: str, answer: StepAnswer) -> Question:
 
 QUESTIONS = (
     _possible(
-        "CQA-01", "Do the step's start conditions hold when it starts?", partial(_hold, START), published=True
+        "CQA-01",
+        "Do the step's start conditions hold when it starts?",
+        partial(_conditions_hold, START),
+        published=True,
     ),
     _stated("CQA-02", "start conditions", published=True),
-    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _can_hold),
+    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _can_ever_hold),
     _stated("CQA-04", "invariants", published=True),
-    _possible("CQA-05", "Do the step's invariants hold while it runs?", partial(_hold, THROUGHOUT)),
+    _possible(
+        "CQA-05", "Do the step's invariants hold while it runs?", partial(_conditions_hold, THROUGHOUT)
+    ),
     _stated("CQA-06", "end conditions"),
     _possible(
-        "CQA-07", "Do the step's end conditions hold when it ends?", partial(_hold, END), published=True
+        "CQA-07",
+        "Do the step's end conditions hold when it ends?",
+        partial(_conditions_hold, END),
+        published=True,
     ),
     _question("CQA-08", "Is there such an action?", _action_is_known),
     _stated("CQA-09", "start effects"),

@@ -66,7 +66,7 @@ def _steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
 
 
 def _could_be_shorter(case: Case) -> list[Subject]:
-    """The steps of the wrong duration, and, if the plan is late, the critical ones that are longer than need be."""
+    """The steps with a wrong duration. If the plan is late, also the critical steps that could be shorter."""
     subjects = _steps_at_fault(FaultKind.DURATION, case)
     if is_late(case) and (schedule := timing(case).schedule):
         for step in schedule.critical_path:

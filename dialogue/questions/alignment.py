@@ -1,4 +1,4 @@
-"""Belief alignment: where a proposal differs from the model of the agent who hears it."""
+"""Belief alignment: where a proposal differs from the model of the agent that receives it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from planning.model.task import Task
 
 @dataclass(frozen=True)
 class Difference:
-    """A stated belief that the listener does not share, filed under the question that it raises.
+    """A stated belief that the listener does not share. `question` is the id of the question that it raises.
 
-    For an action, `detail` says how one part of the definitions differs.
+    For an action, `detail` says how one part of the two definitions differs.
     """
 
     question: str
@@ -28,7 +28,7 @@ class Difference:
 
 
 def differences(proposal: Proposal, task: Task, position: Callable[[str], Belief]) -> Iterator[Difference]:
-    """Every difference from a listener with this task, which must have the proposal's terms."""
+    """Every difference between the proposal and a listener's beliefs. The task must have the proposal's terms."""
     for stated in proposal.beliefs:
         own = position(stated.about)
         if own.claim != stated.claim:
@@ -36,7 +36,7 @@ def differences(proposal: Proposal, task: Task, position: Callable[[str], Belief
 
 
 def differences_on(stated: Belief, own: Belief, task: Task) -> Iterator[Difference]:
-    """The questions raised by two positions on one topic that are not the same."""
+    """The differences between two unequal beliefs about one topic, one for each question that they raise."""
     if not stated.is_action:
         yield Difference("CQPPT-07" if stated.is_timed or own.is_timed else "CQPP-04", stated, own)
     elif own.claim is None or stated.claim is None:

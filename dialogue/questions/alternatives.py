@@ -43,7 +43,7 @@ def _another_for_goal(case: Case, _: Subject) -> Answer:
             return Answer(True, (f"{reaches}, and {_better(best, case.run, value)}.",), best.plan, good=False)
         return Answer(True, (f"{reaches}, but the best one found is no better.",), best.plan)
 
-    return _sought(case, case.prefers, judge, "reaches the goal")
+    return _find_alternative(case, case.prefers, judge, "reaches the goal")
 
 
 def _another_for_value(case: Case, _: Subject) -> Answer:
@@ -66,13 +66,17 @@ def _another_for_value(case: Case, _: Subject) -> Answer:
             return Answer(True, (f"Another plan promotes {value.name} too, but does no better.",), other.plan)
         return None
 
-    return _sought(case, values, judge, f"promotes {' or '.join(value.name for value in values)}")
+    return _find_alternative(case, values, judge, f"promotes {' or '.join(value.name for value in values)}")
 
 
-def _sought(
+def _find_alternative(
     case: Case, values: Sequence[Value], judge: Callable[[Sequence[Run]], Answer | None], wanted: str
 ) -> Answer:
-    """The judge's answer on the library, or on a better order; failing that a proof of no; failing that a search."""
+    """Look for another plan that `judge` gives an answer for.
+
+    The library and other orders of the same steps are tried first, then a proof that there is no other plan, and
+    last a search. Raises `Undecided` if all of these fail.
+    """
     task = within_deadline(case)
     answer = judge(_others(case, case.library))
     reordered = [] if answer and not answer.good else _others(case, list(_other_orders(case, task)))
@@ -81,7 +85,7 @@ def _sought(
     if answer is None and (proof := _proof_of_no_other(case, task)):
         answer = Answer(False, (proof,))
     if answer is None:
-        sought = len(values) + 1  # A good plan for each value, and one of them may be the plan in question.
+        sought = len(values) + 1  # One good plan for each value, and one more in case this plan is found.
         found = case.find(task, values, sought) if case.find else ()
         others = _others(case, [check(task, plan, case.tolerance) for plan in found]) + reordered
         if (answer := judge(others)) is None:
@@ -93,12 +97,13 @@ def _sought(
 
 
 def _others(case: Case, runs: Sequence[Run]) -> list[Run]:
+    """The runs that are valid, meet the deadline, and are not the case's own plan."""
     valid = (run for run in runs if run.valid and not _is_same(case, run.plan))
     return [run for run in valid if case.deadline is None or run.makespan <= case.deadline]
 
 
 def _is_same(case: Case, other: Plan) -> bool:
-    """The plan at other times is the same plan. Its steps in another order are another."""
+    """Whether the other plan differs only in its times. The same steps in another order are another plan."""
     if other.actions != case.plan.actions:
         return False
     if other == case.run.plan:
@@ -108,7 +113,7 @@ def _is_same(case: Case, other: Plan) -> bool:
 
 
 def _other_orders(case: Case, task: Task) -> Iterator[Run]:
-    """The plan with a step moved before one that it waits for. Critical steps are tried first."""
+    """Runs of the plan with one step moved before a step that it waits for. Critical steps are tried first."""
     if (schedule := timing(case).schedule) is None:
         return
     steps = dict.fromkeys([*schedule.critical_path, *schedule.encoding.numbers])
@@ -119,7 +124,7 @@ def _other_orders(case: Case, task: Task) -> Iterator[Run]:
 
 
 def _proof_of_no_other(case: Case, task: Task) -> str | None:
-    """There is no plan at all, or every plan has just these steps, in this order."""
+    """A proof that there is no plan at all, or that every plan has exactly these steps in this order."""
     if not case.run.valid or (case.deadline is not None and case.run.makespan > case.deadline):
         return unsolvable(task)
     calls = [step.action for step in case.plan.steps]
@@ -132,7 +137,7 @@ def _proof_of_no_other(case: Case, task: Task) -> str | None:
 
 
 def _is_one_chain(task: Task, actions: Sequence[GroundAction]) -> bool:
-    """Whether each action needs what only the end of the one before supplies, and none can run a second time."""
+    """Whether each action uses up a fact that only the end of the action before supplies, so none can run twice."""
     sources: dict[Atom, list[object]] = {fact: ["the start"] for fact in task.problem.facts}
     for timed in task.problem.timed:
         sources.setdefault(timed.fact, []).extend([timed] * timed.holds)

@@ -1,4 +1,4 @@
-"""Yes and no, and the few phrases that the layers share."""
+"""The answers, subjects and phrases that all layers share."""
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -10,36 +10,38 @@ OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing 
 
 
 def yes(case: Case, *because: str) -> Answer:
-    """A yes in the plan's favour. The plan is its own witness, if it is valid."""
+    """A yes that is good for the plan. If the plan is valid, it is the witness."""
     return Answer(True, because, case.run.plan if case.run.valid else None)
 
 
 def no(*because: str) -> Answer:
-    """A no that tells against the plan."""
+    """A no that counts against the plan."""
     return Answer(False, because, good=False)
 
 
-def unless(case: Case, objections: Iterable[str], *otherwise: str) -> Answer:
-    """No, for these reasons, if there are any. If not, yes."""
+def yes_unless(case: Case, objections: Iterable[str], *otherwise: str) -> Answer:
+    """No, with the objections as reasons, if there are any. If there are none, yes, with the reasons `otherwise`."""
     reasons = list(dict.fromkeys(objections))
     return no(*reasons) if reasons else yes(case, *otherwise)
 
 
 def unanswered(case: Case, cause: str) -> Undecided:
-    """Neither a yes nor a proof of no."""
+    """The error for a question that has neither a yes nor a proof of no."""
     return Undecided(cause if case.find else f"{cause} Only the plans at hand were tried, with no search.")
 
 
 def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]:
-    """Raise a question about the whole plan, once, if the doubt finds anything."""
+    """A `Question.raised` that raises the question once, about the whole plan, if `doubt` returns a true value."""
     return lambda case: (Subject(),) if doubt(case) else ()
 
 
 def named(case: Case, step: int) -> str:
+    """The step as messages name it."""
     return f"step {step} {case.plan.step(step).action}"
 
 
 def the_step(case: Case, subject: Subject) -> int:
+    """The subject's one step. Raises `UsageError` unless there is exactly one, and the plan has it."""
     if len(subject.steps) != 1:
         raise UsageError("This question is about one step. Give its number.")
     case.plan.step(subject.steps[0])

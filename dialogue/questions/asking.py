@@ -1,11 +1,11 @@
-"""Putting one critical question to one plan."""
+"""Asking one critical question about one plan."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from time import monotonic
 
-from dialogue.questions.cases import hearing
+from dialogue.questions.cases import scenario_case
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Answer, Case, Question, Subject, Takes
 from dialogue.scenario.model import Scenario
@@ -23,7 +23,7 @@ OPTIONS: dict[Takes, str] = {
     "step, time": "--step N --time T",
     "two steps": "--step N --step M",
 }
-"""What the command needs for each kind of question."""
+"""The options that `planmoot ask` needs for each kind of question."""
 
 _SUBJECTS: dict[tuple[int, bool], tuple[Takes, str]] = {
     (0, False): ("plan", "the whole plan"),
@@ -52,9 +52,9 @@ def ask(
 ) -> Answer:
     """The answer to a critical question, computed from the asker's model.
 
-    With a task, the plan is taken as stated from that same model. With a scenario, `agent` asks about the plan as
-    `proponent` states it; each is the scenario's first agent unless named. Raises `UsageError` if the question
-    does not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
+    With a task, the plan counts as proposed from that same model. With a scenario, `agent` asks about the plan as
+    `proponent` states it. Both default to the scenario's first agent. Raises `UsageError` if the question does
+    not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -79,7 +79,7 @@ def ask(
         searches = True
         if isinstance(task, Scenario):
             asker, proposer = (task.party(name or task.agents[0]) for name in (agent, proponent))
-            case, searches = hearing(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
+            case, searches = scenario_case(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
         elif agent or proponent:
             raise UsageError("An agent or a proponent can only be named with a scenario.")
         else:
@@ -96,7 +96,7 @@ def ask(
 
 
 def question_named(id: str) -> Question:
-    """The question with this id, in any letter case."""
+    """The question with this id, in upper or lower case."""
     known = {name.upper(): question for name, question in QUESTIONS.items()}
     wanted = id.strip().upper()
     if wanted not in known:
@@ -106,7 +106,7 @@ def question_named(id: str) -> Question:
 
 
 def subject_for(question: Question, plan: Plan, steps: Sequence[int], time: Fraction | None) -> Subject:
-    """The steps and the time as a subject, if they are in the plan and are what the question takes."""
+    """The steps and the time as a subject. Raises `UsageError` if they do not fit the plan or the question."""
     given, words = _SUBJECTS.get((len(steps), time is not None), (None, ""))
     if given != question.takes:
         wanted = dict(_SUBJECTS.values())[question.takes]

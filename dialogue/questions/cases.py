@@ -1,4 +1,4 @@
-"""A scenario's plan as one agent proposes it and another hears it, outside any dialogue."""
+"""The case of a plan that one agent of a scenario proposes to another, outside any dialogue."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -16,11 +16,13 @@ from planning.simulation.simulator import check
 from planning.simulation.valuation import has_thresholds, status
 
 
-def hearing(scenario: Scenario, plan: Plan, asker: Party, proponent: Party, tolerance: Fraction) -> Case:
-    """The asker's case. Nobody learns or revises anything, and a library holds only the agent's own plans.
+def scenario_case(
+    scenario: Scenario, plan: Plan, asker: Party, proponent: Party, tolerance: Fraction
+) -> Case:
+    """The asker's case. No agent learns or revises anything, and a library has only the agent's own plans.
 
-    The proponent cites its norms. It states how the plan stands on each value that it prefers, and on each
-    other one with thresholds that it can judge.
+    The proponent cites its norms. It states the plan's status on each value that it prefers, and on each other
+    value with thresholds that it can judge.
     """
     performers = _performers(scenario)
     order = sorted(performers, key=lambda agent: agent != proponent.name)
@@ -55,7 +57,7 @@ def _library(party: Party, tolerance: Fraction) -> Sequence[Run]:
 
 
 def _performers(scenario: Scenario) -> Mapping[str, tuple[Call, ...]]:
-    """What each agent says that it performs, or else the actions that only its domain has."""
+    """For each agent, the actions that it says it performs, or else the actions that only its domain has."""
 
     def own_actions(party: Party) -> tuple[Call, ...]:
         others = [other.task.domain.actions for other in scenario.parties.values() if other is not party]

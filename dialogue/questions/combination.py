@@ -1,4 +1,4 @@
-"""Layer 3: how two steps go together."""
+"""Layer 3: how two steps are combined."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -27,12 +27,12 @@ from planning.words import capital, listed
 
 _IN_SEQUENCE = "CQAC-01, CQAC-02, CQAC-08, CQAC-09 or CQAC-10"
 _OVERLAPPING = "CQAC-03, CQAC-04, CQAC-05, CQAC-06, CQAC-07 or CQAC-10"
-_WORTH_ASKING = 3
+_MAX_PAIRS = 3
 """The most pairs of a late plan that a dialogue asks to overlap."""
 
 
 def _pair(case: Case, subject: Subject) -> tuple[int, int]:
-    """The two steps in the order of the plan, however they were given."""
+    """The two steps in the order of the plan, in whichever order they were given."""
     if len(set(subject.steps)) != 2 or len(subject.steps) != 2:
         raise UsageError("This question is about two different steps. Give the number of each.")
     step = as_run(case).step
@@ -45,23 +45,27 @@ def _apart(case: Case, first: int, second: int) -> bool:
 
 
 def _in_sequence(case: Case, subject: Subject) -> tuple[int, int]:
+    """The two steps in order. Raises `UsageError` if they overlap."""
     first, second = _pair(case, subject)
     if not _apart(case, first, second):
-        raise _misfit(case, first, second, f"two steps in sequence, but these overlap. Ask {_OVERLAPPING}")
+        raise _wrong_pair(
+            case, first, second, f"two steps in sequence, but these overlap. Ask {_OVERLAPPING}"
+        )
     return first, second
 
 
 def _overlapping(case: Case, subject: Subject, *, or_touching: bool = False) -> tuple[int, int]:
+    """The two steps in order. Raises `UsageError` if they do not overlap."""
     first, second = _pair(case, subject)
     touching = as_run(case).step(second).start <= as_run(case).step(first).end + case.tolerance / 10
     if _apart(case, first, second) and not (or_touching and touching):
-        raise _misfit(
+        raise _wrong_pair(
             case, first, second, f"two steps that overlap, but these are in sequence. Ask {_IN_SEQUENCE}"
         )
     return first, second
 
 
-def _misfit(case: Case, first: int, second: int, text: str) -> UsageError:
+def _wrong_pair(case: Case, first: int, second: int, text: str) -> UsageError:
     runs = [
         f"{named(case, number)} runs from {decimal(step.start)} to {decimal(step.end)}"
         for number in (first, second)
@@ -75,6 +79,8 @@ def _asking(
     pair: Callable[[Case, Subject], tuple[int, int]],
     find: Callable[[Encoding, int, int], Finding],
 ) -> Callable[[Case, Subject], Answer]:
+    """An answer that checks the two steps with `pair`, and gets the result of `find` for them from `source`."""
+
     def answer(case: Case, subject: Subject) -> Answer:
         first, second = pair(case, subject)
         return source(case, lambda encoding: find(encoding, first, second))
@@ -99,8 +105,8 @@ def _between(case: Case, kind: FaultKind, pair: tuple[int, int]) -> list[Fault]:
     return [f for f in faults_of(case.run, kind) if {f.step, f.other_step} == set(pair)]
 
 
-def _needs_spared(case: Case, subject: Subject) -> Answer:
-    """The steps are taken in the order given."""
+def _leaves_what_is_needed(case: Case, subject: Subject) -> Answer:
+    """Whether the first step leaves what the second needs. The steps are taken in the order given."""
     _pair(case, subject)
     first, second = subject.steps
     unmet = [fault for fault in case.run.faults if fault.step == second and fault.condition is not None]
@@ -110,7 +116,7 @@ def _needs_spared(case: Case, subject: Subject) -> Answer:
 
 
 def _to_blame(case: Case, step: int, fault: Fault) -> bool:
-    """Whether the step made a fact false, or, all told, moved a fluent the wrong way for a comparison."""
+    """Whether the step made a fact false, or its updates together moved a fluent the wrong way for a comparison."""
     if not isinstance(fault.condition, Compare):
         return fault.other_step == step
     values = {fluent: value for fluent, value in fault.values.items() if value is not None}
@@ -129,6 +135,7 @@ def _to_blame(case: Case, step: int, fault: Fault) -> bool:
 
 
 def _shortfall(condition: Compare, values: dict[Fluent, Fraction], duration: Fraction | None) -> Fraction:
+    """How far the comparison is from holding with these values. Larger is worse."""
     state = State(set(), values)
     try:
         excess = state.value(condition.left, duration) - state.value(condition.right, duration)
@@ -138,7 +145,7 @@ def _shortfall(condition: Compare, values: dict[Fluent, Fraction], duration: Fra
 
 
 def _could_overlap(case: Case) -> list[Subject]:
-    """If no schedule in the plan's order meets the deadline: the critical neighbours that would save most."""
+    """If no schedule in the plan's order meets the deadline, the critical pairs whose overlap would save most."""
     if not is_late(case):
         return []
     schedule, failure, _ = timing(case)
@@ -146,10 +153,11 @@ def _could_overlap(case: Case) -> list[Subject]:
         return []
     pairs = [pair for pair in pairwise(schedule.critical_path) if _apart(case, *pair)]
     pairs.sort(key=lambda pair: -min(as_run(case).step(step).duration or 0 for step in pair))
-    return [Subject(pair) for pair in pairs[:_WORTH_ASKING]]
+    return [Subject(pair) for pair in pairs[:_MAX_PAIRS]]
 
 
 def _need_a_gap(case: Case) -> list[Subject]:
+    """The pairs of steps in sequence whose simultaneous events interfere."""
     pairs = (
         _pair(case, Subject((f.step, f.other_step)))
         for f in faults_of(case.run, FaultKind.MUTEX)
@@ -192,5 +200,5 @@ QUESTIONS = (
         raised=_need_a_gap,
     ),
     _question("CQAC-09", "How long can the gap between two steps in sequence be?", _longest_gap),
-    _possible("CQAC-10", "Does the first step leave what the second one needs?", _needs_spared),
+    _possible("CQAC-10", "Does the first step leave what the second one needs?", _leaves_what_is_needed),
 )

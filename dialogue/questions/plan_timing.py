@@ -25,7 +25,7 @@ from planning.words import listed
 
 
 def _by_deadline(case: Case, subject: Subject) -> Answer:
-    """About the plan as it stands. If that is late, the witness is a schedule that is not."""
+    """Whether the plan is in time as it stands. If it is late, the witness is a schedule that is in time."""
     limit, ends = deadline(case), f"The plan ends at {decimal(case.run.makespan)}"
     missed = [fault.message for fault in faults_of(case.run, FaultKind.DEADLINE)]
     if case.deadline is not None and case.run.makespan > case.deadline:
@@ -37,8 +37,8 @@ def _by_deadline(case: Case, subject: Subject) -> Answer:
     schedule, failure, _ = timing(case)
     if failure or schedule is None:
         return no(*dict.fromkeys([*missed, *failure, THIS_ORDER]))
-    mend = f"Rescheduled, it is in time: it can end at {decimal(schedule.shortest)}."
-    return Answer(False, (*missed, mend), schedule.earliest, good=False)
+    rescheduled = f"Rescheduled, it is in time: it can end at {decimal(schedule.shortest)}."
+    return Answer(False, (*missed, rescheduled), schedule.earliest, good=False)
 
 
 def _literals_as_stated(case: Case, _: Subject) -> Answer:

@@ -6,9 +6,9 @@ from functools import partial
 from dialogue.beliefs.claims import StatedNorm, believing, topic
 from dialogue.beliefs.terms import extended
 from dialogue.questions.alignment import Difference
-from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
+from dialogue.questions.answers import OWN_MODEL, no, when, yes, yes_unless
 from dialogue.questions.question import Answer, Case, Subject, layer
-from dialogue.questions.value_status import claimed, claimed_names, own_status, standing
+from dialogue.questions.value_status import claimed, claimed_names, own_status, status_phrase
 from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
 from planning.model.expression import Atom, Condition
@@ -28,10 +28,10 @@ from planning.words import listed
 
 
 def _executes(case: Case, _: Subject) -> Answer:
-    """Whether it reaches the goal and keeps the norms is for other questions, though the answer mentions it."""
+    """Whether every step can be carried out. Other questions judge the goal and the norms; this only mentions them."""
     run = case.run
     aside = [fault for fault in run.faults if fault.norm or fault.kind is FaultKind.GOAL]
-    return unless(
+    return yes_unless(
         case,
         (fault.message for fault in run.faults if not fault.norm and fault.kind is not FaultKind.GOAL),
         f"Every step can be carried out, and the plan ends at {decimal(run.makespan)}.",
@@ -43,20 +43,20 @@ def _norms_are_shared(case: Case, _: Subject) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL)
     names = listed(norm.name for norm in case.proposal.norms)
-    return unless(
+    return yes_unless(
         case,
-        (f"The norm {norm.name} is not one that binds this agent." for norm in _foreign_norms(case)),
+        (f"The norm {norm.name} is not one that binds this agent." for norm in _unshared_norms(case)),
         f"This agent is bound by {names} too." if names else "The proposal cites no norm.",
     )
 
 
-def _foreign_norms(case: Case) -> list[StatedNorm]:
+def _unshared_norms(case: Case) -> list[StatedNorm]:
     return [norm for norm in case.proposal.norms if not _binds(case.task, norm)] if case.proposal else []
 
 
 @per_task
 def _binds(task: Task, stated: StatedNorm) -> bool:
-    """Whether the task has this norm under any name, or a broader ban, or an earlier deadline."""
+    """Whether the task has this norm under any name, or a wider ban, or an earlier deadline."""
     try:
         norm = stated.read(task)
     except PlanmootError:
@@ -70,17 +70,17 @@ def _binds(task: Task, stated: StatedNorm) -> bool:
 
 def _keeps_norms(case: Case, _: Subject) -> Answer:
     objections = (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS))
-    return unless(case, objections, "No state that the plan passes through breaks a norm.")
+    return yes_unless(case, objections, "No state that the plan passes through breaks a norm.")
 
 
 def _circumstances_hold(case: Case, _: Subject) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
-    objections = (_contrast(d) for d in case.differences if d.question == "CQPP-04")
-    return unless(case, objections, "The facts and values that the plan rests on are as stated.")
+    objections = (_difference_text(d) for d in case.differences if d.question == "CQPP-04")
+    return yes_unless(case, objections, "The facts and values that the plan rests on are as stated.")
 
 
-def _contrast(difference: Difference) -> str:
+def _difference_text(difference: Difference) -> str:
     stated, own = (belief.claim or "unknown" for belief in (difference.stated, difference.own))
     return f"{difference.about} is stated to be {stated}, but in this model it is {own}."
 
@@ -101,7 +101,10 @@ def _unmet_at_first(task: Task) -> list[Condition]:
 
 
 def _goal_held_unknown_to_proponent(case: Case) -> bool:
-    """A proponent who sees things as the asker does, and proposes steps all the same, has a value in mind."""
+    """Whether the goal holds at first in the asker's model, and the proponent may not know that.
+
+    A proponent that has the asker's beliefs, and still proposes steps, does so for the sake of a value.
+    """
     if case.proposal is None or _unmet_at_first(case.task):
         return False
     initial, changes = State.initial(case.task), case.proposal.changes
@@ -144,14 +147,17 @@ def _may_propose(case: Case, _: Subject) -> Answer:
 
 
 def _ends_as_stated(case: Case, _: Subject) -> Answer:
-    """A yes still tells against the plan if, in the asker's own circumstances, it misses the asker's goal."""
-    missed = list(_shortfalls(case.run))
+    """Whether the plan ends as stated, if the stated circumstances are granted.
+
+    A yes still counts against the plan if the plan misses the asker's goal in the asker's own circumstances.
+    """
+    missed = list(_missed_goals(case.run))
     if case.proposal is None:
-        return unless(case, missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
+        return yes_unless(case, missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
     with_goal = _with_goal(extended(case.task, case.proposal.terms), case.proposal.goal)
     granted = believing(with_goal, case.proposal.circumstances)
     run = with_own_durations(granted, case.plan, case.tolerance)
-    objections = list(_shortfalls(run))
+    objections = list(_missed_goals(run))
     for about, stated in case.proposal.changes.items() if all(run.actions) else ():
         if (own := _claim(granted, run.final, about)) != stated:
             objections.append(f"{about} is stated to end as {stated}, but in this model it ends as {own}.")
@@ -163,12 +169,13 @@ def _ends_as_stated(case: Case, _: Subject) -> Answer:
     return yes(case, f"{agreed}.")
 
 
-def _shortfalls(run: Run) -> Iterator[str]:
-    """The goals that the run misses, or the unknown steps that keep it from being judged."""
+def _missed_goals(run: Run) -> Iterator[str]:
+    """The messages for the goals that the run misses, or for the unknown steps that prevent a verdict on them."""
     return (fault.message for fault in faults_of(run, FaultKind.GOAL, *UNKNOWN_STEP))
 
 
 def _claim(task: Task, state: State, about: str) -> str:
+    """What the state says about a fact or fluent, in the words of a proposal."""
     variable = topic(task, about)
     if isinstance(variable, Atom):
         return "true" if variable in state.facts else "false"
@@ -191,11 +198,11 @@ def _goal_is_reachable(case: Case, _: Subject) -> Answer:
 def _values_are_promoted(case: Case, _: Subject) -> Answer:
     judged = claimed(case)
     unjudged = [name for name in claimed_names(case) if name not in {value.name for value in judged}]
-    return unless(
+    return yes_unless(
         case,
         (_not_promoted(case, value) for value in judged if own_status(case, value) != "+"),
         *([OWN_MODEL] if case.proposal is None else []),
-        *(f"The plan {standing(case.run, value, '+')}." for value in judged),
+        *(f"The plan {status_phrase(case.run, value, '+')}." for value in judged),
         *([f"This model cannot judge {listed(unjudged)}."] if unjudged else []),
         *([] if judged or unjudged else ["No value is claimed."]),
     )
@@ -203,11 +210,14 @@ def _values_are_promoted(case: Case, _: Subject) -> Answer:
 
 def _not_promoted(case: Case, value: Value) -> str:
     rival = "" if has_thresholds(value) else ", and another plan does better"
-    return f"In this model the plan {standing(case.run, value, own_status(case, value))}{rival}."
+    return f"In this model the plan {status_phrase(case.run, value, own_status(case, value))}{rival}."
 
 
-def _overclaims(case: Case) -> bool:
-    """A value with only a measure is left to CQAO-03: agents with one model may still know different plans."""
+def _claims_too_much(case: Case) -> bool:
+    """Whether the proposal claims a value with thresholds that the plan does not promote in the asker's model.
+
+    A value with only a measure is left to CQAO-03, because agents with one model may still know different plans.
+    """
     return any(has_thresholds(value) and own_status(case, value) != "+" for value in claimed(case))
 
 
@@ -216,7 +226,7 @@ def _values_are_defined(case: Case, _: Subject) -> Answer:
         return yes(case, OWN_MODEL)
     names = listed(case.proposal.values)
     objections = (f"The scenario defines no value {name}." for name in _undefined_values(case))
-    return unless(case, objections, f"The scenario defines {names}." if names else "No value is claimed.")
+    return yes_unless(case, objections, f"The scenario defines {names}." if names else "No value is claimed.")
 
 
 def _undefined_values(case: Case) -> list[str]:
@@ -235,7 +245,7 @@ QUESTIONS = (
         "CQPP-02",
         "Do the norms that the proposal cites bind the asker too?",
         _norms_are_shared,
-        raised=when(_foreign_norms),
+        raised=when(_unshared_norms),
     ),
     _permitted("CQPP-03", "Does every state on the way keep the norms?", _keeps_norms),
     _valid(
@@ -262,7 +272,7 @@ QUESTIONS = (
         "CQPP-15",
         "Does the plan promote each value that is claimed for it?",
         _values_are_promoted,
-        raised=when(_overclaims),
+        raised=when(_claims_too_much),
     ),
     _valid(
         "CQPP-16",

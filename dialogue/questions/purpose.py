@@ -1,4 +1,4 @@
-"""Whether a step is worth taking: what it serves, and whether that is so already."""
+"""Whether a step is useful: what it serves, and whether its effects hold already."""
 
 from itertools import pairwise
 
@@ -15,18 +15,23 @@ from planning.simulation.valuation import score
 from planning.words import listed
 
 _PASSES = 20
-"""How far the loss of one step is followed through the steps that only it made possible."""
-_LINKS_SAID = 6
+"""The most rounds of leaving out the steps that fail because an earlier step was left out."""
+_LINKS_SHOWN = 6
 
 
 def serves(case: Case, step: int, _: GroundAction) -> Answer:
-    """No if the plan is valid and no worse on any value without the step, and the steps that then cannot run."""
+    """Whether the step serves the goal or a value.
+
+    The answer is no if the plan stays valid, and no worse on any value, without the step and the steps that then
+    cannot run.
+    """
     shorter, dropped = _without(case, step)
     if shorter.valid:
         if worse := _worse_without(case, step, shorter):
             return yes(case, worse)
-        gone = listed(named(case, number) for number in sorted(dropped))
-        return Answer(False, (f"Without {gone} the plan is valid, and no worse.",), shorter.plan, good=False)
+        left_out = listed(named(case, number) for number in sorted(dropped))
+        because = f"Without {left_out} the plan is valid, and no worse."
+        return Answer(False, (because,), shorter.plan, good=False)
     if chain := _chain(case, step):
         return yes(case, *chain)
     if loss := _loss(case, step):
@@ -37,8 +42,8 @@ def serves(case: Case, step: int, _: GroundAction) -> Answer:
 def achieves_something_new(case: Case, step: int, _: GroundAction) -> Answer:
     name, before = named(case, step), state_before(case.run, step)
     achieved = achievements(case.run, step)
-    if news := [condition for condition in achieved if not before.holds(condition)]:
-        return yes(case, f"{name.capitalize()} brings about {listed(news)}, which did not hold before it.")
+    if new := [condition for condition in achieved if not before.holds(condition)]:
+        return yes(case, f"{name.capitalize()} brings about {listed(new)}, which did not hold before it.")
     if loss := _loss(case, step):
         return yes(case, loss)
     if achieved:
@@ -47,7 +52,7 @@ def achieves_something_new(case: Case, step: int, _: GroundAction) -> Answer:
 
 
 def _loss(case: Case, step: int) -> str | None:
-    """What goes wrong, or gets worse, when this one step is left out."""
+    """A sentence on what goes wrong, or gets worse, when only this step is left out. None if nothing does."""
     steps, name = case.run.plan.steps, named(case, step)
     shorter = check(case.task, Plan(steps[: step - 1] + steps[step:]), case.tolerance)
     known = {(fault.kind, fault.condition) for fault in case.run.faults}
@@ -64,7 +69,7 @@ def _worse_without(case: Case, step: int, shorter: Run) -> str | None:
 
 
 def _without(case: Case, step: int) -> tuple[Run, set[int]]:
-    """The run without the step and those that fail for want of it, and the numbers of all that were left out."""
+    """The run without the step and the steps that then fail, and the numbers of all the steps left out."""
     steps, dropped = case.run.plan.steps, {step}
     for _ in range(_PASSES):
         kept = [number for number in range(1, len(steps) + 1) if number not in dropped]
@@ -76,7 +81,7 @@ def _without(case: Case, step: int) -> tuple[Run, set[int]]:
 
 
 def _chain(case: Case, step: int) -> list[str]:
-    """The shortest chain of causal links from the step to the goal, by way of facts where there is one."""
+    """The shortest chain of causal links from the step to the goal, in words. Facts are preferred to fluents."""
     import networkx  # Slow to import, and no other question needs it.
 
     links = sorted(causal_links(case.run), key=lambda link: isinstance(link.variable, Atom))
@@ -93,6 +98,6 @@ def _chain(case: Case, step: int) -> list[str]:
         f"to {'the goal' if consumer == goal else f'step {consumer}'}."
         for producer, consumer in pairwise(networkx.shortest_path(graph, step, goal, "weight"))
     ]
-    if len(chain) > _LINKS_SAID + 1:
-        chain[_LINKS_SAID - 1 : -1] = [f"The chain goes on through {len(chain) - _LINKS_SAID} more steps."]
+    if len(chain) > _LINKS_SHOWN + 1:
+        chain[_LINKS_SHOWN - 1 : -1] = [f"The chain goes on through {len(chain) - _LINKS_SHOWN} more steps."]
     return chain

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dialogue.questions.scheme import Proposal
 
 Finder: TypeAlias = Callable[[Task, Sequence[Value], int], Sequence[Plan]]
-"""A planner as questions and agents see it: up to k plans for a task and values, best first."""
+"""A planner as questions and agents use it. It returns up to k plans for a task and values, best first."""
 
 Scope: TypeAlias = Literal["this-order", "any-order"]
 Takes: TypeAlias = Literal["plan", "plan, time", "step", "step, time", "two steps"]
@@ -29,14 +29,18 @@ Takes: TypeAlias = Literal["plan", "plan, time", "step", "step, time", "two step
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A plan as one asker sees it. Every answer is computed from this.
+    """A plan as one asker sees it. Every answer is computed from a case.
 
-    `task` is the asker's model with its norms. `prefers` are its values in order, `values` all that it can judge,
-    and `vocabulary` the names that the scenario defines. In a dialogue, or when a scenario names a proponent,
-    there is a `proposal`, with its `differences` from the asker's model; otherwise the plan is taken as
-    stated from the asker's own model. `performers` has what each agent is known to be able to carry out.
-    `library` holds runs of other valid plans in the asker's model, and `find` searches for more, if it may.
-    An answer is stopped soon after `time.monotonic()` passes `expires`, so a long search may end there by itself.
+    `task` is the asker's model with its norms. `prefers` has the asker's values in order, `values` has all the
+    values that the asker can judge, and `vocabulary` has the names that the scenario defines.
+
+    In a dialogue, or when a scenario names a proponent, there is a `proposal`, with its `differences` from the
+    asker's model. Otherwise the plan counts as proposed from the asker's own model. `performers` has the actions
+    that each agent is known to be able to carry out.
+
+    `library` has runs of other valid plans in the asker's model. `find` searches for more, and is None if no
+    search is allowed. An answer is interrupted soon after `time.monotonic()` passes `expires`, so a long search
+    may choose to stop at that time.
     """
 
     task: Task
@@ -63,7 +67,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Subject:
-    """What a question is asked of: no, one or two steps, and perhaps a time or a duration."""
+    """What a question is about: zero, one or two steps, and perhaps a time or a duration."""
 
     steps: tuple[int, ...] = ()
     time: Fraction | None = None
@@ -71,11 +75,12 @@ class Subject:
 
 @dataclass(frozen=True)
 class Answer:
-    """`value` is true or false, a number, a range, or a list of steps; an unbounded number is None.
+    """The answer to a critical question.
 
-    `because` gives the reasons in the user's names, a sentence each. `witness` is a plan that the simulator
-    has accepted. `good` is false if the answer tells against the plan.
-    `scope` says whether it holds for the plan's own order of steps, or for any.
+    `value` is true or false, a number, a range, or a list of steps. An unbounded number is None. `because` gives
+    the reasons in the user's names, one sentence each. `witness` is a plan that the simulator has accepted.
+    `good` is false if the answer counts against the plan. `scope` says whether the answer holds for the plan's
+    own order of steps, or for any order.
     """
 
     value: bool | Fraction | tuple[Fraction | None, Fraction | None] | list[int] | None
@@ -87,12 +92,14 @@ class Answer:
 
 @dataclass(frozen=True)
 class Question:
-    """A critical question. `answer` raises `UsageError`, and says what would apply, if this does not.
-    It raises `OutOfTime` if a search neither found what was asked for nor proved that there is none.
+    """A critical question.
 
-    In a dialogue a question is raised by every fault and every difference that is filed under its id, and by
-    each subject that `raised` yields. `raised` runs for every proposal, so it must be cheap and must not plan.
-    If it `defeats`, a bad answer is the end of the plan as it stands. `published` ids come from the literature.
+    If the question does not apply, `answer` raises `UsageError` and says what would apply. It raises `OutOfTime`
+    if a search neither found what was asked for nor proved that there is none.
+
+    In a dialogue, a question is raised by every fault and every difference that has its id, and by each subject
+    that `raised` yields. `raised` runs for every proposal, so it must be fast and must not plan. If the question
+    `defeats`, a bad answer rules out the plan as it stands. A `published` id comes from the literature.
     """
 
     id: str

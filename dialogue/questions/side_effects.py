@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, no, unless, when, yes
+from dialogue.questions.answers import OWN_MODEL, no, when, yes, yes_unless
 from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.scheme import new_circumstances
-from dialogue.questions.value_status import VERBS, standing
+from dialogue.questions.value_status import VERBS, status_phrase
 from planning.model.expression import Variable, reads
 from planning.model.ground import ground, instantiate
 from planning.model.norm import Value
@@ -19,13 +19,13 @@ from planning.simulation.valuation import Status, has_thresholds, score, status
 from planning.words import listed
 
 
-def _spares_first_value(case: Case, _: Subject) -> Answer:
+def _keeps_first_value(case: Case, _: Subject) -> Answer:
     first = case.prefers[0] if case.prefers else case.task.default_value
     if _demotes_first_value(case):
-        return no(f"The plan {standing(case.run, first, '-')}.")
+        return no(f"The plan {status_phrase(case.run, first, '-')}.")
     if first.demoted_if is None:
         return yes(case, f"No plan demotes {first.name}, which has no condition for that.")
-    return yes(case, f"The plan {standing(case.run, first, status(case.run, first))}.")
+    return yes(case, f"The plan {status_phrase(case.run, first, status(case.run, first))}.")
 
 
 def _demotes_first_value(case: Case) -> bool:
@@ -33,7 +33,10 @@ def _demotes_first_value(case: Case) -> bool:
 
 
 def _unstated(sign: Status, case: Case) -> list[Value]:
-    """The asker's values that have this status, unknown to the proposal. A demoted first value is CQSE-01's."""
+    """The asker's values that have this status, where the proposal does not say so.
+
+    A demoted first value is left to CQSE-01.
+    """
     if case.proposal is None:
         return []
     values, stated = case.prefers[1:] if sign == "-" else case.prefers, case.proposal.values
@@ -42,31 +45,34 @@ def _unstated(sign: Status, case: Case) -> list[Value]:
 
 def _has_unstated(sign: Status, case: Case, _: Subject) -> Answer:
     if values := _unstated(sign, case):
-        because = (f"The proposal does not say that the plan {standing(case.run, v, sign)}." for v in values)
+        phrases = (status_phrase(case.run, value, sign) for value in values)
+        because = (f"The proposal does not say that the plan {phrase}." for phrase in phrases)
         return Answer(True, tuple(because), case.run.plan if case.run.valid else None, good=sign == "+")
     if case.proposal is None:
         own = [value for value in case.prefers if has_thresholds(value) and status(case.run, value) == sign]
-        return Answer(False, (OWN_MODEL, *(f"It {standing(case.run, value, sign)}." for value in own)))
+        return Answer(False, (OWN_MODEL, *(f"It {status_phrase(case.run, value, sign)}." for value in own)))
     other = "other " * (sign == "-")
     return Answer(False, (f"The plan {VERBS[sign]} no {other}value that the proposal is silent on.",))
 
 
 def _leaves_options_open(case: Case, _: Subject) -> Answer:
-    """An action is ruled out if it can be carried out now, and cannot once the plan has ended."""
+    """Whether the plan rules out no useful action: one that can run now, but not after the plan has ended."""
     objections = (
         f"{call} is possible now and would promote {listed(value.name for value in values)}, "
         "but it is not when the plan ends, or when a later window opens."
         for call, values in _opportunities(case)
         if _after(case, case.run.plan, call) is None
     )
-    return unless(case, objections, "The plan rules out no action that is possible now and promotes a value.")
+    return yes_unless(
+        case, objections, "The plan rules out no action that is possible now and promotes a value."
+    )
 
 
 def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
-    """The actions outside the plan that, done now, beat doing nothing on a value that the plan leaves wanting."""
+    """The actions outside the plan that, done now, are better than nothing on a value that could still improve."""
     task = case.task
-    wanting = [v for v in case.prefers if v.promoted_if is None or status(case.run, v) != "+"]
-    watched = frozenset[Variable]().union(*(_reads(task, value) for value in wanting))
+    unpromoted = [v for v in case.prefers if v.promoted_if is None or status(case.run, v) != "+"]
+    watched = frozenset[Variable]().union(*(_reads(task, value) for value in unpromoted))
     if not watched:
         return
     idle, planned = with_own_durations(task, Plan(), case.tolerance), set(case.plan.actions)
@@ -75,7 +81,7 @@ def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
         if call in planned or watched.isdisjoint(action.writes):
             continue
         alone = _after(case, Plan(), call) if action.start.needs <= task.problem.facts else None
-        if values := [value for value in wanting if alone and score(alone, [value]) < score(idle, [value])]:
+        if values := [v for v in unpromoted if alone and score(alone, [v]) < score(idle, [v])]:
             yield call, values
 
 
@@ -85,9 +91,9 @@ def _reads(task: Task, value: Value) -> frozenset[Variable]:
 
 
 def _after(case: Case, plan: Plan, call: Call) -> Run | None:
-    """The run of the plan and then the call, if the call is at no fault.
+    """The run of the plan followed by the call, or None if the call has a fault.
 
-    After a plan that has steps, the call may also wait for a timed literal that it reads.
+    If the plan has steps, the call may also wait for a timed literal that it reads.
     """
     starts, task = [plan.makespan], case.task
     if plan.steps:
@@ -120,7 +126,7 @@ QUESTIONS = (
     _question(
         "CQSE-01",
         "Does the plan avoid demoting the asker's first value?",
-        _spares_first_value,
+        _keeps_first_value,
         raised=when(_demotes_first_value),
         published=True,
     ),

@@ -1,4 +1,4 @@
-"""What a run shows of one step: the states that it meets, and what it achieves."""
+"""What a run shows about one step: the states in which its conditions are tested, and what it achieves."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -18,7 +18,7 @@ StepAnswer: TypeAlias = Callable[[Case, int, GroundAction], Answer]
 
 
 def of_known_step(answer: StepAnswer) -> Callable[[Case, Subject], Answer]:
-    """Answer from the step's ground action. If the asker's model has none, the answer is no."""
+    """Answer from the step's ground action. If the asker's model has no such action, the answer is no."""
 
     @wraps(answer)
     def answer_subject(case: Case, subject: Subject) -> Answer:
@@ -44,7 +44,7 @@ def acts_of(run: Run, step: int) -> dict[Moment, tuple[Happening, Act]]:
 def states_met(run: Run, step: int, moment: Moment) -> Iterator[tuple[Fraction, State]]:
     """The states in which the step's conditions for this moment must hold, each with its time.
 
-    As with `Run.states`, the one `State` changes when the next is asked for.
+    As in `Run.states`, there is only one `State`, and it changes when the next item is asked for.
     """
     own = {when: happening for when, (happening, _) in acts_of(run, step).items()}
     state, states, running = State.initial(run.task), run.states(), False
@@ -65,9 +65,10 @@ def state_before(run: Run, step: int) -> State:
 
 
 def achievements(run: Run, step: int) -> list[Condition]:
-    """What the step is for: the facts that it adds, but for those that it only takes and gives back.
+    """What the step achieves: the facts that it adds, except those that it deletes at its start.
 
-    If there are none, it is the facts that the step deletes, and the levels that it brings fluents to.
+    If there are no such facts, the result is the facts that the step deletes, and the levels that it brings
+    fluents to.
     """
     acts = acts_of(run, step)
     borrowed = acts[Moment.START][1].deletes

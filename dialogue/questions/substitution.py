@@ -1,4 +1,4 @@
-"""Putting another action, or a sequence of them, in the place of one step."""
+"""Replacing one step with another action, or with a sequence of actions."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -26,11 +26,11 @@ from planning.words import listed
 _SINGLE_ACTIONS = 200
 """How many single actions are tried before the planner is asked."""
 _SEQUENCES = (1, 3)
-"""How many plans each search asks for. The first usually fits, and proving that there are no more is slow."""
+"""How many plans each search asks for. The first plan usually fits, and proving that there are no more is slow."""
 
 
 def has_substitute(case: Case, step: int, action: GroundAction) -> Answer:
-    """Yes, with the whole plan as witness, if other steps achieve the same and the rest of the plan still works."""
+    """Yes, with the whole new plan as witness, if other steps achieve the same and the rest of the plan works."""
     name, before = named(case, step), state_before(case.run, step)
     wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
     if not wanted and not achieves_something_new(case, step, action).value:
@@ -38,12 +38,12 @@ def has_substitute(case: Case, step: int, action: GroundAction) -> Answer:
             False, (f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for.",)
         )
     needed = _needed(case, step)
-    if needed and unsolvable(_gap(case, step, needed)) and not _awaits_numbers(case, step):
+    if needed and unsolvable(_gap_task(case, step, needed)) and not _awaits_numbers(case, step):
         return Answer(False, (f"From where {name} starts, nothing else can bring about {listed(needed)}.",))
     for aims in filter(None, dict.fromkeys(map(tuple, (wanted, needed)))):
-        for filling in _fillings(case, _gap(case, step, list(aims))):
-            if witness := _spliced(case, step, filling):
-                others = listed(other.action for other in filling.steps) or "waiting"
+        for substitute in _substitutes(case, _gap_task(case, step, list(aims))):
+            if witness := _with_substitute(case, step, substitute):
+                others = listed(other.action for other in substitute.steps) or "waiting"
                 return Answer(
                     True, (f"In place of {name}, {others} would bring about {listed(aims)}.",), witness
                 )
@@ -75,8 +75,11 @@ def _needed(case: Case, step: int) -> list[Condition]:
     return [c for c in asked if not before.holds(c) and not has_another_source(c)]
 
 
-def _gap(case: Case, step: int, wanted: list[Condition]) -> Task:
-    """The task of doing the step's work without it, timed from its start. Running steps end as timed literals."""
+def _gap_task(case: Case, step: int, wanted: list[Condition]) -> Task:
+    """The task of achieving `wanted` without the step's action. Time 0 is the step's start.
+
+    The later effects of the running steps become timed literals.
+    """
     task, own, before = case.task, case.run.plan.step(step), state_before(case.run, step)
     timed = [literal for literal in task.problem.timed if literal.time >= own.start]
     for act in _pending(case, step):
@@ -96,7 +99,7 @@ def _gap(case: Case, step: int, wanted: list[Condition]) -> Task:
 
 
 def _pending(case: Case, step: int) -> Iterator[Act]:
-    """What the steps that start no later than this one have yet to do when it starts."""
+    """The acts still to come, when this step starts, of the other steps that start no later."""
     plan, reached = case.run.plan, False
     for happening in case.run.happenings:
         reached = reached or any(act.event.step == step for act in happening.acts)
@@ -106,14 +109,14 @@ def _pending(case: Case, step: int) -> Iterator[Act]:
 
 
 def _awaits_numbers(case: Case, step: int) -> bool:
-    """Whether a running step has yet to update a fluent that a condition reads. No timed literal can say that."""
+    """Whether a running step will still update a fluent that a condition reads. No timed literal can express that."""
     updated = {update.fluent.name for act in _pending(case, step) for update in act.updates}
     conditions = (timed.condition for a in case.task.domain.actions.values() for timed in a.conditions)
     return any(variable.name in updated for variable in reads(*conditions))
 
 
-def _fillings(case: Case, gap: Task) -> Iterator[Plan]:
-    """Plans for the gap: waiting, then single actions, then whatever the planner finds."""
+def _substitutes(case: Case, gap: Task) -> Iterator[Plan]:
+    """Plans for the gap task: waiting, then single actions, then whatever the planner finds."""
     if check(gap, Plan(), case.tolerance).valid:
         yield Plan()
     wanted = reads(gap.problem.goal)
@@ -130,14 +133,14 @@ def _fillings(case: Case, gap: Task) -> Iterator[Plan]:
                 return
 
 
-def _spliced(case: Case, step: int, filling: Plan) -> Plan | None:
-    """The plan with the filling in the step's place, and what came after the step put off to make room."""
+def _with_substitute(case: Case, step: int, substitute: Plan) -> Plan | None:
+    """The plan with the substitute in place of the step, and the later steps delayed. None if that is not valid."""
     plan, own = case.run.plan, case.run.plan.step(step)
-    delay = max(filling.makespan + own.start - own.end, Fraction(0))
+    delay = max(substitute.makespan + own.start - own.end, Fraction(0))
     kept = [other for number, other in enumerate(plan.steps, 1) if number != step]
     later = [other for other in kept if other.start >= own.end and other.start > own.start]
     earlier = kept[: len(kept) - len(later)]
-    spliced = Plan((*earlier, *shifted(later, delay), *shifted(filling.steps, own.start)))
+    spliced = Plan((*earlier, *shifted(later, delay), *shifted(substitute.steps, own.start)))
     return reschedule(within_deadline(case), spliced, epsilon=case.epsilon, tolerance=case.tolerance)
 
 

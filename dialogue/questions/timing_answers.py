@@ -1,4 +1,4 @@
-"""What the three layers of timing questions share: a case's temporal network, and answers drawn from it."""
+"""What the three layers of timing questions share: a case's temporal network, and the answers made from it."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -25,9 +25,9 @@ OTHERS_IN_ORDER = "This holds while all other steps keep their order. Another or
 
 
 class Timing(NamedTuple):
-    """A case's schedules. If there are none, `failure` says why, and `schedule` is without the deadlines.
+    """A case's schedules. If there are none, `failure` says why, and `schedule` ignores the deadlines.
 
-    A failure is `proved` if no schedule keeps the plan's order, and not only if none was found.
+    A failure is `proved` if no schedule in the plan's order exists. Otherwise none was found.
     """
 
     schedule: Schedule | None
@@ -36,8 +36,8 @@ class Timing(NamedTuple):
 
 
 @dataclass
-class _Loaded:
-    """The plan that a task was last asked about. A series of questions simulates it and builds its network once."""
+class _Analysis:
+    """The run and timing of the plan that a task was last asked about, so that a series of questions shares them."""
 
     plan: Plan
     options: ScheduleOptions
@@ -46,34 +46,34 @@ class _Loaded:
 
 
 @per_task
-def _last_loaded(task: Task) -> deque[_Loaded]:
-    """A place in the task for one `_Loaded`. This is the one cached result that its caller changes."""
+def _last_analysis(task: Task) -> deque[_Analysis]:
+    """A place in the task for one `_Analysis`. This is the one cached result that its caller changes."""
     return deque(maxlen=1)
 
 
-def _loaded(case: Case) -> _Loaded:
-    options, last = ScheduleOptions(case.epsilon, case.tolerance, case.deadline), _last_loaded(case.task)
+def _analysis(case: Case) -> _Analysis:
+    options, last = ScheduleOptions(case.epsilon, case.tolerance, case.deadline), _last_analysis(case.task)
     if not last or last[0].plan is not case.plan or last[0].options != options:
-        last.append(_Loaded(case.plan, options, case.run))
+        last.append(_Analysis(case.plan, options, case.run))
     return last[0]
 
 
 def as_run(case: Case) -> Plan:
     """The plan as it ran, with a time for each step."""
-    return _loaded(case).run.plan
+    return _analysis(case).run.plan
 
 
 def timing(case: Case) -> Timing:
-    loaded = _loaded(case)
-    if loaded.timing is None:
+    analysis = _analysis(case)
+    if analysis.timing is None:
         try:
-            loaded.timing = Timing(schedule_of(loaded.run, loaded.options))
+            analysis.timing = Timing(schedule_of(analysis.run, analysis.options))
         except NoSchedule as error:
-            free = _without_deadlines(case, replace(loaded.options, deadline=None))
+            free = _without_deadlines(case, replace(analysis.options, deadline=None))
             limit = deadline(case)
             late = free is not None and limit is not None and free.shortest > limit
-            loaded.timing = Timing(free, error.because, error.proved or late)
-    return loaded.timing
+            analysis.timing = Timing(free, error.because, error.proved or late)
+    return analysis.timing
 
 
 def _without_deadlines(case: Case, options: ScheduleOptions) -> Schedule | None:
@@ -87,15 +87,16 @@ def _without_deadlines(case: Case, options: ScheduleOptions) -> Schedule | None:
 
 
 def deadline(case: Case) -> Fraction | None:
-    """The soonest of the case's own deadline and those of its norms."""
+    """The earliest of the case's own deadline and the deadlines of its norms."""
     times = [norm.time for norm in case.task.norms if isinstance(norm, Deadline)]
     return min(times + ([] if case.deadline is None else [case.deadline]), default=None)
 
 
 def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
-    """The finding on the case's schedules, with a word on any fault of the plan as it stands.
+    """The answer that `find` gives for the case's schedules, with a note on any fault of the plan as it stands.
 
-    Where no schedule meets the deadline, a number is given for the plan without it, and a what-if fails.
+    If no schedule meets the deadline, a number is given for the plan without the deadline, and a yes-or-no
+    question gets a no.
     """
     schedule, failure, _ = timing(case)
     if schedule is None:
@@ -103,18 +104,19 @@ def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
     value, because, witness = find(schedule)
     if not failure:
         scope = () if value is True else (THIS_ORDER,)
-        return Answer(value, (*because, *_mended(schedule), *scope), witness, good=value is not False)
+        notes = (*_rescheduling_notes(schedule), *scope)
+        return Answer(value, (*because, *notes), witness, good=value is not False)
     if isinstance(value, bool):
         return _no_schedule(case) if value else no(*because, THIS_ORDER)
     return Answer(value, (*because, "That leaves the deadline aside.", *failure, THIS_ORDER), good=False)
 
 
 def _no_schedule(case: Case) -> Answer:
-    """No, since the plan has no valid schedule. Raises `Undecided` if that is not proved."""
+    """No, because the plan has no valid schedule. Raises `Undecided` if that is not proved."""
     _, failure, proved = timing(case)
     if proved:
         return no(*failure, THIS_ORDER)
-    if proof := unworkable(_loaded(case).run):
+    if proof := unworkable(_analysis(case).run):
         return no(*dict.fromkeys([*failure, *proof]))
     raise undecided(failure)
 
@@ -124,22 +126,22 @@ def from_encoding(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
 
 
 def from_new_order(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
-    """For a what-if that changes the order, and so may mend a plan that has no valid schedule in its own."""
-    (schedule, failure, _), loaded = timing(case), _loaded(case)
-    options = replace(loaded.options, deadline=deadline(case), own_gaps=True)
+    """The answer to a question that changes the order. The plan need not have a valid schedule in its own order."""
+    (schedule, failure, _), analysis = timing(case), _analysis(case)
+    options = replace(analysis.options, deadline=deadline(case), own_gaps=True)
     if schedule and not failure:
         encoding = schedule.encoding
-    elif unworkable(loaded.run):
+    elif unworkable(analysis.run):
         return _no_schedule(case)
     else:
-        encoding = Encoding(schedule.encoding.trace if schedule else trace_of(loaded.run), options)
+        encoding = Encoding(schedule.encoding.trace if schedule else trace_of(analysis.run), options)
     value, because, witness = find(encoding)
-    notes = (*(_mended(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
+    notes = (*(_rescheduling_notes(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
     return Answer(value, (*because, *notes), witness, good=bool(value))
 
 
 def from_faults(case: Case, faults: Sequence[Fault], *fine: str) -> Answer:
-    """No, for these faults of the plan as it stands, with the schedule that mends them if there is one. Else yes."""
+    """No if there are `faults`, with a schedule that fixes them if there is one. Else yes, with the reasons `fine`."""
     if case.run.valid:
         return Answer(True, fine, case.run.plan)
     schedule, failure, _ = timing(case)
@@ -154,7 +156,7 @@ def from_faults(case: Case, faults: Sequence[Fault], *fine: str) -> Answer:
     return Answer(False, tuple(because), witness, good=False)
 
 
-def _mended(schedule: Schedule) -> Iterator[str]:
+def _rescheduling_notes(schedule: Schedule) -> Iterator[str]:
     if schedule.faults:
         yield "As it stands the plan is wrong in its times, so this answer is for the plan as rescheduled."
         yield from (fault.message for fault in schedule.faults)

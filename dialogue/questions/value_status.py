@@ -1,4 +1,4 @@
-"""How a plan stands on the asker's values, beside what the proposal claims."""
+"""A plan's status on the asker's values, and the values that the proposal claims."""
 
 from dialogue.questions.question import Case
 from planning.model.norm import Value
@@ -14,7 +14,7 @@ def own_status(case: Case, value: Value) -> Status:
 
 
 def claimed_names(case: Case) -> list[str]:
-    """The values that the plan is said to promote. With no proposal, the asker's own that it does."""
+    """The values that the proposal says the plan promotes. With no proposal, the asker's values that it promotes."""
     if case.proposal is None:
         return [value.name for value in case.prefers if own_status(case, value) == "+"]
     return [name for name, sign in case.proposal.values.items() if sign == "+"]
@@ -26,7 +26,7 @@ def claimed(case: Case) -> list[Value]:
     return [known[name] for name in claimed_names(case) if name in known]
 
 
-def standing(run: Run, value: Value, sign: Status) -> str:
+def status_phrase(run: Run, value: Value, sign: Status) -> str:
     """The status as a phrase, such as `demotes money: (spent) is 240`."""
     amount = measure(run, value)
     figure = (

@@ -30,7 +30,7 @@ from planning.simulation.support import causal_links, rests_on
 _MAIN, _KNOWN = "scenario.toml", "known.plan"
 MAX_AGENTS = 100
 ERRORS = 3
-"""How many errors each agent gets, unless asked for another number."""
+"""The default number of errors for each agent."""
 
 
 class PlantedError(NamedTuple):
@@ -41,10 +41,22 @@ class PlantedError(NamedTuple):
 
 
 def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int = ERRORS) -> Scenario:
-    """A scenario of agents that are each wrong about some of what a valid plan rests on.
+    """A scenario of agents that are each wrong about some of what a valid plan depends on.
 
-    The kinds of error take turns: a fact, a duration, a window, an action's condition. An agent only assumes
-    what it has wrong, and no two err on one topic, so between them they hold the truth.
+    The kinds of error take turns: a fact, a duration, a window, an action's condition. An agent holds each of its
+    wrong beliefs only as an assumption. No two agents are wrong about the same topic, so together they know the
+    truth.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (hot)) (:goal (fired)))",
+    ... )
+    >>> scenario = perturb(task, parse_plan("0: (fire) [8]"), errors=1)
+    >>> sorted(str(wrong.about) for party in scenario.parties.values() for wrong in party.beliefs)
+    ['(hot)', 'fire']
     """
     run = check(task, plan)
     if not run.valid:
@@ -68,6 +80,7 @@ def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int 
 
 
 def _chosen(run: Run, random: Random, count: int) -> list[PlantedError]:
+    """Up to `count` random errors, on different topics and of alternating kinds."""
     kinds = [list(kind(run, random)) for kind in (_facts, _durations, _windows, _conditions)]
     for errors in kinds:
         random.shuffle(errors)
@@ -83,14 +96,14 @@ def _claiming(about: Topic, claim: str) -> PlantedError:
 
 
 def _facts(run: Run, _: Random) -> Iterator[PlantedError]:
-    """A fact that the plan needs is denied, or one that it needs to be false is believed."""
+    """Errors that deny a fact that the plan needs, or believe a fact that the plan needs to be false."""
     for fact in rests_on(run):
         if isinstance(fact, Atom) and fact not in run.task.timelines:
             yield _claiming(fact, "false" if fact in run.task.problem.facts else "true")
 
 
 def _durations(run: Run, random: Random) -> Iterator[PlantedError]:
-    """A fluent behind a step's duration, or an action's fixed duration, is halved or doubled."""
+    """Errors that halve or double a fluent that a duration reads, or an action's fixed duration."""
     task, factors = run.task, (Fraction(1, 2), Fraction(2))
     actions = [task.domain.actions[name] for name in sorted({call.name for call in run.plan.actions})]
     names = {v.name for action in actions for bound in action.duration or () for v in reads(bound.limit)}
@@ -105,23 +118,23 @@ def _durations(run: Run, random: Random) -> Iterator[PlantedError]:
 
 
 def _windows(run: Run, _: Random) -> Iterator[PlantedError]:
-    """A fact's timed literals all come so much later, or sooner, that the plan fails."""
+    """Errors that make all of a fact's timed literals so much later, or earlier, that the plan fails."""
     for fact in rests_on(run):
         if isinstance(fact, Atom) and fact in run.task.timelines:
             initially = belief_in(run.task, str(fact)).claim or ""
             for factor in (Fraction(3, 2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(1, 16)):
-                turns = (
-                    f"{str(turn.holds).lower()} from {number_text(turn.time * factor)}"
-                    for turn in run.task.timelines[fact]
+                literals = (
+                    f"{str(timed.holds).lower()} from {number_text(timed.time * factor)}"
+                    for timed in run.task.timelines[fact]
                 )
-                error = _claiming(fact, ", ".join([initially.split(",")[0], *turns]))
+                error = _claiming(fact, ", ".join([initially.split(",")[0], *literals]))
                 if not check(error.plant(run.task), run.plan).valid:
                     yield error
                     break
 
 
 def _conditions(run: Run, _: Random) -> Iterator[PlantedError]:
-    """An action lacks a condition that an earlier step of the plan is there to supply."""
+    """Errors that remove from an action a condition that another step of the plan supplies."""
     supplied = {
         (run.plan.step(link.consumer).action.name, link.variable.name)
         for link in causal_links(run)
@@ -141,7 +154,19 @@ def _redefining(action: Action) -> PlantedError:
 def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = None) -> Path:
     """Write a scenario that `perturb` made, with each agent's model and any `known` plan. Returns its main file.
 
-    Only an earlier such scenario is replaced. If any other file is in the way, nothing is written.
+    An earlier scenario that this function wrote is replaced. If any other file would be overwritten, nothing is
+    written.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (hot) (fired))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (over all (hot)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:init (hot)) (:goal (fired)))",
+    ... )
+    >>> plan = parse_plan("0: (fire) [8]")
+    >>> write_scenario(perturb(task, plan), "planted", known=plan).as_posix()
+    'planted/scenario.toml'
     """
     texts, tables = {} if known is None else {_KNOWN: str(known)}, {}
     for name, party in scenario.parties.items():
@@ -158,7 +183,7 @@ def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = No
 
 
 def check_scenario_folder(folder: PathLike, agents: int) -> None:
-    """Raise `InputError` unless a scenario of so many agents, and its known plan, may be written here."""
+    """Raise `InputError` unless a scenario with this many agents, and its known plan, may be written here."""
     _folder(folder).check([_MAIN, _KNOWN, *_model_files(_names(min(agents, MAX_AGENTS)))])
 
 
@@ -175,7 +200,7 @@ def _folder(path: PathLike) -> OutputFolder:
 
 
 def _perturbed_files(folder: Path) -> list[str]:
-    """The files of a scenario that has only the tables and keys that `write_scenario` gives it, and no comment."""
+    """The files of the scenario in the folder, if `write_scenario` wrote it: same tables and keys, and no comment."""
     key = r"(domain|problem|prefers|beliefs|about|level) = [^\n]*"
     line = rf"(\[+agents\.agent\d+(\.beliefs)?\]+|{key}|    [^\n]*|\]|)\n"
     if not has_signature(folder / _MAIN, rf"(?!.*#)format = 1\n\n\[agents\.agent1\]\n({line})*\Z"):

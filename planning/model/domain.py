@@ -37,6 +37,8 @@ class Moment(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Timed:
+    """A condition, and the moment of an action at which it must hold."""
+
     moment: Moment
     condition: Condition
 
@@ -62,7 +64,7 @@ class Update:
 
 
 Change: TypeAlias = Atom | Not | Update
-"""Add a fact, delete one, or update a fluent."""
+"""An effect that adds a fact, deletes a fact, or updates a fluent."""
 
 
 def target(change: Change) -> Variable:
@@ -105,9 +107,9 @@ class DurationBound:
 
 @dataclass(frozen=True)
 class Action:
-    """An action schema. An instantaneous one has the duration None, and only a start.
+    """An action schema. An instantaneous action has the duration None, and only a start.
 
-    No condition is an `and`: each conjunct stands alone.
+    No condition is an `and`: each conjunct is a condition of its own.
     """
 
     name: str
@@ -121,7 +123,7 @@ class Action:
         return self.duration is not None
 
     def expressions(self) -> Iterator[Expression]:
-        """Every expression in the action, written ones included."""
+        """Every expression in the action, including the facts and fluents that it writes."""
         yield from (bound.limit for bound in self.duration or ())
         yield from (timed.condition for timed in self.conditions)
         for effect in self.effects:
@@ -148,7 +150,10 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Domain:
-    """`types` maps each type but `object` to its parents, and `constants` each constant to its types."""
+    """A PDDL domain.
+
+    `types` maps each type except `object` to its parents. `constants` maps each constant to its types.
+    """
 
     name: str
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -160,14 +165,14 @@ class Domain:
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
-        """For each type, the types that it counts as: itself and all above it."""
+        """For each type, the type itself and all of its supertypes."""
         return {
             name: frozenset(closure([name], lambda kind: self.types.get(kind, ())) | {"object"})
             for name in ("object", *self.types)
         }
 
     def admits(self, wanted: tuple[str, ...], types: tuple[str, ...]) -> bool:
-        """Whether an object of `types` may stand where one of `wanted` is asked for."""
+        """Whether an object of `types` fits a parameter that accepts any of the `wanted` types."""
         return any(not self.ancestors[kind].isdisjoint(wanted) for kind in types)
 
     def signature(self, variable: Variable) -> tuple[Parameter, ...] | None:
@@ -175,7 +180,7 @@ class Domain:
         return (self.functions if isinstance(variable, Fluent) else self.predicates).get(variable.name)
 
     def is_static(self, variable: Variable) -> bool:
-        """Whether no action changes any variable of this name. Timed literals still may."""
+        """Whether no action changes any variable of this name. Timed literals may still change the variable."""
         return (type(variable), variable.name) not in self._written
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Conditions and quantities. `str` of any of them is its PDDL text."""
+"""Conditions and quantities. `str` of an expression gives its PDDL text."""
 
 from __future__ import annotations
 
@@ -15,16 +15,17 @@ Binding: TypeAlias = Mapping[str, str]
 
 
 def form(*parts: object) -> str:
-    """The parts in parentheses."""
+    """The parts in parentheses, separated by spaces."""
     return f"({' '.join(map(str, parts))})"
 
 
 def bound(args: tuple[str, ...], binding: Binding) -> tuple[str, ...]:
+    """The arguments, with each variable of the binding replaced by its object."""
     return tuple(map(binding.get, args, args))
 
 
 class Parameter(NamedTuple):
-    """A variable and the types that it admits: more than one for `either`."""
+    """A variable and the types that it accepts. There are several types only for `either`."""
 
     name: str
     types: tuple[str, ...] = ("object",)
@@ -48,7 +49,7 @@ class Fluent(NamedTuple):
 
     name: str
     args: tuple[str, ...] = ()
-    numeric: bool = True  # Keeps it unequal, as a tuple, to an atom of the same name.
+    numeric: bool = True  # Without this field, the tuple would equal an atom of the same name.
 
     def __str__(self) -> str:
         return form(self.name, *self.args)
@@ -64,7 +65,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Arithmetic:
-    """`+`, `-`, `*` or `/`, folded from the left. A `-` with one operand negates it."""
+    """`+`, `-`, `*` or `/`, applied from left to right. A `-` with one operand negates the operand."""
 
     operator: str
     operands: tuple[Quantity, ...]
@@ -97,7 +98,7 @@ class Compare:
 
 @dataclass(frozen=True, slots=True)
 class Equals:
-    """Two terms name the same object."""
+    """The condition that two terms name the same object."""
 
     left: str
     right: str
@@ -184,7 +185,7 @@ def parts(expression: Expression) -> tuple[Expression, ...]:
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
-    """The expression and all that is inside it, in reading order."""
+    """The expression and every expression inside it, in reading order."""
     yield expression
     for part in parts(expression):
         yield from walk(part)
@@ -208,7 +209,7 @@ def is_literal(condition: Condition) -> bool:
 
 
 def conjuncts(condition: Condition) -> Iterator[Condition]:
-    """The conditions that must each hold for this one to, with every `and` opened."""
+    """The parts of the condition that must all hold. Nested `and`s are flattened."""
     if isinstance(condition, And):
         for operand in condition.operands:
             yield from conjuncts(operand)
@@ -217,7 +218,7 @@ def conjuncts(condition: Condition) -> Iterator[Condition]:
 
 
 def conjunction(conditions: Iterable[Condition]) -> Condition:
-    """One flat condition that asks for them all, each once."""
+    """The `and` of the conditions, flattened and without repeats."""
     flat = tuple(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
     return flat[0] if len(flat) == 1 else And(flat)
 

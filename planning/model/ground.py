@@ -1,4 +1,4 @@
-"""From an action schema to the two instants, and the invariants, of one call of it."""
+"""Grounding: from an action schema and its arguments to a start, invariants and an end."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,16 +36,17 @@ from planning.model.task import Task, per_domain_and_objects, per_task
 from planning.words import counted
 
 MAX_BINDINGS = 2_000_000
-"""The most cases that a quantifier may expand to, with those inside it."""
+"""The most cases that a quantifier may expand to, counting the quantifiers inside it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Snap:
-    """One instant of a ground action, or a timed literal: what it needs, and what it does for certain.
+    """One instant of a ground action, or a timed literal: its conditions and its effects.
 
-    `conditions` are conjuncts; `needs` holds those that are plain facts, and `tests` the rest.
-    `guarded` are the conditional effects applied at this instant. `reads` is all that PDDL 2.1's mutex rule
-    counts as read: conditions, duration bounds, the guards tested now, and the amounts of `updates`.
+    `conditions` are conjuncts. `needs` has those that are plain facts, and `tests` has the rest. `adds`,
+    `deletes` and `updates` are the unconditional effects, and `guarded` has the conditional effects of this
+    instant. `reads` is all that the mutex rule of PDDL 2.1 counts as read: conditions, duration bounds, the
+    guards that are tested at this instant, and the amounts of `updates`.
     """
 
     conditions: tuple[Condition, ...] = ()
@@ -72,9 +73,9 @@ class Snap:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GroundAction:
-    """A call with its parameters bound and its quantifiers expanded. If instantaneous, it has no `end`.
+    """An action with its parameters bound and its quantifiers expanded. An instantaneous action has no `end`.
 
-    `throughout` has no effects: its conditions are the invariants.
+    `throughout` has no effects. Its conditions are the invariants.
     """
 
     call: Call
@@ -104,7 +105,7 @@ class GroundAction:
 
 
 class BadCall(UsageError):
-    """A call that names no ground action. The search for a near spelling waits until it is shown."""
+    """A call that names no ground action. A similar spelling is looked for only when the error is printed."""
 
     def __init__(self, cause: str, word: str = "", known: Collection[str] = ()) -> None:
         super().__init__(cause, word, known)
@@ -159,6 +160,7 @@ def _schema(task: Task, call: Call) -> Action:
 
 
 def _effects(task: Task, action: Action, binding: Binding) -> Iterator[Effect]:
+    """The action's ground effects, without those whose guards can never hold."""
     for effect in action.effects:
         if not effect.guards and not effect.variables:
             yield Effect(effect.moment, bind_change(effect.change, binding))
@@ -201,7 +203,7 @@ def _snap(task: Task, action: Action, binding: Binding, effects: list[Effect], m
 def extensions(
     task: Task, binding: Binding, variables: tuple[Parameter, ...], *bodies: Condition
 ) -> Iterable[Binding]:
-    """The binding, extended over the variables in every way. Refused if the bodies would grow too large."""
+    """Every way to extend the binding over the variables. Raises `UsageError` if the bodies expand too much."""
     if not variables:
         return (binding,)
     if _cases(task, variables, bodies) > MAX_BINDINGS:
@@ -211,6 +213,7 @@ def extensions(
 
 
 def _cases(task: Task, variables: tuple[Parameter, ...], bodies: Iterable[Expression]) -> int:
+    """The number of cases that the quantifier expands to, counting the quantifiers inside its bodies."""
     inside = sum(
         _cases(task, body.variables if isinstance(body, Forall | Exists) else (), parts(body))
         for body in bodies

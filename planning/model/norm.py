@@ -1,4 +1,4 @@
-"""Norms, which veto plans, and values, which rank them."""
+"""Norms, which forbid plans, and values, which rank them."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +13,7 @@ from planning.model.problem import MAKESPAN, Metric
 
 @dataclass(frozen=True, slots=True)
 class Forbid:
-    """No step matches the pattern."""
+    """The norm that no step matches the pattern."""
 
     name: str
     pattern: Call
@@ -24,7 +24,7 @@ class Forbid:
 
 @dataclass(frozen=True, slots=True)
 class Always:
-    """Every state that the plan passes through meets the condition."""
+    """The norm that the condition holds in every state that the plan passes through."""
 
     name: str
     condition: Condition
@@ -35,7 +35,7 @@ class Always:
 
 @dataclass(frozen=True, slots=True)
 class Deadline:
-    """The plan ends by this time."""
+    """The norm that the plan ends by this time."""
 
     name: str
     time: Fraction
@@ -46,7 +46,7 @@ class Deadline:
 
 @dataclass(frozen=True, slots=True)
 class Avoid:
-    """No step reads this fact or fluent, so the plan does not care who is right about it."""
+    """The norm that no step reads this fact or fluent. The plan then works whoever is right about it."""
 
     name: str
     variable: Variable

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 TOLERANCE = Fraction(1, 1000)
-"""How far a printed duration may be off. Happenings at most a tenth of it apart are simultaneous."""
+"""The error allowed in a printed duration. Events at most a tenth of this apart are simultaneous."""
 
 EPSILON = Fraction(1, 1000)
 """The gap that planmoot leaves between mutex happenings."""
@@ -26,7 +26,7 @@ def decimal(number: Fraction, places: int = 6) -> str:
 
 
 def literal(number: Fraction) -> str:
-    """The number in PDDL, with nothing lost: a decimal if it has one, else a quotient.
+    """The exact number in PDDL: a decimal if the number has a finite one, else a quotient.
 
     >>> literal(Fraction(1, 8)), literal(Fraction(1, 3))
     ('0.125', '(/ 1 3)')

@@ -12,11 +12,11 @@ from planning.model.expression import form, matches
 from planning.model.numbers import EPSILON, decimal
 
 PLACES = 9
-"""The decimals of a time in a plan file: enough that rounding never eats into a gap."""
+"""The decimal places of a time in a plan file. There are enough that rounding does not shrink a gap."""
 
 
 class Call(NamedTuple):
-    """An action's name with its arguments. With variables among them it is a pattern."""
+    """An action's name with its arguments. A call with variables among its arguments is a pattern."""
 
     name: str
     args: tuple[str, ...] = ()
@@ -26,7 +26,9 @@ class Call(NamedTuple):
         return self.name == call.name and matches(self.args, call.args) is not None
 
     def widest_outside(self, patterns: Iterable["Call"]) -> "Call":
-        """For a call that none of the patterns covers: a wide pattern around it that shares no call with them.
+        """A wide pattern that covers this call, and no call that the patterns cover.
+
+        None of the patterns may cover this call.
 
         >>> print(Call("drive", ("van", "mill")).widest_outside([Call("drive", ("lorry", "?to"))]))
         (drive van ?x2)
@@ -61,7 +63,7 @@ class Step(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """The starts and ends of a plan's steps as whole numbers of ticks, `scale` to a unit of time."""
+    """The starts and ends of a plan's steps as whole numbers of ticks. One unit of time has `scale` ticks."""
 
     scale: int
     starts: list[int]
@@ -70,9 +72,10 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """Steps, kept in order of start with ties as given, and numbered from 1. `str` gives a plan file.
+    """Steps in order of start, numbered from 1. Steps that start together keep the order in which they are given.
 
-    A `sequential` plan came with no times: its starts only give the order, until a simulation lays it out.
+    `str` gives the text of a plan file. A `sequential` plan was given without times: its starts only record the
+    order, until a simulation gives the steps real times.
     """
 
     steps: tuple[Step, ...] = ()
@@ -85,6 +88,7 @@ class Plan:
         object.__setattr__(self, "steps", tuple(ordered))
 
     def step(self, number: int) -> Step:
+        """The step with this number. Raises `UsageError` if the plan has no such step."""
         if not 1 <= number <= len(self.steps):
             have = f"its steps are 1 to {len(self.steps)}" if self.steps else "it is empty"
             raise UsageError(f"The plan has no step {number}: {have}.")
@@ -92,7 +96,7 @@ class Plan:
 
     @cached_property
     def makespan(self) -> Fraction:
-        """From time 0 to the last end."""
+        """The time from 0 to the end of the last step."""
         return Fraction(max(self.grid.ends, default=0), self.grid.scale)
 
     @cached_property
@@ -105,7 +109,7 @@ class Plan:
 
     @cached_property
     def actions(self) -> tuple[Call, ...]:
-        """The multiset of actions, sorted. Plans that share it are one plan."""
+        """The sorted actions of the steps, with repeats. Plans with the same actions count as the same plan."""
         return tuple(sorted(step.action for step in self.steps))
 
     def as_json(self) -> dict[str, Any]:

@@ -37,7 +37,10 @@ MAKESPAN = Metric("minimize", Clock.TOTAL_TIME)
 
 @dataclass(frozen=True)
 class Problem:
-    """`objects` maps each object to its types. `timed` is sorted. A fluent not in `values` is undefined."""
+    """A PDDL problem.
+
+    `objects` maps each object to its types. `timed` is sorted. A fluent that is not in `values` is undefined.
+    """
 
     name: str
     objects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

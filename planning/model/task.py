@@ -22,7 +22,7 @@ _Results = dict[Hashable, Any]
 
 @dataclass(frozen=True)
 class Task:
-    """All that one party believes about a job."""
+    """All that one party believes about a job: a domain, a problem and the norms that bind the party."""
 
     domain: Domain
     problem: Problem
@@ -31,6 +31,7 @@ class Task:
     _shared_results: _Results = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def with_problem(self, **changes: Any) -> Task:
+        """The task with these fields of its problem replaced."""
         task = replace(self, problem=replace(self.problem, **changes))
         return task if "objects" in changes else self._sharing_with(task)
 
@@ -50,7 +51,7 @@ class Task:
         return {**self.domain.constants, **self.problem.objects}
 
     def objects_of(self, types: tuple[str, ...]) -> tuple[str, ...]:
-        """The objects that a parameter of these types admits."""
+        """The objects that fit a parameter of these types."""
         return _objects_of(self, types)
 
     def bindings(self, variables: tuple[Parameter, ...]) -> Iterator[dict[str, str]]:
@@ -73,7 +74,7 @@ class Task:
 
     @property
     def default_value(self) -> Value:
-        """What a party cares about unless it says otherwise: the problem's metric, else time."""
+        """The value of a party that names no values: the problem's metric, or time if there is no metric."""
         metric = self.problem.metric
         return TIME if metric in (None, MAKESPAN) else Value("metric", metric)
 

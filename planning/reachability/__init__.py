@@ -1,4 +1,4 @@
-"""What can ever happen in a task when deletes are ignored, and what stands in the way of the rest."""
+"""What can happen in a task when deletes are ignored, and why everything else cannot."""
 
 from planning.reachability.blockers import blockers, unsolvable
 from planning.reachability.exploration import Reachable, reachable

@@ -1,4 +1,4 @@
-"""Why a goal is out of reach: the facts and fluents that the actions which lead to it lack."""
+"""Why a goal is unreachable: the facts and fluents that are missing for the actions that lead to it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -30,19 +30,19 @@ from planning.simulation.state import State
 from planning.words import listed
 
 MAX_ACHIEVERS = 30_000
-"""The calls examined in all. Those nearest to the goal, and to being able to run, come first."""
+"""The most calls to examine. Calls that are nearest to the goal, and nearest to being applicable, come first."""
 
 
 def blockers(task: Task, wide: bool = False) -> list[Variable]:
     """The frontier of relaxed reachability on the way to the goal, nearest to the goal first.
 
-    These are the unreachable facts and undefined fluents that a relevant action lacks while the rest of what
-    it needs is reachable; what no action could supply counts as one lack. A fact that the goal cannot do
-    without, and no action achieves, is among them too. With `wide`, or if there is no such frontier, it is
-    all that the relevant actions lack.
+    The frontier has each unreachable fact or undefined fluent that is the only thing missing for a relevant
+    action. Everything that no action can supply counts together as one missing thing. The frontier also has each
+    fact that the goal requires and no action achieves. With `wide`, or if the frontier is empty, the result is
+    everything that the relevant actions lack.
     """
-    lacks, vital = _regression(task)
-    frontier = {variable for variable in vital if not lacks.get(variable)}
+    lacks, required = _regression(task)
+    frontier = {variable for variable in required if not lacks.get(variable)}
     for ways in lacks.values():
         for lacking in ways:
             if len(lacking) == 1 or not any(map(lacks.get, lacking)):
@@ -60,8 +60,8 @@ def unsolvable(task: Task) -> str | None:
     goals = [goal for goal in ground_goals(task) if not found.possible(goal)]
     if not goals:
         return _too_late(task)
-    lacks, vital = _regression(task)
-    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in vital, len(v)))
+    lacks, required = _regression(task)
+    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in required, len(v)))
     norms = [f"{norm.name} ({norm})" for norm in task.norms if isinstance(norm, Forbid | Avoid)]
     return (
         f"The goal {listed(goals)} can never be reached"
@@ -71,7 +71,7 @@ def unsolvable(task: Task) -> str | None:
 
 
 def _lacks(variables: list[Variable]) -> str:
-    """An action may well increase a fluent that has no value, but only `assign` can give it one."""
+    """The words for these missing variables. Only `assign` can give a value to a fluent that has none."""
     facts = [variable for variable in variables if isinstance(variable, Atom)]
     fluents = [variable for variable in variables if isinstance(variable, Fluent)]
     unset = f"{listed(fluents)} {'has' if len(fluents) == 1 else 'have'} no initial value, and nothing assigns one"
@@ -79,6 +79,7 @@ def _lacks(variables: list[Variable]) -> str:
 
 
 def _too_late(task: Task) -> str | None:
+    """A proof that deadlines or windows leave too little time to reach the goal, if there is one."""
     has_deadline = any(isinstance(norm, Deadline) for norm in task.norms)
     if not (has_deadline or task.problem.timed) or (relaxation := earliest(task)) is None:
         return None
@@ -93,7 +94,11 @@ def _too_late(task: Task) -> str | None:
 
 @per_task
 def _regression(task: Task) -> tuple[dict[Variable, list[list[Variable]]], list[Variable]]:
-    """For each relevant missing variable, what each of its achievers lacks; and those that all ways need."""
+    """Two results of a search back from the goal.
+
+    The first maps each missing variable to what each of its achievers lacks. The second lists the missing
+    variables that every way to the goal requires.
+    """
     goal = instantiate(task, task.problem.goal, {})
     facts = Facts(sorted(reachable(task).facts))
     pending = list(dict.fromkeys(_missing(task, goal)))
@@ -106,15 +111,15 @@ def _regression(task: Task) -> tuple[dict[Variable, list[list[Variable]]], list[
             lacks[variable].append(lacking)
             pending += [other for other in lacking if other not in lacks]
             lacks.update({other: [] for other in lacking if other not in lacks})
-    vital: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
-    for variable in vital:
+    required: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
+    for variable in required:
         first, *others = lacks[variable] or [[]]
-        vital += [v for v in first if v not in vital and all(v in other for other in others)]
-    return lacks, vital
+        required += [v for v in first if v not in required and all(v in other for other in others)]
+    return lacks, required
 
 
 def _achievers(task: Task, facts: Facts, wanted: Variable) -> Iterator[tuple[Action, Binding]]:
-    """The permitted calls that would supply the variable: first those whose unchanging facts hold."""
+    """The permitted calls that would supply the variable. Calls whose static conditions hold come first."""
     seen: set[Call] = set()
     for fitting in (True, False):
         for action in task.domain.actions.values():
@@ -138,6 +143,7 @@ def _achievers(task: Task, facts: Facts, wanted: Variable) -> Iterator[tuple[Act
 
 
 def _lacking(task: Task, action: Action, binding: Binding) -> Iterator[Variable]:
+    """The unreachable facts and undefined fluents that the action needs under this binding."""
     for timed in action.conditions:
         yield from _missing(task, instantiate(task, timed.condition, binding))
     quantities = [bind_quantity(limit.limit, binding) for limit in action.duration or ()]
@@ -150,7 +156,7 @@ def _lacking(task: Task, action: Action, binding: Binding) -> Iterator[Variable]
 
 
 def _missing(task: Task, condition: Condition, truth: bool = True) -> Iterator[Variable]:
-    """The unreachable facts and undefined fluents that keep the condition from this truth value."""
+    """The unreachable facts and undefined fluents that prevent the condition from having this truth value."""
     if reachable(task).possible(condition, truth):
         return
     match condition:

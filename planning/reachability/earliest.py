@@ -1,4 +1,4 @@
-"""Relaxed reachability with a clock: whether windows and deadlines leave the goal any chance."""
+"""Relaxed reachability with times: whether the goal can be reached within the windows and deadlines."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -19,12 +19,12 @@ from planning.simulation.state import Undefined
 
 MAX_CALLS = 4000
 
-_SLACK = float(TOLERANCE)
-"""Every doubt goes to the plan, so that a no is a proof."""
+_MARGIN = float(TOLERANCE)
+"""Every comparison of times is this generous to the plan, so that a no is a proof."""
 
 
 class _Node(NamedTuple):
-    """A step's start, or the whole step. It needs each fact so long before its effects."""
+    """The start of a step, or the `whole` step. `needs` says how long before the effects each fact is needed."""
 
     call: Call
     needs: dict[Atom, float]
@@ -35,7 +35,7 @@ class _Node(NamedTuple):
 
 
 class Earliest:
-    """The soonest that each fact could hold, if nothing were ever undone but by a timed literal."""
+    """The earliest time at which each fact could hold, if only timed literals ever deleted facts."""
 
     def __init__(self, task: Task, found: Reachable) -> None:
         self.task, self.found = task, found
@@ -47,7 +47,7 @@ class Earliest:
             for fact in node.needs or [None]:
                 self.readers.setdefault(fact, []).append(number)
         self.windows = {
-            fact: [(float(low), float(high) + 4 * _SLACK) for low, high in joined(intervals_of(task, fact))]
+            fact: [(float(low), float(high) + 4 * _MARGIN) for low, high in joined(intervals_of(task, fact))]
             for fact in task.timelines
         }
 
@@ -57,9 +57,10 @@ class Earliest:
         missed: set[Atom] | None = None,
         finished: set[Call] | None = None,
     ) -> dict[Atom, float]:
-        """The facts that can hold without the banned calls.
+        """The earliest time of each fact that can hold without the banned calls.
 
-        `missed` gets the windows that shut too soon, and `finished` the calls that can end in time.
+        The facts whose windows close too soon are added to `missed`. The calls that can end in time are added to
+        `finished`.
         """
         problem = self.task.problem
         queue = sorted(
@@ -74,7 +75,7 @@ class Earliest:
                 if not lacking[number] and (node := self.nodes[number]).call not in banned:
                     time = max([node.length, *(times[need] + lead for need, lead in node.needs.items())])
                     time = self._fitted(node, time, missed)
-                    if time == inf or time > self.deadline + _SLACK:
+                    if time == inf or time > self.deadline + _MARGIN:
                         continue
                     for added in node.adds:
                         heappush(queue, (time, added))
@@ -90,6 +91,7 @@ class Earliest:
         return times
 
     def possible(self, banned: Collection[Call] = ()) -> bool:
+        """Whether every goal fact can hold in time without the banned calls."""
         times = self.times(banned)
         return all(goal in times for goal in self.goals)
 
@@ -104,12 +106,12 @@ class Earliest:
                 action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started, not action.end
             )
         if action.end:
-            if not self._rigid(action):  # It may have started in any earlier window.
+            if not self._has_fixed_duration(action):  # The step may have started in any earlier window.
                 windows = [window for window in windows if window[1] is not Moment.START]
             leads = {fact: 0.0 if moment is Moment.END else length for fact, moment in reversed(needs)}
             yield _Node(action.call, leads, length, windows, action.end.possible_adds)
 
-    def _rigid(self, action: GroundAction) -> bool:
+    def _has_fixed_duration(self, action: GroundAction) -> bool:
         changed = self.found.changed
         return any(b.operator == "=" and changed.isdisjoint(reads(b.limit)) for b in action.start.bounds)
 
@@ -118,11 +120,11 @@ class Earliest:
         for bound in action.start.bounds:
             if bound.operator != "<=" and found.changed.isdisjoint(reads(bound.limit)):
                 with suppress(Undefined):
-                    least = max(least, float(found.initial.value(bound.limit)) - 2 * _SLACK)
+                    least = max(least, float(found.initial.value(bound.limit)) - 2 * _MARGIN)
         return least
 
     def _fitted(self, node: _Node, end: float, missed: set[Atom] | None) -> float:
-        """The first end, from this one on, that lets each condition fall in a window."""
+        """The first time, from `end` on, at which the node can end with each of its conditions in a window."""
         while True:
             before = end
             for fact, moment in node.windows:
@@ -140,7 +142,7 @@ class Earliest:
 
 @per_task
 def earliest(task: Task) -> Earliest | None:
-    """The task's timed relaxation, unless it has too many calls for that to be quick."""
+    """The task's timed relaxation, or None if the task has too many calls for that to be fast."""
     found = reachable(task)
     return Earliest(task, found) if len(found.calls) <= MAX_CALLS else None
 

@@ -1,4 +1,4 @@
-"""Relaxed reachability: the fixpoint of starting and ending every action, with nothing ever undone."""
+"""Relaxed reachability: the fixpoint of starting and ending every action, with deletes ignored."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -55,10 +55,10 @@ class Reachable:
         return fluent in self.initial.values or fluent in self.changed
 
     def possible(self, condition: Condition, truth: bool = True) -> bool:
-        """Whether a ground condition can ever have this truth value. No is a proof; yes is not."""
+        """Whether a ground condition can ever have this truth value. False is a proof, but True is not."""
         match condition:
             case Atom() if truth:
-                return condition in self.facts or condition in self.initial.facts  # Not all are in yet.
+                return condition in self.facts or condition in self.initial.facts  # Some are still queued.
             case Atom():
                 return condition not in self.initial.facts or condition in self.deleted
             case Not(operand):
@@ -80,7 +80,7 @@ class Reachable:
 def reachable(task: Task) -> Reachable:
     """The task's relaxed reachability, under its `Forbid` and `Avoid` norms.
 
-    The start of an action takes effect before its end is known to be possible, so this is sound where
+    The start of an action takes effect before its end is known to be possible. So the result is sound even where
     actions must overlap.
 
     >>> from planning import parse_task
@@ -96,7 +96,7 @@ def reachable(task: Task) -> Reachable:
 
 
 def reachable_by(task: Task, calls: Collection[Call]) -> Reachable:
-    """The relaxed reachability of the task with these calls alone. Each must be well formed."""
+    """The relaxed reachability of the task with only these calls. Each call must name a ground action."""
     return _Exploration(task).run(calls)
 
 
@@ -119,7 +119,7 @@ def fluents_needed(change: Change) -> list[Fluent]:
 
 @dataclass
 class _Phase:
-    """What one end of a schema needs beyond the atoms that are joined, and what it then does."""
+    """The start or the end of an action schema: what it needs besides the joined atoms, and its effects."""
 
     conditions: list[Condition] = field(default_factory=list)
     fluents: list[Fluent] = field(default_factory=list)
@@ -130,6 +130,8 @@ class _Phase:
 
 @dataclass
 class _Rule:
+    """An action schema as the exploration uses it. `atoms` are joined to find its calls."""
+
     action: Action
     atoms: list[Atom] = field(default_factory=list)
     start: _Phase = field(default_factory=_Phase)
@@ -138,9 +140,9 @@ class _Rule:
 
 
 def _rules(task: Task, joined: bool) -> Iterator[_Rule]:
-    """An atom is needed before the start unless the action's own start could lead to it.
+    """One rule for each action. An atom is needed before the start, unless the start itself could lead to it.
 
-    Such atoms are `joined` to find the calls, unless the calls are known.
+    With `joined`, those atoms are used to find the calls. Without it, the calls are already known.
     """
     adds = [e for a in task.domain.actions.values() for e in a.effects if isinstance(e.change, Atom)]
     later = {
@@ -175,10 +177,10 @@ class _Exploration:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.found = Reachable(State.initial(task))
-        self.news: deque[Change] = deque(sorted(task.problem.facts))
-        self.news += (timed.fact if timed.holds else Not(timed.fact) for timed in task.problem.timed)
+        self.changes: deque[Change] = deque(sorted(task.problem.facts))
+        self.changes += (timed.fact if timed.holds else Not(timed.fact) for timed in task.problem.timed)
         self.waiting: dict[Variable, list[list[Callable[[], None]]]] = {}
-        """For each variable, the retries that wait for news of it. Each is emptied when it is used."""
+        """For each variable, the retries that wait for it to change. Each retry is in a list that is emptied on use."""
         self.tried = 0
 
     def run(self, calls: Collection[Call] | None = None) -> Reachable:
@@ -193,8 +195,8 @@ class _Exploration:
                 self._try(rule, (call.args for call in calls if call.name == rule.action.name))
             elif not atoms:
                 self._try(rule, Join(self.task, facts, parameters, (), Atom(""))(()))
-        while self.news:
-            change = self.news.popleft()
+        while self.changes:
+            change = self.changes.popleft()
             variable = target(change)
             if isinstance(variable, Fluent):
                 found.changed.add(variable)
@@ -225,7 +227,7 @@ class _Exploration:
                 self._reach(rule.start, binding, end)
 
     def _reach(self, phase: _Phase, binding: Binding, then: Callable[[], None]) -> None:
-        """Apply the phase and go on, now or as soon as its needs are met."""
+        """Apply the phase and call `then`, either now or as soon as the needs of the phase are met."""
         found = self.found
         for fluent in phase.fluents:
             if not found.defined(needed := Fluent(fluent.name, bound(fluent.args, binding))):
@@ -235,20 +237,21 @@ class _Exploration:
                 return self._wait(reads(test), partial(self._reach, phase, binding, then))
         for atom in phase.adds:
             if (fact := Atom(atom.name, bound(atom.args, binding))) not in found.facts:
-                self.news.append(fact)
+                self.changes.append(fact)
         for atom in phase.deletes:
             if (fact := Atom(atom.name, bound(atom.args, binding))) not in found.deleted:
-                self.news.append(Not(fact))
+                self.changes.append(Not(fact))
         for effect in phase.others:
             for full in extensions(self.task, binding, effect.variables):
                 self._fire(effect, full)
         return then()
 
     def _fire(self, effect: Effect, binding: Binding) -> None:
+        """Apply a conditional effect, either now or as soon as its guards can hold."""
         for guard in effect.guards:
             if not self.found.possible(test := instantiate(self.task, guard.condition, binding)):
                 return self._wait(reads(test), partial(self._fire, effect, binding))
-        return self.news.append(bind_change(effect.change, binding))
+        return self.changes.append(bind_change(effect.change, binding))
 
     def _wait(self, variables: frozenset[Variable], retry: Callable[[], None]) -> None:
         once = [retry]

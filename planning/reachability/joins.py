@@ -14,6 +14,7 @@ _Index = dict[Row, list[Row]]
 
 
 def _picker(positions: Sequence[int]) -> _Picker:
+    """A function that returns the items of a row at these positions, always as a tuple."""
     if len(positions) > 1:
         return itemgetter(*positions)
     return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
@@ -44,9 +45,9 @@ class Facts:
 
 
 class Join:
-    """Finds the arguments under which all the atoms are facts, given a fact that matches `trigger`.
+    """Finds the arguments that make all the atoms facts, given a fact that matches `trigger`.
 
-    A partial match is a row with one object for each term met so far, constants first.
+    A partial match is a row with one object for each term that is bound so far. The constants come first.
     """
 
     def __init__(
@@ -60,7 +61,7 @@ class Join:
         self._first = self._stage(trigger, ())
         self._stages = []
         while pending:
-            atom = min(pending, key=self._looseness)
+            atom = min(pending, key=self._join_cost)
             pending.remove(atom)
             known = tuple(i for i, term in enumerate(atom.args) if term in self._terms)
             key = _picker([self._terms.index(atom.args[i]) for i in known])
@@ -76,14 +77,14 @@ class Join:
             rows = [longer for row in rows if (found := index.get(key(row))) for longer in extend(row, found)]
         return (self._arguments(row + rest) for row in rows for rest in product(*self._free))
 
-    def _looseness(self, atom: Atom) -> tuple[bool, bool, int]:
-        """Tests go first, and cross products last."""
+    def _join_cost(self, atom: Atom) -> tuple[bool, bool, int]:
+        """A key that sorts atoms with no unbound term first, and atoms with no bound term last."""
         unknown = set(atom.args).difference(self._terms)
         return bool(unknown), unknown == set(atom.args), len(unknown)
 
     def _stage(self, atom: Atom, known: tuple[int, ...]) -> Callable[[Row, list[Row]], list[Row]]:
-        """How a row grows by each of the atom's facts. The index has already matched the known positions."""
-        fresh, typed, repeated = [], [], []
+        """A function that extends a row by each fact of the atom. The index has matched the known positions."""
+        unbound, typed, repeated = [], [], []
         for position, term in enumerate(atom.args):
             if position in known:
                 continue
@@ -91,9 +92,9 @@ class Join:
                 repeated.append((position, self._terms.index(term)))
             else:
                 self._terms.append(term)
-                fresh.append(position)
+                unbound.append(position)
                 typed.append((position, self._allowed[term]))
-        new = _picker(fresh)
+        new = _picker(unbound)
 
         def extend(row: Row, found: list[Row]) -> list[Row]:
             for position, allowed in typed:

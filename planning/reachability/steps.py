@@ -17,7 +17,9 @@ from planning.words import listed
 
 
 def unworkable(run: Run) -> tuple[str, ...]:
-    """Why no schedule of the run's steps is valid. It is empty if no proof is found, which proves nothing.
+    """Sentences that prove that no schedule of the run's steps is valid.
+
+    The result is empty if no proof is found. That does not mean that a valid schedule exists.
 
     >>> from planning import check, parse_plan, parse_task
     >>> task = parse_task(
@@ -53,7 +55,10 @@ def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> It
 
 
 def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
-    """A fluent that steps only raise and lower by fixed amounts ends the same in every order."""
+    """Goals and constraints that fail in every order of the steps.
+
+    If steps only increase and decrease a fluent by fixed amounts, its final value is the same in every order.
+    """
     task, initial = run.task, State.initial(run.task)
     written = frozenset(task.timelines).union(*(action.writes for action in actions))
     sums: set[Variable] = {variable for variable in written if isinstance(variable, Fluent)}
@@ -76,7 +81,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
 
 
 def _late(run: Run, found: Reachable) -> Iterator[str]:
-    """A step that misses its windows or a deadline, even if it waits for nothing but what it needs."""
+    """The first step that misses its windows or a deadline, even if it waits only for what it needs."""
     missed: set[Atom] = set()
     finished: set[Call] = set()
     Earliest(run.task, found).times(missed=missed, finished=finished)

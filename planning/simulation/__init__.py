@@ -1,1 +1,1 @@
-"""Running a plan: its happenings, states and faults, and what it rests on."""
+"""Simulating a plan: its happenings, states, faults and causal links."""

@@ -1,4 +1,4 @@
-"""The semantics of PDDL 2.1: one happening after another."""
+"""The semantics of PDDL 2.1: applying a plan's happenings in order."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,31 +25,35 @@ from planning.words import capital
 
 _NOTHING: frozenset[Variable] = frozenset()
 _ZERO = Fraction(0)
-_FREE = Span(_ZERO)
+_ANY_DURATION = Span(_ZERO)
 _SPELLING_HINTS = 50
-"""Only the first faults look for a near spelling, which is slow among many objects."""
+"""Only this many faults suggest a similar spelling, because the search is slow when there are many objects."""
 
 
 class Execution:
-    """Plays a timed plan to its end. A step that is at fault has its effects all the same, so that
-    what follows is judged on its own merits."""
+    """One simulation of a timed plan, to its end.
+
+    The effects of a step are applied even if the step has a fault, so that one fault does not cause faults in the
+    later steps. `numbers` are as for `simulate`.
+    """
 
     def __init__(self, task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int] = ()) -> None:
         self.task, self.tolerance = task, tolerance
         self.state = State.initial(task)
         self.log = FaultLog(task, plan, self.state, numbers)
         self.actions = [self._ground(number, step) for number, step in enumerate(plan.steps, 1)]
-        self.plan = self.log.plan = _without_idle_durations(plan, self.actions)
-        self.spans = [_FREE] * len(plan.steps)
+        self.plan = self.log.plan = _without_instant_durations(plan, self.actions)
+        self.spans = [_ANY_DURATION] * len(plan.steps)
         self.running: dict[int, Snap] = {}
-        self.watchers: dict[Variable, set[int]] = defaultdict(set)
+        """The invariants of the steps that have started and not ended."""
+        self.readers: dict[Variable, set[int]] = defaultdict(set)
         """For each variable, the running steps whose invariants read it."""
-        self.armed: dict[int, Sequence[Effect]] = {
+        self.pending_effects: dict[int, Sequence[Effect]] = {
             number: action.end.guarded
             for number, action in enumerate(self.actions, 1)
             if action and action.end and action.end.guarded
         }
-        """For each step yet to end, the conditional end effects whose guards have held so far."""
+        """For each step that has not ended, the conditional end effects whose guards have held so far."""
         self.scale, self.groups = timeline(task, self.plan, self.actions, tolerance)
         self.tick = 0
 
@@ -63,13 +67,13 @@ class Execution:
             self.tick = tick
             acts = [self._act(event) for event in events]
             mutexes = clashes(acts) if len(acts) > 1 else None
-            contested = self._report(mutexes) if mutexes else _NOTHING
+            clashing = self._log_clashes(mutexes) if mutexes else _NOTHING
             for event in events:
                 if event.step:
-                    self._check_event(event, contested)
+                    self._check_event(event, clashing)
             happenings.append(self._apply(acts))
             self._check_invariants(acts)
-        if all(self.actions):  # Otherwise the goal fails for want of a step that is already reported.
+        if all(self.actions):  # Otherwise the goal may fail only because of an unknown step.
             for part in ground_goals(self.task):
                 if not self.state.holds(part):
                     self.log.unmet(part, None, Moment.END, self.now)
@@ -87,14 +91,14 @@ class Execution:
             return None
 
     def _act(self, event: Event) -> Act:
-        """What the event does in the present state."""
+        """The effects that the event has in the present state."""
         step, moment, snap, _ = event
-        if moment is START and step in self.armed:
-            self.armed[step] = self._passing(self.armed[step], START, step)
+        if moment is START and step in self.pending_effects:
+            self._test_pending(step, START)
         if not snap.guarded:
             return Act(event, snap.adds, snap.deletes, snap.updates)
-        candidates = snap.guarded if moment is START else self.armed.pop(step)
-        fired = [effect.change for effect in self._passing(candidates, moment, step)]
+        candidates = snap.guarded if moment is START else self.pending_effects.pop(step)
+        fired = [effect.change for effect in self._guards_hold(candidates, moment, step)]
         deleted = (target(change) for change in fired if isinstance(change, Not))
         return Act(
             event,
@@ -103,53 +107,58 @@ class Execution:
             snap.updates + tuple(change for change in fired if isinstance(change, Update)),
         )
 
-    def _passing(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
+    def _test_pending(self, step: int, moment: Moment) -> None:
+        """Drop the step's pending effects whose guards for this moment do not hold."""
+        self.pending_effects[step] = self._guards_hold(self.pending_effects[step], moment, step)
+
+    def _guards_hold(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
+        """The effects whose guards for this moment hold in the present state."""
         duration, holds = self.plan.steps[step - 1].duration, self.state.holds
         return [
             e for e in effects if all(holds(g.condition, duration) for g in e.guards if g.moment is moment)
         ]
 
-    def _report(self, mutexes: list[Clash]) -> frozenset[Variable]:
-        """The variables that are fought over. A condition on one fails for that reason, if at all."""
+    def _log_clashes(self, mutexes: list[Clash]) -> frozenset[Variable]:
+        """Log the clashes, and return their variables. A condition on such a variable gets no fault of its own."""
         for clash in mutexes:
             self.log.clash(clash, self.now)
         return frozenset(clash.variable for clash in mutexes)
 
-    def _check_event(self, event: Event, contested: frozenset[Variable]) -> None:
+    def _check_event(self, event: Event, clashing: frozenset[Variable]) -> None:
         snap, duration = event.snap, self.plan.steps[event.step - 1].duration
         if snap.tests or not snap.needs <= self.state.facts:
             for condition in self._failing(snap, duration):
-                if contested.isdisjoint(reads(condition)):
+                if clashing.isdisjoint(reads(condition)):
                     self.log.unmet(condition, event.step, event.moment, self.now)
         if snap.bounds:
             self._check_duration(event, duration)
 
     def _failing(self, snap: Snap, duration: Fraction | None) -> list[Condition]:
-        suspects = snap.tests if snap.needs <= self.state.facts else snap.conditions
-        return [condition for condition in suspects if not self.state.holds(condition, duration)]
+        to_test = snap.tests if snap.needs <= self.state.facts else snap.conditions
+        return [condition for condition in to_test if not self.state.holds(condition, duration)]
 
     def _check_duration(self, event: Event, duration: Fraction | None) -> None:
         shortest, longest = self.spans[event.step - 1]
-        complaint = None
+        problem = None
         for bound in event.snap.bounds:
             try:
                 limit = self.state.value(bound.limit)
             except Undefined as error:
-                complaint = f"has no defined duration: {error}."
+                problem = f"has no defined duration: {error}."
                 continue
             if bound.operator != "<=":
                 shortest = limit if shortest is _ZERO and limit.numerator >= 0 else max(shortest, limit)
             if bound.operator != ">=":
                 longest = limit if longest is None else min(longest, limit)
             if not _meets(_ZERO if duration is None else duration, bound.operator, limit, self.tolerance):
-                complaint = _wrong_duration(duration, bound, limit)
+                problem = _wrong_duration(duration, bound, limit)
         self.spans[event.step - 1] = Span(shortest, longest)
-        if complaint:
+        if problem:
             about = reads(*(bound.limit for bound in event.snap.bounds))
-            self.log.of_step(FaultKind.DURATION, event.step, self.now, complaint, about)
+            self.log.of_step(FaultKind.DURATION, event.step, self.now, problem, about)
 
     def _apply(self, acts: list[Act]) -> Happening:
-        """Amounts are read before anything changes, and deletes go before adds."""
+        """Apply simultaneous effects. Amounts are read before anything changes, and deletes come before adds."""
         facts, writers = self.state.facts, self.log.writers
         amounts = []
         for act in acts:
@@ -168,19 +177,21 @@ class Execution:
         return Happening(self.tick, self.scale, acts, values)
 
     def _update(self, event: Event, update: Update, amount: Fraction | None) -> Fraction | None:
+        """Apply one numeric effect, and return the fluent's new value. After a fault the value is None."""
         if amount is not None:
             try:
                 value = self.state.values[update.fluent] = self.state.updated(update, amount)
             except Undefined as error:
                 self._bad_effect(event, update, str(error))
             else:
-                self.log.spoiled.discard(update.fluent)
+                self.log.undefined.discard(update.fluent)
                 return value
         self.state.values.pop(update.fluent, None)
-        self.log.spoiled.add(update.fluent)
+        self.log.undefined.add(update.fluent)
         return None
 
     def _amounts(self, act: Act) -> list[tuple[Event, Update, Fraction | None]]:
+        """Each numeric effect of the act with its amount. The amount is None if the effect has a fault."""
         event, duration = act.event, self.plan.steps[act.event.step - 1].duration
         found: list[tuple[Event, Update, Fraction | None]] = []
         additive: dict[Fluent, bool] = {}
@@ -203,38 +214,38 @@ class Execution:
 
     def _check_invariants(self, acts: list[Act]) -> None:
         """Invariants hold on the open interval: after a step's start, and until just before its end."""
-        running, watchers = self.running, self.watchers
+        running, readers = self.running, self.readers
         due: set[int] = set()
         for act in acts:
             step, moment, _, _ = act.event
             if moment is END:
                 for variable in running.pop(step).reads if step in running else ():
-                    watchers[variable].discard(step)
+                    readers[variable].discard(step)
             elif step and (action := self.actions[step - 1]) and action.end:
                 snap = action.throughout
-                if snap.conditions or step in self.armed:
+                if snap.conditions or step in self.pending_effects:
                     running[step] = snap
                     due.add(step)
                     for variable in snap.reads:
-                        watchers[variable].add(step)
+                        readers[variable].add(step)
             if running:
                 for variable in act.writes:
-                    if variable in watchers:
-                        due |= watchers[variable]
+                    if variable in readers:
+                        due |= readers[variable]
         for step in sorted(due):
             if step in running:
                 self._check_running(step, running[step])
 
     def _check_running(self, step: int, snap: Snap) -> None:
-        if step in self.armed:
-            self.armed[step] = self._passing(self.armed[step], Moment.THROUGHOUT, step)
+        if step in self.pending_effects:
+            self._test_pending(step, Moment.THROUGHOUT)
         if snap.tests or not snap.needs <= self.state.facts:
             for condition in self._failing(snap, self.plan.steps[step - 1].duration):
                 self.log.unmet(condition, step, Moment.THROUGHOUT, self.now)
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:
-    """Whether the duration is within the tolerance of meeting a bound. In integers, for speed."""
+    """Whether the duration meets a bound, within the tolerance. The sums use integers, for speed."""
     (a, b), (c, d) = duration.as_integer_ratio(), limit.as_integer_ratio()
     excess = a * d - c * b
     if excess == 0 or operator == ("<=" if excess < 0 else ">="):
@@ -251,8 +262,8 @@ def _wrong_duration(duration: Fraction | None, bound: DurationBound, limit: Frac
     return f"lasts {decimal(duration)}, but {bound} asks for {wanted}.{hint}"
 
 
-def _without_idle_durations(plan: Plan, actions: Sequence[GroundAction | None]) -> Plan:
-    """Some planners print a duration for an instantaneous action."""
+def _without_instant_durations(plan: Plan, actions: Sequence[GroundAction | None]) -> Plan:
+    """The plan with no duration on an instantaneous action. Some planners print one."""
     steps = tuple(
         step._replace(duration=None) if action and not action.end and step.duration is not None else step
         for step, action in zip(plan.steps, actions, strict=True)

@@ -1,4 +1,4 @@
-"""Putting faults into words, and keeping only those that do not follow from an earlier one."""
+"""The wording of faults. A fault that follows from an earlier fault is left out."""
 
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
@@ -44,19 +44,20 @@ class FaultLog:
         self.writers: dict[Variable, Event] = {}
         """For each variable, the event that last wrote it. The simulator keeps this up to date."""
         self.faults: list[Fault] = []
-        self.spoiled: set[Variable] = set()
-        """Fluents that a reported fault left without a value."""
+        self.undefined: set[Variable] = set()
+        """The fluents that have no value because of a fault that is already logged."""
         self._seen: set[Hashable] = set()
 
     def of_step(
         self, kind: FaultKind, step: int, time: Fraction, text: str, about: frozenset[Variable]
     ) -> None:
-        """A fault that is not a failed condition, unless a spoiled fluent explains it."""
-        if self.spoiled.isdisjoint(about):
+        """Log a fault of a duration or an effect, unless an earlier fault left one of its fluents undefined."""
+        if self.undefined.isdisjoint(about):
             message = f"{self.step_name(step).capitalize()} {text}"
             self.faults.append(Fault(kind, step, time, message, None, about, self._values(about)))
 
     def clash(self, clash: Clash, time: Fraction) -> None:
+        """Log two simultaneous events that are mutex, once for each pair."""
         later, other = (clash.second, clash.first) if clash.second.step else (clash.first, clash.second)
         if self._is_new((later, other)):
             message = (
@@ -67,15 +68,15 @@ class FaultLog:
             self.faults.append(replace(fault, culprit=self._event(other), other_step=other.step or None))
 
     def unmet(self, condition: Condition, step: int | None, moment: Moment, time: Fraction) -> None:
-        """A step's condition, or with no step a part of the goal, that does not hold now."""
+        """Log a condition of a step that does not hold now. With no step, the condition is a part of the goal."""
         duration = self.plan.step(step).duration if step else None
         about = reads(*self.state.deciding(condition, duration))
         writers = [self.writers[variable] for variable in sorted(about) if variable in self.writers]
         culprit = max(writers, key=self._time, default=None)
         windowed = any(map(self.task.has_windows, about))
-        # Steps that lack the same thing for the same reason share one fault, unless each could mend it alone.
+        # Steps that lack the same thing for the same reason share one fault, unless each could fix it alone.
         own = windowed or not about or Clock.DURATION in walk(condition)
-        if not self.spoiled.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
+        if not self.undefined.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
             return
         kind, when = CONDITION_FAULTS[moment]
         named = self._impossible(step, moment) if condition == FALSE else condition
@@ -93,7 +94,7 @@ class FaultLog:
         )
 
     def _impossible(self, step: int | None, moment: Moment) -> Condition:
-        """The condition, as it is written, that the objects alone make false."""
+        """The condition, as written in the model, that is false for these objects in every state."""
         written = list(conjuncts(self.task.problem.goal))
         binding: Binding = {}
         if step:
@@ -106,6 +107,7 @@ class FaultLog:
     def _why(
         self, condition: Condition, about: frozenset[Variable], culprit: Event | None, time: Fraction
     ) -> str:
+        """The end of a message: the values that make the condition false, and the event that caused them."""
         values = [
             f"{fluent} {'has no value' if value is None else 'is ' + decimal(value)}"
             for fluent, value in self._values(about).items()

@@ -1,4 +1,4 @@
-"""A plan as a sequence of happenings, and PDDL 2.1's rule on which events may share one."""
+"""A plan as a sequence of happenings, and the rule of PDDL 2.1 on which events may be simultaneous."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -17,7 +17,7 @@ START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow 
 
 
 class Event(NamedTuple):
-    """The start or end of a step, or a timed literal, which has the step number 0."""
+    """The start of a step, the end of a step, or a timed literal. A timed literal has the step number 0."""
 
     step: int
     moment: Moment
@@ -26,7 +26,7 @@ class Event(NamedTuple):
 
 
 class Act(NamedTuple):
-    """What an event did: its certain effects, and the conditional ones that fired."""
+    """What an event did: its unconditional effects, and the conditional effects that fired."""
 
     event: Event
     adds: frozenset[Atom]
@@ -48,7 +48,7 @@ class Act(NamedTuple):
         return snap.reads | reads(*(update.amount for update in fired)) if fired else snap.reads
 
     def uses(self) -> Iterator[tuple[Variable, str]]:
-        """Each variable that the event touches, and how. Two uses commute if they are the same, but `set`."""
+        """Each variable that the event reads or writes, and how. Equal uses commute, except for `sets`."""
         yield from ((variable, "reads") for variable in self.reads)
         yield from ((fact, "adds") for fact in self.adds)
         yield from ((fact, "deletes") for fact in self.deletes)
@@ -56,7 +56,7 @@ class Act(NamedTuple):
 
 
 class Happening(NamedTuple):
-    """Simultaneous events and their results. The time is `tick / scale`, since integers are quick."""
+    """Simultaneous events and their results. The time is `tick / scale`, because integers are fast."""
 
     tick: int
     scale: int
@@ -82,9 +82,10 @@ class Clash(NamedTuple):
 def timeline(
     task: Task, plan: Plan, actions: Sequence[GroundAction | None], tolerance: Fraction
 ) -> tuple[int, list[tuple[int, list[Event]]]]:
-    """The ticks in a unit of time, and the events grouped by tick. A step with no action is left out.
+    """The number of ticks in a unit of time, and the events grouped by tick.
 
-    As in VAL, a happening takes in every event at most a tenth of the tolerance after its first.
+    A step that names no ground action is left out. As in VAL, a happening includes every event that comes at most
+    a tenth of the tolerance after its first event.
     """
     grid, literals = plan.grid, _literals(task)
     scale = lcm(grid.scale, *{timed.time.denominator for timed in task.problem.timed})
@@ -116,9 +117,9 @@ def _literals(task: Task) -> list[tuple[TimedLiteral, Event]]:
 
 
 def clashes(acts: Sequence[Act]) -> list[Clash]:
-    """The mutex pairs among simultaneous events: one for each event and variable that is at fault.
+    """The mutex pairs among simultaneous events, at most one for each event and variable.
 
-    Timed literals do not clash with each other: no plan could help it.
+    Timed literals do not clash with each other, because no plan could prevent that.
     """
     shared = _shared(acts)
     if not shared:
@@ -137,7 +138,7 @@ def clashes(acts: Sequence[Act]) -> list[Clash]:
 
 
 def _shared(acts: Sequence[Act]) -> set[Variable]:
-    """The variables that one event writes and another touches. There are seldom any."""
+    """The variables that one event writes and another event reads or writes. Usually there are none."""
     read: set[Variable] = set()
     written: set[Variable] = set()
     shared: set[Variable] = set()

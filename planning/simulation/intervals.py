@@ -15,7 +15,10 @@ Interval = tuple[Fraction | float, Fraction | float]
 
 @per_task
 def intervals_of(task: Task, condition: Condition) -> Sequence[Interval]:
-    """The stretches from one of the condition's timed literals to the next, in which it holds."""
+    """The intervals in which the condition holds, if only timed literals change it.
+
+    Every timed literal that the condition reads ends an interval, so two intervals may touch.
+    """
     variables, problem = reads(condition), task.problem
     facts = {variable for variable in variables if isinstance(variable, Atom)}
     values = {v: problem.values[v] for v in variables if isinstance(v, Fluent) and v in problem.values}
@@ -33,7 +36,7 @@ def intervals_of(task: Task, condition: Condition) -> Sequence[Interval]:
 
 
 def joined(intervals: Iterable[Interval], within: int = 0) -> list[Interval]:
-    """The intervals, with those that touch made one.
+    """The sorted intervals, with neighbours merged if they touch or are at most `within` apart.
 
     >>> joined([(0, 2), (2, 5), (7, 8)])
     [(0, 5), (7, 8)]

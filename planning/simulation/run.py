@@ -43,11 +43,12 @@ UNUSABLE_STEP = (*UNKNOWN_STEP, FaultKind.FORBIDDEN_STEP)
 
 @dataclass(frozen=True)
 class Fault:
-    """One way in which a plan fails, filed under the critical question that exposes it.
+    """One way in which a plan fails.
 
-    `step` is None for a fault of the whole plan. `variables` are the facts and fluents at fault, and `values`
-    what those fluents were. `culprit` is the step or timed literal that did the harm, as text, and
-    `other_step` its number if it is a step.
+    `question` is the id of the critical question that exposes the fault, and `kind` is the same fact by name.
+    `step` is None for a fault of the whole plan. `variables` are the facts and fluents involved, and `values` has
+    the values of those fluents. `culprit` is the text of the step or timed literal that caused the fault, and
+    `other_step` is its number if it is a step.
     """
 
     question: str
@@ -88,15 +89,16 @@ class Span(NamedTuple):
     longest: Fraction | None = None
 
     def nearest(self, duration: Fraction) -> Fraction:
+        """The allowed duration that is nearest to this one."""
         return max(self.shortest, duration if self.longest is None else min(duration, self.longest))
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A plan played to its end in a task, past any faults.
+    """The simulation of a plan in a task. A simulation goes on after a fault, to the end of the plan.
 
-    `plan` is the plan as it ran: laid out in time, and with no duration on an instantaneous action.
-    `actions` and `spans` go by step, from index 0; an action is None where the task has no such action.
+    `plan` is the plan as it ran: every step has a time, and no instantaneous action has a duration. `actions` and
+    `spans` have one item for each step, from index 0. An action is None if the task has no such action.
     """
 
     task: Task

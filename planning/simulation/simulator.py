@@ -1,4 +1,4 @@
-"""The one simulator: every verdict on a plan comes from `check`."""
+"""The simulator. Every verdict on a plan comes from here."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,13 +13,14 @@ from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.trajectory import trajectory_faults
 
 _PASSES = 20
-"""A duration can hang on an earlier one through `?duration` in an effect, so fitting may take a few runs."""
+"""The most runs used to fit durations. Through `?duration` in an effect, one duration can depend on another."""
 
 
 def check(task: Task, plan: Plan, tolerance: Fraction | float = TOLERANCE) -> Run:
-    """Play the plan in the task, and find all of its independent faults, in order of time.
+    """Simulate the plan in the task, and find all of its independent faults, in order of time.
 
-    `tolerance` is VAL's: a duration may be off by that much, and events a tenth of it apart are simultaneous.
+    `tolerance` has VAL's meaning: a duration may be wrong by that much, and events that are a tenth of it apart
+    are simultaneous.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -42,13 +43,13 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
 
     A rescheduled plan may have its steps in a new order, but the user knows them by their old numbers.
     """
-    timed = _laid_out(task, plan, tolerance) if plan.sequential else plan
+    timed = _with_times(task, plan, tolerance) if plan.sequential else plan
     execution = Execution(task, timed, tolerance, numbers)
     run = execution.run()
     faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]
     if not faults:
         return run
-    # A step with no duration ends as it starts, so its clash with itself says nothing new.
+    # A step with no duration ends when it starts. Its clash with itself only repeats that fault.
     untimed = {
         f.step for f in faults_of(run, FaultKind.DURATION) if f.step and not run.plan.step(f.step).duration
     }
@@ -77,8 +78,11 @@ def _fitted_steps(run: Run) -> tuple[Step, ...]:
     )
 
 
-def _laid_out(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
-    """A plan with no times, as one step after another. If none has a duration, step n is at time n."""
+def _with_times(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
+    """Give times to a sequential plan, so that each step starts after the one before has ended.
+
+    If no action is durative, step n is at time n.
+    """
     durative = {action.name for action in task.domain.actions.values() if action.durative}
     if not any(step.action.name in durative for step in plan.steps):
         return Plan(plan.steps, plan.name)

@@ -49,6 +49,7 @@ class Undefined(Exception):
 
 
 def _limited(value: Fraction, of: Quantity) -> Fraction:
+    """The value itself. Raises `UsageError` if the value has too many digits."""
     numerator, denominator = value.as_integer_ratio()
     if numerator.bit_length() + denominator.bit_length() > _MAX_BITS:
         raise UsageError(f"The exact value of {str(of)[:80]} is over the limit of {MAX_DIGITS} digits.")
@@ -59,7 +60,8 @@ def _limited(value: Fraction, of: Quantity) -> Fraction:
 class State:
     """The facts that hold and the values of the defined fluents.
 
-    Expressions must be ground. `clock` is the value of `?duration` or `(total-time)`, whichever they use.
+    The methods take ground expressions. `clock` is the value of `?duration` or `(total-time)`, whichever the
+    expression uses.
     """
 
     facts: set[Atom]
@@ -73,6 +75,7 @@ class State:
         return State(set(self.facts), dict(self.values))
 
     def value(self, quantity: Quantity, clock: Fraction | None = None) -> Fraction:
+        """The value of the quantity. Raises `Undefined` if it has none."""
         if isinstance(quantity, Fluent):
             if (found := self.values.get(quantity)) is None:
                 raise Undefined(f"{quantity} has no value")
@@ -102,7 +105,7 @@ class State:
         return _limited(result, update.fluent)
 
     def holds(self, condition: Condition, clock: Fraction | None = None) -> bool | None:
-        """True, false, or None where the answer hangs on an undefined quantity. Only true satisfies."""
+        """True or False, or None if the answer depends on an undefined quantity. Only True meets a condition."""
         if isinstance(condition, Atom):
             return condition in self.facts
         match condition:

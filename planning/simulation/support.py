@@ -1,4 +1,4 @@
-"""What a plan rests on: the initial state that it reads, and which step supplies which."""
+"""What a plan depends on: the causal links between its steps, and the parts of the initial state that it reads."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -13,7 +13,7 @@ from planning.simulation.trajectory import ground_constraints
 
 
 class Link(NamedTuple):
-    """The `consumer` reads a variable as the `producer` left it.
+    """A causal link: the step `consumer` reads a variable that the step `producer` wrote last.
 
     The producer 0 is the initial state with its timed literals. The consumer None is the goal.
     """
@@ -24,9 +24,10 @@ class Link(NamedTuple):
 
 
 def causal_links(run: Run) -> list[Link]:
-    """Every link of the run, in order of time. Of a disjunction, only the part that decides it counts.
+    """Every causal link of the run, in order of time.
 
-    A fluent is linked to the step that last updated it; a relative update reads the fluent in its turn.
+    In a disjunction, only the part that decides its truth has links. A fluent is linked to the step that last
+    updated it. An update other than `assign` also reads its fluent.
     """
     links: dict[Link, None] = {}
     producers: dict[Variable, int] = {}
@@ -52,7 +53,7 @@ def causal_links(run: Run) -> list[Link]:
             action = run.actions[event.step - 1] if event.step else None
             if action and action.end and event.moment is Moment.START:
                 due[event.step] = action.throughout
-                if action.throughout.tests:  # Only these can come to rest on something else while they run.
+                if action.throughout.tests:  # Only these can change what they depend on while the step runs.
                     invariants[event.step] = action.throughout
         for act in happening.acts:
             if act.event.moment is Moment.END:
@@ -76,6 +77,7 @@ def rests_on(run: Run) -> list[Variable]:
 
 
 def _needed(state: State, snap: Snap, duration: Fraction | None) -> Iterator[Variable]:
+    """The variables that the snap depends on in this state."""
     yield from snap.needs
     for test in snap.tests:
         yield from reads(*state.deciding(test, duration))

@@ -1,4 +1,4 @@
-"""Judging a whole run: PDDL3 constraints and norms."""
+"""The faults of a run as a whole: broken PDDL3 constraints and broken norms."""
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
@@ -20,7 +20,7 @@ _KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE}
 
 
 class TruthChange(NamedTuple):
-    """From `time` on, a constraint's first and last conditions have these truth values, owing to `step`."""
+    """From `time` on, a constraint's first and last conditions have these truth values, because of `step`."""
 
     time: Fraction
     first: bool
@@ -50,13 +50,14 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
         return
     histories = truth_histories(run, [constraint.conditions for constraint, _ in constraints])
     for (constraint, source), history in zip(constraints, histories, strict=True):
-        change = _BREACH[constraint.operator](history, *constraint.times)
+        change = _VIOLATION[constraint.operator](history, *constraint.times)
         # A norm binds the plan, not the timed literals that come after its end.
         if change is not None and not (source and change.time > run.makespan):
             yield _fault(run, constraint, source, change, step_name)
 
 
 def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
+    """The faults under a `Deadline`, `Forbid` or `Avoid` norm. An `Always` norm is checked as a constraint."""
     rule = rule_name(norm)
     if isinstance(norm, Deadline) and run.makespan > norm.time:
         message = f"The plan ends at {decimal(run.makespan)}, which breaks {rule}."
@@ -87,11 +88,11 @@ def _fault(
 
 
 def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[TruthChange]]:
-    """For each constraint, the turns that its conditions take, from the initial state on."""
-    watchers: dict[Variable, list[int]] = {}
+    """For each constraint's conditions, their truth in the initial state and every later change of it."""
+    readers: dict[Variable, list[int]] = {}
     for index, conditions in enumerate(watched):
         for variable in reads(*conditions):
-            watchers.setdefault(variable, []).append(index)
+            readers.setdefault(variable, []).append(index)
 
     def truth(state: State, index: int) -> tuple[bool, bool]:
         results = [bool(state.holds(condition)) for condition in watched[index]]
@@ -104,7 +105,7 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
             index: act.event.step
             for act in happening.acts
             for variable in act.writes
-            for index in watchers.get(variable, ())
+            for index in readers.get(variable, ())
         }
         for index, step in touched.items():
             now, before = truth(state, index), histories[index][-1]
@@ -158,7 +159,7 @@ def _hold_during(
     return _always([at_start, *inside])
 
 
-_BREACH: dict[str, Callable[..., TruthChange | None]] = {
+_VIOLATION: dict[str, Callable[..., TruthChange | None]] = {
     "at end": _at_end,
     "always": _always,
     "sometime": _sometime,
@@ -170,3 +171,4 @@ _BREACH: dict[str, Callable[..., TruthChange | None]] = {
     "hold-during": _hold_during,
     "hold-after": _hold_during,
 }
+"""For each operator, a function that returns the change that breaks the constraint, or None."""

@@ -1,4 +1,4 @@
-"""How a plan stands on each value."""
+"""How well a plan does on each value."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -14,18 +14,18 @@ from planning.simulation.state import Undefined
 
 Status: TypeAlias = Literal["+", "=", "-"]
 Score: TypeAlias = tuple[Fraction | float, ...]
-"""What plans are ranked by. Lower is better."""
+"""The key by which plans are ranked. Lower is better."""
 
 STATUS_WORDS = {"+": "promoted", "=": "neutral", "-": "demoted"}
 
 
 def has_thresholds(value: Value) -> bool:
-    """Whether a plan's status on the value is its own, and not a matter of which other plans there are."""
+    """Whether the value says what promotes or demotes it. A plan's status then does not depend on other plans."""
     return value.promoted_if is not None or value.demoted_if is not None
 
 
 def measure(run: Run, value: Value) -> Fraction | None:
-    """The value's quantity on the final state, if it has one and that is defined."""
+    """The value's quantity in the final state. None if the value has no quantity, or the quantity is undefined."""
     try:
         return run.final.value(value.measure.quantity, run.makespan) if value.measure else None
     except Undefined:
@@ -41,9 +41,9 @@ def cost(run: Run, value: Value) -> Fraction | float:
 
 
 def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
-    """Whether the plan demotes the value, else promotes it, else is neutral.
+    """`-` if the plan demotes the value, else `+` if it promotes the value, else `=`.
 
-    A value with only a measure is promoted by a plan that no rival beats, gaps between steps aside.
+    A value with only a measure is promoted if no rival does better, apart from the small gaps between steps.
     """
     if _met(run, value.demoted_if):
         return "-"
@@ -59,10 +59,10 @@ def threshold_status(run: Run, value: Value) -> Status | None:
 
 
 def score(run: Run, values: Sequence[Value]) -> Score:
-    """The statuses of the values in order of preference, then their measures in that order.
+    """The statuses of the values in order of preference, followed by their measures in the same order.
 
-    A value with only a measure has no status of its own, so its measure stands in that place too. A plan's
-    score thus does not depend on which other plans there are.
+    A value with only a measure has no status of its own, so its measure is used in place of a status. The score
+    of a plan therefore does not depend on other plans.
     """
     statuses = ("+=-".index(status(run, v)) if has_thresholds(v) else cost(run, v) for v in values)
     return (*statuses, *(cost(run, value) for value in values))

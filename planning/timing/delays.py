@@ -8,23 +8,23 @@ from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
-from planning.timing.findings import complaints
-from planning.timing.mending import is_of_time, mended
-from planning.timing.progress import ProgressEntry, in_order, plan_of, unexcused
+from planning.timing.findings import fault_messages
+from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of
+from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import Trace, end, start, trace_of
 from planning.timing.wording import sentences
 
 _ROUNDS = 200
-"""Models that keep pushing each other's steps later for this long have no schedule in common."""
+"""If the models still push each other's steps later after this many rounds, they share no schedule."""
 
 
 def retimed(
     tasks: Sequence[Task], entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions
 ) -> list[ProgressEntry] | None:
-    """The entries at times that suit every task, or None. Their present times only give the order.
+    """The entries at times that are valid in every task, or None. Their present times only give the order.
 
-    What has started stays, and nothing else starts before `now`. A step keeps its planned time unless it is
-    pushed later, or has to be earlier. Where the tasks fix different durations, the longest is given.
+    A step that has started does not move, and no other step starts before `now`. A step keeps its planned time
+    unless it has to be later or earlier. If the tasks fix different durations for a step, the longest is used.
     """
     entries = in_order(entries)
     runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
@@ -32,12 +32,13 @@ def retimed(
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
     starts = {n: max(now, planned[n].start) for n in soonest.not_before if n in planned}
     ends = {n: max(now, planned[n].end) for n in soonest.end_after if n in planned}
-    wished = replace(
+    preferred = replace(
         soonest, not_before={**soonest.not_before, **starts}, end_after={**soonest.end_after, **ends}
     )
-    traces = _agreed(runs, wished)
-    if traces is None and (traces := _agreed(runs, soonest)):
-        traces = _agreed(runs, _hastened(wished, [Encoding(trace, soonest) for trace in traces])) or traces
+    traces = _common_schedule(runs, preferred)
+    if traces is None and (traces := _common_schedule(runs, soonest)):
+        encodings = [Encoding(trace, soonest) for trace in traces]
+        traces = _common_schedule(runs, _brought_forward(preferred, encodings)) or traces
     if traces is None:
         return None
     versions = zip(*(trace.steps for trace in traces), strict=True)
@@ -50,16 +51,17 @@ def retimed(
 def obstacle(
     run: Run, entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions
 ) -> tuple[str, ...]:
-    """Why the run's order cannot be kept from now on, if it cannot. The entries are its steps, by number."""
-    if not all(map(is_of_time, run.faults)):
-        return tuple(fault.message for fault in unexcused(run, entries))
+    """Why the run's order cannot be kept from now on; empty if it can. The entries are the run's steps, in order."""
+    if not all(map(is_timing_fault, run.faults)):
+        return tuple(fault.message for fault in counted_faults(run, entries))
     encoding = Encoding(trace_of(run), _from_now(entries, now, options))
     if conflict := encoding.network.earliest.conflict:
         return sentences(encoding, conflict)
-    return tuple(complaints(encoding.soonest, encoding.options))
+    return tuple(fault_messages(encoding.earliest, encoding.options))
 
 
 def _from_now(entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions) -> ScheduleOptions:
+    """The options, with the started steps fixed and nothing else allowed before `now`."""
     numbered = list(enumerate(entries, 1))
     return replace(
         options,
@@ -70,25 +72,28 @@ def _from_now(entries: Sequence[ProgressEntry], now: Fraction, options: Schedule
     )
 
 
-def _hastened(wished: ScheduleOptions, encodings: Sequence[Encoding]) -> ScheduleOptions:
-    """The wished times, each brought forward to the latest that every layout allows."""
+def _brought_forward(preferred: ScheduleOptions, encodings: Sequence[Encoding]) -> ScheduleOptions:
+    """The preferred times, each lowered to the latest time that every encoding allows."""
 
     def at_most(point: int, time: Fraction) -> Fraction:
         limits = (each.bound(each.network.latest[point]) for each in encodings if each.network.consistent)
         return min([time, *(limit for limit in limits if limit is not None)])
 
     return replace(
-        wished,
-        not_before={n: at_most(start(n), time) for n, time in wished.not_before.items()},
-        end_after={n: at_most(end(n), time) for n, time in wished.end_after.items()},
+        preferred,
+        not_before={n: at_most(start(n), time) for n, time in preferred.not_before.items()},
+        end_after={n: at_most(end(n), time) for n, time in preferred.end_after.items()},
     )
 
 
-def _agreed(runs: Sequence[Run], options: ScheduleOptions) -> list[Trace] | None:
-    """Each model in turn answers with its earliest times no earlier than the last, until all give the same."""
+def _common_schedule(runs: Sequence[Run], options: ScheduleOptions) -> list[Trace] | None:
+    """One trace for each run, all with the same times, or None.
+
+    Each model in turn finds its earliest times that are no earlier than the previous answer, until all agree.
+    """
     answers: list[Trace] = []
-    for turn in range(_ROUNDS * len(runs)):
-        trace = mended(runs[turn % len(runs)], options)
+    for attempt in range(_ROUNDS * len(runs)):
+        trace = earliest_valid(runs[attempt % len(runs)], options)
         if trace is None:
             return None
         raised = replace(

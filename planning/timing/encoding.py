@@ -1,4 +1,4 @@
-"""From a trace to its temporal network, and from a solution back to a plan that the simulator judges."""
+"""From a trace to its temporal network, and from a solution of the network back to a simulated plan."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import inf, lcm
 from operator import itemgetter
 
@@ -19,23 +19,25 @@ from planning.model.plan import Plan, Step
 from planning.simulation.intervals import Interval, intervals_of, joined
 from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
-from planning.timing.clocks import clock_constraints, clock_times
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
-from planning.timing.order import Queue, queues
-from planning.timing.trace import BEGIN, FINISH, Played, Trace, end, point_of, start, step_of
-from planning.timing.windows import gates
+from planning.timing.order import Ordering, orderings
+from planning.timing.timed_constraints import constraint_bounds, constraint_times
+from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, point_of, start, step_of
+from planning.timing.windows import window_conditions
 
 _SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
 
 
 @dataclass(frozen=True)
 class ScheduleOptions:
-    """What a schedule must meet besides the task. Steps go by number.
+    """What a schedule must meet besides the task. The keys of the mappings are step numbers.
 
-    `end_after` binds only steps whose durations can vary. `took` holds durations that overrule the model's.
-    With `own_gaps`, epsilon shrinks to the plan's smallest gap between mutex happenings. With `own_durations`,
-    a fixed duration stays as printed if that is within the tolerance. With `as_printed`, every constraint
-    yields to the plan's own times.
+    `not_before` and `end_after` are lower bounds on starts and ends. `end_after` applies only to steps whose
+    durations can vary. `started` fixes starts. `took` has durations that overrule the model's.
+
+    With `own_gaps`, epsilon shrinks to the plan's smallest gap between mutex happenings. With `own_durations`, a
+    fixed duration stays as printed if that is within the tolerance. With `as_printed`, every constraint is
+    loosened until it allows the plan's own times.
     """
 
     epsilon: Fraction = EPSILON
@@ -49,20 +51,23 @@ class ScheduleOptions:
     own_durations: bool = False
     as_printed: bool = False
 
-    def faults(self, played: Played) -> list[Fault]:
-        """The faults of the run, but for durations that are overruled."""
-        overruled = {place for place, number in enumerate(played.numbers, 1) if number in self.took}
-        return other_faults(played.run, overruled)
+    def faults(self, simulated: Simulated) -> list[Fault]:
+        """The faults of the run, except for the durations that `took` overrules."""
+        overruled = {place for place, number in enumerate(simulated.numbers, 1) if number in self.took}
+        return other_faults(simulated.run, overruled)
 
 
 class Encoding:
-    """The schedules that keep a trace's order and meet the terms."""
+    """The temporal network of the schedules that keep a trace's order and meet the options.
+
+    The network counts time in ticks. One unit of time has `scale` ticks.
+    """
 
     def __init__(self, trace: Trace, options: ScheduleOptions) -> None:
         self.trace, self.options = trace, options
         self.numbers = range(1, len(trace.steps) + 1)
-        self.gates = [gates(trace, action) for action in trace.actions]
-        self.queues = queues(trace, self.gates)
+        self.window_conditions = [window_conditions(trace, action) for action in trace.actions]
+        self.orderings = orderings(trace, self.window_conditions)
         self.spans = [self._span(number) for number in self.numbers]
         self.scale = 2 * lcm(*{time.denominator for time in self._times()})  # An overlap may be half a sum.
         self._windows: dict[tuple[Condition, bool], tuple[Interval, ...]] = {}
@@ -78,6 +83,7 @@ class Encoding:
         return Fraction(ticks, self.scale)
 
     def bound(self, ticks: Ticks) -> Fraction | None:
+        """The time of these ticks, or None if they are infinite."""
         return None if isinstance(ticks, float) else self.time(ticks)
 
     @cached_property
@@ -92,7 +98,7 @@ class Encoding:
 
     @cached_property
     def epsilon(self) -> Ticks:
-        """The gap between mutex happenings. One that the simulator could not see is raised to the tolerance."""
+        """The gap between mutex happenings. A gap too small for the simulator to see is raised to the tolerance."""
         asked, tolerance = self.options.epsilon, self.options.tolerance
         epsilon = self.ticks(asked if asked * 10 > tolerance else tolerance or EPSILON)
         if not self.options.own_gaps:
@@ -102,33 +108,37 @@ class Encoding:
 
     @cached_property
     def network(self) -> Network:
-        return self.network_of(self.queues)
+        return self.network_of(self.orderings)
 
-    def network_of(self, order: Sequence[Queue]) -> Network:
-        """The network that keeps these queues. Where many points wait for many, they meet at an extra point."""
+    def network_of(self, order: Sequence[Ordering]) -> Network:
+        """The network that keeps these orderings.
+
+        Where many points wait for many others, an extra point between the two groups keeps the gaps few.
+        """
         ranks = list(self._ranks)
         gaps: dict[tuple[int, int], Gap] = {}
         literals = self.trace.literals
-        for queue in order:
-            least, blocks = self.epsilon if queue.strict else 0, queue.blocks()
-            pairs = [pair for a, b in pairwise(blocks[0]) for pair in ((a, b), (b, a))] if queue.tied else []
+        for ordering in order:
+            least, blocks = self.epsilon if ordering.strict else 0, ordering.blocks()
+            tied = pairwise(blocks[0]) if ordering.tied else ()
+            pairs = [pair for a, b in tied for pair in ((a, b), (b, a))]
             for before, after in pairwise(blocks):
                 if len(before) > 1 and len(after) > 1:
-                    meeting = len(ranks)
+                    extra_point = len(ranks)
                     ranks.append(max(ranks[point] for point in before) + 0.5)
-                    gaps.update({(a, meeting): Gap(a, meeting, 0, queue.origin) for a in before})
-                    before = [meeting]
+                    gaps.update({(a, extra_point): Gap(a, extra_point, 0, ordering.origin) for a in before})
+                    before = [extra_point]
                 pairs += [(a, b) for a in before for b in after]
             for a, b in pairs:
                 if a != b and (a, b) not in gaps and not (a in literals and b in literals):
-                    gaps[a, b] = Gap(a, b, least, queue.origin)
+                    gaps[a, b] = Gap(a, b, least, ordering.origin)
                 elif least and (a, b) in gaps:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
         constraints = [*self._own_constraints, *gaps.values()]
-        return Network(ranks, self._yielding(constraints) if self.options.as_printed else constraints)
+        return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:
-        """The steps at these times, each in its old place."""
+        """The steps at these times, in the order of their numbers in the trace."""
         return [
             Step(
                 self.time(times[start(number)]),
@@ -138,58 +148,61 @@ class Encoding:
             for number, action in enumerate(self.trace.actions, 1)
         ]
 
-    def play(self, times: Sequence[Ticks]) -> Played:
-        """What the simulator makes of the steps at these times."""
-        soonest, points = self.network.earliest.times, slice(start(1), end(len(self.numbers)) + 1)
-        return self.soonest if times[points] == soonest[points] else self._play(times)
+    def simulate(self, times: Sequence[Ticks]) -> Simulated:
+        """The simulation of the steps at these times."""
+        earliest, points = self.network.earliest.times, slice(start(1), end(len(self.numbers)) + 1)
+        return self.earliest if times[points] == earliest[points] else self._simulate(times)
 
     @cached_property
-    def soonest(self) -> Played:
-        """The earliest schedule is the witness of many answers, so it is simulated once."""
-        return self._play(self.network.earliest.times)
+    def earliest(self) -> Simulated:
+        """The simulation of the earliest schedule. It is cached, because it is the witness of many answers."""
+        return self._simulate(self.network.earliest.times)
 
-    def _play(self, times: Sequence[Ticks]) -> Played:
+    def _simulate(self, times: Sequence[Ticks]) -> Simulated:
         steps, run = self.steps(times), self.trace.run
         numbers = sorted(self.numbers, key=lambda number: times[start(number)])
         plan = Plan(tuple(steps[number - 1] for number in numbers), run.plan.name)
         if plan != run.plan or (run.faults and numbers != list(self.trace.numbers)):
             run = simulate(run.task, plan, self.options.tolerance, numbers)
-        return Played(run, numbers)
+        return Simulated(run, numbers)
 
     def _span(self, number: int) -> Span:
+        """The durations that a schedule may give the step."""
         action, span = self.trace.actions[number - 1], self.trace.spans[number - 1]
         printed = self.trace.steps[number - 1].duration or Fraction(0)
         if action.end is None:
             return Span(Fraction(0), Fraction(0))
         if number in self.options.took:
             return Span(self.options.took[number], self.options.took[number])
-        if action.call.name in self.trace.metered or (
+        if action.call.name in self.trace.duration_readers or (
             self.options.own_durations and span.shortest == span.longest
         ):
             allowed = span.nearest(printed)
             kept = printed if abs(allowed - printed) <= self.options.tolerance else allowed
             return Span(kept, kept)
-        if not span.shortest:  # A step whose two ends fell together would be no interval.
+        if not span.shortest:  # A step whose two ends coincide would not be an interval.
             return Span(span.nearest(max(self.options.epsilon, self.options.tolerance)), span.longest)
         return span
 
     def _times(self) -> Iterator[Fraction]:
+        """Every time and duration that must be a whole number of ticks."""
         options, task = self.options, self.trace.task
         yield from (options.epsilon, options.tolerance, EPSILON, options.deadline or EPSILON)
         for times in (options.not_before, options.end_after, options.started):
             yield from times.values()
-        yield from clock_times(task)
+        yield from constraint_times(task)
         yield from (timed.time for timed in task.problem.timed)
         yield from (norm.time for norm in task.norms if isinstance(norm, Deadline))
         for step, (shortest, longest) in zip(self.trace.steps, self.spans, strict=True):
             yield from (step.start, step.duration or shortest, shortest, longest or shortest)
 
     def _own_gaps(self) -> Iterator[Ticks]:
+        """The gaps that the trace leaves between mutex happenings, and between reads and the ends of windows."""
         time = self.printed.__getitem__
-        for queue in self.queues:
-            for before, after in pairwise(queue.blocks() if queue.strict else ()):
+        for ordering in self.orderings:
+            for before, after in pairwise(ordering.blocks() if ordering.strict else ()):
                 yield min(map(time, after)) - max(map(time, before))
-        for number, moment, condition in self._gated():
+        for number, moment, condition in self._conditions_by_step():
             if moment is not Moment.THROUGHOUT:
                 now, held = time(point_of(number, moment)), intervals_of(self.trace.task, condition)
                 following = bisect_right(held, self.time(now), key=itemgetter(0))
@@ -198,13 +211,15 @@ class Encoding:
                 )
                 yield from (size(now - self.ticks(edge)) for edge in edges if size(edge) != inf)
 
-    def _gated(self) -> Iterator[tuple[int, Moment, Condition]]:
-        return ((n, *gate) for n, own in enumerate(self.gates, 1) for gate in own.conditions)
+    def _conditions_by_step(self) -> Iterator[tuple[int, Moment, Condition]]:
+        for number, own in enumerate(self.window_conditions, 1):
+            yield from ((number, moment, condition) for moment, condition in own.conditions)
 
     @cached_property
     def _ranks(self) -> list[float]:
+        """The place of each point in the trace's order."""
         ranks: list[float] = [-1, inf, *[0] * (len(self.printed) - 2)]
-        for rank, (point, act) in enumerate(mark for group in self.trace.groups for mark in group):
+        for rank, (point, act) in enumerate(chain.from_iterable(self.trace.groups)):
             ranks[point] = rank
             if act.event.step and act.event.moment is Moment.START:
                 ranks[point + 1] = rank + 0.25
@@ -212,7 +227,7 @@ class Encoding:
 
     @cached_property
     def _own_constraints(self) -> list[TimeConstraint]:
-        """All but the order: durations, windows, deadlines and the terms."""
+        """Every constraint except the order: durations, windows, deadlines and the options."""
         options, ticks = self.options, self.ticks
         found: list[TimeConstraint] = [
             between(BEGIN, 0, origin=Origin("zero")),
@@ -226,7 +241,7 @@ class Encoding:
                 found.append(Gap(last, first, -ticks(longest), _LONGEST))
         for point, timed in self.trace.literals.items():
             found.append(between(point, ticks(timed.time), ticks(timed.time), Origin("literal", timed)))
-        for number, moment, condition in self._gated():
+        for number, moment, condition in self._conditions_by_step():
             first, last = point_of(number, moment), start(number) if moment is Moment.START else end(number)
             windows = self._windows_of(condition, moment is Moment.THROUGHOUT)
             found.append(Within(first, last, windows, Origin("window", condition)))
@@ -242,10 +257,14 @@ class Encoding:
         for n, time in options.end_after.items():
             if self.spans[n - 1].shortest != self.spans[n - 1].longest:
                 found.append(between(end(n), ticks(time), origin=Origin("held")))
-        return found + list(clock_constraints(self.trace, ticks, self.epsilon))
+        return found + list(constraint_bounds(self.trace, ticks, self.epsilon))
 
     def _windows_of(self, condition: Condition, throughout: bool) -> tuple[Interval, ...]:
-        """An instant that reads a fact is mutex with its timed literals. An invariant may touch them."""
+        """The windows in which a step can have the condition.
+
+        A start or an end that reads a fact is mutex with its timed literals, so it stays epsilon inside a window.
+        An invariant may use the whole window.
+        """
         if (condition, throughout) not in self._windows:
             found, margin = intervals_of(self.trace.task, condition), 0 if throughout else self.epsilon
             windows = [
@@ -258,8 +277,8 @@ class Encoding:
             self._windows[condition, throughout] = tuple(w for w in windows if w[0] <= w[1])
         return self._windows[condition, throughout]
 
-    def _yielding(self, constraints: list[TimeConstraint]) -> Iterator[TimeConstraint]:
-        """The constraints, each loosened just enough to admit the trace's own times."""
+    def _loosened(self, constraints: list[TimeConstraint]) -> Iterator[TimeConstraint]:
+        """The constraints, each loosened just enough to allow the trace's own times."""
         times = dict(enumerate(self.printed))
         for c in constraints:
             if c.origin in (_SHORTEST, _LONGEST) and step_of(c[0]) in self.options.took:

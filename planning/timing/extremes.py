@@ -1,4 +1,4 @@
-"""How far apart two points can be. With windows this takes a sweep, as the far point may have to jump."""
+"""How far apart two points can be. With windows this needs a sweep, because a point may jump to a later window."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,13 @@ from planning.timing.network import Gap, Network, Ticks, TimeConstraint, Within,
 _LARGE = 64
 """In a part of fewer points than this, a sweep for each pair is cheap."""
 _HUBS = 30
-"""The most hubs to take out of a part, one inside another, before sweeping all the same."""
+"""The most hubs to remove from a part, one after another, before sweeping what is left."""
 
 
 class Stretch(NamedTuple):
-    """A point can be at any time from `low` to `high`, and nothing need change its window on the way.
+    """A range of times, from `low` to `high`, over which a point can move with no step changing its window.
 
-    `network` is held to those windows.
+    `network` is restricted to those windows.
     """
 
     low: Ticks
@@ -43,10 +43,10 @@ def _first_stretch(network: Network, point: int) -> Stretch:
 
 
 def widest(network: Network, first: int, last: int) -> Ticks:
-    """The most by which `last` can come after `first`, in a consistent network.
+    """The longest time by which `last` can come after `first`, in a consistent network.
 
-    Within one choice of windows, the two are furthest apart when `last` is latest. Asking for more than that
-    finds the next choice that does better, and bisection keeps such rounds few.
+    For one choice of windows, the points are furthest apart when `last` is latest. Asking for a wider gap finds
+    the next choice of windows that does better. Bisection keeps the number of such rounds small.
     """
 
     def furthest(narrower: Network) -> Ticks:
@@ -59,15 +59,15 @@ def widest(network: Network, first: int, last: int) -> Ticks:
         network.choices and best < ceiling and (better := network.plus(Gap(first, last, best + 1))).consistent
     ):
         middle = (best + ceiling + 1) // 2
-        bolder = network.plus(Gap(first, last, middle))
-        best, ceiling = (furthest(bolder), ceiling) if bolder.consistent else (furthest(better), middle - 1)
+        wider = network.plus(Gap(first, last, middle))
+        best, ceiling = (furthest(wider), ceiling) if wider.consistent else (furthest(better), middle - 1)
     return inf if best > network.horizon else best
 
 
 class Part(NamedTuple):
-    """Some points of a network as a network of their own, in which they have the numbers in `points`.
+    """Some points of a network, as a network of their own. `points` maps their old numbers to their new ones.
 
-    Every solution of the part extends to the whole, and every solution of the whole gives one of the part.
+    Every solution of the part extends to the whole, and every solution of the whole gives a solution of the part.
     """
 
     network: Network
@@ -77,7 +77,7 @@ class Part(NamedTuple):
 def parts(network: Network, pairs: Sequence[tuple[int, int]]) -> Iterator[tuple[Part, list[tuple[int, int]]]]:
     """The parts that decide how far apart each pair can be, each with its pairs.
 
-    Pushing a point can only come back to it through its strongly connected component. The rest of the
+    Moving a point can affect that point again only through its strongly connected component. The rest of the
     network matters only through the earliest and latest times.
     """
     import networkx  # Slow to import, and a plan of fixed durations never gets here.
@@ -93,9 +93,9 @@ def parts(network: Network, pairs: Sequence[tuple[int, int]]) -> Iterator[tuple[
 
 
 def narrowed(network: Network, pushed: int, watched: Sequence[int]) -> Part:
-    """The part that decides what pushing one point does to it and to the watched ones.
+    """The part that decides how moving one point affects that point and the watched points.
 
-    A sweep of the part stops at far fewer windows. With no choice of windows, the whole does as well.
+    A sweep of the part stops at far fewer windows. If there is no choice of windows, the whole network is used.
     """
     if not network.choices:
         return Part(network, {point: point for point in (pushed, *watched)})
@@ -104,6 +104,7 @@ def narrowed(network: Network, pushed: int, watched: Sequence[int]) -> Part:
 
 
 def _moved_by(network: Network, points: Sequence[int]) -> set[int]:
+    """The points, and every point that may move when they move later."""
     return closure(points, lambda point: (_push(c)[1] for c in network.watching[point]))
 
 
@@ -124,40 +125,42 @@ def _part(network: Network, members: set[int]) -> Part:
     return Part(Network([network.ranks[point] for point in points], constraints), points)
 
 
-def widths(network: Network, hopes: Sequence[Gap], hubs: int = _HUBS) -> list[Ticks]:
-    """For each gap, the most that its points can be apart, or what it hopes for if that is less.
+def widths(network: Network, targets: Sequence[Gap], hubs: int = _HUBS) -> list[Ticks]:
+    """For each target gap, the most that its points can be apart, capped at the target's `least`.
 
-    Two gaps have either both of their points in common or none.
+    Two targets must share both of their points or neither.
     """
-    found = [hope.least for hope in hopes]
+    found = [target.least for target in targets]
     asked: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for index, (before, after, _, _) in enumerate(hopes):
+    for index, (before, after, _, _) in enumerate(targets):
         asked[min(before, after), max(before, after)].append(index)
     for (part, points), pairs in parts(network, list(asked)):
-        own = {
-            i: Gap(points[hopes[i].before], points[hopes[i].after], found[i]) for p in pairs for i in asked[p]
-        }
+        inside = {index: targets[index] for pair in pairs for index in asked[pair]}
+        own = {i: Gap(points[gap.before], points[gap.after], gap.least) for i, gap in inside.items()}
         for index, width in _part_widths(part, own, hubs):
             found[index] = width
     return found
 
 
-def _part_widths(part: Network, hopes: dict[int, Gap], hubs: int) -> Iterator[tuple[int, Ticks]]:
-    """With no choice of windows, a width is a shortest path. That passes through a hub, or does without it."""
+def _part_widths(part: Network, targets: dict[int, Gap], hubs: int) -> Iterator[tuple[int, Ticks]]:
+    """`widths` within one part, as pairs of an index and a width.
+
+    With no choice of windows, a width is a shortest path. The path either passes through a hub or avoids it.
+    """
     if not hubs or (hub := _hub(part)) is None:
         for forward in (True, False):
-            batch = {index: hope for index, hope in hopes.items() if (hope.before < hope.after) == forward}
+            batch = {i: gap for i, gap in targets.items() if (gap.before < gap.after) == forward}
             yield from zip(batch, _reached(part, list(batch.values())), strict=True)
         return
     around = Network(part.ranks, [*(c for c in part.constraints if isinstance(c, Gap)), between(hub, 0, 0)])
     low, high = around.earliest.times, around.latest
-    capped = [Gap(a, b, min(hope, high[b] - low[a])) for a, b, hope, _ in hopes.values()]
+    capped = [Gap(a, b, min(target, high[b] - low[a])) for a, b, target, _ in targets.values()]
     rest = Network(part.ranks, (c for c in part.constraints if isinstance(c, Within) or hub not in c[:2]))
-    yield from zip(hopes, widths(rest, capped, hubs - 1), strict=True)
+    yield from zip(targets, widths(rest, capped, hubs - 1), strict=True)
 
 
 def _hub(part: Network) -> int | None:
-    """The start of a step so long that it ties much of a large part together, as a shift does its jobs."""
+    """The start of a very long step that connects much of a large part, such as a shift that contains many jobs."""
     if len(part.ranks) < _LARGE or part.choices:
         return None
     order = sorted(range(len(part.ranks)), key=part.ranks.__getitem__)
@@ -167,12 +170,15 @@ def _hub(part: Network) -> int | None:
     return hub if reach * 4 > len(order) else None
 
 
-def _reached(network: Network, hopes: Sequence[Gap]) -> Iterator[Ticks]:
-    """Most hopes can be met, and together, so they are tried in halves before any is swept on its own."""
-    if all(hope.least != inf for hope in hopes) and network.plus(*hopes).consistent:
-        yield from (hope.least for hope in hopes)
-    elif len(hopes) == 1:
-        yield widest(network, hopes[0].before, hopes[0].after)
+def _reached(network: Network, targets: Sequence[Gap]) -> Iterator[Ticks]:
+    """The width for each target.
+
+    Usually most targets can be met at once, so they are tried in halves before any single target is swept.
+    """
+    if all(target.least != inf for target in targets) and network.plus(*targets).consistent:
+        yield from (target.least for target in targets)
+    elif len(targets) == 1:
+        yield widest(network, targets[0].before, targets[0].after)
     else:
-        yield from _reached(network, hopes[: len(hopes) // 2])
-        yield from _reached(network, hopes[len(hopes) // 2 :])
+        yield from _reached(network, targets[: len(targets) // 2])
+        yield from _reached(network, targets[len(targets) // 2 :])

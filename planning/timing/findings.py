@@ -1,4 +1,4 @@
-"""Answers that carry their proof: a schedule that the simulator accepted, or the chain that forbids one."""
+"""Answers with a proof: a schedule that the simulator accepted, or a chain of constraints that forbids one."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,14 +10,17 @@ from planning.model.plan import Plan
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import widest
 from planning.timing.network import Gap, Network, Ticks, TimeConstraint, size
-from planning.timing.trace import Played
+from planning.timing.trace import Simulated
 from planning.timing.wording import number, sentences
 
 Range: TypeAlias = tuple[Fraction | None, Fraction | None]
 
 
 class Finding(NamedTuple):
-    """A value, in which None is unbounded. The first sentence of `because` states it, and the rest show why."""
+    """The answer to a timing question. A `value` of None means unbounded.
+
+    The first sentence of `because` states the value, and the other sentences show why.
+    """
 
     value: bool | Fraction | Range | list[int] | None
     because: tuple[str, ...]
@@ -25,32 +28,32 @@ class Finding(NamedTuple):
 
 
 def possible(encoding: Encoding, network: Network, yes: str, no: str) -> Finding:
-    """Whether the network has a solution that the simulator accepts. Raises `Undecided` if it refuses the first."""
+    """Whether the network has a solution. Raises `Undecided` if the simulator refuses the earliest solution."""
     if conflict := network.earliest.conflict:
         return Finding(False, (no, *sentences(encoding, conflict)))
-    played = encoding.play(network.earliest.times)
-    if faults := complaints(played, encoding.options):
+    simulated = encoding.simulate(network.earliest.times)
+    if faults := fault_messages(simulated, encoding.options):
         raise undecided(faults)
-    return Finding(True, (yes,), played.run.plan)
+    return Finding(True, (yes,), simulated.run.plan)
 
 
 def undecided(reasons: Sequence[str]) -> Undecided:
-    """Schedules were tried and failed, but others might not."""
+    """The error for when the schedules that were tried failed, but others might work."""
     return Undecided(" ".join(["No valid schedule was found, nor a proof that there is none.", *reasons[:6]]))
 
 
 def attained(
     encoding: Encoding, network: Network, value: Fraction | Range | list[int], *because: str
 ) -> Finding:
-    """A bound, with the earliest solution of a network that reaches it as the witness."""
-    played = encoding.play(network.earliest.times)
-    if faults := complaints(played, encoding.options):
+    """The finding of a bound. Its witness is the earliest solution of `network`, which must reach the bound."""
+    simulated = encoding.simulate(network.earliest.times)
+    if faults := fault_messages(simulated, encoding.options):
         return Finding(value, (*because, "But the schedule that reaches this bound is not valid.", *faults))
-    return Finding(value, because, played.run.plan)
+    return Finding(value, because, simulated.run.plan)
 
 
 def extreme(encoding: Encoding, network: Network, first: int, last: int, most: bool, text: str) -> Finding:
-    """The most, or the least, time from one point to another. `text` is followed by the number."""
+    """The longest or the shortest time from one point to another. `text` is followed by the number."""
     pair = (first, last) if most else (last, first)
     width = widest(network, *pair)
     if width == inf:
@@ -68,11 +71,11 @@ def bounded(
     return attained(encoding, reaching, encoding.time(size(width)), *because)
 
 
-def holding_back(network: Network, point: int) -> list[TimeConstraint]:
-    """The chain from a point to whatever keeps it from being later."""
+def latest_chain(network: Network, point: int) -> list[TimeConstraint]:
+    """The chain of constraints that prevents the point from being later."""
     return [link.mirrored() for link in reversed(network.mirror.earliest.chain(point))]
 
 
-def complaints(played: Played, options: ScheduleOptions) -> list[str]:
-    """The faults of a schedule, with its steps numbered as the user knows them."""
-    return [fault.message for fault in options.faults(played)]
+def fault_messages(simulated: Simulated, options: ScheduleOptions) -> list[str]:
+    """The messages of a schedule's faults, with its steps numbered as the user knows them."""
+    return [fault.message for fault in options.faults(simulated)]

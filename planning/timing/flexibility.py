@@ -14,19 +14,19 @@ from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
-from planning.timing.certainty import has_clear_order, recurring
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import widths
-from planning.timing.mending import is_of_time, mended
 from planning.timing.network import Gap, Ticks, between
+from planning.timing.proofs import has_clear_order, lasting_faults
+from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import FINISH, end, start, step_of, trace_of
 from planning.timing.wording import sentences
 
 
 class NoSchedule(UsageError):
-    """No valid times were found for the plan's steps. `because` says why, a sentence at a time.
+    """No valid times were found for the plan's steps. `because` has the sentences that say why.
 
-    It is `proved` if there are none in the plan's own order. Another order may still work.
+    `proved` is true if no valid times exist in the plan's own order. Another order may still work.
     """
 
     def __init__(self, because: tuple[str, ...], proved: bool = False) -> None:
@@ -39,9 +39,10 @@ class NoSchedule(UsageError):
 
 @dataclass(frozen=True)
 class Window:
-    """One step as the plan has it, and the bounds that it has over all schedules. None is unbounded.
+    """One step as the plan has it, and its bounds over all schedules. A bound of None means unbounded.
 
-    `slack` is how long its start can be put off from the earliest, with the plan still ending at the earliest.
+    `slack` is how much later than its earliest start the step can start, without delaying the earliest end of the
+    plan.
     """
 
     step: int
@@ -58,10 +59,10 @@ class Window:
 
 
 class Schedule:
-    """All valid schedules of a plan's steps that keep its order where the order matters.
+    """All valid schedules of a plan's steps that keep the plan's order where the order matters.
 
-    Steps keep the numbers that they have in `plan`. If that is wrong in its times, `faults` says how, and
-    the answers are about the plan as mended.
+    Steps keep the numbers that they have in `plan`. If the times of `plan` are wrong, `faults` says how, and the
+    answers are about the plan as rescheduled.
     """
 
     def __init__(self, run: Run, encoding: Encoding) -> None:
@@ -77,7 +78,7 @@ class Schedule:
     @cached_property
     def earliest(self) -> Plan:
         """The schedule in which everything happens as early as it can, as the simulator accepted it."""
-        run = self.encoding.soonest.run
+        run = self.encoding.earliest.run
         return (run if run.valid else self.encoding.trace.run).plan
 
     @cached_property
@@ -88,6 +89,7 @@ class Schedule:
     @cached_property
     @collector_paused()
     def windows(self) -> tuple[Window, ...]:
+        """The window of each step, in order."""
         encoding, time, bound = self.encoding, self.encoding.time, self.encoding.bound
         early, late = encoding.network.earliest.times, encoding.network.latest
         flexible = dict(self._flexible_durations())
@@ -108,11 +110,15 @@ class Schedule:
         )
 
     def window(self, step: int) -> Window:
+        """The window of the step with this number."""
         self.plan.step(step)
         return self.windows[step - 1]
 
     def waits_for(self, step: int) -> list[int]:
-        """The steps that must start or end before this one starts, but for those that another of them awaits."""
+        """The steps that must start or end before this step starts.
+
+        A step is left out if another step of the result already waits for it.
+        """
         self.plan.step(step)
         ranks, points = self.encoding.network.ranks, range(start(1), end(len(self.plan.steps)) + 1)
         direct = [start(step)]
@@ -130,6 +136,7 @@ class Schedule:
         return sorted({step_of(point) for point in awaited - implied})
 
     def _before(self, point: int) -> list[int]:
+        """The points that a gap puts directly before this point."""
         network = self.encoding.network
         gaps = (c for c in network.mirror.watching[point] if isinstance(c, Gap) and c.least >= 0)
         return [gap.after for gap in gaps if network.ranks[gap.after] < network.ranks[point]]
@@ -142,13 +149,14 @@ class Schedule:
         return [late[start(number)] - early[start(number)] for number in self.encoding.numbers]
 
     def _flexible_durations(self) -> Iterator[tuple[int, tuple[Fraction, Fraction | None]]]:
+        """For each step whose duration can vary, its number and its shortest and longest durations."""
         encoding = self.encoding
         flexible = {n: span for n, span in enumerate(encoding.spans, 1) if span.shortest != span.longest}
-        hopes: list[Gap] = []
+        targets: list[Gap] = []
         for n, (shortest, longest) in flexible.items():
-            hopes.append(Gap(end(n), start(n), -encoding.ticks(shortest)))
-            hopes.append(Gap(start(n), end(n), inf if longest is None else encoding.ticks(longest)))
-        found = widths(encoding.network, hopes) if hopes else []
+            targets.append(Gap(end(n), start(n), -encoding.ticks(shortest)))
+            targets.append(Gap(start(n), end(n), inf if longest is None else encoding.ticks(longest)))
+        found = widths(encoding.network, targets) if targets else []
         for n, low, high in zip(flexible, found[::2], found[1::2], strict=True):
             yield n, (encoding.time(-low), encoding.bound(high))
 
@@ -182,9 +190,10 @@ def schedule(
 def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
     """`schedule` for a plan that has been simulated already."""
     options = replace(options, own_gaps=True)
-    trace = trace_of(run) if run.valid else mended(run, replace(options, deadline=None, own_gaps=False))
+    rescheduling = replace(options, deadline=None, own_gaps=False)
+    trace = trace_of(run) if run.valid else earliest_valid(run, rescheduling)
     if trace is None:
-        raise _past_mending(run, options)
+        raise _no_schedule(run, options)
     encoding = Encoding(trace, options)
     if not encoding.network.consistent:
         free = replace(options, deadline=None)
@@ -197,13 +206,14 @@ def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
     return Schedule(run, encoding)
 
 
-def _past_mending(run: Run, options: ScheduleOptions) -> NoSchedule:
+def _no_schedule(run: Run, options: ScheduleOptions) -> NoSchedule:
+    """The error for an invalid plan that could not be rescheduled, with a proof if there is one."""
     because = (*(f.message for f in run.faults), "No other times for these steps were found to mend it.")
     if faults_of(run, *UNUSABLE_STEP):
         return NoSchedule(because, proved=True)
     trace = trace_of(run)
-    if all(map(is_of_time, run.faults)):
+    if all(map(is_timing_fault, run.faults)):
         encoding = Encoding(trace, options)
         conflict = encoding.network.earliest.conflict
         return NoSchedule(because + sentences(encoding, conflict), bool(conflict) and has_clear_order(run))
-    return NoSchedule(because, has_clear_order(run) and bool(recurring(trace, run)))
+    return NoSchedule(because, has_clear_order(run) and bool(lasting_faults(trace, run)))

@@ -1,8 +1,8 @@
 """A temporal network with windows, and its earliest and latest solutions.
 
-There are two kinds of constraint: a least gap between two points, and a choice of windows. Of any two
-solutions, the pointwise minimum and maximum are solutions too. So there is one earliest and one latest, and
-propagation finds each without search. Times are whole ticks wherever they can be, since integers are quick.
+There are two kinds of constraint: a least gap between two points, and a choice of windows. The pointwise minimum
+and maximum of any two solutions are solutions too. So there is one earliest solution and one latest solution, and
+propagation finds each without search. Times are whole ticks where possible, because integers are fast.
 """
 
 from __future__ import annotations
@@ -20,11 +20,11 @@ from typing import NamedTuple, TypeAlias
 from planning.simulation.intervals import Interval
 
 Ticks: TypeAlias = int | Fraction | float
-"""A float is only ever infinite."""
+"""A time in the network. A float is always infinite."""
 
 
 class Origin(NamedTuple):
-    """Where a constraint comes from. Only the wording of an answer looks inside."""
+    """Where a constraint comes from. Solving ignores the origin; the wording and the proofs of answers use it."""
 
     kind: str
     subject: object = None
@@ -46,7 +46,7 @@ class Gap(NamedTuple):
 
 
 class Within(NamedTuple):
-    """All the time from `first` to `last` lies in one of the windows, which are closed, apart and sorted."""
+    """All the time from `first` to `last` lies in one of the windows. The windows are closed, disjoint and sorted."""
 
     first: int
     last: int
@@ -54,7 +54,7 @@ class Within(NamedTuple):
     origin: Origin = ASKED
 
     def window_for(self, last: Ticks) -> Interval | None:
-        """The first window that has not closed by then."""
+        """The first window that has not closed before the time `last`."""
         index = bisect_left(self.windows, last, key=itemgetter(1))
         return self.windows[index] if index < len(self.windows) else None
 
@@ -68,19 +68,21 @@ def _mirror(windows: tuple[Interval, ...]) -> tuple[Interval, ...]:
 
 
 _shared_mirror = lru_cache(maxsize=256)(_mirror)
-"""Thousands of steps may wait on one long list of windows."""
+"""`_mirror` with a cache, because thousands of steps may share one long list of windows."""
 
 
 TimeConstraint: TypeAlias = Gap | Within
 Cause: TypeAlias = "tuple[TimeConstraint, Cause] | None"
-"""The constraint that last moved a point, and the cause of the time that it acted on."""
+"""The constraint that last moved a point, and the cause of the time that this constraint started from."""
 
 
 def size(ticks: Ticks) -> Ticks:
+    """The absolute value."""
     return max(ticks, -ticks)
 
 
 def between(point: int, low: Ticks = -inf, high: Ticks = inf, origin: Origin = ASKED) -> Within:
+    """The constraint that the point lies from `low` to `high`."""
     return Within(point, point, ((low, high),), origin)
 
 
@@ -93,12 +95,14 @@ class Solution:
     conflict: tuple[TimeConstraint, ...] = ()
 
     def chain(self, point: int) -> tuple[TimeConstraint, ...]:
-        """The constraints, from first to last, that keep the point from being earlier."""
-        return _unwound(self.causes[point])
+        """The constraints, from first to last, that prevent the point from being earlier."""
+        return _chain_of(self.causes[point])
 
 
 class Network:
-    """Points, numbered from 0, and constraints on them. `ranks` is a likely order, which only guides the work.
+    """Points, numbered from 0, and constraints on them.
+
+    `ranks` gives a likely order of the points. It affects only the order of the work.
 
     >>> network = Network([0, 1], [Gap(0, 1, 5), between(0, 0), Within(1, 1, ((2, 4), (8, 9)))])
     >>> network.earliest.times, network.latest
@@ -110,7 +114,7 @@ class Network:
     ) -> None:
         self.ranks, self._base, self._own = ranks, base, tuple(constraints)
         self.watching: list[list[TimeConstraint]] = list(base.watching) if base else [[] for _ in ranks]
-        """For each point, the constraints that may move another when it moves."""
+        """For each point, the constraints that may move a point when this point moves."""
         for constraint in self._own:
             point = _trigger(constraint)
             if base and self.watching[point] is base.watching[point]:
@@ -118,7 +122,7 @@ class Network:
             self.watching[point].append(constraint)
 
     def plus(self, *constraints: TimeConstraint) -> Network:
-        """The network with more constraints. Solving it starts from this one's solution."""
+        """The network with more constraints. Solving the new network starts from the solution of this one."""
         return Network(self.ranks, constraints, self) if constraints else self
 
     @cached_property
@@ -163,13 +167,13 @@ class Network:
         times: list[Ticks] = list(start.times) if start else [-inf] * len(self.ranks)
         causes: list[Cause] = list(start.causes) if start else [None] * len(self.ranks)
         conflict = self._propagate(times, causes, set(map(_trigger, self._own)))
-        return Solution(times, causes, _essence(_unwound(conflict)))
+        return Solution(times, causes, _loop_in(_chain_of(conflict)))
 
     def _propagate(self, times: list[Ticks], causes: list[Cause], due: set[int]) -> Cause:
-        """Push points later, lowest rank first, until all constraints hold. Returns the cause of a failure.
+        """Move points later, lowest rank first, until all constraints hold. Returns the cause of a failure.
 
-        A run of pushes that returns to a point would go round for ever. As in Brent's method, each run
-        remembers the point that it reached at the last power of two, which shows a loop within a few laps.
+        A sequence of moves that returns to a point would never end. As in Brent's cycle detection, each sequence
+        remembers the point that it reached at the last power of two. That finds a loop within a few rounds.
         """
         ranks, watching = self.ranks, self.watching
         queue = [(ranks[point], point) for point in due]
@@ -205,10 +209,11 @@ class Network:
 
 
 def _trigger(constraint: TimeConstraint) -> int:
+    """The point whose move makes it necessary to check the constraint again."""
     return constraint.before if isinstance(constraint, Gap) else constraint.last
 
 
-def _unwound(cause: Cause) -> tuple[TimeConstraint, ...]:
+def _chain_of(cause: Cause) -> tuple[TimeConstraint, ...]:
     chain = []
     while cause:
         constraint, cause = cause
@@ -216,8 +221,8 @@ def _unwound(cause: Cause) -> tuple[TimeConstraint, ...]:
     return tuple(reversed(chain))
 
 
-def _essence(chain: tuple[TimeConstraint, ...]) -> tuple[TimeConstraint, ...]:
-    """A loop of gaps in the chain, since that is a conflict by itself, or else the whole chain."""
+def _loop_in(chain: tuple[TimeConstraint, ...]) -> tuple[TimeConstraint, ...]:
+    """A loop of gaps in the chain, which is a conflict by itself. If there is no loop, the whole chain."""
     left: dict[int, int] = {}
     for index, constraint in enumerate(chain):
         if isinstance(constraint, Within):

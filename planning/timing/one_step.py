@@ -1,4 +1,4 @@
-"""What-ifs about one point or one step."""
+"""Timing questions about one point or one step."""
 
 from fractions import Fraction
 from math import inf
@@ -7,7 +7,7 @@ from planning.model.numbers import decimal
 from planning.simulation.intervals import Interval, joined
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, stretches
-from planning.timing.findings import Finding, attained, extreme, holding_back, possible
+from planning.timing.findings import Finding, attained, extreme, latest_chain, possible
 from planning.timing.network import between
 from planning.timing.trace import end, start, step_of
 from planning.timing.wording import intervals, number, sentences, start_or_end, step_name
@@ -21,7 +21,7 @@ def earliest(encoding: Encoding, point: int) -> Finding:
         f"{_subject(encoding, point)} can {start_or_end(point)} at {number(encoding, time)} at the earliest."
     )
     chain = sentences(encoding, network.earliest.chain(point))
-    return attained(encoding, network, encoding.time(time), text, *chain, *_breaks(encoding, point))
+    return attained(encoding, network, encoding.time(time), text, *chain, *_range_gaps(encoding, point))
 
 
 def latest_start(encoding: Encoding, step: int) -> Finding:
@@ -29,12 +29,12 @@ def latest_start(encoding: Encoding, step: int) -> Finding:
     time, ends = network.latest[point], network.latest[end(step)]
     if time == inf:
         text = f"Nothing limits how late {step_name(encoding, step)} can start."
-        return Finding(None, (text, *_breaks(encoding, point)))
+        return Finding(None, (text, *_range_gaps(encoding, point)))
     ending = "" if ends == inf else f", and end at {number(encoding, ends)}"
     text = f"{_subject(encoding, point)} can start at {number(encoding, time)} at the latest{ending}."
-    chain = sentences(encoding, holding_back(network, point))
+    chain = sentences(encoding, latest_chain(network, point))
     reaching = network.plus(between(point, time), between(end(step), -inf if ends == inf else ends))
-    return attained(encoding, reaching, encoding.time(time), text, *chain, *_breaks(encoding, point))
+    return attained(encoding, reaching, encoding.time(time), text, *chain, *_range_gaps(encoding, point))
 
 
 def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
@@ -47,7 +47,7 @@ def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
     found = possible(encoding, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
     if found.value:
         return found
-    return found._replace(because=(*found.because, _can(encoding, point, _times(encoding, point))))
+    return found._replace(because=(*found.because, _possible_times(encoding, point, _times(encoding, point))))
 
 
 def duration(encoding: Encoding, step: int, longest: bool) -> Finding:
@@ -56,17 +56,18 @@ def duration(encoding: Encoding, step: int, longest: bool) -> Finding:
 
 
 def _times(encoding: Encoding, point: int) -> list[Interval]:
+    """The intervals of ticks in which the point can be."""
     part, points = narrowed(encoding.network, point, [])
     return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 
-def _breaks(encoding: Encoding, point: int) -> tuple[str, ...]:
+def _range_gaps(encoding: Encoding, point: int) -> tuple[str, ...]:
     """A sentence that names the gaps in the point's range, if it has any."""
     times = _times(encoding, point) if encoding.network.choices else []
-    return (_can(encoding, point, times),) if len(times) > 1 else ()
+    return (_possible_times(encoding, point, times),) if len(times) > 1 else ()
 
 
-def _can(encoding: Encoding, point: int, times: list[Interval]) -> str:
+def _possible_times(encoding: Encoding, point: int, times: list[Interval]) -> str:
     return f"It can {start_or_end(point)} only {intervals(encoding, times)}."
 
 

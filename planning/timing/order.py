@@ -1,4 +1,4 @@
-"""The order that every schedule of a plan keeps: who touches the same fact or fluent, and in what turn."""
+"""The order that every schedule of a plan keeps, between happenings that use the same fact or fluent."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,15 +9,15 @@ from planning.model.domain import Moment
 from planning.model.expression import Compare, Condition, Variable, conjuncts, is_literal, reads
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.network import Origin
-from planning.timing.trace import Mark, Trace, end, start, step_of
-from planning.timing.windows import Gates
+from planning.timing.trace import Occurrence, Trace, end, start, step_of
+from planning.timing.windows import WindowConditions
 
 
-class Queue(NamedTuple):
-    """Points in the plan's order, each with a label. A run of equal labels is a block with no inner order.
+class Ordering(NamedTuple):
+    """Points in the plan's order, each with a label. Neighbours with equal labels form a block with no inner order.
 
-    Each block comes after the one before: at least epsilon after if `strict`. In a `tied` queue the
-    points of a block are simultaneous.
+    Each block comes after the block before it, and at least epsilon after if the ordering is `strict`. In a
+    `tied` ordering the points of a block are simultaneous.
     """
 
     entries: Sequence[tuple[int, object]]
@@ -35,8 +35,8 @@ class Queue(NamedTuple):
             blocks[-1].append(point)
         return blocks
 
-    def apart(self, one: int, other: int) -> list["Queue"]:
-        """Queues that keep every order of this one, but that between the two steps."""
+    def apart(self, one: int, other: int) -> list["Ordering"]:
+        """Orderings that keep all of this one, except the order between the two steps."""
         if not {one, other} <= {step_of(point) for point, _ in self.entries}:
             return [self]
         return [self._replace(entries=[e for e in self.entries if step_of(e[0]) != n]) for n in (one, other)]
@@ -45,27 +45,34 @@ class Queue(NamedTuple):
 _ENDS, _WRITES, _STARTS = range(3)
 """The order within one happening, as an invariant sees it."""
 
-Writes = dict[Variable, list[tuple[int, Mark]]]
+Writes = dict[Variable, list[tuple[int, Occurrence]]]
 """For each variable, its writers in order, each with the index of its happening."""
 
 
-def queues(trace: Trace, gates: Sequence[Gates]) -> list[Queue]:
-    """All the order to keep. Its size is linear in the plan's, as only neighbouring blocks are related."""
+def orderings(trace: Trace, windowed: Sequence[WindowConditions]) -> list[Ordering]:
+    """All the order to keep. Its size is linear in the plan's size, because only neighbouring blocks are related."""
     writes: Writes = defaultdict(list)
     for index, group in enumerate(trace.groups):
-        for mark in group:
-            for variable in set(mark.act.writes):
-                writes[variable].append((index, mark))
+        for occurrence in group:
+            for variable in set(occurrence.act.writes):
+                writes[variable].append((index, occurrence))
     writes = dict(sorted(writes.items()))
-    return [*_mutexes(trace, gates, writes), *_invariants(trace, gates, writes), *_watched(trace, writes)]
+    return [
+        *_mutexes(trace, windowed, writes),
+        *_invariants(trace, windowed, writes),
+        *_watched(trace, writes),
+    ]
 
 
-def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
-    """Uses of one kind commute. A point that sets a variable, or uses it in two ways, commutes with none."""
+def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes) -> Iterator[Ordering]:
+    """For each variable, the order of its mutex uses.
+
+    Uses of one kind commute. A point that sets a variable, or uses it in two ways, commutes with no other point.
+    """
     users: dict[Variable, list[tuple[int, object]]] = {variable: [] for variable in writes}
     for group in trace.groups:
         for point, act in group:
-            free = gates[step_of(point) - 1].facts if act.event.step else ()
+            free = windowed[step_of(point) - 1].facts if act.event.step else ()
             for variable, use in act.uses():
                 entries = users.get(variable)
                 if entries is None or variable in free:
@@ -76,26 +83,32 @@ def _mutexes(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Q
                     entries[-1] = (point, point)
     for variable, entries in users.items():
         if len(entries) > 1:
-            yield Queue(entries, Origin("mutex", variable), strict=True)
+            yield Ordering(entries, Origin("mutex", variable), strict=True)
 
 
-def _invariants(trace: Trace, gates: Sequence[Gates], writes: Writes) -> Iterator[Queue]:
-    """An invariant holds on an open interval, so in one happening ends come first, then writes, then starts."""
+def _invariants(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes) -> Iterator[Ordering]:
+    """For each variable, the order between its writes and the steps whose invariants read it.
+
+    An invariant holds on an open interval, so in one happening ends come first, then writes, then starts.
+    """
     events: dict[Variable, list[tuple[int, int, int]]] = defaultdict(list)
     place = {point: index for index, group in enumerate(trace.groups) for point, _ in group}
     for number, action in enumerate(trace.actions, 1):
         for variable in action.throughout.reads if action.end else ():
-            if variable in writes and variable not in gates[number - 1].facts:
+            if variable in writes and variable not in windowed[number - 1].facts:
                 events[variable].append((place[start(number)], _STARTS, start(number)))
                 events[variable].append((place[end(number)], _ENDS, end(number)))
     for variable, own in sorted(events.items()):
-        own += [(index, _WRITES, mark.point) for index, mark in writes[variable]]
+        own += [(index, _WRITES, occurrence.point) for index, occurrence in writes[variable]]
         entries = [(point, phase == _WRITES) for _, phase, point in sorted(own)]
-        yield Queue(entries, Origin("invariant", variable))
+        yield Ordering(entries, Origin("invariant", variable))
 
 
-def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
-    """A compound condition that must hold for a while passes through the same states as in the plan."""
+def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
+    """The order of the writes to each compound condition that must hold over an interval.
+
+    With that order kept, the condition passes through the same states as in the plan.
+    """
     watched: dict[tuple[frozenset[Variable], bool, bool], Origin] = {}
 
     def watch(conditions: Iterable[Condition], origin: Origin, strict: bool = False) -> None:
@@ -118,16 +131,19 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Queue]:
             strict = constraint.operator != "within"
             watch(constraint.conditions, Origin("watched", constraint), strict)
     for (variables, strict, comparison), origin in watched.items():
-        marks = {(index, mark.point): mark for variable in variables for index, mark in writes[variable]}
-        entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(marks)]
-        yield Queue(entries, origin, strict)
-        for _, keys in groupby(sorted(marks), key=lambda key: key[0]):
-            together = [marks[key] for key in keys]
+        occurrences = {(index, w.point): w for variable in variables for index, w in writes[variable]}
+        entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(occurrences)]
+        yield Ordering(entries, origin, strict)
+        for _, keys in groupby(sorted(occurrences), key=lambda key: key[0]):
+            together = [occurrences[key] for key in keys]
             if len(together) > 1 and not (comparison and _one_way(together, variables)):
-                yield Queue([(mark.point, 0) for mark in together], origin, tied=True)
+                yield Ordering([(occurrence.point, 0) for occurrence in together], origin, tied=True)
 
 
-def _one_way(marks: list[Mark], variables: frozenset[Variable]) -> bool:
-    """Whether all raise one fluent, or all lower it. A bound that holds before and after then holds between."""
-    updates = [update for _, act in marks for update in act.updates if update.fluent in variables]
+def _one_way(occurrences: list[Occurrence], variables: frozenset[Variable]) -> bool:
+    """Whether the occurrences all increase one fluent, or all decrease it.
+
+    A bound that holds before and after them then also holds between them.
+    """
+    updates = [update for _, act in occurrences for update in act.updates if update.fluent in variables]
     return len({(update.operator, update.fluent) for update in updates}) == 1 and updates[0].additive

@@ -14,11 +14,11 @@ from planning.simulation.trajectory import ground_constraints
 
 
 def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
-    """The task as it stands at `since`, which becomes time 0, with all the run's steps as given.
+    """The task that remains at the time `since`, if all the run's steps are carried out. `since` becomes time 0.
 
-    With `waiting`, the facts that those steps change from then on become timed literals. Without, they count
-    as changed already, as their fluents do either way. Their conditions from then on are not protected, so a
-    plan for this task is only a candidate for the whole.
+    With `waiting`, the facts that those steps change after `since` become timed literals. Without it, those facts
+    count as changed already. Fluents always count as changed already. The later conditions of those steps are not
+    protected, so a plan for this task is only a candidate for the whole task.
     """
     task, state = run.task, State.initial(run.task)
     timed: list[TimedLiteral] = []
@@ -36,7 +36,7 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         facts=frozenset(state.facts),
         values=dict(run.final.values),
         timed=tuple(sorted(timed)),
-        constraints=tuple(_outstanding(run, since)),
+        constraints=tuple(_open_constraints(run, since)),
     )
     norms = (
         replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms
@@ -44,8 +44,8 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
     return Task(replace(task.domain, constraints=()), problem, tuple(norms))
 
 
-def _outstanding(run: Run, since: Fraction) -> Sequence[Constraint]:
-    """The constraints that do not hang on the past: those on every state or the last, and goals not yet met."""
+def _open_constraints(run: Run, since: Fraction) -> Sequence[Constraint]:
+    """The constraints that do not depend on the past: `always`, `at end`, and unmet `within` and `sometime`."""
     unmet = {fault.condition for fault in run.faults}
     return [
         replace(constraint, times=tuple(max(time - since, Fraction(0)) for time in constraint.times))

@@ -1,4 +1,4 @@
-"""The happenings of a run as points in time, under step numbers that stay put when the steps move."""
+"""The happenings of a run as numbered points in time. A step keeps its number and its points when it moves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +19,12 @@ BEGIN, FINISH = 0, 1
 
 
 def start(step: int) -> int:
+    """The point at which the step starts."""
     return 2 * step
 
 
 def end(step: int) -> int:
-    """An instantaneous step has an end too, at which nothing happens."""
+    """The point at which the step ends. An instantaneous step has an end too, at which nothing happens."""
     return 2 * step + 1
 
 
@@ -41,14 +42,14 @@ def point_of(step: int, moment: Moment) -> int:
     return end(step) if moment is Moment.END else start(step)
 
 
-class Mark(NamedTuple):
-    """What happened at a point."""
+class Occurrence(NamedTuple):
+    """A point, and what happened at it."""
 
     point: int
     act: Act
 
 
-class Played(NamedTuple):
+class Simulated(NamedTuple):
     """The run of a schedule, and the number that each of its steps had before it moved."""
 
     run: Run
@@ -57,10 +58,10 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A run in which every step has an action. `steps`, `actions` and `spans` go by step, from index 0.
+    """A run in which every step has an action. `steps`, `actions` and `spans` have an item for each step, from 0.
 
-    `groups` is the order to keep: the marks of each happening. The points of `literals` follow the steps'.
-    `numbers` gives the number here of each step of the run.
+    `groups` is the order to keep: the occurrences of each happening. The points of `literals` are numbered after
+    those of the steps. `numbers` gives, for each step of the run, its number in the trace.
     """
 
     run: Run
@@ -68,7 +69,7 @@ class Trace:
     steps: Sequence[Step]
     actions: Sequence[GroundAction]
     spans: Sequence[Span]
-    groups: Sequence[Sequence[Mark]]
+    groups: Sequence[Sequence[Occurrence]]
     literals: dict[int, TimedLiteral]
 
     @property
@@ -85,7 +86,7 @@ class Trace:
 
     @cached_property
     def written(self) -> frozenset[Variable]:
-        """All that the steps write."""
+        """Every variable that the steps write."""
         acts = (act for act in self.acts.values() if act.event.step)
         return frozenset(variable for act in acts for variable in act.writes)
 
@@ -95,8 +96,8 @@ class Trace:
         return frozenset(self.task.timelines) - self.written
 
     @cached_property
-    def metered(self) -> frozenset[str]:
-        """The actions whose effects or conditions use `?duration`, so that it cannot vary on its own."""
+    def duration_readers(self) -> frozenset[str]:
+        """The actions whose effects or conditions read `?duration`. Their durations cannot vary freely."""
         return frozenset(
             action.name
             for action in self.task.domain.actions.values()
@@ -105,19 +106,19 @@ class Trace:
 
 
 def trace_of(run: Run, numbers: Sequence[int] | None = None) -> Trace:
-    """The run's own order. By default its steps keep their numbers too."""
+    """The trace that has the run's own order. By default the steps also keep their numbers."""
     count = len(run.plan.steps)
     numbers = numbers or range(1, count + 1)
     literals: dict[int, TimedLiteral] = {}
 
-    def mark(act: Act) -> Mark:
+    def occurrence(act: Act) -> Occurrence:
         event = act.event
         if event.literal:
             literals[point := end(count) + 1 + len(literals)] = event.literal
-            return Mark(point, act)
-        return Mark(point_of(numbers[event.step - 1], event.moment), act)
+            return Occurrence(point, act)
+        return Occurrence(point_of(numbers[event.step - 1], event.moment), act)
 
-    groups = [[mark(act) for act in happening.acts] for happening in run.happenings]
+    groups = [[occurrence(act) for act in happening.acts] for happening in run.happenings]
     places = sorted(range(count), key=numbers.__getitem__)
     steps, spans = [run.plan.steps[place] for place in places], [run.spans[place] for place in places]
     actions = [action for place in places if (action := run.actions[place])]

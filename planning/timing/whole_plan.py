@@ -1,4 +1,4 @@
-"""What-ifs about a whole plan: when it can start and end, how long it can last, and how much delay it bears."""
+"""Timing questions about a whole plan: its start, its end, its duration, and how much delay it can take."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -8,7 +8,7 @@ from planning.model.numbers import decimal
 from planning.simulation.intervals import Interval, joined
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, parts, stretches, widest
-from planning.timing.findings import Finding, attained, bounded, extreme, holding_back, possible
+from planning.timing.findings import Finding, attained, bounded, extreme, latest_chain, possible
 from planning.timing.flexibility import Schedule
 from planning.timing.network import Gap, Network, Ticks, between
 from planning.timing.trace import BEGIN, FINISH, end, start, step_of
@@ -17,18 +17,18 @@ from planning.words import capital, listed
 
 
 def start_range(encoding: Encoding) -> Finding:
-    """The times at which the first step can start. The witness starts last, if there is a last."""
+    """The times at which the first step can start. The witness starts as late as possible, if there is a limit."""
     network = encoding.network
     times = _first_times(network, BEGIN, _first_starts(encoding))
     low, high = times[0][0], times[-1][1]
-    chain = sentences(encoding, holding_back(network, BEGIN))
+    chain = sentences(encoding, latest_chain(network, BEGIN))
     reaching = network if high == inf else network.plus(between(BEGIN, high))
     text = f"The plan can start {intervals(encoding, times)}."
     return attained(encoding, reaching, (encoding.time(low), encoding.bound(high)), text, *chain)
 
 
 def end_range(encoding: Encoding) -> Finding:
-    """The times at which the last step can end. The witness ends first."""
+    """The times at which the last step can end. The witness ends as early as possible."""
     network = encoding.network
     times = [
         (-high, -low) for low, high in reversed(_first_times(network.mirror, FINISH, _last_ends(encoding)))
@@ -41,7 +41,7 @@ def end_range(encoding: Encoding) -> Finding:
 
 
 def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[Interval]:
-    """The times that the first of the points can have. `frame` is a point that none of them precedes."""
+    """The times that the earliest of the points can have. `frame` is a point that comes no later than any of them."""
     part, inside = narrowed(network, frame, points)
     times = (
         (min(held.earliest.times[inside[point]] for point in points), high)
@@ -75,7 +75,7 @@ def fits(encoding: Encoding, duration: Fraction) -> Finding:
 
 
 def longest_duration(encoding: Encoding) -> Finding:
-    """Each start that could be the first is tried with each end that could be the last, the most promising first."""
+    """The longest duration. Each possible first start is tried with each possible last end, widest pairs first."""
     network, text = encoding.network, "The longest duration of the plan is"
     early, late = network.earliest.times, network.latest
     firsts = sorted(_first_starts(encoding), key=early.__getitem__)
@@ -102,14 +102,14 @@ def critical_path(schedule: Schedule) -> Finding:
 
 
 def overrun(encoding: Encoding) -> Finding:
-    """How much longer than planned a step may take, whichever step it is, with the others moved to suit.
+    """How much longer than planned any one step may take, if the other steps may move.
 
-    A step's part of the network gives a quick lower bound, so few steps need the whole.
+    A step's part of the network gives a fast lower bound, so few steps need the whole network.
     """
     network, printed = encoding.network, encoding.printed
     pairs = [(start(n), end(n)) for n in encoding.numbers if encoding.trace.actions[n - 1].end]
     floors = [
-        (_spare(part, points[first], points[last], printed[last] - printed[first]), first, last)
+        (_max_overrun(part, points[first], points[last], printed[last] - printed[first]), first, last)
         for (part, points), own in parts(network, pairs)
         for first, last in own
     ]
@@ -118,21 +118,25 @@ def overrun(encoding: Encoding) -> Finding:
     for floor, first, last in sorted(floors):
         if floor >= least:
             break
-        if (spare := _spare(network, first, last, printed[last] - printed[first])) < least:
+        if (spare := _max_overrun(network, first, last, printed[last] - printed[first])) < least:
             least, tightest = spare, first
     if least == inf:
         return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
-    return _overrunning(encoding, step_of(tightest), least)
+    return _overrun_finding(encoding, step_of(tightest), least)
 
 
-def _overrunning(encoding: Encoding, step: int, spare: Ticks) -> Finding:
-    """The model allows no overrun, so the witness leaves room for one: the step itself takes its planned time."""
+def _overrun_finding(encoding: Encoding, step: int, spare: Ticks) -> Finding:
+    """The finding that this step limits the overrun.
+
+    The model allows no overrun, so in the witness the step takes its planned time, and the other steps leave room
+    for the overrun.
+    """
     first, last = start(step), end(step)
     planned, network = encoding.printed[last] - encoding.printed[first], _unlimited(encoding.network, last)
     beyond = network.plus(Gap(first, last, planned + spare + 1)).earliest.conflict
     times = list(network.plus(Gap(first, last, planned + spare)).earliest.times)
     times[last] = times[first] + planned
-    room = encoding.play(times).run
+    room = encoding.simulate(times).run
     because = (
         f"Any one step can overrun by {number(encoding, spare)}.",
         f"{capital(step_name(encoding, step))} can bear no more.",
@@ -141,7 +145,7 @@ def _overrunning(encoding: Encoding, step: int, spare: Ticks) -> Finding:
     return Finding(encoding.time(spare), because, room.plan if room.valid else None)
 
 
-def _spare(network: Network, first: int, last: int, planned: Ticks) -> Ticks:
+def _max_overrun(network: Network, first: int, last: int, planned: Ticks) -> Ticks:
     width = widest(_unlimited(network, last), first, last)
     return width if width == inf else max(width - planned, 0)
 
@@ -162,7 +166,7 @@ def _last_ends(encoding: Encoding) -> list[int]:
 
 
 def _outermost(network: Network, points: Iterable[int], encoding: Encoding) -> Iterator[int]:
-    """The points that are not plainly followed by the start or end of a step."""
+    """The points that no single gap puts before the start or end of a step."""
     of_steps = range(start(1), end(len(encoding.numbers)) + 1)
     for point in points:
         followers = (c.after for c in network.watching[point] if isinstance(c, Gap) and c.least >= 0)

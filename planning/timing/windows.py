@@ -1,4 +1,4 @@
-"""The windows of time in which a condition on timed literals holds."""
+"""The conditions of a step that it can meet in any window of the timed literals."""
 
 from typing import NamedTuple
 
@@ -8,29 +8,29 @@ from planning.model.ground import GroundAction
 from planning.timing.trace import Trace
 
 
-class Gates(NamedTuple):
-    """An action's conditions that only timed literals change, and the facts that it reads in no other way.
+class WindowConditions(NamedTuple):
+    """An action's `conditions` that only timed literals change, and the `facts` that it reads only in those.
 
-    A step may meet such a condition in any window, so it keeps no order with the literals of those facts.
+    A step may meet such a condition in any window, so the step keeps no order with the literals of those facts.
     """
 
     conditions: tuple[tuple[Moment, Condition], ...] = ()
     facts: frozenset[Variable] = frozenset()
 
 
-def gates(trace: Trace, action: GroundAction) -> Gates:
+def window_conditions(trace: Trace, action: GroundAction) -> WindowConditions:
     if not trace.windowed or all(trace.windowed.isdisjoint(snap.reads) for snap in action.snaps):
         return _NONE
     found = []
-    tied = reads(*(g.condition for snap in action.snaps for effect in snap.guarded for g in effect.guards))
+    ordered = reads(*(g.condition for snap in action.snaps for effect in snap.guarded for g in effect.guards))
     for moment, snap in zip(Moment, action.snaps, strict=False):
         for condition in snap.conditions:
             variables = reads(condition)
             if not trace.written.isdisjoint(variables):
-                tied |= variables
+                ordered |= variables
             elif not trace.windowed.isdisjoint(variables):
                 found.append((moment, condition))
-    return Gates(tuple(found), (action.reads & trace.windowed) - tied)
+    return WindowConditions(tuple(found), (action.reads & trace.windowed) - ordered)
 
 
-_NONE = Gates()
+_NONE = WindowConditions()

@@ -16,10 +16,10 @@ _LISTED = 6
 
 
 def sentences(encoding: Encoding, chain: Sequence[TimeConstraint]) -> tuple[str, ...]:
-    """One sentence for each link of the chain that a person would count as one."""
+    """The chain in words. Constraints that a reader would not count as a reason have no sentence."""
     said = (
         _gap(encoding, link) if isinstance(link, Gap) else _within(encoding, link)
-        for link in _without_meetings(encoding, chain)
+        for link in _without_extra_points(encoding, chain)
     )
     return tuple(dict.fromkeys(capital(sentence) for sentence in said if sentence))
 
@@ -44,7 +44,7 @@ def number(encoding: Encoding, ticks: Ticks) -> str:
 
 
 def intervals(encoding: Encoding, spans: Sequence[Interval]) -> str:
-    """As in `from 120 to 180 and from 300 on`."""
+    """The intervals in words, such as `from 120 to 180 and from 300 on`."""
 
     def one(low: Ticks, high: Ticks) -> str:
         if low == high:
@@ -58,7 +58,8 @@ def intervals(encoding: Encoding, spans: Sequence[Interval]) -> str:
     return listed(texts)
 
 
-def _without_meetings(encoding: Encoding, chain: Sequence[TimeConstraint]) -> Iterator[TimeConstraint]:
+def _without_extra_points(encoding: Encoding, chain: Sequence[TimeConstraint]) -> Iterator[TimeConstraint]:
+    """The chain, with the two gaps through each extra point of the network made into one gap."""
     points = len(encoding.printed)
     arrivals = {link.after: link.before for link in chain if isinstance(link, Gap) and link.after >= points}
     for link in chain:
@@ -105,6 +106,7 @@ def _keeps(encoding: Encoding, point: int, variable: object) -> bool:
 
 
 def _use(encoding: Encoding, point: int, variable: object) -> str:
+    """How the event at this point uses the variable, such as `reads and deletes`."""
     act = encoding.trace.acts.get(point)
     uses = [use for used, use in act.uses() if used == variable] if act else []
     return " and ".join(dict.fromkeys(uses))

@@ -20,14 +20,14 @@ Subgoals = Mapping[str, Condition]
 
 
 class Reached(NamedTuple):
-    """When a subgoal comes to hold for good, and the step that does it."""
+    """The last time at which a subgoal becomes true, and the step that makes it true."""
 
     time: Fraction
     step: int
 
 
 def subgoals_of(goals: Iterable[Condition], named: Subgoals) -> dict[str, Condition]:
-    """The named subgoals, then what else the goals ask for, grouped under the first predicate of each part."""
+    """The named subgoals, then the other parts of the goals, grouped by the first predicate of each part."""
     covered = {part for condition in named.values() for part in conjuncts(condition)}
     groups: dict[str, list[Condition]] = {}
     for part in conjuncts(conjunction(goals)):
@@ -40,7 +40,7 @@ def subgoals_of(goals: Iterable[Condition], named: Subgoals) -> dict[str, Condit
 
 
 def reached(run: Run, subgoals: Subgoals) -> dict[str, Reached]:
-    """The subgoals that a step brings about. One that holds throughout, or comes of itself, has no entry."""
+    """The subgoals that a step makes true. A subgoal that always holds, or needs only timed literals, is left out."""
     ground = {name: instantiate(run.task, condition, {}) for name, condition in subgoals.items()}
     variables = {name: reads(condition) for name, condition in ground.items()}
     initial = State.initial(run.task)
@@ -56,13 +56,13 @@ def reached(run: Run, subgoals: Subgoals) -> dict[str, Reached]:
 
 
 def order_in(run: Run, subgoals: Subgoals) -> tuple[str, ...]:
-    """The division that the run follows."""
+    """The names of the subgoals, in the order in which the run reaches them."""
     times = {name: entry.time for name, entry in reached(run, subgoals).items()}
     return tuple(sorted(subgoals, key=lambda name: times.get(name, 0)))
 
 
 def in_order(run: Run, subgoals: Subgoals, order: Sequence[str]) -> Run | None:
-    """The run with steps put off until no subgoal is reached before an earlier one, if that can be done."""
+    """The run with steps delayed until the subgoals are reached in this order, or None if that fails."""
     for _ in range(3 * len(order) + 1):
         found = reached(run, subgoals)
         pairs = pairwise(found[name] for name in order if name in found)
@@ -77,9 +77,10 @@ def in_order(run: Run, subgoals: Subgoals, order: Sequence[str]) -> Run | None:
 
 
 def means_in(run: Run, subgoals: Subgoals, order: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """The actions for each subgoal: those that it is the first to rest on. The last also has any left over.
+    """The actions that serve each subgoal. A step belongs to the first subgoal in `order` that depends on it.
 
-    A step that merely gives back what it took, such as a channel or a tool, supplies nothing by that.
+    The last subgoal also gets the steps that serve no subgoal. A step that only gives back what it took, such as
+    a channel or a tool, does not count as its supplier.
     """
     links: dict[int | None, list[Link]] = defaultdict(list)
     for link in causal_links(run):

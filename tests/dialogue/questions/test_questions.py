@@ -10,7 +10,7 @@ import pytest
 
 from dialogue.games.plan.game import argue
 from dialogue.questions.asking import ask
-from dialogue.questions.cases import hearing
+from dialogue.questions.cases import scenario_case
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Subject
 from dialogue.scenario.reader import read_scenario
@@ -211,7 +211,7 @@ def test_answers(bakery, id, step, edits, value, good, words):
 def test_a_value_that_the_scenario_does_not_define(bakery):
     """Only a proposal from outside the scenario, as over a network, can claim one."""
     scenario, plan = bakery()
-    case = hearing(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
+    case = scenario_case(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
     case = replace(case, proposal=replace(case.proposal, values={"glory": "+"}))
     answer = QUESTIONS["CQPP-16"].answer(case, Subject())
     assert (answer.value, answer.good) == (False, False)
@@ -233,7 +233,7 @@ def test_the_catalogue_has_the_published_shape():
 
 def test_a_plan_that_both_see_alike_raises_nothing(bakery):
     scenario, plan = bakery()
-    case = hearing(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
+    case = scenario_case(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
     assert [q.id for q in QUESTIONS.values() if q.raised and list(q.raised(case))] == []
 
 
@@ -270,7 +270,7 @@ def test_the_planner_finds_a_sequence_to_take_the_place_of_a_step(bakery):
 
 def test_only_another_valid_plan_from_a_search_counts(bakery):
     scenario, plan = bakery()
-    case = hearing(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
+    case = scenario_case(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
     found = [plan, parse_plan("0: (shelve rye) [10]"), read_plan(BAKERY / "wood.plan")]
     answer = QUESTIONS["CQAO-05"].answer
     assert answer(replace(case, find=lambda *_: found), Subject()).witness == found[2]
@@ -290,7 +290,7 @@ PLANS = [
 def test_any_plan_and_subject_get_an_answer_or_a_reason(bakery, question, text):
     """In a dialogue the subject is another agent's choice, and need not suit the question."""
     scenario, plan = bakery(SELL_FLOUR, DEAR_GAS)[0], parse_plan(text)
-    case = hearing(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
+    case = scenario_case(scenario, plan, scenario.party("owner"), scenario.party("baker"), TOLERANCE)
     numbers = range(1, len(plan.steps) + 1)
     for steps in [(), *((n,) for n in numbers), *((n, n + 1) for n in numbers[:-1])]:
         try:

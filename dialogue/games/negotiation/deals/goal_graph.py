@@ -1,4 +1,4 @@
-"""The goal graph of a plan: what each step is for, read off the plan's causal links."""
+"""The goal graph of a plan: what each step is for, according to the plan's causal links."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from planning.simulation.support import causal_links
 
 
 class Supply(NamedTuple):
-    """A fact or fluent as a step leaves it. The `producer` 0 is the initial state."""
+    """A fact or fluent, with the step that wrote it. The `producer` 0 is the initial state."""
 
     producer: int
     variable: Variable
@@ -52,7 +52,7 @@ class GoalGraph:
 
     @property
     def supplies(self) -> Iterator[Supply]:
-        """In the order in which the plan comes to need them."""
+        """The supplies, in the order in which the plan needs them."""
         return (node for node in self.graph if isinstance(node, Supply))
 
     def served_by(self, node: Node) -> list[str]:
@@ -65,7 +65,7 @@ class GoalGraph:
         return sorted(earlier for earlier in nx.ancestors(self.graph, node) if isinstance(earlier, int))
 
     def path(self, node: Node, goal: str | None = None) -> list[Node]:
-        """The shortest chain from the node to this goal, or to any. Empty if there is none."""
+        """The shortest path from the node to this goal, or to any goal. Empty if there is none."""
         paths = nx.single_source_shortest_path(self.graph, node)
         return min((paths[g] for g in self.goals if g in paths and goal in (None, g)), key=len, default=[])
 

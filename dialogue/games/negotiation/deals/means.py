@@ -1,4 +1,4 @@
-"""The plans that a dealer can offer: its own, and the other's with what it needs added."""
+"""The plans that an agent can offer in a deal: its own, and the other agent's plan with steps added."""
 
 from collections.abc import Iterator
 
@@ -24,10 +24,11 @@ def ways(party: Party, task: Task, search: Search, *, exhaustive: bool = False) 
 
 
 def completions(party: Party, task: Task, plan: Plan, own: list[Run], search: Search) -> Iterator[Run]:
-    """Plans for the task that keep every step of the other's plan.
+    """Plans for the task that keep every step of the other agent's plan.
 
-    First that plan at other times; then with what it lacks of one of the agent's `own`, beside, before or after
-    it; and last with whatever its planner finds from where that plan ends.
+    First comes that plan at other times. Next comes that plan with the steps that it lacks from one of the
+    agent's `own` plans, placed beside, before or after it. Last comes that plan followed by whatever the agent's
+    planner finds from its final state.
     """
     run = with_own_durations(task, plan)
 

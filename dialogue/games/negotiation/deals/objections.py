@@ -21,7 +21,7 @@ from planning.simulation.simulator import check, with_own_durations
 
 
 class Objection(NamedTuple):
-    """The argument against some steps, how to name those steps, and how to say it."""
+    """An argument against some steps, the words that name those steps, and the argument in words."""
 
     reason: Reason
     subject: str
@@ -29,17 +29,21 @@ class Objection(NamedTuple):
 
 
 def arguing(claim: Formula, *premises: Formula) -> Reason:
-    """The argument for the claim from as few of the premises as will do. Failing that, the bare claim."""
+    """The argument for the claim from a minimal set of the premises. If there is none, the claim alone."""
     argument = next(BeliefBase(dict.fromkeys(premises, 1)).arguments(claim), None)
     return Reason(dict.fromkeys(map(str, sorted(argument.support if argument else {claim})), 1), str(claim))
 
 
 def inability(call: Call) -> Objection:
+    """The objection that the agent cannot carry out this step."""
     return Objection(arguing(negation(atom(call))), str(call), f"{call} is not a step that I can carry out.")
 
 
 def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | None:
-    """The first fault of the plan in the agent's model, whatever its goal, with the beliefs or the norm behind it."""
+    """The objection from the plan's first fault in the agent's model, ignoring the goal. None if there is no fault.
+
+    The objection includes the beliefs or the norm that cause the fault.
+    """
     run = with_own_durations(belief_state.task.with_problem(goal=TRUE), scheme.plan)
     if run.valid:
         return None
@@ -62,9 +66,10 @@ def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | No
 
 
 def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Objection]:
-    """For each goal that the plan leaves unmet, the harm to it: first those that some step takes the means from.
+    """An objection for each goal that the plan leaves unmet.
 
-    `own` is the plan that the agent would carry out otherwise, if it has one.
+    The goals for which a step destroys something needed come first. `own` is the plan that the agent would carry
+    out otherwise, if it has one.
     """
     run = with_own_durations(belief_state.task, plan)
     unmet = unmet_goals(run)
@@ -85,6 +90,7 @@ def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Ob
 
 
 def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:
+    """The argument against doing all of these steps. With a `goal`, the argument is that they prevent the goal."""
     steps = conjunction(map(atom, calls))
     if goal and steps == conjunction(()):
         return arguing(goal)
@@ -92,7 +98,7 @@ def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:
 
 
 def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Supply, Formula]]:
-    """Each step of the run that is the last to touch something that the agent's own plan needs, and spoils it."""
+    """Each step of the run that last writes something that the agent's own plan needs, and leaves it wrong."""
     last = {v: act.event.step for h in run.happenings for act in h.acts if act.event.step for v in act.writes}
     added = {(act.event.step, fact) for h in own.happenings for act in h.acts for fact in act.adds}
     for supply in graph.supplies:
@@ -108,6 +114,7 @@ def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Suppl
 
 
 def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
+    """A sentence on how the call harms the goal, by way of the steps that need the supply."""
     steps = [graph.label(node) for node in graph.path(supply, goal) if isinstance(node, int)]
     if not steps and str(supply.variable) == goal:
         return f"{call} undoes {goal}, which I want."
@@ -118,6 +125,6 @@ def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
 
 
 def _means(belief_state: BeliefState, goal: Condition, graph: GoalGraph | None) -> Proposal:
-    """The goal with just the steps that serve it, so that the agent's other goals stay its own."""
+    """A proposal of the goal with only the steps that serve it, so that the agent's other goals stay private."""
     steps = tuple(map(graph.plan.step, graph.steps_for(str(goal)))) if graph else ()
     return propose(check(belief_state.task.with_problem(goal=goal), Plan(steps)), belief_state.position, {})

@@ -22,18 +22,18 @@ _STATE_FAULTS = (
 
 
 def has_clear_order(run: Run) -> bool:
-    """Whether no two mutex happenings fall together, and no step has a wrong duration that may hide its end."""
+    """Whether the run shows the order of its events: no mutex events coincide, and no duration is wrong."""
     return not faults_of(run, FaultKind.MUTEX, FaultKind.DURATION)
 
 
-def recurring(trace: Trace, run: Run) -> list[Fault]:
-    """The faults of a run of the trace's steps that no change of times can mend, while its order is kept."""
+def lasting_faults(trace: Trace, run: Run) -> list[Fault]:
+    """The faults of a run of the trace's steps that remain at all times that keep the order of that run."""
     if faults_of(run, FaultKind.MUTEX):
         return []
     guarded = {target(e.change) for action in trace.actions for snap in action.snaps for e in snap.guarded}
     # The trace knows only the conditional effects that fired in it, and the durations that it had.
     exact = run.plan == trace.run.plan or not guarded
-    if any(action.call.name in trace.metered for action in trace.actions):
+    if any(action.call.name in trace.duration_readers for action in trace.actions):
         exact &= has_clear_order(run) and not any(_duration_follows_state(a, trace) for a in trace.actions)
     return [
         fault
@@ -44,7 +44,10 @@ def recurring(trace: Trace, run: Run) -> list[Fault]:
 
 
 def is_certain(trace: Trace, conflict: Sequence[TimeConstraint]) -> bool:
-    """Whether a conflict stands after a change of order, which may alter durations and what meets a constraint."""
+    """Whether a conflict is still a proof after a change of order.
+
+    A new order may change durations, and may change which happening meets a PDDL3 constraint.
+    """
     if all(
         isinstance(link, Gap) and link.least >= 0 and link.origin.kind != "constraint" for link in conflict
     ):
@@ -56,9 +59,11 @@ def is_certain(trace: Trace, conflict: Sequence[TimeConstraint]) -> bool:
 
 
 def _is_plain(fault: Fault, guarded: set[Variable]) -> bool:
+    """Whether the fault involves only facts that no conditional effect writes."""
     return bool(fault.variables) and all(isinstance(v, Atom) and v not in guarded for v in fault.variables)
 
 
 def _duration_follows_state(action: GroundAction, trace: Trace) -> bool:
+    """Whether the action's duration reads a fluent that a step of the trace writes."""
     limits = reads(*(bound.limit for snap in action.snaps for bound in snap.bounds))
     return bool(limits) and any(limits & other.writes for other in trace.actions)

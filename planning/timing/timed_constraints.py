@@ -1,4 +1,4 @@
-"""What the PDDL3 constraints that name a time ask of a schedule."""
+"""The bounds on a schedule that come from PDDL3 constraints with a time, such as `within`."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -10,14 +10,17 @@ from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
 from planning.timing.trace import Trace, trace_of
 
 
-def clock_times(task: Task) -> list[Fraction]:
+def constraint_times(task: Task) -> list[Fraction]:
     return [time for constraint, _ in ground_constraints(task) for time in constraint.times]
 
 
-def clock_constraints(
+def constraint_bounds(
     trace: Trace, ticks: Callable[[Fraction], Ticks], epsilon: Ticks
 ) -> Iterator[TimeConstraint]:
-    """Bounds on the happenings at which each constraint's conditions turn. Their order is kept elsewhere."""
+    """Bounds on the happenings at which the truth of each constraint's conditions changes.
+
+    The order of those happenings is kept by `orderings`.
+    """
     timed = [constraint for constraint, _ in ground_constraints(trace.task) if constraint.times]
     if not timed:
         return
@@ -49,7 +52,7 @@ def clock_constraints(
 
 
 def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
-    """Each turn at which the first condition starts a wait for the last, with the turn that ends it."""
+    """Pairs of indexes: a change that starts a wait for the last condition, and the change that ends the wait."""
     waiting = None
     for index, change in enumerate(history):
         if change.last and waiting is not None:
