@@ -18,7 +18,7 @@ from types import FrameType, TracebackType
 from typing import Self
 
 from planning.errors import OutOfTime, UsageError
-from planning.memory import collector_paused
+from planning.garbage_collection import collector_paused
 
 SEARCH, ANSWER, REPORT, COMMAND = 0.1, 0.4, 0.65, 0.75
 """Shares of the allowed overrun. A search is stopped first, then the function that uses it, then the making of a

@@ -1,8 +1,8 @@
 """Preference-based argumentation over a stratified base that may be inconsistent (Amgoud, Maudet and Parsons).
 
-An argument is attacked only through its premises, and only its level decides whether an attack succeeds. So the
-least fixpoint that defines the acceptable arguments comes down to two numbers for each belief, and no more
-arguments are built than it takes to find those numbers for the beliefs that bear on a claim.
+An argument is attacked only through its premises, and only its level decides whether an attack succeeds. So two
+numbers for each belief are enough to compute the least fixpoint that defines the acceptable arguments. The code
+builds only the arguments that it needs to find those numbers, and only for the beliefs that are relevant to a claim.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -78,7 +78,7 @@ class BeliefBase:
         """An argument of the best status that the claim has, and among those of the firmest level."""
         claim = _formula(claim)
         denial = self._prover.number(negation(claim))
-        pool = self._prover.bearing_on(denial, frozenset(self._level))
+        pool = self._prover.relevant_to(denial, frozenset(self._level))
         levels = sorted({0, *(self._level[number] for number in pool)})
         self._settle(pool)
         tried = set()
@@ -112,7 +112,7 @@ class BeliefBase:
         return any(not self._prover.consistent([self._prover.number(formula)]) for formula in differences)
 
     def strongly_undercuts(self, attacker: Argument, target: Argument) -> bool:
-        """Whether it undercuts, and the target does not defend itself by being of a firmer level."""
+        """Whether the attacker undercuts the target, and the target does not have a firmer level."""
         return attacker.level <= target.level and self.undercuts(attacker, target)
 
     def objections(self, target: Argument) -> Iterator[Argument]:
@@ -127,20 +127,20 @@ class BeliefBase:
         return Argument(frozenset(self._prover.formulas[number] for number in support), claim, level)
 
     @cached_property
-    def _entangled(self) -> Group:
-        return self._prover.entangled(self._level)
+    def _conflicting(self) -> Group:
+        return self._prover.possibly_conflicting(self._level)
 
     def _settle(self, beliefs: Group) -> None:
         """Find both numbers for these beliefs, for those that threaten them, and so on.
 
-        At each level in turn: a belief is safe if nothing that still stands contradicts it, and what the safe
-        beliefs contradict no longer stands. The safe beliefs are always consistent.
+        At each level in turn: a belief is safe if the beliefs that are not refuted do not contradict it, and a belief
+        that the safe beliefs contradict is refuted. The safe beliefs are always consistent.
         """
         prover, threats = self._prover, dict[int, Group]()
-        pending = set(beliefs & self._entangled)
+        pending = set(beliefs & self._conflicting)
         while pending:
             if (number := pending.pop()) not in threats and number not in self._threats:
-                threats[number] = prover.bearing_on(number, self._entangled)
+                threats[number] = prover.relevant_to(number, self._conflicting)
                 pending |= threats[number]
         involved = set(threats).union(*threats.values())
         harmless: dict[int, Group] = {}
@@ -174,7 +174,7 @@ class BeliefBase:
 
 
 def is_support(support: Iterable[Formula], conclusion: Formula, max_steps: float = inf) -> bool:
-    """Whether the formulas are consistent and entail the conclusion, and no fewer of them do."""
+    """Whether the formulas are consistent and entail the conclusion, and no proper subset does."""
     prover = Prover(max_steps)
     premises, denial = set(map(prover.number, support)), prover.number(negation(conclusion))
     return (

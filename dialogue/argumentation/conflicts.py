@@ -1,7 +1,7 @@
 """Minimal inconsistent sets of formulas, found with a SAT solver.
 
-A minimal consistent support for a claim is a minimal inconsistent set that holds the claim's negation, less
-that negation. So one search serves to build arguments and to find what undercuts them.
+A minimal consistent support for a claim is a minimal inconsistent set that contains the claim's negation,
+with that negation taken out. So one search serves to build arguments and to find what undercuts them.
 """
 
 from collections import Counter, defaultdict
@@ -102,12 +102,12 @@ class Prover:
         if self._steps_left < 0:
             raise OutOfTime("The beliefs are too tangled to settle within the referee's limit on work.")
 
-    def entangled(self, pool: Collection[int]) -> Group:
-        """The pool, less formulas that can be in no conflict within it as nothing opposes them."""
+    def possibly_conflicting(self, pool: Collection[int]) -> Group:
+        """The formulas of the pool that could be in a conflict, because some other formula opposes them."""
         return self._opposed({(number, clause) for number in pool for clause in self._clauses[number]})
 
-    def bearing_on(self, number: int, pool: Group) -> Group:
-        """Those of the pool that could be in a minimal conflict with this formula.
+    def relevant_to(self, number: int, pool: Group) -> Group:
+        """The formulas of the pool that could be in a minimal conflict with this formula.
 
         In such a conflict every clause is reached from the formula by resolution steps that leave each clause
         by another literal than they entered it, and every literal meets its opposite.
@@ -128,7 +128,7 @@ class Prover:
         return opposed - {number} if number in opposed else frozenset()
 
     def _opposed(self, clauses: set[tuple[int, Clause]]) -> Group:
-        """The owners of the clauses that are left when those with a pure literal go, again and again."""
+        """The formulas whose clauses remain after clauses with a pure literal are removed, until none has one."""
         self._spend(_STEPS_IN_A_CLAUSE * len(clauses))
         counts = Counter(literal for _, clause in clauses for literal in clause)
         pure = [literal for literal in counts if -literal not in counts]
@@ -157,7 +157,7 @@ class Prover:
             pool, kept = branch
             conflict = next((known for known in self._known[number] if len(known - pool) == 1), None)
             if conflict is None or kept:
-                pool = self.bearing_on(number, pool)
+                pool = self.relevant_to(number, pool)
                 if not kept <= pool:
                     continue
             conflict = conflict or self._conflict(number, pool)
@@ -168,7 +168,7 @@ class Prover:
                 branches.append(_splits(pool, kept, sorted(conflict - kept - {number})))
 
     def _conflict(self, number: int, pool: Group) -> Group | None:
-        """A minimal inconsistent subset of the pool and the formula. The formula is the last to be let go."""
+        """A minimal inconsistent subset of the pool and the formula. The formula is the last to be removed."""
         if self.consistent(pool | {number}):
             return None
         core = set(self._solver.get_core()) | {number}

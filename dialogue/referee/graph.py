@@ -9,7 +9,7 @@ from dialogue.referee.move import Move
 
 
 class Node(NamedTuple):
-    """What one move puts forward. `premises` are the grounds that it states, if any."""
+    """The argument of one move. `premises` are the reasons that the move states, if any."""
 
     move: Move
     text: str

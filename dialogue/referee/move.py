@@ -24,7 +24,7 @@ class Context(Data):
 
 @dataclass(frozen=True)
 class Move:
-    """Something said. `content` is of the type that the locution asks for, and `text` says it for people.
+    """One utterance. `content` has the class that the locution asks for, and `text` says the same for people.
 
     Moves are numbered from 1. `question` is the id of the critical question that the move asks or answers.
     """

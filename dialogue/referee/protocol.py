@@ -1,4 +1,4 @@
-"""The one referee. A protocol is a table of locutions; the referee applies it and nothing else."""
+"""Protocols and the one referee. A protocol is a table of locutions, and the referee only applies that table."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Refusal(PlanmootError):
 
 @dataclass(frozen=True)
 class Rule(Generic[S]):
-    """A precondition of a move: its name, what it asks for in words, and the test."""
+    """A precondition of a move: its name, a sentence that states it, and a test of the state and the move."""
 
     name: str
     text: str
@@ -50,7 +50,10 @@ class Rule(Generic[S]):
 
 @dataclass(frozen=True)
 class Locution(Generic[S]):
-    """A kind of move. `verb` stands at the margin of a transcript. `effect` gives the state after the move."""
+    """A kind of move, with the class of its `content` and the rules that it `requires`.
+
+    `verb` names it in a transcript. `effect` gives the state after the move.
+    """
 
     verb: str
     content: type
@@ -110,7 +113,7 @@ class Protocol(Generic[S]):
         return self.locutions[word]
 
     def read_move(self, data: object) -> Move:
-        """The move that some JSON spells, with its content checked. Raises `PlanmootError` if there is none."""
+        """The move in this JSON, with its content checked. Raises `PlanmootError` if the JSON is not a move."""
         move = from_json(Move, data)
         return replace(move, content=from_json(self.locution(move.locution).content, move.content))
 
@@ -119,7 +122,7 @@ PROTOCOLS: Registry[Protocol[Any]] = Registry("protocol")
 
 
 def referee(protocol: Protocol[S], state: S, move: Move) -> S:
-    """The state after the move. Raises `Refusal` if the move is not legal, and changes nothing either way."""
+    """The state after the move. Raises `Refusal` if the move is not legal. The given state never changes."""
     locution = protocol.locution(move.locution)
     if not state.floor:
         raise Refusal("termination", "the dialogue is over.")

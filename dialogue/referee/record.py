@@ -16,6 +16,8 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Record:
+    """The context of a dialogue, and its moves in order."""
+
     context: Context
     moves: tuple[Move, ...]
 
@@ -32,6 +34,7 @@ class Record:
             yield move, state
 
     def final_state(self) -> Any:
+        """The public state after the last move."""
         state = self.protocol.start(self.context)
         for _, after in self.replay():
             state = after
@@ -46,12 +49,19 @@ class Record:
 
 
 def record_text(record: Record, result: Mapping[str, Any] | None = None) -> str:
-    """The record as JSON, and beside its fields any `result`, which is for other programs and is not read back."""
+    """The record as JSON, with the fields of `result` added. Those are for other programs, and are not read back."""
     return json.dumps({**(result or {}), **record.as_json()}, indent=1, default=float) + "\n"
 
 
 def read_record(path: PathLike) -> Record:
-    """The record in a file, replayed through the referee. One that breaks its protocol is refused."""
+    """The record in a file. The referee replays it, and a record that breaks its protocol is an `InputError`.
+
+    >>> from dialogue import argue, copy_example, read_scenario, write_outcome
+    >>> write_outcome(argue(read_scenario(copy_example("study", "."))), "result")
+    >>> first = read_record("result/dialogue.json").moves[0]
+    >>> first.speaker, first.locution
+    ('john', 'open_dialogue')
+    """
     file = str(path)
     try:
         data = json.loads(read_text(path))

@@ -1,4 +1,4 @@
-"""A record as talk between colleagues, with the question's id at the margin."""
+"""A record as text: the speaker, a verb, the question's id and the words of each move."""
 
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
@@ -12,7 +12,13 @@ def line(move: Move, verb: str, width: int) -> str:
 
 
 def transcript(record: Record) -> str:
-    """A line for each move that has something to say. A move with no text only passes the floor."""
+    """A line for each move that has a text. A move with no text only gives the floor to the next speaker.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> record = argue(read_scenario(copy_example("study", "."))).record
+    >>> transcript(record).splitlines()[0]
+    'john  opens       I want (party-at paris).'
+    """
     width = max(map(len, record.context.agents))
     locutions = record.protocol.locutions
     return "".join(line(m, locutions[m.locution].verb, width) + "\n" for m in record.moves if m.text)

@@ -1,4 +1,4 @@
-"""Python files that register questions, strategies and rules, and are in force for the length of a block."""
+"""Plug-ins: Python files that register questions, strategies, rules and games until a block ends."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from planning.files import PathLike, read_text
 
 
 class Plugin(NamedTuple):
-    """A plug-in's text, which can travel to a worker that cannot see its file."""
+    """A plug-in's source, which can be sent to a worker that cannot read its file."""
 
     file: str
     source: str
@@ -32,13 +32,21 @@ def read_plugins(files: Iterable[PathLike | Plugin]) -> tuple[Plugin, ...]:
 def plugged_in(*files: PathLike | Plugin) -> Iterator[None]:
     """Run the files, and forget what they registered when the block ends.
 
-    An exception that comes out of their code, now or within the block, becomes an `InputError` at its line.
+    An exception from their code, at the start or inside the block, becomes an `InputError` that names its line.
+
+    >>> from dialogue import STRATEGIES
+    >>> _ = Path("mine.py").write_text("from dialogue import strategy; strategy('mute')(lambda hearing: [])")
+    >>> with plugged_in("mine.py"):
+    ...     "mute" in STRATEGIES
+    True
+    >>> "mute" in STRATEGIES
+    False
     """
     plugins = read_plugins(files)
     with ExitStack() as stack:
         if plugins:
             stack.enter_context(Registry.restoring())
-        with _blaming(plugins):
+        with _errors_placed_in(plugins):
             for number, plugin in enumerate(plugins):
                 module = ModuleType(f"planmoot_plugin_{number}")
                 module.__file__ = plugin.file
@@ -49,7 +57,7 @@ def plugged_in(*files: PathLike | Plugin) -> Iterator[None]:
 
 
 @contextmanager
-def _blaming(plugins: Iterable[Plugin]) -> Iterator[None]:
+def _errors_placed_in(plugins: Iterable[Plugin]) -> Iterator[None]:
     files = [plugin.file for plugin in plugins]
     try:
         yield
@@ -72,6 +80,6 @@ def _blaming(plugins: Iterable[Plugin]) -> Iterator[None]:
 
 
 def described(error: BaseException) -> str:
-    """An exception in one line. Only an unexpected one needs its type."""
+    """An exception in one line. The type is named only if the exception is not one of planmoot's."""
     text = str(error) if isinstance(error, PlanmootError) else f"{type(error).__name__}: {error}"
     return " ".join(text.split())

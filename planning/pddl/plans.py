@@ -12,7 +12,7 @@ from pathlib import Path
 
 from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
-from planning.memory import collector_paused
+from planning.garbage_collection import collector_paused
 from planning.model.plan import Call, Plan, Step
 from planning.pddl.syntax import number, shortened
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
-from planning.memory import collector_paused
+from planning.garbage_collection import collector_paused
 from planning.model.domain import Action, Constraint, Domain
 from planning.model.expression import Atom, Clock, Equals, Fluent, Parameter, conjunction, walk
 from planning.model.problem import Metric, Problem, TimedLiteral

@@ -5,7 +5,6 @@ from itertools import product
 from operator import itemgetter
 
 from planning.model.expression import Atom, Parameter
-from planning.model.ground import binding_of as binding_of
 from planning.model.task import Task
 
 Row = tuple[str, ...]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from planning.memory import collector_paused
+from planning.garbage_collection import collector_paused
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan, Step
 from planning.model.task import Task

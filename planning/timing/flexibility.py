@@ -7,7 +7,7 @@ from functools import cached_property
 from math import inf
 
 from planning.errors import UsageError
-from planning.memory import collector_paused
+from planning.garbage_collection import collector_paused
 from planning.model.graphs import closure
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan

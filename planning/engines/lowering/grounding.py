@@ -9,12 +9,11 @@ from planning.engines.lowering.editing import impossible
 from planning.engines.lowering.rewriting import Leaf, action_with, condition_with
 from planning.model.domain import Action, Domain, Effect, Timed
 from planning.model.expression import FALSE, TRUE, Atom, Expression, Fluent, Number, Variable, reads
-from planning.model.ground import bind_change, bind_quantity, extensions, instantiate
+from planning.model.ground import bind_change, bind_quantity, binding_of, extensions, instantiate
 from planning.model.plan import Call
 from planning.model.problem import Problem
 from planning.model.task import Task
 from planning.reachability import reachable
-from planning.reachability.joins import binding_of
 from planning.simulation.state import Undefined
 
 
