@@ -1,4 +1,4 @@
-"""The server's moves a second beside a bare endpoint's, and the cost of a move as the record grows.
+"""Compare the server's speed with a bare endpoint's, and measure the cost of a move as the record grows.
 
     python -m benchmarks.server [--dialogues 200] [--rounds 3] [--folder DIR]
 
@@ -40,7 +40,7 @@ class Cost(NamedTuple):
     cpu_ms_a_move: float
 
 
-def _bare(path: Path, listener: socket.socket) -> None:
+def _run_bare_server(path: Path, listener: socket.socket) -> None:
     gc.set_threshold(GC_THRESHOLD)
     db, app = sqlite3.connect(path), FastAPI()
     db.executescript(
@@ -62,7 +62,7 @@ def _bare(path: Path, listener: socket.socket) -> None:
 def bare_server(folder: Path) -> Iterator[tuple[int, int]]:
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        process = multiprocessing.Process(target=_bare, args=(folder / "bare.db", listener))
+        process = multiprocessing.Process(target=_run_bare_server, args=(folder / "bare.db", listener))
         process.start()
         try:
             httpx.get(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60)
@@ -73,7 +73,7 @@ def bare_server(folder: Path) -> Iterator[tuple[int, int]]:
 
 
 def requests(url: str, folder: Path, name: str, record: Record) -> list[bytes]:
-    """Open a dialogue, and spell out its requests beforehand, so that the clients cost next to nothing."""
+    """Open a dialogue, and build the bytes of its requests in advance, so that the clients use almost no CPU."""
     tokens, found = open_dialogue(url, folder, name, record.context), []
     for move in record.moves:
         body = json.dumps(move.as_json())
@@ -93,7 +93,7 @@ async def _send(port: int, dialogue: Sequence[bytes]) -> None:
 
 
 def cost(pid: int, port: int, dialogues: Sequence[Sequence[bytes]]) -> Cost:
-    """All the dialogues at once, each waiting for one move's acknowledgement before it sends the next."""
+    """Send all the dialogues at once. Each waits until a move is acknowledged before it sends the next."""
 
     async def send_all() -> None:
         await asyncio.gather(*(_send(port, dialogue) for dialogue in dialogues))
@@ -106,8 +106,8 @@ def cost(pid: int, port: int, dialogues: Sequence[Sequence[bytes]]) -> Cost:
     return Cost(moves / (perf_counter() - began), 1000 * (cpu() - used) / moves)
 
 
-class _Stubborn:
-    """The starter proposes one plan at ever later times. The other questions each, and rejects it."""
+class _NeverAgreeing:
+    """The starter proposes one plan at later and later times. The other agent questions and rejects each proposal."""
 
     def __init__(self, model: Record, proposals: int) -> None:
         self.model, self.proposals = model, proposals
@@ -137,7 +137,7 @@ class _Stubborn:
 
 
 def long_record(model: Record, proposals: int) -> Record:
-    return converse(model.context, dict.fromkeys(model.context.agents, _Stubborn(model, proposals)))[0]
+    return converse(model.context, dict.fromkeys(model.context.agents, _NeverAgreeing(model, proposals)))[0]
 
 
 def main() -> None:
@@ -162,8 +162,10 @@ def main() -> None:
             costs.append((cost(*ours, load), cost(*bare, load)))
             for label, (rate, cpu) in zip(("planmoot", "bare"), costs[-1], strict=True):
                 print(f"{label:9}{sum(map(len, load))} moves  {rate:6.0f} a second  {cpu:.2f} ms of CPU each")
-        print(f"Moves a second, as a ratio to bare: {median(a[0] / b[0] for a, b in costs):.2f}")
-        print(f"Moves a CPU second, as a ratio to bare: {median(b[1] / a[1] for a, b in costs):.2f}\n")
+        speed = median(own.moves_a_second / peer.moves_a_second for own, peer in costs)
+        cpu_speed = median(peer.cpu_ms_a_move / own.cpu_ms_a_move for own, peer in costs)
+        print(f"Moves a second, as a ratio to bare: {speed:.2f}")
+        print(f"Moves a CPU second, as a ratio to bare: {cpu_speed:.2f}\n")
         long = requests(url, folder, "long", long_record(records[0], options.proposals))
         size = len(long) // 5
         for start in range(0, 5 * size, size):

@@ -34,7 +34,7 @@ AT_ONCE = 4
 
 
 class Tally(NamedTuple):
-    """`repeats` are moves that a kill left stored but unacknowledged, so that their agent sent them again."""
+    """The counts of a trial. `repeats` are moves that were stored just before a kill, and so were sent again."""
 
     dialogues: int
     acknowledged: int
@@ -45,7 +45,7 @@ class Tally(NamedTuple):
 
 @contextmanager
 def server(folder: Path, *options: object) -> Iterator[tuple[subprocess.Popen[str], str]]:
-    """`planmoot serve` and its URL. Leaving the block sends it SIGKILL."""
+    """Start `planmoot serve`, and yield its process and its URL. Leaving the block sends the process SIGKILL."""
     command = [sys.executable, "-c", "from dialogue.cli import main; main()", "serve", "--port", "0"]
     command += ["--db", str(folder / "moot.db"), "--tokens", str(folder), *map(str, options)]
     with (
@@ -61,6 +61,7 @@ def server(folder: Path, *options: object) -> Iterator[tuple[subprocess.Popen[st
 
 
 def open_dialogue(url: str, folder: Path, name: str, context: object) -> dict[str, str]:
+    """Open a dialogue with the host's key in `folder`, and return each agent's token."""
     key = {"Authorization": f"Bearer {(folder / 'host.key').read_text().strip()}"}
     opening = {"name": name, "context": to_json(context)}
     response = httpx.post(f"{url}/v1/dialogues", json=opening, headers=key, verify=False, timeout=60)
@@ -69,16 +70,18 @@ def open_dialogue(url: str, folder: Path, name: str, context: object) -> dict[st
 
 
 class Trial:
+    """Agents that hold one dialogue after another on a server, and a log of the moves that it acknowledged."""
+
     def __init__(self, folder: Path, url: str) -> None:
         self.folder, self.url = folder, url
         self.acknowledged: list[tuple[str, Move]] = []
         self.statuses: list[int] = []
-        self.held: dict[str, Scenario] = {}
-        self.traffic, self.enough = Event(), Event()
+        self.scenario_of: dict[str, Scenario] = {}
+        self.move_acknowledged, self.stop = Event(), Event()
         self._names = count()
 
     def hold_dialogues(self, scenarios: list[Scenario]) -> None:
-        while not self.enough.is_set():
+        while not self.stop.is_set():
             number = next(self._names)
             name, scenario = f"d{number}", scenarios[number % len(scenarios)]
             try:
@@ -86,57 +89,62 @@ class Trial:
             except httpx.TransportError:
                 sleep(0.1)
                 continue
-            self.held[name] = scenario
-            with ThreadPoolExecutor() as agents:
-                for job in [agents.submit(self._speak, scenario, *seat) for seat in tokens.items()]:
-                    job.result()
+            self.scenario_of[name] = scenario
+            with ThreadPoolExecutor() as pool:
+                jobs = [
+                    pool.submit(self._run_agent, scenario, agent, token) for agent, token in tokens.items()
+                ]
+            for job in jobs:
+                job.result()
 
-    def _speak(self, scenario: Scenario, agent: str, token: str) -> None:
+    def _run_agent(self, scenario: Scenario, agent: str, token: str) -> None:
         trial = self
 
         class Logged(Connection):
-            def say(self, dialogue: str, move: Move) -> None:
-                super().say(dialogue, move)
+            def submit(self, dialogue: str, move: Move) -> None:
+                super().submit(dialogue, move)
                 trial.acknowledged.append((dialogue, move))
-                trial.traffic.set()
+                trial.move_acknowledged.set()
 
-        def note(response: httpx.Response) -> None:
+        def log_status(response: httpx.Response) -> None:
             self.statuses += [response.status_code] * (response.request.method == "POST")
 
         with closing(Logged(self.url, token, patience=60)) as connection:
-            connection._http.event_hooks["response"].append(note)
+            connection._http.event_hooks["response"].append(log_status)
             take_part(connection, connection.admission(), Agent(scenario.party(agent), Search(3600)))
 
     def tally(self) -> Tally:
         with closing(Store(self.folder / "moot.db")) as store:
-            stored = {name: list(map(json.loads, store.moves(name))) for name in self.held}
-        scenarios = {id(scenario): scenario for scenario in self.held.values()}
+            stored = {name: list(map(json.loads, store.moves(name))) for name in self.scenario_of}
+        scenarios = {id(scenario): scenario for scenario in self.scenario_of.values()}
         expected = {key: argue(scenario).record.as_json()["moves"] for key, scenario in scenarios.items()}
         return Tally(
             dialogues=len(stored),
             acknowledged=len(self.acknowledged),
             repeats=self.statuses.count(200),
             lost=sum(stored[name][m.id - 1 : m.id] != [m.as_json()] for name, m in self.acknowledged),
-            different=sum(stored[name] != expected[id(scenario)] for name, scenario in self.held.items()),
+            different=sum(
+                stored[name] != expected[id(scenario)] for name, scenario in self.scenario_of.items()
+            ),
         )
 
 
-def survive(folder: Path, kills: int, seed: int = 0) -> Tally:
-    """Each kill comes up to 0.2 s after moves have begun to flow again."""
+def run_with_kills(folder: Path, kills: int, seed: int = 0) -> Tally:
+    """Kill and restart the server this many times. Each kill is up to 0.2 s after it acknowledges its first move."""
     random, scenarios = Random(seed), [read_scenario(path) for path in sorted(TRAVEL.glob("*/run-[12].toml"))]
     trial, jobs = None, []
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        for life in range(kills + 1):
+        for restarts in range(kills + 1):
             with server(folder, "--port", httpx.URL(trial.url).port if trial else 0) as (_, url):
                 if trial is None:
                     trial = Trial(folder, url)
                     jobs = [pool.submit(trial.hold_dialogues, scenarios) for _ in range(AT_ONCE)]
-                trial.traffic.clear()
-                if not trial.traffic.wait(60) or life == kills:
-                    trial.enough.set()
+                trial.move_acknowledged.clear()
+                if not trial.move_acknowledged.wait(60) or restarts == kills:
+                    trial.stop.set()
                     for job in jobs:
                         job.result()
-                    assert life == kills, "The agents did not resume."
+                    assert restarts == kills, "The agents did not resume."
                 sleep(random.uniform(0, 0.2))
     assert trial is not None
     return trial.tally()
@@ -149,7 +157,7 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
-        tally = survive(Path(folder), options.kills, options.seed)
+        tally = run_with_kills(Path(folder), options.kills, options.seed)
     print(f"{options.kills} kills, {tally.dialogues} dialogues, {tally.acknowledged} moves acknowledged")
     print(f"{tally.repeats} moves were stored, sent again after a kill, and recognised")
     print(f"{tally.lost} acknowledged moves lost; {tally.different} records differ from argue's")

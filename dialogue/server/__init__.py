@@ -1,1 +1,1 @@
-"""The referee behind HTTP, and the client with which an agent takes part."""
+"""The referee as an HTTP server, and the client with which an agent takes part."""

@@ -1,9 +1,9 @@
-"""The HTTP interface: the operations of a tuple centre, on a record that only grows."""
+"""The HTTP interface. As in a tuple centre, agents add moves and read them by pattern. No move is ever removed."""
 
 import json
 import logging
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -25,8 +25,8 @@ from planning.errors import PlanmootError, UsageError
 _log = logging.getLogger(__name__)
 
 MAX_WAIT = 60
-_STATUSES = {"token": 401, "access": 403, "identity": 403, "size": 413, "rate": 429}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_STATUS_BY_RULE = {"token": 401, "access": 403, "identity": 403, "size": 413, "rate": 429}
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 _DESCRIPTION = """A referee for dialogue games. Ask `/v1/seat` whose your token is, read the moves as they come, and
 post yours when you have the floor. A locution's content has the schema that `/v1/catalogue` names for it."""
 
@@ -38,23 +38,30 @@ def _dialogues(request: Request) -> HostedDialogues:
     return dialogues
 
 
-def _seat(request: Request) -> Credential:
+def _authenticate(request: Request) -> Credential:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return _dialogues(request).admit(token if scheme.lower() == "bearer" else "")
+    return _dialogues(request).authenticate(token if scheme.lower() == "bearer" else "")
 
 
-async def _place(request: Request, name: str) -> tuple[str, HostedDialogue]:
-    """The caller and its dialogue. Another dialogue is refused in the same words whether it exists or not."""
-    seat = _seat(request)
-    if seat.dialogue != name:
+class _Caller(NamedTuple):
+    """The agent that sent a request, and the dialogue that its token is for."""
+
+    agent: str
+    dialogue: HostedDialogue
+
+
+async def _caller(request: Request, name: str) -> _Caller:
+    """Check that the token is for the named dialogue. The refusal does not reveal whether that dialogue exists."""
+    credential = _authenticate(request)
+    if credential.dialogue != name:
         raise Refusal("access", "this token is for another dialogue.")
-    return seat.agent, await _dialogues(request).hosted(name)
+    return _Caller(credential.agent, await _dialogues(request).load(name))
 
 
-Place = Annotated[tuple[str, HostedDialogue], Depends(_place)]
+Caller = Annotated[_Caller, Depends(_caller)]
 
 
-async def _body(request: Request) -> bytearray:
+async def _read_body(request: Request) -> bytearray:
     limit, body = _dialogues(request).limits.move_size, bytearray()
     async for chunk in request.stream():
         body += chunk
@@ -63,20 +70,23 @@ async def _body(request: Request) -> bytearray:
     return body
 
 
-def _parsed(text: str | bytearray) -> object:
+def _parse_json(text: str | bytearray) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"This is not JSON: {getattr(error, 'msg', type(error).__name__)}.") from None
 
 
-def _takes(kind: type) -> dict[str, Any]:
-    """Describes a body that is read only after the token has been checked, and never past the limit."""
+def _body_description(kind: type) -> dict[str, Any]:
+    """The OpenAPI description of a request's body.
+
+    The routes read their bodies themselves: only after the token has been checked, and never past the size limit.
+    """
     schema = {"$ref": f"#/components/schemas/{views.schema_name(kind)}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-def _json(text: str, status: int = 200) -> Response:
+def _json_response(text: str, status: int = 200) -> Response:
     return Response(text, status, media_type="application/json")
 
 
@@ -85,25 +95,25 @@ def _json(text: str, status: int = 200) -> Response:
     status_code=201,
     response_model=views.Receipt,
     responses={200: {"model": views.Receipt, "description": "This very move is in the record already."}},
-    openapi_extra=_takes(Move),
+    openapi_extra=_body_description(Move),
 )
 async def make_move(name: str, request: Request) -> Response:
-    """Make a move. It is on the disk before the answer comes. If no answer comes, send it again."""
-    agent, hosted = await _place(request, name)
-    body = await _body(request)
+    """Make a move. The server saves the move to disk before it answers. If no answer comes, send the move again."""
+    agent, dialogue = await _caller(request, name)
+    body = await _read_body(request)
     try:
-        number, new = await hosted.say(agent, _parsed(body), len(body))
+        number, is_new = await dialogue.submit(agent, _parse_json(body), len(body))
     except PlanmootError:
         raise
-    except Exception as error:  # No rule foresaw this move, and it has changed nothing.
+    except Exception as error:  # No rule covers this move. The state has not changed.
         _log.warning("In %s, a move of %s's could not be checked: %r", name, agent, error)
         raise Refusal("content", "the referee can make no sense of this move.") from None
-    return _json(f'{{"id":{number}}}', 201 if new else 200)
+    return _json_response(f'{{"id":{number}}}', 201 if is_new else 200)
 
 
 @router.get("/dialogues/{name}/moves", response_model=views.Matches)
 async def read_moves(
-    place: Place,
+    caller: Caller,
     after: Annotated[int, Query(ge=0, description="Only moves later than this one.")] = 0,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT, description="Seconds to wait for a match.")] = 0,
     speaker: str | None = None,
@@ -112,87 +122,86 @@ async def read_moves(
     reply_to: int | None = None,
     content: Annotated[str | None, Query(description="JSON that the move's content must include.")] = None,
 ) -> Response:
-    """The moves that match a pattern: those there now, or with `wait` the first to come."""
-    _, hosted = place
-    pattern = Pattern(speaker, locution, question, reply_to, _parsed(content) if content else None)
-    moves, last = await hosted.read(pattern, after, wait)
-    return _json(f'{{"moves":[{",".join(moves)}],"last":{last},"floor":{json.dumps(hosted.state.floor)}}}')
+    """The moves that match a pattern. If there are none yet, the server waits up to `wait` seconds for the first."""
+    pattern = Pattern(speaker, locution, question, reply_to, _parse_json(content) if content else None)
+    moves, last = await caller.dialogue.read(pattern, after, wait)
+    floor = json.dumps(caller.dialogue.state.floor)
+    return _json_response(f'{{"moves":[{",".join(moves)}],"last":{last},"floor":{floor}}}')
 
 
 @router.get("/dialogues/{name}/participants")
-async def participants(place: Place) -> views.Participants:
+async def participants(caller: Caller) -> views.Participants:
     """Who may take part, who is in the dialogue now, and who may speak."""
-    return views.participants(place[1].state)
+    return views.participants(caller.dialogue.state)
 
 
 @router.get("/dialogues/{name}/commitments")
-async def commitments(place: Place) -> dict[str, Any]:
+async def commitments(caller: Caller) -> dict[str, Any]:
     """Each agent's commitment store."""
-    return views.commitments(place[1].state)
+    return views.commitments(caller.dialogue.state)
 
 
 @router.get("/dialogues/{name}/legal-moves")
-async def legal_moves(place: Place) -> views.LegalMoves:
-    """The locutions that are open to the caller now, each with its preconditions."""
-    agent, hosted = place
-    return views.legal_moves(hosted.protocol, hosted.state, agent)
+async def legal_moves(caller: Caller) -> views.LegalMoves:
+    """The locutions that the caller may use now, each with its preconditions."""
+    return views.legal_moves(caller.dialogue.protocol, caller.dialogue.state, caller.agent)
 
 
 @router.get("/dialogues/{name}/record", response_model=dict[str, Any])
-async def record(place: Place) -> Response:
+async def record(caller: Caller) -> Response:
     """The record so far, as `planmoot report` and `planmoot export` read it."""
-    _, hosted = place
-    context = json.dumps(to_json(hosted.state.context))
-    return _json(f'{{"format":{FORMAT},"context":{context},"moves":[{",".join(hosted.moves)}]}}')
+    context = json.dumps(to_json(caller.dialogue.state.context))
+    moves = ",".join(caller.dialogue.moves)
+    return _json_response(f'{{"format":{FORMAT},"context":{context},"moves":[{moves}]}}')
 
 
 @router.get("/seat")
 async def seat(request: Request) -> views.Admission:
-    """Whose the token is."""
-    own = _seat(request)
-    if not own.dialogue:
+    """The dialogue and the agent that the token belongs to."""
+    credential = _authenticate(request)
+    if not credential.dialogue:
         raise Refusal("access", "the host's key opens dialogues, and has no seat in any.")
-    hosted = await _dialogues(request).hosted(own.dialogue)
-    return views.Admission(own.dialogue, own.agent, hosted.state.context, hosted.timeout)
+    dialogue = await _dialogues(request).load(credential.dialogue)
+    return views.Admission(credential.dialogue, credential.agent, dialogue.state.context, dialogue.timeout)
 
 
 @router.get("/catalogue")
 async def catalogue(request: Request) -> views.Catalogue:
     """The critical questions, and each protocol's locutions."""
-    _seat(request)
+    _authenticate(request)
     return views.Catalogue(
         [views.CriticalQuestion(q.id, q.layer, q.category, q.text) for q in QUESTIONS.values()],
-        {name: [views.rules_of(p, word) for word in p.locutions] for name, p in PROTOCOLS.items()},
+        {name: [views.locution_rules(p, word) for word in p.locutions] for name, p in PROTOCOLS.items()},
     )
 
 
-@router.post("/dialogues", status_code=201, openapi_extra=_takes(views.Opening))
+@router.post("/dialogues", status_code=201, openapi_extra=_body_description(views.Opening))
 async def open_dialogue(request: Request) -> views.Opened:
     """Open a dialogue. This needs the host's key."""
-    if _seat(request).dialogue:
+    if _authenticate(request).dialogue:
         raise Refusal("access", "only the host's key opens dialogues.")
-    opening = from_json(views.Opening, _parsed(await _body(request)))
+    opening = from_json(views.Opening, _parse_json(await _read_body(request)))
     check_opening(opening.name, opening.context)
     tokens = {agent: new_token() for agent in opening.context.agents}
     await _dialogues(request).open(opening.name, opening.context, tokens)
     return views.Opened(opening.name, tokens)
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _error_response(_: Request, error: Exception) -> Response:
     status, rule, detail = 400, "form", str(error)
     if isinstance(error, Refusal):
-        status, rule = _STATUSES.get(error.rule, 409), error.rule
+        status, rule = _STATUS_BY_RULE.get(error.rule, 409), error.rule
     elif isinstance(error, StorageError):
         status, rule = 507, "storage"
     elif isinstance(error, RequestValidationError):
         detail = f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}."
     body = {"rule": rule, "detail": detail[:2000].encode(errors="replace").decode()}
-    return JSONResponse(body, status, _HEADERS.get(status))
+    return JSONResponse(body, status, _HEADERS_BY_STATUS.get(status))
 
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """The description, with the token and with the content of every locution of every protocol."""
+        """The OpenAPI description, with the token scheme and the content schema of every locution added."""
         if self.openapi_schema:
             return self.openapi_schema
         description = super().openapi()
@@ -216,5 +225,5 @@ def make_app(dialogues: HostedDialogues) -> FastAPI:
     app.state.dialogues = dialogues
     app.include_router(router)
     for kind in (PlanmootError, RequestValidationError, ClientDisconnect):
-        app.add_exception_handler(kind, _refuse)
+        app.add_exception_handler(kind, _error_response)
     return app

@@ -1,4 +1,4 @@
-"""Taking part in a dialogue on a server. The server is checked as any peer is: each move is refereed again here."""
+"""The client with which an agent takes part in a dialogue. It does not trust the server, and checks each move."""
 
 import logging
 import ssl
@@ -26,21 +26,23 @@ T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
-_WAIT = 20
+_WAIT_SECONDS = 20
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class PeerError(PlanmootError):
-    """The server, or another agent, sent something that this agent cannot take in."""
+    """The server, or another agent, sent something that this agent cannot use."""
 
 
 @dataclass(frozen=True)
 class _Moves:
+    """The part of `Matches` that the client reads. The moves are still JSON, since only their protocol parses them."""
+
     moves: list[Any]
 
 
 class Connection:
-    """One agent's line to a server. A request that gets no answer is repeated for `patience` seconds.
+    """One agent's connection to a server. A request that gets no answer is repeated for `patience` seconds.
 
     `ca` is a certificate to trust in place of the system's.
     """
@@ -66,7 +68,7 @@ class Connection:
                 base_url=f"{self.url}/v1",
                 headers={"Authorization": f"Bearer {token}"},
                 verify=trust,
-                timeout=httpx.Timeout(_WAIT + 20, connect=5),
+                timeout=httpx.Timeout(_WAIT_SECONDS + 20, connect=5),
                 trust_env=address.host not in _LOOPBACK,
             )
         except (ImportError, ValueError, httpx.InvalidURL) as error:
@@ -78,43 +80,45 @@ class Connection:
         self._http.close()
 
     def admission(self) -> Admission:
-        admission = self._ask(Admission, "GET", "/seat")
-        with _blaming("The server's dialogue cannot be held here"):
+        """Ask the server which dialogue and agent the token belongs to."""
+        admission = self._request(Admission, "GET", "/seat")
+        with _as_peer_error("The server's dialogue cannot be held here"):
             check_opening(admission.dialogue, admission.context)
         return admission
 
     def moves(self, dialogue: str, after: int, *, wait: bool) -> list[Any]:
-        query = {"after": after, "wait": _WAIT if wait else 0}
-        return self._ask(_Moves, "GET", f"/dialogues/{dialogue}/moves", params=query).moves
+        """The moves later than `after`, as JSON. With `wait`, the server waits a while if there are none yet."""
+        query = {"after": after, "wait": _WAIT_SECONDS if wait else 0}
+        return self._request(_Moves, "GET", f"/dialogues/{dialogue}/moves", params=query).moves
 
-    def say(self, dialogue: str, move: Move) -> None:
-        """Returns once the move is durable. Raises `Refusal` if the server will not have it."""
-        self._ask(Receipt, "POST", f"/dialogues/{dialogue}/moves", json=move.as_json())
+    def submit(self, dialogue: str, move: Move) -> None:
+        """Send a move, and return when the server has saved it. Raises `Refusal` if the server refuses the move."""
+        self._request(Receipt, "POST", f"/dialogues/{dialogue}/moves", json=move.as_json())
 
     @paused()
-    def _ask(self, kind: type[T], method: str, path: str, **request: Any) -> T:
-        """Time spent waiting for the server does not count toward a time limit."""
-        since, pause = None, 0.02
+    def _request(self, kind: type[T], method: str, path: str, **request: Any) -> T:
+        """Repeat a request until it is answered. The time spent waiting does not count toward a time limit."""
+        first_failure, pause = None, 0.02
         while True:
             try:
                 response = self._http.request(method, path, **request)
                 if response.status_code < 500 and response.status_code != 429:
-                    return self._answer(kind, response)
-                trouble = self._trouble(response)
+                    return self._parse_response(kind, response)
+                reason = self._failure_reason(response)
             except httpx.RequestError as error:
                 if "CERTIFICATE_VERIFY_FAILED" in str(error):
                     raise UsageError(
                         f"The certificate of {self.url} is not trusted, or is for another name. See --ca."
                     ) from None
-                trouble = f"{printable(str(error)).rstrip('.') or type(error).__name__}."
-            if since is None:
-                since = monotonic()
-                _log.warning("%s: %s Trying again for %g s.", self.url, trouble, self.patience)
-            if monotonic() - since >= self.patience:
-                raise OutOfTime(f"Gave up on {self.url}. {trouble} Run the same command again to resume.")
+                reason = f"{printable(str(error)).rstrip('.') or type(error).__name__}."
+            if first_failure is None:
+                first_failure = monotonic()
+                _log.warning("%s: %s Trying again for %g s.", self.url, reason, self.patience)
+            if monotonic() - first_failure >= self.patience:
+                raise OutOfTime(f"Gave up on {self.url}. {reason} Run the same command again to resume.")
             sleep(pause := min(2 * pause, 1))
 
-    def _answer(self, kind: type[T], response: httpx.Response) -> T:
+    def _parse_response(self, kind: type[T], response: httpx.Response) -> T:
         try:
             if response.is_success:
                 return from_json(kind, response.json())
@@ -126,9 +130,9 @@ class Connection:
         rule = printable(refused.rule[:80])
         raise Refusal(rule, printable(refused.detail[:500]).removeprefix(f"Refused by the rule {rule}: "))
 
-    def _trouble(self, response: httpx.Response) -> str:
+    def _failure_reason(self, response: httpx.Response) -> str:
         try:
-            self._answer(Refused, response)
+            self._parse_response(Refused, response)
         except Refusal as refusal:
             return refusal.reason
         except PeerError:
@@ -141,57 +145,58 @@ def take_part(
     admission: Admission,
     speaker: Speaker,
     *,
-    seen: Context | None = None,
+    own_context: Context | None = None,
     heard: Callable[[Move], object] = lambda move: None,
 ) -> tuple[Record, Any]:
-    """Speak for one agent of any protocol until the dialogue is over. Returns its record and its final state.
+    """Make one agent's moves, under any protocol, until the dialogue is over. Return the record and the final state.
 
-    The speaker first hears all that has been said, so this also resumes. It sees each state with the context `seen`,
-    if that is given.
+    The speaker first hears every earlier move, so this also resumes a dialogue. If `own_context` is given, it
+    replaces the server's context in each state that the speaker sees. `heard` is called with each move.
     """
-    name, context = admission.dialogue, admission.context
+    name, agent, context = admission.dialogue, admission.agent, admission.context
+    own_context = own_context or context
     protocol = PROTOCOLS[context.protocol]
     state = protocol.start(context)
     moves: list[Move] = []
-    refusal, spoke = None, False
+    refusal, submitted = None, False
     while state.floor:
-        mine = admission.agent in state.floor
-        news = connection.moves(name, len(moves), wait=not mine)
-        for data in news:
-            with _blaming(f"The server's move {len(moves) + 1} breaks the protocol"):
+        has_floor = agent in state.floor
+        new_moves = connection.moves(name, len(moves), wait=not has_floor)
+        for data in new_moves:
+            with _as_peer_error(f"The server's move {len(moves) + 1} breaks the protocol"):
                 move, before = protocol.read_move(data), state
                 state = referee(protocol, state, move)
-            if (
-                move.text
-                and admission.agent in before.floor
-                and move == protocol.silence(before, admission.agent)
-            ):
+            if move.text and agent in before.floor and move == protocol.silence(before, agent):
                 _log.warning(
                     "%s said nothing in time, so the server made move %d for it.", move.speaker, move.id
                 )
-            with _blaming(f"{admission.agent} cannot take in move {move.id}, by {move.speaker}"):
+            with _as_peer_error(f"{agent} cannot take in move {move.id}, by {move.speaker}"):
                 if hasattr(speaker, "hear"):
-                    speaker.hear(move, replace(state, context=seen or context))
+                    speaker.hear(move, replace(state, context=own_context))
             moves.append(move)
             heard(move)
-        if news or not mine:
-            refusal, spoke = None, False
+        if new_moves or not has_floor:
+            refusal, submitted = None, False
             continue
-        if spoke:  # Had the move been too late, or made before a restart, the record would have grown.
+        if submitted:
+            # If the move had been too late, or made before a restart, there would be new moves to read.
             raise refusal or PeerError("The server acknowledged a move, and does not have it.")
-        with _blaming(f"{admission.agent} cannot answer move {len(moves)}" if moves else "Cannot open"):
-            move = speaker.speak(replace(state, context=seen or context))
-        spoke = True
+        with _as_peer_error(f"{agent} cannot answer move {len(moves)}" if moves else "Cannot open"):
+            move = speaker.speak(replace(state, context=own_context))
+        submitted = True
         try:
-            connection.say(name, move)
+            connection.submit(name, move)
         except Refusal as error:
             refusal = error
     return Record(context, tuple(moves)), state
 
 
 @contextmanager
-def _blaming(what: str) -> Iterator[None]:
-    """A move can keep every rule and still make no sense in this agent's model, in ways that nobody has listed."""
+def _as_peer_error(what: str) -> Iterator[None]:
+    """Turn an error in the block into a `PeerError` whose message begins with `what`.
+
+    A move can follow every rule and still make no sense in this agent's model, so any error may occur.
+    """
     try:
         yield
     except OutOfTime:

@@ -1,4 +1,4 @@
-"""The server's libraries are an extra, imported only by a call that needs them."""
+"""The server's libraries are an optional extra. They are imported only by a call that needs them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from planning.errors import UsageError
 
 @contextmanager
 def server_extra() -> Iterator[None]:
+    """Turn a failed import in the block into a `UsageError` that says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""One dialogue on the server: its moves so far, those who wait for the next, and the clock."""
+"""One dialogue on the server: its moves so far, the readers that wait for the next move, and the timeout."""
 
 import asyncio
 import json
@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
-from dialogue.server.store import StorageError
+from dialogue.server.store import StorageError, StoredMove
 from planning.errors import PlanmootError
 
 _log = logging.getLogger(__name__)
 
-_FOR_EVER = Fraction(10**7)
-_SMALL = 20_000
-PAGE = 4_000_000
-"""An answer stops at the move that takes it past this many bytes."""
+_LONGEST_TIMEOUT = Fraction(10**7)
+_SMALL_MOVE_BYTES = 20_000
+_PAGE_BYTES = 4_000_000
+"""A response ends with the first move that takes its size past this many bytes."""
 
 
 class Pattern(NamedTuple):
@@ -36,7 +36,8 @@ class Pattern(NamedTuple):
 
 
 def _includes(whole: object, part: object) -> bool:
-    """
+    """Whether the JSON value `whole` has every key and item of `part`, at every depth.
+
     >>> _includes({"steps": [1, 2], "fatal": True}, {"steps": [2]}), _includes({"steps": [1]}, {"fatal": True})
     (True, False)
     """
@@ -48,116 +49,120 @@ def _includes(whole: object, part: object) -> bool:
 
 
 class HostedDialogue:
-    """Nobody sees a move, and the state does not change, until `keep` has made the move durable."""
+    """A dialogue that the server referees. `moves` holds each move as JSON, and `timeout` is in seconds.
+
+    No reader sees a move, and the state does not change, until `save` has written the move to disk.
+    """
 
     def __init__(
         self,
         name: str,
         context: Context,
         moves: Sequence[str],
-        keep: Callable[[str, int, str], Awaitable[None]],
+        save: Callable[[StoredMove], Awaitable[None]],
         timeout: float,
     ) -> None:
-        self.name, self.moves, self.timeout, self._keep = name, list(moves), timeout, keep
+        self.name, self.moves, self.timeout, self._save = name, list(moves), timeout, save
         self.protocol = PROTOCOLS[context.protocol]
         self.state = self.protocol.start(context)
         for text in moves:
             self.state = referee(self.protocol, self.state, self.protocol.read_move(json.loads(text)))
-        self._lock, self._news = asyncio.Lock(), asyncio.Event()
-        self._clock: asyncio.TimerHandle | None = None
-        self._silencing: asyncio.Task[None] | None = None
-        self._calls, self._closed = 0, False
+        self._lock, self._new_move = asyncio.Lock(), asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._timeout_task: asyncio.Task[None] | None = None
+        self._timer_number, self._closed = 0, False
 
-    async def say(self, agent: str, data: object, size: int) -> tuple[int, bool]:
-        """Check and record a move. Returns its number, and whether it is new: a repeated request is not.
+    async def submit(self, agent: str, data: object, size: int) -> tuple[int, bool]:
+        """Check and record a move. Return its number, and whether it is new. A move that is sent again is not new.
 
-        Checking may take long enough to hold up other dialogues, and so gets a thread. For a small move of a
-        `quick` protocol, the thread would cost more than the check.
+        A check may take long enough to delay other dialogues, so it runs in a thread. The exception is a small move
+        of a `quick` protocol, for which the thread would cost more than the check.
         """
         async with self._lock:
-            if size < _SMALL and self.protocol.quick:
-                move, text, after = self._judge(agent, data)
+            if size < _SMALL_MOVE_BYTES and self.protocol.quick:
+                move, text, next_state = self._check(agent, data)
             else:
-                move, text, after = await asyncio.to_thread(self._judge, agent, data)
-            if after is not None:
-                await self._record(move, text, after)
-            return move.id, after is not None
+                move, text, next_state = await asyncio.to_thread(self._check, agent, data)
+            if next_state is not None:
+                await self._record(move, text, next_state)
+            return move.id, next_state is not None
 
     async def read(self, pattern: Pattern, after: int, wait: float) -> tuple[list[str], int]:
-        """Matching moves later than `after`, and the number of the last move looked at.
+        """The matching moves later than `after`, and the number of the last move that was examined.
 
-        If there is none yet, wait this many seconds for one, or until the dialogue is over.
+        If no move matches yet, wait for one for up to `wait` seconds, or until the dialogue is over.
         """
         found: list[str] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(wait):
                 while True:
                     size = 0
-                    while after < len(self.moves) and size < PAGE:
+                    while after < len(self.moves) and size < _PAGE_BYTES:
                         if pattern.matches(self.moves[after]):
                             found.append(self.moves[after])
                             size += len(found[-1])
                         after += 1
                     if found or self._closed or not self.state.floor:
                         break
-                    await self._news.wait()
+                    await self._new_move.wait()
         return found, after
 
-    def start_clock(self) -> None:
-        """Give the next speaker the whole timeout. Several who are called at once share the context's `wait`."""
-        if self._clock:
-            self._clock.cancel()
-        self._calls += 1
+    def restart_timer(self) -> None:
+        """Give the next speaker the whole timeout. Several speakers at once share the context's `wait`."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer_number += 1
         if self.state.floor and not self._closed:
             wait = self.state.context.options.get("wait") if len(self.state.floor) > 1 else None
-            seconds = float(min(Fraction(wait), _FOR_EVER)) if wait else self.timeout
-            self._clock = asyncio.get_running_loop().call_later(seconds, self._ring, self._calls)
+            seconds = float(min(Fraction(wait), _LONGEST_TIMEOUT)) if wait else self.timeout
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._on_timeout, self._timer_number)
 
     def close(self) -> None:
-        """Stop the clock, and send away those who wait."""
+        """Stop the timer, and answer the readers that are waiting."""
         self._closed = True
-        self.start_clock()
-        self._news.set()
+        self.restart_timer()
+        self._new_move.set()
 
-    def _judge(self, agent: str, data: object) -> tuple[Move, str, Any]:
+    def _check(self, agent: str, data: object) -> tuple[Move, str, Any]:
+        """The move, its JSON and the state after it. The state is None if the move is in the record already."""
         move = self.protocol.read_move(data)
         if move.speaker != agent:
             raise Refusal("identity", f"this token speaks only for {agent}.")
-        text = _text(move)
+        text = _move_json(move)
         if 0 < move.id <= len(self.moves) and self.moves[move.id - 1] == text:
             return move, text, None
         return move, text, referee(self.protocol, self.state, move)
 
-    async def _record(self, move: Move, text: str, after: Any) -> None:
+    async def _record(self, move: Move, text: str, next_state: Any) -> None:
         try:
-            await self._keep(self.name, move.id, text)
+            await self._save(StoredMove(self.name, move.id, text))
         except StorageError:
-            self.start_clock()  # The speaker is not the one who failed.
+            self.restart_timer()  # The server failed, so the speaker gets the whole timeout again.
             raise
         self.moves.append(text)
-        still_called = after.floor and set(after.floor) == set(self.state.floor) - {move.speaker}
-        self.state = after
-        if not still_called:
-            self.start_clock()
-        self._news.set()
-        self._news = asyncio.Event()
-        if not after.floor:
+        others = set(self.state.floor) - {move.speaker}
+        self.state = next_state
+        if not others or set(next_state.floor) != others:  # Otherwise the others' time keeps running.
+            self.restart_timer()
+        self._new_move.set()
+        self._new_move = asyncio.Event()
+        if not next_state.floor:
             _log.info("The dialogue %s is over, after %d moves.", self.name, move.id)
 
-    def _ring(self, call: int) -> None:
-        self._silencing = asyncio.create_task(self._silence(call))
+    def _on_timeout(self, timer_number: int) -> None:
+        self._timeout_task = asyncio.create_task(self._move_for_silent_agents(timer_number))
 
-    async def _silence(self, call: int) -> None:
-        """Make the protocol's move for silence, for each agent that has not answered this call."""
+    async def _move_for_silent_agents(self, timer_number: int) -> None:
+        """Make the protocol's `silence` move for each agent that has not spoken since this timer started."""
         async with self._lock:
             try:
-                while self._calls == call:
+                while self._timer_number == timer_number:
                     move = self.protocol.silence(self.state, self.state.floor[0])
                     _log.info("In %s, %s said nothing in time.", self.name, move.speaker)
-                    await self._record(move, _text(move), referee(self.protocol, self.state, move))
+                    await self._record(move, _move_json(move), referee(self.protocol, self.state, move))
             except PlanmootError as error:
                 _log.error("%s", error)
 
 
-def _text(move: Move) -> str:
+def _move_json(move: Move) -> str:
     return json.dumps(move.as_json(), separators=(",", ":"), allow_nan=False)

@@ -1,4 +1,4 @@
-"""Many dialogues on one database: who may enter which, how often, and the one writer that they share."""
+"""All the dialogues in one database: checking tokens and request rates, loading dialogues, and saving moves."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS, Refusal
 from dialogue.scenario.reader import AGENT_NAME
 from dialogue.server.hosted_dialogue import HostedDialogue
-from dialogue.server.store import StorageError, Store
+from dialogue.server.store import StorageError, Store, StoredMove
 from dialogue.server.tokens import Credential, selector
 from planning.errors import PlanmootError, UsageError
 
@@ -22,12 +22,12 @@ _log = logging.getLogger(__name__)
 
 MAX_AGENTS = 1000
 _FINISHED_KEPT = 256
-"""How many dialogues that are over stay in memory. Any other is replayed when someone asks for it."""
+"""The number of finished dialogues that stay in memory. Any other is replayed when a request needs it."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """`timeout` is the seconds for a move, `move_size` its bytes, and `rate` each token's requests a second."""
+    """A move may take `timeout` seconds and have `move_size` bytes. A token may make `rate` requests a second."""
 
     timeout: float = 300
     move_size: int = 8_000_000
@@ -35,96 +35,102 @@ class Limits:
 
 
 def check_opening(name: str, context: Context) -> None:
-    """Raises `UsageError` unless a dialogue can be held in this context, and all its names can be files' names."""
+    """Raise `UsageError` unless a dialogue can start in this context, and all its names are usable as file names."""
     agents = context.agents
     for word in (name, *agents):
         if not AGENT_NAME.fullmatch(word):
             raise UsageError(f"{word[:80]!r} cannot be a name. Use up to 64 letters, digits, - and _.")
     if len(agents) > MAX_AGENTS or len({agent.casefold() for agent in agents}) < len(agents):
         raise UsageError(f"A dialogue has up to {MAX_AGENTS} agents, whose names differ in more than case.")
-    if strangers := sorted({context.starter, *context.proposers} - set(agents)):
-        raise UsageError(f"{strangers[0][:80]} is not one of the agents.")
+    if unknown := sorted({context.starter, *context.proposers} - set(agents)):
+        raise UsageError(f"{unknown[0][:80]} is not one of the agents.")
     PROTOCOLS[context.protocol].start(context)
 
 
 class HostedDialogues:
-    """Moves that arrive while the disk is busy share the next transaction, and so the wait for the disk."""
+    """The dialogues of a server. One thread does all the work on the database.
+
+    The moves that arrive while that thread is busy are saved in one transaction, so they wait for the disk once.
+    """
 
     def __init__(self, store: Store, limits: Limits) -> None:
         self.limits, self._store = limits, store
-        self._seats = {seat.selector: seat for seat in store.seats()}
+        self._credentials = {credential.selector: credential for credential in store.credentials()}
         self._allowances: dict[str, tuple[float, float]] = {}
-        self._hosted: dict[str, HostedDialogue] = {}
-        self._door = asyncio.Lock()
-        self._disk = ThreadPoolExecutor(1)
-        self._pending: list[tuple[tuple[str, int, str], asyncio.Future[None]]] = []
+        """For each token's selector, the requests that it has left and the time at which they were counted."""
+        self._loaded: dict[str, HostedDialogue] = {}
+        self._opening_lock = asyncio.Lock()
+        self._store_thread = ThreadPoolExecutor(1)
+        self._pending: list[tuple[StoredMove, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
 
-    def admit(self, token: str) -> Credential:
-        """The token's seat. Raises `Refusal` if it has none, or if it has used up its allowance of requests."""
-        seat = self._seats.get(selector(token))
-        if seat is None or not seat.admits(token):
+    def authenticate(self, token: str) -> Credential:
+        """The token's credential. Raises `Refusal` if the token is unknown, or has made too many requests."""
+        credential = self._credentials.get(selector(token))
+        if credential is None or not credential.matches(token):
             raise Refusal(
                 "token", "the request needs a token of this server's, as Authorization: Bearer TOKEN."
             )
         now, rate = monotonic(), self.limits.rate
-        left, since = self._allowances.get(seat.selector, (rate, now))
-        left = min(rate, left + (now - since) * rate)
+        left, counted_at = self._allowances.get(credential.selector, (rate, now))
+        left = min(rate, left + (now - counted_at) * rate)
         if left < 1:
             raise Refusal("rate", f"a token may make {rate} requests a second.")
-        self._allowances[seat.selector] = left - 1, now
-        return seat
+        self._allowances[credential.selector] = left - 1, now
+        return credential
 
     async def open(self, name: str, context: Context, tokens: Mapping[str, str]) -> None:
-        seats = [Credential.of(token, name, agent) for agent, token in tokens.items()]
-        async with self._door:
-            if await self._stored(lambda: self._store.context(name)):
+        """Store a new dialogue, with each agent's token. Raises `Refusal` if the name is taken."""
+        credentials = [Credential.of(token, name, agent) for agent, token in tokens.items()]
+        async with self._opening_lock:
+            if await self._in_store_thread(self._store.context, name):
                 raise Refusal("name", f"there is already a dialogue named {name}.")
-            await self._stored(lambda: self._store.open(name, context, seats))
-        self._seats.update({seat.selector: seat for seat in seats})
+            await self._in_store_thread(self._store.open, name, context, credentials)
+        self._credentials.update({credential.selector: credential for credential in credentials})
 
-    async def hosted(self, name: str) -> HostedDialogue:
-        """Its clock starts with the first visit, so that nobody times out while the server is down."""
-        if name in self._hosted:
-            return self._hosted[name]
-        context, moves = await self._stored(lambda: (self._store.context(name), self._store.moves(name)))
-        assert context is not None, "A seat and its dialogue are stored together."
+    async def load(self, name: str) -> HostedDialogue:
+        """The named dialogue. Its timer starts at the first request, so no agent times out while the server is down."""
+        if name in self._loaded:
+            return self._loaded[name]
+        store = self._store
+        context, moves = await self._in_store_thread(lambda: (store.context(name), store.moves(name)))
+        assert context is not None, "A credential and its dialogue are stored together."
         try:
-            hosted = await asyncio.to_thread(
-                HostedDialogue, name, context, moves, self._keep, self.limits.timeout
+            dialogue = await asyncio.to_thread(
+                HostedDialogue, name, context, moves, self._save, self.limits.timeout
             )
         except (PlanmootError, ValueError) as error:
             raise Refusal("record", f"the stored record of {name} cannot be replayed. {error}") from None
-        for finished in [n for n, other in self._hosted.items() if not other.state.floor][:-_FINISHED_KEPT]:
-            del self._hosted[finished]
-        if self._hosted.setdefault(name, hosted) is hosted:
-            hosted.start_clock()
-        return self._hosted[name]
+        for finished in [n for n, other in self._loaded.items() if not other.state.floor][:-_FINISHED_KEPT]:
+            del self._loaded[finished]
+        if self._loaded.setdefault(name, dialogue) is dialogue:
+            dialogue.restart_timer()
+        return self._loaded[name]
 
     def close(self) -> None:
-        for hosted in self._hosted.values():
-            hosted.close()
+        for dialogue in self._loaded.values():
+            dialogue.close()
 
-    async def _stored(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._disk, work)
+    async def _in_store_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._store_thread, work, *arguments)
 
-    async def _keep(self, name: str, number: int, text: str) -> None:
-        kept: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._pending.append(((name, number, text), kept))
+    async def _save(self, move: StoredMove) -> None:
+        """Queue a move for the next transaction, and wait until it is on disk."""
+        saved: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._pending.append((move, saved))
         if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write())
-        await kept
+            self._writer = asyncio.create_task(self._write_pending())
+        await saved
 
-    async def _write(self) -> None:
-        loop = asyncio.get_running_loop()
+    async def _write_pending(self) -> None:
         while self._pending:
             batch, self._pending = dict(self._pending), []
             try:
-                await loop.run_in_executor(self._disk, self._store.append, list(batch))
+                await self._in_store_thread(self._store.append, list(batch))
             except StorageError as error:
                 _log.error("%s", error)
-                for kept in batch.values():
-                    kept.set_exception(error)
+                for saved in batch.values():
+                    saved.set_exception(error)
             else:
-                for kept in batch.values():
-                    kept.set_result(None)
+                for saved in batch.values():
+                    saved.set_result(None)

@@ -1,4 +1,4 @@
-"""Running a server: its socket, its first dialogue, and the files of tokens."""
+"""Running a server: its socket, its first dialogue, and the token files."""
 
 import socket
 import ssl
@@ -13,7 +13,7 @@ from dialogue.scenario.negotiation import Negotiation
 from dialogue.server.extra import server_extra
 from dialogue.server.hosted_dialogues import HostedDialogues, Limits, check_opening
 from dialogue.server.store import Store
-from dialogue.server.tokens import Credential, check_token_file, new_token, read_token, selector, write_token
+from dialogue.server.tokens import Credential, check_token_file, new_token, read_token, write_token
 from planning.errors import InputError, UsageError
 from planning.files import PathLike
 
@@ -39,8 +39,17 @@ def serve(
 ) -> None:
     """Referee the dialogues in a database until interrupted.
 
-    The dialogue of this `name` is opened `among` these agents, unless it is there already, and each one's token is
-    written to the folder `tokens`. `ready` is called with the URL, and the number of moves that the dialogue has.
+    If `among` is given and the database has no dialogue of this `name`, that dialogue is opened among these agents.
+    Each agent's token is written to the folder `tokens`. When the server listens, `ready` is called with its URL and
+    the number of moves that the dialogue has. The example interrupts the server at that point.
+
+    >>> def stop(url, moves):
+    ...     print(url.startswith("http://127.0.0.1:"), moves)
+    ...     raise KeyboardInterrupt
+    >>> serve("moot.db", "tokens", ["john", "paul"], port=0, ready=stop)
+    True 0
+    >>> sorted(file.name for file in Path("tokens").iterdir())
+    ['host.key', 'john.token', 'paul.token']
     """
     with server_extra():
         from dialogue.server.web import WebServer
@@ -51,26 +60,27 @@ def serve(
         _check_certificate(certificate, key)
     for file in (HOST_KEY, *(f"{agent}.token" for agent in (context.agents if context else ()))):
         check_token_file(Path(tokens, file))
-    with _listener(host, port) as listener, closing(Store(db)) as store:
+    with _listen(host, port) as listener, closing(Store(db)) as store:
         if context:
-            _open(store, name, context, Path(tokens))
-        if not _holder(store, Path(tokens, HOST_KEY)):
+            _open_or_resume(store, name, context, Path(tokens))
+        if not _credential_in(store, Path(tokens, HOST_KEY)):
             write_token(Path(tokens, HOST_KEY), token := new_token())
-            store.reseat(Credential.of(token))
+            store.replace_credential(Credential.of(token))
         web = WebServer(HostedDialogues(store, Limits(timeout, max_move_size, rate)), certificate, key)
         address = f"[{host}]" if ":" in host else host
+        url = f"{'https' if certificate else 'http'}://{address}:{listener.getsockname()[1]}"
         with suppress(KeyboardInterrupt):
-            ready(
-                f"http{'s' * bool(certificate)}://{address}:{listener.getsockname()[1]}",
-                len(store.moves(name)),
-            )
+            ready(url, len(store.moves(name)))
             web.run([listener])
 
 
 def context_among(
     among: Scenario | Negotiation | Sequence[str], starter: str | None, rules: str | None
 ) -> Context:
-    """The context of a new dialogue. This is all that the server learns from a scenario. Bare names may all propose."""
+    """The context of a new dialogue, which is all that the server learns from a scenario.
+
+    If only names are given, every agent may propose.
+    """
     if not isinstance(among, Scenario | Negotiation):
         among = Scenario(tuple(among), tuple(among), ())
     if len(among.agents) < 2:
@@ -79,7 +89,7 @@ def context_among(
     return game_of(rules).context(among, rules, starter)
 
 
-def _listener(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -99,8 +109,11 @@ def _check_certificate(certificate: PathLike, key: PathLike | None) -> None:
         raise UsageError(f"Cannot use the certificate {certificate} and its key: {cause}.") from None
 
 
-def _open(store: Store, name: str, context: Context, folder: Path) -> None:
-    """The tokens are written first, so that no crash leaves a dialogue that nobody can enter."""
+def _open_or_resume(store: Store, name: str, context: Context, folder: Path) -> None:
+    """Store a new dialogue and write its tokens, or check that the stored dialogue has this context.
+
+    The tokens are written first, so that a crash cannot leave a dialogue without tokens.
+    """
     if stored := store.context(name):
         if stored != context:
             raise UsageError(
@@ -110,17 +123,20 @@ def _open(store: Store, name: str, context: Context, folder: Path) -> None:
         return
     files = {agent: folder / f"{agent}.token" for agent in context.agents}
     for file in files.values():
-        if seat := _holder(store, file):
-            raise UsageError(f"{file} is still the token for {seat.dialogue}. Give --tokens another folder.")
+        if credential := _credential_in(store, file):
+            raise UsageError(
+                f"{file} is still the token for {credential.dialogue}. Give --tokens another folder."
+            )
     tokens = {agent: new_token() for agent in files}
     for agent, file in files.items():
         write_token(file, tokens[agent])
     store.open(name, context, (Credential.of(token, name, agent) for agent, token in tokens.items()))
 
 
-def _holder(store: Store, file: Path) -> Credential | None:
+def _credential_in(store: Store, file: Path) -> Credential | None:
+    """The stored credential of the token in a file, or None if the file has no token that the store knows."""
     try:
         token = read_token(file)
     except InputError:
         return None
-    return next((s for s in store.seats() if s.selector == selector(token) and s.admits(token)), None)
+    return next((credential for credential in store.credentials() if credential.matches(token)), None)

@@ -1,4 +1,4 @@
-"""One agent of a scenario in a dialogue on a server."""
+"""Running one agent of a scenario in a dialogue on a server."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -35,10 +35,29 @@ def join(
     patience: float = 120,
     heard: Callable[[Move], object] = lambda move: None,
 ) -> Any:
-    """Take part as one agent, or resume, under whatever rules the server has. With a `console`, a person plays.
+    """Take part as one agent in a server's dialogue, under the server's rules. An interrupted dialogue is resumed.
 
-    The time limit counts this agent's own time, and not the time that it waits. The outcome is that of `argue`,
-    `team` or `negotiate`, with this agent's model alone. `heard` is called with each move.
+    With a `console`, a person plays the agent. The time limit counts this agent's own time, and not the time that it
+    waits. `heard` is called with each move. The result is the outcome that `argue`, `team` or `negotiate` would
+    give, except that it holds only this agent's model.
+
+    The server and the agents usually run on different machines. In this example they are threads.
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> from queue import Queue
+    >>> from threading import Thread
+    >>> from dialogue import copy_example, read_scenario, serve
+    >>> scenario, urls = read_scenario(copy_example("study", ".")), Queue()
+    >>> def run_server():
+    ...     serve("moot.db", "tokens", scenario, port=0, ready=lambda url, moves: urls.put(url))
+    >>> Thread(target=run_server, daemon=True).start()
+    >>> url = urls.get(timeout=60)
+    >>> def run_agent(agent):
+    ...     with open(f"tokens/{agent}.token") as file:
+    ...         return join(url, scenario, agent, file.read().strip())
+    >>> with ThreadPoolExecutor() as pool:
+    ...     [(outcome.plan.name, list(outcome.models)) for outcome in pool.map(run_agent, ["john", "paul"])]
+    [('p6', ['john']), ('p6', ['paul'])]
     """
     with server_extra():
         from dialogue.server.client import Connection, take_part
@@ -47,26 +66,23 @@ def join(
         admission = connection.admission()
         if admission.agent != agent:
             raise UsageError(printable(f"This token is {admission.agent[:80]}'s, not {agent}'s."))
-        if (
-            admission.timeout < time_limit
-            and isinstance(scenario, Scenario)
-            and scenario.party(agent).library
-        ):
+        short_timeout = admission.timeout < time_limit
+        if short_timeout and isinstance(scenario, Scenario) and scenario.party(agent).library:
             _log.warning(
                 "The server waits only %g s for a move, which a search may outlast.", admission.timeout
             )
         context, humans = admission.context, console and {agent: console}
         with Search(time_limit, seed, engines) as search, search.limit:
             agents = agents_for(context, scenario, [agent], search, strategy=strategy, humans=humans)
-            seen = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
-            record, state = take_part(connection, admission, agents[agent], seen=seen, heard=heard)
+            own = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
+            record, state = take_part(connection, admission, agents[agent], own_context=own, heard=heard)
             return game_of(context.protocol).outcome(record, state, agents)
 
 
 def _own_context(context: Context, scenario: Scenario, agent: str) -> Context:
-    """The context with the values and the agent's right to propose, as its own scenario has them.
+    """The server's context, with the values and the agent's right to propose taken from the agent's own scenario.
 
-    A server that was given only names knows neither. With them, the agent moves as it would in one process.
+    A server that was given only names knows neither. The agent needs both to move as it would in one process.
     """
     proposers = tuple(name for name in context.proposers if name != agent or name in scenario.proposers)
     return replace(context, proposers=proposers, values=context.values or scenario.values)

@@ -1,10 +1,11 @@
-"""The database: dialogues, their seats, and moves that can be added but never changed."""
+"""The database: dialogues, their credentials (in the table `seats`), and moves, which can never be changed."""
 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from dialogue.referee.move import Context
 from dialogue.server.tokens import Credential
@@ -13,7 +14,7 @@ from planning.errors import InputError, Place, PlanmootError
 from planning.files import PathLike
 
 FORMAT = 1
-_APPLICATION = int.from_bytes(b"moot")
+_APPLICATION_ID = int.from_bytes(b"moot")
 
 _SCHEMA = f"""
 BEGIN;
@@ -24,18 +25,29 @@ CREATE TABLE seats (
 CREATE TABLE moves (dialogue TEXT NOT NULL, id INTEGER NOT NULL, move TEXT NOT NULL, PRIMARY KEY (dialogue, id));
 CREATE TRIGGER no_update BEFORE UPDATE ON moves BEGIN SELECT RAISE(ABORT, 'a move cannot be changed'); END;
 CREATE TRIGGER no_delete BEFORE DELETE ON moves BEGIN SELECT RAISE(ABORT, 'a move cannot be deleted'); END;
-PRAGMA application_id = {_APPLICATION};
+PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
 
 class StorageError(PlanmootError):
-    """The database could not be read or written, as on a full disk. It is as it was before."""
+    """The database could not be read or written, for example on a full disk. The database is unchanged."""
+
+
+class StoredMove(NamedTuple):
+    """A row of the table `moves`. `text` is the move as JSON."""
+
+    dialogue: str
+    id: int
+    text: str
 
 
 class Store:
-    """One process has the file at a time, and one thread the store. A write has reached the disk when it returns."""
+    """An open database. A write is on disk when its method returns.
+
+    Only one process can have the file open. Only one thread at a time may use the store.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = str(path)
@@ -54,12 +66,13 @@ class Store:
             raise InputError(Place(self.path), f"cannot open this database: {cause}.") from None
 
     def _prepare(self) -> None:
+        """Check the file's format, lock the file, and create the tables if the file is new."""
         db = self._db
         db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if tables and application != _APPLICATION:
+        if tables and application != _APPLICATION_ID:
             raise InputError(Place(self.path), "this is some other program's database.")
         if tables and version != FORMAT:
             raise InputError(
@@ -71,38 +84,36 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def seats(self) -> list[Credential]:
-        with self._transaction() as db:
-            return [
-                Credential(*row) for row in db.execute("SELECT dialogue, agent, selector, digest FROM seats")
-            ]
+    def credentials(self) -> list[Credential]:
+        return [Credential(*row) for row in self._rows("SELECT dialogue, agent, selector, digest FROM seats")]
+
+    seats = credentials
 
     def context(self, name: str) -> Context | None:
-        with self._transaction() as db:
-            row = db.execute("SELECT context FROM dialogues WHERE name = ?", [name]).fetchone()
-        return from_json(Context, json.loads(row[0])) if row else None
+        rows = self._rows("SELECT context FROM dialogues WHERE name = ?", name)
+        return next((from_json(Context, json.loads(text)) for (text,) in rows), None)
 
     def moves(self, name: str) -> list[str]:
-        with self._transaction() as db:
-            return [
-                move
-                for (move,) in db.execute("SELECT move FROM moves WHERE dialogue = ? ORDER BY id", [name])
-            ]
+        return [move for (move,) in self._rows("SELECT move FROM moves WHERE dialogue = ? ORDER BY id", name)]
 
-    def open(self, name: str, context: Context, seats: Iterable[Credential]) -> None:
+    def open(self, name: str, context: Context, credentials: Iterable[Credential]) -> None:
         with self._transaction() as db:
             db.execute("INSERT INTO dialogues VALUES (?, ?)", [name, json.dumps(to_json(context))])
-            db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", seats)
+            db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", credentials)
 
-    def reseat(self, seat: Credential) -> None:
-        """Put a new token in the place of its holder's old one."""
+    def replace_credential(self, credential: Credential) -> None:
+        """Store a credential. It replaces any earlier one for the same dialogue and agent."""
         with self._transaction() as db:
-            db.execute("INSERT OR REPLACE INTO seats VALUES (?, ?, ?, ?)", seat)
+            db.execute("INSERT OR REPLACE INTO seats VALUES (?, ?, ?, ?)", credential)
 
-    def append(self, moves: Sequence[tuple[str, int, str]]) -> None:
-        """Add all of these or none, each given as its dialogue, its number and its JSON."""
+    def append(self, moves: Sequence[StoredMove]) -> None:
+        """Add these moves in one transaction, so that either all or none are stored."""
         with self._transaction() as db:
             db.executemany("INSERT INTO moves VALUES (?, ?, ?)", moves)
+
+    def _rows(self, query: str, *parameters: str) -> list[Any]:
+        with self._transaction() as db:
+            return db.execute(query, parameters).fetchall()
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

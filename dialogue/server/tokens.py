@@ -1,4 +1,4 @@
-"""Tokens. The server keeps only a token's public selector and a digest of the whole."""
+"""Access tokens. The server stores only a token's public first part, the selector, and a digest of the token."""
 
 import hmac
 import os
@@ -16,7 +16,10 @@ _TOKEN = re.compile(r"[0-9a-f]{16}\.[0-9a-f]{64}")
 
 
 class Credential(NamedTuple):
-    """Whose a token is. The host, who may open dialogues and do nothing else, has empty names."""
+    """What the server stores of a token: its dialogue and agent, and the means to recognise the token.
+
+    The host's key has an empty `dialogue` and `agent`. It can open dialogues, but cannot take part in any.
+    """
 
     dialogue: str
     agent: str
@@ -27,16 +30,17 @@ class Credential(NamedTuple):
     def of(cls, token: str, dialogue: str = "", agent: str = "") -> "Credential":
         return cls(dialogue, agent, selector(token), _digest(token))
 
-    def admits(self, token: str) -> bool:
+    def matches(self, token: str) -> bool:
         return hmac.compare_digest(self.digest, _digest(token))
 
 
 def new_token() -> str:
-    """With 256 random bits there is nothing to guess, so a fast digest is as safe as a slow one."""
+    """A random token. Its 256 secret bits cannot be guessed, so a fast digest is as safe as a slow one."""
     return f"{secrets.token_hex(8)}.{secrets.token_hex(32)}"
 
 
 def selector(token: str) -> str:
+    """The public part of a token, by which the server finds its credential."""
     return token.partition(".")[0]
 
 
@@ -53,7 +57,7 @@ def check_token_file(path: Path) -> None:
 
 
 def write_token(path: Path, token: str) -> None:
-    """Write a file that only its owner can read, and that is on the disk before the database refers to it."""
+    """Write a token to a file that only its owner can read. The file is on disk before the database refers to it."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""What the server tells of a dialogue's state, whatever the protocol."""
+"""The bodies of the server's requests and responses. They are the same for every protocol."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from dialogue.referee.protocol import Due, Protocol, State
 
 @dataclass(frozen=True)
 class Admission:
-    """Whose a token is, the context of its dialogue, and the seconds allowed for a move."""
+    """The dialogue and agent that a token belongs to, the dialogue's context, and the seconds allowed for a move."""
 
     dialogue: str
     agent: str
@@ -22,6 +22,8 @@ class Admission:
 
 @dataclass(frozen=True)
 class Opening:
+    """A request to open a dialogue."""
+
     schema_prefix = "server"
 
     name: str
@@ -30,7 +32,7 @@ class Opening:
 
 @dataclass(frozen=True)
 class Opened:
-    """Each agent's token. The server cannot show them again."""
+    """A new dialogue, with each agent's token. The server cannot show the tokens again."""
 
     name: str
     tokens: Mapping[str, str]
@@ -38,12 +40,18 @@ class Opened:
 
 @dataclass(frozen=True)
 class Receipt:
+    """The number of a move that the server has saved."""
+
     id: int
 
 
 @dataclass(frozen=True)
 class Matches:
-    """`last` is the last move looked at: ask again with it as `after`. `floor` is empty once the dialogue is over."""
+    """The moves that match a pattern.
+
+    `last` is the last move that was examined: give it as `after` in the next request. `floor` is empty once the
+    dialogue is over.
+    """
 
     moves: list[Move]
     last: int
@@ -52,6 +60,8 @@ class Matches:
 
 @dataclass(frozen=True)
 class Participants:
+    """All the agents, those that are in the dialogue now, and those that may speak."""
+
     agents: tuple[str, ...]
     present: tuple[str, ...]
     floor: tuple[str, ...]
@@ -68,7 +78,7 @@ class LocutionRules:
 
 @dataclass(frozen=True)
 class LegalMoves:
-    """`id` is the number that the next move must have."""
+    """The locutions that an agent may use now. `id` is the number that the next move must have."""
 
     id: int
     floor: tuple[str, ...]
@@ -92,7 +102,7 @@ class Catalogue:
 
 @dataclass(frozen=True)
 class Refused:
-    """The rule that a request broke, and what that means."""
+    """The name of the rule that a request broke, and an explanation."""
 
     rule: str
     detail: str
@@ -104,7 +114,7 @@ def schema_name(kind: type) -> str:
     return f"{prefix}.{kind.__name__}"
 
 
-def rules_of(protocol: Protocol[Any], word: str) -> LocutionRules:
+def locution_rules(protocol: Protocol[Any], word: str) -> LocutionRules:
     locution = protocol.locutions[word]
     return LocutionRules(word, schema_name(locution.content), {r.name: r.text for r in locution.requires})
 
@@ -117,16 +127,16 @@ def participants(state: State) -> Participants:
 def legal_moves(protocol: Protocol[Any], state: State, agent: str) -> LegalMoves:
     words = protocol.allowed(state, agent) if state.floor else ()
     due = protocol.due(state, agent) if agent in state.floor else None
-    return LegalMoves(state.moves + 1, state.floor, [rules_of(protocol, word) for word in words], due)
+    return LegalMoves(state.moves + 1, state.floor, [locution_rules(protocol, word) for word in words], due)
 
 
 def commitments(state: State) -> dict[str, Any]:
     """Each agent's commitment store, if the protocol's state has `commitments` or `stores`."""
     stores = getattr(state, "commitments", None) or getattr(state, "stores", {})
-    return {agent: _plain(store) for agent, store in stores.items()}
+    return {agent: _store_json(store) for agent, store in stores.items()}
 
 
-def _plain(store: Any) -> Any:
+def _store_json(store: Any) -> Any:
     if isinstance(store, Mapping | HashTrieMap):
         return dict(sorted((str(about), str(claim)) for about, claim in store.items()))
     return store.as_json() if hasattr(store, "as_json") else sorted(map(str, store))

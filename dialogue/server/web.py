@@ -1,4 +1,4 @@
-"""The HTTP interface under uvicorn."""
+"""Running the HTTP interface with uvicorn."""
 
 import socket
 
@@ -10,7 +10,7 @@ from planning.files import PathLike
 
 
 class WebServer(uvicorn.Server):
-    """When it is told to stop, it first sends away the readers who wait for a move."""
+    """A uvicorn server that, before it stops, answers the readers that are waiting for a move."""
 
     def __init__(
         self, dialogues: HostedDialogues, certificate: PathLike | None, key: PathLike | None

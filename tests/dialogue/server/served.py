@@ -1,4 +1,4 @@
-"""A server's agents, as threads of the test."""
+"""Helpers that open a dialogue on a running server, and run its agents in threads."""
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -32,7 +32,7 @@ class Dialogue:
         assert [self.post(move).status_code for move in moves] == [201] * len(moves)
 
     def joined(self, scenario):
-        """Each agent's outcome."""
+        """Let every agent join the dialogue, and return each agent's outcome."""
         with ThreadPoolExecutor(len(self.tokens)) as pool:
             jobs = {
                 a: pool.submit(join, self.url, scenario, a, t, patience=5) for a, t in self.tokens.items()

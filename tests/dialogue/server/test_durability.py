@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from benchmarks.server_kills import server, survive
+from benchmarks.server_kills import run_with_kills, server
 from dialogue import argue, join, read_scenario
 from dialogue.server.store import StorageError, Store
 from tests.dialogue.report.records import BAKERY
@@ -19,7 +19,7 @@ from tests.support import SAMPLES, run
 SCENARIO = read_scenario(BAKERY)
 RECORD = argue(SCENARIO).record
 SAMPLE_TOKEN = f"{'0' * 16}.{'0' * 64}"
-"""The baker's, in the sample database."""
+"""The baker's token in the sample database."""
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def sample(tmp_path):
 
 
 def test_no_move_is_lost_or_doubled_by_sigkill(tmp_path):
-    tally = survive(tmp_path, kills=3)
+    tally = run_with_kills(tmp_path, kills=3)
     assert (tally.lost, tally.different) == (0, 0)
     assert tally.acknowledged > 50
 
@@ -40,7 +40,7 @@ def test_the_same_command_resumes_and_a_waiting_agent_carries_on(tmp_path):
             baker = pool.submit(join, url, SCENARIO, "baker", tokens["baker"], patience=30)
             assert ask(url, tokens["owner"], "GET", "dialogues/main/moves?wait=4").json()["last"] == 1
             process.terminate()
-            assert process.wait(4) == 0  # It does not wait for those who wait on it.
+            assert process.wait(4) == 0  # The server does not wait for the readers that are waiting.
         changed = run(
             "serve", "--db", tmp_path / "moot.db", "--tokens", tmp_path, "--port", 0, "--agents", "a,b"
         )
@@ -53,19 +53,19 @@ def test_the_same_command_resumes_and_a_waiting_agent_carries_on(tmp_path):
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="it limits another process's files")
 def test_a_full_disk_is_an_error_and_leaves_the_record_whole(tmp_path):
     with server(tmp_path) as (process, url):
-        talk, child = Dialogue(url, tmp_path, SCENARIO), psutil.Process(process.pid)
-        talk.replay(RECORD.moves[:2])
+        dialogue, child = Dialogue(url, tmp_path, SCENARIO), psutil.Process(process.pid)
+        dialogue.replay(RECORD.moves[:2])
         limits, log = child.rlimit(psutil.RLIMIT_FSIZE), tmp_path / "moot.db-wal"
         child.rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 5000, limits[1]))  # Room for part of a move.
-        assert refusal(talk.post(RECORD.moves[2])) == (507, "storage")
-        assert talk.get("owner", "moves")["last"] == 2
+        assert refusal(dialogue.post(RECORD.moves[2])) == (507, "storage")
+        assert dialogue.get("owner", "moves")["last"] == 2
         child.rlimit(psutil.RLIMIT_FSIZE, limits)
-        talk.replay(RECORD.moves[2:4])
+        dialogue.replay(RECORD.moves[2:4])
         child.rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 5000, limits[1]))
-        assert refusal(talk.post(RECORD.moves[4])) == (507, "storage")
-    with server(tmp_path) as (_, talk.url):
-        assert talk.get("owner", "moves")["last"] == 4
-        assert talk.joined(SCENARIO)["owner"].record == RECORD
+        assert refusal(dialogue.post(RECORD.moves[4])) == (507, "storage")
+    with server(tmp_path) as (_, dialogue.url):
+        assert dialogue.get("owner", "moves")["last"] == 4
+        assert dialogue.joined(SCENARIO)["owner"].record == RECORD
 
 
 def test_moves_that_share_a_transaction_are_kept_all_or_none(sample):

@@ -1,4 +1,4 @@
-"""`serve` and `join` together: the same dialogues as in one process, whatever happens on the way."""
+"""`serve` and `join` together: they give the same dialogues as one process, even when requests fail."""
 
 import json
 import shutil
@@ -40,12 +40,12 @@ def token(folder, agent):
     return (folder / f"{agent}.token").read_text().strip()
 
 
-def command_for(talk, agent, folder, scenario=BAKERY):
-    (folder / "own.token").write_text(talk.tokens[agent])
-    return ["join", talk.url, scenario, "--agent", agent, "--token-file", folder / "own.token"]
+def command_for(dialogue, agent, folder, scenario=BAKERY):
+    (folder / "own.token").write_text(dialogue.tokens[agent])
+    return ["join", dialogue.url, scenario, "--agent", agent, "--token-file", folder / "own.token"]
 
 
-def machine(folder, *kept):
+def copy_with_only(folder, *kept):
     """A copy of the bakery's scenario that has only these of its files, and the domain."""
     shutil.copytree(PROBLEMS.parent / "domains/bakery", folder / "domains/bakery")
     (own := folder / "problems/bakery").mkdir(parents=True)
@@ -55,13 +55,13 @@ def machine(folder, *kept):
 
 
 def test_agents_with_only_their_own_files_agree_as_under_argue(tmp_path):
-    bakers = read_scenario(machine(tmp_path / "b", "baker.pddl", "gas.plan"), only="baker")
-    owners = machine(tmp_path / "o", "owner.pddl", "wood.plan")
+    bakers = read_scenario(copy_with_only(tmp_path / "b", "baker.pddl", "gas.plan"), only="baker")
+    owners = copy_with_only(tmp_path / "o", "owner.pddl", "wood.plan")
     shutil.copy(BAKERY, tmp_path)
     with server(tmp_path, "--scenario", tmp_path / "scenario.toml") as (_, url), ThreadPoolExecutor() as pool:
         baker = pool.submit(join, url, bakers, "baker", token(tmp_path, "baker"), patience=5)
-        seat = ["--agent", "owner", "--token-file", tmp_path / "owner.token"]
-        result = run("join", url, owners, *seat, "--json", "--out", tmp_path / "out")
+        identity = ["--agent", "owner", "--token-file", tmp_path / "owner.token"]
+        result = run("join", url, owners, *identity, "--json", "--out", tmp_path / "out")
     got, alone = json.loads(result.stdout), json.loads(run("argue", BAKERY, "--json").stdout)
     assert result.exit_code == 0
     assert got == alone | {"disclosed": {"owner": alone["disclosed"]["owner"]}}
@@ -86,10 +86,10 @@ def test_a_server_that_knows_only_names_gives_the_moves_of_argue(running, case, 
 def test_a_negotiation_is_the_same_on_a_server(running, tmp_path):
     file = PROBLEMS / "barter/scenario.toml"
     negotiation = read_negotiation(file)
-    talk = Dialogue(*running, negotiation)
+    dialogue = Dialogue(*running, negotiation)
     with ThreadPoolExecutor() as pool:
-        ben = pool.submit(join, talk.url, negotiation, "ben", talk.tokens["ben"])
-        result = run(*command_for(talk, "ada", tmp_path, file), "--out", tmp_path)
+        ben = pool.submit(join, dialogue.url, negotiation, "ben", dialogue.tokens["ben"])
+        result = run(*command_for(dialogue, "ada", tmp_path, file), "--out", tmp_path)
     assert ben.result().record == read_record(tmp_path / "dialogue.json") == negotiate(negotiation).record
     assert "A deal.\n  ada holds hammer, nail, picture; can reach picture-hung." in result.stdout
 
@@ -112,9 +112,9 @@ def test_a_team_keeps_its_leader_and_its_rule_on_a_server(running):
 
 def test_an_agent_resumes_from_any_move(running):
     for made in (1, 3, 7, 8, len(MOVES)):
-        talk = Dialogue(*running, SCENARIO)
-        talk.replay(MOVES[:made])
-        outcome = talk.joined(SCENARIO)["baker"]
+        dialogue = Dialogue(*running, SCENARIO)
+        dialogue.replay(MOVES[:made])
+        outcome = dialogue.joined(SCENARIO)["baker"]
         assert (outcome.record, outcome.models["baker"]) == (EXPECTED.record, EXPECTED.models["baker"])
 
 
@@ -136,26 +136,28 @@ def test_a_move_whose_answer_is_lost_is_sent_again_and_made_once(running, monkey
 
 
 def test_a_person_plays_one_side(running, tmp_path):
-    talk = Dialogue(*running, SCENARIO)
+    dialogue = Dialogue(*running, SCENARIO)
     with ThreadPoolExecutor() as pool:
-        baker = pool.submit(join, talk.url, SCENARIO, "baker", talk.tokens["baker"])
-        result = run(*command_for(talk, "owner", tmp_path), "--human", "owner", "--json", input="1\n" * 20)
+        baker = pool.submit(join, dialogue.url, SCENARIO, "baker", dialogue.tokens["baker"])
+        result = run(
+            *command_for(dialogue, "owner", tmp_path), "--human", "owner", "--json", input="1\n" * 20
+        )
     assert "Your move, owner. In your model gas works." in result.stderr
     assert json.loads(result.stdout.splitlines()[-1])["agreed"]
     assert baker.result().record == EXPECTED.record
 
 
 def test_a_move_that_breaks_the_protocol_is_not_taken_from_the_server(running, monkeypatch):
-    talk = Dialogue(*running, SCENARIO)
+    dialogue = Dialogue(*running, SCENARIO)
     monkeypatch.setattr(Connection, "moves", lambda *_, **__: [replace(MOVES[1], id=1).as_json()])
     with pytest.raises(PeerError, match="move 1 breaks the protocol: Refused by the rule speaker-order"):
-        join(talk.url, SCENARIO, "owner", talk.tokens["owner"])
+        join(dialogue.url, SCENARIO, "owner", dialogue.tokens["owner"])
 
 
 def test_a_peers_goal_that_makes_no_sense_is_an_error_and_no_crash(running, tmp_path):
-    talk = Dialogue(*running, SCENARIO)
-    talk.replay([replace(MOVES[0], content=replace(MOVES[0].content, goal="(shelved"))])
-    result = run(*command_for(talk, "owner", tmp_path))
+    dialogue = Dialogue(*running, SCENARIO)
+    dialogue.replay([replace(MOVES[0], content=replace(MOVES[0].content, goal="(shelved"))])
+    result = run(*command_for(dialogue, "owner", tmp_path))
     assert (result.exit_code, result.stderr[:20]) == (2, "owner cannot take in")
 
 
@@ -198,17 +200,17 @@ def test_tls_needs_a_trusted_certificate(tmp_path):
 
 
 def test_join_gives_up_on_a_server_that_does_not_answer(running, tmp_path):
-    talk = Dialogue(*running, SCENARIO)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        talk.url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        result = run(*command_for(talk, "owner", tmp_path), "--patience", 0.1)
+    dialogue = Dialogue(*running, SCENARIO)
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        dialogue.url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        result = run(*command_for(dialogue, "owner", tmp_path), "--patience", 0.1)
     assert result.exit_code == 3
     assert "Run the same command again to resume." in result.stderr
 
 
 @pytest.mark.parametrize(
-    ("place", "value", "message"),
+    ("position", "value", "message"),
     [
         (1, "localhost 8765", "is not a server's URL"),
         (2, PROBLEMS / "missing.toml", "cannot read this file"),
@@ -217,9 +219,9 @@ def test_join_gives_up_on_a_server_that_does_not_answer(running, tmp_path):
         (6, BAKERY, "this is not a token"),
     ],
 )
-def test_a_mistake_in_joining_is_named(running, tmp_path, place, value, message):
+def test_a_mistake_in_joining_is_named(running, tmp_path, position, value, message):
     command = command_for(Dialogue(*running, SCENARIO), "owner", tmp_path)
-    command[place] = value
+    command[position] = value
     result = run(*command)
     assert (result.exit_code, message in result.stderr) == (2, True)
 
