@@ -9,7 +9,7 @@ from planning.model.plan import Plan
 
 
 class Cell(NamedTuple):
-    """`tone` is `good`, `bad`, `quiet` or `code`. `move` is where the transcript shows it."""
+    """A text in a table. `tone` is its style: `good`, `bad`, `quiet` or `code`. It links to the `move`, if any."""
 
     text: str
     tone: str = ""
@@ -21,7 +21,7 @@ Row: TypeAlias = Sequence[Cell | list[Cell]]
 
 
 class Table(NamedTuple):
-    """A cell may be several. A `folded` table opens on request."""
+    """A table, in which one column of a row may hold several cells. A `folded` table is closed until it is clicked."""
 
     title: str
     head: Sequence[str]
@@ -30,13 +30,15 @@ class Table(NamedTuple):
 
 
 class Section(NamedTuple):
+    """A part of the page. `lead` is the sentence between its title and its tables."""
+
     title: str
     lead: str
     tables: Sequence[Table] = ()
 
 
 class Focus(NamedTuple):
-    """The plan that a move is about, and its steps in question, both there and in the chart."""
+    """The plan that a move is about, and the steps to highlight: `steps` in that plan, and `charted` in the chart."""
 
     plan: Plan
     steps: tuple[int, ...] = ()
@@ -45,7 +47,12 @@ class Focus(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """`agreed` is None if the protocol has no such idea. `roots` are the moves that begin the graph's rows."""
+    """What a game shows on the HTML page of a dialogue.
+
+    `agreed` is None if the protocol has no notion of agreement. `findings` are the sentences under the headline, and
+    `figures` are the numbers beside it. `focus` has, by move number, the plan that the move is about. `roots` are the
+    moves that are drawn in the left column of the argument graph.
+    """
 
     headline: str
     agreed: bool | None = None
@@ -58,12 +65,13 @@ class Report:
 
 
 def unfinished(floor: Sequence[str]) -> str | None:
-    """The headline of a dialogue in which some agent still has the floor."""
+    """The headline of a dialogue in which some agent still has the floor. None if the dialogue is over."""
     return f"Not finished: {floor[0]} is to speak" if floor else None
 
 
 def tally(**counts: int) -> dict[str, int]:
-    """
+    """Counts for a report's `figures`, each under its noun in the singular or the plural.
+
     >>> tally(plan=1, move=12)
     {'plan': 1, 'moves': 12}
     """

@@ -1,1 +1,1 @@
-"""A record as a page for people, and as an argument graph for other tools."""
+"""Writing a record as an HTML page for people, and as an argument graph for other tools."""

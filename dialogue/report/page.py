@@ -1,4 +1,4 @@
-"""The report: one page that needs no other file and no network."""
+"""The report: one HTML page that needs no other file and no network."""
 
 from typing import Any
 
@@ -7,45 +7,53 @@ from dialogue.display.report import Report
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.record import Record
-from dialogue.report.chart_drawing import Drawing
-from dialogue.report.graph_drawing import Forest
+from dialogue.report.chart_drawing import ChartDrawing
+from dialogue.report.graph_drawing import GraphDrawing
 from dialogue.report.render import PAGE_SIGNATURE, render
 from planning.files import PathLike
 from planning.model.plan import Plan
 from planning.outputs import write_file
 
 
-def report(record: Record) -> str:
-    """The record as HTML. It shows only what was said."""
+def report_html(record: Record) -> str:
+    """The record as an HTML page. The page shows only what the agents said in the dialogue."""
     game, outcome = game_of(record.context.protocol), outcome_of(record)
-    story = game.report(outcome)
-    forest = Forest(game.graph(outcome), story.roots)
-    shown = {move.id: move for move in record.moves if move.text or move.id in forest.boxes}
+    report = game.report(outcome)
+    graph = GraphDrawing(game.graph(outcome), report.roots)
+    shown = {move.id: move for move in record.moves if move.text or move.id in graph.boxes}
     return render(
         "report.html",
-        story=story,
+        report=report,
         context=record.context,
-        drawings=Drawing.of([story.chart] if story.chart else []),
-        forest=forest,
+        drawings=ChartDrawing.of([report.chart] if report.chart else []),
+        graph=graph,
         shown=shown,
         verbs={word: locution.verb for word, locution in record.protocol.locutions.items()},
         hues={agent: index % 6 for index, agent in enumerate(record.context.agents)},
         questions={name: question.text for name, question in QUESTIONS.items()},
-        data=_script_data(story),
+        data=_script_data(report),
     )
 
 
 def write_report(record: Record, path: PathLike) -> None:
-    """Write the record as one HTML page. Raises `Refusal` if the record breaks its protocol."""
-    write_file(path, report(record), PAGE_SIGNATURE)
+    """Write the record as one HTML page. Raises `Refusal` if the record breaks its protocol.
+
+    >>> from pathlib import Path
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> outcome = argue(read_scenario(copy_example("study", ".")))
+    >>> write_report(outcome.record, "report.html")
+    >>> "<h1>Agreed: p6" in Path("report.html").read_text(encoding="utf-8")
+    True
+    """
+    write_file(path, report_html(record), PAGE_SIGNATURE)
 
 
-def _script_data(story: Report) -> dict[str, Any]:
-    """Each plan once, and for each move the index of its plan and the steps to highlight."""
+def _script_data(report: Report) -> dict[str, Any]:
+    """The data for the page's script: each plan once, and for each move its plan's index and the steps to highlight."""
     plans: list[dict[str, Any]] = []
     indices: dict[tuple[str | None, Plan], int] = {}
     focus = {}
-    for move, (plan, steps, charted) in story.focus.items():
+    for move, (plan, steps, charted) in report.focus.items():
         index = indices.setdefault((plan.name, plan), len(plans))
         if index == len(plans):
             span = plan.makespan or 1

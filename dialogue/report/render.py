@@ -1,4 +1,4 @@
-"""Filling the templates. Whatever goes into one is escaped, so that users' text stays text."""
+"""Filling the templates. Every value is escaped, so that a user's text is never read as markup."""
 
 import re
 from base64 import b64encode
@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from dialogue.display import chart
 from dialogue.report import chart_drawing
-from dialogue.report.chart_drawing import Drawing
+from dialogue.report.chart_drawing import ChartDrawing
 from planning.errors import UsageError
 from planning.files import PathLike
 from planning.model.plan import Plan
@@ -20,15 +20,19 @@ from planning.outputs import check_file, write_file
 from planning.timing import Schedule
 
 _ASSETS = Path(__file__).with_name("templates")
-_UNFIT = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-"""What XML or UTF-8 cannot hold, and what would reverse the text around it."""
+_UNSAFE_CHARACTERS = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
+)
+"""The characters that XML or UTF-8 cannot hold, and those that reverse the direction of the text around them."""
 
 PAGE_SIGNATURE = r'<!doctype html>.*<nav aria-label="Sections">\s*<b>planmoot</b>'
+"""A pattern that matches a page that planmoot wrote, and so may replace."""
 _CHART_SIGNATURE = PAGE_SIGNATURE + r'|\s*<svg xmlns="http://www.w3.org/2000/svg" class="gantt"'
 
 
 def fit(text: str) -> str:
-    return _UNFIT.sub(" ", text)
+    """The text, with a space in place of each character that is unsafe in a page."""
+    return _UNSAFE_CHARACTERS.sub(" ", text)
 
 
 def render(template: str, **values: object) -> str:
@@ -36,9 +40,14 @@ def render(template: str, **values: object) -> str:
 
 
 def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
-    """Write Gantt charts under these titles, on one scale, as SVG or HTML by the file's extension.
+    """Write a Gantt chart of each plan, under its title and on the same scale. The file is .svg or .html.
 
-    A schedule is drawn with its slack and windows, and a bare plan without.
+    A `Schedule` is drawn with its slack and windows. A `Plan` is drawn without them.
+
+    >>> from planning import parse_plan
+    >>> write_chart({"Firing": parse_plan("0: (heat kiln) [3]\\n3: (fire pot) [8]")}, "chart.svg")
+    >>> "(fire pot)" in Path("chart.svg").read_text(encoding="utf-8")
+    True
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".svg", ".html"):
@@ -47,7 +56,7 @@ def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
         chart.schedule_chart(title, plan) if isinstance(plan, Schedule) else chart.chart_of(title, plan, {})
         for title, plan in plans.items()
     ]
-    write_file(path, render(f"charts{suffix}", drawings=Drawing.of(charts)), _CHART_SIGNATURE)
+    write_file(path, render(f"charts{suffix}", drawings=ChartDrawing.of(charts)), _CHART_SIGNATURE)
 
 
 def check_chart_file(path: PathLike) -> None:
@@ -64,13 +73,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=chart_drawing.figure, stretch=chart.stretch, clipped=_clipped)
-    script = _asset("page.js")
+    environment.filters.update(short_time=chart_drawing.short_time, interval=chart.stretch, clipped=_clipped)
     environment.globals.update(
         asset=_asset,
         literal_style=_literal_style,
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        script_hash=b64encode(sha256(_asset("page.js").encode()).digest()).decode(),
         WIDTH=chart_drawing.WIDTH,
         LONGEST_LANE=chart_drawing.LONGEST_LANE,
         LONGEST_LABEL=chart_drawing.LONGEST_LABEL,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, record_text
-from dialogue.report.page import report
+from dialogue.report.page import report_html
 from dialogue.report.render import PAGE_SIGNATURE
 from planning.files import PathLike
 from planning.limits import paused
@@ -16,24 +16,31 @@ RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
 
 
 def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
-    """Write the record and its report, and for any validator each agent's final model and the agreed plan.
+    """Write the record, its report, and each agent's final model and agreed plan, which any validator can read.
 
-    Only earlier results are replaced. If any other file is in the way, nothing is written.
+    Only earlier results are replaced. If any other file would be replaced, nothing is written.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> write_outcome(argue(read_scenario(copy_example("study", "."))), "out")
+    >>> sorted(path.name for path in Path("out").glob("[!.]*"))
+    ['dialogue.json', 'john', 'paul', 'report.html']
+    >>> sorted(path.name for path in Path("out/john").iterdir())
+    ['agreed.plan', 'domain.pddl', 'problem.pddl']
     """
     write_record_and_models(outcome, folder)
     write_folder_report(outcome.record, folder)
 
 
 def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
-    """Write all but the report. An earlier report is removed, since it would pass for this run's."""
+    """Write everything except the report. An earlier report is removed, so that it is not mistaken for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
     models = outcome.models
-    distinct = {id(task): task for task in models.values()}  # Like agents may share one model.
+    distinct = {id(task): task for task in models.values()}  # Several agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
         plan = outcome.plan_for(agent)
         texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
-        # None removes an old plan, which would pass for this run's.
+        # None removes an old plan, which could be mistaken for this run's.
         texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
     with paused():
@@ -42,7 +49,7 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
 
 
 def write_folder_report(record: Record, folder: PathLike) -> None:
-    page = report(record)
+    page = report_html(record)
     with paused():
         write_file(Path(folder, _REPORT), page, PAGE_SIGNATURE)
 
@@ -59,7 +66,7 @@ def _folder(path: PathLike) -> OutputFolder:
 
 
 def _recorded_files(folder: Path) -> list[str]:
-    """The record, and the files of those of its agents whose models are laid out as planmoot writes them."""
+    """The files of an earlier result: its record, and the files of each agent whose model planmoot wrote."""
     match json_object(folder / RECORD):
         case {"format": 1, "agreed": agreed, "context": {"agents": list(agents)}}:
             written = [agent for agent in map(str, agents) if is_written_model(folder / agent)]

@@ -54,7 +54,7 @@ def test_reading_counts_toward_the_limit(monkeypatch):
 def test_a_dialogue_that_is_stopped_keeps_its_record(command, monkeypatch, tmp_path):
     monkeypatch.setattr(Execution, "run", forever)
     monkeypatch.setattr("dialogue.cli.argue._warn_of_failing_plans", lambda scenario: None)
-    monkeypatch.setattr("dialogue.report.results.report", lambda record: "")
+    monkeypatch.setattr("dialogue.report.results.report_html", lambda record: "")
     result = run(command, STORED, "--time-limit", 1, "--json", "--out", tmp_path)
     data = json.loads(result.stdout)
     assert (result.exit_code, data["agreed"], data["out_of_time"]) == (3, False, True)
@@ -67,7 +67,7 @@ def test_a_report_that_takes_too_long_does_not_cost_the_outcome(command, monkeyp
     first = run(*words)
     assert (tmp_path / "report.html").exists()
     (tmp_path / "dialogue.json").unlink()
-    monkeypatch.setattr("dialogue.report.results.report", forever)
+    monkeypatch.setattr("dialogue.report.results.report_html", forever)
     monkeypatch.setattr(TimeLimit, "with_grace", lambda limit, grace: TimeLimit(0.05))
     second = run(*words)
     assert second.exit_code == first.exit_code
@@ -78,7 +78,7 @@ def test_a_report_that_takes_too_long_does_not_cost_the_outcome(command, monkeyp
 
 
 def test_the_report_is_stopped_before_the_command_is(monkeypatch, tmp_path):
-    monkeypatch.setattr("dialogue.report.results.report", forever)
+    monkeypatch.setattr("dialogue.report.results.report_html", forever)
     result = run("argue", STORED, "--json", "--out", tmp_path, "--time-limit", 2)
     assert json.loads(result.stdout)["moves"] and "No time was left for the report" in result.stderr
 

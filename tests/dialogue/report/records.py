@@ -24,7 +24,7 @@ MARKUP = """</script></title><img src=x onerror="alert(1)"><b>&amp; 'a' \\ {{ 7 
 
 
 class Whim:
-    """A person at the console who chooses at random, with a liking for the first option."""
+    """A person at the console who chooses at random, but prefers the first option."""
 
     def __init__(self, seed):
         self.random = Random(seed)

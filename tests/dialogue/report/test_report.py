@@ -9,7 +9,7 @@ import pytest
 
 from dialogue import Record, write_chart, write_report
 from dialogue.referee.game import game_of, outcome_of
-from dialogue.report.page import report
+from dialogue.report.page import report_html
 from planning import Plan
 from tests.dialogue.report.records import BAKERY, MARKUP, bakery, long_plan, marked_up, of_protocol, whimsical
 from tests.support import CASES, run
@@ -29,10 +29,10 @@ def browser():
 @pytest.fixture
 def opened(browser, tmp_path):
     """Opens a file or a record's report, offline. An error, a dialog or a request for anything else fails the test."""
-    page, trouble = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
+    page, problems = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
     for event in ("pageerror", "console", "dialog"):
-        page.on(event, trouble.append)
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
+        page.on(event, problems.append)
+    page.on("request", lambda request: request.is_navigation_request() or problems.append(request))
 
     def open_(file):
         if isinstance(file, Record):
@@ -42,7 +42,7 @@ def opened(browser, tmp_path):
 
     yield open_
     page.close()
-    assert trouble == []
+    assert problems == []
 
 
 def steps(page, selector):
@@ -54,7 +54,7 @@ def rows(page, section):
 
 
 def is_wholly_shown(item):
-    """Whether it lies within the box that scrolls it."""
+    """Whether the item lies within the box that scrolls it."""
     own, box = (
         item.bounding_box(),
         item.locator("xpath=ancestor::*[contains(@class, 'scroll')]").bounding_box(),
@@ -62,7 +62,7 @@ def is_wholly_shown(item):
     return box["y"] <= own["y"] and own["y"] + own["height"] <= box["y"] + box["height"] + 1
 
 
-def test_argue_writes_a_report_that_tells_the_whole_story(opened, tmp_path):
+def test_argue_writes_a_report_with_every_section(opened, tmp_path):
     run("argue", BAKERY, "--out", tmp_path)
     page = opened(tmp_path / "report.html")
     assert page.locator("h1, h2").all_inner_texts() == [
@@ -133,18 +133,18 @@ def test_the_page_follows_the_readers_scheme_and_all_text_has_contrast(opened, s
     page = opened(bakery().record)
     page.emulate_media(color_scheme=scheme)
 
-    def paper():
+    def background():
         return luminance(page.evaluate("getComputedStyle(document.body).backgroundColor"))
 
-    assert (paper() < 0.1) == (scheme == "dark")
-    inks = "all => all.map(e => getComputedStyle(e)[e instanceof SVGElement ? 'fill' : 'color'])"
-    for ink in set(
-        page.eval_on_selector_all("body :is(h1, p, a[href]:not(svg a), span, b, small, text)", inks)
+    assert (background() < 0.1) == (scheme == "dark")
+    text_colours = "all => all.map(e => getComputedStyle(e)[e instanceof SVGElement ? 'fill' : 'color'])"
+    for colour in set(
+        page.eval_on_selector_all("body :is(h1, p, a[href]:not(svg a), span, b, small, text)", text_colours)
     ):
-        darker, lighter = sorted([luminance(ink), paper()])
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, ink
+        darker, lighter = sorted([luminance(colour), background()])
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, colour
     page.press("#theme", "Enter")
-    assert (paper() < 0.1) == (scheme == "light")
+    assert (background() < 0.1) == (scheme == "light")
 
 
 def test_markup_in_names_stays_text(opened):
@@ -198,18 +198,18 @@ def test_every_protocol_has_a_page_that_fits_a_phone_and_whose_links_lead_somewh
 def test_an_unfinished_record_has_a_report(protocol):
     record = of_protocol(protocol)
     for made in range(0, len(record.moves) - 2, 1 + len(record.moves) // 8):
-        assert "<h1>Not finished: " in report(Record(record.context, record.moves[:made]))
+        assert "<h1>Not finished: " in report_html(Record(record.context, record.moves[:made]))
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_every_plan_that_lost_has_its_fate_and_the_slack_is_that_of_the_agents(seed):
+def test_every_plan_that_lost_has_its_result_and_the_slack_is_that_of_the_agents(seed):
     outcome = whimsical(seed)
-    story = game_of(outcome.record.context.protocol).report(outcome_of(outcome.record))
-    fates = [row[-1] for row in story.sections[0].tables[0].rows] if outcome.game.table else []
-    assert [fate.text == "agreed" for fate in fates].count(True) == outcome.agreed == story.agreed
-    assert all(fate.note for fate in fates if fate.text == "not chosen" and outcome.agreed)
+    report = game_of(outcome.record.context.protocol).report(outcome_of(outcome.record))
+    results = [row[-1] for row in report.sections[0].tables[0].rows] if outcome.game.table else []
+    assert [result.text == "agreed" for result in results].count(True) == outcome.agreed == report.agreed
+    assert all(result.note for result in results if result.text == "not chosen" and outcome.agreed)
     if outcome.agreed and len(outcome.game.goals) == len(outcome.models):
-        assert [bar.leeway.slack for bar in story.chart.bars] == [slack for slack, _ in outcome.leeway]
+        assert [bar.leeway.slack for bar in report.chart.bars] == [slack for slack, _ in outcome.leeway]
 
 
 WINDOWS = [CASES / "timing/two-windows" / name for name in ("domain.pddl", "problem.pddl", "plan.txt")]
