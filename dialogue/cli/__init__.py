@@ -1,4 +1,4 @@
-"""The `planmoot` command. Each subcommand lives in the module of its name, loaded only when it is run."""
+"""The `planmoot` command. Each subcommand is in the module of the same name, which is loaded only when needed."""
 
 import gc
 import logging
@@ -38,11 +38,11 @@ COMMANDS = (
     "report",
     "export",
 )
-_PLUGGABLE = ("argue", "ask", "questions", "team", "serve", "join", "report", "export")
-"""These take --plugin. So does `experiment`, which sends the files on to its workers."""
+_TAKE_PLUGINS = ("argue", "ask", "questions", "team", "serve", "join", "report", "export")
+"""The commands that get --plugin here. `experiment` adds the option itself, and sends the files to its workers."""
 
 
-class _Planmoot(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -50,7 +50,7 @@ class _Planmoot(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return with_plugins(command) if cmd_name in _PLUGGABLE else command
+        return with_plugins(command) if cmd_name in _TAKE_PLUGINS else command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _exit_statuses():  # --help and --version print from here.
@@ -63,7 +63,7 @@ class _Planmoot(click.Group):
 
 @contextmanager
 def _exit_statuses() -> Iterator[None]:
-    """Turn each way in which a command can be cut short into one line and its status. None of them is 1, a no."""
+    """Turn an error or an interruption into one line and an exit status. The status is never 1, which means "no"."""
     try:
         yield
     except click.exceptions.NoArgsIsHelpError:
@@ -71,29 +71,31 @@ def _exit_statuses() -> Iterator[None]:
     except click.UsageError as error:
         raise click.UsageError(printable(error.format_message()), error.ctx) from None
     except PlanmootError as error:
-        _stop(3 if isinstance(error, OutOfTime) else 2, str(error))
+        _exit(3 if isinstance(error, OutOfTime) else 2, str(error))
     except KeyboardInterrupt:
-        _stop(130, "Interrupted.")
+        _exit(130, "Interrupted.")
     except BrokenPipeError:
-        _stop(141)  # As a shell reports a program whose reader has gone.
+        _exit(141)  # The status that a shell reports for a program that SIGPIPE ended.
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
-        _stop(2, f"Input or output failed: {subject}{str(error.strerror or error).lower()}.")
+        _exit(2, f"Input or output failed: {subject}{str(error.strerror or error).lower()}.")
 
 
-def _stop(status: int, message: str = "") -> NoReturn:
+def _exit(status: int, message: str = "") -> NoReturn:
     if message:
         with suppress(OSError):
             click.echo(printable(message), err=True)
     raise click.exceptions.Exit(status)
 
 
-class _Warnings(logging.Formatter):
+class _WarningFormatter(logging.Formatter):
+    """Formats a log record as its message alone, made safe for a terminal."""
+
     def formatMessage(self, record: logging.LogRecord) -> str:
         return printable(record.message)
 
 
-@click.group(cls=_Planmoot, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="planmoot")
 def planmoot() -> None:
     """Agents with their own PDDL models argue their way to one timed plan.
@@ -104,7 +106,7 @@ def planmoot() -> None:
 
 def main() -> None:
     logging.basicConfig()
-    logging.root.handlers[0].setFormatter(_Warnings())
+    logging.root.handlers[0].setFormatter(_WarningFormatter())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that planners are stopped, as on Ctrl-C.
     interrupt_waits_too()
     try:
@@ -115,7 +117,7 @@ def main() -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try again at exit to write to a closed pipe or a full disk, and then change the status."""
+    """Discard output that a closed pipe or a full disk refuses. Python would retry at exit, and change the status."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

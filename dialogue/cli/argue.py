@@ -1,12 +1,12 @@
 """`planmoot argue`: agents argue until they agree on a plan."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import json_option, planner_options
-from dialogue.cli.outcomes import check_out, conclude, time_to_talk
+from dialogue.cli.options import json_option, planner_options, starter_option
+from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from planning.limits import TimeLimit, paused
 from planning.words import printable
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option(
     "--problem", "problems", multiple=True, metavar="NAME=FILE", help="An agent and its problem. Repeat it."
 )
-@click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
+@starter_option
 @click.option("--strategy", metavar="NAME", help="How all agents choose questions.  [default: decisive]")
 @click.option(
     "--memory", metavar="FILE", help="What --strategy learned knows of its partners. It is updated."
@@ -36,16 +36,14 @@ def command(
     scenario_file: str | None,
     domain: str | None,
     problems: tuple[str, ...],
-    starter: str | None,
     strategy: str | None,
     memory: str | None,
     rules: str,
     out: str | None,
     human: str | None,
     limit: TimeLimit,
-    seed: int,
-    engines: tuple[str, ...],
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Let agents argue until they agree on a plan.
 
@@ -54,32 +52,26 @@ def command(
     from dialogue.games.plan.learning.memory import read_memory, write_memory
     from dialogue.referee.game import argued_game, play
 
-    scenario = _scenario(scenario_file, domain, problems)
+    scenario = _read_scenario(scenario_file, domain, problems)
     _check_memory(scenario, strategy, rules, memory)
     learned = read_memory(memory) if memory else None
-    check_out(out, scenario.agents)
+    check_out_folder(out, scenario.agents)
     _warn_of_failing_plans(scenario)
     argued_game(rules)
+    humans = {human: Terminal()} if human else None
+    seconds = dialogue_time_limit(limit, out, scenario.agents)
     outcome = play(
-        scenario,
-        rules,
-        starter=starter,
-        strategy=strategy,
-        time_limit=time_to_talk(limit, out, scenario.agents),
-        seed=seed,
-        engines=engines,
-        humans={human: Terminal()} if human else None,
-        memory=learned,
+        scenario, rules, strategy=strategy, time_limit=seconds, humans=humans, memory=learned, **options
     )
     try:
-        conclude(outcome, out, limit, as_json)
-    finally:  # After printing, so that a memory that cannot be written does not cost the result.
+        finish_dialogue(outcome, out, limit, as_json)
+    finally:  # The result is printed first, so that it is not lost if the memory cannot be written.
         if memory and learned:
             with paused():
                 write_memory(memory, learned)
 
 
-def _scenario(path: str | None, domain: str | None, problems: tuple[str, ...]) -> "Scenario":
+def _read_scenario(path: str | None, domain: str | None, problems: tuple[str, ...]) -> "Scenario":
     from dialogue.scenario.reader import read_scenario, scenario_of
     from planning.pddl.reader import read_task
 

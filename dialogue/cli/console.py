@@ -1,4 +1,4 @@
-"""The terminal at which a person plays. It writes to standard error, which leaves the output to the result."""
+"""Letting a person play an agent at the terminal."""
 
 import click
 
@@ -8,6 +8,8 @@ human_option = click.option("--human", metavar="AGENT", help="Play this agent yo
 
 
 class Terminal:
+    """A `Console` that writes to standard error, so that standard output holds only the result."""
+
     def show(self, text: str) -> None:
         click.echo(text, err=True)
 

@@ -1,10 +1,10 @@
-"""`planmoot experiment`: a grid of dialogues."""
+"""`planmoot experiment`: run a grid of dialogues."""
 
 from typing import Any
 
 import click
 
-from dialogue.cli.options import Seconds, engine_option, finish, json_option, plugin_option
+from dialogue.cli.options import POSITIVE_SECONDS, engine_option, finish, json_option, plugin_option
 
 
 @click.command("experiment")
@@ -20,7 +20,7 @@ from dialogue.cli.options import Seconds, engine_option, finish, json_option, pl
 )
 @click.option(
     "--time-limit",
-    type=Seconds(0, 10**7, min_open=True),
+    type=POSITIVE_SECONDS,
     metavar="SECONDS",
     help="For each dialogue.  [default: the grid's, else 60]",
 )

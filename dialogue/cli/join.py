@@ -1,11 +1,13 @@
 """`planmoot join`: one agent takes part in a dialogue on a server."""
 
+from typing import Any
+
 import click
 
 from dialogue.cli.console import Terminal, human_option
 from dialogue.cli.options import Seconds, json_option, planner_options
-from dialogue.cli.outcomes import check_out, conclude
-from dialogue.cli.serve import read_side
+from dialogue.cli.outcomes import check_out_folder, finish_dialogue
+from dialogue.cli.serve import read_for_agent
 from planning.limits import TimeLimit
 
 
@@ -38,14 +40,10 @@ def command(
     agent: str | None,
     token_file: str,
     human: str | None,
-    strategy: str | None,
-    ca: str | None,
-    patience: float,
     out: str | None,
     limit: TimeLimit,
-    seed: int,
-    engines: tuple[str, ...],
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Take part in a dialogue that `planmoot serve` referees.
 
@@ -60,21 +58,17 @@ def command(
     name = agent or human
     if name is None or human not in (None, name):
         raise click.UsageError("Name one agent, with --agent or --human.")
-    scenario, token = read_side(scenario_file, name), read_token(token_file)
-    check_out(out, [name] if isinstance(scenario, Scenario) else [])
+    scenario, token = read_for_agent(scenario_file, name), read_token(token_file)
+    check_out_folder(out, [name] if isinstance(scenario, Scenario) else [])
     with tqdm(bar_format="{n} moves so far", disable=True if human else None, leave=False) as bar:
         outcome = join(
             url,
             scenario,
             name,
             token,
-            strategy=strategy,
             time_limit=limit.left,
-            seed=seed,
-            engines=engines,
             console=Terminal() if human else None,
-            ca=ca,
-            patience=patience,
             heard=lambda move: bar.update(),
+            **options,
         )
-    conclude(outcome, out, limit, as_json)
+    finish_dialogue(outcome, out, limit, as_json)

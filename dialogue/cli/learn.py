@@ -1,6 +1,7 @@
 """`planmoot learn`: agents learn how to argue."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,9 +24,7 @@ from dialogue.cli.options import finish, json_option, seed_option
 )
 @seed_option
 @json_option
-def command(
-    file: Path, runs: int | None, jobs: int | None, out: Path | None, seed: int, as_json: bool
-) -> None:
+def command(file: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Agents learn how to argue.
 
     FILE describes a link exchange. Its sites negotiate by proposals and by interests, with and without learning.
@@ -37,9 +36,9 @@ def command(
     exchange = read_link_exchange(file)
     if out:
         check_study_folder(out)
-    study = learn(exchange, runs=runs, seed=seed, jobs=jobs)
+    study = learn(exchange, **options)
     try:
         finish(as_json, study.as_json, study.summary)
-    finally:  # After printing, so that a folder that cannot be written does not cost the result.
+    finally:  # The result is printed first, so that it is not lost if the folder cannot be written.
         if out:
             write_study(study, out)

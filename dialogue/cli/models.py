@@ -1,4 +1,4 @@
-"""The two ways to give a command a plan and the models to judge it in."""
+"""The arguments that give a command a plan, and the models to check the plan in: PDDL files or a scenario."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Model:
-    """One agent's task, norms included, and its values in order. From plain files `agent` is None."""
+    """One agent's task, with its norms, and its values in order of preference. For PDDL files, `agent` is None."""
 
     agent: str | None
     task: Task
@@ -48,7 +48,7 @@ def models_and_plan(*, required: bool = True) -> Callable[[Callable[..., Any]], 
                     f"Give {'DOMAIN PROBLEM ' * (not scenario)}{'PLAN' * required}".strip() + "."
                 )
             if scenario:
-                return command(models=_agents(scenario, agent), rest=files[first:], **options)
+                return command(models=_scenario_models(scenario, agent), rest=files[first:], **options)
             task = read_task(*files[:first])
             return command(models=[Model(None, task, (task.default_value,))], rest=files[first:], **options)
 
@@ -57,14 +57,14 @@ def models_and_plan(*, required: bool = True) -> Callable[[Callable[..., Any]], 
     return decorate
 
 
-def _agents(path: str, agent: str | None) -> list[Model]:
-    from dialogue.scenario.reader import read_scenario  # Plain files should not pay for its imports.
+def _scenario_models(path: str, agent: str | None) -> list[Model]:
+    from dialogue.scenario.reader import read_scenario  # Slow to import, and PDDL files do not need it.
 
     scenario = read_scenario(path, only=agent)
     return [Model(party.name, party.task, party.prefers, scenario) for party in scenario.parties.values()]
 
 
 def by_agent(models: Sequence[Model], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """One JSON result for several models: the first one's fields, and with a scenario each under `agents`."""
+    """Merge the models' JSON results: the first result's fields, and for a scenario every result under `agents`."""
     each = {model.agent: result for model, result in zip(models, results, strict=True) if model.agent}
     return {**results[0], **({"agents": each} if each else {})}

@@ -1,19 +1,19 @@
 """`planmoot negotiate`: self-interested agents trade and argue."""
 
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from dialogue.cli.options import finish, json_option, planner_options
-from dialogue.cli.outcomes import check_out, conclude
+from dialogue.cli.options import finish, json_option, planner_options, starter_option
+from dialogue.cli.outcomes import check_out_folder, finish_dialogue
 from planning.limits import TimeLimit
 from planning.words import printable
 
 
 @click.command("negotiate")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
+@starter_option
 @click.option("--plain", is_flag=True, help="Only trade proposals: give no reasons for a refusal.")
 @click.option("--claim", metavar="FORMULA", help="Hold no dialogue: give this claim's status for each agent.")
 @click.option(
@@ -28,9 +28,8 @@ def command(
     claim: str | None,
     out: str | None,
     limit: TimeLimit,
-    seed: int,
-    engines: tuple[str, ...],
     as_json: bool,
+    **search: Any,
 ) -> None:
     """Let two self-interested agents trade and argue.
 
@@ -49,25 +48,18 @@ def command(
                 "--claim is for a file of formulas, and this is a scenario of PDDL models."
             )
         scenario = read_scenario(file)
-        check_out(out, scenario.agents)
-        deal = bargain(
-            scenario,
-            starter=starter,
-            plain=plain,
-            time_limit=limit.left,
-            seed=seed,
-            engines=engines,
-        )
-        conclude(deal, out, limit, as_json)
+        check_out_folder(out, scenario.agents)
+        deal = bargain(scenario, starter=starter, plain=plain, time_limit=limit.left, **search)
+        finish_dialogue(deal, out, limit, as_json)
     if claim is not None:
-        _judge(file, claim, limit, as_json)
+        _print_claim_status(file, claim, limit, as_json)
     negotiation = read_negotiation(file)
-    check_out(out, [])
+    check_out_folder(out, [])
     outcome = negotiate(negotiation, starter=starter, plain=plain, time_limit=limit.left)
-    conclude(outcome, out, limit, as_json)
+    finish_dialogue(outcome, out, limit, as_json)
 
 
-def _judge(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:
+def _print_claim_status(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:
     from dialogue.argumentation.formulas import parse_formula
     from dialogue.games.negotiation.assessment import assess_claim
     from dialogue.scenario.negotiation import read_negotiation

@@ -1,4 +1,4 @@
-"""Options that several commands share, and the way that all of them print a result."""
+"""Options that several commands share, and the functions with which all commands print a result."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -25,7 +25,7 @@ def time(value: str | Fraction) -> Fraction:
 
 
 class Seconds(click.FloatRange):
-    """A range that refuses nan, which passes every comparison with a bound."""
+    """A range of seconds that also refuses nan, which `FloatRange` lets through."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         seconds: float = super().convert(value, param, ctx)
@@ -34,6 +34,9 @@ class Seconds(click.FloatRange):
         return seconds
 
 
+POSITIVE_SECONDS = Seconds(0, 10**7, min_open=True)
+
+starter_option = click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 tolerance_option = click.option(
     "--tolerance",
@@ -46,7 +49,7 @@ epsilon_option = click.option(
 )
 time_limit_option = click.option(
     "--time-limit",
-    type=Seconds(0, 10**7, min_open=True),
+    type=POSITIVE_SECONDS,
     default=60,
     show_default=True,
     metavar="SECONDS",
@@ -63,19 +66,19 @@ engine_option = click.option(
 )
 
 
-def _chart_file(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
+def _check_chart_suffix(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
     if path is not None and not path.lower().endswith((".svg", ".html")):
         raise click.BadParameter(f"{path} must end in .svg or .html.")
     return path
 
 
 chart_option = click.option(
-    "--chart", metavar="FILE", callback=_chart_file, help="Write a Gantt chart, as .svg or .html."
+    "--chart", metavar="FILE", callback=_check_chart_suffix, help="Write a Gantt chart, as .svg or .html."
 )
 
 
 def check_chart(path: str | None) -> None:
-    """Refuse, before any work, a `--chart` that may not be written."""
+    """Raise `InputError` if the `--chart` file may not be written. Commands call this before they do any work."""
     if path:
         from dialogue.report.render import check_chart_file
 
@@ -92,7 +95,7 @@ plugin_option = click.option(
 
 
 def with_plugins(command: click.Command) -> click.Command:
-    """A copy of the command that takes --plugin, and runs with those plug-ins in force."""
+    """A copy of the command that takes --plugin, and runs with those plug-ins loaded."""
 
     def callback(plugins: tuple[str, ...], **options: Any) -> Any:
         from dialogue.support.plugins import plugged_in
@@ -107,9 +110,9 @@ def with_plugins(command: click.Command) -> click.Command:
 
 
 def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of every command that plans. It receives `seed`, `engines`, and the `limit` that it runs within.
+    """Add the options of every command that plans. The command receives `seed`, `engines` and its running `limit`.
 
-    This goes above any decorator that reads files, so that reading counts toward the limit.
+    Put this decorator above any decorator that reads files, so that reading counts toward the limit.
     """
 
     @wraps(command)
@@ -123,21 +126,21 @@ def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def finish(
     as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str], status: int = 0
 ) -> NoReturn:
-    """Print the result for a script or for a person, and exit."""
+    """Print the result as JSON or as text, and exit with the status."""
     print_and_exit(result_text(as_json, data, text), status)
 
 
 def result_text(as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str]) -> str:
     """The result, safe to print on a terminal. Fractions become JSON numbers."""
-    result = json.dumps(data(), default=_plain) if as_json else text().rstrip("\n")
+    result = json.dumps(data(), default=_json_number) if as_json else text().rstrip("\n")
     return "\n".join(map(printable, result.split("\n")))
 
 
 def print_and_exit(result: str, status: int) -> NoReturn:
-    with paused():  # A slow reader, such as a pager, must get all of it.
+    with paused():  # A slow reader, such as a pager, must get the whole result.
         click.echo(result)
     raise click.exceptions.Exit(status)
 
 
-def _plain(value: Fraction) -> float:
+def _json_number(value: Fraction) -> float:
     return round(value) if value.denominator == 1 or abs(value) > 2**53 else float(value)

@@ -1,4 +1,4 @@
-"""How every command that holds a dialogue keeps its outcome, prints it and exits."""
+"""What every command that holds a dialogue does with the outcome: write it, print it and exit."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,37 +14,37 @@ from planning.words import printable
 if TYPE_CHECKING:
     from dialogue.referee.outcome import GameOutcome
 
-_SECONDS_TO_WRITE_AN_AGENT = 0.001
+_WRITING_SECONDS_PER_AGENT = 0.001
 
 
-def check_out(folder: str | None, agents: Iterable[str]) -> None:
-    """Refuse, before any work, an `--out` that may not take the results of a dialogue among these agents."""
+def check_out_folder(folder: str | None, agents: Iterable[str]) -> None:
+    """Raise `InputError` if these agents' results may not be written to `--out`. Commands call this before any work."""
     if folder:
         from dialogue.report.results import check_outcome_folder
 
         check_outcome_folder(folder, agents)
 
 
-def time_to_talk(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:
-    """What is left of the limit, less the time that it takes to write each agent's files. That is at most half."""
-    writing = _SECONDS_TO_WRITE_AN_AGENT * len(agents) if folder else 0
+def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:
+    """The seconds left, less the time needed to write each agent's files. At most half is set aside for writing."""
+    writing = _WRITING_SECONDS_PER_AGENT * len(agents) if folder else 0
     return max(limit.left - writing, limit.left / 2)
 
 
-def conclude(outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
+def finish_dialogue(outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
     """Write and print the outcome, and exit with its status.
 
-    The report comes last. It can be made again from the record, so it is what we give up when time is short.
+    The report is written last, and is left out if time runs out, because it can be made later from the record.
     """
     status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
     if not folder:
-        finish(as_json, outcome.as_json, lambda: _account(outcome), status)
+        finish(as_json, outcome.as_json, lambda: _outcome_text(outcome), status)
 
     from dialogue.report.results import RECORD, write_folder_report, write_record_and_models
 
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     write_record_and_models(outcome, folder)
-    result = result_text(as_json, outcome.as_json, lambda: _account(outcome))
+    result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome))
     try:
         with report_limit:
             write_folder_report(outcome.record, folder)
@@ -54,7 +54,7 @@ def conclude(outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_js
     print_and_exit(result, status)
 
 
-def _account(outcome: "GameOutcome") -> str:
+def _outcome_text(outcome: "GameOutcome") -> str:
     """The transcript, and then the summary."""
     from dialogue.referee.game import game_of
 

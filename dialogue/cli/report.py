@@ -1,4 +1,4 @@
-"""`planmoot report`: a record as a page."""
+"""`planmoot report`: write a record as an HTML page."""
 
 from pathlib import Path
 

@@ -3,22 +3,22 @@
 import gc
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.options import Seconds
+from dialogue.cli.options import POSITIVE_SECONDS, starter_option
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
     from dialogue.scenario.negotiation import Negotiation
 
 GC_THRESHOLD = 50_000
-"""Records only grow. At Python's usual threshold, looking through them for garbage takes a fifth of the time."""
+"""Records only grow. At Python's usual threshold, the garbage collector spends a fifth of the time scanning them."""
 
 
-def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
-    """A scenario or a negotiation file, without opening the files of any agent but this one."""
+def read_for_agent(path: str, agent: str | None) -> "Scenario | Negotiation":
+    """Read a scenario or a negotiation file. Only this agent's own files are opened, and with no agent none are."""
     from dialogue.scenario.negotiation import is_scenario, read_negotiation
     from dialogue.scenario.reader import NOBODY, read_scenario
 
@@ -33,7 +33,7 @@ def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
 @click.option(
     "--name", default="main", metavar="NAME", help="The dialogue's name. One that exists is resumed."
 )
-@click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
+@starter_option
 @click.option("--rules", metavar="NAME", help="fair, classic, team or deals.  [default: fair]")
 @click.option("--db", required=True, metavar="FILE", help="The SQLite file that keeps every record.")
 @click.option("--tokens", required=True, metavar="DIR", help="Where to write AGENT.token and host.key.")
@@ -45,7 +45,7 @@ def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
 @click.option("--key", metavar="FILE", help="The certificate's private key, if it is in another file.")
 @click.option(
     "--timeout",
-    type=Seconds(0, 10**7, min_open=True),
+    type=POSITIVE_SECONDS,
     default=300,
     metavar="SECONDS",
     help="An agent that is silent for this long is taken to have left.",
@@ -54,36 +54,21 @@ def read_side(path: str, agent: str | None) -> "Scenario | Negotiation":
 @click.option(
     "--rate", type=click.IntRange(1), default=200, metavar="N", help="Requests a second for each token."
 )
-def command(
-    agents: str | None,
-    scenario: str | None,
-    name: str,
-    starter: str | None,
-    rules: str | None,
-    db: str,
-    tokens: str,
-    host: str,
-    port: int,
-    certificate: str | None,
-    key: str | None,
-    timeout: float,
-    max_move_size: int,
-    rate: int,
-) -> None:
+def command(agents: str | None, scenario: str | None, name: str, tokens: str, **options: Any) -> None:
     """Referee dialogues across machines, until Ctrl-C.
 
     Give each agent its token, and it takes part with `planmoot join`. The server never sees a PDDL file.
     """
     if agents is not None and scenario:
         raise click.UsageError("Give --agents or --scenario, not both.")
-    if (starter or rules) and agents is None and not scenario:
+    if (options["starter"] or options["rules"]) and agents is None and not scenario:
         raise click.UsageError("--starter and --rules go with --agents or --scenario.")
-    if key and not certificate:
+    if options["key"] and not options["certificate"]:
         raise click.UsageError("--key goes with --certificate.")
     from dialogue.server.hosting import HOST_KEY, serve
 
     names = None if agents is None else [agent.strip() for agent in agents.split(",")]
-    among = read_side(scenario, None) if scenario else names
+    among = read_for_agent(scenario, None) if scenario else names
 
     def ready(url: str, moves: int) -> None:
         gc.set_threshold(GC_THRESHOLD)
@@ -95,25 +80,10 @@ def command(
             click.echo(f"The dialogue {name} has {made} already. To begin another, give --name.")
         else:
             click.echo(f"The dialogue {name} awaits its agents, whose tokens are in {tokens}.")
-        if not certificate and host not in ("127.0.0.1", "localhost", "::1"):
+        if not options["certificate"] and options["host"] not in ("127.0.0.1", "localhost", "::1"):
             click.echo(
                 "Without --certificate, the tokens and the moves cross the network in the clear.", err=True
             )
 
     logging.getLogger("dialogue.server").setLevel(logging.INFO)
-    serve(
-        db,
-        tokens,
-        among,
-        name=name,
-        starter=starter,
-        rules=rules,
-        host=host,
-        port=port,
-        certificate=certificate,
-        key=key,
-        timeout=timeout,
-        max_move_size=max_move_size,
-        rate=rate,
-        ready=ready,
-    )
+    serve(tokens=tokens, among=among, name=name, ready=ready, **options)

@@ -1,9 +1,11 @@
-"""`planmoot team`: a led team forms a social plan."""
+"""`planmoot team`: a team with a leader forms a social plan."""
+
+from typing import Any
 
 import click
 
 from dialogue.cli.options import json_option, planner_options
-from dialogue.cli.outcomes import check_out, conclude, time_to_talk
+from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from planning.limits import TimeLimit
 
 
@@ -12,9 +14,7 @@ from planning.limits import TimeLimit
 @click.option("--out", metavar="DIR", help="Write the record, its report, and each member's model and plan.")
 @planner_options
 @json_option
-def command(
-    scenario_file: str, out: str | None, limit: TimeLimit, seed: int, engines: tuple[str, ...], as_json: bool
-) -> None:
+def command(scenario_file: str, out: str | None, limit: TimeLimit, as_json: bool, **options: Any) -> None:
     """Let a led team vote its way to a social plan.
 
     The scenario's [team] table names the leader and the voting rule, and any member that leaves or step that fails.
@@ -23,8 +23,6 @@ def command(
     from dialogue.scenario.reader import read_scenario
 
     scenario = read_scenario(scenario_file)
-    check_out(out, scenario.agents)
-    outcome = play(
-        scenario, "team", time_limit=time_to_talk(limit, out, scenario.agents), seed=seed, engines=engines
-    )
-    conclude(outcome, out, limit, as_json)
+    check_out_folder(out, scenario.agents)
+    outcome = play(scenario, "team", time_limit=dialogue_time_limit(limit, out, scenario.agents), **options)
+    finish_dialogue(outcome, out, limit, as_json)

@@ -1,4 +1,4 @@
-"""An experiment's TOML file: which dialogues to hold."""
+"""Reading an experiment's TOML file, which says which dialogues to run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,11 +29,14 @@ from planning.simulation.simulator import check
 FORMAT = 1
 MAX_RUNS = 1_000_000
 OWN = "own"
-"""In place of a strategy's name: each agent uses the one that its scenario gives it."""
+"""The strategy name that means that each agent uses the strategy that its scenario gives it."""
 
 
 class Perturbed(NamedTuple):
-    """A true model, in which each seed plants other errors around the plan. With no plan, one is searched for."""
+    """A correct model, from which each seed makes a scenario of `size` agents with `errors` errors each.
+
+    The errors are chosen around the `plan`. If `plan` is None, the experiment searches for a plan first.
+    """
 
     task: Task
     plan: Plan | None
@@ -50,7 +53,7 @@ Source: TypeAlias = Scenario | Perturbed
 
 @dataclass(frozen=True)
 class Grid:
-    """`cells` are the dialogues in the order of the results, and `time_limit` is for each of them."""
+    """An experiment. `cells` has the settings of each run, in the order of the results. `time_limit` is per run."""
 
     sources: Mapping[str, Source]
     cells: Sequence[RunSettings]
@@ -59,29 +62,29 @@ class Grid:
 
 
 def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
-    """The grid in a file, with all its scenarios read, so that a mistake shows before the first run."""
+    """Read a grid and all its scenarios, so that any mistake is reported before the first run."""
     top = read_toml(path, FORMAT)
     if "agents" in top:
         raise top.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
     top.only(*"format scenarios perturb strategies rules starters seeds time_limit published".split())  # noqa: SIM905
-    rules = _names(top, "rules", PROTOCOLS, "fair")
-    seeds = _seeds(top)
+    rules = _read_names(top, "rules", PROTOCOLS, "fair")
+    seeds = _read_seeds(top)
     time_limit = float(top.amount("time_limit")) if "time_limit" in top else 60.0
     if not 0 < time_limit <= 10**7:
         raise top.error("time_limit is a number of seconds above 0 and at most 10000000.", "time_limit")
     sources: dict[str, Source] = {
-        name: read_scenario(file) for name, file in _files(top, "scenarios").items()
+        name: read_scenario(file) for name, file in _read_file_patterns(top, "scenarios").items()
     }
     for table in top.array("perturb"):
-        for name, source in _perturbed(table):
+        for name, source in _read_perturbed(table):
             if sources.setdefault(name, source) != source:
                 raise table.error(f"{name} is in the grid already, with another domain or plan.", "problems")
     if not sources:
         raise top.error('a grid needs scenarios = ["FILE.toml"], or a [[perturb]] table.')
     _require_plan_rules(top, rules, sources)
     known = dict.fromkeys(name for rule in rules for name in game_of(rule).strategies)
-    strategies = _names(top, "strategies", known, OWN)
-    starters = _starters(top, sources)
+    strategies = _read_names(top, "strategies", known, OWN)
+    starters = _read_starters(top, sources)
     if (size := sum(map(len, starters.values())) * prod(map(len, (rules, strategies, seeds)))) > MAX_RUNS:
         raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
     cells = [
@@ -89,12 +92,12 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
         for name in sources
         for seed, rule, starter, strategy in product(seeds, rules, starters[name], strategies)
     ]
-    return Grid(
-        sources, cells, time_limit, read_published(top.file("published")) if "published" in top else ()
-    )
+    published = read_published(top.file("published")) if "published" in top else ()
+    return Grid(sources, cells, time_limit, published)
 
 
-def _names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list[str]:
+def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list[str]:
+    """The names that the key lists, without repeats. Each must be `known`, or be the default."""
     names = list(dict.fromkeys(top.texts(key))) or [default]
     for name in names:
         if name != default and name not in known:
@@ -103,7 +106,7 @@ def _names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list
     return names
 
 
-def _seeds(top: Table) -> Sequence[int]:
+def _read_seeds(top: Table) -> Sequence[int]:
     seeds = top.data.get("seeds", 1)
     if type(seeds) is int and seeds > MAX_RUNS:
         raise top.error(f"each seed is a run, and the limit is {MAX_RUNS:,}.", "seeds")
@@ -114,7 +117,7 @@ def _seeds(top: Table) -> Sequence[int]:
     raise top.error("seeds is how many to use, such as 10, or a list of them, such as [1, 2, 3].", "seeds")
 
 
-def _files(table: Table, key: str) -> dict[str, Path]:
+def _read_file_patterns(table: Table, key: str) -> dict[str, Path]:
     """The files that the key's paths and patterns match, by their path without its suffix."""
     folder, files = table.path.parent, dict[str, Path]()
     for pattern in (text.replace("\\", "/") for text in table.texts(key)):
@@ -138,9 +141,10 @@ def _files(table: Table, key: str) -> dict[str, Path]:
     return files
 
 
-def _perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
+def _read_perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
+    """The name and the source of each problem in a [[perturb]] table."""
     table.only("domain", "problems", "plan", "agents", "errors")
-    domain, problems = table.file("domain"), _files(table, "problems")
+    domain, problems = table.file("domain"), _read_file_patterns(table, "problems")
     if not problems:
         raise table.error('[[perturb]] needs problems = ["FILE.pddl"].')
     size, errors = table.get("agents", int, 2), table.get("errors", int, ERRORS)
@@ -165,12 +169,13 @@ def _require_plan_rules(top: Table, rules: Sequence[str], sources: Mapping[str, 
             raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
 
 
-def _starters(top: Table, sources: Mapping[str, Source]) -> dict[str, list[str]]:
+def _read_starters(top: Table, sources: Mapping[str, Source]) -> dict[str, list[str]]:
+    """For each source, the agents that match a pattern in `starters`. The default is its first agent."""
     patterns = top.texts("starters")
-    everyone = {agent for source in sources.values() for agent in source.agents}
+    all_agents = {agent for source in sources.values() for agent in source.agents}
     for pattern in patterns:
-        if not any(fnmatchcase(agent, pattern) for agent in everyone):
-            hint = suggestion(pattern, everyone) or ' "*" lets each agent start in turn.'
+        if not any(fnmatchcase(agent, pattern) for agent in all_agents):
+            hint = suggestion(pattern, all_agents) or ' "*" lets each agent start in turn.'
             raise top.error(f"no scenario has an agent {pattern}.{hint}", "starters")
     starters = {}
     for name, source in sources.items():

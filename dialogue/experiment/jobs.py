@@ -1,4 +1,4 @@
-"""What a worker does. Its jobs carry the models and the plug-ins' text, and it opens none of the user's files."""
+"""The jobs that workers run. A job carries the models and the plug-ins' text, so no worker opens a user's file."""
 
 import pickle
 from functools import lru_cache
@@ -15,13 +15,13 @@ from dialogue.support.plugins import Plugin, described, plugged_in
 from planning.model.plan import Plan
 from planning.model.task import Task
 
-_DIED = "The process died, and did so again when this was run alone."
+_PROCESS_DIED = "The process died, and did so again when this was run alone."
 _ONE_AT_A_TIME = Lock()
-"""Plug-ins are in force for a whole process, and a Dask worker's threads may serve different experiments."""
+"""Plug-ins apply to a whole process, but the threads of a Dask worker may run different experiments."""
 
 
 class Settings(NamedTuple):
-    """What all the runs of an experiment share. `time_limit` is for each."""
+    """What all the runs of an experiment share. `time_limit` is per run."""
 
     time_limit: float
     engines: tuple[str, ...]
@@ -29,19 +29,19 @@ class Settings(NamedTuple):
 
 
 class Dialogue(NamedTuple):
-    """`source` is pickled once for all its cells, and a worker unpickles it once for those that it gets."""
+    """One run. Its `source` is pickled once for all the runs that use it, and each worker unpickles it once."""
 
     cell: RunSettings
     source: bytes
 
 
 def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
-    """The dialogue's row. Plug-ins are run afresh, so that no state of theirs carries over from another run."""
+    """Run a dialogue and return its row. The plug-ins are loaded again, so they keep no state from an earlier run."""
     cell = dialogue.cell
     try:
         with _ONE_AT_A_TIME, plugged_in(*settings.plugins):
             scenario = _scenario(dialogue.source, cell.seed)
-            game_of(cell.rules)  # The game loads on first use, which is no part of the dialogue's time.
+            game_of(cell.rules)  # Load the game now, so that loading is not timed.
             began = perf_counter()
             outcome = play(
                 scenario,
@@ -68,11 +68,13 @@ def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
 
 
 def failed(cell: RunSettings, error: str) -> Row:
+    """The row of a run that failed."""
     return Row(*cell, status="failed", error=error[:1000])
 
 
 def lost_dialogue(dialogue: Dialogue) -> Row:
-    return failed(dialogue.cell, _DIED)
+    """The row of a run whose process died."""
+    return failed(dialogue.cell, _PROCESS_DIED)
 
 
 _unpickled = lru_cache(maxsize=4)(pickle.loads)
@@ -87,15 +89,17 @@ def _scenario(pickled: bytes, seed: int) -> Scenario:
 
 
 def search(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
-    """A plan to plant errors around, or why there is none."""
+    """Find a plan for a task that is to be perturbed, or return the reason why there is none."""
     from planning.library import plan_library
 
+    _plan_file, task = problem
     try:
-        library = plan_library(problem[1], 1, time_limit=settings.time_limit, engines=settings.engines)
+        library = plan_library(task, 1, time_limit=settings.time_limit, engines=settings.engines)
     except Exception as error:
         return described(error)
     return library[0] if library else library.unsolvable or "No plan was found to plant errors around."
 
 
 def lost_search(problem: tuple[str, Task]) -> Plan | str:
-    return _DIED
+    """The result of a search whose process died."""
+    return _PROCESS_DIED
