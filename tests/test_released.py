@@ -44,7 +44,7 @@ def test_a_memory_is_written_back_the_same():
 
 def test_a_servers_database():
     with closing(Store("server.db")) as store:
-        context, stored, seats = store.context("main"), store.moves("main"), store.seats()
+        context, stored, seats = store.context("main"), store.moves("main"), store.credentials()
     moves = tuple(PROTOCOLS[context.protocol].read_move(json.loads(text)) for text in stored)
     assert Record(context, moves).final_state().agreed
     assert sorted(view.agent for view in seats) == ["", "carrier", "shipper"]

@@ -88,7 +88,7 @@ def _scenario(pickled: bytes, seed: int) -> Scenario:
     return perturb(source.task, source.plan, source.size, seed, source.errors)
 
 
-def search(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
+def find_plan(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
     """Find a plan for a task that is to be perturbed, or return the reason why there is none."""
     from planning.library import plan_library
 

@@ -113,7 +113,7 @@ def _with_plans(
     files = {name: _plan_file(folder, name, source.task) for name, source in unplanned.items()}
     missing = {str(file): unplanned[name].task for name, file in files.items() if not file.exists()}
     reasons = {}
-    search = partial(work.search, settings)
+    search = partial(work.find_plan, settings)
     for (file, _), found in run_all(search, list(missing.items()), lost=work.lost_search, unit="plan"):
         if isinstance(found, str):
             reasons[file] = found

@@ -11,7 +11,7 @@ from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
-from dialogue.report.render import fit
+from dialogue.report.render import safe_text
 from dialogue.support.wire import Data
 from planning.errors import UsageError
 from planning.model.numbers import decimal
@@ -123,7 +123,7 @@ def _changes(step: Transition) -> Iterator[str]:
 
 def _dot_label(rows: Iterable[str]) -> str:
     """Lines of text, each set to the left, in which no character has a special meaning."""
-    texts = (" ".join(fit(row).split()) for row in rows)
+    texts = (" ".join(safe_text(row).split()) for row in rows)
     return "".join(t.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + "\\l" for t in texts)
 
 
@@ -136,7 +136,7 @@ class _Aif:
 
     def node(self, kind: str, text: str, *sources: str, to: str | None = None, **more: Any) -> str:
         name = str(len(self.nodes) + 1)
-        self.nodes.append({"nodeID": name, "text": fit(text), "type": kind, **more})
+        self.nodes.append({"nodeID": name, "text": safe_text(text), "type": kind, **more})
         for source, target in [*((source, name) for source in sources), *([(name, to)] if to else [])]:
             self.edges.append({"edgeID": str(len(self.edges) + 1), "fromID": source, "toID": target})
         return name

@@ -30,13 +30,13 @@ PAGE_SIGNATURE = r'<!doctype html>.*<nav aria-label="Sections">\s*<b>planmoot</b
 _CHART_SIGNATURE = PAGE_SIGNATURE + r'|\s*<svg xmlns="http://www.w3.org/2000/svg" class="gantt"'
 
 
-def fit(text: str) -> str:
+def safe_text(text: str) -> str:
     """The text, with a space in place of each character that is unsafe in a page."""
     return _UNSAFE_CHARACTERS.sub(" ", text)
 
 
 def render(template: str, **values: object) -> str:
-    return fit(_environment().get_template(template).render(**values))
+    return safe_text(_environment().get_template(template).render(**values))
 
 
 def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:

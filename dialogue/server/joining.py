@@ -41,23 +41,23 @@ def join(
     waits. `heard` is called with each move. The result is the outcome that `argue`, `team` or `negotiate` would
     give, except that it holds only this agent's model.
 
-    The server and the agents usually run on different machines. In this example they are threads.
+    The server and the agents usually run on different machines. In this example they share one.
 
+    >>> import subprocess, sys
     >>> from concurrent.futures import ThreadPoolExecutor
-    >>> from queue import Queue
-    >>> from threading import Thread
-    >>> from dialogue import copy_example, read_scenario, serve
-    >>> scenario, urls = read_scenario(copy_example("study", ".")), Queue()
-    >>> def run_server():
-    ...     serve("moot.db", "tokens", scenario, port=0, ready=lambda url, moves: urls.put(url))
-    >>> Thread(target=run_server, daemon=True).start()
-    >>> url = urls.get(timeout=60)
-    >>> def run_agent(agent):
-    ...     with open(f"tokens/{agent}.token") as file:
-    ...         return join(url, scenario, agent, file.read().strip())
+    >>> from pathlib import Path
+    >>> from dialogue import copy_example, read_scenario
+    >>> scenario = read_scenario(copy_example("study", "."))
+    >>> command = "serve --agents john,paul --db moot.db --tokens tokens --port 0".split()
+    >>> server = subprocess.Popen([Path(sys.executable).with_name("planmoot"), *command], stdout=subprocess.PIPE)
+    >>> url = server.stdout.readline().decode().removeprefix("Serving ").strip()
+    >>> def take_part_as(agent):
+    ...     return join(url, scenario, agent, Path(f"tokens/{agent}.token").read_text().strip())
     >>> with ThreadPoolExecutor() as pool:
-    ...     [(outcome.plan.name, list(outcome.models)) for outcome in pool.map(run_agent, ["john", "paul"])]
+    ...     [(outcome.plan.name, list(outcome.models)) for outcome in pool.map(take_part_as, ["john", "paul"])]
     [('p6', ['john']), ('p6', ['paul'])]
+    >>> server.terminate()
+    >>> _ = server.communicate()
     """
     with server_extra():
         from dialogue.server.client import Connection, take_part

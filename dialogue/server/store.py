@@ -87,8 +87,6 @@ class Store:
     def credentials(self) -> list[Credential]:
         return [Credential(*row) for row in self._rows("SELECT dialogue, agent, selector, digest FROM seats")]
 
-    seats = credentials
-
     def context(self, name: str) -> Context | None:
         rows = self._rows("SELECT context FROM dialogues WHERE name = ?", name)
         return next((from_json(Context, json.loads(text)) for (text,) in rows), None)
