@@ -102,7 +102,7 @@ class Encounter(State):
 
 
 @dataclass(frozen=True)
-class Step:
+class NextMessage:
     """A message that may come next, and the conditions that every frame through it asks for."""
 
     pattern: MessagePattern
@@ -121,7 +121,7 @@ class Regime:
 
     def __init__(self, name: str, frames: tuple[Frame, ...], refusals: tuple[Frame, ...] = ()) -> None:
         self.name, self.frames = name, frames
-        self._steps = _steps((*frames, *refusals))
+        self._next_messages = _next_messages((*frames, *refusals))
         self._refusals = {refusal.trajectory[:-1] for refusal in refusals}
         rules = (
             Rule(
@@ -129,14 +129,16 @@ class Regime:
             ),
             *(Rule(rule, text, self._enforcing(predicates)) for rule, text, predicates in _RULES),
         )
-        words = {word for steps in self._steps.values() for word in steps}
+        words = {word for messages in self._next_messages.values() for word in messages}
         locutions = {word: Locution(_VERBS[word], About, rules, self._effect) for word in sorted(words)}
         locutions["leave"] = Locution("leaves", About, (), lambda state, _: replace(state, floor=()))
         self.protocol: Protocol[Any] = Protocol(
             name,
             _start,
             locutions,
-            allowed=lambda state, agent: (*self._steps[state.said], "leave") if agent in state.floor else (),
+            allowed=lambda state, agent: (
+                (*self._next_messages[state.said], "leave") if agent in state.floor else ()
+            ),
             silence=lambda state, agent: Move(state.moves + 1, agent, "leave", About()),
         )
 
@@ -144,16 +146,16 @@ class Regime:
         return state.said in self._refusals
 
     def _on_subject(self, state: Encounter, move: Move) -> bool:
-        variable, about = self._steps[state.said][move.locution].pattern.variable, move.content
+        variable, about = self._next_messages[state.said][move.locution].pattern.variable, move.content
         term, other = (about.goal, about.link) if variable in "GT" else (about.link, about.goal)
         return term is not None and other is None and state.bound.get(variable, term) == term
 
     def _enforcing(self, predicates: tuple[str, ...]) -> Callable[[Encounter, Move], bool]:
         def test(state: Encounter, move: Move) -> bool:
-            step = self._steps[state.said][move.locution]
-            for condition in step.conditions:
+            message = self._next_messages[state.said][move.locution]
+            for condition in message.conditions:
                 if condition.predicate in predicates and not holds(
-                    condition, state.graph, _binding(state, step, move)
+                    condition, state.graph, _binding(state, message, move)
                 ):
                     return False
             return True
@@ -161,11 +163,11 @@ class Regime:
         return test
 
     def _effect(self, state: Encounter, move: Move) -> Encounter:
-        step = self._steps[state.said][move.locution]
-        said, bound, graph = (*state.said, step.pattern), _binding(state, step, move), state.graph
+        message = self._next_messages[state.said][move.locution]
+        said, bound, graph = (*state.said, message.pattern), _binding(state, message, move), state.graph
         if move.locution in CLAIMS:
             graph = graph.claiming(move.speaker, move.content.goal)
-        floor = {bound[following.pattern.role] for following in self._steps.get(said, {}).values()}
+        floor = {bound[following.pattern.role] for following in self._next_messages.get(said, {}).values()}
         return replace(state, floor=tuple(floor), graph=graph, bound=bound, said=said)
 
 
@@ -181,13 +183,13 @@ def _start(context: Context) -> Encounter:
     return Encounter(context=context, floor=(context.starter,), graph=graph, bound=roles)
 
 
-def _binding(state: Encounter, step: Step, move: Move) -> dict[str, Any]:
-    return {**state.bound, step.pattern.variable: move.content.link or move.content.goal}
+def _binding(state: Encounter, message: NextMessage, move: Move) -> dict[str, Any]:
+    return {**state.bound, message.pattern.variable: move.content.link or move.content.goal}
 
 
-def _steps(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[str, Step]]:
+def _next_messages(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[str, NextMessage]]:
     """The tree of trajectories. A condition is due at the first step that binds it and past which all need it."""
-    tree: dict[tuple[MessagePattern, ...], dict[str, Step]] = {}
+    tree: dict[tuple[MessagePattern, ...], dict[str, NextMessage]] = {}
     for trajectory in (f.trajectory for f in frames):
         checked: set[FrameCondition] = set()
         for length, pattern in enumerate(trajectory, 1):
@@ -196,7 +198,7 @@ def _steps(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[s
             known = {"A", "B", *(earlier.variable for earlier in said)}
             shared = set.intersection(*through) if through else set()
             due = frozenset(c for c in shared - checked if known.issuperset(c.variables))
-            tree.setdefault(said[:-1], {})[pattern.performative] = Step(pattern, due)
+            tree.setdefault(said[:-1], {})[pattern.performative] = NextMessage(pattern, due)
             checked |= due
     return tree
 

@@ -45,36 +45,38 @@ class Society:
         records = []
         for site in self.random.sample(self.web.sites, len(self.web.sites)):
             other = self.random.choice([other for other in self.web.sites if other != site])
-            self._tend(site, other)
+            self._improve_own_link(site, other)
             if self.regime and (record := self._meet(self.regime, site, other)):
                 records.append(record)
         return records
 
-    def _tend(self, site: str, target: str) -> None:
+    def _improve_own_link(self, site: str, target: str) -> None:
         """Give one's own link the rating that pays best, as far as agreements and one's public identity allow."""
         if target in self._agreements[site]:
             return
         graph = GoalGraph(self.web.links, identities={site: tuple(self._claims[site])})
         gains = {
-            link: gain for link, gain in self._gainful(site, site, target) if graph.fits_identity(site, link)
+            link: gain for link, gain in self._gains(site, site, target) if graph.fits_identity(site, link)
         }
         if gains:
             self.web.set_link(max(gains, key=gains.__getitem__))
 
-    def _gainful(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
+    def _gains(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
         for link in actions_on(owner, target):
             if (gain := self.web.gain(site, link)) > 0:
                 yield link, gain
 
-    def _wishes(self, site: str, owner: str) -> list[Link]:
+    def _possible_requests(self, site: str, owner: str) -> list[Link]:
         """The gainful changes to one of the owner's links, which is drawn in proportion to what it could bring."""
         known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
         targets = [target for target in self.web.sites if target != owner and target not in known]
         extremes = ((links[1], links[-1]) for links in (actions_on(owner, target) for target in targets))
-        stakes = [max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes]
-        if not any(stakes):
+        best_gains = [
+            max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes
+        ]
+        if not any(best_gains):
             return []
-        return [link for link, _ in self._gainful(site, owner, self.random.choices(targets, stakes)[0])]
+        return [link for link, _ in self._gains(site, owner, self.random.choices(targets, best_gains)[0])]
 
     def _graph(self, opener: str, other: str) -> GoalGraph:
         """What an encounter can turn on: the two sites' links, and the links to the opener."""
@@ -96,14 +98,14 @@ class Society:
 
     def _meet(self, regime: Regime, opener: str, other: str) -> Record | None:
         """An encounter, if some frame promises the opener more than the talk will cost."""
-        if not (wishes := self._wishes(opener, other)):
+        if not (requests := self._possible_requests(opener, other)):
             return None
         graph, framing = self._graph(opener, other), self._framing(opener, "A", other)
         believed = replace(
             graph, bound={opener: graph.bound[opener]}
         )  # It learns of others' deals by asking.
-        outlook = SiteSituation(opener, self.web, believed, {"A": opener, "B": other}, wishes)
-        if not (request := framing.act(outlook, least=2 * MESSAGE_COST)):
+        situation = SiteSituation(opener, self.web, believed, {"A": opener, "B": other}, requests)
+        if not (request := framing.act(situation, least=2 * MESSAGE_COST)):
             return None
         sites = {
             opener: Site(opener, self.web, regime, framing, request),

@@ -46,7 +46,7 @@ class _Speaker(ABC):
     def hear(self, move: Move, state: Exchange) -> None:
         self.history.append(move)
 
-    def attend(self, state: Exchange) -> Reasoner:
+    def update(self, state: Exchange) -> Reasoner:
         """The agent's mind in this state. A premise once heard stays a reason, even if it is retracted."""
         self.state, old = state, self.reasoner
         now = state.argued, state.holds[self.name], state.holds[state.other(self.name)]
@@ -55,19 +55,19 @@ class _Speaker(ABC):
         return self.reasoner
 
     def speak(self, state: Exchange) -> Move:
-        self.attend(state)
+        self.update(state)
         last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
         for locution, content, text, reaction in chain(self.justifications(), self.options()):
             if reaction or state.is_new(self.name, locution, content):
                 return Move(state.moves + 1, self.name, locution, content, text, last)
         first = not any(move.speaker == self.name for move in self.history)
-        return Move(state.moves + 1, self.name, "pass", Nothing(), self.excuse() if first else "")
+        return Move(state.moves + 1, self.name, "pass", Nothing(), self.reason_to_pass() if first else "")
 
     @abstractmethod
     def options(self) -> Iterator[Option]:
         """The moves that it would make, best first."""
 
-    def excuse(self) -> str:
+    def reason_to_pass(self) -> str:
         """Why it has nothing to say on its first turn."""
         return ""
 
@@ -83,16 +83,16 @@ class _Speaker(ABC):
     def justifications(self) -> Iterator[Option]:
         for claim in sorted(self.state.stores[self.name].challenges):
             if argument := self.reasoner.base_for(claim).best(claim):
-                yield self.arguing(argument)._replace(reaction=True)
+                yield self.argue(argument)._replace(reaction=True)
 
-    def arguing(self, argument: Argument, lead: str = "") -> Option:
+    def argue(self, argument: Argument, lead: str = "") -> Option:
         support = {str(f): self.reasoner.base.strata.get(f, 1) for f in sorted(argument.support)}
         text = f"{lead}{argument}."
         if argument.support == {argument.conclusion}:
             text = f"{lead}I believe {argument.conclusion} (level {argument.level})."
         return Option("argue", Grounds(support, str(argument.conclusion)), text)
 
-    def is_news(self, argument: Argument) -> bool:
+    def has_new_premise(self, argument: Argument) -> bool:
         """Whether it has a premise that has not been put forward, or not as firmly."""
         strata = self.reasoner.base.strata
         return any(strata.get(f, 1) < self.state.argued.get(f, inf) for f in argument.support)
@@ -123,7 +123,7 @@ class Debater(_Speaker):
         for claim in self.claims("assert", mine=False):
             if claim in state.stores[state.other(self.name)].statements:
                 yield from self.responses(claim)
-        yield from self.stands()
+        yield from self.own_position()
 
     def agreed(self) -> bool:
         return conclusion(self.state, self.history) is not None
@@ -134,8 +134,8 @@ class Debater(_Speaker):
         wanted = {(atom, not sign) for formula in public for atom, sign in occurrences(formula)}
         for belief, stratum in sorted(self.reasoner.agent.beliefs.items(), key=lambda item: item[::-1]):
             argument = Argument(frozenset({belief}), belief, stratum)
-            if not wanted.isdisjoint(occurrences(belief)) and self.is_news(argument):
-                yield from [self.arguing(argument)] * (argument in self.reasoner.base.arguments(belief))
+            if not wanted.isdisjoint(occurrences(belief)) and self.has_new_premise(argument):
+                yield from [self.argue(argument)] * (argument in self.reasoner.base.arguments(belief))
 
     def responses(self, claim: Formula) -> Iterator[Option]:
         """To the other's claim: ask for its grounds, then accept it or object to them."""
@@ -143,7 +143,7 @@ class Debater(_Speaker):
             yield _about("challenge", claim, "Why {}?")
         if self.reasoner.may_accept(claim):
             yield from self.retractions(negation(claim))
-            if not self.stands_by(negation(claim)):
+            if not self.still_asserts(negation(claim)):
                 yield _about("accept", claim, "{}.")
         yield from self.objections()
 
@@ -153,21 +153,23 @@ class Debater(_Speaker):
             level = max(support.values(), default=0)
             target = Argument(frozenset(support), parse_formula(move.content.formula), level)
             yield from (
-                self.arguing(a, "But ") for a in self.reasoner.base.objections(target) if self.is_news(a)
+                self.argue(a, "But ")
+                for a in self.reasoner.base.objections(target)
+                if self.has_new_premise(a)
             )
 
-    def stands(self) -> Iterator[Option]:
+    def own_position(self) -> Iterator[Option]:
         """Defend its own claim or give it up. With none, take the side that it has the better case for."""
         reasoner, sides = self.reasoner, (self.topic, negation(self.topic))
-        for claim in filter(self.stands_by, sides):
+        for claim in filter(self.still_asserts, sides):
             if (
                 reasoner.base.status(claim) == "rejected"
                 or reasoner.base.status(negation(claim)) == "acceptable"
             ):
                 yield from self.retractions(claim)
             yield from self.objections()
-            if (argument := reasoner.base.best(claim)) and self.is_news(argument):
-                yield self.arguing(argument)
+            if (argument := reasoner.base.best(claim)) and self.has_new_premise(argument):
+                yield self.argue(argument)
             return
         claim = min(sides, key=lambda side: STATUSES.index(reasoner.base.status(side)))
         if reasoner.may_assert(claim) and claim not in self.claims("assert", mine=False):
@@ -178,14 +180,14 @@ class Debater(_Speaker):
             ):
                 yield _about("refuse", claim, "I am not persuaded that {}.")
 
-    def stands_by(self, claim: Formula) -> bool:
+    def still_asserts(self, claim: Formula) -> bool:
         return claim in self.claims("assert", mine=True) and claim not in self.claims("retract", mine=True)
 
     def retractions(self, claim: Formula) -> Iterator[Option]:
-        if self.stands_by(claim) and self.reasoner.may_retract(claim):
+        if self.still_asserts(claim) and self.reasoner.may_retract(claim):
             yield _about("retract", claim, "{}: my argument for it is beaten.")
 
-    def excuse(self) -> str:
+    def reason_to_pass(self) -> str:
         kind, attitudes = self.state.setting.kind, self.reasoner.agent.attitudes
         if self.history:
             asked = kind == "information-seeking" and self.history[0].locution == "question"
@@ -213,12 +215,10 @@ class Trader(_Speaker):
         yield from self.explanations()
         yield from self.withdrawals()
         for request in sorted(state.stores[self.name].requests):
-            yield from (
-                self.promising(conjuncts(request), price) for price in self.prices(conjuncts(request))
-            )
+            yield from (self.promise(conjuncts(request), price) for price in self.prices(conjuncts(request)))
             yield self.verdict(request)
         if not state.stores[state.other(self.name)].requests:
-            yield from self.initiatives()
+            yield from self.own_requests()
 
     def verdict(self, asked: Formula, offered: Formula | None = None) -> Option:
         claim = Claim(str(asked), offered and str(offered))
@@ -233,7 +233,7 @@ class Trader(_Speaker):
         for move in self.said("refuse", mine=True)[:1]:
             claim: Claim = move.content
             got = conjuncts(parse_formula(claim.in_return)) if claim.in_return else frozenset()
-            intention = move is self.history[-1] and reasoner.harmed(
+            intention = move is self.history[-1] and reasoner.harmed_intention(
                 conjuncts(parse_formula(claim.formula)), got
             )
             if intention and reasoner.may_assert(intention):
@@ -250,40 +250,44 @@ class Trader(_Speaker):
         """What it would take in return: enough to meet intentions without these resources."""
         reasoner = self.reasoner
         unmet = [i for i in reasoner.agent.intends if not reasoner.may_accept(i, reasoner.holds - given)]
-        for parts in product(*([*reasoner.shortfalls(intention, given), frozenset()] for intention in unmet)):
+        for parts in product(
+            *([*reasoner.missing_resources(intention, given), frozenset()] for intention in unmet)
+        ):
             if (price := frozenset().union(*parts)) and reasoner.may_promise(given, price):
                 yield price
 
-    def promising(self, given: Resources, got: Resources) -> Option:
+    def promise(self, given: Resources, got: Resources) -> Option:
         claim = Claim(str(conjunction(given)), str(conjunction(got)))
         return Option("promise", claim, f"You can have {claim.formula} if you give me {claim.in_return}.")
 
-    def initiatives(self) -> Iterator[Option]:
+    def own_requests(self) -> Iterator[Option]:
         reasoner = self.reasoner
         for intention in reasoner.agent.intends:
             if not reasoner.may_accept(intention):
-                for wanted in sorted(reasoner.shortfalls(intention), key=lambda w: (len(w), sorted(w))):
-                    yield from self.inducements(wanted)
+                for wanted in sorted(
+                    reasoner.missing_resources(intention), key=lambda w: (len(w), sorted(w))
+                ):
+                    yield from self.alternatives(wanted)
                     yield _about("request", conjunction(wanted), "Please give me {}.")
 
-    def inducements(self, wanted: Resources) -> Iterator[Option]:
+    def alternatives(self, wanted: Resources) -> Iterator[Option]:
         """Ask what the other needs these resources for, and show it another way to the same end."""
         reasoner = self.reasoner
         if not any(conjuncts(refused) & wanted for refused in self.claims("refuse", mine=False)):
             return
-        spare = frozenset(r for r in reasoner.holds if self.keeps_its_ends(frozenset({r}), wanted))
+        spare = frozenset(r for r in reasoner.holds if self.keeps_intentions(frozenset({r}), wanted))
         for intention in self.claims("assert", mine=False):
             if reasoner.may_challenge(intention) and intention not in self.claims("argue", mine=False):
                 yield _about("challenge", intention, "How do you mean to reach {}?")
-            for means in reasoner.holding(reasoner.others - wanted | spare).arguments(intention):
+            for means in reasoner.base_with(reasoner.others - wanted | spare).arguments(intention):
                 given = means.support & spare
-                if reasoner.may_argue(means) and self.keeps_its_ends(given, wanted):
-                    if self.is_news(means):
-                        yield self.arguing(means, "There is another way to ")
+                if reasoner.may_argue(means) and self.keeps_intentions(given, wanted):
+                    if self.has_new_premise(means):
+                        yield self.argue(means, "There is another way to ")
                     if given:
-                        yield self.promising(given, wanted)
+                        yield self.promise(given, wanted)
 
-    def keeps_its_ends(self, given: Resources, got: Resources) -> bool:
+    def keeps_intentions(self, given: Resources, got: Resources) -> bool:
         """Whether it may promise these, and would still gain all that it wants the others for."""
         reasoner = self.reasoner
         gains = (i for i in reasoner.agent.intends if reasoner.may_accept(i, reasoner.holds | got))
@@ -292,7 +296,7 @@ class Trader(_Speaker):
         )
 
 
-class Haggler(Trader):
+class PlainTrader(Trader):
     """A trader that names no intention, so that nobody can show it another way."""
 
     def explanations(self) -> Iterator[Option]:

@@ -20,7 +20,7 @@ class Reasoner:
     others: Resources = frozenset()
     _bases: dict[Resources, BeliefBase] = field(default_factory=dict, repr=False)
 
-    def holding(self, resources: Resources) -> BeliefBase:
+    def base_with(self, resources: Resources) -> BeliefBase:
         """The base of one who believes as this agent does, and holds these resources."""
         if resources not in self._bases:
             heard = {f: stratum for f, stratum in self.heard.items() if f not in self.holds | self.others}
@@ -30,12 +30,12 @@ class Reasoner:
 
     @property
     def base(self) -> BeliefBase:
-        return self.holding(self.holds)
+        return self.base_with(self.holds)
 
     def base_for(self, claim: Formula) -> BeliefBase:
         """An argument for an intention is a way to meet it, so one not yet met may count on what the other holds."""
-        hoped = claim in self.agent.intends and not self.may_accept(claim)
-        return self.holding(self.holds | self.others) if hoped else self.base
+        unmet = claim in self.agent.intends and not self.may_accept(claim)
+        return self.base_with(self.holds | self.others) if unmet else self.base
 
     def has_argument(self, claim: Formula) -> bool:
         return next(self.base_for(claim).arguments(claim), None) is not None
@@ -46,7 +46,7 @@ class Reasoner:
         return self.base_for(claim).status(claim) == "acceptable"
 
     def may_accept(self, claim: Formula, resources: Resources | None = None) -> bool:
-        base = self.base if resources is None else self.holding(resources)
+        base = self.base if resources is None else self.base_with(resources)
         if self.agent.attitudes.accepts == "credulous":
             return next(base.arguments(claim), None) is not None
         return base.status(claim) == "acceptable"
@@ -77,32 +77,34 @@ class Reasoner:
 
     def may_request(self, wanted: Resources) -> bool:
         """Whether they are just what is missing from an argument for one of its intentions."""
-        return bool(wanted) and any(wanted in self.shortfalls(i) for i in self.agent.intends)
+        return bool(wanted) and any(wanted in self.missing_resources(i) for i in self.agent.intends)
 
     def may_promise(self, given: Resources, got: Resources = frozenset()) -> bool:
-        return self.harmed(given, got) is None
+        return self.harmed_intention(given, got) is None
 
     def may_refuse(self, given: Resources, got: Resources = frozenset()) -> bool:
-        return self.harmed(given, got) is not None
+        return self.harmed_intention(given, got) is not None
 
-    def shortfalls(
+    def missing_resources(
         self, intention: Formula, given: Resources = frozenset(), got: Resources = frozenset()
     ) -> Iterator[Resources]:
         """For each way to meet the intention after an exchange, what more it would take from the other."""
         held, seen = self.holds - given | got, set()
-        for argument in self.holding(held | self.others).arguments(intention):
+        for argument in self.base_with(held | self.others).arguments(intention):
             missing = argument.support & self.others - held
             if missing not in seen and self.may_accept(intention, held | missing):
                 seen.add(missing)
                 yield missing
 
-    def harmed(self, given: Resources, got: Resources = frozenset()) -> Formula | None:
+    def harmed_intention(self, given: Resources, got: Resources = frozenset()) -> Formula | None:
         """The first intention that an exchange would set back: from met to unmet, or from possible to not."""
         for intention in self.agent.intends:
             if self.may_accept(intention, self.holds - given | got):
                 continue
             if self.may_accept(intention):
                 return intention
-            if any(self.shortfalls(intention)) and not any(self.shortfalls(intention, given, got)):
+            if any(self.missing_resources(intention)) and not any(
+                self.missing_resources(intention, given, got)
+            ):
                 return intention
         return None

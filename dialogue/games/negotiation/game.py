@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import inf
 
 from dialogue.argumentation.conflicts import TOO_TANGLED
-from dialogue.games.negotiation.agents import Debater, Haggler, Trader, conclusion
+from dialogue.games.negotiation.agents import Debater, PlainTrader, Trader, conclusion
 from dialogue.games.negotiation.outcome import NegotiationOutcome
 from dialogue.games.negotiation.performatives import PERFORMATIVES, Exchange, Setting
 from dialogue.games.negotiation.report import negotiation_graph, negotiation_report
@@ -49,12 +49,14 @@ def _context(negotiation: Negotiation | Scenario, rules: str, starter: str | Non
 
 
 def _agents(setup: Setup) -> dict[str, Debater | Trader]:
-    kind = Debater if setup.context.options.get("topic") else Haggler if "plain" in setup.options else Trader
+    kind = (
+        Debater if setup.context.options.get("topic") else PlainTrader if "plain" in setup.options else Trader
+    )
     return {name: kind(setup.scenario.agents[name]) for name in setup.names}
 
 
 def _outcome(record: Record, state: Exchange, agents: Mapping[str, Debater | Trader]) -> NegotiationOutcome:
-    reasoners = {name: agent.attend(state) for name, agent in agents.items()}
+    reasoners = {name: agent.update(state) for name, agent in agents.items()}
     intentions = {name: {aim: r.may_accept(aim) for aim in r.agent.intends} for name, r in reasoners.items()}
     shared = conclusion(state, record.moves) if state.setting.topic else None
     return NegotiationOutcome(record, state, shared, intentions)

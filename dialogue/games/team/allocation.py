@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dialogue.games.team.progress import able, allotted, lost
+from dialogue.games.team.progress import committed_steps, lost_steps, possible_performers
 from dialogue.games.team.state import Team
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
@@ -18,8 +18,11 @@ _ORDERS: tuple[Callable[[Step], Any], ...] = (lambda step: step.start - step.end
 
 def allocations(team: Team, plan: Plan) -> Iterator[Performers]:
     """Ways to allocate a plan, in which whoever has a step in the plan in force keeps it."""
-    kept = _kept(team, plan)
-    choices = [[kept[i]] if i in kept else able(team, step.action) for i, step in enumerate(plan.steps)]
+    kept = _kept_performers(team, plan)
+    choices = [
+        [kept[i]] if i in kept else possible_performers(team, step.action)
+        for i, step in enumerate(plan.steps)
+    ]
     for order in _ORDERS:
         indices = sorted(range(len(choices)), key=lambda i: (len(choices[i]), order(plan.steps[i])))
         yield _greedy(plan.steps, choices, indices)
@@ -29,36 +32,44 @@ def _greedy(
     steps: Sequence[Step], choices: Sequence[Sequence[tuple[str, ...]]], order: list[int]
 ) -> Performers:
     """Each step in turn goes to a member that is free at the time, and of those to the least loaded."""
-    diaries: dict[str, list[Step]] = {}
+    steps_of: dict[str, list[Step]] = {}
     loads: dict[str, Fraction] = {}
     chosen: dict[int, tuple[str, ...]] = {}
 
-    def burden(name: str, step: Step) -> tuple[int, Fraction | int, int]:
-        diary = diaries.get(name, ())
-        return sum(s.start < step.end and step.start < s.end for s in diary), loads.get(name, 0), len(diary)
+    def workload(name: str, step: Step) -> tuple[int, Fraction | int, int]:
+        own_steps = steps_of.get(name, ())
+        return (
+            sum(s.start < step.end and step.start < s.end for s in own_steps),
+            loads.get(name, 0),
+            len(own_steps),
+        )
 
     for index in order:
         step, options = steps[index], choices[index]
-        chosen[index] = options[0] if len(options) == 1 else min(options, key=lambda o: burden(o[0], step))
+        chosen[index] = options[0] if len(options) == 1 else min(options, key=lambda o: workload(o[0], step))
         for name in chosen[index]:
-            diaries.setdefault(name, []).append(step)
+            steps_of.setdefault(name, []).append(step)
             loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
     return tuple(chosen[index] for index in range(len(steps)))
 
 
-def _kept(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
+def _kept_performers(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
     """By index in the new plan, the performers of the steps that have started or can stay where they are."""
-    gone = set(lost(team))
+    gone = set(lost_steps(team))
     holders: dict[Call, list[tuple[str, ...]]] = {}
-    for number, step, names in allotted(team):
-        if number not in gone and (step.start < team.now or names in able(team, step.action)):
+    for number, step, names in committed_steps(team):
+        if number not in gone and (step.start < team.now or names in possible_performers(team, step.action)):
             holders.setdefault(step.action, []).append(names)
     return {i: holders[s.action].pop(0) for i, s in enumerate(plan.steps) if holders.get(s.action)}
 
 
 def unperformable(team: Team, plan: Plan) -> list[Call]:
     """For the steps still to start that nobody can perform, the widest patterns of which that is true."""
-    calls = (step.action for step in plan.steps if step.start >= team.now and not able(team, step.action))
+    calls = (
+        step.action
+        for step in plan.steps
+        if step.start >= team.now and not possible_performers(team, step.action)
+    )
     patterns = {pattern for own in team.abilities.values() for pattern in own.calls}
     return list(dict.fromkeys(call.widest_outside(patterns) for call in calls))
 

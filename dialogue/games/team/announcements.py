@@ -7,10 +7,10 @@ from fractions import Fraction
 from dialogue.games.plan import wording
 from dialogue.games.team.content import Candidate, Intention, Thesis
 from dialogue.games.team.effects import next_label
-from dialogue.games.team.progress import allotted
+from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Phase, Team, Tiers
-from dialogue.games.team.turn_order import assent
-from dialogue.games.team.wording import alike, deeds, described, instead, roll
+from dialogue.games.team.turn_order import concession_count
+from dialogue.games.team.wording import action_list, describe, describe_change, group_by_answer, name_list
 from planning.model.numbers import decimal
 from planning.words import listed
 
@@ -20,7 +20,7 @@ _PHASES = {
     Phase.ALLOCATION: "allocation",
     Phase.RECONFIGURATION: "reconfiguration",
 }
-_AT_A_LOSS = {"candidates": "Nothing to propose", "votes": "Can back none"}
+_UNKNOWN_HEADINGS = {"candidates": "Nothing to propose", "votes": "Can back none"}
 
 
 def request(team: Team) -> str:
@@ -37,43 +37,45 @@ def request(team: Team) -> str:
     return f"{team.phase.name.capitalize()}: what can each of you perform?"
 
 
-def absent(team: Team) -> str:
+def non_answers(team: Team) -> str:
     """Who gave one of the three answers that say nothing, as sentences to append."""
     kinds = {
         move.speaker: "silent" if move.locution == "silence" else getattr(move.content, "declines", None)
         for move in team.replies()
     }
     headings = {
-        "unknown": _AT_A_LOSS.get(team.subject, "Do not know"),
+        "unknown": _UNKNOWN_HEADINGS.get(team.subject, "Do not know"),
         "unwilling": "Would not say",
         "silent": "Silent",
     }
-    return "".join(f" {headings[kind]}: {roll(names)}." for kind, names in alike(kinds).items() if kind)
+    return "".join(
+        f" {headings[kind]}: {name_list(names)}." for kind, names in group_by_answer(kinds).items() if kind
+    )
 
 
 def goal(team: Team, intention: Intention) -> str:
-    return f"Our goal has these subgoals: {listed(intention.subgoals, 12) or 'none'}.{absent(team)}"
+    return f"Our goal has these subgoals: {listed(intention.subgoals, 12) or 'none'}.{non_answers(team)}"
 
 
 def proposal(team: Team, candidate: Candidate, offset: int = 0) -> str:
     """A candidate that differs little from an earlier one is given as that difference."""
-    plan, text = candidate.scheme.plan, described(candidate)
+    plan, text = candidate.scheme.plan, describe(candidate)
     if team.commitment:
-        text = _reconfigured(team, candidate)
+        text = _repair_text(team, candidate)
     elif team.phase is Phase.MEANS:
         for motion in (
             m for m in team.table if m.phase is team.phase and m.candidate.order == candidate.order
         ):
-            change = instead(*([step.action for step in it.steps] for it in (motion.plan, plan)))
+            change = describe_change(*([step.action for step in it.steps] for it in (motion.plan, plan)))
             brief = f"{motion.label} {change or 'again'}. It ends at {wording.time(plan.makespan)}"
             text = min(text, brief, key=len)
     return f"I propose {next_label(team, offset)}: {text}."
 
 
-def _reconfigured(team: Team, candidate: Candidate) -> str:
+def _repair_text(team: Team, candidate: Candidate) -> str:
     old, new = team.motion(team.commitment), candidate.scheme.plan
-    held = Counter((step.action, names) for _, step, names in allotted(team))
-    timed = Counter((step.action, step.start, names) for _, step, names in allotted(team))
+    held = Counter((step.action, names) for _, step, names in committed_steps(team))
+    timed = Counter((step.action, step.start, names) for _, step, names in committed_steps(team))
     gains: dict[str, list[str]] = {}
     kept = Counter(
         (s.action, s.start, names) for s, names in zip(new.steps, candidate.performers, strict=True)
@@ -81,30 +83,32 @@ def _reconfigured(team: Team, candidate: Candidate) -> str:
     for step, names in zip(new.steps, candidate.performers, strict=True):
         held[step.action, names] -= 1
         if held[step.action, names] < 0:
-            gains.setdefault(roll(names), []).append(str(step.action))
+            gains.setdefault(name_list(names), []).append(str(step.action))
     moved = (kept - timed).total() - sum(map(len, gains.values()))
     dropped = Counter(map(str, old.plan.actions)) - Counter(map(str, new.actions))
-    parts = [f"{name} to take on {deeds(actions)}" for name, actions in gains.items()]
-    parts += [f"we drop {deeds(dropped.elements())}"] if dropped else []
+    parts = [f"{name} to take on {action_list(actions)}" for name, actions in gains.items()]
+    parts += [f"we drop {action_list(dropped.elements())}"] if dropped else []
     parts += [f"{moved} other step{' moves' if moved == 1 else 's move'}"] if moved else []
     return f"{'; '.join(parts) or 'nothing changes'}. It ends at {wording.time(new.makespan)}"
 
 
 def shortlist(team: Team, chosen: tuple[int, ...]) -> str:
-    backers = alike({name: said.backs for name, said in team.assertions().items()})
+    backers = group_by_answer({name: said.backs for name, said in team.assertions().items()})
     labels = (
-        f"{motion.label} from {roll(dict.fromkeys([motion.proposer, *backers.get((motion.number,), ())]))}"
+        f"{motion.label} from {name_list(dict.fromkeys([motion.proposer, *backers.get((motion.number,), ())]))}"
         for motion in map(team.motion, chosen)
     )
-    return f"On the table: {'; '.join(labels)}.{absent(team)}"
+    return f"On the table: {'; '.join(labels)}.{non_answers(team)}"
 
 
 def facts(team: Team) -> str:
-    told = alike(
+    told = group_by_answer(
         {n: tuple(b.about for b in said.beliefs if b.claim) for n, said in team.assertions().items()}
     )
-    news = [f"From {roll(names)} we hear of {listed(about, 4)}." for about, names in told.items() if about]
-    return (" ".join(news) or "Nobody knows more.") + absent(team)
+    news = [
+        f"From {name_list(names)} we hear of {listed(about, 4)}." for about, names in told.items() if about
+    ]
+    return (" ".join(news) or "Nobody knows more.") + non_answers(team)
 
 
 def preference(team: Team, tiers: Tiers) -> str:
@@ -112,13 +116,13 @@ def preference(team: Team, tiers: Tiers) -> str:
     return f"{text} alone" if len(tiers) == len(tiers[0]) == 1 else text
 
 
-def points(score: Fraction) -> str:
+def score_text(score: Fraction) -> str:
     return decimal(score, 2)
 
 
-def _bloc(team: Team, names: list[str]) -> str:
+def _vote_count(team: Team, names: list[str]) -> str:
     weight = Fraction(sum(team.procedure.weights.get(name, 1) for name in names))
-    return f"{len(names)} vote{'s' * (len(names) > 1)}" + f" of weight {points(weight)}" * (
+    return f"{len(names)} vote{'s' * (len(names) > 1)}" + f" of weight {score_text(weight)}" * (
         weight != len(names)
     )
 
@@ -127,37 +131,37 @@ def count(team: Team) -> str:
     result = team.count()
     if len(team.shortlist) == 1:
         label = team.motion(result.winner).label.capitalize()
-        return f"{label} is unopposed, and backed by {len(team.votes)} of {len(team.present)}.{absent(team)}"
+        return f"{label} is unopposed, and backed by {len(team.votes)} of {len(team.present)}.{non_answers(team)}"
     votes = [
-        f"{_bloc(team, names)} for {preference(team, tiers)} ({roll(names)})"
-        for tiers, names in alike(team.votes).items()
+        f"{_vote_count(team, names)} for {preference(team, tiers)} ({name_list(names)})"
+        for tiers, names in group_by_answer(team.votes).items()
     ]
     cast = "; ".join(votes[:8]) + (f"; and {len(votes) - 8} other rankings" if len(votes) > 8 else "")
     verdict = f"{team.motion(result.winner).label.capitalize()} wins"
     if len(result.tied) > 1:
         first = next((tier for tier in team.votes.get(team.leader, ()) if result.winner in tier), result.tied)
         decider = "my casting vote" if len(set(first) & set(result.tied)) == 1 else "coming first"
-        verdict += f" a tie at {points(result.scores[result.winner])}, by {decider}"
+        verdict += f" a tie at {score_text(result.scores[result.winner])}, by {decider}"
     else:
-        scores = " to ".join(map(points, sorted(result.scores.values(), reverse=True)))
+        scores = " to ".join(map(score_text, sorted(result.scores.values(), reverse=True)))
         verdict += f" by {team.procedure.rule}, {scores}"
-    return f"{verdict}: {cast or 'no votes'}.{absent(team)}"
+    return f"{verdict}: {cast or 'no votes'}.{non_answers(team)}"
 
 
-def thesis(team: Team, heralded: Thesis) -> str:
+def thesis(team: Team, said: Thesis) -> str:
     assert team.persuasion is not None
     label = team.motion(team.winner).label
-    if heralded.prefers:
-        verdict = f"I am persuaded: {team.motion(heralded.prefers).label} is better than {label}."
-    elif not heralded.holds:
+    if said.prefers:
+        verdict = f"I am persuaded: {team.motion(said.prefers).label} is better than {label}."
+    elif not said.holds:
         verdict = f"I am persuaded: {label} will not do."
-    elif team.persuasion.quitter:
-        verdict = f"{label.capitalize()} stands, since {team.persuasion.quitter} has dropped the matter."
+    elif team.persuasion.withdrawn:
+        verdict = f"{label.capitalize()} stands, since {team.persuasion.withdrawn} has dropped the matter."
     elif team.persuasion.rival:
         verdict = f"{label.capitalize()} stands: I have heard nothing that should overturn the vote."
     else:
         verdict = f"{label.capitalize()} stands: the doubt has been met."
-    return " ".join([verdict, *(_news(team) if team.persuasion.heard else ())])
+    return " ".join([verdict, *(_news(team) if team.persuasion.history else ())])
 
 
 def _news(team: Team) -> Iterator[str]:
@@ -173,15 +177,15 @@ def _news(team: Team) -> Iterator[str]:
 def decision(team: Team) -> str:
     motion = team.motion(team.winner)
     if not team.phase.allocates:
-        return f"We adopt {motion.label}: {assent(team)}.{absent(team)}"
-    text = f"We are committed to {motion.label}, which ends at {wording.time(motion.plan.makespan)}: {assent(team)}."
+        return f"We adopt {motion.label}: {concession_count(team)}.{non_answers(team)}"
+    text = f"We are committed to {motion.label}, which ends at {wording.time(motion.plan.makespan)}: {concession_count(team)}."
     if team.commitment:
         new = zip(motion.plan.steps, motion.candidate.performers, strict=True)
         duties = Counter((name, step[:2]) for step, names in new for name in names)
-        duties.subtract((name, step[:2]) for _, step, names in allotted(team) for name in names)
+        duties.subtract((name, step[:2]) for _, step, names in committed_steps(team) for name in names)
         changed = {name for (name, _), difference in duties.items() if difference}
-        text += f" Commitments change for {roll(n for n in team.context.agents if n in changed) or 'nobody'}."
-    return text + absent(team)
+        text += f" Commitments change for {name_list(n for n in team.context.agents if n in changed) or 'nobody'}."
+    return text + non_answers(team)
 
 
 def setback(team: Team, reason: str) -> str:

@@ -8,7 +8,7 @@ from dialogue.games.team.state import Duty, Phase, Team
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 
-Stances = Mapping[str, bool]
+Propositions = Mapping[str, bool]
 """Propositions, such as `division(division 2)` or `prefer(digger, division 1, division 2)`, held true or false."""
 
 
@@ -37,7 +37,7 @@ class Attitudes:
 
     utterances: tuple[Utterance, ...]
 
-    def beliefs(self, agent: str) -> Stances:
+    def beliefs(self, agent: str) -> Propositions:
         held: dict[str, bool] = {}
         for act, speaker, hearer, proposition, holds in self.utterances:
             if speaker == agent or act == "announce":
@@ -46,7 +46,7 @@ class Attitudes:
                 held.setdefault(proposition, holds)
         return held
 
-    def ascribed(self, agent: str, other: str) -> Stances:
+    def ascribed(self, agent: str, other: str) -> Propositions:
         """What the agent believes that the other believes."""
         return {
             said.proposition: said.holds
@@ -55,7 +55,7 @@ class Attitudes:
         }
 
     @property
-    def common(self) -> Stances:
+    def common(self) -> Propositions:
         return {said.proposition: said.holds for said in self.utterances if said.act == "announce"}
 
 
@@ -74,11 +74,11 @@ def attitudes(record: Record) -> Attitudes:
 def _claims(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
     content = move.content
     if move.locution == "concede":
-        yield _answers(before, before.winner), not before.fallen
+        yield _is_answer(before, before.winner), not before.fallen
     elif move.locution == "challenge" and content.rival:
         yield _prefers(before, move.speaker, content.rival, before.winner), True
     elif move.locution == "challenge":
-        yield _answers(before, before.winner), before.fallen
+        yield _is_answer(before, before.winner), before.fallen
     elif move.locution == "assert":
         yield from _asserted(move, before, after)
     elif move.locution == "announce":
@@ -97,18 +97,18 @@ def _asserted(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool
         proposer = after.motion(number).proposer
         reported = before.duty is Duty.SHORTLIST and proposer != name
         yield (
-            f"believes({proposer}, {_answers(after, number)})" if reported else _answers(after, number),
+            f"believes({proposer}, {_is_answer(after, number)})" if reported else _is_answer(after, number),
             True,
         )
     for place, tier in enumerate(said.ranking, 1):
         for number in tier:
-            yield _answers(before, number), True
+            yield _is_answer(before, number), True
             yield from ((_prefers(before, name, number, n), True) for t in said.ranking[place:] for n in t)
     for belief in (belief for belief in said.beliefs if belief.claim):
         plain = belief.claim in ("true", "false")
         yield belief.about if plain else f"{belief.about} is {belief.claim}", belief.claim != "false"
     if said.thesis:
-        yield _answers(before, before.winner), said.thesis.holds
+        yield _is_answer(before, before.winner), said.thesis.holds
         if said.thesis.prefers:
             yield _prefers(before, name, said.thesis.prefers, before.winner), True
 
@@ -120,9 +120,9 @@ def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, boo
     elif said.kind == "count":
         yield f"won({before.motion(said.candidate).label})", True
     elif said.kind == "decision":
-        yield _answers(before, said.candidate), True
+        yield _is_answer(before, said.candidate), True
     undone = {*before.decided.values(), before.commitment} - {*after.decided.values(), after.commitment, None}
-    yield from ((_answers(before, number), False) for number in sorted(undone, key=lambda n: n or 0))
+    yield from ((_is_answer(before, number), False) for number in sorted(undone, key=lambda n: n or 0))
     if after.commitment != before.commitment:
         if before.commitment:
             yield f"constitute({before.motion(before.commitment).label})", False
@@ -130,7 +130,7 @@ def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, boo
             yield f"constitute({after.motion(after.commitment).label})", True
 
 
-def _answers(team: Team, number: int | None) -> str:
+def _is_answer(team: Team, number: int | None) -> str:
     """That a candidate is an answer to its deliberation's question."""
     motion = team.motion(number)
     return f"{(Phase.ALLOCATION if motion.phase.allocates else motion.phase).value}({motion.label})"

@@ -8,7 +8,7 @@ from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.team import turn_order
 from dialogue.games.team.content import Announcement, Assertion, Candidate, Mishap, Thesis
-from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team, key_of
+from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team, dead_end_key
 from dialogue.referee.move import Move
 
 NO_PERFORMER = "nobody-performs"
@@ -16,7 +16,7 @@ NO_PERFORMER = "nobody-performs"
 
 
 def request(team: Team, move: Move) -> Team:
-    return turn_order.awaiting(replace(team, subject=move.content.subject), move)
+    return turn_order.await_answers(replace(team, subject=move.content.subject), move)
 
 
 def answer(team: Team, move: Move) -> Team:
@@ -30,45 +30,48 @@ def answer(team: Team, move: Move) -> Team:
         if move.locution == "concede"
         else team.assents,
     )
-    return team if team.floor else turn_order.collected(team)
+    return team if team.floor else turn_order.after_answers(team)
 
 
 def assertion(team: Team, move: Move) -> Team:
     said: Assertion = move.content
     if said.thesis:
-        return _herald(team, said.thesis, move)
+        return _apply_thesis(team, said.thesis, move)
     for candidate in said.candidates:
-        team = _tabled(team, candidate, move)
+        team = _add_motion(team, candidate, move)
     if team.duty is Duty.ANSWER:
         return answer(team, move)
     team = team if said.candidates else replace(team, shortlist=said.backs)
     schemes = [team.motion(number).candidate.scheme for number in team.shortlist]
     news = News(tuple(s.terms for s in schemes), tuple(belief for s in schemes for belief in s.beliefs))
-    return turn_order.asking(team.learning(news), "votes")
+    return turn_order.ask_for(team.learning(news), "votes")
 
 
-def on_the_table(team: Team, candidate: Candidate) -> Motion | None:
+def same_motion(team: Team, candidate: Candidate) -> Motion | None:
     """The same candidate, if it has been offered in this deliberation. Other start times do not split a vote."""
 
-    def gist(it: Candidate) -> object:
+    def comparable(it: Candidate) -> object:
         return it.order if team.phase is Phase.DIVISION else (it.scheme.plan.actions, it.performers)
 
-    return next((m for m in map(team.motion, team.shortlist) if gist(m.candidate) == gist(candidate)), None)
+    return next(
+        (m for m in map(team.motion, team.shortlist) if comparable(m.candidate) == comparable(candidate)),
+        None,
+    )
 
 
 def next_label(team: Team, offset: int = 0) -> str:
     return f"{team.phase.value} {sum(motion.phase is team.phase for motion in team.table) + offset + 1}"
 
 
-def _tabled(team: Team, candidate: Candidate, move: Move) -> Team:
-    if on_the_table(team, candidate):
+def _add_motion(team: Team, candidate: Candidate, move: Move) -> Team:
+    if same_motion(team, candidate):
         return team
     plan = replace(candidate.scheme.plan, name=next_label(team))
     motion = Motion(len(team.table) + 1, team.phase, move.speaker, candidate, plan, move.id)
     return replace(team, table=(*team.table, motion), shortlist=(*team.shortlist, motion.number))
 
 
-def _herald(team: Team, thesis: Thesis, move: Move) -> Team:
+def _apply_thesis(team: Team, thesis: Thesis, move: Move) -> Team:
     """The thesis goes before all, to concede or challenge, at any later times that the persuasion agreed on."""
     assert team.persuasion is not None
     entry = team.persuasion.accepted(team.persuasion.critic if thesis.prefers else team.persuasion.defender)
@@ -78,13 +81,13 @@ def _herald(team: Team, thesis: Thesis, move: Move) -> Team:
     if (winner, fallen) != (team.winner, team.fallen):
         team = replace(team, winner=winner, fallen=fallen, assents=HashTrieMap())
     motion = team.motion(winner)
-    if entry and key_of(Phase.MEANS, (), entry.plan) != key_of(Phase.MEANS, (), motion.plan):
+    if entry and dead_end_key(Phase.MEANS, (), entry.plan) != dead_end_key(Phase.MEANS, (), motion.plan):
         if team.phase.allocates:
             reason = f"The steps of {motion.label} have new times."
-            return turn_order.failing(replace(team, draft=entry.plan), reason, team.phase)
+            return turn_order.fail(replace(team, draft=entry.plan), reason, team.phase)
         table = tuple(replace(m, plan=entry.plan) if m is motion else m for m in team.table)
         team = replace(team.changed(), table=table)
-    return turn_order.awaiting(team, move)
+    return turn_order.await_answers(team, move)
 
 
 def announce(team: Team, move: Move) -> Team:
@@ -93,69 +96,69 @@ def announce(team: Team, move: Move) -> Team:
         case "goal":
             assert said.intention is not None
             team = team.learning(News(terms=(said.terms,), goal=said.intention.goal))
-            return turn_order.opening(replace(team, intention=said.intention), Phase.DIVISION)
+            return turn_order.open_phase(replace(team, intention=said.intention), Phase.DIVISION)
         case "facts":
-            return turn_order.opening(_shared(team), team.phase)
+            return turn_order.open_phase(_share_facts(team), team.phase)
         case "count":
-            return turn_order.asking(replace(team, winner=said.candidate), "objections")
+            return turn_order.ask_for(replace(team, winner=said.candidate), "objections")
         case "decision":
-            return _decided(team)
+            return _decide(team)
         case "setback":
-            return _retreat(team, said, move.speaker)
+            return _backtrack(team, said, move.speaker)
         case "mishap":
             assert said.mishap is not None
-            return _befallen(team, said.mishap)
+            return _apply_mishap(team, said.mishap)
         case "adjournment":
             return replace(team, floor=(), reason=said.reason, out_of_time=False)
 
 
-def _shared(team: Team) -> Team:
+def _share_facts(team: Team) -> Team:
     positions: dict[str, dict[str, Belief]] = {}
     for name, said in team.assertions().items():
         for belief in said.beliefs:
             positions.setdefault(belief.about, {})[name] = belief
-    team = team.learning(News(settlements=turn_order.settling(team, positions)))
+    team = team.learning(News(settlements=turn_order.settle(team, positions)))
     return replace(team, asked=team.asked.union(team.needs, team.doubts))
 
 
-def _decided(team: Team) -> Team:
+def _decide(team: Team) -> Team:
     motion = team.motion(team.winner)
     team = replace(team, decided={**team.decided, team.phase: motion.number})
     if team.phase is Phase.DIVISION:
-        return turn_order.opening(team, Phase.MEANS)
+        return turn_order.open_phase(team, Phase.MEANS)
     if team.phase is Phase.MEANS:
-        return turn_order.opening(replace(team, draft=motion.plan), Phase.ALLOCATION)
+        return turn_order.open_phase(replace(team, draft=motion.plan), Phase.ALLOCATION)
     pledges = {name: team.assents[name] for name in team.present if name in team.assents}
-    return turn_order.acting(replace(team, commitment=motion.number, pledges=pledges))
+    return turn_order.execute_plan(replace(team, commitment=motion.number, pledges=pledges))
 
 
-def _retreat(team: Team, said: Announcement, leader: str) -> Team:
+def _backtrack(team: Team, said: Announcement, leader: str) -> Team:
     """With no candidate, the phase is a dead end: the decision that led to it is struck, and taken again."""
     setback = team.setback or Setback(said.reason, team.retreat)
     team = replace(team, out_of_time=team.out_of_time or said.out_of_time)
     if setback.to is None:
-        return turn_order.ended(team, setback.reason)
+        return turn_order.give_up(team, setback.reason)
     if team.setback is None:
         team = team.striking(team.decided[setback.to])
     if bars := {StatedNorm(NO_PERFORMER, "forbid", pattern): leader for pattern in said.barred}:
         team = replace(team.learning(News(norms=tuple(bars))), norms={**team.norms, **bars})
-    return turn_order.opening(team, setback.to)
+    return turn_order.open_phase(team, setback.to)
 
 
-def _befallen(team: Team, mishap: Mishap) -> Team:
+def _apply_mishap(team: Team, mishap: Mishap) -> Team:
     team = replace(team, mishaps=(*team.mishaps, mishap))
     if mishap.fails:
         motion = team.motion(team.commitment)
         action, names = motion.plan.step(mishap.fails).action, motion.candidate.performers[mishap.fails - 1]
         team = replace(team, excused=team.excused | {(name, action) for name in names})
-    return without(team, mishap.leaves) if mishap.leaves else turn_order.acting(team)
+    return remove_member(team, mishap.leaves) if mishap.leaves else turn_order.execute_plan(team)
 
 
 def leave(team: Team, move: Move) -> Team:
-    return without(team, move.speaker)
+    return remove_member(team, move.speaker)
 
 
-def without(team: Team, name: str) -> Team:
+def remove_member(team: Team, name: str) -> Team:
     """The member's vote, assent and abilities go with it. If it led, the next on the roll takes over."""
     present = tuple(other for other in team.present if other != name)
     team = replace(
@@ -169,13 +172,13 @@ def without(team: Team, name: str) -> Team:
         pledges={other: offer for other, offer in team.pledges.items() if other != name},
     )
     if len(present) < 2:
-        return turn_order.ended(team, f"{name} has left, and {present[0]} is no team alone.")
+        return turn_order.give_up(team, f"{name} has left, and {present[0]} is no team alone.")
     if team.duty is Duty.PERSUADE and team.persuasion:
-        quitter = name if name in team.persuasion.parties else None
-        return turn_order.pursuing(team, replace(team.persuasion, quitter=quitter))
+        withdrawn = name if name in team.persuasion.parties else None
+        return turn_order.continue_persuasion(team, replace(team.persuasion, withdrawn=withdrawn))
     if team.duty in (Duty.ANSWER, Duty.CLOSE):
-        return team if team.floor and team.duty is Duty.ANSWER else turn_order.collected(team)
-    return turn_order.acting(team) if team.duty is Duty.ACT else turn_order.due(team, team.duty)
+        return team if team.floor and team.duty is Duty.ANSWER else turn_order.after_answers(team)
+    return turn_order.execute_plan(team) if team.duty is Duty.ACT else turn_order.leader_must(team, team.duty)
 
 
 def silence(team: Team, move: Move) -> Team:
@@ -183,10 +186,10 @@ def silence(team: Team, move: Move) -> Team:
     if team.duty is Duty.ANSWER:
         return answer(team, move)
     if team.duty is Duty.PERSUADE and team.persuasion:
-        return turn_order.pursuing(team, replace(team.persuasion, quitter=move.speaker))
+        return turn_order.continue_persuasion(team, replace(team.persuasion, withdrawn=move.speaker))
     return leave(team, move)
 
 
 def persuade(team: Team, move: Move) -> Team:
     assert team.persuasion is not None
-    return turn_order.pursuing(team, team.persuasion.after(move))
+    return turn_order.continue_persuasion(team, team.persuasion.after(move))

@@ -12,11 +12,11 @@ from dialogue.games.team.allocation import allocations, precedence, unperformabl
 from dialogue.games.team.content import Announcement, Assertion, Candidate, Intention, Mishap, Request, Thesis
 from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.preconditions import MAX_SHORTLIST
-from dialogue.games.team.progress import allotted, keeps_the_past
-from dialogue.games.team.reconfiguration import mended
-from dialogue.games.team.state import Duty, Phase, Team, key_of
+from dialogue.games.team.progress import committed_steps, keeps_started_steps
+from dialogue.games.team.reconfiguration import repair_commitment
+from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
 from dialogue.games.team.subgoals import subgoals_of
-from dialogue.games.team.wording import roll
+from dialogue.games.team.wording import name_list
 from dialogue.referee.move import Move
 from dialogue.scenario.team_config import Event, TeamConfig
 from planning.model.expression import conjunction
@@ -35,7 +35,7 @@ class Leader:
         team = self.team
         match team.duty:
             case Duty.ADOPT:
-                return self._adopt()
+                return self._adopt_goal()
             case Duty.SHORTLIST:
                 return self._allocate() if team.phase.allocates else self._shortlist()
             case Duty.SHARE:
@@ -45,7 +45,7 @@ class Leader:
                     announcements.count(team), Announcement("count", candidate=team.count().winner)
                 )
             case Duty.HERALD:
-                return self._herald()
+                return self._thesis()
             case Duty.CLOSE:
                 return self._announce(
                     announcements.decision(team), Announcement("decision", candidate=team.winner)
@@ -54,7 +54,7 @@ class Leader:
                 assert team.setback is not None
                 return self._setback(team.setback.reason)
             case Duty.ACT:
-                return self._watch()
+                return self._next_event()
         return self._say("request", Request(team.subject), announcements.request(team))
 
     def _say(self, locution: str, content: Any, text: str) -> Move:
@@ -67,7 +67,7 @@ class Leader:
         content = Announcement("setback", reason=reason, barred=barred, out_of_time=late)
         return self._announce(announcements.setback(self.team, reason), content)
 
-    def _adopt(self) -> Move:
+    def _adopt_goal(self) -> Move:
         """The members' goals together, divided as the scenario says or else by predicate."""
         task = self.model.at(self.team).task
         texts = dict.fromkeys(said.goal for said in self.team.assertions().values() if said.goal)
@@ -97,10 +97,14 @@ class Leader:
     def _allocate(self) -> Move:
         team, plan = self.team, self.team.draft
         if plan is None and team.commitment:
-            plan, reason, late = mended(team, self.model)
+            plan, reason, late = repair_commitment(team, self.model)
             if plan is None:
                 return self._setback(f"No repair was found. {reason}", late=late)
-        if plan is None or key_of(team.phase, (), plan) in team.struck or not keeps_the_past(team, plan):
+        if (
+            plan is None
+            or dead_end_key(team.phase, (), plan) in team.struck
+            or not keeps_started_steps(team, plan)
+        ):
             return self._setback("No plan was found that all can accept.")
         if barred := tuple(map(str, unperformable(team, plan))):
             return self._setback(f"Nobody can perform {listed(barred)}.", barred)
@@ -115,10 +119,10 @@ class Leader:
                 found.append(replace(candidate, after=precedence(run, performers)))
         texts = (announcements.proposal(team, c, n) for n, c in enumerate(found))
         return self._say(
-            "assert", Assertion(candidates=tuple(found)), " ".join(texts) + announcements.absent(team)
+            "assert", Assertion(candidates=tuple(found)), " ".join(texts) + announcements.non_answers(team)
         )
 
-    def _herald(self) -> Move:
+    def _thesis(self) -> Move:
         """A preference persuades only if the winner's plan fell, or if what came out has changed the leader's mind."""
         team, persuasion = self.team, self.team.persuasion
         assert persuasion is not None
@@ -126,17 +130,17 @@ class Leader:
         if rival and persuasion.upheld:
             places = {n: place for place, tier in enumerate(team.votes.get(team.leader, ())) for n in tier}
             did_already = places.get(rival, len(places)) < places.get(team.winner or 0, len(places))
-            learned = bool(persuasion.game.settled)
+            learned = bool(persuasion.state.settled)
             rival = rival if learned and not did_already and self.model.prefers(team, rival) else None
         thesis = Thesis(persuasion.upheld or team.phase is Phase.DIVISION, rival)
-        settlements = team.news[-1].settlements if persuasion.heard else ()
+        settlements = team.news[-1].settlements if persuasion.history else ()
         beliefs = tuple(s.firmest[0] for s in settlements if len(s.firmest) == 1)
         move = self._say(
             "assert", Assertion(beliefs=beliefs, thesis=thesis), announcements.thesis(team, thesis)
         )
         return replace(move, reply_to=persuasion.opened_by.id)
 
-    def _watch(self) -> Move:
+    def _next_event(self) -> Move:
         """The scenario's next event, or the end."""
         timed = [(e.at, e) for e in self.config.events if isinstance(e.at, Fraction)]
         if coming := sorted(timed, key=lambda pair: pair[0])[len(self.team.mishaps) :]:
@@ -154,7 +158,7 @@ class Leader:
                 at, event.leaves if here else None
             ), f"{event.leaves} {'leaves' if here else 'is gone'}"
         pattern = parse_pattern(event.fails, self.model.at(self.team).task)
-        for number, step, names in allotted(self.team):
+        for number, step, names in committed_steps(self.team):
             if (step.start >= at or step.end > at) and pattern.covers(step.action):
-                return Mishap(at, fails=number), f"{roll(names)} fails at step {number} {step.action}"
+                return Mishap(at, fails=number), f"{name_list(names)} fails at step {number} {step.action}"
         return Mishap(at), f"no step that is left matches {event.fails}, so nothing fails"

@@ -35,7 +35,7 @@ _ASSERTING = (
     preconditions.names_candidates,
     preconditions.candidates_fit,
     preconditions.allocations_fit,
-    preconditions.heralds_faithfully,
+    preconditions.thesis_follows_persuasion,
 )
 _ANNOUNCING = (
     preconditions.announces_what_is_due,
@@ -56,7 +56,7 @@ LOCUTIONS: dict[str, Locution[Team]] = {
     "leave": Locution("leaves", Nothing, (), effects.leave),
 }
 
-_LEADING = {
+_LEADER_LOCUTIONS = {
     Duty.ASK: ("request",),
     Duty.SHORTLIST: ("assert", "request", "announce"),
     Duty.HERALD: ("assert",),
@@ -77,9 +77,9 @@ def _start(context: Context) -> Team:
 def _allowed(team: Team, agent: str) -> tuple[str, ...]:
     if agent not in team.floor:
         return ("leave",) if agent in team.present else ()
-    words = _LEADING.get(team.duty, ("announce",))
+    words = _LEADER_LOCUTIONS.get(team.duty, ("announce",))
     if team.duty is Duty.PERSUADE and team.persuasion:
-        words = FAIR.allowed(team.persuasion.game, agent)
+        words = FAIR.allowed(team.persuasion.state, agent)
     elif team.duty is Duty.ANSWER:
         words = ("concede", "challenge", "assert") if team.subject == "objections" else ("assert",)
     return (*words, "silence", "leave")

@@ -17,7 +17,7 @@ from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Candidate
 from dialogue.games.team.state import News, Phase, Team, Tiers
 from dialogue.games.team.subgoals import Subgoals, in_order, means_in, order_in
-from dialogue.games.team.wording import natural
+from dialogue.games.team.wording import natural_key
 from dialogue.questions.scheme import propose
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
@@ -36,7 +36,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Judgement(NamedTuple):
+class Evaluation(NamedTuple):
     """A candidate's plan in this model. `firmer` are own beliefs, not yet heard, that outweigh what it rests on."""
 
     run: Run
@@ -44,7 +44,7 @@ class Judgement(NamedTuple):
     firmer: tuple[Belief, ...]
 
 
-def _once(
+def _cached(
     method: Callable[Concatenate["MemberModel", Team, P], T],
 ) -> Callable[Concatenate["MemberModel", Team, P], T]:
     """Keep a method's result for as long as the same request stands and there is no news."""
@@ -71,16 +71,16 @@ class MemberModel:
         self._plan_store = PlanStore(party, search)
         self._found: list[Plan] = []
         self._stages: dict[tuple[str, ...], Plan] = {}
-        self._heard = 0
-        self._moment: object = None
+        self._news_read = 0
+        self._cache_key: object = None
         self._cut_short = False
 
     def at(self, team: Team) -> BeliefState:
         """The mind once it has taken in all the news so far."""
-        if (moment := (len(team.news), team.prompt, team.epoch)) != self._moment:
-            for news in team.news[self._heard :]:
-                self.belief_state = _hearing(self.belief_state, news)
-            self._heard, self._moment, self.memo = len(team.news), moment, {}
+        if (cache_key := (len(team.news), team.prompt, team.epoch)) != self._cache_key:
+            for news in team.news[self._news_read :]:
+                self.belief_state = _with_news(self.belief_state, news)
+            self._news_read, self._cache_key, self.memo = len(team.news), cache_key, {}
         return self.belief_state
 
     @property
@@ -88,7 +88,7 @@ class MemberModel:
         """Whether more time might have brought a plan."""
         return bool(self.party.library) and (self._cut_short or self._plan_store.cut_short)
 
-    @_once
+    @_cached
     def subgoals(self, team: Team) -> Subgoals:
         texts = team.intention.subgoals
         return {
@@ -98,7 +98,7 @@ class MemberModel:
     def score(self, run: Run) -> Score:
         return score(run, self.party.prefers)
 
-    @_once
+    @_cached
     def proposal(self, team: Team) -> Candidate | None:
         """The best division or means that this outlook has to offer."""
         if team.phase is Phase.MEANS:
@@ -118,7 +118,9 @@ class MemberModel:
     def candidate(self, team: Team, run: Run, order: tuple[str, ...]) -> Candidate:
         run = replace(run, plan=replace(run.plan, name=None))
         if not team.phase.allocates:  # Steps that start together come from a planner in any order.
-            run = check(run.task, Plan(tuple(sorted(run.plan.steps, key=lambda s: natural(str(s.action))))))
+            run = check(
+                run.task, Plan(tuple(sorted(run.plan.steps, key=lambda s: natural_key(str(s.action)))))
+            )
         scheme = propose(
             run, self.belief_state.position, self._statuses(team, run), norms=self.belief_state.invoked
         )
@@ -176,7 +178,7 @@ class MemberModel:
         values, rivals = self.party.values, self._library(team)
         return {name: status(run, values[name], rivals) for name in sorted(values)}
 
-    @_once
+    @_cached
     def ranking(self, team: Team) -> Tiers:
         """The candidates that it believes in, best first. Allocations go by how evenly they spread the work."""
         marks: dict[int, tuple[Any, ...]] = {}
@@ -194,8 +196,8 @@ class MemberModel:
         tiers = (tier for tier in self.ranking(team) if rival in tier or team.winner in tier)
         return team.winner not in next(tiers, (team.winner,))
 
-    @_once
-    def judgement(self, team: Team) -> Judgement:
+    @_cached
+    def evaluation(self, team: Team) -> Evaluation:
         """What it makes of the winner."""
         motion = team.motion(team.winner)
         run = with_own_durations(self.belief_state.task, motion.plan)
@@ -209,10 +211,10 @@ class MemberModel:
             if own.claim and outweighs and any(own.claim != rival.claim for rival in rivals):
                 firmer.append(own)
         offer = Offer(self._statuses(team, run), durations=durations if own_times else ())
-        return Judgement(run, offer, tuple(firmer))
+        return Evaluation(run, offer, tuple(firmer))
 
-    @_once
-    def wants(self, team: Team) -> Query:
+    @_cached
+    def missing_facts(self, team: Team) -> Query:
         """With no plan: the facts that block it and the beliefs that it doubts, as it would ask in a plan dialogue."""
         if self.search.expired:
             return Query()
@@ -222,8 +224,8 @@ class MemberModel:
             helping.next_query(self.belief_state, self._plan_store, team.ties, proposals, closed) or Query()
         )
 
-    @_once
-    def help(self, team: Team) -> Statement:
+    @_cached
+    def known_facts(self, team: Team) -> Statement:
         """What it knows of the facts that the team wants."""
         return helping.knowledge(self.belief_state, team.needs, team.doubts, _settled_by_all(team))[0]
 
@@ -233,10 +235,10 @@ def _settled_by_all(team: Team) -> set[str]:
     return {about for about, s in team.settled.items() if all(name in s.positions for name in team.present)}
 
 
-def _hearing(belief_state: BeliefState, news: News) -> BeliefState:
+def _with_news(belief_state: BeliefState, news: News) -> BeliefState:
     for terms in news.terms:
         belief_state = belief_state.knowing(terms)
-    gaps = {b.about: b for b in reversed(news.hearsay) if belief_state.position(b.about).claim is None}
+    gaps = {b.about: b for b in reversed(news.beliefs) if belief_state.position(b.about).claim is None}
     belief_state = belief_state.adopting(gaps.values())
     with_own = (
         Settlement(s.about, {**s.positions, "": belief_state.position(s.about)}) for s in news.settlements

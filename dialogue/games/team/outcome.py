@@ -11,7 +11,7 @@ from dialogue.games.plan.outcome import Outcome, Revision, final_models
 from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.team.attitudes import Attitudes, attitudes
-from dialogue.games.team.progress import allotted, is_done
+from dialogue.games.team.progress import committed_steps, is_done
 from dialogue.games.team.social_plan import SocialPlan, social_plan
 from dialogue.games.team.state import Phase, Team
 from dialogue.referee.record import Record
@@ -49,7 +49,7 @@ class TeamOutcome(Outcome):
 
     @property
     def performers(self) -> list[str | None]:
-        return [names[0] if len(names) == 1 else None for _, _, names in allotted(self.team)]
+        return [names[0] if len(names) == 1 else None for _, _, names in committed_steps(self.team)]
 
     @property
     def division(self) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ class TeamOutcome(Outcome):
             for action in actions:
                 serves.setdefault(action, []).append(subgoal)
         found: dict[str, list[Commitment]] = {name: [] for name in self.team.pledges}
-        for number, step, names in allotted(self.team):
+        for number, step, names in committed_steps(self.team):
             subgoal = (serves.get(str(step.action)) or [""]).pop(0)
             promise = Commitment(
                 number, self.plan.step(number), subgoal, candidate.after[number - 1], is_done(self.team, step)
@@ -99,11 +99,13 @@ class TeamOutcome(Outcome):
     @cached_property
     def _changes(self) -> list[Revision]:
         changes = {}
-        for mind in set(self.minds.values()):
-            first = BeliefState(mind.party, mind.party.task)
-            pairs = ((about, first.position(about), new) for about, new in mind.adopted.items())
-            changes[mind] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
-        return [Revision(name, *change) for name, mind in self.minds.items() for change in changes[mind]]
+        for beliefs in set(self.minds.values()):
+            first = BeliefState(beliefs.party, beliefs.party.task)
+            pairs = ((about, first.position(about), new) for about, new in beliefs.adopted.items())
+            changes[beliefs] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
+        return [
+            Revision(name, *change) for name, beliefs in self.minds.items() for change in changes[beliefs]
+        ]
 
     @property
     def revisions(self) -> list[Revision]:
@@ -112,7 +114,7 @@ class TeamOutcome(Outcome):
 
     @property
     def learned(self) -> list[tuple[str, str]]:
-        terms = [(name, term) for name, mind in self.minds.items() for term in mind.learned]
+        terms = [(name, term) for name, beliefs in self.minds.items() for term in beliefs.learned]
         return terms + [(change.agent, change.about) for change in self._changes if change.old.claim is None]
 
     @property
@@ -124,7 +126,7 @@ class TeamOutcome(Outcome):
 
     @cached_property
     def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
-        one_of_each = {mind: name for name, mind in self.minds.items() if name in self.team.pledges}
+        one_of_each = {beliefs: name for name, beliefs in self.minds.items() if name in self.team.pledges}
         return Outcome(self.record, self.game, {n: self.handovers[n] for n in one_of_each.values()}).leeway
 
     def as_json(self) -> dict[str, Any]:

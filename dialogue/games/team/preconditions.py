@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dialogue.beliefs.belief import GROUND, Belief
 from dialogue.beliefs.terms import Terms
 from dialogue.games.team.content import Announcement, Assertion, Candidate
-from dialogue.games.team.progress import able, keeps_the_past, past
-from dialogue.games.team.state import Duty, Phase, Team, key_of
+from dialogue.games.team.progress import keeps_started_steps, possible_performers, started_steps
+from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
 from dialogue.games.team.turn_order import objection_key
 from dialogue.questions.scheme import ProposedStep
 from dialogue.referee.move import Move
@@ -121,7 +121,7 @@ def candidates_fit(team: Team, move: Move) -> bool:
     return all(
         sorted(candidate.order) == sorted(team.intention.subgoals)
         and (decided is None or candidate.order == team.motion(decided).candidate.order)
-        and key_of(team.phase, candidate.order, candidate.scheme.plan) not in team.struck
+        and dead_end_key(team.phase, candidate.order, candidate.scheme.plan) not in team.struck
         for candidate in move.content.candidates
     )
 
@@ -143,16 +143,18 @@ def _allocation_fits(team: Team, candidate: Candidate) -> bool:
     pairs = list(zip(plan.steps, candidate.performers, strict=True))
     started = Counter((step.action, names) for step, names in pairs if step.start < team.now)
     return (
-        (team.draft is None or key_of(team.phase, (), plan) == key_of(team.phase, (), team.draft))
-        and keeps_the_past(team, plan)
-        and started == Counter((step.action, names) for step, names in past(team))
-        and all(step.start < team.now or names in able(team, step.action) for step, names in pairs)
+        (team.draft is None or dead_end_key(team.phase, (), plan) == dead_end_key(team.phase, (), team.draft))
+        and keeps_started_steps(team, plan)
+        and started == Counter((step.action, names) for step, names in started_steps(team))
+        and all(
+            step.start < team.now or names in possible_performers(team, step.action) for step, names in pairs
+        )
         and all(0 < n < number for number, after in enumerate(candidate.after, 1) for n in after)
     )
 
 
 @rule("no-overruling", "the leader heralds what the persuasion showed: no majority saves a defeated plan.")
-def heralds_faithfully(team: Team, move: Move) -> bool:
+def thesis_follows_persuasion(team: Team, move: Move) -> bool:
     thesis, persuasion = move.content.thesis, team.persuasion
     if thesis is None or persuasion is None:
         return True

@@ -7,7 +7,7 @@ from dialogue.games.team.state import Team
 from planning.model.plan import Call, Plan, Step
 
 
-def able(team: Team, call: Call) -> list[tuple[str, ...]]:
+def possible_performers(team: Team, call: Call) -> list[tuple[str, ...]]:
     """The choices of performer for a step: each member that declares it, or else together all that declare nothing."""
     names = [
         name
@@ -18,7 +18,7 @@ def able(team: Team, call: Call) -> list[tuple[str, ...]]:
     return declared or ([tuple(names)] if names else [])
 
 
-def allotted(team: Team) -> Iterator[tuple[int, Step, tuple[str, ...]]]:
+def committed_steps(team: Team) -> Iterator[tuple[int, Step, tuple[str, ...]]]:
     """Each step of the plan in force with its number and performers."""
     if team.commitment:
         motion = team.motion(team.commitment)
@@ -30,23 +30,25 @@ def is_done(team: Team, step: Step) -> bool:
     return step.start < team.now and step.end <= team.now
 
 
-def lost(team: Team) -> list[int]:
+def lost_steps(team: Team) -> list[int]:
     """The unfinished steps of which a performer has left or failed. One that was under way counts as undone."""
     present = set(team.present)
     return [
         number
-        for number, step, names in allotted(team)
+        for number, step, names in committed_steps(team)
         if not is_done(team, step)
         and any(name not in present or (name, step.action) in team.excused for name in names)
     ]
 
 
-def past(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
+def started_steps(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
     """The steps that have started and are not lost, with their performers. Nothing can change them."""
-    gone = set(lost(team))
-    return [(step, names) for n, step, names in allotted(team) if step.start < team.now and n not in gone]
+    gone = set(lost_steps(team))
+    return [
+        (step, names) for n, step, names in committed_steps(team) if step.start < team.now and n not in gone
+    ]
 
 
-def keeps_the_past(team: Team, plan: Plan) -> bool:
+def keeps_started_steps(team: Team, plan: Plan) -> bool:
     started = Counter((step.start, step.action) for step in plan.steps if step.start < team.now)
-    return started == Counter((step.start, step.action) for step, _ in past(team))
+    return started == Counter((step.start, step.action) for step, _ in started_steps(team))

@@ -16,14 +16,14 @@ from dialogue.display.report import (
 )
 from dialogue.games.plan.report.content import beliefs_section, changes_of_mind, outcome_chart
 from dialogue.games.plan.report.focus import foci, same_steps
-from dialogue.games.team.announcements import points
+from dialogue.games.team.announcements import score_text
 from dialogue.games.team.content import Announcement
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.progress import allotted
+from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Duty, Motion, Team
-from dialogue.games.team.summary import bystanders
-from dialogue.games.team.wording import described, roll
+from dialogue.games.team.summary import members_without_steps
+from dialogue.games.team.wording import describe, name_list
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
@@ -49,24 +49,26 @@ def _history(record: Record) -> _History:
             history.challenges.setdefault(target, []).append(move)
         kind = move.content.kind if isinstance(move.content, Announcement) else None
         if kind == "count":
-            history.scores |= {candidate: points(score) for candidate, score in before.count().scores.items()}
+            history.scores |= {
+                candidate: score_text(score) for candidate, score in before.count().scores.items()
+            }
         elif kind == "decision":
             history.adopted[before.winner] = move
         if kind in ("decision", "setback", "adjournment"):
-            for gone in _in_play(before) - _in_play(team):
+            for gone in _still_possible(before) - _still_possible(team):
                 history.dropped[gone] = move
         before = team
     return history
 
 
-def _in_play(team: Team) -> set[int]:
+def _still_possible(team: Team) -> set[int]:
     return {*team.decided.values(), *(team.shortlist if team.floor and team.duty is not Duty.ACT else ())}
 
 
 def _challenged(team: Team, challenge: Move) -> int | None:
     """The candidate that a challenge is against. One that defends a fallen winner is against none."""
     if team.duty is Duty.PERSUADE and team.persuasion and challenge.content.proposal:
-        label = team.persuasion.game.entry(challenge.content.proposal).label
+        label = team.persuasion.state.entry(challenge.content.proposal).label
         return next((motion.number for motion in team.table if motion.label == label), None)
     return None if team.fallen else team.winner
 
@@ -81,7 +83,7 @@ def team_report(outcome: TeamOutcome) -> Report:
     if outcome.plan is not None:
         label = team.motion(team.commitment).label
         headline = f"Committed: {label}, which ends at {number(outcome.plan.makespan)}"
-    performers = [roll(names) for _, _, names in allotted(team)]
+    performers = [name_list(names) for _, _, names in committed_steps(team)]
     return Report(
         headline=unfinished(team.floor) or headline,
         agreed=None if team.floor else outcome.agreed,
@@ -102,7 +104,7 @@ def _findings(outcome: TeamOutcome) -> Iterator[str]:
         yield team.reason
     if outcome.division and outcome.agreed:
         yield f"The subgoals are taken in this order: {', '.join(outcome.division)}."
-    if rest := " ".join(bystanders(outcome)):
+    if rest := " ".join(members_without_steps(outcome)):
         yield rest
     yield from changes_of_mind(outcome)
 
@@ -112,9 +114,9 @@ def _sections(outcome: TeamOutcome, history: _History) -> Iterator[Section]:
     rows: list[Row] = [
         [
             Cell(motion.label, note=f"by {motion.proposer}", move=motion.move),
-            Cell(described(motion.candidate)),
+            Cell(describe(motion.candidate)),
             Cell(history.scores.get(motion.number, "")),
-            _fate(team, motion, history),
+            _status(team, motion, history),
         ]
         for motion in team.table
     ]
@@ -126,7 +128,7 @@ def _sections(outcome: TeamOutcome, history: _History) -> Iterator[Section]:
         yield Section("Social plan", "Who does what, and in what order.", [Table("", [], [[lines]])])
 
 
-def _fate(team: Team, motion: Motion, history: _History) -> Cell:
+def _status(team: Team, motion: Motion, history: _History) -> Cell:
     if _stands(team, motion):
         return Cell("adopted", "good", move=history.adopted[motion.number].id)
     end = history.dropped.get(motion.number)
@@ -141,11 +143,13 @@ def _fate(team: Team, motion: Motion, history: _History) -> Cell:
 def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus]]:
     yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
     for persuasion in history.persuasions.values():
-        for move, focus in foci(persuasion.heard[1:]):
-            alike = outcome.plan is not None and outcome.plan.actions == focus.plan.actions
+        for move, focus in foci(persuasion.history[1:]):
+            same_actions = outcome.plan is not None and outcome.plan.actions == focus.plan.actions
             yield (
                 move,
-                focus._replace(charted=same_steps(focus, outcome.plan) if outcome.plan and alike else ()),
+                focus._replace(
+                    charted=same_steps(focus, outcome.plan) if outcome.plan and same_actions else ()
+                ),
             )
 
 
@@ -157,17 +161,17 @@ def team_graph(outcome: TeamOutcome) -> ArgumentGraph:
     graph, history, moves = ArgumentGraph(), _history(record), record.moves
     standing = {motion.move for motion in team.table if _stands(team, motion)}
     for motion in team.table:
-        tabling = moves[motion.move - 1]
-        graph.add(tabling)
-        if tabling.id in standing and not _stands(team, motion):
+        proposing = moves[motion.move - 1]
+        graph.add(proposing)
+        if proposing.id in standing and not _stands(team, motion):
             continue  # One move may table several allocations, and it stands if any of them does.
         adoption = history.adopted.get(motion.number)
         for challenge in history.challenges.get(motion.number, ()):
-            graph.attack(challenge, tabling)
+            graph.attack(challenge, proposing)
             if adoption and challenge.id < adoption.id:
                 graph.attack(adoption, challenge)
         if not _stands(team, motion) and (motion.number in history.dropped or not team.floor):
             end = history.dropped.get(motion.number, moves[-1])
             winners = (team.motion(n) for n, adopting in history.adopted.items() if adopting is end)
-            graph.attack(next((moves[w.move - 1] for w in winners if _stands(team, w)), end), tabling)
+            graph.attack(next((moves[w.move - 1] for w in winners if _stands(team, w)), end), proposing)
     return graph

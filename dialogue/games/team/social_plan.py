@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from dialogue.games.team.wording import deeds, roll
+from dialogue.games.team.wording import action_list, name_list
 from planning.model.plan import Call
 
 
@@ -20,7 +20,7 @@ class Do:
         return {"do": str(self.action), "step": self.step, "by": list(self.by)}
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.step}. {roll(self.by)}: {self.action}"
+        yield f"{self.step}. {name_list(self.by)}: {self.action}"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Composition:
         singles = [part for part in self.parts if isinstance(part, Do)]
         if self.kind == "parallel" and len(singles) == len(self.parts) > 3:
             names = dict.fromkeys(name for part in singles for name in part.by)
-            yield f"in parallel, {roll(names)}: {deeds(str(part.action) for part in singles)}"
+            yield f"in parallel, {name_list(names)}: {action_list(str(part.action) for part in singles)}"
             return
         yield f"in {self.kind}"
         yield from (f"  {line}" for part in self.parts for line in part.lines())
@@ -85,16 +85,16 @@ def social_plan(
         if len(numbers) == 1:
             return steps[numbers[0]]
         if depth < _MAX_DEPTH:
-            if len(parts := _apart(numbers, direct)) > 1:
+            if len(parts := _parallel_groups(numbers, direct)) > 1:
                 return Composition("parallel", tuple(composed(part, depth + 1) for part in parts))
-            if len(parts := _in_turn(numbers, earlier)) > 1:
+            if len(parts := _sequential_groups(numbers, earlier)) > 1:
                 return Composition("sequence", tuple(composed(part, depth + 1) for part in parts))
         return _branches(numbers, direct, steps)
 
     return composed(list(steps), 0)
 
 
-def _apart(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list[int]]:
+def _parallel_groups(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list[int]]:
     """The groups between which there is no order."""
     from networkx.utils import UnionFind  # A slow import, which only this needs.
 
@@ -104,7 +104,7 @@ def _apart(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list
     return sorted(map(sorted, groups.to_sets()))
 
 
-def _in_turn(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
+def _sequential_groups(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
     """The groups of which each comes wholly before the next."""
     parts: list[list[int]] = [[]]
     reach = len(numbers)

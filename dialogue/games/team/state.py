@@ -80,20 +80,20 @@ class Motion:
 
     @property
     def key(self) -> tuple[Any, ...]:
-        return key_of(self.phase, self.candidate.order, self.plan)
+        return dead_end_key(self.phase, self.candidate.order, self.plan)
 
     @property
     def keys(self) -> set[tuple[Any, ...]]:
         """What is struck with it. Were its first times left standing, its proposer would offer them for ever."""
-        return {self.key, key_of(self.phase, self.candidate.order, self.candidate.scheme.plan)}
+        return {self.key, dead_end_key(self.phase, self.candidate.order, self.candidate.scheme.plan)}
 
 
-def key_of(phase: Phase, order: tuple[str, ...], plan: Plan) -> tuple[Any, ...]:
+def dead_end_key(phase: Phase, order: tuple[str, ...], plan: Plan) -> tuple[Any, ...]:
     """What a dead end rules out: an order of subgoals, or a timed plan."""
     return order if phase is Phase.DIVISION else timing_key(plan)
 
 
-def _turns(old: Settlement | None, new: Settlement) -> bool:
+def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
     """Whether one claim now prevails that did not before, over some member's other claim."""
     claims = [belief.claim for belief in new.firmest]
     if old is None:
@@ -102,10 +102,10 @@ def _turns(old: Settlement | None, new: Settlement) -> bool:
 
 
 class News(NamedTuple):
-    """What all have heard. `hearsay` only fills gaps; a settlement also outweighs beliefs that are less firm."""
+    """What all have heard. `beliefs` only fills gaps; a settlement also outweighs beliefs that are less firm."""
 
     terms: tuple[Terms, ...] = ()
-    hearsay: tuple[Belief, ...] = ()
+    beliefs: tuple[Belief, ...] = ()
     settlements: tuple[Settlement, ...] = ()
     norms: tuple[StatedNorm, ...] = ()
     goal: str | None = None
@@ -132,7 +132,7 @@ class Team(State):
 
     `shortlist` has this deliberation's candidates, and `winner` the one being confirmed, which has `fallen` if the
     leader has denied it. `assents` are the concessions to it since anything last changed, which `epoch` counts.
-    `heard` are the objections already dealt with, and `struck` what has proved a dead end.
+    `history` are the objections already dealt with, and `struck` what has proved a dead end.
 
     `draft` is the plan to be allocated, and `commitment` the allocation in force, with the `pledges` made to it.
     The `excused` have failed at a step, and the `unwilling` have failed to commit: neither is asked again.
@@ -230,13 +230,13 @@ class Team(State):
         A dead end is open again once the team has changed its mind on a belief that it rested on.
         """
         fresh = {s.about: s for s in news.settlements if s != self.settled.get(s.about)}
-        turned = {about for about, s in fresh.items() if _turns(self.settled.get(about), s)}
-        revived = (m.keys for m in self.table if any(b.about in turned for b in m.candidate.scheme.beliefs))
+        changed = {about for about, s in fresh.items() if _claim_changed(self.settled.get(about), s)}
+        reopened = (m.keys for m in self.table if any(b.about in changed for b in m.candidate.scheme.beliefs))
         team = replace(
             self,
             news=(*self.news, news),
             settled=self.settled.update(fresh),
-            struck=self.struck.difference(*revived) if turned else self.struck,
+            struck=self.struck.difference(*reopened) if changed else self.struck,
         )
         return team.changed() if fresh or news.norms else team
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from dialogue.games.plan import wording
 from dialogue.games.team.outcome import TeamOutcome
-from dialogue.games.team.progress import allotted, is_done
-from dialogue.games.team.wording import roll
+from dialogue.games.team.progress import committed_steps, is_done
+from dialogue.games.team.wording import name_list
 from planning.model.numbers import decimal
 from planning.words import listed, printable
 
@@ -23,15 +23,15 @@ def _commitments(outcome: TeamOutcome) -> Iterator[str]:
     yield f"{outcome.reason} It ends at {decimal(plan.makespan, 3)}."
     width = max((len(str(step.action)) for step in plan.steps), default=0)
     yield f"  step    start  duration  {'action':{width}}  by"
-    for number, _, names in allotted(team):
+    for number, _, names in committed_steps(team):
         step = plan.step(number)
         start, length = ("" if t is None else decimal(t, 3) for t in (step.start, step.duration))
-        by = roll(names) + " (done)" * is_done(team, step)
+        by = name_list(names) + " (done)" * is_done(team, step)
         yield f"  {number:4}  {start:>7}  {length:>8}  {step.action!s:{width}}  {by}"
-    yield from (f"  {sentence}" for sentence in bystanders(outcome))
+    yield from (f"  {sentence}" for sentence in members_without_steps(outcome))
 
 
-def bystanders(outcome: TeamOutcome) -> Iterator[str]:
+def members_without_steps(outcome: TeamOutcome) -> Iterator[str]:
     """A sentence for each kind of member that has no step."""
     team, present = outcome.team, set(outcome.team.present)
     kinds = {
@@ -39,7 +39,7 @@ def bystanders(outcome: TeamOutcome) -> Iterator[str]:
         "Not committed": [name for name in team.present if name not in team.pledges and outcome.agreed],
         "Left": [name for name in team.context.agents if name not in present],
     }
-    yield from (f"{kind}: {roll(names)}." for kind, names in kinds.items() if names)
+    yield from (f"{kind}: {name_list(names)}." for kind, names in kinds.items() if names)
 
 
 def _social_plan(outcome: TeamOutcome) -> Iterator[str]:
@@ -53,7 +53,9 @@ def _beliefs(outcome: TeamOutcome) -> Iterator[str]:
     for agent, _, _, new in outcome.revisions:
         evidence = f"{new.level}: {new.source}" if new.source else new.level
         changed.setdefault(f"{wording.claim(new)} ({evidence})", []).append(agent)
-    yield from (f"Changed their minds: {roll(names)}, since {claim}." for claim, names in changed.items())
+    yield from (
+        f"Changed their minds: {name_list(names)}, since {claim}." for claim, names in changed.items()
+    )
     if disputes := [settlement.about for settlement in outcome.disagreements]:
         yield f"Still in dispute: {listed(disputes, 20)}."
     for norm, agent in outcome.team.norms.items():

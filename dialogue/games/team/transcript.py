@@ -9,7 +9,7 @@ from dialogue.referee.record import Record
 from dialogue.referee.transcript import line
 
 _COLUMNS = 118
-_GLUE = "\N{NO-BREAK SPACE}"
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def transcript(record: Record) -> str:
@@ -31,13 +31,13 @@ def _lines(record: Record) -> Iterator[str]:
 
 def _wrapped(text: str, margin: str, indent: int) -> list[str]:
     """No line breaks inside an action or a fact."""
-    glued = re.sub(r"\([^()]{0,80}\)", lambda call: call[0].replace(" ", _GLUE), text)
+    unbreakable = re.sub(r"\([^()]{0,80}\)", lambda call: call[0].replace(" ", _NO_BREAK), text)
     rows = wrap(
-        glued,
+        unbreakable,
         _COLUMNS,
         initial_indent=margin,
         subsequent_indent=margin + " " * indent,
         break_on_hyphens=False,
         break_long_words=False,
     )
-    return [row.replace(_GLUE, " ") for row in rows]
+    return [row.replace(_NO_BREAK, " ") for row in rows]

@@ -13,7 +13,7 @@ from planning.words import listed
 K = TypeVar("K", bound=Hashable)
 
 
-def roll(names: Iterable[str], most: int = 6) -> str:
+def name_list(names: Iterable[str], most: int = 6) -> str:
     """
     >>> roll(["truck", "swarm1", "swarm2", "swarm3", "swarm5"])
     'truck, swarm1-3 and swarm5'
@@ -30,7 +30,7 @@ def roll(names: Iterable[str], most: int = 6) -> str:
     return listed(words, most)
 
 
-def alike(answers: Mapping[str, K]) -> dict[K, list[str]]:
+def group_by_answer(answers: Mapping[str, K]) -> dict[K, list[str]]:
     """The members that gave each answer, the most common first."""
     groups: dict[K, list[str]] = {}
     for name, answer in answers.items():
@@ -38,7 +38,7 @@ def alike(answers: Mapping[str, K]) -> dict[K, list[str]]:
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def deeds(actions: Iterable[str], most: int = 5) -> str:
+def action_list(actions: Iterable[str], most: int = 5) -> str:
     """Actions in order, with more than three of one name counted. If that is still too long, all are counted.
 
     >>> deeds(["(scan s1)", "(scan s2)", "(dig yard)", "(scan s3)", "(scan s4)"])
@@ -55,22 +55,24 @@ def deeds(actions: Iterable[str], most: int = 5) -> str:
     return listed(words.values(), most) or "nothing"
 
 
-def described(candidate: Candidate) -> str:
+def describe(candidate: Candidate) -> str:
     """A division by its order, means by the actions for each subgoal, and an allocation by who does how much."""
     plan = candidate.scheme.plan
     if candidate.performers:
         shares: dict[str, list[str]] = {}
         for step, names in zip(plan.steps, candidate.performers, strict=True):
-            shares.setdefault(roll(names), []).append(step.action.name)
-        groups = alike({name: listed(dict.fromkeys(actions)) for name, actions in shares.items()})
-        return "; ".join(f"{roll(sorted(names, key=natural))} to {work}" for work, names in groups.items())
+            shares.setdefault(name_list(names), []).append(step.action.name)
+        groups = group_by_answer({name: listed(dict.fromkeys(actions)) for name, actions in shares.items()})
+        return "; ".join(
+            f"{name_list(sorted(names, key=natural_key))} to {work}" for work, names in groups.items()
+        )
     if candidate.means:
-        parts = (f"for {name}, {deeds(actions, 8)}" for name, actions in candidate.means.items())
+        parts = (f"for {name}, {action_list(actions, 8)}" for name, actions in candidate.means.items())
         return f"{'; '.join(parts)}. It ends at {time(plan.makespan)}"
     return ", then ".join(candidate.order) or "do nothing"
 
 
-def instead(old: Iterable[object], new: Iterable[object]) -> str:
+def describe_change(old: Iterable[object], new: Iterable[object]) -> str:
     """
     >>> instead("abc", "adc"), instead("ab", "a"), instead("ab", "ba")
     ('with d in place of b', 'without b', '')
@@ -78,10 +80,10 @@ def instead(old: Iterable[object], new: Iterable[object]) -> str:
     before, after = Counter(map(str, old)), Counter(map(str, new))
     added, dropped = (after - before), (before - after)
     if not added:
-        return f"without {deeds(dropped.elements())}" if dropped else ""
-    return f"with {deeds(added.elements())} {f'in place of {deeds(dropped.elements())}' if dropped else 'as well'}"
+        return f"without {action_list(dropped.elements())}" if dropped else ""
+    return f"with {action_list(added.elements())} {f'in place of {action_list(dropped.elements())}' if dropped else 'as well'}"
 
 
-def natural(text: str) -> str:
+def natural_key(text: str) -> str:
     """A key that puts swarm2 before swarm10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), text)

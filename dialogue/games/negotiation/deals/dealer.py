@@ -39,9 +39,9 @@ class Dealer:
         self.name, self.party, self.search, self.plain = party.name, party, search, plain
         self.belief_state = BeliefState(party, party.task)
         self.history: list[Move] = []
-        self.regarded: dict[str, Proposal] = {}
+        self.other_goals: dict[str, Proposal] = {}
         """The goals that the other has named, each with its way there."""
-        self.barred: set[Call] = set()
+        self.refused_steps: set[Call] = set()
         """Steps that the other refuses for a reason that no other means would remove."""
 
     def hear(self, move: Move, state: Bargain) -> None:
@@ -57,12 +57,12 @@ class Dealer:
         if content.norm and content.norm not in self.belief_state.invoked:
             self.belief_state = self.belief_state.bound_by([*self.belief_state.invoked, content.norm])
         if content.scheme:
-            self.regarded[content.scheme.goal] = content.scheme
+            self.other_goals[content.scheme.goal] = content.scheme
         elif (bid := self._last_bid(mine=True)) and with_own_durations(
             self.belief_state.task, bid.plan
         ).valid:
             refused = parse_formula(content.formula)
-            self.barred.update(call for call in bid.plan.actions if negation(atom(call)) == refused)
+            self.refused_steps.update(call for call in bid.plan.actions if negation(atom(call)) == refused)
 
     def _learn(self, terms: Terms, beliefs: Iterable[Belief], other: str) -> None:
         """Gaps are filled, and a firmer position prevails, as in any dispute over a belief."""
@@ -79,12 +79,12 @@ class Dealer:
         last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
         for option in options:
             return Move(state.moves + 1, self.name, option.locution, option.content, option.text, last)
-        planless = all(m.speaker != self.name for m in self.history) and not self._ways()
-        return Move(state.moves + 1, self.name, "pass", Nothing(), "I have no plan." if planless else "")
+        has_no_plan = all(m.speaker != self.name for m in self.history) and not self._plans()
+        return Move(state.moves + 1, self.name, "pass", Nothing(), "I have no plan." if has_no_plan else "")
 
     def _verdict(self, bid: Move) -> Option:
         scheme = bid.content.scheme
-        if not self._beyond_it(scheme) and with_own_durations(self.belief_state.task, scheme.plan).valid:
+        if not self._unperformable(scheme) and with_own_durations(self.belief_state.task, scheme.plan).valid:
             return Option("accept", verdict_on(bid), "That suits me.")
         return Option("refuse", verdict_on(bid), "Not as it stands.")
 
@@ -110,10 +110,10 @@ class Dealer:
         scheme = self._last_bid(mine=False)
         if self.plain or scheme is None:
             return None
-        found: Iterable[Objection] = list(map(inability, self._beyond_it(scheme)))
+        found: Iterable[Objection] = list(map(inability, self._unperformable(scheme)))
         if not found and (fault := impossibility(self.belief_state, scheme)):
             found = [fault]
-        found = found or harms(self.belief_state, scheme.plan, next(iter(self._ways()), None))
+        found = found or harms(self.belief_state, scheme.plan, next(iter(self._plans()), None))
         given = [m.content for m in self.history if m.speaker == self.name and m.locution == "argue"]
         named = {reason.scheme.goal for reason in given if reason.scheme}
         fresh = (o for o in found if o.reason not in given)
@@ -124,44 +124,44 @@ class Dealer:
         theirs, own = self._last_bid(mine=False), self._last_bid(mine=True)
         assert theirs is not None
         answered = own and own.steps and set(own.plan.actions) <= set(theirs.plan.actions)
-        if self._may_bid(state) and not answered and not self._beyond_it(theirs):
-            for run in completions(self.party, self._task(), theirs.plan, self._ways(), self.search):
-                yield from self._bidding(state, run, theirs)
+        if self._may_bid(state) and not answered and not self._unperformable(theirs):
+            for run in completions(self.party, self._task(), theirs.plan, self._plans(), self.search):
+                yield from self._bid_for(state, run, theirs)
 
     def _bids(self, state: Bargain) -> Iterator[Option]:
         """Its best plan not yet put that also reaches every goal that the other has named."""
         if not self._may_bid(state):
             return
-        runs = self._ways(self.regarded)
+        runs = self._plans(self.other_goals)
         if not runs and self.history:  # It is about to give up, so it may as well use the time that is left.
-            runs = self._ways(self.regarded, exhaustive=True)
+            runs = self._plans(self.other_goals, exhaustive=True)
         for run in runs:
-            for bid in self._bidding(state, run):
+            for bid in self._bid_for(state, run):
                 yield from self._other_means(run)
                 yield bid
 
     def _other_means(self, run: Run) -> Iterator[Option]:
         """Show that the plan reaches a goal of the other's by steps that the other had not thought of."""
         graph = goal_graph(run)
-        for goal, known in self.regarded.items():
+        for goal, known in self.other_goals.items():
             calls = [run.plan.step(number).action for number in graph.steps_for(goal)]
             steps = [atom(call) for call in calls]
             reason = arguing(atom(goal), *steps, implication(conjunction(steps), atom(goal)))
             if not set(calls) <= set(known.plan.actions) and all(m.content != reason for m in self.history):
                 yield Option("argue", reason, f"There is another way to {goal}: {listed(calls)}.")
 
-    def _bidding(self, state: Bargain, run: Run, basis: Proposal | None = None) -> Iterator[Option]:
+    def _bid_for(self, state: Bargain, run: Run, basis: Proposal | None = None) -> Iterator[Option]:
         """A promise if some of its steps do nothing for its own goal, else a request. Nothing if it was put before."""
         other = state.other(self.name)
         assigned = {step.call: step.by for step in basis.steps} if basis else {}
-        theirs = {call for scheme in self.regarded.values() for call in scheme.plan.actions}
+        theirs = {call for scheme in self.other_goals.values() for call in scheme.plan.actions}
 
         def performer(call: Call) -> str:
-            mine = self._can(call) and (self.party.performs is not None or call not in theirs)
+            mine = self._can_perform(call) and (self.party.performs is not None or call not in theirs)
             return assigned.get(call) or (self.name if mine else other)
 
-        aimless = check(run.task.with_problem(goal=expression.TRUE), run.plan)
-        scheme = propose(aimless, self.belief_state.position, {}, performer)
+        without_goal = check(run.task.with_problem(goal=expression.TRUE), run.plan)
+        scheme = propose(without_goal, self.belief_state.position, {}, performer)
         if not state.is_untried(scheme):
             return
         graph = goal_graph(check(self.belief_state.task, run.plan))
@@ -181,33 +181,37 @@ class Dealer:
             yield Option("request", Bid(part, scheme=scheme), text + rest)
 
     def _task(self, goals: Iterable[str] = ()) -> Task:
-        task = self.belief_state.task.with_norms(*(Forbid("refused", call) for call in sorted(self.barred)))
+        task = self.belief_state.task.with_norms(
+            *(Forbid("refused", call) for call in sorted(self.refused_steps))
+        )
         others = [parse_condition(goal, task, "a goal") for goal in goals]
         return (
             task.with_problem(goal=expression.conjunction([task.problem.goal, *others])) if others else task
         )
 
-    def _ways(self, goals: Iterable[str] = (), *, exhaustive: bool = False) -> list[Run]:
+    def _plans(self, goals: Iterable[str] = (), *, exhaustive: bool = False) -> list[Run]:
         return ways(self.party, self._task(goals), self.search, exhaustive=exhaustive)
 
     @property
     def cut_short(self) -> bool:
         """Whether more time might have brought it another plan."""
-        return self.search.expired or self.search.gave_up_on(self._task(self.regarded))
+        return self.search.expired or self.search.gave_up_on(self._task(self.other_goals))
 
     def _may_bid(self, state: Bargain) -> bool:
         return (
             self.name in state.context.proposers and not self.search.expired and len(state.tried) < MAX_BIDS
         )
 
-    def _can(self, call: Call) -> bool:
+    def _can_perform(self, call: Call) -> bool:
         patterns = self.party.performs
         if patterns is None:
             return call.name in self.party.task.domain.actions
         return any(pattern.covers(call) for pattern in patterns)
 
-    def _beyond_it(self, scheme: Proposal) -> list[Call]:
-        return [step.call for step in scheme.steps if step.by == self.name and not self._can(step.call)]
+    def _unperformable(self, scheme: Proposal) -> list[Call]:
+        return [
+            step.call for step in scheme.steps if step.by == self.name and not self._can_perform(step.call)
+        ]
 
     def _last(self, locutions: tuple[str, ...], *, mine: bool) -> Move | None:
         moves = (m for m in reversed(self.history) if m.locution in locutions)

@@ -16,7 +16,7 @@ from dialogue.questions.stated_model import schedules
 
 def deal_report(outcome: Deal) -> Report:
     state, record = outcome.state, outcome.record
-    told, focus = negotiation_report(state, record), dict[int, Focus]()
+    report, focus = negotiation_report(state, record), dict[int, Focus]()
     for move in record.moves:
         if isinstance(move.content, Bid):
             scheme = move.content.scheme
@@ -27,11 +27,11 @@ def deal_report(outcome: Deal) -> Report:
             focus[move.id] = focus[max(focus)]
     if (deal := state.agreed) is None:
         return replace(
-            told, headline=unfinished(state.floor) or "No deal", agreed=told.agreed and False, focus=focus
+            report, headline=unfinished(state.floor) or "No deal", agreed=report.agreed and False, focus=focus
         )
     performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
     chart = chart_of("The agreed plan", deal.plan, schedules(deal.plan, deal), performers)
     headline = f"A deal, which ends at {number(deal.plan.makespan)}"
-    taker = record.moves[-1].speaker
-    findings = [f"It was put by {state.other(taker)}, and accepted by {taker}."]
-    return replace(told, headline=headline, agreed=True, findings=findings, chart=chart, focus=focus)
+    acceptor = record.moves[-1].speaker
+    findings = [f"It was put by {state.other(acceptor)}, and accepted by {acceptor}."]
+    return replace(report, headline=headline, agreed=True, findings=findings, chart=chart, focus=focus)

@@ -126,11 +126,11 @@ def test_the_referee_names_the_rule_that_a_move_breaks(moves, rule):
     ],
 )
 def test_what_each_attitude_allows(test, attitude, allowed):
-    mind = Reasoner(
+    reasoner = Reasoner(
         agent("a", ["sure", "tied", "not tied", "not beaten", "not denied"], ["beaten"], **attitude)
     )
     claims = ["sure", "tied", "beaten", "denied", "unknown"]
-    assert [claim for claim in claims if test(mind, f(claim))] == allowed.split()
+    assert [claim for claim in claims if test(reasoner, f(claim))] == allowed.split()
 
 
 def test_information_seeking():
@@ -206,7 +206,7 @@ def audit(negotiation):
         me, content, before, state = move.speaker, move.content, state, after
         if move.locution == "pass":
             continue
-        mind = Reasoner(
+        reasoner = Reasoner(
             negotiation.agents[me], before.argued, before.holds[me], before.holds[before.other(me)]
         )
         claim, price = f(content.formula), getattr(content, "in_return", None)
@@ -214,17 +214,17 @@ def audit(negotiation):
         trading = negotiation.kind == "negotiation"
         match move.locution:
             case "argue":
-                assert mind.may_argue(Argument(frozenset(premises(content)), claim, 0))
+                assert reasoner.may_argue(Argument(frozenset(premises(content)), claim, 0))
             case "request":
-                assert mind.may_request(conjuncts(claim))
+                assert reasoner.may_request(conjuncts(claim))
             case "promise" | "accept" if trading:
-                assert mind.may_promise(*trade)
+                assert reasoner.may_promise(*trade)
             case "refuse":
-                assert mind.may_refuse(*trade) if trading else not mind.may_accept(claim)
+                assert reasoner.may_refuse(*trade) if trading else not reasoner.may_accept(claim)
             case "retract" if trading:
                 assert not before.offers[me]
             case word:
-                assert getattr(mind, f"may_{word}")(claim), move
+                assert getattr(reasoner, f"may_{word}")(claim), move
     assert not any(store.requests for store in state.stores.values())
     return outcome
 

@@ -16,7 +16,7 @@ from tests.dialogue.games.team.teams import context_and_members, member, said, s
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
-    """Means 1 wins the vote, and falls to what bob has seen. dee keeps its counsel, and eve never answers."""
+    """Means 1 wins the vote, and what bob has seen defeats it. dee declines to answer, and eve never answers."""
     return deliberate(
         scenario(
             tmp_path_factory.mktemp("team"),
@@ -81,8 +81,8 @@ def test_a_challenge_denies_and_does_not_yet_convince(outcome):
 
 
 def test_a_challenge_that_succeeds_turns_the_leader_and_then_those_who_concede(outcome):
-    heralded = attitudes(until(outcome, first(outcome, "I am persuaded").id))
-    assert (heralded.beliefs("ann")["means(means 1)"], heralded.beliefs("cyd")["means(means 1)"]) == (
+    persuaded = attitudes(until(outcome, first(outcome, "I am persuaded").id))
+    assert (persuaded.beliefs("ann")["means(means 1)"], persuaded.beliefs("cyd")["means(means 1)"]) == (
         False,
         True,
     )

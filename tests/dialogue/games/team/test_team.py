@@ -191,7 +191,7 @@ def test_a_team_gives_up_rather_than_break_a_norm(team):
 
 
 @pytest.mark.parametrize("doubt", ["reported", "assumed"])
-def test_a_member_who_knows_better_challenges_the_heralded_thesis(team, doubt):
+def test_a_member_who_knows_better_challenges_the_leaders_thesis(team, doubt):
     outcome = team(
         ann=member("bridge", "ford", confidence="assumed"),
         bob=member(closed=["bridge"], confidence=doubt),
@@ -265,7 +265,7 @@ def test_a_member_who_leaves_takes_its_vote_along(team, stage):
     assert "bob2" not in before.votes
 
 
-def test_the_next_on_the_roll_leads_when_the_leader_leaves_in_mid_vote(team):
+def test_the_next_member_leads_when_the_leader_leaves_in_mid_vote(team):
     outcome = team(
         {"events": [{"at": "voting", "leaves": "ann"}]}, ann=member("bridge"), bob=member("ford", count=2)
     )
