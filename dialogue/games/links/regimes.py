@@ -1,9 +1,10 @@
-"""The two regimes of negotiation. Each is a set of frames, and a protocol that holds agents to them."""
+"""The two regimes of negotiation. Each is a set of frames, and a protocol that makes agents follow those frames."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dialogue.frames.frame import Frame, FrameCondition, MessagePattern, frame
@@ -28,7 +29,7 @@ PROPOSAL_FRAMES = (
         f"{_ASKED} free(X) owns(A,Z) changes(Z) free(Z)",
     ),
 )
-"""There is no frame for a rejection. An agent acquires those from the encounters that end in one."""
+"""No frame has a rejection. An agent learns such frames from the encounters that end in a rejection."""
 
 _REFUSALS = (
     frame("", "request(A,X) reject(B,X)"),
@@ -94,7 +95,10 @@ class About(Data):
 
 @dataclass(frozen=True, kw_only=True)
 class Encounter(State):
-    """`said` is the trajectory so far, and `bound` gives the agents of the roles and the values of the variables."""
+    """The state of a dialogue between two sites.
+
+    `said` is the trajectory so far. `bound` gives the agent of each role and the value of each variable.
+    """
 
     graph: GoalGraph
     bound: Mapping[str, Any]
@@ -103,7 +107,7 @@ class Encounter(State):
 
 @dataclass(frozen=True)
 class NextMessage:
-    """A message that may come next, and the conditions that every frame through it asks for."""
+    """A message that may come next, and the conditions that all frames with this message require."""
 
     pattern: MessagePattern
     conditions: frozenset[FrameCondition] = frozenset()
@@ -116,29 +120,27 @@ def holds(condition: FrameCondition, graph: GoalGraph, bound: Mapping[str, Any])
 class Regime:
     """The frames that agents start with, and the protocol whose legal dialogues are their trajectories.
 
-    `refusals` are further ways to end, which need no reason. `leave` stands for silence and is in no frame.
+    `refusals` are further ways to end a dialogue, which need no reason. `leave` is the move of a silent agent, and
+    is in no frame.
     """
 
     def __init__(self, name: str, frames: tuple[Frame, ...], refusals: tuple[Frame, ...] = ()) -> None:
         self.name, self.frames = name, frames
-        self._next_messages = _next_messages((*frames, *refusals))
+        self._tree = _message_tree((*frames, *refusals))
         self._refusals = {refusal.trajectory[:-1] for refusal in refusals}
+        subject = "a move is about a link or a goal, and keeps to the one in hand."
         rules = (
-            Rule(
-                "subject", "a move is about a link or a goal, and keeps to the one in hand.", self._on_subject
-            ),
-            *(Rule(rule, text, self._enforcing(predicates)) for rule, text, predicates in _RULES),
+            Rule("subject", subject, self._on_subject),
+            *(Rule(rule, text, partial(self._conditions_hold, names)) for rule, text, names in _RULES),
         )
-        words = {word for messages in self._next_messages.values() for word in messages}
+        words = {word for messages in self._tree.values() for word in messages}
         locutions = {word: Locution(_VERBS[word], About, rules, self._effect) for word in sorted(words)}
         locutions["leave"] = Locution("leaves", About, (), lambda state, _: replace(state, floor=()))
         self.protocol: Protocol[Any] = Protocol(
             name,
             _start,
             locutions,
-            allowed=lambda state, agent: (
-                (*self._next_messages[state.said], "leave") if agent in state.floor else ()
-            ),
+            allowed=lambda state, agent: (*self._tree[state.said], "leave") if agent in state.floor else (),
             silence=lambda state, agent: Move(state.moves + 1, agent, "leave", About()),
         )
 
@@ -146,33 +148,27 @@ class Regime:
         return state.said in self._refusals
 
     def _on_subject(self, state: Encounter, move: Move) -> bool:
-        variable, about = self._next_messages[state.said][move.locution].pattern.variable, move.content
+        variable, about = self._tree[state.said][move.locution].pattern.variable, move.content
         term, other = (about.goal, about.link) if variable in "GT" else (about.link, about.goal)
         return term is not None and other is None and state.bound.get(variable, term) == term
 
-    def _enforcing(self, predicates: tuple[str, ...]) -> Callable[[Encounter, Move], bool]:
-        def test(state: Encounter, move: Move) -> bool:
-            message = self._next_messages[state.said][move.locution]
-            for condition in message.conditions:
-                if condition.predicate in predicates and not holds(
-                    condition, state.graph, _binding(state, message, move)
-                ):
-                    return False
-            return True
-
-        return test
+    def _conditions_hold(self, predicates: tuple[str, ...], state: Encounter, move: Move) -> bool:
+        """Whether the move meets those conditions of its message that use these predicates."""
+        message = self._tree[state.said][move.locution]
+        conditions = (c for c in message.conditions if c.predicate in predicates)
+        return all(holds(condition, state.graph, _binding(state, message, move)) for condition in conditions)
 
     def _effect(self, state: Encounter, move: Move) -> Encounter:
-        message = self._next_messages[state.said][move.locution]
+        message = self._tree[state.said][move.locution]
         said, bound, graph = (*state.said, message.pattern), _binding(state, message, move), state.graph
         if move.locution in CLAIMS:
             graph = graph.claiming(move.speaker, move.content.goal)
-        floor = {bound[following.pattern.role] for following in self._next_messages.get(said, {}).values()}
+        floor = {bound[following.pattern.role] for following in self._tree.get(said, {}).values()}
         return replace(state, floor=tuple(floor), graph=graph, bound=bound, said=said)
 
 
 CLAIMS = ("inf-goal", "att-threat")
-"""The performatives by which a goal enters the speaker's public identity."""
+"""The performatives that add a goal to those that the speaker has publicly claimed."""
 
 
 def _start(context: Context) -> Encounter:
@@ -187,8 +183,12 @@ def _binding(state: Encounter, message: NextMessage, move: Move) -> dict[str, An
     return {**state.bound, message.pattern.variable: move.content.link or move.content.goal}
 
 
-def _next_messages(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[str, NextMessage]]:
-    """The tree of trajectories. A condition is due at the first step that binds it and past which all need it."""
+def _message_tree(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...], dict[str, NextMessage]]:
+    """For each start of a trajectory, the messages that may follow, by performative.
+
+    A condition is checked at the first message where its variables are bound and all frames that are still possible
+    require it.
+    """
     tree: dict[tuple[MessagePattern, ...], dict[str, NextMessage]] = {}
     for trajectory in (f.trajectory for f in frames):
         checked: set[FrameCondition] = set()

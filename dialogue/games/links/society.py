@@ -1,4 +1,4 @@
-"""One run of the link exchange: round after round, each site tends its own links and then asks for another's."""
+"""One run of the link exchange. In each round, each site improves its own links and asks another site for a link."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,14 +17,14 @@ from dialogue.referee.record import Record
 
 
 class Agreement(NamedTuple):
-    """What holds a link in place: up to which round, and with whom."""
+    """An agreement that fixes a link: the round in which it ends, and the other site."""
 
     until: int
     partner: str
 
 
 class Society:
-    """With no regime, the sites never talk. An agreed link and a claimed goal bind a site for `term` rounds."""
+    """The sites of one run. With no regime they never talk. Agreements and claimed goals last for `term` rounds."""
 
     def __init__(self, web: Web, regime: Regime | None, *, learns: bool, term: int, seed: str) -> None:
         self.web, self.regime, self.term, self.random = web, regime, term, Random(seed)
@@ -35,13 +35,10 @@ class Society:
         self._claims: dict[str, dict[Goal, int]] = {site: {} for site in web.sites}
 
     def play_round(self) -> list[Record]:
-        """Give every site a turn, in random order. Returns the encounters."""
         self.round += 1
         for site in self.web.sites:
             self._agreements[site] = {t: a for t, a in self._agreements[site].items() if a.until > self.round}
-            self._claims[site] = {
-                goal: until for goal, until in self._claims[site].items() if until > self.round
-            }
+            self._claims[site] = {g: until for g, until in self._claims[site].items() if until > self.round}
         records = []
         for site in self.random.sample(self.web.sites, len(self.web.sites)):
             other = self.random.choice([other for other in self.web.sites if other != site])
@@ -51,7 +48,7 @@ class Society:
         return records
 
     def _improve_own_link(self, site: str, target: str) -> None:
-        """Give one's own link the rating that pays best, as far as agreements and one's public identity allow."""
+        """Give the site's link its most useful rating, as far as agreements and claimed goals allow."""
         if target in self._agreements[site]:
             return
         graph = GoalGraph(self.web.links, identities={site: tuple(self._claims[site])})
@@ -62,12 +59,16 @@ class Society:
             self.web.set_link(max(gains, key=gains.__getitem__))
 
     def _gains(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
+        """The changes to the link from `owner` to `target` by which the site gains, each with its gain."""
         for link in actions_on(owner, target):
             if (gain := self.web.gain(site, link)) > 0:
                 yield link, gain
 
     def _possible_requests(self, site: str, owner: str) -> list[Link]:
-        """The gainful changes to one of the owner's links, which is drawn in proportion to what it could bring."""
+        """The changes to one of the owner's links by which the site gains.
+
+        The link is drawn at random, in proportion to the most that the site could gain from it.
+        """
         known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
         targets = [target for target in self.web.sites if target != owner and target not in known]
         extremes = ((links[1], links[-1]) for links in (actions_on(owner, target) for target in targets))
@@ -79,7 +80,7 @@ class Society:
         return [link for link, _ in self._gains(site, owner, self.random.choices(targets, best_gains)[0])]
 
     def _graph(self, opener: str, other: str) -> GoalGraph:
-        """What an encounter can turn on: the two sites' links, and the links to the opener."""
+        """The facts that matter in an encounter: the two sites' links, and the links to the opener."""
         links, traffic = self.web.links, self.web.traffic()
         inward = {site: {opener: own[opener]} for site, own in links.items() if opener in own}
         ranking = sorted((round(amount, 9), site) for site, amount in traffic.items())
@@ -92,18 +93,16 @@ class Society:
         )
 
     def _framing(self, site: str, role: str, partner: str) -> Framing:
-        return Framing(
-            self.learners[site], role, frozenset((f"role {role}", f"partner {partner}")), self.random
-        )
+        context = frozenset((f"role {role}", f"partner {partner}"))
+        return Framing(self.learners[site], role, context, self.random)
 
     def _meet(self, regime: Regime, opener: str, other: str) -> Record | None:
-        """An encounter, if some frame promises the opener more than the talk will cost."""
+        """Run an encounter, if the opener expects some frame to gain more than the messages will cost."""
         if not (requests := self._possible_requests(opener, other)):
             return None
         graph, framing = self._graph(opener, other), self._framing(opener, "A", other)
-        believed = replace(
-            graph, bound={opener: graph.bound[opener]}
-        )  # It learns of others' deals by asking.
+        # The opener knows only its own agreements. It learns of the others by asking.
+        believed = replace(graph, bound={opener: graph.bound[opener]})
         situation = SiteSituation(opener, self.web, believed, {"A": opener, "B": other}, requests)
         if not (request := framing.act(situation, least=2 * MESSAGE_COST)):
             return None
@@ -114,13 +113,12 @@ class Society:
         record, _ = converse(Context(regime.name, (opener, other), opener, options=vars(graph)), sites)
         for site in sites.values():
             site.framing.finish()
+        until = self.round + self.term
         for move in record.moves:
             if move.locution == "do":
                 self.web.set_link(move.content.link)
                 partner = other if move.speaker == opener else opener
-                self._agreements[move.speaker][move.content.link.target] = Agreement(
-                    self.round + self.term, partner
-                )
+                self._agreements[move.speaker][move.content.link.target] = Agreement(until, partner)
             elif move.locution in CLAIMS:
-                self._claims[move.speaker][move.content.goal] = self.round + self.term
+                self._claims[move.speaker][move.content.goal] = until
         return record

@@ -1,1 +1,1 @@
-"""Argued negotiation: arguments from stratified beliefs, and the dialogues that are held with them."""
+"""Negotiation by argument: dialogues between two agents that argue from beliefs ranked in strata."""

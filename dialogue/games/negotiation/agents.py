@@ -1,7 +1,7 @@
-"""How an agent chooses among the moves that its attitudes allow. It makes the first that `options` yields."""
+"""How an agent chooses among the moves that its attitudes allow. It makes the first move that `options` yields."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from math import inf
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from dialogue.scenario.negotiation import Negotiator, Resources
 
 
 class Option(NamedTuple):
-    """A move but for its number. A `reaction` is owed, so it is made even if it has been made before."""
+    """A move without its number. A `reaction` is an answer that is owed, so it may repeat an earlier move."""
 
     locution: str
     content: Claim | Grounds
@@ -35,7 +35,7 @@ def _about(locution: str, formula: Formula, text: str, reaction: bool = False) -
 
 
 class _Speaker(ABC):
-    """What is common to all four kinds of dialogue: hearing, and meeting challenges."""
+    """What all four kinds of dialogue share: hearing moves, and answering challenges."""
 
     state: Exchange
 
@@ -47,7 +47,7 @@ class _Speaker(ABC):
         self.history.append(move)
 
     def update(self, state: Exchange) -> Reasoner:
-        """The agent's mind in this state. A premise once heard stays a reason, even if it is retracted."""
+        """Update the reasoner to this state, and return it. A premise stays usable even after it is retracted."""
         self.state, old = state, self.reasoner
         now = state.argued, state.holds[self.name], state.holds[state.other(self.name)]
         if now != (old.heard, old.holds, old.others):
@@ -65,22 +65,22 @@ class _Speaker(ABC):
 
     @abstractmethod
     def options(self) -> Iterator[Option]:
-        """The moves that it would make, best first."""
+        """The moves that the agent would make, best first."""
 
     def reason_to_pass(self) -> str:
-        """Why it has nothing to say on its first turn."""
+        """The text for a pass on the agent's first turn."""
         return ""
 
     def said(self, locution: str, *, mine: bool) -> list[Move]:
-        """The moves of this kind that it made, or that the other did, latest first."""
-        return [
-            m for m in reversed(self.history) if m.locution == locution and (m.speaker == self.name) == mine
-        ]
+        """The moves with this locution that this agent made, or else that the other agent made, latest first."""
+        moves = (move for move in reversed(self.history) if move.locution == locution)
+        return [move for move in moves if (move.speaker == self.name) == mine]
 
     def claims(self, locution: str, *, mine: bool) -> list[Formula]:
         return [parse_formula(move.content.formula) for move in self.said(locution, mine=mine)]
 
     def justifications(self) -> Iterator[Option]:
+        """The arguments that answer the open challenges to this agent."""
         for claim in sorted(self.state.stores[self.name].challenges):
             if argument := self.reasoner.base_for(claim).best(claim):
                 yield self.argue(argument)._replace(reaction=True)
@@ -93,7 +93,7 @@ class _Speaker(ABC):
         return Option("argue", Grounds(support, str(argument.conclusion)), text)
 
     def has_new_premise(self, argument: Argument) -> bool:
-        """Whether it has a premise that has not been put forward, or not as firmly."""
+        """Whether the argument has a premise that has not been stated, or only less firmly."""
         strata = self.reasoner.base.strata
         return any(strata.get(f, 1) < self.state.argued.get(f, inf) for f in argument.support)
 
@@ -109,36 +109,38 @@ class Debater(_Speaker):
         state, reasoner, topic = self.state, self.reasoner, self.topic
         if not self.history:
             if state.setting.kind == "persuasion":
-                yield from [_about("assert", topic, "{}.")] * reasoner.may_assert(topic)
+                if reasoner.may_assert(topic):
+                    yield _about("assert", topic, "{}.")
             elif reasoner.may_question(topic):
                 yield _about("question", topic, "Is it the case that {}?")
         if not self.history or self.history[0].locution == "pass":
             return
         if state.setting.kind == "inquiry" and not any(move.locution == "assert" for move in self.history):
             yield from self.contributions()
-            if not state.passed:  # The other may have more to add.
+            if not state.passed:  # The other agent may have more to add.
                 return
-        if self.agreed():
-            return
-        for claim in self.claims("assert", mine=False):
-            if claim in state.stores[state.other(self.name)].statements:
+        if conclusion(state, self.history) is None:
+            for claim in self.other_claims():
                 yield from self.responses(claim)
-        yield from self.own_position()
+            yield from self.own_position()
 
-    def agreed(self) -> bool:
-        return conclusion(self.state, self.history) is not None
+    def other_claims(self) -> list[Formula]:
+        """The claims that the other agent has asserted and not retracted, latest first."""
+        store = self.state.stores[self.state.other(self.name)]
+        return [claim for claim in self.claims("assert", mine=False) if claim in store.statements]
 
     def contributions(self) -> Iterator[Option]:
-        """Its beliefs that could resolve with the topic, or with what has been put forward."""
+        """The agent's beliefs that could resolve with the topic, or with a premise that has been stated."""
         public = (self.topic, negation(self.topic), *self.state.argued)
         wanted = {(atom, not sign) for formula in public for atom, sign in occurrences(formula)}
         for belief, stratum in sorted(self.reasoner.agent.beliefs.items(), key=lambda item: item[::-1]):
             argument = Argument(frozenset({belief}), belief, stratum)
-            if not wanted.isdisjoint(occurrences(belief)) and self.has_new_premise(argument):
-                yield from [self.argue(argument)] * (argument in self.reasoner.base.arguments(belief))
+            useful = not wanted.isdisjoint(occurrences(belief)) and self.has_new_premise(argument)
+            if useful and argument in self.reasoner.base.arguments(belief):
+                yield self.argue(argument)
 
     def responses(self, claim: Formula) -> Iterator[Option]:
-        """To the other's claim: ask for its grounds, then accept it or object to them."""
+        """Respond to the other agent's claim: ask for its grounds, then accept it or object to the grounds."""
         if claim not in self.claims("argue", mine=False) and self.reasoner.may_challenge(claim):
             yield _about("challenge", claim, "Why {}?")
         if self.reasoner.may_accept(claim):
@@ -152,32 +154,24 @@ class Debater(_Speaker):
             support = premises(move.content)
             level = max(support.values(), default=0)
             target = Argument(frozenset(support), parse_formula(move.content.formula), level)
-            yield from (
-                self.argue(a, "But ")
-                for a in self.reasoner.base.objections(target)
-                if self.has_new_premise(a)
-            )
+            for objection in filter(self.has_new_premise, self.reasoner.base.objections(target)):
+                yield self.argue(objection, "But ")
 
     def own_position(self) -> Iterator[Option]:
-        """Defend its own claim or give it up. With none, take the side that it has the better case for."""
-        reasoner, sides = self.reasoner, (self.topic, negation(self.topic))
+        """Defend or retract the agent's own claim. With no claim, assert the side with the better arguments."""
+        reasoner, base, sides = self.reasoner, self.reasoner.base, (self.topic, negation(self.topic))
         for claim in filter(self.still_asserts, sides):
-            if (
-                reasoner.base.status(claim) == "rejected"
-                or reasoner.base.status(negation(claim)) == "acceptable"
-            ):
+            if base.status(claim) == "rejected" or base.status(negation(claim)) == "acceptable":
                 yield from self.retractions(claim)
             yield from self.objections()
-            if (argument := reasoner.base.best(claim)) and self.has_new_premise(argument):
+            if (argument := base.best(claim)) and self.has_new_premise(argument):
                 yield self.argue(argument)
             return
-        claim = min(sides, key=lambda side: STATUSES.index(reasoner.base.status(side)))
+        claim = min(sides, key=lambda side: STATUSES.index(base.status(side)))
         if reasoner.may_assert(claim) and claim not in self.claims("assert", mine=False):
             yield _about("assert", claim, "{}.")
-        for claim in self.claims("assert", mine=False):
-            if claim in self.state.stores[self.state.other(self.name)].statements and not reasoner.may_accept(
-                claim
-            ):
+        for claim in self.other_claims():
+            if not reasoner.may_accept(claim):
                 yield _about("refuse", claim, "I am not persuaded that {}.")
 
     def still_asserts(self, claim: Formula) -> bool:
@@ -188,34 +182,35 @@ class Debater(_Speaker):
             yield _about("retract", claim, "{}: my argument for it is beaten.")
 
     def reason_to_pass(self) -> str:
-        kind, attitudes = self.state.setting.kind, self.reasoner.agent.attitudes
+        kind = self.state.setting.kind
         if self.history:
             asked = kind == "information-seeking" and self.history[0].locution == "question"
             return f"I cannot say whether {self.topic}." if asked else ""
         if kind == "persuasion":
-            return (
-                f"I have no {'acceptable ' * (attitudes.asserts == 'thoughtful')}argument for {self.topic}."
-            )
+            thoughtful = self.reasoner.agent.attitudes.asserts == "thoughtful"
+            return f"I have no {'acceptable ' * thoughtful}argument for {self.topic}."
         return f"I have a view on {self.topic} already, so I do not ask."
 
 
-def conclusion(state: Exchange, moves: list[Move] | tuple[Move, ...]) -> Formula | None:
+def conclusion(state: Exchange, moves: Sequence[Move]) -> Formula | None:
     """The side of the topic that one agent has asserted and the other has accepted."""
     accepted = (parse_formula(move.content.formula) for move in moves if move.locution == "accept")
     return next((f for f in accepted if all(f in store.statements for store in state.stores.values())), None)
 
 
 class Trader(_Speaker):
-    """An agent in a negotiation. It gives what costs it nothing, but first asks what it can get for it."""
+    """An agent in a negotiation. It gives away what it does not need, but first asks for something in return."""
 
     def options(self) -> Iterator[Option]:
         state = self.state
         if offer := state.offers[state.other(self.name)]:
-            yield self.verdict(offer[1], offer[0])
+            offered, asked = offer
+            yield self.verdict(asked, offered)
         yield from self.explanations()
         yield from self.withdrawals()
         for request in sorted(state.stores[self.name].requests):
-            yield from (self.promise(conjuncts(request), price) for price in self.prices(conjuncts(request)))
+            for price in self.prices(conjuncts(request)):
+                yield self.promise(conjuncts(request), price)
             yield self.verdict(request)
         if not state.stores[state.other(self.name)].requests:
             yield from self.own_requests()
@@ -228,31 +223,26 @@ class Trader(_Speaker):
         return Option("accept", claim, f"I give you {terms}.", reaction=True)
 
     def explanations(self) -> Iterator[Option]:
-        """Straight after refusing, it names the intention at stake."""
-        reasoner = self.reasoner
-        for move in self.said("refuse", mine=True)[:1]:
-            claim: Claim = move.content
+        """Directly after a refusal, name the intention that the exchange would harm."""
+        if self.history and (last := self.history[-1]).locution == "refuse" and last.speaker == self.name:
+            claim: Claim = last.content
             got = conjuncts(parse_formula(claim.in_return)) if claim.in_return else frozenset()
-            intention = move is self.history[-1] and reasoner.harmed_intention(
-                conjuncts(parse_formula(claim.formula)), got
-            )
-            if intention and reasoner.may_assert(intention):
+            intention = self.reasoner.harmed_intention(conjuncts(parse_formula(claim.formula)), got)
+            if intention and self.reasoner.may_assert(intention):
                 yield _about("assert", intention, "I intend {}.")
 
     def withdrawals(self) -> Iterator[Option]:
-        """A promise that was refused is taken back."""
+        """Retract a promise that was refused."""
         for move in self.said("refuse", mine=False)[:1]:
             since = (m for m in self.history[move.id :] if m.speaker == self.name)
             if move.content.in_return and not any(m.locution == "retract" for m in since):
                 yield _about("retract", parse_formula(move.content.in_return), "My promise of {}.", True)
 
     def prices(self, given: Resources) -> Iterator[Resources]:
-        """What it would take in return: enough to meet intentions without these resources."""
+        """What the agent would take in return: enough to meet intentions without the given resources."""
         reasoner = self.reasoner
         unmet = [i for i in reasoner.agent.intends if not reasoner.may_accept(i, reasoner.holds - given)]
-        for parts in product(
-            *([*reasoner.missing_resources(intention, given), frozenset()] for intention in unmet)
-        ):
+        for parts in product(*([*reasoner.missing_resources(i, given), frozenset()] for i in unmet)):
             if (price := frozenset().union(*parts)) and reasoner.may_promise(given, price):
                 yield price
 
@@ -261,17 +251,15 @@ class Trader(_Speaker):
         return Option("promise", claim, f"You can have {claim.formula} if you give me {claim.in_return}.")
 
     def own_requests(self) -> Iterator[Option]:
+        """Ask for the resources that the agent's unmet intentions need, the smallest sets first."""
         reasoner = self.reasoner
-        for intention in reasoner.agent.intends:
-            if not reasoner.may_accept(intention):
-                for wanted in sorted(
-                    reasoner.missing_resources(intention), key=lambda w: (len(w), sorted(w))
-                ):
-                    yield from self.alternatives(wanted)
-                    yield _about("request", conjunction(wanted), "Please give me {}.")
+        for unmet in (i for i in reasoner.agent.intends if not reasoner.may_accept(i)):
+            for wanted in sorted(reasoner.missing_resources(unmet), key=lambda w: (len(w), sorted(w))):
+                yield from self.alternatives(wanted)
+                yield _about("request", conjunction(wanted), "Please give me {}.")
 
     def alternatives(self, wanted: Resources) -> Iterator[Option]:
-        """Ask what the other needs these resources for, and show it another way to the same end."""
+        """Ask why the other agent needs these resources, and show it another way to meet that intention."""
         reasoner = self.reasoner
         if not any(conjuncts(refused) & wanted for refused in self.claims("refuse", mine=False)):
             return
@@ -288,7 +276,7 @@ class Trader(_Speaker):
                         yield self.promise(given, wanted)
 
     def keeps_intentions(self, given: Resources, got: Resources) -> bool:
-        """Whether it may promise these, and would still gain all that it wants the others for."""
+        """Whether the agent may promise `given`, and still meets every intention that `got` would let it meet."""
         reasoner = self.reasoner
         gains = (i for i in reasoner.agent.intends if reasoner.may_accept(i, reasoner.holds | got))
         return reasoner.may_promise(given, got) and all(
@@ -297,7 +285,7 @@ class Trader(_Speaker):
 
 
 class PlainTrader(Trader):
-    """A trader that names no intention, so that nobody can show it another way."""
+    """A trader that names no intention, so the other agent cannot show it another way to meet one."""
 
     def explanations(self) -> Iterator[Option]:
         return iter(())

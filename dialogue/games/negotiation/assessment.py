@@ -1,4 +1,4 @@
-"""What each agent makes of one claim, with no dialogue."""
+"""The status of one claim in each agent's own beliefs, with no dialogue."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,13 @@ class Assessment(NamedTuple):
 
 
 def assess_claim(negotiation: Negotiation, claim: str, *, time_limit: float = 60) -> dict[str, Assessment]:
-    """The standing of a formula in each agent's own beliefs. Raises `OutOfTime`."""
+    """Return the status of a formula in each agent's own beliefs, with its best argument. Raises `OutOfTime`.
+
+    >>> from dialogue import copy_example, read_negotiation
+    >>> found = assess_claim(read_negotiation(copy_example("barter", ".")), "hammer")
+    >>> found["ada"].status, found["ben"].argument
+    ('acceptable', None)
+    """
     formula, found = parse_formula(claim), {}
     with TimeLimit(time_limit, message=TOO_TANGLED):
         for name, agent in negotiation.agents.items():

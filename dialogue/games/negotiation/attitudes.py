@@ -1,4 +1,4 @@
-"""The nine performatives at the reasoning level: what an agent must be able to argue before it says a thing."""
+"""The nine performatives at the reasoning level: what an agent must be able to argue before it makes each move."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from dialogue.scenario.negotiation import Negotiator, Resources
 
 @dataclass(frozen=True, eq=False)
 class Reasoner:
-    """An agent at one moment: with the premises that it has `heard`, what it `holds`, and what the other does."""
+    """An agent's reasoning at one moment.
+
+    `heard` are the premises that have been stated. The agent `holds` some resources, and the other agent holds
+    `others`.
+    """
 
     agent: Negotiator
     heard: Strata = field(default_factory=dict)
@@ -21,7 +25,7 @@ class Reasoner:
     _bases: dict[Resources, BeliefBase] = field(default_factory=dict, repr=False)
 
     def base_with(self, resources: Resources) -> BeliefBase:
-        """The base of one who believes as this agent does, and holds these resources."""
+        """The belief base that this agent would have if it held these resources."""
         if resources not in self._bases:
             heard = {f: stratum for f, stratum in self.heard.items() if f not in self.holds | self.others}
             strata = merged(self.agent.beliefs, heard, dict.fromkeys(resources, 1))
@@ -33,7 +37,11 @@ class Reasoner:
         return self.base_with(self.holds)
 
     def base_for(self, claim: Formula) -> BeliefBase:
-        """An argument for an intention is a way to meet it, so one not yet met may count on what the other holds."""
+        """The belief base in which to argue for a claim.
+
+        An argument for an intention is a way to meet it. For an unmet intention, the argument may therefore use the
+        other agent's resources.
+        """
         unmet = claim in self.agent.intends and not self.may_accept(claim)
         return self.base_with(self.holds | self.others) if unmet else self.base
 
@@ -56,7 +64,7 @@ class Reasoner:
         return exam or not (self.has_argument(claim) or self.has_argument(negation(claim)))
 
     def may_challenge(self, claim: Formula) -> bool:
-        """Each attitude allows all that the one before it does: ignorant, opposed, always."""
+        """Each attitude allows all that the attitude before it allows: ignorant, opposed, always."""
         attitude = self.agent.attitudes.challenges
         if attitude == "always" or not self.has_argument(claim):
             return True
@@ -67,16 +75,17 @@ class Reasoner:
         return argument.support <= self.base.strata.keys() | self.others
 
     def may_retract(self, claim: Formula) -> bool:
-        """Whether it has a rejected argument for the claim, or any at all and an acceptable one for the opposite.
+        """Whether an argument for the claim is rejected, or exists while the opposite claim is acceptable.
 
-        Undercuts alone leave an argument undecided when it is not known which of its premises is the false one.
+        The second case is needed because undercuts leave an argument undecided when it is not known which of its
+        premises is false.
         """
         base = self.base
         beaten = base.status(negation(claim)) == "acceptable"
         return any(beaten or base.status(argument) == "rejected" for argument in base.arguments(claim))
 
     def may_request(self, wanted: Resources) -> bool:
-        """Whether they are just what is missing from an argument for one of its intentions."""
+        """Whether these resources are exactly what an argument for one of the agent's intentions lacks."""
         return bool(wanted) and any(wanted in self.missing_resources(i) for i in self.agent.intends)
 
     def may_promise(self, given: Resources, got: Resources = frozenset()) -> bool:
@@ -88,7 +97,7 @@ class Reasoner:
     def missing_resources(
         self, intention: Formula, given: Resources = frozenset(), got: Resources = frozenset()
     ) -> Iterator[Resources]:
-        """For each way to meet the intention after an exchange, what more it would take from the other."""
+        """For each way to meet the intention after an exchange, what the agent would still need from the other."""
         held, seen = self.holds - given | got, set()
         for argument in self.base_with(held | self.others).arguments(intention):
             missing = argument.support & self.others - held
@@ -97,14 +106,13 @@ class Reasoner:
                 yield missing
 
     def harmed_intention(self, given: Resources, got: Resources = frozenset()) -> Formula | None:
-        """The first intention that an exchange would set back: from met to unmet, or from possible to not."""
+        """The first intention that an exchange would change from met to unmet, or from possible to impossible."""
         for intention in self.agent.intends:
             if self.may_accept(intention, self.holds - given | got):
                 continue
             if self.may_accept(intention):
                 return intention
-            if any(self.missing_resources(intention)) and not any(
-                self.missing_resources(intention, given, got)
-            ):
+            was_possible = any(self.missing_resources(intention))
+            if was_possible and not any(self.missing_resources(intention, given, got)):
                 return intention
         return None

@@ -1,4 +1,4 @@
-"""The registration of negotiation with formulas, and the call that holds one."""
+"""The registration of negotiation with formulas, and `negotiate`, which runs it."""
 
 from collections.abc import Mapping
 from math import inf
@@ -21,9 +21,9 @@ from planning.limits import TimeLimit
 def negotiate(
     negotiation: Negotiation, *, starter: str | None = None, plain: bool = False, time_limit: float = 60
 ) -> NegotiationOutcome:
-    """Hold the dialogue. The first agent opens, unless `starter` names the other. Raises `OutOfTime`.
+    """Run the dialogue. The first agent opens, unless `starter` names the other. Raises `OutOfTime`.
 
-    With `plain`, the agents of a negotiation only trade proposals, and give no reasons.
+    With `plain`, the agents of a negotiation only exchange proposals, and give no reasons.
 
     >>> from dialogue import copy_example, read_negotiation
     >>> barter = read_negotiation(copy_example("barter", "."))
@@ -49,9 +49,8 @@ def _context(negotiation: Negotiation | Scenario, rules: str, starter: str | Non
 
 
 def _agents(setup: Setup) -> dict[str, Debater | Trader]:
-    kind = (
-        Debater if setup.context.options.get("topic") else PlainTrader if "plain" in setup.options else Trader
-    )
+    trader = PlainTrader if "plain" in setup.options else Trader
+    kind = Debater if setup.context.options.get("topic") else trader
     return {name: kind(setup.scenario.agents[name]) for name in setup.names}
 
 

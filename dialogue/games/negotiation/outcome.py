@@ -11,7 +11,11 @@ from dialogue.referee.outcome import GameOutcome
 
 @dataclass(frozen=True)
 class NegotiationOutcome(GameOutcome):
-    """`conclusion` is the side of the topic that both ended on. `intentions` says which ones each can now meet."""
+    """The result of `negotiate`.
+
+    `conclusion` is the side of the topic that both agents ended on. `intentions` says, for each agent, which of its
+    intentions it can now meet.
+    """
 
     state: Exchange
     conclusion: Formula | None
@@ -19,7 +23,7 @@ class NegotiationOutcome(GameOutcome):
 
     @property
     def agreed(self) -> bool:
-        """Whether they share a conclusion; in a negotiation, whether they traded or had no need to."""
+        """Whether the agents share a conclusion. In a negotiation, whether they traded or had no need to."""
         if self.state.setting.kind != "negotiation":
             return self.conclusion is not None
         return self.state.trades > 0 or all(all(met.values()) for met in self.intentions.values())
@@ -35,17 +39,12 @@ class NegotiationOutcome(GameOutcome):
         }
 
     def summary(self) -> str:
-        if self.state.setting.kind != "negotiation":
-            return (
-                f"Agreed: {self.conclusion}."
-                if self.conclusion
-                else f"No agreement on {self.state.setting.topic}."
-            )
+        setting = self.state.setting
+        if setting.kind != "negotiation":
+            return f"Agreed: {self.conclusion}." if self.conclusion else f"No agreement on {setting.topic}."
         lines = ["A deal." if self.state.trades else "No deal is needed." if self.agreed else "No deal."]
         for agent, met in self.intentions.items():
             held = ", ".join(sorted(map(str, self.state.holds[agent]))) or "nothing"
-            ends = "".join(
-                f"; {'can' if ok else 'cannot'} reach {intention}" for intention, ok in met.items()
-            )
-            lines.append(f"  {agent} holds {held}{ends}.")
+            reach = (f"; {'can' if ok else 'cannot'} reach {intention}" for intention, ok in met.items())
+            lines.append(f"  {agent} holds {held}{''.join(reach)}.")
         return "\n".join(lines)

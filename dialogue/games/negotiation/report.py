@@ -3,15 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dialogue.argumentation.formulas import Formula, negation, parse_formula
-from dialogue.display.report import (
-    Cell,
-    Report,
-    Row,
-    Section,
-    Table,
-    tally,
-    unfinished,
-)
+from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.negotiation.agents import conclusion
 from dialogue.games.negotiation.performatives import Exchange, Grounds, premises
 from dialogue.referee.graph import ArgumentGraph
@@ -38,12 +30,9 @@ def negotiation_report(state: Exchange, record: Record) -> Report:
     stores: list[Row] = [
         [Cell(agent), *map(_formulas, vars(store).values())] for agent, store in state.stores.items()
     ]
-    tables = [
-        Table("Resources", ["Agent", "Held at first", "Holds now"], holdings),
-        Table(
-            "Stores", ["Agent", "Has stated", "Open requests", "Open questions", "Open challenges"], stores
-        ),
-    ]
+    columns = ["Agent", "Has stated", "Open requests", "Open questions", "Open challenges"]
+    resources = Table("Resources", ["Agent", "Held at first", "Holds now"], holdings)
+    tables = [resources, Table("Stores", columns, stores)]
     lead = "What each agent has said, and what it has been asked and not answered."
     return Report(
         headline=unfinished(state.floor) or headline,
@@ -61,8 +50,10 @@ def _gains(state: Exchange) -> Iterator[str]:
 
 
 def negotiation_graph(outcome: GameOutcome) -> ArgumentGraph:
-    """A challenge, refusal or retraction attacks the statement or offer that it names, and an argument meets a
-    challenge. A conclusion attacks whatever has stated its opposite.
+    """The argument graph of a dialogue with the performatives.
+
+    A challenge, refusal or retraction attacks the statement or offer that it names. An argument attacks the
+    challenge that it answers. A conclusion attacks the move that stated its opposite.
     """
     graph = ArgumentGraph()
     said: dict[Formula, Move] = {}
@@ -72,7 +63,8 @@ def negotiation_graph(outcome: GameOutcome) -> ArgumentGraph:
         if move.locution in ("challenge", "refuse", "retract"):
             if target := said.get(formula):
                 graph.attack(move, target)
-                challenged.update({formula: move} if move.locution == "challenge" else {})
+                if move.locution == "challenge":
+                    challenged[formula] = move
         elif move.locution in ("assert", "argue", "request", "promise"):
             support = premises(content) if isinstance(content, Grounds) else {}
             graph.add(move, premises=list(map(str, support)))

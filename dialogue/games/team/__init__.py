@@ -1,1 +1,1 @@
-"""Team deliberation: a led team votes its way from a shared goal to each member's commitments."""
+"""Team deliberation: a team with a leader votes in phases, from a shared goal to each member's commitments."""

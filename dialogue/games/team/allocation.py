@@ -1,5 +1,6 @@
 """Action allocation: giving each step to a member who can perform it, and spreading the work evenly."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -11,13 +12,14 @@ from planning.simulation.run import Run
 from planning.timing import schedule
 
 Performers = tuple[tuple[str, ...], ...]
+"""For each step of a plan, the members that perform it."""
 
 _ORDERS: tuple[Callable[[Step], Any], ...] = (lambda step: step.start - step.end, lambda step: step.start)
-"""Longest first evens out the load, and earliest first keeps members from doing two things at once."""
+"""Longest step first spreads the work evenly. Earliest step first avoids giving a member two steps at once."""
 
 
 def allocations(team: Team, plan: Plan) -> Iterator[Performers]:
-    """Ways to allocate a plan, in which whoever has a step in the plan in force keeps it."""
+    """Yield ways to allocate a plan. A member that has a step in the committed plan keeps that step."""
     kept = _kept_performers(team, plan)
     choices = [
         [kept[i]] if i in kept else possible_performers(team, step.action)
@@ -31,30 +33,26 @@ def allocations(team: Team, plan: Plan) -> Iterator[Performers]:
 def _greedy(
     steps: Sequence[Step], choices: Sequence[Sequence[tuple[str, ...]]], order: list[int]
 ) -> Performers:
-    """Each step in turn goes to a member that is free at the time, and of those to the least loaded."""
-    steps_of: dict[str, list[Step]] = {}
-    loads: dict[str, Fraction] = {}
+    """Give each step in turn to a member that is free at the time, and of those to the one with the least work."""
+    steps_of: defaultdict[str, list[Step]] = defaultdict(list)
+    loads: defaultdict[str, Fraction] = defaultdict(Fraction)
     chosen: dict[int, tuple[str, ...]] = {}
 
-    def workload(name: str, step: Step) -> tuple[int, Fraction | int, int]:
-        own_steps = steps_of.get(name, ())
-        return (
-            sum(s.start < step.end and step.start < s.end for s in own_steps),
-            loads.get(name, 0),
-            len(own_steps),
-        )
+    def workload(name: str, step: Step) -> tuple[int, Fraction, int]:
+        overlaps = sum(other.start < step.end and step.start < other.end for other in steps_of[name])
+        return overlaps, loads[name], len(steps_of[name])
 
     for index in order:
         step, options = steps[index], choices[index]
         chosen[index] = options[0] if len(options) == 1 else min(options, key=lambda o: workload(o[0], step))
         for name in chosen[index]:
-            steps_of.setdefault(name, []).append(step)
-            loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
+            steps_of[name].append(step)
+            loads[name] += step.end - step.start
     return tuple(chosen[index] for index in range(len(steps)))
 
 
 def _kept_performers(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
-    """By index in the new plan, the performers of the steps that have started or can stay where they are."""
+    """The performers of the steps that have started or need no new performer, by index in the new plan."""
     gone = set(lost_steps(team))
     holders: dict[Call, list[tuple[str, ...]]] = {}
     for number, step, names in committed_steps(team):
@@ -64,7 +62,7 @@ def _kept_performers(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
 
 
 def unperformable(team: Team, plan: Plan) -> list[Call]:
-    """For the steps still to start that nobody can perform, the widest patterns of which that is true."""
+    """Patterns for the future steps that no member can perform, each as general as is still true."""
     calls = (
         step.action
         for step in plan.steps
@@ -75,9 +73,10 @@ def unperformable(team: Team, plan: Plan) -> list[Call]:
 
 
 def precedence(run: Run, performers: Performers) -> tuple[tuple[int, ...], ...]:
-    """For each step, the steps that must be over before it starts, but for those that another of them follows.
+    """For each step, the steps that must end before it starts. Steps that follow by transitivity are left out.
 
-    A step follows what it waits for in the temporal network, and whatever its performer has finished by then.
+    A step follows the steps that it waits for in the temporal network, and the steps that its performer has
+    finished by then.
     """
     network, steps = schedule(run.task, run.plan), run.plan.steps
     awaited: dict[int, set[int]] = {}

@@ -1,4 +1,4 @@
-"""What the leader says, and how a candidate is put. Like answers are summed up, however large the team."""
+"""The text of the leader's moves and of proposals. Equal answers are summarised, so a large team needs few words."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -38,19 +38,15 @@ def request(team: Team) -> str:
 
 
 def non_answers(team: Team) -> str:
-    """Who gave one of the three answers that say nothing, as sentences to append."""
+    """Sentences to append, which name the members that did not know, would not say, or were silent."""
+    unknown = _UNKNOWN_HEADINGS.get(team.subject, "Do not know")
+    headings = {"unknown": unknown, "unwilling": "Would not say", "silent": "Silent"}
     kinds = {
         move.speaker: "silent" if move.locution == "silence" else getattr(move.content, "declines", None)
         for move in team.replies()
     }
-    headings = {
-        "unknown": _UNKNOWN_HEADINGS.get(team.subject, "Do not know"),
-        "unwilling": "Would not say",
-        "silent": "Silent",
-    }
-    return "".join(
-        f" {headings[kind]}: {name_list(names)}." for kind, names in group_by_answer(kinds).items() if kind
-    )
+    groups = group_by_answer(kinds)
+    return "".join(f" {headings[kind]}: {name_list(names)}." for kind, names in groups.items() if kind)
 
 
 def goal(team: Team, intention: Intention) -> str:
@@ -58,33 +54,32 @@ def goal(team: Team, intention: Intention) -> str:
 
 
 def proposal(team: Team, candidate: Candidate, offset: int = 0) -> str:
-    """A candidate that differs little from an earlier one is given as that difference."""
+    """The text that proposes a candidate. If it is shorter, the text gives the change from an earlier candidate."""
     plan, text = candidate.scheme.plan, describe(candidate)
     if team.commitment:
         text = _repair_text(team, candidate)
     elif team.phase is Phase.MEANS:
-        for motion in (
-            m for m in team.table if m.phase is team.phase and m.candidate.order == candidate.order
-        ):
-            change = describe_change(*([step.action for step in it.steps] for it in (motion.plan, plan)))
-            brief = f"{motion.label} {change or 'again'}. It ends at {wording.time(plan.makespan)}"
-            text = min(text, brief, key=len)
+        for motion in team.table:
+            if motion.phase is team.phase and motion.candidate.order == candidate.order:
+                change = describe_change(*([step.action for step in p.steps] for p in (motion.plan, plan)))
+                as_change = f"{motion.label} {change or 'again'}. It ends at {wording.time(plan.makespan)}"
+                text = min(text, as_change, key=len)
     return f"I propose {next_label(team, offset)}: {text}."
 
 
 def _repair_text(team: Team, candidate: Candidate) -> str:
+    """Describe a repair as the changes to the committed plan."""
     old, new = team.motion(team.commitment), candidate.scheme.plan
     held = Counter((step.action, names) for _, step, names in committed_steps(team))
-    timed = Counter((step.action, step.start, names) for _, step, names in committed_steps(team))
+    assigned = list(zip(new.steps, candidate.performers, strict=True))
     gains: dict[str, list[str]] = {}
-    kept = Counter(
-        (s.action, s.start, names) for s, names in zip(new.steps, candidate.performers, strict=True)
-    )
-    for step, names in zip(new.steps, candidate.performers, strict=True):
+    for step, names in assigned:
         held[step.action, names] -= 1
         if held[step.action, names] < 0:
             gains.setdefault(name_list(names), []).append(str(step.action))
-    moved = (kept - timed).total() - sum(map(len, gains.values()))
+    before = Counter((step.action, step.start, names) for _, step, names in committed_steps(team))
+    after = Counter((step.action, step.start, names) for step, names in assigned)
+    moved = (after - before).total() - sum(map(len, gains.values()))
     dropped = Counter(map(str, old.plan.actions)) - Counter(map(str, new.actions))
     parts = [f"{name} to take on {action_list(actions)}" for name, actions in gains.items()]
     parts += [f"we drop {action_list(dropped.elements())}"] if dropped else []
@@ -102,13 +97,10 @@ def shortlist(team: Team, chosen: tuple[int, ...]) -> str:
 
 
 def facts(team: Team) -> str:
-    told = group_by_answer(
-        {n: tuple(b.about for b in said.beliefs if b.claim) for n, said in team.assertions().items()}
-    )
-    news = [
-        f"From {name_list(names)} we hear of {listed(about, 4)}." for about, names in told.items() if about
-    ]
-    return (" ".join(news) or "Nobody knows more.") + non_answers(team)
+    topics = {n: tuple(b.about for b in said.beliefs if b.claim) for n, said in team.assertions().items()}
+    told = {about: name_list(names) for about, names in group_by_answer(topics).items() if about}
+    news = " ".join(f"From {names} we hear of {listed(about, 4)}." for about, names in told.items())
+    return (news or "Nobody knows more.") + non_answers(team)
 
 
 def preference(team: Team, tiers: Tiers) -> str:
@@ -122,9 +114,8 @@ def score_text(score: Fraction) -> str:
 
 def _vote_count(team: Team, names: list[str]) -> str:
     weight = Fraction(sum(team.procedure.weights.get(name, 1) for name in names))
-    return f"{len(names)} vote{'s' * (len(names) > 1)}" + f" of weight {score_text(weight)}" * (
-        weight != len(names)
-    )
+    votes = f"{len(names)} vote{'s' * (len(names) > 1)}"
+    return votes if weight == len(names) else f"{votes} of weight {score_text(weight)}"
 
 
 def count(team: Team) -> str:
@@ -165,6 +156,7 @@ def thesis(team: Team, said: Thesis) -> str:
 
 
 def _news(team: Team) -> Iterator[str]:
+    """The sentences that tell the whole team which beliefs and norms came out of a persuasion."""
     news = team.news[-1]
     firm = [wording.claim(s.firmest[0]) for s in news.settlements if len(s.firmest) == 1]
     if firm:
@@ -175,16 +167,18 @@ def _news(team: Team) -> Iterator[str]:
 
 
 def decision(team: Team) -> str:
-    motion = team.motion(team.winner)
+    motion, conceded = team.motion(team.winner), concession_count(team)
     if not team.phase.allocates:
-        return f"We adopt {motion.label}: {concession_count(team)}.{non_answers(team)}"
-    text = f"We are committed to {motion.label}, which ends at {wording.time(motion.plan.makespan)}: {concession_count(team)}."
+        return f"We adopt {motion.label}: {conceded}.{non_answers(team)}"
+    end = wording.time(motion.plan.makespan)
+    text = f"We are committed to {motion.label}, which ends at {end}: {conceded}."
     if team.commitment:
         new = zip(motion.plan.steps, motion.candidate.performers, strict=True)
-        duties = Counter((name, step[:2]) for step, names in new for name in names)
-        duties.subtract((name, step[:2]) for _, step, names in committed_steps(team) for name in names)
-        changed = {name for (name, _), difference in duties.items() if difference}
-        text += f" Commitments change for {name_list(n for n in team.context.agents if n in changed) or 'nobody'}."
+        duties = Counter((name, s.start, s.action) for s, names in new for name in names)
+        duties.subtract((name, s.start, s.action) for _, s, names in committed_steps(team) for name in names)
+        changed = {name for (name, *_), difference in duties.items() if difference}
+        affected = name_list(name for name in team.context.agents if name in changed)
+        text += f" Commitments change for {affected or 'nobody'}."
     return text + non_answers(team)
 
 

@@ -1,4 +1,4 @@
-"""What a team's speech acts do to belief: each member's own, its picture of the others', and the common ones."""
+"""What a team's speech acts do to each member's beliefs, to its beliefs about others, and to common belief."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Propositions = Mapping[str, bool]
 
 
 class Utterance(NamedTuple):
-    """A speech act on one proposition. With no `hearer` it goes to the whole team."""
+    """A speech act on one proposition. If `hearer` is None, the act is addressed to the whole team."""
 
     act: str
     speaker: str
@@ -38,6 +38,7 @@ class Attitudes:
     utterances: tuple[Utterance, ...]
 
     def beliefs(self, agent: str) -> Propositions:
+        """What the agent itself believes."""
         held: dict[str, bool] = {}
         for act, speaker, hearer, proposition, holds in self.utterances:
             if speaker == agent or act == "announce":
@@ -56,11 +57,12 @@ class Attitudes:
 
     @property
     def common(self) -> Propositions:
+        """What all members believe in common, because the leader announced it."""
         return {said.proposition: said.holds for said in self.utterances if said.act == "announce"}
 
 
 def attitudes(record: Record) -> Attitudes:
-    """The attitudes at the end of a team's record, whole or cut short."""
+    """The attitudes after the last move of a team's record. The record need not be complete."""
     said: list[Utterance] = []
     before = record.protocol.start(record.context)
     for move, after in record.replay():
@@ -72,6 +74,7 @@ def attitudes(record: Record) -> Attitudes:
 
 
 def _claims(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
+    """The propositions that a move states, each with its truth value."""
     content = move.content
     if move.locution == "concede":
         yield _is_answer(before, before.winner), not before.fallen
@@ -94,12 +97,9 @@ def _asserted(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool
     for pattern in said.abilities.patterns if said.abilities else ():
         yield f"performs({name}, {pattern})", True
     for number in (*said.backs, *range(len(before.table) + 1, len(after.table) + 1)):
-        proposer = after.motion(number).proposer
+        proposer, claim = after.motion(number).proposer, _is_answer(after, number)
         reported = before.duty is Duty.SHORTLIST and proposer != name
-        yield (
-            f"believes({proposer}, {_is_answer(after, number)})" if reported else _is_answer(after, number),
-            True,
-        )
+        yield f"believes({proposer}, {claim})" if reported else claim, True
     for place, tier in enumerate(said.ranking, 1):
         for number in tier:
             yield _is_answer(before, number), True
@@ -131,7 +131,7 @@ def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, boo
 
 
 def _is_answer(team: Team, number: int | None) -> str:
-    """That a candidate is an answer to its deliberation's question."""
+    """The proposition that a candidate answers the question of its deliberation."""
     motion = team.motion(number)
     return f"{(Phase.ALLOCATION if motion.phase.allocates else motion.phase).value}({motion.label})"
 

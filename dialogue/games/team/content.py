@@ -1,6 +1,5 @@
-"""What the moves of a team carry. A candidate is named by its number on the team's table."""
+"""The contents of a team's moves. A candidate is named by its number in `Team.table`."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -44,7 +43,7 @@ class Intention(_Content):
 
 @dataclass(frozen=True)
 class Abilities(_Content):
-    """The steps that a member can perform. Unless `declared` by its scenario, they are all that its domain has."""
+    """The steps that a member can perform. If its scenario has not `declared` them, they are all its actions."""
 
     patterns: tuple[str, ...] = ()
     declared: bool = True
@@ -59,10 +58,10 @@ class Abilities(_Content):
 
 @dataclass(frozen=True)
 class Candidate(_Content):
-    """An answer to the question under deliberation, with the plan that is its proof.
+    """An answer to the question under deliberation, with a plan that shows that the answer works.
 
-    A division has the `order` of the subgoals. Later candidates also have `means`, the actions for each subgoal.
-    An allocation has, for each step, its `performers` and the steps that it comes directly `after`.
+    A division has the `order` of the subgoals. Candidates of later phases also have `means`, the actions for each
+    subgoal. An allocation has, for each step, its `performers` and the steps that it comes directly `after`.
     """
 
     scheme: Proposal
@@ -73,21 +72,21 @@ class Candidate(_Content):
 
     @cached_property
     def unevenness(self) -> tuple[int, list[Fraction]]:
-        """How often a member starts a step while busy, then the members' working times from the longest down."""
+        """How often a member starts a step while it is busy, then the members' working times, longest first."""
         loads: dict[str, Fraction] = {}
         busy_until: dict[str, Fraction] = {}
-        clashes: Counter[str] = Counter()
+        clashes = 0
         for step, names in zip(self.scheme.plan.steps, self.performers, strict=True):
             for name in names:
-                clashes[name] += step.start < busy_until.get(name, step.start)
+                clashes += step.start < busy_until.get(name, step.start)
                 busy_until[name] = max(step.end, busy_until.get(name, step.end))
                 loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
-        return clashes.total(), sorted(loads.values(), reverse=True)
+        return clashes, sorted(loads.values(), reverse=True)
 
 
 @dataclass(frozen=True)
 class Thesis(_Content):
-    """What the leader heralds after a persuasion: whether the winner `holds`, and any rival that it now `prefers`."""
+    """The leader's result of a persuasion: whether the winner `holds`, and any rival that the leader now `prefers`."""
 
     holds: bool = True
     prefers: int | None = None
@@ -95,10 +94,11 @@ class Thesis(_Content):
 
 @dataclass(frozen=True)
 class Assertion(_Content, Statement):
-    """Whatever answers a request, and the leader's shortlist and thesis. In a persuasion it is a plain statement.
+    """An answer to a request, or the leader's shortlist or thesis. In a persuasion it is a plain statement.
 
-    An answer that `declines` is a refusal, or says that the speaker does not know. `backs` names candidates on
-    the table, and `ranking` is a vote. With no candidate, a member names the facts that it `needs` and `doubts`.
+    An answer that `declines` is a refusal, or says that the speaker does not know. `backs` names candidates that
+    were already proposed, and `ranking` is a vote. A member that has no candidate names the facts that it `needs`
+    and `doubts`.
     """
 
     declines: Literal["unwilling", "unknown"] | None = None
@@ -112,21 +112,21 @@ class Assertion(_Content, Statement):
 
 @dataclass(frozen=True)
 class Concession(_Content):
-    """Assent to the thesis before the team. To an allocation, it is the member's commitment to its own steps."""
+    """Agreement with the current thesis. For an allocation, it commits the member to its own steps."""
 
     offer: Offer = field(default_factory=Offer)
 
 
 @dataclass(frozen=True)
 class Challenge(_Content, Query):
-    """A denial of the thesis before the team, or a preference for a `rival`. In a persuasion it is a plain query."""
+    """A denial of the current thesis, or a preference for a `rival`. In a persuasion it is a plain query."""
 
     rival: int | None = None
 
 
 @dataclass(frozen=True)
 class Mishap(_Content):
-    """At a time in the running plan, a member `leaves`, or the step of that number `fails`."""
+    """An event `at` a time in the running plan: a member `leaves`, or the step with the given number `fails`."""
 
     at: Time
     leaves: str | None = None

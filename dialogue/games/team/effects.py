@@ -1,4 +1,4 @@
-"""The postconditions of a team's speech acts. Each takes the team as it was when the move was made."""
+"""The effects of a team's speech acts. Each function takes the state before the move and returns the next state."""
 
 from dataclasses import replace
 
@@ -6,13 +6,14 @@ from rpds import HashTrieMap
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
+from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team import turn_order
 from dialogue.games.team.content import Announcement, Assertion, Candidate, Mishap, Thesis
-from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team, dead_end_key
+from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team
 from dialogue.referee.move import Move
 
 NO_PERFORMER = "nobody-performs"
-"""The name of the norm that bars a step which no member can carry out."""
+"""The name of the norm that forbids a step which no member can perform."""
 
 
 def request(team: Team, move: Move) -> Team:
@@ -20,17 +21,13 @@ def request(team: Team, move: Move) -> Team:
 
 
 def answer(team: Team, move: Move) -> Team:
-    """Any of the four answers to a request, and a concession or a challenge."""
+    """Record an answer to a request, a concession or a challenge. Silence and declining count as answers."""
+    if move.locution == "concede":
+        team = replace(team, assents=team.assents.insert(move.speaker, move.content.offer))
     place = team.floor.index(move.speaker)
-    team = replace(
-        team,
-        floor=team.floor[:place] + team.floor[place + 1 :],
-        answers=team.answers.insert(move.speaker, move),
-        assents=team.assents.insert(move.speaker, move.content.offer)
-        if move.locution == "concede"
-        else team.assents,
-    )
-    return team if team.floor else turn_order.after_answers(team)
+    floor = team.floor[:place] + team.floor[place + 1 :]
+    team = replace(team, floor=floor, answers=team.answers.insert(move.speaker, move))
+    return team if floor else turn_order.after_answers(team)
 
 
 def assertion(team: Team, move: Move) -> Team:
@@ -48,18 +45,19 @@ def assertion(team: Team, move: Move) -> Team:
 
 
 def same_motion(team: Team, candidate: Candidate) -> Motion | None:
-    """The same candidate, if it has been offered in this deliberation. Other start times do not split a vote."""
+    """The motion of this deliberation that has the same candidate, if there is one.
 
-    def comparable(it: Candidate) -> object:
-        return it.order if team.phase is Phase.DIVISION else (it.scheme.plan.actions, it.performers)
+    Start times are ignored, so that they do not split a vote.
+    """
 
-    return next(
-        (m for m in map(team.motion, team.shortlist) if comparable(m.candidate) == comparable(candidate)),
-        None,
-    )
+    def key(other: Candidate) -> object:
+        return other.order if team.phase is Phase.DIVISION else (other.scheme.plan.actions, other.performers)
+
+    return next((m for m in map(team.motion, team.shortlist) if key(m.candidate) == key(candidate)), None)
 
 
 def next_label(team: Team, offset: int = 0) -> str:
+    """The label of the phase's next candidate, such as `means 2`, or of the one `offset` places after it."""
     return f"{team.phase.value} {sum(motion.phase is team.phase for motion in team.table) + offset + 1}"
 
 
@@ -72,7 +70,7 @@ def _add_motion(team: Team, candidate: Candidate, move: Move) -> Team:
 
 
 def _apply_thesis(team: Team, thesis: Thesis, move: Move) -> Team:
-    """The thesis goes before all, to concede or challenge, at any later times that the persuasion agreed on."""
+    """Ask all members to concede or challenge the thesis, with any later times that the persuasion agreed on."""
     assert team.persuasion is not None
     entry = team.persuasion.accepted(team.persuasion.critic if thesis.prefers else team.persuasion.defender)
     winner, fallen = thesis.prefers or team.winner, not thesis.holds and not thesis.prefers
@@ -81,7 +79,7 @@ def _apply_thesis(team: Team, thesis: Thesis, move: Move) -> Team:
     if (winner, fallen) != (team.winner, team.fallen):
         team = replace(team, winner=winner, fallen=fallen, assents=HashTrieMap())
     motion = team.motion(winner)
-    if entry and dead_end_key(Phase.MEANS, (), entry.plan) != dead_end_key(Phase.MEANS, (), motion.plan):
+    if entry and timing_key(entry.plan) != timing_key(motion.plan):
         if team.phase.allocates:
             reason = f"The steps of {motion.label} have new times."
             return turn_order.fail(replace(team, draft=entry.plan), reason, team.phase)
@@ -133,7 +131,10 @@ def _decide(team: Team) -> Team:
 
 
 def _backtrack(team: Team, said: Announcement, leader: str) -> Team:
-    """With no candidate, the phase is a dead end: the decision that led to it is struck, and taken again."""
+    """Go back after a setback.
+
+    A phase with no candidate is a dead end. The decision that led to the phase is ruled out, and is taken again.
+    """
     setback = team.setback or Setback(said.reason, team.retreat)
     team = replace(team, out_of_time=team.out_of_time or said.out_of_time)
     if setback.to is None:
@@ -159,7 +160,7 @@ def leave(team: Team, move: Move) -> Team:
 
 
 def remove_member(team: Team, name: str) -> Team:
-    """The member's vote, assent and abilities go with it. If it led, the next on the roll takes over."""
+    """Remove a member with its vote, concession and abilities. If it was the leader, the next member leads."""
     present = tuple(other for other in team.present if other != name)
     team = replace(
         team,
@@ -182,7 +183,7 @@ def remove_member(team: Team, name: str) -> Team:
 
 
 def silence(team: Team, move: Move) -> Team:
-    """To a request it is an answer, and in a persuasion a walk-out. A leader that lets its turn pass has left."""
+    """Silence answers a request, and withdraws from a persuasion. A leader that is silent in its turn has left."""
     if team.duty is Duty.ANSWER:
         return answer(team, move)
     if team.duty is Duty.PERSUADE and team.persuasion:

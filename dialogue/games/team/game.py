@@ -1,4 +1,4 @@
-"""The registration of team deliberation, and the call that holds one."""
+"""The registration of the team game, and `deliberate`, which runs it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ def deliberate(
 ) -> TeamOutcome:
     """Let the scenario's agents, as a team with a leader, vote on a social plan and commit to it.
 
-    At the time limit, in seconds, they go on with the plans that they have. If the scenario has events, the
+    After `time_limit` seconds, the members go on with the plans that they have. If the scenario has events, the
     outcome is the one after the last event.
 
     >>> from dialogue import copy_example, read_scenario
@@ -43,7 +43,7 @@ def _context(scenario: Scenario, rules: str, starter: str | None) -> Context:
 
 
 def _members(setup: Setup) -> dict[str, Member]:
-    """Members that differ only in their names and in what they perform share one model."""
+    """Make the members. Those that differ only in their names and in what they perform share one model."""
     kinds: list[tuple[tuple[Party, tuple[str, ...]], MemberModel]] = []
     scenario, members = setup.scenario, {}
     for name in setup.names:

@@ -1,4 +1,4 @@
-"""The leader's moves. It speaks for the procedure, and sums up what many have said."""
+"""The leader's moves. The leader runs the procedure and summarises the members' answers."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import Any
 
 from dialogue.beliefs.claims import terms_for
 from dialogue.games.plan import wording
+from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team import announcements
 from dialogue.games.team.allocation import allocations, precedence, unperformable
 from dialogue.games.team.content import Announcement, Assertion, Candidate, Intention, Mishap, Request, Thesis
@@ -14,7 +15,7 @@ from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.preconditions import MAX_SHORTLIST
 from dialogue.games.team.progress import committed_steps, keeps_started_steps
 from dialogue.games.team.reconfiguration import repair_commitment
-from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
+from dialogue.games.team.state import Duty, Phase, Team
 from dialogue.games.team.subgoals import subgoals_of
 from dialogue.games.team.wording import name_list
 from dialogue.referee.move import Move
@@ -27,6 +28,8 @@ from planning.words import listed
 
 @dataclass(frozen=True)
 class Leader:
+    """Makes the move that is due from the leader in the state `team`."""
+
     team: Team
     model: MemberModel
     config: TeamConfig
@@ -41,15 +44,13 @@ class Leader:
             case Duty.SHARE:
                 return self._announce(announcements.facts(team), Announcement("facts"))
             case Duty.COUNT:
-                return self._announce(
-                    announcements.count(team), Announcement("count", candidate=team.count().winner)
-                )
+                count = Announcement("count", candidate=team.count().winner)
+                return self._announce(announcements.count(team), count)
             case Duty.HERALD:
                 return self._thesis()
             case Duty.CLOSE:
-                return self._announce(
-                    announcements.decision(team), Announcement("decision", candidate=team.winner)
-                )
+                decision = Announcement("decision", candidate=team.winner)
+                return self._announce(announcements.decision(team), decision)
             case Duty.RETREAT:
                 assert team.setback is not None
                 return self._setback(team.setback.reason)
@@ -68,7 +69,7 @@ class Leader:
         return self._announce(announcements.setback(self.team, reason), content)
 
     def _adopt_goal(self) -> Move:
-        """The members' goals together, divided as the scenario says or else by predicate."""
+        """Announce the members' goals as one goal, with the scenario's subgoals or else one for each predicate."""
         task = self.model.at(self.team).task
         texts = dict.fromkeys(said.goal for said in self.team.assertions().values() if said.goal)
         named = {
@@ -81,7 +82,7 @@ class Leader:
         return self._announce(announcements.goal(self.team, intention), content)
 
     def _shortlist(self) -> Move:
-        """The candidates with most backers. With none, the team pools what it knows before it backtracks."""
+        """List the candidates that most members back. If there are none, ask for missing facts, or else backtrack."""
         team = self.team
         if team.shortlist:
             backers = Counter(number for said in team.assertions().values() for number in said.backs)
@@ -95,16 +96,13 @@ class Leader:
         return self._setback(f"Nobody has {'another' if team.struck else 'a'} way to the goal.")
 
     def _allocate(self) -> Move:
+        """Propose allocations of the agreed or repaired plan, or announce why there are none."""
         team, plan = self.team, self.team.draft
         if plan is None and team.commitment:
             plan, reason, late = repair_commitment(team, self.model)
             if plan is None:
                 return self._setback(f"No repair was found. {reason}", late=late)
-        if (
-            plan is None
-            or dead_end_key(team.phase, (), plan) in team.struck
-            or not keeps_started_steps(team, plan)
-        ):
+        if plan is None or timing_key(plan) in team.struck or not keeps_started_steps(team, plan):
             return self._setback("No plan was found that all can accept.")
         if barred := tuple(map(str, unperformable(team, plan))):
             return self._setback(f"Nobody can perform {listed(barred)}.", barred)
@@ -117,46 +115,45 @@ class Leader:
             candidate = replace(base, performers=performers)
             if all(candidate.unevenness != other.unevenness for other in found):
                 found.append(replace(candidate, after=precedence(run, performers)))
-        texts = (announcements.proposal(team, c, n) for n, c in enumerate(found))
-        return self._say(
-            "assert", Assertion(candidates=tuple(found)), " ".join(texts) + announcements.non_answers(team)
-        )
+        text = " ".join(announcements.proposal(team, c, n) for n, c in enumerate(found))
+        return self._say("assert", Assertion(candidates=tuple(found)), text + announcements.non_answers(team))
 
     def _thesis(self) -> Move:
-        """A preference persuades only if the winner's plan fell, or if what came out has changed the leader's mind."""
+        """State the result of a persuasion.
+
+        The leader prefers the rival only if the winner's plan was defeated, or if beliefs that the persuasion
+        settled have changed the leader's own ranking.
+        """
         team, persuasion = self.team, self.team.persuasion
         assert persuasion is not None
-        rival = persuasion.rival if persuasion.accepted(persuasion.critic) else None
+        rival = persuasion.accepted_rival
         if rival and persuasion.upheld:
             places = {n: place for place, tier in enumerate(team.votes.get(team.leader, ())) for n in tier}
-            did_already = places.get(rival, len(places)) < places.get(team.winner or 0, len(places))
-            learned = bool(persuasion.state.settled)
-            rival = rival if learned and not did_already and self.model.prefers(team, rival) else None
+            voted_for_rival = places.get(rival, len(places)) < places.get(team.winner or 0, len(places))
+            if voted_for_rival or not persuasion.state.settled or not self.model.prefers(team, rival):
+                rival = None
         thesis = Thesis(persuasion.upheld or team.phase is Phase.DIVISION, rival)
         settlements = team.news[-1].settlements if persuasion.history else ()
         beliefs = tuple(s.firmest[0] for s in settlements if len(s.firmest) == 1)
-        move = self._say(
-            "assert", Assertion(beliefs=beliefs, thesis=thesis), announcements.thesis(team, thesis)
-        )
+        said = Assertion(beliefs=beliefs, thesis=thesis)
+        move = self._say("assert", said, announcements.thesis(team, thesis))
         return replace(move, reply_to=persuasion.opened_by.id)
 
     def _next_event(self) -> Move:
-        """The scenario's next event, or the end."""
-        timed = [(e.at, e) for e in self.config.events if isinstance(e.at, Fraction)]
+        """Announce the scenario's next event. If no event is left, end the dialogue."""
+        timed = [(event.at, event) for event in self.config.events if isinstance(event.at, Fraction)]
         if coming := sorted(timed, key=lambda pair: pair[0])[len(self.team.mishaps) :]:
-            mishap, text = self._mishap(*coming[0])
-            return self._announce(
-                f"At {wording.time(mishap.at)}, {text}.", Announcement("mishap", mishap=mishap)
-            )
+            at, event = coming[0]
+            mishap, text = self._mishap(at, event)
+            return self._announce(f"At {wording.time(at)}, {text}.", Announcement("mishap", mishap=mishap))
         reason = f"The team is committed to {self.team.motion(self.team.commitment).label}."
         return self._announce("", Announcement("adjournment", reason=reason))
 
     def _mishap(self, at: Fraction, event: Event) -> tuple[Mishap, str]:
         if event.fails is None:
-            here = event.leaves in self.team.present
-            return Mishap(
-                at, event.leaves if here else None
-            ), f"{event.leaves} {'leaves' if here else 'is gone'}"
+            if event.leaves in self.team.present:
+                return Mishap(at, event.leaves), f"{event.leaves} leaves"
+            return Mishap(at), f"{event.leaves} is gone"
         pattern = parse_pattern(event.fails, self.model.at(self.team).task)
         for number, step, names in committed_steps(self.team):
             if (step.start >= at or step.end > at) and pattern.covers(step.action):

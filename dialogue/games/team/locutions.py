@@ -1,4 +1,4 @@
-"""Team deliberation as a table: the five speech acts, silence and leaving, and the moves of a persuasion."""
+"""The protocol of team deliberation: the five speech acts, silence, leaving, and the moves of a persuasion."""
 
 from collections.abc import Callable
 from math import inf
@@ -25,6 +25,7 @@ Effect = Callable[[Team, Move], Team]
 
 
 def _outside_persuasion(effect: Effect) -> Effect:
+    """Use this effect, except during a persuasion, where the plan dialogue handles the move."""
     return lambda team, move: (effects.persuade if team.duty is Duty.PERSUADE else effect)(team, move)
 
 
@@ -68,10 +69,9 @@ def _start(context: Context) -> Team:
     if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
         raise UsageError("A team needs two or more different members, one of whom leads.")
     procedure = from_json(Procedure, context.options)
-    VOTING_RULES[procedure.rule]
-    return Team(
-        context=context, floor=(context.starter,), procedure=procedure, leader=context.starter, present=agents
-    )
+    VOTING_RULES[procedure.rule]  # Raises `UsageError` for an unknown rule.
+    leader = context.starter
+    return Team(context=context, floor=(leader,), procedure=procedure, leader=leader, present=agents)
 
 
 def _allowed(team: Team, agent: str) -> tuple[str, ...]:
@@ -86,7 +86,7 @@ def _allowed(team: Team, agent: str) -> tuple[str, ...]:
 
 
 def _silence(team: Team, agent: str) -> Move:
-    """The leader sums up who did not answer a request, so that silence has no text of its own."""
+    """The move of a silent member. As an answer it has no text, because the leader lists who did not answer."""
     if team.duty is Duty.ANSWER:
         return Move(team.moves + 1, agent, "silence", Nothing(), reply_to=team.prompt)
     return Move(team.moves + 1, agent, "silence", Nothing(), "(said nothing in time)")

@@ -1,4 +1,4 @@
-"""A member of a team. It sees moves and public states, never another member."""
+"""A member of a team. A member sees moves and public states, never another member."""
 
 from dataclasses import fields, replace
 from math import inf
@@ -22,34 +22,30 @@ from dialogue.support.search import Search
 from planning.model.plan import Call
 
 _PLANNING_SHARE = 0.8
-"""The share of the leader's wait in which a member may plan."""
+"""The part of the time for an answer that a member may spend on planning."""
 
 
 class Member:
-    """Its next move follows from its party and the public state, so a replayed record brings it back.
+    """A member's next move depends only on its party and the public state, so replaying a record restores it.
 
-    A member reads all that was said from the state. It has no `hear`, so the work is linear in the team's size.
-    An answer that many may give alike has no text: the leader sums those up.
+    A member reads all that was said from the state. It has no `hear`, so the work is linear in the team's size. An
+    answer that many members may give has no text, because the leader summarises such answers.
     """
 
     def __init__(self, party: Party, config: TeamConfig, model: MemberModel) -> None:
         self.party, self.config, self.model = party, config, model
         self.name = party.name
         self._leaves_in = {event.at for event in config.events if event.leaves == party.name}
-        self._plan_agent: tuple[int, Agent] | None = None
+        self._plan_agent: Agent | None = None
+        self._challenge_id = 0
         self._moves_heard = 0
 
     def speak(self, team: Team) -> Move:
         if team.duty is Duty.PERSUADE and team.persuasion and self.name not in self.config.silent:
             return self._persuade(team, team.persuasion)
         if team.duty is Duty.ANSWER and team.stage.value in self._leaves_in:
-            return Move(
-                team.moves + 1,
-                self.name,
-                "leave",
-                Nothing(),
-                f"I must go, in the {team.stage.value} stage.",
-            )
+            text = f"I must go, in the {team.stage.value} stage."
+            return Move(team.moves + 1, self.name, "leave", Nothing(), text)
         if self.name in self.config.silent:
             return TEAM.silence(team, self.name)
         if team.duty is not Duty.ANSWER:
@@ -86,36 +82,34 @@ class Member:
         return Abilities(tuple(map(str, calls)), declared=False)
 
     def _propose(self, team: Team) -> tuple[Assertion, str]:
+        """Propose or back a candidate. A member that has no candidate names the facts that it lacks."""
         if self.name not in team.context.proposers:
             return Assertion(declines="unknown"), ""
         if (candidate := self.model.proposal(team)) is None:
-            missing_facts, late = self.model.missing_facts(team), self.model.out_of_time
-            doubts = tuple(belief.about for belief in missing_facts.beliefs)
-            said = Assertion(
-                needs=missing_facts.needs, doubts=doubts, terms=missing_facts.terms, out_of_time=late
-            )
+            query, late = self.model.missing_facts(team), self.model.out_of_time
+            doubts = tuple(belief.about for belief in query.beliefs)
+            said = Assertion(needs=query.needs, doubts=doubts, terms=query.terms, out_of_time=late)
             return replace(said, declines="unknown"), ""
         if same := same_motion(team, candidate):
             return Assertion(backs=(same.number,)), ""
         return Assertion(candidates=(candidate,)), announcements.proposal(team, candidate)
 
     def _concede_or_challenge(self, team: Team) -> tuple[str, Any, str]:
-        """It denies a plan that fails for it, and speaks up for its own candidate if it thinks that one better."""
+        """Deny a plan that fails in the member's model, or argue for a better candidate of its own, or concede."""
         winner, (run, offer, firmer) = team.motion(team.winner), self.model.evaluation(team)
         if team.fallen:
             if run.valid and firmer:
                 return _denial(team, f"{winner.label.capitalize()} can stand. {wording.positions(firmer)}")
         elif team.phase is not Phase.DIVISION and (firmer or run.faults):
-            step = next(
-                (f"step {f.step} {run.plan.step(f.step).action} of " for f in run.faults if f.step), ""
-            )
-            return _denial(team, f"I doubt {step}{winner.label}, and ask for proof.")
+            steps = (f"step {f.step} {run.plan.step(f.step).action} of " for f in run.faults if f.step)
+            return _denial(team, f"I doubt {next(steps, '')}{winner.label}, and ask for proof.")
         elif rival := self._rival(team):
             text = f"I prefer {team.motion(rival).label} to {winner.label}, and ask for proof."
             return "challenge", Challenge(rival=rival), text
         return "concede", Concession(offer), ""
 
     def _rival(self, team: Team) -> int | None:
+        """The member's own candidate, if the member prefers it to the winner and may still say so."""
         for motion in map(team.motion, team.shortlist):
             own = motion.proposer == self.name and self.name not in self.config.reticent
             fresh = (team.winner, motion.number) not in team.heard and motion.key not in team.struck
@@ -124,25 +118,24 @@ class Member:
         return None
 
     def _persuade(self, team: Team, persuasion: Persuasion) -> Move:
-        """An agent of the plan dialogue speaks for the member, with its mind and only the plan in question."""
-        if self._plan_agent is None or self._plan_agent[0] != persuasion.opened_by.id:
+        """Let an agent of the plan dialogue speak, with the member's beliefs and only the plan in question."""
+        if self._plan_agent is None or self._challenge_id != persuasion.opened_by.id:
             plan = persuasion.plans.get(self.name)
             values = {value.name: value for value in self.party.prefers}
             party = replace(self.party, plans=() if plan is None else (plan,), library=0, values=values)
             agent, belief_state = Agent(party, Search(inf, self.model.search.seed)), self.model.at(team)
             agent.belief_state = replace(belief_state, party=party, base=belief_state.task, invoked=())
-            self._plan_agent, self._moves_heard = (persuasion.opened_by.id, agent), 0
-        agent = self._plan_agent[1]
+            self._plan_agent, self._challenge_id, self._moves_heard = agent, persuasion.opened_by.id, 0
         for move, state in persuasion.history[self._moves_heard :]:
-            agent.hear(move, state)
+            self._plan_agent.hear(move, state)
         self._moves_heard = len(persuasion.history)
-        move = agent.speak(replace(persuasion.state, moves=team.moves))
+        move = self._plan_agent.speak(replace(persuasion.state, moves=team.moves))
         kind = TEAM.locution(move.locution).content
         said = {part.name: getattr(move.content, part.name) for part in fields(move.content)}
         return replace(move, content=kind(**said))
 
 
 def _denial(team: Team, text: str) -> tuple[str, Challenge, str]:
-    """Only the first denial is read out. It is heard first, and the others are asked again afterwards."""
+    """Only the first denial has a text. That denial is handled first, and the other members are asked again later."""
     repeated = any(move.locution == "challenge" and not move.content.rival for move in team.answers.values())
     return "challenge", Challenge(), "" if repeated else text

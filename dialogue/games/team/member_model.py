@@ -1,11 +1,11 @@
-"""All the reasoning that a member does in its own model. Like members share one outlook, and so one planner run."""
+"""The reasoning that a member does in its own model. Equal members share one model, and so one planner run."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import wraps
 from itertools import groupby
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from dialogue.beliefs.belief import LEVELS, Belief
 from dialogue.beliefs.settlement import Settlement
@@ -32,42 +32,49 @@ from planning.simulation.valuation import Score, Status, score, status
 from planning.timing import reschedule
 from planning.timing.remainder import remainder
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Evaluation(NamedTuple):
-    """A candidate's plan in this model. `firmer` are own beliefs, not yet heard, that outweigh what it rests on."""
+    """A candidate's plan, run in a member's model.
+
+    `firmer` are the member's beliefs that the team has not heard, and that outweigh beliefs on which the plan
+    depends.
+    """
 
     run: Run
     offer: Offer
     firmer: tuple[Belief, ...]
 
 
-def _cached(
-    method: Callable[Concatenate["MemberModel", Team, P], T],
-) -> Callable[Concatenate["MemberModel", Team, P], T]:
-    """Keep a method's result for as long as the same request stands and there is no news."""
+class Rank(NamedTuple):
+    """The sort key of a candidate in a vote. Lower is better."""
+
+    other_division: bool
+    unevenness: tuple[Any, ...] = ()
+    score: Score = ()
+
+
+def _cached(method: Callable[["MemberModel", Team], T]) -> Callable[["MemberModel", Team], T]:
+    """Keep a method's result until there is a new request, news, or a change to the winner's plan."""
 
     @wraps(method)
-    def kept(model: "MemberModel", team: Team, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def cached(model: "MemberModel", team: Team) -> T:
         model.at(team)
-        key = (method.__name__, *args)
-        if key not in model.memo:
-            model.memo[key] = method(model, team, *args, **kwargs)
-        result: T = model.memo[key]
-        return result
+        if method not in model._results:
+            model._results[method] = method(model, team)
+        return cast(T, model._results[method])
 
-    return kept
+    return cached
 
 
 class MemberModel:
-    """A model, values and plans, kept up with the team's news. `division` is the order that it favours, if any."""
+    """A member's beliefs, values and plans. `division` is the order of subgoals that it favours, if any."""
 
     def __init__(self, party: Party, search: Search, division: tuple[str, ...] = ()) -> None:
         self.party, self.search, self.division = party, search, division
         self.belief_state = BeliefState(party, party.task)
-        self.memo: dict[tuple[Any, ...], Any] = {}
+        self._results: dict[object, object] = {}
         self._plan_store = PlanStore(party, search)
         self._found: list[Plan] = []
         self._stages: dict[tuple[str, ...], Plan] = {}
@@ -76,31 +83,29 @@ class MemberModel:
         self._cut_short = False
 
     def at(self, team: Team) -> BeliefState:
-        """The mind once it has taken in all the news so far."""
+        """Read the team's news so far, and return the resulting belief state."""
         if (cache_key := (len(team.news), team.prompt, team.epoch)) != self._cache_key:
             for news in team.news[self._news_read :]:
                 self.belief_state = _with_news(self.belief_state, news)
-            self._news_read, self._cache_key, self.memo = len(team.news), cache_key, {}
+            self._news_read, self._cache_key, self._results = len(team.news), cache_key, {}
         return self.belief_state
 
     @property
     def out_of_time(self) -> bool:
-        """Whether more time might have brought a plan."""
+        """Whether the planner might have found a plan with more time."""
         return bool(self.party.library) and (self._cut_short or self._plan_store.cut_short)
 
     @_cached
     def subgoals(self, team: Team) -> Subgoals:
-        texts = team.intention.subgoals
-        return {
-            name: parse_condition(text, self.belief_state.task, "a subgoal") for name, text in texts.items()
-        }
+        task, texts = self.belief_state.task, team.intention.subgoals
+        return {name: parse_condition(text, task, "a subgoal") for name, text in texts.items()}
 
     def score(self, run: Run) -> Score:
         return score(run, self.party.prefers)
 
     @_cached
     def proposal(self, team: Team) -> Candidate | None:
-        """The best division or means that this outlook has to offer."""
+        """The best division or means that this model can propose."""
         if team.phase is Phase.MEANS:
             order = team.motion(team.decided[Phase.DIVISION]).candidate.order
             run = self._means(team, order)
@@ -117,18 +122,16 @@ class MemberModel:
 
     def candidate(self, team: Team, run: Run, order: tuple[str, ...]) -> Candidate:
         run = replace(run, plan=replace(run.plan, name=None))
-        if not team.phase.allocates:  # Steps that start together come from a planner in any order.
-            run = check(
-                run.task, Plan(tuple(sorted(run.plan.steps, key=lambda s: natural_key(str(s.action)))))
-            )
-        scheme = propose(
-            run, self.belief_state.position, self._statuses(team, run), norms=self.belief_state.invoked
-        )
+        if not team.phase.allocates:  # A planner gives steps that start together in any order.
+            steps = sorted(run.plan.steps, key=lambda step: natural_key(str(step.action)))
+            run = check(run.task, Plan(tuple(steps)))
+        statuses = self._statuses(team, run)
+        scheme = propose(run, self.belief_state.position, statuses, norms=self.belief_state.invoked)
         means = {} if team.phase is Phase.DIVISION else means_in(run, self.subgoals(team), order)
         return Candidate(scheme, order, means)
 
     def _library(self, team: Team) -> list[Run]:
-        """The plans at hand that work in this model, are not struck and need no fact in dispute, best first."""
+        """The known plans that work in this model, are not ruled out and need no disputed fact, best first."""
         found = (workable(self.belief_state.task, plan) for plan in self._found)
         runs = [*self._plan_store.runs(self.belief_state), *(run for run in found if run and run.valid)]
         rivals, disputed = rival_models(self.belief_state.task, team.ties), {tie.about for tie in team.ties}
@@ -136,7 +139,10 @@ class MemberModel:
         return sorted((r for r in fresh if not founders_on_a_tie(r.plan, rivals, disputed)), key=self.score)
 
     def _means(self, team: Team, order: tuple[str, ...]) -> Run | None:
-        """The best plan that reaches the subgoals in this order. It plans only if none at hand does so unforced."""
+        """The best plan that reaches the subgoals in this order.
+
+        The planner runs only if no known plan keeps the order without delaying a step.
+        """
         subgoals = self.subgoals(team)
 
         def fitting() -> Iterator[tuple[Run, bool]]:
@@ -152,7 +158,7 @@ class MemberModel:
         return min((run for run, _ in fitting()), key=self.score, default=None)
 
     def _by_subgoal(self, team: Team, order: tuple[str, ...]) -> Plan | None:
-        """Means-end analysis: plan for each subgoal from where the last left off, then let the steps overlap.
+        """Means-end analysis: plan for each subgoal from where the last plan ended, then let the steps overlap.
 
         The steps found before for a subgoal are used again if they still work.
         """
@@ -180,25 +186,26 @@ class MemberModel:
 
     @_cached
     def ranking(self, team: Team) -> Tiers:
-        """The candidates that it believes in, best first. Allocations go by how evenly they spread the work."""
-        marks: dict[int, tuple[Any, ...]] = {}
+        """The candidates that the member accepts, best first. Allocations rank by how evenly they share work."""
+        ranks: dict[int, Rank] = {}
         for motion in map(team.motion, team.shortlist):
             favoured = motion.candidate.order[: len(self.division)] == self.division
             if team.phase is Phase.DIVISION and self.division and favoured:
-                marks[motion.number] = (False,)  # Even if another's plan for it does not work in this model.
+                # The favoured division comes first, even if its proposer's plan does not work in this model.
+                ranks[motion.number] = Rank(other_division=False)
             elif (run := workable(self.belief_state.task, motion.plan)) and run.valid:
-                evenness = motion.candidate.unevenness if team.phase.allocates else ()
-                marks[motion.number] = (not favoured, evenness, self.score(run))
-        return tuple(tuple(tier) for _, tier in groupby(sorted(marks, key=marks.__getitem__), marks.get))
+                unevenness = motion.candidate.unevenness if team.phase.allocates else ()
+                ranks[motion.number] = Rank(not favoured, unevenness, self.score(run))
+        return tuple(tuple(tier) for _, tier in groupby(sorted(ranks, key=ranks.__getitem__), ranks.get))
 
     def prefers(self, team: Team, rival: int) -> bool:
-        """Whether it ranks this candidate above the winner."""
+        """Whether the member ranks this candidate above the winner."""
         tiers = (tier for tier in self.ranking(team) if rival in tier or team.winner in tier)
         return team.winner not in next(tiers, (team.winner,))
 
     @_cached
     def evaluation(self, team: Team) -> Evaluation:
-        """What it makes of the winner."""
+        """The member's evaluation of the winner."""
         motion = team.motion(team.winner)
         run = with_own_durations(self.belief_state.task, motion.plan)
         durations = tuple(step.duration for step in run.plan.steps)
@@ -215,23 +222,22 @@ class MemberModel:
 
     @_cached
     def missing_facts(self, team: Team) -> Query:
-        """With no plan: the facts that block it and the beliefs that it doubts, as it would ask in a plan dialogue."""
+        """The facts that block a member with no plan, and the beliefs that it doubts, as in a plan dialogue."""
         if self.search.expired:
             return Query()
         proposals = [(motion.proposer, motion.candidate.scheme) for motion in team.table]
         closed = team.asked | _settled_by_all(team)
-        return (
-            helping.next_query(self.belief_state, self._plan_store, team.ties, proposals, closed) or Query()
-        )
+        query = helping.next_query(self.belief_state, self._plan_store, team.ties, proposals, closed)
+        return query or Query()
 
     @_cached
     def known_facts(self, team: Team) -> Statement:
-        """What it knows of the facts that the team wants."""
+        """What the member knows of the facts that the team asks for."""
         return helping.knowledge(self.belief_state, team.needs, team.doubts, _settled_by_all(team))[0]
 
 
 def _settled_by_all(team: Team) -> set[str]:
-    """A belief that a persuasion settled among a few members is still open to the others."""
+    """The topics on which every member has stated a position. A persuasion settles one only for its parties."""
     return {about for about, s in team.settled.items() if all(name in s.positions for name in team.present)}
 
 

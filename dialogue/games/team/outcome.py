@@ -1,4 +1,4 @@
-"""The outcome of a team's deliberations: a plan dialogue's, with a social plan and commitments."""
+"""The outcome of a team's deliberations. It extends that of a plan dialogue with a social plan and commitments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,20 +31,22 @@ class Commitment(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TeamOutcome(Outcome):
-    """`minds` has the final beliefs of the members that ran in this process."""
+    """The result of `deliberate`.
+
+    `team` is the final public state. `minds` has the final belief states of the members that ran in this process.
+    """
 
     team: Team = field(repr=False)
     minds: Mapping[str, BeliefState] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, record: Record, team: Team, minds: Mapping[str, BeliefState] | None = None) -> "TeamOutcome":
-        return cls(
-            record, _as_plan_state(team), final_models(record, minds or {}), team=team, minds=minds or {}
-        )
+        minds = minds or {}
+        return cls(record, _as_plan_state(team), final_models(record, minds), team=team, minds=minds)
 
     @property
     def reason(self) -> str:
-        """Why it ended as it did."""
+        """Why the deliberations ended as they did."""
         return self.team.reason
 
     @property
@@ -53,7 +55,7 @@ class TeamOutcome(Outcome):
 
     @property
     def division(self) -> tuple[str, ...]:
-        """The order of subgoals that stands, if one does."""
+        """The order of subgoals that the team has decided on. It is empty if there is no such decision."""
         number = self.team.decided.get(Phase.DIVISION)
         return self.team.motion(number).candidate.order if number else ()
 
@@ -66,7 +68,7 @@ class TeamOutcome(Outcome):
 
     @cached_property
     def commitments(self) -> dict[str, list[Commitment]]:
-        """The steps of each member that shares in the collective commitment. Many may have none."""
+        """The steps of each member that is committed to the plan. A member may have no steps."""
         if self.plan is None:
             return {}
         candidate = self.team.motion(self.team.commitment).candidate
@@ -77,9 +79,8 @@ class TeamOutcome(Outcome):
         found: dict[str, list[Commitment]] = {name: [] for name in self.team.pledges}
         for number, step, names in committed_steps(self.team):
             subgoal = (serves.get(str(step.action)) or [""]).pop(0)
-            promise = Commitment(
-                number, self.plan.step(number), subgoal, candidate.after[number - 1], is_done(self.team, step)
-            )
+            after, done = candidate.after[number - 1], is_done(self.team, step)
+            promise = Commitment(number, self.plan.step(number), subgoal, after, done)
             for name in found.keys() & names:
                 found[name].append(promise)
         return found
@@ -89,7 +90,7 @@ class TeamOutcome(Outcome):
         return attitudes(self.record)
 
     def plan_for(self, agent: str) -> Plan | None:
-        """None for a member that has not conceded the plan: it left, or was silent."""
+        """The agreed plan for this member, or None if the member left or was silent and so did not concede."""
         return super().plan_for(agent) if agent in self.team.pledges else None
 
     @cached_property
@@ -109,7 +110,7 @@ class TeamOutcome(Outcome):
 
     @property
     def revisions(self) -> list[Revision]:
-        """With no minds at hand, only those of the members that stated a position."""
+        """The beliefs that members changed. Without `minds`, only members that stated a position are known."""
         return [r for r in self._changes if r.old.claim is not None] if self.minds else super().revisions
 
     @property
@@ -119,10 +120,8 @@ class TeamOutcome(Outcome):
 
     @property
     def proposals(self) -> list[dict[str, Any]]:
-        standing = self.team.decided.values()
-        return [
-            {"plan": m.label, "by": m.proposer, "accepted": m.number in standing} for m in self.team.table
-        ]
+        table, decided = self.team.table, self.team.decided.values()
+        return [{"plan": m.label, "by": m.proposer, "accepted": m.number in decided} for m in table]
 
     @cached_property
     def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
@@ -130,7 +129,7 @@ class TeamOutcome(Outcome):
         return Outcome(self.record, self.game, {n: self.handovers[n] for n in one_of_each.values()}).leeway
 
     def as_json(self) -> dict[str, Any]:
-        """The result as `team --json` prints it, with its numbers still exact."""
+        """The result as `team --json` prints it, but with exact numbers."""
         return {
             **super().as_json(),
             "reason": self.reason,

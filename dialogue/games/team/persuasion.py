@@ -15,10 +15,11 @@ from planning.model.plan import Plan
 
 @dataclass(frozen=True)
 class Persuasion:
-    """The `defender` tables the winner's plan and answers for it. The `critic` may table that of a `rival`.
+    """The `defender` proposes the winner's plan and defends it. The `critic` may propose the plan of a `rival`.
 
-    `plans` are those plans, by who tables them. `history` has each move so far with the game after it; the parties
-    count as having entered with the team's goal. `opened_by` is the challenge, and `withdrawn` walked out.
+    `plans` has those plans, by proposer. `history` has each move so far with the state after it. It starts when all
+    parties have entered with the team's goal. `opened_by` is the challenge, and `withdrawn` is the party that has
+    left the persuasion or was silent, if any.
     """
 
     opened_by: Move
@@ -30,14 +31,12 @@ class Persuasion:
     withdrawn: str | None = None
 
     def start(self, team: Context, leader: str, goal: str) -> Persuasion:
-        """The leader takes part, as the one to be convinced. With nobody to talk to, it is over at once."""
-        parties = tuple(dict.fromkeys([self.defender, self.critic, leader]))
+        """Enter the parties, and the leader as the one to convince. If the defender is the critic, it is over."""
         if self.defender == self.critic:
             return self
-        proposers = tuple(self.plans)
-        state = FAIR.start(
-            Context(FAIR.name, parties, self.defender, proposers, team.values, {SUBGROUP: True})
-        )
+        parties = tuple(dict.fromkeys([self.defender, self.critic, leader]))
+        context = Context(FAIR.name, parties, self.defender, tuple(self.plans), team.values, {SUBGROUP: True})
+        state = FAIR.start(context)
         for number, party in enumerate(parties, 1):
             move = Move(number, party, state.turn.duty.locutions[0], Goal(goal))
             state = referee(FAIR, state, move)
@@ -53,23 +52,28 @@ class Persuasion:
 
     @property
     def over(self) -> bool:
-        """A second round begins only when every plan tabled in the first has been judged by all."""
+        """Whether the persuasion has ended. Round 2 begins only when all have judged every plan of round 1."""
         return not self.history or self.withdrawn is not None or self.state.closed or self.state.round > 1
 
     def after(self, move: Move) -> Persuasion:
-        """Raises `Refusal` if the plan dialogue does not allow the move."""
+        """The persuasion after a move. Raises `Refusal` if the plan dialogue does not allow the move."""
         state = referee(FAIR, replace(self.state, moves=move.id - 1), move)
         withdrawn = None if move.speaker in state.present else move.speaker
         return replace(self, history=(*self.history, (move, state)), withdrawn=withdrawn)
 
     def accepted(self, party: str) -> Entry | None:
-        """The party's plan, if all have accepted it."""
+        """The entry of the party's plan, if all parties have accepted that plan."""
         name = self.plans[party].name if party in self.plans and self.history else None
         return next((e for e in self.state.accepted if e.proposal.name == name), None) if name else None
 
     @property
+    def accepted_rival(self) -> int | None:
+        """The rival, if all parties have accepted its plan."""
+        return self.rival if self.accepted(self.critic) else None
+
+    @property
     def upheld(self) -> bool:
-        """Whether the winner's plan survived. If the challenger walked out, its challenge lapses."""
+        """Whether the winner's plan survived. A challenge no longer counts if the challenger has withdrawn."""
         challenger = self.opened_by.speaker
         if self.withdrawn == challenger and self.defender != challenger:
             return True

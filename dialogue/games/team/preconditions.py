@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from dialogue.beliefs.belief import GROUND, Belief
 from dialogue.beliefs.terms import Terms
+from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Announcement, Assertion, Candidate
 from dialogue.games.team.progress import keeps_started_steps, possible_performers, started_steps
 from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
@@ -29,7 +30,7 @@ Test = Callable[[Team, Move], bool]
 
 
 def rule(name: str, text: str) -> Callable[[Test], Rule[Team]]:
-    """A persuasion has the plan dialogue's rules instead."""
+    """Make a named rule from a test. The rule does not apply in a persuasion, which has the plan dialogue's rules."""
     return lambda test: Rule(name, text, lambda team, move: team.duty is Duty.PERSUADE or test(team, move))
 
 
@@ -143,7 +144,7 @@ def _allocation_fits(team: Team, candidate: Candidate) -> bool:
     pairs = list(zip(plan.steps, candidate.performers, strict=True))
     started = Counter((step.action, names) for step, names in pairs if step.start < team.now)
     return (
-        (team.draft is None or dead_end_key(team.phase, (), plan) == dead_end_key(team.phase, (), team.draft))
+        (team.draft is None or timing_key(plan) == timing_key(team.draft))
         and keeps_started_steps(team, plan)
         and started == Counter((step.action, names) for step, names in started_steps(team))
         and all(
@@ -158,11 +159,8 @@ def thesis_follows_persuasion(team: Team, move: Move) -> bool:
     thesis, persuasion = move.content.thesis, team.persuasion
     if thesis is None or persuasion is None:
         return True
-    rival = persuasion.rival if persuasion.accepted(persuasion.critic) else None
-    return thesis.holds == (persuasion.upheld or team.phase is Phase.DIVISION) and thesis.prefers in (
-        None,
-        rival,
-    )
+    holds = persuasion.upheld or team.phase is Phase.DIVISION
+    return thesis.holds == holds and thesis.prefers in (None, persuasion.accepted_rival)
 
 
 @rule(

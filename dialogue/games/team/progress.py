@@ -1,4 +1,4 @@
-"""Who can perform what, and how much of the plan in force still stands."""
+"""Who can perform which step, and how much of the committed plan is done or lost."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +8,11 @@ from planning.model.plan import Call, Plan, Step
 
 
 def possible_performers(team: Team, call: Call) -> list[tuple[str, ...]]:
-    """The choices of performer for a step: each member that declares it, or else together all that declare nothing."""
+    """The choices of performers for a step.
+
+    Each member that declares the step is one choice. If there is none, the only choice is all members together that
+    declare nothing and have the action.
+    """
     names = [
         name
         for name, abilities in team.abilities.items()
@@ -19,7 +23,7 @@ def possible_performers(team: Team, call: Call) -> list[tuple[str, ...]]:
 
 
 def committed_steps(team: Team) -> Iterator[tuple[int, Step, tuple[str, ...]]]:
-    """Each step of the plan in force with its number and performers."""
+    """Yield the number, the step and the performers for each step of the committed plan."""
     if team.commitment:
         motion = team.motion(team.commitment)
         pairs = zip(motion.plan.steps, motion.candidate.performers, strict=True)
@@ -31,7 +35,7 @@ def is_done(team: Team, step: Step) -> bool:
 
 
 def lost_steps(team: Team) -> list[int]:
-    """The unfinished steps of which a performer has left or failed. One that was under way counts as undone."""
+    """The unfinished steps of which a performer has left or failed. A running step counts as not done."""
     present = set(team.present)
     return [
         number
@@ -42,7 +46,7 @@ def lost_steps(team: Team) -> list[int]:
 
 
 def started_steps(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
-    """The steps that have started and are not lost, with their performers. Nothing can change them."""
+    """The steps that have started and are not lost, with their performers. These steps cannot be changed."""
     gone = set(lost_steps(team))
     return [
         (step, names) for n, step, names in committed_steps(team) if step.start < team.now and n not in gone
@@ -50,5 +54,6 @@ def started_steps(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
 
 
 def keeps_started_steps(team: Team, plan: Plan) -> bool:
+    """Whether the plan starts exactly these steps before the present time, at the same times."""
     started = Counter((step.start, step.action) for step in plan.steps if step.start < team.now)
     return started == Counter((step.start, step.action) for step, _ in started_steps(team))

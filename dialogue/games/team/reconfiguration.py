@@ -1,6 +1,6 @@
-"""Mending the plan in force when a member has left or a step has failed."""
+"""Repairing the committed plan when a member has left or a step has failed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _TIME_SHARE = 1 / 4
 
 
 class RepairResult(NamedTuple):
-    """The whole plan from time 0, or else why there is none."""
+    """The whole repaired plan from time 0, or else the reason why there is none."""
 
     plan: Plan | None
     reason: str = ""
@@ -25,43 +25,33 @@ class RepairResult(NamedTuple):
 
 
 def repair_commitment(team: Team, model: MemberModel) -> RepairResult:
-    """The plan in force, changed as little as `repair` can manage, with no step left that nobody can perform."""
-    gone = set(lost_steps(team))
-    without_performer = {
+    """Change the committed plan as little as `repair_plan` can, so that every step has a performer.
+
+    A lost step that was running starts again now. If that gives no plan, the step is dropped.
+    """
+    lost, plan = set(lost_steps(team)), team.motion(team.commitment).plan
+    dropped = {
         number: step._replace(start=team.now)
         for number, step, _ in committed_steps(team)
-        if (number in gone or step.start >= team.now) and not possible_performers(team, step.action)
+        if (number in lost or step.start >= team.now) and not possible_performers(team, step.action)
     }
-    avoided = unperformable(team, Plan(tuple(without_performer.values())))
-    result = RepairResult(None)
+    again = {number for number in lost - dropped.keys() if plan.step(number).start < team.now}
+    avoided = unperformable(team, Plan(tuple(dropped.values())))
     for _ in range(_MAX_ROUNDS):
-        for result in _attempts(team, model, without_performer, avoided):
-            if result.plan is not None:
-                break
+        result = _repaired(team, model, dropped, again, avoided)
+        if result.plan is None and again:
+            result = _repaired(team, model, {*dropped, *again}, set(), avoided)
         if result.plan is None or not (more := unperformable(team, result.plan)):
             return result
         avoided += more
     return RepairResult(None, "Every repair that was found has a step that nobody can perform.")
 
 
-def _attempts(
-    team: Team, model: MemberModel, dropped: Collection[int], avoided: list[Call]
-) -> Iterator[RepairResult]:
-    """A lost step that was under way starts again now, which to the others is an overrun. Or else it is dropped."""
-    again = {
-        n
-        for n in lost_steps(team)
-        if n not in dropped and team.motion(team.commitment).plan.step(n).start < team.now
-    }
-    yield _repaired(team, model, dropped, again, avoided)
-    if again:
-        yield _repaired(team, model, {*dropped, *again}, set(), avoided)
-
-
 def _repaired(
     team: Team, model: MemberModel, dropped: Collection[int], again: set[int], avoided: list[Call]
 ) -> RepairResult:
-    from planning.repair import repair_plan  # It brings in the planner, which most teams never need here.
+    """Repair the plan without the `dropped` steps. The repair sees a step that starts `again` as one that ends late."""
+    from planning.repair import repair_plan  # This loads the planner, which most teams do not need here.
 
     task, search = model.at(team).task, model.search
     own = with_own_durations(task, team.motion(team.commitment).plan).plan
@@ -82,10 +72,10 @@ def _repaired(
     if repair.plan is None:
         reason = " ".join(repair.because[-2:]) if may_plan else "It needs other steps, and I have no planner."
         return RepairResult(None, reason, may_plan and search.expired)
-    new_starts = {(step.start, step.action): step._replace(start=team.now) for step in restarted.values()}
-    run = with_own_durations(task, Plan(tuple(new_starts.pop(step[:2], step) for step in repair.plan.steps)))
+    moved = {(step.start, step.action): step._replace(start=team.now) for step in restarted.values()}
+    steps = tuple(moved.pop((step.start, step.action), step) for step in repair.plan.steps)
+    run = with_own_durations(task, Plan(steps))
     if not run.valid or not keeps_started_steps(team, run.plan):
-        return RepairResult(
-            None, run.faults[0].message if run.faults else "What has started would have to move."
-        )
+        reason = run.faults[0].message if run.faults else "What has started would have to move."
+        return RepairResult(None, reason)
     return RepairResult(replace(run.plan, name=None))

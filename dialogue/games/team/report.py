@@ -4,16 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dialogue.display.chart import number
-from dialogue.display.report import (
-    Cell,
-    Focus,
-    Report,
-    Row,
-    Section,
-    Table,
-    tally,
-    unfinished,
-)
+from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan.report.content import beliefs_section, changes_of_mind, outcome_chart
 from dialogue.games.plan.report.focus import foci, same_steps
 from dialogue.games.team.announcements import score_text
@@ -31,7 +22,10 @@ from dialogue.referee.record import Record
 
 @dataclass
 class _History:
-    """By each candidate's number: its last score, the challenges to it, and the announcements that decided its fate."""
+    """For each candidate's number: its last score, its challenges, and the moves that adopted or dropped it.
+
+    `persuasions` are listed by the id of the challenge that opened each.
+    """
 
     scores: dict[int, str] = field(default_factory=dict)
     challenges: dict[int, list[Move]] = field(default_factory=dict)
@@ -62,11 +56,12 @@ def _history(record: Record) -> _History:
 
 
 def _still_possible(team: Team) -> set[int]:
+    """The candidates that have been adopted or can still be adopted."""
     return {*team.decided.values(), *(team.shortlist if team.floor and team.duty is not Duty.ACT else ())}
 
 
 def _challenged(team: Team, challenge: Move) -> int | None:
-    """The candidate that a challenge is against. One that defends a fallen winner is against none."""
+    """The candidate that a challenge attacks. A challenge that defends a defeated winner attacks none."""
     if team.duty is Duty.PERSUADE and team.persuasion and challenge.content.proposal:
         label = team.persuasion.state.entry(challenge.content.proposal).label
         return next((motion.number for motion in team.table if motion.label == label), None)
@@ -74,6 +69,7 @@ def _challenged(team: Team, challenge: Move) -> int | None:
 
 
 def _stands(team: Team, motion: Motion) -> bool:
+    """Whether the candidate was adopted, and the team has neither undone that decision nor given up."""
     return motion.number in team.decided.values() and bool(team.floor or team.commitment)
 
 
@@ -142,20 +138,18 @@ def _status(team: Team, motion: Motion, history: _History) -> Cell:
 
 def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus]]:
     yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
+    plan = outcome.plan
     for persuasion in history.persuasions.values():
         for move, focus in foci(persuasion.history[1:]):
-            same_actions = outcome.plan is not None and outcome.plan.actions == focus.plan.actions
-            yield (
-                move,
-                focus._replace(
-                    charted=same_steps(focus, outcome.plan) if outcome.plan and same_actions else ()
-                ),
-            )
+            charted = same_steps(focus, plan) if plan and plan.actions == focus.plan.actions else ()
+            yield move, focus._replace(charted=charted)
 
 
 def team_graph(outcome: TeamOutcome) -> ArgumentGraph:
-    """A challenge attacks its candidate until the team adopts that candidate. Any other candidate is attacked
-    by the one that was adopted in its place, or else by the announcement that put it out of play.
+    """The argument graph of a team's deliberations.
+
+    A challenge attacks its candidate until the team adopts that candidate. Any other candidate is attacked by the
+    candidate that was adopted in its place, or else by the announcement that dropped it.
     """
     team, record = outcome.team, outcome.record
     graph, history, moves = ArgumentGraph(), _history(record), record.moves
@@ -164,7 +158,7 @@ def team_graph(outcome: TeamOutcome) -> ArgumentGraph:
         proposing = moves[motion.move - 1]
         graph.add(proposing)
         if proposing.id in standing and not _stands(team, motion):
-            continue  # One move may table several allocations, and it stands if any of them does.
+            continue  # A move may propose several allocations. The move stands if any of them is adopted.
         adoption = history.adopted.get(motion.number)
         for challenge in history.challenges.get(motion.number, ()):
             graph.attack(challenge, proposing)

@@ -12,6 +12,8 @@ from planning.model.plan import Call
 
 @dataclass(frozen=True)
 class Do:
+    """One step, and the members that perform it."""
+
     step: int
     action: Call
     by: tuple[str, ...]
@@ -25,7 +27,7 @@ class Do:
 
 @dataclass(frozen=True)
 class Confirm:
-    """Go on once these steps of other branches are over."""
+    """Wait until these steps of other branches have ended."""
 
     steps: tuple[int, ...]
 
@@ -38,6 +40,8 @@ class Confirm:
 
 @dataclass(frozen=True)
 class Composition:
+    """Parts that run one after another, or at the same time."""
+
     kind: Literal["sequence", "parallel"]
     parts: tuple[SocialPlan, ...]
 
@@ -45,7 +49,7 @@ class Composition:
         return {self.kind: [part.as_json() for part in self.parts]}
 
     def lines(self) -> Iterator[str]:
-        """An outline, in which many single steps side by side take one line."""
+        """An outline. More than three single steps in parallel share one line."""
         singles = [part for part in self.parts if isinstance(part, Do)]
         if self.kind == "parallel" and len(singles) == len(self.parts) > 3:
             names = dict.fromkeys(name for part in singles for name in part.by)
@@ -63,9 +67,10 @@ _MAX_DEPTH = 40
 def social_plan(
     actions: Sequence[Call], performers: Sequence[tuple[str, ...]], after: Sequence[Sequence[int]]
 ) -> SocialPlan:
-    """The composition that has exactly the given order, in which each step comes `after` some earlier ones.
+    """The composition that has exactly the given order, in which each step comes `after` some earlier steps.
 
-    Where nesting cannot express that order, branches run in parallel and confirm what they need of each other.
+    Where nesting cannot express that order, branches run in parallel and wait for the steps that they need of each
+    other.
 
     >>> calls = [Call("dig"), Call("drive"), Call("haul")]
     >>> print(*social_plan(calls, [("digger",), ("truck",), ("truck",)], [(), (), (1, 2)]).lines(), sep="\\n")
@@ -95,8 +100,8 @@ def social_plan(
 
 
 def _parallel_groups(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list[int]]:
-    """The groups between which there is no order."""
-    from networkx.utils import UnionFind  # A slow import, which only this needs.
+    """Split the steps into groups that have no order between them."""
+    from networkx.utils import UnionFind  # A slow import, which only this function needs.
 
     groups, inside = UnionFind(numbers), set(numbers)
     for number in numbers:
@@ -105,7 +110,7 @@ def _parallel_groups(numbers: list[int], direct: Mapping[int, Sequence[int]]) ->
 
 
 def _sequential_groups(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
-    """The groups of which each comes wholly before the next."""
+    """Split the steps into groups so that all steps of a group come before all steps of the next."""
     parts: list[list[int]] = [[]]
     reach = len(numbers)
     for place, number in reversed(list(enumerate(numbers))):
@@ -117,9 +122,9 @@ def _sequential_groups(numbers: list[int], earlier: Mapping[int, set[int]]) -> l
 
 
 def _branches(numbers: list[int], direct: Mapping[int, Sequence[int]], steps: Mapping[int, Do]) -> SocialPlan:
-    """Chains side by side, whose links are the groups of steps that have the same neighbours.
+    """Compose the steps as parallel chains. A link of a chain is a group of steps with the same neighbours.
 
-    A link extends the chain of one that it follows, its own performer's for choice.
+    A link extends the chain of a link that it follows, if possible a link with the same performer.
     """
     inside = set(numbers)
     follows = {number: tuple(n for n in direct[number] if n in inside) for number in numbers}

@@ -24,10 +24,11 @@ from dialogue.referee.protocol import State
 from planning.model.plan import Call, Plan
 
 Tiers = tuple[tuple[int, ...], ...]
+"""A ranking: groups of equally good candidates, the best group first."""
 
 
 class Phase(Enum):
-    """Each phase after the first is one deliberation. Its value is the word for its candidates."""
+    """The phases of a team's work. Each after the first is one deliberation, and its value names its candidates."""
 
     FORMATION = "goal"
     DIVISION = "division"
@@ -41,6 +42,8 @@ class Phase(Enum):
 
 
 class Stage(Enum):
+    """The stages of one deliberation."""
+
     OPENING = "opening"
     VOTING = "voting"
     CONFIRMING = "confirming"
@@ -48,7 +51,18 @@ class Stage(Enum):
 
 
 class Duty(Enum):
-    """What is due next. Members answer and persuade; the rest falls to the leader."""
+    """What is due next. Members ANSWER and PERSUADE. The leader does the rest:
+
+    - ASK: make a request.
+    - ADOPT: announce the team's goal.
+    - SHORTLIST: list the candidates, or propose allocations.
+    - SHARE: announce the facts that members have given.
+    - COUNT: announce the result of the vote.
+    - HERALD: state the result of a persuasion.
+    - CLOSE: announce the decision.
+    - RETREAT: announce a setback.
+    - ACT: announce an event in the running plan, or end the dialogue.
+    """
 
     ASK = "ask"
     ANSWER = "answer"
@@ -65,7 +79,7 @@ class Duty(Enum):
 
 @dataclass(frozen=True)
 class Motion:
-    """A candidate on the table. `plan` is its plan as last rescheduled, and bears its label."""
+    """A candidate that has been proposed. `plan` is its plan as last rescheduled, and has its label as name."""
 
     number: int
     phase: Phase
@@ -84,17 +98,20 @@ class Motion:
 
     @property
     def keys(self) -> set[tuple[Any, ...]]:
-        """What is struck with it. Were its first times left standing, its proposer would offer them for ever."""
+        """The keys that are ruled out when this motion is.
+
+        They include the plan's first times. Otherwise the proposer would propose those times again without end.
+        """
         return {self.key, dead_end_key(self.phase, self.candidate.order, self.candidate.scheme.plan)}
 
 
 def dead_end_key(phase: Phase, order: tuple[str, ...], plan: Plan) -> tuple[Any, ...]:
-    """What a dead end rules out: an order of subgoals, or a timed plan."""
+    """What a dead end rules out: an order of subgoals for a division, and otherwise a timed plan."""
     return order if phase is Phase.DIVISION else timing_key(plan)
 
 
 def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
-    """Whether one claim now prevails that did not before, over some member's other claim."""
+    """Whether one claim now prevails that did not before, against some member's other claim."""
     claims = [belief.claim for belief in new.firmest]
     if old is None:
         return len(claims) == 1 and any(map(new.moved, new.positions))
@@ -102,7 +119,7 @@ def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
 
 
 class News(NamedTuple):
-    """What all have heard. `beliefs` only fills gaps; a settlement also outweighs beliefs that are less firm."""
+    """What all members have heard. `beliefs` only fill gaps. A settlement also replaces beliefs that are less firm."""
 
     terms: tuple[Terms, ...] = ()
     beliefs: tuple[Belief, ...] = ()
@@ -112,14 +129,17 @@ class News(NamedTuple):
 
 
 class Setback(NamedTuple):
-    """Why a stage failed, and the phase to open next. With none, the team gives up."""
+    """Why a stage failed, and the phase to open next. If `to` is None, the team gives up."""
 
     reason: str
     to: Phase | None
 
 
 class Count(NamedTuple):
-    """`tied` are the candidates with the top score. The leader's own vote decides among them, then their order."""
+    """The result of a vote.
+
+    `tied` are the candidates with the top score. The leader's own vote decides among them, and then their order.
+    """
 
     scores: Mapping[int, Fraction]
     tied: tuple[int, ...]
@@ -128,14 +148,21 @@ class Count(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Team(State):
-    """`answers` are those given so far to the leader's latest request, the move `prompt`, which is on `subject`.
+    """The public state of a team.
 
-    `shortlist` has this deliberation's candidates, and `winner` the one being confirmed, which has `fallen` if the
-    leader has denied it. `assents` are the concessions to it since anything last changed, which `epoch` counts.
-    `history` are the objections already dealt with, and `struck` what has proved a dead end.
+    `prompt` is the id of the leader's latest request, which is about `subject`. `answers` are the answers to it so
+    far. `needs` and `doubts` are the facts that members lack or doubt, and `asked` those that were already asked
+    for.
 
-    `draft` is the plan to be allocated, and `commitment` the allocation in force, with the `pledges` made to it.
-    The `excused` have failed at a step, and the `unwilling` have failed to commit: neither is asked again.
+    `table` has every candidate that was proposed, and `shortlist` those of this deliberation. `winner` is the
+    candidate that is being confirmed. It has `fallen` if the leader has denied it. `assents` are the concessions to
+    the winner since anything last changed, and `epoch` counts those changes. `heard` are the objections that have
+    been handled, and `struck` the candidates that are ruled out as dead ends. `openings` counts the deliberations
+    since the start or the latest reconfiguration, and `unheeded` says that nobody answered the last call for votes.
+
+    `draft` is the plan to be allocated. `commitment` is the allocation that the team is committed to, and `pledges`
+    are the members' concessions to it. `excused` has each member that failed at a step, with the step. `unwilling`
+    are the members that did not commit to their steps. Those members are not asked again.
     """
 
     procedure: Procedure
@@ -185,7 +212,7 @@ class Team(State):
 
     @property
     def now(self) -> Fraction:
-        """How far the plan has run."""
+        """The time up to which the plan has run."""
         return self.mishaps[-1].at if self.mishaps else Fraction(0)
 
     @property
@@ -194,7 +221,7 @@ class Team(State):
 
     @property
     def retreat(self) -> Phase | None:
-        """Where a setback leads: where the failed stage says, or with no candidate at all, to the phase before."""
+        """The phase that a setback leads to: the one that the setback names, or with no candidate the one before."""
         earlier = {Phase.MEANS: Phase.DIVISION, Phase.ALLOCATION: Phase.MEANS}
         return self.setback.to if self.setback else earlier.get(self.phase)
 
@@ -203,14 +230,14 @@ class Team(State):
         return self.table[number - 1]
 
     def replies(self) -> list[Move]:
-        """The answers in the order of the roll, so that nothing hangs on who was quickest."""
+        """The answers in the order of the members, so that nothing depends on who answered first."""
         return [self.answers[name] for name in self.present if name in self.answers]
 
     def assertions(self) -> dict[str, Assertion]:
         return {move.speaker: move.content for move in self.replies() if move.locution == "assert"}
 
     def count(self) -> Count:
-        """The result of the vote. Candidates that a vote leaves out come equal last in it."""
+        """The result of the vote. Candidates that a ranking leaves out share its last place."""
         weights: dict[Tiers, Fraction] = {}
         for name, tiers in self.votes.items():
             weights[tiers] = weights.get(tiers, 0) + self.procedure.weights.get(name, Fraction(1))
@@ -225,9 +252,9 @@ class Team(State):
         return (*tiers, rest) if rest else tiers
 
     def learning(self, news: News) -> Team:
-        """The team after news, which voids all assent if it settles a belief anew or brings a norm.
+        """The state after news. News that settles a belief anew or brings a norm cancels all concessions.
 
-        A dead end is open again once the team has changed its mind on a belief that it rested on.
+        A dead end is allowed again once the team has changed a belief on which the dead end depended.
         """
         fresh = {s.about: s for s in news.settlements if s != self.settled.get(s.about)}
         changed = {about for about, s in fresh.items() if _claim_changed(self.settled.get(about), s)}
@@ -241,7 +268,9 @@ class Team(State):
         return team.changed() if fresh or news.norms else team
 
     def striking(self, number: int | None) -> Team:
+        """The state in which this candidate is ruled out as a dead end."""
         return replace(self, struck=self.struck | self.motion(number).keys)
 
     def changed(self) -> Team:
+        """The state after a change that cancels all concessions."""
         return replace(self, epoch=self.epoch + 1, assents=HashTrieMap())

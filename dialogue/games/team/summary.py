@@ -1,4 +1,4 @@
-"""The closing summary of a team's deliberations: the social plan, who does what, and who changed their mind."""
+"""The closing summary of a team's deliberations: the social plan, who does what, and whose beliefs changed."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A team's record for the terminal: a paragraph for each deliberation, with its persuasions set in."""
+"""A team's record for the terminal: a paragraph for each deliberation, with its persuasions indented."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def transcript(record: Record) -> str:
-    """Like answers have no text, since the leader sums them up. A bar marks the moves of a persuasion."""
+    """The moves that have a text. The leader summarises the others. A bar marks the moves of a persuasion."""
     return "".join(f"{text}\n" for text in _lines(record))
 
 
@@ -30,7 +30,7 @@ def _lines(record: Record) -> Iterator[str]:
 
 
 def _wrapped(text: str, margin: str, indent: int) -> list[str]:
-    """No line breaks inside an action or a fact."""
+    """Wrap the text, with no line break inside an action or a fact."""
     unbreakable = re.sub(r"\([^()]{0,80}\)", lambda call: call[0].replace(" ", _NO_BREAK), text)
     rows = wrap(
         unbreakable,

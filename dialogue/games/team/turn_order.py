@@ -1,4 +1,4 @@
-"""The course of a team's deliberations: what falls due when a request is answered or a persuasion ends."""
+"""Who speaks next in a team: what is due after a request has been answered or a persuasion has ended."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -20,6 +20,7 @@ MAX_OBJECTIONS = 1000
 
 
 def leader_must(team: Team, duty: Duty) -> Team:
+    """Give the floor to the leader, with this duty."""
     return replace(team, duty=duty, floor=(team.leader,))
 
 
@@ -28,16 +29,17 @@ def ask_for(team: Team, subject: Subject) -> Team:
 
 
 def fail(team: Team, reason: str, to: Phase | None) -> Team:
+    """Make the leader announce a setback that leads `to` a phase. With None, the team will give up."""
     return leader_must(replace(team, setback=Setback(reason, to)), Duty.RETREAT)
 
 
 def give_up(team: Team, reason: str) -> Team:
-    """The end without a commitment."""
+    """End the dialogue without a commitment."""
     return replace(team, floor=(), commitment=None, pledges={}, reason=reason)
 
 
 def open_phase(team: Team, phase: Phase) -> Team:
-    """A new deliberation. The decisions of this phase and of later ones no longer stand."""
+    """Start a new deliberation. This cancels the decisions of this phase and of later phases."""
     earlier = list(Phase)[: list(Phase).index(phase)]
     team = replace(
         team,
@@ -57,14 +59,14 @@ def open_phase(team: Team, phase: Phase) -> Team:
 
 
 def await_answers(team: Team, prompt: Move) -> Team:
-    """The floor goes to all at once, but for those whose assent already stands."""
+    """Give the floor to all members at once. For objections, members that have conceded are not asked again."""
     called = tuple(name for name in team.present if team.subject != "objections" or name not in team.assents)
     team = replace(team, duty=Duty.ANSWER, prompt=prompt.id, answers=HashTrieMap(), floor=called)
     return team if called else after_answers(team)
 
 
 def after_answers(team: Team) -> Team:
-    """What follows once the leader has stopped waiting."""
+    """The state once the leader has stopped waiting for answers."""
     if team.subject == "objections":
         return _after_objections(team)
     said = team.assertions()
@@ -80,16 +82,14 @@ def after_answers(team: Team) -> Team:
         return leader_must(team, Duty.ADOPT)
     if team.subject == "facts":
         return leader_must(team, Duty.SHARE)
-    return leader_must(
-        replace(
-            team,
-            abilities={n: a.abilities for n, a in said.items() if a.abilities and n not in team.unwilling},
-            needs=tuple({need: None for a in said.values() for need in a.needs if need not in team.asked}),
-            doubts=tuple({it: None for a in said.values() for it in a.doubts if it not in team.asked}),
-            out_of_time=any(answer.out_of_time for answer in said.values()),
-        ),
-        Duty.SHORTLIST,
+    team = replace(
+        team,
+        abilities={n: a.abilities for n, a in said.items() if a.abilities and n not in team.unwilling},
+        needs=tuple(dict.fromkeys(n for a in said.values() for n in a.needs if n not in team.asked)),
+        doubts=tuple(dict.fromkeys(d for a in said.values() for d in a.doubts if d not in team.asked)),
+        out_of_time=any(answer.out_of_time for answer in said.values()),
     )
+    return leader_must(team, Duty.SHORTLIST)
 
 
 def _distinct(all_terms: Iterable[Terms]) -> tuple[Terms, ...]:
@@ -97,7 +97,7 @@ def _distinct(all_terms: Iterable[Terms]) -> tuple[Terms, ...]:
 
 
 def settle(team: Team, positions: Mapping[str, Mapping[str, Belief]]) -> tuple[Settlement, ...]:
-    """What these positions come to, together with those stated before on the same beliefs."""
+    """Settle these positions, together with those that were stated before on the same beliefs."""
     return tuple(
         Settlement(about, {**(team.settled[about].positions if about in team.settled else {}), **held})
         for about, held in sorted(positions.items())
@@ -105,7 +105,7 @@ def settle(team: Team, positions: Mapping[str, Mapping[str, Belief]]) -> tuple[S
 
 
 def _after_objections(team: Team) -> Team:
-    """Denials are heard before preferences, one at a time. The other objectors are asked again afterwards."""
+    """Handle one objection, denials before preferences. The other objectors are asked again later."""
     motion = team.motion(team.winner)
     challenges = [move for move in team.replies() if move.locution == "challenge"]
     for move in sorted(challenges, key=lambda move: move.content.rival is not None):
@@ -128,7 +128,10 @@ def concession_count(team: Team) -> str:
 
 
 def objection_key(team: Team, challenge: Move) -> tuple[object, ...]:
-    """A preference is heard once. A denial is heard from each member, and again whenever anything has changed."""
+    """The key under which an objection counts as handled.
+
+    A preference is handled once. A denial is handled once for each member, and again whenever anything has changed.
+    """
     if challenge.content.rival is not None:
         return team.winner, challenge.content.rival
     return team.winner, challenge.speaker, team.fallen, team.epoch
@@ -140,7 +143,7 @@ def _drop_winner(team: Team, reason: str) -> Team:
 
 
 def _open_persuasion(team: Team, challenge: Move) -> Team:
-    """Whoever proposed the winner answers for it. One that has fallen is taken up by whoever denies its fall."""
+    """The winner's proposer defends it. If the winner was defeated, the member that denies this defends it."""
     motion, rival = team.motion(team.winner), challenge.content.rival
     defender, critic = motion.proposer, challenge.speaker
     if team.fallen and team.persuasion:
@@ -152,7 +155,7 @@ def _open_persuasion(team: Team, challenge: Move) -> Team:
 
 
 def continue_persuasion(team: Team, persuasion: Persuasion) -> Team:
-    """The team with its persuasion carried this far. What that settles, the leader then heralds to all."""
+    """Store the persuasion's progress. Once it is over, the leader must tell all members what it settled."""
     team = replace(team, persuasion=persuasion)
     if not persuasion.over:
         return replace(team, duty=Duty.PERSUADE, floor=persuasion.state.floor)
@@ -170,7 +173,7 @@ def continue_persuasion(team: Team, persuasion: Persuasion) -> Team:
 
 
 def execute_plan(team: Team) -> Team:
-    """The plan runs on, unless it has lost a step."""
+    """Let the committed plan run on. If the plan has lost a step, start a reconfiguration."""
     if lost_steps(team):
         return open_phase(replace(team, draft=None, openings=0), Phase.RECONFIGURATION)
     return leader_must(team, Duty.ACT)

@@ -10,7 +10,7 @@ from planning.errors import UsageError
 
 
 class Ballot(NamedTuple):
-    """Every candidate, in tiers of equals from best to worst, with the total weight of those who vote so."""
+    """A ranking of every candidate, in tiers of equals from best to worst, with the total weight of its voters."""
 
     tiers: tuple[tuple[int, ...], ...]
     weight: Fraction
@@ -20,16 +20,27 @@ VotingRule: TypeAlias = Callable[[Sequence[int], Sequence[Ballot]], Mapping[int,
 
 
 def voting_rule(name: str) -> Callable[[VotingRule], VotingRule]:
-    """Register a function from the candidates and the ballots to each candidate's score.
+    """Register a voting rule, which a scenario's `[team]` table can then name as its `rule`.
 
-    >>> plurality([1, 2], [Ballot(((2,), (1,)), Fraction(3)), Ballot(((1, 2),), Fraction(2))])
-    {1: Fraction(1, 1), 2: Fraction(4, 1)}
+    The decorated function takes the candidates' numbers and the ballots, and returns each candidate's score. The
+    highest score wins. A ballot has `tiers` of equally ranked candidates, best first, and a `weight`.
+
+    >>> from dialogue.support.registry import Registry
+    >>> with Registry.restoring():  # As `plugged_in` does, to forget the rule afterwards.
+    ...     @voting_rule("veto")
+    ...     def veto(candidates, ballots):
+    ...         return {c: -sum(b.weight for b in ballots if c in b.tiers[-1]) for c in candidates}
+    ...
+    ...     VOTING_RULES["veto"]([1, 2], [Ballot(((2,), (1,)), 3), Ballot(((1,), (2,)), 2)])
+    {1: -3, 2: -2}
+    >>> "veto" in VOTING_RULES
+    False
     """
     return lambda function: VOTING_RULES.add(name, function)
 
 
 def scores_of(rule: str, candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:
-    """The named rule's scores, made exact. A candidate that it leaves out scores 0."""
+    """The scores that the named rule gives, as exact numbers. A candidate that the rule leaves out scores 0."""
     given = VOTING_RULES[rule](candidates, ballots)
     try:
         return {candidate: Fraction(given.get(candidate, 0)) for candidate in candidates}
@@ -41,7 +52,11 @@ def scores_of(rule: str, candidates: Sequence[int], ballots: Sequence[Ballot]) -
 
 @voting_rule("plurality")
 def plurality(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:
-    """A ballot's weight goes to its first choice, and is split among equal first choices."""
+    """A ballot's weight goes to its first choice, and is split among equal first choices.
+
+    >>> plurality([1, 2], [Ballot(((2,), (1,)), Fraction(3)), Ballot(((1, 2),), Fraction(2))])
+    {1: Fraction(1, 1), 2: Fraction(4, 1)}
+    """
     scores = dict.fromkeys(candidates, Fraction(0))
     for (first, *_), weight in ballots:
         for candidate in first:

@@ -1,4 +1,4 @@
-"""Putting many members, and many like steps, into few words."""
+"""Short descriptions of many members and of many similar steps."""
 
 import re
 from collections import Counter
@@ -14,8 +14,9 @@ K = TypeVar("K", bound=Hashable)
 
 
 def name_list(names: Iterable[str], most: int = 6) -> str:
-    """
-    >>> roll(["truck", "swarm1", "swarm2", "swarm3", "swarm5"])
+    """The names as an English list, with numbered names in a row given as a range.
+
+    >>> name_list(["truck", "swarm1", "swarm2", "swarm3", "swarm5"])
     'truck, swarm1-3 and swarm5'
     """
 
@@ -39,9 +40,12 @@ def group_by_answer(answers: Mapping[str, K]) -> dict[K, list[str]]:
 
 
 def action_list(actions: Iterable[str], most: int = 5) -> str:
-    """Actions in order, with more than three of one name counted. If that is still too long, all are counted.
+    """The actions as an English list.
 
-    >>> deeds(["(scan s1)", "(scan s2)", "(dig yard)", "(scan s3)", "(scan s4)"])
+    More than three actions of one name are given as a count. If the list is still too long, all are given as
+    counts.
+
+    >>> action_list(["(scan s1)", "(scan s2)", "(dig yard)", "(scan s3)", "(scan s4)"])
     '4 x scan and (dig yard)'
     """
     names = [(action, action.strip("()").partition(" ")[0]) for action in actions]
@@ -56,7 +60,7 @@ def action_list(actions: Iterable[str], most: int = 5) -> str:
 
 
 def describe(candidate: Candidate) -> str:
-    """A division by its order, means by the actions for each subgoal, and an allocation by who does how much."""
+    """Describe a division by its order, means by each subgoal's actions, and an allocation by who does what."""
     plan = candidate.scheme.plan
     if candidate.performers:
         shares: dict[str, list[str]] = {}
@@ -73,17 +77,19 @@ def describe(candidate: Candidate) -> str:
 
 
 def describe_change(old: Iterable[object], new: Iterable[object]) -> str:
-    """
-    >>> instead("abc", "adc"), instead("ab", "a"), instead("ab", "ba")
+    """Say how the new actions differ from the old ones, apart from their order.
+
+    >>> describe_change("abc", "adc"), describe_change("ab", "a"), describe_change("ab", "ba")
     ('with d in place of b', 'without b', '')
     """
     before, after = Counter(map(str, old)), Counter(map(str, new))
     added, dropped = (after - before), (before - after)
     if not added:
         return f"without {action_list(dropped.elements())}" if dropped else ""
-    return f"with {action_list(added.elements())} {f'in place of {action_list(dropped.elements())}' if dropped else 'as well'}"
+    rest = f"in place of {action_list(dropped.elements())}" if dropped else "as well"
+    return f"with {action_list(added.elements())} {rest}"
 
 
 def natural_key(text: str) -> str:
-    """A key that puts swarm2 before swarm10."""
+    """A sort key that puts swarm2 before swarm10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), text)

@@ -29,20 +29,20 @@ from planning.simulation.simulator import check, with_own_durations
 from planning.words import listed
 
 MAX_BIDS = 100
-"""After this many plans have been put, nobody puts another."""
+"""After this many plans have been proposed, no agent proposes another."""
 
 
 class Dealer:
-    """A `plain` dealer only bids, accepts and refuses: it gives no reasons, and so is asked for none."""
+    """An agent that bids whole plans. A `plain` dealer only bids, accepts and refuses, and gives no reasons."""
 
     def __init__(self, party: Party, search: Search, *, plain: bool = False) -> None:
         self.name, self.party, self.search, self.plain = party.name, party, search, plain
         self.belief_state = BeliefState(party, party.task)
         self.history: list[Move] = []
         self.other_goals: dict[str, Proposal] = {}
-        """The goals that the other has named, each with its way there."""
+        """The goals that the other agent has named, each with that agent's plan for the goal."""
         self.refused_steps: set[Call] = set()
-        """Steps that the other refuses for a reason that no other means would remove."""
+        """Steps that the other agent refuses for a reason that no other plan would remove."""
 
     def hear(self, move: Move, state: Bargain) -> None:
         self.history.append(move)
@@ -58,38 +58,35 @@ class Dealer:
             self.belief_state = self.belief_state.bound_by([*self.belief_state.invoked, content.norm])
         if content.scheme:
             self.other_goals[content.scheme.goal] = content.scheme
-        elif (bid := self._last_bid(mine=True)) and with_own_durations(
-            self.belief_state.task, bid.plan
-        ).valid:
+            return
+        bid = self._last_bid(mine=True)
+        if bid and with_own_durations(self.belief_state.task, bid.plan).valid:
             refused = parse_formula(content.formula)
             self.refused_steps.update(call for call in bid.plan.actions if negation(atom(call)) == refused)
 
     def _learn(self, terms: Terms, beliefs: Iterable[Belief], other: str) -> None:
-        """Gaps are filled, and a firmer position prevails, as in any dispute over a belief."""
-        belief_state = self.belief_state.knowing(terms)
-        settled = (
-            Settlement(b.about, {self.name: belief_state.position(b.about), other: b}) for b in beliefs
-        )
-        self.belief_state = belief_state.adopting(s.final(self.name) for s in settled if s.moved(self.name))
+        """Take in the other agent's terms and beliefs. They fill gaps, and the firmer position prevails."""
+        own = self.belief_state.knowing(terms)
+        settled = (Settlement(b.about, {self.name: own.position(b.about), other: b}) for b in beliefs)
+        self.belief_state = own.adopting(s.final(self.name) for s in settled if s.moved(self.name))
 
     def speak(self, state: Bargain) -> Move:
-        options = (
-            [self._verdict(state.bid)] if state.bid else chain(self._reactions(state), self._bids(state))
-        )
-        last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
-        for option in options:
+        options = chain(self._reactions(state), self._bids(state))
+        option = self._verdict(state.bid) if state.bid else next(options, None)
+        if option is not None:
+            last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
             return Move(state.moves + 1, self.name, option.locution, option.content, option.text, last)
         has_no_plan = all(m.speaker != self.name for m in self.history) and not self._plans()
         return Move(state.moves + 1, self.name, "pass", Nothing(), "I have no plan." if has_no_plan else "")
 
     def _verdict(self, bid: Move) -> Option:
-        scheme = bid.content.scheme
-        if not self._unperformable(scheme) and with_own_durations(self.belief_state.task, scheme.plan).valid:
+        scheme, task = bid.content.scheme, self.belief_state.task
+        if not self._unperformable(scheme) and with_own_durations(task, scheme.plan).valid:
             return Option("accept", verdict_on(bid), "That suits me.")
         return Option("refuse", verdict_on(bid), "Not as it stands.")
 
     def _reactions(self, state: Bargain) -> Iterator[Option]:
-        """What follows a refusal: a counter-offer; or else the step at fault, the question why, and the answer."""
+        """The moves after a refusal: a counter-offer, or else an objection, the question why, and its answer."""
         if not self.history:
             return
         last, mine = self.history[-1], self.history[-1].speaker == self.name
@@ -106,7 +103,7 @@ class Dealer:
             yield Option("retract", Claim(own.content.formula), "My promise.")
 
     def _objection(self) -> Objection | None:
-        """The first reason against the other's last plan that it has not given before."""
+        """The first reason against the other agent's last plan that this dealer has not given before."""
         scheme = self._last_bid(mine=False)
         if self.plain or scheme is None:
             return None
@@ -120,7 +117,7 @@ class Dealer:
         return next((o for o in fresh if not (o.reason.scheme and o.reason.scheme.goal in named)), None)
 
     def _counter_offers(self, state: Bargain) -> Iterator[Option]:
-        """The other's plan with its own steps added, unless that plan is already an answer to one of its own."""
+        """Bid the other agent's plan with own steps added, unless that plan already extends this dealer's bid."""
         theirs, own = self._last_bid(mine=False), self._last_bid(mine=True)
         assert theirs is not None
         answered = own and own.steps and set(own.plan.actions) <= set(theirs.plan.actions)
@@ -129,11 +126,11 @@ class Dealer:
                 yield from self._bid_for(state, run, theirs)
 
     def _bids(self, state: Bargain) -> Iterator[Option]:
-        """Its best plan not yet put that also reaches every goal that the other has named."""
+        """Bid the best plan that has not been proposed and also reaches every goal that the other agent named."""
         if not self._may_bid(state):
             return
         runs = self._plans(self.other_goals)
-        if not runs and self.history:  # It is about to give up, so it may as well use the time that is left.
+        if not runs and self.history:  # The dealer is about to give up, so it uses the time that is left.
             runs = self._plans(self.other_goals, exhaustive=True)
         for run in runs:
             for bid in self._bid_for(state, run):
@@ -141,7 +138,7 @@ class Dealer:
                 yield bid
 
     def _other_means(self, run: Run) -> Iterator[Option]:
-        """Show that the plan reaches a goal of the other's by steps that the other had not thought of."""
+        """Argue that the plan reaches a goal of the other agent by steps that are not in that agent's plan."""
         graph = goal_graph(run)
         for goal, known in self.other_goals.items():
             calls = [run.plan.step(number).action for number in graph.steps_for(goal)]
@@ -151,7 +148,10 @@ class Dealer:
                 yield Option("argue", reason, f"There is another way to {goal}: {listed(calls)}.")
 
     def _bid_for(self, state: Bargain, run: Run, basis: Proposal | None = None) -> Iterator[Option]:
-        """A promise if some of its steps do nothing for its own goal, else a request. Nothing if it was put before."""
+        """Yield the bid for a plan, unless the plan was proposed before.
+
+        The bid is a promise if some of the dealer's steps do not serve its own goal, and otherwise a request.
+        """
         other = state.other(self.name)
         assigned = {step.call: step.by for step in basis.steps} if basis else {}
         theirs = {call for scheme in self.other_goals.values() for call in scheme.plan.actions}
@@ -181,26 +181,24 @@ class Dealer:
             yield Option("request", Bid(part, scheme=scheme), text + rest)
 
     def _task(self, goals: Iterable[str] = ()) -> Task:
-        task = self.belief_state.task.with_norms(
-            *(Forbid("refused", call) for call in sorted(self.refused_steps))
-        )
-        others = [parse_condition(goal, task, "a goal") for goal in goals]
-        return (
-            task.with_problem(goal=expression.conjunction([task.problem.goal, *others])) if others else task
-        )
+        """The dealer's task with these further goals, in which the refused steps are forbidden."""
+        norms = (Forbid("refused", call) for call in sorted(self.refused_steps))
+        task = self.belief_state.task.with_norms(*norms)
+        if others := [parse_condition(goal, task, "a goal") for goal in goals]:
+            return task.with_problem(goal=expression.conjunction([task.problem.goal, *others]))
+        return task
 
     def _plans(self, goals: Iterable[str] = (), *, exhaustive: bool = False) -> list[Run]:
         return ways(self.party, self._task(goals), self.search, exhaustive=exhaustive)
 
     @property
     def cut_short(self) -> bool:
-        """Whether more time might have brought it another plan."""
+        """Whether the planner might have found another plan with more time."""
         return self.search.expired or self.search.gave_up_on(self._task(self.other_goals))
 
     def _may_bid(self, state: Bargain) -> bool:
-        return (
-            self.name in state.context.proposers and not self.search.expired and len(state.tried) < MAX_BIDS
-        )
+        within_limits = not self.search.expired and len(state.tried) < MAX_BIDS
+        return self.name in state.context.proposers and within_limits
 
     def _can_perform(self, call: Call) -> bool:
         patterns = self.party.performs
@@ -209,6 +207,7 @@ class Dealer:
         return any(pattern.covers(call) for pattern in patterns)
 
     def _unperformable(self, scheme: Proposal) -> list[Call]:
+        """The steps that the plan gives to this dealer, and that the dealer cannot perform."""
         return [
             step.call for step in scheme.steps if step.by == self.name and not self._can_perform(step.call)
         ]

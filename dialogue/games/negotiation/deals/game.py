@@ -1,4 +1,4 @@
-"""The registration of negotiation over steps, and the call that holds one."""
+"""The registration of negotiation over steps, and `bargain`, which runs it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,16 +25,14 @@ def bargain(
 ) -> Deal:
     """Let two agents look for one plan that reaches the goals of both, without pooling those goals.
 
-    With `plain` they only trade proposals, and give no reasons.
+    With `plain`, the agents only exchange proposals, and give no reasons.
 
     >>> from dialogue import copy_example, read_scenario
     >>> bargain(read_scenario(copy_example("deal", "."))).agreed
     True
     """
-    if len(scenario.agents) != 2:
-        raise UsageError(
-            f"A negotiation is between two agents, not {len(scenario.agents)}. Use argue for more."
-        )
+    if (count := len(scenario.agents)) != 2:
+        raise UsageError(f"A negotiation is between two agents, not {count}. Use argue for more.")
     scenario = replace(scenario, values=())  # The agents keep their values to themselves.
     deal: Deal = play(
         scenario, DEALS.name, starter=starter, time_limit=time_limit, seed=seed, engines=engines, plain=plain
@@ -43,9 +41,8 @@ def bargain(
 
 
 def _dealers(setup: Setup) -> dict[str, Dealer]:
-    return {
-        n: Dealer(setup.scenario.party(n), setup.search, plain="plain" in setup.options) for n in setup.names
-    }
+    plain = "plain" in setup.options
+    return {name: Dealer(setup.scenario.party(name), setup.search, plain=plain) for name in setup.names}
 
 
 def _outcome(record: Record, state: Bargain, dealers: Mapping[str, Dealer]) -> Deal:

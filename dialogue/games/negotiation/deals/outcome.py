@@ -13,9 +13,10 @@ from planning.model.task import Task
 
 @dataclass(frozen=True, eq=False)
 class Deal(GameOutcome):
-    """`tasks` are the agents' final models, each with its own goal. An agreed plan is valid in both.
+    """The result of `bargain`.
 
-    `cut_short` says that a limit stopped the search for a deal.
+    `tasks` are the agents' final models, each with its own goal. An agreed plan is valid in both. `cut_short` says
+    that a limit stopped the search for a deal.
     """
 
     state: Bargain = field(repr=False)

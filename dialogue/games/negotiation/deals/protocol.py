@@ -24,10 +24,10 @@ class Bid(Claim):
 
 @dataclass(frozen=True)
 class Reason(Grounds):
-    """An argument about steps, with what a listener needs in order to plan with it.
+    """An argument about steps, with what the hearer needs in order to plan with it.
 
-    `scheme` has the goal at stake, and how the speaker means to reach it. For a plan that the speaker finds
-    impossible there are its own `beliefs`, or the `norm` that it invokes.
+    `scheme` has the goal that is threatened, and the speaker's plan for that goal. If the speaker finds a plan
+    impossible, the reason has the speaker's own `beliefs`, or the `norm` that it invokes.
     """
 
     scheme: Proposal | None = None
@@ -38,7 +38,11 @@ class Reason(Grounds):
 
 @dataclass(frozen=True, kw_only=True)
 class Bargain(Exchange):
-    """`bid` is the request or promise that awaits a verdict, and `agreed` the one that was accepted."""
+    """The public state of a negotiation over steps.
+
+    `bid` is the request or promise that must be accepted or refused next, and `agreed` the plan that was accepted.
+    `tried` has a key for each plan that has been proposed.
+    """
 
     bid: Move | None = None
     agreed: Proposal | None = None
@@ -53,12 +57,12 @@ def _key(scheme: Proposal) -> tuple[Any, ...]:
 
 
 def part_of(scheme: Proposal, agent: str) -> Formula:
-    """The steps that fall to an agent, or `true` if none does."""
+    """The conjunction of the steps that the plan gives to an agent, or `true` if there are none."""
     return conjunction(atom(step.action) for step in scheme.steps if step.by == agent)
 
 
 def verdict_on(bid: Move) -> Claim:
-    """What an acceptance or a refusal of the bid says: what the speaker would do, and for what."""
+    """The content of an acceptance or a refusal of the bid: what the speaker would do, and what it would get."""
     claim: Claim = bid.content
     return Claim(claim.formula) if claim.in_return is None else Claim(claim.in_return, claim.formula)
 
@@ -101,7 +105,7 @@ def _bid(state: Bargain, move: Move) -> Bargain:
 
 
 def _accept(state: Bargain, move: Move) -> Bargain:
-    """Each agent is committed to its steps, and the dialogue is over."""
+    """Commit each agent to its steps, and end the dialogue."""
     assert state.bid is not None
     scheme = state.bid.content.scheme
     for agent, store in state.stores.items():
@@ -116,9 +120,10 @@ def _over_plans(
     *rules: Rule[Bargain],
     then: Callable[[Bargain, Move], Bargain] = lambda state, _: state,
 ) -> Locution[Bargain]:
-    """The performative with its effect on the stores, and `then` on the plans.
+    """Adapt a performative to plans. It keeps its effect on the stores, and `then` is its effect on the plans.
 
-    Its rules on resources give way to those on plans. A step may be refused again, as part of another plan.
+    The given rules replace the rules on resources. The rule against repetition is dropped, because a step may be
+    refused again as part of another plan.
     """
     plain = cast("Locution[Bargain]", PERFORMATIVES.locutions[word])
     kept = tuple(rule for rule in plain.requires if rule.name not in ("resources", "no-repetition"))

@@ -3,11 +3,7 @@
 from dataclasses import replace
 
 from dialogue.display.chart import chart_of, number
-from dialogue.display.report import (
-    Focus,
-    Report,
-    unfinished,
-)
+from dialogue.display.report import Focus, Report, unfinished
 from dialogue.games.negotiation.deals.outcome import Deal
 from dialogue.games.negotiation.deals.protocol import Bid
 from dialogue.games.negotiation.report import negotiation_report
@@ -26,9 +22,8 @@ def deal_report(outcome: Deal) -> Report:
         elif focus and move.locution in ("accept", "refuse"):
             focus[move.id] = focus[max(focus)]
     if (deal := state.agreed) is None:
-        return replace(
-            report, headline=unfinished(state.floor) or "No deal", agreed=report.agreed and False, focus=focus
-        )
+        headline = unfinished(state.floor) or "No deal"
+        return replace(report, headline=headline, agreed=None if state.floor else False, focus=focus)
     performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
     chart = chart_of("The agreed plan", deal.plan, schedules(deal.plan, deal), performers)
     headline = f"A deal, which ends at {number(deal.plan.makespan)}"
