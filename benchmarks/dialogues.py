@@ -47,6 +47,7 @@ def empty_cache():
 
 
 def dialogue_row(truth, known, seed, limit):
+    """Measure one dialogue between two perturbed copies of the true task, and the first agent planning alone."""
     scenario, row = perturb(truth, known, agents=2, seed=seed), {}
     first, *others = scenario.parties.values()
     with empty_cache():

@@ -50,7 +50,10 @@ SETTINGS = {
 
 
 def beliefs(random, share):
-    """Each party's roads with their times and tolls, and its firmness. One may think a road closed, or slower."""
+    """For each party: the roads' times and tolls, the roads that it believes closed, and its levels of belief.
+
+    On a disputed road, one party believes that the road is closed, or that it is slower.
+    """
     roads = {road: (random.randint(20, 60), random.randint(1, 20)) for road in sorted(GRID.edges)}
     views = {name: (dict(roads), set(), []) for name in NAMES}
     for road, (time, toll) in roads.items():
@@ -73,7 +76,7 @@ def scenario(views, opposed, job):
 
 
 def party(name, figures, closed, firmness, prefers, job):
-    """Its library is its five best routes by its first value. The vault and the norm are its secrets."""
+    """A party whose library is its five best routes by its first value. The vault and the norm are its secrets."""
     start, end = job
     init = [f"(at van {start}) (stocked {start}) (open {end}) (= (spent) 0) (road {end} vault)"]
     for (a, b), (time, toll) in figures.items():

@@ -36,12 +36,13 @@ class Premise(NamedTuple):
 class Belief(Data):
     """An agent's position on a fact, a fluent or an action. Two positions agree if their claims are equal.
 
-    | `about`          | `claim`                                               |
-    | a fact           | `true`, `false`, or `false, true from 60, false from 100` |
-    | a fluent         | its initial value: `12.5` or `10/3`                   |
-    | an action's name | a digest of `definition`, blind to order and variable names |
+    | `about`          | `claim`                                                         |
+    | a fact           | `true`, `false`, or `false, true from 60, false from 100`       |
+    | a fluent         | its initial value: `12.5` or `10/3`                             |
+    | an action's name | a digest of `definition` that ignores order and variable names  |
 
-    The claim is None for a gap: the agent has no view. A belief with `reasons` stands or falls by them.
+    The claim is None for a gap, which means that the agent has no belief on the topic. If a belief has `reasons`,
+    they decide a dispute over it.
     """
 
     about: str

@@ -12,8 +12,9 @@ from dialogue.beliefs.reasons import prevailing
 class Settlement:
     """Every agent's position on one belief, and what follows from them.
 
-    If one claim stands alone at the top level, everyone adopts it and that level. Otherwise nobody changes,
-    except that a gap is filled with the first of the tied claims by content.
+    If only one claim is made at the highest level, every agent adopts that claim and level. Otherwise the
+    settlement is `tied` and nobody changes, except that an agent with a gap takes the first of the tied claims by
+    content.
     """
 
     about: str
@@ -21,7 +22,10 @@ class Settlement:
 
     @cached_property
     def firmest(self) -> tuple[Belief, ...]:
-        """One belief for each claim made at the top level, in order of content. Reasons, if any, decide instead."""
+        """One belief for each claim made at the highest level, in order of content.
+
+        If any position has reasons, the reasons decide instead of the levels.
+        """
         held = [belief for belief in self.positions.values() if belief.claim is not None]
         if any(belief.reasons for belief in held):
             return prevailing(held)
@@ -37,6 +41,10 @@ class Settlement:
         """What the agent believes from now on."""
         own = self.positions.get(agent, Belief(self.about))
         return own if not self.firmest or (self.tied and own.claim is not None) else self.firmest[0]
+
+    def holders(self, belief: Belief) -> dict[str, Belief]:
+        """The positions that have the same claim and level as this belief, by agent."""
+        return {a: b for a, b in self.positions.items() if (b.claim, b.level) == (belief.claim, belief.level)}
 
     def moved(self, agent: str) -> bool:
         """Whether the agent gives up its claim or fills a gap."""

@@ -1,4 +1,4 @@
-"""Formulas and their strata in a TOML table, as a negotiator's beliefs and a scenario's reasons have them."""
+"""Reading formulas and their strata from a TOML table, for a negotiator's beliefs and a scenario's reasons."""
 
 import re
 
@@ -13,7 +13,11 @@ STRATA: dict[str, int] = {level: number for number, level in enumerate(reversed(
 
 
 def read_strata(parent: Table, key: str) -> dict[Formula, int]:
-    """A table from a stratum's number, or a level's name, to its formulas. A plain list is all of stratum 1."""
+    """Each formula under the key, with its stratum.
+
+    The key holds a table from a stratum's number, or a level's name, to formulas. It may instead hold a plain list,
+    whose formulas are all in stratum 1.
+    """
     if not isinstance(parent.data.get(key), dict):
         return dict.fromkeys(read_formulas(parent, key), 1)
     table, strata = parent.table(key), []
@@ -30,7 +34,9 @@ def read_formulas(table: Table, key: str) -> list[Formula]:
 
 
 def read_formula(table: Table, key: str, text: str) -> Formula:
-    """An error is placed at the very character, unless escapes hide the text in the file."""
+    """Parse a formula from the table. An error gives the exact character, unless the file writes the text with
+    escapes.
+    """
     try:
         return parse_formula(text)
     except InputError as error:

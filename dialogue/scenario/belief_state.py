@@ -22,9 +22,11 @@ from planning.simulation.state import State
 
 @dataclass(frozen=True, eq=False)
 class BeliefState:
-    """`base` is the party's task with the joint goal, the terms `learned` and the beliefs `adopted`.
+    """An agent's beliefs: those of its party, with the changes made in a dialogue.
 
-    A change gives a new mind, and no change the same one, so that what was worked out in it can be kept.
+    `base` is the party's task with the joint goal, the `learned` terms and the `adopted` beliefs. `invoked` are the
+    norms that agents have invoked. A method that changes nothing returns the same object, so results that are
+    cached for that object stay in use.
     """
 
     party: Party
@@ -35,12 +37,17 @@ class BeliefState:
 
     @cached_property
     def task(self) -> Task:
-        """The model in which the agent judges plans: its beliefs, its own norms and those that others invoked."""
+        """The model in which the agent evaluates plans: its beliefs, its own norms and the norms that others
+        invoked.
+        """
         norms = [norm for norm in self._readable_norms() if norm not in self.base.norms]
         return self.base.with_norms(*norms)
 
     def _readable_norms(self) -> Iterator[Norm]:
-        """Another's norm that this model lacks the words or the facts to keep stays that agent's to enforce."""
+        """The invoked norms that this model has the terms and the initial facts to obey.
+
+        The agent that invoked any other norm must enforce it alone.
+        """
         for stated in self.invoked:
             with suppress(PlanmootError):
                 norm = stated.read(self.base)
@@ -50,7 +57,9 @@ class BeliefState:
                     yield norm
 
     def position(self, about: str) -> Belief:
-        """The agent's belief on a topic, with its level. Hearing of an object gives it no views on that object."""
+        """The agent's belief on a topic, with its level. Learning an object's name gives it no beliefs about that
+        object.
+        """
         if about in self.adopted:
             return self.adopted[about]
         belief = belief_in(self.party.task, about)
@@ -62,19 +71,21 @@ class BeliefState:
         return replace(belief, level=level, source=source, reasons=reasons)
 
     def knowing(self, terms: Terms) -> BeliefState:
+        """The belief state with these declarations added."""
         base = extended(self.base, terms)
         if base is self.base:
             return self
         return replace(self, base=base, learned=(*self.learned, *unknown(self.base, terms)))
 
     def adopting(self, beliefs: Iterable[Belief]) -> BeliefState:
+        """The belief state with these beliefs in place of its own."""
         news = {belief.about: belief for belief in beliefs if belief != self.position(belief.about)}
         if not news:
             return self
         return replace(self, base=believing(self.base, news.values()), adopted={**self.adopted, **news})
 
     def aiming_at(self, goals: Mapping[str, str]) -> BeliefState:
-        """The mind whose goal is the conjunction of these, in order of their agents' names."""
+        """The belief state whose goal is the conjunction of these goals, in order of their agents' names."""
         own = self.party.task.problem.goal
         texts = dict.fromkeys(goals[agent] for agent in sorted(goals))
         goal = conjunction(
@@ -85,5 +96,6 @@ class BeliefState:
         return replace(self, base=self.base.with_problem(goal=goal))
 
     def bound_by(self, norms: Iterable[StatedNorm]) -> BeliefState:
+        """The belief state in which exactly these norms have been invoked."""
         invoked = tuple(norms)
         return self if invoked == self.invoked else replace(self, invoked=invoked)

@@ -32,6 +32,7 @@ class Firmness:
 
     @property
     def breadth(self) -> int:
+        """The number of variables in the pattern."""
         return 0 if isinstance(self.about, str) else sum(arg.startswith("?") for arg in self.about.args)
 
 
@@ -39,8 +40,10 @@ class Firmness:
 class Party:
     """One agent's private side of a scenario. Its norms are those of its `task`.
 
-    `values` are all of the scenario's values that its model can judge, and `prefers` those that it cares
-    about, most important first. `performs` is None if the scenario does not say.
+    `values` are all of the scenario's values that its model can evaluate. `prefers` are those that it cares about,
+    most important first. `plans` are given to it, and `library` is the number of plans that it searches for.
+    `confidence` is the level of any belief that `beliefs` does not cover. `performs` has the patterns of the steps
+    that it can carry out, or is None if the scenario does not say.
     """
 
     name: str
@@ -55,16 +58,16 @@ class Party:
     strategy: str | None = None
 
     def firmness(self, topic: Topic) -> Firmness:
-        """The narrowest entry that covers the topic; of equals, the last."""
+        """The narrowest entry of `beliefs` that covers the topic. A tie goes to the last entry."""
         covering = [entry for entry in reversed(self.beliefs) if entry.covers(topic)]
         return min(covering, key=lambda entry: entry.breadth, default=Firmness(topic, self.confidence))
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """`agents`, `proposers` and the names of the `values` are known to all.
+    """The agents of a dialogue. `agents`, `proposers` and the names of the `values` are known to all.
 
-    `parties` has the private sides that were read: all of them, or one agent's own.
+    `parties` has the private sides that were read: all of them, or only one agent's.
     """
 
     agents: tuple[str, ...]

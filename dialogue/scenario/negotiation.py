@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 from dialogue.argumentation.arguments import Strata
 from dialogue.argumentation.formulas import Formula
@@ -13,12 +13,9 @@ from planning.files import PathLike
 FORMAT = 1
 
 Kind: TypeAlias = Literal["information-seeking", "inquiry", "persuasion", "negotiation"]
-
-
-KINDS: tuple[Kind, ...] = ("information-seeking", "inquiry", "persuasion", "negotiation")
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Resources = frozenset[Formula]
-
 
 ATTITUDES = {
     "asserts": ("confident", "thoughtful"),
@@ -30,7 +27,9 @@ ATTITUDES = {
 
 @dataclass(frozen=True)
 class Attitudes:
-    """The defaults are those that Amgoud, Maudet and Parsons settle on."""
+    """When an agent asserts, accepts, asks and challenges. The defaults are those that Amgoud, Maudet and Parsons
+    choose.
+    """
 
     asserts: Literal["confident", "thoughtful"] = "confident"
     accepts: Literal["cautious", "credulous"] = "cautious"
@@ -51,7 +50,7 @@ class Negotiator:
 
 @dataclass(frozen=True)
 class Negotiation:
-    """Two agents and what they meet for. Every kind but `negotiation` has a topic."""
+    """Two agents and the kind of dialogue that they hold. Every kind but `negotiation` has a topic."""
 
     kind: Kind
     agents: Mapping[str, Negotiator]
@@ -65,9 +64,14 @@ def is_scenario(path: PathLike) -> bool:
 
 
 def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
-    """The negotiation in a TOML file. Raises `InputError` with the place of anything wrong.
+    """The negotiation in a TOML file. Raises `InputError` with the place of any mistake.
 
     A `partial` file, for a server or for one side, may leave out what the agents intend.
+
+    >>> from dialogue import copy_example
+    >>> negotiation = read_negotiation(copy_example("barter", "."))
+    >>> negotiation.kind, len(negotiation.agents)
+    ('negotiation', 2)
     """
     top = read_toml(path, FORMAT)
     top.only("format", "kind", "topic", "agents")
@@ -87,9 +91,8 @@ def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
             cause = f"{min(stated)} is a resource: it is true for whoever holds it, and cannot be a belief."
             raise tables[agent.name].error(cause, "beliefs")
     if kind == "negotiation" and not (first.intends or second.intends or partial):
-        raise top.error(
-            "a negotiation needs an agent that `intends` something, or else another `kind`.", "agents"
-        )
+        cause = "a negotiation needs an agent that `intends` something, or else another `kind`."
+        raise top.error(cause, "agents")
     return Negotiation(kind, {agent.name: agent for agent in agents}, topic)
 
 

@@ -12,7 +12,7 @@ from dialogue.beliefs.claims import Topic, belief_in
 from dialogue.beliefs.reasons import read_reasons
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
-from dialogue.scenario.team_config import like_agents, read_team_config
+from dialogue.scenario.team_config import declared_agents, read_team_config
 from dialogue.support.toml import Route, Table, read_toml
 from planning.errors import InputError, UsageError, suggestion
 from planning.files import PathLike
@@ -31,7 +31,7 @@ FORMAT = 1
 MAX_LIBRARY = 1000
 
 NOBODY = "(nobody)"
-"""Given as `only`, it reads just what all agents know, and opens no PDDL file."""
+"""With this as `only`, `read_scenario` reads just what all agents know, and opens no PDDL file."""
 
 AGENT_NAME = re.compile(r"\w[\w-]{0,63}")
 """An agent's name is also the name of its folder of results."""
@@ -42,12 +42,20 @@ _AGENT_KEYS = "domain problem prefers plans library confidence may_propose perfo
 
 
 def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
-    """The scenario in a TOML file. With `only`, no file of any other agent is opened."""
+    """The scenario in a TOML file. If `only` names an agent, no file of any other agent is opened.
+
+    >>> from dialogue import copy_example
+    >>> path = copy_example("haulage", ".")
+    >>> read_scenario(path).agents
+    ('carrier', 'shipper')
+    >>> list(read_scenario(path, only="shipper").parties)
+    ['shipper']
+    """
     top = read_toml(path, FORMAT)
     top.only("format", "values", "agents", "team")
     values = {printable(name): table for name, table in top.named("values").items()}
     declared = top.named("agents")
-    groups = {name: like_agents(name, table) for name, table in declared.items()}
+    groups = {name: declared_agents(name, table) for name, table in declared.items()}
     agents = {agent: declared[name] for name, members in groups.items() for agent in members}
     if len(agents) < 2:
         raise top.error("a scenario needs two or more agents, each as a table [agents.NAME].", "agents")
@@ -70,16 +78,16 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
             except UsageError as error:
                 raise table.error(str(error), "domain") from None
     parties: dict[str, Party] = {}
-    firsts: dict[Route, Party] = {}
+    first_of_group: dict[Route, Party] = {}
     for name, table in read.items():
-        if like := firsts.get(table.route):
-            parties[name] = replace(like, name=name, performs=_performs(name, table, like.task))
+        if first := first_of_group.get(table.route):
+            parties[name] = replace(first, name=name, performs=_performs(name, table, first.task))
         else:
             party = _party(name, table, tasks[_files(table)], values, combined if only is None else None)
-            parties[name] = firsts[table.route] = party
+            parties[name] = first_of_group[table.route] = party
     for name, table in values.items():
         if only is None and not any(name in party.values for party in parties.values()):
-            _value(name, table, next(iter(tasks.values())))  # Nobody can read it, so let its error out.
+            _value(name, table, next(iter(tasks.values())))  # No agent can read the value: raise its error.
     proposers = tuple(name for name, table in agents.items() if table.get("may_propose", bool, True))
     team = read_team_config(top.table("team"), groups, {name: party.task for name, party in parties.items()})
     names = tuple(dict.fromkeys([*values, "time", "metric"]))
@@ -87,7 +95,17 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
 
 
 def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
-    """A scenario of agents that differ only in their models. All of them prefer time."""
+    """A scenario with one agent for each named task. The agents differ only in their models, and all prefer time.
+
+    >>> from dialogue import copy_example
+    >>> from planning import read_task
+    >>> _ = copy_example("haulage", ".")
+    >>> domain = "domains/haulage/domain.pddl"
+    >>> tasks = {"ann": read_task(domain, "carrier.pddl"), "bob": read_task(domain, "shipper.pddl")}
+    >>> scenario = scenario_of(tasks)
+    >>> scenario.agents, scenario.values
+    (('ann', 'bob'), ('time',))
+    """
     if len(tasks) < 2:
         raise UsageError("A dialogue needs two or more agents.")
     if bad := _misnamed(list(tasks)):
@@ -98,6 +116,7 @@ def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
 
 
 def _misnamed(names: list[str]) -> str | None:
+    """The first name that is not allowed, or that repeats an earlier name apart from letter case."""
     folded = [name.casefold() for name in names]
     wrong = (n for i, n in enumerate(names) if not AGENT_NAME.fullmatch(n) or folded.index(n.casefold()) < i)
     return next((name or " " for name in wrong), None)
@@ -108,7 +127,10 @@ def _files(table: Table) -> tuple[PathLike, PathLike]:
 
 
 def _combined(task: Task, other: Task) -> Task:
-    """A task with the names of both, to read patterns in. Raises `UsageError` if they declare one differently."""
+    """A task with the declarations of both tasks, for reading patterns.
+
+    Raises `UsageError` if the tasks declare one name differently.
+    """
     if task is other:
         return task
     task = extended(task, vocabulary(other))
@@ -124,7 +146,7 @@ def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], com
         try:
             values[value_name] = _value(value_name, value_table, task)
         except InputError:
-            if value_name in wanted:  # An agent need not be able to judge a value that only others hold.
+            if value_name in wanted:  # An agent need not be able to read a value that only others hold.
                 raise
     for value_name in wanted:
         if value_name not in values:
@@ -134,9 +156,7 @@ def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], com
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")
-    norms = tuple(
-        _norm(entry, task, combined, number) for number, entry in enumerate(table.array("norms"), 1)
-    )
+    norms = tuple(_norm(entry, task, combined, n) for n, entry in enumerate(table.array("norms"), 1))
     return Party(
         name,
         replace(task, norms=norms) if norms else task,
@@ -152,7 +172,7 @@ def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], com
 
 
 def _performs(name: str, table: Table, task: Task) -> tuple[Call, ...] | None:
-    """In a pattern, `{name}` stands for the agent's own name."""
+    """The patterns of the steps that the agent performs. In a pattern, `{name}` stands for the agent's own name."""
     performed = [text.replace("{name}", name) for text in table.texts("performs")]
     with table.blaming("performs"):
         return tuple(parse_pattern(text, task) for text in performed) if "performs" in table else None
@@ -218,16 +238,18 @@ def _norm(table: Table, task: Task, combined: Task | None, number: int) -> Norm:
 
 
 def _forbidden(table: Table, text: str, task: Task, combined: Task | None) -> Call:
-    """The pattern may name another agent's action or object. With one side read, such a name cannot be checked."""
+    """The pattern of a `forbid` norm, which may name another agent's action or object.
+
+    If only one agent's files were read, such a name cannot be checked, and is accepted with a warning.
+    """
     try:
         return parse_pattern(text, combined or task)
     except InputError as error:
         words = text.lower().strip().removeprefix("(").removesuffix(")").split()
-        whole = (
-            text.strip().startswith("(") and words and all(NAME.fullmatch(w.removeprefix("?")) for w in words)
-        )
+        all_names = words and all(NAME.fullmatch(word.removeprefix("?")) for word in words)
+        well_formed = all_names and text.strip().startswith("(")
         own = task.domain.actions.get(words[0]) if words else None
-        if combined or not whole or (own and len(own.parameters) != len(words) - 1):
+        if combined or not well_formed or (own and len(own.parameters) != len(words) - 1):
             raise
         _log.warning("%s It is taken to be another agent's.", table.error(error.cause, "forbid"))
         return Call(words[0], tuple(words[1:]))

@@ -1,4 +1,4 @@
-"""The `[team]` table of a scenario, and `count`, the short way to declare many like agents."""
+"""The `[team]` table of a scenario, and the key `count`, which declares many identical agents at once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ Groups = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Event:
-    """A member `leaves`, or the next step to match the pattern `fails`.
+    """Something that goes wrong for a team: a member `leaves`, or the next step that matches the pattern `fails`.
 
     `at` is a time in the running plan. For a member that leaves, it may instead be a stage of deliberation.
     """
@@ -34,8 +34,9 @@ class Event:
 class TeamConfig:
     """How a scenario's agents work as a team. With no `leader`, the first agent leads.
 
-    `wait` is the seconds that a member has for an answer. `subgoals` are named conditions, and `divisions` the
-    orders of them that members favour. The `silent` never answer; the `reticent` keep ideas and votes private.
+    `rule` is the voting rule, and `weights` are the weights of the members' votes. `wait` is the seconds that a
+    member has for an answer. `subgoals` are named conditions, and `divisions` has the order of subgoals that each
+    member favours. A `silent` member never answers. A `reticent` member keeps its ideas and votes private.
     """
 
     leader: str | None = None
@@ -49,7 +50,7 @@ class TeamConfig:
     events: tuple[Event, ...] = ()
 
 
-def like_agents(name: str, table: Table) -> list[str]:
+def declared_agents(name: str, table: Table) -> list[str]:
     """The agents that a table declares: `NAME` alone, or with a `count`, `NAME1`, `NAME2` and so on."""
     if "count" not in table:
         return [name]
@@ -59,7 +60,10 @@ def like_agents(name: str, table: Table) -> list[str]:
 
 
 def read_team_config(table: Table, groups: Groups, tasks: Mapping[str, Task]) -> TeamConfig:
-    """`tasks` has the models that were read. Subgoals and patterns are checked in the leader's, if it is there."""
+    """Read the `[team]` table. `tasks` has the models that were read.
+
+    Subgoals and patterns are checked against the leader's model, if it is among them.
+    """
     table.only("leader", "rule", "weights", "wait", "subgoals", "divisions", "silent", "reticent", "events")
     known = {agent: [agent] for members in groups.values() for agent in members}
     leader = table.choice("leader", known, next(iter(known)))
@@ -71,7 +75,10 @@ def read_team_config(table: Table, groups: Groups, tasks: Mapping[str, Task]) ->
         return known.get(name) or groups[name]
 
     def by_agent(key: str) -> Iterator[tuple[str, Table, str]]:
-        """An entry for one agent comes after, and so overrules, that for its group."""
+        """Each agent that a subtable names, with the subtable and the key of its entry.
+
+        An agent's own entry comes after its group's entry, and so overrides it.
+        """
         inner = table.table(key)
         for name in sorted(inner.data, key=known.__contains__):
             yield from ((agent, inner, name) for agent in agents(inner, name, name))
@@ -101,10 +108,10 @@ def read_team_config(table: Table, groups: Groups, tasks: Mapping[str, Task]) ->
 
 def _subgoals(table: Table, task: Task | None) -> dict[str, str]:
     subgoals = {name: table.need(name, str) for name in table.data}
-    for name, text in subgoals.items() if task else ():
-        assert task is not None
-        with table.blaming(name):
-            parse_condition(text, task)
+    if task:
+        for name, text in subgoals.items():
+            with table.blaming(name):
+                parse_condition(text, task)
     return subgoals
 
 

@@ -1,4 +1,4 @@
-"""The planner that agents are handed, and how a dialogue's time is shared among its searches."""
+"""The planner that agents use, and how a dialogue's time is shared among its searches."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,27 +15,30 @@ from planning.model.task import Task
 if TYPE_CHECKING:
     from planning.library import Planner
 
-_TALK = 0.1
+_RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
 _FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
+"""The share of the time limit that one search may take, before and after some search has found a plan."""
 _FIRST_PATIENCE, _LATER_PATIENCE = 1 / 12, 1 / 24
+"""The share of the time limit that is given to the planner as its `patience`, in the same two cases."""
 
 
 class Search(ExitStack):
     """A planner under one time limit. Its workers start when first needed, and stop when it is closed.
 
-    A task that was searched before, by whichever agent, is not searched again. A model that is missing something
-    may have no plan and no proof of that, so an ordinary search gives up long before the limit: after a third of
-    it, or later on twice as long as any search has needed. An `exhaustive` one takes all the time that is left.
+    A task that any agent has searched before is not searched again. A model that is missing something may have no
+    plan and no proof of that, so an ordinary search stops long before the limit. Until a plan has been found, a
+    search stops after a third of the limit. Later it stops after a sixth, or after twice the time of the longest
+    successful search if that is more. An `exhaustive` search takes all the time that is left.
     """
 
     def __init__(self, time_limit: float = 60, seed: int = 0, engines: Sequence[str] = ()) -> None:
         super().__init__()
         self.time_limit, self.seed, self.engines = time_limit, seed, tuple(engines)
         self.limit = TimeLimit(time_limit, ANSWER)
-        """The dialogue is held within this."""
-        self._for_talk = time_limit * _TALK if time_limit < inf else 0
-        self._allowance, self._due = inf, inf
+        """The time limit of the whole dialogue."""
+        self._reserve = time_limit * _RESERVE if time_limit < inf else 0
+        self._allowance, self._deadline = inf, inf
         self._planner: Planner | None = None
         self._longest: float | None = None
         self._results: list[tuple[Task, tuple[Value, ...], int, tuple[Plan, ...]]] = []
@@ -47,26 +50,29 @@ class Search(ExitStack):
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Share only this long among the searches in the block, for an answer that someone waits for."""
-        self._allowance, self._due = seconds, monotonic() + seconds
+        """Limit all the searches in the block to this many seconds in total. Use it when someone waits for an
+        answer.
+        """
+        self._allowance, self._deadline = seconds, monotonic() + seconds
         try:
             yield
         finally:
-            self._allowance, self._due = inf, inf
+            self._allowance, self._deadline = inf, inf
 
     def gave_up_on(self, task: Task) -> bool:
         """Whether the last search of this task ran out of time before it found any plan."""
-        return _nameless(task) in self._unfinished
+        return _with_common_name(task) in self._unfinished
 
     def __call__(
         self, task: Task, values: Sequence[Value], k: int, *, exhaustive: bool = False
     ) -> Sequence[Plan]:
-        task, values = _nameless(task), tuple(values)
+        """Up to `k` plans for the task and the values, best first."""
+        task, values = _with_common_name(task), tuple(values)
         for *question, plans in self._results:
             if question == [task, values, k] and (plans or not exhaustive or task not in self._unfinished):
                 return plans
         began = monotonic()
-        left = min(self.limit.left - self._for_talk, self._due - began)
+        left = min(self.limit.left - self._reserve, self._deadline - began)
         scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
         limit, patience = scale * _FIRST_LIMIT, scale * _FIRST_PATIENCE
         if self._longest is not None:
@@ -76,15 +82,13 @@ class Search(ExitStack):
         if left > 0:
             limit = left if exhaustive else min(left, limit)
             library = self._started().library(task, k, values=values, time_limit=limit, patience=patience)
-            plans, timed_out = (
-                tuple(replace(plan, name=None) for plan in library),
-                library.stopped == "time-limit",
-            )
+            plans = tuple(replace(plan, name=None) for plan in library)
+            timed_out = library.stopped == "time-limit"
         if plans:
             self._longest = max(self._longest or 0, monotonic() - began)
-        self._unfinished = [other for other in self._unfinished if other != task] + [task] * (
-            timed_out and not plans
-        )
+        self._unfinished = [other for other in self._unfinished if other != task]
+        if timed_out and not plans:
+            self._unfinished.append(task)
         self._results.insert(0, (task, values, k, plans))
         return plans
 
@@ -96,5 +100,6 @@ class Search(ExitStack):
         return self._planner
 
 
-def _nameless(task: Task) -> Task:
+def _with_common_name(task: Task) -> Task:
+    """The task with a fixed problem name, so that agents with equal models share their searches."""
     return task if task.problem.name == "joint" else task.with_problem(name="joint")
