@@ -1,4 +1,4 @@
-"""The registration of the plan dialogue, and the call that holds one."""
+"""The registration of the plan dialogue as a game, and `argue`, which runs one dialogue."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -55,7 +55,9 @@ def argue(
 
 
 def _agents(setup: Setup) -> dict[str, Agent | Human]:
-    """An agent learns if that is its strategy, if there is a memory, and if the rules let it revise beliefs."""
+    """Make the agents. An agent learns if its strategy is `learned`, there is a memory, and the rules let it
+    revise.
+    """
     rules = PROTOCOLS[setup.context.protocol].start(setup.context).rules
     strategy, memory = setup.options.get("strategy"), setup.options.get("memory")
     agents = {
@@ -71,9 +73,8 @@ def _agents(setup: Setup) -> dict[str, Agent | Human]:
 def _outcome(record: Record, state: PlanState, agents: Mapping[str, Agent | Human]) -> Outcome:
     if state.floor and agents:
         state = replace(state, out_of_time=True)
-    return Outcome(
-        record, state, final_models(record, {n: agent.belief_state for n, agent in agents.items()})
-    )
+    belief_states = {name: agent.belief_state for name, agent in agents.items()}
+    return Outcome(record, state, final_models(record, belief_states))
 
 
 PLAN = add_game(

@@ -1,4 +1,4 @@
-"""The outcome of a plan dialogue: what its record shows, and what the agents here hand over."""
+"""The outcome of a plan dialogue: what its record shows, and the final models of the agents in this process."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.protocol.content import Farewell, Query
+from dialogue.games.plan.protocol.content import Farewell, Offer, Query
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
@@ -34,7 +34,7 @@ class Revision(NamedTuple):
 
 
 class Unblocking(NamedTuple):
-    """A defeated plan, and the fewest disputes found whose settling would let all accept it."""
+    """A defeated plan, and the fewest disputes found that must be settled for all agents to accept it."""
 
     name: str
     plan: Plan
@@ -43,7 +43,11 @@ class Unblocking(NamedTuple):
 
 @dataclass(frozen=True)
 class FinalModel:
-    """What only an agent itself can tell: its final model, the terms it learned, and how much it revealed."""
+    """What only the agent itself knows at the end: its final model, the `terms` that it learned, and what it
+    revealed.
+
+    The agent began with `held` initial facts and values, and stated `said` of them.
+    """
 
     task: Task
     terms: tuple[str, ...]
@@ -69,7 +73,11 @@ def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> di
 
 @dataclass(frozen=True, eq=False)
 class Outcome(GameOutcome):
-    """`handovers` has only the agents that ran in this process: a record read from a file has none."""
+    """The result of a plan dialogue. `game` is its final public state.
+
+    `handovers` has the final model of each agent that ran in this process. For a record read from a file it is
+    empty.
+    """
 
     game: PlanState = field(repr=False)
     handovers: Mapping[str, FinalModel] = field(default_factory=dict, repr=False)
@@ -84,6 +92,7 @@ class Outcome(GameOutcome):
 
     @property
     def entry(self) -> Entry | None:
+        """The agreed proposal."""
         return self.game.entry(self.game.agreed) if self.game.agreed else None
 
     @cached_property
@@ -99,21 +108,21 @@ class Outcome(GameOutcome):
 
     @property
     def performers(self) -> list[str | None]:
-        """Who carries out each step of the agreed plan: None if all act together."""
+        """The agent that carries out each step of the agreed plan, or None for a step that all carry out together."""
         return performers(self.entry) if self.entry else []
 
     @property
     def values(self) -> dict[str, Mapping[str, Status]]:
+        """For each agent, the status of each value under the agreed plan."""
         offers = self.entry.offers if self.entry else {}
-        return {
-            agent: offers[agent].values if agent in offers else {} for agent in self.record.context.agents
-        }
+        return {agent: offers.get(agent, Offer()).values for agent in self.record.context.agents}
 
     @property
     def models(self) -> dict[str, Task]:
         return {agent: handover.task for agent, handover in self.handovers.items()}
 
     def plan_for(self, agent: str) -> Plan | None:
+        """The agreed plan, with the durations of this agent's final model."""
         return with_own_durations(self.handovers[agent].task, self.entry.plan).plan if self.entry else None
 
     @cached_property
@@ -135,17 +144,12 @@ class Outcome(GameOutcome):
     def learned(self) -> list[tuple[str, str]]:
         """The gaps filled, each as the agent and what it learned."""
         terms = [(agent, term) for agent, handover in self.handovers.items() for term in handover.terms]
-        gaps = [
-            (a, s.about)
-            for s in self.settlements
-            for a, b in s.positions.items()
-            if not b.claim and s.moved(a)
-        ]
-        return terms + gaps
+        gaps = ((agent, s) for s in self.settlements for agent, old in s.positions.items() if not old.claim)
+        return terms + [(agent, settlement.about) for agent, settlement in gaps if settlement.moved(agent)]
 
     @cached_property
     def disagreements(self) -> list[Settlement]:
-        """The beliefs left in conflict. Under the classic rules that is every one that was challenged."""
+        """The beliefs that are still in dispute. Under the classic rules, that is every belief that was challenged."""
         if self.game.rules.revises:
             return [settlement for settlement in self.settlements if settlement.tied]
         positions: dict[str, dict[str, Belief]] = {}
@@ -153,14 +157,14 @@ class Outcome(GameOutcome):
             if isinstance(move.content, Query) and move.content.proposal:
                 entry = self.game.entry(move.content.proposal)
                 for own in move.content.beliefs:
-                    theirs = next(
-                        (b for b in entry.proposal.beliefs if b.about == own.about), Belief(own.about)
-                    )
-                    positions[own.about] = {entry.proponent: theirs, move.speaker: own}
+                    theirs = (belief for belief in entry.proposal.beliefs if belief.about == own.about)
+                    proposed = next(theirs, Belief(own.about))
+                    positions[own.about] = {entry.proponent: proposed, move.speaker: own}
         return [Settlement(about, held) for about, held in positions.items()]
 
     @property
     def unblocking(self) -> Unblocking | None:
+        """Of the defeated plans that the agents named as they left, the one that the fewest disputes block."""
         ways = [
             Unblocking(entry.label, entry.plan, move.content.disputes)
             for move in self.record.moves
@@ -168,21 +172,15 @@ class Outcome(GameOutcome):
             for entry in self.game.table
             if entry.number == move.content.proposal
         ]
-        return min(
-            ways, key=lambda way: (len(way.disputes), way.plan.makespan, way.plan.actions), default=None
-        )
+        return min(ways, key=lambda w: (len(w.disputes), w.plan.makespan, w.plan.actions), default=None)
 
     @property
     def proposals(self) -> list[dict[str, Any]]:
-        """In order, each with its `plan`, whom it was `by`, and whether it was `accepted`."""
+        """The proposals in order, each with its name (`plan`), its proponent (`by`), and whether it was `accepted`."""
         everyone = len(self.game.goals)
         return [
-            {
-                "plan": entry.label,
-                "by": entry.proponent,
-                "accepted": entry.live and len(entry.offers) >= everyone,
-            }
-            for entry in self.game.table
+            {"plan": e.label, "by": e.proponent, "accepted": e.live and len(e.offers) >= everyone}
+            for e in self.game.table
         ]
 
     @property
@@ -192,7 +190,7 @@ class Outcome(GameOutcome):
 
     @property
     def floor(self) -> int:
-        """The fewest questions that could have done this dialogue's work.
+        """A lower bound on the number of questions that this dialogue needed.
 
         That is one for each proposal that a respondent defeated, one for each further belief that a question
         settled, one for each request for help, and under the classic rules one about alternatives.
@@ -200,12 +198,8 @@ class Outcome(GameOutcome):
         settled: dict[int | None, set[object]] = {}
         for move in self.record.moves:
             if isinstance(query := move.content, Query):
-                topics = (
-                    [b.about for b in query.beliefs if b.about in self.game.settled]
-                    if query.proposal
-                    else [move.id]
-                )
-                settled.setdefault(query.proposal, set()).update(topics)
+                topics = [belief.about for belief in query.beliefs if belief.about in self.game.settled]
+                settled.setdefault(query.proposal, set()).update(topics if query.proposal else [move.id])
         defeated = (e for e in self.game.table if not e.live and e.closed_by != e.proponent)
         return sum(map(len, settled.values())) + sum(not settled.get(entry.number) for entry in defeated)
 
@@ -233,12 +227,15 @@ class Outcome(GameOutcome):
             "floor": self.floor,
             "moves": [move.as_json() for move in self.record.moves],
             "revisions": [
-                {"agent": r.agent, "about": r.about, "old": _shown(r.old), "new": _shown(r.new)}
+                {"agent": r.agent, "about": r.about, "old": _claim_json(r.old), "new": _claim_json(r.new)}
                 for r in self.revisions
             ],
             "learned": [{"agent": agent, "about": about} for agent, about in self.learned],
             "disagreements": [
-                {"about": s.about, "positions": {a: _position(b) for a, b in s.positions.items() if b.claim}}
+                {
+                    "about": s.about,
+                    "positions": {a: _position_json(b) for a, b in s.positions.items() if b.claim},
+                }
                 for s in self.disagreements
             ],
             "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in state.norms.items()],
@@ -256,7 +253,7 @@ class Outcome(GameOutcome):
 
     @cached_property
     def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
-        """For each step, its least slack in any final model at hand, and the steps that it waits for in any."""
+        """For each step, its least slack in any of the `models`, and the steps that it waits for in any of them."""
         count = len(self.plan.steps) if self.plan else 0
         slacks: list[list[Fraction]] = [[] for _ in range(count)]
         waits: list[set[int]] = [set() for _ in range(count)]
@@ -265,7 +262,7 @@ class Outcome(GameOutcome):
                 continue
             try:
                 network = schedule(task, plan)
-            except PlanmootError:  # The agent left, and its model has no say in the plan.
+            except PlanmootError:  # The agent left, so the plan need not work in its model.
                 continue
             for index in range(count):
                 slacks[index].append(network.window(index + 1).slack)
@@ -273,12 +270,12 @@ class Outcome(GameOutcome):
         return [(min(own, default=None), sorted(before)) for own, before in zip(slacks, waits, strict=True)]
 
 
-def _shown(belief: Belief) -> object:
+def _claim_json(belief: Belief) -> object:
     """A claim as JSON: true or false, a number, a fact's timeline, or an action's definition."""
     if belief.claim is None or belief.is_action or belief.is_timed:
         return belief.definition or belief.claim
     return belief.claim == "true" if belief.is_fact else Fraction(belief.claim)
 
 
-def _position(belief: Belief) -> dict[str, object]:
-    return {"claim": _shown(belief), "level": belief.level, "source": belief.source}
+def _position_json(belief: Belief) -> dict[str, object]:
+    return {"claim": _claim_json(belief), "level": belief.level, "source": belief.source}

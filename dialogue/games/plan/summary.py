@@ -1,4 +1,4 @@
-"""The closing summary of a plan dialogue: the plan, who changed their mind, and what still divides them."""
+"""The closing summary of a plan dialogue: the plan, the revised beliefs, and the remaining disputes."""
 
 from collections.abc import Iterator
 
@@ -11,20 +11,18 @@ from planning.words import listed, printable
 
 
 def summary(outcome: Outcome) -> str:
-    sections = (_verdict(outcome), _changes(outcome), _divisions(outcome), _way_forward(outcome))
+    sections = (_result(outcome), _changes(outcome), _disputes(outcome), _what_to_check(outcome))
     return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections))) + "\n"
 
 
-def _verdict(outcome: Outcome) -> Iterator[str]:
+def _result(outcome: Outcome) -> Iterator[str]:
     plan = outcome.plan
     if plan is None:
         tried = len(outcome.game.table)
         why = f"{tried} plan{' was' if tried == 1 else 's were'} defeated" if tried else "nobody had a plan"
         if outcome.game.floor:
             why = "the dialogue was stopped before its end"
-        yield (
-            f"No agreement within the time limit: {why}." if outcome.out_of_time else f"No agreement: {why}."
-        )
+        yield f"No agreement{' within the time limit' if outcome.out_of_time else ''}: {why}."
         return
     yield f"Agreed: {plan.name}, which ends at {decimal(plan.makespan, 3)}."
     width = max((len(str(step.action)) for step in plan.steps), default=0)
@@ -32,13 +30,12 @@ def _verdict(outcome: Outcome) -> Iterator[str]:
     yield f"  step    start  duration    slack  {'action':{width}}  {'' if shared else 'by'}".rstrip()
     rows = zip(plan.steps, outcome.performers, outcome.leeway, strict=True)
     for number, (step, by, (slack, _)) in enumerate(rows, 1):
-        start, length, spare = (
-            "" if t is None else decimal(t, 3) for t in (step.start, step.duration, slack)
-        )
+        times = step.start, step.duration, slack
+        start, length, spare = ("" if time is None else decimal(time, 3) for time in times)
         performer = "" if shared else by or "all"
         yield f"  {number:4}  {start:>7}  {length:>8}  {spare:>7}  {step.action!s:{width}}  {performer}".rstrip()
     for agent, values in outcome.values.items():
-        if clauses := wording.bearing(values):
+        if clauses := wording.value_clauses(values):
             yield f"  For {agent} it {', and '.join(clauses)}."
 
 
@@ -46,13 +43,10 @@ def _changes(outcome: Outcome) -> Iterator[str]:
     if outcome.revisions:
         yield "Changed their minds:"
     for agent, about, _, new in outcome.revisions:
-        holders = outcome.game.settled[about].positions
-        witness = listed(a for a, b in holders.items() if (b.claim, b.level) == (new.claim, new.level))
-        now = (
-            f"takes another definition of {about}"
-            if new.is_action
-            else f"now believes that {wording.claim(new)}"
-        )
+        witness = listed(outcome.game.settled[about].holders(new))
+        now = f"now believes that {wording.claim(new)}"
+        if new.is_action:
+            now = f"takes another definition of {about}"
         yield f"  {agent} {now} ({new.level} by {witness}{f': {new.source}' if new.source else ''})"
     learners = dict.fromkeys(agent for agent, _ in outcome.learned)
     if learners:
@@ -63,16 +57,15 @@ def _changes(outcome: Outcome) -> Iterator[str]:
 
 
 def _is_term(about: str) -> bool:
+    """Whether this is a learned declaration, and not a fact, a fluent or an action."""
     return " " in about and not about.startswith("(")
 
 
-def _divisions(outcome: Outcome) -> Iterator[str]:
+def _disputes(outcome: Outcome) -> Iterator[str]:
     if outcome.disagreements:
         yield "Still in dispute:"
     for dispute in outcome.disagreements:
-        views = (
-            f"for {agent} {_view(belief)} ({belief.level})" for agent, belief in dispute.positions.items()
-        )
+        views = (f"for {agent} {_claim(b)} ({b.level})" for agent, b in dispute.positions.items())
         yield f"  {dispute.about}: {'; '.join(views)}"
     if outcome.game.norms:
         yield "Norms invoked:"
@@ -80,11 +73,11 @@ def _divisions(outcome: Outcome) -> Iterator[str]:
         yield f"  {agent}'s {norm.name}: {norm.kind} {norm.rule}"
 
 
-def _view(belief: Belief) -> str:
+def _claim(belief: Belief) -> str:
     return f"it has {belief.claim}" if belief.is_action and belief.claim else wording.claim(belief, "it")
 
 
-def _way_forward(outcome: Outcome) -> Iterator[str]:
+def _what_to_check(outcome: Outcome) -> Iterator[str]:
     if way := outcome.unblocking:
         yield f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}:"
         yield from (f"  {line}" for line in str(Plan(way.plan.steps)).splitlines())

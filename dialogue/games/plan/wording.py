@@ -3,20 +3,25 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from dialogue.beliefs.belief import LEVELS, Belief, Premise
+from dialogue.beliefs.belief import Belief, Premise
 from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
+from dialogue.beliefs.strata import STRATA
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.simulation.valuation import Status
 from planning.words import listed
 
-_HAVE = {"observed": "I observed", "reported": "I was told", "assumed": "I assume"}
-_HAD = {"observed": "I had observed", "reported": "I had only been told", "assumed": "I had only assumed"}
+_HOW_I_KNOW = {"observed": "I observed", "reported": "I was told", "assumed": "I assume"}
+_HOW_I_KNEW = {
+    "observed": "I had observed",
+    "reported": "I had only been told",
+    "assumed": "I had only assumed",
+}
 
 
 def time(moment: Fraction) -> str:
-    """A time without the small gaps between steps."""
+    """A time, rounded so that the small gaps between steps do not show."""
     return decimal(moment, 1 if moment >= 10 else 2)
 
 
@@ -33,61 +38,64 @@ def claim(belief: Belief, subject: str | None = None) -> str:
         return f"{subject} works as I define it"
     if not belief.is_fact:
         return f"{subject} is {belief.claim}"
-    first, *turns = (part.split() for part in belief.claim.split(", "))
-    spells, since = [], "" if first == ["true"] else None
-    for truth, _, moment in turns:
+    first, *changes = (part.split() for part in belief.claim.split(", "))
+    intervals, since = [], "" if first == ["true"] else None
+    for truth, _, moment in changes:
         if truth == "true" and since is None:
             since = f" from {moment}"
         elif truth == "false" and since is not None:
-            spells.append(f"{since} to {moment}" if since else f" until {moment}")
+            intervals.append(f"{since} to {moment}" if since else f" until {moment}")
             since = None
-    spells += [] if since is None else [since]
-    return f"{subject} holds{' and'.join(spells)}" if spells else f"{subject} does not hold"
+    intervals += [] if since is None else [since]
+    return f"{subject} holds{' and'.join(intervals)}" if intervals else f"{subject} does not hold"
 
 
 def position(belief: Belief, subject: str | None = None) -> str:
     """What the speaker believes and how it knows, with its source as evidence."""
     if belief.claim is None:
         return f"I know nothing of {subject or belief.about}."
-    text = f"{_HAVE[belief.level]} that {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
+    text = f"{_HOW_I_KNOW[belief.level]} that {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
     return f"{text} My reasons: {'; '.join(map(_reason, belief.reasons))}." if belief.reasons else text
 
 
 def _reason(premise: Premise) -> str:
-    firmest_first = dict(enumerate(reversed(LEVELS), 1))
-    return f"{premise.formula} ({firmest_first.get(premise.stratum, f'stratum {premise.stratum}')})"
+    levels = {stratum: level for level, stratum in STRATA.items()}
+    return f"{premise.formula} ({levels.get(premise.stratum, f'stratum {premise.stratum}')})"
 
 
 def positions(beliefs: Iterable[Belief], most: int = 4) -> str:
+    """The first `most` positions, and a count of the rest."""
     held = [position(belief) for belief in beliefs]
     return " ".join(held[:most]) + (f" And {len(held) - most} more." if len(held) > most else "")
 
 
 def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
+    """What a speaker says when a settlement replaces its `old` belief with the `new` one."""
     if any(belief.reasons for belief in settlement.positions.values()):
         return f"{defeat(old, settlement.positions.values())} I now believe that {claim(new)}."
     if old.is_action:
-        return f"{_HAD[old.level]} how {old.about} works. I take the other definition."
-    return f"{_HAD[old.level]} that {claim(old)}. I now believe that {claim(new, 'it')}."
+        return f"{_HOW_I_KNEW[old.level]} how {old.about} works. I take the other definition."
+    return f"{_HOW_I_KNEW[old.level]} that {claim(old)}. I now believe that {claim(new, 'it')}."
 
 
-def bearing(values: Mapping[str, Status]) -> list[str]:
-    """Clauses on the values that a plan promotes and demotes."""
+def value_clauses(values: Mapping[str, Status]) -> list[str]:
+    """A clause for the values that a plan promotes, and one for those that it demotes.
+
+    >>> value_clauses({"time": "+", "money": "=", "safety": "-"})
+    ['promotes time', 'demotes safety']
+    """
     verbs = {"promotes": "+", "demotes": "-"}
-    named = {
-        verb: [name for name, status in values.items() if status == sign] for verb, sign in verbs.items()
-    }
+    named = {verb: [name for name in values if values[name] == sign] for verb, sign in verbs.items()}
     return [f"{verb} {listed(names)}" for verb, names in named.items() if names]
 
 
 def summary(plan: Plan, values: Mapping[str, Status]) -> str:
+    """A plan in one line: its steps, its end, and the values that it promotes and demotes."""
     actions = [str(step.action) for step in plan.steps]
-    steps = (
-        " ".join(actions)
-        if len(actions) <= 6
-        else f"{len(actions)} steps, from {actions[0]} to {actions[-1]}"
-    )
-    return "; ".join([steps or "do nothing", f"ends at {time(plan.makespan)}", *bearing(values)])
+    steps = " ".join(actions) or "do nothing"
+    if len(actions) > 6:
+        steps = f"{len(actions)} steps, from {actions[0]} to {actions[-1]}"
+    return "; ".join([steps, f"ends at {time(plan.makespan)}", *value_clauses(values)])
 
 
 def postponement(old: Plan, new: Plan) -> str:

@@ -1,1 +1,1 @@
-"""Agents: their beliefs, their plans, and how they choose a move."""
+"""The agents of the plan dialogue: the plans that they have, and how they choose each move."""

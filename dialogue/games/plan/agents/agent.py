@@ -15,7 +15,11 @@ from dialogue.support.search import Search
 
 
 class Agent:
-    """All that it knows comes from its party and from `hear`, so hearing a record again brings it back."""
+    """An agent that chooses its own moves.
+
+    All that the agent knows comes from its party and from `hear`. So a new agent that hears the same record is in
+    the same state.
+    """
 
     def __init__(
         self, party: Party, search: Search, strategy: str | None = None, rules: RuleSet = FAIR_RULES
@@ -25,11 +29,16 @@ class Agent:
         self.belief_state = BeliefState(party, party.task)
         self.plan_store = PlanStore(party, search, refines=rules.refines)
         self._asked: set[str] = set()
+        """The topics of the agent's requests for help."""
         self._goals: object = None
-        self._round: View | None = None
+        """The public goals from which the agent last made the joint goal."""
+        self._round_start: View | None = None
+        """The view when this round began. Plans are chosen from it, so that the speaking order has no effect."""
         self._choice: proposing.Choice | None = None
+        """The plans that the agent has chosen to propose or back in this round."""
 
     def hear(self, move: Move, state: PlanState) -> None:
+        """Update the agent's beliefs after a move. `state` is the state after that move."""
         content, belief_state = move.content, self.belief_state
         if move.speaker == self.party.name:
             if isinstance(content, Query) and content.proposal is None:
@@ -39,18 +48,17 @@ class Agent:
         if state.goals is not self._goals and self.party.name in state.goals:
             belief_state, self._goals = belief_state.aiming_at(state.goals), state.goals
         if state.news:
-            belief_state = belief_state.adopting(
-                settlement.final(self.party.name) for settlement in state.news
-            )
+            belief_state = belief_state.adopting(s.final(self.party.name) for s in state.news)
         self.belief_state = belief_state.bound_by(state.norms)
-        if self._round is None or state.round != self._round.state.round:
-            self._round, self._choice = self.view(state), None
+        if self._round_start is None or state.round != self._round_start.state.round:
+            self._round_start, self._choice = self.view(state), None
 
     def view(self, state: PlanState) -> View:
         return View(self.belief_state, self.plan_store, state)
 
     def speak(self, state: PlanState) -> Move:
-        view, search = self.view(state), self.plan_store.search
+        """The agent's move for its current duty."""
+        view = self.view(state)
         match state.turn.duty:
             case Duty.OPEN | Duty.ENTER:
                 goal = self.party.task.problem.goal
@@ -58,16 +66,15 @@ class Agent:
                 text = f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."
                 return view.say(state.turn.duty.locutions[0], content, text)
             case Duty.TABLE:
-                return self._table(view)
+                return self._propose(view)
             case Duty.ASK_ALTERNATIVE:
-                return view.say(
-                    "question", Query(), "Is there another plan that reaches the goal?", "CQAO-05"
-                )
+                text = "Is there another plan that reaches the goal?"
+                return view.say("question", Query(), text, "CQAO-05")
             case Duty.EVALUATE:
-                strategy = STRATEGIES[DEFAULT] if search.expired else self.strategy
-                return evaluating.evaluate(view, evaluating.hear(view, search.seed), strategy)
+                strategy = STRATEGIES[DEFAULT] if view.search.expired else self.strategy
+                return evaluating.evaluate(view, evaluating.hearing_of(view), strategy)
             case Duty.RECONSIDER:
-                return evaluating.reconsider(view, evaluating.hear(view, search.seed))
+                return evaluating.reconsider(view, evaluating.hearing_of(view))
             case Duty.ANSWER | Duty.DEFEND:
                 return evaluating.defend(view)
             case Duty.STATE:
@@ -77,22 +84,21 @@ class Agent:
             case Duty.HELP:
                 return helping.answer(view)
             case Duty.WEIGH:
-                return proposing.weigh(view)
+                return proposing.answer_amendment(view)
             case Duty.RANK:
                 return proposing.ranking(view)
             case Duty.LEAVE:
-                return closing.farewell(view)
+                return closing.leave(view)
 
-    def _table(self, view: View) -> Move:
-        assert self._round is not None
+    def _propose(self, view: View) -> Move:
+        """The next move of a turn to propose: a proposal, a request for help, or the move that ends the turn."""
+        assert self._round_start is not None
         state = view.state
         if self._choice is None:
-            self._choice = proposing.choose(self._round)
-        if move := proposing.next_proposal(self._round, state, self._choice):
+            self._choice = proposing.choose(self._round_start)
+        if move := proposing.next_proposal(self._round_start, state, self._choice):
             return move
-        stuck = (
-            state.refining and not self._choice and not state.accepted and not self.plan_store.search.expired
-        )
+        stuck = state.refining and not self._choice and not state.accepted and not view.search.expired
         may_ask = stuck and all(request.speaker != view.name for request in state.requests)
-        move = helping.request(view, self._round.belief_state, self._asked) if may_ask else None
-        return move if move and view.allows(move) else proposing.stance(view, self._choice)
+        move = helping.request(view, self._round_start.belief_state, self._asked) if may_ask else None
+        return move if move and view.allows(move) else proposing.back_plans(view, self._choice)

@@ -1,48 +1,42 @@
-"""Leaving a dialogue, and without agreement saying what the parties should go and check."""
-
-from collections.abc import Iterator, Sequence
+"""Leaving a dialogue. If there is no agreement, the agent says which disputes the parties should check."""
 
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import rival_models, workable
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Farewell
-from dialogue.games.plan.protocol.state import Entry
 from dialogue.referee.move import Move
-from planning.model.task import Task
+from planning.model.plan import Plan
 from planning.words import listed
 
 
-def farewell(view: View) -> Move:
+def leave(view: View) -> Move:
+    """The agent's last move. Without agreement, it names the defeated plan that the fewest disputes block."""
     state = view.state
-    ways = (
-        []
-        if state.agreed or not state.rules.revises or view.plan_store.search.expired
-        else list(_ways_forward(view))
-    )
-    if not ways:
+    if state.agreed or not state.rules.revises or view.search.expired:
         return view.say("leave_dialogue", Farewell())
-    disputes, entry = min(ways, key=lambda way: (len(way[0]), way[1].plan.makespan, way[1].plan.actions))
-    text = f"We could have {entry.label} if we settled {listed(disputes)}."
-    return view.say("leave_dialogue", Farewell(entry.number, disputes), text)
+    blockers = {entry.number: _blocking_disputes(view, entry.plan) for entry in state.table}
+    blocked = [entry for entry in state.table if blockers[entry.number]]
+    if not blocked:
+        return view.say("leave_dialogue", Farewell())
+    entry = min(blocked, key=lambda e: (len(blockers[e.number]), e.plan.makespan, e.plan.actions))
+    text = f"We could have {entry.label} if we settled {listed(blockers[entry.number])}."
+    return view.say("leave_dialogue", Farewell(entry.number, blockers[entry.number]), text)
 
 
-def _ways_forward(view: View) -> Iterator[tuple[tuple[str, ...], Entry]]:
-    """Each defeated plan that works in this model, with a minimal set of disputes that keeps it from the others."""
-    state, own = view.state, view.belief_state.base
-    for entry in state.table:
-        if run := workable(own, entry.plan):
-            faults = view.run(run.plan).faults
-            norms = dict.fromkeys(f"the norm {fault.norm.name}" for fault in faults if fault.norm)
-            standing: list[Settlement] = []
-            blocking = []
-            for tie in state.ties:
-                if _suits_all(own, entry, [*standing, tie]):
-                    standing.append(tie)
-                else:
-                    blocking.append(tie.about)
-            if blocking or norms:
-                yield (*sorted(blocking), *norms), entry
+def _blocking_disputes(view: View, plan: Plan) -> tuple[str, ...]:
+    """A minimal set of disputed beliefs and norms that stop the others from accepting the plan.
 
-
-def _suits_all(task: Task, entry: Entry, ties: Sequence[Settlement]) -> bool:
-    return all(workable(rival, entry.plan) for rival in rival_models(task, ties))
+    The set is empty if the plan does not work in the agent's own model.
+    """
+    own = view.belief_state.base
+    if not (run := workable(own, plan)):
+        return ()
+    norms = dict.fromkeys(f"the norm {fault.norm.name}" for fault in view.run(run.plan).faults if fault.norm)
+    harmless: list[Settlement] = []
+    blocking = []
+    for tie in view.state.ties:
+        if all(workable(rival, plan) for rival in rival_models(own, [*harmless, tie])):
+            harmless.append(tie)
+        else:
+            blocking.append(tie.about)
+    return (*sorted(blocking), *norms)

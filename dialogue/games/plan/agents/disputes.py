@@ -1,4 +1,4 @@
-"""Living with beliefs that stay in dispute: the others' models as far as they are known, and planning for all."""
+"""Planning when beliefs stay in dispute: what is known of the other agents' models, and plans that suit them all."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dialogue.beliefs.claims import believing, defining, definition, timeline, t
 from dialogue.beliefs.definitions import strictest
 from dialogue.beliefs.settlement import Settlement
 from dialogue.support.wire import number_text
-from planning.model.expression import Atom, Fluent
+from planning.model.expression import Atom, Fluent, Variable
 from planning.model.norm import Avoid
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -19,7 +19,7 @@ from planning.timing import reschedule
 
 
 def workable(task: Task, plan: Plan) -> Run | None:
-    """The plan's valid run in the task: at its own start times if those do, else rescheduled."""
+    """A valid run of the plan in the task, or None. The plan is rescheduled only if its own start times fail."""
     run = with_own_durations(task, plan)
     if run.valid:
         return run
@@ -28,33 +28,32 @@ def workable(task: Task, plan: Plan) -> Run | None:
 
 
 def rival_models(task: Task, ties: Sequence[Settlement]) -> list[Task]:
-    """The task as each other agent would have it, on the disputed beliefs alone."""
+    """The other versions of the task: one for each different set of claims on the tied beliefs."""
     agents = sorted({agent for tie in ties for agent in tie.positions})
     views = {tuple(tie.final(agent).claim for tie in ties): agent for agent in agents}
     models = (believing(task, [tie.final(agent) for tie in ties]) for agent in views.values())
     return [model for model in models if model is not task]
 
 
-def founders_on_a_tie(plan: Plan, rivals: Sequence[Task], disputed: Collection[str]) -> bool:
-    """Whether someone has already denied a fact that the plan needs, at whatever times it runs."""
-    for rival in rivals:
-        for fault in with_own_durations(rival, plan).faults:
-            if fault.variables and all(
-                isinstance(v, Atom)
-                and str(v) in disputed
-                and rival.domain.is_static(v)
-                and v not in rival.timelines
-                for v in fault.variables
-            ):
-                return True
-    return False
+def needs_denied_fact(plan: Plan, rivals: Sequence[Task], disputed: Collection[str]) -> bool:
+    """Whether the plan fails in a rival model on disputed facts that never change, so that no schedule can help."""
+
+    def is_denied(variable: Variable, rival: Task) -> bool:
+        is_disputed = isinstance(variable, Atom) and str(variable) in disputed
+        return is_disputed and rival.domain.is_static(variable) and variable not in rival.timelines
+
+    faults = ((rival, fault) for rival in rivals for fault in with_own_durations(rival, plan).faults)
+    return any(f.variables and all(is_denied(v, rival) for v in f.variables) for rival, f in faults)
+
+
+founders_on_a_tie = needs_denied_fact
 
 
 def cautious(task: Task, ties: Sequence[Settlement]) -> Task:
-    """A task whose plans are likely to work whoever is right.
+    """A task whose plans are likely to work whoever is right about the tied beliefs.
 
-    A disputed fact that never changes is avoided; one that does change holds only when all say that it does.
-    An action has the conditions of all its definitions. Fluents stay as they are.
+    A disputed fact that never changes is avoided. A disputed fact that changes holds only when all agents say that
+    it does. An action has the conditions of all its definitions. Fluents stay as they are.
     """
     for tie in ties:
         subject = topic(task, tie.about)
@@ -62,17 +61,20 @@ def cautious(task: Task, ties: Sequence[Settlement]) -> Task:
         if isinstance(subject, str):
             for belief in held:
                 task = defining(task, [strictest(task.domain.actions[subject], definition(task, belief))])
-        elif (
-            isinstance(subject, Atom) and task.domain.is_static(subject) and not any(b.is_timed for b in held)
-        ):
-            task = task.with_norms(Avoid("disputed", subject))
         elif isinstance(subject, Atom):
-            task = believing(task, [Belief(tie.about, _common_windows(subject, held))])
+            if task.domain.is_static(subject) and not any(belief.is_timed for belief in held):
+                task = task.with_norms(Avoid("disputed", subject))
+            else:
+                task = believing(task, [Belief(tie.about, _common_windows(subject, held))])
     return task
 
 
-def other_readings(task: Task, ties: Sequence[Settlement]) -> Iterator[Task]:
-    """Tasks to try when the cautious one gives nothing that all accept: with each rival's numbers, then with none."""
+def fallback_tasks(task: Task, ties: Sequence[Settlement]) -> Iterator[Task]:
+    """The tasks to search when the `cautious` task gives no plan that all agents accept.
+
+    First comes the cautious task with each rival's values of the disputed fluents, then the cautious task that
+    avoids those fluents, then each rival model.
+    """
     numeric = [tie for tie in ties if isinstance(topic(task, tie.about), Fluent)]
     careful = cautious(task, ties)
     yield from rival_models(careful, numeric)
@@ -83,15 +85,15 @@ def other_readings(task: Task, ties: Sequence[Settlement]) -> Iterator[Task]:
 
 
 def _common_windows(fact: Atom, beliefs: Sequence[Belief]) -> str:
-    """The claim that the fact holds just when all of these say that it does."""
+    """The claim that the fact holds exactly when all of these beliefs say that it does."""
     timelines = [timeline(fact, belief.claim or "") for belief in beliefs]
 
     def agreed_at(time: Fraction) -> bool:
-        return all([first, *(t.holds for t in turns if t.time <= time)][-1] for first, turns in timelines)
+        return all([first, *(t.holds for t in changes if t.time <= time)][-1] for first, changes in timelines)
 
     holds = agreed_at(Fraction(-1))
     claim = [str(holds).lower()]
-    for time in sorted({turn.time for _, turns in timelines for turn in turns}):
+    for time in sorted({change.time for _, changes in timelines for change in changes}):
         if agreed_at(time) != holds:
             holds = not holds
             claim.append(f"{str(holds).lower()} from {number_text(time)}")

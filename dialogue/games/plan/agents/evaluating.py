@@ -9,7 +9,7 @@ from dialogue.games.plan.agents.strategies import Strategy
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.selection import unperformed
-from dialogue.games.plan.protocol.settling import outweighed, stating, unstated
+from dialogue.games.plan.protocol.settling import outweighed, outweighed_after, unstated
 from dialogue.games.plan.protocol.state import Duty
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Subject
@@ -21,35 +21,31 @@ from planning.simulation.run import Fault
 from planning.words import capital, listed
 
 
-def hear(view: View, seed: int) -> Hearing:
-    return Hearing(view.belief_state, view.state, view.entry, _case(view), view.run(view.entry.plan), seed)
+def hearing_of(view: View) -> Hearing:
+    """The proposal of the current turn, as this agent sees it."""
+    case = _case(view)
+    return Hearing(view.belief_state, view.state, view.entry, case, case.run, view.search.seed)
 
 
 def _case(view: View) -> Case:
-    """One case serves for all the questions on a proposal, while the agent's model and library stay the same."""
-    entry, run, library, last = view.entry, view.run(view.entry.plan), view.library, view.plan_store.case
-    if (
-        last is None
-        or last.run is not run
-        or last.proposal is not entry.proposal
-        or last.library is not library
-    ):
-        last = view.plan_store.case = case_of(view.belief_state, view.state, entry, run, library)
-    return last
+    """The current proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
+    entry, run, library, case = view.entry, view.run(view.entry.plan), view.library, view.plan_store.case
+    if not (case and case.run is run and case.proposal is entry.proposal and case.library is library):
+        case = view.plan_store.case = case_of(view.belief_state, view.state, entry, run, library)
+    return case
 
 
 def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
-    """The next question, or once there is none or one has proved fatal, the verdict."""
+    """A respondent's next question. If no question is left, or a fatal one was asked, its verdict instead."""
     fatal = [doubt for doubt in hearing.doubts if doubt.fatal]
     if not any(map(hearing.was_asked, fatal)):
         for doubt in strategy(hearing):
-            if not hearing.was_asked(doubt) and view.allows(move := put(view, hearing, doubt)):
+            if not hearing.was_asked(doubt) and view.allows(move := ask(view, hearing, doubt)):
                 return move
     if fatal or not hearing.works:
         fault = None if hearing.works else next((d.fault for d in fatal if d.fault), hearing.run.faults[0])
-        reason = fault.message if fault else _grounds(hearing, fatal[0])
-        verdict = Verdict(view.entry.number, norm=_norm(fault), terms=_norm_terms(view, fault))
-        return view.say("reject_proposal", verdict, f"{view.entry.label}: {reason}")
+        reason = fault.message if fault else _explanation(hearing, fatal[0])
+        return _defeat(view, "reject_proposal", fault, reason)
     if hearing.postponed is not None:
         text = f"{wording.postponement(view.entry.plan, hearing.postponed)} Can it wait?"
         query = Query(view.entry.number, schedule=as_steps(hearing.postponed))
@@ -57,11 +53,11 @@ def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
             return move
         reason = f"{view.entry.label} would have to wait, and the rules do not let me ask that."
         return view.say("reject_proposal", Verdict(view.entry.number), reason)
-    return _for_want_of_a_performer(view, hearing, "reject_proposal") or accept(view, hearing)
+    return _defeat_if_unperformed(view, hearing, "reject_proposal") or accept(view, hearing)
 
 
-def put(view: View, hearing: Hearing, doubt: Doubt) -> Move:
-    """A doubt with evidence behind it is a challenge. One without is a question."""
+def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
+    """The move that states a doubt: a challenge if the doubt has evidence, and otherwise a question."""
     beliefs = (doubt.difference.own,) if doubt.difference else ()
     fault = doubt.fault if doubt.fatal else None  # A norm is invoked only when it decides the matter.
     query = Query(
@@ -73,27 +69,31 @@ def put(view: View, hearing: Hearing, doubt: Doubt) -> Move:
         fatal=doubt.fatal,
         terms=view.terms(beliefs) if beliefs else _norm_terms(view, fault),
     )
-    evidence = doubt.fatal or doubt.fault or any(belief.claim for belief in beliefs)
-    return view.say(
-        "challenge" if evidence else "question", query, _grounds(hearing, doubt), doubt.question.id
-    )
+    locution = "challenge" if doubt.fatal or doubt.fault or any(b.claim for b in beliefs) else "question"
+    return view.say(locution, query, _explanation(hearing, doubt), doubt.question.id)
 
 
 def accept(view: View, hearing: Hearing) -> Move:
-    """A side effect or a better alternative lowers a plan's rank and does not defeat it, so it is said here."""
+    """The move that accepts the proposal. It names any demoted values, which lower a plan's rank but do not defeat
+    it.
+    """
     entry, offer = view.entry, view.offer(hearing.run, view.entry.plan)
-    demoted = [value.name for value in view.belief_state.party.prefers if offer.values[value.name] == "-"]
+    demoted = [value.name for value in view.party.prefers if offer.values[value.name] == "-"]
     question, text = None, entry.label
     if entry.proponent == view.name:
         text += " still works for me"
     elif demoted:
-        question = "CQSE-01" if demoted[0] == view.belief_state.party.prefers[0].name else "CQSE-02"
+        question = "CQSE-01" if demoted[0] == view.party.prefers[0].name else "CQSE-02"
         text += f" works, though it demotes {listed(demoted)}"
     return view.say("accept_proposal", Verdict(entry.number, offer), text, question)
 
 
-def _for_want_of_a_performer(view: View, hearing: Hearing, locution: str) -> Move | None:
-    """The last agent to judge a plan knows all the offers. If a step has no performer, it bars that step for all."""
+def _defeat_if_unperformed(view: View, hearing: Hearing, locution: str) -> Move | None:
+    """The move that defeats the proposal because nobody performs one of its steps, or None.
+
+    Only the last agent to evaluate a plan knows all the offers. Its move invokes a norm that forbids the step for
+    all.
+    """
     state, entry = view.state, view.entry
     if not state.needs_performers or any(agent not in entry.offers for agent in state.others(view.name)):
         return None
@@ -108,22 +108,27 @@ def _for_want_of_a_performer(view: View, hearing: Hearing, locution: str) -> Mov
 
 
 def reconsider(view: View, hearing: Hearing) -> Move:
-    """The proponent's own verdict, after its beliefs or the plan's times have changed."""
-    entry = view.entry
+    """The proponent's verdict on its own proposal, after its beliefs or the plan's times have changed."""
+    entry, later = view.entry, hearing.postponed
     if hearing.run.valid:
-        return _for_want_of_a_performer(view, hearing, "retract_proposal") or accept(view, hearing)
-    if hearing.postponed is not None:
-        text = f"{entry.label}: {wording.postponement(entry.plan, hearing.postponed)}"
-        return view.say(
-            "assert", Statement(entry.number, schedule=as_steps(hearing.postponed)), text, "CQAT-06"
-        )
+        return _defeat_if_unperformed(view, hearing, "retract_proposal") or accept(view, hearing)
+    if later is not None:
+        text = f"{entry.label}: {wording.postponement(entry.plan, later)}"
+        return view.say("assert", Statement(entry.number, schedule=as_steps(later)), text, "CQAT-06")
     fault = hearing.run.faults[0]
-    verdict = Verdict(entry.number, norm=_norm(fault), terms=_norm_terms(view, fault))
-    return view.say("retract_proposal", verdict, f"{entry.label}: {fault.message}")
+    return _defeat(view, "retract_proposal", fault, fault.message)
+
+
+def _defeat(view: View, locution: str, fault: Fault | None, reason: str) -> Move:
+    """A rejection or retraction of the proposal. It invokes the norm that the fault breaks, if there is one."""
+    verdict = Verdict(view.entry.number, norm=_norm(fault), terms=_norm_terms(view, fault))
+    return view.say(locution, verdict, f"{view.entry.label}: {reason}")
 
 
 def defend(view: View) -> Move:
-    """The proponent's reply: a concession, its evidence, or the answer from its own model."""
+    """The proponent's reply to a question: a concession, a retraction, its evidence, or the answer in its own
+    model.
+    """
     state, prompt = view.state, view.state.turn.prompt
     assert prompt is not None
     query: Query = prompt.content
@@ -131,32 +136,26 @@ def defend(view: View) -> Move:
     if number is None:
         return view.say(locution, Statement(), "Propose it, if you have one.", prompt.question)
     beliefs = tuple(view.belief_state.position(belief.about) for belief in query.beliefs)
-    claims = {belief.about: belief.claim for belief in beliefs}
-    if (
-        beliefs
-        and state.rules.revises
-        and (lost := outweighed(stating(state, view.name, beliefs).committing(view.name, claims), view.name))
-    ):
-        olds = tuple(belief for belief in beliefs if any(s.about == belief.about for s in lost))
-        if len(olds) == len(beliefs):
-            text = " ".join(
-                wording.concession(old, s.final(view.name), s) for old, s in zip(olds, lost, strict=True)
-            )
-            return view.say("retract", Statement(number, olds), text)
-    if query.fatal and not (beliefs and state.rules.revises):
+    if beliefs and state.rules.revises:
+        lost = outweighed_after(state, view.name, beliefs)
+        if {belief.about for belief in beliefs} <= {settlement.about for settlement in lost}:
+            texts = (wording.concession(b, s.final(view.name), s) for b, s in zip(beliefs, lost, strict=True))
+            return view.say("retract", Statement(number, beliefs), " ".join(texts))
+    elif query.fatal:
         return view.say("retract_proposal", Verdict(number), view.entry.label)
     text = wording.positions(beliefs) if beliefs else _answer(view, prompt.question or "", query)
     return view.say(locution, Statement(number, beliefs, terms=view.terms(beliefs)), text, prompt.question)
 
 
 def state_positions(view: View) -> Move:
-    """Positions on the beliefs being settled. A gap is not read out, nor is an echo that is no firmer."""
+    """The move that states the agent's positions on the beliefs being settled.
+
+    Its text leaves out gaps, and positions that another agent has already stated at the same level.
+    """
 
     def is_news(belief: Belief) -> bool:
-        said = view.state.inquiry[belief.about].values()
-        return belief.claim is not None and all(
-            (b.claim, b.level) != (belief.claim, belief.level) for b in said
-        )
+        said = {(other.claim, other.level) for other in view.state.inquiry[belief.about].values()}
+        return belief.claim is not None and (belief.claim, belief.level) not in said
 
     beliefs = tuple(map(view.belief_state.position, unstated(view.state, view.name)))
     text = wording.positions(filter(is_news, beliefs))
@@ -164,6 +163,7 @@ def state_positions(view: View) -> Move:
 
 
 def concede(view: View) -> Move:
+    """The move that retracts the agent's outweighed claims."""
     lost = outweighed(view.state, view.name)
     olds = tuple(settlement.positions[view.name] for settlement in lost)
     texts = [wording.concession(old, s.final(view.name), s) for old, s in zip(olds, lost, strict=True)]
@@ -178,22 +178,17 @@ def _answer(view: View, question: str, query: Query) -> str:
         return str(error)
 
 
-def _grounds(hearing: Hearing, doubt: Doubt) -> str:
+def _explanation(hearing: Hearing, doubt: Doubt) -> str:
+    """The text that explains a doubt."""
     label = hearing.entry.label
-    if doubt.difference:
-        difference, step = doubt.difference, hearing.step_needing(doubt.difference.about)
+    if difference := doubt.difference:
+        own, step = difference.own, hearing.step_needing(difference.about)
         if difference.detail:
-            source = f" ({difference.own.source})" if difference.own.source else ""
-            return f"As I have it ({difference.own.level}), {difference.detail}{source}."
-        need = f"Step {step} of {label}" if step else capital(label)
-        verb = (
-            "uses"
-            if difference.own.is_action
-            else "needs"
-            if difference.stated.claim == "true"
-            else "rests on"
-        )
-        return f"{need} {verb} {difference.about}. {wording.position(difference.own, 'it')}"
+            source = f" ({own.source})" if own.source else ""
+            return f"As I have it ({own.level}), {difference.detail}{source}."
+        subject = f"Step {step} of {label}" if step else capital(label)
+        verb = "uses" if own.is_action else "needs" if difference.stated.claim == "true" else "rests on"
+        return f"{subject} {verb} {difference.about}. {wording.position(own, 'it')}"
     if doubt.fault and (doubt.fatal or not doubt.fault.norm):
         return doubt.fault.message
     if doubt.fatal:
@@ -207,8 +202,8 @@ def _norm(fault: Fault | None) -> StatedNorm | None:
 
 
 def _norm_terms(view: View, fault: Fault | None) -> Terms:
+    """The declarations that another agent needs in order to read the norm that the fault breaks."""
     norm = fault.norm if fault else None
     conditions = [norm.condition] if isinstance(norm, Always) else []
-    return terms_for(
-        view.belief_state.task, (), conditions, norm.pattern.args if isinstance(norm, Forbid) else ()
-    )
+    objects = norm.pattern.args if isinstance(norm, Forbid) else ()
+    return terms_for(view.belief_state.task, (), conditions, objects)

@@ -21,14 +21,14 @@ from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
 
 _MAX_UNSTATED = 8
-"""A norm over more facts than this is invoked as it stands, not settled fact by fact."""
+"""If a broken norm reads more facts than this, the agent invokes the norm without first settling those facts."""
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A question that a respondent could put, with the difference or fault that raises it, if one does.
+    """A question that a respondent could ask, with the difference or fault that raises it, if there is one.
 
-    If it is `fatal`, no answer that the proponent is known to have can save the plan.
+    A doubt is `fatal` if no answer that the proponent is known to have can save the plan.
     """
 
     question: Question
@@ -39,13 +39,17 @@ class Doubt:
 
     @property
     def key(self) -> tuple[Any, ...]:
-        """The same for any two doubts that would be put as the same move."""
+        """Two doubts have the same key if they would be asked with the same move."""
         return (self.question.id, self.subject.steps, *([self.difference.about] if self.difference else []))
 
 
 @dataclass(frozen=True, eq=False)
 class Hearing:
-    """All that a strategy has to go on. `case` is the proposal in the respondent's model, and `run` its run there."""
+    """One proposal as a respondent sees it. This is all that a strategy is given.
+
+    `mind` is the respondent's belief state, and `game` is the public state of the dialogue. `case` is the proposal
+    in the respondent's model, and `run` is the run of its plan in that model.
+    """
 
     mind: BeliefState
     game: PlanState
@@ -56,59 +60,54 @@ class Hearing:
 
     @cached_property
     def postponed(self) -> Plan | None:
-        """If the plan fails only in time, its earliest later schedule that works."""
+        """The plan's earliest later schedule that works, if the plan fails only in its timing. Otherwise None."""
         if self.run.valid or not self.game.rules.refines or self.entry.reschedulings >= MAX_RESCHEDULINGS:
             return None
-        later = _later(self.run, self.entry.plan)
+        later = _later_schedule(self.run, self.entry.plan)
         return later if later is not None and is_postponement(later, self.entry.plan) else None
 
     @property
     def works(self) -> bool:
+        """Whether the plan is valid in the respondent's model, as proposed or at later times."""
         return self.run.valid or self.postponed is not None
 
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
-        """The differences that are still open, and beliefs behind a fault that the proposal is silent on."""
+        """The differences that are not settled, and the beliefs behind a fault that the proposal does not state."""
         settled = self.game.settled
         found = [d for d in self.case.differences if d.about not in settled]
         for fault in self.run.faults if self.game.rules.revises and not self.works else ():
             action = self.run.plan.step(fault.step).action.name if fault.step else None
             private = fault.norm or any(tie.about == action for tie in self.game.ties)
             if private and len(fault.variables) <= _MAX_UNSTATED:
-                abouts = [
-                    a
-                    for a in sorted(map(str, fault.variables))
-                    if a not in self.entry.topics and a not in settled
-                ]
+                unstated = sorted(set(map(str, fault.variables)) - self.entry.topics)
+                abouts = [about for about in unstated if about not in settled]
                 found += [Difference("CQPP-04", Belief(about), self.mind.position(about)) for about in abouts]
         return tuple(dict.fromkeys(found))
 
     @cached_property
     def hopeless(self) -> bool:
-        """Whether the plan fails here, and would even if the proponent were right on all that is still open."""
+        """Whether the plan fails in this model, even if the proponent is right about every unsettled difference."""
         if self.works or not self.game.rules.revises or not self.differences:
             return not self.works
         if any(d.stated.claim is None and d.own.claim is not None for d in self.differences):
             return False
         granted = believing(self.case.task, [difference.stated for difference in self.differences])
         run = with_own_durations(granted, self.entry.plan)
-        return not run.valid and _later(run, self.entry.plan) is None
+        return not run.valid and _later_schedule(run, self.entry.plan) is None
 
     def explains_a_fault(self, difference: Difference) -> bool:
-        """Whether the plan fails in this model on the very belief in question."""
-        plan = self.run.plan
+        """Whether one of the plan's faults in this model involves the belief that differs."""
+        plan, faults = self.run.plan, self.run.faults
         if difference.own.is_action:
-            return any(
-                f.step and not f.norm and plan.step(f.step).action.name == difference.about
-                for f in self.run.faults
+            return difference.about in (
+                plan.step(f.step).action.name for f in faults if f.step and not f.norm
             )
-        return any(
-            difference.about == str(variable) for fault in self.run.faults for variable in fault.variables
-        )
+        return difference.about in (str(variable) for fault in faults for variable in fault.variables)
 
     @cached_property
     def doubts(self) -> Sequence[Doubt]:
-        """Every question raised: by a difference, by a fault, or on its own account."""
+        """Every question that is raised: by a difference, by a fault, or by the question's own `raised` function."""
         found: dict[tuple[Any, ...], Doubt] = {}
         for doubt in (*self._from_differences(), *self._from_faults(), *self._from_questions()):
             found.setdefault(doubt.key, doubt)
@@ -118,14 +117,9 @@ class Hearing:
         for difference in self.differences:
             question, step = QUESTIONS[difference.question], self.step_needing(difference.about)
             subject = Subject((step,) if step and question.takes == "step" else ())
-            # Under the classic rules nobody revises, so the root of a fault is as fatal as the fault.
-            yield Doubt(
-                question,
-                subject,
-                difference,
-                None,
-                not self.game.rules.revises and self.explains_a_fault(difference),
-            )
+            # Under the classic rules nobody revises, so a difference that causes a fault is fatal.
+            fatal = not self.game.rules.revises and self.explains_a_fault(difference)
+            yield Doubt(question, subject, difference, fatal=fatal)
 
     def _from_faults(self) -> Iterator[Doubt]:
         barred = {fault.step for fault in self.run.faults if fault.question == "CQA-16"}
@@ -138,15 +132,14 @@ class Hearing:
             yield Doubt(question, Subject(named), None, fault, self.hopeless)
 
     def _from_questions(self) -> Iterator[Doubt]:
-        first_choice = all(
-            e.proponent != self.entry.proponent for e in self.game.table[: self.entry.number - 1]
-        )
+        earlier = self.game.table[: self.entry.number - 1]
+        first_choice = all(entry.proponent != self.entry.proponent for entry in earlier)
         for doubt in _raised_by(self.case):
             vetoes = not self.game.rules.in_rounds and first_choice and doubt.question.id == "CQSE-01"
             yield replace(doubt, fatal=True) if vetoes else doubt
 
     def step_needing(self, about: str) -> int | None:
-        """The first step that is of this action, or that reads this fact or fluent."""
+        """The number of the first step that uses this action, or that reads this fact or fluent."""
         for number, (step, action) in enumerate(zip(self.run.plan.steps, self.run.actions, strict=True), 1):
             if step.action.name == about or (action and about in map(str, action.reads)):
                 return number
@@ -159,10 +152,11 @@ class Hearing:
 def case_of(
     belief_state: BeliefState, state: PlanState, entry: Entry, run: Run, library: Sequence[Run]
 ) -> Case:
-    """The tabled plan in an agent's model."""
-    party = belief_state.party
+    """A proposal in an agent's model, in the form that critical questions are answered from."""
+    party, task = belief_state.party, belief_state.task
+    found = () if party.name == entry.proponent else differences(entry.proposal, task, belief_state.position)
     case = Case(
-        task=belief_state.task,
+        task=task,
         plan=run.plan,
         prefers=party.prefers,
         values=party.values,
@@ -171,18 +165,17 @@ def case_of(
         proponent=entry.proponent,
         performers={party.name: party.performs} if party.performs else {},
         library=library,
+        differences=tuple(found),
     )
-    if party.name != entry.proponent:
-        case = replace(
-            case, differences=tuple(differences(entry.proposal, belief_state.task, belief_state.position))
-        )
     vars(case)["run"] = run  # The plan has been simulated already.
     return case
 
 
 @lru_cache(maxsize=4)
 def _raised_by(case: Case) -> list[Doubt]:
-    """The questions that raise themselves. They are the same after each answer that leaves the model as it was."""
+    """The doubts from each question's `raised` function. They are cached, since most answers leave the case
+    unchanged.
+    """
     return [
         Doubt(question, subject, fatal=question.defeats and not question.answer(case, subject).good)
         for question in QUESTIONS.values()
@@ -191,8 +184,8 @@ def _raised_by(case: Case) -> list[Doubt]:
 
 
 @lru_cache(maxsize=8)
-def _later(run: Run, plan: Plan) -> Plan | None:
-    """The plan's earliest later schedule, in the model of this run of it."""
+def _later_schedule(run: Run, plan: Plan) -> Plan | None:
+    """The plan's earliest later schedule that works in the run's task, or None."""
     if any(_lacks_a_constant(run.task, fault) for fault in run.faults):
         return None
     return reschedule(run.task, plan, not_before=[step.start for step in plan.steps])

@@ -18,6 +18,7 @@ from planning.model.domain import Action, Update, target
 from planning.model.expression import Atom, Fluent, Not, Variable, matches, reads, walk
 from planning.model.task import Task
 from planning.reachability import blockers
+from planning.simulation.run import Run
 from planning.simulation.support import rests_on
 from planning.words import listed
 
@@ -50,7 +51,7 @@ def next_query(
     The agent asks to settle the beliefs that it doubts, and asks for the facts and fluents that it lacks.
     `proposals` are all that have been made, each with its proponent.
     """
-    for doubted, lacked in _ever_wider(own, store, cautious(own.task, ties), proposals):
+    for doubted, lacked in _widening_requests(own, store, cautious(own.task, ties), proposals):
         abouts, needs = (
             tuple(a for a in dict.fromkeys(map(str, topics)) if a not in closed)[:MAX_NEEDS]
             for topics in (doubted, lacked)
@@ -61,42 +62,47 @@ def next_query(
     return None
 
 
-def _ever_wider(
+def _widening_requests(
     own: BeliefState, store: PlanStore, task: Task, proposals: Sequence[tuple[str, Proposal]]
 ) -> Iterator[tuple[Iterable[object], Iterable[object]]]:
+    """The requests that the agent could make, narrowest first. Each is the doubted topics and the lacked topics."""
     theirs = (proposal for proponent, proposal in proposals if proponent != own.party.name)
     yield [d.about for proposal in theirs for d in differences(proposal, own.task, own.position)], ()
     if not own.party.library:  # With no planner, only the reasons why its own plans fail can matter.
         failed = [run for plan in own.party.plans if not (run := store.run(own, plan)).valid]
         yield [v for run in failed for f in run.faults if not f.norm for v in sorted(f.variables)], ()
-        yield [it for run in failed for it in (*rests_on(run), *(s.action.name for s in run.plan.steps))], ()
+        yield [about for run in failed for about in topics_of(run)], ()
         return
     yield (), blockers(task)
-    yield (), [pattern for variable in blockers(task) for pattern in _with_strangers(variable)]
+    yield (), [pattern for variable in blockers(task) for pattern in _with_wildcard(variable)]
     yield (), blockers(task, wide=True)
     if not store.cut_short or not proposals:
         yield _restrictions(own.task), ()
 
 
-def _with_strangers(variable: Variable) -> Iterator[Variable]:
-    """The variable with each argument in turn left open, for an object that the asker may not know."""
+def topics_of(run: Run) -> list[str]:
+    """The facts, fluents and actions that a run depends on."""
+    return [*map(str, rests_on(run)), *(step.action.name for step in run.plan.steps)]
+
+
+def _with_wildcard(variable: Variable) -> Iterator[Variable]:
+    """The variable with each argument in turn replaced by `?any`, which matches objects that the asker may not
+    know.
+    """
     for index in range(len(variable.args)):
         yield variable._replace(args=(*variable.args[:index], "?any", *variable.args[index + 1 :]))
 
 
 def _restrictions(task: Task) -> list[Variable]:
-    """What can block a plan without showing in relaxed reachability: windows, numbers, and facts that forbid."""
-    actions = task.domain.actions.values()
+    """What can block a plan and not show in relaxed reachability: timed facts, negated facts and tested fluents."""
+    actions, time_matters = task.domain.actions.values(), task.timelines or task.norms
     conditions = [timed.condition for action in actions for timed in action.conditions]
-    limits = [
-        bound.limit for action in actions for bound in action.duration or () if task.timelines or task.norms
-    ]
+    limits = [bound.limit for action in actions for bound in action.duration or () if time_matters]
     negated = {v.name for c in conditions for part in walk(c) if isinstance(part, Not) for v in reads(part)}
     tested = {variable.name for variable in reads(*conditions, *limits)}
     facts = [fact for fact in task.problem.facts if fact.name in negated]
-    return sorted(
-        [*task.timelines, *facts, *(fluent for fluent in task.problem.values if fluent.name in tested)]
-    )
+    fluents = [fluent for fluent in task.problem.values if fluent.name in tested]
+    return sorted([*task.timelines, *facts, *fluents])
 
 
 def answer(view: View) -> Move:
@@ -113,9 +119,10 @@ def answer(view: View) -> Move:
 def knowledge(
     belief_state: BeliefState, wanted: Iterable[str], due: Iterable[str], settled: Container[str]
 ) -> tuple[Statement, list[str]]:
-    """What the agent can say of the `wanted` facts and fluents, with its position on each topic that is `due`.
+    """What the agent knows of the `wanted` facts and fluents, with its position on each topic that is `due`.
 
-    The statement also defines the agent's own actions that supply a wanted one. Their names come with it.
+    The statement also defines those of the agent's own actions that supply something wanted. Returns the statement
+    and the names of those actions.
     """
     own = belief_state.party.task
     needs = [need for about in wanted if isinstance(need := topic(own, about), Atom | Fluent)]
@@ -124,34 +131,26 @@ def knowledge(
         held.setdefault(variable.name, []).append(variable)
     ground = {need for need in needs if "?any" not in need.args}
     offered = [str(v) for variables in held.values() for v in variables if v in ground]
-    offered += [
-        str(v)
-        for need in needs
-        if need not in ground
-        for v in held.get(need.name, ())
-        if matches(need.args, v.args) is not None
-    ]
+    for pattern in (need for need in needs if need not in ground):
+        offered += [str(v) for v in held.get(pattern.name, ()) if matches(pattern.args, v.args) is not None]
     objects: set[str] = set()
     for action in own.domain.actions.values():
         for need in ground:
-            if (means := _means(own, action, need)) is not None and action.name not in settled:
+            if (others := _other_arguments(own, action, need)) is not None and action.name not in settled:
                 offered.append(action.name)
-                objects.update(means)
+                objects.update(others)
     abouts = dict.fromkeys([*due, *(about for about in offered if about not in settled)])
     beliefs = tuple(map(belief_state.position, abouts))
     actions = [belief.about for belief in beliefs if belief.is_action and belief.about in offered]
     return Statement(beliefs=beliefs, terms=terms_for(belief_state.task, abouts, objects=objects)), actions
 
 
-def _means(task: Task, action: Action, need: Variable) -> list[str] | None:
-    """If the action can supply the need, the objects that could fill its other parameters."""
+def _other_arguments(task: Task, action: Action, need: Variable) -> list[str] | None:
+    """The objects that could fill the action's other parameters when it supplies the need. None if it cannot."""
     for effect in action.effects:
         change, written = effect.change, target(effect.change)
         supplies = change.operator == "assign" if isinstance(change, Update) else change == written
-        if (
-            supplies
-            and written.name == need.name
-            and (binding := matches(written.args, need.args)) is not None
-        ):
+        binding = matches(written.args, need.args) if supplies and written.name == need.name else None
+        if binding is not None:
             return [o for p in action.parameters if p.name not in binding for o in task.objects_of(p.types)]
     return None

@@ -24,12 +24,14 @@ from planning.words import printable
 
 
 class Option(NamedTuple):
+    """A move that the person may choose, with a hint to show beside it."""
+
     move: Move
     hint: str = ""
 
 
 class Human:
-    """The person's agent hears everything, keeps their model up to date, and suggests the first option."""
+    """A person at a console. The person's agent hears every move, updates the model, and suggests the first option."""
 
     def __init__(self, agent: Agent, console: Console) -> None:
         self.agent, self.console = agent, console
@@ -44,20 +46,21 @@ class Human:
             self.console.show(line(move, _verb(state, move), max(map(len, state.context.agents))))
 
     def speak(self, state: PlanState) -> Move:
-        """A turn in which there is nothing to say, and nothing else to do, passes by itself."""
+        """Ask the person for a move. If the only legal move has no text, it is made without asking."""
         view, suggested = self.agent.view(state), self.agent.speak(state)
-        hearing = evaluating.hear(view, view.plan_store.search.seed) if state.turn.duty in _JUDGING else None
-        options = _legal(state, [Option(suggested, "what your agent would say"), *_others(view, hearing)])
+        hearing = evaluating.hearing_of(view) if state.turn.duty in (Duty.EVALUATE, Duty.RECONSIDER) else None
+        options = _legal(
+            state, [Option(suggested, "what your agent would say"), *_other_options(view, hearing)]
+        )
         if len(options) == 1 and not suggested.text:
             return suggested
         options = _legal(state, [*options, Option(view.say("leave_dialogue", Farewell(), "I am leaving."))])
-        may_ask = state.turn.duty is Duty.EVALUATE
+        labels = [_label(state, option) for option in options]
+        if state.turn.duty is Duty.EVALUATE:
+            labels.append("asks another question ...")
         with paused():
             while True:
                 self.console.show(f"\nYour move, {view.name}." + (f" {_verdict(hearing)}" if hearing else ""))
-                labels = [_label(state, option) for option in options] + [
-                    "asks another question ..."
-                ] * may_ask
                 if (index := self._pick("Move", labels)) < len(options):
                     return options[index].move
                 if hearing and (move := self._another_question(view, hearing)):
@@ -69,6 +72,7 @@ class Human:
         return self.console.choose(prompt, len(labels)) - 1
 
     def _another_question(self, view: View, hearing: Hearing) -> Move | None:
+        """Let the person pick any question and its steps. Returns None if it is illegal, or if they go back."""
         plan = hearing.run.plan
         questions = [q for q in QUESTIONS.values() if plan.steps or q.takes.startswith("plan")]
         question = questions[self._pick("Question", [f"{q.id:9} {q.text}" for q in questions])]
@@ -76,24 +80,19 @@ class Human:
         steps = tuple(self._pick("Step", list(map(str, plan.steps))) + 1 for _ in range(count))
         time = plan.step(steps[0]).start if steps else plan.makespan
         doubt = Doubt(question, Subject(steps, time if "time" in question.takes else None))
-        asking = _legal(
-            view.state, [Option(evaluating.put(view, hearing, doubt), _own_answer(hearing, doubt))]
-        )
-        if not asking:
+        option = Option(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
+        if not _legal(view.state, [option]):
             self.console.show("The rules do not let you ask that now.")
             return None
-        return None if self._pick("Move", [_label(view.state, asking[0]), "back"]) else asking[0].move
+        return None if self._pick("Move", [_label(view.state, option), "back"]) else option.move
 
 
-_JUDGING = (Duty.EVALUATE, Duty.RECONSIDER)
-
-
-def _others(view: View, hearing: Hearing | None) -> Iterator[Option]:
-    """Moves that the agent might not choose. The referee then says which are legal."""
+def _other_options(view: View, hearing: Hearing | None) -> Iterator[Option]:
+    """The moves to offer besides the agent's own suggestion. Some may be illegal."""
     state, (_, duty, number, prompt) = view.state, view.state.turn
     if hearing:
         for doubt in hearing.doubts if duty is Duty.EVALUATE else ():
-            yield Option(evaluating.put(view, hearing, doubt), _own_answer(hearing, doubt))
+            yield Option(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
         yield Option(evaluating.accept(view, hearing), "" if hearing.run.valid else "it fails in your model")
     if number:
         yield Option(view.say("reject_proposal", Verdict(number), f"{view.entry.label}: I will not have it."))
@@ -103,9 +102,9 @@ def _others(view: View, hearing: Hearing | None) -> Iterator[Option]:
             if move := proposing.next_proposal(view, state, proposing.Choice(new=(run,))):
                 yield Option(move)
         for entry in state.accepted:
-            if (move := proposing.stance(view, proposing.Choice(tabled=(entry.number,)))).content.backs:
+            if (move := proposing.back_plans(view, proposing.Choice(on_table=(entry.number,)))).content.backs:
                 yield Option(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
-        yield Option(proposing.stance(view, proposing.Choice()))
+        yield Option(proposing.back_plans(view, proposing.Choice()))
     elif duty is Duty.WEIGH and prompt:
         amendment = Amendment(prompt.content.proposal, prompt.content.actions)
         yield Option(view.say("accept_action", amendment, "to that"))
@@ -138,9 +137,8 @@ def _verb(state: PlanState, move: Move) -> str:
 def _label(state: PlanState, option: Option) -> str:
     move, hint = option
     said = "  ".join(filter(None, (_verb(state, move), move.question, move.text))) if move.text else "passes"
-    return printable(said) + (
-        f"\n        [{printable(hint)}]" if hint not in ("", f"your model: {move.text}") else ""
-    )
+    adds_nothing = hint in ("", f"your model: {move.text}")
+    return printable(said) + ("" if adds_nothing else f"\n        [{printable(hint)}]")
 
 
 def _verdict(hearing: Hearing) -> str:
@@ -149,6 +147,7 @@ def _verdict(hearing: Hearing) -> str:
 
 
 def _own_answer(hearing: Hearing, doubt: Doubt) -> str:
+    """The hint for a question: what the proposal claims, or the answer in the person's own model."""
     if doubt.difference:
         theirs = doubt.difference.stated
         return f"the proposal has it that {wording.claim(theirs)}, as {theirs.level}" if theirs.claim else ""

@@ -1,13 +1,13 @@
-"""The plans that an agent has: those it brought, and those it has found since."""
+"""The plans that an agent has: those that the scenario gave it, and those that it has found by searching."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.agents.disputes import cautious, other_readings, workable
+from dialogue.games.plan.agents.disputes import cautious, fallback_tasks, workable
 from dialogue.games.plan.protocol.state import PlanState, timing_key
-from dialogue.games.plan.protocol.turn_order import LAST_CALL
+from dialogue.games.plan.protocol.turn_order import MAX_IDLE_ROUNDS
 from dialogue.questions.question import Case
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
@@ -21,7 +21,7 @@ from planning.timing import reschedule
 
 
 class PlanStore:
-    """A plan is kept even while the agent's model rejects it, since a revision may bring it back."""
+    """An agent's plans. A plan is kept even while it fails in the model, since a revision may make it valid again."""
 
     def __init__(self, party: Party, search: Search, *, refines: bool = True) -> None:
         self.party, self.search, self.refines = party, search, refines
@@ -32,17 +32,18 @@ class PlanStore:
         self.case: Case | None = None
         """The proposal that the agent last questioned or defended, in its model."""
         self.run = lru_cache(maxsize=256)(self._run)
-        """The run of a plan in a mind's model, at the plan's start times."""
+        """The run of a plan in a belief state's model, at the plan's start times."""
         self.score = lru_cache(maxsize=256)(partial(score, values=party.prefers))
 
     def _run(self, belief_state: BeliefState, plan: Plan) -> Run:
         return with_own_durations(belief_state.task, plan) if self.refines else check(belief_state.task, plan)
 
     def runs(self, belief_state: BeliefState) -> list[Run]:
-        """The plans that work in this model. A given plan keeps its times if it can; a found one starts early.
+        """The runs of the plans that work in this model.
 
-        Given plans with the same steps at other times are different plans. A found plan with the steps of a given
-        one is kept only if it is better.
+        A given plan keeps its times if it can. A found plan starts each step as early as it can. Given plans with
+        the same steps at other times are different plans. A found plan with the steps of a given plan is kept only
+        if it is better.
         """
         task = belief_state.task
         if self._runs is None or self._runs[0] is not task:
@@ -61,33 +62,36 @@ class PlanStore:
         return self._runs[1]
 
     def is_given(self, run: Run) -> bool:
-        """Whether one of the latest `runs` is of a plan that the agent brought."""
+        """Whether this run, from the latest call of `runs`, is of a plan that the scenario gave."""
         return run in self._given
 
     def top_up(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
-        """Search for plans with all that has been learned."""
+        """Search for plans in the agent's present model, taking care over the tied beliefs."""
         if self.party.library:
             self._last_search = cautious(belief_state.task, ties)
             self._add(self._last_search, self.party.library)
 
-    def second_thoughts(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
-        """Ever more desperate searches, for when nothing else is left. Yields after each."""
+    def search_further(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
+        """Run wider and longer searches, for an agent that has no plan left to propose.
+
+        This yields after each search, so that the caller can stop when it has a plan.
+        """
         if not self.party.library:
             return
         careful, k = cautious(belief_state.task, state.ties), self.party.library
-        for reading in other_readings(belief_state.task, state.ties):
-            self._add(reading, k)
+        for task in fallback_tasks(belief_state.task, state.ties):
+            self._add(task, k)
             yield
         if len(self.runs(belief_state)) >= k:
             self._add(careful, 3 * k)
             yield
-        if state.idle == LAST_CALL:
+        if state.idle == MAX_IDLE_ROUNDS:
             self._add(careful, k, exhaustive=True)
             yield
 
     @property
     def cut_short(self) -> bool:
-        """Whether more time might have brought a plan."""
+        """Whether the search of the last `top_up` ran out of time before it found a plan."""
         return self._last_search is not None and self.search.gave_up_on(self._last_search)
 
     def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:

@@ -1,7 +1,7 @@
-"""Question strategies: which doubts a respondent puts, and in what order.
+"""Question strategies: which doubts a respondent asks about, and in what order.
 
-A strategy only chooses the questions. The verdict is computed from the model whatever was asked, so no strategy
-can make an agent accept a plan that fails.
+A strategy only chooses the questions. The verdict is computed from the model whatever was asked, so no strategy can
+make an agent accept a plan that fails.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,23 +20,45 @@ from planning.model.plan import Plan
 from planning.simulation.run import Run
 
 Strategy: TypeAlias = Callable[[Hearing], Iterable[Doubt]]
-"""The agent puts the first doubt that it has not yet put, and calls the strategy again after each answer."""
+"""The agent asks the first of these questions that it has not yet asked. After the answer it calls again."""
 
 STRATEGIES: Registry[Strategy] = Registry("strategy")
 DEFAULT = "decisive"
 LEARNED = "learned"
-"""It questions a proposal as `decisive` does. Given a memory, it also asks ahead and paces its proposals."""
+"""This strategy questions as `decisive` does. With a memory, the agent also learns when to ask and when to concede."""
 
 _ALTERNATIVES = ("alternative-action", "alternative-plan")
 
 
 def strategy(name: str) -> Callable[[Strategy], Strategy]:
-    """Register a function as the strategy of this name."""
+    """A decorator that registers a function as the strategy of this name.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> from dialogue.support.registry import Registry
+    >>> with Registry.restoring():  # As `plugged_in` does, to forget the strategy afterwards.
+    ...     @strategy("fatal-only")
+    ...     def fatal_only(hearing):
+    ...         return [doubt for doubt in hearing.doubts if doubt.fatal]
+    ...
+    ...     argue(read_scenario(copy_example("study", ".")), strategy="fatal-only").agreed
+    True
+    """
     return lambda function: STRATEGIES.add(name, function)
 
 
 def by_category(*ranked: str) -> Strategy:
-    """The raised questions by category: these in order, then those not named, then the alternatives."""
+    """A strategy that asks the raised questions in order of category.
+
+    The `ranked` categories come first, in order. Then come the categories that are not named, and last the
+    questions about alternatives.
+
+    >>> from dialogue import argue, copy_example, read_scenario
+    >>> from dialogue.support.registry import Registry
+    >>> with Registry.restoring():  # As `plugged_in` does, to forget the strategy afterwards.
+    ...     _ = strategy("timing-first")(by_category("plan-timing", "action-timing"))
+    ...     argue(read_scenario(copy_example("study", ".")), strategy="timing-first").plan.name
+    'p6'
+    """
 
     def rank(doubt: Doubt) -> int:
         category = doubt.question.category
@@ -67,26 +89,27 @@ STRATEGIES.add(
 @strategy("shuffled")
 def shuffled(hearing: Hearing) -> Sequence[Doubt]:
     """The raised questions in random order."""
-    return sorted(_raised(hearing), key=partial(_lot, _salt(hearing)))
+    return sorted(_raised(hearing), key=partial(_random_key, _order_seed(hearing)))
 
 
 @strategy("random")
 def unfiltered(hearing: Hearing) -> Iterator[Doubt]:
     """Every question that applies to the plan, raised or not, in random order."""
-    salt, raised = _salt(hearing), shuffled(hearing)
+    seed, raised = _order_seed(hearing), shuffled(hearing)
     said = {key[1:3] for key in hearing.entry.asked if key[0] == hearing.mind.party.name}
     covered = said.union(doubt.key[:2] for doubt in raised)
-    idle = (doubt for key, doubt in _applicable(hearing.run, salt) if key not in covered)
-    return merge(raised, idle, key=partial(_lot, salt))
+    unraised = (doubt for key, doubt in _applicable(hearing.run, seed) if key not in covered)
+    return merge(raised, unraised, key=partial(_random_key, seed))
 
 
 @strategy(LEARNED)
 @strategy("decisive")
 def decisive(hearing: Hearing) -> Sequence[Doubt]:
-    """Only what can change something: one fatal question, or else each open belief, root causes first.
+    """Only the questions that can change something: one fatal question, or else one for each unsettled belief.
 
-    Among root causes, one that the asker's evidence will win comes first. Once a plan has been questioned, a
-    failure that follows from the answers is not asked about again.
+    Beliefs that cause a fault come first. Among those, the beliefs that the asker holds more firmly than the
+    proponent come first. Once a plan has been questioned, a failure that follows from the answers is not asked
+    about.
     """
 
     def priority(doubt: Doubt) -> tuple[bool, bool]:
@@ -98,35 +121,37 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
     if fatal := [doubt for doubt in hearing.doubts if doubt.fatal]:
         return [] if hearing.entry.asked else [min(fatal, key=priority)]
-    return sorted(
-        (doubt for doubt in hearing.doubts if doubt.difference and hearing.game.rules.revises), key=priority
-    )
+    unsettled = [doubt for doubt in hearing.doubts if doubt.difference and hearing.game.rules.revises]
+    return sorted(unsettled, key=priority)
 
 
 def _raised(hearing: Hearing) -> list[Doubt]:
-    """Under the classic rules the one question about alternatives is the dialogue's own, after the starter's turn."""
-    return [
-        d for d in hearing.doubts if hearing.game.rules.in_rounds or d.question.category not in _ALTERNATIVES
-    ]
+    """The doubts to ask about. The classic rules leave out alternatives, since they have their own turn for that."""
+    in_rounds = hearing.game.rules.in_rounds
+    return [doubt for doubt in hearing.doubts if in_rounds or doubt.question.category not in _ALTERNATIVES]
 
 
-def _salt(hearing: Hearing) -> str:
-    """What fixes a random order. It stays the same from one answer to the next, and differs between scenarios
-    that share a plan, so that one lucky draw does not run through a whole grid."""
+def _order_seed(hearing: Hearing) -> str:
+    """The text that fixes the random order of questions.
+
+    It stays the same from one answer to the next. It differs between scenarios that share a plan, so that one lucky
+    order is not repeated through a whole experiment.
+    """
     party = hearing.mind.party
     asker = party.name, party.task.problem.name, *(value.name for value in party.prefers)
     return " ".join(map(str, (hearing.seed, *asker, *hearing.entry.plan.actions)))
 
 
-def _lot(salt: str, doubt: Doubt) -> bytes:
-    return blake2b(f"{salt} {doubt.key}".encode()).digest()
+def _random_key(seed: str, doubt: Doubt) -> bytes:
+    """A sort key that puts doubts in a random order, which depends only on the seed."""
+    return blake2b(f"{seed} {doubt.key}".encode()).digest()
 
 
 @lru_cache(maxsize=4)
-def _applicable(run: Run, salt: str) -> list[tuple[tuple[object, ...], Doubt]]:
+def _applicable(run: Run, seed: str) -> list[tuple[tuple[object, ...], Doubt]]:
     """Each question on each of its subjects in the run's plan, with its key, in random order."""
     doubts = (Doubt(q, subject) for q in QUESTIONS.values() for subject in _subjects(run.plan, q))
-    return [(doubt.key, doubt) for doubt in sorted(doubts, key=partial(_lot, salt))]
+    return [(doubt.key, doubt) for doubt in sorted(doubts, key=partial(_random_key, seed))]
 
 
 def _subjects(plan: Plan, question: Question) -> Iterator[Subject]:

@@ -1,4 +1,4 @@
-"""An agent's place at the table at one moment: what it believes, what it has, and what is public."""
+"""What an agent knows at one moment of a dialogue, and the parts from which it builds its moves."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.belief_state import BeliefState
+from dialogue.scenario.model import Party
+from dialogue.support.search import Search
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, Status, status
@@ -21,22 +23,33 @@ from planning.simulation.valuation import Score, Status, status
 
 @dataclass(frozen=True)
 class View:
+    """An agent's beliefs and plans, with the public state."""
+
     belief_state: BeliefState
     plan_store: PlanStore
     state: PlanState
 
     @property
+    def party(self) -> Party:
+        return self.belief_state.party
+
+    @property
+    def search(self) -> Search:
+        return self.plan_store.search
+
+    @property
     def name(self) -> str:
-        return self.belief_state.party.name
+        return self.party.name
 
     @property
     def entry(self) -> Entry:
-        """The proposal that is before the agent."""
+        """The proposal that the current turn is about."""
         assert self.state.turn.proposal is not None
         return self.state.entry(self.state.turn.proposal)
 
     @property
     def library(self) -> list[Run]:
+        """The runs of the agent's plans that work in its model."""
         return self.plan_store.runs(self.belief_state)
 
     def run(self, plan: Plan) -> Run:
@@ -46,46 +59,47 @@ class View:
         return self.plan_store.score(run)
 
     def statuses(self, run: Run) -> dict[str, Status]:
-        """By name, so as not to give away the order of preference."""
-        values = self.belief_state.party.values
+        """The status of each value in the run. The values are sorted by name, to keep the order of preference
+        private.
+        """
+        values = self.party.values
         return {name: status(run, values[name], self.library) for name in sorted(values)}
 
     def performs(self, call: Call) -> bool:
-        return any(pattern.covers(call) for pattern in self.belief_state.party.performs or ())
+        return any(pattern.covers(call) for pattern in self.party.performs or ())
 
     def offer(self, run: Run, proposed: Plan) -> Offer:
-        party, steps = self.belief_state.party, list(enumerate(run.plan.steps, 1))
+        """The agent's part in the `proposed` plan. `run` is the run of that plan in the agent's model."""
+        patterns, own_actions = self.party.performs, self.party.task.domain.actions
+        calls = {number: step.action for number, step in enumerate(run.plan.steps, 1)}
         durations = tuple(step.duration for step in run.plan.steps)
-        own = (step.action for _, step in steps if step.action.name in party.task.domain.actions)
-        declares = party.performs is not None and self.state.needs_performers
-        declined = (call for call in own if declares and not self.performs(call))
+        declined = []
+        if patterns is not None and self.state.needs_performers:
+            declined = [c for c in calls.values() if c.name in own_actions and not self.performs(c)]
         return Offer(
             values=self.statuses(run),
-            performs=None
-            if party.performs is None
-            else tuple(n for n, step in steps if self.performs(step.action)),
-            lacks=tuple(n for n, step in steps if step.action.name not in party.task.domain.actions),
+            performs=None if patterns is None else tuple(n for n in calls if self.performs(calls[n])),
+            lacks=tuple(n for n in calls if calls[n].name not in own_actions),
             durations=() if durations == tuple(step.duration for step in proposed.steps) else durations,
-            declines=tuple(
-                dict.fromkeys(str(call.widest_outside(party.performs or ())) for call in declined)
-            ),
+            declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
         )
 
     def terms(self, beliefs: tuple[Belief, ...]) -> Terms:
+        """The declarations that another agent needs in order to read these beliefs."""
         return terms_for(self.belief_state.task, (belief.about for belief in beliefs))
 
-    def may(self, locution: str, move: Callable[[], Move]) -> bool:
-        """Whether a move keeps the rules that a plug-in has added. It is worked out only if there are any."""
+    def may(self, locution: str, make_move: Callable[[], Move]) -> bool:
+        """Whether a move obeys the rules that plug-ins have added. The move is made only if there are such rules."""
         rules = PROTOCOLS[self.state.context.protocol].locution(locution).requires
-        return all(
-            rule.holds(self.state, move()) for rule in rules if rule not in LOCUTIONS[locution].requires
-        )
+        added = (rule for rule in rules if rule not in LOCUTIONS[locution].requires)
+        return all(rule.holds(self.state, make_move()) for rule in added)
 
     def allows(self, move: Move) -> bool:
+        """Whether the move obeys the rules that plug-ins have added."""
         return self.may(move.locution, lambda: move)
 
     def say(self, locution: str, content: Any, text: str = "", question: str | None = None) -> Move:
-        """A move in reply to whatever gave the agent the floor."""
+        """The agent's next move. It replies to the move that prompted this turn, or else to the turn's proposal."""
         turn = self.state.turn
         reply_to = turn.prompt.id if turn.prompt else self.entry.move if turn.proposal else None
         return Move(self.state.moves + 1, self.name, locution, content, text, reply_to, question)

@@ -1,1 +1,1 @@
-"""The `learned` strategy of the plan dialogue: what an agent makes of partners that it has met before."""
+"""The `learned` strategy of the plan dialogue: how an agent uses what it knows of partners that it has met before."""

@@ -1,7 +1,7 @@
 """An agent that uses what it has learned of its partners to time its questions and proposals.
 
-A prediction never stands in for an answer. The agent still proposes or backs every working plan that it prefers to
-the one agreed, and judges every proposal in its own model, so a wrong prediction costs moves and nothing else.
+A prediction never replaces an answer. The agent still proposes or backs every working plan that it prefers to the
+agreed one, and evaluates every proposal in its own model. So a wrong prediction only costs extra moves.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dialogue.beliefs.belief import Belief
 from dialogue.games.plan import wording
-from dialogue.games.plan.agents import proposing
+from dialogue.games.plan.agents import helping, proposing
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.strategies import LEARNED
 from dialogue.games.plan.agents.view import View
@@ -24,11 +24,12 @@ from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
 from planning.simulation.run import Run
-from planning.simulation.support import rests_on
 from planning.simulation.valuation import Score, score
 
 ASK_FIRST, PROPOSE_FIRST = "ask first", "propose first"
+"""The options when a plan rests on beliefs that a partner is likely to contest."""
 LEAP, STEP = "leap", "step"
+"""The options when a compromise is likely: concede all the way to it at once, or one tier in each round."""
 
 
 class _Decision(NamedTuple):
@@ -41,7 +42,7 @@ class _Decision(NamedTuple):
 
 
 class LearningAgent(Agent):
-    """With a learner that knows nothing of its partners, it makes the moves of `decisive`."""
+    """An agent with a memory. While it knows nothing of its partners, it makes the same moves as `decisive`."""
 
     def __init__(self, party: Party, search: Search, memory: Memory) -> None:
         super().__init__(party, search, strategy=LEARNED)
@@ -49,41 +50,44 @@ class LearningAgent(Agent):
         self.partners = Partners(self.learner.repository)
         self._decisions: list[_Decision] = []
         self._openings: dict[str, Offer] = {}
+        """The offer in each agent's first proposal."""
         self._turns: list[tuple[int, Turn]] = []
         """The round and the turn of every move."""
-        self._epoch = (0, 1)
+        self._epoch, self._first_round = 0, 1
         """The epoch in which this round began, and the first round that began in it."""
 
     def hear(self, move: Move, state: PlanState) -> None:
         super().hear(move, state)
-        if state.round_epoch != self._epoch[0]:
-            self._epoch = state.round_epoch, state.round
+        if state.round_epoch != self._epoch:
+            self._epoch, self._first_round = state.round_epoch, state.round
         if state.agenda:
             self._turns.append((state.round, state.turn))
         if isinstance(move.content, Tabling):
             self._openings.setdefault(move.speaker, move.content.offer)
         if not state.floor:
-            self._reflect(state)
+            self._learn(state)
 
     def speak(self, state: PlanState) -> Move:
         if state.turn.duty is Duty.TABLE and self._choice is None:
-            assert self._round is not None
-            view = self._round  # As the round began, so that nothing hangs on who speaks first.
+            assert self._round_start is not None
+            view = self._round_start
             self._choice = proposing.choose(view)
-            if view.name in state.context.proposers and not (
-                state.refining or view.plan_store.search.expired
-            ):
-                self._choice = self._paced(view, self._choice)
+            if view.name in state.context.proposers and not (state.refining or view.search.expired):
+                self._choice = self._leap_or_step(view, self._choice)
                 if question := self._question(view, self._choice, self.view(state)):
                     self._choice = proposing.Choice()
                     return question
         return super().speak(state)
 
     def _question(self, view: View, choice: proposing.Choice, now: View) -> Move | None:
-        """If a plan about to be proposed is likely to be contested, ask after all such beliefs under one's plans."""
-        if not self.partners.disputed or not any(self._doubtful(view, choice.new)):
+        """A question to ask before proposing, or None if the agent proposes first.
+
+        The agent may ask if a chosen plan rests on a belief that is likely to be contested. The question covers all
+        such beliefs in all of its unproposed plans. `view` is from the start of the round.
+        """
+        if not self.partners.disputed or not any(self._likely_contested(view, choice.new)):
             return None
-        beliefs = tuple(self._doubtful(view, proposing.unproposed(view)))
+        beliefs = tuple(self._likely_contested(view, proposing.unproposed(view)))
         text = f"We have differed before. {wording.positions(beliefs)}"
         question = now.say("question", Query(beliefs=beliefs, terms=view.terms(beliefs)), text, "CQPP-04")
         if not now.allows(question):
@@ -91,54 +95,58 @@ class LearningAgent(Agent):
         kind = "fact" if any(belief.is_fact or belief.is_action for belief in beliefs) else "number"
         state = f"a {kind} in doubt" if len(beliefs) == 1 else f"several in doubt, a {kind} among them"
         topics = frozenset(belief.about for belief in beliefs)
-        return (
-            question if self._decide(view, state, (ASK_FIRST, PROPOSE_FIRST), topics) == ASK_FIRST else None
-        )
+        option = self._decide(view, state, (ASK_FIRST, PROPOSE_FIRST), topics)
+        return question if option == ASK_FIRST else None
 
-    def _doubtful(self, view: View, runs: Sequence[Run]) -> Iterator[Belief]:
-        """Only topics already discussed with everyone present, so that asking opens no new subject to anyone."""
+    def _likely_contested(self, view: View, runs: Sequence[Run]) -> Iterator[Belief]:
+        """The agent's beliefs that these runs rest on and that a partner is likely to contest.
+
+        Only topics that were discussed before with everyone present count, so asking reveals no new topic to
+        anyone.
+        """
         others = view.state.others(view.name)
-        topics = {str(t) for run in runs for t in (*rests_on(run), *(s.action.name for s in run.plan.steps))}
+        topics = {about for run in runs for about in helping.topics_of(run)}
         for about in sorted(topics & self.partners.disputed):
             if about not in view.state.settled and all(self.partners.has_discussed(o, about) for o in others):
                 own = view.belief_state.position(about)
                 if any(self.partners.contests(other, own) >= 0.5 for other in others):
                     yield replace(own, source=None)
 
-    def _paced(self, view: View, usual: proposing.Choice) -> proposing.Choice:
-        """Back at once every plan down to the likely compromise, then wait until the rounds have caught up.
+    def _leap_or_step(self, view: View, usual: proposing.Choice) -> proposing.Choice:
+        """The `usual` choice, or if the agent leaps, every plan that is at least as good as the likely compromise.
 
-        Without the wait, an agent that had leapt ahead would go on conceding while its partner went step by step.
+        After a leap the agent concedes no more until the partners have had the rounds to reach the compromise.
+        Otherwise it would go on conceding while they went one tier at a time.
         """
         if view.state.round == 1:  # First choices often coincide, and then a leap is only a loss.
             return usual
         state, own = view.state, proposing.unproposed(view)
-        tabled = {entry.number: view.run(entry.plan) for entry in state.accepted}
-        runs = [*own, *tabled.values()]
+        on_table = {entry.number: view.run(entry.plan) for entry in state.accepted}
+        runs = [*own, *on_table.values()]
         tiers = sorted(set(map(view.score, runs)))
-        needed, passed = self._rounds_to_agree(view, runs), state.round - self._epoch[1] + 1
-        taken = [d.option for d in self._decisions if d.option in (LEAP, STEP) and d.round >= self._epoch[1]]
+        needed, passed = self._rounds_to_agree(view, runs), state.round - self._first_round + 1
+        taken = [
+            d.option for d in self._decisions if d.option in (LEAP, STEP) and d.round >= self._first_round
+        ]
         if needed > passed and not taken:
             situation = f"a compromise {'one tier' if needed == passed + 1 else 'further'} down"
             taken = [self._decide(view, situation, (LEAP, STEP))]
         if needed < passed or taken != [LEAP]:
             return usual
-        least = tiers[min(needed, len(tiers)) - 1]
-        new = sorted(
-            (r for r in own if view.score(r) <= least), key=lambda r: (view.score(r), timing_key(r.plan))
-        )
-        backs = (
-            n
-            for n, run in tabled.items()
-            if view.score(run) <= least and view.name not in state.entry(n).backers
-        )
+        compromise = tiers[min(needed, len(tiers)) - 1]
+        new = [run for run in own if view.score(run) <= compromise]
+        new.sort(key=lambda run: (view.score(run), timing_key(run.plan)))
+        unbacked = (entry.number for entry in state.accepted if view.name not in entry.backers)
+        backs = (number for number in unbacked if view.score(on_table[number]) <= compromise)
         return proposing.Choice(tuple(new), tuple(backs))
 
     def _rounds_to_agree(self, view: View, runs: Sequence[Run]) -> int:
-        """How many tiers all must concede to meet on one of these plans, if the partners favour what they did."""
+        """The number of rounds until all agents back one of these plans, if the partners favour the same values as
+        before.
+        """
         ranks = [_ranks(runs, view.score)]
         for other in view.state.others(view.name):
-            known = view.belief_state.party.values
+            known = view.party.values
             values = [known[name] for name in self.partners.favours(other) if name in known]
             ranks.append(_ranks(runs, partial(score, values=values)) if values else [0] * len(runs))
         return 1 + min(map(max, zip(*ranks, strict=True)), default=0)
@@ -146,43 +154,38 @@ class LearningAgent(Agent):
     def _decide(
         self, view: View, state: str, options: tuple[str, ...], topics: frozenset[str] = frozenset()
     ) -> str:
+        """Choose and record an option. It is the best by the learned values, or a random one when the learner
+        explores.
+        """
         values = self.learner.values
         estimates = [values.estimate(state, option) for option in options]
-        random = Random(
-            f"{view.plan_store.search.seed} {state} {view.state.round} {[e.visits for e in estimates]}"
-        )
+        random = Random(f"{view.search.seed} {state} {view.state.round} {[e.visits for e in estimates]}")
         option = max(options, key=lambda option: values.estimate(state, option).value)
         if any(estimate.visits for estimate in estimates) and values.explores(state, random):
             option = random.choice(options)
         self._decisions.append(_Decision(state, option, view.state.round, topics))
         return option
 
-    def _reflect(self, state: PlanState) -> None:
-        """Learn from the finished dialogue. An option's reward is minus the moves that it was there to save."""
+    def _learn(self, state: PlanState) -> None:
+        """Learn from the finished dialogue. The reward of each decision is minus its cost in moves."""
         decisions = () if state.out_of_time else self._decisions
         rewards = [(decision.state, decision.option, -self._cost(decision, state)) for decision in decisions]
-        add_lesson(
-            self.memory, Lesson(self.party.name, rewards, self._openings, list(state.settled.values()))
-        )
+        lesson = Lesson(self.party.name, rewards, self._openings, list(state.settled.values()))
+        add_lesson(self.memory, lesson)
 
     def _cost(self, decision: _Decision, state: PlanState) -> int:
+        """The number of moves that a decision cost, counting only the kinds of move that it could have saved."""
         a_round = len(state.context.agents)
         mine = [e for e in state.table if e.proponent == self.party.name and e.round >= decision.round]
         if decision.option in (LEAP, STEP):
-            scores = {
-                e.number: score(self.plan_store.run(self.belief_state, e.plan), self.party.prefers)
-                for e in state.accepted
-            }
-            needless = [
-                e for e in mine if state.agreed and e.live and scores[e.number] > scores[state.agreed]
-            ]
-            return a_round * (state.round - decision.round + len(needless))
+            view = self.view(state)
+            scores = {entry.number: view.score(view.run(entry.plan)) for entry in state.accepted}
+            needless = sum(scores[e.number] > scores[state.agreed] for e in mine if state.agreed and e.live)
+            return a_round * (state.round - decision.round + needless)
         contested = {t for t in decision.topics if t in state.settled and is_contested(state.settled[t])}
         if decision.option == ASK_FIRST:
-            replies = [
-                t for r, t in self._turns if r == decision.round and t.duty in (Duty.HELP, Duty.CONCEDE)
-            ]
-            return 1 + len(replies) + (0 if contested else a_round)
+            duties = [turn.duty for number, turn in self._turns if number == decision.round]
+            return 1 + duties.count(Duty.HELP) + duties.count(Duty.CONCEDE) + (0 if contested else a_round)
         disputed = {entry.number: entry.round for entry in mine if entry.topics & contested}
         rounds = len(set(disputed.values()) - {decision.round})
         return len(disputed) + sum(turn.proposal in disputed for _, turn in self._turns) + a_round * rounds

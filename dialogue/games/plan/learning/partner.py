@@ -18,7 +18,7 @@ OPENING = frame("opening", "propose_plan(B,V)")
 
 FRAMES = (POSITION, OPENING)
 SPAN = 8
-"""How many answers on one topic are remembered. Older ones are dropped, since a partner can change its mind."""
+"""How many answers on one topic are remembered. Older ones are dropped, since a partner can change its beliefs."""
 
 _PARTNER, _ABOUT = "partner ", "about "
 

@@ -1,4 +1,4 @@
-"""What the moves of the plan dialogue carry. `proposal` is always a proposal's number on the table."""
+"""The content of the plan dialogue's moves. A field named `proposal` is always the number of a proposal."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ class _Content(Data):
 
 @dataclass(frozen=True)
 class Goal(_Content):
-    """What an agent wants, stated as it enters."""
+    """The goal that an agent states when it enters the dialogue."""
 
     goal: str
     terms: Terms = field(default_factory=Terms)
@@ -25,11 +25,12 @@ class Goal(_Content):
 
 @dataclass(frozen=True)
 class Offer(_Content):
-    """The terms on which an agent takes part in a plan.
+    """An agent's part in a plan, and the status of each of its values under that plan.
 
-    `performs` are the steps that it can carry out, if its scenario says; `lacks` those whose action it had
-    to learn. `durations` are the steps' lengths in its model, if they are not as proposed.
-    `declines` has, for the steps of its own actions that it does not perform, the widest patterns that it never does.
+    `performs` are the steps that the agent can carry out, if its scenario says. `lacks` are the steps whose action
+    it had to learn. `durations` are the steps' durations in its model, if they are not as proposed. For each step
+    that uses one of its own actions and that it does not perform, `declines` has the widest pattern of steps that
+    it never performs.
     """
 
     values: Mapping[str, Status] = field(default_factory=dict)
@@ -50,11 +51,12 @@ class Tabling(_Content):
 
 @dataclass(frozen=True)
 class Query(_Content):
-    """A critical question about a proposal, or with `needs` a request for help.
+    """A critical question about a proposal. A query with `needs` is a request for help.
 
-    `beliefs` are the asker's own positions, to be settled. `norm` is one that it invokes. `schedule` is the plan
-    at the earliest later times that suit the asker. A `fatal` challenge defeats the plan unless it is met.
-    `needs` are facts and fluents that block the asker; a variable in one stands for any object.
+    `beliefs` are the asker's own positions, to be settled. `norm` is a norm that the asker invokes. `schedule` is
+    the plan at the earliest later times that suit the asker. A `fatal` challenge defeats the plan unless an answer
+    defeats the challenge. `needs` are the facts and fluents that block the asker. A variable in a need stands for
+    any object.
     """
 
     proposal: int | None = None
@@ -70,10 +72,11 @@ class Query(_Content):
 
 @dataclass(frozen=True)
 class Statement(_Content):
-    """An answer, a position or a stance.
+    """An answer, positions on beliefs, or the speaker's preferences among proposals.
 
-    `schedule` offers later times for a proposal. `backs` ends an agent's turn at the table. `ranking` has the
-    accepted proposals in tiers, best first. `out_of_time` says that the time limit cut the agent's search short.
+    `schedule` offers later times for a proposal. `backs` has the proposals that the agent supports, and ends its
+    turn to propose. `ranking` has the accepted proposals in tiers, best first. `out_of_time` says that the time
+    limit stopped the agent's search.
     """
 
     proposal: int | None = None
@@ -87,7 +90,7 @@ class Statement(_Content):
 
 @dataclass(frozen=True)
 class Verdict(_Content):
-    """An acceptance with its `offer`, or a rejection or retraction with the `norm` behind it, if any."""
+    """An acceptance with its `offer`, or a rejection or retraction with the `norm` that caused it, if any."""
 
     proposal: int
     offer: Offer = field(default_factory=Offer)
@@ -97,7 +100,10 @@ class Verdict(_Content):
 
 @dataclass(frozen=True)
 class Amendment(_Content):
-    """Actions to add to or drop from a defeated proposal, or a reply to that, with the `norm` that forbids one."""
+    """Actions to add to or drop from a defeated proposal, or a reply to such a change.
+
+    In a rejection, `norm` is the norm that forbids the action.
+    """
 
     proposal: int
     actions: tuple[str, ...]
@@ -106,7 +112,11 @@ class Amendment(_Content):
 
 @dataclass(frozen=True)
 class Farewell(_Content):
-    """Without agreement: a proposal of the speaker's, and the fewest disputes whose settling would unblock it."""
+    """The content of a move that leaves the dialogue.
+
+    If there is no agreement, it may name a defeated proposal, with the fewest disputes that must be settled to
+    allow that proposal.
+    """
 
     proposal: int | None = None
     disputes: tuple[str, ...] = ()

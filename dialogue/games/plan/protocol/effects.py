@@ -1,14 +1,14 @@
-"""The postconditions of the plan dialogue's locutions. Each takes the game as it was when the move was made."""
+"""The effects of the plan dialogue's locutions. Each takes the state before a move, and returns the state after it."""
 
 from dataclasses import replace
 
 from rpds import HashTrieMap
 
 from dialogue.beliefs.claims import StatedNorm
-from dialogue.games.plan.protocol.content import Query, Statement, Tabling
+from dialogue.games.plan.protocol.content import Query, Statement
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.settling import outweighed, stating
-from dialogue.games.plan.protocol.state import Duty, Entry, Mending, PlanState, Turn, query_key, timing_key
+from dialogue.games.plan.protocol.state import Duty, Entry, Mending, PlanState, Turn, duplicate, query_key
 from dialogue.questions.scheme import ProposedStep, as_plan
 from dialogue.referee.move import Move
 
@@ -16,7 +16,7 @@ from dialogue.referee.move import Move
 def enter(state: PlanState, move: Move) -> PlanState:
     agent, goal = move.speaker, move.content.goal
     return replace(
-        _done(state),
+        _end_turn(state),
         present=(*state.present, agent),
         goals={**state.goals, agent: goal},
         commitments={**state.commitments, agent: HashTrieMap({"own goal": goal})},
@@ -24,7 +24,7 @@ def enter(state: PlanState, move: Move) -> PlanState:
 
 
 def leave(state: PlanState, move: Move) -> PlanState:
-    """The agent's commitments are dropped: its goal, its proposals, and its say in what is being settled."""
+    """Remove the agent with its goal, proposals, norms, requests and positions on unsettled beliefs."""
     agent = move.speaker
     state = replace(
         state,
@@ -48,68 +48,62 @@ def leave(state: PlanState, move: Move) -> PlanState:
 
 
 def propose_plan(state: PlanState, move: Move) -> PlanState:
-    """If two agents table one plan in a round, both back it, and the first by name defends it."""
-    tabling: Tabling = move.content
-    agent, scheme = move.speaker, tabling.scheme
-    key = timing_key(scheme.plan)
-    twin = next(
-        (e for e in state.timed_as(key) if e.round == state.round and e.live and timing_key(e.plan) == key),
-        None,
-    )
+    """Put a plan on the table. If two agents propose it in one round, both back it and the first by name defends it."""
+    agent, scheme = move.speaker, move.content.scheme
+    same = duplicate(state, scheme.plan)
     entry = Entry(
-        number=twin.number if twin else len(state.table) + 1,
+        number=same.number if same else len(state.table) + 1,
         proponent=agent,
         proposal=scheme,
         plan=scheme.plan,
         move=move.id,
         round=state.round,
-        offers={agent: tabling.offer},
-        backers=frozenset([agent, *(twin.backers if twin else ())]),
+        offers={agent: move.content.offer},
+        backers=frozenset([agent, *(same.backers if same else ())]),
         topics=frozenset(belief.about for belief in scheme.beliefs),
     )
-    if twin and twin.proponent < agent:
-        entry = replace(twin, backers=entry.backers)
-    state = _said(replace(state.placing(entry), progress=True, mending=None), move)
+    if same and same.proponent < agent:
+        entry = replace(same, backers=entry.backers)
+    state = _commit_speaker(replace(state.placing(entry), progress=True, mending=None), move)
     state = state.committing(agent, {f"proposal {entry.number}": "proposed"})
-    return state if state.rules.in_rounds else _done(state)
+    return state if state.rules.in_rounds else _end_turn(state)
 
 
 def ask(state: PlanState, move: Move) -> PlanState:
     """A question or a challenge. The proponent must answer, after any third party has stated its position."""
     query: Query = move.content
     agent, duty = move.speaker, state.turn.duty
-    state = _invoking(_said(state, move), agent, query.norm)
+    state = _invoke_norm(_commit_speaker(state, move), agent, query.norm)
     if duty is Duty.TABLE:
         return replace(state, requests=(*state.requests, move), progress=True)
     if query.proposal is None:
-        return _done(state).then(*(Turn(other, Duty.ANSWER, None, move) for other in state.others(agent)))
+        return _end_turn(state).then(*(Turn(other, Duty.ANSWER, None, move) for other in state.others(agent)))
     if query.schedule:
-        return _rescheduled(_done(state), query.proposal, query.schedule)
+        return _reschedule(_end_turn(state), query.proposal, query.schedule)
     entry = state.entry(query.proposal)
-    state = stating(_done(state), agent, query.beliefs).with_entry(
+    state = stating(_end_turn(state), agent, query.beliefs).with_entry(
         entry.number,
         asked=entry.asked | {(agent, *query_key(move.question, query))},
         topics=entry.topics | {belief.about for belief in query.beliefs},
     )
-    witnesses = [other for other in state.others(agent) if other != entry.proponent and state.inquiry]
+    third_parties = [other for other in state.others(agent) if other != entry.proponent and state.inquiry]
     reply = Duty.DEFEND if move.locution == "challenge" else Duty.ANSWER
     return state.then(
-        *(Turn(other, Duty.STATE, None, move) for other in witnesses),
+        *(Turn(other, Duty.STATE, None, move) for other in third_parties),
         Turn(entry.proponent, reply, entry.number, move),
     )
 
 
 def assertion(state: PlanState, move: Move) -> PlanState:
-    """An assertion or a justification, whose effect goes by the duty that it meets."""
+    """An assertion or a justification. Its effect depends on the speaker's duty."""
     said: Statement = move.content
     agent, duty = move.speaker, state.turn.duty
-    state = _said(_done(state), move)
+    state = _commit_speaker(_end_turn(state), move)
     if duty is Duty.TABLE:
         for entry in map(state.entry, said.backs):
             if agent not in entry.backers:
-                state = replace(
-                    state.with_entry(entry.number, backers=entry.backers | {agent}), progress=True
-                )
+                state = state.with_entry(entry.number, backers=entry.backers | {agent})
+                state = replace(state, progress=True)
         return replace(state, mending=None, out_of_time=state.out_of_time or said.out_of_time)
     if duty is Duty.RANK:
         ranked = {number for tier in said.ranking for number in tier}
@@ -117,27 +111,29 @@ def assertion(state: PlanState, move: Move) -> PlanState:
             state = state if entry.number in ranked else state.closing(entry.number, agent)
         return replace(state, rankings={**state.rankings, agent: said.ranking})
     if said.schedule and said.proposal:
-        return _rescheduled(state, said.proposal, said.schedule)
+        return _reschedule(state, said.proposal, said.schedule)
     return stating(state, agent, said.beliefs)
 
 
 def retract(state: PlanState, move: Move) -> PlanState:
-    """The agent's outweighed claims give way, in its commitment store, to those that won."""
+    """Replace the outweighed claims in the agent's commitment store with the claims that won."""
     agent = move.speaker
-    state = stating(_said(_done(state), move), agent, move.content.beliefs)
+    state = stating(_commit_speaker(_end_turn(state), move), agent, move.content.beliefs)
     return state.committing(agent, {s.about: s.final(agent).claim for s in outweighed(state, agent)})
 
 
 def accept_proposal(state: PlanState, move: Move) -> PlanState:
     entry = state.entry(move.content.proposal)
-    state = _done(state).with_entry(entry.number, offers={**entry.offers, move.speaker: move.content.offer})
+    state = _end_turn(state).with_entry(
+        entry.number, offers={**entry.offers, move.speaker: move.content.offer}
+    )
     return state.committing(move.speaker, {f"proposal {entry.number}": "accepted"})
 
 
 def close_proposal(state: PlanState, move: Move) -> PlanState:
-    """A rejection by a respondent, or a retraction by the proponent. One is enough."""
+    """A rejection by a respondent, or a retraction by the proponent. One such move defeats the proposal."""
     prompt = state.turn.prompt
-    state = _invoking(_done(state), move.speaker, move.content.norm)
+    state = _invoke_norm(_end_turn(state), move.speaker, move.content.norm)
     return state.closing(move.content.proposal, prompt.speaker if prompt else move.speaker)
 
 
@@ -152,36 +148,35 @@ def propose_action(state: PlanState, move: Move) -> PlanState:
 
 
 def accept_action(state: PlanState, move: Move) -> PlanState:
-    return _done(state)
+    return _end_turn(state)
 
 
 def reject_action(state: PlanState, move: Move) -> PlanState:
     """One objection ends the mending."""
     agenda = tuple(turn for turn in state.agenda if turn.duty is not Duty.WEIGH)
-    return _invoking(replace(state, agenda=agenda, mending=None), move.speaker, move.content.norm)
+    return _invoke_norm(replace(state, agenda=agenda, mending=None), move.speaker, move.content.norm)
 
 
-def _done(state: PlanState) -> PlanState:
+def _end_turn(state: PlanState) -> PlanState:
     return replace(state, agenda=state.agenda[1:])
 
 
-def _said(state: PlanState, move: Move) -> PlanState:
+def _commit_speaker(state: PlanState, move: Move) -> PlanState:
+    """Commit the speaker to the claims that the move states."""
     claims = {belief.about: belief.claim for belief in stated(move) if belief.claim is not None}
     return state.committing(move.speaker, claims) if claims else state
 
 
-def _invoking(state: PlanState, agent: str, norm: StatedNorm | None) -> PlanState:
-    """Under the fair rules a norm, once invoked, is in force for all."""
+def _invoke_norm(state: PlanState, agent: str, norm: StatedNorm | None) -> PlanState:
+    """If the rules let agents revise, an invoked norm binds all agents from now on."""
     if norm is None or norm in state.norms or not state.rules.revises:
         return state
     return replace(state.changed_for(*state.others(agent)), norms={**state.norms, norm: agent})
 
 
-def _rescheduled(state: PlanState, number: int, schedule: tuple[ProposedStep, ...]) -> PlanState:
-    """At its new times the plan has nobody's acceptance or backing."""
+def _reschedule(state: PlanState, number: int, schedule: tuple[ProposedStep, ...]) -> PlanState:
+    """Give a proposal new times. It loses all its acceptances and backers."""
     entry = state.entry(number)
-    plan = as_plan(schedule, entry.plan.name)
-    state = state.with_entry(
-        number, plan=plan, offers={}, backers=frozenset(), reschedulings=entry.reschedulings + 1
-    )
+    plan, count = as_plan(schedule, entry.plan.name), entry.reschedulings + 1
+    state = state.with_entry(number, plan=plan, offers={}, backers=frozenset(), reschedulings=count)
     return replace(state, progress=True)

@@ -15,16 +15,19 @@ from dialogue.referee.protocol import Locution, Rule
 def _locution(
     verb: str, content: type, effect: Callable[[PlanState, Move], PlanState], *rules: Rule[PlanState]
 ) -> Locution[PlanState]:
+    """A locution that clears the last move's settlements, applies its effect, and finds the next speaker."""
+
     def then_advance(state: PlanState, move: Move) -> PlanState:
         return advance(effect(replace(state, news=()) if state.news else state, move))
 
     return Locution(verb, content, rules, then_advance)
 
 
-_SINCERE = (pre.well_formed, pre.consistent)
-_ASKING = (pre.on_topic, *_SINCERE, pre.has_subject, pre.not_asked_before, pre.only_later)
-_ANSWERING = (pre.on_topic, *_SINCERE, pre.takes_position, pre.only_later, pre.names_live_proposals)
-_PROPOSING = (pre.may_propose, *_SINCERE, pre.novel, pre.offer_fits)
+_STATING = (pre.well_formed, pre.consistent)
+_ASKING = (pre.on_topic, *_STATING, pre.has_subject, pre.not_asked_before, pre.only_later)
+_ANSWERING = (pre.on_topic, *_STATING, pre.takes_position, pre.only_later, pre.names_live_proposals)
+_PROPOSING = (pre.may_propose, *_STATING, pre.novel, pre.offer_fits)
+_RETRACTING = (pre.about_a_proposal, pre.well_formed)
 _MENDING = (pre.may_propose, pre.mends_defeated_plan)
 
 LOCUTIONS = {
@@ -35,12 +38,10 @@ LOCUTIONS = {
     "challenge": _locution("challenges", Query, effects.ask, *_ASKING),
     "assert": _locution("says", Statement, effects.assertion, *_ANSWERING),
     "justify": _locution("justifies", Statement, effects.assertion, *_ANSWERING),
-    "retract": _locution("concedes", Statement, effects.retract, pre.on_topic, *_SINCERE, pre.was_outweighed),
+    "retract": _locution("concedes", Statement, effects.retract, pre.on_topic, *_STATING, pre.was_outweighed),
     "accept_proposal": _locution("accepts", Verdict, effects.accept_proposal, pre.on_topic, pre.offer_fits),
     "reject_proposal": _locution("rejects", Verdict, effects.close_proposal, pre.on_topic, pre.well_formed),
-    "retract_proposal": _locution(
-        "retracts", Verdict, effects.close_proposal, pre.about_a_proposal, pre.well_formed
-    ),
+    "retract_proposal": _locution("retracts", Verdict, effects.close_proposal, *_RETRACTING),
     "propose_action": _locution("suggests", Amendment, effects.propose_action, *_MENDING),
     "retract_action": _locution("drops", Amendment, effects.retract_action, *_MENDING),
     "accept_action": _locution("agrees", Amendment, effects.accept_action, pre.replies_to_amendment),

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from dialogue.beliefs.belief import Belief
-from dialogue.games.plan.protocol.content import Offer, Tabling
-from dialogue.games.plan.protocol.settling import outweighed, stating, unstated
+from dialogue.games.plan.protocol.content import Tabling
+from dialogue.games.plan.protocol.settling import outweighed_after, unstated
 from dialogue.games.plan.protocol.state import Duty, PlanState, query_key, timing_key
 from dialogue.questions.scheme import as_plan
 from dialogue.referee.move import Move
@@ -18,6 +18,7 @@ Test = Callable[[PlanState, Move], bool]
 
 
 def rule(name: str, text: str) -> Callable[[Test], Rule[PlanState]]:
+    """A decorator that makes a `Rule` from a test. A refusal gives the rule's name and text."""
     return lambda test: Rule(name, text, test)
 
 
@@ -37,9 +38,8 @@ def well_formed(state: PlanState, move: Move) -> bool:
 @rule("consistency", "an agent may not contradict its commitments: it must retract first.")
 def consistent(state: PlanState, move: Move) -> bool:
     store, said = state.commitments[move.speaker], dict[str, str | None]()
-    return all(
-        store.get(b.about, b.claim) == b.claim == said.setdefault(b.about, b.claim) for b in stated(move)
-    )
+    claims = ((belief.about, belief.claim) for belief in stated(move))
+    return all(store.get(about, claim) == claim == said.setdefault(about, claim) for about, claim in claims)
 
 
 @rule("rights", "the social context does not let this agent propose.")
@@ -74,14 +74,10 @@ def about_a_proposal(state: PlanState, move: Move) -> bool:
 
 @rule("offer", "an offer names steps of the plan, and gives a duration for every step or for none.")
 def offer_fits(state: PlanState, move: Move) -> bool:
-    content = move.content
-    count = len(
-        content.scheme.steps if isinstance(content, Tabling) else state.entry(content.proposal).plan.steps
-    )
-    offer: Offer = content.offer
-    return len(offer.durations) in (0, count) and all(
-        0 < n <= count for n in (*offer.lacks, *(offer.performs or ()))
-    )
+    content, offer = move.content, move.content.offer
+    plan = content.scheme if isinstance(content, Tabling) else state.entry(content.proposal).plan
+    count, named = len(plan.steps), (*offer.lacks, *(offer.performs or ()))
+    return len(offer.durations) in (0, count) and all(0 < step <= count for step in named)
 
 
 @rule("subject", "a question has an id, and is about steps that the plan has.")
@@ -94,10 +90,8 @@ def has_subject(state: PlanState, move: Move) -> bool:
 @rule("no-repetition", "the agent has asked this already, or has already asked for help in this round.")
 def not_asked_before(state: PlanState, move: Move) -> bool:
     if state.turn.proposal is None:
-        asking_help = state.rules.refines and all(
-            request.speaker != move.speaker for request in state.requests
-        )
-        return asking_help or state.turn.duty is Duty.ASK_ALTERNATIVE
+        has_asked = any(request.speaker == move.speaker for request in state.requests)
+        return (state.rules.refines and not has_asked) or state.turn.duty is Duty.ASK_ALTERNATIVE
     key = (move.speaker, *query_key(move.question, move.content))
     return bool(move.content.schedule) or key not in state.entry(state.turn.proposal).asked
 
@@ -117,6 +111,7 @@ def only_later(state: PlanState, move: Move) -> bool:
 
 
 def is_postponement(new: Plan, old: Plan) -> bool:
+    """Whether `new` has the same actions as `old`, differs from it, and starts no step earlier."""
     pairs = zip(timing_key(new), timing_key(old), strict=False)
     return new.actions == old.actions and new != old and all(later >= earlier for later, earlier in pairs)
 
@@ -128,20 +123,15 @@ def takes_position(state: PlanState, move: Move) -> bool:
 
 @rule("concession", "an agent retracts exactly those of its claims that a firmer position outweighs.")
 def was_outweighed(state: PlanState, move: Move) -> bool:
-    claims = {belief.about: belief.claim for belief in stated(move)}
-    after = stating(state, move.speaker, stated(move)).committing(move.speaker, claims)
-    return bool(claims) and claims.keys() == {
-        settlement.about for settlement in outweighed(after, move.speaker)
-    }
+    topics = {belief.about for belief in stated(move)}
+    return bool(topics) and topics == {s.about for s in outweighed_after(state, move.speaker, stated(move))}
 
 
 @rule("backing", "an agent backs and ranks only live proposals, and ranks each once.")
 def names_live_proposals(state: PlanState, move: Move) -> bool:
     ranked = [number for tier in move.content.ranking for number in tier]
     named = (*move.content.backs, *ranked)
-    return len(set(ranked)) == len(ranked) and all(
-        0 < n <= len(state.table) and state.entry(n).live for n in named
-    )
+    return len(set(ranked)) == len(ranked) and set(named).issubset(state.live)
 
 
 @rule("mending", "only a defeated plan is mended, by dropping some of its actions and then adding others.")

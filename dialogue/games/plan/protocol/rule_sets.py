@@ -34,6 +34,7 @@ def _allowed(state: PlanState, agent: str) -> tuple[str, ...]:
 
 
 def _silence(state: PlanState, agent: str) -> Move:
+    """The move that is made for an agent that does not speak in time."""
     return Move(state.moves + 1, agent, "leave_dialogue", Farewell(), "(said nothing in time)")
 
 

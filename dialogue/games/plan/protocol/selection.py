@@ -1,6 +1,7 @@
-"""Choosing among accepted plans, from what is public alone."""
+"""Choosing among accepted plans and assigning their steps, using only public information."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
@@ -13,27 +14,35 @@ def unanimous(state: PlanState) -> list[Entry]:
     return [entry for entry in state.accepted if entry.backers.issuperset(state.present)]
 
 
+def ranks(entry: Entry, rankings: Iterable[Sequence[Collection[int]]]) -> list[int]:
+    """The entry's tier in each ranking, from 0 for the best. An entry that is not ranked comes after all tiers."""
+    return [next((i for i, tier in enumerate(r) if entry.number in tier), len(r)) for r in rankings]
+
+
+def as_good(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether the first `ranks` are at least as good as the second for every agent."""
+    return all(a <= b for a, b in zip(first, second, strict=True))
+
+
 def fair_choice(state: PlanState) -> Entry:
-    """A plan that all back, or one that is better for some and worse for none.
+    """A plan that all agents back, or a plan that is better than that for some agents and worse for none.
 
     Ties go to the best worst rank, then to fewer steps, then to the text of the actions.
     """
-    tiers = [{n: rank for rank, tier in enumerate(state.rankings[a]) for n in tier} for a in state.present]
-    ranks = {entry.number: [tier[entry.number] for tier in tiers] for entry in state.accepted}
+    rankings = [state.rankings[agent] for agent in state.present]
+    rank = {entry.number: ranks(entry, rankings) for entry in state.accepted}
 
-    def as_good(entry: Entry, other: Entry) -> bool:
-        return all(a <= b for a, b in zip(ranks[entry.number], ranks[other.number], strict=True))
+    def tie_break(entry: Entry) -> tuple[Any, ...]:
+        return max(rank[entry.number]), len(entry.plan.steps), entry.plan.actions, timing_key(entry.plan)
 
-    backed = unanimous(state)
-    eligible = [entry for entry in state.accepted if any(as_good(entry, other) for other in backed)]
-    efficient = [e for e in eligible if not any(as_good(o, e) and not as_good(e, o) for o in eligible)]
-    return min(
-        efficient, key=lambda e: (max(ranks[e.number]), len(e.plan.steps), e.plan.actions, timing_key(e.plan))
-    )
+    backed = [rank[entry.number] for entry in unanimous(state)]
+    eligible = [own for own in rank.values() if any(as_good(own, other) for other in backed)]
+    efficient = [own for own in eligible if not any(as_good(o, own) and o != own for o in eligible)]
+    return min((entry for entry in state.accepted if rank[entry.number] in efficient), key=tie_break)
 
 
 def classic_choice(accepted: Sequence[Entry]) -> Entry:
-    """The plan that promotes most values, then that demotes fewest, then the first."""
+    """The plan that promotes most values. Ties go to the plan that demotes fewest, then to the first."""
 
     def tally(entry: Entry) -> tuple[int, int]:
         statuses = list(entry.proposal.values.values())
@@ -43,10 +52,11 @@ def classic_choice(accepted: Sequence[Entry]) -> Entry:
 
 
 def performers(entry: Entry) -> list[str | None]:
-    """Who carries out each step: None if all act together.
+    """The agent that carries out each step, or None for a step that all carry out together.
 
-    A step goes to the least loaded of the agents that say they can perform it. Failing those, it goes to the one
-    agent whose own domain has the action, unless that agent has said what it performs.
+    Of the agents that say they can perform a step, the one with the fewest steps so far gets it. If there is no
+    such agent and only one agent has the action in its own domain, that agent gets the step, unless it has said
+    what it performs.
     """
     load = dict.fromkeys(sorted(entry.offers), 0)
     found: list[str | None] = []
@@ -62,9 +72,10 @@ def performers(entry: Entry) -> list[str | None]:
 
 
 def unperformed(plan: Plan, offers: Collection[Offer]) -> tuple[int, Call] | None:
-    """The first step that nobody performs, given everyone's offer, and the widest pattern of which that is known.
+    """The number of the first step that nobody performs, and the widest pattern that nobody is known to perform.
 
-    An agent that has the action in its own domain, and has not said what it performs, is willing to act.
+    `offers` has every agent's offer. An agent that has the action in its own domain, and has not said what it
+    performs, counts as a performer.
     """
     for number, step in enumerate(plan.steps, 1):
         owners = [offer for offer in offers if number not in offer.lacks]

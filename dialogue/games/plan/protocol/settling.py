@@ -1,6 +1,6 @@
-"""Settling beliefs: all state their positions, and those who are outweighed concede."""
+"""Settling beliefs: all agents state their positions, and those whose claims are outweighed concede."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dialogue.beliefs.belief import Belief
@@ -9,7 +9,7 @@ from dialogue.games.plan.protocol.state import Duty, PlanState, Turn
 
 
 def stating(state: PlanState, agent: str, beliefs: Iterable[Belief]) -> PlanState:
-    """The game with the agent's positions added to the inquiry. A belief is settled only once."""
+    """The state with the agent's positions added to the inquiry. A belief is settled only once."""
     fresh = {
         belief.about: {**state.inquiry.get(belief.about, {}), agent: belief}
         for belief in beliefs
@@ -24,11 +24,8 @@ def unstated(state: PlanState, agent: str) -> list[str]:
 
 
 def settlements(state: PlanState) -> list[Settlement]:
-    """What the positions stated so far come to."""
-    return [
-        Settlement(about, dict(sorted(positions.items())))
-        for about, positions in sorted(state.inquiry.items())
-    ]
+    """The settlements that follow from the positions stated so far."""
+    return [Settlement(about, dict(sorted(said.items()))) for about, said in sorted(state.inquiry.items())]
 
 
 def outweighed(state: PlanState, agent: str) -> list[Settlement]:
@@ -39,8 +36,17 @@ def outweighed(state: PlanState, agent: str) -> list[Settlement]:
     return [s for s in found if s.about in store and store[s.about] != s.final(agent).claim]
 
 
-def pursue(state: PlanState) -> PlanState:
-    """Call on whoever has not yet spoken; once all have, settle, and call on the outweighed to concede."""
+def outweighed_after(state: PlanState, agent: str, beliefs: Sequence[Belief]) -> list[Settlement]:
+    """The settlements that would go against the agent if it stated these beliefs now."""
+    claims = {belief.about: belief.claim for belief in beliefs}
+    return outweighed(stating(state, agent, beliefs).committing(agent, claims), agent)
+
+
+def continue_inquiry(state: PlanState) -> PlanState:
+    """Give a turn to each agent that has not stated its positions.
+
+    If all have stated them, settle the beliefs, and give each outweighed agent a turn to concede.
+    """
     silent = [agent for agent in sorted(state.present) if unstated(state, agent)]
     if silent:
         return state.then(*(Turn(agent, Duty.STATE) for agent in silent))

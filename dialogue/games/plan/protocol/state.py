@@ -19,10 +19,12 @@ from dialogue.referee.protocol import State
 from planning.model.plan import Plan
 
 SUBGROUP = "subgroup"
-"""The option of a context whose agents are only some of those who will carry out the plan."""
+"""A context has this option if its agents are only some of those who will carry out the plan."""
 
 
 class Stage(Enum):
+    """The stages of a plan dialogue, in their usual order."""
+
     OPENING = "opening"
     PROPOSAL = "proposal"
     EVALUATION = "evaluation"
@@ -32,9 +34,14 @@ class Stage(Enum):
 
 
 class Duty(Enum):
-    """What the agent with the floor is there to do: its stage, then the locutions that it may use.
+    """What an agent must do in its turn. Each duty has a stage and the locutions that the agent may use.
 
-    Leaving is always open to it as well.
+    An agent may always leave as well. The duties whose names need explaining are:
+
+    | `TABLE`      | propose or back plans, or ask for help                                     |
+    | `RECONSIDER` | evaluate its own proposal again, after its model or the times have changed |
+    | `STATE`      | state its positions on the beliefs that are being settled                  |
+    | `WEIGH`      | accept or reject actions that were proposed to mend a plan                 |
     """
 
     OPEN = Stage.OPENING, "open_dialogue"
@@ -58,7 +65,7 @@ class Duty(Enum):
 
 
 class Turn(NamedTuple):
-    """An agent's duty, the proposal that it concerns, and the move that called for it."""
+    """An agent's duty, the number of the proposal that the duty is about, and the move that prompted the turn."""
 
     agent: str
     duty: Duty
@@ -67,21 +74,29 @@ class Turn(NamedTuple):
 
 
 def timing_key(plan: Plan) -> tuple[Any, ...]:
-    """What makes two tabled plans the same: their actions and start times. It also orders them by content."""
+    """The plan's actions and start times. Two proposed plans are the same if their keys are equal.
+
+    The key also sorts plans by content.
+    """
     return tuple(sorted((step.action, step.start) for step in plan.steps))
 
 
 def query_key(question: str | None, query: Query) -> tuple[Any, ...]:
-    """What makes two questions about one proposal the same."""
+    """Two questions about one proposal are the same if their keys are equal."""
     return (question, query.steps, *(belief.about for belief in query.beliefs))
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A proposal on the table. `plan` is its plan as last rescheduled.
+    """A proposal on the table, and what has happened to it.
 
-    `offers` has those who accept it as it stands. `asked` has the questions put, each with its asker.
-    `topics` are the beliefs that were stated or raised about it. `closed_at` is the epoch of its defeat.
+    | `plan`      | the proposal's plan, with the times of its latest rescheduling                    |
+    | `move`      | the id of the move that proposed it                                               |
+    | `offers`    | the offer of each agent that accepts the plan at its present times                |
+    | `backers`   | the agents that have proposed or backed it as one of their best remaining plans   |
+    | `topics`    | the beliefs that were stated or questioned in connection with it                  |
+    | `asked`     | each question asked about it, as the asker's name followed by the `query_key`     |
+    | `closed_at` | the epoch in which it was defeated. `closed_by` is the agent that defeated it     |
     """
 
     number: int
@@ -104,6 +119,7 @@ class Entry:
 
     @property
     def live(self) -> bool:
+        """Whether the proposal is undefeated."""
         return self.closed_at is None
 
 
@@ -136,15 +152,26 @@ class RuleSet:
 
 @dataclass(frozen=True, kw_only=True)
 class PlanState(State):
-    """`agenda` is the turns now due, in order. When it runs out, the course of the game sets the next.
+    """All that is public about a plan dialogue after some move.
 
-    The `epoch` counts changes to anyone's model: revisions, gaps filled, norms invoked, goals withdrawn.
-    `inquiry` has the positions stated so far on the beliefs being settled, and `news` what the last move settled.
-    A round is `refining` once rounds have stopped bringing anything acceptable, and `idle` counts the refining
-    rounds running in which nothing new was said.
+    | `agenda`      | the turns that are due, in order. When it is empty, `rules.next_turns` fills it              |
+    | `commitments` | each agent's commitment store, from a topic to the agent's claim                             |
+    | `table`       | every proposal so far, in order of number                                                    |
+    | `focus`       | the number of the proposal that is being evaluated                                           |
+    | `inquiry`     | for each belief that is being settled, the positions stated so far, by agent                 |
+    | `settled`     | every settlement, by topic. `ties` are the tied ones, and `news` those of the last move      |
+    | `revised_at`  | for each topic on which some agent changed its claim, the epoch of that change               |
+    | `norms`       | the norms that were invoked, each with the agent that invoked it                             |
+    | `requests`    | the requests for help that have not been answered                                            |
+    | `epoch`       | counts changes to anyone's model: revisions, gaps filled, norms invoked and goals withdrawn  |
+    | `round_epoch` | the epoch in which this round began                                                          |
+    | `progress`    | whether anything new has been said in this round                                             |
+    | `refining`    | whether the rounds have stopped bringing acceptable plans, so that agents look further       |
+    | `idle`        | the number of consecutive refining rounds without progress                                   |
+    | `agreed`      | the number of the agreed proposal                                                            |
 
-    `live` and `timings` index the table, so that no move has to look through all of it: the numbers of the
-    undefeated entries, and for each timing the entries that have ever had it.
+    `live` and `timings` index the table, so that no move has to search all of it. `live` has the numbers of the
+    undefeated entries. `timings` has, for each `timing_key`, the entries that have ever had that key.
     """
 
     rules: RuleSet
@@ -178,7 +205,7 @@ class PlanState(State):
 
     @property
     def fair(self) -> bool:
-        """For plug-ins of earlier releases. New code asks `rules` for the one thing that it needs to know."""
+        """The same as `rules.revises`, kept for plug-ins of earlier releases. New code reads the fields of `rules`."""
         return self.rules.revises
 
     @property
@@ -209,7 +236,7 @@ class PlanState(State):
         return self.table[number - 1]
 
     def accepts(self, entry: Entry) -> bool:
-        """Whether all who are present accept the entry as it stands."""
+        """Whether the entry is undefeated and every agent present accepts it at its present times."""
         return entry.live and all(agent in entry.offers for agent in self.present)
 
     @property
@@ -225,14 +252,14 @@ class PlanState(State):
         return [self.entry(number) for number in sorted(self.timings.get(key, ()))]
 
     def others(self, agent: str) -> list[str]:
-        """The rest of those present, by name, so that nothing hangs on who started."""
+        """The other agents present. They are sorted by name, so that nothing depends on who started."""
         return sorted(other for other in self.present if other != agent)
 
     def with_entry(self, number: int, **changes: Any) -> PlanState:
         return self.placing(replace(self.entry(number), **changes))
 
     def placing(self, entry: Entry) -> PlanState:
-        """The game with this entry in the place of its number, which may be the next free one."""
+        """The state with this entry on the table. The entry is added, or replaces the one with its number."""
         number, table, timings = entry.number, list(self.table), self.timings
         if number > len(table) or entry.plan is not self.entry(number).plan:
             key = timing_key(entry.plan)
@@ -242,18 +269,18 @@ class PlanState(State):
         return replace(self, table=tuple(table), live=tuple(live), timings=timings)
 
     def then(self, *turns: Turn) -> PlanState:
-        """The game with these turns put first."""
+        """The state with these turns at the front of the agenda."""
         return replace(self, agenda=turns + self.agenda) if turns else self
 
     def committing(self, agent: str, claims: Mapping[str, str | None]) -> PlanState:
-        """The game with these claims in the agent's commitment store. None takes one out."""
+        """The state with these claims in the agent's commitment store. A claim of None removes its topic."""
         store = self.commitments[agent].update({about: c for about, c in claims.items() if c is not None})
         for about in (about for about, claim in claims.items() if claim is None):
             store = store.discard(about)
         return replace(self, commitments={**self.commitments, agent: store})
 
     def closing(self, number: int, by: str) -> PlanState:
-        """The game with a proposal defeated, and nobody committed to it or due to speak on it."""
+        """The state with a proposal defeated. The commitments to it and the turns about it are removed."""
         state = self.with_entry(number, closed_at=self.epoch, closed_by=by)
         for agent in self.present:
             state = state.committing(agent, {f"proposal {number}": None})
@@ -261,9 +288,19 @@ class PlanState(State):
         return replace(state, agenda=agenda, focus=None if self.focus == number else self.focus)
 
     def changed_for(self, *agents: str) -> PlanState:
-        """A new epoch, in which these agents must judge every live proposal again."""
+        """The state after these agents' models have changed.
+
+        A new epoch begins, and these agents must evaluate every live proposal again.
+        """
         state = replace(self, epoch=self.epoch + 1)
         for entry in self.live_entries:
             offers = {agent: offer for agent, offer in entry.offers.items() if agent not in agents}
             state = state.with_entry(entry.number, offers=offers)
         return state
+
+
+def duplicate(state: PlanState, plan: Plan) -> Entry | None:
+    """The live proposal of this round that has the same actions and start times as the plan, if there is one."""
+    key = timing_key(plan)
+    entries = (entry for entry in state.timed_as(key) if entry.round == state.round and entry.live)
+    return next((entry for entry in entries if timing_key(entry.plan) == key), None)

@@ -1,18 +1,18 @@
-"""The course of a plan dialogue: whose turn comes when nobody owes a reply."""
+"""The order of turns in a plan dialogue: who speaks next when nobody owes a reply."""
 
 from dataclasses import replace
 
 from dialogue.games.plan.protocol.selection import classic_choice, fair_choice, unanimous
-from dialogue.games.plan.protocol.settling import pursue, stating
+from dialogue.games.plan.protocol.settling import continue_inquiry, stating
 from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, Turn, timing_key
 
 MAX_ROUNDS = 1000
-LAST_CALL = 1
-"""After this many idle rounds of refinement comes a last one, in which agents spend all the time that is left."""
+MAX_IDLE_ROUNDS = 1
+"""After this many refining rounds without progress there is one last round. Its searches may use all the time left."""
 
 
 def advance(state: PlanState) -> PlanState:
-    """The game with the floor given to the next speaker, or to nobody if it is over."""
+    """The state with the floor given to the next speaker, or to nobody if the dialogue is over."""
     if len(state.present) < 2 and not state.closed and not any(t.duty is Duty.ENTER for t in state.agenda):
         state = _close(state, None)
     while not state.agenda and not state.closed:
@@ -21,15 +21,18 @@ def advance(state: PlanState) -> PlanState:
 
 
 def fair_turns(state: PlanState) -> PlanState:
-    """In each round all table their plans; then the plans are judged, and requests for help are answered.
+    """The next turns under the fair rules.
 
-    Only the tabling goes in speaking order, and no model changes during it. The rest goes in order of content
-    and of name, which is why the outcome cannot depend on who starts.
+    In each round all agents propose their plans. Then the plans are evaluated, and requests for help are answered.
+    Only the proposing goes in speaking order, and no model changes during it. The rest goes in order of content and
+    of name, so the outcome cannot depend on who starts.
     """
     if state.inquiry:
-        return pursue(state)
+        return continue_inquiry(state)
     if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
-        return _judge(state, min(waiting, key=lambda e: (e.number != state.focus, timing_key(e.plan))))
+        return _next_evaluation(
+            state, min(waiting, key=lambda e: (e.number != state.focus, timing_key(e.plan)))
+        )
     state = replace(state, focus=None)
     if state.requests:
         request, *rest = sorted(state.requests, key=lambda move: move.speaker)
@@ -48,15 +51,17 @@ def fair_turns(state: PlanState) -> PlanState:
     return _close(state, fair_choice(state))
 
 
-def _judge(state: PlanState, entry: Entry) -> PlanState:
+def _next_evaluation(state: PlanState, entry: Entry) -> PlanState:
+    """Give a turn to the next agent that has not accepted the entry, starting with its proponent."""
     agent = next(a for a in (entry.proponent, *state.others(entry.proponent)) if a not in entry.offers)
     duty = Duty.RECONSIDER if agent == entry.proponent else Duty.EVALUATE
     return replace(state, focus=entry.number).then(Turn(agent, duty, entry.number))
 
 
 def _next_round(state: PlanState) -> PlanState:
+    """Start a round of proposing, or close the dialogue if more rounds cannot help."""
     stalled = state.round > 0 and not state.progress
-    if state.round == MAX_ROUNDS or (stalled and state.idle == LAST_CALL):
+    if state.round == MAX_ROUNDS or (stalled and state.idle == MAX_IDLE_ROUNDS):
         return _close(state, None)
     return replace(
         state.then(*(Turn(agent, Duty.TABLE) for agent in state.present)),
@@ -69,10 +74,13 @@ def _next_round(state: PlanState) -> PlanState:
 
 
 def classic_turns(state: PlanState) -> PlanState:
-    """The starter proposes until a plan is accepted or it has none left. Then the other proposes, once."""
+    """The next turns under the classic rules.
+
+    The starter proposes until a plan is accepted or it has no plan left. Then the other agent proposes, once.
+    """
     starter, other = state.present
     if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
-        return _judge(state, waiting[0])
+        return _next_evaluation(state, waiting[0])
     state = replace(state, focus=None)
     if state.alternative_asked:
         return _close(state, classic_choice(state.accepted) if state.accepted else None)

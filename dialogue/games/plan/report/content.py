@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.settlement import Settlement
 from dialogue.display.chart import Chart, chart_of, number
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome, Revision
 from dialogue.games.plan.protocol.content import Query, Tabling
 from dialogue.games.plan.protocol.preconditions import stated
+from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.games.plan.report.focus import entry_of, foci
-from dialogue.games.plan.report.graph import closings
+from dialogue.games.plan.report.focus import entry_of, focus_by_move
+from dialogue.games.plan.report.graph import defeating_moves
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
 from planning.words import counted, listed
@@ -36,7 +36,7 @@ def plan_report(outcome: Outcome) -> Report:
         ),
         chart=outcome_chart(outcome, outcome.performers),
         sections=[*([_plans(outcome)] if state.table else []), beliefs_section(outcome)],
-        focus=dict(foci(record.replay(), _charted(outcome))),
+        focus=dict(focus_by_move(record.replay(), _charted(outcome))),
         roots=frozenset(entry.move for entry in state.table),
     )
 
@@ -54,11 +54,13 @@ def _findings(outcome: Outcome) -> Iterator[str]:
     if entry := outcome.entry:
         rivals = [e.label for e in state.table if e.live and e is not entry]
         others = listed(agent for agent in entry.offers if agent != entry.proponent)
-        deeds = [f"proposed by {entry.proponent}", f"accepted by {others}"]
-        yield f"It was {listed(deeds + [f'chosen over {listed(rivals)}'] * bool(rivals))}."
+        history = [f"proposed by {entry.proponent}", f"accepted by {others}"]
+        if rivals:
+            history.append(f"chosen over {listed(rivals)}")
+        yield f"It was {listed(history)}."
         views: dict[str, list[str]] = {}
         for agent, values in outcome.values.items():
-            views.setdefault(", and ".join(wording.bearing(values)), []).append(agent)
+            views.setdefault(", and ".join(wording.value_clauses(values)), []).append(agent)
         yield from (f"For {listed(agents)} it {view}." for view, agents in views.items() if view)
     elif state.closed:
         yield f"{counted(len(state.table), 'plan')} came to nothing." if state.table else "Nobody had a plan."
@@ -74,15 +76,11 @@ def changes_of_mind(outcome: Outcome) -> Iterator[str]:
     revised: dict[str, list[Revision]] = {}
     for revision in outcome.revisions:
         revised.setdefault(revision.about, []).append(revision)
-    clauses = [
-        f"{listed(revision.agent for revision in same)} accepted "
-        + (
-            f"another definition of {about}"
-            if same[0].new.is_action
-            else f"that {wording.claim(same[0].new)}"
-        )
-        for about, same in list(revised.items())[:2]
-    ]
+    clauses = []
+    for about, revisions in list(revised.items())[:2]:
+        new = revisions[0].new
+        what = f"another definition of {about}" if new.is_action else f"that {wording.claim(new)}"
+        clauses.append(f"{listed(revision.agent for revision in revisions)} accepted {what}")
     if clauses:
         more = f" {counted(len(revised) - 2, 'more belief')} changed." if len(revised) > 2 else ""
         yield f"On the way, {', and '.join(clauses)}.{more}"
@@ -95,6 +93,7 @@ def _charted(outcome: Outcome) -> Entry | None:
 
 
 def outcome_chart(outcome: Outcome, performers: Sequence[str | None]) -> Chart | None:
+    """The chart of the agreed plan, or else of the plan that settling some disputes would allow."""
     state, entry, plan = outcome.game, _charted(outcome), outcome.plan
     if entry is None:
         return None
@@ -116,16 +115,13 @@ def _plans(outcome: Outcome) -> Section:
             said[entry_of(move, after).number, move.speaker] = move.content.offer.values
         elif isinstance(move.content, Query) and move.content.proposal:
             doubts[move.content.proposal] = move
-    closed, agents = closings(record), record.context.agents
+    closed, agents = defeating_moves(record), record.context.agents
     rows: list[Row] = [
         [
             Cell(entry.label, note=f"by {entry.proponent}", move=entry.move),
             Cell(number(entry.plan.makespan), note=counted(len(entry.plan.steps), "step")),
-            *(
-                _view(said.get((entry.number, agent)), state.rankings.get(agent, ()), entry)
-                for agent in agents
-            ),
-            _fate(state, entry, closed.get(entry.number), doubts.get(entry.number)),
+            *(_opinion(said.get((entry.number, a)), state.rankings.get(a, ()), entry) for a in agents),
+            _result(state, entry, closed.get(entry.number), doubts.get(entry.number)),
         ]
         for entry in sorted(state.table, key=lambda entry: entry.number != state.agreed)
     ]
@@ -133,20 +129,24 @@ def _plans(outcome: Outcome) -> Section:
     return Section("Plans and values", lead, [Table("", ["Plan", "Ends at", *agents, "Fate"], rows)])
 
 
-def _view(values: Mapping[str, str] | None, ranking: Sequence[Sequence[int]], entry: Entry) -> list[Cell]:
+def _opinion(values: Mapping[str, str] | None, ranking: Sequence[Sequence[int]], entry: Entry) -> list[Cell]:
+    """The cells for one agent and one plan: the status of each value, and the plan's rank."""
     if values is None:
         return [Cell("", note="did not accept")]
-    ranks = [f"choice {rank}" for rank, tier in enumerate(ranking, 1) if entry.number in tier]
+    notes = [f"choice {rank}" for rank, tier in enumerate(ranking, 1) if entry.number in tier]
     chips = [Cell(f"{_SIGNS[status]} {name}", _TONES[status]) for name, status in values.items()]
-    return [*chips, *(Cell("", note=rank) for rank in ranks)]
+    return [*chips, *(Cell("", note=note) for note in notes)]
 
 
-def _fate(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | None) -> Cell:
-    """A defeat that gives no reason of its own has that of the last question about the plan."""
+def _result(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | None) -> Cell:
+    """The cell that says what became of a proposal.
+
+    If the move that defeated it gives no reason, the cell shows the last question about the plan.
+    """
     if entry.number == state.agreed:
         return Cell("agreed", "good")
     if closing is None:
-        return Cell("not chosen" if state.closed else "on the table", "quiet", _passed_over(state, entry))
+        return Cell("not chosen" if state.closed else "on the table", "quiet", _why_not_chosen(state, entry))
     verb = {"reject_proposal": "rejected", "retract_proposal": "retracted"}.get(closing.locution, "dropped")
     reason = closing.text.removeprefix(entry.label).lstrip(": ")
     if doubt and not reason:
@@ -154,22 +154,18 @@ def _fate(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | No
     return Cell(f"{verb} by {closing.speaker}", "bad", reason, closing.id)
 
 
-def _passed_over(state: PlanState, entry: Entry) -> str:
-    """Which of the fair rules of selection put the agreed plan before this one."""
+def _why_not_chosen(state: PlanState, entry: Entry) -> str:
+    """A sentence that says which of the fair rules of selection put the agreed plan before this one."""
     if not state.agreed or not state.rankings:
         return ""
     chosen, rankings = state.entry(state.agreed), state.rankings.values()
-
-    def ranks(of: Entry) -> list[int]:
-        return [next((i for i, tier in enumerate(r) if of.number in tier), len(r)) for r in rankings]
-
-    own = ranks(entry)
+    own, worst = ranks(entry, rankings), max(ranks(chosen, rankings))
     for other in (chosen, *(e for e in state.table if e.live)):
-        if ranks(other) != own and all(a <= b for a, b in zip(ranks(other), own, strict=True)):
+        if (theirs := ranks(other, rankings)) != own and as_good(theirs, own):
             return f"{other.label} is better for some, and worse for none."
-    if max(own) > max(ranks(chosen)):
+    if max(own) > worst:
         return f"{chosen.label} is better for whoever likes it least."
-    if max(own) == max(ranks(chosen)) and len(entry.plan.steps) > len(chosen.plan.steps):
+    if max(own) == worst and len(entry.plan.steps) > len(chosen.plan.steps):
         return f"It ties with {chosen.label}, which has fewer steps."
     if not entry.backers.issuperset(state.rankings):
         return f"{listed(sorted(state.rankings.keys() - entry.backers))} did not back it."
@@ -177,6 +173,7 @@ def _passed_over(state: PlanState, entry: Entry) -> str:
 
 
 def beliefs_section(outcome: Outcome) -> Section:
+    """The tables of revised beliefs, remaining disputes, invoked norms and filled gaps."""
     state = outcome.game
     where = {
         (move.speaker, belief.about): move.id
@@ -190,18 +187,11 @@ def beliefs_section(outcome: Outcome) -> Section:
         said = where.get((agent, belief.about))
         return Cell(f"{agent}: {belief.level}", note=source if belief.source else "", move=said)
 
-    def witnesses(settlement: Settlement, new: Belief) -> list[Cell]:
-        held = settlement.positions.items()
-        return [evidence(a, b) for a, b in held if (b.claim, b.level) == (new.claim, new.level)]
+    def witnesses(about: str, new: Belief) -> list[Cell]:
+        return [evidence(agent, belief) for agent, belief in state.settled[about].holders(new).items()]
 
     revised: list[Row] = [
-        [
-            Cell(agent),
-            Cell(about, "code"),
-            _claim(old, old.level),
-            _claim(new),
-            witnesses(state.settled[about], new),
-        ]
+        [Cell(agent), Cell(about, "code"), _claim(old, old.level), _claim(new), witnesses(about, new)]
         for agent, about, old, new in outcome.revisions
     ]
     disputed = [
@@ -209,11 +199,9 @@ def beliefs_section(outcome: Outcome) -> Section:
         for dispute in outcome.disagreements
         for index, (agent, belief) in enumerate(dispute.positions.items())
     ]
-    norms = [
-        [Cell(agent), Cell(n.name), Cell(f"{n.kind} {n.rule}", "code")] for n, agent in state.norms.items()
-    ]
+    norms = [[Cell(by), Cell(n.name), Cell(f"{n.kind} {n.rule}", "code")] for n, by in state.norms.items()]
     learned: list[Row] = [
-        [Cell(agent), Cell(about, "code"), _claim(new), witnesses(state.settled[about], new)]
+        [Cell(agent), Cell(about, "code"), _claim(new), witnesses(about, new)]
         for agent, about in outcome.learned
         for new in [state.settled[about].final(agent)]
     ]
@@ -226,11 +214,9 @@ def beliefs_section(outcome: Outcome) -> Section:
         Table("Gaps filled", ["Agent", "About", "Learned", "On the word of"], learned, len(learned) > 4),
     ]
     tables = [table for table in tables if table.rows]
-    rule = (
-        "Observed outweighs reported, which outweighs assumed."
-        if state.rules.revises
-        else "Nobody revises a belief."
-    )
+    rule = "Observed outweighs reported, which outweighs assumed."
+    if not state.rules.revises:
+        rule = "Nobody revises a belief."
     return Section("Beliefs", rule if tables else "No belief was in question.", tables)
 
 

@@ -14,7 +14,7 @@ from planning.model.plan import Plan
 
 
 def entry_of(move: Move, after: PlanState) -> Entry:
-    """The proposal that a move tables or is about."""
+    """The proposal that a move makes or is about. `after` is the state after the move."""
     if not isinstance(move.content, Tabling):
         return after.entry(move.content.proposal)
     if after.table[-1].move == move.id:
@@ -23,11 +23,12 @@ def entry_of(move: Move, after: PlanState) -> Entry:
     return next(entry for entry in reversed(after.table) if timing_key(entry.plan) == key)
 
 
-def foci(
+def focus_by_move(
     replay: Iterable[tuple[Move, PlanState]], charted: Entry | None = None
 ) -> Iterator[tuple[int, Focus]]:
-    """A move is about the steps that it names, reschedules or drops, or else those that read a belief in it.
+    """The id of each move that is about a plan, with that plan and the steps concerned.
 
+    A move is about the steps that it names, reschedules or drops, or else the steps that read one of its beliefs.
     `charted` is the proposal that the chart shows.
     """
     found: dict[int | None, Focus] = {}
@@ -60,6 +61,9 @@ def foci(
         yield move.id, focus
 
 
+foci = focus_by_move
+
+
 def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
     """The numbers of the steps in focus after a rescheduling, which may have changed their order."""
     wanted = {key for index, key in _occurrences(focus.plan) if index in focus.steps}
@@ -67,6 +71,9 @@ def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
 
 
 def _occurrences(plan: Plan) -> Iterator[tuple[int, object]]:
+    """Each step's number, with a key that rescheduling keeps: its action, and which occurrence of that action it
+    is.
+    """
     seen: Counter[object] = Counter()
     for index, step in enumerate(plan.steps, 1):
         seen[step.action] += 1

@@ -13,9 +13,10 @@ from planning.words import listed
 
 
 def plan_graph(outcome: Outcome) -> ArgumentGraph:
-    """A question attacks its proposal until an answer meets it or the asker lets it go.
+    """The graph of a dialogue's proposals, questions and answers.
 
-    Of two claims on one belief the firmer attacks the other, and tied claims attack each other.
+    A question attacks its proposal until an answer defeats the question or the asker stops objecting. Of two claims
+    on one belief the firmer attacks the other, and tied claims attack each other.
     """
     graph, state, moves = ArgumentGraph(), outcome.game, outcome.record.moves
     for entry in state.table:
@@ -30,17 +31,19 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
         number = getattr(move.content, "proposal", None)
         if isinstance(move.content, Query) and number:
             graph.attack(move, moves[state.entry(number).move - 1])
-            if not _met(graph, state, move, replies.get(move.id, [])):
+            if not _add_replies(graph, state, move, replies.get(move.id, [])):
                 doubts[number].append(move)
         elif number and move.locution == "accept_proposal":
-            _let_go(graph, move, doubts[number], f"I accept {state.entry(number).label} as things now stand.")
+            _withdraw_questions(
+                graph, move, doubts[number], f"I accept {state.entry(number).label} as things now stand."
+            )
         elif move.locution == "leave_dialogue" and state.agreed:
-            _let_go(graph, move, doubts[state.agreed], "I leave, and no longer object.")
-    _defeats(graph, state, outcome.record, doubts)
+            _withdraw_questions(graph, move, doubts[state.agreed], "I leave, and no longer object.")
+    _add_defeats(graph, outcome, doubts)
     return graph
 
 
-def closings(record: Record) -> Mapping[int, Move]:
+def defeating_moves(record: Record) -> Mapping[int, Move]:
     """For each defeated proposal, the move that took it off the table."""
     found: dict[int, Move] = {}
     for move, state in record.replay():
@@ -58,12 +61,14 @@ def _premises(entry: Entry) -> Iterator[str]:
     if scheme.circumstances:
         yield f"In the current circumstances {listed(map(wording.claim, scheme.circumstances), 20)}."
     yield f"{entry.label} realises the goal {scheme.goal}."
-    if clauses := wording.bearing(scheme.values):
+    if clauses := wording.value_clauses(scheme.values):
         yield f"{entry.label} {', and '.join(clauses)}."
 
 
-def _met(graph: ArgumentGraph, state: PlanState, question: Move, replies: list[Move]) -> bool:
-    """Add the replies to a question. Returns whether one of them defeats it outright."""
+def _add_replies(graph: ArgumentGraph, state: PlanState, question: Move, replies: list[Move]) -> bool:
+    """Add the replies to a question to the graph. Returns whether a reply defeats the question and is not attacked
+    by it.
+    """
     asked = {b.about: b.claim for b in question.content.beliefs if b.claim and b.about in state.settled}
 
     def upheld(move: Move) -> bool:
@@ -83,24 +88,28 @@ def _met(graph: ArgumentGraph, state: PlanState, question: Move, replies: list[M
     return not stands and any(map(upheld, answers))
 
 
-def _let_go(graph: ArgumentGraph, move: Move, doubts: list[Move], text: str) -> None:
+def _withdraw_questions(graph: ArgumentGraph, move: Move, doubts: list[Move], text: str) -> None:
+    """Make the move attack its speaker's own open questions, and remove those from `doubts`."""
     for doubt in [doubt for doubt in doubts if doubt.speaker == move.speaker]:
         graph.add(move, text)
         graph.attack(move, doubt)
         doubts.remove(doubt)
 
 
-def _defeats(
-    graph: ArgumentGraph, state: PlanState, record: Record, doubts: Mapping[int, list[Move]]
-) -> None:
-    """A rejection, a retraction or the choice of another plan, unless a question has defeated the plan already."""
-    closed, labels = closings(record), graph.labels()
+def _add_defeats(graph: ArgumentGraph, outcome: Outcome, doubts: Mapping[int, list[Move]]) -> None:
+    """Attack each plan that was not agreed with the move that ended it, unless a question has defeated it already.
+
+    That move is a rejection, a retraction, the proposal of the agreed plan, or the last move of a dialogue without
+    agreement.
+    """
+    state, record = outcome.game, outcome.record
+    closed, labels = defeating_moves(record), graph.labels()
     for entry in state.table:
         proposal = record.moves[entry.move - 1]
         if entry.number in closed:
             move = closed[entry.number]
-            yields = move.locution == "retract_proposal" and move.text == entry.label
-            if not (yields and any(labels[doubt.id] == "in" for doubt in doubts[entry.number])):
+            concedes = move.locution == "retract_proposal" and move.text == entry.label
+            if not (concedes and any(labels[doubt.id] == "in" for doubt in doubts[entry.number])):
                 graph.attack(move, proposal)
         elif state.agreed and entry.number != state.agreed:
             graph.attack(record.moves[state.entry(state.agreed).move - 1], proposal)

@@ -39,7 +39,7 @@ def test_each_kind_of_disagreement_ends_as_expected(tmp_path, name):
 
 
 def test_a_mended_plan_goes_through_the_action_locutions():
-    """The shipper may not propose here, or it would table the mended plan itself."""
+    """The shipper may not propose here, or it would propose the mended plan itself."""
     outcome = argue(replace(case("stricter-action"), proposers=("carrier",)))
     locutions = [move.locution for move in outcome.record.moves]
     assert locutions.index("retract") < locutions.index("propose_action") < locutions.index("accept_action")

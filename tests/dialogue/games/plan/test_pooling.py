@@ -27,12 +27,10 @@ def by_enumeration(search, task, values, k, exhaustive=False):
 
 def pooled(world):
     """Each agent's model, had every belief been settled."""
-    minds = {name: BeliefState(party, party.task) for name, party in world.parties.items()}
-    abouts = {str(variable) for mind in minds.values() for variable in holdings(mind.task)}
-    settled = [
-        Settlement(a, {name: mind.position(a) for name, mind in minds.items()}) for a in sorted(abouts)
-    ]
-    return [believing(mind.task, [s.final(name) for s in settled]) for name, mind in minds.items()]
+    states = {name: BeliefState(party, party.task) for name, party in world.parties.items()}
+    abouts = {str(variable) for own in states.values() for variable in holdings(own.task)}
+    settled = [Settlement(a, {name: own.position(a) for name, own in states.items()}) for a in sorted(abouts)]
+    return [believing(own.task, [s.final(name) for s in settled]) for name, own in states.items()]
 
 
 def suits(models, plan):

@@ -96,12 +96,12 @@ def only_first_choices(view, choose=proposing.choose):
     return choose(view) if view.state.round == 1 else proposing.Choice()
 
 
-def first_tabled(game):
-    return unanimous(game)[0]
+def first_proposed(state):
+    return unanimous(state)[0]
 
 
-def first_by_content(game):
-    return min(unanimous(game), key=lambda entry: timing_key(entry.plan))
+def first_by_content(state):
+    return min(unanimous(state), key=lambda entry: timing_key(entry.plan))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def first_by_content(game):
     [
         (sound, evaluating, "evaluate", taking_the_proponents_word),
         (complete, proposing, "choose", only_first_choices),
-        (fair, turn_order, "fair_choice", first_tabled),
+        (fair, turn_order, "fair_choice", first_proposed),
         (efficient, turn_order, "fair_choice", first_by_content),
         (discreet, scheme, "rests_on", lambda run: holdings(run.task)),
     ],
