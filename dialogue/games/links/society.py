@@ -72,12 +72,10 @@ class Society:
         known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
         targets = [target for target in self.web.sites if target != owner and target not in known]
         extremes = ((links[1], links[-1]) for links in (actions_on(owner, target) for target in targets))
-        best_gains = [
-            max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes
-        ]
-        if not any(best_gains):
+        weights = [max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes]
+        if not any(weights):
             return []
-        return [link for link, _ in self._gains(site, owner, self.random.choices(targets, best_gains)[0])]
+        return [link for link, _ in self._gains(site, owner, self.random.choices(targets, weights)[0])]
 
     def _graph(self, opener: str, other: str) -> GoalGraph:
         """The facts that matter in an encounter: the two sites' links, and the links to the opener."""

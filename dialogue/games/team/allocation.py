@@ -63,11 +63,8 @@ def _kept_performers(team: Team, plan: Plan) -> dict[int, tuple[str, ...]]:
 
 def unperformable(team: Team, plan: Plan) -> list[Call]:
     """Patterns for the future steps that no member can perform, each as general as is still true."""
-    calls = (
-        step.action
-        for step in plan.steps
-        if step.start >= team.now and not possible_performers(team, step.action)
-    )
+    future = (step.action for step in plan.steps if step.start >= team.now)
+    calls = (call for call in future if not possible_performers(team, call))
     patterns = {pattern for own in team.abilities.values() for pattern in own.calls}
     return list(dict.fromkeys(call.widest_outside(patterns) for call in calls))
 

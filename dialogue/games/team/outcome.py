@@ -104,9 +104,7 @@ class TeamOutcome(Outcome):
             first = BeliefState(beliefs.party, beliefs.party.task)
             pairs = ((about, first.position(about), new) for about, new in beliefs.adopted.items())
             changes[beliefs] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
-        return [
-            Revision(name, *change) for name, beliefs in self.minds.items() for change in changes[beliefs]
-        ]
+        return [Revision(name, *c) for name, beliefs in self.minds.items() for c in changes[beliefs]]
 
     @property
     def revisions(self) -> list[Revision]:

@@ -147,9 +147,7 @@ def _allocation_fits(team: Team, candidate: Candidate) -> bool:
         (team.draft is None or timing_key(plan) == timing_key(team.draft))
         and keeps_started_steps(team, plan)
         and started == Counter((step.action, names) for step, names in started_steps(team))
-        and all(
-            step.start < team.now or names in possible_performers(team, step.action) for step, names in pairs
-        )
+        and all(names in possible_performers(team, s.action) for s, names in pairs if s.start >= team.now)
         and all(0 < n < number for number, after in enumerate(candidate.after, 1) for n in after)
     )
 

@@ -47,10 +47,8 @@ def lost_steps(team: Team) -> list[int]:
 
 def started_steps(team: Team) -> list[tuple[Step, tuple[str, ...]]]:
     """The steps that have started and are not lost, with their performers. These steps cannot be changed."""
-    gone = set(lost_steps(team))
-    return [
-        (step, names) for n, step, names in committed_steps(team) if step.start < team.now and n not in gone
-    ]
+    lost = set(lost_steps(team))
+    return [(s, names) for n, s, names in committed_steps(team) if s.start < team.now and n not in lost]
 
 
 def keeps_started_steps(team: Team, plan: Plan) -> bool:

@@ -43,9 +43,7 @@ def _history(record: Record) -> _History:
             history.challenges.setdefault(target, []).append(move)
         kind = move.content.kind if isinstance(move.content, Announcement) else None
         if kind == "count":
-            history.scores |= {
-                candidate: score_text(score) for candidate, score in before.count().scores.items()
-            }
+            history.scores |= {n: score_text(score) for n, score in before.count().scores.items()}
         elif kind == "decision":
             history.adopted[before.winner] = move
         if kind in ("decision", "setback", "adjournment"):

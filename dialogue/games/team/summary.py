@@ -53,9 +53,8 @@ def _beliefs(outcome: TeamOutcome) -> Iterator[str]:
     for agent, _, _, new in outcome.revisions:
         evidence = f"{new.level}: {new.source}" if new.source else new.level
         changed.setdefault(f"{wording.claim(new)} ({evidence})", []).append(agent)
-    yield from (
-        f"Changed their minds: {name_list(names)}, since {claim}." for claim, names in changed.items()
-    )
+    for claim, names in changed.items():
+        yield f"Changed their minds: {name_list(names)}, since {claim}."
     if disputes := [settlement.about for settlement in outcome.disagreements]:
         yield f"Still in dispute: {listed(disputes, 20)}."
     for norm, agent in outcome.team.norms.items():

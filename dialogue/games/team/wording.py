@@ -67,9 +67,8 @@ def describe(candidate: Candidate) -> str:
         for step, names in zip(plan.steps, candidate.performers, strict=True):
             shares.setdefault(name_list(names), []).append(step.action.name)
         groups = group_by_answer({name: listed(dict.fromkeys(actions)) for name, actions in shares.items()})
-        return "; ".join(
-            f"{name_list(sorted(names, key=natural_key))} to {work}" for work, names in groups.items()
-        )
+        parts = (f"{name_list(sorted(names, key=natural_key))} to {work}" for work, names in groups.items())
+        return "; ".join(parts)
     if candidate.means:
         parts = (f"for {name}, {action_list(actions, 8)}" for name, actions in candidate.means.items())
         return f"{'; '.join(parts)}. It ends at {time(plan.makespan)}"

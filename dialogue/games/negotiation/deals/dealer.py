@@ -208,9 +208,8 @@ class Dealer:
 
     def _unperformable(self, scheme: Proposal) -> list[Call]:
         """The steps that the plan gives to this dealer, and that the dealer cannot perform."""
-        return [
-            step.call for step in scheme.steps if step.by == self.name and not self._can_perform(step.call)
-        ]
+        own = (step.call for step in scheme.steps if step.by == self.name)
+        return [call for call in own if not self._can_perform(call)]
 
     def _last(self, locutions: tuple[str, ...], *, mine: bool) -> Move | None:
         moves = (m for m in reversed(self.history) if m.locution in locutions)
