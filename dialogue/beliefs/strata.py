@@ -34,8 +34,9 @@ def read_formulas(table: Table, key: str) -> list[Formula]:
 
 
 def read_formula(table: Table, key: str, text: str) -> Formula:
-    """Parse a formula from the table. An error gives the exact character, unless the file writes the text with
-    escapes.
+    """Parse a formula from the table.
+
+    An error gives the exact character, unless the file writes the text with escapes.
     """
     try:
         return parse_formula(text)

@@ -37,9 +37,7 @@ class BeliefState:
 
     @cached_property
     def task(self) -> Task:
-        """The model in which the agent evaluates plans: its beliefs, its own norms and the norms that others
-        invoked.
-        """
+        """The model in which the agent evaluates plans: its beliefs, its own norms and the invoked norms."""
         norms = [norm for norm in self._readable_norms() if norm not in self.base.norms]
         return self.base.with_norms(*norms)
 
@@ -57,8 +55,9 @@ class BeliefState:
                     yield norm
 
     def position(self, about: str) -> Belief:
-        """The agent's belief on a topic, with its level. Learning an object's name gives it no beliefs about that
-        object.
+        """The agent's belief on a topic, with its level.
+
+        Learning the name of an object gives the agent no beliefs about that object.
         """
         if about in self.adopted:
             return self.adopted[about]

@@ -27,8 +27,9 @@ ATTITUDES = {
 
 @dataclass(frozen=True)
 class Attitudes:
-    """When an agent asserts, accepts, asks and challenges. The defaults are those that Amgoud, Maudet and Parsons
-    choose.
+    """When an agent asserts, accepts, asks and challenges.
+
+    The defaults are those that Amgoud, Maudet and Parsons choose.
     """
 
     asserts: Literal["confident", "thoughtful"] = "confident"

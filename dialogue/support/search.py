@@ -50,9 +50,7 @@ class Search(ExitStack):
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Limit all the searches in the block to this many seconds in total. Use it when someone waits for an
-        answer.
-        """
+        """Limit the searches in the block to this many seconds in total, for when someone waits for an answer."""
         self._allowance, self._deadline = seconds, monotonic() + seconds
         try:
             yield

@@ -55,8 +55,9 @@ def argue(
 
 
 def _agents(setup: Setup) -> dict[str, Agent | Human]:
-    """Make the agents. An agent learns if its strategy is `learned`, there is a memory, and the rules let it
-    revise.
+    """Make the agents.
+
+    An agent learns if its strategy is `learned`, there is a memory, and the rules let it revise beliefs.
     """
     rules = PROTOCOLS[setup.context.protocol].start(setup.context).rules
     strategy, memory = setup.options.get("strategy"), setup.options.get("memory")

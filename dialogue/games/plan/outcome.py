@@ -43,8 +43,7 @@ class Unblocking(NamedTuple):
 
 @dataclass(frozen=True)
 class FinalModel:
-    """What only the agent itself knows at the end: its final model, the `terms` that it learned, and what it
-    revealed.
+    """What only the agent itself knows at the end: its model, the `terms` that it learned, and what it revealed.
 
     The agent began with `held` initial facts and values, and stated `said` of them.
     """

@@ -74,8 +74,9 @@ def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
 
 
 def accept(view: View, hearing: Hearing) -> Move:
-    """The move that accepts the proposal. It names any demoted values, which lower a plan's rank but do not defeat
-    it.
+    """The move that accepts the proposal.
+
+    It names any demoted values, since they lower a plan's rank but do not defeat the plan.
     """
     entry, offer = view.entry, view.offer(hearing.run, view.entry.plan)
     demoted = [value.name for value in view.party.prefers if offer.values[value.name] == "-"]
@@ -126,9 +127,7 @@ def _defeat(view: View, locution: str, fault: Fault | None, reason: str) -> Move
 
 
 def defend(view: View) -> Move:
-    """The proponent's reply to a question: a concession, a retraction, its evidence, or the answer in its own
-    model.
-    """
+    """The proponent's reply to a question: a concession, a retraction, its evidence, or its model's answer."""
     state, prompt = view.state, view.state.turn.prompt
     assert prompt is not None
     query: Query = prompt.content

@@ -100,9 +100,8 @@ class Hearing:
         """Whether one of the plan's faults in this model involves the belief that differs."""
         plan, faults = self.run.plan, self.run.faults
         if difference.own.is_action:
-            return difference.about in (
-                plan.step(f.step).action.name for f in faults if f.step and not f.norm
-            )
+            failed_steps = (plan.step(fault.step) for fault in faults if fault.step and not fault.norm)
+            return difference.about in (step.action.name for step in failed_steps)
         return difference.about in (str(variable) for fault in faults for variable in fault.variables)
 
     @cached_property
@@ -173,9 +172,7 @@ def case_of(
 
 @lru_cache(maxsize=4)
 def _raised_by(case: Case) -> list[Doubt]:
-    """The doubts from each question's `raised` function. They are cached, since most answers leave the case
-    unchanged.
-    """
+    """The doubts from each question's `raised` function. They are cached, since most answers change nothing."""
     return [
         Doubt(question, subject, fatal=question.defeats and not question.answer(case, subject).good)
         for question in QUESTIONS.values()

@@ -86,9 +86,7 @@ def topics_of(run: Run) -> list[str]:
 
 
 def _with_wildcard(variable: Variable) -> Iterator[Variable]:
-    """The variable with each argument in turn replaced by `?any`, which matches objects that the asker may not
-    know.
-    """
+    """The variable with each argument in turn replaced by `?any`, for objects that the asker may not know."""
     for index in range(len(variable.args)):
         yield variable._replace(args=(*variable.args[:index], "?any", *variable.args[index + 1 :]))
 

@@ -49,9 +49,8 @@ class Human:
         """Ask the person for a move. If the only legal move has no text, it is made without asking."""
         view, suggested = self.agent.view(state), self.agent.speak(state)
         hearing = evaluating.hearing_of(view) if state.turn.duty in (Duty.EVALUATE, Duty.RECONSIDER) else None
-        options = _legal(
-            state, [Option(suggested, "what your agent would say"), *_other_options(view, hearing)]
-        )
+        first = Option(suggested, "what your agent would say")
+        options = _legal(state, [first, *_other_options(view, hearing)])
         if len(options) == 1 and not suggested.text:
             return suggested
         options = _legal(state, [*options, Option(view.say("leave_dialogue", Farewell(), "I am leaving."))])

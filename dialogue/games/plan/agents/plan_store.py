@@ -26,7 +26,9 @@ class PlanStore:
     def __init__(self, party: Party, search: Search, *, refines: bool = True) -> None:
         self.party, self.search, self.refines = party, search, refines
         self.found: dict[tuple[Call, ...], Plan] = {}
-        self._runs: tuple[Task, list[Run]] | None = None
+        self._runs: list[Run] = []
+        self._runs_task: Task | None = None
+        """The model for which `_runs` was computed. None if there are new plans since then."""
         self._given: set[Run] = set()
         self._last_search: Task | None = None
         self.case: Case | None = None
@@ -46,7 +48,7 @@ class PlanStore:
         if it is better.
         """
         task = belief_state.task
-        if self._runs is None or self._runs[0] is not task:
+        if self._runs_task is not task:
             given = (workable(task, plan) if self.refines else check(task, plan) for plan in self.party.plans)
             distinct: dict[tuple[Any, ...], Run] = {}
             for run in (run for run in given if run and run.valid):
@@ -58,8 +60,8 @@ class PlanStore:
                 rivals = (other for other in self._given if other.plan.actions == plan.actions)
                 if run.valid and all(self.score(run) < self.score(other) for other in rivals):
                     distinct.setdefault(timing_key(plan), run)
-            self._runs = task, list(distinct.values())
-        return self._runs[1]
+            self._runs_task, self._runs = task, list(distinct.values())
+        return self._runs
 
     def is_given(self, run: Run) -> bool:
         """Whether this run, from the latest call of `runs`, is of a plan that the scenario gave."""
@@ -97,4 +99,4 @@ class PlanStore:
     def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:
         for plan in self.search(task, self.party.prefers, k, exhaustive=exhaustive):
             if self.found.get(plan.actions) != plan:
-                self.found[plan.actions], self._runs = plan, None
+                self.found[plan.actions], self._runs_task = plan, None

@@ -72,8 +72,8 @@ def unproposed(view: View) -> list[Run]:
     Plans that need a fact that another agent denies are left out.
     """
     state = view.state
-    final = (entry for entry in state.table if not _worth_retrying(state, entry))
-    tried = {timing_key(plan) for entry in final for plan in (entry.plan, entry.proposal.plan)}
+    entries = (entry for entry in state.table if not _worth_retrying(state, entry))
+    tried = {timing_key(plan) for entry in entries for plan in (entry.plan, entry.proposal.plan)}
     best_score: dict[tuple[Call, ...], Score] = {}
     for entry in state.accepted:
         rank = view.score(view.run(entry.plan))
@@ -113,10 +113,10 @@ def _next_by_first_value(view: View) -> Choice:
 
 
 def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
-    """The next move that proposes a plan of the choice, or that mends a defeated plan into one. None if all are
-    proposed.
+    """The next move that proposes one of the chosen plans, or None if no such plan is left.
 
-    `view` is from the start of the round, and `state` is the state now.
+    If the plan mends a defeated one, the moves that drop and add its actions come first. `view` is from the start
+    of the round, and `state` is the state now.
     """
     now = replace(view, state=state)
     mine = {timing_key(e.plan) for e in state.table if e.round == state.round and view.name in e.backers}

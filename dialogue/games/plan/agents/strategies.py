@@ -20,7 +20,7 @@ from planning.model.plan import Plan
 from planning.simulation.run import Run
 
 Strategy: TypeAlias = Callable[[Hearing], Iterable[Doubt]]
-"""The agent asks the first of these questions that it has not yet asked. After the answer it calls again."""
+"""The agent asks about the first doubt that is still unasked, and calls the strategy again after each answer."""
 
 STRATEGIES: Registry[Strategy] = Registry("strategy")
 DEFAULT = "decisive"
@@ -96,8 +96,9 @@ def shuffled(hearing: Hearing) -> Sequence[Doubt]:
 def unfiltered(hearing: Hearing) -> Iterator[Doubt]:
     """Every question that applies to the plan, raised or not, in random order."""
     seed, raised = _order_seed(hearing), shuffled(hearing)
-    said = {key[1:3] for key in hearing.entry.asked if key[0] == hearing.mind.party.name}
-    covered = said.union(doubt.key[:2] for doubt in raised)
+    name = hearing.mind.party.name
+    asked = {(question, steps) for asker, question, steps, *_ in hearing.entry.asked if asker == name}
+    covered = asked.union((doubt.question.id, doubt.subject.steps) for doubt in raised)
     unraised = (doubt for key, doubt in _applicable(hearing.run, seed) if key not in covered)
     return merge(raised, unraised, key=partial(_random_key, seed))
 

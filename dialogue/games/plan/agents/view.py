@@ -59,9 +59,7 @@ class View:
         return self.plan_store.score(run)
 
     def statuses(self, run: Run) -> dict[str, Status]:
-        """The status of each value in the run. The values are sorted by name, to keep the order of preference
-        private.
-        """
+        """The status of each value in the run, sorted by name to keep the order of preference private."""
         values = self.party.values
         return {name: status(run, values[name], self.library) for name in sorted(values)}
 

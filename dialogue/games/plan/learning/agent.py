@@ -125,9 +125,8 @@ class LearningAgent(Agent):
         runs = [*own, *on_table.values()]
         tiers = sorted(set(map(view.score, runs)))
         needed, passed = self._rounds_to_agree(view, runs), state.round - self._first_round + 1
-        taken = [
-            d.option for d in self._decisions if d.option in (LEAP, STEP) and d.round >= self._first_round
-        ]
+        recent = (decision.option for decision in self._decisions if decision.round >= self._first_round)
+        taken = [option for option in recent if option in (LEAP, STEP)]
         if needed > passed and not taken:
             situation = f"a compromise {'one tier' if needed == passed + 1 else 'further'} down"
             taken = [self._decide(view, situation, (LEAP, STEP))]
@@ -141,9 +140,7 @@ class LearningAgent(Agent):
         return proposing.Choice(tuple(new), tuple(backs))
 
     def _rounds_to_agree(self, view: View, runs: Sequence[Run]) -> int:
-        """The number of rounds until all agents back one of these plans, if the partners favour the same values as
-        before.
-        """
+        """The rounds needed until all back one of these plans, if the partners favour the same values as before."""
         ranks = [_ranks(runs, view.score)]
         for other in view.state.others(view.name):
             known = view.party.values
@@ -154,9 +151,7 @@ class LearningAgent(Agent):
     def _decide(
         self, view: View, state: str, options: tuple[str, ...], topics: frozenset[str] = frozenset()
     ) -> str:
-        """Choose and record an option. It is the best by the learned values, or a random one when the learner
-        explores.
-        """
+        """Choose and record the option with the best learned value, or a random one if the learner explores."""
         values = self.learner.values
         estimates = [values.estimate(state, option) for option in options]
         random = Random(f"{view.search.seed} {state} {view.state.round} {[e.visits for e in estimates]}")

@@ -124,9 +124,8 @@ def retract(state: PlanState, move: Move) -> PlanState:
 
 def accept_proposal(state: PlanState, move: Move) -> PlanState:
     entry = state.entry(move.content.proposal)
-    state = _end_turn(state).with_entry(
-        entry.number, offers={**entry.offers, move.speaker: move.content.offer}
-    )
+    offers = {**entry.offers, move.speaker: move.content.offer}
+    state = _end_turn(state).with_entry(entry.number, offers=offers)
     return state.committing(move.speaker, {f"proposal {entry.number}": "accepted"})
 
 

@@ -140,7 +140,7 @@ class RuleSet:
     | `revises`    | agents settle disputed beliefs, and a norm that one agent invokes binds all                   |
     | `refines`    | agents reschedule and mend plans, ask for help, and find a performer for each step            |
     | `in_rounds`  | in each round every agent proposes or backs all of its best plans. If false, two agents take  |
-    |              | turns to propose one plan, and each judges a plan by its own first value alone                |
+    |              | turns to propose one plan, and each ranks a plan by its own first value alone                 |
     """
 
     name: str

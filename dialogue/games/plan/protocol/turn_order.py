@@ -30,9 +30,8 @@ def fair_turns(state: PlanState) -> PlanState:
     if state.inquiry:
         return continue_inquiry(state)
     if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
-        return _next_evaluation(
-            state, min(waiting, key=lambda e: (e.number != state.focus, timing_key(e.plan)))
-        )
+        first = min(waiting, key=lambda entry: (entry.number != state.focus, timing_key(entry.plan)))
+        return _next_evaluation(state, first)
     state = replace(state, focus=None)
     if state.requests:
         request, *rest = sorted(state.requests, key=lambda move: move.speaker)

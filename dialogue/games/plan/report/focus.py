@@ -71,9 +71,7 @@ def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
 
 
 def _occurrences(plan: Plan) -> Iterator[tuple[int, object]]:
-    """Each step's number, with a key that rescheduling keeps: its action, and which occurrence of that action it
-    is.
-    """
+    """Each step's number, with a key that survives rescheduling: the action and a count of its uses so far."""
     seen: Counter[object] = Counter()
     for index, step in enumerate(plan.steps, 1):
         seen[step.action] += 1

@@ -34,9 +34,8 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
             if not _add_replies(graph, state, move, replies.get(move.id, [])):
                 doubts[number].append(move)
         elif number and move.locution == "accept_proposal":
-            _withdraw_questions(
-                graph, move, doubts[number], f"I accept {state.entry(number).label} as things now stand."
-            )
+            text = f"I accept {state.entry(number).label} as things now stand."
+            _withdraw_questions(graph, move, doubts[number], text)
         elif move.locution == "leave_dialogue" and state.agreed:
             _withdraw_questions(graph, move, doubts[state.agreed], "I leave, and no longer object.")
     _add_defeats(graph, outcome, doubts)
@@ -66,9 +65,7 @@ def _premises(entry: Entry) -> Iterator[str]:
 
 
 def _add_replies(graph: ArgumentGraph, state: PlanState, question: Move, replies: list[Move]) -> bool:
-    """Add the replies to a question to the graph. Returns whether a reply defeats the question and is not attacked
-    by it.
-    """
+    """Add a question's replies to the graph. Returns whether a reply defeats the question without a tie."""
     asked = {b.about: b.claim for b in question.content.beliefs if b.claim and b.about in state.settled}
 
     def upheld(move: Move) -> bool:
