@@ -45,7 +45,7 @@ def _draw_curves(axes: Axes, study: Study, regime: str, measure: str) -> None:
     count, colour = study.exchange.rounds, _COLOURS[measure]
     rounds = np.linspace(1, count, min(count, _MAX_POINTS), dtype=int)
     learners, others = (
-        np.array([run.societies[condition].curve[rounds - 1, MEASURES.index(measure)] for run in study.runs])
+        np.array([run.traces[condition].curve[rounds - 1, MEASURES.index(measure)] for run in study.runs])
         for condition in (regime, regime + NO_LEARNING)
     )
     axes.plot(rounds, learners.mean(axis=0), color=colour, label=f"{measure} site")

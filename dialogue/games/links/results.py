@@ -27,7 +27,7 @@ def write_study(study: Study, folder: PathLike) -> None:
     texts = {
         f"{regime}/encounter-{number}.json": record_text(record)
         for regime in REGIMES
-        for number, record in enumerate(study.runs[0].societies[regime].last_round, 1)
+        for number, record in enumerate(study.runs[0].traces[regime].last_round, 1)
     }
     texts |= {_PLOT: performance_svg(study), _FIGURES: json.dumps(study.as_json(), indent=1) + "\n"}
     _folder(folder).write(texts, stale=_ENCOUNTERS)

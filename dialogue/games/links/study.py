@@ -45,7 +45,7 @@ class SocietyRun:
 class SeededRun(NamedTuple):
     """The results of all conditions and benchmarks for the same opinions, so that they can be compared in pairs."""
 
-    societies: Mapping[str, SocietyRun]
+    traces: Mapping[str, SocietyRun]
     benchmarks: Mapping[str, float]
 
 
@@ -74,16 +74,16 @@ class Study:
 
     def finals(self, condition: str, measure: str = "mean") -> list[float]:
         """For each run, the average utility over the last quarter of the rounds."""
-        return [run.societies[condition].final(measure) for run in self.runs]
+        return [run.traces[condition].final(measure) for run in self.runs]
 
     def spreads(self, condition: str) -> list[float]:
         """For each run, the final utility of the best site minus that of the worst."""
-        societies = (run.societies[condition] for run in self.runs)
+        societies = (run.traces[condition] for run in self.runs)
         return [society.final("best") - society.final("worst") for society in societies]
 
     def moves(self, condition: str) -> float:
         """The mean number of moves in a run."""
-        return fmean(run.societies[condition].moves for run in self.runs)
+        return fmean(run.traces[condition].moves for run in self.runs)
 
     @property
     def benchmarks(self) -> dict[str, Interval]:

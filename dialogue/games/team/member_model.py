@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from dialogue.beliefs.belief import LEVELS, Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents import helping
-from dialogue.games.plan.agents.disputes import cautious, founders_on_a_tie, rival_models, workable
+from dialogue.games.plan.agents.disputes import cautious, needs_denied_fact, rival_models, workable
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.protocol.content import Offer, Query, Statement
 from dialogue.games.plan.protocol.state import timing_key
@@ -24,7 +24,7 @@ from dialogue.scenario.model import Party
 from dialogue.support.search import Search
 from planning.model.expression import conjunction
 from planning.model.numbers import EPSILON
-from planning.model.plan import Plan
+from planning.model.plan import Plan, concatenated
 from planning.pddl.fragments import parse_condition
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
@@ -114,7 +114,7 @@ class MemberModel:
         favoured = tuple(dict.fromkeys([*self.division, *subgoals]))
         if self.division and favoured not in team.struck and (run := self._means(team, favoured)):
             return self.candidate(team, run, favoured)
-        self._plan_store.top_up(self.belief_state, team.ties)
+        self._plan_store.search_plans(self.belief_state, team.ties)
         for run in self._library(team):
             if (order := order_in(run, subgoals)) not in team.struck:
                 return self.candidate(team, run, order)
@@ -136,7 +136,7 @@ class MemberModel:
         runs = [*self._plan_store.runs(self.belief_state), *(run for run in found if run and run.valid)]
         rivals, disputed = rival_models(self.belief_state.task, team.ties), {tie.about for tie in team.ties}
         fresh = (run for run in runs if timing_key(run.plan) not in team.struck)
-        return sorted((r for r in fresh if not founders_on_a_tie(r.plan, rivals, disputed)), key=self.score)
+        return sorted((r for r in fresh if not needs_denied_fact(r.plan, rivals, disputed)), key=self.score)
 
     def _means(self, team: Team, order: tuple[str, ...]) -> Run | None:
         """The best plan that reaches the subgoals in this order.
@@ -154,7 +154,7 @@ class MemberModel:
             if (plan := self._by_subgoal(team, order)) is not None:
                 self._found.append(plan)
             if not any(fitting()):
-                self._plan_store.top_up(self.belief_state, team.ties)
+                self._plan_store.search_plans(self.belief_state, team.ties)
         return min((run for run, _ in fitting()), key=self.score, default=None)
 
     def _by_subgoal(self, team: Team, order: tuple[str, ...]) -> Plan | None:
@@ -174,8 +174,7 @@ class MemberModel:
                     self._cut_short = self.search.gave_up_on(rest)
                     return None
                 stage = self._stages[first] = found[0]
-            added = (step._replace(start=step.start + since) for step in stage.steps)
-            if (joined := reschedule(so_far, Plan((*plan.steps, *added)))) is None:
+            if (joined := reschedule(so_far, concatenated(plan, stage))) is None:
                 return None
             plan = joined
         return plan

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from dialogue.display.chart import number
 from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
-from dialogue.games.plan.report.content import beliefs_section, changes_of_mind, outcome_chart
-from dialogue.games.plan.report.focus import foci, same_steps
+from dialogue.games.plan.report.content import beliefs_section, outcome_chart, revision_sentence
+from dialogue.games.plan.report.focus import focus_by_move, same_steps
 from dialogue.games.team.announcements import score_text
 from dialogue.games.team.content import Announcement
 from dialogue.games.team.outcome import TeamOutcome
@@ -100,7 +100,7 @@ def _findings(outcome: TeamOutcome) -> Iterator[str]:
         yield f"The subgoals are taken in this order: {', '.join(outcome.division)}."
     if rest := " ".join(members_without_steps(outcome)):
         yield rest
-    yield from changes_of_mind(outcome)
+    yield from revision_sentence(outcome)
 
 
 def _sections(outcome: TeamOutcome, history: _History) -> Iterator[Section]:
@@ -138,7 +138,7 @@ def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus
     yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
     plan = outcome.plan
     for persuasion in history.persuasions.values():
-        for move, focus in foci(persuasion.history[1:]):
+        for move, focus in focus_by_move(persuasion.history[1:]):
             charted = same_steps(focus, plan) if plan and plan.actions == focus.plan.actions else ()
             yield move, focus._replace(charted=charted)
 

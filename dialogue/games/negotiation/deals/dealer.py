@@ -10,7 +10,13 @@ from dialogue.beliefs.terms import Terms
 from dialogue.games.negotiation.agents import Option
 from dialogue.games.negotiation.deals.goal_graph import goal_graph
 from dialogue.games.negotiation.deals.means import completions, ways
-from dialogue.games.negotiation.deals.objections import Objection, arguing, harms, impossibility, inability
+from dialogue.games.negotiation.deals.objections import (
+    Objection,
+    argument_for,
+    harms,
+    impossibility,
+    inability,
+)
 from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
 from dialogue.games.negotiation.performatives import Claim, Nothing
 from dialogue.games.plan import wording
@@ -143,7 +149,7 @@ class Dealer:
         for goal, known in self.other_goals.items():
             calls = [run.plan.step(number).action for number in graph.steps_for(goal)]
             steps = [atom(call) for call in calls]
-            reason = arguing(atom(goal), *steps, implication(conjunction(steps), atom(goal)))
+            reason = argument_for(atom(goal), *steps, implication(conjunction(steps), atom(goal)))
             if not set(calls) <= set(known.plan.actions) and all(m.content != reason for m in self.history):
                 yield Option("argue", reason, f"There is another way to {goal}: {listed(calls)}.")
 

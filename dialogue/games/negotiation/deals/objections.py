@@ -28,7 +28,7 @@ class Objection(NamedTuple):
     text: str
 
 
-def arguing(claim: Formula, *premises: Formula) -> Reason:
+def argument_for(claim: Formula, *premises: Formula) -> Reason:
     """The argument for the claim from a minimal set of the premises. If there is none, the claim alone."""
     argument = next(BeliefBase(dict.fromkeys(premises, 1)).arguments(claim), None)
     return Reason(dict.fromkeys(map(str, sorted(argument.support if argument else {claim})), 1), str(claim))
@@ -36,7 +36,9 @@ def arguing(claim: Formula, *premises: Formula) -> Reason:
 
 def inability(call: Call) -> Objection:
     """The objection that the agent cannot carry out this step."""
-    return Objection(arguing(negation(atom(call))), str(call), f"{call} is not a step that I can carry out.")
+    return Objection(
+        argument_for(negation(atom(call))), str(call), f"{call} is not a step that I can carry out."
+    )
 
 
 def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | None:
@@ -79,7 +81,7 @@ def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Ob
             for name in filter(unmet.__contains__, graph.served_by(supply)):
                 goal = atom(name)
                 premises = goal, implication(goal, need), implication(atom(call), negation(need))
-                reason = arguing(negation(atom(call)), *premises)
+                reason = argument_for(negation(atom(call)), *premises)
                 scheme = _means(belief_state, unmet.pop(name), graph)
                 yield Objection(replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name))
     for name, condition in unmet.items():
@@ -93,8 +95,8 @@ def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:
     """The argument against doing all of these steps. With a `goal`, the argument is that they prevent the goal."""
     steps = conjunction(map(atom, calls))
     if goal and steps == conjunction(()):
-        return arguing(goal)
-    return arguing(negation(steps), *([goal, implication(steps, negation(goal))] if goal else []))
+        return argument_for(goal)
+    return argument_for(negation(steps), *([goal, implication(steps, negation(goal))] if goal else []))
 
 
 def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Supply, Formula]]:

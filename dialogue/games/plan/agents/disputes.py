@@ -46,9 +46,6 @@ def needs_denied_fact(plan: Plan, rivals: Sequence[Task], disputed: Collection[s
     return any(f.variables and all(is_denied(v, rival) for v in f.variables) for rival, f in faults)
 
 
-founders_on_a_tie = needs_denied_fact
-
-
 def cautious(task: Task, ties: Sequence[Settlement]) -> Task:
     """A task whose plans are likely to work whoever is right about the tied beliefs.
 

@@ -16,7 +16,7 @@ from dialogue.scenario.belief_state import BeliefState
 from planning.model.expression import Atom, Not
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.simulation.run import Fault, Run
+from planning.simulation.run import UNKNOWN_STEP, Fault, FaultKind, Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
 
@@ -121,9 +121,9 @@ class Hearing:
             yield Doubt(question, subject, difference, fatal=fatal)
 
     def _from_faults(self) -> Iterator[Doubt]:
-        barred = {fault.step for fault in self.run.faults if fault.question == "CQA-16"}
+        barred = {fault.step for fault in self.run.faults if fault.kind is FaultKind.FORBIDDEN_STEP}
         for fault in self.run.faults:
-            if fault.question in ("CQA-08", "CQA-13") and fault.step in barred:
+            if fault.kind in UNKNOWN_STEP and fault.step in barred:
                 continue  # A norm may name another's action. Learning that action would not save the plan.
             question = QUESTIONS[fault.question]
             steps = tuple(sorted({step for step in (fault.step, fault.other_step) if step}))
@@ -192,4 +192,8 @@ def _lacks_a_constant(task: Task, fault: Fault) -> bool:
     """Whether a step needs a fact to be otherwise that nothing ever changes, so that no waiting can help."""
     fact = fault.condition.operand if isinstance(fault.condition, Not) else fault.condition
     constant = isinstance(fact, Atom) and task.domain.is_static(fact) and fact not in task.timelines
-    return constant and fault.question in ("CQA-01", "CQA-05", "CQA-07")
+    return constant and fault.kind in (
+        FaultKind.START_CONDITION,
+        FaultKind.INVARIANT,
+        FaultKind.END_CONDITION,
+    )

@@ -67,7 +67,7 @@ class PlanStore:
         """Whether this run, from the latest call of `runs`, is of a plan that the scenario gave."""
         return run in self._given
 
-    def top_up(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
+    def search_plans(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
         """Search for plans in the agent's present model, taking care over the tied beliefs."""
         if self.party.library:
             self._last_search = cautious(belief_state.task, ties)
@@ -93,7 +93,7 @@ class PlanStore:
 
     @property
     def cut_short(self) -> bool:
-        """Whether the search of the last `top_up` ran out of time before it found a plan."""
+        """Whether the search of the last `search_plans` ran out of time before it found a plan."""
         return self._last_search is not None and self.search.gave_up_on(self._last_search)
 
     def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:

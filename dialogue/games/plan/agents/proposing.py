@@ -41,7 +41,7 @@ def choose(view: View) -> Choice:
         return Choice(on_table=tuple(entry.number for entry in state.accepted))
     if view.name not in state.context.proposers:
         return _best(view, [])
-    plan_store.top_up(view.belief_state, state.ties)
+    plan_store.search_plans(view.belief_state, state.ties)
     if not state.rules.in_rounds:
         return _next_by_first_value(view)
     choice = _best(view, unproposed(view))

@@ -64,14 +64,14 @@ def _findings(outcome: Outcome) -> Iterator[str]:
         yield from (f"For {listed(agents)} it {view}." for view, agents in views.items() if view)
     elif state.closed:
         yield f"{counted(len(state.table), 'plan')} came to nothing." if state.table else "Nobody had a plan."
-    yield from changes_of_mind(outcome)
+    yield from revision_sentence(outcome)
     if gone := [a for a in state.context.agents if state.closed and a not in state.goals]:
         yield f"{listed(gone)} left before the end."
     if way := outcome.unblocking:
         yield f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}."
 
 
-def changes_of_mind(outcome: Outcome) -> Iterator[str]:
+def revision_sentence(outcome: Outcome) -> Iterator[str]:
     """One sentence on the first few beliefs that were revised, if any was."""
     revised: dict[str, list[Revision]] = {}
     for revision in outcome.revisions:

@@ -61,9 +61,6 @@ def focus_by_move(
         yield move.id, focus
 
 
-foci = focus_by_move
-
-
 def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
     """The numbers of the steps in focus after a rescheduling, which may have changed their order."""
     wanted = {key for index, key in _occurrences(focus.plan) if index in focus.steps}
