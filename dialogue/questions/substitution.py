@@ -120,7 +120,7 @@ def _substitutes(case: Case, gap: Task) -> Iterator[Plan]:
     if check(gap, Plan(), case.tolerance).valid:
         yield Plan()
     wanted = reads(gap.problem.goal)
-    actions = (ground(gap, call) for call in reachable(gap).calls)
+    actions = (ground(gap, call) for call in sorted(reachable(gap).calls))
     useful = (action for action in actions if not wanted.isdisjoint(action.writes))
     for action in islice(useful, _SINGLE_ACTIONS):
         alone = with_own_durations(gap, Plan((Step(Fraction(0), action.call, case.epsilon),)))

@@ -1,5 +1,7 @@
 """What each strategy asks, and that the promises hold under each."""
 
+import os
+import subprocess
 from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
@@ -8,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dialogue import QUESTIONS, STRATEGIES, Doubt, Subject, argue, read_scenario
+from dialogue import QUESTIONS, STRATEGIES, Doubt, Subject, argue, copy_example, read_scenario
 from dialogue.games.plan.agents import evaluating
 from dialogue.scenario.model import Firmness
 from planning.model.expression import Atom, Fluent
 from tests.dialogue.games.plan.random_scenarios import ROADS, ROUTES, route_plan, scenario
 from tests.dialogue.games.plan.test_promises import broken_promises
-from tests.support import CASES
+from tests.support import CASES, COMMAND
 
 # Table 4 of Medellin-Gasque, Atkinson, Bench-Capon and McBurney (2013), without the alternatives at its end.
 PUBLISHED = {
@@ -128,3 +130,14 @@ def test_decisive_asks_after_a_cause_before_a_harmless_difference_that_it_would_
     toll = Fluent("toll", ("depot", "a"))
     assert disputing([], [("depot", "a")], [toll]) == ["(toll depot a)"]
     assert disputing([("b", "market")], [("depot", "a")], [toll]) == ["(road b market)"]
+
+
+def test_the_moves_do_not_depend_on_the_hash_seed(tmp_path):
+    """Under `random` the proponent answers CQAO-01, which has several substitutes to choose from."""
+    scenario = copy_example("study", tmp_path).with_name("A1.toml")
+    command = [*COMMAND, "argue", scenario, "--strategy", "random", "--starter", "paul"]
+    runs = (
+        subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONHASHSEED": s}) for s in "13"
+    )
+    first, second = (run.stdout for run in runs)
+    assert b"CQAO-01" in first and first == second
