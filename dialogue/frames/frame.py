@@ -114,7 +114,7 @@ def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
     """Parse a frame from the notation of the literature. The frame has no cases yet.
 
     >>> frame("grant", "request(A,X) do(B,X)", "can(B,X)").conditions
-    (Condition(predicate='can', variables=('B', 'X')),)
+    (FrameCondition(predicate='can', variables=('B', 'X')),)
     """
 
     def parts(text: str) -> list[list[str]]:

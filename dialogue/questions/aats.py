@@ -38,11 +38,10 @@ def transitions(proposal: Proposal, values: Sequence[Value] = ()) -> Iterator[Tr
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> scenario = read_scenario(copy_example("bakery", "."))
-    >>> first, *_, last = transitions(argue(scenario).entry.proposal, scenario.party("baker").prefers)
-    >>> [(moment.value, str(call)) for moment, call in first.joint_action[None]]
-    [('at start', '(mix rye)')]
-    >>> last.valuation
-    {'time': '-'}
+    >>> for step in transitions(argue(scenario).entry.proposal, scenario.party("baker").prefers):
+    ...     if step.valuation["money"] == "-":
+    ...         print(step.time, *(f"{moment.value} {call}" for moment, call in step.joint_action[None]))
+    55 at end (fire gas)
     """
     run = check(stated_model(proposal), proposal.plan)
     performers = [step.by for step in sorted(proposal.steps, key=lambda step: step.start)]
