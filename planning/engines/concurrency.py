@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from planning.engines.lowering.clocks import reads_duration
 from planning.engines.lowering.rewriting import condition_with
-from planning.model.domain import Action, Effect, Moment, Update, target
+from planning.model.domain import Action, Effect, Moment, Update, reads_duration, target
 from planning.model.expression import Atom, Expression, Fluent, Not, parts, reads
 from planning.model.task import Task
 

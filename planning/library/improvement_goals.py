@@ -11,6 +11,7 @@ from planning.model.ground import instantiate
 from planning.model.norm import Value
 from planning.simulation.run import Run
 from planning.simulation.state import Undefined
+from planning.simulation.valuation import has_thresholds
 
 _MARGIN = Fraction(1, 1000)
 
@@ -38,7 +39,7 @@ def improvement_goals(runs: Sequence[Run], values: Sequence[Value]) -> Iterator[
 def _criteria(run: Run, values: Sequence[Value]) -> list[_Criterion]:
     """The plan's result on each criterion, in the order that `score` uses."""
     total_time = sum((step.duration or Fraction(0) for step in run.plan.steps), Fraction(0))
-    with_status = [value for value in values if value.promoted_if or value.demoted_if]
+    with_status = list(filter(has_thresholds, values))
     first = [(_status if value in with_status else _measure)(run, value, total_time) for value in values]
     return first + [_measure(run, value, total_time) for value in with_status]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from operator import le
 
 from planning.model.domain import Moment
-from planning.model.expression import Atom, conjuncts
-from planning.model.ground import instantiate
+from planning.model.expression import Atom
+from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Value
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -51,8 +51,7 @@ def _without_time_constraints(task: Task) -> Task:
 
 def _pruned(run: Run, values: Sequence[Value]) -> Run:
     """Try to remove each step, with the steps that then fail. Keep the removal if it harms no goal and no value."""
-    goal = instantiate(run.task, run.task.problem.goal, {})
-    goals = {part for part in conjuncts(goal) if isinstance(part, Atom)}
+    goals = {part for part in ground_goals(run.task) if isinstance(part, Atom)}
     number = 1
     while number <= len(run.plan.steps):
         dropped = _dependents(run, number, goals)

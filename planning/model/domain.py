@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from planning.model.expression import (
     Atom,
+    Clock,
     Condition,
     Expression,
     Fluent,
@@ -19,6 +20,7 @@ from planning.model.expression import (
     Quantity,
     Variable,
     form,
+    walk,
 )
 from planning.model.graphs import closure
 from planning.model.numbers import literal
@@ -187,3 +189,8 @@ class Domain:
     def _written(self) -> frozenset[tuple[type, str]]:
         targets = (target(effect.change) for action in self.actions.values() for effect in action.effects)
         return frozenset((type(variable), variable.name) for variable in targets)
+
+
+def reads_duration(action: Action) -> bool:
+    """Whether the action has `?duration` in a condition or an effect."""
+    return any(Clock.DURATION in walk(expression) for expression in action.expressions())

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from planning.model.domain import Moment
-from planning.model.expression import Clock, Variable, walk
+from planning.model.domain import Moment, reads_duration
+from planning.model.expression import Variable
 from planning.model.ground import GroundAction
 from planning.model.plan import Step
 from planning.model.problem import TimedLiteral
@@ -99,9 +99,7 @@ class Trace:
     def duration_readers(self) -> frozenset[str]:
         """The actions whose effects or conditions read `?duration`. Their durations cannot vary freely."""
         return frozenset(
-            action.name
-            for action in self.task.domain.actions.values()
-            if any(part is Clock.DURATION for whole in action.expressions() for part in walk(whole))
+            action.name for action in self.task.domain.actions.values() if reads_duration(action)
         )
 
 

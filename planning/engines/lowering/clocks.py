@@ -5,14 +5,9 @@ from fractions import Fraction
 
 from planning.engines.lowering.editing import declaring, fresh_names, map_actions
 from planning.engines.lowering.rewriting import action_with, condition_with
-from planning.model.domain import Action, DurationBound, Effect, Moment, Update
+from planning.model.domain import Action, DurationBound, Effect, Moment, Update, reads_duration
 from planning.model.expression import Clock, Fluent, Number, Quantity, walk
 from planning.model.task import Task
-
-
-def reads_duration(action: Action) -> bool:
-    """Whether the action has `?duration` in a condition or an effect."""
-    return any(Clock.DURATION in walk(expression) for expression in action.expressions())
 
 
 def _assumed_duration(action: Action, longest: bool = False) -> Quantity:
