@@ -128,3 +128,12 @@ def new_circumstances(run: Run) -> Iterator[tuple[str, str]]:
                 yield str(variable), "true" if holds else "false"
         elif (value := run.final.values.get(variable)) is not None and value != problem.values.get(variable):
             yield str(variable), number_text(value)
+
+
+def proposals_in(content: object) -> Iterator[Proposal]:
+    """The proposals in a move's content, in any game."""
+    if isinstance(content, Proposal):
+        yield content
+    elif isinstance(content, tuple | Data):
+        for part in content if isinstance(content, tuple) else vars(content).values():
+            yield from proposals_in(part)

@@ -6,13 +6,12 @@ from textwrap import wrap
 from typing import Any
 
 from dialogue.questions.aats import Transition, transitions
-from dialogue.questions.scheme import Proposal
+from dialogue.questions.scheme import proposals_in
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
 from dialogue.report.render import safe_text
-from dialogue.support.wire import Data
 from planning.errors import UsageError
 from planning.model.numbers import decimal
 
@@ -40,26 +39,29 @@ def export(record: Record, format: str) -> str:
     """
     if format not in FORMATS:
         raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}.")
-    return FORMATS[format](argument_graph(record), record)
+    return FORMATS[format](record)
 
 
 def argument_graph(record: Record) -> ArgumentGraph:
     return game_of(record.context.protocol).graph(outcome_of(record))
 
 
-def _apx(graph: ArgumentGraph, record: Record) -> str:
+def _apx(record: Record) -> str:
     """The argument of move N is `mN`."""
+    graph = argument_graph(record)
     arguments = (f"arg(m{number}).\n" for number in sorted(graph.arguments))
     return "".join([*arguments, *(f"att(m{a},m{b}).\n" for a, b in sorted(graph.attacks))])
 
 
-def _i23(graph: ArgumentGraph, record: Record) -> str:
+def _i23(record: Record) -> str:
     """Arguments are numbered in the order of their moves. There are no comments, which some readers misread."""
+    graph = argument_graph(record)
     index = {number: place for place, number in enumerate(sorted(graph.arguments), 1)}
     return "".join([f"p af {len(index)}\n", *(f"{index[a]} {index[b]}\n" for a, b in sorted(graph.attacks))])
 
 
-def _dot(graph: ArgumentGraph, record: Record) -> str:
+def _dot(record: Record) -> str:
+    graph = argument_graph(record)
     labels = graph.labels()
     lines = [
         "digraph dialogue {",
@@ -75,14 +77,15 @@ def _dot(graph: ArgumentGraph, record: Record) -> str:
     return "\n".join([*lines, *(f"  m{a} -> m{b};" for a, b in sorted(graph.attacks)), "}\n"])
 
 
-def _aats(_graph: ArgumentGraph, record: Record) -> str:
+def _aats(record: Record) -> str:
     """For Graphviz: each proposal as a path of states. A state shows what has changed since the state before it."""
+    record.final_state()  # The referee refuses a record that breaks its protocol.
     lines = [
         "digraph aats {",
         '  node [shape=box, style="rounded", fontname="sans"];',
         '  edge [fontname="sans"];',
     ]
-    found = ((move, proposal) for move in record.moves for proposal in _proposals(move.content))
+    found = ((move, proposal) for move in record.moves for proposal in proposals_in(move.content))
     for path, (move, proposal) in enumerate(found, 1):
         title = f"Move {move.id}: {proposal.name or 'a plan'}, by {move.speaker}"
         stated = (f"{belief.about}: {belief.claim}" for belief in proposal.circumstances)
@@ -104,15 +107,6 @@ def _aats(_graph: ArgumentGraph, record: Record) -> str:
         lines.append(f'  p{path} [shape=note, label="{end}"];')
         lines.append(f"  p{path}q{number} -> p{path} [style=dashed];")
     return "\n".join([*lines, "}\n"])
-
-
-def _proposals(content: object) -> Iterator[Proposal]:
-    """The proposals in a move's content, in any game."""
-    if isinstance(content, Proposal):
-        yield content
-    elif isinstance(content, tuple | Data):
-        for part in content if isinstance(content, tuple) else vars(content).values():
-            yield from _proposals(part)
 
 
 def _changes(step: Transition) -> Iterator[str]:
@@ -142,17 +136,18 @@ class _Aif:
         return name
 
 
-def _aif(graph: ArgumentGraph, record: Record) -> str:
-    return json.dumps(_aif_data(graph, record), indent=1) + "\n"
+def _aif(record: Record) -> str:
+    return json.dumps(_aif_data(record), indent=1) + "\n"
 
 
-def _xaif(graph: ArgumentGraph, record: Record) -> str:
+def _xaif(record: Record) -> str:
     """xAIF has the graph under the key `AIF`, and beside it the text that the graph is about."""
-    return json.dumps({"AIF": _aif_data(graph, record), "text": transcript(record)}, indent=1) + "\n"
+    return json.dumps({"AIF": _aif_data(record), "text": transcript(record)}, indent=1) + "\n"
 
 
-def _aif_data(graph: ArgumentGraph, record: Record) -> dict[str, Any]:
+def _aif_data(record: Record) -> dict[str, Any]:
     """Each move is an L-node, tied to what it says by a YA-node, and to the move before by a TA-node."""
+    graph = argument_graph(record)
     aif, people = _Aif(), {agent: str(n) for n, agent in enumerate(record.context.agents, 1)}
     said: dict[int, str] = {}
     locutions: list[dict[str, str]] = []
@@ -175,7 +170,7 @@ def _aif_data(graph: ArgumentGraph, record: Record) -> dict[str, Any]:
     return {"nodes": aif.nodes, "edges": aif.edges, "locutions": locutions, "participants": participants}
 
 
-FORMATS: dict[str, Callable[[ArgumentGraph, Record], str]] = {
+FORMATS: dict[str, Callable[[Record], str]] = {
     "aif": _aif,
     "xaif": _xaif,
     "apx": _apx,

@@ -10,15 +10,15 @@ from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query
-from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.questions.scheme import proposals_in
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record
 from dialogue.scenario.belief_state import BeliefState
 from planning.errors import PlanmootError
 from planning.model.plan import Plan
-from planning.model.task import Task
+from planning.model.task import Task, per_task
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status
 from planning.timing import schedule
@@ -58,16 +58,19 @@ def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> di
     """The final model of each of these agents, with a count of the initial facts and values that it stated."""
     said: dict[str, set[str]] = {agent: set() for agent in record.context.agents}
     for move in record.moves:
-        schemes = (candidate.scheme for candidate in getattr(move.content, "candidates", ()))
-        beliefs = (*stated(move), *(belief for scheme in schemes for belief in scheme.beliefs))
-        said[move.speaker].update(belief.about for belief in beliefs)
-    tasks = {id(own.party.task): own.party.task for own in belief_states.values()}  # Agents may share one.
-    held = {key: set(map(str, holdings(task))) for key, task in tasks.items()}
-    return {
-        agent: FinalModel(own.task, own.learned, len(facts & said[agent]), len(facts))
-        for agent, own in belief_states.items()
-        for facts in [held[id(own.party.task)]]
-    }
+        for part in (move.content, *proposals_in(move.content)):
+            said[move.speaker].update(belief.about for belief in getattr(part, "beliefs", ()))
+    models = {}
+    for agent, own in belief_states.items():
+        held = _held_topics(own.party.task)
+        models[agent] = FinalModel(own.task, own.learned, len(held & said[agent]), len(held))
+    return models
+
+
+@per_task
+def _held_topics(task: Task) -> frozenset[str]:
+    """The task's initial facts and values. The result is cached, since many agents may share one task."""
+    return frozenset(map(str, holdings(task)))
 
 
 @dataclass(frozen=True, eq=False)
