@@ -29,6 +29,8 @@ class Move:
     Moves are numbered from 1. `question` is the id of the critical question that the move asks or answers.
     """
 
+    schema_prefix = "protocol"
+
     id: int
     speaker: str
     locution: str

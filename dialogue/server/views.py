@@ -110,7 +110,7 @@ class Refused:
 
 def schema_name(kind: type) -> str:
     """The name of a class in the API. Games may use the same class name, so a class can have a `schema_prefix`."""
-    prefix = "protocol" if kind is Move else getattr(kind, "schema_prefix", kind.__module__.partition(".")[0])
+    prefix = getattr(kind, "schema_prefix", kind.__module__.partition(".")[0])
     return f"{prefix}.{kind.__name__}"
 
 
