@@ -81,7 +81,7 @@ def read_rows(path: Path) -> Iterator[Row]:
                 raise InputError(Place(str(path)), f"the first line must be {HEADER.strip()}.")
             for fields in filter(any, reader):
                 row = Row._make(_value(text, kind) for text, kind in zip(fields, _KINDS, strict=True))
-                if not row.failed and any(getattr(row, measure) is None for measure in MEASURES):
+                if not row.failed and None in (row.moves, row.seconds):  # A game need not count the rest.
                     raise ValueError
                 yield row
         except (ValueError, csv.Error):

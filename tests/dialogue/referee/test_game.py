@@ -73,6 +73,12 @@ def test_an_experiment_compares_it_with_a_built_in_game(bakery, tmp_path):
     assert rows["fair"].questions > 0 and "tender" in str(results)
 
 
+def test_an_experiment_resumes_although_it_counts_no_questions(bakery, tmp_path):
+    (tmp_path / "grid.toml").write_text('scenarios = ["bakery/scenario.toml"]\nrules = ["tender"]')
+    first = run_experiment("grid.toml", out="runs", plugins=["tender.py"], jobs=1)
+    assert run_experiment("grid.toml", out="runs", plugins=["tender.py"], resume=True).rows == first.rows
+
+
 def test_its_rules_hold_and_it_is_forgotten_afterwards(bakery, tmp_path):
     run(*shlex.split(COMMANDS.splitlines()[0])[1:])
     with plugged_in("tender.py"):
