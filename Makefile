@@ -21,8 +21,10 @@ lint: .venv/installed-dev
 	$(INSTALL) .
 	touch $@
 
+# One test reads our exports with arguebuf. It asks for an older protobuf than OR-Tools does, but works with either.
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev,server,cluster]'
+	$(BIN)/python -m pip install --quiet --no-deps arguebuf==2.7.2 arg-services==1.7.11
 	touch $@
 
 # Needs uv. The lock pins versions for every platform, and names no index.
