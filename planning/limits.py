@@ -1,4 +1,4 @@
-"""Time limits for any work.
+"""Time limits for any work, and the number of cores that it may use.
 
 A watchdog thread raises an exception in the thread that overruns, as Ctrl-C would. So no loop has to check the
 clock, and the limit applies to the code of plug-ins too. Work that can stop cleanly by itself, such as a search,
@@ -6,6 +6,7 @@ reads `left` and ends before it is interrupted.
 """
 
 import ctypes
+import os
 import signal
 import sys
 import threading
@@ -176,3 +177,8 @@ def _raise_in(thread: int, exception: type[BaseException]) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(exception))
     if hasattr(signal, "SIGALRM") and signal.getsignal(signal.SIGALRM) is _wake:
         signal.pthread_kill(thread, signal.SIGALRM)
+
+
+def cores() -> int:
+    """The number of CPU cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

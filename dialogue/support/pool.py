@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from planning.engines.workers import cores
 from planning.errors import PlanmootError
+from planning.limits import cores
 from planning.outputs import has_signature
 
 Job = TypeVar("Job")

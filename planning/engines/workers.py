@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from planning.errors import UsageError
+from planning.limits import cores
 
 MAX_SLOTS = 8
 NO_LIMIT_FILE = "PLANMOOT_NO_LIMIT_FILE"
@@ -33,11 +34,6 @@ class JobResult(NamedTuple):
     status: int
     seconds: float
     timed_out: bool = False
-
-
-def cores() -> int:
-    """The number of CPU cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def slots() -> int:
