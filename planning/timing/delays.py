@@ -28,7 +28,7 @@ def retimed(
     """
     entries = in_order(entries)
     runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
-    soonest = _from_now(entries, now, options)
+    soonest = from_now(entries, now, options)
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
     starts = {n: max(now, planned[n].start) for n in soonest.not_before if n in planned}
     ends = {n: max(now, planned[n].end) for n in soonest.end_after if n in planned}
@@ -54,13 +54,13 @@ def obstacle(
     """Why the run's order cannot be kept from now on; empty if it can. The entries are the run's steps, in order."""
     if not all(map(is_timing_fault, run.faults)):
         return tuple(fault.message for fault in counted_faults(run, entries))
-    encoding = Encoding(trace_of(run), _from_now(entries, now, options))
+    encoding = Encoding(trace_of(run), from_now(entries, now, options))
     if conflict := encoding.network.earliest.conflict:
         return sentences(encoding, conflict)
     return tuple(fault_messages(encoding.earliest, encoding.options))
 
 
-def _from_now(entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions) -> ScheduleOptions:
+def from_now(entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleOptions) -> ScheduleOptions:
     """The options, with the started steps fixed and nothing else allowed before `now`."""
     numbered = list(enumerate(entries, 1))
     return replace(

@@ -21,7 +21,7 @@ from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
 from planning.timing.order import Ordering, orderings
-from planning.timing.timed_constraints import constraint_bounds, constraint_times
+from planning.timing.timed_constraints import constraint_bounds, constraint_times, norms_broken_later
 from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, point_of, start, step_of
 from planning.timing.windows import window_conditions
 
@@ -134,7 +134,7 @@ class Encoding:
                     gaps[a, b] = Gap(a, b, least, ordering.origin)
                 elif least and (a, b) in gaps:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
-        constraints = [*self._own_constraints, *gaps.values()]
+        constraints = [*self.own_constraints, *gaps.values()]
         return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:
@@ -180,9 +180,13 @@ class Encoding:
             allowed = span.nearest(printed)
             kept = printed if abs(allowed - printed) <= self.options.tolerance else allowed
             return Span(kept, kept)
-        if not span.shortest:  # A step whose two ends coincide would not be an interval.
-            return Span(span.nearest(max(self.options.epsilon, self.options.tolerance)), span.longest)
-        return span
+        return self.as_interval(span)
+
+    def as_interval(self, span: Span) -> Span:
+        """The span without the duration 0, if it has others. A step whose two ends coincide is not an interval."""
+        if span.shortest:
+            return span
+        return Span(span.nearest(max(self.options.epsilon, self.options.tolerance)), span.longest)
 
     def _times(self) -> Iterator[Fraction]:
         """Every time and duration that must be a whole number of ticks."""
@@ -226,7 +230,7 @@ class Encoding:
         return ranks
 
     @cached_property
-    def _own_constraints(self) -> list[TimeConstraint]:
+    def own_constraints(self) -> list[TimeConstraint]:
         """Every constraint except the order: durations, windows, deadlines and the options."""
         options, ticks = self.options, self.ticks
         found: list[TimeConstraint] = [
@@ -250,6 +254,8 @@ class Encoding:
                 found.append(between(FINISH, high=ticks(norm.time), origin=Origin("deadline", norm)))
         if options.deadline is not None:
             found.append(between(FINISH, high=ticks(options.deadline), origin=Origin("deadline")))
+        for norm, time in norms_broken_later(self.trace):
+            found.append(between(FINISH, high=ticks(time) - self.epsilon, origin=Origin("constraint", norm)))
         found += [between(start(n), ticks(t), origin=Origin("held")) for n, t in options.not_before.items()]
         found += [
             between(start(n), ticks(t), ticks(t), Origin("started")) for n, t in options.started.items()

@@ -26,7 +26,8 @@ from planning.timing.wording import sentences
 class NoSchedule(UsageError):
     """No valid times were found for the plan's steps. `because` has the sentences that say why.
 
-    `proved` is true if no valid times exist in the plan's own order. Another order may still work.
+    `proved` is true if no valid times exist. For `schedule` that ranges over the plan's own order, and for
+    `best_order` over every order.
     """
 
     def __init__(self, because: tuple[str, ...], proved: bool = False) -> None:

@@ -17,10 +17,11 @@ class Ordering(NamedTuple):
     """Points in the plan's order, each with a label. Neighbours with equal labels form a block with no inner order.
 
     Each block comes after the block before it, and at least epsilon after if the ordering is `strict`. In a
-    `tied` ordering the points of a block are simultaneous.
+    `tied` ordering the points of a block are simultaneous. `variables` are those that the order protects.
     """
 
     entries: Sequence[tuple[int, object]]
+    variables: frozenset[Variable]
     origin: Origin
     strict: bool = False
     tied: bool = False
@@ -83,7 +84,7 @@ def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes)
                     entries[-1] = (point, point)
     for variable, entries in users.items():
         if len(entries) > 1:
-            yield Ordering(entries, Origin("mutex", variable), strict=True)
+            yield Ordering(entries, frozenset([variable]), Origin("mutex", variable), strict=True)
 
 
 def _invariants(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes) -> Iterator[Ordering]:
@@ -101,7 +102,7 @@ def _invariants(trace: Trace, windowed: Sequence[WindowConditions], writes: Writ
     for variable, own in sorted(events.items()):
         own += [(index, _WRITES, occurrence.point) for index, occurrence in writes[variable]]
         entries = [(point, phase == _WRITES) for _, phase, point in sorted(own)]
-        yield Ordering(entries, Origin("invariant", variable))
+        yield Ordering(entries, frozenset([variable]), Origin("invariant", variable))
 
 
 def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
@@ -133,11 +134,13 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
     for (variables, strict, comparison), origin in watched.items():
         occurrences = {(index, w.point): w for variable in variables for index, w in writes[variable]}
         entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(occurrences)]
-        yield Ordering(entries, origin, strict)
+        yield Ordering(entries, variables, origin, strict)
         for _, keys in groupby(sorted(occurrences), key=lambda key: key[0]):
             together = [occurrences[key] for key in keys]
             if len(together) > 1 and not (comparison and _one_way(together, variables)):
-                yield Ordering([(occurrence.point, 0) for occurrence in together], origin, tied=True)
+                yield Ordering(
+                    [(occurrence.point, 0) for occurrence in together], variables, origin, tied=True
+                )
 
 
 def _one_way(occurrences: list[Occurrence], variables: frozenset[Variable]) -> bool:

@@ -54,11 +54,14 @@ def reschedule(
     return found.run.plan if found else None
 
 
-def earliest_valid(run: Run, options: ScheduleOptions) -> Trace | None:
-    """The earliest valid schedule of the run's steps under the options, or None. Steps keep their numbers."""
+def earliest_valid(run: Run, options: ScheduleOptions, numbers: Sequence[int] | None = None) -> Trace | None:
+    """The earliest valid schedule of the run's steps under the options, or None.
+
+    Steps keep their `numbers`, which by default are their places in the run.
+    """
     if faults_of(run, *UNUSABLE_STEP):
         return None
-    schedules = (_stable_schedule(*attempt) for attempt in _attempts(trace_of(run), options))
+    schedules = (_stable_schedule(*attempt) for attempt in _attempts(trace_of(run, numbers), options))
     return next(filter(None, schedules), None)
 
 

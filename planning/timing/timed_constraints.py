@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from planning.model.expression import reads
+from planning.model.norm import Norm
 from planning.model.task import Task
 from planning.simulation.trajectory import TruthChange, ground_constraints, truth_histories
 from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
@@ -61,3 +62,15 @@ def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
             waiting = None
         elif change.first and waiting is None:
             waiting = index
+
+
+def norms_broken_later(trace: Trace) -> Iterator[tuple[Norm, Fraction]]:
+    """Each `always` norm that a timed literal breaks after the plan has ended, and when. The plan must end first."""
+    norms = [(c.conditions, norm) for c, norm in ground_constraints(trace.task) if norm]
+    if not norms or not trace.literals:
+        return
+    histories = truth_histories(trace.run, [conditions for conditions, _ in norms])
+    for (_, norm), history in zip(norms, histories, strict=True):
+        broken = next((change.time for change in history if not change.first), None)
+        if broken is not None and broken > trace.run.makespan:
+            yield norm, broken

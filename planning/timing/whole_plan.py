@@ -122,26 +122,25 @@ def overrun(encoding: Encoding) -> Finding:
             least, tightest = spare, first
     if least == inf:
         return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
-    return _overrun_finding(encoding, step_of(tightest), least)
+    found = overrun_of(encoding, step_of(tightest), encoding.time(printed[tightest + 1] - printed[tightest]))
+    return found._replace(because=(f"Any one step can overrun by {number(encoding, least)}.", *found.because))
 
 
-def _overrun_finding(encoding: Encoding, step: int, spare: Ticks) -> Finding:
-    """The finding that this step limits the overrun.
+def overrun_of(encoding: Encoding, step: int, duration: Fraction) -> Finding:
+    """How much longer than this duration the step may take. The sentences say only what limits it.
 
     The model allows no overrun, so in the witness the step takes its planned time, and the other steps leave room
     for the overrun.
     """
-    first, last = start(step), end(step)
-    planned, network = encoding.printed[last] - encoding.printed[first], _unlimited(encoding.network, last)
+    first, last, planned = start(step), end(step), encoding.ticks(duration)
+    if (spare := _max_overrun(encoding.network, first, last, planned)) == inf:
+        return Finding(None, ())
+    network = _unlimited(encoding.network, last)
     beyond = network.plus(Gap(first, last, planned + spare + 1)).earliest.conflict
     times = list(network.plus(Gap(first, last, planned + spare)).earliest.times)
     times[last] = times[first] + planned
     room = encoding.simulate(times).run
-    because = (
-        f"Any one step can overrun by {number(encoding, spare)}.",
-        f"{capital(step_name(encoding, step))} can bear no more.",
-        *sentences(encoding, beyond),
-    )
+    because = (f"{capital(step_name(encoding, step))} can bear no more.", *sentences(encoding, beyond))
     return Finding(encoding.time(spare), because, room.plan if room.valid else None)
 
 

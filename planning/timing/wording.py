@@ -8,7 +8,7 @@ from planning.model.numbers import decimal
 from planning.simulation.intervals import Interval
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap, Ticks, TimeConstraint, Within, size
-from planning.timing.trace import end, is_end, start, step_of
+from planning.timing.trace import FINISH, end, is_end, start, step_of
 from planning.words import capital, listed
 
 _LISTED = 6
@@ -131,6 +131,8 @@ def _within(encoding: Encoding, within: Within) -> str | None:
             return f"{point_name(encoding, within.first)} may not come before {number(encoding, low)}."
         case "started":
             return f"{step_name(encoding, step)} started at {number(encoding, low)}."
+        case "constraint" if within.first == FINISH:
+            return f"the plan must end by {number(encoding, high)}, before {rule_name(subject)} fails."
         case "constraint":
             limit = f"by {number(encoding, high)}" if low == -inf else f"at {number(encoding, low)} or later"
             return f"{point_name(encoding, within.first)} must come {limit}, for {rule_name(subject)}."
