@@ -14,6 +14,8 @@ from .model.norm import Value as Value
 from .model.plan import Plan as Plan
 from .model.plan import Step as Step
 from .model.task import Task as Task
+from .ordering.best_order import BestOrder as BestOrder
+from .ordering.best_order import best_order as best_order
 from .pddl.pddl_package import from_pddl as from_pddl
 from .pddl.plans import parse_plan as parse_plan
 from .pddl.plans import read_plan as read_plan

@@ -1,0 +1,200 @@
+"""The timing questions over every order.
+
+The solver looks for the order that answers a question best. The answer itself then comes from the temporal network
+of that order, by the same function that answers for the plan's own order.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from itertools import product
+from math import inf
+from typing import NamedTuple
+
+from planning.model.numbers import decimal
+from planning.ordering.all_orders import AllOrders, verdict
+from planning.ordering.queries import Query, keeping, shortest_with
+from planning.ordering.requirements import ZERO
+from planning.timing import one_step, two_steps, whole_plan
+from planning.timing.encoding import Encoding
+from planning.timing.findings import Finding
+from planning.timing.flexibility import Schedule
+from planning.timing.network import Gap
+from planning.timing.trace import BEGIN, FINISH, end, start, step_of
+from planning.timing.wording import start_or_end
+from planning.words import capital
+
+
+class Result(NamedTuple):
+    """An answer over every order. If it is not `proved`, its witness counts, but another order may do better.
+
+    Each function here raises `NoSchedule` if it finds no schedule of the kind that it asks about.
+    """
+
+    finding: Finding
+    proved: bool = True
+
+
+def _exists(orders: AllOrders, query: Query, claim: str) -> Result:
+    witness = orders.best(orders.search(query), claim).finding.witness
+    return Result(
+        Finding(True, (f"The steps have a valid schedule{f' in which {claim}' if claim else ''}.",), witness)
+    )
+
+
+def _extreme(orders: AllOrders, query: Query, claim: str = "", share: float = 1) -> Result:
+    search = orders.search(query, share)
+    cost, _, finding = orders.best(search, claim)
+    because = (*finding.because[:1], *(() if cost == -inf else verdict(search)))
+    return Result(finding._replace(because=because), search.proved)
+
+
+def _at(point: int, time: Fraction) -> list[Gap]:
+    return [Gap(ZERO, point, time), Gap(point, ZERO, -time)]
+
+
+def any_schedule(orders: AllOrders) -> Result:
+    deadline = orders.options.deadline
+    return _exists(orders, keeping(), "" if deadline is None else f"they end by {decimal(deadline)}")
+
+
+def duration(orders: AllOrders, step: int, longest: bool) -> Result:
+    answer = partial(one_step.duration, step=step, longest=longest)
+    return _extreme(orders, Query(answer, [(start(step), end(step))], longest))
+
+
+def can_be_at(orders: AllOrders, point: int, time: Fraction) -> Result:
+    query = Query(partial(one_step.can_be_at, point=point, time=time), gaps=_at(point, time))
+    return _exists(orders, query, f"{orders.name(step_of(point))} {start_or_end(point)}s at {decimal(time)}")
+
+
+def earliest(orders: AllOrders, point: int) -> Result:
+    return _extreme(orders, Query(partial(one_step.earliest, point=point), [(ZERO, point)]))
+
+
+def latest_start(orders: AllOrders, step: int) -> Result:
+    return _extreme(orders, Query(partial(one_step.latest_start, step=step), [(ZERO, start(step))], True))
+
+
+def can_overlap(orders: AllOrders, one: int, other: int) -> Result:
+    """An overlap lasts at least epsilon. An instantaneous step overlaps a step that it is strictly inside."""
+    least = orders.epsilon
+    gaps = [Gap(start(one), end(other), least), Gap(start(other), end(one), least)]
+    return _exists(orders, keeping(gaps), f"{orders.name(one)} and {orders.name(other)} overlap")
+
+
+def can_swap(orders: AllOrders, first: int, second: int) -> Result:
+    claim = f"{orders.name(second)} runs wholly before {orders.name(first)}"
+    return _exists(orders, keeping([Gap(end(second), start(first), 0)]), claim)
+
+
+def can_separate(orders: AllOrders, one: int, other: int) -> Result:
+    ways = [Gap(end(one), start(other), 0), Gap(end(other), start(one), 0)]
+    claim = f"{orders.name(one)} and {orders.name(other)} run one after the other"
+    return _exists(orders, keeping(either=ways), claim)
+
+
+def overlap(orders: AllOrders, one: int, other: int, longest: bool) -> Result:
+    answer = partial(
+        two_steps.longest_overlap if longest else two_steps.shortest_overlap, one=one, other=other
+    )
+    pairs = list(product((start(one), start(other)), (end(one), end(other))))
+    return _extreme(orders, Query(answer, pairs, longest))
+
+
+def gap(orders: AllOrders, first: int, second: int, longest: bool) -> Result:
+    answer, pair = (
+        partial(two_steps.gap, first=first, second=second, longest=longest),
+        (end(first), start(second)),
+    )
+    claim = f"{orders.name(first)} runs wholly before {orders.name(second)}"
+    return _extreme(orders, Query(answer, [pair], longest, gaps=[Gap(*pair, 0)]), claim)
+
+
+def start_range(orders: AllOrders) -> Result:
+    """The times at which the first step can start. The witness starts as late as possible, if there is a limit."""
+    return _range(orders, whole_plan.start_range, BEGIN, "start", witness=1)
+
+
+def end_range(orders: AllOrders) -> Result:
+    """The times at which the last step can end. The witness ends as early as possible."""
+    return _range(orders, whole_plan.end_range, FINISH, "end", witness=0)
+
+
+def _range(
+    orders: AllOrders, answer: Callable[[Encoding], Finding], point: int, verb: str, witness: int
+) -> Result:
+    """The lowest and the highest time of a point, which may come from different orders."""
+
+    def bound(index: int, finding: Finding) -> Fraction | None:
+        assert isinstance(finding.value, tuple)
+        return finding.value[index]
+
+    results, bounds, because = [], [], []
+    for index, share, word in ((0, 0.5, "earliest"), (1, 1, "latest")):
+        query = Query(answer, [(ZERO, point)], bool(index), partial(bound, index))
+        results.append(result := _extreme(orders, query, share=share))
+        bounds.append(time := bound(index, result.finding))
+        limited = time is not None and f"The plan can {verb} at {decimal(time)} at the {word}."
+        because += [limited or f"Nothing limits how late the plan can {verb}.", *result.finding.because[1:]]
+    finding = Finding((bounds[0], bounds[1]), tuple(because), results[witness].finding.witness)
+    return Result(finding, all(result.proved for result in results))
+
+
+def plan_duration(orders: AllOrders, longest: bool) -> Result:
+    answer = whole_plan.longest_duration if longest else whole_plan.shortest_duration
+    return _extreme(orders, Query(answer, [(BEGIN, FINISH)], longest))
+
+
+def fits(orders: AllOrders, duration: Fraction) -> Result:
+    query = Query(partial(whole_plan.fits, duration=duration), gaps=[Gap(FINISH, BEGIN, -duration)])
+    return _exists(orders, query, f"they take at most {decimal(duration)}")
+
+
+def can_start_at(orders: AllOrders, time: Fraction) -> Result:
+    query = Query(partial(whole_plan.can_start_at, time=time), gaps=_at(BEGIN, time))
+    return _exists(orders, query, f"the first step starts at {decimal(time)}")
+
+
+def critical_path(orders: AllOrders) -> Result:
+    """The steps with no slack in the best order. Another order that is as good may have others."""
+    search = orders.search(shortest_with())
+    finding = whole_plan.critical_path(Schedule(orders.run, orders.best(search).encoding))
+    because = (f"In the order that ends first: {finding.because[0]}", *verdict(search))
+    return Result(finding._replace(because=because), search.proved)
+
+
+def overrun(orders: AllOrders) -> Result:
+    """How much longer than planned any one step may take, if the steps may then take any order.
+
+    A step can bear at least as much as it can in one valid order. So most steps need no search.
+    """
+    known = orders.best(orders.search(keeping(), share=0.5)).encoding
+    planned = {
+        n: step.duration for n, step in enumerate(orders.run.plan.steps, 1) if step.duration is not None
+    }
+    answers = {n: partial(whole_plan.overrun_of, step=n, duration=length) for n, length in planned.items()}
+    floors = [(spare, n) for n in planned if isinstance(spare := answers[n](known).value, Fraction)]
+    least = Result(Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",)))
+    for floor, step in sorted(floors):
+        if isinstance(least.finding.value, Fraction) and floor >= least.finding.value:
+            break
+        measure = partial(_overrun_duration, planned[step])
+        search = orders.search(
+            Query(answers[step], [(start(step), end(step))], True, measure, overrun=step), 0.5
+        )
+        finding = search.best.finding if search.best else answers[step](known)
+        spare, fewest = finding.value, least.finding.value
+        if isinstance(spare, Fraction) and not (isinstance(fewest, Fraction) and fewest <= spare):
+            text = f"Any one step can overrun by {decimal(spare)}. {capital(orders.name(step))} "
+            text += (
+                "can bear no more, in any order."
+                if search.proved
+                else "may bear more, in an order not found."
+            )
+            least = Result(finding._replace(because=(text,)), search.proved)
+    return least
+
+
+def _overrun_duration(planned: Fraction, finding: Finding) -> Fraction | None:
+    return planned + finding.value if isinstance(finding.value, Fraction) else None

@@ -1,0 +1,43 @@
+"""How each fluent can be held in a whole number, since the solver has no fractions."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import ceil, lcm, prod
+
+from planning.model.expression import Fluent
+from planning.model.graphs import closure
+from planning.ordering.formulas import Linear
+from planning.ordering.requirements import Digits, Write
+from planning.simulation.state import State
+
+LARGEST = 2**44
+"""The largest whole number for a value or a time. It leaves room for sums within the solver's 64 bits."""
+
+
+def digits_of(initial: State, writes: Iterable[Write]) -> dict[Fluent, Digits]:
+    """The digits of each fluent whose writes have amounts. A fluent is left out if no whole number can hold it.
+
+    That is so if it starts with no value, if it can grow too large, or if an effect takes a fraction of a fluent.
+    Fluents that are computed from each other share their digits.
+    """
+    amounts: dict[Fluent, list[Linear]] = defaultdict(list)
+    linked: dict[Fluent, set[Fluent]] = defaultdict(set)
+    for write in writes:
+        if write.amount is not None and isinstance(write.variable, Fluent):
+            amounts[write.variable].append(write.amount)
+            for reading, _ in write.amount.terms:
+                linked[write.variable].add(reading.fluent)
+                linked[reading.fluent].add(write.variable)
+    found: dict[Fluent, Digits] = {}
+    for fluent in list(amounts):
+        group = closure([fluent], linked.__getitem__)
+        if fluent in found or not group <= initial.values.keys():
+            continue
+        own = [amount for member in group for amount in amounts[member]]
+        constants = [*(initial.values[member] for member in group), *(amount.constant for amount in own)]
+        scale = lcm(*(constant.denominator for constant in constants))
+        growth = prod(1 + sum(abs(weight) for _, weight in amount.terms) for amount in own)
+        limit = ceil(sum(map(abs, constants)) * growth * scale)
+        if limit <= LARGEST and all(weight.denominator == 1 for amount in own for _, weight in amount.terms):
+            found |= dict.fromkeys(group, Digits(scale, limit))
+    return found

@@ -1,0 +1,221 @@
+"""Conditions and quantities in the simple form that a solver can take. All that no step changes is worked out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple, TypeAlias
+
+from planning.model.expression import (
+    And,
+    Atom,
+    Clock,
+    Compare,
+    Condition,
+    Fluent,
+    Imply,
+    Not,
+    Number,
+    Or,
+    Quantity,
+    Variable,
+)
+from planning.simulation.state import State, Undefined
+
+_MINUS = Fraction(-1)
+
+
+class NotLinear(Exception):
+    """A quantity is not a weighted sum of the fluents that change."""
+
+
+class Reading(NamedTuple):
+    """The value of a fluent just before a point. With no `point`, it is read where its formula is."""
+
+    fluent: Fluent
+    point: int | None = None
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A constant plus a weighted sum of readings."""
+
+    constant: Fraction = Fraction(0)
+    terms: tuple[tuple[Reading, Fraction], ...] = ()
+
+    def plus(self, other: Linear) -> Linear:
+        weights: dict[Reading, Fraction] = defaultdict(Fraction, self.terms)
+        for reading, weight in other.terms:
+            weights[reading] += weight
+        return Linear(self.constant + other.constant, tuple(term for term in weights.items() if term[1]))
+
+    def times(self, factor: Fraction) -> Linear:
+        return Linear(
+            self.constant * factor, tuple((r, weight * factor) for r, weight in self.terms if factor)
+        )
+
+    def at(self, point: int) -> Linear:
+        """The quantity as it is just before this point."""
+        terms = (
+            (Reading(fluent, point if own is None else own), weight) for (fluent, own), weight in self.terms
+        )
+        return Linear(self.constant).plus(Linear(terms=tuple(terms)))
+
+
+@dataclass(frozen=True)
+class Fact:
+    """The fact is true, or it is false."""
+
+    atom: Atom
+    value: bool
+
+
+@dataclass(frozen=True)
+class Positive:
+    """The quantity is above 0, or also at 0 unless `strictly`."""
+
+    quantity: Linear
+    strictly: bool = False
+
+
+@dataclass(frozen=True)
+class AllOf:
+    parts: tuple[Formula, ...] = ()
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    parts: tuple[Formula, ...] = ()
+
+
+Formula: TypeAlias = Fact | Positive | AllOf | AnyOf
+"""A condition with no negation above its facts and comparisons."""
+
+ALWAYS, NEVER = AllOf(), AnyOf()
+
+Duration: TypeAlias = Callable[[], Linear]
+"""Gives the value of `?duration`. It is called only if that value is used."""
+
+
+def joined(kind: type[AllOf | AnyOf], parts: Iterable[Formula]) -> Formula:
+    """The conjunction or disjunction of the parts, flattened and simplified."""
+    kept: list[Formula] = []
+    for part in parts:
+        if isinstance(part, AllOf | AnyOf) and isinstance(part, kind):
+            kept += part.parts
+        elif isinstance(part, AllOf | AnyOf) and not part.parts:
+            return part
+        else:
+            kept.append(part)
+    return kept[0] if len(kept) == 1 else kind(tuple(kept))
+
+
+def opposite(formula: Formula) -> Formula:
+    """The formula that holds exactly when this one does not."""
+    if isinstance(formula, Fact):
+        return Fact(formula.atom, not formula.value)
+    if isinstance(formula, Positive):
+        return Positive(formula.quantity.times(_MINUS), not formula.strictly)
+    return (AnyOf if isinstance(formula, AllOf) else AllOf)(tuple(map(opposite, formula.parts)))
+
+
+def leaves(formula: Formula) -> Iterator[Fact | Positive]:
+    """The facts and comparisons in the formula."""
+    if isinstance(formula, Fact | Positive):
+        yield formula
+    else:
+        yield from (leaf for part in formula.parts for leaf in leaves(part))
+
+
+def variables_of(formula: Formula) -> list[Variable]:
+    """The facts and fluents in the formula, without repeats."""
+    found: dict[Variable, None] = {}
+    for leaf in leaves(formula):
+        own = [leaf.atom] if isinstance(leaf, Fact) else [r.fluent for r, _ in leaf.quantity.terms]
+        found.update(dict.fromkeys(own))
+    return list(found)
+
+
+def no_duration() -> Linear:
+    """The `Duration` of a condition that belongs to no step."""
+    raise Undefined(f"{Clock.DURATION} has no value")
+
+
+@dataclass(frozen=True)
+class Simplifier:
+    """Turns ground expressions into formulas. A variable that is not `changing` has its value in `state`.
+
+    >>> level, size = Fluent("level"), Fluent("size")
+    >>> simplifier = Simplifier(State(set(), {size: Fraction(4)}), changing={level})
+    >>> simplifier.formula(Or((Atom("open"), Compare(">", size, Number(Fraction(3)))))) == ALWAYS
+    True
+    >>> simplifier.formula(Compare("<=", level, size)).quantity.constant
+    Fraction(4, 1)
+    """
+
+    state: State
+    changing: Container[Variable]
+
+    def formula(self, condition: Condition, duration: Duration = no_duration, value: bool = True) -> Formula:
+        """The formula for "the condition has this truth value". An undefined comparison has neither value."""
+        match condition:
+            case Atom():
+                if condition in self.changing:
+                    return Fact(condition, value)
+                return ALWAYS if (condition in self.state.facts) == value else NEVER
+            case Compare():
+                try:
+                    comparison = self._comparison(condition, duration)
+                except Undefined:
+                    return NEVER
+                return comparison if value else opposite(comparison)
+            case Not(operand):
+                return self.formula(operand, duration, not value)
+            case Imply(premise, conclusion):
+                sides = ((premise, not value), (conclusion, value))
+                return joined(AnyOf if value else AllOf, (self.formula(c, duration, v) for c, v in sides))
+            case And(operands) | Or(operands):
+                kind = AllOf if isinstance(condition, And) == value else AnyOf
+                return joined(kind, (self.formula(operand, duration, value) for operand in operands))
+        raise AssertionError(f"{condition} is not ground")
+
+    def linear(self, quantity: Quantity, duration: Duration = no_duration) -> Linear:
+        """The quantity as a weighted sum. Raises `NotLinear` if it is none, and `Undefined` if it has no value."""
+        if isinstance(quantity, Fluent) and quantity in self.changing:
+            return Linear(terms=((Reading(quantity), Fraction(1)),))
+        if quantity is Clock.DURATION:
+            return duration()
+        if isinstance(quantity, Fluent | Number | Clock):
+            return Linear(self.state.value(quantity))
+        operands = [self.linear(operand, duration) for operand in quantity.operands]
+        if len(operands) == 1:
+            return operands[0].times(_MINUS)
+        return reduce(lambda left, right: combined(quantity.operator, left, right), operands)
+
+    def _comparison(self, compare: Compare, duration: Duration) -> Formula:
+        excess = combined("-", self.linear(compare.left, duration), self.linear(compare.right, duration))
+        sides = {">": [excess], "<": [excess.times(_MINUS)], "=": [excess, excess.times(_MINUS)]}
+        strictly = compare.operator in ("<", ">")
+        return joined(AllOf, (_positive(side, strictly) for side in sides[compare.operator[0]]))
+
+
+def combined(operator: str, left: Linear, right: Linear) -> Linear:
+    """The result of `+`, `-`, `*` or `/`."""
+    if operator in "+-":
+        return left.plus(right if operator == "+" else right.times(_MINUS))
+    if operator == "*" and not left.terms:
+        return right.times(left.constant)
+    if right.terms:
+        raise NotLinear
+    if operator == "/" and not right.constant:
+        raise Undefined("it divides by zero")
+    return left.times(right.constant if operator == "*" else 1 / right.constant)
+
+
+def _positive(quantity: Linear, strictly: bool) -> Formula:
+    if quantity.terms:
+        return Positive(quantity, strictly)
+    return ALWAYS if quantity.constant > 0 or (not quantity.constant and not strictly) else NEVER
