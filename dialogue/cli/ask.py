@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
-from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, time, tolerance_option
+from dialogue.cli.options import (
+    ANY_ORDER_HINT,
+    any_order_option,
+    epsilon_option,
+    finish,
+    json_option,
+    planner_options,
+    time,
+    tolerance_option,
+)
 from dialogue.questions.question import Answer, Question
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.limits import TimeLimit
@@ -30,6 +40,7 @@ if TYPE_CHECKING:
 @click.option(
     "--proponent", metavar="NAME", help="With --scenario, who states the plan.  [default: the first]"
 )
+@any_order_option
 @tolerance_option
 @epsilon_option
 @json_option
@@ -51,9 +62,10 @@ def command(
     for done, model in enumerate(models):
         share = limit.left / (len(models) - done)
         try:
-            answers.append(
-                ask(scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options)
+            answer = ask(
+                scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options
             )
+            answers.append(_with_hint(answer))
         except (UsageError, OutOfTime) as error:  # The other agents may still have answers.
             answers.append(error)
     errors = [answer for answer in answers if isinstance(answer, PlanmootError)]
@@ -61,10 +73,19 @@ def command(
         raise errors[0]
     finish(
         as_json,
-        lambda: by_agent(models, [_data(question, answer) for answer in answers]),
+        lambda: by_agent(models, [_data(question, answer, options["any_order"]) for answer in answers]),
         lambda: "\n".join(_text(question, plan, models, answers)),
         status=3 if any(isinstance(error, OutOfTime) for error in errors) else 0,
     )
+
+
+def _with_hint(answer: Answer) -> Answer:
+    """The answer, with a pointer to --any-order if it is a no that holds only for the plan's own order."""
+    from dialogue.questions.timing_answers import OTHERS_IN_ORDER, THIS_ORDER
+
+    if answer.value is False and {THIS_ORDER, OTHERS_IN_ORDER}.intersection(answer.because):
+        return replace(answer, because=(*answer.because, ANY_ORDER_HINT))
+    return answer
 
 
 def _whole_scenario(model: Model) -> Scenario | None:
@@ -76,9 +97,10 @@ def _whole_scenario(model: Model) -> Scenario | None:
     return read_scenario(click.get_current_context().params["scenario"])
 
 
-def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
+def _data(question: Question, answer: Answer | PlanmootError, any_order: bool) -> dict[str, Any]:
     if isinstance(answer, PlanmootError):
-        return _data(question, Answer(None, (str(answer),))) | {"good": None}
+        none = Answer(None, (str(answer),), scope="any-order" if any_order else "this-order", proved=False)
+        return _data(question, none, any_order) | {"good": None}
     return {
         "question": question.id,
         "answer": answer.value,
@@ -86,6 +108,7 @@ def _data(question: Question, answer: Answer | PlanmootError) -> dict[str, Any]:
         "witness": None if answer.witness is None else str(answer.witness),
         "good": answer.good,
         "scope": answer.scope,
+        "proved": answer.proved,
     }
 
 

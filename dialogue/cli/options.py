@@ -47,6 +47,10 @@ tolerance_option = click.option(
 epsilon_option = click.option(
     "--epsilon", type=time, default=EPSILON, help="The gap left between mutex happenings.  [default: 0.001]"
 )
+ANY_ORDER_HINT = "Add --any-order to search the other orders."
+any_order_option = click.option(
+    "--any-order", is_flag=True, help="Range over every order of the steps, not only the plan's own."
+)
 time_limit_option = click.option(
     "--time-limit",
     type=POSITIVE_SECONDS,

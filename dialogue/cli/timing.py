@@ -2,43 +2,66 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan
 from dialogue.cli.options import (
+    ANY_ORDER_HINT,
+    POSITIVE_SECONDS,
+    any_order_option,
     chart_option,
     check_chart,
     epsilon_option,
     finish,
     json_option,
+    seed_option,
     time,
     tolerance_option,
 )
+from planning.limits import COMMAND, TimeLimit
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.pddl.plans import read_plan
-from planning.simulation.run import Run
+from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.flexibility import NoSchedule, Schedule, Window, schedule_of
+
+if TYPE_CHECKING:
+    from planning.ordering.best_order import BestOrder
 
 _CHART_WIDTH = 50
 _PLACES = 4
 
 
 class _Result(NamedTuple):
-    """The timing of the plan in one model. If there is no `schedule`, `because` says why."""
+    """The timing of the plan in one model, in its own order or in the `best` one.
+
+    If there is no `schedule`, `because` says why, and `proved` says whether none exists.
+    """
 
     run: Run
     schedule: Schedule | None
     because: tuple[str, ...] = ()
+    proved: bool = True
+    best: "BestOrder | None" = None
 
 
 @click.command("timing")
 @models_and_plan()
 @click.option("--deadline", type=time, help="The time by which the plan must end.")
+@any_order_option
+@click.option(
+    "--time-limit",
+    type=POSITIVE_SECONDS,
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="With --any-order, when to stop and give the best order found.",
+)
+@seed_option
 @chart_option
 @tolerance_option
 @epsilon_option
@@ -47,6 +70,9 @@ def command(
     models: Sequence[Model],
     rest: Sequence[str],
     deadline: Fraction | None,
+    any_order: bool,
+    time_limit: float,
+    seed: int,
     chart: str | None,
     tolerance: Fraction,
     epsilon: Fraction,
@@ -56,20 +82,30 @@ def command(
 
     A plan that is wrong only in its times is reported with the schedule that mends it.
     Any answer has the status 0. It is 1 if the plan is invalid and no other times were found to mend it.
+
+    With --any-order, find the order of the steps that ends first, and show the windows in that order.
+    Ctrl-C gives the best order so far. The status is 3 if there is neither a schedule nor a proof.
     """
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
     plan, options = read_plan(rest[0]), ScheduleOptions(epsilon, tolerance, deadline)
     check_chart(chart)
-    results = [_timed(model, plan, options) for model in models]
+    if any_order:
+        with TimeLimit(time_limit, COMMAND) as limit:
+            results = list(_in_best_order(models, plan, options, limit, seed))
+    else:
+        results = [_in_own_order(model, plan, options) for model in models]
     if chart:
         _draw(chart, plan, models, results)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
+    lines = _best_order_lines if any_order else _lines
+    failed = [result for result in results if not result.schedule]
+    is_open = any_order and not all(result.proved for result in failed)
     finish(
         as_json,
-        lambda: by_agent(models, list(map(_data, results))),
-        lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, results, strict=True)),
-        status=0 if all(result.schedule or result.run.valid for result in results) else 1,
+        lambda: by_agent(models, [_data(result, any_order) for result in results]),
+        lambda: "\n\n".join(head + "\n".join(lines(r)) for head, r in zip(headings, results, strict=True)),
+        status=3 if is_open else 0 if all(result.run.valid for result in failed) else 1,
     )
 
 
@@ -77,24 +113,54 @@ def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Res
     from dialogue.report.render import write_chart
 
     charts: dict[str, Schedule | Plan] = {}
-    for model, (run, schedule, _) in zip(models, results, strict=True):
+    for model, (run, schedule, *_) in zip(models, results, strict=True):
         title = (plan.name or "The plan") + (f" for {model.agent}" if model.agent else "")
         charts[title if schedule else f"{title}, which has no valid schedule"] = schedule or run.plan
     write_chart(charts, path)
 
 
-def _timed(model: Model, plan: Plan, options: ScheduleOptions) -> _Result:
+def _in_own_order(model: Model, plan: Plan, options: ScheduleOptions) -> _Result:
     run = check(model.task, plan, options.tolerance)
     try:
         return _Result(run, schedule_of(run, options))
     except NoSchedule as error:
-        return _Result(run, None, error.because)
+        return _Result(run, None, error.because, error.proved)
 
 
-def _data(result: _Result) -> dict[str, Any]:
-    run, schedule, because = result
+def _in_best_order(
+    models: Sequence[Model], plan: Plan, options: ScheduleOptions, limit: TimeLimit, seed: int
+) -> Iterator[_Result]:
+    """The best order in each model. After Ctrl-C the remaining models get no time for a search."""
+    from tqdm import tqdm
+
+    from planning.ordering.all_orders import AllOrders
+    from planning.ordering.best_order import OrderInterrupted, best_order_of
+
+    def show(shortest: Fraction | None, bound: Fraction) -> None:
+        found = "no schedule yet" if shortest is None else f"ends at {_number(shortest)}"
+        bar.set_description_str(f"{found}, none can end before {_number(bound)}")
+
+    is_interrupted = False
+    for done, model in enumerate(models):
+        run = check(model.task, plan, options.tolerance)
+        share = 0 if is_interrupted else 1 / (len(models) - done)
+        with tqdm(
+            desc="starting", bar_format="Ordering, {elapsed}: {desc}", disable=None, leave=False
+        ) as bar:
+            try:
+                best = best_order_of(AllOrders(run, options, limit, seed), share, show)
+            except OrderInterrupted as interruption:
+                best, is_interrupted = interruption.best, True
+            except NoSchedule as error:
+                yield _Result(run, None, error.because, error.proved)
+                continue
+        yield _Result(run, best.schedule, best.because, best.proved, best)
+
+
+def _data(result: _Result, any_order: bool) -> dict[str, Any]:
+    run, schedule, because, proved, best = result
     windows = schedule.windows if schedule else ()
-    return {
+    data = {
         "valid": run.valid,
         "makespan": run.makespan,
         "shortest": schedule.shortest if schedule else None,
@@ -103,19 +169,21 @@ def _data(result: _Result) -> dict[str, Any]:
         "faults": [fault.as_json() for fault in run.faults],
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
         "because": because,
-        "scope": "this-order",
+        "scope": "any-order" if any_order else "this-order",
     }
+    if any_order:
+        data["witness"], data["lower_bound"] = (str(best.witness), best.lower_bound) if best else (None, None)
+        data["proved"], data["pinned"] = proved, best.pinned if best else ()
+    return data
 
 
 def _lines(result: _Result) -> Iterator[str]:
-    run, schedule, because = result
-    if not run.valid:
-        yield "The plan is invalid."
-        yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
+    run, schedule, because, *_ = result
+    yield from _faults(run)
     if schedule is None:
         told = {fault.message for fault in run.faults}
-        verdict, *chain = (sentence for sentence in because if sentence not in told)
-        yield "\n  ".join([verdict, *chain])
+        hint = () if faults_of(run, *UNUSABLE_STEP) else (ANY_ORDER_HINT,)
+        yield "\n  ".join([*(sentence for sentence in because if sentence not in told), *hint])
     elif not run.valid:
         yield f"Only its times are wrong. This schedule mends them:\n\n{schedule.earliest}"
     elif not run.plan.steps:
@@ -123,13 +191,38 @@ def _lines(result: _Result) -> Iterator[str]:
     else:
         shortest = f"In its own order it can end at {_number(schedule.shortest)} at the earliest."
         yield f"The plan ends at {_number(run.makespan)}. {shortest}\n"
-        yield from _table(schedule.windows)
-        yield f"\nCritical path: {', '.join(map(str, schedule.critical_path)) or 'none'}\n"
-        yield from _chart(schedule)
+        yield from _windows(schedule, schedule.windows, "start")
 
 
-def _table(windows: Sequence[Window]) -> Iterator[str]:
-    rows = [("step", "action", "start", "can start", "can end", "can last", "slack")]
+def _best_order_lines(result: _Result) -> Iterator[str]:
+    run, schedule, because, _, best = result
+    yield from _faults(run)
+    if not schedule or not best:
+        yield "\n  ".join(because)
+    elif not run.plan.steps:
+        yield "The plan has no steps."
+    else:
+        given = f"The plan ends at {_number(run.makespan)}. " if run.valid else ""
+        yield f"{given}Its steps can end at {_number(best.shortest)}, in this order:\n\n{best.witness}"
+        yield from (*because, "")
+        yield from _windows(schedule, sorted(schedule.windows, key=lambda w: w.earliest_start), "was at")
+
+
+def _faults(run: Run) -> Iterator[str]:
+    if not run.valid:
+        yield "The plan is invalid."
+        yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
+
+
+def _windows(schedule: Schedule, windows: Sequence[Window], given_start: str) -> Iterator[str]:
+    """The table and the chart. `given_start` is the heading for each step's start in the given plan."""
+    yield from _table(windows, given_start)
+    yield f"\nCritical path: {', '.join(str(w.step) for w in windows if not w.slack) or 'none'}\n"
+    yield from _chart(schedule, windows)
+
+
+def _table(windows: Sequence[Window], given_start: str) -> Iterator[str]:
+    rows = [("step", "action", given_start, "can start", "can end", "can last", "slack")]
     rows += [
         (
             str(w.step),
@@ -147,7 +240,7 @@ def _table(windows: Sequence[Window]) -> Iterator[str]:
         yield "  ".join([step.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
 
 
-def _chart(schedule: Schedule) -> Iterator[str]:
+def _chart(schedule: Schedule, windows: Sequence[Window]) -> Iterator[str]:
     """A text chart of the earliest schedule, with each step's slack drawn after the step."""
     span = schedule.shortest or Fraction(1)
 
@@ -155,7 +248,7 @@ def _chart(schedule: Schedule) -> Iterator[str]:
         return round(min(time, span) / span * _CHART_WIDTH)  # A late start may shorten a flexible step.
 
     yield f"      0{_number(schedule.shortest):>{_CHART_WIDTH - 1}}"
-    for w in schedule.windows:
+    for w in windows:
         left = min(column(w.earliest_start), _CHART_WIDTH - 1)
         bar = (" " * left).ljust(max(column(w.earliest_end), left + 1), "=" if w.slack else "#")
         yield f"{w.step:4} |{bar.ljust(column(w.earliest_end + w.slack), '.'):{_CHART_WIDTH}}| {w.action}"

@@ -42,6 +42,7 @@ def ask(
     steps: Sequence[int] = (),
     time: Fraction | float | None = None,
     deadline: Fraction | float | None = None,
+    any_order: bool = False,
     agent: str | None = None,
     proponent: str | None = None,
     tolerance: Fraction | float = TOLERANCE,
@@ -55,6 +56,8 @@ def ask(
     With a task, the plan counts as proposed from that same model. With a scenario, `agent` asks about the plan as
     `proponent` states it. Both default to the scenario's first agent. Raises `UsageError` if the question does
     not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
+
+    With `any_order`, a timing question ranges over every order of the plan's steps.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -92,6 +95,10 @@ def ask(
             epsilon=exact(epsilon),
             expires=monotonic() + limit.left,
         )
+        if any_order:
+            from dialogue.questions.any_order import in_any_order
+
+            return in_any_order(question, case, subject, limit, seed)
         return question.answer(case, subject)
 
 

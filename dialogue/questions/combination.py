@@ -31,7 +31,7 @@ _MAX_PAIRS = 3
 """The most pairs of a late plan that a dialogue asks to overlap."""
 
 
-def _pair(case: Case, subject: Subject) -> tuple[int, int]:
+def ordered_pair(case: Case, subject: Subject) -> tuple[int, int]:
     """The two steps in the order of the plan, in whichever order they were given."""
     if len(set(subject.steps)) != 2 or len(subject.steps) != 2:
         raise UsageError("This question is about two different steps. Give the number of each.")
@@ -46,7 +46,7 @@ def _apart(case: Case, first: int, second: int) -> bool:
 
 def _in_sequence(case: Case, subject: Subject) -> tuple[int, int]:
     """The two steps in order. Raises `UsageError` if they overlap."""
-    first, second = _pair(case, subject)
+    first, second = ordered_pair(case, subject)
     if not _apart(case, first, second):
         raise _wrong_pair(
             case, first, second, f"two steps in sequence, but these overlap. Ask {_OVERLAPPING}"
@@ -56,7 +56,7 @@ def _in_sequence(case: Case, subject: Subject) -> tuple[int, int]:
 
 def _overlapping(case: Case, subject: Subject, *, or_touching: bool = False) -> tuple[int, int]:
     """The two steps in order. Raises `UsageError` if they do not overlap."""
-    first, second = _pair(case, subject)
+    first, second = ordered_pair(case, subject)
     touching = as_run(case).step(second).start <= as_run(case).step(first).end + case.tolerance / 10
     if _apart(case, first, second) and not (or_touching and touching):
         raise _wrong_pair(
@@ -107,7 +107,7 @@ def _between(case: Case, kind: FaultKind, pair: tuple[int, int]) -> list[Fault]:
 
 def _leaves_what_is_needed(case: Case, subject: Subject) -> Answer:
     """Whether the first step leaves what the second needs. The steps are taken in the order given."""
-    _pair(case, subject)
+    ordered_pair(case, subject)
     first, second = subject.steps
     unmet = [fault for fault in case.run.faults if fault.step == second and fault.condition is not None]
     harms = [fault for fault in unmet if _to_blame(case, first, fault)]
@@ -159,7 +159,7 @@ def _could_overlap(case: Case) -> list[Subject]:
 def _need_a_gap(case: Case) -> list[Subject]:
     """The pairs of steps in sequence whose simultaneous events interfere."""
     pairs = (
-        _pair(case, Subject((f.step, f.other_step)))
+        ordered_pair(case, Subject((f.step, f.other_step)))
         for f in faults_of(case.run, FaultKind.MUTEX)
         if f.step and f.other_step and f.step != f.other_step
     )

@@ -80,7 +80,7 @@ class Answer:
     `value` is true or false, a number, a range, or a list of steps. An unbounded number is None. `because` gives
     the reasons in the user's names, one sentence each. `witness` is a plan that the simulator has accepted.
     `good` is false if the answer counts against the plan. `scope` says whether the answer holds for the plan's
-    own order of steps, or for any order.
+    own order of steps, or for any order. A number is not `proved` if it is only the best that a search found.
     """
 
     value: bool | Fraction | tuple[Fraction | None, Fraction | None] | list[int] | None
@@ -88,6 +88,7 @@ class Answer:
     witness: Plan | None = None
     good: bool = True
     scope: Scope = "this-order"
+    proved: bool = True
 
 
 @dataclass(frozen=True)
