@@ -1,12 +1,13 @@
-"""Why this plan and not another: the best plan with or without a step, and how the two compare."""
+"""Why this plan and not another: the best plan with or without a step or in another order, and how the two compare."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import chain, product
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from planning.errors import OutOfTime, UsageError
+from planning.errors import OutOfTime, Undecided, UsageError
 from planning.library import Library, Planner
 from planning.limits import ANSWER, TimeLimit
 from planning.model.domain import Effect, Moment, Timed
@@ -15,13 +16,19 @@ from planning.model.norm import TIME, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
+from planning.ordering.all_orders import AllOrders, verdict
+from planning.ordering.best_order import best_order_of
+from planning.ordering.queries import shortest_with
 from planning.pddl.fragments import parse_pattern
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import STATUS_WORDS, Status, measure, score, threshold_status
-from planning.timing import NoSchedule, reschedule, schedule
+from planning.timing import NoSchedule, reschedule
+from planning.timing.encoding import ScheduleOptions
+from planning.timing.network import Gap
 from planning.timing.shifting import at_other_times
+from planning.timing.trace import end, start
 from planning.words import listed
 
 SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
@@ -30,6 +37,9 @@ SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
 NO_PROOF = "That does not prove that there is none."
 
 _CANDIDATES = 4
+
+_Before: TypeAlias = tuple[Call, Call]
+"""Two patterns. The steps of the first end before those of the second start."""
 
 
 class Comparison(NamedTuple):
@@ -90,6 +100,7 @@ def why(
     require: str | Sequence[str] = (),
     forbid: str | Sequence[str] = (),
     instead: Plan | None = None,
+    before: Sequence[tuple[str, str]] = (),
     values: Sequence[Value] = (),
     time_limit: float = 60,
     seed: int = 0,
@@ -100,7 +111,10 @@ def why(
 
     The other plan is the best one found that has a step for each pattern in `require`, and no step for any
     pattern in `forbid`. A pattern is written `(drive ?truck depot ?to)`. Or the other plan is given as `instead`,
-    and is tried at whatever times are found to work.
+    and is tried at whatever times, and in whatever order, are found to work.
+
+    `before` has pairs of patterns. In the other plan, the steps of the first pattern end before those of the second
+    start. If nothing else is asked for, the other plan has the same steps, in the order that ends first.
 
     `values` rank the plans, most important first. The default is the problem's metric, or time if it has none.
 
@@ -115,43 +129,57 @@ def why(
     The value time goes from 15 to 40 (up 25).
     """
     wanted, banned = _patterns(task, require, "require"), _patterns(task, forbid, "forbid")
-    if (instead is None) == (not wanted and not banned):
-        raise UsageError("Give either steps to require or forbid, or a plan to try instead.")
+    pairs = [
+        (parse_pattern(first, task, "before"), parse_pattern(second, task, "before"))
+        for first, second in before
+    ]
+    if (instead is not None and (wanted or banned)) or (instead is None and not (wanted or banned or pairs)):
+        raise UsageError("Give steps to require or forbid, or a plan to try instead, or an order of steps.")
     values, tolerance = values or (task.default_value,), exact(tolerance)
     try:
         with TimeLimit(time_limit, ANSWER) as limit:
             run = check(task, plan, tolerance)
-            if instead is not None:
-                return _instead(run, check(task, instead, tolerance), values, tolerance)
-            with Planner(engines, seed) as planner:
-                return _constrained(run, wanted, banned, values, tolerance, planner, limit)
-    except OutOfTime:
-        return Contrast("not-found", (f"No such plan was found within the time limit. {NO_PROOF}",))
+            if wanted or banned:
+                with Planner(engines, seed) as planner:
+                    return _constrained(run, wanted, banned, pairs, values, tolerance, planner, limit, seed)
+            other = run if instead is None else check(task, instead, tolerance)
+            orders = AllOrders(other, ScheduleOptions(tolerance=tolerance), limit, seed)
+            return _in_order(run, orders, pairs, values) if pairs else _instead(run, orders, values)
+    except OutOfTime as error:
+        cause = error if isinstance(error, Undecided) else "No such plan was found within the time limit."
+        return Contrast("not-found", (f"{cause} {NO_PROOF}",))
 
 
 def _constrained(
     run: Run,
     wanted: Sequence[Call],
     banned: Sequence[Call],
+    pairs: Sequence[_Before],
     values: Sequence[Value],
     tolerance: Fraction,
     planner: Planner,
     limit: TimeLimit,
+    seed: int,
 ) -> Contrast:
     """Compare the run with the best plan found that has the wanted steps and none of the banned steps."""
     task, plan = run.task, run.plan
     bans = [Forbid("forbid", pattern) for pattern in banned]
     limited = task.with_norms(*bans)
     asked = listed([*(f"with {call}" for call in wanted), *(f"without {call}" for call in banned)])
-    library = _search(planner, limited, wanted, _CANDIDATES, values, limit.left)
+    asked += f" in which {_claim(pairs)}" if pairs else ""
+    library = _search(planner, limited, wanted, _CANDIDATES, values, limit.left * (0.7 if pairs else 1))
     plans = list(library)
     if all(any(map(pattern.covers, plan.actions)) for pattern in wanted):
         plans[:0] = filter(None, [reschedule(limited, plan, tolerance=tolerance)])
-    if runs := [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]:
+    runs = [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]
+    if pairs:
+        options = ScheduleOptions(tolerance=tolerance)
+        runs = list(_each_in_order([AllOrders(each, options, limit, seed) for each in runs], pairs))
+    if runs:
         best = min(runs, key=lambda found: score(found, values))
         return _compared(run, best, values, f"This is the best plan found {asked}.")
     broken: tuple[str, ...] = ()
-    if task.norms and limit.left:
+    if task.norms and limit.left and not library:
         without_norms = Task(task.domain, task.problem, tuple(bans))
         broken = _broken_norms(task, _search(planner, without_norms, wanted, 1, values, limit.left))
     if library.unsolvable:
@@ -190,25 +218,65 @@ def _patterns(task: Task, texts: str | Sequence[str], name: str) -> list[Call]:
     return [parse_pattern(text, task, name) for text in ([texts] if isinstance(texts, str) else texts)]
 
 
-def _instead(run: Run, other: Run, values: Sequence[Value], tolerance: Fraction) -> Contrast:
-    """Compare the run with a plan that the user gave.
-
-    The outcome is `impossible` only if no order of the steps can work. A failure to reschedule is not a proof.
-    """
+def _instead(run: Run, orders: AllOrders, values: Sequence[Value]) -> Contrast:
+    """Compare the run with a plan that the user gave. Other orders are tried only if its own order does not work."""
+    other, tolerance = orders.run, orders.options.tolerance
+    messages = [fault.message for fault in other.faults]
+    impossible = "The other plan cannot work, at any times and in any order."
     if proof := () if other.valid else unworkable(other):
-        messages = (fault.message for fault in other.faults)
-        because = ("The other plan cannot work, at any times and in any order.", *proof, *messages)
-        return Contrast("impossible", tuple(dict.fromkeys(because)))
+        return Contrast("impossible", tuple(dict.fromkeys([impossible, *proof, *messages])))
     if found := at_other_times(other, tolerance):
-        notes = () if other.valid else ("As written it was wrong in its times.", other.faults[0].message)
+        notes = () if other.valid else ("As written it was wrong in its times.", messages[0])
         text = "The other plan works. Here it is at its earliest times."
         return _compared(run, check(run.task, found, tolerance), values, text, *notes)
-    verdict = f"No valid schedule was found for the other plan's steps. {NO_PROOF}"
     try:
-        schedule(run.task, other.plan, tolerance=tolerance)
+        best = best_order_of(orders, share=1)
     except NoSchedule as error:
-        return Contrast("not-found", (verdict, *error.because))
-    return Contrast("not-found", (verdict,))
+        if error.proved:
+            return Contrast("impossible", (impossible, *error.because[1:], *messages))
+        return Contrast("not-found", (*error.because, *messages))
+    because = ("The other plan's steps work in another order.", *best.because, f"As written: {messages[0]}")
+    return _compared(run, check(run.task, best.witness, tolerance), values, *because)
+
+
+def _in_order(run: Run, orders: AllOrders, pairs: Sequence[_Before], values: Sequence[Value]) -> Contrast:
+    """Compare the run with the best order of some steps that has these patterns one before the other."""
+    for pattern in (pattern for pair in pairs for pattern in pair):
+        if not any(map(pattern.covers, orders.run.plan.actions)):
+            raise UsageError(f"The plan has no step {pattern} to put in order.")
+    if not (gaps := _gaps(orders.run.plan, pairs)):
+        raise UsageError("A step cannot come before itself. Give patterns for different steps.")
+    try:
+        search = orders.search(shortest_with(gaps))
+        witness = orders.best(search, _claim(pairs)).finding.witness
+    except NoSchedule as error:
+        scope = ("A plan with other steps may allow it.",) if error.proved else ()
+        return Contrast("impossible" if error.proved else "not-found", (*error.because, *scope))
+    assert witness is not None
+    because = (f"This is the shortest schedule of the steps in which {_claim(pairs)}.", *verdict(search))
+    return _compared(run, check(run.task, witness, orders.options.tolerance), values, *because)
+
+
+def _each_in_order(candidates: Sequence[AllOrders], pairs: Sequence[_Before]) -> Iterator[Run]:
+    """The best order of each plan that has the patterns one before the other, if one is found."""
+    for done, orders in enumerate(candidates):
+        best = orders.search(shortest_with(_gaps(orders.run.plan, pairs)), 1 / (len(candidates) - done)).best
+        if best and best.finding.witness is not None:
+            yield check(orders.run.task, best.finding.witness, orders.options.tolerance)
+
+
+def _gaps(plan: Plan, pairs: Sequence[_Before]) -> list[Gap]:
+    """A gap from each step of a first pattern to each other step of its second pattern."""
+
+    def steps(pattern: Call) -> list[int]:
+        return [number for number, step in enumerate(plan.steps, 1) if pattern.covers(step.action)]
+
+    ordered = (product(steps(first), steps(second)) for first, second in pairs)
+    return [Gap(end(a), start(b), 0) for a, b in chain.from_iterable(ordered) if a != b]
+
+
+def _claim(pairs: Sequence[_Before]) -> str:
+    return listed(f"{first} ends before {second} starts" for first, second in pairs)
 
 
 def _compared(run: Run, other: Run, values: Sequence[Value], *because: str) -> Contrast:

@@ -1,14 +1,15 @@
-"""Repairing a plan while it runs: keep the steps that have started, move the rest, and replan if that fails."""
+"""Repairing a plan while it runs: keep what has started, move or reorder the rest, and replan if that fails."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
 from planning.contrast import NO_PROOF, SearchOutcome, lacking
-from planning.errors import OutOfTime, UsageError
+from planning.errors import OutOfTime, Undecided, UsageError
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
 from planning.model.expression import conjunction
@@ -17,11 +18,14 @@ from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task
+from planning.ordering.all_orders import AllOrders
+from planning.ordering.queries import keeping
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
-from planning.timing.delays import obstacle, retimed
+from planning.timing import NoSchedule
+from planning.timing.delays import from_now, obstacle, retimed
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of, progress
 from planning.timing.remainder import remainder
@@ -30,6 +34,8 @@ from planning.timing.rescheduling import is_timing_fault
 _CANDIDATES = 4
 _FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""
+_REORDERING = 0.25
+"""The share of the time limit in which other orders of the same steps are searched."""
 _ROUNDS = 3
 """The most rounds of search. Each new round leaves out the actions that some model rejected."""
 
@@ -93,7 +99,7 @@ def repair_plan(
     `took` maps a step's number to the duration that it really took, or is now expected to take. That overrules
     the models. No step is added that matches a pattern in `avoiding`. The best repair has the fewest steps added
     and dropped, then the fewest steps moved, then the best `values` in the first task. With a `time_limit` of 0
-    no planner runs, and steps are only moved, however long that takes.
+    nothing is searched, and steps are only moved, however long that takes.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -117,12 +123,12 @@ def repair_plan(
         with TimeLimit(time_limit or inf, ANSWER), Planner(engines, seed) as planner:
             runs = _runs(tasks, plan, options)
             job = _RepairJob(tasks, runs, exact(now), options, values, bans=set(avoiding))
-            return _repaired(job, planner, searching)
+            return _repaired(job, planner, searching, seed)
     except OutOfTime:
         return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
 
 
-def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit) -> Repair:
+def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) -> Repair:
     options = job.options
     entries = progress(job.runs, job.now, options)
     started = [entry for entry in entries if entry.started]
@@ -132,6 +138,8 @@ def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit) -> Repair:
     because = ("No times were found at which the same steps still work.", *obstacles)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
+    if (found := job.reordered(entries, limit, seed)) is not None:
+        return job.result(found, "The same steps still work, but only in another order.", *obstacles)
     if (found := job.replanned(entries, planner, limit)) is not None:
         return job.result(found, *because)
     if job.proof:
@@ -204,6 +212,26 @@ class _RepairJob:
             for order in dict.fromkeys(map(tuple, (entries, unmoved)))
         )
         return min((each for each in found if each is not None), key=self._cost, default=None)
+
+    def reordered(
+        self, entries: Sequence[ProgressEntry], limit: TimeLimit, seed: int
+    ) -> list[ProgressEntry] | None:
+        """The same steps in another order, or None. Each task in turn suggests an order, which all must accept."""
+        entries = in_order(entries)
+        options = from_now(entries, self.now, self.options)
+        waiting = {
+            n: entry.planned for n, entry in enumerate(entries, 1) if entry.planned and not entry.started
+        }
+        query = keeping(preferred={n: step.start for n, step in waiting.items() if step.start >= self.now})
+        for task in self.tasks if limit.left else ():
+            with suppress(NoSchedule, Undecided):
+                orders = AllOrders(self._run(task, entries), options, limit, seed)
+                if best := orders.search(query, _REORDERING / len(self.tasks)).best:
+                    steps = best.encoding.trace.steps
+                    order = [entry._replace(step=step) for entry, step in zip(entries, steps, strict=True)]
+                    if found := retimed(self.tasks, order, self.now, self.options):
+                        return found
+        return None
 
     def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
         """The faults that cannot be undone: those in the past, and a deadline that a running step must miss."""

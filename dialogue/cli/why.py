@@ -24,6 +24,13 @@ STATUS = {"found": 0, "impossible": 1, "not-found": 3}
 )
 @click.option("--forbid", multiple=True, metavar="PATTERN", help="Steps to do without.")
 @click.option("--instead", metavar="PLAN", help="Your own alternative. Its times need not be right.")
+@click.option(
+    "--before",
+    nargs=2,
+    multiple=True,
+    metavar="PATTERN PATTERN",
+    help="Steps of the first end before those of the second start.",
+)
 @tolerance_option
 @json_option
 def command(
@@ -34,17 +41,19 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Compare a plan with the best one that has, or lacks, a step.
+    """Compare a plan with the best one that has a step, lacks a step, or has steps in a given order.
 
-    --require and --forbid may be repeated and combined. The status is 0 if there is such a plan,
+    --require, --forbid and --before may be repeated and combined. The status is 0 if there is such a plan,
     1 if there can be none, and 3 if none was found.
     """
     from planning.contrast import why
 
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}. Another goes after --instead.")
-    if (instead is None) == (not options["require"] and not options["forbid"]):
+    if instead is not None and (options["require"] or options["forbid"]):
         raise click.UsageError("Give --require or --forbid, or else --instead.")
+    if instead is None and not (options["require"] or options["forbid"] or options["before"]):
+        raise click.UsageError("Give --require or --forbid, or else --instead, or an order with --before.")
     plan, other = read_plan(rest[0]), None if instead is None else read_plan(instead)
     results = []
     for done, model in enumerate(models):
