@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 
 from planning.errors import UsageError, suggestion
@@ -37,6 +38,8 @@ from planning.words import counted
 
 MAX_BINDINGS = 2_000_000
 """The most cases that a quantifier may expand to, counting the quantifiers inside it."""
+_shared_atom = lru_cache(maxsize=2**14)(Atom)
+"""Steps whose quantifiers range over the same facts then keep one copy of each."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -224,7 +227,7 @@ def _cases(task: Task, variables: tuple[Parameter, ...], bodies: Iterable[Expres
 def instantiate(task: Task, condition: Condition, binding: Binding) -> Condition:
     """The condition with its variables bound, its quantifiers expanded and its equalities decided."""
     if isinstance(condition, Atom):
-        return Atom(condition.name, bound(condition.args, binding))
+        return _shared_atom(condition.name, bound(condition.args, binding))
     match condition:
         case Compare(operator, left, right):
             return Compare(operator, bind_quantity(left, binding), bind_quantity(right, binding))

@@ -74,12 +74,13 @@ def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes)
     for group in trace.groups:
         for point, act in group:
             free = windowed[step_of(point) - 1].facts if act.event.step else ()
+            reading = (point, "reads")  # One object for all, since a quantifier may read thousands of facts.
             for variable, use in act.uses():
                 entries = users.get(variable)
                 if entries is None or variable in free:
                     continue
                 if not entries or entries[-1][0] != point:
-                    entries.append((point, point if use == "sets" else use))
+                    entries.append(reading if use == "reads" else (point, point if use == "sets" else use))
                 elif entries[-1][1] != use:
                     entries[-1] = (point, point)
     for variable, entries in users.items():
