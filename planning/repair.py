@@ -139,7 +139,8 @@ def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) 
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
     if (found := job.reordered(entries, limit, seed)) is not None:
-        return job.result(found, "The same steps still work, but only in another order.", *obstacles)
+        verdict = "The same steps still work in another order. This is what stops the plan's own order:"
+        return job.result(found, verdict, *obstacles)
     if (found := job.replanned(entries, planner, limit)) is not None:
         return job.result(found, *because)
     if job.proof:

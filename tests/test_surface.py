@@ -22,6 +22,7 @@ MODEL = "bakery/domains/bakery/domain.pddl bakery/baker.pddl"
 RUNS = [
     f"check {MODEL} bakery/gas.plan",
     f"timing {MODEL} bakery/gas.plan",
+    f"timing {MODEL} bakery/gas.plan --any-order",
     f"ask {MODEL} bakery/gas.plan CQAT-06 --step 4",
     f"why {MODEL} bakery/gas.plan --instead bakery/wood.plan",
     f"repair {MODEL} bakery/gas.plan --now 10 --took 1=35",
@@ -125,7 +126,7 @@ CALLS = {
     "example": [dialogue.copy_example],
     "check": [planning.check],
     "plans": [planning.plan_library],
-    "timing": [planning.schedule],
+    "timing": [planning.schedule, planning.best_order],
     "ask": [dialogue.ask],
     "questions": [dialogue.QUESTIONS.values],
     "why": [planning.why],

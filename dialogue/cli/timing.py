@@ -1,5 +1,6 @@
 """`planmoot timing`: every step's window, the critical path and a Gantt chart."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,20 +21,17 @@ from dialogue.cli.options import (
     time,
     tolerance_option,
 )
+from dialogue.cli.windows import number, window_lines
 from planning.limits import COMMAND, TimeLimit
-from planning.model.numbers import decimal
-from planning.model.plan import Plan
+from planning.model.plan import Call, Plan
 from planning.pddl.plans import read_plan
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.flexibility import NoSchedule, Schedule, Window, schedule_of
+from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
 
 if TYPE_CHECKING:
     from planning.ordering.best_order import BestOrder
-
-_CHART_WIDTH = 50
-_PLACES = 4
 
 
 class _Result(NamedTuple):
@@ -92,7 +90,8 @@ def command(
     check_chart(chart)
     if any_order:
         with TimeLimit(time_limit, COMMAND) as limit:
-            results = list(_in_best_order(models, plan, options, limit, seed))
+            searched = list(_in_best_order(models, plan, options, limit, seed))
+        results = [_with_windows(result, options) for result in searched]
     else:
         results = [_in_own_order(model, plan, options) for model in models]
     if chart:
@@ -113,8 +112,9 @@ def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Res
     from dialogue.report.render import write_chart
 
     charts: dict[str, Schedule | Plan] = {}
-    for model, (run, schedule, *_) in zip(models, results, strict=True):
+    for model, (run, schedule, _, _, best) in zip(models, results, strict=True):
         title = (plan.name or "The plan") + (f" for {model.agent}" if model.agent else "")
+        title += ", in the best order found" if best else ""
         charts[title if schedule else f"{title}, which has no valid schedule"] = schedule or run.plan
     write_chart(charts, path)
 
@@ -137,8 +137,8 @@ def _in_best_order(
     from planning.ordering.best_order import OrderInterrupted, best_order_of
 
     def show(shortest: Fraction | None, bound: Fraction) -> None:
-        found = "no schedule yet" if shortest is None else f"ends at {_number(shortest)}"
-        bar.set_description_str(f"{found}, none can end before {_number(bound)}")
+        found = "no schedule yet" if shortest is None else f"ends at {number(shortest)}"
+        bar.set_description_str(f"{found}, none can end before {number(bound)}")
 
     is_interrupted = False
     for done, model in enumerate(models):
@@ -154,7 +154,22 @@ def _in_best_order(
             except NoSchedule as error:
                 yield _Result(run, None, error.because, error.proved)
                 continue
-        yield _Result(run, best.schedule, best.because, best.proved, best)
+        yield _Result(run, None, best.because, best.proved, best)
+
+
+def _with_windows(result: _Result, options: ScheduleOptions) -> _Result:
+    if not result.best:
+        return result
+    run = check(result.run.task, result.best.witness, options.tolerance)
+    return result._replace(schedule=schedule_of(run, options))
+
+
+def _given_numbers(given: Plan, witness: Plan) -> list[int]:
+    """For each step of the witness, its number in the given plan. Steps of one action keep their order."""
+    numbers: dict[Call, deque[int]] = defaultdict(deque)
+    for step, action in enumerate(given.actions, 1):
+        numbers[action].append(step)
+    return [numbers[action].popleft() for action in witness.actions]
 
 
 def _data(result: _Result, any_order: bool) -> dict[str, Any]:
@@ -172,8 +187,14 @@ def _data(result: _Result, any_order: bool) -> dict[str, Any]:
         "scope": "any-order" if any_order else "this-order",
     }
     if any_order:
-        data["witness"], data["lower_bound"] = (str(best.witness), best.lower_bound) if best else (None, None)
-        data["proved"], data["pinned"] = proved, best.pinned if best else ()
+        data |= {
+            "shortest": best.shortest if best else None,
+            "witness": str(best.witness) if best else None,
+            "given_steps": _given_numbers(run.plan, best.witness) if best else (),
+            "lower_bound": best.lower_bound if best else None,
+            "proved": proved,
+            "pinned": best.pinned if best else (),
+        }
     return data
 
 
@@ -189,9 +210,9 @@ def _lines(result: _Result) -> Iterator[str]:
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        shortest = f"In its own order it can end at {_number(schedule.shortest)} at the earliest."
-        yield f"The plan ends at {_number(run.makespan)}. {shortest}\n"
-        yield from _windows(schedule, schedule.windows, "start")
+        shortest = f"In its own order it can end at {number(schedule.shortest)} at the earliest."
+        yield f"The plan ends at {number(run.makespan)}. {shortest}\n"
+        yield from window_lines(schedule)
 
 
 def _best_order_lines(result: _Result) -> Iterator[str]:
@@ -202,64 +223,13 @@ def _best_order_lines(result: _Result) -> Iterator[str]:
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        given = f"The plan ends at {_number(run.makespan)}. " if run.valid else ""
-        yield f"{given}Its steps can end at {_number(best.shortest)}, in this order:\n\n{best.witness}"
+        given = f"The plan ends at {number(run.makespan)}. " if run.valid else ""
+        yield f"{given}Its steps can end at {number(best.shortest)}, in this order:\n\n{best.witness}"
         yield from (*because, "")
-        yield from _windows(schedule, sorted(schedule.windows, key=lambda w: w.earliest_start), "was at")
+        yield from window_lines(schedule, _given_numbers(run.plan, best.witness))
 
 
 def _faults(run: Run) -> Iterator[str]:
     if not run.valid:
         yield "The plan is invalid."
         yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
-
-
-def _windows(schedule: Schedule, windows: Sequence[Window], given_start: str) -> Iterator[str]:
-    """The table and the chart. `given_start` is the heading for each step's start in the given plan."""
-    yield from _table(windows, given_start)
-    yield f"\nCritical path: {', '.join(str(w.step) for w in windows if not w.slack) or 'none'}\n"
-    yield from _chart(schedule, windows)
-
-
-def _table(windows: Sequence[Window], given_start: str) -> Iterator[str]:
-    rows = [("step", "action", given_start, "can start", "can end", "can last", "slack")]
-    rows += [
-        (
-            str(w.step),
-            str(w.action),
-            _number(w.start),
-            _range(w.earliest_start, w.latest_start),
-            _range(w.earliest_end, w.latest_end),
-            _range(w.min_duration, w.max_duration),
-            _number(w.slack),
-        )
-        for w in windows
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for step, *cells in rows:
-        yield "  ".join([step.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
-
-
-def _chart(schedule: Schedule, windows: Sequence[Window]) -> Iterator[str]:
-    """A text chart of the earliest schedule, with each step's slack drawn after the step."""
-    span = schedule.shortest or Fraction(1)
-
-    def column(time: Fraction) -> int:
-        return round(min(time, span) / span * _CHART_WIDTH)  # A late start may shorten a flexible step.
-
-    yield f"      0{_number(schedule.shortest):>{_CHART_WIDTH - 1}}"
-    for w in windows:
-        left = min(column(w.earliest_start), _CHART_WIDTH - 1)
-        bar = (" " * left).ljust(max(column(w.earliest_end), left + 1), "=" if w.slack else "#")
-        yield f"{w.step:4} |{bar.ljust(column(w.earliest_end + w.slack), '.'):{_CHART_WIDTH}}| {w.action}"
-    yield "      at the earliest: # a critical step, = another step, . its slack"
-
-
-def _range(low: Fraction, high: Fraction | None) -> str:
-    if high is None:
-        return f"{_number(low)} or more"
-    return _number(low) if low == high else f"{_number(low)} to {_number(high)}"
-
-
-def _number(time: Fraction) -> str:
-    return decimal(time, _PLACES)

@@ -15,7 +15,6 @@ from planning.ordering.all_orders import AllOrders, finished, pinned, verdict
 from planning.ordering.queries import shortest_with
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.flexibility import Schedule
 
 if TYPE_CHECKING:
     from planning.ordering.search import Search
@@ -29,8 +28,7 @@ class BestOrder:
 
     No valid schedule of the steps ends before `lower_bound`. The order is `proved` to be the best if the witness
     ends then, or later only by its gaps of epsilon. `pinned` names what the search had to keep as it is in the
-    plan. `because` says all that in sentences. `schedule` has the windows of the steps in the witness's order,
-    with the numbers that the steps have in the given plan.
+    plan. `because` says all that in sentences. For the windows of the steps, call `schedule` on the witness.
     """
 
     witness: Plan
@@ -38,7 +36,6 @@ class BestOrder:
     proved: bool
     pinned: tuple[str, ...]
     because: tuple[str, ...]
-    schedule: Schedule
 
     @property
     def shortest(self) -> Fraction:
@@ -114,9 +111,7 @@ def best_order_of(orders: AllOrders, share: float, progress: Progress | None = N
 
 def _result(orders: AllOrders, search: Search, *notes: str) -> BestOrder:
     deadline = orders.options.deadline
-    _, encoding, finding = orders.best(search, "" if deadline is None else f"they end by {decimal(deadline)}")
-    assert finding.witness is not None
-    because, schedule = (*verdict(search), *notes), Schedule(orders.run, encoding)
-    return BestOrder(
-        finding.witness, Fraction(search.bound), search.proved, pinned(search), because, schedule
-    )
+    claim = "" if deadline is None else f"they end by {decimal(deadline)}"
+    witness, because = orders.best(search, claim).finding.witness, (*verdict(search), *notes)
+    assert witness is not None
+    return BestOrder(witness, Fraction(search.bound), search.proved, pinned(search), because)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
+from operator import attrgetter
 from textwrap import shorten
 from time import monotonic
 from typing import TypeAlias, TypeVar
@@ -171,7 +172,10 @@ def _resource_in_words(
     requirements: Requirements, resource: Resource, parts: Sequence[Part]
 ) -> Iterator[str]:
     needs, owners = {part for part in parts if isinstance(part, Need)}, set(map(_owner, parts))
-    holds = [hold for hold in resource.holds if hold.need in needs and hold.step in owners]
+    holds = sorted(
+        (hold for hold in resource.holds if hold.need in needs and hold.step in owners),
+        key=attrgetter("step"),
+    )
     names = capital(listed([step_name(requirements.encoding, hold.step) for hold in holds], _FEW_STEPS))
     if len(holds) > 1 and resource.kind == "token":
         yield f"{names} cannot overlap, since each uses up a fact such as {resource.variable}, and only one holds."

@@ -76,8 +76,8 @@ class Search:
 
     @property
     def left(self) -> float:
-        """The seconds left for solving. Enough is kept back to check the last solution."""
-        return max(self._end - monotonic() - self._best.checking, 0)
+        """The seconds left for solving. Enough is kept back to check the last solution, and to work with it."""
+        return max(self._end - monotonic() - 2 * self._best.checking, 0)
 
     def run(self) -> None:
         """Try the plan's own order, then pieces if the plan is large, and then the whole."""
@@ -163,7 +163,7 @@ class Search:
                 if is_general and bound > self._bound:
                     self._bound, self.proof = bound, model
                     self.progress(self)
-                if self._reaches(bound):
+                if self._is_done(bound):
                     break
                 if is_refused and may_give_way:
                     if exact := self._whole_model(LARGE, rough=False):

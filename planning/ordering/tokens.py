@@ -25,9 +25,8 @@ def tokens_in(
         for fact, need in own.items():
             users[fact].append(need)
     tried = set(known)
-    for seed in reversed(
-        users
-    ):  # A group grows backwards in time, so the last facts give the largest groups.
+    # A group grows backwards in time, so the last facts give the largest groups.
+    for seed in reversed(users):
         if seed in tried or not (group := _group(seed, writes, used_up)):
             continue
         tried.update(group)

@@ -118,7 +118,10 @@ class State:
                 truth = self.holds(operand, clock)
                 return None if truth is None else not truth
             case Imply(premise, conclusion):
-                return self.holds(Or((Not(premise), conclusion)), clock)
+                if (given := self.holds(premise, clock)) is False:
+                    return True
+                then = self.holds(conclusion, clock)
+                return then if given or then else None
             case And(operands) | Or(operands):
                 decisive = isinstance(condition, Or)
                 result: bool | None = not decisive
