@@ -231,8 +231,20 @@ class _RepairJob:
                     steps = best.encoding.trace.steps
                     order = [entry._replace(step=step) for entry, step in zip(entries, steps, strict=True)]
                     if found := retimed(self.tasks, order, self.now, self.options):
-                        return found
+                        return self._without_waiting(found)
         return None
+
+    def _without_waiting(self, entries: list[ProgressEntry]) -> list[ProgressEntry]:
+        """Let each step that has to come forward start as soon as it can, so that the plan keeps its slack."""
+        planned = {entry.number: entry.planned for entry in entries}
+        freed = [
+            entry._replace(planned=None)
+            if entry.planned and entry.step.start < entry.planned.start
+            else entry
+            for entry in entries
+        ]
+        found = retimed(self.tasks, freed, self.now, self.options) or entries
+        return [entry._replace(planned=planned[entry.number]) for entry in found]
 
     def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
         """The faults that cannot be undone: those in the past, and a deadline that a running step must miss."""
