@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from itertools import product
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 from planning.model.numbers import decimal
@@ -167,7 +167,8 @@ def critical_path(orders: AllOrders) -> Result:
 def overrun(orders: AllOrders) -> Result:
     """How much longer than planned any one step may take, if the steps may then take any order.
 
-    A step can bear at least as much as it can in one valid order. So most steps need no search.
+    A step can bear at least as much as it can in one valid order, so many steps need no search. For most others it
+    is enough to find some order in which they bear more than the least so far.
     """
     known = orders.best(orders.search(keeping(), share=0.5)).encoding
     planned = {
@@ -177,8 +178,13 @@ def overrun(orders: AllOrders) -> Result:
     floors = [(spare, n) for n in planned if isinstance(spare := answers[n](known).value, Fraction)]
     least = Result(Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",)))
     for floor, step in sorted(floors):
-        if isinstance(least.finding.value, Fraction) and floor >= least.finding.value:
-            break
+        if isinstance(enough := least.finding.value, Fraction):
+            if floor >= enough:
+                break
+            longer = Gap(start(step), end(step), planned[step] + ceil(enough))
+            quick = orders.search(Query(answers[step], gaps=[longer], overrun=step), 0.1).best
+            if quick and not (isinstance(quick.finding.value, Fraction) and quick.finding.value < enough):
+                continue
         measure = partial(_overrun_duration, planned[step])
         search = orders.search(
             Query(answers[step], [(start(step), end(step))], True, measure, overrun=step), 0.5

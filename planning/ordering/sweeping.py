@@ -11,9 +11,9 @@ from planning.ordering.translation import requirements_of
 from planning.timing.encoding import Encoding
 from planning.timing.trace import trace_of
 
-_FIRST_PIECE = 60
+_FIRST_PIECE = 24
 """The number of happenings in the first pieces. It is doubled when such pieces no longer help."""
-_WORK = 0.1
+_WORK = 0.12
 """The solver's work for one of the first pieces."""
 
 
@@ -54,7 +54,6 @@ def _reorder(piece: Piece, best: BestSoFar, left: Callable[[], float], seed: int
     except TooLarge:
         return False
     model.minimize_and_compact(best.cost)
-    model.hint(piece.encoding)
     for report in reports(model, Effort(left(), _WORK * len(piece.happenings) / _FIRST_PIECE), seed):
         if report.steps:
             best.offer_steps(report.steps, or_equal=True)

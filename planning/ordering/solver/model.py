@@ -8,7 +8,7 @@ from itertools import chain, combinations, pairwise, product
 from math import ceil, floor
 from typing import NamedTuple
 
-from ortools.sat.python.cp_model import BoundedLinearExpression, LinearExpr
+from ortools.sat.python.cp_model import CHOOSE_FIRST, SELECT_LOWER_HALF, BoundedLinearExpression, LinearExpr
 
 from planning.model.expression import Variable
 from planning.model.plan import Call, Step
@@ -187,8 +187,13 @@ class Model:
 
     def minimize(self, at_least: Fraction | float, at_most: Fraction | float) -> None:
         """Look for the least cost within these bounds."""
-        self.logic.cp.add_linear_constraint(self.cost, self.grid.down(at_least), self.grid.up(at_most))
-        self.logic.cp.minimize(self.cost)
+        cp = self.logic.cp
+        cp.add_linear_constraint(self.cost, self.grid.down(at_least), self.grid.up(at_most))
+        cp.minimize(self.cost)
+        if not self.query.is_makespan and not cp.proto.search_strategy:
+            # The solver tries early times first. For other costs it would then gain one tick with each solution.
+            cp.add((cost := self.logic.number(-self.grid.horizon - 1, self.grid.horizon)) == self.cost)
+            cp.add_decision_strategy([cost], CHOOSE_FIRST, SELECT_LOWER_HALF)
 
     def keep_preferred(self) -> None:
         """Look for the most starts at the query's preferred times, and then for the earliest end."""
