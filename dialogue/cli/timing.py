@@ -167,9 +167,9 @@ def _with_windows(result: _Result, options: ScheduleOptions) -> _Result:
 def _given_numbers(given: Plan, witness: Plan) -> list[int]:
     """For each step of the witness, its number in the given plan. Steps of one action keep their order."""
     numbers: dict[Call, deque[int]] = defaultdict(deque)
-    for step, action in enumerate(given.actions, 1):
-        numbers[action].append(step)
-    return [numbers[action].popleft() for action in witness.actions]
+    for place, step in enumerate(given.steps, 1):
+        numbers[step.action].append(place)
+    return [numbers[step.action].popleft() for step in witness.steps]
 
 
 def _data(result: _Result, any_order: bool) -> dict[str, Any]:

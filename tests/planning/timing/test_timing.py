@@ -5,6 +5,8 @@ from fractions import Fraction
 import pytest
 
 from planning import UsageError, check, parse_plan, parse_task
+from planning.model.norm import Always
+from planning.pddl.fragments import parse_condition
 from planning.timing import NoSchedule, one_step, reschedule, schedule, whole_plan
 
 DOMAIN = """(define (domain pottery) (:predicates (shaped) (dry) (hot) (fired) (glazed)) (:functions (charge))
@@ -132,3 +134,9 @@ def test_an_end_that_also_writes_its_invariant_is_named_before_a_timed_literal()
         NoSchedule, match=r"needs \(p\) throughout, so it ends no later than the timed literal"
     ):
         schedule(task, parse_plan("0: (a) [2]"))
+
+
+def test_a_plan_must_end_before_a_later_timed_literal_breaks_an_always_norm():
+    task = pottery("(hot) (at 40 (not (hot)))", "(shaped)")
+    task = task.with_norms(Always("warm", parse_condition("(hot)", task, "norm")))
+    assert schedule(task, parse_plan("(shape)")).window(1).latest_end == Fraction("39.999")
