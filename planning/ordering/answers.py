@@ -5,6 +5,7 @@ of that order, by the same function that answers for the plan's own order.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -159,7 +160,9 @@ def can_start_at(orders: AllOrders, time: Fraction) -> Result:
 def critical_path(orders: AllOrders) -> Result:
     """The steps with no slack in the best order. Another order that is as good may have others."""
     search = orders.search(shortest_with())
-    finding = whole_plan.critical_path(Schedule(orders.run, orders.best(search).encoding))
+    best = orders.best(search).encoding
+    free = Encoding(best.trace, replace(best.options, started={}, took={}))
+    finding = whole_plan.critical_path(Schedule(orders.run, free))
     because = (f"In the order that ends first: {finding.because[0]}", *verdict(search))
     return Result(finding._replace(because=because), search.proved)
 

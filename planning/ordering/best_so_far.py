@@ -58,20 +58,31 @@ class BestSoFar:
 
     def offer(self, encoding: Encoding, *, or_equal: bool = False) -> bool:
         """Keep the order if it is the best so far. Returns whether it answers the query at all."""
-        try:
-            finding = self.query.answer(encoding) if encoding.network.consistent else Finding(False, ())
-        except Undecided:
+        finding = self._answer(encoding)
+        if finding is None and self.query.overrun is None:
+            # Rarely the network allows times that the simulator rejects. The trace's own times are valid.
+            finding = self._answer(encoding := _at_own_times(encoding))
+        if finding is None or finding.value is False:
             return False
-        if finding.value is False:
-            return False
-        measure = self.query.measure(finding) if self.query.pairs else Fraction(0)
-        if measure is not None and finding.witness is None and self.query.overrun is None:
-            return False
+        measure = self._measure(finding)
         cost = -inf if measure is None else -measure if self.query.largest else measure
         if cost < self.cost or (or_equal and cost == self.cost):
             self.found = Found(cost, encoding, finding)
             self.improved()
         return True
+
+    def _answer(self, encoding: Encoding) -> Finding | None:
+        """The answer for one order, or None if it lacks the witness that it needs."""
+        try:
+            finding = self.query.answer(encoding) if encoding.network.consistent else Finding(False, ())
+        except Undecided:
+            return None
+        if finding.value is False or finding.witness is not None or self.query.overrun:
+            return finding
+        return finding if self._measure(finding) is None else None
+
+    def _measure(self, finding: Finding) -> Fraction | None:
+        return self.query.measure(finding) if self.query.pairs else Fraction(0)
 
     def offer_steps(self, steps: list[Step], *, or_equal: bool = False) -> bool:
         """Simulate the solver's schedule, break its ties, and offer its order. Returns whether it was any use."""
@@ -86,3 +97,11 @@ class BestSoFar:
         is_used = trace is not None and self.offer(Encoding(trace, options), or_equal=or_equal)
         self.checking = max(self.checking, monotonic() - began)
         return is_used
+
+
+def _at_own_times(encoding: Encoding) -> Encoding:
+    """The encoding whose only schedule is its trace."""
+    steps = list(enumerate(encoding.trace.steps, 1))
+    started = {number: step.start for number, step in steps}
+    took = {number: step.duration for number, step in steps if step.duration is not None}
+    return Encoding(encoding.trace, replace(encoding.options, started=started, took=took, own_gaps=True))

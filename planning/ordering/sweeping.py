@@ -1,6 +1,7 @@
 """Improving an order piece by piece, for a plan whose whole model is too large."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from planning.ordering.best_so_far import BestSoFar, Found
 from planning.ordering.pieces import Piece
@@ -41,7 +42,8 @@ def _packed(best: BestSoFar) -> Encoding:
     assert best.found
     encoding = best.found.encoding
     if best.query.is_makespan and encoding.earliest.run.valid:
-        return Encoding(trace_of(*encoding.earliest), encoding.options)
+        options = replace(encoding.options, started=best.options.started, took=best.options.took)
+        return Encoding(trace_of(*encoding.earliest), options)
     return encoding
 
 

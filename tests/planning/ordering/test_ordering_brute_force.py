@@ -5,7 +5,7 @@ from math import floor
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dialogue import ask
@@ -14,6 +14,8 @@ from planning.timing import NoSchedule
 from tests.planning.ordering.random_plans import DEADLINE, random_case
 
 SEEDS = st.integers(0, 10**6)
+FALSE_GUARD = 2_000_007
+"""At the earliest times of an order, an `over all` guard that was false turns true."""
 
 
 def first(times):
@@ -68,6 +70,7 @@ def questions(case, random):
 
 @settings(max_examples=60)
 @given(SEEDS)
+@example(FALSE_GUARD)
 def test_the_best_order_is_that_of_brute_force(seed):
     case = random_case(seed)
     if not case.schedules:
@@ -82,6 +85,7 @@ def test_the_best_order_is_that_of_brute_force(seed):
 
 @settings(max_examples=25)
 @given(SEEDS)
+@example(FALSE_GUARD)
 def test_every_answer_is_that_of_brute_force(seed):
     case = random_case(seed)
     for question, subject, expected in questions(case, Random(seed)):
@@ -97,6 +101,7 @@ def test_every_answer_is_that_of_brute_force(seed):
 
 @settings(max_examples=25)
 @given(SEEDS)
+@example(FALSE_GUARD)
 def test_the_usual_epsilon_does_at_least_as_well_and_keeps_its_bound(seed):
     """Whole times are then only some of the schedules. The rough model and its ties are used only here."""
     case = random_case(seed)
@@ -111,6 +116,7 @@ def test_the_usual_epsilon_does_at_least_as_well_and_keeps_its_bound(seed):
 
 @settings(max_examples=40)
 @given(SEEDS)
+@example(FALSE_GUARD)
 def test_what_has_to_be_pinned_gives_no_false_proof(seed):
     case = random_case(seed, unfit=True)
     try:
