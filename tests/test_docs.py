@@ -1,4 +1,4 @@
-"""The docs say what the product does. Run this module to rewrite the output shown in docs/timing.md."""
+"""The docs say what the product does. Run this module to rewrite the output shown in the pages on timing."""
 
 import doctest
 import inspect
@@ -16,18 +16,18 @@ from dialogue.cli import planmoot
 from tests.pages import ROOT, with_real_output
 from tests.support import run
 
-README, TIMING = ROOT / "README.md", ROOT / "docs" / "timing.md"
+README = ROOT / "README.md"
+WITH_OUTPUT = [(ROOT / "docs/timing.md", "bakery"), (ROOT / "docs/ordering.md", "workshop")]
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_timing_page_shows_real_output(tmp_path):
-    copy_example("bakery", tmp_path)
-    assert TIMING.read_text() == with_real_output(TIMING.read_text(), tmp_path), (
-        "Run python -m tests.test_docs"
-    )
+@pytest.mark.parametrize(("page", "example"), WITH_OUTPUT)
+def test_a_page_shows_real_output(tmp_path, page, example):
+    copy_example(example, tmp_path)
+    assert page.read_text() == with_real_output(page.read_text(), tmp_path), "Run python -m tests.test_docs"
 
 
-@pytest.mark.parametrize(("page", "example"), [(TIMING, "bakery"), (README, "haulage")])
+@pytest.mark.parametrize(("page", "example"), [*WITH_OUTPUT, (README, "haulage")])
 def test_the_python_examples_run(tmp_path, monkeypatch, page, example):
     monkeypatch.chdir(copy_example(example, tmp_path).parent)
     failed, attempted = doctest.testfile(str(page), module_relative=False)
@@ -71,6 +71,7 @@ def test_the_map_of_the_code_names_every_part(package):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        copy_example("bakery", folder)
-        TIMING.write_text(with_real_output(TIMING.read_text(), folder))
+    for page, example in WITH_OUTPUT:
+        with tempfile.TemporaryDirectory() as folder:
+            copy_example(example, folder)
+            page.write_text(with_real_output(page.read_text(), folder))
