@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
 from planning.contrast import NO_PROOF, SearchOutcome, lacking
-from planning.errors import OutOfTime, Undecided, UsageError
+from planning.errors import OutOfTime, UsageError
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
 from planning.model.expression import conjunction
@@ -18,14 +17,12 @@ from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task
-from planning.ordering.all_orders import AllOrders
-from planning.ordering.queries import keeping
+from planning.ordering.delays import reordered
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
-from planning.timing import NoSchedule
-from planning.timing.delays import from_now, obstacle, retimed
+from planning.timing.delays import obstacle, retimed
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of, progress
 from planning.timing.remainder import remainder
@@ -34,8 +31,6 @@ from planning.timing.rescheduling import is_timing_fault
 _CANDIDATES = 4
 _FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""
-_REORDERING = 0.25
-"""The share of the time limit in which other orders of the same steps are searched."""
 _ROUNDS = 3
 """The most rounds of search. Each new round leaves out the actions that some model rejected."""
 
@@ -138,7 +133,7 @@ def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) 
     because = ("No times were found at which the same steps still work.", *obstacles)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
-    if (found := job.reordered(entries, limit, seed)) is not None:
+    if (found := reordered(job.tasks, entries, job.now, options, limit, seed)) is not None:
         verdict = "The same steps still work in another order. This is what stops the plan's own order:"
         return job.result(found, verdict, *obstacles)
     if (found := job.replanned(entries, planner, limit)) is not None:
@@ -213,38 +208,6 @@ class _RepairJob:
             for order in dict.fromkeys(map(tuple, (entries, unmoved)))
         )
         return min((each for each in found if each is not None), key=self._cost, default=None)
-
-    def reordered(
-        self, entries: Sequence[ProgressEntry], limit: TimeLimit, seed: int
-    ) -> list[ProgressEntry] | None:
-        """The same steps in another order, or None. Each task in turn suggests an order, which all must accept."""
-        entries = in_order(entries)
-        options = from_now(entries, self.now, self.options)
-        waiting = {
-            n: entry.planned for n, entry in enumerate(entries, 1) if entry.planned and not entry.started
-        }
-        query = keeping(preferred={n: step.start for n, step in waiting.items() if step.start >= self.now})
-        for task in self.tasks if limit.left else ():
-            with suppress(NoSchedule, Undecided):
-                orders = AllOrders(self._run(task, entries), options, limit, seed)
-                if best := orders.search(query, _REORDERING / len(self.tasks)).best:
-                    steps = best.encoding.trace.steps
-                    order = [entry._replace(step=step) for entry, step in zip(entries, steps, strict=True)]
-                    if found := retimed(self.tasks, order, self.now, self.options):
-                        return self._without_waiting(found)
-        return None
-
-    def _without_waiting(self, entries: list[ProgressEntry]) -> list[ProgressEntry]:
-        """Let each step that has to come forward start as soon as it can, so that the plan keeps its slack."""
-        planned = {entry.number: entry.planned for entry in entries}
-        freed = [
-            entry._replace(planned=None)
-            if entry.planned and entry.step.start < entry.planned.start
-            else entry
-            for entry in entries
-        ]
-        found = retimed(self.tasks, freed, self.now, self.options) or entries
-        return [entry._replace(planned=planned[entry.number]) for entry in found]
 
     def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
         """The faults that cannot be undone: those in the past, and a deadline that a running step must miss."""
