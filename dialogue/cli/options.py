@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from copy import copy
 from fractions import Fraction
-from functools import wraps
+from functools import partial, wraps
 from math import isnan
 from typing import Any, NoReturn
 
@@ -51,14 +51,10 @@ ANY_ORDER_HINT = "Add --any-order to search the other orders."
 any_order_option = click.option(
     "--any-order", is_flag=True, help="Range over every order of the steps, not only the plan's own."
 )
-time_limit_option = click.option(
-    "--time-limit",
-    type=POSITIVE_SECONDS,
-    default=60,
-    show_default=True,
-    metavar="SECONDS",
-    help="For the whole command.",
+time_limit_option_with = partial(
+    click.option, "--time-limit", type=POSITIVE_SECONDS, default=60, show_default=True, metavar="SECONDS"
 )
+time_limit_option = time_limit_option_with(help="For the whole command.")
 seed_option = click.option(
     "--seed", type=int, default=0, show_default=True, help="Seeds every random choice."
 )

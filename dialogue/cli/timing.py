@@ -10,7 +10,6 @@ import click
 from dialogue.cli.models import Model, by_agent, models_and_plan
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
-    POSITIVE_SECONDS,
     any_order_option,
     chart_option,
     check_chart,
@@ -19,6 +18,7 @@ from dialogue.cli.options import (
     json_option,
     seed_option,
     time,
+    time_limit_option_with,
     tolerance_option,
 )
 from dialogue.cli.windows import number, window_lines
@@ -51,14 +51,7 @@ class _Result(NamedTuple):
 @models_and_plan()
 @click.option("--deadline", type=time, help="The time by which the plan must end.")
 @any_order_option
-@click.option(
-    "--time-limit",
-    type=POSITIVE_SECONDS,
-    default=60,
-    show_default=True,
-    metavar="SECONDS",
-    help="With --any-order, when to stop and give the best order found.",
-)
+@time_limit_option_with(help="With --any-order, when to stop and give the best order found.")
 @seed_option
 @chart_option
 @tolerance_option
