@@ -46,6 +46,12 @@ class AllOrders:
         encoding = Encoding(trace_of(self.run), replace(self.options, own_gaps=True))
         return encoding.time(encoding.epsilon)
 
+    @property
+    def deadline_claim(self) -> str:
+        """The deadline as a `claim` for `best`. It is empty if there is no deadline."""
+        deadline = self.options.deadline
+        return "" if deadline is None else f"they end by {decimal(deadline)}"
+
     def name(self, step: int) -> str:
         return f"step {step} {self.run.plan.step(step).action}"
 
@@ -57,7 +63,7 @@ class AllOrders:
         Raises `NoSchedule` if it is plain without a search that no order of the steps can work.
         """
         if not self.run.valid and (proof := unworkable(self.run)):
-            raise NoSchedule((no_order(), *proof), proved=True)
+            raise NoSchedule((_no_order(), *proof), proved=True)
         if not find_spec("ortools"):
             raise Undecided("Other orders cannot be searched, because OR-Tools is not installed.")
         from planning.ordering.search import Search  # OR-Tools takes half a second to import.
@@ -76,14 +82,13 @@ class AllOrders:
         if search.best:
             return search.best
         if not search.proved:
-            wanted = f" in which {claim}" if claim else ""
-            verdict = f"No order was found that has a valid schedule{wanted}, nor a proof that there is none."
+            verdict = f"No order was found that has {valid_schedule(claim)}, nor a proof that there is none."
             raise NoSchedule((verdict, *obstacles(search)))
         from planning.ordering.conflicts import conflict_in
 
         seconds = min(self.limit.left, _EXPLAINING)
         conflict = conflict_in(search.proof, seconds, self.seed) if search.proof else []
-        raise NoSchedule((no_order(claim), *conflict), proved=True)
+        raise NoSchedule((_no_order(claim), *conflict), proved=True)
 
 
 def finished(search: Search) -> Search:
@@ -93,8 +98,12 @@ def finished(search: Search) -> Search:
     return search
 
 
-def no_order(claim: str = "") -> str:
-    return f"No order of the steps has a valid schedule{f' in which {claim}' if claim else ''}."
+def valid_schedule(claim: str) -> str:
+    return f"a valid schedule in which {claim}" if claim else "a valid schedule"
+
+
+def _no_order(claim: str = "") -> str:
+    return f"No order of the steps has {valid_schedule(claim)}."
 
 
 def verdict(search: Search) -> Iterator[str]:

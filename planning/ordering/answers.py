@@ -5,7 +5,6 @@ of that order, by the same function that answers for the plan's own order.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -13,7 +12,7 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from planning.model.numbers import decimal
-from planning.ordering.all_orders import AllOrders, verdict
+from planning.ordering.all_orders import AllOrders, valid_schedule, verdict
 from planning.ordering.queries import Query, keeping, shortest_with
 from planning.ordering.requirements import ZERO
 from planning.timing import one_step, two_steps, whole_plan
@@ -38,9 +37,7 @@ class Result(NamedTuple):
 
 def _exists(orders: AllOrders, query: Query, claim: str) -> Result:
     witness = orders.best(orders.search(query), claim).finding.witness
-    return Result(
-        Finding(True, (f"The steps have a valid schedule{f' in which {claim}' if claim else ''}.",), witness)
-    )
+    return Result(Finding(True, (f"The steps have {valid_schedule(claim)}.",), witness))
 
 
 def _extreme(orders: AllOrders, query: Query, claim: str = "", share: float = 1) -> Result:
@@ -55,8 +52,7 @@ def _at(point: int, time: Fraction) -> list[Gap]:
 
 
 def any_schedule(orders: AllOrders) -> Result:
-    deadline = orders.options.deadline
-    return _exists(orders, keeping(), "" if deadline is None else f"they end by {decimal(deadline)}")
+    return _exists(orders, keeping(), orders.deadline_claim)
 
 
 def duration(orders: AllOrders, step: int, longest: bool) -> Result:
@@ -160,9 +156,7 @@ def can_start_at(orders: AllOrders, time: Fraction) -> Result:
 def critical_path(orders: AllOrders) -> Result:
     """The steps with no slack in the best order. Another order that is as good may have others."""
     search = orders.search(shortest_with())
-    best = orders.best(search).encoding
-    free = Encoding(best.trace, replace(best.options, started={}, took={}))
-    finding = whole_plan.critical_path(Schedule(orders.run, free))
+    finding = whole_plan.critical_path(Schedule(orders.run, orders.best(search).encoding))
     because = (f"In the order that ends first: {finding.because[0]}", *verdict(search))
     return Result(finding._replace(because=because), search.proved)
 
@@ -179,30 +173,32 @@ def overrun(orders: AllOrders) -> Result:
     }
     answers = {n: partial(whole_plan.overrun_of, step=n, duration=length) for n, length in planned.items()}
     floors = [(spare, n) for n in planned if isinstance(spare := answers[n](known).value, Fraction)]
-    least = Result(Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",)))
+    least: Fraction | float = inf
+    result = Result(whole_plan.ANY_OVERRUN)
     for floor, step in sorted(floors):
-        if isinstance(enough := least.finding.value, Fraction):
-            if floor >= enough:
-                break
-            longer = Gap(start(step), end(step), planned[step] + ceil(enough))
-            quick = orders.search(Query(answers[step], gaps=[longer], overrun=step), 0.1).best
-            if quick and not (isinstance(quick.finding.value, Fraction) and quick.finding.value < enough):
-                continue
+        if floor >= least:
+            break
+        if least < inf and _bears(orders, step, planned[step], least):
+            continue
         measure = partial(_overrun_duration, planned[step])
-        search = orders.search(
-            Query(answers[step], [(start(step), end(step))], True, measure, overrun=step), 0.5
-        )
+        query = Query(answers[step], [(start(step), end(step))], True, measure, overrun=step)
+        search = orders.search(query, 0.5)
         finding = search.best.finding if search.best else answers[step](known)
-        spare, fewest = finding.value, least.finding.value
-        if isinstance(spare, Fraction) and not (isinstance(fewest, Fraction) and fewest <= spare):
-            text = f"Any one step can overrun by {decimal(spare)}. {capital(orders.name(step))} "
-            text += (
-                "can bear no more, in any order."
-                if search.proved
-                else "may bear more, in an order not found."
+        if isinstance(spare := finding.value, Fraction) and spare < least:
+            limit = (
+                "can bear no more, in any order" if search.proved else "may bear more, in an order not found"
             )
-            least = Result(finding._replace(because=(text,)), search.proved)
-    return least
+            text = f"Any one step can overrun by {decimal(spare)}. {capital(orders.name(step))} {limit}."
+            least, result = spare, Result(finding._replace(because=(text,)), search.proved)
+    return result
+
+
+def _bears(orders: AllOrders, step: int, planned: Fraction, spare: Fraction | float) -> bool:
+    """Whether a short search finds an order in which the step can overrun by this much."""
+    answer = partial(whole_plan.overrun_of, step=step, duration=planned)
+    longer = Gap(start(step), end(step), planned + ceil(spare))
+    best = orders.search(Query(answer, gaps=[longer], overrun=step), 0.1).best
+    return best is not None and not (isinstance(best.finding.value, Fraction) and best.finding.value < spare)
 
 
 def _overrun_duration(planned: Fraction, finding: Finding) -> Fraction | None:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, TypeAlias
 
 from planning.limits import ANSWER, TimeLimit
-from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.ordering.all_orders import AllOrders, finished, pinned, verdict
@@ -110,8 +110,7 @@ def best_order_of(orders: AllOrders, share: float, progress: Progress | None = N
 
 
 def _result(orders: AllOrders, search: Search, *notes: str) -> BestOrder:
-    deadline = orders.options.deadline
-    claim = "" if deadline is None else f"they end by {decimal(deadline)}"
-    witness, because = orders.best(search, claim).finding.witness, (*verdict(search), *notes)
+    witness = orders.best(search, orders.deadline_claim).finding.witness
+    because = (*verdict(search), *notes)
     assert witness is not None
     return BestOrder(witness, Fraction(search.bound), search.proved, pinned(search), because)

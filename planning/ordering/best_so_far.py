@@ -61,7 +61,7 @@ class BestSoFar:
         finding = self._answer(encoding)
         if finding is None and self.query.overrun is None:
             # Rarely the network allows times that the simulator rejects. The trace's own times are valid.
-            finding = self._answer(encoding := _at_own_times(encoding))
+            finding = self._answer(_at_own_times(encoding))
         if finding is None or finding.value is False:
             return False
         measure = self._measure(finding)

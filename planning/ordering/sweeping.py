@@ -1,7 +1,6 @@
 """Improving an order piece by piece, for a plan whose whole model is too large."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from planning.ordering.best_so_far import BestSoFar, Found
 from planning.ordering.pieces import Piece
@@ -42,8 +41,7 @@ def _packed(best: BestSoFar) -> Encoding:
     assert best.found
     encoding = best.found.encoding
     if best.query.is_makespan and encoding.earliest.run.valid:
-        options = replace(encoding.options, started=best.options.started, took=best.options.took)
-        return Encoding(trace_of(*encoding.earliest), options)
+        return Encoding(trace_of(*encoding.earliest), encoding.options)
     return encoding
 
 

@@ -15,6 +15,8 @@ from planning.timing.trace import BEGIN, FINISH, end, start, step_of
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
 
+ANY_OVERRUN = Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
+
 
 def start_range(encoding: Encoding) -> Finding:
     """The times at which the first step can start. The witness starts as late as possible, if there is a limit."""
@@ -121,7 +123,7 @@ def overrun(encoding: Encoding) -> Finding:
         if (spare := _max_overrun(network, first, last, printed[last] - printed[first])) < least:
             least, tightest = spare, first
     if least == inf:
-        return Finding(None, ("Any step can overrun by any amount, since the others can wait for it.",))
+        return ANY_OVERRUN
     found = overrun_of(encoding, step_of(tightest), encoding.time(printed[tightest + 1] - printed[tightest]))
     return found._replace(because=(f"Any one step can overrun by {number(encoding, least)}.", *found.because))
 
