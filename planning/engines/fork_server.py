@@ -1,8 +1,8 @@
 """The fork server: a process that imports Unified Planning once, and forks a process group for each job.
 
-The server reads one JSON request per line, and reports the end of each job in the same way. Jobs and their results
-are pickles in the job's folder, so neither side ever waits on a full pipe. When its parent is gone, for any reason,
-the server kills every job and removes the folder.
+The server reads one JSON request per line, and reports the end of each job in the same way. Jobs, their parts
+and their results are pickles in the job's folder, so neither side ever waits on a full pipe. When its parent is gone,
+for any reason, the server kills every job and removes the folder.
 
 A job's process is waited for only after its group has been killed, so no pid in `jobs` can have been reused.
 """
@@ -16,17 +16,18 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
 import psutil
 
-from planning.engines.workers import NO_LIMIT_FILE, identity, kill_job
+from planning.engines.workers import NO_LIMIT_FILE, cpu_seconds, identity, kill_job
 
 _POLL_SECONDS = 0.1
 
@@ -90,15 +91,15 @@ class ForkServer:
             self._shut_down()
 
     def _handle(self, request: dict[str, Any]) -> None:
-        """Start a job if the request has limits. Otherwise kill the job."""
-        number = request["job"]
+        """Import the request's modules. Then start its job if it has limits, or else kill that job."""
+        for module in request.get("imports", ()):
+            with suppress(Exception):  # The job will get the same error, and report it.
+                import_module(module)
+        number = request.get("job", -1)
         if "cpu" not in request:
             if number in self.jobs:
                 kill_job(self.jobs[number].process)
             return
-        for module in request["imports"]:
-            with suppress(Exception):  # The job will get the same error, and report it.
-                import_module(module)
         folder = self.root / str(number)
         with _exit_signals_blocked():
             if not (pid := os.fork()):
@@ -153,11 +154,24 @@ def _run_job(folder: Path, memory: int) -> NoReturn:
         for kind, limit in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CORE, 0)):
             with suppress(ValueError, OSError):  # A tighter limit is in force already.
                 resource.setrlimit(kind, (limit, limit))
-        job = pickle.loads((folder / "job").read_bytes())
-        (folder / "result").write_bytes(pickle.dumps(job()))
+        result = pickle.loads((folder / "job").read_bytes())()
+        if isinstance(result, Generator):
+            result = _write_parts(result, folder)
+        (folder / "result").write_bytes(pickle.dumps(result))
         os._exit(0)
     finally:
         os._exit(1)
+
+
+def _write_parts(job: Generator[Any, None, Any], folder: Path) -> Any:
+    """Write each thing that the job yields to a file of its own, and return the job's result."""
+    for number in count():
+        try:
+            (folder / "part").write_bytes(pickle.dumps((next(job), cpu_seconds())))
+        except StopIteration as end:
+            return end.value
+        (folder / "part").rename(folder / f"part-{number}")
+    raise AssertionError
 
 
 if __name__ == "__main__":

@@ -25,6 +25,16 @@ MAX_SLOTS = 8
 NO_LIMIT_FILE = "PLANMOOT_NO_LIMIT_FILE"
 """The environment variable that names a job's marker file. If that file exists, the job has no time limit."""
 
+_POLL_SECONDS = 0.01
+
+
+class JobPart(NamedTuple):
+    """Something that a job has yielded, and the CPU seconds that it had used until then."""
+
+    job: int
+    part: Any
+    seconds: float
+
 
 class JobResult(NamedTuple):
     """How a job ended: what it returned (None if it failed), its exit status, and the CPU seconds that it used."""
@@ -45,6 +55,11 @@ def lift_time_limit() -> None:
     """Let the job that calls this function run past its CPU limit."""
     if marker := os.environ.get(NO_LIMIT_FILE):
         Path(marker).touch()
+
+
+def cpu_seconds() -> float:
+    """The CPU time of this process, with all its threads and the child processes that have ended."""
+    return sum(os.times()[:4])
 
 
 def kill_job(job: psutil.Process) -> None:
@@ -75,43 +90,55 @@ class Workers:
         self._server: subprocess.Popen[bytes] | None = None
         self._root = Path()
         self._numbers = count()
-        self._running: set[int] = set()
+        self._running: dict[int, int] = {}
+        """For each running job, how many of its parts have been read."""
         self._unread = b""
 
     def start(self, job: Callable[[], Any], cpu: float, imports: Sequence[str] = ()) -> int:
         """Start a picklable job, and return its number. The job and its child processes may use `cpu` CPU seconds.
 
-        The server imports the modules in `imports`, so that later jobs do not have to.
+        If the job is a generator, `wait` returns each thing that it yields, and then its result. The server
+        imports the modules in `imports`, so that later jobs do not have to.
         """
         if self._server is None:
             self._launch()
         number = next(self._numbers)
         (self._root / str(number)).mkdir(parents=True)
         (self._root / str(number) / "job").write_bytes(pickle.dumps(job))
-        self._running.add(number)
+        self._running[number] = 0
         memory = psutil.virtual_memory().total * 3 // (4 * slots())
         self._send({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
         return number
 
+    def prepare(self, imports: Sequence[str]) -> None:
+        """Have the server start and import these modules now, while the caller does something else."""
+        if self._server is None:
+            self._launch()
+        self._send({"imports": list(imports)})
+
     def cancel(self, job: int) -> None:
         """Kill the job. Its end is not reported."""
         if job in self._running:
-            self._running.remove(job)
+            del self._running[job]
             self._send({"job": job})
 
-    def wait(self, timeout: float) -> JobResult | None:
-        """The result of the next job that ends, or None if no job ends in time."""
+    def wait(self, timeout: float) -> JobPart | JobResult | None:
+        """The next part or result of any job, or None if there is none in time."""
         deadline = monotonic() + timeout
         while self._running:
             if self._server is None:
-                return JobResult(self._running.pop(), None, 1, 0)
+                return JobResult(self._running.popitem()[0], None, 1, 0)
             assert self._server.stdout
+            pause = min(max(0, deadline - monotonic()), _POLL_SECONDS)
+            if part := self._next_part():  # A job writes its parts before it ends, so none is lost.
+                return part
             if b"\n" in self._unread:
                 line, self._unread = self._unread.split(b"\n", 1)
                 if ended := self._collect(*json.loads(line)):
                     return ended
-            elif not select.select([self._server.stdout], [], [], max(0, deadline - monotonic()))[0]:
-                break
+            elif not select.select([self._server.stdout], [], [], pause)[0]:
+                if not pause:
+                    break
             elif more := os.read(self._server.stdout.fileno(), 65536):
                 self._unread += more
             else:
@@ -143,10 +170,17 @@ class Workers:
             with suppress(BrokenPipeError):  # `wait` will find that the server has died.
                 self._server.stdin.write(json.dumps(request).encode() + b"\n")
 
+    def _next_part(self) -> JobPart | None:
+        for job, read in self._running.items():
+            if (file := self._root / str(job) / f"part-{read}").exists():
+                self._running[job] += 1
+                return JobPart(job, *pickle.loads(file.read_bytes()))
+        return None
+
     def _collect(self, job: int, status: int, seconds: float, timed_out: bool) -> JobResult | None:
         folder, ended = self._root / str(job), None
         if job in self._running:
-            self._running.remove(job)
+            del self._running[job]
             result = pickle.loads((folder / "result").read_bytes()) if status == 0 else None
             ended = JobResult(job, result, status, seconds, timed_out)
         shutil.rmtree(folder, ignore_errors=True)

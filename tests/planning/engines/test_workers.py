@@ -135,3 +135,14 @@ def test_unified_planning_starts_without_scipy(workers):
     loaded = "[name in __import__('sys').modules for name in ('unified_planning.engines', 'scipy')]"
     workers.start(partial(eval, loaded), 20, ["planning.engines.preload"])
     assert workers.wait(120).result == [True, False]
+
+
+def counting():
+    yield from "ab"
+    return "done"
+
+
+def test_what_a_job_yields_comes_in_order_and_before_its_result(workers):
+    workers.start(counting, 20)
+    first, second, ended = (workers.wait(60) for _ in range(3))
+    assert (first.part, second.part, ended.result) == ("a", "b", "done")
