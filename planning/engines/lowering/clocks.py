@@ -1,12 +1,13 @@
-"""Removing `?duration` and `(total-time)`, which no engine reads."""
+"""Removing `?duration`, `(total-time)` and limits on time."""
 
 from dataclasses import replace
 from fractions import Fraction
 
-from planning.engines.lowering.editing import declaring, fresh_names, map_actions
+from planning.engines.lowering.editing import declaring, fresh_names, map_actions, with_domain
 from planning.engines.lowering.rewriting import action_with, condition_with
 from planning.model.domain import Action, DurationBound, Effect, Moment, Update, reads_duration
-from planning.model.expression import Clock, Fluent, Number, Quantity, walk
+from planning.model.expression import Clock, Fluent, Number, Quantity, reads, walk
+from planning.model.norm import Deadline
 from planning.model.task import Task
 
 
@@ -18,16 +19,43 @@ def _assumed_duration(action: Action, longest: bool = False) -> Quantity:
 
 
 def without_duration_variable(task: Task) -> Task:
-    """Give each action that reads `?duration` a fixed duration, and write that duration in place of the variable."""
+    """Give each action that reads `?duration` a fixed duration, and write that duration in place of the variable.
+
+    If the duration depends on a fluent that actions change, the start stores it in a new fluent, for the rest of
+    the step to read. Two overlapping steps of one call share that fluent.
+    """
+    functions, names = dict(task.domain.functions), fresh_names(task, "duration")
 
     def fixed(action: Action) -> Action:
         if not reads_duration(action):
             return action
         limit = _assumed_duration(action, longest=True)
         action = replace(action, duration=(DurationBound("=", limit),))
-        return action_with(action, lambda leaf: limit if leaf is Clock.DURATION else leaf)
+        at_start = action_with(action, lambda leaf: limit if leaf is Clock.DURATION else leaf)
+        if all(map(task.domain.is_static, reads(limit))):
+            return at_start
+        stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
+        functions[stored.name] = action.parameters
+        first, rest = _split_at_start(action)
+        first = action_with(first, lambda leaf: limit if leaf is Clock.DURATION else leaf)
+        rest = action_with(rest, lambda leaf: stored if leaf is Clock.DURATION else leaf)
+        storing = Effect(Moment.START, Update("assign", stored, limit))
+        effects = (*first.effects, storing, *rest.effects)
+        return replace(action, conditions=first.conditions + rest.conditions, effects=effects)
 
-    return map_actions(task, fixed)
+    lowered = map_actions(task, fixed)
+    return with_domain(lowered, functions=functions)
+
+
+def _split_at_start(action: Action) -> tuple[Action, Action]:
+    """The action with only its start, and the action with only the rest."""
+
+    def part(is_start: bool) -> Action:
+        conditions = tuple(c for c in action.conditions if (c.moment is Moment.START) == is_start)
+        effects = tuple(e for e in action.effects if (e.moment is Moment.START) == is_start)
+        return replace(action, conditions=conditions, effects=effects)
+
+    return part(True), part(False)
 
 
 def without_total_time(task: Task) -> Task:
@@ -44,3 +72,11 @@ def without_total_time(task: Task) -> Task:
         values={**task.problem.values, total: Fraction(0)},
         goal=condition_with(task.problem.goal, lambda leaf: total if leaf is Clock.TOTAL_TIME else leaf),
     )
+
+
+def without_time_limits(task: Task) -> Task:
+    """The task with no deadline, and every window always open."""
+    windows = {fact for fact in task.timelines if task.has_windows(fact)}
+    norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline))
+    timed = tuple(timed for timed in task.problem.timed if timed.fact not in windows)
+    return replace(task, norms=norms).with_problem(facts=task.problem.facts | windows, timed=timed)
