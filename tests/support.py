@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,8 @@ RELEASED = Path(__file__).parent / "released" / "db971e7"
 COMMAND = [sys.executable, "-c", "from dialogue.cli import main; main()"]
 VAL = shutil.which("Validate")
 needs_val = pytest.mark.skipif(VAL is None, reason="VAL's Validate is not on PATH")
+HAS_VALIDATOR = bool(VAL or find_spec("kairos"))
+needs_validator = pytest.mark.skipif(not HAS_VALIDATOR, reason="neither VAL nor Kairos is installed")
 
 
 def val_accepts(task, plan):
@@ -26,6 +29,18 @@ def val_accepts(task, plan):
         for file, text in zip(files, (domain_text(task), problem_text(task), str(plan)), strict=True):
             file.write_text(text)
         return b"Plan valid" in subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
+
+
+def others_accept(task, plan):
+    """The verdict of VAL, or where that is absent of Kairos's validator."""
+    return val_accepts(task, plan) if VAL else kairos_accepts(task, plan)
+
+
+def kairos_accepts(task, plan):
+    import kairos
+
+    report = kairos.validate_plan(domain_text(task), problem_text(task), kairos.parse_plan(str(plan)))
+    return report.valid
 
 
 def run(*args, input=None):

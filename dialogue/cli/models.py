@@ -14,6 +14,8 @@ from planning.pddl.reader import read_task
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
 
+_Command = Callable[..., Any]
+
 
 @dataclass(frozen=True)
 class Model:
@@ -25,15 +27,17 @@ class Model:
     scenario: "Scenario | None" = None
 
 
-def models_and_plan(*, required: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[[_Command], _Command]:
     """Take `DOMAIN PROBLEM PLAN [MORE]...` or `--scenario FILE [--agent NAME] PLAN [MORE]...`.
 
     The command receives `models`, and `rest`: the arguments after the model, of which the first is the plan's
-    path. If the plan is not `required`, `rest` may be empty.
+    path. If the plan is not `required`, `rest` may be empty. If it is not `allowed`, `rest` is empty.
     """
 
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @click.argument("files", nargs=-1, metavar="DOMAIN PROBLEM " + ("PLAN" if required else "[PLAN]"))
+    def decorate(command: _Command) -> _Command:
+        @click.argument(
+            "files", nargs=-1, metavar="DOMAIN PROBLEM" + (" PLAN" if required else " [PLAN]") * allowed
+        )
         @click.option(
             "--scenario", metavar="FILE", help="Use each agent's model in place of DOMAIN and PROBLEM."
         )
@@ -47,6 +51,8 @@ def models_and_plan(*, required: bool = True) -> Callable[[Callable[..., Any]], 
                 raise click.UsageError(
                     f"Give {'DOMAIN PROBLEM ' * (not scenario)}{'PLAN' * required}".strip() + "."
                 )
+            if len(files) > first and not allowed:
+                raise click.UsageError(f"Got an unexpected extra argument ({files[first]}).")
             if scenario:
                 return command(models=_scenario_models(scenario, agent), rest=files[first:], **options)
             task = read_task(*files[:first])

@@ -42,7 +42,7 @@ def command(
     check_scenario_folder(out, agents)
     if given is not None:
         plan = given
-    elif library := plan_library(task, 1, time_limit=limit.left, seed=seed, engines=engines):
+    elif library := plan_library(task, 1, time_limit=limit.left, seed=seed, engines=engines, quick=True):
         plan = library[0]
     elif library.stopped == "time-limit":
         raise OutOfTime("No plan was found in time. Give one with --plan.")

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from dialogue.cli.options import chart_option, check_chart, finish, json_option, planner_options
-from planning import Task, check, read_task
+from dialogue.cli.models import Model, models_and_plan
+from dialogue.cli.options import chart_option, check_chart, finish, json_option, planner_options, time
+from planning import Task, check
 from planning.limits import TimeLimit
-from planning.model.norm import TIME
+from planning.model.norm import TIME, Deadline, Value
 from planning.model.numbers import decimal
-from planning.simulation.valuation import measure
+from planning.simulation.run import Run
+from planning.simulation.valuation import STATUS_WORDS, measure, measures_time, threshold_status
 from planning.words import counted
 
 if TYPE_CHECKING:
@@ -20,8 +24,6 @@ if TYPE_CHECKING:
 
 
 @click.command("plans")
-@click.argument("domain")
-@click.argument("problem")
 @click.option(
     "-k", type=click.IntRange(1, 1000), default=5, show_default=True, help="How many plans to look for."
 )
@@ -32,13 +34,16 @@ if TYPE_CHECKING:
     help="Write the plans and an index here.",
 )
 @click.option("--no-cache", is_flag=True, help="Search even if this library is known, and do not keep it.")
+@click.option("--deadline", type=time, help="The time by which every plan must end.")
 @chart_option
 @planner_options
+@models_and_plan(required=False, allowed=False)
 @json_option
 def command(
-    domain: str,
-    problem: str,
+    models: list[Model],
+    rest: tuple[str, ...],
     k: int,
+    deadline: Fraction | None,
     out: Path | None,
     no_cache: bool,
     chart: str | None,
@@ -49,14 +54,23 @@ def command(
 ) -> None:
     """Find several different plans, best first.
 
-    They are ranked by the problem's metric, or else by time. Ctrl-C and the time limit keep what was found.
+    They are ranked by the agent's values, or else by the problem's metric, or else by time. Ctrl-C and the time limit
+    keep what was found. With -k 1 and no --time-limit, the search ends a moment after its first plan.
     """
     from tqdm import tqdm
 
     from planning.library import Interrupted, Planner, write_library
     from planning.library.storage import check_library_folder
 
-    task = read_task(domain, problem)
+    if len(models) > 1:
+        raise click.UsageError(
+            f"Give --agent, to say whose library: {', '.join(str(m.agent) for m in models)}."
+        )
+    task, values = models[0].task, models[0].prefers
+    if deadline is not None:
+        task = task.with_norms(Deadline("deadline", deadline))
+    source = click.get_current_context().get_parameter_source("time_limit")
+    quick = k == 1 and source is click.core.ParameterSource.DEFAULT
     if out:
         check_library_folder(out, k)
     check_chart(chart)
@@ -68,7 +82,12 @@ def command(
     ):
         try:
             library = planner.library(
-                task, k, time_limit=limit.left, progress=lambda found: bar.update(found - bar.n)
+                task,
+                k,
+                values=values,
+                time_limit=limit.left,
+                progress=lambda n: bar.update(n - bar.n),
+                quick=quick,
             )
         except Interrupted as interruption:
             if not interruption.library:
@@ -79,7 +98,7 @@ def command(
     if chart and library:
         _draw(chart, task, library)
     status = 0 if library else 1 if library.unsolvable else 3
-    finish(as_json, library.as_json, lambda: _text(task, library, k, stop_reason, out), status)
+    finish(as_json, library.as_json, lambda: _text(task, values, library, k, stop_reason, out, quick), status)
 
 
 def _draw(path: str, task: Task, library: Library) -> None:
@@ -89,20 +108,54 @@ def _draw(path: str, task: Task, library: Library) -> None:
     write_chart({f"Plan {n}": schedule(task, plan) for n, plan in enumerate(library, 1)}, path)
 
 
-def _text(task: Task, library: Library, k: int, stop_reason: str, out: Path | None) -> str:
+def _text(
+    task: Task,
+    values: Sequence[Value],
+    library: Library,
+    k: int,
+    stop_reason: str,
+    out: Path | None,
+    quick: bool,
+) -> str:
     if library.unsolvable:
         return f"There is no plan. {library.unsolvable}"
-    why = stop_reason if library.stopped == "time-limit" else "the engines had nothing more to try"
+    why = stop_reason if library.cut_short else "the engines had nothing more to try"
     if not library:
         return f"No plan was found before {why}. That does not prove that there is none."
     blocks = []
     for number, (plan, engine) in enumerate(zip(library, library.engines, strict=True), 1):
         facts = [counted(len(plan.steps), "step"), f"ends at {decimal(plan.makespan)}"]
-        value = task.default_value
-        if value != TIME and (amount := measure(check(task, plan), value)) is not None:
-            facts.append(f"metric {decimal(amount)}")
+        facts += _results(check(task, plan), values)
         finder = f", found by {engine}" if plan.steps else ": the goal holds already"
         blocks.append(f"; Plan {number}: {', '.join(facts)}{finder}\n{plan}")
     shortfall = f" of the {k} asked for before {why}" if len(library) < k else ""
-    summary = f"; Found {counted(len(library), 'plan')}{shortfall}."
-    return "\n".join([*blocks, summary + (f" The library is in {out}." if out else "")])
+    notes = list(_quality(library, values[0]))
+    if quick and not library.optimal:
+        notes.append("To search for a better plan, give --time-limit.")
+    elif library.cut_short and not shortfall and not library.optimal:
+        notes.append(f"The search had not ended when {stop_reason}, so more time may give better plans.")
+    notes.append(
+        f"Found {counted(len(library), 'plan')}{shortfall}." + (f" The library is in {out}." if out else "")
+    )
+    return "\n".join([*blocks, *(f"; {note}" for note in notes)])
+
+
+def _results(run: Run, values: Sequence[Value]) -> Iterator[str]:
+    """How the plan does on each value, apart from its makespan."""
+    for value in values:
+        amount = None if value.measure == TIME.measure else measure(run, value)
+        status = threshold_status(run, value)
+        words = ([] if amount is None else [decimal(amount)]) + ([STATUS_WORDS[status]] if status else [])
+        if words:
+            yield " ".join([value.name, *words])
+
+
+def _quality(library: Library, value: Value) -> Iterator[str]:
+    """A sentence on how far the best plan can be from the optimum, if anything is known."""
+    on_time, bound = value.measure == TIME.measure, library.lower_bound
+    if library.proved_by:
+        yield f"Plan 1 is optimal for {value.name}. That is proved by the engine {library.proved_by}."
+    elif bound is not None:
+        limit = f"ends before {decimal(bound)}" if on_time else f"has {value.name} below {decimal(bound)}"
+        gaps = ", apart from its gaps of epsilon" * measures_time(value)
+        yield f"Plan 1 is optimal{gaps}: no plan {limit}." if library.optimal else f"No plan {limit}."

@@ -94,7 +94,7 @@ def find_plan(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
 
     _plan_file, task = problem
     try:
-        library = plan_library(task, 1, time_limit=settings.time_limit, engines=settings.engines)
+        library = plan_library(task, 1, time_limit=settings.time_limit, engines=settings.engines, quick=True)
     except Exception as error:
         return described(error)
     return library[0] if library else library.unsolvable or "No plan was found to plant errors around."

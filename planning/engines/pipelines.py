@@ -1,11 +1,15 @@
 """Chains of lowering passes. Each turns a task into the form that some engine takes, and can lift a plan back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TypeAlias
 
-from planning.engines.lowering.clocks import without_duration_variable, without_total_time
+from planning.engines.lowering.clocks import (
+    without_duration_variable,
+    without_time_limits,
+    without_total_time,
+)
 from planning.engines.lowering.conditionals import (
     base_name,
     without_conditional_effects,
@@ -15,13 +19,18 @@ from planning.engines.lowering.constraints import without_constraints
 from planning.engines.lowering.editing import subexpressions, with_domain
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import with_whole_times, with_whole_values
-from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
+from planning.engines.lowering.norms import (
+    with_forbidding_facts,
+    without_always,
+    without_bans,
+    without_deadlines,
+)
 from planning.engines.lowering.relevance import relevant, with_early_bounds, without_counters
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.sequence import compressed, without_timed_literals
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
-from planning.engines.lowering.workarounds import with_invariants_at_start
+from planning.engines.lowering.workarounds import with_copies, with_invariants_at_start
 from planning.model.expression import Arithmetic, Exists, Forall, Number
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
@@ -32,18 +41,21 @@ from planning.simulation.simulator import check
 class Lowered:
     """A `task` for an engine, made from the user's `source` task.
 
-    `calls` gives the call that each ground action stands for. All times were multiplied by `scale`.
+    `calls` gives the call that each ground action stands for, and `copies` the action that each copy stands for.
+    All times were multiplied by `scale`.
     """
 
     task: Task
     source: Task
     calls: Mapping[str, Call] | None = None
     scale: Fraction = Fraction(1)
+    copies: Mapping[str, str] = field(default_factory=dict)
 
     def lift(self, plan: Plan) -> Plan:
         """The engine's plan in the user's names and times, without the bookkeeping steps."""
         steps = []
         for start, call, duration in plan.steps:
+            call = Call(self.copies.get(call.name, call.name), call.args)
             own = call if self.calls is None else self.calls.get(base_name(call.name))
             if own and (own.name in self.source.domain.actions or call.name not in self.task.domain.actions):
                 steps.append(Step(start / self.scale, own, duration and duration / self.scale))
@@ -63,6 +75,25 @@ def as_written(task: Task) -> Lowered:
     lowered = without_total_time(without_constraints(without_always(bare)))
     lowered = with_domain(lowered, constraints=task.domain.constraints)
     return Lowered(lowered.with_problem(constraints=task.problem.constraints), task)
+
+
+def full_pddl(task: Task) -> Lowered:
+    """For an engine that reads nearly all of PDDL: the user's model, with its norms as conditions and constraints."""
+    lowered = without_always(without_deadlines(without_bans(with_forbidding_facts(task))))
+    return Lowered(without_total_time(lowered), task)
+
+
+def unhurried(task: Task) -> Lowered:
+    """Like `full_pddl`, with no window or deadline. A plan for it is often valid at other times or in another order."""
+    if (relaxed := without_time_limits(task)) == task:
+        raise UnsupportedTask("there is no window or deadline")
+    return Lowered(full_pddl(relaxed).task, task)
+
+
+def self_overlapping(task: Task) -> Lowered:
+    """Like `full_pddl`, with copies of the actions that could overlap themselves."""
+    lowered, copies = with_copies(full_pddl(task).task)
+    return Lowered(lowered, task, copies=copies)
 
 
 def schematic(task: Task) -> Lowered:

@@ -3,22 +3,23 @@
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from planning.engines import pipelines, solvers
+from planning.engines import goal_by_goal, kairos, pipelines, solvers
 from planning.errors import UsageError
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.state import State
 
-_PRELOAD = ("planning.engines.preload",)
-_PACKAGES = {"tamer": "up-tamer", "lpg": "planmoot[lpg]", "aries": "up-aries"}
+PRELOAD = ("planning.engines.preload",)
+_PACKAGES = {"kairos": "up-kairos", "tamer": "up-tamer", "lpg": "planmoot[lpg]", "aries": "up-aries"}
 _PLATFORMS = {
+    "kairos": "Linux",
     "tamer": "x86-64, up to Python 3.13 on Linux and 3.12 elsewhere",
     "lpg": "Linux on x86-64, up to Python 3.12",
     "aries": "all but Linux on ARM",
@@ -29,34 +30,46 @@ _PLATFORMS = {
 class EngineConfig:
     """One way to use an engine: a pipeline that lowers the task, and a solver that calls the engine.
 
-    An `exhaustive` configuration ends without a plan only if the lowered task has none. A configuration
-    `for_large_tasks` is tried first on a large task. `imports` are the modules to load once for all its attempts.
+    An `exhaustive` configuration ends without a plan only if the lowered task has none. An `anytime` solver also
+    takes an `Allowance`, and yields better and better plans by the task's metric. A configuration `for_large_tasks`
+    is tried first on a large task. A `last_resort` is tried only once the engine's other configuration has no plan.
+    `imports` are the modules to load once for all its attempts.
     """
 
     engine: str
     pipeline: pipelines.Pipeline
-    solver: Callable[[Task, int], Plan | None]
-    imports: tuple[str, ...] = _PRELOAD
+    solver: Callable[..., Any]
+    imports: tuple[str, ...] = PRELOAD
     exhaustive: bool = False
+    anytime: bool = False
     for_large_tasks: bool = False
+    last_resort: bool = False
 
     def __str__(self) -> str:
-        return f"{self.engine} on the {self.pipeline.__name__} form"
+        way = ", goal by goal" if self.solver is goal_by_goal.solve else ""
+        return f"{self.engine} on the {self.pipeline.__name__} form{way}"
 
     @property
     def ignores_time(self) -> bool:
         """Whether the pipeline hides time from the engine, which then cannot make steps overlap or meet a window."""
-        return self.pipeline is pipelines.sequential
+        return self.pipeline in (pipelines.sequential, pipelines.unhurried)
 
-    def solve(self, task: Task, seed: int) -> Plan | None:
-        """The engine's plan in the task's own names and times, or None. The plan is not checked yet."""
+    def plans(self, task: Task, seed: int, allowance: kairos.Allowance) -> Iterator[Plan]:
+        """The engine's plans in the task's own names and times. They are not checked yet."""
         lowered = self.pipeline(task)
         if lowered.calls is not None:
             solved = State.initial(lowered.task).holds(lowered.task.problem.goal)
             if (solved and not lowered.task.problem.timed) or not lowered.task.domain.actions:
-                return Plan() if solved or lowered.task.problem.timed else None
-        plan = self.solver(lowered.task, seed)
-        return None if plan is None else lowered.lift(plan)
+                yield from [Plan()] if solved or lowered.task.problem.timed else []
+                return
+        if self.anytime:
+            yield from map(lowered.lift, self.solver(lowered.task, seed, allowance))
+        elif (plan := self.solver(lowered.task, seed)) is not None:
+            yield lowered.lift(plan)
+
+
+def _kairos(pipeline: pipelines.Pipeline, **options: bool) -> EngineConfig:
+    return EngineConfig("kairos", pipeline, kairos.plans, ("kairos",), anytime=True, **options)
 
 
 def _tamer(pipeline: pipelines.Pipeline, **options: Any) -> EngineConfig:
@@ -64,10 +77,15 @@ def _tamer(pipeline: pipelines.Pipeline, **options: Any) -> EngineConfig:
 
 
 def _aries(pipeline: pipelines.Pipeline) -> EngineConfig:
-    return EngineConfig("aries", pipeline, solvers.aries, (*_PRELOAD, "unified_planning.grpc.proto_writer"))
+    return EngineConfig("aries", pipeline, solvers.aries, (*PRELOAD, "unified_planning.grpc.proto_writer"))
 
 
 _BUILT_IN = (
+    _kairos(pipelines.full_pddl, for_large_tasks=True),
+    _kairos(pipelines.self_overlapping, last_resort=True),
+    _kairos(pipelines.sequential, exhaustive=True),
+    _kairos(pipelines.unhurried, for_large_tasks=True),
+    EngineConfig("kairos", pipelines.full_pddl, goal_by_goal.solve, ("kairos",), for_large_tasks=True),
     _tamer(pipelines.sequential, heuristic="hadd", weight=0.9),
     EngineConfig("lpg", pipelines.schematic, solvers.lpg, (), for_large_tasks=True),
     _tamer(pipelines.temporal),
@@ -86,8 +104,7 @@ def portfolio(engines: Sequence[str] = ()) -> list[EngineConfig]:
     names = list(dict.fromkeys(e if "{" in e else e.strip().lower() for e in engines)) or installed()
     if not names:
         raise UsageError(
-            "No planner is installed. Install up-aries (it has none for Linux on ARM), "
-            "or give --engine a planner's command."
+            "No planner is installed. Install up-kairos (on Linux) or up-aries, or give --engine a planner's command."
         )
     configs = [config for name in names if name not in _PACKAGES for config in _custom(name)]
     for name in names:

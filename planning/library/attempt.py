@@ -1,53 +1,76 @@
-"""One run of one engine, from lowering the task to post-processing the plan. It runs in a worker process."""
+"""One run of one engine, from lowering the task to post-processing its plans. It runs in a worker process."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import NamedTuple
 
+from planning.engines.kairos import Allowance, EngineTimeout, Proved
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.solvers import NoPlanShown
-from planning.engines.workers import lift_time_limit
-from planning.library.postprocessing import postprocess
+from planning.engines.workers import cpu_seconds, lift_time_limit
+from planning.improvement.local_search import without_detours
+from planning.improvement.pruning import postprocess
+from planning.improvement.stretches import Stretch
 from planning.model.expression import TRUE, Condition, conjunction
 from planning.model.ground import instantiate
 from planning.model.norm import Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
+from planning.model.problem import MAKESPAN, Metric
 from planning.model.task import Task
 from planning.reachability import reachable
 from planning.simulation.simulator import check
 
+_POLL_SECONDS = 0.02
+_MOST_PLANS = 100
+"""An anytime engine is stopped after this many plans. Some measures can be improved without end."""
+
 
 class Restriction(NamedTuple):
-    """What a plan must do beyond solving the task: avoid some calls, meet an extra goal, or end by a deadline."""
+    """What an engine is asked beyond solving the task.
+
+    It may have to avoid some calls, meet an extra goal, end by a deadline, or plan only a stretch of a known plan.
+    An anytime engine aims at the `metric`, which by default is the measure of the first value.
+    """
 
     banned: frozenset[Call] = frozenset()
     extra_goal: Condition = TRUE
     deadline: Fraction | None = None
+    metric: Metric | None = None
+    stretch: Stretch | None = None
 
     @property
     def only_bans(self) -> bool:
         return self == Restriction(self.banned)
 
-    def apply(self, task: Task) -> Task:
-        """The task with this restriction added to its norms and its goal."""
+    def apply(self, task: Task, values: Sequence[Value] = ()) -> Task:
+        """The task that the engine gets."""
         norms: list[Norm] = [Forbid("ban", call) for call in sorted(self.banned)]
         norms += [] if self.deadline is None else [Deadline("sooner", self.deadline)]
-        return task.with_norms(*norms).with_problem(goal=conjunction([task.problem.goal, self.extra_goal]))
+        task = self.stretch.task(task) if self.stretch else task
+        metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
+        timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
+        goal = conjunction([task.problem.goal, self.extra_goal])
+        return task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
 
 
 class AttemptStatus(Enum):
     """How an attempt ended.
 
-    `NO_PLAN` is only what an engine says, while `UNREACHABLE` is proved. `UNSUPPORTED` means that the engine
-    cannot take the task.
+    `NO_PLAN` is only what an engine says. With `REFUTED` and `OPTIMAL` the engine claims a proof that there is no
+    plan, or no better one. `UNREACHABLE` is our own proof. `UNSUPPORTED` means that the engine cannot take the task.
     """
 
     FOUND = auto()
+    OPTIMAL = auto()
     INVALID = auto()
     NO_PLAN = auto()
+    REFUTED = auto()
     UNREACHABLE = auto()
     TIMED_OUT = auto()
     UNSUPPORTED = auto()
@@ -55,18 +78,30 @@ class AttemptStatus(Enum):
 
 
 class AttemptResult(NamedTuple):
-    """The status of an attempt, the engine's plan if it gave one, and what went wrong if anything did."""
+    """The status of an attempt, the engine's plan if it was not valid, and what went wrong if anything did."""
 
     status: AttemptStatus
     plan: Plan = Plan()
     cause: str = ""
 
 
+class Found(NamedTuple):
+    """A valid plan from a job. A `rough` plan is as the engine gave it, in case time runs out before it is pruned.
+
+    If detours were taken out of the plan, `original` still has them.
+    """
+
+    plan: Plan
+    rough: bool = False
+    original: Plan | None = None
+
+
 @dataclass(frozen=True)
 class Attempt:
-    """One run of one engine configuration under a restriction, with a `limit` in CPU seconds.
+    """One run of one engine configuration under a restriction, with a `limit` in CPU seconds for its first plan.
 
-    If the attempt gives neither a plan nor a conclusive no, the `fallbacks` are tried next.
+    An anytime engine then goes on, until it has spent `stall` CPU seconds without a better plan, and at least as many
+    as that plan took. If the attempt gives neither a plan nor a conclusive no, the `fallbacks` are tried next.
     """
 
     restriction: Restriction
@@ -74,27 +109,106 @@ class Attempt:
     limit: float
     seed: int
     fallbacks: tuple[EngineConfig, ...] = ()
+    stall: float = 0
+    threads: int = 1
 
-    def run(self, task: Task, values: Sequence[Value]) -> AttemptResult:
-        """Run the engine and post-process its plan. An error becomes a status, and is not raised."""
+    def run(
+        self, task: Task, values: Sequence[Value], seconds: float
+    ) -> Generator[Found, None, AttemptResult]:
+        """Yield each plan, post-processed. The search has `seconds` left. An error becomes a status."""
+        result = AttemptResult(AttemptStatus.NO_PLAN)
         try:
-            restricted = self.restriction.apply(task)
-            if self.restriction.banned and not _goal_is_reachable(restricted):
+            restricted = self.restriction.apply(task, values)
+            if self.restriction.banned and not self.config.anytime and not _goal_is_reachable(restricted):
                 return AttemptResult(AttemptStatus.UNREACHABLE)
-            if (plan := self.config.solve(restricted, self.seed)) is None:
-                return AttemptResult(AttemptStatus.NO_PLAN)
-            lift_time_limit()  # A plan that was found must not be lost because post-processing is slow.
-            if (valid := postprocess(task, plan, values)) is not None:
-                return AttemptResult(AttemptStatus.FOUND, valid)
-            fault = check(task, plan).faults[0]
-            return AttemptResult(AttemptStatus.INVALID, plan, f"its plan is not valid. {fault.message}")
-        except NoPlanShown as error:
-            return AttemptResult(AttemptStatus.NO_PLAN, cause=str(error))
-        except UnsupportedTask as error:
-            return AttemptResult(AttemptStatus.UNSUPPORTED, cause=str(error))
+            for plan in self._plans(restricted, seconds):
+                lift_time_limit()  # A plan that was found must not be lost because post-processing is slow.
+                if (fault := (yield from self._postprocessed(task, values, plan))) is None:
+                    result = AttemptResult(AttemptStatus.FOUND)
+                elif result.status is not AttemptStatus.FOUND:
+                    result = AttemptResult(AttemptStatus.INVALID, plan, f"its plan is not valid. {fault}")
+        except Proved:
+            if result.status is not AttemptStatus.INVALID:
+                is_last_valid = result.status is AttemptStatus.FOUND and fault is None
+                claim = AttemptStatus.REFUTED if result.status is AttemptStatus.NO_PLAN else result.status
+                return AttemptResult(AttemptStatus.OPTIMAL if is_last_valid else claim)
         except Exception as error:  # Engines raise exceptions of many types.
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            return AttemptResult(AttemptStatus.FAILED, cause=cause)
+            if result.status is AttemptStatus.NO_PLAN:
+                return _failure(error)
+        return result
+
+    def _plans(self, task: Task, seconds: float) -> Iterator[Plan]:
+        plans = self.config.plans(task, self.seed, Allowance(seconds, self.stall, self.threads))
+        if not self.config.anytime:
+            return plans
+        newest = _newest(plans, self.stall)
+        return _last(newest) if self.restriction.stretch or self.restriction.banned else newest
+
+    def _postprocessed(
+        self, task: Task, values: Sequence[Value], plan: Plan
+    ) -> Generator[Found, None, str | None]:
+        """Yield what the engine's plan leads to. Return the plan's first fault if it cannot be made valid."""
+        stretch = self.restriction.stretch
+        rough = check(task, stretch.replaced_by(plan) if stretch else plan)
+        if rough.valid and self.restriction == Restriction():
+            yield Found(rough.plan, rough=True)
+        if (run := postprocess(task, rough.plan, values)) is None:
+            return rough.faults[0].message
+        yield Found(without_detours(run, values).plan, original=run.plan)
+        return None
+
+
+def _failure(error: Exception) -> AttemptResult:
+    if isinstance(error, EngineTimeout):
+        return AttemptResult(AttemptStatus.TIMED_OUT)
+    statuses = {NoPlanShown: AttemptStatus.NO_PLAN, UnsupportedTask: AttemptStatus.UNSUPPORTED}
+    if status := statuses.get(type(error)):
+        return AttemptResult(status, cause=str(error))
+    return AttemptResult(
+        AttemptStatus.FAILED, cause=str(error).strip().partition("\n")[0] or type(error).__name__
+    )
+
+
+def _newest(plans: Iterator[Plan], stall: float) -> Iterator[Plan]:
+    """The plans of an anytime engine until it stalls. A plan is skipped if a better one has come already.
+
+    The engine runs in a thread, which ends with the worker process.
+    """
+    arrivals: SimpleQueue[Plan | Exception | None] = SimpleQueue()
+
+    def collect() -> None:
+        try:
+            for _, plan in zip(range(_MOST_PLANS), plans, strict=False):
+                arrivals.put(plan)
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    Thread(target=collect, daemon=True).start()
+    stop_at = None
+    while stop_at is None or cpu_seconds() < stop_at or not arrivals.empty():
+        with suppress(Empty):
+            batch = [arrivals.get(timeout=_POLL_SECONDS)]
+            while not arrivals.empty():
+                batch.append(arrivals.get())
+            if found := [plan for plan in batch if isinstance(plan, Plan)]:
+                stop_at = cpu_seconds() + max(stall, min(cpu_seconds(), 3 * stall))
+                yield found[-1]
+            if isinstance(batch[-1], Exception):
+                raise batch[-1]
+            if batch[-1] is None:
+                return
+
+
+def _last(plans: Iterator[Plan]) -> Iterator[Plan]:
+    """Only the last plan, which saves post-processing the others. An error counts only if there is no plan."""
+    last = next(plans, None)
+    if last is not None:
+        lift_time_limit()
+        with suppress(Exception):
+            for plan in plans:
+                last = plan
+        yield last
 
 
 def _goal_is_reachable(task: Task) -> bool:

@@ -12,25 +12,26 @@ from platformdirs import user_cache_path
 
 from planning.errors import InputError
 from planning.files import read_text, write_text
-from planning.library.library import Library
+from planning.library.library import Library, stored_findings, with_findings
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
 from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.simulator import check
 
 FORMAT = 1
-"""Part of every key. Raise it when the entries change, or when the search gives better libraries."""
+_SEARCH = 2
+"""Part of every key. Raise it when the search gives better libraries."""
 
 
 def entry_path(task: Task, *request: object) -> Path:
     """The cache file for this task and request. Each part of the request must have a stable `repr`."""
     folder = Path(os.environ.get("PLANMOOT_CACHE") or user_cache_path("planmoot"))
-    content = repr((FORMAT, domain_text(task), problem_text(task), sorted(map(repr, task.norms)), request))
+    content = repr((_SEARCH, domain_text(task), problem_text(task), sorted(map(repr, task.norms)), request))
     return folder.expanduser() / "libraries" / f"{_digest(content)}.json"
 
 
 def load_entry(entry: Path, task: Task, time_limit: float) -> Library | None:
-    """The stored library, or None. It is None too if a much shorter time limit than this one stopped its search."""
+    """The stored library, or None. It is None too if its search had a much shorter time limit than this one."""
     try:
         stored = json.loads(read_text(entry))
         body = stored["library"]
@@ -42,16 +43,16 @@ def load_entry(entry: Path, task: Task, time_limit: float) -> Library | None:
     except (InputError, ValueError, KeyError, TypeError, RecursionError):
         return None
     valid = all(check(task, plan).valid for plan in plans)
-    return Library(plans, tuple(body["engines"]), body["stopped"]) if valid else None
+    return with_findings(Library(plans, tuple(body["engines"])), body) if valid else None
 
 
 def store_entry(entry: Path, library: Library, cut_at: float | None) -> None:
     """Store the library with its exact times. If the cache cannot be written, nothing happens.
 
-    `cut_at` is the time limit that stopped the search, if one did.
+    `cut_at` is the time limit of the search, or None if more time could not give a better library.
     """
     plans = [[_step_to_json(step) for step in plan.steps] for plan in library]
-    body = {"plans": plans, "engines": library.engines, "stopped": library.stopped, "cut_at": cut_at}
+    body = {"plans": plans, "engines": library.engines, **stored_findings(library), "cut_at": cut_at}
     stored = {"format": FORMAT, "digest": _digest(json.dumps(body)), "library": body}
     with suppress(InputError):
         write_text(entry, json.dumps(stored))

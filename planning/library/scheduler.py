@@ -1,207 +1,266 @@
-"""Choosing the next attempt, and deciding when to stop. All effort is counted in CPU seconds.
+"""Choosing the next job, and deciding when to stop. All effort is counted in CPU seconds.
 
 Until there is a plan, the most promising configuration keeps running, while the others take turns under growing
-limits. After that, the configurations that have worked are used first, under a limit based on what they cost.
-They look for different plans with the ban tree, and for better plans with extra goals and deadlines.
+limits. After that there are several tactics, such as looking for a different plan or planning a stretch again. A free
+core goes to the tactic that has spent the least since it last made progress on this task.
 """
 
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from math import inf
+from time import monotonic
 
 from planning.engines.concurrency import sequence_suffices
-from planning.engines.portfolio import EngineConfig
-from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Restriction
-from planning.library.bans import BanTree
+from planning.engines.kairos import proofs_hold
+from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Found, Restriction
+from planning.library.bounds import Bound, Bounding
 from planning.library.candidates import Candidates
+from planning.library.effort import Effort
 from planning.library.engine_stats import EngineStats
-from planning.library.improvement_goals import improvement_goals
-from planning.model.norm import TIME
-from planning.model.numbers import EPSILON
-from planning.reachability import reachable, unsolvable
-from planning.reachability.earliest import earliest
+from planning.library.polishing import Polishing
+from planning.library.tactics import Job, Tactic, Tactics
+from planning.limits import cores
+from planning.model.plan import Plan
+from planning.reachability import unsolvable
+from planning.reachability.exploration import TooManyCalls
+from planning.simulation.valuation import has_thresholds, measure, measures_time
 
 GROWTH = 4
 """An attempt that timed out is tried again with a limit this many times as long."""
 
 NO_LIMIT = 1e7
 
-EXTRA_PLANS = 8
-"""How many plans to find beyond the `k` that were asked for, so that there is a choice."""
+_HEAD_START = 0.6
+"""The seconds on the clock for which an anytime engine has the cores to itself, unless it finds a plan sooner."""
 
-IMPROVEMENTS = 12
-"""How many times a better plan is asked for, per value. Some measures can be improved without end."""
+_PROOF_SECONDS = 5
+"""How long the first attempt may go on for a proof, once another configuration has found that there is no plan."""
+
+_MOST_THREADS = 4
 
 _UNRESTRICTED = Restriction()
 
 
 class Scheduler:
-    """The state of one search for `k` plans.
+    """The state of one search for `k` plans."""
 
-    A `hurried` search gives up on a small task after one round of attempts, and spends less on improving plans.
-    """
-
-    def __init__(
-        self, candidates: Candidates, k: int, configs: Sequence[EngineConfig], seed: int, hurried: bool
-    ) -> None:
-        self.candidates, self.k, self._seed, self._hurried = candidates, k, seed, hurried
-        relaxation, size = earliest(candidates.task), len(reachable(candidates.task).calls)
-        self.stats = EngineStats(configs, size)
+    def __init__(self, candidates: Candidates, k: int, stats: EngineStats, seed: int, effort: Effort) -> None:
+        self.candidates, self.k, self.stats, self.effort = candidates, k, stats, effort
+        self.tactics = Tactics(candidates, k, self.stats, effort, seed)
+        self.unsolvable: str | None = None
+        """A proof that there is no plan."""
+        self.rough: dict[Attempt, Plan] = {}
+        """For each attempt on the whole task, the valid plan that it is still pruning."""
         self.wasted = 0.0
-        """The CPU seconds that brought no progress, since the latest of the first `k` plans was found."""
-        self._tree = BanTree(relaxation.possible if relaxation else lambda _: True, seed)
-        self._sequence_suffices = sequence_suffices(candidates.task)
-        self._max_limit = self.stats.first_limit + size / 20 if hurried else NO_LIMIT
+        """The CPU seconds since the latest progress, apart from those of the first attempts on the whole task."""
+        self._max_limit = self.stats.first_limit + self.stats.size / 20 if effort.hurried else NO_LIMIT
         self._urgent: deque[Attempt] = deque()
         self._retries: deque[Attempt] = deque()
-        self._asked: set[Restriction] = set()
-        self._open: set[Restriction] = set()
-        """The restrictions of the ban tree that may still have a plan."""
-        self._improvements_left = IMPROVEMENTS * len(candidates.values)
+        self._running: dict[Job, Tactic | None] = {}
+        self._spent: dict[Tactic | None, float] = defaultdict(float)
+        """For each tactic, the CPU seconds since it last made progress."""
+        self._successful: set[Job] = set()
+        self._standing = candidates.standing(k)
+        self._began, self._first_plan_at = monotonic(), inf
         self._unrestricted_seconds = 0.0
-        """The CPU seconds spent without result on the unrestricted task, before there was any plan."""
-        for run in candidates.runs:
-            self._tree.branch(frozenset(), run.plan)
+        """The CPU seconds spent on the unrestricted task."""
+        first, *others = self.stats.configs
+        self._main = Attempt(_UNRESTRICTED, first, self._max_limit, seed)
+        if first.anytime:
+            self._main = replace(self._main, stall=effort.stall, threads=min(cores(), _MOST_THREADS))
+        head_start = effort.stall / 2 if effort.hurried else _HEAD_START
+        self._head_start_ends = self._began + head_start * first.anytime
+        self._has_main_ended = bool(candidates) and not first.anytime
+        if not self._has_main_ended:
+            self._urgent.append(self._main)
         if not candidates:
-            first, *others = self.stats.configs
-            self._open.add(_UNRESTRICTED)
-            self._urgent.append(Attempt(_UNRESTRICTED, first, self._max_limit, seed))
-            for config in others:
-                self._urgent.append(Attempt(_UNRESTRICTED, config, self.stats.first_limit, seed))
+            self.tactics.open.add(_UNRESTRICTED)
+            self._urgent += (
+                self.tactics.on_whole_task(config) for config in others if not config.last_resort
+            )
+
+    def take(self) -> Job | None:
+        """The most promising job, or None if there is none for now."""
+        is_early = monotonic() < self._head_start_ends or self._main in self.rough
+        if is_early and self._main in self._running and not self.candidates:
+            return None
+        job = (None if self.candidates else self.tactics.mending()) or self._pop(self._urgent)
+        tactic = None
+        if not job:
+            running = Counter(self._running.values())
+            order = sorted(
+                self._usable_tactics(), key=lambda t: self._spent[t] + running[t] * self.stats.limit
+            )
+            tactic, job = next(((t, job) for t in order if (job := t())), (None, None))
+        if job := job or (None if self._is_idle else self._pop(self._retries)):
+            self._running[job] = tactic
+        return job
 
     @property
-    def should_stop(self) -> bool:
-        """Whether so much effort has brought no progress that the search should stop."""
-        if len(self.candidates) >= self.k:
-            return self.wasted > max(0.6 if self._hurried else 3, self.stats.cost)
-        return bool(self.candidates) and self.wasted > max(2 if self._hurried else 4, 40 * self.stats.cost)
+    def has_more(self) -> bool:
+        """Whether `take` may give a job if it is asked again, though nothing has ended."""
+        return not (self._is_idle or self._is_done) and self._should_branch and self.tactics.may_branch
 
-    @property
-    def should_branch(self) -> bool:
-        """Whether to try the ban tree again. While there is no plan, the tree gets a quarter of the effort."""
-        if not self.candidates and self._retries and self.wasted > 1 + self._unrestricted_seconds / 3:
+    def wants(self, job: Job) -> bool:
+        """Whether a job that is running or queued is still useful."""
+        if self._is_done:
             return False
-        return bool(self._tree) and len(self.candidates) < self.k + EXTRA_PLANS
+        if job == self._main and job.config.anytime:
+            return self._wants_anytime_search()
+        if isinstance(job, Attempt) and job.restriction == _UNRESTRICTED:
+            if job in self.rough:
+                return True
+            if self.candidates or self._main in self.rough:
+                return job.limit <= self.stats.limit and not self.tactics.is_complete
+            return _UNRESTRICTED in self.tactics.open
+        return not (self._is_idle and isinstance(job, Attempt))
 
-    def take(self) -> Attempt | None:
-        """The most promising attempt, or None if there is none for now."""
-        if attempt := self._pop(self._urgent):
-            return attempt
-        if len(self.candidates) >= self.k:
-            return self._better_plan() or self._faster_plan() or self._different_plan()
-        if self.candidates.values != (TIME,) and (attempt := self._better_plan()):
-            return attempt
-        if (attempt := self._different_plan()) or self.should_branch:
-            return attempt
-        attempt = self._better_plan() or self._pop(self._retries)
-        return attempt or (None if self._open else self._faster_plan())
+    def cancel(self, job: Job) -> None:
+        del self._running[job]
 
-    def wants(self, attempt: Attempt) -> bool:
-        """Whether an attempt that is running or queued is still useful."""
-        if attempt.restriction != _UNRESTRICTED:
-            return True
-        if self.candidates:
-            return attempt.limit <= self.stats.limit and not self._complete
-        return _UNRESTRICTED in self._open
+    def receive(self, job: Job, part: Found | Bound, seconds: float) -> None:
+        """Record a plan or a bound from a job that has run for this long, and may go on."""
+        if isinstance(part, Bound):
+            self.tactics.bound = part
+            return
+        assert not isinstance(job, Bounding)
+        engine = job.engine if isinstance(job, Polishing) else job.config.engine
+        if isinstance(job, Attempt):
+            self.rough.pop(job, None)
+            if not job.restriction.stretch:
+                self.stats.record_plan(job.config, seconds)
+            if part.rough:
+                self.rough[job] = part.plan
+                return
+        self._successful.add(job)
+        self._first_plan_at = min(self._first_plan_at, monotonic())
+        self.tactics.add(job, part, engine)
+        if (standing := self.candidates.standing(self.k)).is_ahead_of(self._standing):
+            self._standing = standing
+            self.wasted = self._spent[self._running[job]] = 0
 
-    def report(self, attempt: Attempt, result: AttemptResult, seconds: float) -> None:
-        """Record the result of an attempt, and queue the attempts that follow from it."""
-        count, best_scores = self._progress()
-        self.stats.record(attempt.config, result, seconds, whole_task=attempt.restriction == _UNRESTRICTED)
-        if result.status is AttemptStatus.FOUND:
-            self.candidates.add(result.plan, attempt.config.engine)
-            self._tree.branch(attempt.restriction.banned, result.plan)
-            self._open -= {attempt.restriction, _UNRESTRICTED}
-        elif self._conclusive(attempt, result):
-            self._open.discard(attempt.restriction)
-            if attempt.restriction.only_bans and attempt.restriction != _UNRESTRICTED:
-                self._tree.close(attempt.restriction.banned)
-        else:
-            self._follow_up(attempt, result)
-        if self._progress() != (count, best_scores):
-            self.wasted = 0 if count < self.k else self.wasted
-        elif attempt.restriction == _UNRESTRICTED and not self.candidates:
+    def report(self, job: Job, result: AttemptResult, seconds: float) -> None:
+        """Record the end of a job, and queue the attempts that follow from it."""
+        tactic = self._running.pop(job)
+        self._has_main_ended |= job == self._main
+        whole_task = isinstance(job, Attempt) and job.restriction == _UNRESTRICTED
+        if whole_task and (job == self._main or not self.candidates):
             self._unrestricted_seconds += seconds
         else:
             self.wasted += seconds
+            self._spent[tactic] += seconds
+        if not isinstance(job, Attempt) or job.restriction.stretch:
+            return
+        if job in self._successful and result.status is not AttemptStatus.OPTIMAL:
+            result = AttemptResult(AttemptStatus.FOUND)
+        self.stats.record(job.config, result, whole_task)
+        if job == self._main and not self.candidates and not self.stats.is_counted:
+            with suppress(TooManyCalls):
+                self.unsolvable = unsolvable(self.candidates.task)
+        if job == self._main and result.status in (AttemptStatus.REFUTED, AttemptStatus.OPTIMAL):
+            self._accept_proof(job, result.status)
+        if job in self._successful:
+            return
+        if self._conclusive(job, result):
+            self.tactics.close(job.restriction)
+        else:
+            self._follow_up(job, result)
+
+    def _wants_anytime_search(self) -> bool:
+        """Whether the first attempt should go on. Without a plan of its own, it gives way to what others have shown."""
+        if self._main in self._successful or self._main in self.rough:
+            return not self.tactics.is_settled
+        if self.candidates:
+            return monotonic() < self._first_plan_at + self.effort.stall / 2 and not self.tactics.is_settled
+        is_open = _UNRESTRICTED in self.tactics.open
+        return monotonic() < self._began + (
+            self._max_limit if is_open else min(2 * self.effort.stall, _PROOF_SECONDS)
+        )
 
     @property
-    def _complete(self) -> bool:
-        """Whether every branch of the ban tree has been followed to its end."""
-        return not self._tree and not self._open
+    def _is_done(self) -> bool:
+        return bool(self.unsolvable) or (self.tactics.is_settled and len(self.candidates) >= self.k)
 
-    def _progress(self) -> tuple[int, object]:
-        return min(len(self.candidates), self.k), self.candidates.best_scores()
+    @property
+    def _is_idle(self) -> bool:
+        """Whether so much effort has brought no progress that no new job should start. Small tasks get less."""
+        if not self.candidates:
+            return False
+        if len(self.candidates) < self.k:
+            return self.wasted > max(min(self.effort.idle_short, 40 * self.stats.limit), 8 * self.stats.cost)
+        spent = self._unrestricted_seconds if self._has_main_ended else inf
+        return self.wasted > max(min(self.effort.idle, max(4, 4 * spent)), self.stats.cost)
+
+    @property
+    def _should_branch(self) -> bool:
+        """While there is no plan, the ban tree gets a quarter of the effort."""
+        return bool(self.candidates) or not self._retries or self.wasted <= 1 + self._unrestricted_seconds / 3
+
+    def _usable_tactics(self) -> list[Tactic]:
+        if self._is_done:
+            return []
+        if self.candidates:
+            return self.tactics.for_best_plans if self._is_idle else self.tactics.with_plans
+        return self.tactics.without_plans if self._should_branch else []
+
+    @cached_property
+    def _sequence_suffices(self) -> bool:
+        return sequence_suffices(self.candidates.task)
+
+    def _accept_proof(self, attempt: Attempt, claim: AttemptStatus) -> None:
+        """Take an engine's proof about the whole task, if its assumptions hold."""
+        task, first = self.candidates.task, self.candidates.values[0]
+        if not proofs_hold(task):
+            return
+        if claim is AttemptStatus.REFUTED and not self.candidates and not self.unsolvable:
+            self.tactics.proved_by = engine = attempt.config.engine
+            self.unsolvable = (
+                f"That is proved by the engine {engine}, and planmoot has not checked its proof."
+            )
+        elif claim is AttemptStatus.OPTIMAL and not (measures_time(first) or has_thresholds(first)):
+            instant = not any(action.durative for action in task.domain.actions.values())
+            if instant and measure(self.candidates.leaders()[0], first) is not None:
+                self.tactics.proved_by = attempt.config.engine
 
     def _conclusive(self, attempt: Attempt, result: AttemptResult) -> bool:
         """Whether no other configuration needs to try. This ends a search early, but is never reported as a proof."""
-        if result.status is AttemptStatus.NO_PLAN and attempt.config.exhaustive:
-            restricted = attempt.restriction != _UNRESTRICTED
-            return self._sequence_suffices or (restricted and not attempt.config.ignores_time)
+        restricted, config = attempt.restriction != _UNRESTRICTED, attempt.config
+        if result.status in (AttemptStatus.NO_PLAN, AttemptStatus.REFUTED) and config.anytime and restricted:
+            return self._sequence_suffices or not config.ignores_time
+        no_plan = AttemptStatus.REFUTED if config.anytime else AttemptStatus.NO_PLAN
+        if result.status is no_plan and config.exhaustive:
+            is_enough = config.anytime and not self.effort.persistent
+            return self._sequence_suffices or is_enough or (restricted and not config.ignores_time)
         return result.status is AttemptStatus.UNREACHABLE
 
     def _follow_up(self, attempt: Attempt, result: AttemptResult) -> None:
         """Queue what to try after an attempt that gave neither a valid plan nor a conclusive no."""
         restriction, config, status = attempt.restriction, attempt.config, result.status
         if status is AttemptStatus.INVALID and restriction.only_bans:
-            self._tree.branch(restriction.banned, result.plan, valid=False)
-        if status is AttemptStatus.NO_PLAN and config.exhaustive and not config.ignores_time:
-            # A plan is now unlikely.
+            self.tactics.add_invalid(attempt, result.plan)
+        exhausted = status is AttemptStatus.REFUTED or (status is AttemptStatus.NO_PLAN and config.exhaustive)
+        if exhausted and not config.ignores_time:  # A plan is now unlikely.
             self._max_limit = min(self._max_limit, GROWTH * self.stats.first_limit)
+        if attempt == self._main and status in (AttemptStatus.NO_PLAN, AttemptStatus.REFUTED):
+            self._urgent.extendleft(
+                self.tactics.on_whole_task(c) for c in self.stats.configs if c.last_resort
+            )
         if attempt.fallbacks:
             following = replace(attempt, config=attempt.fallbacks[0], fallbacks=attempt.fallbacks[1:])
             (self._retries if status is AttemptStatus.TIMED_OUT else self._urgent).append(following)
-        if status is AttemptStatus.TIMED_OUT and restriction in self._open:
-            self._retries.append(Attempt(restriction, config, attempt.limit * GROWTH, attempt.seed + 1))
+        if status is AttemptStatus.TIMED_OUT and restriction in self.tactics.open and attempt != self._main:
+            self._retries.append(
+                replace(attempt, limit=attempt.limit * GROWTH, seed=attempt.seed + 1, fallbacks=())
+            )
 
     def _pop(self, queue: deque[Attempt]) -> Attempt | None:
         """Take the first attempt in the queue that is still useful, and drop those before it."""
         while queue:
             attempt = queue.popleft()
-            affordable = attempt.limit <= max(self._max_limit, self.stats.limit)
-            if attempt.restriction in self._open and affordable and self.wants(attempt):
+            affordable = queue is self._urgent or attempt.limit <= max(self._max_limit, self.stats.limit)
+            is_open = attempt.restriction in self.tactics.open and affordable
+            if (is_open or attempt == self._main) and self.wants(attempt):
                 return attempt
         return None
-
-    def _different_plan(self) -> Attempt | None:
-        """An attempt at a different plan. While there is no valid plan, the attempt avoids an invalid one."""
-        if not self.should_branch or (bans := self._tree.take()) is None:
-            return None
-        self._open.add(Restriction(bans))
-        return self._attempt(Restriction(bans), self.stats.ranked()[: None if self.candidates else 1])
-
-    def _better_plan(self) -> Attempt | None:
-        """An attempt at a plan that is better than all the candidates on some value."""
-        configs = self.stats.ranked()[:1]
-        if self.candidates.values == (TIME,):  # For an engine that sees time, a deadline works better.
-            configs = [config for config in configs if config.ignores_time]
-        if not (self.candidates and configs and self._improvements_left):
-            return None
-        for goal in improvement_goals(self.candidates.runs, self.candidates.values):
-            if (restriction := Restriction(extra_goal=goal)) not in self._asked:
-                self._improvements_left -= 1
-                return self._attempt(restriction, configs)
-        return None
-
-    def _faster_plan(self) -> Attempt | None:
-        """An attempt at a plan that ends sooner: with a configuration that was not tried yet, or under a deadline."""
-        if self._complete or not self.candidates:
-            return None
-        if config := self.stats.untried():
-            return self._attempt(_UNRESTRICTED, [config])
-        deadline = min(run.makespan for run in self.candidates.runs) - 10 * EPSILON
-        restriction = Restriction(deadline=deadline)
-        values_time = any(v.measure == TIME.measure for v in self.candidates.values)
-        if not values_time or deadline <= 0 or restriction in self._asked:
-            return None
-        self._asked.add(restriction)
-        timed = [config for config in self.stats.ranked() if not config.ignores_time]
-        impossible = earliest(self.candidates.task) and unsolvable(restriction.apply(self.candidates.task))
-        return None if impossible else self._attempt(restriction, timed[:1])
-
-    def _attempt(self, restriction: Restriction, configs: Sequence[EngineConfig]) -> Attempt | None:
-        self._asked.add(restriction)
-        if not configs:
-            return None
-        seed = self._seed + len(self._asked)
-        return Attempt(restriction, configs[0], self.stats.limit, seed, tuple(configs[1:]))

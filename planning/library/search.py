@@ -1,71 +1,99 @@
-"""The loop that runs the scheduler's attempts in the workers, until the attempts or the time run out."""
+"""The loop that runs the scheduler's jobs in worker processes."""
 
 import logging
 import signal
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
+from math import inf
 from time import monotonic, process_time
 
-from planning.engines.workers import JobResult, Workers, slots
+from planning.engines.kairos import is_worth_converting
+from planning.engines.portfolio import PRELOAD
+from planning.engines.workers import JobPart, JobResult, Workers, slots
 from planning.library.attempt import Attempt, AttemptResult, AttemptStatus
-from planning.library.library import Stopped
+from planning.library.polishing import Polishing
 from planning.library.scheduler import Scheduler
+from planning.library.tactics import Job
 from planning.limits import TimeLimit
+from planning.model.task import Task
 
 logger = logging.getLogger(__name__)
 
 Progress = Callable[[int], object]
 """A function that is called with the number of plans found so far."""
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 _HANG_FACTOR = 10
-"""An attempt has hung if its wall-clock time is over this many times its CPU limit, plus this many seconds."""
+"""A job has hung if it is silent on the clock for over this many times its CPU limit, plus this many seconds."""
 
 
 def search(
     scheduler: Scheduler, workers: Workers, limit: TimeLimit, patience: float, progress: Progress
-) -> Stopped:
-    """Fill the scheduler's candidates, and return why the search stopped.
+) -> bool:
+    """Fill the scheduler's candidates. Return whether the search was cut short, by the limit or by its patience.
 
-    Once the attempts have used `patience` CPU seconds, one plan is enough. Patience is not wall-clock time, so that a
+    Once the jobs have used `patience` CPU seconds, one plan is enough. Patience is not wall-clock time, so that a
     busy machine finds the same plans as an idle one.
     """
     candidates = scheduler.candidates
     task = replace(candidates.task)  # A copy without cached results, so that less is pickled.
-    running: dict[int, tuple[Attempt, float]] = {}
+    running: dict[int, Job] = {}
+    heard_at: dict[int, float] = {}
+    stop_at = inf
+
+    def start(job: Job) -> None:
+        more = (candidates.values, limit.left) if isinstance(job, Attempt) else ()
+        number = workers.start(partial(job.run, task, *more), job.limit, _imports(job, task))
+        running[number], heard_at[number] = job, monotonic()
+
     try:
-        while not scheduler.should_stop:
+        while monotonic() < stop_at or not candidates:
             progress(min(len(candidates), scheduler.k))
             if (left := limit.left) <= 0 or (candidates and patience <= 0):
-                return "time-limit"
+                return True
+            if candidates or scheduler.rough:
+                stop_at = min(stop_at, monotonic() + scheduler.effort.linger)
             began = process_time()
-            while len(running) < slots() and (attempt := scheduler.take()):
-                imports = (Attempt.__module__, *attempt.config.imports)
-                job = workers.start(partial(attempt.run, task, candidates.values), attempt.limit, imports)
-                running[job] = attempt, monotonic() + _HANG_FACTOR * (attempt.limit + 1)
+            while len(running) < slots() and (job := scheduler.take()):
+                start(job)
             scheduler.wasted += process_time() - began
-            more_to_start = scheduler.should_branch and len(running) < slots()
+            more_to_start = scheduler.has_more and len(running) < slots()
             if not running and not more_to_start:
                 break
-            if ended := workers.wait(0 if more_to_start else min(left, _POLL_SECONDS)):
-                attempt, _ = running.pop(ended.job)
-                result = _result_of(ended)
-                patience -= ended.seconds
-                logger.debug(
-                    "%s, %s: %s in %.2f s", attempt.config, attempt.restriction, result.status, ended.seconds
+            if news := workers.wait(0 if more_to_start else min(left, _POLL_SECONDS)):
+                if isinstance(news, JobPart):
+                    heard_at[news.job] = monotonic()
+                    scheduler.receive(running[news.job], news.part, news.seconds)
+                else:
+                    patience -= news.seconds
+                    scheduler.report(job := running.pop(news.job), result := _result_of(news), news.seconds)
+                    logger.debug("%s: %s in %.2f s", job, result.status, news.seconds)
+            for number, job in list(running.items()):
+                hung = monotonic() - heard_at[number] > _HANG_FACTOR * (
+                    job.limit + scheduler.effort.stall + 1
                 )
-                scheduler.report(attempt, result, ended.seconds)
-            for job, (attempt, hung_at) in list(running.items()):
-                if (hung := monotonic() > hung_at) or not scheduler.wants(attempt):
-                    workers.cancel(job)
-                    del running[job]
+                if hung or not scheduler.wants(job):
+                    workers.cancel(number)
+                    del running[number]
                     if hung:
-                        scheduler.report(attempt, AttemptResult(AttemptStatus.TIMED_OUT), attempt.limit)
-        return "no-more-found"
+                        scheduler.report(job, AttemptResult(AttemptStatus.TIMED_OUT), job.limit)
+                    else:
+                        scheduler.cancel(job)
+        return False
     finally:
-        for job in running:
-            workers.cancel(job)
+        for number in running:
+            workers.cancel(number)
+
+
+def _imports(job: Job, task: Task) -> tuple[str, ...]:
+    """The modules for the fork server to load before the job, so that later jobs find them loaded."""
+    if isinstance(job, Attempt):
+        converts = job.config.anytime and is_worth_converting(task, job.stall)
+        return (Attempt.__module__, *job.config.imports, *PRELOAD * converts)
+    solves = isinstance(job, Polishing) and job.reorders and find_spec("ortools")
+    return (type(job).__module__, *(["planning.ordering.search"] if solves else []))
 
 
 def _result_of(ended: JobResult) -> AttemptResult:
@@ -73,5 +101,7 @@ def _result_of(ended: JobResult) -> AttemptResult:
         return ended.result
     if ended.timed_out:
         return AttemptResult(AttemptStatus.TIMED_OUT)
+    if not ended.status:
+        return AttemptResult(AttemptStatus.NO_PLAN)
     cause = signal.strsignal(-ended.status) if ended.status < 0 else "its process died"
     return AttemptResult(AttemptStatus.FAILED, cause=str(cause).lower())

@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
-from planning.library.library import Library, Stopped
+from planning.library.library import Library, Stopped, stored_findings, with_findings
 from planning.outputs import OutputFolder, json_object
 from planning.pddl.plans import read_plan
 
@@ -26,8 +26,7 @@ def write_library(library: Library, folder: PathLike) -> None:
     content = {
         "format": FORMAT,
         "plans": [{"file": name, "engine": by} for name, by in zip(names, library.engines, strict=True)],
-        "stopped": library.stopped,
-        "unsolvable": library.unsolvable,
+        **stored_findings(library),
     }
     texts = dict(zip(names, map(str, library), strict=True)) | {INDEX: json.dumps(content, indent=2) + "\n"}
     _folder(folder).write(texts, stale="plan-*.plan")
@@ -63,12 +62,16 @@ def read_library(path: PathLike) -> Library:
     [('plan-1', '0: (cycle) [15]')]
     """
     index = Path(path, INDEX) if Path(path).is_dir() else Path(path)
-    entries, stopped, unsolvable = _read_index(index)
+    entries, findings = _read_index(index)
     plans = tuple(read_plan(index.parent / entry["file"]) for entry in entries)
-    return Library(plans, tuple(str(entry.get("engine", "given")) for entry in entries), stopped, unsolvable)
+    library = Library(plans, tuple(str(entry.get("engine", "given")) for entry in entries), "enough")
+    try:
+        return with_findings(library, findings)
+    except ValueError as error:
+        raise InputError(Place(str(index)), str(error)) from None
 
 
-def _read_index(index: Path) -> tuple[list[dict[str, str]], Stopped, str | None]:
+def _read_index(index: Path) -> tuple[list[dict[str, str]], dict[str, Any]]:
     try:
         content = json.loads(read_text(index))
     except json.JSONDecodeError as error:
@@ -84,7 +87,7 @@ def _read_index(index: Path) -> tuple[list[dict[str, str]], Stopped, str | None]
             if stopped not in get_args(Stopped):
                 cause = f"stopped must be one of {', '.join(get_args(Stopped))}."
             elif all(isinstance(entry, dict) and isinstance(entry.get("file"), str) for entry in entries):
-                return entries, stopped, content.get("unsolvable")
+                return entries, content
             else:
                 cause = 'each of the plans must look like {"file": "plan-1.plan"}.'
         case _:

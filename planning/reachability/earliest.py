@@ -35,10 +35,13 @@ class _Node(NamedTuple):
 
 
 class Earliest:
-    """The earliest time at which each fact could hold, if only timed literals ever deleted facts."""
+    """The earliest time at which each fact could hold, if only timed literals ever deleted facts.
 
-    def __init__(self, task: Task, found: Reachable) -> None:
-        self.task, self.found = task, found
+    Steps may be shorter than the model says by twice the `tolerance`.
+    """
+
+    def __init__(self, task: Task, found: Reachable, tolerance: float = _MARGIN) -> None:
+        self.task, self.found, self._tolerance = task, found, tolerance
         self.deadline = min((float(n.time) for n in task.norms if isinstance(n, Deadline)), default=inf)
         self.goals = [goal for goal in ground_goals(task) if isinstance(goal, Atom)]
         self.nodes = [node for call in sorted(found.calls) for node in self._nodes(ground(task, call))]
@@ -120,7 +123,7 @@ class Earliest:
         for bound in action.start.bounds:
             if bound.operator != "<=" and found.changed.isdisjoint(reads(bound.limit)):
                 with suppress(Undefined):
-                    least = max(least, float(found.initial.value(bound.limit)) - 2 * _MARGIN)
+                    least = max(least, float(found.initial.value(bound.limit)) - 2 * self._tolerance)
         return least
 
     def _fitted(self, node: _Node, end: float, missed: set[Atom] | None) -> float:

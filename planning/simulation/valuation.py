@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import inf
 from typing import Literal, TypeAlias
 
-from planning.model.expression import Condition
+from planning.model.expression import Clock, Condition, walk
 from planning.model.ground import instantiate
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON
@@ -22,6 +22,11 @@ STATUS_WORDS = {"+": "promoted", "=": "neutral", "-": "demoted"}
 def has_thresholds(value: Value) -> bool:
     """Whether the value says what promotes or demotes it. A plan's status then does not depend on other plans."""
     return value.promoted_if is not None or value.demoted_if is not None
+
+
+def measures_time(value: Value) -> bool:
+    """Whether the value's measure has `(total-time)` in it."""
+    return value.measure is not None and Clock.TOTAL_TIME in walk(value.measure.quantity)
 
 
 def measure(run: Run, value: Value) -> Fraction | None:

@@ -1,5 +1,6 @@
 """Whole numbers, for engines that support no others. Times are rounded, and rescheduling makes them exact again."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,20 @@ from typing import cast
 from planning.engines.lowering.editing import fresh_names, map_actions, subexpressions, with_domain
 from planning.engines.lowering.rewriting import Linear, UnsupportedTask, linear, sum_of
 from planning.model.domain import Action, DurationBound, Effect, Timed, Update
-from planning.model.expression import And, Arithmetic, Compare, Condition, Fluent, Number, Or, Quantity, reads
+from planning.model.expression import (
+    And,
+    Arithmetic,
+    Clock,
+    Compare,
+    Condition,
+    Fluent,
+    Number,
+    Or,
+    Quantity,
+    reads,
+    walk,
+)
+from planning.model.graphs import closure
 from planning.model.ground import bind_quantity, extensions
 from planning.model.task import Task
 from planning.simulation.state import State, Undefined
@@ -23,6 +37,27 @@ MAX_UNITS = 1_000_000
 
 _SMALL = 1000
 """Numbers of up to this many units are counted exactly, even if the task also has far larger numbers."""
+
+
+def counts_in_whole_numbers(task: Task) -> bool:
+    """Whether all that the task compares is made from moderate whole numbers, by adding and multiplying."""
+    tests = [part for part in subexpressions(task) if isinstance(part, Compare)]
+    updates = [
+        e.change for a in task.domain.actions.values() for e in a.effects if isinstance(e.change, Update)
+    ]
+    sources: dict[str, set[str]] = defaultdict(set)
+    for update in updates:
+        sources[update.fluent.name].update(variable.name for variable in reads(update.amount))
+    tested = closure((variable.name for variable in reads(*tests)), sources.__getitem__)
+    updates = [update for update in updates if update.fluent.name in tested]
+    parts = [part for root in (*tests, *(update.amount for update in updates)) for part in walk(root)]
+    numbers = [value for fluent, value in task.problem.values.items() if fluent.name in tested]
+    numbers += (part.value for part in parts if isinstance(part, Number))
+    return (
+        all(number.denominator == 1 and abs(number) <= MAX_UNITS for number in numbers)
+        and not any(isinstance(p, Clock) or (isinstance(p, Arithmetic) and p.operator == "/") for p in parts)
+        and not any(update.operator == "scale-down" for update in updates)
+    )
 
 
 def with_whole_times(task: Task) -> tuple[Task, Fraction]:

@@ -12,8 +12,9 @@ from planning.engines.lowering.editing import (
     with_domain,
 )
 from planning.model.domain import Action, Constraint, Moment
-from planning.model.expression import Atom, walk
+from planning.model.expression import Atom, Condition, Equals, Not, Parameter, conjunction, walk
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
+from planning.model.plan import Call
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.reachability import reachable
@@ -34,6 +35,35 @@ def without_bans(task: Task) -> Task:
             actions.append(requiring(action, at(Moment.START, guard)))
     lowered = with_domain(_drop_norms(task, Forbid, Avoid), predicates=predicates)
     return with_actions(lowered, actions).with_problem(facts=frozenset(facts))
+
+
+def with_forbidding_facts(task: Task) -> Task:
+    """Compile `Forbid` for an engine that reads negative conditions. This needs no list of the reachable calls.
+
+    Each pattern gets a new fact over its fixed arguments, and the action needs that fact to be false.
+    """
+    predicates, facts = dict(task.domain.predicates), set(task.problem.facts)
+    names, actions = fresh_names(task, "forbidden"), dict(task.domain.actions)
+    for pattern in (norm.pattern for norm in task.norms if isinstance(norm, Forbid)):
+        if (action := actions.get(pattern.name)) is None or len(action.parameters) != len(pattern.args):
+            continue
+        fixed, repeats = pattern_tests(action, pattern)
+        if all(arg in task.objects_of(parameter.types) for parameter, arg in fixed.items()):
+            name = next(names)
+            predicates[name] = tuple(fixed)
+            facts.add(Atom(name, tuple(fixed.values())))
+            matched = conjunction([Atom(name, tuple(parameter.name for parameter in fixed)), *repeats])
+            actions[action.name] = requiring(action, at(Moment.START, Not(matched)))
+    lowered = with_domain(_drop_norms(task, Forbid), predicates=predicates, actions=actions)
+    return lowered.with_problem(facts=frozenset(facts))
+
+
+def pattern_tests(action: Action, pattern: Call) -> tuple[dict[Parameter, str], list[Condition]]:
+    """The object that the pattern asks of each parameter, and an equality for each variable that it repeats."""
+    bound = list(zip(action.parameters, pattern.args, strict=True))
+    fixed = {parameter: arg for parameter, arg in bound if not arg.startswith("?")}
+    last = {arg: parameter.name for parameter, arg in bound}
+    return fixed, [Equals(p.name, last[arg]) for p, arg in bound if p not in fixed and last[arg] != p.name]
 
 
 def _affects(norm: Norm, action: Action) -> bool:

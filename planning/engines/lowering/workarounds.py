@@ -1,9 +1,14 @@
-"""Extra conditions that work around the faults of particular engines."""
+"""Extra conditions and actions that work around the faults of particular engines."""
 
-from planning.engines.lowering.editing import at, declaring, fresh_names, map_actions, requiring
-from planning.model.domain import Action, Moment, target
-from planning.model.expression import Atom, reads
+from dataclasses import replace
+
+from planning.engines.lowering.editing import at, declaring, fresh_names, map_actions, requiring, with_actions
+from planning.engines.lowering.rewriting import UnsupportedTask
+from planning.model.domain import Action, Effect, Moment, target
+from planning.model.expression import Atom, Not, reads
 from planning.model.task import Task
+
+_COPIES = 2
 
 
 def with_invariants_at_start(task: Task) -> Task:
@@ -27,3 +32,23 @@ def with_some_condition(task: Task) -> Task:
     fact = Atom(next(fresh_names(task, "true")))
     padded = map_actions(task, lambda a: a if a.conditions else requiring(a, at(Moment.START, fact)))
     return declaring(padded, fact).with_problem(facts=task.problem.facts | {fact})
+
+
+def with_copies(task: Task) -> tuple[Task, dict[str, str]]:
+    """Add copies of each action that could overlap itself, and say which action each copy stands for.
+
+    Kairos never overlaps an action with itself, but it does overlap an action with a copy.
+    """
+    names, actions = fresh_names(task, "copy"), task.domain.actions.values()
+    overlapping = [action for action in actions if action.durative and not _takes_what_it_needs(action)]
+    if not overlapping:
+        raise UnsupportedTask("no action can overlap itself")
+    copies = {next(names): action for action in overlapping for _ in range(_COPIES)}
+    added = (replace(action, name=name) for name, action in copies.items())
+    return with_actions(task, [*actions, *added]), {name: action.name for name, action in copies.items()}
+
+
+def _takes_what_it_needs(action: Action) -> bool:
+    """Whether the start deletes a fact that it needs, so that a second step has to wait for that fact."""
+    needs = (timed.condition for timed in action.conditions if timed.moment is Moment.START)
+    return any(Effect(Moment.START, Not(fact)) in action.effects for fact in needs)

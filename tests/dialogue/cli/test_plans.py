@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from planning.engines.portfolio import installed
-from planning.library import read_library
+from planning.library import Library, read_library
 from tests.planning.engines.processes import eventually, gone, noted
 from tests.planning.small_tasks import ROUTES, routes_text, stops
 from tests.support import run
@@ -46,6 +46,7 @@ def test_the_text_gives_each_plan_with_its_metric(files, tmp_path):
         "; Plan 1: 2 steps, ends at 2.501, metric 18, found by sh\n"
         "0: (drive home stop1) [1.25]\n"
         "1.251: (drive stop1 town) [1.25]\n\n"
+        "; Plan 1 is optimal: no plan has metric below 18.\n"
         "; Found 1 plan of the 2 asked for before the engines had nothing more to try.\n"
     )
 
@@ -90,3 +91,51 @@ def test_however_the_command_is_stopped_no_planner_is_left(
         assert words in process.communicate(timeout=60)[0]
     assert process.returncode == status
     assert eventually(lambda: all(map(gone, family)))
+
+
+def test_a_deadline_leaves_only_the_plans_that_meet_it(files):
+    found = json.loads(run("plans", *files, "--deadline", 5, "--json").stdout)
+    assert ([plan["makespan"] for plan in found["plans"]], found["lower_bound"]) == ([2.501, 4.501], 2.5)
+    result = run("plans", *files, "--deadline", 2)
+    assert result.exit_code == 1 and "cannot be reached in time" in result.stdout
+
+
+def test_a_party_gets_its_own_library_by_its_own_values_and_norms(files, tmp_path):
+    (tmp_path / "other.pddl").write_text("not even PDDL, and not read")
+    (tmp_path / "scenario.toml").write_text("""format = 1
+        values.money.minimize = "(spent)"
+        [agents.ann]
+        domain = "domain.pddl"
+        problem = "problem.pddl"
+        prefers = ["money", "time"]
+        norms = [{name = "no-third", forbid = "(drive ?a stop3)"}]
+        [agents.bob]
+        domain = "domain.pddl"
+        problem = "other.pddl"
+    """)
+    lines = run("plans", "--scenario", tmp_path / "scenario.toml", "--agent", "ann").stdout.splitlines()
+    heads = [line.partition(", found by")[0] for line in lines if line.startswith("; Plan")]
+    assert heads == [
+        "; Plan 1: 2 steps, ends at 4.501, money 16",
+        "; Plan 2: 2 steps, ends at 2.501, money 18",
+        "; Plan 1 is optimal: no plan has money below 16.",
+    ]
+
+
+def test_a_scenario_needs_an_agent_and_takes_no_files(files):
+    scenario = "problems/travel/scenario.toml"
+    for arguments, words in (
+        (["--scenario", scenario], "Give --agent"),
+        ([*files, "more"], "extra argument (more)"),
+    ):
+        result = run("plans", *arguments)
+        assert result.exit_code == 2 and words in result.stderr
+
+
+@pytest.mark.parametrize(("limit", "quick"), [((), True), (("--time-limit", 60), False)])
+def test_one_plan_comes_quickly_unless_a_time_limit_is_given(files, monkeypatch, limit, quick):
+    asked = {}
+    monkeypatch.setattr(
+        "planning.library.Planner.library", lambda *_, **given: asked.update(given) or Library()
+    )
+    assert run("plans", *files, "-k", 1, *limit).exit_code == 3 and asked["quick"] is quick

@@ -14,7 +14,12 @@ from planning.engines.lowering.conditionals import without_conditional_effects, 
 from planning.engines.lowering.constraints import without_constraints
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import MAX_TICKS, with_whole_times, with_whole_values
-from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
+from planning.engines.lowering.norms import (
+    with_forbidding_facts,
+    without_always,
+    without_bans,
+    without_deadlines,
+)
 from planning.engines.lowering.relevance import relevant, with_early_bounds, without_counters
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.sequence import compressed, without_timed_literals
@@ -349,3 +354,21 @@ def test_a_classical_planner_gets_action_costs_and_not_fluents(needs, does, flag
         instant("a", needs, f"(g) {does}"), "(= (x) 1) (= (total-cost) 0)", "(g)", declarations, rest=metric
     )
     assert re.findall(r":action-costs|:fluents", domain_text(pipelines.as_written(task).task)) == [flag]
+
+
+def test_a_duration_that_depends_on_the_state_is_stored_at_the_start():
+    charge = lasting("charge", "(= ?duration (- 9 (x)))", does="(at end (increase (x) ?duration))")
+    task = small(charge + instant("use", does="(decrease (x) 2)"), "(= (x) 4)", "(= (x) 7)")
+    plan = "0: (charge) [5]\n1: (use)"
+    assert accepts(task, plan) and accepts(without_duration_variable(task), plan)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "allowed"),
+    [("a ?y", "ba bb"), ("?x ?x", "ab ba"), ("a b", "aa ba bb"), ("?x ?y", ""), ("c ?y", "aa ab ba bb")],
+)
+def test_forbidding_facts_forbid_just_what_the_pattern_covers(pattern, allowed):
+    task = small(instant("pair", does="(g)", parameters="?x ?y"), objects="a b")
+    lowered = with_forbidding_facts(task.with_norms(Forbid("n", Call("pair", tuple(pattern.split())))))
+    assert not lowered.norms
+    assert " ".join(x + y for x in "ab" for y in "ab" if accepts(lowered, f"(pair {x} {y})")) == allowed

@@ -6,17 +6,16 @@ from importlib.util import find_spec
 
 import pytest
 
-from planning import UsageError, Value, check, parse_plan
+from planning import UsageError, Value, check, parse_plan, plan_library
 from planning.engines.portfolio import installed, portfolio
 from planning.library import Interrupted, Planner
-from planning.library.postprocessing import postprocess
 from planning.model.expression import Atom, Compare, Fluent, Number
 from planning.model.norm import TIME, Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call
 from planning.model.problem import Metric
 from planning.timing import reschedule
-from tests.planning.small_tasks import instant, lasting, routes, small, stops
-from tests.support import needs_val, val_accepts
+from tests.planning.small_tasks import crews, instant, lasting, roads, routes, small, stops
+from tests.support import needs_validator, others_accept
 
 DEFAULT = [engine for engine in installed() if engine != "lpg"]
 MONEY = Value("money", Metric("minimize", Fluent("spent")))
@@ -43,14 +42,16 @@ def test_all_six_routes_are_found_best_first_without_waiting_for_the_limit(plann
     assert all(check(routes(), plan).valid and reschedule(routes(), plan) == plan for plan in library)
 
 
-@needs_val
-def test_val_accepts_the_plans(planner):
+@needs_validator
+def test_an_outside_validator_accepts_the_plans(planner):
     for task in (routes(2), CELLAR):
         library = planner.library(task, 2)
-        assert library and all(val_accepts(task, plan) for plan in library)
+        assert library and all(others_accept(task, plan) for plan in library)
 
 
-@pytest.mark.parametrize("engine", [pytest.param(e, marks=needs(e)) for e in ("tamer", "aries", "lpg")])
+@pytest.mark.parametrize(
+    "engine", [pytest.param(e, marks=needs(e)) for e in ("kairos", "tamer", "aries", "lpg")]
+)
 def test_each_engine_finds_every_route_by_itself(engine):
     with Planner([engine], cache=False) as alone:
         library = alone.library(routes(3), 3, patience=30)
@@ -124,11 +125,66 @@ def test_a_proof_that_there_is_no_plan_needs_no_engine(monkeypatch):
     assert not library and "nothing provides (p)" in library.unsolvable
 
 
+STUCK = small(instant("a", "(p)", "(q) (not (p))") + instant("b", "(p) (q)", "(g)"), "(p)")
+
+
 @needs("tamer")
-def test_an_engines_word_that_there_is_no_plan_ends_the_search_and_is_no_proof(planner):
-    actions = instant("a", "(p)", "(q) (not (p))") + instant("b", "(p) (q)", "(g)")
-    library = planner.library(small(actions, "(p)"))
+def test_an_engines_word_that_there_is_no_plan_ends_the_search_and_is_no_proof():
+    library = plan_library(STUCK, engines=["tamer"], cache=False)
     assert (len(library), library.stopped, library.unsolvable) == (0, "no-more-found", None)
+
+
+@needs("kairos")
+def test_an_engines_proof_is_reported_as_its_own_and_only_where_it_holds(planner):
+    library = planner.library(STUCK)
+    assert library.proved_by == "kairos" and "proved by the engine kairos" in library.unsolvable
+    library = planner.library(STUCK.with_norms(Deadline("noon", Fraction(12))))
+    assert (len(library), library.unsolvable, library.proved_by) == (0, None, None)
+
+
+@pytest.mark.parametrize(("step", "goal"), [("0.1", "(= (x) 0.3)"), ("(/ 1 3)", "(= (x) 2)")])
+def test_an_engines_rounding_proves_nothing_and_the_others_go_on(planner, step, goal):
+    task = small(instant("a", "(< (x) 2)", f"(increase (x) {step})"), "(= (x) 0)", goal)
+    assert len(planner.library(task, 1, quick=True)) == 1
+
+
+@pytest.mark.parametrize("engine", [pytest.param(e, marks=needs(e)) for e in ("kairos", "aries")])
+def test_a_duration_in_an_effect_is_the_one_at_the_start(engine):
+    """Only two boosts that overlap give enough, and each adds 3 however much the other has added."""
+    boost = lasting(
+        "boost", "(= ?duration (- 4 (x)))", "(at start (< (x) 4))", "(at end (increase (x) ?duration))"
+    )
+    task = small(boost + instant("finish", "(>= (x) 7)", "(g)"), "(= (x) 1)")
+    (plan,) = plan_library(task, 1, engines=[engine], cache=False, quick=True)
+    assert [step.duration for step in plan.steps] == [3, 3, None]
+
+
+def test_the_best_plan_comes_with_a_bound_and_is_optimal_only_if_it_meets_that(planner):
+    even, uneven = (planner.library(crews(hours), 1, patience=30) for hours in ((4, 6, 5, 5), (4, 4, 4)))
+    assert (even.lower_bound, even.optimal, round(even[0].makespan)) == (10, True, 10)
+    assert (uneven.lower_bound, uneven.optimal, round(uneven[0].makespan)) == (6, False, 8)
+
+
+def test_a_library_spreads_over_the_trade_offs(planner):
+    best, middle, cheapest = stops(planner.library(routes(9), 3, values=[TIME, MONEY]))
+    assert (best, cheapest) == (1, 9) and middle in (4, 5, 6)
+
+
+def test_the_best_plan_with_a_detour_is_not_another_plan(planner):
+    legs = [("home", "town", 2, 0), ("home", "a", 2, 0), ("a", "town", 2, 0)]
+    assert [len(plan.steps) for plan in planner.library(roads(*legs), 3)] == [1]
+
+
+def test_plans_that_differ_only_in_twin_objects_count_as_one_unless_in_a_dialogue(planner):
+    twins, unlike = crews((4,), (1, 1)), crews((4,), (1, 2))
+    assert [len(planner.library(task, 3)) for task in (twins, unlike)] == [1, 2]
+    assert len(planner.library(twins, 3, patience=30)) == 2
+
+
+def test_a_plan_from_any_engine_is_improved(tmp_path):
+    (tmp_path / "slow.sh").write_text("printf '(work j1 c1)\\n(work j2 c1)\\n'")
+    library = plan_library(crews(), 1, engines=[f"sh {tmp_path}/slow.sh {{domain}} {{problem}}"])
+    assert (library[0].makespan, library.engines, library.optimal) == (6, ("sh",), True)
 
 
 def test_seeds_count_once_mended(planner):
@@ -148,19 +204,10 @@ def test_ctrl_c_keeps_what_was_found(planner):
     assert len(interruption.value.library) == 1
 
 
-def test_postprocessing_mends_times_and_drops_useless_steps():
-    rough = parse_plan("3: (drive home stop1) [1]\n4: (drive stop1 town) [1]\n9: (insure) [1]")
-    assert (
-        str(postprocess(routes(), rough, [TIME]))
-        == "0: (drive home stop1) [1.25]\n1.251: (drive stop1 town) [1.25]\n"
-    )
-    assert postprocess(routes(), parse_plan("0: (drive stop1 town) [1.25]"), [TIME]) is None
-
-
-@pytest.mark.parametrize("missing", ["lpg", "tamer"])
+@pytest.mark.parametrize("missing", ["kairos", "lpg", "tamer"])
 def test_the_portfolio_does_without_an_engine_that_is_not_installed(monkeypatch, missing):
     monkeypatch.setitem(sys.modules, f"up_{missing}", None)
-    expected = {engine for engine in ("tamer", "aries", "lpg") if find_spec(f"up_{engine}")}
+    expected = {engine for engine in ("kairos", "tamer", "aries", "lpg") if find_spec(f"up_{engine}")}
     assert {config.engine for config in portfolio()} == expected and missing not in expected
     with pytest.raises(UsageError, match=f"{missing} is not installed. Install it with"):
         portfolio([missing])

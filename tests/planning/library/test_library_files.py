@@ -8,7 +8,7 @@ import pytest
 
 from planning import InputError, Value, parse_plan
 from planning.library import Library, Planner, read_library, write_library
-from planning.library.attempt import AttemptResult, AttemptStatus
+from planning.library.attempt import Found
 from planning.library.cache import load_entry, store_entry
 from planning.model.expression import Atom
 from planning.model.norm import Deadline
@@ -31,6 +31,13 @@ def test_a_library_reads_back_from_its_folder_or_its_index(tmp_path):
     assert read_library(tmp_path / "new") == read_library(tmp_path / "new" / "index.json") == LIBRARY
 
 
+def test_what_is_known_of_the_optimum_reads_back_exactly(tmp_path):
+    library = replace(LIBRARY, lower_bound=Fraction(7, 3), optimal=True, proved_by="kairos", cut_short=True)
+    write_library(library, tmp_path)
+    store_entry(tmp_path / "entry", library, None)
+    assert read_library(tmp_path) == load_entry(tmp_path / "entry", routes(), 60) == library
+
+
 def test_a_smaller_library_replaces_the_old_one_and_spares_other_files(tmp_path):
     write_library(LIBRARY, tmp_path)
     (tmp_path / "plan-3.plan").write_text("; mine")
@@ -50,6 +57,7 @@ def test_a_smaller_library_replaces_the_old_one_and_spares_other_files(tmp_path)
         ('{"format": 1,\n "plans": [}', "index.json:2:12: this is not JSON"),
         ('{"format": 1, "plans": ["a.plan"]}', "each of the plans must look like"),
         ('{"format": 1, "plans": [], "stopped": []}', "stopped must be one of"),
+        ('{"format": 1, "plans": [], "lower_bound": "1e999999999"}', "lower_bound must look like"),
         ('{"name": "my-package"}', "not the index of a plan library"),
     ],
 )
@@ -82,8 +90,8 @@ def searches(tmp_path, monkeypatch):
 
     def search(scheduler, *_):
         made.append(scheduler)
-        scheduler.report(scheduler.take(), AttemptResult(AttemptStatus.FOUND, PLANS[0]), 0.1)
-        return "no-more-found"
+        scheduler.receive(scheduler.take(), Found(PLANS[0]), 0.1)
+        return False
 
     made = []
     monkeypatch.setenv("PLANMOOT_CACHE", str(tmp_path))

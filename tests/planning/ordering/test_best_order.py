@@ -15,7 +15,7 @@ from planning.timing import NoSchedule, schedule
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.trace import trace_of
 from tests.planning.small_tasks import lasting, small
-from tests.support import needs_val, val_accepts
+from tests.support import needs_validator, others_accept
 
 LINE = """(define (domain line) (:requirements :typing :durative-actions :fluents) (:types job)
   (:predicates (first-free) (second-free) (half ?j - job) (done ?j - job))
@@ -65,10 +65,10 @@ def test_the_optimum_of_two_machines_is_that_of_johnsons_rule():
     assert ends == sorted(ends, reverse=True) and bounds == sorted(bounds)
 
 
-@needs_val
-def test_val_accepts_the_witness():
+@needs_validator
+def test_an_outside_validator_accepts_the_witness():
     task, plan, _ = line(12)
-    assert val_accepts(task, best_order(task, plan).witness)
+    assert others_accept(task, best_order(task, plan).witness)
 
 
 def test_a_small_plan_gives_the_same_witness_each_time():

@@ -1,0 +1,87 @@
+"""Making an engine's plan fit for a library: valid, with no useless step, and each step as early as possible."""
+
+from collections.abc import Collection, Sequence
+from operator import le
+
+from planning.engines.lowering.clocks import without_time_limits
+from planning.improvement.replay import Replay
+from planning.model.norm import TIME, Value
+from planning.model.plan import Plan
+from planning.model.task import Task
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import score
+from planning.timing import reschedule
+
+
+def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Run | None:
+    """The pruned and rescheduled run, or None if the plan is not valid and no change of times makes it valid."""
+    run = check(task, plan)
+    if not run.valid:
+        if (rescheduled := reschedule(task, plan)) is None:
+            return _retry_after_pruning(task, run, values)
+        run = check(task, rescheduled)
+    return pruned(run, values)
+
+
+def pruned(run: Run, values: Sequence[Value]) -> Run:
+    """A valid run without its useless steps, and with the others as early as possible."""
+    shorter = _pruned_once(_pruned_in_bulk(run, values), values)
+    while True:
+        run = check(run.task, Plan((reschedule(run.task, shorter.plan) or shorter.plan).steps))
+        if (shorter := _pruned_once(run, values)) is run:
+            return run
+
+
+def is_no_worse(run: Run, other: Run, values: Sequence[Value]) -> bool:
+    """Whether the run does at least as well as the other on every value."""
+    return all(map(le, score(run, values), score(other, values)))
+
+
+def _retry_after_pruning(task: Task, run: Run, values: Sequence[Value]) -> Run | None:
+    """Remove useless steps while ignoring time, and try again.
+
+    If the engine ignored time, the useless steps may be the only reason why its plan misses a window or a deadline.
+    """
+    relaxed = without_time_limits(task)
+    relaxed_run = check(relaxed, run.plan)
+    shorter = _pruned_once(relaxed_run, ()).plan if relaxed_run.valid and relaxed != task else run.plan
+    return postprocess(task, shorter, values) if len(shorter.steps) < len(run.plan.steps) else None
+
+
+def _pruned_in_bulk(run: Run, values: Sequence[Value]) -> Run:
+    """Try all the removals that pass the quick test together, in one simulation.
+
+    This is done only if time is all that counts, since the gain from one removal could hide the loss from another.
+    """
+    if tuple(values) != (TIME,):
+        return run
+    replay, dropped = Replay(run), set[int]()
+    for number in range(1, len(run.plan.steps) + 1):
+        if number not in dropped:
+            dropped = replay.dropped_with(dict.fromkeys([*dropped, number])) or dropped
+    shorter = _without(run, replay, dropped)
+    return shorter if shorter and is_no_worse(shorter, run, values) else run
+
+
+def _pruned_once(run: Run, values: Sequence[Value]) -> Run:
+    """Try to remove each step, with the steps that then fail. Keep the removal if it harms no goal and no value."""
+    number, replay = 1, Replay(run)
+    while number <= len(run.plan.steps):
+        shorter = _without(run, replay, [number])
+        if shorter and is_no_worse(shorter, run, values):
+            run, replay = shorter, Replay(shorter)
+        else:
+            number += 1
+    return run
+
+
+def _without(run: Run, replay: Replay, numbers: Collection[int]) -> Run | None:
+    """The run without these steps and without all steps that then fail, or None if that run is not valid."""
+    while dropped := replay.dropped_with(dict.fromkeys(numbers)):
+        kept = [number for number in range(1, len(run.plan.steps) + 1) if number not in dropped]
+        shorter = with_own_durations(run.task, Plan(tuple(map(run.plan.step, kept))))
+        if not (failing := {kept[fault.step - 1] for fault in shorter.faults if fault.step}):
+            return shorter if shorter.valid else None
+        numbers = dropped | failing
+    return None
