@@ -7,11 +7,12 @@ from fractions import Fraction
 from itertools import chain, product
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from planning.engines.lowering.norms import pattern_tests
 from planning.errors import OutOfTime, Undecided, UsageError
 from planning.library import Library, Planner
 from planning.limits import ANSWER, TimeLimit
 from planning.model.domain import Effect, Moment, Timed
-from planning.model.expression import Atom, Condition, Equals, conjunction
+from planning.model.expression import Atom, conjunction
 from planning.model.norm import TIME, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
@@ -167,10 +168,11 @@ def _constrained(
     limited = task.with_norms(*bans)
     asked = listed([*(f"with {call}" for call in wanted), *(f"without {call}" for call in banned)])
     asked += f" in which {_claim(pairs)}" if pairs else ""
-    library = _search(planner, limited, wanted, _CANDIDATES, values, limit.left * (0.7 if pairs else 1))
-    plans = list(library)
-    if all(any(map(pattern.covers, plan.actions)) for pattern in wanted):
-        plans[:0] = filter(None, [reschedule(limited, plan, tolerance=tolerance)])
+    has_wanted = all(any(map(pattern.covers, plan.actions)) for pattern in wanted)
+    own = reschedule(limited, plan, tolerance=tolerance) if has_wanted else None
+    seconds = limit.left * (0.7 if pairs else 1)
+    library = _search(planner, limited, wanted, _CANDIDATES, values, seconds, [] if wanted else [plan])
+    plans = list(library) if own is None else [own, *library]
     runs = [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]
     if pairs:
         options = ScheduleOptions(tolerance=tolerance)
@@ -189,11 +191,17 @@ def _constrained(
 
 
 def _search(
-    planner: Planner, task: Task, wanted: Sequence[Call], k: int, values: Sequence[Value], seconds: float
+    planner: Planner,
+    task: Task,
+    wanted: Sequence[Call],
+    k: int,
+    values: Sequence[Value],
+    seconds: float,
+    seeds: Sequence[Plan] = (),
 ) -> Library:
-    """Plans that have a step for each wanted pattern."""
+    """Plans that have a step for each wanted pattern. The search improves those `seeds` that work."""
     extended, names = _requiring(task, wanted)
-    library = planner.library(extended, k, values=values, time_limit=seconds)
+    library = planner.library(extended, k, values=values, time_limit=seconds, seeds=seeds, quick=k == 1)
     return replace(library, plans=tuple(_renamed(plan, names) for plan in library))
 
 
@@ -321,20 +329,12 @@ def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, st
         taken = {*actions, *predicates, *domain.functions}
         while not taken.isdisjoint([name, f"{name}-done", f"{name}-fits"]):
             name += "-too"
-        bound = list(zip(action.parameters, pattern.args, strict=True))
-        fixed = {parameter: arg for parameter, arg in bound if not arg.startswith("?")}
-        parameter_of = {arg: parameter.name for parameter, arg in bound}
+        fixed, repeats = pattern_tests(action, pattern)
         done, fits = Atom(f"{name}-done"), Atom(f"{name}-fits", tuple(parameter.name for parameter in fixed))
-        tests: list[Condition] = [fits]
-        tests += [
-            Equals(p.name, parameter_of[arg])
-            for p, arg in bound
-            if p not in fixed and parameter_of[arg] != p.name
-        ]
         actions[name] = replace(
             action,
             name=name,
-            conditions=(*action.conditions, *(Timed(Moment.START, test) for test in tests)),
+            conditions=(*action.conditions, *(Timed(Moment.START, test) for test in (fits, *repeats))),
             effects=(*action.effects, Effect(Moment.END if action.durative else Moment.START, done)),
         )
         predicates |= {done.name: (), fits.name: tuple(fixed)}

@@ -1,4 +1,4 @@
-"""Repairing a plan while it runs: keep what has started, move or reorder the rest, and replan if that fails."""
+"""Repairing a plan while it runs: keep what has started, move or reorder the rest, and change steps if that fails."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from planning.contrast import NO_PROOF, SearchOutcome, lacking
 from planning.errors import OutOfTime, UsageError
+from planning.improvement.running import RunningPlanChanges
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
 from planning.model.expression import conjunction
@@ -31,6 +32,8 @@ from planning.timing.rescheduling import is_timing_fault
 _CANDIDATES = 4
 _FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""
+_SHARE = 0.2
+"""The share of the time that is left which one search for small changes may take."""
 _ROUNDS = 3
 """The most rounds of search. Each new round leaves out the actions that some model rejected."""
 
@@ -136,8 +139,14 @@ def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) 
     if (found := reordered(job.tasks, entries, job.now, options, limit, seed)) is not None:
         verdict = "The same steps still work in another order. This is what stops the plan's own order:"
         return job.result(found, verdict, *obstacles)
-    if (found := job.replanned(entries, planner, limit)) is not None:
-        return job.result(found, *because)
+    changes = RunningPlanChanges(job.tasks, job.now, options, job.cost, sorted(job.bans))
+    swapped = changes.with_swap(entries, TimeLimit(limit.left * _SHARE))
+    replanned = job.replanned(entries, planner, TimeLimit(limit.left * (1 - _SHARE)))
+    if repairs := [each for each in (swapped, replanned) if each is not None]:
+        repairs = [changes.improved(each, TimeLimit(limit.left * _SHARE)) for each in repairs]
+        best = min(repairs, key=job.cost)
+        in_other_order = reordered(job.tasks, best, job.now, options, limit, seed) or best
+        return job.result(min(best, in_other_order, key=job.cost), *because)
     if job.proof:
         verdict = f"No other steps can reach the goal. In this proof, time counts from {decimal(job.now)}."
         return job.failure("impossible", started, *because, verdict, job.proof)
@@ -207,7 +216,7 @@ class _RepairJob:
             retimed(self.tasks, order, self.now, self.options)
             for order in dict.fromkeys(map(tuple, (entries, unmoved)))
         )
-        return min((each for each in found if each is not None), key=self._cost, default=None)
+        return min((each for each in found if each is not None), key=self.cost, default=None)
 
     def broken(self, started: Sequence[ProgressEntry]) -> list[str]:
         """The faults that cannot be undone: those in the past, and a deadline that a running step must miss."""
@@ -245,11 +254,11 @@ class _RepairJob:
                     return retimed(self.tasks, given, self.now, self.options)
                 found += filter(None, (self._combined(entries, given, plan) for plan in library))
                 # No repair can change fewer steps than one, because the same steps have failed already.
-                if any(self._cost(each).added_or_dropped <= 1 for each in found):
+                if any(self.cost(each).added_or_dropped <= 1 for each in found):
                     break
             if found or len(self.bans) == banned:
                 break
-        return min(found, key=self._cost, default=None)
+        return min(found, key=self.cost, default=None)
 
     def _searches(self, entries: Sequence[ProgressEntry]) -> Iterator[_Search]:
         started = [entry for entry in entries if entry.started]
@@ -327,7 +336,7 @@ class _RepairJob:
     def _run(self, task: Task, entries: Sequence[ProgressEntry]) -> Run:
         return check(task, plan_of(entries), self.options.tolerance)
 
-    def _cost(self, entries: Sequence[ProgressEntry]) -> _Cost:
+    def cost(self, entries: Sequence[ProgressEntry]) -> _Cost:
         result, task = self.result(entries), self.tasks[0]
         run = self._run(task, entries)
         changed = len(result.added) + len(result.dropped)
