@@ -19,8 +19,8 @@ _RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
 _FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
 """The share of the time limit that one search may take, before and after some search has found a plan."""
-_FIRST_PATIENCE, _LATER_PATIENCE = 1 / 12, 1 / 24
-"""The share of the time limit that is given to the planner as its `patience`, in the same two cases."""
+_PATIENCE = 1 / 12
+"""The share of the time limit that is given to the planner as its `patience`."""
 
 
 class Search(ExitStack):
@@ -29,7 +29,8 @@ class Search(ExitStack):
     A task that any agent has searched before is not searched again. A model that is missing something may have no
     plan and no proof of that, so an ordinary search stops long before the limit. Until a plan has been found, a
     search stops after a third of the limit. Later it stops after a sixth, or after twice the time of the longest
-    successful search if that is more. An `exhaustive` search takes all the time that is left.
+    successful search if that is more. An `exhaustive` search takes all the time that is left, and does not give up
+    early on a task whose steps would have to overlap.
     """
 
     def __init__(self, time_limit: float = 60, seed: int = 0, engines: Sequence[str] = ()) -> None:
@@ -41,8 +42,10 @@ class Search(ExitStack):
         self._allowance, self._deadline = inf, inf
         self._planner: Planner | None = None
         self._longest: float | None = None
-        self._results: list[tuple[Task, tuple[Value, ...], int, tuple[Plan, ...]]] = []
+        self._results: list[tuple[Task, tuple[Value, ...], int, bool, tuple[Plan, ...]]] = []
         self._unfinished: list[Task] = []
+        self.cut_short = False
+        """Whether a search has run out of its share of the time, so that more time may give other plans."""
 
     @property
     def expired(self) -> bool:
@@ -66,28 +69,31 @@ class Search(ExitStack):
     ) -> Sequence[Plan]:
         """Up to `k` plans for the task and the values, best first."""
         task, values = _with_common_name(task), tuple(values)
-        for *question, plans in self._results:
-            if question == [task, values, k] and (plans or not exhaustive or task not in self._unfinished):
+        for *question, was_exhaustive, plans in self._results:
+            is_final = plans or not exhaustive or (was_exhaustive and task not in self._unfinished)
+            if question == [task, values, k] and is_final:
                 return plans
         began = monotonic()
         left = min(self.limit.left - self._reserve, self._deadline - began)
         scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
-        limit, patience = scale * _FIRST_LIMIT, scale * _FIRST_PATIENCE
+        limit, patience = scale * _FIRST_LIMIT, scale * _PATIENCE
         if self._longest is not None:
             limit = max(scale * _LATER_LIMIT, 2 * self._longest)
-            patience = scale * _LATER_PATIENCE
         plans, timed_out = (), True
         if left > 0:
             limit = left if exhaustive else min(left, limit)
-            library = self._started().library(task, k, values=values, time_limit=limit, patience=patience)
+            library = self._started().library(
+                task, k, values=values, time_limit=limit, patience=patience, persistent=exhaustive
+            )
             plans = tuple(replace(plan, name=None) for plan in library)
-            timed_out = library.stopped == "time-limit"
+            timed_out = library.cut_short
+        self.cut_short |= timed_out
         if plans:
             self._longest = max(self._longest or 0, monotonic() - began)
         self._unfinished = [other for other in self._unfinished if other != task]
         if timed_out and not plans:
             self._unfinished.append(task)
-        self._results.insert(0, (task, values, k, plans))
+        self._results.insert(0, (task, values, k, exhaustive, plans))
         return plans
 
     def _started(self) -> "Planner":

@@ -93,6 +93,11 @@ class Outcome(GameOutcome):
         return not self.agreed and self.game.out_of_time
 
     @property
+    def cut_short(self) -> bool:
+        """Whether the time limit stopped a search or the dialogue, so that more time may give another result."""
+        return self.game.cut_short or self.game.out_of_time
+
+    @property
     def entry(self) -> Entry | None:
         """The agreed proposal."""
         return self.game.entry(self.game.agreed) if self.game.agreed else None
@@ -222,6 +227,7 @@ class Outcome(GameOutcome):
         return {
             "agreed": self.agreed,
             "out_of_time": self.out_of_time,
+            "cut_short": self.cut_short,
             "plan": self._plan_json(),
             "values": self.values,
             "proposals": self.proposals,

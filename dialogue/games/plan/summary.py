@@ -11,7 +11,12 @@ from planning.words import listed, printable
 
 
 def summary(outcome: Outcome) -> str:
-    sections = (_result(outcome), _changes(outcome), _disputes(outcome), _what_to_check(outcome))
+    sections = (
+        _result(outcome),
+        _changes(outcome),
+        _disputes(outcome),
+        _what_to_check(outcome),
+    )
     return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections))) + "\n"
 
 
@@ -37,6 +42,7 @@ def _result(outcome: Outcome) -> Iterator[str]:
     for agent, values in outcome.values.items():
         if clauses := wording.value_clauses(values):
             yield f"  For {agent} it {', and '.join(clauses)}."
+    yield from [wording.TIME_WARNING] * outcome.cut_short
 
 
 def _changes(outcome: Outcome) -> Iterator[str]:

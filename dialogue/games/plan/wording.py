@@ -19,6 +19,8 @@ _HOW_I_KNEW = {
     "assumed": "I had only assumed",
 }
 
+TIME_WARNING = "The time limit cut the search short. With a longer --time-limit there may be a better plan."
+
 
 def time(moment: Fraction) -> str:
     """A time, rounded so that the small gaps between steps do not show."""

@@ -90,9 +90,10 @@ class Member:
             doubts = tuple(belief.about for belief in query.beliefs)
             said = Assertion(needs=query.needs, doubts=doubts, terms=query.terms, out_of_time=late)
             return replace(said, declines="unknown"), ""
+        said = Assertion(cut_short=self.model.search.cut_short)
         if same := same_motion(team, candidate):
-            return Assertion(backs=(same.number,)), ""
-        return Assertion(candidates=(candidate,)), announcements.proposal(team, candidate)
+            return replace(said, backs=(same.number,)), ""
+        return replace(said, candidates=(candidate,)), announcements.proposal(team, candidate)
 
     def _concede_or_challenge(self, team: Team) -> tuple[str, Any, str]:
         """Deny a plan that fails in the member's model, or argue for a better candidate of its own, or concede."""

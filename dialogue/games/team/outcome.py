@@ -171,6 +171,7 @@ def _as_plan_state(team: Team) -> PlanState:
         ties=team.ties,
         norms=team.norms,
         out_of_time=team.out_of_time,
+        cut_short=team.cut_short,
         closed=not team.floor,
         agreed=team.commitment,
     )

@@ -7,6 +7,7 @@ from dialogue.display.chart import number
 from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan.report.content import beliefs_section, outcome_chart, revision_sentence
 from dialogue.games.plan.report.focus import focus_by_move, same_steps
+from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.games.team.announcements import score_text
 from dialogue.games.team.content import Announcement
 from dialogue.games.team.outcome import TeamOutcome
@@ -94,6 +95,7 @@ def _findings(outcome: TeamOutcome) -> Iterator[str]:
     team = outcome.team
     if outcome.agreed:
         yield f"Led by {team.leader}, {len(team.pledges)} of {len(team.context.agents)} members are committed to it."
+        yield from [TIME_WARNING] * outcome.cut_short
     elif team.reason:
         yield team.reason
     if outcome.division and outcome.agreed:

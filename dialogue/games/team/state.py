@@ -203,6 +203,7 @@ class Team(State):
     mishaps: tuple[Mishap, ...] = ()
     reason: str = ""
     out_of_time: bool = False
+    cut_short: bool = False
 
     @property
     def stage(self) -> Stage:

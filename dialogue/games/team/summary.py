@@ -29,6 +29,7 @@ def _commitments(outcome: TeamOutcome) -> Iterator[str]:
         by = name_list(names) + " (done)" * is_done(team, step)
         yield f"  {number:4}  {start:>7}  {length:>8}  {step.action!s:{width}}  {by}"
     yield from (f"  {sentence}" for sentence in members_without_steps(outcome))
+    yield from [wording.TIME_WARNING] * outcome.cut_short
 
 
 def members_without_steps(outcome: TeamOutcome) -> Iterator[str]:

@@ -88,6 +88,7 @@ def after_answers(team: Team) -> Team:
         needs=tuple(dict.fromkeys(n for a in said.values() for n in a.needs if n not in team.asked)),
         doubts=tuple(dict.fromkeys(d for a in said.values() for d in a.doubts if d not in team.asked)),
         out_of_time=any(answer.out_of_time for answer in said.values()),
+        cut_short=team.cut_short or any(answer.cut_short for answer in said.values()),
     )
     return leader_must(team, Duty.SHORTLIST)
 

@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from dialogue import read_record
+from dialogue import copy_example, read_record
+from planning.library import Planner
 from planning.limits import TimeLimit
 from planning.simulation.execution import Execution
 from tests.support import CASES, COMMAND, RELEASED, SAMPLES, run
@@ -200,3 +202,17 @@ def test_an_error_cannot_steer_the_terminal(tmp_path):
     (tmp_path / "p.plan").write_text("0: (fly\x1b[2J van) [1]")
     for result in (run("argue", tmp_path / "s.toml"), run("check", *MODEL, tmp_path / "p.plan")):
         assert result.exit_code and not re.search("[\x1b\x9b]|^forged", result.output, re.MULTILINE)
+
+
+@pytest.mark.parametrize("command", ["argue", "team"])
+@pytest.mark.parametrize("cut_short", [True, False])
+def test_an_agreement_says_whether_the_limit_cut_a_search_short(command, cut_short, monkeypatch, tmp_path):
+    def library(*args, real=Planner.library, **options):
+        return replace(real(*args, **options), cut_short=cut_short)
+
+    monkeypatch.setattr(Planner, "library", library)
+    scenario = copy_example("haulage", tmp_path / "example")
+    result = run(command, scenario, "--out", tmp_path / "out")
+    assert result.exit_code == 0 and ("The time limit cut the search short" in result.stdout) is cut_short
+    assert ("time limit cut" in (tmp_path / "out/report.html").read_text()) is cut_short
+    assert json.loads(run(command, scenario, "--json").stdout)["cut_short"] is cut_short

@@ -186,7 +186,8 @@ def back_plans(view: View, choice: Choice) -> Move:
     unbacked = [e for e in map(view.state.entry, choice.on_table) if e.live and view.name not in e.backers]
     text = f"I back {listed(entry.label for entry in unbacked)}." if unbacked else ""
     late = view.search.expired or (view.state.idle > 0 and view.plan_store.cut_short)
-    return view.say("assert", Statement(backs=tuple(e.number for e in unbacked), out_of_time=late), text)
+    backs = tuple(entry.number for entry in unbacked)
+    return view.say("assert", Statement(backs=backs, out_of_time=late, cut_short=view.search.cut_short), text)
 
 
 def answer_amendment(view: View) -> Move:

@@ -76,7 +76,7 @@ class Statement(_Content):
 
     `schedule` offers later times for a proposal. `backs` has the proposals that the agent supports, and ends its
     turn to propose. `ranking` has the accepted proposals in tiers, best first. `out_of_time` says that the time
-    limit stopped the agent's search.
+    limit stopped the agent's search before it had a plan, and `cut_short` that it stopped any search.
     """
 
     proposal: int | None = None
@@ -86,6 +86,7 @@ class Statement(_Content):
     ranking: tuple[tuple[int, ...], ...] = ()
     out_of_time: bool = False
     terms: Terms = field(default_factory=Terms)
+    cut_short: bool = False
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,8 @@ def assertion(state: PlanState, move: Move) -> PlanState:
             if agent not in entry.backers:
                 state = state.with_entry(entry.number, backers=entry.backers | {agent})
                 state = replace(state, progress=True)
-        return replace(state, mending=None, out_of_time=state.out_of_time or said.out_of_time)
+        late, cut_short = state.out_of_time or said.out_of_time, state.cut_short or said.cut_short
+        return replace(state, mending=None, out_of_time=late, cut_short=cut_short)
     if duty is Duty.RANK:
         ranked = {number for tier in said.ranking for number in tier}
         for entry in state.accepted:

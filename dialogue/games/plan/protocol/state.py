@@ -200,6 +200,7 @@ class PlanState(State):
     idle: int = 0
     alternative_asked: bool = False
     out_of_time: bool = False
+    cut_short: bool = False
     closed: bool = False
     agreed: int | None = None
 

@@ -13,6 +13,7 @@ from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.plan.report.focus import entry_of, focus_by_move
 from dialogue.games.plan.report.graph import defeating_moves
+from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
 from planning.words import counted, listed
@@ -58,6 +59,7 @@ def _findings(outcome: Outcome) -> Iterator[str]:
         if rivals:
             history.append(f"chosen over {listed(rivals)}")
         yield f"It was {listed(history)}."
+        yield from [TIME_WARNING] * outcome.cut_short
         views: dict[str, list[str]] = {}
         for agent, values in outcome.values.items():
             views.setdefault(", and ".join(wording.value_clauses(values)), []).append(agent)
