@@ -9,7 +9,7 @@ from dialogue.questions import action_timing, combination, plan_timing
 from dialogue.questions.asking import ask
 from dialogue.scenario.reader import read_scenario
 from planning import UsageError, check, parse_plan, read_plan, read_task
-from tests.support import CASES, VAL, run, val_accepts
+from tests.support import CASES, HAS_VALIDATOR, others_accept, run
 
 FOLDERS = sorted((CASES / "timing").iterdir())
 KITCHEN, COURIER, CELLAR = "fork-and-join", "two-windows", "under-one-lamp"
@@ -107,7 +107,7 @@ def test_answer(question, case, subject, expected, reason):
     assert answer.witness or expected is False or expected is None
     if answer.witness:
         assert answer.witness.actions == plan.actions and check(task, answer.witness).valid
-        assert not VAL or val_accepts(task, answer.witness)
+        assert not HAS_VALIDATOR or others_accept(task, answer.witness)
 
 
 def test_every_question_is_answered_twice_above():

@@ -16,7 +16,7 @@ from planning.model.expression import Atom
 from planning.model.norm import TIME, Forbid
 from planning.model.plan import Call
 from tests.pages import ROOT
-from tests.support import VAL, run, val_accepts
+from tests.support import HAS_VALIDATOR, others_accept, run
 
 DEAL = ROOT / "problems/deal/scenario.toml"
 YARD = """(define (domain yard) (:requirements :durative-actions :fluents)
@@ -143,5 +143,5 @@ def test_the_example_has_a_deal_that_plain_proposals_miss(tmp_path):
     for own in (tmp_path / "camp", tmp_path / "drillers"):
         task, plan = read_task(own / "domain.pddl", own / "problem.pddl"), read_plan(own / "agreed.plan")
         assert check(task, plan).valid
-        assert VAL is None or val_accepts(task, plan)
+        assert not HAS_VALIDATOR or others_accept(task, plan)
     assert run("negotiate", DEAL, "--plain", "--time-limit", 300).exit_code == 1

@@ -8,7 +8,7 @@ import pytest
 
 from dialogue import argue, read_scenario
 from planning import check, read_plan, read_task
-from tests.support import CASES, VAL, run, val_accepts
+from tests.support import CASES, HAS_VALIDATOR, others_accept, run
 
 DIALOGUES = CASES / "dialogues"
 
@@ -35,7 +35,7 @@ def test_each_kind_of_disagreement_ends_as_expected(tmp_path, name):
             read_plan(folder / "agreed.plan"),
         )
         assert check(task, plan).valid
-        assert not VAL or val_accepts(task, plan)
+        assert not HAS_VALIDATOR or others_accept(task, plan)
 
 
 def test_a_mended_plan_goes_through_the_action_locutions():

@@ -13,7 +13,7 @@ from dialogue.scenario.team_config import Event
 from planning import check, read_plan, read_task
 from tests.dialogue.games.team.teams import SUBGOALS, duties, member, scenario, written
 from tests.dialogue.server.served import Dialogue
-from tests.support import SAMPLES, needs_val, run, val_accepts
+from tests.support import SAMPLES, needs_validator, others_accept, run
 
 PAIR = {"ann": member("bridge"), "bob": member(count=3)}
 
@@ -131,11 +131,11 @@ def test_rescue_runs_as_in_the_paper(rescued):
     }
 
 
-@needs_val
-def test_val_accepts_the_rescue_in_every_members_final_model(rescued):
+@needs_validator
+def test_an_outside_validator_accepts_the_rescue_in_every_members_final_model(rescued):
     folder, result = rescued
     for own in (folder / name for name in result["commitments"]):
-        assert val_accepts(
+        assert others_accept(
             read_task(own / "domain.pddl", own / "problem.pddl"), read_plan(own / "agreed.plan")
         )
 
