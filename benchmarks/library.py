@@ -1,10 +1,12 @@
-"""Libraries for instance 1 of each competition variant, beside stock Tamer and stock Aries.
+"""Plan libraries on competition problems, beside the planner Kairos alone.
 
-    python benchmarks/library.py IPC_FOLDER rows.jsonl
+    python -m benchmarks.library quality IPC_FOLDER rows.jsonl    instances 1 and 10, 10 s each
+    python -m benchmarks.library coverage IPC_FOLDER rows.jsonl   instance 1, 30 s, planmoot alone
+    python -m benchmarks.library first IPC_FOLDER rows.jsonl      instance 1: the time to a first plan
 
-IPC_FOLDER has a folder for each variant, with domain.pddl (or domain-1.pddl) and instance-1.pddl. Rows are appended
-as they are measured, so a stopped run can be resumed. It needs the extra `lpg`. Every plan is
-checked again here, and by `Validate` too if that is on PATH.
+IPC_FOLDER has a folder for each variant, with domain.pddl (or domain-N.pddl) and instance-N.pddl. Rows are appended
+as they are measured, so a stopped run can be resumed. The contenders take turns, and each has all the cores. Every
+plan is checked again here. Plans of ours also go to `Validate`, if that is on PATH.
 """
 
 import argparse
@@ -13,37 +15,40 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 from time import monotonic
 
-from benchmarks import stock
 from planning import check, parse_plan, read_task
-from planning.engines.workers import Workers
-from tests.planning.small_tasks import ROUTES, routes_text
+from planning.simulation.valuation import cost
+from tests.support import COMMAND
 
 K = 3
-OURS = {"default": ("tamer", "aries"), "lpg": ("tamer", "aries", "lpg")}
-STOCK = ("tamer", "aries")
+MODES = {"quality": ((1, 10), 10), "coverage": ((1,), 30), "first": ((1,), 1)}
+"""The instances and the time limit of each mode."""
 
 
-def ours(engines, files, limit, k=K):
-    """The plans that the command prints, and the seconds that it takes."""
-    command = [sys.executable, "-c", "import dialogue.cli; dialogue.cli.main()", "plans", *files]
-    command += [
-        f"-k{k}",
-        f"--time-limit={limit}",
-        "--no-cache",
-        "--json",
-        *(f"--engine={e}" for e in engines),
-    ]
+def timed(command):
     began = monotonic()
-    output = subprocess.run(command, capture_output=True, text=True).stdout
-    plans = json.loads(output)["plans"] if output else []
-    return [text_of(plan["steps"]) for plan in plans], monotonic() - began
+    return subprocess.run(command, capture_output=True, text=True).stdout, monotonic() - began
+
+
+def planmoot(files, limit, first, engines):
+    """The plans that the command prints, its seconds, and what it says of the optimum."""
+    options = ["-k1"] if first else [f"-k{K}", f"--time-limit={limit}"]
+    options += [f"--engine={engine}" for engine in engines]
+    output, seconds = timed([*COMMAND, "plans", *files, "--no-cache", "--json", *options])
+    library = json.loads(output) if output else {"plans": []}
+    claims = {key: library.get(key) for key in ("lower_bound", "optimal")}
+    return [text_of(plan["steps"]) for plan in library["plans"]], seconds, claims
+
+
+def kairos(files, limit, first, engines):
+    """Every plan that Kairos writes, so that an invalid one does not cost it the earlier ones."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["--timeout", str(limit), "--output", f"{folder}/plan", *(["--no-anytime"] if first else [])]
+        _, seconds = timed([Path(sys.executable).with_name("kairos"), *files, *words])
+        return [file.read_text() for file in Path(folder).iterdir()], seconds, {}
 
 
 def text_of(steps):
@@ -53,99 +58,108 @@ def text_of(steps):
     )
 
 
-def peers(files, limit):
-    """Both stock engines side by side, each with a core to itself."""
-    began, found = monotonic(), dict.fromkeys(STOCK, ([], limit))
-    with closing(Workers()) as workers:
-        names = {workers.start(partial(stock.solve, e, *map(str, files), limit), 2 * limit): e for e in STOCK}
-        while ended := workers.wait(began + limit - monotonic()):
-            found[names[ended.job]] = [ended.result] if ended.result else [], monotonic() - began
-    return {f"stock {engine}": result for engine, result in found.items()}
-
-
 def val_accepts(files, text):
+    """VAL's verdict, or None if it is absent or gives none."""
+    if not shutil.which("Validate"):
+        return None
     with tempfile.NamedTemporaryFile("w") as file:
         print(text, file=file, flush=True)
-        command = ["Validate", "-t", "0.001", *files, file.name]
-        return b"Plan valid" in subprocess.run(command, capture_output=True).stdout
+        output = subprocess.run(["Validate", "-t", "0.001", *files, file.name], capture_output=True).stdout
+    return b"Plan valid" in output if b"Checking plan" in output else None
 
 
-def measure(folder, contender, limit):
-    domain = folder / "domain.pddl"
-    files = [domain if domain.exists() else folder / "domain-1.pddl", folder / "instance-1.pddl"]
-    results = (
-        peers(files, limit) if contender == "stock" else {contender: ours(OURS[contender], files, limit)}
+def measure(contender, files, limit, first, engines):
+    """A plan of Kairos counts if either validator accepts it. A plan of ours counts if our simulator does."""
+    texts, seconds, claims = contender(files, limit, first, engines)
+    task = read_task(*files)
+    runs = [check(task, parse_plan(text)) for text in texts]
+    pairs = list(zip(runs, texts, strict=True))
+    valid = [run for run, text in pairs if run.valid or (contender is kairos and val_accepts(files, text))]
+    return {
+        "seconds": seconds,
+        "costs": sorted(float(cost(run, task.default_value)) for run in valid),
+        "invalid": len(runs) - len(valid),
+        "refused_by_val": sum(contender is planmoot and val_accepts(files, text) is False for text in texts),
+        "repeated": len(runs) - len({run.plan.actions for run in runs}),
+        **claims,
+    }
+
+
+def problems(ipc, instances, variants):
+    for number in instances:
+        for problem in sorted(ipc.glob(f"*/instance-{number}.pddl")):
+            domain = next(
+                d for d in (problem.with_name(f"domain{n}.pddl") for n in ("", f"-{number}")) if d.exists()
+            )
+            if not variants or problem.parent.name in variants:
+                yield f"{problem.parent.name} {number}", [domain, problem]
+
+
+def quality(own, best):
+    """The competitions' score for one problem. A cost that is not positive has no ratio, so any plan scores 1."""
+    return 0 if not own else 1 if best <= 0 else best / own[0]
+
+
+def report_ours(rows):
+    solved = [row for row in rows if row["costs"]]
+    faults = (f"{sum(r[key] for r in rows)} {key}" for key in ("invalid", "refused_by_val", "repeated"))
+    seconds, bounds = ([row[key] for row in solved] for key in ("seconds", "lower_bound"))
+    print(f"planmoot: {len(solved)} of {len(rows)} solved; plans {', '.join(faults).replace('_', ' ')}")
+    print(f"  {K} plans on {sum(len(row['costs']) == K for row in solved)}")
+    print(f"  seconds when solved: median {median(seconds):.1f}, most {max(seconds):.1f}")
+    print(
+        f"  a lower bound on {len(bounds) - bounds.count(None)}, optimal on {sum(r['optimal'] for r in solved)}"
     )
-    for name, (texts, seconds) in results.items():
-        runs = [check(read_task(*files), parse_plan(text)) for text in texts]
-        yield {
-            "variant": folder.name,
-            "contender": name,
-            "seconds": seconds,
-            "makespans": [float(run.makespan) for run in runs if run.valid],
-            "invalid": sum(not run.valid for run in runs),
-            "refused_by_val": sum(not val_accepts(files, t) for t in texts if shutil.which("Validate")),
-            "repeated": len(runs) - len({run.plan.actions for run in runs}),
-        }
 
 
-def report(rows):
-    table, most = defaultdict(dict), defaultdict(int)
+def report_quality(rows):
+    scores, ratios, unsound = [0, 0], [], []
     for row in rows:
-        table[row["contender"]][row["variant"]] = row
-        most[row["variant"]] = max(most[row["variant"]], len(row["makespans"]))
-    for name, own in table.items():
-        solved = {variant: row for variant, row in own.items() if row["makespans"]}
-        faults = (
-            f"{sum(r[key] for r in own.values())} {key}" for key in ("invalid", "refused_by_val", "repeated")
-        )
-        print(f"{name}: {len(solved)} of {len(own)} solved; plans {', '.join(faults).replace('_', ' ')}")
-        if name not in OURS or not solved:
-            continue
-        full = sum(len(row["makespans"]) == K for row in solved.values())
-        print(
-            f"  {K} plans on {full}, of the {sum(most[v] == K for v in solved)} where any contender has {K}"
-        )
-        print(f"  median time when solved: {median(row['seconds'] for row in solved.values()):.1f} s")
-        for peer in sorted(table.keys() - OURS.keys()):
-            theirs = {v: row["makespans"] for v, row in table[peer].items() if row["makespans"]}
-            ratios = [min(solved[v]["makespans"]) / theirs[v][0] for v in theirs if v in solved]
-            if ratios:
-                print(
-                    f"  makespan: {sum(ratios) / len(ratios):.2f} x {peer}'s "
-                    f"(geometric mean {geometric_mean(ratios):.2f}), on {len(ratios)} of its {len(theirs)}"
-                )
+        ours, theirs = costs = [row[name]["costs"] for name in ("planmoot", "kairos")]
+        best = min(ours + theirs, default=0)
+        scores = [score + quality(own, best) for score, own in zip(scores, costs, strict=True)]
+        if ours and theirs and best > 0:
+            ratios.append(ours[0] / theirs[0])
+        if (least := row["planmoot"]["lower_bound"]) is not None and best < least - 0.01:
+            unsound.append(row["problem"])
+    better, worse = sum(ratio < 0.99 for ratio in ratios), sum(ratio > 1.01 for ratio in ratios)
+    print(f"  lower bounds above a valid plan: {unsound}")
+    print(f"kairos: {sum(bool(row['kairos']['costs']) for row in rows)} solved")
+    print(f"quality: {scores[0]:.1f} against {scores[1]:.1f}, which is {scores[0] / scores[1]:.2f} x")
+    print(f"  on {len(ratios)} that both solve, our cost is {geometric_mean(ratios):.2f} x (geometric mean)")
+    print(f"  by over 1%: {better} better, {worse} worse, at worst {max(ratios):.2f} x")
 
 
-def six_routes(limit):
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "domain.pddl"), Path(folder, "problem.pddl")]
-        for file, text in zip(files, (ROUTES, routes_text(6)), strict=True):
-            file.write_text(text)
-        plans, seconds = ours(OURS["default"], files, limit, k=10)
-    print(f"six routes: {len(plans)} plans in {seconds:.1f} s")
+def report_first(rows):
+    delays = sorted(row["planmoot"]["seconds"] - row["kairos"]["seconds"] for row in rows)
+    print(f"later than kairos: median {median(delays):.2f} s, most {delays[-1]:.2f} s")
+    print(f"  over 1.5 s on {sum(delay > 1.5 for delay in delays)} of {len(delays)}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("mode", choices=MODES)
     parser.add_argument("ipc", type=Path)
     parser.add_argument("rows", type=Path)
-    parser.add_argument("--variants", nargs="*", help="default: all of them, and the six routes")
-    parser.add_argument("--contenders", nargs="*", choices=[*OURS, "stock"], default=[*OURS, "stock"])
-    parser.add_argument("--time-limit", type=float, default=30)
+    parser.add_argument("--variants", nargs="*", help="default: all of them")
+    parser.add_argument("--engines", nargs="*", default=[], help="default: those that are installed")
     options = parser.parse_args()
+    (instances, limit), first = MODES[options.mode], options.mode == "first"
     with options.rows.open("a+", buffering=1) as file:
         file.seek(0)
-        rows = list(map(json.loads, file))
-        for variant in options.variants or sorted(d.name for d in options.ipc.iterdir() if d.is_dir()):
-            done = {row["contender"].split()[0] for row in rows if row["variant"] == variant}
-            for contender in (c for c in options.contenders if c not in done):
-                for row in measure(options.ipc.resolve() / variant, contender, options.time_limit):
-                    rows.append(row)
-                    print(json.dumps(row), file=file)
-    report(rows)
-    if not options.variants:
-        six_routes(options.time_limit)
+        rows = {row["problem"]: row for row in map(json.loads, file)}
+        for name, files in problems(options.ipc.resolve(), instances, options.variants):
+            if name not in rows:
+                row = rows[name] = {"problem": name}
+                if options.mode != "coverage":
+                    row["kairos"] = measure(kairos, files, limit, first, ())
+                if not first or row["kairos"]["costs"]:
+                    row["planmoot"] = measure(planmoot, files, limit, first, options.engines)
+                print(json.dumps(row), file=file)
+    measured = [row for row in rows.values() if "planmoot" in row]
+    report_ours([row["planmoot"] for row in measured])
+    if options.mode != "coverage":
+        (report_first if first else report_quality)(measured)
 
 
 if __name__ == "__main__":
