@@ -154,8 +154,8 @@ def _quality(library: Library, value: Value) -> Iterator[str]:
     """A sentence on how far the best plan can be from the optimum, if anything is known."""
     on_time, bound = value.measure == TIME.measure, library.lower_bound
     if library.proved_by:
-        yield f"Plan 1 is optimal for {value.name}. That is proved by the engine {library.proved_by}."
+        yield f"The best plan is optimal for {value.name}. That is proved by the engine {library.proved_by}."
     elif bound is not None:
         limit = f"ends before {decimal(bound)}" if on_time else f"has {value.name} below {decimal(bound)}"
         gaps = ", apart from its gaps of epsilon" * measures_time(value)
-        yield f"Plan 1 is optimal{gaps}: no plan {limit}." if library.optimal else f"No plan {limit}."
+        yield f"The best plan is optimal{gaps}: no plan {limit}." if library.optimal else f"No plan {limit}."

@@ -46,7 +46,7 @@ def test_the_text_gives_each_plan_with_its_metric(files, tmp_path):
         "; Plan 1: 2 steps, ends at 2.501, metric 18, found by sh\n"
         "0: (drive home stop1) [1.25]\n"
         "1.251: (drive stop1 town) [1.25]\n\n"
-        "; Plan 1 is optimal: no plan has metric below 18.\n"
+        "; The best plan is optimal: no plan has metric below 18.\n"
         "; Found 1 plan of the 2 asked for before the engines had nothing more to try.\n"
     )
 
@@ -114,11 +114,11 @@ def test_a_party_gets_its_own_library_by_its_own_values_and_norms(files, tmp_pat
         problem = "other.pddl"
     """)
     lines = run("plans", "--scenario", tmp_path / "scenario.toml", "--agent", "ann").stdout.splitlines()
-    heads = [line.partition(", found by")[0] for line in lines if line.startswith("; Plan")]
+    heads = [line.partition(", found by")[0] for line in lines if line.startswith(("; Plan", "; The best"))]
     assert heads == [
         "; Plan 1: 2 steps, ends at 4.501, money 16",
         "; Plan 2: 2 steps, ends at 2.501, money 18",
-        "; Plan 1 is optimal: no plan has money below 16.",
+        "; The best plan is optimal: no plan has money below 16.",
     ]
 
 
