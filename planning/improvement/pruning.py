@@ -26,7 +26,7 @@ def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Run | None:
 
 def pruned(run: Run, values: Sequence[Value]) -> Run:
     """A valid run without its useless steps, and with the others as early as possible."""
-    shorter = _pruned_once(_pruned_in_bulk(run, values), values)
+    shorter = _pruned_in_bulk(run, values) or _pruned_once(run, values)
     while True:
         run = check(run.task, Plan((reschedule(run.task, shorter.plan) or shorter.plan).steps))
         if (shorter := _pruned_once(run, values)) is run:
@@ -49,19 +49,19 @@ def _retry_after_pruning(task: Task, run: Run, values: Sequence[Value]) -> Run |
     return postprocess(task, shorter, values) if len(shorter.steps) < len(run.plan.steps) else None
 
 
-def _pruned_in_bulk(run: Run, values: Sequence[Value]) -> Run:
-    """Try all the removals that pass the quick test together, in one simulation.
+def _pruned_in_bulk(run: Run, values: Sequence[Value]) -> Run | None:
+    """Try all the removals that pass the quick test together, in one simulation. None if that gives nothing.
 
     This is done only if time is all that counts, since the gain from one removal could hide the loss from another.
     """
     if tuple(values) != (TIME,):
-        return run
+        return None
     replay, dropped = Replay(run), set[int]()
     for number in range(1, len(run.plan.steps) + 1):
         if number not in dropped:
             dropped = replay.dropped_with(dict.fromkeys([*dropped, number])) or dropped
     shorter = _without(run, replay, dropped)
-    return shorter if shorter and is_no_worse(shorter, run, values) else run
+    return shorter if shorter and is_no_worse(shorter, run, values) else None
 
 
 def _pruned_once(run: Run, values: Sequence[Value]) -> Run:

@@ -100,8 +100,9 @@ class Found(NamedTuple):
 class Attempt:
     """One run of one engine configuration under a restriction, with a `limit` in CPU seconds for its first plan.
 
-    An anytime engine then goes on, until it has spent `stall` CPU seconds without a better plan, and at least as many
-    as that plan took. If the attempt gives neither a plan nor a conclusive no, the `fallbacks` are tried next.
+    An anytime engine then goes on, until it has spent `stall` CPU seconds without a better plan, or up to three
+    times that if its plans came slowly. If the attempt gives neither a plan nor a conclusive no, the `fallbacks` are
+    tried next.
     """
 
     restriction: Restriction

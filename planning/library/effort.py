@@ -24,7 +24,7 @@ class Effort(NamedTuple):
     persistent: bool = True
 
 
-QUICK = Effort(stall=0.25, polish=0.25, idle=0.25, idle_short=4, linger=0.3)
+QUICK = Effort(stall=0.25, polish=0.25, idle=0.25, idle_short=4, linger=0.15)
 
 
 def thorough(time_limit: float) -> Effort:

@@ -53,7 +53,7 @@ class Scheduler:
         """A proof that there is no plan."""
         self.rough: dict[Attempt, Plan] = {}
         """For each attempt on the whole task, the valid plan that it is still pruning."""
-        self.wasted = 0.0
+        self._wasted = 0.0
         """The CPU seconds since the latest progress, apart from those of the first attempts on the whole task."""
         self._max_limit = self.stats.first_limit + self.stats.size / 20 if effort.hurried else NO_LIMIT
         self._urgent: deque[Attempt] = deque()
@@ -64,6 +64,8 @@ class Scheduler:
         self._successful: set[Job] = set()
         self._standing = candidates.standing(k)
         self._began, self._first_plan_at = monotonic(), inf
+        self._banning_seconds = 0.0
+        """The part of `_wasted` that went into attempts at a different plan."""
         self._unrestricted_seconds = 0.0
         """The CPU seconds spent on the unrestricted task."""
         first, *others = self.stats.configs
@@ -101,7 +103,12 @@ class Scheduler:
     @property
     def has_more(self) -> bool:
         """Whether `take` may give a job if it is asked again, though nothing has ended."""
-        return not (self._is_idle or self._is_done) and self._should_branch and self.tactics.may_branch
+        return self.tactics.may_branch and self.tactics.different_plan in self._usable_tactics()
+
+    def charge(self, seconds: float) -> None:
+        """Count the time spent on choosing jobs, most of which goes into the ban tree."""
+        self._wasted += seconds
+        self._banning_seconds += seconds
 
     def wants(self, job: Job) -> bool:
         """Whether a job that is running or queued is still useful."""
@@ -115,7 +122,9 @@ class Scheduler:
             if self.candidates or self._main in self.rough:
                 return job.limit <= self.stats.limit and not self.tactics.is_complete
             return _UNRESTRICTED in self.tactics.open
-        return not (self._is_idle and isinstance(job, Attempt))
+        if isinstance(job, Attempt) and self._is_idle:
+            return bool(job.restriction.banned) and self._lacks_plans
+        return True
 
     def cancel(self, job: Job) -> None:
         del self._running[job]
@@ -139,7 +148,7 @@ class Scheduler:
         self.tactics.add(job, part, engine)
         if (standing := self.candidates.standing(self.k)).is_ahead_of(self._standing):
             self._standing = standing
-            self.wasted = self._spent[self._running[job]] = 0
+            self._wasted = self._banning_seconds = self._spent[self._running[job]] = 0
 
     def report(self, job: Job, result: AttemptResult, seconds: float) -> None:
         """Record the end of a job, and queue the attempts that follow from it."""
@@ -149,8 +158,9 @@ class Scheduler:
         if whole_task and (job == self._main or not self.candidates):
             self._unrestricted_seconds += seconds
         else:
-            self.wasted += seconds
+            self._wasted += seconds
             self._spent[tactic] += seconds
+            self._banning_seconds += seconds if isinstance(job, Attempt) and job.restriction.banned else 0
         if not isinstance(job, Attempt) or job.restriction.stretch:
             return
         if job in self._successful and result.status is not AttemptStatus.OPTIMAL:
@@ -189,21 +199,32 @@ class Scheduler:
         if not self.candidates:
             return False
         if len(self.candidates) < self.k:
-            return self.wasted > max(min(self.effort.idle_short, 40 * self.stats.limit), 8 * self.stats.cost)
+            return self._wasted > max(min(self.effort.idle_short, 40 * self.stats.limit), self.stats.cost)
         spent = self._unrestricted_seconds if self._has_main_ended else inf
-        return self.wasted > max(min(self.effort.idle, max(4, 4 * spent)), self.stats.cost)
+        return self._wasted > max(min(self.effort.idle, max(4, 4 * spent)), self.stats.cost)
+
+    @property
+    def _lacks_plans(self) -> bool:
+        """Whether to go on looking for different plans in an idle search. What other tactics wasted does not count."""
+        tries = 2 if self._main.config.anytime else 8  # Other engines need their whole limit to fail.
+        patience = max(self.effort.idle_short / 2, tries * self.stats.cost)
+        return len(self.candidates) < self.k and self._banning_seconds <= patience
 
     @property
     def _should_branch(self) -> bool:
         """While there is no plan, the ban tree gets a quarter of the effort."""
-        return bool(self.candidates) or not self._retries or self.wasted <= 1 + self._unrestricted_seconds / 3
+        return (
+            bool(self.candidates) or not self._retries or self._wasted <= 1 + self._unrestricted_seconds / 3
+        )
 
     def _usable_tactics(self) -> list[Tactic]:
         if self._is_done:
             return []
-        if self.candidates:
-            return self.tactics.for_best_plans if self._is_idle else self.tactics.with_plans
-        return self.tactics.without_plans if self._should_branch else []
+        if not self.candidates:
+            return [self.tactics.different_plan] * self._should_branch
+        if self._is_idle:
+            return self.tactics.for_best_plans + [self.tactics.different_plan] * self._lacks_plans
+        return self.tactics.with_plans
 
     @cached_property
     def _sequence_suffices(self) -> bool:

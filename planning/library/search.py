@@ -58,7 +58,7 @@ def search(
             began = process_time()
             while len(running) < slots() and (job := scheduler.take()):
                 start(job)
-            scheduler.wasted += process_time() - began
+            scheduler.charge(process_time() - began)
             more_to_start = scheduler.has_more and len(running) < slots()
             if not running and not more_to_start:
                 break

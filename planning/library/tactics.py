@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from math import inf
 from random import Random
 from typing import TypeAlias
 
@@ -57,11 +58,10 @@ class Tactics:
         self.open: set[Restriction] = set()
         self.bound: Bound | None = None
         self.proved_by: str | None = None
-        self.without_plans: list[Tactic] = [self._different_plan]
         self.with_plans: list[Tactic] = [
             self._bounding,
             self._best_for_each_value,
-            self._different_plan,
+            self.different_plan,
             self._reordering,
             self._stretch,
             self._swapping,
@@ -99,7 +99,8 @@ class Tactics:
 
     @property
     def may_branch(self) -> bool:
-        return bool(self._tree) and len(self.candidates) < self._k + EXTRA_PLANS * (not self.is_settled)
+        wants_choice = not self.is_settled and self._effort.linger == inf
+        return bool(self._tree) and len(self.candidates) < self._k + EXTRA_PLANS * wants_choice
 
     def on_whole_task(self, config: EngineConfig) -> Attempt:
         limit = self._stats.first_limit * (2 if config.for_large_tasks else 1)
@@ -181,7 +182,7 @@ class Tactics:
         restriction = next(filter(self._is_new, (Restriction(metric=measure) for measure in measures)), None)
         return restriction and self._attempt(restriction, configs, self._effort.stall / 2)
 
-    def _different_plan(self) -> Job | None:
+    def different_plan(self) -> Job | None:
         """A plan that avoids an action of each known plan. While there is no valid plan, it avoids an invalid one."""
         if not self.may_branch or (bans := self._tree.take()) is None:
             return None

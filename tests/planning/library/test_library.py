@@ -216,3 +216,10 @@ def test_the_portfolio_does_without_an_engine_that_is_not_installed(monkeypatch,
 def test_an_unknown_engine_is_refused_with_those_that_there_are():
     with Planner(["nonesuch"]) as planner, pytest.raises(UsageError, match=r"no such engine, only .*aries"):
         planner.library(routes())
+
+
+@needs("aries")
+def test_what_improvement_wastes_does_not_end_the_search_for_different_plans():
+    """Aries cannot tell that there is no better plan, so each such attempt takes its whole limit."""
+    with Planner(["aries"], cache=False) as alone:
+        assert stops(alone.library(routes(4), 4, values=[TIME, MONEY], patience=5)) == [1, 2, 3, 4]
