@@ -1,7 +1,7 @@
 """Small changes to the rest of a running plan, which must work in several models at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
 from typing import Any, TypeAlias
@@ -59,7 +59,7 @@ class RunningPlanChanges:
     def _substitutions(self, run: Run, entries: Entries) -> Substitutions:
         task = run.task.with_norms(*(Forbid("avoided", pattern) for pattern in self.avoiding))
         started = [number for number, entry in enumerate(entries, 1) if entry.started]
-        return Substitutions(self._run(task, entries), started)
+        return Substitutions(replace(run, task=task), started)
 
     def _working(
         self, entries: Entries, changes: Iterator[Substitution], limit: TimeLimit

@@ -59,6 +59,9 @@ class Restriction(NamedTuple):
         return task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
 
 
+UNRESTRICTED = Restriction()
+
+
 class AttemptStatus(Enum):
     """How an attempt ended.
 
@@ -151,7 +154,7 @@ class Attempt:
         """Yield what the engine's plan leads to. Return the plan's first fault if it cannot be made valid."""
         stretch = self.restriction.stretch
         rough = check(task, stretch.replaced_by(plan) if stretch else plan)
-        if rough.valid and self.restriction == Restriction():
+        if rough.valid and self.restriction == UNRESTRICTED:
             yield Found(rough.plan, rough=True)
         if (run := postprocess(task, rough.plan, values)) is None:
             return rough.faults[0].message

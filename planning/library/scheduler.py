@@ -14,7 +14,7 @@ from time import monotonic
 
 from planning.engines.concurrency import sequence_suffices
 from planning.engines.kairos import proofs_hold
-from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Found, Restriction
+from planning.library.attempt import UNRESTRICTED, Attempt, AttemptResult, AttemptStatus, Found
 from planning.library.bounds import Bound, Bounding
 from planning.library.candidates import Candidates
 from planning.library.effort import Effort
@@ -39,8 +39,6 @@ _PROOF_SECONDS = 5
 """How long the first attempt may go on for a proof, once another configuration has found that there is no plan."""
 
 _MOST_THREADS = 4
-
-_UNRESTRICTED = Restriction()
 
 
 class Scheduler:
@@ -69,7 +67,7 @@ class Scheduler:
         self._unrestricted_seconds = 0.0
         """The CPU seconds spent on the unrestricted task."""
         first, *others = self.stats.configs
-        self._main = Attempt(_UNRESTRICTED, first, self._max_limit, seed)
+        self._main = Attempt(UNRESTRICTED, first, self._max_limit, seed)
         if first.anytime:
             self._main = replace(self._main, stall=effort.stall, threads=min(cores(), _MOST_THREADS))
         head_start = effort.stall / 2 if effort.hurried else _HEAD_START
@@ -78,7 +76,7 @@ class Scheduler:
         if not self._has_main_ended:
             self._urgent.append(self._main)
         if not candidates:
-            self.tactics.open.add(_UNRESTRICTED)
+            self.tactics.open.add(UNRESTRICTED)
             self._urgent += (
                 self.tactics.on_whole_task(config) for config in others if not config.last_resort
             )
@@ -116,12 +114,12 @@ class Scheduler:
             return False
         if job == self._main and job.config.anytime:
             return self._wants_anytime_search()
-        if isinstance(job, Attempt) and job.restriction == _UNRESTRICTED:
+        if isinstance(job, Attempt) and job.restriction == UNRESTRICTED:
             if job in self.rough:
                 return True
             if self.candidates or self._main in self.rough:
                 return job.limit <= self.stats.limit and not self.tactics.is_complete
-            return _UNRESTRICTED in self.tactics.open
+            return UNRESTRICTED in self.tactics.open
         if isinstance(job, Attempt) and self._is_idle:
             return bool(job.restriction.banned) and self._lacks_plans
         return True
@@ -154,7 +152,7 @@ class Scheduler:
         """Record the end of a job, and queue the attempts that follow from it."""
         tactic = self._running.pop(job)
         self._has_main_ended |= job == self._main
-        whole_task = isinstance(job, Attempt) and job.restriction == _UNRESTRICTED
+        whole_task = isinstance(job, Attempt) and job.restriction == UNRESTRICTED
         if whole_task and (job == self._main or not self.candidates):
             self._unrestricted_seconds += seconds
         else:
@@ -184,7 +182,7 @@ class Scheduler:
             return not self.tactics.is_settled
         if self.candidates:
             return monotonic() < self._first_plan_at + self.effort.stall / 2 and not self.tactics.is_settled
-        is_open = _UNRESTRICTED in self.tactics.open
+        is_open = UNRESTRICTED in self.tactics.open
         return monotonic() < self._began + (
             self._max_limit if is_open else min(2 * self.effort.stall, _PROOF_SECONDS)
         )
@@ -247,7 +245,7 @@ class Scheduler:
 
     def _conclusive(self, attempt: Attempt, result: AttemptResult) -> bool:
         """Whether no other configuration needs to try. This ends a search early, but is never reported as a proof."""
-        restricted, config = attempt.restriction != _UNRESTRICTED, attempt.config
+        restricted, config = attempt.restriction != UNRESTRICTED, attempt.config
         if result.status in (AttemptStatus.NO_PLAN, AttemptStatus.REFUTED) and config.anytime and restricted:
             return self._sequence_suffices or not config.ignores_time
         no_plan = AttemptStatus.REFUTED if config.anytime else AttemptStatus.NO_PLAN

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from planning.engines.portfolio import EngineConfig
 from planning.improvement.stretches import Stretch, stretches
-from planning.library.attempt import Attempt, Found, Restriction
+from planning.library.attempt import UNRESTRICTED, Attempt, Found, Restriction
 from planning.library.bans import BanTree
 from planning.library.bounds import Bound, Bounding
 from planning.library.candidates import Candidates
@@ -42,8 +42,6 @@ _STRETCH_LIMIT = 0.5
 
 _LARGE_BOUND = 4
 """The least CPU seconds with which it is worth starting on the lower bound of a large task."""
-
-_UNRESTRICTED = Restriction()
 
 
 class Tactics:
@@ -104,18 +102,18 @@ class Tactics:
 
     def on_whole_task(self, config: EngineConfig) -> Attempt:
         limit = self._stats.first_limit * (2 if config.for_large_tasks else 1)
-        return Attempt(_UNRESTRICTED, config, limit, self._seed, stall=_BRIEF)
+        return Attempt(UNRESTRICTED, config, limit, self._seed, stall=_BRIEF)
 
     def add(self, job: Attempt | Polishing, found: Found, engine: str) -> None:
         """Keep a plan that a job has found, and look for other plans from it."""
-        restriction = job.restriction if isinstance(job, Attempt) else _UNRESTRICTED
+        restriction = job.restriction if isinstance(job, Attempt) else UNRESTRICTED
         if stretch := restriction.stretch:
             rival = next(run for run in self._stretches if run.plan == stretch.plan)
             self.candidates.add(found.plan, engine, rival)
         else:
             self.candidates.add(found.plan, engine)
             self._tree.branch(restriction.banned, found.original or found.plan)
-            self.open -= {restriction, _UNRESTRICTED}
+            self.open -= {restriction, UNRESTRICTED}
 
     def add_invalid(self, attempt: Attempt, plan: Plan) -> None:
         """Note a plan that could not be made valid. Another order of its steps may work, or a plan without some."""
@@ -129,7 +127,7 @@ class Tactics:
     def close(self, restriction: Restriction) -> None:
         """Note that the restriction leaves no plan."""
         self.open.discard(restriction)
-        if restriction.only_bans and restriction != _UNRESTRICTED:
+        if restriction.only_bans and restriction != UNRESTRICTED:
             self._tree.close(restriction.banned)
 
     @cached_property
@@ -262,4 +260,4 @@ class Tactics:
         if self._effort.hurried and any(config.anytime for config in self._stats.costs):
             return None
         config = self._stats.untried()
-        return self._attempt(_UNRESTRICTED, [config]) if config else None
+        return self._attempt(UNRESTRICTED, [config]) if config else None

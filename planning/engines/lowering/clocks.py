@@ -31,20 +31,22 @@ def without_duration_variable(task: Task) -> Task:
             return action
         limit = _assumed_duration(action, longest=True)
         action = replace(action, duration=(DurationBound("=", limit),))
-        at_start = action_with(action, lambda leaf: limit if leaf is Clock.DURATION else leaf)
         if all(map(task.domain.is_static, reads(limit))):
-            return at_start
+            return _with_duration(action, limit)
         stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
         functions[stored.name] = action.parameters
         first, rest = _split_at_start(action)
-        first = action_with(first, lambda leaf: limit if leaf is Clock.DURATION else leaf)
-        rest = action_with(rest, lambda leaf: stored if leaf is Clock.DURATION else leaf)
+        first, rest = _with_duration(first, limit), _with_duration(rest, stored)
         storing = Effect(Moment.START, Update("assign", stored, limit))
         effects = (*first.effects, storing, *rest.effects)
         return replace(action, conditions=first.conditions + rest.conditions, effects=effects)
 
     lowered = map_actions(task, fixed)
     return with_domain(lowered, functions=functions)
+
+
+def _with_duration(action: Action, duration: Quantity) -> Action:
+    return action_with(action, lambda leaf: duration if leaf is Clock.DURATION else leaf)
 
 
 def _split_at_start(action: Action) -> tuple[Action, Action]:
