@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from dialogue.beliefs.belief import Level, Premise
 from dialogue.beliefs.claims import Topic
+from dialogue.scenario.sharing import Shared
 from dialogue.scenario.team_config import TeamConfig
 from planning.errors import UsageError, suggestion
 from planning.model.expression import matches
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
+from planning.model.renaming import Renaming
 from planning.model.task import Task
 
 LIBRARY = 5
@@ -43,7 +45,8 @@ class Party:
     `values` are all of the scenario's values that its model can evaluate. `prefers` are those that it cares about,
     most important first. `plans` are given to it, and `library` is the number of plans that it searches for.
     `confidence` is the level of any belief that `beliefs` does not cover. `performs` has the patterns of the steps
-    that it can carry out, or is None if the scenario does not say.
+    that it can carry out, or is None if the scenario does not say. All of this is in the common names, and `names`
+    leads to them from those of the agent's files.
     """
 
     name: str
@@ -56,6 +59,7 @@ class Party:
     beliefs: tuple[Firmness, ...] = ()
     performs: tuple[Call, ...] | None = None
     strategy: str | None = None
+    names: Renaming = field(default_factory=Renaming)
 
     def firmness(self, topic: Topic) -> Firmness:
         """The narrowest entry of `beliefs` that covers the topic. A tie goes to the last entry."""
@@ -67,7 +71,8 @@ class Party:
 class Scenario:
     """The agents of a dialogue. `agents`, `proposers` and the names of the `values` are known to all.
 
-    `parties` has the private sides that were read: all of them, or only one agent's.
+    `parties` has the private sides that were read: all of them, or only one agent's. If there is a `shared` table,
+    the parties keep all else to themselves.
     """
 
     agents: tuple[str, ...]
@@ -75,6 +80,12 @@ class Scenario:
     values: tuple[str, ...]
     parties: Mapping[str, Party] = field(default_factory=dict)
     team: TeamConfig = field(default_factory=TeamConfig)
+    shared: Shared | None = None
+
+    @property
+    def rules(self) -> str:
+        """The rules under which these agents argue, unless the user names others."""
+        return "handover" if self.shared else "fair"
 
     def party(self, name: str) -> Party:
         if name not in self.parties:

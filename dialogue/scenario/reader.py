@@ -2,16 +2,17 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
-from typing import cast
+from functools import cache, reduce
+from typing import NamedTuple, cast
 
 from dialogue.beliefs.belief import LEVELS, NAME, Level
 from dialogue.beliefs.claims import Topic, belief_in
 from dialogue.beliefs.reasons import read_reasons
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
+from dialogue.scenario.sharing import in_common_names, read_names, read_shared
 from dialogue.scenario.team_config import declared_agents, read_team_config
 from dialogue.support.toml import Route, Table, read_toml
 from planning.errors import InputError, UsageError, suggestion
@@ -19,6 +20,7 @@ from planning.files import PathLike
 from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.problem import Metric
+from planning.model.renaming import Renaming
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
 from planning.pddl.plans import read_plan
@@ -38,7 +40,17 @@ AGENT_NAME = re.compile(r"\w[\w-]{0,63}")
 _NAMING = (
     "An agent's name is made of letters, digits, - and _, and differs from the others in more than case."
 )
-_AGENT_KEYS = "domain problem prefers plans library confidence may_propose performs strategy beliefs norms"
+_AGENT_KEYS = (
+    "domain problem names prefers plans library confidence may_propose performs strategy beliefs norms"
+)
+
+
+class _Model(NamedTuple):
+    """An agent's table, its task in the common names, and the renaming that led to them."""
+
+    table: Table
+    task: Task
+    names: Renaming
 
 
 def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
@@ -52,7 +64,8 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     ['shipper']
     """
     top = read_toml(path, FORMAT)
-    top.only("format", "values", "agents", "team")
+    top.only("format", "values", "agents", "team", "shared")
+    shared = read_shared(top.table("shared")) if "shared" in top else None
     values = {printable(name): table for name, table in top.named("values").items()}
     declared = top.named("agents")
     groups = {name: declared_agents(name, table) for name, table in declared.items()}
@@ -67,31 +80,25 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
         table.only("minimize", "maximize", "promoted_if", "demoted_if")
     for table in agents.values():
         table.only("count", *_AGENT_KEYS.split())
-    tasks: dict[tuple[PathLike, PathLike], Task] = {}
     read = {name: table for name, table in agents.items() if only in (None, name)}
-    combined = None
-    for table in {table.route: table for table in read.values()}.values():
-        if (files := _files(table)) not in tasks:
-            tasks[files] = read_task(*files)
-            try:
-                combined = _combined(combined or tasks[files], tasks[files])
-            except UsageError as error:
-                raise table.error(str(error), "domain") from None
+    models = dict(_models({table.route: table for table in read.values()}.values()))
+    combined = None if shared else _declarations(models.values())
     parties: dict[str, Party] = {}
     first_of_group: dict[Route, Party] = {}
     for name, table in read.items():
+        model = models[table.route]
         if first := first_of_group.get(table.route):
-            parties[name] = replace(first, name=name, performs=_performs(name, table, first.task))
+            parties[name] = replace(first, name=name, performs=_performs(name, model))
         else:
-            party = _party(name, table, tasks[_files(table)], values, combined if only is None else None)
-            parties[name] = first_of_group[table.route] = party
+            forbiddable = model.task if shared else None if only else combined
+            parties[name] = first_of_group[table.route] = _party(name, model, values, forbiddable)
     for name, table in values.items():
         if only is None and not any(name in party.values for party in parties.values()):
-            _value(name, table, next(iter(tasks.values())))  # No agent can read the value: raise its error.
+            _value(name, table, parties[next(iter(read))].task)  # No agent can read it: raise its error.
     proposers = tuple(name for name, table in agents.items() if table.get("may_propose", bool, True))
     team = read_team_config(top.table("team"), groups, {name: party.task for name, party in parties.items()})
     names = tuple(dict.fromkeys([*values, "time", "metric"]))
-    return Scenario(tuple(agents), proposers, names, parties, team)
+    return Scenario(tuple(agents), proposers, names, parties, team, shared)
 
 
 def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
@@ -122,8 +129,27 @@ def _misnamed(names: list[str]) -> str | None:
     return next((name or " " for name in wrong), None)
 
 
-def _files(table: Table) -> tuple[PathLike, PathLike]:
-    return table.file("domain"), table.file("problem")
+def _models(tables: Iterable[Table]) -> Iterator[tuple[Route, _Model]]:
+    """The model of each agent's table. Agents with the same files and no `names` share one task."""
+    read = cache(read_task)
+    for table in tables:
+        task = read(table.file("domain"), table.file("problem"))
+        names = read_names(table, task)
+        yield table.route, _Model(table, names(task), names)
+
+
+def _declarations(models: Iterable[_Model]) -> Task | None:
+    """A task with the declarations of all the models. Raises `InputError` if they declare one name differently."""
+    combined, seen = None, set()
+    for table, task, _ in models:
+        if id(task) in seen:
+            continue
+        seen.add(id(task))
+        try:
+            combined = _combined(combined or task, task)
+        except UsageError as error:
+            raise table.error(f"{error} If they mean the same, say so with names.", "domain") from None
+    return combined
 
 
 def _combined(task: Task, other: Task) -> Task:
@@ -139,7 +165,8 @@ def _combined(task: Task, other: Task) -> Task:
     return replace(task, domain=replace(task.domain, actions={**other.domain.actions, **task.domain.actions}))
 
 
-def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], combined: Task | None) -> Party:
+def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task | None) -> Party:
+    table, task, names = model
     wanted = list(map(printable, table.texts("prefers")))
     values = {"time": TIME, task.default_value.name: task.default_value}
     for value_name, value_table in tables.items():
@@ -156,24 +183,26 @@ def _party(name: str, table: Table, task: Task, tables: Mapping[str, Table], com
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")
-    norms = tuple(_norm(entry, task, combined, n) for n, entry in enumerate(table.array("norms"), 1))
+    norms = tuple(_norm(entry, model, combined, n) for n, entry in enumerate(table.array("norms"), 1))
     return Party(
         name,
         replace(task, norms=norms) if norms else task,
         prefers,
         {n: value for n, value in values.items() if n in tables or value in prefers},
-        tuple(_plans(table)),
+        tuple(map(names, _plans(table))),
         library,
         cast(Level, table.choice("confidence", LEVELS, "reported")),
-        tuple(_firmness(entry, task) for entry in table.array("beliefs")),
-        _performs(name, table, task),
+        tuple(_firmness(entry, model) for entry in table.array("beliefs")),
+        _performs(name, model),
         table.get("strategy", str, "") or None,
+        names,
     )
 
 
-def _performs(name: str, table: Table, task: Task) -> tuple[Call, ...] | None:
+def _performs(name: str, model: _Model) -> tuple[Call, ...] | None:
     """The patterns of the steps that the agent performs. In a pattern, `{name}` stands for the agent's own name."""
-    performed = [text.replace("{name}", name) for text in table.texts("performs")]
+    table, task, names = model
+    performed = [in_common_names(text.replace("{name}", name), names) for text in table.texts("performs")]
     with table.blaming("performs"):
         return tuple(parse_pattern(text, task) for text in performed) if "performs" in table else None
 
@@ -205,9 +234,9 @@ def _plans(table: Table) -> Iterator[Plan]:
             yield read_plan(path)
 
 
-def _firmness(table: Table, task: Task) -> Firmness:
+def _firmness(table: Table, model: _Model) -> Firmness:
     table.only("about", "level", "source", "reasons")
-    text = table.need("about", str).strip().lower()
+    task, text = model.task, in_common_names(table.need("about", str).strip().lower(), model.names)
     about: Topic = text
     if text.startswith("("):
         with table.blaming("about"):
@@ -222,7 +251,7 @@ def _firmness(table: Table, task: Task) -> Firmness:
     return Firmness(about, cast(Level, table.choice("level", LEVELS)), source)
 
 
-def _norm(table: Table, task: Task, combined: Task | None, number: int) -> Norm:
+def _norm(table: Table, model: _Model, combined: Task | None, number: int) -> Norm:
     table.only("name", "forbid", "always", "deadline")
     name = printable(table.get("name", str, "")).strip() or f"norm-{number}"
     kinds = [key for key in table.data if key != "name"]
@@ -230,7 +259,7 @@ def _norm(table: Table, task: Task, combined: Task | None, number: int) -> Norm:
         raise table.error("a norm has exactly one of forbid, always and deadline.")
     if kinds == ["deadline"]:
         return Deadline(name, table.amount("deadline"))
-    text = table.need(kinds[0], str)
+    task, text = model.task, in_common_names(table.need(kinds[0], str), model.names)
     with table.blaming(kinds[0]):
         if "forbid" in table:
             return Forbid(name, _forbidden(table, text, task, combined))

@@ -1,0 +1,82 @@
+"""Where separately written models meet: a scenario's `[shared]` table, and each agent's `names`."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from dialogue.beliefs.belief import NAME
+from dialogue.support.toml import Table
+from dialogue.support.wire import Data
+from planning.errors import suggestion
+from planning.model.expression import Atom, Variable
+from planning.model.renaming import Renaming, declared_names
+from planning.model.task import Task
+
+
+@dataclass(frozen=True)
+class Shared(Data):
+    """The names that all parties may say, sorted.
+
+    A fact or fluent is shared if its name is listed, and each of its arguments is an object of a listed type.
+    """
+
+    types: tuple[str, ...] = ()
+    predicates: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+
+    def objects_in(self, task: Task) -> dict[str, tuple[str, ...]]:
+        """The task's shared objects, each with its listed types. The name of any other type is private."""
+        listed = {
+            name: tuple(kind for kind in self.types if task.domain.admits((kind,), own))
+            for name, own in sorted(task.objects.items())
+        }
+        return {name: types for name, types in listed.items() if types}
+
+    def covers(self, variable: Variable, task: Task) -> bool:
+        """Whether this ground fact or fluent of the task is shared."""
+        names = self.predicates if isinstance(variable, Atom) else self.functions
+        admits, objects = task.domain.admits, task.objects
+        return variable.name in names and all(admits(self.types, objects[arg]) for arg in variable.args)
+
+
+def read_shared(table: Table) -> Shared:
+    table.only("types", "predicates", "functions")
+    lists = {key: sorted({word.strip().lower() for word in table.texts(key)}) for key in table.data}
+    for key, words in lists.items():
+        for word in words:
+            if not NAME.fullmatch(word):
+                raise table.error(f'{key} lists bare names, such as "cleaned", and not "{word}".', key)
+    if not lists.get("predicates") and not lists.get("functions"):
+        raise table.error(
+            "[shared] lists no predicates and no functions, so the parties have nothing to agree on."
+        )
+    return Shared(**{key: tuple(words) for key, words in lists.items()})
+
+
+def read_names(agent: Table, task: Task) -> Renaming:
+    """The renaming from the names in an agent's files to the common ones. An entry applies to names of any kind."""
+    table, declared = agent.table("names"), declared_names(task)
+    known = {name for names in declared.values() for name in names}
+    common: dict[str, str] = {}
+    for key in table.data:
+        own, new = key.strip().lower(), table.need(key, str).strip().lower()
+        if own not in known:
+            hint = " Its own name goes on the left." if new in known else suggestion(own, known)
+            raise table.error(f"the agent's files have no name {own}.{hint}", key)
+        if not NAME.fullmatch(new) or new == "object":
+            raise table.error(f'"{new}" cannot be a name in PDDL.', key)
+        if common.setdefault(own, new) != new:
+            raise table.error(f"{own} is given two common names.", key)
+    for kind, names in declared.items():
+        for new, count in Counter(common.get(name, name) for name in names).items():
+            if count > 1:
+                first, second, *_ = (name for name in names if common.get(name, name) == new)
+                cause = f"the {kind} {first} and {second} would both be called {new}. Give one another name."
+                raise agent.error(cause, "names")
+    return Renaming(*({n: common[n] for n in names if n in common} for names in declared.values()))
+
+
+def in_common_names(pddl: str, names: Renaming) -> str:
+    """A piece of PDDL from an agent's table, which may use either the agent's own names or the common ones."""
+    common = {own: new for kind in vars(names).values() for own, new in kind.items()}
+    return re.sub(rf"\??{NAME.pattern}", lambda word: common.get(word[0].lower(), word[0]), pddl)
