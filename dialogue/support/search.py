@@ -14,6 +14,7 @@ from planning.model.task import Task
 
 if TYPE_CHECKING:
     from planning.library import Planner
+    from planning.library.one_plan import Request
 
 _RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
@@ -74,7 +75,7 @@ class Search(ExitStack):
             if question == [task, values, k] and is_final:
                 return plans
         began = monotonic()
-        left = min(self.limit.left - self._reserve, self._deadline - began)
+        left = min(self.left, self._deadline - began)
         scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
         limit, patience = scale * _FIRST_LIMIT, scale * _PATIENCE
         if self._longest is not None:
@@ -95,6 +96,16 @@ class Search(ExitStack):
             self._unfinished.append(task)
         self._results.insert(0, (task, values, k, exhaustive, plans))
         return plans
+
+    @property
+    def left(self) -> float:
+        """The seconds that are left for searching."""
+        return max(self.limit.left - self._reserve, 0)
+
+    def one_plan(self, task: Task, request: "Request") -> Plan | None:
+        """One plan, from a search that ends within the time that is left."""
+        seconds = min(request.seconds, self.left)
+        return self._started().one_plan(task, request._replace(seconds=seconds)) if seconds else None
 
     def _started(self) -> "Planner":
         if self._planner is None:

@@ -35,6 +35,20 @@ Time = Annotated[
 ]
 
 
+def _amount(value: object) -> Fraction:
+    if not re.fullmatch(NUMBER, str(value)):
+        raise ValueError('expected a number, such as "-12.5" or "10/3"')
+    return Fraction(str(value))
+
+
+Amount = Annotated[
+    Fraction,
+    PlainValidator(_amount),
+    PlainSerializer(number_text, return_type=str),
+    WithJsonSchema({"type": "string", "description": 'An exact number, such as "-12.5" or "10/3".'}),
+]
+
+
 class Data:
     """The base of every dataclass that is sent in a move. Unknown fields are refused."""
 

@@ -145,8 +145,8 @@ class Attempt:
         plans = self.config.plans(task, self.seed, Allowance(seconds, self.stall, self.threads))
         if not self.config.anytime:
             return plans
-        newest = _newest(plans, self.stall)
-        return _last(newest) if self.restriction.stretch or self.restriction.banned else newest
+        newest = newest_plans(plans, self.stall)
+        return last_plan(newest) if self.restriction.stretch or self.restriction.banned else newest
 
     def _postprocessed(
         self, task: Task, values: Sequence[Value], plan: Plan
@@ -173,7 +173,7 @@ def _failure(error: Exception) -> AttemptResult:
     )
 
 
-def _newest(plans: Iterator[Plan], stall: float) -> Iterator[Plan]:
+def newest_plans(plans: Iterator[Plan], stall: float) -> Iterator[Plan]:
     """The plans of an anytime engine until it stalls. A plan is skipped if a better one has come already.
 
     The engine runs in a thread, which ends with the worker process.
@@ -204,7 +204,7 @@ def _newest(plans: Iterator[Plan], stall: float) -> Iterator[Plan]:
                 return
 
 
-def _last(plans: Iterator[Plan]) -> Iterator[Plan]:
+def last_plan(plans: Iterator[Plan]) -> Iterator[Plan]:
     """Only the last plan, which saves post-processing the others. An error counts only if there is no plan."""
     last = next(plans, None)
     if last is not None:

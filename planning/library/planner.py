@@ -16,6 +16,7 @@ from planning.library.candidates import Candidates
 from planning.library.effort import QUICK, hurried, thorough
 from planning.library.engine_stats import EngineStats
 from planning.library.library import Interrupted, Library, Stopped
+from planning.library.one_plan import Request, one_plan
 from planning.library.scheduler import Scheduler
 from planning.library.search import Progress, search
 from planning.limits import SEARCH, TimeLimit
@@ -117,6 +118,27 @@ class Planner(AbstractContextManager["Planner"]):
         if entry and (library or not (cut_short or scheduler.stats.crashed)):
             store_entry(entry, library, None if library.optimal and len(library) == k else allowed)
         return library
+
+    def one_plan(self, task: Task, request: Request) -> Plan | None:
+        """One plan, or None if none is found in time. It is for a caller that asks very many small questions.
+
+        With an anytime engine this costs a small part of a library's time, but tries fewer ways to find a plan.
+        """
+        configs = self._configs or portfolio()
+        if configs[0].anytime and not request.thorough:
+            return one_plan(task, request, configs, self._workers)
+        seeds = [request.known] if request.known is not None else []
+        patience = request.seconds if request.effort else None
+        found = self.library(
+            task,
+            1,
+            values=request.values,
+            time_limit=request.seconds,
+            seeds=seeds,
+            patience=patience,
+            quick=not request.effort,
+        )
+        return found[0] if found else None
 
     def _report_failures(self, stats: EngineStats, found: bool) -> None:
         """Report each engine that failed in all its configurations, if the user chose it or no plan was found."""
