@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -25,17 +25,13 @@ def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, a
     """Read a model, and find every fault of a plan.
 
     PLAN may be a planner's whole log: its last plan counts. With no PLAN, only the model is read.
-    With --scenario the plan is valid only if it is valid for every agent, norms included.
+    With --scenario the plan is valid only if it is valid for every agent, norms included. With --scenario and no
+    PLAN, it also finds what will keep the models from meeting.
     """
     if len(rest) > 1:
         raise click.UsageError(f"Give one plan, not {len(rest)}.")
     if not rest:
-        without_plan: dict[str, Any] = {"valid": True, "makespan": None, "metric": None, "faults": []}
-        finish(
-            as_json,
-            lambda: by_agent(models, [without_plan] * len(models)),
-            lambda: _text(models, list(map(_contents, models))),
-        )
+        _check_models(models, as_json)
     plan = read_plan(rest[0])
     runs = [check(model.task, plan, tolerance) for model in models]
     finish(
@@ -43,6 +39,24 @@ def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, a
         lambda: _data(models, runs),
         lambda: _text(models, ["\n".join(_verdict(*pair)) for pair in zip(models, runs, strict=True)]),
         status=0 if all(run.valid for run in runs) else 1,
+    )
+
+
+def _check_models(models: Sequence[Model], as_json: bool) -> NoReturn:
+    found = []
+    if scenario := models[0].scenario:
+        from dialogue.scenario.meeting import mismatches
+
+        found = mismatches(scenario)
+    is_blocked = any(mismatch.blocks for mismatch in found)
+    without_plan: dict[str, Any] = {"valid": True, "makespan": None, "metric": None, "faults": []}
+    among = {"valid": not is_blocked, "mismatches": [one._asdict() for one in found]} if scenario else {}
+    lines = [f"{'error' if mismatch.blocks else 'warning'}: {mismatch.message}" for mismatch in found]
+    finish(
+        as_json,
+        lambda: by_agent(models, [without_plan] * len(models)) | among,
+        lambda: "\n".join([_text(models, list(map(_contents, models))), *lines]),
+        status=int(is_blocked),
     )
 
 

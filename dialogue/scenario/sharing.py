@@ -32,11 +32,14 @@ class Shared(Data):
         }
         return {name: types for name, types in listed.items() if types}
 
+    def lists(self, variable: Variable) -> bool:
+        """Whether the name of this fact or fluent is shared."""
+        return variable.name in (self.predicates if isinstance(variable, Atom) else self.functions)
+
     def covers(self, variable: Variable, task: Task) -> bool:
         """Whether this ground fact or fluent of the task is shared."""
-        names = self.predicates if isinstance(variable, Atom) else self.functions
         admits, objects = task.domain.admits, task.objects
-        return variable.name in names and all(admits(self.types, objects[arg]) for arg in variable.args)
+        return self.lists(variable) and all(admits(self.types, objects[arg]) for arg in variable.args)
 
 
 def read_shared(table: Table) -> Shared:
