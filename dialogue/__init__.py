@@ -9,7 +9,7 @@ import lazy_loader
 from dialogue.support.registry import BUILT_IN
 
 # Only this file names the built-in games. Each is imported when it is first asked for.
-_GAMES = ("plan", "team", "negotiation", "negotiation.deals", "links")
+_GAMES = ("plan", "handover", "team", "negotiation", "negotiation.deals", "links")
 BUILT_IN["protocol"] = [f"dialogue.games.{name}.game" for name in _GAMES]
 BUILT_IN["voting rule"] = ["dialogue.games.team.voting"]
 

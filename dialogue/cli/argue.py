@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     "--memory", metavar="FILE", help="What --strategy learned knows of its partners. It is updated."
 )
 @click.option(
-    "--rules", default="fair", show_default=True, metavar="NAME", help="fair, classic, or a plug-in's."
+    "--rules",
+    metavar="NAME",
+    help="fair, handover, classic, or a plug-in's.  [default: handover with [shared], else fair]",
 )
 @click.option("--out", metavar="DIR", help="Write the record, and each agent's final model and plan.")
 @human_option
@@ -38,7 +40,7 @@ def command(
     problems: tuple[str, ...],
     strategy: str | None,
     memory: str | None,
-    rules: str,
+    rules: str | None,
     out: str | None,
     human: str | None,
     limit: TimeLimit,
@@ -53,11 +55,14 @@ def command(
     from dialogue.referee.game import argued_game, play
 
     scenario = _read_scenario(scenario_file, domain, problems)
+    rules = rules or scenario.rules
     _check_memory(scenario, strategy, rules, memory)
     learned = read_memory(memory) if memory else None
-    check_out_folder(out, scenario.agents)
-    _warn_of_failing_plans(scenario)
-    argued_game(rules)
+    is_discreet = argued_game(rules).discreet
+    check_out_folder(out, scenario.agents, with_parts=is_discreet)
+    if not is_discreet:
+        _warn_of_failing_plans(scenario)
+        _warn_of_separate_models(scenario, rules)
     humans = {human: Terminal()} if human else None
     seconds = dialogue_time_limit(limit, out, scenario.agents)
     outcome = play(
@@ -94,7 +99,7 @@ def _check_memory(scenario: "Scenario", strategy: str | None, rules: str, memory
     from dialogue.games.plan.agents.strategies import LEARNED
 
     learning = any((strategy or party.strategy) == LEARNED for party in scenario.parties.values())
-    if memory and (not learning or rules == "classic"):
+    if memory and (not learning or rules in ("classic", "handover")):
         raise click.UsageError("--memory is for --strategy learned, under the fair rules.")
     if learning and not memory:
         click.echo(
@@ -112,3 +117,14 @@ def _warn_of_failing_plans(scenario: "Scenario") -> None:
                 fault = check(party.task, plan).faults[0]
                 warning = f"{party.name}'s plan {plan.name} fails in its own model. {fault.message}"
                 click.echo(printable(warning), err=True)
+
+
+def _warn_of_separate_models(scenario: "Scenario", rules: str) -> None:
+    from dialogue.scenario.stand_ins import stand_ins
+
+    if scenario.shared:
+        click.echo(
+            f"The {rules} rules ignore [shared]. Agents will say their private actions and facts.", err=True
+        )
+    for warning in stand_ins(scenario):
+        click.echo(printable(warning), err=True)

@@ -59,7 +59,10 @@ def command(
     if name is None or human not in (None, name):
         raise click.UsageError("Name one agent, with --agent or --human.")
     scenario, token = read_for_agent(scenario_file, name), read_token(token_file)
-    check_out_folder(out, [name] if isinstance(scenario, Scenario) else [])
+    if isinstance(scenario, Scenario):
+        check_out_folder(out, [name], with_parts=bool(scenario.shared))
+    else:
+        check_out_folder(out, [])
     with tqdm(bar_format="{n} moves so far", disable=True if human else None, leave=False) as bar:
         outcome = join(
             url,

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _WRITING_SECONDS_PER_AGENT = 0.001
 
 
-def check_out_folder(folder: str | None, agents: Iterable[str]) -> None:
+def check_out_folder(folder: str | None, agents: Iterable[str], with_parts: bool = False) -> None:
     """Raise `InputError` if these agents' results may not be written to `--out`. Commands call this before any work."""
     if folder:
         from dialogue.report.results import check_outcome_folder
 
-        check_outcome_folder(folder, agents)
+        check_outcome_folder(folder, agents, with_parts)
 
 
 def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:

@@ -34,7 +34,7 @@ def read_for_agent(path: str, agent: str | None) -> "Scenario | Negotiation":
     "--name", default="main", metavar="NAME", help="The dialogue's name. One that exists is resumed."
 )
 @starter_option
-@click.option("--rules", metavar="NAME", help="fair, classic, team or deals.  [default: fair]")
+@click.option("--rules", metavar="NAME", help="fair, handover, classic, team or deals.  [default: as argue]")
 @click.option("--db", required=True, metavar="FILE", help="The SQLite file that keeps every record.")
 @click.option("--tokens", required=True, metavar="DIR", help="Where to write AGENT.token and host.key.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.")

@@ -60,7 +60,7 @@ def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
         *cell,
         status="agreed" if outcome.agreed else "out-of-time" if outcome.out_of_time else "no-agreement",
         plan="" if plan is None else plan.name or "",
-        makespan=None if plan is None else float(plan.makespan),
+        makespan=None if outcome.makespan is None else float(outcome.makespan),
         moves=len(outcome.record.moves),
         seconds=round(seconds, 4),
         **outcome.counts,

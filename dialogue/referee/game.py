@@ -1,13 +1,14 @@
 """The one registration of a game. The commands, the server and the report know a game only through it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from dialogue.display.report import Report, tally, unfinished
+from dialogue.questions.scheme import Proposal, proposals_in
 from dialogue.referee.graph import ArgumentGraph, reply_graph
 from dialogue.referee.loop import Speaker, converse
-from dialogue.referee.move import Context
+from dialogue.referee.move import Context, Move
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.protocol import PROTOCOLS, Protocol
 from dialogue.referee.record import Record
@@ -60,6 +61,10 @@ def _plain_report(outcome: GameOutcome) -> Report:
     return Report(unfinished(state.floor) or "The dialogue has ended", figures=tally(move=state.moves))
 
 
+def _stated_proposals(outcome: GameOutcome) -> Iterable[tuple[Move, Proposal]]:
+    return ((move, proposal) for move in outcome.record.moves for proposal in proposals_in(move.content))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Game(Generic[Result]):
     """A kind of dialogue. Only `name`, `protocols` and `agents` have no default.
@@ -70,6 +75,9 @@ class Game(Generic[Result]):
     |              | no agents                                                                                  |
     | `transcript` | the text of a record. The commands print it, and then the `summary` of the outcome         |
     | `report`     | the content of the HTML page. `graph` is the argument graph, there and in exports          |
+    | `own_report` | the content of an agent's private page, if it has one                                      |
+    | `proposals`  | each proposal with its move, for the export of their transition systems                    |
+    | `discreet`   | its agents say only what the scenario's `[shared]` table lists                             |
     | `reads`      | the class of its input. `context` makes the context from an input, the rules and a starter |
     | `command`    | the command that holds this game in one process                                            |
     | `options`    | the names of the options that its agents take. `strategies` are the values of `strategy`   |
@@ -85,6 +93,9 @@ class Game(Generic[Result]):
     summary: Callable[[Result], str] = lambda outcome: "Agreed." if outcome.agreed else "No agreement."
     report: Callable[[Result], Report] = _plain_report
     graph: Callable[[Result], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
+    own_report: Callable[[Result, str], Report | None] = lambda outcome, agent: None
+    proposals: Callable[[Result], Iterable[tuple[Move, Proposal]]] = _stated_proposals
+    discreet: bool = False
     reads: type = Scenario
     context: Callable[[Any, str, str | None], Context] = scenario_context
     command: str = "argue"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from dialogue.referee.record import Record
@@ -31,6 +32,11 @@ class GameOutcome:
         return None
 
     @property
+    def makespan(self) -> Fraction | None:
+        """When the agreed work ends."""
+        return None if self.plan is None else self.plan.makespan
+
+    @property
     def models(self) -> Mapping[str, Task]:
         """The final model of each agent that ran in this process."""
         return {}
@@ -43,6 +49,10 @@ class GameOutcome:
     def plan_for(self, agent: str) -> Plan | None:
         """The agreed plan with the durations of this agent's final model."""
         return with_own_durations(self.models[agent], self.plan).plan if self.plan else None
+
+    def part_for(self, agent: str) -> Plan | None:
+        """The agent's own steps, in a game that keeps them out of the agreed plan."""
+        return None
 
     def as_json(self) -> dict[str, Any]:
         """The result as `--json` prints it, with its numbers still exact."""

@@ -6,7 +6,6 @@ from textwrap import wrap
 from typing import Any
 
 from dialogue.questions.aats import Transition, transitions
-from dialogue.questions.scheme import proposals_in
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
@@ -79,13 +78,12 @@ def _dot(record: Record) -> str:
 
 def _aats(record: Record) -> str:
     """For Graphviz: each proposal as a path of states. A state shows what has changed since the state before it."""
-    record.final_state()  # The referee refuses a record that breaks its protocol.
     lines = [
         "digraph aats {",
         '  node [shape=box, style="rounded", fontname="sans"];',
         '  edge [fontname="sans"];',
     ]
-    found = ((move, proposal) for move in record.moves for proposal in proposals_in(move.content))
+    found = game_of(record.context.protocol).proposals(outcome_of(record))
     for path, (move, proposal) in enumerate(found, 1):
         title = f"Move {move.id}: {proposal.name or 'a plan'}, by {move.speaker}"
         stated = (f"{belief.about}: {belief.claim}" for belief in proposal.circumstances)

@@ -6,6 +6,7 @@ from dialogue.display.chart import number
 from dialogue.display.report import Report
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.referee.game import game_of, outcome_of
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record
 from dialogue.report.chart_drawing import ChartDrawing
 from dialogue.report.graph_drawing import GraphDrawing
@@ -17,8 +18,13 @@ from planning.outputs import write_file
 
 def report_html(record: Record) -> str:
     """The record as an HTML page. The page shows only what the agents said in the dialogue."""
-    game, outcome = game_of(record.context.protocol), outcome_of(record)
-    report = game.report(outcome)
+    outcome = outcome_of(record)
+    return page_html(outcome, game_of(record.context.protocol).report(outcome))
+
+
+def page_html(outcome: GameOutcome, report: Report) -> str:
+    """The page with this content, followed by the outcome's arguments and moves."""
+    record, game = outcome.record, game_of(outcome.record.context.protocol)
     graph = GraphDrawing(game.graph(outcome), report.roots)
     shown = {move.id: move for move in record.moves if move.text or move.id in graph.boxes}
     return render(

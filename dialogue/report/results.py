@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from dialogue.referee.game import game_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, record_text
-from dialogue.report.page import report_html
+from dialogue.report.page import page_html, report_html
 from dialogue.report.render import PAGE_SIGNATURE
 from planning.files import PathLike
 from planning.limits import paused
@@ -13,10 +14,13 @@ from planning.outputs import OutputFolder, check_file, json_object, write_file
 from planning.pddl.writer import domain_text, is_written_model, problem_text
 
 RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
+_PART, _OWN_PAGE = "part.plan", "part.html"
 
 
 def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
     """Write the record, its report, and each agent's final model and agreed plan, which any validator can read.
+
+    Under the handover rules an agent's folder also has its own steps, as a plan and as a page.
 
     Only earlier results are replaced. If any other file would be replaced, nothing is written.
 
@@ -42,9 +46,13 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
         # None removes an old plan, which could be mistaken for this run's.
         texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
+        if (part := outcome.part_for(agent)) is not None:
+            texts[f"{agent}/{_PART}"] = str(part)
+        if report := game_of(outcome.record.context.protocol).own_report(outcome, agent):
+            texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
     with paused():
-        _folder(folder).write(texts)
+        _folder(folder).write(texts, stale="*/part.*")
         Path(folder, _REPORT).unlink(missing_ok=True)
 
 
@@ -54,9 +62,10 @@ def write_folder_report(record: Record, folder: PathLike) -> None:
         write_file(Path(folder, _REPORT), page, PAGE_SIGNATURE)
 
 
-def check_outcome_folder(folder: PathLike, agents: Iterable[str]) -> None:
+def check_outcome_folder(folder: PathLike, agents: Iterable[str], with_parts: bool = False) -> None:
     """Raise `InputError` unless the outcome of a dialogue, with the models of these agents, may be written here."""
-    own = (f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl", _PLAN))
+    parts = (_PART, _OWN_PAGE) if with_parts else ()
+    own = (f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl", _PLAN, *parts))
     _folder(folder).check([RECORD, *own])
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
 

@@ -85,7 +85,7 @@ def context_among(
         among = Scenario(tuple(among), tuple(among), ())
     if len(among.agents) < 2:
         raise UsageError("A dialogue needs two or more agents.")
-    rules = rules or ("performatives" if isinstance(among, Negotiation) else "fair")
+    rules = rules or ("performatives" if isinstance(among, Negotiation) else among.rules)
     return game_of(rules).context(among, rules, starter)
 
 

@@ -66,6 +66,12 @@ def join(
         admission = connection.admission()
         if admission.agent != agent:
             raise UsageError(printable(f"This token is {admission.agent[:80]}'s, not {agent}'s."))
+        rules = admission.context.protocol
+        if isinstance(scenario, Scenario) and scenario.shared and not game_of(rules).discreet:
+            raise UsageError(
+                f"The server has the {rules} rules, under which {agent} would say more than [shared] lists. "
+                "Start it with --scenario, or with --rules handover."
+            )
         short_timeout = admission.timeout < time_limit
         if short_timeout and isinstance(scenario, Scenario) and scenario.party(agent).library:
             _log.warning(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Human
@@ -14,12 +15,11 @@ from dialogue.games.plan.protocol.state import PlanState
 from dialogue.games.plan.report.content import plan_report
 from dialogue.games.plan.report.graph import plan_graph
 from dialogue.games.plan.summary import summary
-from dialogue.referee.game import Game, Setup, add_game, game_of, play
+from dialogue.referee.game import Game, Setup, add_game, argued_game, play
 from dialogue.referee.loop import Console
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.referee.record import Record
 from dialogue.scenario.model import Scenario
-from planning.errors import UsageError
 
 
 def argue(
@@ -27,14 +27,17 @@ def argue(
     *,
     starter: str | None = None,
     strategy: str | None = None,
-    rules: str = "fair",
+    rules: str | None = None,
     time_limit: float = 60,
     seed: int = 0,
     engines: Sequence[str] = (),
     memory: Memory | None = None,
     humans: Mapping[str, Console] | None = None,
-) -> Outcome:
+) -> Any:
     """Let the scenario's agents argue until they agree on a plan, or find that they cannot.
+
+    The `rules` are `handover` if the scenario has a `[shared]` table, and else `fair`. Under the `fair` and `classic`
+    rules the result is an `Outcome`.
 
     `strategy` sets how every agent chooses its questions. At the time limit, in seconds, the agents take the best
     plan that all have accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
@@ -45,13 +48,12 @@ def argue(
     >>> outcome.agreed, outcome.plan.name
     (True, 'p6')
     """
-    if game_of(rules) is not PLAN:
-        raise UsageError(f"{rules} is not a set of rules for arguing about plans.")
+    rules = rules or scenario.rules
+    argued_game(rules)
     options = {"strategy": strategy, "memory": memory, "humans": humans}
-    outcome: Outcome = play(
+    return play(
         scenario, rules, starter=starter, time_limit=time_limit, seed=seed, engines=engines, **options
     )
-    return outcome
 
 
 def _agents(setup: Setup) -> dict[str, Agent | Human]:
@@ -78,7 +80,7 @@ def _outcome(record: Record, state: PlanState, agents: Mapping[str, Agent | Huma
     return Outcome(record, state, final_models(record, belief_states))
 
 
-PLAN = add_game(
+add_game(
     Game(
         name="plan",
         protocols=(FAIR, CLASSIC),

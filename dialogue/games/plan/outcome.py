@@ -12,6 +12,7 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
 from dialogue.questions.scheme import proposals_in
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record
@@ -22,15 +23,6 @@ from planning.model.task import Task, per_task
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status
 from planning.timing import schedule
-
-
-class Revision(NamedTuple):
-    """A belief given up for a firmer one."""
-
-    agent: str
-    about: str
-    old: Belief
-    new: Belief
 
 
 class Unblocking(NamedTuple):
@@ -140,12 +132,7 @@ class Outcome(GameOutcome):
 
     @property
     def revisions(self) -> list[Revision]:
-        return [
-            Revision(agent, settlement.about, old, settlement.final(agent))
-            for settlement in self.settlements
-            for agent, old in settlement.positions.items()
-            if old.claim is not None and settlement.moved(agent)
-        ]
+        return revisions_in(self.settlements)
 
     @property
     def learned(self) -> list[tuple[str, str]]:
@@ -234,18 +221,7 @@ class Outcome(GameOutcome):
             "questions": self.questions,
             "floor": self.floor,
             "moves": [move.as_json() for move in self.record.moves],
-            "revisions": [
-                {"agent": r.agent, "about": r.about, "old": _claim_json(r.old), "new": _claim_json(r.new)}
-                for r in self.revisions
-            ],
-            "learned": [{"agent": agent, "about": about} for agent, about in self.learned],
-            "disagreements": [
-                {
-                    "about": s.about,
-                    "positions": {a: _position_json(b) for a, b in s.positions.items() if b.claim},
-                }
-                for s in self.disagreements
-            ],
+            **beliefs_json(self.revisions, self.learned, self.disagreements),
             "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in state.norms.items()],
             "unblock": way and {"plan": {"name": way.name, **way.plan.as_json()}, "disputes": way.disputes},
             "disclosed": {agent: {"said": h.said, "held": h.held} for agent, h in self.handovers.items()},
@@ -276,14 +252,3 @@ class Outcome(GameOutcome):
                 slacks[index].append(network.window(index + 1).slack)
                 waits[index].update(network.waits_for(index + 1))
         return [(min(own, default=None), sorted(before)) for own, before in zip(slacks, waits, strict=True)]
-
-
-def _claim_json(belief: Belief) -> object:
-    """A claim as JSON: true or false, a number, a fact's timeline, or an action's definition."""
-    if belief.claim is None or belief.is_action or belief.is_timed:
-        return belief.definition or belief.claim
-    return belief.claim == "true" if belief.is_fact else Fraction(belief.claim)
-
-
-def _position_json(belief: Belief) -> dict[str, object]:
-    return {"claim": _claim_json(belief), "level": belief.level, "source": belief.source}

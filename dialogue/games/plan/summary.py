@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dialogue.beliefs.belief import Belief
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.settled import dispute_lines, revision_lines
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.words import listed, printable
@@ -46,14 +46,7 @@ def _result(outcome: Outcome) -> Iterator[str]:
 
 
 def _changes(outcome: Outcome) -> Iterator[str]:
-    if outcome.revisions:
-        yield "Changed their minds:"
-    for agent, about, _, new in outcome.revisions:
-        witness = listed(outcome.game.settled[about].holders(new))
-        now = f"now believes that {wording.claim(new)}"
-        if new.is_action:
-            now = f"takes another definition of {about}"
-        yield f"  {agent} {now} ({new.level} by {witness}{f': {new.source}' if new.source else ''})"
+    yield from revision_lines(outcome.revisions, outcome.game.settled)
     learners = dict.fromkeys(agent for agent, _ in outcome.learned)
     if learners:
         yield "Learned:"
@@ -68,19 +61,11 @@ def _is_term(about: str) -> bool:
 
 
 def _disputes(outcome: Outcome) -> Iterator[str]:
-    if outcome.disagreements:
-        yield "Still in dispute:"
-    for dispute in outcome.disagreements:
-        views = (f"for {agent} {_claim(b)} ({b.level})" for agent, b in dispute.positions.items())
-        yield f"  {dispute.about}: {'; '.join(views)}"
+    yield from dispute_lines(outcome.disagreements)
     if outcome.game.norms:
         yield "Norms invoked:"
     for norm, agent in outcome.game.norms.items():
         yield f"  {agent}'s {norm.name}: {norm.kind} {norm.rule}"
-
-
-def _claim(belief: Belief) -> str:
-    return f"it has {belief.claim}" if belief.is_action and belief.claim else wording.claim(belief, "it")
 
 
 def _what_to_check(outcome: Outcome) -> Iterator[str]:

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.outcome import Outcome, Revision, final_models
+from dialogue.games.plan.outcome import Outcome, final_models
 from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.settled import Revision
 from dialogue.games.team.attitudes import Attitudes, attitudes
 from dialogue.games.team.progress import committed_steps, is_done
 from dialogue.games.team.social_plan import SocialPlan, social_plan

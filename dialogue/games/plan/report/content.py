@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from dialogue.beliefs.belief import Belief
 from dialogue.display.chart import Chart, chart_of, number
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
-from dialogue.games.plan.outcome import Outcome, Revision
+from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.protocol.content import Query, Tabling
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.report.beliefs import BY_LEVEL, BeliefTables, section_of
 from dialogue.games.plan.report.focus import entry_of, focus_by_move
 from dialogue.games.plan.report.graph import defeating_moves
+from dialogue.games.plan.settled import Revision
 from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
@@ -183,46 +184,14 @@ def beliefs_section(outcome: Outcome) -> Section:
         for belief in stated(move)
         if move.locution != "retract"
     }
-
-    def evidence(agent: str, belief: Belief) -> Cell:
-        source = f"\N{LEFT DOUBLE QUOTATION MARK}{belief.source}\N{RIGHT DOUBLE QUOTATION MARK}"
-        said = where.get((agent, belief.about))
-        return Cell(f"{agent}: {belief.level}", note=source if belief.source else "", move=said)
-
-    def witnesses(about: str, new: Belief) -> list[Cell]:
-        return [evidence(agent, belief) for agent, belief in state.settled[about].holders(new).items()]
-
-    revised: list[Row] = [
-        [Cell(agent), Cell(about, "code"), _claim(old, old.level), _claim(new), witnesses(about, new)]
-        for agent, about, old, new in outcome.revisions
-    ]
-    disputed = [
-        [Cell("" if index else dispute.about, "code"), _claim(belief), evidence(agent, belief)]
-        for dispute in outcome.disagreements
-        for index, (agent, belief) in enumerate(dispute.positions.items())
-    ]
+    tables = BeliefTables(state.settled, where)
     norms = [[Cell(by), Cell(n.name), Cell(f"{n.kind} {n.rule}", "code")] for n, by in state.norms.items()]
-    learned: list[Row] = [
-        [Cell(agent), Cell(about, "code"), _claim(new), witnesses(about, new)]
-        for agent, about in outcome.learned
-        for new in [state.settled[about].final(agent)]
-    ]
-    tables = [
-        Table(
-            "Changed their minds", ["Agent", "About", "Believed", "Now believes", "On the word of"], revised
-        ),
-        Table("Still in dispute", ["About", "Position", "Held by"], disputed),
-        Table("Norms invoked", ["Agent", "Norm", "Rule"], norms),
-        Table("Gaps filled", ["Agent", "About", "Learned", "On the word of"], learned, len(learned) > 4),
-    ]
-    tables = [table for table in tables if table.rows]
-    rule = "Observed outweighs reported, which outweighs assumed."
-    if not state.rules.revises:
-        rule = "Nobody revises a belief."
-    return Section("Beliefs", rule if tables else "No belief was in question.", tables)
-
-
-def _claim(belief: Belief, note: str = "") -> Cell:
-    if belief.definition:
-        return Cell(" ".join(belief.definition.split()), "code", note)
-    return Cell(wording.claim(belief, "it"), note=note)
+    return section_of(
+        [
+            tables.revised(outcome.revisions),
+            tables.disputed(outcome.disagreements),
+            Table("Norms invoked", ["Agent", "Norm", "Rule"], norms),
+            tables.learned(outcome.learned),
+        ],
+        BY_LEVEL if state.rules.revises else "Nobody revises a belief.",
+    )

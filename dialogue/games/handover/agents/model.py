@@ -1,0 +1,154 @@
+"""A party's model as its agent works with it: private names hidden, guesses removed, and shared beliefs settled."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import holdings, topic
+from dialogue.games.handover.protocol.anonymous import helpful_to, variable_of
+from dialogue.games.handover.protocol.common_ground import CommonGround
+from dialogue.games.handover.protocol.content import Entry
+from dialogue.scenario.belief_state import BeliefState
+from dialogue.scenario.model import Party
+from dialogue.scenario.performing import is_performed, performed_only
+from dialogue.scenario.sharing import Shared
+from planning.model.domain import target
+from planning.model.expression import Condition, Not, Variable, conjunction, reads
+from planning.model.ground import ground_goals
+from planning.model.norm import Value
+from planning.model.plan import Call, Plan
+from planning.model.renaming import Renaming, declared_names
+from planning.model.task import Task
+
+
+def entry_of(party: Party, shared: Shared) -> Entry:
+    """What the party says as it enters. The sources of its beliefs are held back until one is disputed."""
+    task = party.task
+    domain, actions = task.domain, performed_only(task, party.performs).domain.actions.values()
+    signatures = {
+        **{name: domain.predicates[name] for name in shared.predicates if name in domain.predicates},
+        **{name: domain.functions[name] for name in shared.functions if name in domain.functions},
+    }
+
+    def listed(variables: Iterator[Variable]) -> tuple[str, ...]:
+        return tuple(sorted({variable.name for variable in variables if shared.lists(variable)}))
+
+    goals = [g for g in ground_goals(task) if reads(g) and all(shared.covers(v, task) for v in reads(g))]
+    private = [goal for goal in ground_goals(task) if goal not in goals]
+    conditions = [*private, *(timed.condition for action in actions for timed in action.conditions)]
+    wanted = [product for condition in conditions for product in helpful_to(condition)]
+    beliefs = (
+        position(party, shared, str(variable)) for variable in holdings(task) if shared.covers(variable, task)
+    )
+    return Entry(
+        shared,
+        shared.objects_in(task),
+        {name: len(signature) for name, signature in signatures.items()},
+        needs=listed(product for product in wanted if not isinstance(product, Not)),
+        needs_false=listed(variable_of(product) for product in wanted if isinstance(product, Not)),
+        changes=listed(target(effect.change) for action in actions for effect in action.effects),
+        goals=tuple(dict.fromkeys(map(str, goals))),
+        beliefs=tuple(replace(belief, source=None) for belief in beliefs if belief),
+    )
+
+
+def position(party: Party, shared: Shared, about: str) -> Belief | None:
+    """The party's belief on a shared topic, or None if its model does not have that topic."""
+    variable, task = topic(party.task, about), party.task
+    if (
+        isinstance(variable, str)
+        or not set(variable.args) <= task.objects.keys()
+        or not shared.covers(variable, task)
+    ):
+        return None
+    belief = BeliefState(party, task).position(about)
+    return belief if belief.claim else None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything here is in masked names: each private name is replaced by its kind and its place in the files.
+
+    So no later code can say a private name, or act differently because of one. Two parties can also use one private
+    name for different things.
+    """
+
+    party: Party
+    common: CommonGround
+
+    @cached_property
+    def mask(self) -> Renaming:
+        shared, task = self.common.shared, self.party.task
+        public = {**vars(shared), "objects": shared.objects_in(task), "actions": ()}
+        return Renaming(
+            **{
+                kind: {
+                    name: f"own--{kind}-{n:05}" for n, name in enumerate(names) if name not in public[kind]
+                }
+                for kind, names in declared_names(task).items()
+            }
+        )
+
+    @cached_property
+    def believed(self) -> Task:
+        """The whole model with its guesses, the shared names, the settled beliefs and all the shared goals."""
+        task = self.common.believed_in(self._declared, self.party.name)
+        return task.with_problem(goal=conjunction([task.problem.goal, *self.common.goals]))
+
+    @cached_property
+    def versions(self) -> Sequence[Task]:
+        """The party's own work under each party's beliefs. There is one version, unless a belief stays in dispute."""
+        disputes, believed = self.common.disputes, self.believed
+        parties = {tuple(s.final(name).claim for s in disputes): name for name in sorted(self.common.entries)}
+        own = performed_only(believed, self._performs)
+        return [self.common.believed_in(own, name) for name in parties.values()]
+
+    @cached_property
+    def task(self) -> Task:
+        """The party's own work under the beliefs to plan with. Nothing in it names the party's files."""
+        task = self.common.believed_in(self.versions[0]).with_problem(name="part")
+        return replace(task, domain=replace(task.domain, name="own"))
+
+    @cached_property
+    def private_goals(self) -> Sequence[Condition]:
+        shared = set(self.common.goals)
+        return [goal for goal in ground_goals(self.task) if goal not in shared]
+
+    @cached_property
+    def prefers(self) -> tuple[Value, ...]:
+        return self.mask(self.party.prefers)
+
+    @cached_property
+    def plans(self) -> Sequence[Plan]:
+        """The plans that the party was given, without the steps that are guesses at the work of others."""
+        own = (
+            Plan(
+                tuple(step for step in plan.steps if is_performed(step.action, self._performs)),
+                None,
+                plan.sequential,
+            )
+            for plan in self.mask(self.party.plans)
+        )
+        return list(own)
+
+    def is_shared(self, variable: Variable) -> bool:
+        objects = self.common.vocabulary.objects
+        return self.common.shared.lists(variable) and all(arg in objects for arg in variable.args)
+
+    def is_contested(self, variable: Variable) -> bool:
+        """Whether the variable is shared, and some party's work may change it."""
+        return variable.name in self.common.changed and self.is_shared(variable)
+
+    def is_public(self, condition: Condition) -> bool:
+        """Whether the condition reads something, and only what is shared."""
+        variables = reads(condition)
+        return bool(variables) and all(map(self.is_shared, variables))
+
+    @cached_property
+    def _declared(self) -> Task:
+        return self.common.declared_in(self.mask(self.party.task))
+
+    @cached_property
+    def _performs(self) -> tuple[Call, ...] | None:
+        return self.mask(self.party.performs)

@@ -1,0 +1,49 @@
+"""The registration of the handover dialogue as a game."""
+
+from dataclasses import replace
+
+from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.outcome import HandoverOutcome
+from dialogue.games.handover.protocol.rules import HANDOVER
+from dialogue.games.handover.report import handover_graph, handover_proposals, handover_report, own_report
+from dialogue.games.handover.summary import summary, transcript
+from dialogue.referee.game import Game, Setup, add_game, scenario_context
+from dialogue.referee.move import Context
+from dialogue.scenario.model import Scenario
+from planning.errors import UsageError
+
+
+def _context(scenario: Scenario, rules: str, starter: str | None) -> Context:
+    """Values are private, so their names are left out."""
+    return replace(scenario_context(scenario, rules, starter), values=())
+
+
+def _agents(setup: Setup) -> dict[str, Agent]:
+    """A party's own scenario says what is shared. A server has no say in that."""
+    scenario: Scenario = setup.scenario
+    if scenario.shared is None:
+        raise UsageError(
+            "The handover rules need a [shared] table in the scenario, to say what the parties may tell."
+        )
+    is_remote = len(setup.names) < len(setup.context.agents)
+    return {
+        name: Agent(scenario.party(name), scenario.shared, setup.search, is_remote) for name in setup.names
+    }
+
+
+add_game(
+    Game(
+        name="handover",
+        protocols=(HANDOVER,),
+        agents=_agents,
+        outcome=lambda record, state, agents: HandoverOutcome(record, state, agents),
+        transcript=transcript,
+        summary=summary,
+        report=handover_report,
+        own_report=own_report,
+        graph=handover_graph,
+        proposals=handover_proposals,
+        context=_context,
+        discreet=True,
+    )
+)

@@ -1,0 +1,71 @@
+"""What one party takes home, in its own names: its final model, its steps, and how far each of them can move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from dialogue.games.handover.agents.model import Model
+from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.protocol.anonymous import with_anonymous
+from planning.model.plan import Plan, Step
+from planning.model.task import Task
+from planning.timing.projection import Lag, latest_times
+from planning.timing.trace import BEGIN, FINISH, start
+
+T = TypeVar("T")
+
+
+class PartStep(NamedTuple):
+    """One of a party's steps, the end of the window for its start, and the number of its handover if it is one."""
+
+    step: Step
+    latest_start: Fraction
+    handover: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class OwnResult:
+    """`verdict` is the party's on the agreed plan, if there is one. `latest_starts` are those of all the handovers."""
+
+    model: Model
+    verdict: Verdict | None
+    latest_starts: Sequence[Fraction]
+
+    @cached_property
+    def task(self) -> Task:
+        """The party's model with what it believes at the end, and with an action for each handover of the others."""
+        return self._in_own_names(
+            with_anonymous(self.model.believed, self.verdict.anonymous if self.verdict else ())
+        )
+
+    @property
+    def plan(self) -> Plan | None:
+        """A plan for `task`."""
+        return (
+            self._in_own_names(Plan(tuple(step for step, _ in self.verdict.steps))) if self.verdict else None
+        )
+
+    @property
+    def part(self) -> Plan | None:
+        """The party's own steps, on the common clock."""
+        return Plan(tuple(own.step for own in self.steps)) if self.verdict else None
+
+    @cached_property
+    def steps(self) -> Sequence[PartStep]:
+        """A private step may start as late as leaves every handover in its window, and the plan's end where it is."""
+        if not self.verdict:
+            return ()
+        work, draft, numbers = self.verdict.work, self.verdict.timeline.draft, self.verdict.handover_numbers
+        starts = draft.starts[self.model.party.name]
+        bounds = [Lag(start(n), BEGIN, -self.latest_starts[number - 1]) for n, number in numbers.items()]
+        latest = latest_times([*work.lags_with(starts), *bounds, Lag(FINISH, BEGIN, -draft.makespan)])
+        steps = (
+            PartStep(self._in_own_names(step), latest[start(n)], numbers.get(n))
+            for n, step in work.timed(starts).items()
+        )
+        return sorted(steps, key=lambda own: own.step.start)
+
+    def _in_own_names(self, part: T) -> T:
+        return self.model.party.names.inverse(self.model.mask.inverse(part))

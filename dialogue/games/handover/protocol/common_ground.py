@@ -1,0 +1,134 @@
+"""What all parties know once they have entered: the shared vocabulary, the shared goals and the settled beliefs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import believing, timeline
+from dialogue.beliefs.settlement import Settlement
+from dialogue.beliefs.terms import Terms, extended
+from dialogue.games.handover.protocol.anonymous import Product, condition_in, helpful_to
+from dialogue.games.handover.protocol.content import Entry
+from dialogue.scenario.sharing import Shared
+from dialogue.support.wire import number_text
+from planning.errors import UsageError
+from planning.model.domain import Domain
+from planning.model.expression import Atom, Condition, Parameter, conjunction, conjuncts
+from planning.model.problem import Problem
+from planning.model.task import Task
+from planning.words import counted
+
+_NO_MODEL = Task(Domain("shared"), Problem("shared"))
+
+
+@dataclass(frozen=True, eq=False)
+class CommonGround:
+    """`positions` has, for each topic, the last belief that each party has stated on it."""
+
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    positions: Mapping[str, Mapping[str, Belief]] = field(default_factory=dict)
+
+    def entered(self, party: str, entry: Entry) -> "CommonGround":
+        """The common ground with one more party. Raises `UsageError` if its vocabulary does not fit the others'."""
+        for other, earlier in self.entries.items():
+            if earlier.shared != entry.shared:
+                raise UsageError(f"{party} and {other} have different [shared] tables.")
+            for name, arity in entry.arities.items():
+                if (theirs := earlier.arities.get(name, arity)) != arity:
+                    raise UsageError(
+                        f"{name} takes {counted(arity, 'argument')} for {party}, and {theirs} for {other}."
+                    )
+        return replace(self, entries={**self.entries, party: entry}).hearing(party, entry.beliefs)
+
+    def hearing(self, party: str, beliefs: Iterable[Belief]) -> "CommonGround":
+        stated = {b.about: {**self.positions.get(b.about, {}), party: b} for b in beliefs}
+        return replace(self, positions={**self.positions, **stated}) if stated else self
+
+    @property
+    def shared(self) -> Shared:
+        return next(iter(self.entries.values())).shared
+
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """The predicates and functions that some party's work can change."""
+        return frozenset(name for entry in self.entries.values() for name in entry.changes)
+
+    @cached_property
+    def settlements(self) -> Mapping[str, Settlement]:
+        return {about: Settlement(about, self.positions[about]) for about in sorted(self.positions)}
+
+    @cached_property
+    def disputes(self) -> Sequence[Settlement]:
+        return [settlement for settlement in self.settlements.values() if settlement.tied]
+
+    @cached_property
+    def vocabulary(self) -> Task:
+        """A task that declares the shared names, and nothing else."""
+        return self.declared_in(_NO_MODEL)
+
+    @cached_property
+    def goals(self) -> Sequence[Condition]:
+        """The shared goals of all the parties, in an order that does not depend on who spoke first."""
+        texts = sorted({goal for entry in self.entries.values() for goal in entry.goals})
+        return [part for text in texts for part in conjuncts(condition_in(self.vocabulary, text))]
+
+    @cached_property
+    def goal_products(self) -> frozenset[Product]:
+        return frozenset(product for goal in self.goals for product in helpful_to(goal))
+
+    @cached_property
+    def task(self) -> Task:
+        """The shared goals and the beliefs to plan with, and no action."""
+        return self.believed_in(self.vocabulary).with_problem(goal=conjunction(self.goals))
+
+    def declared_in(self, task: Task) -> Task:
+        """The task with all the shared names. Raises `UsageError` if an object has two types that do not fit.
+
+        Anonymous actions name objects, so all objects become constants. A party's own parameter types may be private,
+        so a shared predicate or function takes any object.
+        """
+        shared, domain = self.shared, task.domain
+        arities = {name: arity for entry in self.entries.values() for name, arity in entry.arities.items()}
+
+        def signatures(names: Iterable[str]) -> dict[str, tuple[Parameter, ...]]:
+            return {n: tuple(Parameter(f"?x{i}") for i in range(arities[n])) for n in names if n in arities}
+
+        predicates = {**domain.predicates, **signatures(shared.predicates)}
+        functions = {**domain.functions, **signatures(shared.functions)}
+        task = replace(task, domain=replace(domain, predicates=predicates, functions=functions))
+        types = {kind: ("object",) for kind in shared.types if kind != "object"}
+        for _, entry in sorted(self.entries.items()):
+            task = extended(task, Terms(types, entry.objects))
+        return Task(
+            replace(task.domain, constants=task.objects), replace(task.problem, objects={}), task.norms
+        )
+
+    def believed_in(self, task: Task, party: str | None = None) -> Task:
+        """The task with the settled beliefs, and the party's own on what stays in dispute.
+
+        With no party, a disputed fact holds only when it holds for all. That is the belief to plan with.
+        """
+        settlements = self.settlements.values()
+        return believing(task, (_cautious(s) if party is None else s.final(party) for s in settlements))
+
+
+def _cautious(settlement: Settlement) -> Belief:
+    first = settlement.final("")
+    if not settlement.tied or not first.is_fact:
+        return first
+    claims = [timeline(Atom(""), belief.claim) for belief in settlement.positions.values() if belief.claim]
+
+    def holds_for_all(time: Fraction) -> bool:
+        return all(
+            [initially, *(t.holds for t in timed if t.time <= time)][-1] for initially, timed in claims
+        )
+
+    truth = all(initially for initially, _ in claims)
+    words = [str(truth).lower()]
+    for time in sorted({literal.time for _, timed in claims for literal in timed}):
+        if holds_for_all(time) != truth:
+            truth = not truth
+            words.append(f"{str(truth).lower()} from {number_text(time)}")
+    return replace(first, claim=", ".join(words))

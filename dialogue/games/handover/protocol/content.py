@@ -1,0 +1,174 @@
+"""What the moves of the handover dialogue carry. All PDDL in them is ground, and has only shared names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import ClassVar, Literal, TypeAlias
+
+from dialogue.beliefs.belief import Belief
+from dialogue.scenario.sharing import Shared
+from dialogue.support.wire import Amount, Data, Time
+
+Preference: TypeAlias = Literal["better", "same", "worse"]
+
+FIRST_HANDOVER = 2
+"""The point of a part's first handover. Point 0 is time 0, and point 1 is the end of the party's last step."""
+
+
+class Said(Data):
+    """The base of this game's contents."""
+
+    schema_prefix: ClassVar = "handover"
+
+
+@dataclass(frozen=True)
+class Entry(Said):
+    """A party's side of the shared vocabulary, and its `goals` and initial `beliefs` as far as they are shared.
+
+    `arities` has the shared predicates and functions that it knows. Its own work and private goals have use for those
+    in `needs`, and for the absence of those in `needs_false`. Its work `changes` some.
+    """
+
+    shared: Shared
+    objects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    arities: Mapping[str, int] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+    needs_false: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    goals: tuple[str, ...] = ()
+    beliefs: tuple[Belief, ...] = ()
+
+
+@dataclass(frozen=True)
+class Positions(Said):
+    """The speaker's beliefs on the topics on which the parties differ."""
+
+    beliefs: tuple[Belief, ...] = ()
+
+
+@dataclass(frozen=True)
+class Uses(Said):
+    """What a step does with shared variables at one moment.
+
+    It `needs` conditions, `reads` other variables, and `changes` some, as in `(not (open gate))` or
+    `(decrease (stock bolt) 4)`.
+    """
+
+    needs: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Handover(Said):
+    """What others see of a step. It has no action name. An instantaneous step has no duration, and only a start."""
+
+    duration: Time | None = None
+    at_start: Uses = Uses()
+    throughout: Uses = Uses()
+    at_end: Uses = Uses()
+
+    @property
+    def moments(self) -> tuple[Uses, Uses, Uses]:
+        return self.at_start, self.throughout, self.at_end
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return self.at_start.changes + self.at_end.changes
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(need for uses in self.moments for need in uses.needs))
+
+    @property
+    def length(self) -> Fraction:
+        return self.duration or Fraction(0)
+
+
+@dataclass(frozen=True)
+class Offer(Said):
+    """Work that a party could do to bring about a `product`, told as one rough handover. It promises nothing.
+
+    A product is a literal or a fluent. The work could not start before `earliest`. If the product holds only while
+    the work goes on, it is `lent`.
+    """
+
+    product: str
+    work: Handover
+    earliest: Time = Fraction(0)
+    lent: bool = False
+
+
+@dataclass(frozen=True)
+class Offers(Said):
+    offers: tuple[Offer, ...] = ()
+
+
+@dataclass(frozen=True)
+class Part(Said):
+    """A party's handovers, and the lags within which it can keep them.
+
+    A lag `(a, b, least)` says that point `b` comes at least that long after point `a`. Handovers are points by
+    their starts, from `FIRST_HANDOVER` on. A lag to point 0 is a latest time, and is the only kind that a draft
+    may break.
+    """
+
+    handovers: tuple[Handover, ...] = ()
+    lags: tuple[tuple[int, int, Amount], ...] = ()
+
+
+@dataclass(frozen=True)
+class Contribution(Said):
+    """The speaker's new part, and the `starts` of the handovers of every party whose part stays in the draft.
+
+    `requests` has, for each party that must plan again, the products that the speaker counts on from it. `duties`
+    gives products to the parties that shall provide them.
+    """
+
+    part: Part
+    starts: Mapping[str, tuple[Time, ...]]
+    requests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    duties: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Inability(Said):
+    """The speaker found no steps that give what is `asked` of it, or that work without what it `lacks`."""
+
+    asked: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Acceptance(Said):
+    """The plan works for the speaker, and is this much to its liking beside the standing plan.
+
+    The handovers with the numbers in `fixed` must not move, for a private reason.
+    """
+
+    preference: Preference = "same"
+    fixed: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Objection(Said):
+    """The plan fails for the speaker, at the `handover` with this number if it can name one.
+
+    `about` has the shared facts and fluents that are involved.
+    """
+
+    handover: int | None = None
+    about: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pass(Said):
+    """The speaker opens no draft now. It is `done` if it has nothing more to try, or is `out_of_time`."""
+
+    done: bool = True
+    out_of_time: bool = False
+
+
+@dataclass(frozen=True)
+class Nothing(Said):
+    pass

@@ -1,0 +1,213 @@
+"""The `handover` rules: each locution, with what it requires."""
+
+from collections.abc import Callable, Iterable
+
+from dialogue.beliefs.belief import NAME, Belief
+from dialogue.beliefs.claims import believing
+from dialogue.games.handover.protocol import state as effects
+from dialogue.games.handover.protocol.anonymous import action_of, product_in, variable_in
+from dialogue.games.handover.protocol.common_ground import CommonGround
+from dialogue.games.handover.protocol.content import (
+    FIRST_HANDOVER,
+    Acceptance,
+    Contribution,
+    Entry,
+    Handover,
+    Inability,
+    Nothing,
+    Objection,
+    Offers,
+    Pass,
+    Positions,
+)
+from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import Due, Locution, Protocol, Rule
+from planning.errors import PlanmootError, UsageError
+from planning.model.domain import target
+from planning.timing.trace import FINISH
+
+MAX_ARITY = 50
+
+_Test = Callable[[HandoverState, Move], bool]
+
+
+def _rule(name: str, text: str) -> Callable[[_Test], Rule[HandoverState]]:
+    """Make a rule of a test. A move whose PDDL cannot be read breaks the rule."""
+
+    def make(test: _Test) -> Rule[HandoverState]:
+        def holds(state: HandoverState, move: Move) -> bool:
+            try:
+                return test(state, move)
+            except PlanmootError:
+                return False
+
+        return Rule(name, text, holds)
+
+    return make
+
+
+@_rule("vocabulary", "an entry has the same [shared] table as the others, and only names that fit theirs.")
+def _fits_vocabulary(state: HandoverState, move: Move) -> bool:
+    entry: Entry = move.content
+    listed = {*entry.shared.predicates, *entry.shared.functions}
+    if not (
+        all(map(NAME.fullmatch, [*listed, *entry.shared.types, *entry.objects]))
+        and all(types and set(types) <= set(entry.shared.types) for types in entry.objects.values())
+        and all(name in listed and 0 <= arity <= MAX_ARITY for name, arity in entry.arities.items())
+        and entry.arities.keys() >= {*entry.needs, *entry.needs_false, *entry.changes}
+    ):
+        return False
+    common = state.common.entered(move.speaker, entry)
+    return _are_shared(common, entry.beliefs) and common.goals is not None
+
+
+def _are_shared(common: CommonGround, beliefs: Iterable[Belief]) -> bool:
+    beliefs = list(beliefs)
+    if not all(b.well_formed and b.claim and not b.is_action for b in beliefs):
+        return False
+    variables = [str(variable_in(common.vocabulary, belief.about)) for belief in beliefs]
+    return variables == [belief.about for belief in beliefs] and bool(believing(common.vocabulary, beliefs))
+
+
+@_rule("discretion", "a belief is about a shared fact or fluent.")
+def _shared_beliefs(state: HandoverState, move: Move) -> bool:
+    return _are_shared(state.common, move.content.beliefs)
+
+
+def _is_handover(state: HandoverState, party: str, handover: Handover) -> bool:
+    action = action_of(state.common.vocabulary, handover)
+    declared = state.common.entries[party].changes
+    timely = not handover.throughout.changes and (
+        action.durative or not any(map(_is_used, handover.moments[1:]))
+    )
+    return timely and all(target(effect.change).name in declared for effect in action.effects)
+
+
+def _is_used(uses: object) -> bool:
+    return any(vars(uses).values())
+
+
+def _are_products(state: HandoverState, texts: Iterable[str]) -> bool:
+    return all(str(product_in(state.common.vocabulary, text)) == text for text in texts)
+
+
+@_rule(
+    "discretion",
+    "an offer is new, has only shared names, and changes only what its party said that it changes.",
+)
+def _shared_offers(state: HandoverState, move: Move) -> bool:
+    offers, earlier = move.content.offers, {offer.product for offer in state.offers.get(move.speaker, ())}
+    return _are_products(state, (offer.product for offer in offers)) and all(
+        offer.product not in earlier and _is_handover(state, move.speaker, offer.work) for offer in offers
+    )
+
+
+@_rule("discretion", "a part has only shared names, and changes only what its party said that it changes.")
+def _shared_part(state: HandoverState, move: Move) -> bool:
+    said: Contribution = move.content
+    products = [*said.duties, *(product for asked in said.requests.values() for product in asked)]
+    return _are_products(state, products) and all(
+        _is_handover(state, move.speaker, h) for h in said.part.handovers
+    )
+
+
+@_rule(
+    "timetable",
+    "a contribution names only parties, and has one start for each handover of the parts that stay.",
+)
+def _has_starts(state: HandoverState, move: Move) -> bool:
+    said: Contribution = move.content
+    parts = {**state.base(move).parts, move.speaker: said.part}
+    points = range(FIRST_HANDOVER + len(said.part.handovers))
+    return (
+        move.speaker in said.starts
+        and {*said.requests, *said.duties.values()} <= set(state.parties)
+        and all(name in parts and len(own) == len(parts[name].handovers) for name, own in said.starts.items())
+        and all(a in points and b in points and a != FINISH for a, b, _ in said.part.lags)
+    )
+
+
+@_rule("lags", "the starts keep the lags of every party, apart from its latest times.")
+def _keeps_lags(state: HandoverState, move: Move) -> bool:
+    draft = state.base(move).contributed(move.speaker, move.content, state.parties)
+    return all(lag.is_latest_time for _, lag, _ in draft.broken_lags())
+
+
+@_rule("subject", "a question is about the standing plan.")
+def _has_subject(state: HandoverState, move: Move) -> bool:
+    return state.standing is not None
+
+
+@_rule("discretion", "a refusal names only shared facts and fluents.")
+def _shared_inability(state: HandoverState, move: Move) -> bool:
+    return _are_products(state, (*move.content.asked, *move.content.lacks))
+
+
+@_rule(
+    "latest-times", "a party accepts only a plan that keeps its latest times, and names only its handovers."
+)
+def _can_accept(state: HandoverState, move: Move) -> bool:
+    draft = state.draft
+    is_late = any(late.party == move.speaker for late in draft.late)
+    return not is_late and all(0 < number <= len(draft.handovers) for number in move.content.fixed)
+
+
+@_rule(
+    "discretion",
+    "an objection names a critical question, and only a handover and shared variables of the plan.",
+)
+def _shared_objection(state: HandoverState, move: Move) -> bool:
+    said: Objection = move.content
+    is_known = said.handover is None or 0 < said.handover <= len(state.draft.handovers)
+    return bool(move.question) and is_known and _are_products(state, said.about)
+
+
+_CONTRIBUTES = (_shared_part, _has_starts, _keeps_lags)
+
+LOCUTIONS: dict[str, Locution[HandoverState]] = {
+    "enter": Locution("enters", Entry, (_fits_vocabulary,), effects.after_entry),
+    "assert": Locution("states", Positions, (_shared_beliefs,), effects.after_positions),
+    "challenge": Locution("challenges", Positions, (_shared_beliefs,), effects.after_positions),
+    "concede": Locution("concedes", Positions, (_shared_beliefs,), effects.after_positions),
+    "offer": Locution("offers", Offers, (_shared_offers,), effects.after_offers),
+    "draft": Locution("drafts", Contribution, _CONTRIBUTES, effects.after_contribution),
+    "question": Locution("asks", Contribution, (_has_subject, *_CONTRIBUTES), effects.after_contribution),
+    "provide": Locution("answers", Contribution, _CONTRIBUTES, effects.after_contribution),
+    "refuse": Locution("refuses", Inability, (_shared_inability,), effects.after_refusal),
+    "pass": Locution("passes", Pass, (), effects.after_pass),
+    "propose": Locution("proposes", Nothing, (), effects.after_proposal),
+    "withdraw": Locution("withdraws", Nothing, (), effects.after_withdrawal),
+    "accept": Locution("accepts", Acceptance, (_can_accept,), effects.after_verdict),
+    "reject": Locution("rejects", Objection, (_shared_objection,), effects.after_verdict),
+    "leave": Locution("leaves", Nothing, (), effects.after_leaving),
+}
+
+
+def _start(context: Context) -> HandoverState:
+    agents = context.agents
+    if context.starter not in agents or len(set(agents)) != len(agents) or len(agents) < 2:
+        raise UsageError("A dialogue needs two or more different agents, one of whom starts.")
+    return HandoverState(context=context, floor=(context.starter,))
+
+
+def _allowed(state: HandoverState, agent: str) -> tuple[str, ...]:
+    return (*(state.stage.value if agent in state.floor else ()), "leave")
+
+
+def _silence(state: HandoverState, agent: str) -> Move:
+    return Move(state.moves + 1, agent, "leave", Nothing(), "(said nothing in time)")
+
+
+def _due(state: HandoverState, agent: str) -> Due:
+    stage, judged = (
+        state.stage.name.lower(),
+        state.table[-1] if state.stage is effects.Stage.JUDGING else None,
+    )
+    prompt = judged.move if judged else state.opened
+    return Due(
+        stage, state.stage.value[0], judged.number if judged else None, prompt.id if prompt else None, [], []
+    )
+
+
+HANDOVER = Protocol("handover", _start, LOCUTIONS, _allowed, _silence, due=_due)

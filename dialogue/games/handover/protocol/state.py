@@ -1,0 +1,196 @@
+"""The public state of a handover dialogue, and what each move does to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import NamedTuple
+
+from dialogue.games.handover.protocol.common_ground import CommonGround
+from dialogue.games.handover.protocol.content import Acceptance, Inability, Offer
+from dialogue.games.handover.protocol.draft import Draft
+from dialogue.referee.move import Move
+from dialogue.referee.protocol import State
+
+TURNS_FOR_EACH_PARTY = 4
+"""A draft that is not complete after this many contributions for each party is dropped."""
+
+
+class Stage(Enum):
+    """What the party that has the floor must do. The value has the locutions that it may use."""
+
+    ENTERING = ("enter",)
+    SETTLING = ("assert", "challenge", "concede")
+    OFFERING = ("offer",)
+    LEADING = ("draft", "question", "refuse", "pass")
+    PROVIDING = ("provide", "refuse")
+    DECIDING = ("propose", "withdraw")
+    JUDGING = ("accept", "reject")
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """A complete draft that the `move` proposed, with each party's verdict. It began with the move `opened`."""
+
+    number: int
+    draft: Draft
+    opened: Move
+    move: Move
+    verdicts: Mapping[str, Move] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"plan {self.number}"
+
+    @property
+    def objections(self) -> list[Move]:
+        return [move for move in self.verdicts.values() if not isinstance(move.content, Acceptance)]
+
+    def replaces(self, standing: Proposed) -> bool:
+        """Whether this plan takes the place of the standing one.
+
+        Fewer objections win. Of two plans that all accept, the new one must be worse for none, and better for some
+        or sooner.
+        """
+        if len(self.objections) != len(standing.objections):
+            return len(self.objections) < len(standing.objections)
+        preferences = (
+            set() if self.objections else {move.content.preference for move in self.verdicts.values()}
+        )
+        return "worse" not in preferences and (
+            "better" in preferences or self.draft.is_sooner_than(standing.draft)
+        )
+
+
+class Refused(NamedTuple):
+    party: str
+    inability: Inability
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoverState(State):
+    """`standing` is the best plan so far, and is agreed at the end if nobody objects to it.
+
+    `leader` has the turn to open a draft, or has opened `draft` with the move `opened`. `quiet` counts the parties in
+    a row that have had no new offer, or nothing more to try. `refused` is the last refusal before there was a plan.
+    """
+
+    stage: Stage = Stage.ENTERING
+    common: CommonGround = field(default_factory=CommonGround)
+    offers: Mapping[str, tuple[Offer, ...]] = field(default_factory=dict)
+    leader: str = ""
+    draft: Draft = field(default_factory=Draft)
+    opened: Move | None = None
+    table: tuple[Proposed, ...] = ()
+    standing: Proposed | None = None
+    quiet: int = 0
+    drafts: int = 0
+    refused: Refused | None = None
+    cut_short: bool = False
+    left: str | None = None
+
+    @property
+    def agreed(self) -> Proposed | None:
+        return self.standing if self.standing and not self.standing.objections and not self.left else None
+
+    @property
+    def parties(self) -> tuple[str, ...]:
+        """All the parties in speaking order, from the starter on."""
+        agents = self.context.agents
+        first = agents.index(self.context.starter)
+        return agents[first:] + agents[:first]
+
+    @property
+    def leaders(self) -> list[str]:
+        return [party for party in self.parties if party in self.context.proposers]
+
+    def base(self, move: Move) -> Draft:
+        """The draft that a contribution changes: none, the standing plan, or the open draft."""
+        if move.locution == "question" and self.standing:
+            return replace(self.standing.draft, turns=0)
+        return self.draft if move.locution == "provide" else Draft()
+
+
+def after_entry(state: HandoverState, move: Move) -> HandoverState:
+    state = replace(state, common=state.common.entered(move.speaker, move.content))
+    return _next_in_round(state, move) or _turn(state, Stage.SETTLING, state.parties[0])
+
+
+def after_positions(state: HandoverState, move: Move) -> HandoverState:
+    state = replace(state, common=state.common.hearing(move.speaker, move.content.beliefs))
+    return _next_in_round(state, move) or _turn(state, Stage.OFFERING, state.parties[0])
+
+
+def after_offers(state: HandoverState, move: Move) -> HandoverState:
+    """Offers go round until every party has heard the last new one."""
+    new = move.content.offers
+    offers = {**state.offers, move.speaker: state.offers.get(move.speaker, ()) + new}
+    state = replace(state, offers=offers, quiet=1 if new else state.quiet + 1)
+    if state.quiet < len(state.parties):
+        return _next_in_round(state, move) or _turn(state, Stage.OFFERING, state.parties[0])
+    return _next_leader(replace(state, quiet=0))
+
+
+def after_contribution(state: HandoverState, move: Move) -> HandoverState:
+    draft = state.base(move).contributed(move.speaker, move.content, state.parties)
+    if state.stage is Stage.LEADING:
+        state = replace(state, opened=move, quiet=0, drafts=state.drafts + 1)
+    state = replace(state, draft=draft)
+    if not draft.requests:
+        return _turn(state, Stage.DECIDING, state.leader)
+    if draft.turns >= TURNS_FOR_EACH_PARTY * len(state.parties):
+        return _next_leader(state)
+    return _turn(state, Stage.PROVIDING, next(iter(draft.requests)))
+
+
+def after_refusal(state: HandoverState, move: Move) -> HandoverState:
+    refused = state.refused if state.standing else Refused(move.speaker, move.content)
+    return _next_leader(replace(state, refused=refused, quiet=0))
+
+
+def after_pass(state: HandoverState, move: Move) -> HandoverState:
+    quiet = state.quiet + 1 if move.content.done else 0
+    return _next_leader(replace(state, quiet=quiet, cut_short=state.cut_short or move.content.out_of_time))
+
+
+def after_withdrawal(state: HandoverState, move: Move) -> HandoverState:
+    return _next_leader(state)
+
+
+def after_proposal(state: HandoverState, move: Move) -> HandoverState:
+    assert state.opened
+    proposed = Proposed(len(state.table) + 1, state.draft, state.opened, move)
+    return _turn(replace(state, table=(*state.table, proposed)), Stage.JUDGING, state.parties[0])
+
+
+def after_verdict(state: HandoverState, move: Move) -> HandoverState:
+    judged = replace(state.table[-1], verdicts={**state.table[-1].verdicts, move.speaker: move})
+    state = replace(state, table=(*state.table[:-1], judged))
+    if following := _next_in_round(state, move):
+        return following
+    stands = state.standing is None or judged.replaces(state.standing)
+    return _next_leader(replace(state, standing=judged) if stands else state)
+
+
+def after_leaving(state: HandoverState, move: Move) -> HandoverState:
+    """Nobody else can do the work of a party that leaves, so the dialogue ends."""
+    return replace(state, left=move.speaker, floor=())
+
+
+def _turn(state: HandoverState, stage: Stage, party: str) -> HandoverState:
+    return replace(state, stage=stage, floor=(party,))
+
+
+def _next_in_round(state: HandoverState, move: Move) -> HandoverState | None:
+    later = state.parties[state.parties.index(move.speaker) + 1 :]
+    return replace(state, floor=later[:1]) if later else None
+
+
+def _next_leader(state: HandoverState) -> HandoverState:
+    """The dialogue ends when all who may lead have nothing more to try."""
+    leaders = state.leaders
+    if state.quiet >= len(leaders):
+        return replace(state, floor=())
+    leader = leaders[(leaders.index(state.leader) + 1) % len(leaders)] if state.leader else leaders[0]
+    return _turn(replace(state, leader=leader, draft=Draft(), opened=None), Stage.LEADING, leader)

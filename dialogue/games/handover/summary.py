@@ -1,0 +1,118 @@
+"""A handover dialogue as text: the moves that led somewhere, and then the shared timeline."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from textwrap import fill
+
+from dialogue.games.handover import wording
+from dialogue.games.handover.outcome import HandoverOutcome
+from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.games.plan.settled import dispute_lines
+from dialogue.games.plan.wording import time
+from dialogue.referee.move import Move
+from dialogue.referee.record import Record
+from dialogue.referee.transcript import line
+from planning.words import counted, listed, printable
+
+_WIDTH = 118
+_MOST_ROWS = 200
+
+TIME_WARNING = "The parties still had changes to try. With a longer --time-limit there may be a better plan."
+
+
+def transcript(record: Record) -> str:
+    """Once there is a plan, a draft is shown only if it was proposed, and then by its question. The report has all."""
+    width, locutions = max(map(len, record.context.agents)), record.protocol.locutions
+    shown, hidden = _telling_moves(record)
+    lines = []
+    for (locution, text), group in groupby(shown, key=lambda move: (move.locution, move.text)):
+        first, *others = moves = list(group)
+        if locution == "accept" and others:
+            likewise = f"{text} The same from {listed(move.speaker for move in others)}."
+            moves = [Move(first.id, first.speaker, locution, first.content, likewise)]
+        lines += [line(move, locutions[locution].verb, width) for move in moves]
+    if hidden:
+        lines.append(f"({counted(hidden, 'other draft')} led to nothing better.)")
+    return "".join(f"{_wrapped(text, width + 14)}\n" for text in lines)
+
+
+def _wrapped(text: str, indent: int) -> str:
+    """The text on lines that fit a screen. A fact is not split."""
+    glued = re.sub(r"\([^()]{1,40}\)", lambda fact: fact[0].replace(" ", "\0"), text)
+    return fill(glued, _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False).replace("\0", " ")
+
+
+def _telling_moves(record: Record) -> tuple[list[Move], int]:
+    """The moves to show, and the number of drafts that are left out."""
+    shown: list[Move] = []
+    hidden, has_plan = 0, False
+    for move, state in record.replay():
+        if move.locution == "propose" and has_plan:
+            shown.append(state.table[-1].opened)
+            hidden -= 1
+        if not has_plan or move.locution in ("propose", "accept", "reject", "leave"):
+            shown.append(move)
+        hidden += has_plan and move.locution in ("question", "draft")
+        has_plan = state.standing is not None
+    return [move for move in shown if move.text], hidden
+
+
+def summary(outcome: HandoverOutcome) -> str:
+    sections = (
+        _agreement(outcome) if outcome.agreed else _no_agreement(outcome),
+        dispute_lines(outcome.disagreements),
+    )
+    return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections))) + "\n"
+
+
+def headline(outcome: HandoverOutcome) -> str:
+    if outcome.plan is not None and outcome.makespan is not None:
+        return f"Agreed: {outcome.plan.name}, which ends at {time(outcome.makespan)}"
+    return "No agreement within the time limit" if outcome.out_of_time else "No agreement"
+
+
+def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
+    timeline = outcome.timeline
+    assert timeline
+    yield f"{headline(outcome)}. A handover may start at any time in its window."
+    rows: list[Sequence[str]] = [("", "window", "lasts", "by", "after", "handover")]
+    for number, placed in enumerate(timeline.draft.handovers[:_MOST_ROWS], 1):
+        window = wording.window(placed.start, outcome.latest_starts[number - 1])
+        after = " ".join(map(str, timeline.waits_for[number]))
+        rows.append(
+            (
+                str(number),
+                window,
+                time(placed.handover.length),
+                placed.party,
+                after,
+                wording.label(placed.handover),
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows if len(rows) > 1 else ():
+        cells = (f"{cell:{align}{width}}" for cell, align, width in zip(row, ">>><<<", widths, strict=True))
+        yield f"  {'  '.join(cells)}".rstrip()
+    if (more := len(timeline.draft.handovers) - _MOST_ROWS) > 0:
+        yield f"  And {more} more, which --json and the report have."
+    yield f"  {finishes(outcome.game)}"
+    yield "Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."
+    yield from [TIME_WARNING] * outcome.cut_short
+
+
+def finishes(state: HandoverState) -> str:
+    ends = state.standing.draft.ends if state.standing else {}
+    return (
+        f"Work ends for {listed((f'{party} at {time(ends[party])}' for party in state.context.agents), 12)}."
+    )
+
+
+def _no_agreement(outcome: HandoverOutcome) -> Iterator[str]:
+    standing = outcome.game.standing
+    nearest = f" The nearest plan found is {standing.name}." if standing and not outcome.game.left else ""
+    yield f"{headline(outcome)}.{nearest}"
+    for sentence in outcome.obstacles:
+        yield from _wrapped(printable(f"  {sentence}"), 4).splitlines()
+    if not standing and not outcome.game.left:
+        yield "`planmoot check --scenario` looks for what keeps the models from meeting."

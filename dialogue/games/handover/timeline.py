@@ -1,0 +1,114 @@
+"""The handovers of a draft as one plan of anonymous steps, with its public temporal network."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+from dialogue.games.handover.protocol.anonymous import action_of, with_anonymous
+from dialogue.games.handover.protocol.common_ground import CommonGround
+from dialogue.games.handover.protocol.draft import Draft
+from planning.model.domain import Action
+from planning.model.expression import Variable
+from planning.model.plan import Call, Plan, Step
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.timing.encoding import Encoding, ScheduleOptions
+from planning.timing.projection import Lag, lags_of, latest_times, projected
+from planning.timing.trace import BEGIN, FINISH, start, step_of, trace_of
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Step n of the plan is handover n of the draft. Every party, and a report, derives the same timeline."""
+
+    common: CommonGround
+    draft: Draft
+
+    @cached_property
+    def actions(self) -> Sequence[Action]:
+        vocabulary = self.common.vocabulary
+        return [
+            replace(action_of(vocabulary, placed.handover), name=f"handover-{number}")
+            for number, placed in enumerate(self.draft.handovers, 1)
+        ]
+
+    @cached_property
+    def plan(self) -> Plan:
+        pairs = zip(self.draft.handovers, self.actions, strict=True)
+        return Plan(tuple(Step(placed.start, Call(a.name), placed.handover.duration) for placed, a in pairs))
+
+    @cached_property
+    def run(self) -> Run:
+        """The simulation of the handovers alone. Its faults are what the draft still lacks."""
+        return check(with_anonymous(self.common.task, self.actions), self.plan)
+
+    def party_of(self, number: int) -> str:
+        return self.draft.handovers[number - 1].party
+
+    def order(self, apart_from: Collection[Variable] = ()) -> list[Lag]:
+        """The lags that keep the order in which handovers use each shared variable, apart from these variables."""
+        encoding = self._encoding
+        kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
+        return projected(
+            lags_of(encoding, kept, encoding.numbers), [BEGIN, FINISH, *map(start, encoding.numbers)]
+        )
+
+    @property
+    def own_lags(self) -> list[Lag]:
+        """The lags that the parties have stated."""
+        return [lag for lags in self.draft.lags.values() for lag in lags]
+
+    @cached_property
+    def waits_for(self) -> Mapping[int, Sequence[int]]:
+        """For each handover, the handovers of other parties that it comes directly after."""
+        found: dict[int, list[int]] = {number: [] for number in range(1, len(self.actions) + 1)}
+        for lag in filter(self._joins_parties, self._order):
+            found[step_of(lag.after)].append(step_of(lag.before))
+        return found
+
+    @cached_property
+    def awaited_by(self) -> Mapping[int, Sequence[int]]:
+        found: dict[int, list[int]] = {number: [] for number in self.waits_for}
+        for later, earlier in self.waits_for.items():
+            for number in earlier:
+                found[number].append(later)
+        return found
+
+    def latest_starts(self, fixed: Iterable[int] = ()) -> list[Fraction]:
+        """The end of each handover's window, which opens at its start. The draft must keep its latest times.
+
+        This is a temporal decoupling. Each lag between two parties is replaced by a latest time for the earlier
+        handover, which leaves the later one free to start at any time in its window. So each party can place its own
+        handovers, within its own lags, without talking to the others. The plan then still works, and ends no later.
+        """
+        time_of = self.draft.time_of
+        lags = [Lag(FINISH, BEGIN, -self.draft.makespan), *self.own_lags]
+        lags += [Lag(start(number), BEGIN, -time_of(start(number))) for number in fixed]
+        for lag in self._order:
+            lags.append(
+                Lag(lag.before, BEGIN, lag.least - time_of(lag.after)) if self._joins_parties(lag) else lag
+            )
+        latest = latest_times(lags)
+        return [max(latest[start(n)], time_of(start(n))) for n in self.waits_for]
+
+    def delayed_by(self, number: int) -> list[int]:
+        """The chain of handovers that keeps this one from starting earlier, the nearest first."""
+        time_of, chain = self.draft.time_of, [number]
+        lags = [lag for lag in (*self._order, *self.own_lags) if min(lag.before, lag.after) > FINISH]
+        tight = {b: a for a, b, least in reversed(lags) if least >= 0 and time_of(a) + least == time_of(b)}
+        while (before := tight.get(start(chain[-1]))) and step_of(before) not in chain:
+            chain.append(step_of(before))
+        return chain[1:]
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        return Encoding(trace_of(self.run), ScheduleOptions(own_gaps=self.run.valid))
+
+    @cached_property
+    def _order(self) -> list[Lag]:
+        return self.order()
+
+    def _joins_parties(self, lag: Lag) -> bool:
+        are_handovers = min(lag.before, lag.after) > FINISH
+        return are_handovers and self.party_of(step_of(lag.before)) != self.party_of(step_of(lag.after))
