@@ -38,8 +38,9 @@ from dialogue.scenario.sharing import Shared
 from dialogue.support.search import Search
 from planning.model.norm import TIME
 from planning.model.plan import Step
+from planning.simulation.run import FaultKind
 
-_FIRST_DRAFTS = (1 / 12, 1 / 4)
+_FIRST_DRAFTS = (1 / 12, 1 / 3)
 """For each first draft that a party opens, the share of the time left that one search may take."""
 _LATER_SEARCH = 1 / 10
 _LEVELS = 2
@@ -155,15 +156,19 @@ class Agent:
     def _planner(self) -> PartPlanner:
         return PartPlanner(self._able(), self._state.offers, self._search)
 
+    @cached_property
+    def _lacks(self) -> tuple[str, ...]:
+        return tuple(map(str, lacking(self.model, self._heard)))
+
     def _open(self) -> Move:
         """Open a draft when there is no plan yet."""
         state, attempt = self._state, self._first_drafts
         if attempt >= len(_FIRST_DRAFTS) or self._is_out_of_time:
-            return self._move("pass", Pass(out_of_time=self._is_out_of_time))
+            return self._move("pass", Pass(out_of_time=self._is_out_of_time or self._planner.has_timed_out))
         self._first_drafts += 1
-        if missing := tuple(map(str, lacking(self.model, self._heard))):
+        if self._lacks:
             self._first_drafts = len(_FIRST_DRAFTS)
-            return self._refusal(Inability(lacks=missing))
+            return self._refusal(Inability(lacks=self._lacks))
         duties = first_duties(state, self._random if state.drafts or state.refused else None)
         draft = Draft(duties=duties, requests=dict.fromkeys(state.parties, ()))
         if not (solution := self._any_part(draft)):
@@ -185,14 +190,18 @@ class Agent:
         else:
             solution = self._any_part(draft)
         if not solution:
-            return self._refusal(Inability(self._asked(draft)))
+            return self._refusal(Inability(self._asked(draft), () if standing else self._lacks))
         return self._contribution("provide", solution, self._asking_the_late(solution))
 
     def _any_part(self, draft: Draft) -> Solution | None:
-        """A part for a first draft. A late one is better than none."""
+        """A part for a first draft. A late one is better than none.
+
+        Others will not give up time later for this party's other values, so those are looked after from the start.
+        """
         attempt = min(self._state.drafts // len(self._state.leaders), len(_FIRST_DRAFTS) - 1)
         attempt = max(attempt, self._first_drafts - 1)
-        effort = Effort(0, self._search.left * _FIRST_DRAFTS[attempt], self._seed(), thorough=attempt > 0)
+        level = 0 if self.model.prefers[0] == TIME else _LEVELS
+        effort = Effort(level, self._search.left * _FIRST_DRAFTS[attempt], self._seed(), thorough=attempt > 0)
         graces = [Grace(others=0), Grace(shared=inf), Grace(shared=inf, private=inf)]
         return self._planner.fitting(draft, effort, None, graces) or self._planner.asking(
             draft, effort, graces
@@ -262,7 +271,10 @@ class Agent:
         if (verdict := self._verdict(draft, work)) is None or before is None:
             return verdict is not None
         if standing.objections:
-            return is_sooner or bool(before.objection and not verdict.objection and not draft.late)
+            objectors = [move.speaker for move in standing.objections if move.question != FaultKind.DEADLINE]
+            is_answered = any(draft.parts[party] != standing.draft.parts[party] for party in objectors)
+            may_work = not verdict.objection and not draft.late
+            return is_sooner or (may_work and (is_answered or before.objection is not None))
         preference = verdict.preference_over(before)
         return not (verdict.objection or draft.late) and (
             preference == "better" or (preference == "same" and is_sooner)

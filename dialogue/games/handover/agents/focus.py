@@ -21,7 +21,8 @@ class Focus:
     `goals` are the goals to reach or to keep. `offers` are for what is not the party's own job, each with its party.
     `banned` are its calls that would do what is another's duty.
 
-    Offers are taken only from parties that have yet to plan, unless the party `asks_anyone`. Then duties do not count.
+    Offers are taken only from parties that have yet to plan, unless the party `asks_anyone`. Then duties do not count,
+    and the order of all the handovers is open again.
     """
 
     def __init__(
@@ -57,6 +58,8 @@ class Focus:
                 self.goals |= (
                     {fault.condition: None} if fault.kind is FaultKind.GOAL and fault.condition else {}
                 )
+        for action in timeline.actions if asks_anyone else ():
+            self._enter(reads(*action.expressions()))
         self._seen: set[Product | GroundAction] = set()
         while self._pending:
             self._want(self._pending.pop())

@@ -37,7 +37,8 @@ def entry_of(party: Party, shared: Shared) -> Entry:
     goals = [g for g in ground_goals(task) if reads(g) and all(shared.covers(v, task) for v in reads(g))]
     private = [goal for goal in ground_goals(task) if goal not in goals]
     conditions = [*private, *(timed.condition for action in actions for timed in action.conditions)]
-    wanted = [product for condition in conditions for product in helpful_to(condition)]
+    guards = [guard.condition for action in actions for effect in action.effects for guard in effect.guards]
+    wanted = [product for c in (*conditions, *guards, *map(Not, guards)) for product in helpful_to(c)]
     beliefs = (
         position(party, shared, str(variable)) for variable in holdings(task) if shared.covers(variable, task)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from math import inf
+from time import monotonic
 from typing import NamedTuple
 
 from dialogue.games.handover.agents.abilities import Abilities
@@ -50,6 +51,8 @@ class PartPlanner:
     def __init__(self, abilities: Abilities, offers: Mapping[str, Sequence[Offer]], search: Search) -> None:
         self._abilities, self._model, self._offers, self._search = abilities, abilities.model, offers, search
         self._plans: dict[Hashable, tuple[Effort, Plan | None]] = {}
+        self.has_timed_out = False
+        """Whether some search ran out of time before it had a plan."""
 
     def fitting(
         self, draft: Draft, effort: Effort, earlier: Sequence[Step] | None, graces: Sequence[Grace]
@@ -62,9 +65,9 @@ class PartPlanner:
 
     def asking(self, draft: Draft, effort: Effort, graces: Sequence[Grace]) -> Solution | None:
         """A part that counts on more from parties that have planned already, or on their planning afresh."""
-        if not self._model.party.library:
-            return None
         view = self._view(draft, asks_anyone=True)
+        if not self._model.party.library:
+            return self._first(view, effort, None, graces)
         partners = {view.timeline.party_of(number) for number in view.handovers}
         views = (view, self._view(draft.without(partners), asks_anyone=True))
         generous = View(self._model, views[1].timeline, views[1].focus, consume=False)
@@ -106,7 +109,10 @@ class PartPlanner:
             known = (
                 plan if earlier is None or plan is not None or view.offers else view.with_handovers(earlier)
             )
-            plan = self._best(view, task, effort, known) or plan
+            began = monotonic()
+            found = self._best(view, task, effort, known)
+            plan = plan if found is None else found
+            self.has_timed_out |= plan is None and monotonic() - began >= effort.seconds
             self._plans[key] = effort, plan
         return None if plan is None else self._solution(view, plan)
 

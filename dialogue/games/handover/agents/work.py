@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from dialogue.games.handover.agents.model import Model
+from dialogue.games.handover.protocol.anonymous import helpful_to, variable_of
 from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Handover, Part, Uses
 from dialogue.support.wire import Amount, Data, Time, number_text
 from planning.engines.lowering.rewriting import Leaf, condition_with
@@ -18,6 +19,7 @@ from planning.model.expression import (
     Fluent,
     Not,
     Number,
+    Or,
     form,
     reads,
     walk,
@@ -168,12 +170,27 @@ def _uses(
     for condition in snap.conditions:
         if model.is_public(condition) and Clock.DURATION not in walk(condition):
             needs.append(condition)
-        elif any(map(model.is_contested, reads(condition))) and state.holds(condition, duration):
-            for part in state.deciding(condition, duration):
-                needs += _shared_side(model, part, state, duration, amounts)
+        elif any(map(model.is_contested, reads(condition))):
+            needs += _shared_needs(model, condition, state, duration, amounts)
     guarded = (effect.change.amount for effect in snap.guarded if isinstance(effect.change, Update))
     read = set(filter(model.is_shared, snap.reads | reads(*guarded))) - reads(*needs)
     return Uses(_sorted(map(str, needs)), _sorted(map(str, read)), tuple(sorted(map(change_text, changes))))
+
+
+def _shared_needs(
+    model: Model, condition: Condition, state: State, duration: Fraction | None, said: Collection[Fraction]
+) -> Iterator[Condition]:
+    """What a condition that is partly private needs of shared variables.
+
+    The condition may fail in a given plan that has not met the others yet. It then needs any shared fact that helps.
+    """
+    if state.holds(condition, duration):
+        for part in state.deciding(condition, duration):
+            yield from _shared_side(model, part, state, duration, said)
+        return
+    literals = (product for product in helpful_to(condition) if not isinstance(product, Fluent))
+    if ways := [way for way in literals if model.is_contested(variable_of(way)) and not state.holds(way)]:
+        yield ways[0] if len(ways) == 1 else Or(tuple(ways))
 
 
 def _shared_side(

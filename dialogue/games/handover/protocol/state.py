@@ -73,7 +73,7 @@ class HandoverState(State):
     """`standing` is the best plan so far, and is agreed at the end if nobody objects to it.
 
     `leader` has the turn to open a draft, or has opened `draft` with the move `opened`. `quiet` counts the parties in
-    a row that have had no new offer, or nothing more to try. `refused` is the last refusal before there was a plan.
+    a row that have had no new offer, or nothing more to try. `refused` is the most telling refusal of a first draft.
     """
 
     stage: Stage = Stage.ENTERING
@@ -145,7 +145,8 @@ def after_contribution(state: HandoverState, move: Move) -> HandoverState:
 
 
 def after_refusal(state: HandoverState, move: Move) -> HandoverState:
-    refused = state.refused if state.standing else Refused(move.speaker, move.content)
+    is_explained = state.standing or (state.refused and state.refused.inability.lacks)
+    refused = state.refused if is_explained else Refused(move.speaker, move.content)
     return _next_leader(replace(state, refused=refused, quiet=0))
 
 
