@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock -
 .PHONY: demo test lint lock
 
 demo: .venv/installed
-	$(BIN)/planmoot argue problems/travel/scenario.toml --out build/demo
+	$(BIN)/planmoot argue problems/turnaround/scenario.toml --out build/demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto

@@ -69,7 +69,7 @@ def write_workshops(folder, count, seed=0):
 
 
 def dialogue(folder, began, limit, seed):
-    """Hold the dialogue, and check its parts in the pooled model. With no time to better it, stop at agreement."""
+    """Hold the dialogue, and check its parts in the pooled model. With no limit, stop at the first agreement."""
     from dialogue import read_scenario
     from dialogue.referee.game import agents_for, game_of
     from dialogue.referee.loop import converse
@@ -140,7 +140,8 @@ def in_new_process(kind, folder, limit=0, seed=0):
 
 def compare(folders, limit, pooled_limit, seed):
     print(
-        "| Case | Steps | First agreement, s | Over first pooled plan | Moves to it | All moves | Seconds | Ends at | Over pooled |"
+        "| Case | Steps | First agreement, s | Over first pooled plan | Moves to it | All moves | Seconds | Ends at "
+        "| Over pooled |"
     )
     print("|---" * 9 + "|")
     firsts, ratios = [], []

@@ -56,11 +56,15 @@ Item = Bar | tuple[str, Sequence[TimeInterval]]
 
 @dataclass(frozen=True)
 class Chart:
-    """A Gantt chart. `windows` has, for each timed fact that the plan reads, the intervals in which it holds."""
+    """A Gantt chart. `windows` has, for each timed fact that the plan reads, the intervals in which it holds.
+
+    `without_slack` is what the legend calls the steps that cannot move.
+    """
 
     title: str
     bars: tuple[Bar, ...]
     windows: Mapping[str, Sequence[TimeInterval]] = field(default_factory=dict)
+    without_slack: str = "critical path"
 
     @property
     def makespan(self) -> Fraction:

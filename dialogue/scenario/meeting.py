@@ -203,9 +203,8 @@ def _lonely_names(sides: Sequence[_Side], shared: Shared) -> Iterator[Mismatch]:
             knowing = [party for party, own in declared.items() if name in own]
             if len(knowing) < 2:
                 who = f"only {knowing[0]} knows" if knowing else "no party knows"
-                hint = suggestion(
-                    name, {word for own in declared.values() for word in own} - {*names, "object"}
-                )
+                private = {word for own in declared.values() for word in own} - {*names, "object"}
+                hint = "" if knowing else suggestion(name, private)
                 yield Mismatch("lonely-name", f"[shared] has {name} among its {kind}, which {who}.{hint}")
 
 
@@ -216,9 +215,7 @@ def _private_objects(sides: Sequence[_Side]) -> Iterator[Mismatch]:
         for name in private:
             own, common = side.own_name("types", side.task.objects[name][0]), other.objects[name][0]
             alike = [n for n in private if side.task.objects[n] == side.task.objects[name]]
-            cause = (
-                f"{side.name}'s {own} {listed(alike, 3)} is private, but a {common} of that name is shared."
-            )
+            cause = f"For {side.name}, the type of {listed(alike, 3)} is the private {own}, and not {common}."
             yield Mismatch("private-type", f"{cause} {_advice(side, own, common)}")
 
 
@@ -245,18 +242,13 @@ def _loose_ends(sides: Sequence[_Side], is_blocked: bool) -> Iterator[Mismatch]:
 
 def _likely_source(side: _Side, need: str, others: Sequence[_Side], is_absent: bool) -> str:
     """A sentence on the product that is most likely the need under another name, if any could be."""
-    shared, own = side.shared.predicates, side.arguments(need)
+    shared = side.shared.predicates
+    needed = {name for other in others for name in other.needs if name in shared}
     candidates = [
         (SequenceMatcher(None, need, product).ratio(), other, product)
         for other in others
-        for product in sorted(other.adds - other.needs)
-        if side.signature(product) is None or product == need
-        if other.signature(need) is None or product == need
-        if is_absent or (product in shared) != (need in shared)
-        if not any(product in shared and product in third.needs for third in others)
-        if product in shared or product not in other.aims or not is_absent
-        if len(theirs := other.arguments(product)) == len(own) and all(map(set.intersection, own, theirs))
-        if is_absent or _start_alike(side, need, other, product)
+        for product in sorted(other.adds - other.needs - needed)
+        if _could_be_the_same(side, need, other, product, is_absent)
     ]
     if not candidates:
         return ""
@@ -269,12 +261,25 @@ def _likely_source(side: _Side, need: str, others: Sequence[_Side], is_absent: b
     return f" {other.name} provides {product}, which nobody needs. {advice}{listing}"
 
 
-def _start_alike(side: _Side, need: str, other: _Side, product: str) -> bool:
-    """Whether the two predicates hold of the same objects at first."""
-    own, theirs = (
+def _could_be_the_same(side: _Side, need: str, other: _Side, product: str, is_absent: bool) -> bool:
+    """The two must be about the same objects, and neither party may know the other's word for something else.
+
+    A need that holds of some objects at first may be a plain private fact. It is matched only with a product that
+    starts alike, and only if one of the two is shared.
+    """
+    shared, own, theirs = side.shared.predicates, side.arguments(need), other.arguments(product)
+    if len(own) != len(theirs) or not all(map(set.intersection, own, theirs)):
+        return False
+    if need == product:
+        return is_absent
+    if side.signature(product) is not None or other.signature(need) is not None:
+        return False
+    if is_absent:
+        return product in shared or product not in other.aims
+    first, second = (
         {f.args for f in s.task.problem.facts if f.name == n} for s, n in ((side, need), (other, product))
     )
-    return bool(own) and own == theirs
+    return (need in shared) != (product in shared) and bool(first) and first == second
 
 
 def _advice(side: _Side, own: str, common: str) -> str:

@@ -1,5 +1,6 @@
 """The outcome of a handover dialogue: what its record shows, and what each party in this process takes home."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -19,6 +20,8 @@ from dialogue.referee.outcome import GameOutcome
 from dialogue.support.wire import to_json
 from planning.model.plan import Plan
 from planning.model.task import Task
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +73,15 @@ class HandoverOutcome(GameOutcome):
     @cached_property
     def own_results(self) -> Mapping[str, OwnResult]:
         """The private result of each party that ran in this process, and that got as far as settling its beliefs."""
-        agents = self.agents if self.game.offers else {}
-        verdicts = {name: agent.standing_verdict if self.agreed else None for name, agent in agents.items()}
-        return {
-            name: OwnResult(agent.model, verdicts[name], self.latest_starts) for name, agent in agents.items()
-        }
+        results = {}
+        for name, agent in self.agents.items() if self.game.offers else ():
+            verdict = agent.verdict_on_standing(self.game) if self.agreed else None
+            if self.agreed and verdict is None:
+                _log.warning(
+                    "The steps behind %s's part are not in this machine's cache, so they are left out.", name
+                )
+            results[name] = OwnResult(agent.model, verdict, self.latest_starts)
+        return results
 
     @property
     def models(self) -> dict[str, Task]:

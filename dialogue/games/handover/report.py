@@ -22,6 +22,7 @@ from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from planning.words import counted
 
+_FIXED = "fixed start"
 _WINDOWS = "A party may start each handover at any time in its window that its own steps allow, without telling anyone."
 
 
@@ -72,7 +73,11 @@ def _shared_chart(outcome: HandoverOutcome, timeline: Timeline) -> Chart:
             bars.append(_bar(n, label, placed.party, times, timeline.waits_for[n]))
         else:
             bars.append(Bar(n, label, placed.start, placed.end, placed.party))
-    return Chart("The shared timeline" if outcome.agreed else "The nearest plan found", tuple(bars))
+    return Chart(
+        "The shared timeline" if outcome.agreed else "The nearest plan found",
+        tuple(bars),
+        without_slack=_FIXED,
+    )
 
 
 def _own_chart(outcome: HandoverOutcome, timeline: Timeline, party: str, steps: Sequence[PartStep]) -> Chart:
@@ -93,7 +98,11 @@ def _own_chart(outcome: HandoverOutcome, timeline: Timeline, party: str, steps: 
         placed = timeline.draft.handovers[n - 1]
         times = placed.start, placed.end, outcome.latest_starts[n - 1]
         bars.append(_bar(places[n], wording.label(placed.handover), placed.party, times, after(n)))
-    return Chart(f"The steps of {party}, and the handovers next to them", tuple(bars))
+    return Chart(f"The steps of {party}, and the handovers next to them", tuple(bars), without_slack=_FIXED)
+
+
+def _window(opens: Fraction, closes: Fraction) -> Cell:
+    return Cell(wording.window(opens, closes).replace(" ", "\N{NO-BREAK SPACE}"))
 
 
 def _neighbours(timeline: Timeline, numbers: Sequence[int]) -> list[Cell]:
@@ -106,7 +115,7 @@ def _own_steps(timeline: Timeline, party: str, steps: Sequence[PartStep]) -> Sec
         [
             Cell(str(place)),
             Cell(str(step.action), "code", f"handover {handover}" if handover else "private"),
-            Cell(wording.window(step.start, latest)),
+            _window(step.start, latest),
             Cell(number(step.end - step.start)),
             _neighbours(timeline, timeline.waits_for[handover] if handover else ()),
             _neighbours(timeline, timeline.awaited_by[handover] if handover else ()),
@@ -124,9 +133,7 @@ def _handovers(outcome: HandoverOutcome, timeline: Timeline) -> Section:
     late = {one.number: one.amount for one in timeline.draft.late}
     rows: list[Row] = []
     for n, placed in enumerate(timeline.draft.handovers, 1):
-        when = Cell(
-            wording.window(placed.start, outcome.latest_starts[n - 1] if outcome.agreed else placed.start)
-        )
+        when = _window(placed.start, outcome.latest_starts[n - 1] if outcome.agreed else placed.start)
         rows.append(
             [
                 Cell(str(n)),

@@ -158,17 +158,19 @@ def question(
 
 
 def _swapped(old: Draft, new: Draft, speaker: str) -> tuple[str, str] | None:
-    """Two handovers that were one after the other, and now are the other way round. One is the speaker's."""
+    """Two handovers that were one after the other, and now are the other way round.
+
+    One is the speaker's. So is the other, unless the two need the same thing.
+    """
     now = {(placed.party, label(placed.handover)): placed for placed in reversed(new.handovers)}
     before = {(placed.party, label(placed.handover)): placed for placed in reversed(old.handovers)}
-    both = sorted(before.keys() & now.keys(), key=lambda key: (key[0] != speaker, before[key].start, key))
-    for one, other in combinations(both, 2):
-        first, second = sorted((one, other), key=lambda key: before[key].start)
-        if (
-            one[0] == speaker
-            and before[first].end <= before[second].start
-            and now[second].end <= now[first].start
-        ):
+    both = sorted(before.keys() & now.keys(), key=lambda key: (before[key].start, key))
+    for first, second in combinations(both, 2):
+        parties, needs = {first[0], second[0]}, set(now[first].handover.needs)
+        is_related = parties == {speaker} or (
+            speaker in parties and needs.intersection(now[second].handover.needs)
+        )
+        if is_related and before[first].end <= before[second].start and now[second].end <= now[first].start:
             return first[1], second[1]
     return None
 
@@ -193,6 +195,8 @@ def acceptance(plan: str, preference: Preference) -> str:
 def inability(said: Inability, subject: str = "I") -> str:
     if said.lacks:
         return f"{subject} would need {listed(said.lacks, _FEW)}, which nobody offers."
+    if said.out_of_reach:
+        return f"{subject} cannot reach a private goal with anything that is offered."
     if said.asked:
         return f"{subject} found no steps that provide {listed(said.asked, _FEW)} and fit the others' parts."
     return f"{subject} found no steps that reach the goals and fit the others' parts."

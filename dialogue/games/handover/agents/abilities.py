@@ -13,7 +13,7 @@ from dialogue.games.handover.protocol.anonymous import (
     product_of,
     with_anonymous,
 )
-from dialogue.games.handover.protocol.content import Offer
+from dialogue.games.handover.protocol.content import Inability, Offer
 from planning.model.expression import Fluent, Not
 from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.task import Task
@@ -41,12 +41,13 @@ class Abilities:
         return dict(found)
 
 
-def lacking(model: Model, offers: Iterable[Offer]) -> list[Product]:
-    """The shared facts and fluents that nobody offers, if a goal is out of reach without them."""
+def out_of_reach(model: Model, offers: Iterable[Offer]) -> Inability | None:
+    """What the party says if some goal cannot be reached, even with all the offers and with deletes ignored."""
     task = _helped(model, offers)
     if all(map(reachable(task).possible, ground_goals(task))):
-        return []
-    return [variable for variable in blockers(task, wide=True) if model.is_shared(variable)]
+        return None
+    lacks = filter(model.is_shared, blockers(task, wide=True))
+    return Inability(out_of_reach=True, lacks=tuple(sorted(map(str, lacks))))
 
 
 def _helped(model: Model, offers: Iterable[Offer]) -> Task:

@@ -8,7 +8,7 @@ from math import inf
 from random import Random
 
 from dialogue.games.handover import wording
-from dialogue.games.handover.agents.abilities import Abilities, lacking
+from dialogue.games.handover.agents.abilities import Abilities, out_of_reach
 from dialogue.games.handover.agents.changes import Change, changes, first_duties, holders
 from dialogue.games.handover.agents.journal import Journal
 from dialogue.games.handover.agents.model import Model, entry_of, position
@@ -47,6 +47,9 @@ _LEVELS = 2
 """A party is done when it has tried all its changes at each of this many levels of effort."""
 _CHANGES_IN_A_TURN = 4
 _LEAST_SECONDS = 0.5
+"""With less time left than this, a party opens no more drafts."""
+_SHORTEST_SEARCH = 3
+"""The seconds that any search may take if they are left. The first also has to start the planner."""
 
 
 class Agent:
@@ -63,7 +66,9 @@ class Agent:
         self._abilities: tuple[frozenset[Offer], Abilities] | None = None
         self._said: Work | None = None
         self._in_draft: Work | None = None
-        self._standing: tuple[Proposed | None, Work | None] = (None, None)
+        self._behind_standing: Work | None = None
+        self._standing: Proposed | None = None
+        self._standing_verdict: Verdict | None = None
         self._untried: Iterator[tuple[Change, int]] | None = None
         self._level = 1
         self._first_drafts = 0
@@ -74,14 +79,25 @@ class Agent:
         return Model(self.party, self._state.common)
 
     def hear(self, move: Move, state: HandoverState) -> None:
-        self._state = state
         if move.speaker == self.name and isinstance(move.content, Contribution):
             self._in_draft = self._said if self._said and self._said.part == move.content.part else None
-        if state.stage is Stage.LEADING or not state.floor:
-            if state.standing is not self._standing[0]:
-                self._standing, self._untried = (state.standing, self._in_draft), None
-                self.__dict__.pop("standing_verdict", None)
-            self._in_draft = self._standing[1]
+        self._follow(state)
+
+    def verdict_on_standing(self, state: HandoverState) -> Verdict | None:
+        """The party's view of the standing plan. None if there is no such plan, or the work behind it is lost."""
+        self._follow(state)
+        if state.standing and self._standing_verdict is None:
+            self._standing_verdict = self._verdict(state.standing.draft, self._behind_standing)
+        return self._standing_verdict
+
+    def _follow(self, state: HandoverState) -> None:
+        """When a draft has been dealt with, the next one starts from the standing plan, which may be a new one."""
+        self._state = state
+        if state.standing is not self._standing:
+            self._standing, self._behind_standing = state.standing, self._in_draft
+            self._standing_verdict = self._untried = None
+        if state.stage is Stage.LEADING:
+            self._in_draft = self._behind_standing
 
     def speak(self, state: HandoverState) -> Move:
         self._state = state
@@ -94,12 +110,6 @@ class Agent:
             Stage.DECIDING: self._decide,
             Stage.JUDGING: self._judge,
         }[state.stage]()
-
-    @cached_property
-    def standing_verdict(self) -> Verdict | None:
-        """The party's view of the standing plan. None if there is no such plan, or the work behind it is lost."""
-        standing, work = self._standing
-        return self._verdict(standing.draft, work) if standing else None
 
     def _move(self, locution: str, content: object, text: str = "", question: str | None = None) -> Move:
         state = self._state
@@ -157,8 +167,8 @@ class Agent:
         return PartPlanner(self._able(), self._state.offers, self._search)
 
     @cached_property
-    def _lacks(self) -> tuple[str, ...]:
-        return tuple(map(str, lacking(self.model, self._heard)))
+    def _out_of_reach(self) -> Inability | None:
+        return out_of_reach(self.model, self._heard)
 
     def _open(self) -> Move:
         """Open a draft when there is no plan yet."""
@@ -166,9 +176,9 @@ class Agent:
         if attempt >= len(_FIRST_DRAFTS) or self._is_out_of_time:
             return self._move("pass", Pass(out_of_time=self._is_out_of_time or self._planner.has_timed_out))
         self._first_drafts += 1
-        if self._lacks:
+        if self._out_of_reach:
             self._first_drafts = len(_FIRST_DRAFTS)
-            return self._refusal(Inability(lacks=self._lacks))
+            return self._refusal(self._out_of_reach)
         duties = first_duties(state, self._random if state.drafts or state.refused else None)
         draft = Draft(duties=duties, requests=dict.fromkeys(state.parties, ()))
         if not (solution := self._any_part(draft)):
@@ -190,7 +200,7 @@ class Agent:
         else:
             solution = self._any_part(draft)
         if not solution:
-            return self._refusal(Inability(self._asked(draft), () if standing else self._lacks))
+            return self._refusal((None if standing else self._out_of_reach) or Inability(self._asked(draft)))
         return self._contribution("provide", solution, self._asking_the_late(solution))
 
     def _any_part(self, draft: Draft) -> Solution | None:
@@ -201,7 +211,12 @@ class Agent:
         attempt = min(self._state.drafts // len(self._state.leaders), len(_FIRST_DRAFTS) - 1)
         attempt = max(attempt, self._first_drafts - 1)
         level = 0 if self.model.prefers[0] == TIME else _LEVELS
-        effort = Effort(level, self._search.left * _FIRST_DRAFTS[attempt], self._seed(), thorough=attempt > 0)
+        effort = Effort(
+            level,
+            max(self._search.left * _FIRST_DRAFTS[attempt], _SHORTEST_SEARCH),
+            self._seed(),
+            thorough=attempt > 0,
+        )
         graces = [Grace(others=0), Grace(shared=inf), Grace(shared=inf, private=inf)]
         return self._planner.fitting(draft, effort, None, graces) or self._planner.asking(
             draft, effort, graces
@@ -256,7 +271,7 @@ class Agent:
 
     def _is_worth_proposing(self, draft: Draft, work: Work | None) -> bool:
         state = self._state
-        standing, before = state.standing, self.standing_verdict
+        standing, before = state.standing, self.verdict_on_standing(self._state)
         if standing is None:
             return True
         if any(
@@ -282,7 +297,7 @@ class Agent:
 
     def _judge(self) -> Move:
         state = self._state
-        verdict, before = self._verdict(state.draft, self._in_draft), self.standing_verdict
+        verdict, before = self._verdict(state.draft, self._in_draft), self.verdict_on_standing(self._state)
         if verdict is None:
             return self._move("reject", Objection(), wording.LOST, "CQPP-01")
         if self._keeps_journal:
@@ -330,7 +345,7 @@ class Agent:
         return tuple(sorted({*draft.requests.get(self.name, ()), *duties}))
 
     def _earlier_steps(self) -> Sequence[Step] | None:
-        standing, verdict = self._state.standing, self.standing_verdict
+        standing, verdict = self._state.standing, self.verdict_on_standing(self._state)
         return (
             list(verdict.work.timed(standing.draft.starts[self.name]).values())
             if standing and verdict
@@ -348,7 +363,7 @@ class Agent:
         return [Grace(others=0), Grace(less, less, less), Grace(shared=inf), Grace(shared=inf, private=inf)]
 
     def _effort(self, level: int) -> Effort:
-        return Effort(level, max(self._search.left * _LATER_SEARCH, _LEAST_SECONDS), self._seed())
+        return Effort(level, max(self._search.left * _LATER_SEARCH, _SHORTEST_SEARCH), self._seed())
 
     def _seed(self) -> int:
         return self._random.randrange(2**31)

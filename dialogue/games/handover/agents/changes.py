@@ -90,7 +90,8 @@ def changes(
         return sorted(kind, key=lambda change: -max(ends[party] for party in change.again))[:_MOST_OF_A_KIND]
 
     yield from (moving([product], {}) for product in takeable[:_MOST_OF_A_KIND])
-    yield from _reorderings(timeline, me, random)
+    reorderings = list(_reorderings(timeline, me, random))
+    yield from (change for change in reorderings if len(change.again) <= _MOST_PARTNERS)
     takers = [
         (p, other)
         for p in own
@@ -108,6 +109,7 @@ def changes(
     )
     passed_on = [(t, p, other) for t in takeable[:_MOST_OF_A_KIND] for p in own for other in offered[p]]
     yield from some([moving([t], {p: other}) for t, p, other in passed_on if other not in (me, held[t])])
+    yield from (change for change in reorderings if len(change.again) > _MOST_PARTNERS)
 
 
 def _reorderings(timeline: Timeline, me: str, random: Random) -> Iterator[Change]:

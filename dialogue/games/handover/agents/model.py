@@ -23,7 +23,7 @@ from planning.model.task import Task
 
 
 def entry_of(party: Party, shared: Shared) -> Entry:
-    """What the party says as it enters. The sources of its beliefs are held back until one is disputed."""
+    """What the party says as it enters. The evidence for a belief is held back until it is disputed."""
     task = party.task
     domain, actions = task.domain, performed_only(task, party.performs).domain.actions.values()
     signatures = {
@@ -50,7 +50,7 @@ def entry_of(party: Party, shared: Shared) -> Entry:
         needs_false=listed(variable_of(product) for product in wanted if isinstance(product, Not)),
         changes=listed(target(effect.change) for action in actions for effect in action.effects),
         goals=tuple(dict.fromkeys(map(str, goals))),
-        beliefs=tuple(replace(belief, source=None) for belief in beliefs if belief),
+        beliefs=tuple(replace(belief, source=None, reasons=()) for belief in beliefs if belief),
     )
 
 

@@ -163,7 +163,9 @@ class Offering:
             for update in (update for update in snap.updates if model.is_shared(update.fluent)):
                 with suppress(Undefined):
                     amount = self._initial.value(update.amount, Fraction(self._duration(action)))
-                    sketch.updates.append(Update(update.operator, update.fluent, Number(amount)))
+                    sketch.updates.append(
+                        Update(update.operator, update.fluent, Number(_roughly(float(amount))))
+                    )
         duration = self._duration(action)
         sketch.leads[action] = _Lead(*(max(times) + duration for times in zip(*before, strict=True)))
         return sketch.leads[action]
@@ -205,6 +207,6 @@ def _texts(changes: Sequence[Change | Product]) -> tuple[str, ...]:
     return tuple(sorted(change_text(change) for change in changes if not isinstance(change, Fluent)))
 
 
-def _roughly(time: float) -> Fraction:
-    """The time to two significant digits."""
-    return Fraction(f"{time:.2g}")
+def _roughly(number: float) -> Fraction:
+    """The number to two significant digits."""
+    return Fraction(f"{number:.2g}")

@@ -112,7 +112,9 @@ class PartPlanner:
             began = monotonic()
             found = self._best(view, task, effort, known)
             plan = plan if found is None else found
-            self.has_timed_out |= plan is None and monotonic() - began >= effort.seconds
+            self.has_timed_out |= plan is None and (
+                monotonic() - began >= effort.seconds or not self._search.left
+            )
             self._plans[key] = effort, plan
         return None if plan is None else self._solution(view, plan)
 

@@ -133,9 +133,13 @@ class Contribution(Said):
 
 @dataclass(frozen=True)
 class Inability(Said):
-    """The speaker found no steps that give what is `asked` of it, or that work without what it `lacks`."""
+    """The speaker found no steps that give what is `asked` of it.
+
+    If a goal is `out_of_reach` even with all the offers, `lacks` has the shared facts and fluents that could help.
+    """
 
     asked: tuple[str, ...] = ()
+    out_of_reach: bool = False
     lacks: tuple[str, ...] = ()
 
 

@@ -145,7 +145,7 @@ def after_contribution(state: HandoverState, move: Move) -> HandoverState:
 
 
 def after_refusal(state: HandoverState, move: Move) -> HandoverState:
-    is_explained = state.standing or (state.refused and state.refused.inability.lacks)
+    is_explained = state.standing or (state.refused and state.refused.inability.out_of_reach)
     refused = state.refused if is_explained else Refused(move.speaker, move.content)
     return _next_leader(replace(state, refused=refused, quiet=0))
 

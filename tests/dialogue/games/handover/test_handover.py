@@ -279,3 +279,10 @@ def test_a_given_plan_meets_a_planned_one(tmp_path):
 def test_instantaneous_actions_are_handed_over(tmp_path):
     signer = Firm(["(:action sign :parameters () :precondition (and) :effect (bolt))"])
     assert ends_at(Job({"buyer": buyer(), "signer": signer}, "bolt").argue(tmp_path)) == 2
+
+
+def test_a_private_goal_that_no_offer_helps_is_named_as_such(tmp_path):
+    outcome = Job(
+        {"buyer": Firm([use("nut", 2)], "nut done", goal="(done)"), "maker": Firm([make("bolt", 1)])}, "bolt"
+    ).argue(tmp_path)
+    assert outcome.obstacles == ["buyer cannot reach a private goal with anything that is offered."]
