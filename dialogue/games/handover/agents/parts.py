@@ -64,14 +64,19 @@ class PartPlanner:
         return self._first(self._view(draft, asks_anyone=False), effort, earlier, graces)
 
     def asking(self, draft: Draft, effort: Effort, graces: Sequence[Grace]) -> Solution | None:
-        """A part that counts on more from parties that have planned already, or on their planning afresh."""
+        """A part that counts on more from parties that have planned already, or on their planning afresh.
+
+        A party that is asked for something may not just hand the request back.
+        """
         view = self._view(draft, asks_anyone=True)
         if not self._model.party.library:
             return self._first(view, effort, None, graces)
         partners = {view.timeline.party_of(number) for number in view.handovers}
         views = (view, self._view(draft.without(partners), asks_anyone=True))
+        is_asked = bool(draft.requests.get(self._model.party.name))
         generous = View(self._model, views[1].timeline, views[1].focus, consume=False)
-        return next(filter(None, (self._first(v, effort, None, graces) for v in (*views, generous))), None)
+        solutions = filter(None, (self._first(one, effort, None, graces) for one in (*views, generous)))
+        return next((solution for solution in solutions if solution.work.steps or not is_asked), None)
 
     def _view(self, draft: Draft, asks_anyone: bool) -> View:
         timeline = Timeline(self._model.common, draft.without([self._model.party.name]))

@@ -14,7 +14,7 @@ from dialogue.games.handover.protocol.content import Offer
 from dialogue.games.handover.timeline import Timeline
 from planning.engines.lowering.editing import at, declaring, requiring
 from planning.model.domain import Action, DurationBound, Effect, Moment, target
-from planning.model.expression import Atom, Condition, Not, Number, conjunction, reads
+from planning.model.expression import Atom, Not, Number, conjunction, reads
 from planning.model.norm import Deadline, Forbid
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step
@@ -22,6 +22,10 @@ from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.timing.projection import Lag, projected
 from planning.timing.trace import BEGIN, FINISH, start, step_of
+
+_MARKS = ("due", "begun", "done")
+_GAPS = 20 * EPSILON
+"""The most that gaps of epsilon are taken to add to a lag."""
 
 
 class Grace(NamedTuple):
@@ -37,7 +41,7 @@ class Grace(NamedTuple):
 
 
 class _Wait(NamedTuple):
-    """A step that stands for a lag. It starts after the fact `after`, if any, and adds the fact of its own name."""
+    """A step that stands for a lag. It starts after the fact `after`, if any, which holds `since` that time."""
 
     name: str
     after: Atom | None
@@ -45,9 +49,22 @@ class _Wait(NamedTuple):
     since: Fraction
 
     @property
+    def fact(self) -> Atom:
+        return _token("done", self.name)
+
+    @property
     def action(self) -> Action:
         needs = at(Moment.START, self.after) if self.after else ()
-        return Action(self.name, (), _lasting(self.duration), needs, (Effect(Moment.END, Atom(self.name)),))
+        lasts = DurationBound("=", Number(self.duration))
+        return Action(self.name, (), (lasts,), needs, (Effect(Moment.END, self.fact),))
+
+
+class _Delay(NamedTuple):
+    """The action of this `name` needs the `fact`, perhaps from a `wait`. With no name, the goal needs it."""
+
+    name: str
+    fact: Atom
+    wait: _Wait | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,51 +111,27 @@ class View:
 
     def task(self, grace: Grace) -> Task:
         """The task for a planner. Each handover must happen exactly once, and a wait stands for each forward lag."""
-        actions = dict(self.plain.domain.actions)
-        goals: list[Condition] = [self.plain.problem.goal]
-        facts, timed = set[Atom](), list(self._own_literals(grace))
-        for action in self.handovers.values():
-            due, begun, done = (_token(word, action.name) for word in ("due", "begun", "done"))
-            last = Moment.END if action.durative else Moment.START
-            marks = Effect(Moment.START, Not(due)), Effect(Moment.START, begun), Effect(last, done)
-            actions[action.name] = requiring(
-                replace(action, effects=action.effects + marks), at(Moment.START, due)
-            )
-            facts.add(due)
-            goals.append(done)
-        for name, fact in self._gates:
+        actions = {**self.plain.domain.actions, **{wait.name: wait.action for wait in self._waits}}
+        actions |= {action.name: _marked(action) for action in self.handovers.values()}
+        due, begun, done = ([_token(word, a.name) for a in self.handovers.values()] for word in _MARKS)
+        for name, fact, _ in self._delays:
             if name:
                 actions[name] = requiring(actions[name], at(Moment.START, fact))
-            else:
-                goals.append(fact)
-        for lag in self.lags if grace.others < inf else ():
-            if lag.is_latest_time:
-                name = self.handovers[step_of(lag.before)].name
-                timed.append(
-                    TimedLiteral(
-                        max(Fraction(grace.others) - lag.least, EPSILON) + 2 * EPSILON,
-                        _token("due", name),
-                        False,
-                    )
-                )
-        waits = [wait.action for wait in self._waits]
-        tokens = [_token(word, a.name) for a in self.handovers.values() for word in ("due", "begun", "done")]
+        tails = [fact for name, fact, _ in self._delays if not name]
         task = declaring(
-            with_anonymous(self.plain, [*actions.values(), *waits]), *tokens, *(Atom(w.name) for w in waits)
+            with_anonymous(self.plain, actions.values()), *due, *begun, *done, *(w.fact for w in self._waits)
         )
         bans = [Forbid("duty", call) for call in sorted(self.focus.banned)]
         return task.with_norms(*self._deadlines(grace), *bans).with_problem(
-            facts=task.problem.facts | facts, timed=tuple(sorted(timed)), goal=conjunction(goals)
+            facts=task.problem.facts.union(due),
+            timed=tuple(sorted([*self._own_literals(grace), *self._latest_times(grace)])),
+            goal=conjunction([task.problem.goal, *done, *tails]),
         )
 
     def with_handovers(self, own: Iterable[Step]) -> Plan:
         """A plan for `task`, which need not be valid: these steps, and the handovers at their present times."""
         theirs = (self.timeline.plan.step(number) for number in self.handovers)
-        waits = (
-            Step(wait.since, Call(wait.name), wait.duration)
-            for wait in self._waits
-            if wait.name.startswith("wait")
-        )
+        waits = (Step(wait.since, Call(wait.name), wait.duration) for wait in self._waits)
         return Plan((*own, *theirs, *waits))
 
     def _narrowed(self, action: Action) -> Action:
@@ -168,50 +161,39 @@ class View:
                 yield replace(action, name=name, effects=tuple(kept))
 
     @cached_property
-    def _delays(self) -> Sequence[tuple[str, Atom | _Wait]]:
-        """For each forward lag, the action that it delays, and the fact or wait that comes first.
+    def _delays(self) -> Sequence[_Delay]:
+        """What keeps each forward lag, and delays each offer. The other lags are left to the exact timing."""
+        found: list[_Delay] = []
 
-        The goal stands in place of an action for the end of the plan. A wait is shorter than its lag by the gaps that
-        a planner leaves at both of its ends.
-        """
-        found: list[tuple[str, Atom | _Wait]] = []
-        for before, after, least in self.lags:
-            delayed = self.handovers[step_of(after)].name if after > FINISH else ""
-            fact, since = None, Fraction(0)
-            if before != BEGIN:
-                step = self.timeline.plan.step(step_of(before))
-                is_over = least >= step.end - step.start
-                fact, since = (
-                    _token("done" if is_over else "begun", step.action.name),
-                    step.end if is_over else step.start,
-                )
-                least -= since - step.start
-            if after == BEGIN or least < 0 or (least == 0 and fact and fact.name.startswith("begun")):
-                continue
-            if least > 3 * EPSILON:
-                gaps = 2 if fact else 1
-                found.append(
-                    (
-                        delayed,
-                        _Wait(
-                            f"wait-{len(found)}", fact, least - gaps * EPSILON, since + (gaps - 1) * EPSILON
-                        ),
-                    )
-                )
-            elif fact:
-                found.append((delayed, fact))
+        def delay(name: str, after: Atom | None, since: Fraction, least: Fraction) -> None:
+            if (duration := _without_gaps(least)) > 0:
+                wait = _Wait(f"wait-{len(found)}", after, duration, since)
+                found.append(_Delay(name, wait.fact, wait))
+            elif after:
+                found.append(_Delay(name, after))
+
+        for before, after, least in (lag for lag in self.lags if not lag.is_latest_time):
+            name = "" if after == FINISH else self.handovers[step_of(after)].name
+            step = None if before == BEGIN else self.timeline.plan.step(step_of(before))
+            if step is None:
+                delay(name, None, Fraction(0), least)
+            elif least > 0 and least >= (length := step.end - step.start):
+                delay(name, _token("done", step.action.name), step.end + EPSILON, least - length)
+            elif least > 0:
+                delay(name, _token("begun", step.action.name), step.start + EPSILON, least)
         for name, (_, offer) in self.offers.items():
-            if offer.earliest:
-                found.append((name, _Wait(f"until-{name}", None, offer.earliest, Fraction(0))))
+            delay(name, None, Fraction(0), offer.earliest)
         return found
 
     @property
     def _waits(self) -> list[_Wait]:
-        return [first for _, first in self._delays if isinstance(first, _Wait)]
+        return [delay.wait for delay in self._delays if delay.wait]
 
-    @property
-    def _gates(self) -> list[tuple[str, Atom]]:
-        return [(name, Atom(first.name)) for name, first in self._delays]
+    def _latest_times(self, grace: Grace) -> Iterator[TimedLiteral]:
+        for lag in self.lags:
+            if lag.is_latest_time and grace.others < inf:
+                closes = max(Fraction(grace.others) - lag.least, Fraction(0)) + _GAPS
+                yield TimedLiteral(closes, _token("due", self.handovers[step_of(lag.before)].name), False)
 
     def _own_literals(self, grace: Grace) -> Iterator[TimedLiteral]:
         for fact, timeline in self.model.task.timelines.items():
@@ -231,5 +213,15 @@ def _token(word: str, action: str) -> Atom:
     return Atom(f"{word}-{action}")
 
 
-def _lasting(duration: Fraction) -> tuple[DurationBound, ...]:
-    return (DurationBound("=", Number(duration)),)
+def _marked(handover: Action) -> Action:
+    """The handover as an action that can happen once, and that leaves a fact at its start and one at its end."""
+    due, begun, done = (_token(word, handover.name) for word in _MARKS)
+    last = Moment.END if handover.durative else Moment.START
+    marks = Effect(Moment.START, Not(due)), Effect(Moment.START, begun), Effect(last, done)
+    return requiring(replace(handover, effects=handover.effects + marks), at(Moment.START, due))
+
+
+def _without_gaps(lag: Fraction) -> Fraction:
+    """The duration of the wait for a lag. A planner adds gaps of its own, and some are much faster with round times."""
+    rounded = round(lag, 1)
+    return rounded if 0 <= lag - rounded <= _GAPS else lag - 2 * EPSILON
