@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import glob
 from itertools import product
-from math import prod
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeAlias
 
@@ -47,6 +46,10 @@ class Perturbed(NamedTuple):
     def agents(self) -> tuple[str, ...]:
         return tuple(f"agent{number + 1}" for number in range(self.size))
 
+    @property
+    def rules(self) -> str:
+        return "fair"
+
 
 Source: TypeAlias = Scenario | Perturbed
 
@@ -67,7 +70,7 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     if "agents" in top:
         raise top.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
     top.only(*"format scenarios perturb strategies rules starters seeds time_limit published".split())  # noqa: SIM905
-    rules = _read_names(top, "rules", PROTOCOLS, "fair")
+    named = _read_names(top, "rules", PROTOCOLS, "fair") if top.texts("rules") else None
     seeds = _read_seeds(top)
     time_limit = float(top.amount("time_limit")) if "time_limit" in top else 60.0
     if not 0 < time_limit <= 10**7:
@@ -81,16 +84,19 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
                 raise table.error(f"{name} is in the grid already, with another domain or plan.", "problems")
     if not sources:
         raise top.error('a grid needs scenarios = ["FILE.toml"], or a [[perturb]] table.')
+    rules = {name: named or [source.rules] for name, source in sources.items()}
     _require_plan_rules(top, rules, sources)
-    known = dict.fromkeys(name for rule in rules for name in game_of(rule).strategies)
+    games = map(game_of, dict.fromkeys(rule for own in rules.values() for rule in own))
+    known = dict.fromkeys(name for game in games for name in game.strategies)
     strategies = _read_names(top, "strategies", known, OWN)
     starters = _read_starters(top, sources)
-    if (size := sum(map(len, starters.values())) * prod(map(len, (rules, strategies, seeds)))) > MAX_RUNS:
+    size = sum(len(starters[name]) * len(rules[name]) for name in sources) * len(strategies) * len(seeds)
+    if size > MAX_RUNS:
         raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
     cells = [
         RunSettings(name, rule, strategy, starter, first_seed + seed)
         for name in sources
-        for seed, rule, starter, strategy in product(seeds, rules, starters[name], strategies)
+        for seed, rule, starter, strategy in product(seeds, rules[name], starters[name], strategies)
     ]
     published = read_published(top.file("published")) if "published" in top else ()
     return Grid(sources, cells, time_limit, published)
@@ -101,6 +107,8 @@ def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) ->
     names = list(dict.fromkeys(top.texts(key))) or [default]
     for name in names:
         if name != default and name not in known:
+            if not known:
+                raise top.error(f"these rules have no {key}. Leave the key out.", key)
             hint = suggestion(name, known) or " Give its file with --plugin."
             raise top.error(f"{name} is not one of the {key}: {', '.join(known)}.{hint}", key)
     return names
@@ -160,13 +168,16 @@ def _read_perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
         yield f"{name}:{size}x{errors}", Perturbed(task, plan, size, errors)
 
 
-def _require_plan_rules(top: Table, rules: Sequence[str], sources: Mapping[str, Source]) -> None:
-    for rule, (name, source) in product(rules, sources.items()):
-        try:
-            argued_game(rule)
-            PROTOCOLS[rule].start(Context(rule, source.agents, source.agents[0]))
-        except PlanmootError as error:
-            raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
+def _require_plan_rules(
+    top: Table, rules: Mapping[str, Sequence[str]], sources: Mapping[str, Source]
+) -> None:
+    for name, source in sources.items():
+        for rule in rules[name]:
+            try:
+                argued_game(rule)
+                PROTOCOLS[rule].start(Context(rule, source.agents, source.agents[0]))
+            except PlanmootError as error:
+                raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
 
 
 def _read_starters(top: Table, sources: Mapping[str, Source]) -> dict[str, list[str]]:

@@ -33,8 +33,8 @@ def _means(axes: Axes, groups: Sequence[RunGroup]) -> None:
             axes.plot([mean.low, mean.high], [place, place], color=f"C{place}", linewidth=2)
         axes.plot(mean.mean, place, "o", color=f"C{place}")
         axes.annotate(f"{mean.mean:.1f}", (mean.mean, place), (0, 7), textcoords="offset points", ha="center")
-    floors = [group.means["floor"].mean for group in groups]
-    axes.plot(floors, range(len(groups)), "|", color="black", markersize=11, label="floor")
+    floors = {place: g.means["floor"].mean for place, g in enumerate(groups) if "floor" in g.means}
+    axes.plot(list(floors.values()), list(floors), "|", color="black", markersize=11, label="floor")
     axes.set_yticks(range(len(groups)), _labels(groups))
     axes.set_ylim(len(groups) - 0.5, -0.8)
     axes.set_title("Questions in a dialogue: mean and 95% interval", loc="left")

@@ -57,7 +57,7 @@ class Row(NamedTuple):
 
 
 MEASURES = ("questions", "floor", "proposals", "moves", "seconds")
-"""The columns that a summary averages. Every run that did not fail has them."""
+"""The columns that a summary averages. A game may leave out those that it does not count."""
 
 _KINDS = Row.__annotations__.values()
 HEADER = ",".join(Row._fields) + "\n"

@@ -17,6 +17,7 @@ from dialogue.experiment.rows import Row, RunSettings
 from dialogue.scenario.model import Party
 from dialogue.support.plugins import plugged_in, read_plugins
 from dialogue.support.pool import in_parallel
+from dialogue.support.wire import to_json
 from planning.errors import UsageError
 from planning.files import PathLike, protecting_inputs, write_text
 from planning.model.task import Task
@@ -143,7 +144,8 @@ def _inputs(sources: Mapping[str, Source], settings: work.Settings) -> dict[str,
             fingerprints[name] = _fingerprint([_task_text(source.task), str(source.plan)])
         else:
             parties = map(_party_content, source.parties.values())
-            fingerprints[name] = _fingerprint([source.agents, source.proposers, *parties])
+            shared = [to_json(source.shared)] if source.shared else []
+            fingerprints[name] = _fingerprint([source.agents, source.proposers, *parties, *shared])
     return fingerprints
 
 

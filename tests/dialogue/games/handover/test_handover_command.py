@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.server_kills import server
-from dialogue import argue, copy_example, export, join, read_record, read_scenario
+from dialogue import argue, copy_example, export, join, read_record, read_scenario, run_experiment
 from dialogue.referee.game import outcome_of
 from dialogue.scenario.reader import NOBODY
-from planning import UsageError, check, parse_plan, read_plan, read_task
+from planning import PlanmootError, UsageError, check, parse_plan, read_plan, read_task
 from tests.dialogue.games.handover.firms import random_job
 from tests.dialogue.server.served import Dialogue
 from tests.support import CASES, SAMPLES, needs_validator, others_accept, run
@@ -121,6 +121,17 @@ def test_the_rules_need_a_shared_table(tmp_path):
 def test_other_rules_warn_that_they_say_everything(tmp_path):
     result = run("argue", random_job(1).write(tmp_path), "--rules", "fair", "--time-limit", 2)
     assert "The fair rules ignore [shared]." in result.stderr
+
+
+def test_a_grid_argues_each_scenario_under_its_own_rules(tmp_path):
+    scenario, grid = random_job(1).write(tmp_path / "firms"), tmp_path / "grid.toml"
+    copy_example("study", tmp_path / "study")
+    grid.write_text('scenarios = ["firms/scenario.toml", "study/B1.toml"]')
+    rows = run_experiment(grid, jobs=1).rows
+    assert [(row.rules, row.status) for row in rows] == [("handover", "agreed"), ("fair", "agreed")]
+    scenario.write_text(scenario.read_text().replace('"lock", ', ""))
+    with pytest.raises(PlanmootError, match="firms/scenario"):
+        run_experiment(grid, jobs=1, resume=True)
 
 
 @pytest.fixture(scope="module")
