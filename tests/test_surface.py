@@ -15,6 +15,7 @@ import dialogue
 import planning
 from dialogue.cli import planmoot
 from dialogue.server.app import make_app
+from tests.dialogue.games.handover.firms import random_job
 from tests.support import run
 
 LIST = Path(__file__).parent / "released" / "surface.txt"
@@ -29,13 +30,26 @@ RUNS = [
     f"perturb {MODEL} --plan bakery/gas.plan --out planted",
     f"plans {MODEL} -k 1 --engine cat",
     "argue haulage/stored.toml",
+    "argue firms/scenario.toml",
+    "argue late/scenario.toml",
+    "check --scenario firms/scenario.toml",
     "team haulage/stored.toml",
     "negotiate barter/scenario.toml",
     "experiment experiment/grid.toml --out again --jobs 1",
     "report argue.json",
     "questions",
 ]
-BY_NAME = {"values", "disclosed", "commitments", "holds", "intentions", "content", "positions", "social_plan"}
+BY_NAME = {
+    "values",
+    "disclosed",
+    "commitments",
+    "holds",
+    "intentions",
+    "content",
+    "positions",
+    "social_plan",
+    "ends",
+}
 """Fields whose keys are the user's names, or that have a schema of their own."""
 
 
@@ -95,6 +109,10 @@ def json_lines():
         shutil.copytree(LIST.with_name("db971e7"), ".", dirs_exist_ok=True)
         for example in ("bakery", "barter"):
             dialogue.copy_example(example, example)
+        job = random_job(1)
+        job.write(Path("firms"))
+        job.firms["ann"].table = "[[agents.ann.norms]]\ndeadline = 0.5"
+        job.write(Path("late"))
         planner = "sh -c 'cat \"$0\"' bakery/gas.plan {domain} {problem}"
         for line in RUNS:
             words = [planner if word == "cat" else word for word in line.split()]
