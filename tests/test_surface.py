@@ -49,6 +49,7 @@ BY_NAME = {
     "positions",
     "social_plan",
     "ends",
+    "agents",
 }
 """Fields whose keys are the user's names, or that have a schema of their own."""
 
