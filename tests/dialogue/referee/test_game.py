@@ -86,8 +86,9 @@ def test_its_rules_hold_and_it_is_forgotten_afterwards(bakery, tmp_path):
         record.moves[0].content.__dict__["ends_at"] = -1
         with pytest.raises(Refusal, match="future"):
             record.final_state()
+        assert argue(bakery, rules="tender").record == play(bakery, "tender").record
         with pytest.raises(UsageError, match="not a set of rules for arguing about plans"):
-            argue(bakery, rules="tender")
+            argue(bakery, rules="team")
         with pytest.raises(UsageError, match="take no option plain"):
             play(bakery, "tender", plain=True)
     assert "tender" not in PROTOCOLS
