@@ -16,7 +16,9 @@ from planning import domain_text, problem_text
 CASES = Path(__file__).parent / "cases"
 SAMPLES = Path(__file__).parent / "samples"
 RELEASED = Path(__file__).parent / "released" / "db971e7"
-COMMAND = [sys.executable, "-c", "from dialogue.cli import main; main()"]
+_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+"""A shell's background job starts with Ctrl-C ignored, and so would every command that its tests start."""
+COMMAND = [sys.executable, "-c", f"{_CTRL_C}; from dialogue.cli import main; main()"]
 VAL = shutil.which("Validate")
 needs_val = pytest.mark.skipif(VAL is None, reason="VAL's Validate is not on PATH")
 HAS_VALIDATOR = bool(VAL or find_spec("kairos"))

@@ -140,7 +140,7 @@ def test_a_full_disk_under_the_output_is_one_line(words):
 
 
 SLOW_SOLVER = """
-import os, signal, subprocess
+import os, subprocess
 from pysat.examples.genhard import PHP
 from pysat.solvers import Minisat22
 
@@ -151,7 +151,6 @@ def slow(solver, *args, solve=Minisat22.solve_limited, **more):
     return solve(solver, *args, **more)
 
 Minisat22.solve_limited = slow
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
 """
 
 

@@ -11,7 +11,7 @@ from planning.engines.portfolio import installed
 from planning.library import Library, read_library
 from tests.planning.engines.processes import eventually, gone, noted
 from tests.planning.small_tasks import ROUTES, routes_text, stops
-from tests.support import run
+from tests.support import COMMAND, run
 
 PLAN = "printf '0: (drive home stop1) [1.25]\\n2: (drive stop1 town) [1.25]\\n'"
 
@@ -82,8 +82,7 @@ def test_however_the_command_is_stopped_no_planner_is_left(
 ):
     first = f"grep -q allowed $2 || {{ {PLAN}; exit; }}\n" if after_a_plan else ""
     script = f"{first}mkdir {tmp_path}/once && echo $$ > {tmp_path}/pid; exec sleep 600"
-    main = "import signal, dialogue.cli; signal.signal(signal.SIGINT, signal.default_int_handler); dialogue.cli.main()"
-    command = [sys.executable, "-c", main, "plans", *files, *engine(tmp_path, script)]
+    command = [*COMMAND, "plans", *files, *engine(tmp_path, script)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         server = noted(tmp_path / "pid").parents()[1]
         family = [server, *server.children(recursive=True)]
