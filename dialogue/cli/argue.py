@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import json_option, planner_options, starter_option
+from dialogue.cli.options import json_option, planner_options, starter_option, verbose_option
 from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from planning.limits import TimeLimit, paused
 from planning.words import printable
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--out", metavar="DIR", help="Write the record, and each agent's final model and plan.")
 @human_option
 @planner_options
+@verbose_option
 @json_option
 def command(
     scenario_file: str | None,
@@ -44,6 +45,7 @@ def command(
     out: str | None,
     human: str | None,
     limit: TimeLimit,
+    verbose: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -69,7 +71,7 @@ def command(
         scenario, rules, strategy=strategy, time_limit=seconds, humans=humans, memory=learned, **options
     )
     try:
-        finish_dialogue(outcome, out, limit, as_json)
+        finish_dialogue(outcome, out, limit, as_json, verbose)
     finally:  # The result is printed first, so that it is not lost if the memory cannot be written.
         if memory and learned:
             with paused():

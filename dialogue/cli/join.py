@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.options import Seconds, json_option, planner_options
+from dialogue.cli.options import Seconds, json_option, planner_options, verbose_option
 from dialogue.cli.outcomes import check_out_folder, finish_dialogue
 from dialogue.cli.serve import read_for_agent
 from planning.limits import TimeLimit
@@ -33,6 +33,7 @@ from planning.limits import TimeLimit
     "--out", metavar="DIR", help="Write the record, its report, and this agent's final model and plan."
 )
 @planner_options
+@verbose_option
 @json_option
 def command(
     url: str,
@@ -42,6 +43,7 @@ def command(
     human: str | None,
     out: str | None,
     limit: TimeLimit,
+    verbose: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -74,4 +76,4 @@ def command(
             heard=lambda move: bar.update(),
             **options,
         )
-    finish_dialogue(outcome, out, limit, as_json)
+    finish_dialogue(outcome, out, limit, as_json, verbose)

@@ -38,6 +38,7 @@ POSITIVE_SECONDS = Seconds(0, 10**7, min_open=True)
 
 starter_option = click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+verbose_option = click.option("--verbose", is_flag=True, help="Show every move, and sum up none.")
 tolerance_option = click.option(
     "--tolerance",
     type=time,

@@ -31,20 +31,22 @@ def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[s
     return max(limit.left - writing, limit.left / 2)
 
 
-def finish_dialogue(outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool) -> NoReturn:
+def finish_dialogue(
+    outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool, verbose: bool = False
+) -> NoReturn:
     """Write and print the outcome, and exit with its status.
 
     The report is written last, and is left out if time runs out, because it can be made later from the record.
     """
     status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
     if not folder:
-        finish(as_json, outcome.as_json, lambda: _outcome_text(outcome), status)
+        finish(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose), status)
 
     from dialogue.report.results import RECORD, write_folder_report, write_record_and_models
 
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     write_record_and_models(outcome, folder)
-    result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome))
+    result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose))
     try:
         with report_limit:
             write_folder_report(outcome.record, folder)
@@ -54,9 +56,10 @@ def finish_dialogue(outcome: "GameOutcome", folder: str | None, limit: TimeLimit
     print_and_exit(result, status)
 
 
-def _outcome_text(outcome: "GameOutcome") -> str:
-    """The transcript, and then the summary."""
+def _outcome_text(outcome: "GameOutcome", verbose: bool) -> str:
+    """The game's own transcript, or with `verbose` every move that has a text, and then the summary."""
     from dialogue.referee.game import game_of
+    from dialogue.referee.transcript import transcript
 
     game = game_of(outcome.record.context.protocol)
-    return f"{game.transcript(outcome.record)}\n{game.summary(outcome)}"
+    return f"{(transcript if verbose else game.transcript)(outcome.record)}\n{game.summary(outcome)}"

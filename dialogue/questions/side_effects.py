@@ -7,11 +7,11 @@ from dialogue.questions.answers import OWN_MODEL, no, when, yes, yes_unless
 from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.scheme import new_circumstances
 from dialogue.questions.value_status import VERBS, status_phrase
-from planning.model.expression import Variable, reads
-from planning.model.ground import ground, instantiate
+from planning.improvement.levers import watched
+from planning.model.expression import Variable
+from planning.model.ground import ground
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan, Step
-from planning.model.task import Task
 from planning.reachability import reachable
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
@@ -72,22 +72,17 @@ def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
     """The actions outside the plan that, done now, are better than nothing on a value that could still improve."""
     task = case.task
     unpromoted = [v for v in case.prefers if v.promoted_if is None or status(case.run, v) != "+"]
-    watched = frozenset[Variable]().union(*(_reads(task, value) for value in unpromoted))
-    if not watched:
+    variables = frozenset[Variable]().union(*(watched(task, value) for value in unpromoted))
+    if not variables:
         return
     idle, planned = with_own_durations(task, Plan(), case.tolerance), set(case.plan.actions)
     for call in sorted(reachable(task).calls):
         action = ground(task, call)
-        if call in planned or watched.isdisjoint(action.writes):
+        if call in planned or variables.isdisjoint(action.writes):
             continue
         alone = _after(case, Plan(), call) if action.start.needs <= task.problem.facts else None
         if values := [v for v in unpromoted if alone and score(alone, [v]) < score(idle, [v])]:
             yield call, values
-
-
-def _reads(task: Task, value: Value) -> frozenset[Variable]:
-    conditions = (instantiate(task, c, {}) for c in (value.promoted_if, value.demoted_if) if c is not None)
-    return reads(*conditions, *([value.measure.quantity] if value.measure else []))
 
 
 def _after(case: Case, plan: Plan, call: Call) -> Run | None:

@@ -1,14 +1,34 @@
 """A record as text: the speaker, a verb, the question's id and the words of each move."""
 
+import re
+from textwrap import wrap
+
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from planning.words import printable
+
+_COLUMNS = 118
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def line(move: Move, verb: str, width: int) -> str:
     """One move, with its speaker in a column of this width."""
     margin = f"{move.question}  " if move.question else ""
     return printable(f"{move.speaker:{width}}  {verb:10}  {margin}{move.text}")
+
+
+def wrapped(text: str, indent: int, margin: str = "") -> list[str]:
+    """The text on lines that fit a screen, with no line break inside an action or a fact."""
+    unbreakable = re.sub(r"\([^()]{0,60}\)", lambda call: call[0].replace(" ", _NO_BREAK), text)
+    rows = wrap(
+        unbreakable,
+        _COLUMNS,
+        initial_indent=margin,
+        subsequent_indent=margin + " " * indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    return [row.replace(_NO_BREAK, " ") for row in rows]
 
 
 def transcript(record: Record) -> str:

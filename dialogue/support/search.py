@@ -20,6 +20,8 @@ _RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
 _FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
 """The share of the time limit that one search may take, before and after some search has found a plan."""
+_BRIEF_LIMIT = 1 / 6
+"""The share of the time left that work without a planner may take."""
 _PATIENCE = 1 / 12
 """The share of the time limit that is given to the planner as its `patience`."""
 
@@ -101,6 +103,11 @@ class Search(ExitStack):
     def left(self) -> float:
         """The seconds that are left for searching."""
         return max(self.limit.left - self._reserve, 0)
+
+    def brief_limit(self) -> TimeLimit:
+        """A limit for a piece of work that the dialogue can do without, so that it never costs an agreement."""
+        seconds = min(self.left, self._deadline - monotonic()) * _BRIEF_LIMIT
+        return TimeLimit(seconds, message="I had no time to work that out.")
 
     def one_plan(self, task: Task, request: "Request") -> Plan | None:
         """One plan, from a search that ends within the time that is left."""

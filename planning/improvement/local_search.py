@@ -19,7 +19,7 @@ from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing import NoSchedule, schedule
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.rescheduling import earliest_valid
+from planning.timing.rescheduling import earliest_run
 
 _LONG_PLAN, _BULK = 50, 8
 """A plan with more steps than the first number has its shortcuts tried in bulk first, which saves simulations."""
@@ -81,7 +81,7 @@ def swapped(run: Run, values: Sequence[Value], seed: int, may_go_on: Callable[[]
         for swap in Substitutions(run).swaps(numbers):
             if not may_go_on():
                 return
-            if (other := _earliest(check(run.task, _plan_with(run, swap)))) and score(other, values) < own:
+            if (other := earliest_run(check(run.task, _plan_with(run, swap)))) and score(other, values) < own:
                 run = without_detours(pruned(other, values), values)
                 yield run
                 break
@@ -91,8 +91,3 @@ def swapped(run: Run, values: Sequence[Value], seed: int, may_go_on: Callable[[]
 
 def _plan_with(run: Run, substitution: Substitution) -> Plan:
     return Plan(tuple(substituted(run.plan.steps, substitution).values()))
-
-
-def _earliest(run: Run) -> Run | None:
-    found = earliest_valid(run, ScheduleOptions())
-    return found.run if found else None

@@ -60,7 +60,7 @@ def _pruned_in_bulk(run: Run, values: Sequence[Value]) -> Run | None:
     for number in range(1, len(run.plan.steps) + 1):
         if number not in dropped:
             dropped = replay.dropped_with(dict.fromkeys([*dropped, number])) or dropped
-    shorter = _without(run, replay, dropped)
+    shorter = without(run, replay, dropped)
     return shorter if shorter and is_no_worse(shorter, run, values) else None
 
 
@@ -68,7 +68,7 @@ def _pruned_once(run: Run, values: Sequence[Value]) -> Run:
     """Try to remove each step, with the steps that then fail. Keep the removal if it harms no goal and no value."""
     number, replay = 1, Replay(run)
     while number <= len(run.plan.steps):
-        shorter = _without(run, replay, [number])
+        shorter = without(run, replay, [number])
         if shorter and is_no_worse(shorter, run, values):
             run, replay = shorter, Replay(shorter)
         else:
@@ -76,7 +76,7 @@ def _pruned_once(run: Run, values: Sequence[Value]) -> Run:
     return run
 
 
-def _without(run: Run, replay: Replay, numbers: Collection[int]) -> Run | None:
+def without(run: Run, replay: Replay, numbers: Collection[int]) -> Run | None:
     """The run without these steps and without all steps that then fail, or None if that run is not valid."""
     while dropped := replay.dropped_with(dict.fromkeys(numbers)):
         kept = [number for number in range(1, len(run.plan.steps) + 1) if number not in dropped]

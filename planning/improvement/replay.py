@@ -78,7 +78,7 @@ class Replay:
             for is_start in (True, False)
             if action
         }
-        facts, levels = self._initial, dict(_stocks(self._task))
+        facts, levels = self._initial, dict(stocks(self._task))
         for step, is_start, event in self._events:
             if step in dropped:
                 continue
@@ -127,7 +127,7 @@ def _hold(tests: Iterable[_Test], levels: Mapping[Fluent, float]) -> bool:
 
 
 @per_task
-def _stocks(task: Task) -> dict[Fluent, float]:
+def stocks(task: Task) -> dict[Fluent, float]:
     """The initial level of each stock."""
     domain = task.domain
     updates = [
@@ -147,7 +147,7 @@ def _stocks(task: Task) -> dict[Fluent, float]:
 def _numbers(task: Task, snap: Snap) -> tuple[tuple[_Test, ...], _Amounts]:
     """The snap's tests of stocks, and its changes to them."""
     changes = (
-        (update, _weights(task, update.amount)) for update in snap.updates if update.fluent in _stocks(task)
+        (update, _weights(task, update.amount)) for update in snap.updates if update.fluent in stocks(task)
     )
     amounts = tuple((u.fluent, sum(w.values()) * (1 if u.operator == "increase" else -1)) for u, w in changes)
     return tuple(_tests(task, snap.tests)), amounts
@@ -159,7 +159,7 @@ def _tests(task: Task, conditions: Iterable[Condition]) -> Iterator[_Test]:
             larger, smaller = (test.right, test.left) if "<" in test.operator else (test.left, test.right)
             weights = _weights(task, Arithmetic("-", (larger, smaller)))
             constant = weights.pop(None, 0)
-            if weights and weights.keys() <= _stocks(task).keys():
+            if weights and weights.keys() <= stocks(task).keys():
                 yield constant, tuple((fluent, weight) for fluent, weight in weights.items() if fluent)
 
 

@@ -50,6 +50,13 @@ def blockers(task: Task, wide: bool = False) -> list[Variable]:
     return list(lacks) if wide or not frontier else [variable for variable in lacks if variable in frontier]
 
 
+def unprovided(task: Task) -> list[Variable]:
+    """The blockers that no action supplies, or all blockers if there are no such. Those of every way come first."""
+    lacks, required = _regression(task)
+    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in required, len(v)))
+    return causes or blockers(task)
+
+
 def unsolvable(task: Task) -> str | None:
     """A proof that the task has no plan, if its initial state or relaxed reachability gives one."""
     initial = State.initial(task)
@@ -60,13 +67,12 @@ def unsolvable(task: Task) -> str | None:
     goals = [goal for goal in ground_goals(task) if not found.possible(goal)]
     if not goals:
         return _too_late(task)
-    lacks, required = _regression(task)
-    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in required, len(v)))
+    causes = unprovided(task)
     norms = [f"{norm.name} ({norm})" for norm in task.norms if isinstance(norm, Forbid | Avoid)]
     return (
         f"The goal {listed(goals)} can never be reached"
         + (f" under the norm{'s' * (len(norms) > 1)} {listed(norms)}" if norms else "")
-        + f": {_lacks(causes or blockers(task)) if lacks else 'no action brings it about'}."
+        + f": {_lacks(causes) if causes else 'no action brings it about'}."
     )
 
 

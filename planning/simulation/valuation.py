@@ -29,6 +29,12 @@ def measures_time(value: Value) -> bool:
     return value.measure is not None and Clock.TOTAL_TIME in walk(value.measure.quantity)
 
 
+def depends_on_time(value: Value) -> bool:
+    """Whether `(total-time)` is in the value's measure, or in what promotes or demotes it."""
+    conditions = (condition for condition in (value.promoted_if, value.demoted_if) if condition is not None)
+    return measures_time(value) or any(Clock.TOTAL_TIME in walk(condition) for condition in conditions)
+
+
 def measure(run: Run, value: Value) -> Fraction | None:
     """The value's quantity in the final state. None if the value has no quantity, or the quantity is undefined."""
     try:
@@ -45,6 +51,11 @@ def cost(run: Run, value: Value) -> Fraction | float:
     return inf if amount is None else amount if value.measure.direction == "minimize" else -amount
 
 
+def gap_allowance(steps: int) -> Fraction:
+    """The most that the small gaps between this many steps add to a plan's time."""
+    return 2 * EPSILON * steps
+
+
 def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
     """`-` if the plan demotes the value, else `+` if it promotes the value, else `=`.
 
@@ -53,7 +64,7 @@ def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
     if _met(run, value.demoted_if):
         return "-"
     if value.measure and not has_thresholds(value):
-        own = cost(run, value) - EPSILON * 2 * len(run.plan.steps)
+        own = cost(run, value) - gap_allowance(len(run.plan.steps))
         return "+" if own < inf and all(own <= cost(rival, value) for rival in rivals) else "="
     return "+" if _met(run, value.promoted_if) else "="
 

@@ -54,6 +54,12 @@ def reschedule(
     return found.run.plan if found else None
 
 
+def earliest_run(run: Run) -> Run | None:
+    """`reschedule` from a run to a run, for a caller that would otherwise simulate both plans again."""
+    found = earliest_valid(run, ScheduleOptions())
+    return found.run if found else None
+
+
 def earliest_valid(run: Run, options: ScheduleOptions, numbers: Sequence[int] | None = None) -> Trace | None:
     """The earliest valid schedule of the run's steps under the options, or None.
 

@@ -157,6 +157,7 @@ class HandoverOutcome(GameOutcome):
             "questions": self.questions,
             "moves": [move.as_json() for move in self.record.moves],
             **beliefs_json(self.revisions, self.learned, self.disagreements),
+            "trade_offs": [],  # Each party keeps its measures to itself.
             "unblock": None if self.agreed else self._unblock_json(),
             "disclosed": {name: self._disclosed(agent) for name, agent in self.agents.items()},
         }

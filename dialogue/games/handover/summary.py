@@ -1,9 +1,7 @@
 """A handover dialogue as text: the moves that led somewhere, and then the shared timeline."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from textwrap import fill
 
 from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
@@ -12,10 +10,9 @@ from dialogue.games.plan.settled import dispute_lines
 from dialogue.games.plan.wording import time
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
-from dialogue.referee.transcript import line
+from dialogue.referee.transcript import line, wrapped
 from planning.words import counted, listed, printable
 
-_WIDTH = 118
 _MOST_ROWS = 200
 
 TIME_WARNING = "The parties still had changes to try. With a longer --time-limit there may be a better plan."
@@ -34,13 +31,7 @@ def transcript(record: Record) -> str:
         lines += [line(move, locutions[locution].verb, width) for move in moves]
     if hidden:
         lines.append(f"({counted(hidden, 'other draft')} led to nothing better.)")
-    return "".join(f"{_wrapped(text, width + 14)}\n" for text in lines)
-
-
-def _wrapped(text: str, indent: int) -> str:
-    """The text on lines that fit a screen. A fact is not split."""
-    glued = re.sub(r"\([^()]{1,40}\)", lambda fact: fact[0].replace(" ", "\0"), text)
-    return fill(glued, _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False).replace("\0", " ")
+    return "".join(f"{row}\n" for text in lines for row in wrapped(text, width + 14))
 
 
 def _telling_moves(record: Record) -> tuple[list[Move], int]:
@@ -113,6 +104,6 @@ def _no_agreement(outcome: HandoverOutcome) -> Iterator[str]:
     nearest = f" The nearest plan found is {standing.name}." if standing and not outcome.game.left else ""
     yield f"{headline(outcome)}.{nearest}"
     for sentence in outcome.obstacles:
-        yield from _wrapped(printable(f"  {sentence}"), 4).splitlines()
+        yield from wrapped(printable(f"  {sentence}"), 4)
     if not standing and not outcome.game.left:
         yield "`planmoot check --scenario` looks for what keeps the models from meeting."

@@ -15,6 +15,7 @@ from dialogue.games.plan.protocol.state import PlanState
 from dialogue.games.plan.report.content import plan_report
 from dialogue.games.plan.report.graph import plan_graph
 from dialogue.games.plan.summary import summary
+from dialogue.games.plan.transcript import transcript
 from dialogue.referee.game import Game, Setup, add_game, argued_game, play
 from dialogue.referee.loop import Console
 from dialogue.referee.protocol import PROTOCOLS
@@ -86,6 +87,7 @@ add_game(
         protocols=(FAIR, CLASSIC),
         agents=_agents,
         outcome=_outcome,
+        transcript=transcript,
         summary=summary,
         report=plan_report,
         graph=plan_graph,

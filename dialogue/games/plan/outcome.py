@@ -1,6 +1,6 @@
 """The outcome of a plan dialogue: what its record shows, and the final models of the agents in this process."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.protocol.content import Farewell, Offer, Query
+from dialogue.games.plan.protocol.comparing import measures, statuses_beside, unbeaten
+from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
@@ -23,6 +24,9 @@ from planning.model.task import Task, per_task
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status
 from planning.timing import schedule
+from planning.words import listed
+
+_DEFEATS_SHOWN = 3
 
 
 class Unblocking(NamedTuple):
@@ -112,9 +116,28 @@ class Outcome(GameOutcome):
 
     @property
     def values(self) -> dict[str, Mapping[str, Status]]:
-        """For each agent, the status of each value under the agreed plan."""
-        offers = self.entry.offers if self.entry else {}
-        return {agent: offers.get(agent, Offer()).values for agent in self.record.context.agents}
+        """For each agent, the status of each value under the agreed plan, beside all the plans that it accepted."""
+        offers, steps = (self.entry.offers, len(self.entry.plan.steps)) if self.entry else ({}, 0)
+        return {
+            agent: statuses_beside(
+                offers.get(agent, Offer()),
+                steps,
+                [e.offers[agent] for e in self._accepted if agent in e.offers],
+            )
+            for agent in self.record.context.agents
+        }
+
+    @cached_property
+    def _accepted(self) -> list[Entry]:
+        return [
+            entry for entry in self.game.table if entry.live and len(entry.offers) >= len(self.game.goals)
+        ]
+
+    @cached_property
+    def trade_offs(self) -> list[dict[str, Any]]:
+        """The accepted plans that no other beats on every value, each with its name (`plan`) and its `measures`."""
+        entries = unbeaten(self._accepted) if self.game.rules.refines else []
+        return [{"plan": e.label, "measures": {n: m.amount for n, m in measures(e).items()}} for e in entries]
 
     @property
     def models(self) -> dict[str, Task]:
@@ -169,12 +192,48 @@ class Outcome(GameOutcome):
         return min(ways, key=lambda w: (len(w.disputes), w.plan.makespan, w.plan.actions), default=None)
 
     @property
+    def needs(self) -> list[str]:
+        """The facts and fluents that some agent lacked for any plan, and that nobody provided."""
+        farewells = (move.content for move in self.record.moves if isinstance(move.content, Farewell))
+        return list(dict.fromkeys(need for farewell in farewells for need in farewell.needs))
+
+    @property
+    def obstacles(self) -> list[str]:
+        """Without agreement, what to go and check, in sentences. There is at least one."""
+        if self.agreed:
+            return []
+        found = []
+        if way := self.unblocking:
+            found.append(
+                f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}."
+            )
+        elif self.needs:
+            found.append(
+                f"Nobody provides {listed(self.needs)}. Check whether another model has it under another name."
+            )
+        else:
+            found += list(self._defeats())[-_DEFEATS_SHOWN:]
+        if self.out_of_time or self.cut_short:
+            return [*found, "The time limit stopped the search. A longer --time-limit may give a plan."]
+        return found or [
+            "No agent found a plan. Check the deadlines, the windows and the amounts in each model."
+        ]
+
+    def _defeats(self) -> Iterator[str]:
+        """A sentence for each rejected or retracted plan. A retraction with no reason takes that of its challenge."""
+        moves = self.record.moves
+        for move in moves:
+            if isinstance(move.content, Verdict) and move.locution != "accept_proposal":
+                label = self.game.entry(move.content.proposal).label
+                cause = moves[move.reply_to - 1] if move.text == label and move.reply_to else move
+                yield f"For {cause.speaker}, {label} fails. {cause.text.removeprefix(label).lstrip(': ')}".strip()
+
+    @property
     def proposals(self) -> list[dict[str, Any]]:
         """The proposals in order, each with its name (`plan`), its proponent (`by`), and whether it was `accepted`."""
-        everyone = len(self.game.goals)
+        accepted = {entry.number for entry in self._accepted}
         return [
-            {"plan": e.label, "by": e.proponent, "accepted": e.live and len(e.offers) >= everyone}
-            for e in self.game.table
+            {"plan": e.label, "by": e.proponent, "accepted": e.number in accepted} for e in self.game.table
         ]
 
     @property
@@ -184,7 +243,7 @@ class Outcome(GameOutcome):
 
     @property
     def floor(self) -> int:
-        """A lower bound on the number of questions that this dialogue needed.
+        """The number of questions that the defeats and settlements of this same dialogue account for.
 
         That is one for each proposal that a respondent defeated, one for each further belief that a question
         settled, one for each request for help, and under the classic rules one about alternatives.
@@ -210,7 +269,7 @@ class Outcome(GameOutcome):
 
     def as_json(self) -> dict[str, Any]:
         """The result as `argue --json` prints it, with its numbers still exact."""
-        state, way = self.game, self.unblocking
+        state = self.game
         return {
             "agreed": self.agreed,
             "out_of_time": self.out_of_time,
@@ -223,9 +282,16 @@ class Outcome(GameOutcome):
             "moves": [move.as_json() for move in self.record.moves],
             **beliefs_json(self.revisions, self.learned, self.disagreements),
             "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in state.norms.items()],
-            "unblock": way and {"plan": {"name": way.name, **way.plan.as_json()}, "disputes": way.disputes},
+            "trade_offs": self.trade_offs,
+            "unblock": None if self.agreed else self._unblock_json(),
             "disclosed": {agent: {"said": h.said, "held": h.held} for agent, h in self.handovers.items()},
         }
+
+    def _unblock_json(self) -> dict[str, Any]:
+        """If no plan is blocked by disputes alone, the plan has no name and no steps."""
+        name, plan, disputes = self.unblocking or (None, Plan(), ())
+        found = {"plan": {"name": name, **plan.as_json()}, "disputes": disputes}
+        return {**found, "needs": self.needs, "because": self.obstacles}
 
     def _plan_json(self) -> dict[str, Any] | None:
         if self.plan is None:

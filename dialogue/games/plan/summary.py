@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.settled import dispute_lines, revision_lines
+from dialogue.games.plan.trade_offs import concessions
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.words import listed, printable
+
+_MOST_TRADE_OFFS = 8
 
 
 def summary(outcome: Outcome) -> str:
     sections = (
         _result(outcome),
+        _trade_offs(outcome),
         _changes(outcome),
         _disputes(outcome),
         _what_to_check(outcome),
@@ -45,6 +49,17 @@ def _result(outcome: Outcome) -> Iterator[str]:
     yield from [wording.TIME_WARNING] * outcome.cut_short
 
 
+def _trade_offs(outcome: Outcome) -> Iterator[str]:
+    yield from concessions(outcome.game)
+    rows = [{name: wording.amount(m) for name, m in each["measures"].items()} for each in outcome.trade_offs]
+    if any(row != rows[0] for row in rows):
+        yield "Trade-offs, of which none beats another on every value:"
+        for each, row in list(zip(outcome.trade_offs, rows, strict=True))[:_MOST_TRADE_OFFS]:
+            yield f"  {each['plan']}: {', '.join(f'{name} {amount}' for name, amount in row.items())}"
+        if (more := len(rows) - _MOST_TRADE_OFFS) > 0:
+            yield f"  And {more} more, which --json has."
+
+
 def _changes(outcome: Outcome) -> Iterator[str]:
     yield from revision_lines(outcome.revisions, outcome.game.settled)
     learners = dict.fromkeys(agent for agent, _ in outcome.learned)
@@ -69,6 +84,6 @@ def _disputes(outcome: Outcome) -> Iterator[str]:
 
 
 def _what_to_check(outcome: Outcome) -> Iterator[str]:
+    yield from outcome.obstacles
     if way := outcome.unblocking:
-        yield f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}:"
         yield from (f"  {line}" for line in str(Plan(way.plan.steps)).splitlines())

@@ -7,10 +7,13 @@ from dialogue.beliefs.belief import Belief, Premise
 from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.strata import STRATA
+from planning.improvement.edits import Edit, Kind
+from planning.model.norm import Value
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
-from planning.simulation.valuation import Status
-from planning.words import listed
+from planning.simulation.run import Run
+from planning.simulation.valuation import STATUS_WORDS, Status, measure, threshold_status
+from planning.words import counted, listed
 
 _HOW_I_KNOW = {"observed": "I observed", "reported": "I was told", "assumed": "I assume"}
 _HOW_I_KNEW = {
@@ -56,8 +59,14 @@ def position(belief: Belief, subject: str | None = None) -> str:
     """What the speaker believes and how it knows, with its source as evidence."""
     if belief.claim is None:
         return f"I know nothing of {subject or belief.about}."
-    text = f"{_HOW_I_KNOW[belief.level]} that {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
+    how = "My model has it" if _is_unsourced(belief) else _HOW_I_KNOW[belief.level]
+    text = f"{how} that {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
     return f"{text} My reasons: {'; '.join(map(_reason, belief.reasons))}." if belief.reasons else text
+
+
+def _is_unsourced(belief: Belief) -> bool:
+    """Whether the belief has the default level and names no source. Nobody need have told its holder of it."""
+    return belief.level == "reported" and not belief.source
 
 
 def _reason(premise: Premise) -> str:
@@ -76,8 +85,9 @@ def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
     if any(belief.reasons for belief in settlement.positions.values()):
         return f"{defeat(old, settlement.positions.values())} I now believe that {claim(new)}."
     if old.is_action:
-        return f"{_HOW_I_KNEW[old.level]} how {old.about} works. I take the other definition."
-    return f"{_HOW_I_KNEW[old.level]} that {claim(old)}. I now believe that {claim(new, 'it')}."
+        return f"I give up my definition of {old.about}, which was {old.level}, and take the other."
+    how = "My model had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
+    return f"{how} that {claim(old)}. I now believe that {claim(new, 'it')}."
 
 
 def value_clauses(values: Mapping[str, Status]) -> list[str]:
@@ -109,3 +119,37 @@ def postponement(old: Plan, new: Plan) -> str:
             start = min(s.start for s in new.steps if s.action == step.action and s.start > step.start)
             return f"In this order, step {number} {step.action} cannot start before {time(start)}. {end}"
     return f"Some steps need other durations. {end}"
+
+
+def edit_question(edit: Edit, plan: Plan, label: str) -> str | None:
+    """The question that an edit of this plan answers, in the plan's own names. None if only times change."""
+    first, second, *_ = [*(f"step {number} {plan.step(number).action}" for number in edit.steps), "", ""]
+    new = listed(filter(None, edit.calls), 2)
+    more = f" and {counted(len(edit.steps) - 1, 'more step')}" if second else ""
+    return {
+        Kind.DROP: f"Does {label} need {first}?",
+        Kind.SUBSTITUTE: f"Could {new} take the place of {first}{more} in {label}?",
+        Kind.INSERT: f"Could {label} have {new} {f'before {first}' if first else 'at its end'}?",
+        Kind.OVERLAP: f"Could {first} and {second} of {label} overlap?",
+        Kind.SWAP: f"Could {second} of {label} come before {first}?",
+        Kind.EXCHANGE: f"Could {first} and {second} of {label} change places?",
+        Kind.SEPARATE: f"Could {first} and {second} of {label} run one after the other?",
+        Kind.STRETCH: f"Could {first} of {label} last longer?",
+    }.get(edit.kind)
+
+
+def amount(number: Fraction) -> str:
+    """A measure, rounded as a time is."""
+    return time(number) if number >= 0 else f"-{time(-number)}"
+
+
+def difference(old: Run, new: Run, values: Mapping[str, Value]) -> str:
+    """A sentence on each value on which the `new` run differs from the `old`. It is empty if there is none."""
+    clauses = []
+    for name, value in sorted(values.items()):
+        before, after = (None if (m := measure(run, value)) is None else amount(m) for run in (old, new))
+        if before != after and before and after:
+            clauses.append(f"{name} is {after} instead of {before}")
+        elif (sign := threshold_status(new, value)) and sign != threshold_status(old, value):
+            clauses.append(f"{name} is {STATUS_WORDS[sign]}")
+    return f"Then {listed(clauses)}." if clauses else ""

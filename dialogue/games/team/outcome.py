@@ -123,6 +123,15 @@ class TeamOutcome(Outcome):
         return [{"plan": m.label, "by": m.proposer, "accepted": m.number in decided} for m in table]
 
     @cached_property
+    def trade_offs(self) -> list[dict[str, Any]]:
+        """A team votes, and its members state no measures."""
+        return []
+
+    @property
+    def obstacles(self) -> list[str]:
+        return [] if self.agreed else [self.reason]
+
+    @cached_property
     def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
         one_of_each = {beliefs: name for name, beliefs in self.minds.items() if name in self.team.pledges}
         return Outcome(self.record, self.game, {n: self.handovers[n] for n in one_of_each.values()}).leeway

@@ -1,7 +1,7 @@
 """An agent in the plan dialogue. It sees moves, never another agent."""
 
 from dialogue.beliefs.claims import terms_for
-from dialogue.games.plan.agents import closing, evaluating, helping, proposing
+from dialogue.games.plan.agents import amending, closing, evaluating, helping, proposing
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
 from dialogue.games.plan.agents.view import View
@@ -54,7 +54,7 @@ class Agent:
             self._round_start, self._choice = self.view(state), None
 
     def view(self, state: PlanState) -> View:
-        return View(self.belief_state, self.plan_store, state)
+        return View(self.belief_state, self.plan_store, state, self.strategy)
 
     def speak(self, state: PlanState) -> Move:
         """The agent's move for its current duty."""
@@ -62,11 +62,13 @@ class Agent:
         match state.turn.duty:
             case Duty.OPEN | Duty.ENTER:
                 goal = self.party.task.problem.goal
-                content = Goal(str(goal), terms_for(self.party.task, (), [goal]))
+                content = Goal(str(goal), terms_for(self.party.task, (), [goal]), amends=state.rules.refines)
                 text = f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."
                 return view.say(state.turn.duty.locutions[0], content, text)
             case Duty.TABLE:
                 return self._propose(view)
+            case Duty.AMEND:
+                return proposing.amend(view)
             case Duty.ASK_ALTERNATIVE:
                 text = "Is there another plan that reaches the goal?"
                 return view.say("question", Query(), text, "CQAO-05")
@@ -84,7 +86,7 @@ class Agent:
             case Duty.HELP:
                 return helping.answer(view)
             case Duty.WEIGH:
-                return proposing.answer_amendment(view)
+                return amending.weigh(view)
             case Duty.RANK:
                 return proposing.ranking(view)
             case Duty.LEAVE:

@@ -1,26 +1,48 @@
 """Leaving a dialogue. If there is no agreement, the agent says which disputes the parties should check."""
 
+from contextlib import suppress
+
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import rival_models, workable
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.referee.move import Move
+from planning.errors import OutOfTime
 from planning.model.plan import Plan
+from planning.reachability import unprovided
 from planning.words import listed
+
+MAX_NEEDS = 20
 
 
 def leave(view: View) -> Move:
-    """The agent's last move. Without agreement, it names the defeated plan that the fewest disputes block."""
+    """The agent's last move.
+
+    Without agreement, it names the defeated plan that the fewest disputes block, or else what nobody has provided.
+    """
     state = view.state
     if state.agreed or not state.rules.revises or view.search.expired:
         return view.say("leave_dialogue", Farewell())
     blockers = {entry.number: _blocking_disputes(view, entry.plan) for entry in state.table}
     blocked = [entry for entry in state.table if blockers[entry.number]]
     if not blocked:
-        return view.say("leave_dialogue", Farewell())
+        needs = _needs(view)
+        text = f"Nobody provides {listed(needs, 4)}." if needs else ""
+        return view.say("leave_dialogue", Farewell(needs=needs), text)
     entry = min(blocked, key=lambda e: (len(blockers[e.number]), e.plan.makespan, e.plan.actions))
     text = f"We could have {entry.label} if we settled {listed(blockers[entry.number])}."
     return view.say("leave_dialogue", Farewell(entry.number, blockers[entry.number]), text)
+
+
+def _needs(view: View) -> tuple[str, ...]:
+    """What the agent lacks for any plan. An agent with no planner has not asked for that, so it names less."""
+    state, needs = view.state, list[str]()
+    if not view.library:
+        with suppress(OutOfTime), view.search.brief_limit():
+            needs = list(map(str, unprovided(view.belief_state.task)))
+    if not view.party.library and (view.party.plans or state.table):
+        needs = [about for about in needs if about in state.settled]
+    return tuple(needs[:MAX_NEEDS])
 
 
 def _blocking_disputes(view: View, plan: Plan) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
 
+_PASSES = 6
+
 
 def workable(task: Task, plan: Plan) -> Run | None:
     """A valid run of the plan in the task, or None. The plan is rescheduled only if its own start times fail."""
@@ -25,6 +27,22 @@ def workable(task: Task, plan: Plan) -> Run | None:
         return run
     mended = reschedule(task, plan)
     return None if mended is None else with_own_durations(task, replace(mended, name=plan.name))
+
+
+def suiting_all(models: Sequence[Task], run: Run) -> Run | None:
+    """The run of the same plan in the first model, postponed until it works in all. None if it does not."""
+    plan = run.plan
+    for _ in range(_PASSES):
+        runs = [
+            run if model is run.task and plan is run.plan else with_own_durations(model, plan)
+            for model in models
+        ]
+        if (failing := next((each for each in runs if not each.valid), None)) is None:
+            return runs[0]
+        if (later := reschedule(failing.task, plan, not_before=[step.start for step in plan.steps])) is None:
+            return None
+        plan = later
+    return None
 
 
 def rival_models(task: Task, ties: Sequence[Settlement]) -> list[Task]:

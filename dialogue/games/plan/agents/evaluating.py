@@ -1,5 +1,7 @@
 """The moves of evaluation: questioning a proposal, defending one, and conceding."""
 
+from contextlib import nullcontext
+
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm, terms_for
 from dialogue.beliefs.terms import Terms
@@ -10,7 +12,7 @@ from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.selection import unperformed
 from dialogue.games.plan.protocol.settling import outweighed, outweighed_after, unstated
-from dialogue.games.plan.protocol.state import Duty
+from dialogue.games.plan.protocol.state import Duty, Entry
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import as_steps
@@ -21,15 +23,17 @@ from planning.simulation.run import Fault
 from planning.words import capital, listed
 
 
-def hearing_of(view: View) -> Hearing:
-    """The proposal of the current turn, as this agent sees it."""
-    case = _case(view)
-    return Hearing(view.belief_state, view.state, view.entry, case, case.run, view.search.seed)
+def hearing_of(view: View, entry: Entry | None = None) -> Hearing:
+    """A proposal as this agent sees it. By default it is the proposal of the current turn."""
+    entry = entry or view.entry
+    case = _case(view, entry)
+    witnesses = view.plan_store.witnesses(case.run, view.state.ties, not entry.live)
+    return Hearing(view.belief_state, view.state, entry, case, case.run, view.search.seed, witnesses)
 
 
-def _case(view: View) -> Case:
-    """The current proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
-    entry, run, library, case = view.entry, view.run(view.entry.plan), view.library, view.plan_store.case
+def _case(view: View, entry: Entry) -> Case:
+    """The proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
+    run, library, case = view.run(entry.plan), view.library, view.plan_store.case
     if not (case and case.run is run and case.proposal is entry.proposal and case.library is library):
         case = view.plan_store.case = case_of(view.belief_state, view.state, entry, run, library)
     return case
@@ -61,7 +65,7 @@ def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
     beliefs = (doubt.difference.own,) if doubt.difference else ()
     fault = doubt.fault if doubt.fatal else None  # A norm is invoked only when it decides the matter.
     query = Query(
-        proposal=view.entry.number,
+        proposal=hearing.entry.number,
         steps=doubt.subject.steps,
         time=doubt.subject.time,
         beliefs=beliefs,
@@ -172,7 +176,9 @@ def concede(view: View) -> Move:
 
 def _answer(view: View, question: str, query: Query) -> str:
     try:
-        return " ".join(QUESTIONS[question].answer(_case(view), Subject(query.steps, query.time)).because[:3])
+        with view.search.brief_limit() if view.state.rules.refines else nullcontext():
+            answer = QUESTIONS[question].answer(_case(view, view.entry), Subject(query.steps, query.time))
+        return " ".join(answer.because[:3])
     except PlanmootError as error:
         return str(error)
 
@@ -180,6 +186,13 @@ def _answer(view: View, question: str, query: Query) -> str:
 def _explanation(hearing: Hearing, doubt: Doubt) -> str:
     """The text that explains a doubt."""
     label = hearing.entry.label
+    if witness := doubt.witness:
+        asked = (
+            wording.edit_question(witness.edit, hearing.run.plan, label)
+            or f"On {label}: {doubt.question.text}"
+        )
+        gain = wording.difference(hearing.run, witness.run, hearing.mind.party.values)
+        return f"{asked} {gain if hearing.entry.live else 'It would then work.'}".strip()
     if difference := doubt.difference:
         own, step = difference.own, hearing.step_needing(difference.about)
         if difference.detail:

@@ -7,15 +7,15 @@ from typing import Any
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import believing
+from dialogue.games.plan.agents.witnesses import Witness, Witnesses
 from dialogue.games.plan.protocol.preconditions import MAX_RESCHEDULINGS, is_postponement
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.questions.alignment import Difference, differences
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Question, Subject
+from dialogue.questions.raising import follow_ups, lacks_a_constant, question_for
 from dialogue.scenario.belief_state import BeliefState
-from planning.model.expression import Atom, Not
 from planning.model.plan import Plan
-from planning.model.task import Task
 from planning.simulation.run import UNKNOWN_STEP, Fault, FaultKind, Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
@@ -28,7 +28,8 @@ _MAX_UNSTATED = 8
 class Doubt:
     """A question that a respondent could ask, with the difference or fault that raises it, if there is one.
 
-    A doubt is `fatal` if no answer that the proponent is known to have can save the plan.
+    A doubt is `fatal` if no answer that the proponent is known to have can save the plan. A doubt with a `witness` is
+    raised by an edit that would better or mend the plan.
     """
 
     question: Question
@@ -36,6 +37,7 @@ class Doubt:
     difference: Difference | None = None
     fault: Fault | None = None
     fatal: bool = False
+    witness: Witness | None = None
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -48,7 +50,8 @@ class Hearing:
     """One proposal as a respondent sees it. This is all that a strategy is given.
 
     `mind` is the respondent's belief state, and `game` is the public state of the dialogue. `case` is the proposal
-    in the respondent's model, and `run` is the run of its plan in that model.
+    in the respondent's model, and `run` is the run of its plan in that model. `witnesses` searches for edits
+    of the plan, when they are first asked for.
     """
 
     mind: BeliefState
@@ -57,6 +60,19 @@ class Hearing:
     case: Case
     run: Run
     seed: int = 0
+    witnesses: Witnesses | None = None
+
+    @property
+    def amending(self) -> bool:
+        """Whether the plan has had its verdict, so that all that is left to ask is how to better or mend it."""
+        return self.game.proposing
+
+    @cached_property
+    def amendments(self) -> Sequence[Doubt]:
+        """The questions to which the respondent has a witness, best first. The classic rules have none."""
+        found = self.witnesses.all if self.witnesses and self.game.rules.refines else ()
+        raised = ((witness, *question_for(self.case, witness.edit, witness.run)) for witness in found)
+        return [Doubt(QUESTIONS[id], subject, witness=witness) for witness, id, subject in raised]
 
     @cached_property
     def postponed(self) -> Plan | None:
@@ -106,9 +122,11 @@ class Hearing:
 
     @cached_property
     def doubts(self) -> Sequence[Doubt]:
-        """Every question that is raised: by a difference, by a fault, or by the question's own `raised` function."""
+        """The questions that a difference, a fault or their own `raised` function raises. See also `amendments`."""
         found: dict[tuple[Any, ...], Doubt] = {}
-        for doubt in (*self._from_differences(), *self._from_faults(), *self._from_questions()):
+        inquiries = follow_ups(self.case) if self.game.rules.refines else ()
+        informing = (Doubt(QUESTIONS[id], subject) for id, subject in inquiries)
+        for doubt in (*self._from_differences(), *informing, *self._from_faults(), *self._from_questions()):
             found.setdefault(doubt.key, doubt)
         return list(found.values())
 
@@ -183,17 +201,6 @@ def _raised_by(case: Case) -> list[Doubt]:
 @lru_cache(maxsize=8)
 def _later_schedule(run: Run, plan: Plan) -> Plan | None:
     """The plan's earliest later schedule that works in the run's task, or None."""
-    if any(_lacks_a_constant(run.task, fault) for fault in run.faults):
+    if any(lacks_a_constant(run.task, fault) for fault in run.faults):
         return None
     return reschedule(run.task, plan, not_before=[step.start for step in plan.steps])
-
-
-def _lacks_a_constant(task: Task, fault: Fault) -> bool:
-    """Whether a step needs a fact to be otherwise that nothing ever changes, so that no waiting can help."""
-    fact = fault.condition.operand if isinstance(fault.condition, Not) else fault.condition
-    constant = isinstance(fact, Atom) and task.domain.is_static(fact) and fact not in task.timelines
-    return constant and fault.kind in (
-        FaultKind.START_CONDITION,
-        FaultKind.INVARIANT,
-        FaultKind.END_CONDITION,
-    )

@@ -35,7 +35,10 @@ def request(view: View, own: BeliefState, asked: Collection[str]) -> Move | None
     if query.needs:
         text = f"I have no plan. Can anyone provide {listed(query.needs, 4)}?"
         return view.say("question", query, text, "CQPP-14")
-    text = f"Before we give up, what do you believe of {listed((b.about for b in query.beliefs), 4)}?"
+    topics = listed((belief.about for belief in query.beliefs), 4)
+    text = f"What do you believe of {topics}?"
+    if all(belief.claim and belief.level == "assumed" for belief in query.beliefs):
+        text = f"I only assume what I hold of {topics}. Does anyone know better?"
     return view.say("question", query, text, "CQPP-04")
 
 
@@ -78,6 +81,18 @@ def _widening_requests(
     yield (), blockers(task, wide=True)
     if not store.cut_short or not proposals:
         yield _restrictions(own.task), ()
+    yield _assumptions(own), ()
+
+
+def _assumptions(own: BeliefState) -> list[str]:
+    """The topics on which the agent holds a belief that it merely assumes.
+
+    Of the facts that it takes to be false, only those that its scenario names one by one can be listed.
+    """
+    party = own.party
+    named = (entry.about for entry in party.beliefs if not entry.breadth)
+    beliefs = map(own.position, map(str, (*named, *holdings(party.task), *party.task.domain.actions)))
+    return sorted(belief.about for belief in beliefs if belief.claim and belief.level == "assumed")
 
 
 def topics_of(run: Run) -> list[str]:

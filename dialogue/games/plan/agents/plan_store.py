@@ -6,6 +6,7 @@ from typing import Any
 
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import cautious, fallback_tasks, workable
+from dialogue.games.plan.agents.witnesses import Witnesses
 from dialogue.games.plan.protocol.state import PlanState, timing_key
 from dialogue.games.plan.protocol.turn_order import MAX_IDLE_ROUNDS
 from dialogue.questions.question import Case
@@ -18,6 +19,8 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing import reschedule
+
+_KEPT_SEARCHES = 16
 
 
 class PlanStore:
@@ -36,6 +39,14 @@ class PlanStore:
         self.run = lru_cache(maxsize=256)(self._run)
         """The run of a plan in a belief state's model, at the plan's start times."""
         self.score = lru_cache(maxsize=256)(partial(score, values=party.prefers))
+        self._witnesses: dict[tuple[Run, int, bool], Witnesses] = {}
+
+    def witnesses(self, run: Run, ties: Sequence[Settlement], defeated: bool) -> Witnesses:
+        """The search for edits of a run's plan. It is kept, since an agent makes several moves from its result."""
+        if (key := (run, len(ties), defeated)) not in self._witnesses:
+            recent = list(self._witnesses.items())[-_KEPT_SEARCHES:]
+            self._witnesses = {**dict(recent), key: Witnesses(run, self.party, ties, self.search, defeated)}
+        return self._witnesses[key]
 
     def _run(self, belief_state: BeliefState, plan: Plan) -> Run:
         return with_own_durations(belief_state.task, plan) if self.refines else check(belief_state.task, plan)

@@ -4,17 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
+from dialogue.games.plan.agents import amending
+from dialogue.games.plan.agents.amending import Change, forbidding_norm
 from dialogue.games.plan.agents.disputes import needs_denied_fact, rival_models
 from dialogue.games.plan.agents.view import View
-from dialogue.games.plan.protocol.content import Amendment, Statement, Tabling
+from dialogue.games.plan.protocol.content import Statement, Tabling
 from dialogue.games.plan.protocol.selection import unperformed
 from dialogue.games.plan.protocol.state import Entry, PlanState, duplicate, timing_key
 from dialogue.questions.scheme import call_of, propose
 from dialogue.referee.move import Move
-from planning.model.norm import Forbid
-from planning.model.plan import Call, Plan
+from planning.model.plan import Call
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, score
 from planning.words import listed
@@ -25,10 +25,12 @@ class Choice:
     """An agent's best plans that it has not yet backed.
 
     `new` are the plans that it must propose. `on_table` are the numbers of those that have been proposed already.
+    Some of the new plans may be those of the `mends`.
     """
 
     new: tuple[Run, ...] = ()
     on_table: tuple[int, ...] = ()
+    mends: tuple[Change, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.new or self.on_table)
@@ -44,7 +46,19 @@ def choose(view: View) -> Choice:
     plan_store.search_plans(view.belief_state, state.ties)
     if not state.rules.in_rounds:
         return _next_by_first_value(view)
-    choice = _best(view, unproposed(view))
+    choice = _best(view, own := unproposed(view))
+    if not view.party.library or not (choice or state.accepted):  # A planner finds more than edits do.
+        known = {timing_key(run.plan) for run in own}
+        mends = [
+            m
+            for m in amending.mends(view)
+            if timing_key(m.run.plan) not in known and _may_propose(view, m.run)
+        ]
+        choice = (
+            replace(_best(view, [*own, *(mend.run for mend in mends)]), mends=tuple(mends))
+            if mends
+            else choice
+        )
     if not choice and state.refining and not state.accepted:
         for _ in plan_store.search_further(view.belief_state, state):
             if choice := _best(view, unproposed(view)):
@@ -115,26 +129,35 @@ def _next_by_first_value(view: View) -> Choice:
 def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
     """The next move that proposes one of the chosen plans, or None if no such plan is left.
 
-    If the plan mends a defeated one, the moves that drop and add its actions come first. `view` is from the start
-    of the round, and `state` is the state now.
+    If the plan mends a defeated one, the moves that put that change come first. `view` is from the start of the
+    round, and `state` is the state now.
     """
     now = replace(view, state=state)
     mine = {timing_key(e.plan) for e in state.table if e.round == state.round and view.name in e.backers}
     norms = view.belief_state.bound_by(state.norms).task.norms if state.epoch > view.state.epoch else ()
     for run in choice.new:
-        objected = _forbidding_norm(norms, run.plan.actions)
+        change = next((mend for mend in choice.mends if mend.run is run), None) or _replanning(view, run)
+        objected = change and forbidding_norm(norms, list(map(call_of, change.added)))
         if timing_key(run.plan) not in mine and not objected and _may_propose(now, run):
-            basis = _basis(view, run.plan)
-            amendment = _amendment(now, basis, run.plan) if basis else None
-            return amendment if amendment and now.allows(amendment) else _proposal(now, run, basis)
+            move = amending.next_move(now, change) if change and not duplicate(state, run.plan) else None
+            return move or _proposal(now, run, change.basis if change else None)
     return None
 
 
-def _basis(view: View, plan: Plan) -> Entry | None:
-    """The agent's defeated proposal that a newly found plan mends, or None.
+def amend(view: View) -> Move:
+    """The next move of a turn to better the standing plan."""
+    change = amending.improvement(view)
+    if change is None or not _may_propose(view, change.run):
+        return view.say("assert", Statement(view.entry.number, cut_short=view.search.cut_short))
+    return amending.next_move(view, change) or _proposal(view, change.run, change.basis)
+
+
+def _replanning(view: View, run: Run) -> Change | None:
+    """A newly found plan as a change to one of the agent's defeated proposals, or None.
 
     That is the proposal that shares most steps with the plan. It must have at least half of the plan's steps.
     """
+    plan = run.plan
     if not view.state.rules.refines or plan.actions not in view.plan_store.found:
         return None
     kept = {
@@ -143,20 +166,7 @@ def _basis(view: View, plan: Plan) -> Entry | None:
         if not entry.live and entry.proponent == view.name and entry.plan.actions != plan.actions
     }
     number = max(kept, key=lambda n: (kept[n], n), default=None)
-    return view.state.entry(number) if number and 2 * kept[number] >= len(plan.steps) else None
-
-
-def _amendment(view: View, basis: Entry, plan: Plan) -> Move | None:
-    """The next move that turns the `basis` into the plan: first dropping actions, then adding others."""
-    old, new = (Counter(str(step.action) for step in p.steps) for p in (basis.plan, plan))
-    dropped, added, mending = tuple((old - new).elements()), tuple((new - old).elements()), view.state.mending
-    if dropped and mending is None:
-        text = f"{listed(dropped, 4)} from {basis.label}"
-        return view.say("retract_action", Amendment(basis.number, dropped), text)
-    if added and not (mending and mending.added):
-        text = f"{listed(added, 4)} {'instead' if dropped else 'to mend ' + basis.label}"
-        return view.say("propose_action", Amendment(basis.number, added), text)
-    return None
+    return Change(view.state.entry(number), run) if number and 2 * kept[number] >= len(plan.steps) else None
 
 
 def _proposal(view: View, run: Run, basis: Entry | None) -> Move:
@@ -188,22 +198,6 @@ def back_plans(view: View, choice: Choice) -> Move:
     late = view.search.expired or (view.state.idle > 0 and view.plan_store.cut_short)
     backs = tuple(entry.number for entry in unbacked)
     return view.say("assert", Statement(backs=backs, out_of_time=late, cut_short=view.search.cut_short), text)
-
-
-def answer_amendment(view: View) -> Move:
-    """Accept the proposed actions unless a norm forbids one. The mended plan is evaluated as a whole later."""
-    assert view.state.turn.prompt is not None
-    amendment: Amendment = view.state.turn.prompt.content
-    for text in amendment.actions:
-        if norm := _forbidding_norm(view.belief_state.task.norms, (call_of(text),)):
-            reply = Amendment(amendment.proposal, (text,), StatedNorm.of(norm))
-            return view.say("reject_action", reply, f"{text} breaks the norm {norm.name} ({norm}).", "CQA-16")
-    text = "to those steps" if len(amendment.actions) > 1 else "to that step"
-    return view.say("accept_action", amendment, text)
-
-
-def _forbidding_norm(norms: tuple[object, ...], calls: tuple[Call, ...]) -> Forbid | None:
-    return next((n for n in norms if isinstance(n, Forbid) and any(map(n.pattern.covers, calls))), None)
 
 
 def ranking(view: View) -> Move:

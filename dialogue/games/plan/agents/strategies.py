@@ -1,7 +1,7 @@
 """Question strategies: which doubts a respondent asks about, and in what order.
 
 A strategy only chooses the questions. The verdict is computed from the model whatever was asked, so no strategy can
-make an agent accept a plan that fails.
+make an agent accept a plan that fails. But an agent amends a plan only with the witnesses of the questions chosen.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -96,6 +96,8 @@ def shuffled(hearing: Hearing) -> Sequence[Doubt]:
 def unfiltered(hearing: Hearing) -> Iterator[Doubt]:
     """Every question that applies to the plan, raised or not, in random order."""
     seed, raised = _order_seed(hearing), shuffled(hearing)
+    if hearing.amending:
+        return iter(raised)
     name = hearing.mind.party.name
     asked = {(question, steps) for asker, question, steps, *_ in hearing.entry.asked if asker == name}
     covered = asked.union((doubt.question.id, doubt.subject.steps) for doubt in raised)
@@ -110,8 +112,10 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
     Beliefs that cause a fault come first. Among those, the beliefs that the asker holds more firmly than the
     proponent come first. Once a plan has been questioned, a failure that follows from the answers is not asked
-    about.
+    about. Once a plan has had its verdict, they are the questions whose witnesses better or mend it.
     """
+    if hearing.amending:
+        return hearing.amendments
 
     def priority(doubt: Doubt) -> tuple[bool, bool]:
         if doubt.difference is None:
@@ -128,8 +132,14 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
 def _raised(hearing: Hearing) -> list[Doubt]:
     """The doubts to ask about. The classic rules leave out alternatives, since they have their own turn for that."""
-    in_rounds = hearing.game.rules.in_rounds
-    return [doubt for doubt in hearing.doubts if in_rounds or doubt.question.category not in _ALTERNATIVES]
+    if hearing.amending:
+        return list(hearing.amendments)
+    if not hearing.game.rules.in_rounds:
+        return [doubt for doubt in hearing.doubts if doubt.question.category not in _ALTERNATIVES]
+    raised: dict[object, Doubt] = {}
+    for doubt in (*hearing.doubts, *(hearing.amendments if hearing.run.valid else ())):
+        raised.setdefault(doubt.key, doubt)
+    return list(raised.values())
 
 
 def _order_seed(hearing: Hearing) -> str:

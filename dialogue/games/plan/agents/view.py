@@ -1,14 +1,16 @@
 """What an agent knows at one moment of a dialogue, and the parts from which it builds its moves."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import terms_for
 from dialogue.beliefs.terms import Terms
 from dialogue.games.plan.agents.plan_store import PlanStore
-from dialogue.games.plan.protocol.content import Offer
+from dialogue.games.plan.agents.strategies import Strategy
+from dialogue.games.plan.protocol.comparing import statuses_beside
+from dialogue.games.plan.protocol.content import Measure, Offer
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.referee.move import Move
@@ -18,16 +20,17 @@ from dialogue.scenario.model import Party
 from dialogue.support.search import Search
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
-from planning.simulation.valuation import Score, Status, status
+from planning.simulation.valuation import Score, Status, has_thresholds, measure, status
 
 
 @dataclass(frozen=True)
 class View:
-    """An agent's beliefs and plans, with the public state."""
+    """An agent's beliefs, plans and strategy, with the public state."""
 
     belief_state: BeliefState
     plan_store: PlanStore
     state: PlanState
+    strategy: Strategy
 
     @property
     def party(self) -> Party:
@@ -74,13 +77,21 @@ class View:
         declined = []
         if patterns is not None and self.state.needs_performers:
             declined = [c for c in calls.values() if c.name in own_actions and not self.performs(c)]
-        return Offer(
+        offer = Offer(
             values=self.statuses(run),
             performs=None if patterns is None else tuple(n for n in calls if self.performs(calls[n])),
             lacks=tuple(n for n in calls if calls[n].name not in own_actions),
             durations=() if durations == tuple(step.duration for step in proposed.steps) else durations,
             declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
+            measures=dict(self._measures(run)) if self.state.rules.refines else {},
         )
+        rivals = [entry.offers[self.name] for entry in self.state.accepted]
+        return replace(offer, values=statuses_beside(offer, len(calls), rivals))
+
+    def _measures(self, run: Run) -> Iterator[tuple[str, Measure]]:
+        for name, value in sorted(self.party.values.items()):
+            if value.measure and (amount := measure(run, value)) is not None:
+                yield name, Measure(amount, value.measure.direction == "maximize", not has_thresholds(value))
 
     def terms(self, beliefs: tuple[Belief, ...]) -> Terms:
         """The declarations that another agent needs in order to read these beliefs."""

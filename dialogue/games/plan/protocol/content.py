@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.terms import Terms
 from dialogue.questions.scheme import Proposal, ProposedStep
-from dialogue.support.wire import Data, Time
+from dialogue.support.wire import Amount, Data, Time
 from planning.simulation.valuation import Status
 
 
@@ -17,10 +18,25 @@ class _Content(Data):
 
 @dataclass(frozen=True)
 class Goal(_Content):
-    """The goal that an agent states when it enters the dialogue."""
+    """The goal that an agent states when it enters. If it `amends`, it is given turns to better the chosen plan."""
 
     goal: str
     terms: Terms = field(default_factory=Terms)
+    amends: bool = False
+
+
+@dataclass(frozen=True)
+class Measure(_Content):
+    """How much of a value's quantity a plan ends with. A `relative` value has a status only beside other plans."""
+
+    amount: Amount
+    maximize: bool = False
+    relative: bool = False
+
+    @property
+    def cost(self) -> Fraction:
+        """The amount, signed so that lower is better."""
+        return -self.amount if self.maximize else self.amount
 
 
 @dataclass(frozen=True)
@@ -30,7 +46,7 @@ class Offer(_Content):
     `performs` are the steps that the agent can carry out, if its scenario says. `lacks` are the steps whose action
     it had to learn. `durations` are the steps' durations in its model, if they are not as proposed. For each step
     that uses one of its own actions and that it does not perform, `declines` has the widest pattern of steps that
-    it never performs.
+    it never performs. `measures` has the measure of each value that has one.
     """
 
     values: Mapping[str, Status] = field(default_factory=dict)
@@ -38,11 +54,12 @@ class Offer(_Content):
     lacks: tuple[int, ...] = ()
     durations: tuple[Time | None, ...] = ()
     declines: tuple[str, ...] = ()
+    measures: Mapping[str, Measure] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Tabling(_Content):
-    """A proposal, the proponent's own part in it, and the defeated proposal that it mends, if any."""
+    """A proposal, the proponent's own part in it, and the proposal that it mends or betters, if any."""
 
     scheme: Proposal
     offer: Offer = field(default_factory=Offer)
@@ -101,14 +118,16 @@ class Verdict(_Content):
 
 @dataclass(frozen=True)
 class Amendment(_Content):
-    """Actions to add to or drop from a defeated proposal, or a reply to such a change.
+    """Actions to add to or drop from a defeated or the standing proposal, or a reply to such a change.
 
-    In a rejection, `norm` is the norm that forbids the action.
+    `schedule` is the whole plan as it would then be, for the others to weigh. In a rejection, `norm` is the norm that
+    forbids the action, if one does.
     """
 
     proposal: int
     actions: tuple[str, ...]
     norm: StatedNorm | None = None
+    schedule: tuple[ProposedStep, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -116,8 +135,9 @@ class Farewell(_Content):
     """The content of a move that leaves the dialogue.
 
     If there is no agreement, it may name a defeated proposal, with the fewest disputes that must be settled to
-    allow that proposal.
+    allow that proposal. `needs` are the facts and fluents that the agent lacks for any plan.
     """
 
     proposal: int | None = None
     disputes: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()

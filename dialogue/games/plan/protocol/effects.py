@@ -19,6 +19,7 @@ def enter(state: PlanState, move: Move) -> PlanState:
         _end_turn(state),
         present=(*state.present, agent),
         goals={**state.goals, agent: goal},
+        amenders=state.amenders | {agent} if move.content.amends else state.amenders,
         commitments={**state.commitments, agent: HashTrieMap({"own goal": goal})},
     )
 
@@ -61,12 +62,13 @@ def propose_plan(state: PlanState, move: Move) -> PlanState:
         offers={agent: move.content.offer},
         backers=frozenset([agent, *(same.backers if same else ())]),
         topics=frozenset(belief.about for belief in scheme.beliefs),
+        mends=move.content.mends,
     )
     if same and same.proponent < agent:
         entry = replace(same, backers=entry.backers)
     state = _commit_speaker(replace(state.placing(entry), progress=True, mending=None), move)
     state = state.committing(agent, {f"proposal {entry.number}": "proposed"})
-    return state if state.rules.in_rounds else _end_turn(state)
+    return state if state.rules.in_rounds and state.turn.duty is Duty.TABLE else _end_turn(state)
 
 
 def ask(state: PlanState, move: Move) -> PlanState:
@@ -74,6 +76,8 @@ def ask(state: PlanState, move: Move) -> PlanState:
     query: Query = move.content
     agent, duty = move.speaker, state.turn.duty
     state = _invoke_norm(_commit_speaker(state, move), agent, query.norm)
+    if state.proposing and query.proposal:
+        return _ask_before_amending(state, move, state.entry(query.proposal))
     if duty is Duty.TABLE:
         return replace(state, requests=(*state.requests, move), progress=True)
     if query.proposal is None:
@@ -94,11 +98,21 @@ def ask(state: PlanState, move: Move) -> PlanState:
     )
 
 
+def _ask_before_amending(state: PlanState, move: Move, entry: Entry) -> PlanState:
+    """The asker keeps its turn. The proponent answers, or another agent if the proponent asks or has left."""
+    others = state.others(move.speaker)
+    answerer = entry.proponent if entry.proponent in others else others[0]
+    asked = entry.asked | {(move.speaker, *query_key(move.question, move.content))}
+    return state.with_entry(entry.number, asked=asked).then(Turn(answerer, Duty.ANSWER, entry.number, move))
+
+
 def assertion(state: PlanState, move: Move) -> PlanState:
     """An assertion or a justification. Its effect depends on the speaker's duty."""
     said: Statement = move.content
     agent, duty = move.speaker, state.turn.duty
     state = _commit_speaker(_end_turn(state), move)
+    if duty is Duty.AMEND:
+        return replace(state, mending=None, cut_short=state.cut_short or said.cut_short)
     if duty is Duty.TABLE:
         for entry in map(state.entry, said.backs):
             if agent not in entry.backers:
@@ -113,6 +127,8 @@ def assertion(state: PlanState, move: Move) -> PlanState:
         return replace(state, rankings={**state.rankings, agent: said.ranking})
     if said.schedule and said.proposal:
         return _reschedule(state, said.proposal, said.schedule)
+    if duty is Duty.ANSWER and state.proposing:  # No belief is settled while plans are being proposed.
+        return state
     return stating(state, agent, said.beliefs)
 
 
@@ -138,13 +154,18 @@ def close_proposal(state: PlanState, move: Move) -> PlanState:
 
 
 def retract_action(state: PlanState, move: Move) -> PlanState:
-    return replace(state, mending=Mending(move.content.proposal, dropped=move.content.actions))
+    """With a schedule, the others weigh the change now. Without one, they wait for the actions to be added."""
+    state = replace(state, mending=Mending(move.speaker, move.content.proposal, dropped=move.content.actions))
+    return state if move.content.schedule is None else _weighing(state, move)
 
 
 def propose_action(state: PlanState, move: Move) -> PlanState:
-    mending = replace(state.mending or Mending(move.content.proposal), added=move.content.actions)
-    turns = (Turn(other, Duty.WEIGH, None, move) for other in state.others(move.speaker))
-    return replace(state, mending=mending).then(*turns)
+    mending = state.mending or Mending(move.speaker, move.content.proposal)
+    return _weighing(replace(state, mending=replace(mending, added=move.content.actions)), move)
+
+
+def _weighing(state: PlanState, move: Move) -> PlanState:
+    return state.then(*(Turn(other, Duty.WEIGH, None, move) for other in state.others(move.speaker)))
 
 
 def accept_action(state: PlanState, move: Move) -> PlanState:
@@ -154,7 +175,9 @@ def accept_action(state: PlanState, move: Move) -> PlanState:
 def reject_action(state: PlanState, move: Move) -> PlanState:
     """One objection ends the mending."""
     agenda = tuple(turn for turn in state.agenda if turn.duty is not Duty.WEIGH)
-    return _invoke_norm(replace(state, agenda=agenda, mending=None), move.speaker, move.content.norm)
+    assert state.mending is not None
+    state = replace(state, agenda=agenda, mending=None, refused=(*state.refused, state.mending))
+    return _invoke_norm(state, move.speaker, move.content.norm)
 
 
 def _end_turn(state: PlanState) -> PlanState:

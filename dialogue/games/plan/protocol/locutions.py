@@ -24,11 +24,11 @@ def _locution(
 
 
 _STATING = (pre.well_formed, pre.consistent)
-_ASKING = (pre.on_topic, *_STATING, pre.has_subject, pre.not_asked_before, pre.only_later)
+_ASKING = (pre.asks_on_topic, *_STATING, pre.has_subject, pre.not_asked_before, pre.only_later)
 _ANSWERING = (pre.on_topic, *_STATING, pre.takes_position, pre.only_later, pre.names_live_proposals)
 _PROPOSING = (pre.may_propose, *_STATING, pre.novel, pre.offer_fits)
 _RETRACTING = (pre.about_a_proposal, pre.well_formed)
-_MENDING = (pre.may_propose, pre.mends_defeated_plan)
+_MENDING = (pre.may_propose, pre.changes_a_plan)
 
 LOCUTIONS = {
     "open_dialogue": _locution("opens", Goal, effects.enter, pre.well_formed),

@@ -67,9 +67,28 @@ def on_topic(state: PlanState, move: Move) -> bool:
     return bool(move.content.proposal == state.turn.proposal)
 
 
-@rule("relevance", "only the proposal that is before the speaker can be retracted.")
+@rule(
+    "relevance", "a question is about the proposal that is before the speaker, or about one that it may mend."
+)
+def asks_on_topic(state: PlanState, move: Move) -> bool:
+    query = move.content
+    if query.proposal is None or not state.proposing:
+        return on_topic.holds(state, move)
+    only_asks = not (query.beliefs or query.norm or query.fatal or query.needs)
+    return only_asks and _may_change(state, query.proposal)
+
+
+def _may_change(state: PlanState, number: int) -> bool:
+    """Whether the proposal is the standing one in a turn to amend, or a defeated one in a turn to propose."""
+    if state.turn.duty is Duty.AMEND:
+        return number == state.turn.proposal
+    return state.rules.refines and 0 < number <= len(state.table) and not state.entry(number).live
+
+
+@rule("relevance", "an agent can retract only its own proposal, and only when that is before it.")
 def about_a_proposal(state: PlanState, move: Move) -> bool:
-    return state.turn.proposal is not None and on_topic.holds(state, move)
+    entry = state.entry(state.turn.proposal) if state.turn.proposal else None
+    return bool(entry and entry.live and entry.proponent == move.speaker) and on_topic.holds(state, move)
 
 
 @rule("offer", "an offer names steps of the plan, and gives a duration for every step or for none.")
@@ -82,18 +101,18 @@ def offer_fits(state: PlanState, move: Move) -> bool:
 
 @rule("subject", "a question has an id, and is about steps that the plan has.")
 def has_subject(state: PlanState, move: Move) -> bool:
-    number = state.turn.proposal
+    number = move.content.proposal
     count = len(state.entry(number).plan.steps) if number else 0
     return move.question is not None and all(0 < step <= count for step in move.content.steps)
 
 
 @rule("no-repetition", "the agent has asked this already, or has already asked for help in this round.")
 def not_asked_before(state: PlanState, move: Move) -> bool:
-    if state.turn.proposal is None:
+    if move.content.proposal is None:
         has_asked = any(request.speaker == move.speaker for request in state.requests)
         return (state.rules.refines and not has_asked) or state.turn.duty is Duty.ASK_ALTERNATIVE
     key = (move.speaker, *query_key(move.question, move.content))
-    return bool(move.content.schedule) or key not in state.entry(state.turn.proposal).asked
+    return bool(move.content.schedule) or key not in state.entry(move.content.proposal).asked
 
 
 @rule(
@@ -134,17 +153,25 @@ def names_live_proposals(state: PlanState, move: Move) -> bool:
     return len(set(ranked)) == len(ranked) and set(named).issubset(state.live)
 
 
-@rule("mending", "only a defeated plan is mended, by dropping some of its actions and then adding others.")
-def mends_defeated_plan(state: PlanState, move: Move) -> bool:
+@rule(
+    "mending",
+    "a defeated or the standing plan is changed by dropping some of its actions and then adding others.",
+)
+def changes_a_plan(state: PlanState, move: Move) -> bool:
     number, actions, mending = move.content.proposal, move.content.actions, state.mending
-    if not (state.rules.refines and actions and 0 < number <= len(state.table)) or state.entry(number).live:
+    if not (
+        actions and _may_change(state, number) and all(s.well_formed for s in move.content.schedule or ())
+    ):
         return False
     if move.locution == "propose_action":
         return mending is None or (mending.proposal == number and not mending.added)
     return mending is None and set(actions) <= set(map(str, state.entry(number).plan.actions))
 
 
-@rule("amendment", "the reply must be about actions that were just proposed.")
+@rule("amendment", "the reply must be about actions that were just proposed or dropped.")
 def replies_to_amendment(state: PlanState, move: Move) -> bool:
     mending, reply = state.mending, move.content
-    return bool(mending and reply.proposal == mending.proposal and set(reply.actions) <= set(mending.added))
+    changed = (
+        set(mending.added or mending.dropped) if mending and reply.proposal == mending.proposal else None
+    )
+    return changed is not None and changed.issuperset(reply.actions)

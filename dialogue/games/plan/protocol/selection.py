@@ -1,6 +1,7 @@
 """Choosing among accepted plans and assigning their steps, using only public information."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from dialogue.games.plan.protocol.content import Offer
@@ -14,6 +15,17 @@ def unanimous(state: PlanState) -> list[Entry]:
     return [entry for entry in state.accepted if entry.backers.issuperset(state.present)]
 
 
+def fallbacks(state: PlanState) -> list[Entry]:
+    """The plans that the choice must be at least as good as, for everyone: the standing one, or the unanimous ones."""
+    return [e for e in state.accepted if e.number == state.standing] if state.standing else unanimous(state)
+
+
+def all_ranked(state: PlanState) -> bool:
+    """Whether every agent has ranked every accepted plan."""
+    accepted = {entry.number for entry in state.accepted}
+    return all(accepted.issubset(chain(*state.rankings.get(agent, ()))) for agent in state.present)
+
+
 def ranks(entry: Entry, rankings: Iterable[Sequence[Collection[int]]]) -> list[int]:
     """The entry's tier in each ranking, from 0 for the best. An entry that is not ranked comes after all tiers."""
     return [next((i for i, tier in enumerate(r) if entry.number in tier), len(r)) for r in rankings]
@@ -25,7 +37,7 @@ def as_good(first: Sequence[int], second: Sequence[int]) -> bool:
 
 
 def fair_choice(state: PlanState) -> Entry:
-    """A plan that all agents back, or a plan that is better than that for some agents and worse for none.
+    """One of the `fallbacks`, or a plan that is better than that for some agents and worse for none.
 
     Ties go to the best worst rank, then to fewer steps, then to the text of the actions.
     """
@@ -35,7 +47,7 @@ def fair_choice(state: PlanState) -> Entry:
     def tie_break(entry: Entry) -> tuple[Any, ...]:
         return max(rank[entry.number]), len(entry.plan.steps), entry.plan.actions, timing_key(entry.plan)
 
-    backed = [rank[entry.number] for entry in unanimous(state)]
+    backed = [rank[entry.number] for entry in fallbacks(state)]
     eligible = [own for own in rank.values() if any(as_good(own, other) for other in backed)]
     efficient = [own for own in eligible if not any(as_good(o, own) and o != own for o in eligible)]
     return min((entry for entry in state.accepted if rank[entry.number] in efficient), key=tie_break)

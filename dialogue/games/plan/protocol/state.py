@@ -38,10 +38,11 @@ class Duty(Enum):
 
     An agent may always leave as well. The duties whose names need explaining are:
 
-    | `TABLE`      | propose or back plans, or ask for help                                     |
+    | `TABLE`      | propose, mend or back plans, or ask for help                               |
+    | `AMEND`      | propose a change that betters the standing plan, or pass                   |
     | `RECONSIDER` | evaluate its own proposal again, after its model or the times have changed |
     | `STATE`      | state its positions on the beliefs that are being settled                  |
-    | `WEIGH`      | accept or reject actions that were proposed to mend a plan                 |
+    | `WEIGH`      | accept or reject a change to the actions of a plan                         |
     """
 
     OPEN = Stage.OPENING, "open_dialogue"
@@ -55,6 +56,7 @@ class Duty(Enum):
     STATE = Stage.EVALUATION, "assert"
     CONCEDE = Stage.EVALUATION, "retract"
     HELP = Stage.REFINEMENT, "assert"
+    AMEND = Stage.REFINEMENT, "assert question propose_action retract_action propose_plan"
     WEIGH = Stage.REFINEMENT, "accept_action reject_action"
     RANK = Stage.SELECTION, "assert"
     LEAVE = Stage.CLOSING, ""
@@ -96,6 +98,7 @@ class Entry:
     | `backers`   | the agents that have proposed or backed it as one of their best remaining plans   |
     | `topics`    | the beliefs that were stated or questioned in connection with it                  |
     | `asked`     | each question asked about it, as the asker's name followed by the `query_key`     |
+    | `mends`     | the number of the proposal that it was made from                                  |
     | `closed_at` | the epoch in which it was defeated. `closed_by` is the agent that defeated it     |
     """
 
@@ -112,6 +115,7 @@ class Entry:
     reschedulings: int = 0
     closed_at: int | None = None
     closed_by: str | None = None
+    mends: int | None = None
 
     @property
     def label(self) -> str:
@@ -125,8 +129,9 @@ class Entry:
 
 @dataclass(frozen=True)
 class Mending:
-    """The changes that an agent has so far proposed to a defeated plan."""
+    """The changes that an agent has so far proposed to a plan."""
 
+    agent: str
     proposal: int
     dropped: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
@@ -168,6 +173,9 @@ class PlanState(State):
     | `progress`    | whether anything new has been said in this round                                             |
     | `refining`    | whether the rounds have stopped bringing acceptable plans, so that agents look further       |
     | `idle`        | the number of consecutive refining rounds without progress                                   |
+    | `refused`     | the changes to plans that were objected to                                                   |
+    | `standing`    | the number of the chosen proposal, while the `amenders` try to better it                     |
+    | `amendings`   | the number of times that they have had their turns                                           |
     | `agreed`      | the number of the agreed proposal                                                            |
 
     `live` and `timings` index the table, so that no move has to search all of it. `live` has the numbers of the
@@ -203,6 +211,10 @@ class PlanState(State):
     cut_short: bool = False
     closed: bool = False
     agreed: int | None = None
+    refused: tuple[Mending, ...] = ()
+    amenders: frozenset[str] = frozenset()
+    standing: int | None = None
+    amendings: int = 0
 
     @property
     def fair(self) -> bool:
@@ -221,6 +233,11 @@ class PlanState(State):
         if duty is Duty.TABLE and (self.refining or self.mending):
             return Stage.REFINEMENT
         return Stage.REFINEMENT if number and self.entry(number).reschedulings else duty.stage
+
+    @property
+    def proposing(self) -> bool:
+        """Whether the next turn is one in which a plan may be proposed."""
+        return bool(self.agenda) and self.turn.duty in (Duty.TABLE, Duty.AMEND)
 
     @property
     def needs_performers(self) -> bool:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from dialogue.games.plan.protocol.selection import classic_choice, fair_choice, unanimous
+from dialogue.games.plan.protocol.selection import all_ranked, classic_choice, fair_choice, fallbacks
 from dialogue.games.plan.protocol.settling import continue_inquiry, stating
 from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, Turn, timing_key
 
 MAX_ROUNDS = 1000
+MAX_AMENDINGS = 50
 MAX_IDLE_ROUNDS = 1
 """After this many refining rounds without progress there is one last round. Its searches may use all the time left."""
 
@@ -24,8 +25,8 @@ def fair_turns(state: PlanState) -> PlanState:
     """The next turns under the fair rules.
 
     In each round all agents propose their plans. Then the plans are evaluated, and requests for help are answered.
-    Only the proposing goes in speaking order, and no model changes during it. The rest goes in order of content and
-    of name, so the outcome cannot depend on who starts.
+    Once a plan is chosen, agents take turns to better it. Only the proposing goes in speaking order, and no model
+    changes during it. The rest goes in order of content and of name, so the outcome cannot depend on who starts.
     """
     if state.inquiry:
         return continue_inquiry(state)
@@ -40,14 +41,23 @@ def fair_turns(state: PlanState) -> PlanState:
     if state.epoch > state.round_epoch:
         for number in state.live:
             state = state.with_entry(number, backers=frozenset())
-        return _next_round(replace(state, rankings={}, progress=True))
-    if not unanimous(state):
-        return _next_round(replace(state, rankings={}))
+        return _next_round(replace(state, progress=True))
+    if not fallbacks(state):
+        return _next_round(state)
     if len(state.accepted) == 1:
-        return _close(state, state.accepted[0])
-    if not state.rankings:
+        return _next_amending(state, state.accepted[0])
+    if not all_ranked(state):
         return state.then(*(Turn(agent, Duty.RANK) for agent in state.present))
-    return _close(state, fair_choice(state))
+    return _next_amending(state, fair_choice(state))
+
+
+def _next_amending(state: PlanState, chosen: Entry) -> PlanState:
+    """Give each amender a turn to better the chosen plan. Agree on it if their last turns brought no proposal."""
+    amenders = sorted(state.amenders.intersection(state.present, state.context.proposers))
+    if not amenders or (state.standing and not state.progress) or state.amendings == MAX_AMENDINGS:
+        return _close(state, chosen)
+    state = replace(state, standing=chosen.number, progress=False, amendings=state.amendings + 1)
+    return state.then(*(Turn(agent, Duty.AMEND, chosen.number) for agent in amenders))
 
 
 def _next_evaluation(state: PlanState, entry: Entry) -> PlanState:
@@ -66,6 +76,8 @@ def _next_round(state: PlanState) -> PlanState:
         state.then(*(Turn(agent, Duty.TABLE) for agent in state.present)),
         round=state.round + 1,
         round_epoch=state.epoch,
+        rankings={},
+        standing=None,
         progress=False,
         refining=stalled or (state.refining and not state.accepted),
         idle=state.idle + state.refining if stalled else 0,

@@ -14,6 +14,7 @@ from dialogue.games.plan.report.beliefs import BY_LEVEL, BeliefTables, section_o
 from dialogue.games.plan.report.focus import entry_of, focus_by_move
 from dialogue.games.plan.report.graph import defeating_moves
 from dialogue.games.plan.settled import Revision
+from dialogue.games.plan.trade_offs import concessions
 from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
@@ -65,13 +66,13 @@ def _findings(outcome: Outcome) -> Iterator[str]:
         for agent, values in outcome.values.items():
             views.setdefault(", and ".join(wording.value_clauses(values)), []).append(agent)
         yield from (f"For {listed(agents)} it {view}." for view, agents in views.items() if view)
+        yield from concessions(state)
     elif state.closed:
         yield f"{counted(len(state.table), 'plan')} came to nothing." if state.table else "Nobody had a plan."
     yield from revision_sentence(outcome)
     if gone := [a for a in state.context.agents if state.closed and a not in state.goals]:
         yield f"{listed(gone)} left before the end."
-    if way := outcome.unblocking:
-        yield f"Go and check {listed(way.disputes, 20)}. Settled the right way, that would allow {way.name}."
+    yield from outcome.obstacles if state.closed else ()
 
 
 def revision_sentence(outcome: Outcome) -> Iterator[str]:

@@ -1,0 +1,157 @@
+"""Changing a proposed plan: the change that an agent wants, the moves that put it, and how the others weigh it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dialogue.beliefs.claims import StatedNorm
+from dialogue.games.plan import wording
+from dialogue.games.plan.agents import evaluating
+from dialogue.games.plan.agents.disputes import workable
+from dialogue.games.plan.agents.hearing import Doubt, Hearing
+from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.protocol.content import Amendment
+from dialogue.games.plan.protocol.state import Entry, Mending, PlanState, timing_key
+from dialogue.questions.scheme import as_plan, as_steps, call_of
+from dialogue.referee.move import Move
+from planning.model.norm import Forbid
+from planning.model.plan import Call, Plan
+from planning.simulation.run import Run
+from planning.words import listed
+
+MAX_ATTEMPTS = 3
+"""The most changes that an agent puts forward to one plan."""
+MAX_MENDED = 4
+"""An agent tries to mend this many of the plans that were defeated last."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A run that an agent wants in place of the proposal `basis`, and the questions to which it is the witness."""
+
+    basis: Entry
+    run: Run
+    doubts: tuple[Doubt, ...] = ()
+
+    @cached_property
+    def dropped(self) -> tuple[str, ...]:
+        return _lacking(self.basis.plan, self.run.plan)
+
+    @cached_property
+    def added(self) -> tuple[str, ...]:
+        return _lacking(self.run.plan, self.basis.plan)
+
+    def is_among(self, mendings: Sequence[Mending]) -> bool:
+        """Whether one of these drops and adds the same actions, in whichever plan."""
+        own = Counter(self.dropped), Counter(self.added)
+        return any((Counter(each.dropped), Counter(each.added)) == own for each in mendings)
+
+
+def _lacking(plan: Plan, other: Plan) -> tuple[str, ...]:
+    """The actions of the plan that the other lacks."""
+    own, theirs = (Counter(str(step.action) for step in each.steps) for each in (plan, other))
+    return tuple((own - theirs).elements())
+
+
+def improvement(view: View) -> Change | None:
+    """The change to the standing plan that the agent wants next, or None if it passes.
+
+    It passes if another agent has just proposed a plan that it likes better than the standing one. Of the changes
+    that are objected to, it still proposes the first, so that the trade-off is on the table.
+    """
+    state, entry, standing = view.state, view.entry, view.run(view.entry.plan)
+    fresh = (view.run(other.plan) for other in state.live_entries if len(other.offers) == 1)
+    if not standing.valid or any(r.valid and _rank(view, r) < _rank(view, standing) for r in fresh):
+        return None
+    refused = [mending for mending in state.refused if mending.agent == view.name]
+    proposed = sum(other.mends == entry.number and other.proponent == view.name for other in state.table)
+    if proposed + sum(mending.proposal == entry.number for mending in refused[1:]) >= MAX_ATTEMPTS:
+        return None
+    for change in _changes(evaluating.hearing_of(view, entry), view):
+        is_trade_off = change.is_among(refused[:1]) and refused[0].proposal == entry.number
+        if _is_new(state, change.run.plan) and (is_trade_off or not change.is_among(state.refused)):
+            return change
+    return None
+
+
+def _rank(view: View, run: Run) -> tuple[object, ...]:
+    return view.score(run), len(run.plan.steps)
+
+
+def _changes(hearing: Hearing, view: View) -> Iterator[Change]:
+    """First all the harmless witnesses of the strategy's questions together, and then each witness alone."""
+    asked = {doubt.witness: doubt for doubt in view.strategy(hearing) if doubt.witness}
+    if not asked or not hearing.witnesses:
+        return
+    best_first = [witness for witness in hearing.witnesses.all if witness in asked]
+    if harmless := tuple(witness for witness in best_first if witness.harmless):
+        used, run = hearing.witnesses.combined(harmless)
+        yield Change(hearing.entry, run, tuple(asked[witness] for witness in used))
+    yield from (Change(hearing.entry, witness.run, (asked[witness],)) for witness in best_first)
+
+
+def mends(view: View) -> list[Change]:
+    """The edits that mend a recently defeated plan, and that have not been proposed."""
+    state, found = view.state, dict[object, Change]()
+    defeated = (entry for entry in state.table if not entry.live)
+    for entry in sorted(defeated, key=lambda e: (-e.round, timing_key(e.plan)))[:MAX_MENDED]:
+        for change in _changes(evaluating.hearing_of(view, entry), view):
+            if _is_new(state, change.run.plan) and not change.is_among(state.refused):
+                found.setdefault(timing_key(change.run.plan), change)
+                break
+    return list(found.values())
+
+
+def _is_new(state: PlanState, plan: Plan) -> bool:
+    return not state.timed_as(timing_key(plan))
+
+
+def next_move(view: View, change: Change) -> Move | None:
+    """The next move that leads up to proposing the change: its questions, then what it drops, then what it adds."""
+    basis, mending = view.state.entry(change.basis.number), view.state.mending
+    if change.is_among(view.state.refused):
+        return None
+    for doubt in change.doubts:
+        hearing = evaluating.hearing_of(view, basis)
+        if not hearing.was_asked(doubt) and view.allows(move := evaluating.ask(view, hearing, doubt)):
+            return move
+    schedule = as_steps(change.run.plan)
+    if change.dropped and mending is None:
+        content = Amendment(basis.number, change.dropped, schedule=None if change.added else schedule)
+        move = view.say("retract_action", content, f"{listed(change.dropped, 4)} from {basis.label}")
+    elif change.added and not (mending and mending.added):
+        text = f"{listed(change.added, 4)} {'instead' if change.dropped else 'for ' + basis.label}"
+        move = view.say("propose_action", Amendment(basis.number, change.added, schedule=schedule), text)
+    else:
+        return None
+    return move if view.allows(move) else None
+
+
+def weigh(view: View) -> Move:
+    """Object to a change if a norm forbids one of its actions, or if it makes the standing plan worse.
+
+    A change that fails in this model is let through. It may rest on a belief that its proposal will settle.
+    """
+    assert view.state.turn.prompt is not None and view.state.mending is not None
+    said: Amendment = view.state.turn.prompt.content
+    reply, basis = Amendment(said.proposal, said.actions), view.state.entry(said.proposal)
+    for text in view.state.mending.added:
+        if norm := forbidding_norm(view.belief_state.task.norms, (call_of(text),)):
+            reply = Amendment(said.proposal, (text,), StatedNorm.of(norm))
+            return view.say("reject_action", reply, f"{text} breaks the norm {norm.name} ({norm}).", "CQA-16")
+    run = None if said.schedule is None else workable(view.belief_state.task, as_plan(said.schedule))
+    if run is None:
+        return view.say("accept_action", reply, "to hear it as a proposal")
+    if not basis.live:
+        return view.say("accept_action", reply, "That works for me.")
+    old = view.run(basis.plan)
+    if view.score(run) > view.score(old):
+        text = f"That is worse for me. {wording.difference(old, run, view.party.values)}"
+        return view.say("reject_action", reply, text.strip())
+    verdict = "better" if view.score(run) < view.score(old) else "as good"
+    return view.say("accept_action", reply, f"That is {verdict} for me.")
+
+
+def forbidding_norm(norms: Sequence[object], calls: Sequence[Call]) -> Forbid | None:
+    return next((n for n in norms if isinstance(n, Forbid) and any(map(n.pattern.covers, calls))), None)

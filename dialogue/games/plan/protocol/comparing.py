@@ -1,0 +1,62 @@
+"""Comparing the accepted plans by the statuses and measures that the agents have stated for them."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from operator import le
+
+from dialogue.games.plan.protocol.content import Measure, Offer
+from dialogue.games.plan.protocol.state import Entry
+from planning.simulation.valuation import Status, gap_allowance
+
+
+def statuses_beside(offer: Offer, steps: int, rivals: Sequence[Offer]) -> dict[str, Status]:
+    """The statuses of an offer for a plan of this many steps, given the same agent's offers for other plans.
+
+    A relative value is not promoted if a rival does better on it.
+    """
+
+    def is_outdone(name: str) -> bool:
+        own = offer.measures.get(name)
+        others = (rival.measures[name].cost for rival in rivals if name in rival.measures)
+        return (
+            own is not None
+            and own.relative
+            and any(cost < own.cost - gap_allowance(steps) for cost in others)
+        )
+
+    return {name: "=" if sign == "+" and is_outdone(name) else sign for name, sign in offer.values.items()}
+
+
+def measures(entry: Entry) -> dict[str, Measure]:
+    """The plan's measure on each value. Where the agents' models differ, it is the worst."""
+    stated = sorted(
+        (item for offer in entry.offers.values() for item in offer.measures.items()), key=_worst_last
+    )
+    return dict(stated)
+
+
+def _worst_last(item: tuple[str, Measure]) -> tuple[str, Fraction]:
+    return item[0], item[1].cost
+
+
+def unbeaten(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries for which no other is as good on every value and better on one."""
+    stated = [_costs(entry) for entry in entries]
+    names = sorted(set.intersection(*map(set, stated))) if stated else []
+    costs = [tuple(each[name] for name in names) for each in stated]
+    best: set[tuple[Fraction, ...]] = set()
+    for own in sorted(set(costs)):  # Only an earlier one can beat a later one.
+        if not any(all(map(le, other, own)) for other in best):
+            best.add(own)
+    return [entry for entry, own in zip(entries, costs, strict=True) if own in best]
+
+
+def _costs(entry: Entry) -> Mapping[str, Fraction]:
+    """For each value, the cost of its measure. A value with no measure has its worst status in place of that."""
+    signs = sorted(
+        (name, "+=-".index(s)) for offer in entry.offers.values() for name, s in offer.values.items()
+    )
+    return {
+        **{name: Fraction(sign) for name, sign in signs},
+        **{n: m.cost for n, m in measures(entry).items()},
+    }

@@ -1,0 +1,36 @@
+"""The trade-offs of a plan dialogue as text: what each agent gave up, and which plans it was a choice between."""
+
+from collections.abc import Iterator
+
+from dialogue.games.plan import wording
+from dialogue.games.plan.protocol.content import Offer
+from dialogue.games.plan.protocol.state import PlanState, timing_key
+from planning.simulation.valuation import STATUS_WORDS
+from planning.words import listed
+
+
+def concessions(state: PlanState) -> Iterator[str]:
+    """A sentence for each agent whose first choice was not agreed, on what that plan would have given it."""
+    if not state.agreed:
+        return
+    agreed = state.entry(state.agreed)
+    for agent in state.context.agents:
+        best = next(iter(state.rankings.get(agent, ())), ())
+        entries = [entry for entry in map(state.entry, best) if agent in entry.offers.keys() & agreed.offers]
+        if entries and agreed.number not in best:
+            wanted = min(entries, key=lambda entry: timing_key(entry.plan))
+            if losses := listed(_losses(wanted.offers[agent], agreed.offers[agent])):
+                yield f"{agent} gave up {wanted.label}, where {losses}."
+
+
+def _losses(wanted: Offer, agreed: Offer) -> Iterator[str]:
+    """A clause for each value on which the wanted plan does noticeably better."""
+    for name, sign in wanted.values.items():
+        theirs, ours = wanted.measures.get(name), agreed.measures.get(name)
+        if theirs and ours and theirs.cost < ours.cost:
+            if wording.amount(theirs.amount) != wording.amount(ours.amount):
+                yield f"{name} is {wording.amount(theirs.amount)} instead of {wording.amount(ours.amount)}"
+        elif not (theirs and theirs.relative) and "+=-".index(sign) < "+=-".index(
+            agreed.values.get(name, sign)
+        ):
+            yield f"{name} is {STATUS_WORDS[sign]}"

@@ -1,0 +1,136 @@
+"""Edits: the small changes that one can make to a plan without a planner, and how each is made."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from fractions import Fraction
+from functools import cached_property
+
+from planning.engines.lowering.clocks import without_time_limits
+from planning.errors import Undecided
+from planning.improvement.pruning import without
+from planning.improvement.replay import Replay
+from planning.improvement.substitutions import substituted
+from planning.model.numbers import EPSILON
+from planning.model.plan import Call, Plan, Step, shifted
+from planning.simulation.run import Run
+from planning.simulation.simulator import check, with_own_durations
+from planning.timing import NoSchedule, Schedule, one_step, two_steps
+from planning.timing.encoding import Encoding, ScheduleOptions
+from planning.timing.flexibility import schedule_of
+from planning.timing.rescheduling import earliest_run
+from planning.timing.trace import trace_of
+
+
+class Kind(Enum):
+    """What an edit does to its steps.
+
+    | `RETIME`     | starts every step as early as it can. It names no step                               |
+    | `DROP`       | leaves out the step, and the steps that then cannot run                              |
+    | `SUBSTITUTE` | puts a call in the place of each step. A call of None drops the step                 |
+    | `EXCHANGE`   | substitutes so that the same actions come in another order. The first two swap       |
+    | `INSERT`     | adds the call before the step, or after the whole plan if it names no step           |
+    | `OVERLAP`    | lets two steps in sequence run side by side                                          |
+    | `SWAP`       | runs the second step wholly before the first                                         |
+    | `SEPARATE`   | runs two overlapping steps one after the other                                       |
+    | `STRETCH`    | makes the step last as long as it can                                                |
+    """
+
+    RETIME = auto()
+    DROP = auto()
+    SUBSTITUTE = auto()
+    EXCHANGE = auto()
+    INSERT = auto()
+    OVERLAP = auto()
+    SWAP = auto()
+    SEPARATE = auto()
+    STRETCH = auto()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change to the steps with these numbers. `calls` are the actions that it brings into the plan."""
+
+    kind: Kind
+    steps: tuple[int, ...] = ()
+    calls: tuple[Call | None, ...] = ()
+
+    def carried(self, old: Plan, new: Plan) -> "Edit | None":
+        """This edit of the `old` plan as an edit of the `new` one. None if the new plan lacks one of its steps."""
+        numbers = []
+        for number in self.steps:
+            call = old.step(number).action
+            earlier = sum(step.action == call for step in old.steps[: number - 1])
+            numbers += [n for n, step in enumerate(new.steps, 1) if step.action == call][earlier:][:1]
+        return replace(self, steps=tuple(numbers)) if len(numbers) == len(self.steps) else None
+
+
+class Editor:
+    """Makes edits to one run. The run may have faults, but each of its steps must name an action."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        """The run's schedules. For a run with faults they ignore windows and deadlines, and there may be none."""
+        run = self.run if self.run.valid else check(without_time_limits(self.run.task), self.run.plan)
+        with suppress(NoSchedule):
+            return schedule_of(run, ScheduleOptions())
+        return None
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.run)
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        if self.run.valid and self.schedule:
+            return self.schedule.encoding
+        return Encoding(trace_of(self.run), ScheduleOptions(own_gaps=True))
+
+    def edited(self, edit: Edit) -> Run | None:
+        """The valid run that the edit gives, or None. Unless a step is stretched, all start as early as they can."""
+        try:
+            plan = self._plan_with(edit)
+        except Undecided:
+            return None
+        if plan is None:
+            return None
+        run = check(self.run.task, Plan(plan.steps))
+        return run if edit.kind is Kind.STRETCH else earliest_run(run)
+
+    def _plan_with(self, edit: Edit) -> Plan | None:
+        plan, steps = self.run.plan, edit.steps
+        match edit.kind:
+            case Kind.RETIME:
+                return plan
+            case Kind.DROP:
+                shorter = without(self.run, self.replay, steps)
+                return shorter.plan if shorter else None if self.run.valid else self._substituted(edit)
+            case Kind.SUBSTITUTE | Kind.EXCHANGE:
+                return self._substituted(edit)
+            case Kind.INSERT:
+                return self._inserted(edit)
+            case Kind.OVERLAP:
+                return two_steps.can_overlap(self._encoding, *steps).witness
+            case Kind.SWAP:
+                return two_steps.swapped(self._encoding, *steps)
+            case Kind.SEPARATE:
+                return two_steps.can_separate(self._encoding, *steps).witness
+            case Kind.STRETCH:
+                return one_step.duration(self._encoding, steps[0], longest=True).witness
+
+    def _substituted(self, edit: Edit) -> Plan:
+        """The new steps keep the times of the old ones, so that the order of the happenings stays clear."""
+        substitution = dict(zip(edit.steps, edit.calls or [None], strict=True))
+        return Plan(tuple(substituted(self.run.plan.steps, substitution).values()))
+
+    def _inserted(self, edit: Edit) -> Plan:
+        plan, (call,) = self.run.plan, edit.calls
+        assert call is not None
+        alone = with_own_durations(self.run.task, Plan((Step(Fraction(0), call, EPSILON),))).plan
+        time = plan.step(edit.steps[0]).start if edit.steps else plan.makespan + EPSILON
+        earlier = [step for step in plan.steps if step.start < time]
+        later = shifted(plan.steps[len(earlier) :], alone.makespan + EPSILON)
+        return Plan((*earlier, *shifted(alone.steps, time), *later))
