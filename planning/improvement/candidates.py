@@ -10,8 +10,10 @@ from planning.improvement.levers import Lever, Movers, levers
 from planning.improvement.replay import stocks
 from planning.improvement.substitutions import Substitutions
 from planning.model.expression import Atom, Clock, Variable, walk
+from planning.model.graphs import closure
 from planning.model.ground import GroundAction
 from planning.model.norm import Value
+from planning.reachability import unworkable
 from planning.simulation.run import FaultKind
 from planning.simulation.state import State
 from planning.simulation.support import causal_links
@@ -67,13 +69,23 @@ class _Guesses:
     def movers(self) -> Movers:
         return Movers(self.run)
 
+    @cached_property
+    def substitutions(self) -> Substitutions:
+        return Substitutions(self.run)
+
     def drops(self) -> Iterator[Edit]:
-        for number in self.actions if self.run.valid else self.suspects:
-            if not self.run.valid or self.editor.replay.dropped_with({number: None}):
-                yield Edit(Kind.DROP, (number,))
+        if self.run.valid:
+            numbers = (n for n in self.actions if self.editor.replay.dropped_with({n: None}))
+        else:
+            numbers = (n for n in self.suspects if self.substitutions.is_supplied({n: None}))
+        return (Edit(Kind.DROP, (number,)) for number in numbers)
 
     def orders(self) -> Iterator[Edit]:
-        for pair in self._pairs():
+        if not self.run.valid and unworkable(self.run):
+            return
+        for pair in (
+            pair for pair in self._pairs() if pair[0] not in closure(pair[1:], self._sole_suppliers)
+        ):
             first, second = map(self.run.plan.step, pair)
             if first.end <= second.start:
                 yield from (Edit(Kind.OVERLAP, pair), Edit(Kind.SWAP, pair))
@@ -95,14 +107,18 @@ class _Guesses:
         for among in (self.critical, ordered):
             others = set(self.actions if among is ordered else among)
             for second in among:
-                awaited = (n for n in schedule.waits_for(second) if n in others and n < second)
-                yield from ((first, second) for first in awaited if not self._only_supplier(first, second))
+                yield from (
+                    (first, second)
+                    for first in schedule.waits_for(second)
+                    if first in others and first < second
+                )
 
-    def _only_supplier(self, first: int, second: int) -> bool:
-        """Whether the second step cannot start until the first has, because nothing else gives what it needs."""
+    def _sole_suppliers(self, number: int) -> Iterator[int]:
+        """The steps before which this one cannot start, because nothing else gives what it needs."""
         given, timed = self.run.task.problem.facts, self.run.task.timelines
-        needs = (fact for fact in self.actions[second].start.needs if fact not in given and fact not in timed)
-        return any(self._adders[fact] == {first} for fact in needs)
+        for fact in self.actions[number].start.needs:
+            if fact not in given and fact not in timed and len(self._adders[fact]) == 1:
+                yield from self._adders[fact]
 
     @cached_property
     def _adders(self) -> dict[Atom, set[int]]:
@@ -147,7 +163,7 @@ class _Guesses:
 
     def exchanges(self) -> Iterator[Edit]:
         """Another object in one step or several, such as another crew, or two jobs in each other's place."""
-        for swap in Substitutions(self.run).swaps(self.suspects):
+        for swap in self.substitutions.swaps(self.suspects):
             old = {self.actions[number].call: number for number in swap}
             gone = [number for call, number in old.items() if call not in swap.values()]
             first = min(gone or swap)

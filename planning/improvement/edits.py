@@ -13,6 +13,7 @@ from planning.improvement.replay import Replay
 from planning.improvement.substitutions import substituted
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step, shifted
+from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.timing import NoSchedule, Schedule, one_step, two_steps
@@ -98,17 +99,19 @@ class Editor:
         if plan is None:
             return None
         run = check(self.run.task, Plan(plan.steps))
-        return run if edit.kind is Kind.STRETCH else earliest_run(run)
+        if not run.valid and unworkable(run):  # The proof is quicker than a search for times that fails.
+            return None
+        return run if edit.kind is Kind.STRETCH and run.valid else earliest_run(run)
 
     def _plan_with(self, edit: Edit) -> Plan | None:
         plan, steps = self.run.plan, edit.steps
         match edit.kind:
             case Kind.RETIME:
                 return plan
-            case Kind.DROP:
+            case Kind.DROP if self.run.valid:
                 shorter = without(self.run, self.replay, steps)
-                return shorter.plan if shorter else None if self.run.valid else self._substituted(edit)
-            case Kind.SUBSTITUTE | Kind.EXCHANGE:
+                return shorter.plan if shorter else None
+            case Kind.DROP | Kind.SUBSTITUTE | Kind.EXCHANGE:
                 return self._substituted(edit)
             case Kind.INSERT:
                 return self._inserted(edit)

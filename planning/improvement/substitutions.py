@@ -58,7 +58,7 @@ class Substitutions:
                 chain.append(following[chain[-1]])
                 dropped: Substitution = dict.fromkeys(chain[1:])
                 merged = _merged(self._calls[first], self._calls[chain[-1]])
-                yield from filter(self._is_supplied, ({**dropped, first: call} for call in merged))
+                yield from filter(self.is_supplied, ({**dropped, first: call} for call in merged))
 
     def swaps(self, numbers: Iterable[int]) -> Iterator[Substitution]:
         """Another object for an argument of each of these steps, such as another crew.
@@ -81,7 +81,7 @@ class Substitutions:
                     if (key := (frozenset((old, new)), frozenset(steps))) not in seen:
                         seen.add(key)
                         swap = {n: _exchanged(self._calls[n], old, new) for n in steps}
-                        if self._is_supplied(swap):
+                        if self.is_supplied(swap):
                             yield swap
 
     def _replacements(self, call: Call) -> Iterator[tuple[str, str]]:
@@ -102,7 +102,7 @@ class Substitutions:
             return None
         return action if permitted(self._task, call) else None
 
-    def _is_supplied(self, substitution: Substitution) -> bool:
+    def is_supplied(self, substitution: Substitution) -> bool:
         """Whether each fact that the changed plan needs is given, or is added by one of its steps."""
         added, needed = Counter[Atom](), Counter[Atom]()
         for number, call in substitution.items():

@@ -59,8 +59,8 @@ def position(belief: Belief, subject: str | None = None) -> str:
     """What the speaker believes and how it knows, with its source as evidence."""
     if belief.claim is None:
         return f"I know nothing of {subject or belief.about}."
-    how = "My model has it" if _is_unsourced(belief) else _HOW_I_KNOW[belief.level]
-    text = f"{how} that {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
+    how = "In my model" if _is_unsourced(belief) else f"{_HOW_I_KNOW[belief.level]} that"
+    text = f"{how} {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
     return f"{text} My reasons: {'; '.join(map(_reason, belief.reasons))}." if belief.reasons else text
 
 
@@ -86,7 +86,7 @@ def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
         return f"{defeat(old, settlement.positions.values())} I now believe that {claim(new)}."
     if old.is_action:
         return f"I give up my definition of {old.about}, which was {old.level}, and take the other."
-    how = "My model had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
+    how = "I had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
     return f"{how} that {claim(old)}. I now believe that {claim(new, 'it')}."
 
 

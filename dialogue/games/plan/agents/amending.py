@@ -18,6 +18,7 @@ from dialogue.referee.move import Move
 from planning.model.norm import Forbid
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
+from planning.simulation.valuation import Score
 from planning.words import listed
 
 MAX_ATTEMPTS = 3
@@ -91,11 +92,13 @@ def _changes(hearing: Hearing, view: View) -> Iterator[Change]:
     yield from (Change(hearing.entry, witness.run, (asked[witness],)) for witness in best_first)
 
 
-def mends(view: View) -> list[Change]:
-    """The edits that mend a recently defeated plan, and that have not been proposed."""
+def mends(view: View, bar: Score | None) -> list[Change]:
+    """New edits that mend a recently defeated plan. If there is a `bar`, the plan must have scored better than that."""
     state, found = view.state, dict[object, Change]()
     defeated = (entry for entry in state.table if not entry.live)
     for entry in sorted(defeated, key=lambda e: (-e.round, timing_key(e.plan)))[:MAX_MENDED]:
+        if bar is not None and view.score(view.run(entry.plan)) >= bar:
+            continue
         for change in _changes(evaluating.hearing_of(view, entry), view):
             if _is_new(state, change.run.plan) and not change.is_among(state.refused):
                 found.setdefault(timing_key(change.run.plan), change)

@@ -13,6 +13,7 @@ from planning.model.expression import Atom, Fluent, Variable
 from planning.model.norm import Avoid
 from planning.model.plan import Plan
 from planning.model.task import Task
+from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
@@ -39,7 +40,8 @@ def suiting_all(models: Sequence[Task], run: Run) -> Run | None:
         ]
         if (failing := next((each for each in runs if not each.valid), None)) is None:
             return runs[0]
-        if (later := reschedule(failing.task, plan, not_before=[step.start for step in plan.steps])) is None:
+        starts = [step.start for step in plan.steps]
+        if unworkable(failing) or (later := reschedule(failing.task, plan, not_before=starts)) is None:
             return None
         plan = later
     return None

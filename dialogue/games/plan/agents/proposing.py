@@ -46,24 +46,23 @@ def choose(view: View) -> Choice:
     plan_store.search_plans(view.belief_state, state.ties)
     if not state.rules.in_rounds:
         return _next_by_first_value(view)
-    choice = _best(view, own := unproposed(view))
+    choice = _best(view, unproposed(view))
     if not view.party.library or not (choice or state.accepted):  # A planner finds more than edits do.
-        known = {timing_key(run.plan) for run in own}
-        mends = [
-            m
-            for m in amending.mends(view)
-            if timing_key(m.run.plan) not in known and _may_propose(view, m.run)
-        ]
-        choice = (
-            replace(_best(view, [*own, *(mend.run for mend in mends)]), mends=tuple(mends))
-            if mends
-            else choice
-        )
+        choice = _with_mends(view, choice)
     if not choice and state.refining and not state.accepted:
         for _ in plan_store.search_further(view.belief_state, state):
             if choice := _best(view, unproposed(view)):
                 break
     return choice
+
+
+def _with_mends(view: View, choice: Choice) -> Choice:
+    """The choice, or in its place the best mends of defeated plans, if they are better."""
+    chosen = [*choice.new, *(view.run(view.state.entry(number).plan) for number in choice.on_table)]
+    bar = min(map(view.score, chosen), default=None)
+    found = (mend for mend in amending.mends(view, bar) if _may_propose(view, mend.run))
+    mends = tuple(mend for mend in found if bar is None or view.score(mend.run) < bar)
+    return replace(_best(view, [mend.run for mend in mends]), mends=mends) if mends else choice
 
 
 def _best(view: View, own: list[Run]) -> Choice:
