@@ -9,12 +9,14 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents import evaluating
 from dialogue.games.plan.agents.disputes import workable
+from dialogue.games.plan.agents.foresight import was_turned_down
 from dialogue.games.plan.agents.hearing import Doubt, Hearing
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Amendment
 from dialogue.games.plan.protocol.state import Entry, Mending, PlanState, timing_key
 from dialogue.questions.scheme import as_plan, as_steps, call_of
 from dialogue.referee.move import Move
+from planning.improvement.pruning import is_no_worse
 from planning.model.norm import Forbid
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
@@ -58,20 +60,22 @@ def _lacking(plan: Plan, other: Plan) -> tuple[str, ...]:
 def improvement(view: View) -> Change | None:
     """The change to the standing plan that the agent wants next, or None if it passes.
 
-    It passes if another agent has just proposed a plan that it likes better than the standing one. Of the changes
-    that are objected to, it still proposes the first, so that the trade-off is on the table.
+    It passes if another agent has just proposed a plan that it likes better than the standing one. It still proposes
+    the first change that is objected to, so that the trade-off is on the table.
     """
     state, entry, standing = view.state, view.entry, view.run(view.entry.plan)
     fresh = (view.run(other.plan) for other in state.live_entries if len(other.offers) == 1)
     if not standing.valid or any(r.valid and _rank(view, r) < _rank(view, standing) for r in fresh):
         return None
-    refused = [mending for mending in state.refused if mending.agent == view.name]
+    refused = [m for m in state.refused if m.agent == view.name and m.proposal == entry.number]
     proposed = sum(other.mends == entry.number and other.proponent == view.name for other in state.table)
-    if proposed + sum(mending.proposal == entry.number for mending in refused[1:]) >= MAX_ATTEMPTS:
+    trade_offs = [] if was_turned_down(state, view.name) else refused
+    if proposed + len(refused) - len(trade_offs) >= MAX_ATTEMPTS:
         return None
     for change in _changes(evaluating.hearing_of(view, entry), view):
-        is_trade_off = change.is_among(refused[:1]) and refused[0].proposal == entry.number
-        if _is_new(state, change.run.plan) and (is_trade_off or not change.is_among(state.refused)):
+        if _is_new(state, change.run.plan) and (
+            change.is_among(trade_offs) or not change.is_among(state.refused)
+        ):
             return change
     return None
 
@@ -81,15 +85,20 @@ def _rank(view: View, run: Run) -> tuple[object, ...]:
 
 
 def _changes(hearing: Hearing, view: View) -> Iterator[Change]:
-    """First all the harmless witnesses of the strategy's questions together, and then each witness alone."""
+    """The changes that the strategy's questions lead to, in the order in which the agent puts them.
+
+    First come the harmless witnesses together. Then, until the agent has been turned down, all of them together. Last
+    comes each witness alone.
+    """
     asked = {doubt.witness: doubt for doubt in view.strategy(hearing) if doubt.witness}
     if not asked or not hearing.witnesses:
         return
-    best_first = [witness for witness in hearing.witnesses.all if witness in asked]
-    if harmless := tuple(witness for witness in best_first if witness.harmless):
-        used, run = hearing.witnesses.combined(harmless)
+    best_first = tuple(witness for witness in hearing.witnesses.all if witness in asked)
+    groups = [tuple(witness for witness in best_first if witness.harmless)]
+    groups += [best_first] * (hearing.entry.live and not was_turned_down(view.state, view.name))
+    for group in filter(None, (*groups, *((witness,) for witness in best_first))):
+        used, run = hearing.witnesses.combined(group)
         yield Change(hearing.entry, run, tuple(asked[witness] for witness in used))
-    yield from (Change(hearing.entry, witness.run, (asked[witness],)) for witness in best_first)
 
 
 def mends(view: View, bar: Score | None) -> list[Change]:
@@ -150,7 +159,8 @@ def weigh(view: View) -> Move:
         return view.say("accept_action", reply, "That works for me.")
     old = view.run(basis.plan)
     if view.score(run) > view.score(old):
-        text = f"That is worse for me. {wording.difference(old, run, view.party.values)}"
+        harmed = {n: v for n, v in view.party.values.items() if not is_no_worse(run, old, [v])}
+        text = f"That is worse for me. {wording.difference(old, run, harmed)}"
         return view.say("reject_action", reply, text.strip())
     verdict = "better" if view.score(run) < view.score(old) else "as good"
     return view.say("accept_action", reply, f"That is {verdict} for me.")

@@ -17,7 +17,7 @@ from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import as_steps
 from dialogue.referee.move import Move
-from planning.errors import PlanmootError
+from planning.errors import PlanmootError, Undecided
 from planning.model.norm import Always, Forbid
 from planning.simulation.run import Fault
 from planning.words import capital, listed
@@ -179,6 +179,8 @@ def _answer(view: View, question: str, query: Query) -> str:
         with view.search.brief_limit() if view.state.rules.refines else nullcontext():
             answer = QUESTIONS[question].answer(_case(view, view.entry), Subject(query.steps, query.time))
         return " ".join(answer.because[:3])
+    except Undecided:
+        return "I find neither a way to do that, nor a proof that there is none."
     except PlanmootError as error:
         return str(error)
 

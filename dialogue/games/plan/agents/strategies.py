@@ -12,10 +12,12 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from dialogue.beliefs.belief import LEVELS
+from dialogue.games.plan.agents.foresight import sure_refusal, was_turned_down
 from dialogue.games.plan.agents.hearing import Doubt, Hearing
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Question, Subject
 from dialogue.support.registry import Registry
+from planning.model.norm import TIME
 from planning.model.plan import Plan
 from planning.simulation.run import Run
 
@@ -115,7 +117,7 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
     about. Once a plan has had its verdict, they are the questions whose witnesses better or mend it.
     """
     if hearing.amending:
-        return hearing.amendments
+        return _worth_putting(hearing)
 
     def priority(doubt: Doubt) -> tuple[bool, bool]:
         if doubt.difference is None:
@@ -128,6 +130,15 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
         return [] if hearing.entry.asked else [min(fatal, key=priority)]
     unsettled = [doubt for doubt in hearing.doubts if doubt.difference and hearing.game.rules.revises]
     return sorted(unsettled, key=priority)
+
+
+def _worth_putting(hearing: Hearing) -> Sequence[Doubt]:
+    """The amendments, less those that a partner is sure to turn down. One of these may be put, as a trade-off."""
+    party, state = hearing.mind.party, hearing.game
+    if not hearing.entry.live or not was_turned_down(state, party.name):
+        return hearing.amendments
+    is_refused = sure_refusal(state, party.name, hearing.run, {TIME.name: TIME, **party.values})
+    return [doubt for doubt in hearing.amendments if doubt.witness and not is_refused(doubt.witness.run)]
 
 
 def _raised(hearing: Hearing) -> list[Doubt]:

@@ -15,6 +15,7 @@ from planning.errors import OutOfTime
 from planning.improvement.candidates import candidate_edits
 from planning.improvement.edits import Edit, Editor, Kind
 from planning.improvement.pruning import is_no_worse
+from planning.model.norm import TIME
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
@@ -31,7 +32,7 @@ _PRINTED_GAP, _NOTICEABLE = Fraction(1, 50), Fraction(1, 100)
 class Witness:
     """An edit, and the run of the edited plan in the agent's model.
 
-    It is `harmless` if it is no worse on any value that the agent can judge, whoever cares about that value.
+    It is `harmless` if it is no worse on time, nor on any value that the agent can judge, whoever cares about it.
     """
 
     edit: Edit
@@ -82,11 +83,16 @@ class Witnesses:
         """Any edit starts each step as early as it can. So it counts only if it does better than that alone does."""
         base = self._run
         for edit, run in self._tried(Editor(base)):
-            harmless = self._is_harmless(run, self._run)
-            if self._gains_on(run, base) or (harmless and self._is_leaner(run, base)):
-                yield Witness(edit, run, harmless)
-            if edit.kind is Kind.RETIME and harmless:
+            if witness := self._witness(edit, run, self._run, base):
+                yield witness
+            if edit.kind is Kind.RETIME and self._is_harmless(run, base):
                 base = run
+
+    def _witness(self, edit: Edit, run: Run, before: Run, base: Run) -> Witness | None:
+        """The run as a witness, if it gains on the `base`, or does no harm and has fewer steps."""
+        harmless = self._is_harmless(run, before)
+        is_leaner = harmless and len(run.plan.steps) < len(base.plan.steps)
+        return Witness(edit, run, harmless) if is_leaner or self._gains_on(run, base) else None
 
     def _tried(self, editor: Editor) -> Iterator[tuple[Edit, Run]]:
         trials = min(max(_STEPS_TRIED // max(len(self._run.plan.steps), 1), _FEWEST_TRIALS), _MOST_TRIALS)
@@ -110,19 +116,13 @@ class Witnesses:
             for witness in witnesses[1 : _MOST_COMBINED if self._search.left else 0]:
                 edit, base = witness.edit.carried(self._run.plan, editor.run.plan), editor.run
                 run = self._edited(editor, edit) if edit else None
-                if (
-                    run
-                    and self._is_harmless(run, base)
-                    and (self._gains_on(run, base) or self._is_leaner(run, base))
-                ):
-                    used, editor = [*used, witness], Editor(run)
+                found = self._witness(witness.edit, run, base, base) if run else None
+                if found and (found.harmless or not witness.harmless):
+                    used, editor = [*used, witness], Editor(found.run)
         return used, editor.run
 
     def _is_harmless(self, run: Run, base: Run) -> bool:
-        return is_no_worse(run, base, (*self._party.prefers, *self._party.values.values()))
-
-    def _is_leaner(self, run: Run, base: Run) -> bool:
-        return len(run.plan.steps) < len(base.plan.steps)
+        return is_no_worse(run, base, (TIME, *self._party.prefers, *self._party.values.values()))
 
     def _gains_on(self, run: Run, base: Run) -> bool:
         """Whether the agent ranks the run higher, and by more than the small gaps between steps account for."""
