@@ -99,7 +99,9 @@ class Editor:
         if plan is None:
             return None
         run = check(self.run.task, Plan(plan.steps))
-        if not run.valid and unworkable(run):  # The proof is quicker than a search for times that fails.
+        if not (self.run.valid or run.valid) and unworkable(
+            run
+        ):  # Most mends fail, and this shows it soonest.
             return None
         return run if edit.kind is Kind.STRETCH and run.valid else earliest_run(run)
 

@@ -24,8 +24,10 @@ from planning.simulation.valuation import gap_allowance, has_thresholds, measure
 _STEPS_TRIED, _FEWEST_TRIALS, _MOST_TRIALS = 3000, 12, 150
 """The number of edits that are tried is the first of these divided by the plan's steps, within the two bounds."""
 _MOST_COMBINED = 20
-_PRINTED_GAP, _NOTICEABLE = Fraction(1, 50), Fraction(1, 100)
-"""Closing gaps of this size between the steps is no gain, unless that saves this share of the time."""
+_PRINTED_GAP = Fraction(1, 50)
+_LEAST_SHARE, _CLEAR_SHARE = Fraction(1, 1000), Fraction(1, 100)
+"""Time that is saved counts if it is the first share of the plan's time, and more than a printed gap for each step.
+The second share always counts, unless the gaps that the simulator needs account for it."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,8 @@ class Witnesses:
     def _gains_on(self, run: Run, base: Run) -> bool:
         """Whether the agent ranks the run higher, and by more than the small gaps between steps account for."""
         prefers, steps = self._party.prefers, len(base.plan.steps)
-        gaps = max(gap_allowance(steps), min(_PRINTED_GAP * steps, _NOTICEABLE * base.makespan))
+        printed = min(_PRINTED_GAP * steps, _CLEAR_SHARE * base.makespan)
+        gaps = max(gap_allowance(steps), printed, _LEAST_SHARE * base.makespan)
         margins = [gaps * (measures_time(value) and not has_thresholds(value)) for value in prefers]
         margins += [gaps * measures_time(value) for value in prefers]
         new, old = score(run, prefers), score(base, prefers)
