@@ -53,7 +53,7 @@ def run_experiment(
     >>> _ = Path("grid.toml").write_text('scenarios = ["B1.toml"]\\nstrategies = ["decisive", "s1"]')
     >>> results = run_experiment("grid.toml", jobs=1, plots=False)
     >>> [(row.strategy, row.status, row.questions) for row in results.rows]
-    [('decisive', 'agreed', 7), ('s1', 'agreed', 15)]
+    [('decisive', 'agreed', 7), ('s1', 'agreed', 18)]
     """
     if resume and overwrite:
         raise UsageError("Give --resume or --overwrite, not both.")

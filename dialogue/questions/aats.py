@@ -38,7 +38,7 @@ def transitions(proposal: Proposal, values: Sequence[Value] = ()) -> Iterator[Tr
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> scenario = read_scenario(copy_example("bakery", "."))
-    >>> for step in transitions(argue(scenario).entry.proposal, scenario.party("baker").prefers):
+    >>> for step in transitions(argue(scenario).game.entry(1).proposal, scenario.party("baker").prefers):
     ...     if step.valuation["money"] == "-":
     ...         print(step.time, *(f"{moment.value} {call}" for moment, call in step.joint_action[None]))
     55 at end (fire gas)

@@ -8,9 +8,11 @@ from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import new_circumstances
 from dialogue.questions.steps import achievements, state_before
 from dialogue.questions.timing_answers import deadline, timing
+from dialogue.questions.value_status import claimed_names
 from planning.improvement.edits import Edit, Kind
 from planning.model.expression import Atom, Not
-from planning.model.plan import Call, Plan
+from planning.model.norm import TIME
+from planning.model.plan import Call, Plan, same_steps
 from planning.model.task import Task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.valuation import status
@@ -24,6 +26,7 @@ _OF_KIND = {
     Kind.EXCHANGE: "CQAC-02",
     Kind.SEPARATE: "CQAC-05",
     Kind.STRETCH: "CQAT-04",
+    Kind.SHORTEN: "CQAT-03",
 }
 _CONDITIONS = (FaultKind.START_CONDITION, FaultKind.INVARIANT, FaultKind.END_CONDITION)
 
@@ -33,7 +36,7 @@ def question_for(case: Case, edit: Edit, edited: Run) -> Raised:
     first = Subject(edit.steps[:1])
     match edit.kind:
         case Kind.RETIME:
-            return _about_times(case, edit, edited.plan)
+            return _about_times(case, edited.plan)
         case Kind.INSERT:
             return _about_an_addition(case, edit, edited)
         case Kind.DROP if not edited.plan.steps:
@@ -66,21 +69,19 @@ def _about_an_addition(case: Case, edit: Edit, edited: Run) -> Raised:
     return "CQSE-04" if edit.steps else "CQAO-05", Subject()
 
 
-def _about_times(case: Case, edit: Edit, new: Plan) -> Raised:
+def _about_times(case: Case, new: Plan) -> Raised:
     """The question about the place where the plan wastes most time, when it is compared with the `new` times."""
     old, schedule = case.run.plan, timing(case).schedule
-    numbers = range(1, len(old.steps) + 1)
-    twins = {n: Edit(edit.kind, (n,)).carried(old, new) for n in numbers}
-    now = {n: new.step(twin.steps[0]) for n, twin in twins.items() if twin}
-    delay = {n: old.step(n).start - now[n].start for n in numbers}
+    now = {number: new.step(twin) for number, twin in same_steps(old, new).items()}
+    delay = {number: old.step(number).start - step.start for number, step in now.items()}
     wastes: list[tuple[Fraction, str, Subject]] = [
         (min(delay.values()), "CQPPT-16", Subject((), new.steps[0].start))
     ]
-    for n in numbers:
+    for n in schedule.critical_path if schedule else now:
         shrink = (old.step(n).duration or Fraction(0)) - (now[n].duration or 0)
         wastes.append((shrink, "CQAT-03", Subject((n,))))
         awaited = schedule.waits_for(n) if schedule else []
-        if (last := max(awaited, key=lambda other: old.step(other).end, default=None)) is None:
+        if (last := max(awaited, key=lambda other: now[other].end, default=None)) is None:
             wastes.append((delay[n], "CQAT-06", Subject((n,))))
         elif old.step(last).end <= old.step(n).start:
             wastes.append((delay[n] - (old.step(last).end - now[last].end), "CQAC-08", Subject((last, n))))
@@ -92,11 +93,13 @@ def _about_times(case: Case, edit: Edit, new: Plan) -> Raised:
 
 
 def follow_ups(case: Case) -> Iterator[Raised]:
-    """The questions that look into the cause of a fault or of a difference. They inform, and decide nothing."""
+    """The questions that look into a fault, a difference or an unknown value. They inform, and decide nothing."""
     for fault in case.run.faults:
         yield from _AFTER.get(fault.kind, lambda *_: ())(case, fault)
     if case.proposal is None or not all(case.run.actions):
         return
+    if set(claimed_names(case)) - {TIME.name, *case.values}:
+        yield "CQPP-16", Subject()
     durations = zip(case.run.plan.steps, case.proposal.steps, strict=True)
     if case.differences and any((own.duration or 0) > (said.duration or 0) for own, said in durations):
         yield "CQPPT-09", Subject()

@@ -55,7 +55,7 @@ def join(
     ...     return join(url, scenario, agent, Path(f"tokens/{agent}.token").read_text().strip())
     >>> with ThreadPoolExecutor() as pool:
     ...     [(outcome.plan.name, list(outcome.models)) for outcome in pool.map(take_part_as, ["john", "paul"])]
-    [('p6', ['john']), ('p6', ['paul'])]
+    [('plan 5', ['john']), ('plan 5', ['paul'])]
     >>> server.terminate()
     >>> _ = server.communicate()
     """

@@ -35,7 +35,7 @@ def candidate_edits(editor: Editor, values: Sequence[Value]) -> Iterator[Edit]:
         guesses.substitutes,
         guesses.exchanges,
         guesses.inserts,
-        guesses.stretches,
+        guesses.resizes,
     )
     seen = set()
     for edit in chain([Edit(Kind.RETIME)], chain.from_iterable(zip_longest(*(kind() for kind in kinds)))):
@@ -174,21 +174,24 @@ class _Guesses:
             )
 
     def inserts(self) -> Iterator[Edit]:
-        """An action that moves a lever: before a faulty step, or else as late and as early as it can start."""
-        after_all = len(self.actions) + 1
-        for action in (action for lever in self.levers for action in self.movers(lever)):
+        """An action that moves a lever: before a faulty step, or else as late and as early as it can start.
+
+        A valid plan is not given one of its own actions again, since that could go on for ever.
+        """
+        after_all, had = len(self.actions) + 1, set(self.run.plan.actions if self.run.valid else ())
+        for action in (a for lever in self.levers for a in self.movers(lever) if a.call not in had):
             places = [n for n in range(1, after_all + 1) if self._can_start(action, n)]
             for number in [n for n in self.faulty if n in places] or places[-1:] + places[:1]:
                 yield Edit(Kind.INSERT, (number,) * (number < after_all), (action.call,))
 
-    def stretches(self) -> Iterator[Edit]:
-        for number in self.writers if self.run.valid else ():
-            longest = self.run.spans[number - 1].longest
+    def resizes(self) -> Iterator[Edit]:
+        """Another duration for a step whose effects depend on it. Rescheduling chooses all other durations."""
+        for number in self.suspects:
+            (shortest, longest), own = self.run.spans[number - 1], self.run.plan.step(number).duration
             amounts = (update.amount for snap in self.actions[number].snaps for update in snap.updates)
-            if longest != self.run.plan.step(number).duration and any(
-                Clock.DURATION in walk(a) for a in amounts
-            ):
-                yield Edit(Kind.STRETCH, (number,))
+            if any(Clock.DURATION in walk(amount) for amount in amounts):
+                yield from [Edit(Kind.STRETCH, (number,))] * (longest not in (None, own))
+                yield from [Edit(Kind.SHORTEN, (number,))] * (shortest not in (0, own))
 
     def _can_start(self, action: GroundAction, number: int) -> bool:
         """Whether the facts that the action needs hold when this step starts, or may come with a timed literal."""

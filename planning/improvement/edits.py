@@ -12,11 +12,11 @@ from planning.improvement.pruning import without
 from planning.improvement.replay import Replay
 from planning.improvement.substitutions import substituted
 from planning.model.numbers import EPSILON
-from planning.model.plan import Call, Plan, Step, shifted
+from planning.model.plan import Call, Plan, Step, same_steps, shifted
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
-from planning.timing import NoSchedule, Schedule, one_step, two_steps
+from planning.timing import NoSchedule, Schedule, two_steps
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.flexibility import schedule_of
 from planning.timing.rescheduling import earliest_run
@@ -34,7 +34,8 @@ class Kind(Enum):
     | `OVERLAP`    | lets two steps in sequence run side by side                                          |
     | `SWAP`       | runs the second step wholly before the first                                         |
     | `SEPARATE`   | runs two overlapping steps one after the other                                       |
-    | `STRETCH`    | makes the step last as long as it can                                                |
+    | `STRETCH`    | gives the step the longest duration that its action allows                           |
+    | `SHORTEN`    | gives the step the shortest such duration                                            |
     """
 
     RETIME = auto()
@@ -46,6 +47,7 @@ class Kind(Enum):
     SWAP = auto()
     SEPARATE = auto()
     STRETCH = auto()
+    SHORTEN = auto()
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,12 @@ class Edit:
 
     def carried(self, old: Plan, new: Plan) -> "Edit | None":
         """This edit of the `old` plan as an edit of the `new` one. None if the new plan lacks one of its steps."""
-        numbers = []
-        for number in self.steps:
-            call = old.step(number).action
-            earlier = sum(step.action == call for step in old.steps[: number - 1])
-            numbers += [n for n, step in enumerate(new.steps, 1) if step.action == call][earlier:][:1]
-        return replace(self, steps=tuple(numbers)) if len(numbers) == len(self.steps) else None
+        kept = same_steps(old, new)
+        return (
+            replace(self, steps=tuple(map(kept.__getitem__, self.steps)))
+            if kept.keys() >= {*self.steps}
+            else None
+        )
 
 
 class Editor:
@@ -91,7 +93,7 @@ class Editor:
         return Encoding(trace_of(self.run), ScheduleOptions(own_gaps=True))
 
     def edited(self, edit: Edit) -> Run | None:
-        """The valid run that the edit gives, or None. Unless a step is stretched, all start as early as they can."""
+        """The valid run that the edit gives, with every step as early as it can be, or None."""
         try:
             plan = self._plan_with(edit)
         except Undecided:
@@ -103,7 +105,7 @@ class Editor:
             run
         ):  # Most mends fail, and this shows it soonest.
             return None
-        return run if edit.kind is Kind.STRETCH and run.valid else earliest_run(run)
+        return earliest_run(run)
 
     def _plan_with(self, edit: Edit) -> Plan | None:
         plan, steps = self.run.plan, edit.steps
@@ -123,8 +125,16 @@ class Editor:
                 return two_steps.swapped(self._encoding, *steps)
             case Kind.SEPARATE:
                 return two_steps.can_separate(self._encoding, *steps).witness
-            case Kind.STRETCH:
-                return one_step.duration(self._encoding, steps[0], longest=True).witness
+            case Kind.STRETCH | Kind.SHORTEN:
+                return self._resized(edit)
+
+    def _resized(self, edit: Edit) -> Plan:
+        plan, (number,) = self.run.plan, edit.steps
+        old, span = plan.step(number), self.run.spans[number - 1]
+        new = old._replace(duration=span.longest if edit.kind is Kind.STRETCH else span.shortest)
+        others = [step for n, step in enumerate(plan.steps, 1) if n != number]
+        earlier = [step for step in others if step.start < old.end]
+        return Plan((*earlier, new, *shifted(others[len(earlier) :], max(new.end - old.end, Fraction(0)))))
 
     def _substituted(self, edit: Edit) -> Plan:
         """The new steps keep the times of the old ones, so that the order of the happenings stays clear."""

@@ -126,6 +126,14 @@ def shifted(steps: Iterable[Step], delay: Fraction) -> tuple[Step, ...]:
     return tuple(step._replace(start=step.start + delay) for step in steps)
 
 
+def same_steps(old: Plan, new: Plan) -> dict[int, int]:
+    """For each step that the new plan keeps, its number there. The repeats of an action keep their order."""
+    numbers: dict[Call, list[int]] = {}
+    for number in range(len(new.steps), 0, -1):
+        numbers.setdefault(new.step(number).action, []).append(number)
+    return {n: numbers[step.action].pop() for n, step in enumerate(old.steps, 1) if numbers.get(step.action)}
+
+
 def concatenated(first: Plan, second: Plan) -> Plan:
     """The first plan and then the second, whose time 0 comes epsilon after the end of the first.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.settled import dispute_lines, revision_lines
-from dialogue.games.plan.trade_offs import concessions
+from dialogue.games.plan.trade_offs import concessions, origin
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.words import listed, printable
@@ -43,6 +43,7 @@ def _result(outcome: Outcome) -> Iterator[str]:
         start, length, spare = ("" if time is None else decimal(time, 3) for time in times)
         performer = "" if shared else by or "all"
         yield f"  {number:4}  {start:>7}  {length:>8}  {spare:>7}  {step.action!s:{width}}  {performer}".rstrip()
+    yield from (f"  {sentence}" for sentence in origin(outcome.game))
     for agent, values in outcome.values.items():
         if clauses := wording.value_clauses(values):
             yield f"  For {agent} it {', and '.join(clauses)}."

@@ -1,4 +1,4 @@
-"""The trade-offs of a plan dialogue as text: what each agent gave up, and which plans it was a choice between."""
+"""The trade-offs of a plan dialogue as text: where the agreed plan came from, and what each agent gave up."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,13 @@ from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.state import PlanState, timing_key
 from planning.simulation.valuation import STATUS_WORDS
 from planning.words import listed
+
+
+def origin(state: PlanState) -> Iterator[str]:
+    """A sentence that names the plan from which the agreed one was made, if there is one."""
+    versions = state.lineage(state.entry(state.agreed))[::-1] if state.agreed else []
+    if amenders := listed(dict.fromkeys(entry.proponent for entry in versions[1:])):
+        yield f"It is {versions[0].label}, as amended by {amenders}."
 
 
 def concessions(state: PlanState) -> Iterator[str]:

@@ -135,6 +135,7 @@ def edit_question(edit: Edit, plan: Plan, label: str) -> str | None:
         Kind.EXCHANGE: f"Could {first} and {second} of {label} change places?",
         Kind.SEPARATE: f"Could {first} and {second} of {label} run one after the other?",
         Kind.STRETCH: f"Could {first} of {label} last longer?",
+        Kind.SHORTEN: f"Could {first} of {label} be shorter?",
     }.get(edit.kind)
 
 

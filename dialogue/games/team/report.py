@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from dialogue.display.chart import number
 from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan.report.content import beliefs_section, outcome_chart, revision_sentence
-from dialogue.games.plan.report.focus import focus_by_move, same_steps
+from dialogue.games.plan.report.focus import focus_by_move, steps_in
 from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.games.team.announcements import score_text
 from dialogue.games.team.content import Announcement
@@ -141,7 +141,7 @@ def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus
     plan = outcome.plan
     for persuasion in history.persuasions.values():
         for move, focus in focus_by_move(persuasion.history[1:]):
-            charted = same_steps(focus, plan) if plan and plan.actions == focus.plan.actions else ()
+            charted = steps_in(focus, plan) if plan and plan.actions == focus.plan.actions else ()
             yield move, focus._replace(charted=charted)
 
 

@@ -55,7 +55,7 @@ def test_a_challenge_is_settled_by_the_arguments(tmp_path, starter, carrier, pla
 
 
 def test_the_transcript_names_the_premise_that_falls(tmp_path):
-    said = run("argue", scenario(tmp_path, LOOKED, WARNED)).stdout
+    said = run("argue", scenario(tmp_path, LOOKED, WARNED), "--verbose").stdout
     assert "My reasons: flood-warning (reported); flood-warning -> not open (reported)." in said
     assert "My premise flood-warning is undercut by river-low; river-low -> not flood-warning." in said
 

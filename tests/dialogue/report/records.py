@@ -11,7 +11,7 @@ from dialogue.games.negotiation.game import negotiate
 from dialogue.games.team.game import deliberate
 from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.negotiation import read_negotiation
-from planning import Plan, Step, parse_task
+from planning import Plan, Step, parse_task, reschedule
 from planning.model.norm import TIME
 from planning.model.plan import Call
 from planning.pddl.fragments import parse_pattern
@@ -65,7 +65,9 @@ def marked_up():
         f"{name}{MARKUP}": replace(
             party,
             name=f"{name}{MARKUP}",
-            plans=tuple(replace(plan, name=f"{MARKUP}{plan.name}") for plan in party.plans),
+            plans=tuple(
+                replace(reschedule(party.task, plan), name=f"{MARKUP}{plan.name}") for plan in party.plans
+            ),
             values={MARKUP: replace(party.values["money"], name=MARKUP), **party.values},
             beliefs=tuple(replace(firmness, source=MARKUP) for firmness in party.beliefs),
             performs=tuple(parse_pattern(action, party.task) for action in party.task.domain.actions),

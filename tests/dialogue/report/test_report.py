@@ -66,9 +66,11 @@ def test_argue_writes_a_report_with_every_section(opened, tmp_path):
     run("argue", BAKERY, "--out", tmp_path)
     page = opened(tmp_path / "report.html")
     assert page.locator("h1, h2").all_inner_texts() == [
-        "Agreed: gas, which ends at 62",
+        "Agreed: plan 3, which ends at 60.002",
         *("The agreed plan", "Plans and values", "Beliefs", "Arguments", "Transcript"),
     ]
+    assert "It is gas, as amended by baker." in page.inner_text("header")
+    assert "owner gave up plan 4, where money is 4 instead of 14." in page.inner_text("header")
     assert "baker accepted that (price gas) is 14" in page.inner_text("header")
     assert (steps(page, ".row:has(.critical)"), steps(page, ".row:has(.slack)")) == ([1, 3, 4], [2])
     assert rows(page, "#section-1")[1].startswith("wood by owner 82 4 steps + money = time choice 2 + money")
@@ -108,7 +110,7 @@ def test_the_keyboard_reaches_every_part(opened):
         if reached[-1] == "schedule":
             for key in ("End", "ArrowUp", "ArrowUp"):
                 page.keyboard.press(key)
-            assert "Step 2 (fire gas): from 15 to 55; slack 20.001" in page.inner_text("figcaption")
+            assert "Step 2 (fire gas): from 0 to 50.001; slack 20.001" in page.inner_text("figcaption")
     assert list(dict.fromkeys(reached)) == [
         None,
         "schedule",

@@ -196,7 +196,7 @@ def test_tls_needs_a_trusted_certificate(tmp_path):
         assert (url[:6], untrusted.exit_code) == ("https:", 2)
         assert "is not trusted" in untrusted.stderr
         pool.submit(join, url, SCENARIO, "baker", token(tmp_path, "baker"), ca=certificate, patience=5)
-        assert "Agreed: gas" in run(*command, "--ca", certificate).stdout
+        assert "Agreed: plan 3" in run(*command, "--ca", certificate).stdout
 
 
 def test_join_gives_up_on_a_server_that_does_not_answer(running, tmp_path):

@@ -124,7 +124,7 @@ def test_moves_are_read_by_pattern(dialogue):
     assert found(speaker="owner", after=4) == [m.id for m in MOVES[4:] if m.speaker == "owner"]
     assert found(reply_to=CHALLENGE.id) == [CHALLENGE.id + 1]
     assert found(content=json.dumps({"beliefs": [{"source": "this month's bill"}]})) == [CHALLENGE.id]
-    assert found(locution="propose_action", wait=60) == []  # It is over, so there is nothing to wait for.
+    assert found(locution="reject_proposal", wait=60) == []  # It is over, so there is nothing to wait for.
     assert refusal(dialogue.ask("baker", "GET", "moves", params={"wait": 61})) == (400, "form")
 
 

@@ -13,7 +13,7 @@ from dialogue.games.plan.agents.foresight import was_turned_down
 from dialogue.games.plan.agents.hearing import Doubt, Hearing
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Amendment
-from dialogue.games.plan.protocol.state import Entry, Mending, PlanState, timing_key
+from dialogue.games.plan.protocol.state import Entry, Mending, timing_key
 from dialogue.questions.scheme import as_plan, as_steps, call_of
 from dialogue.referee.move import Move
 from planning.improvement.pruning import is_no_worse
@@ -73,7 +73,7 @@ def improvement(view: View) -> Change | None:
     if proposed + len(refused) - len(trade_offs) >= MAX_ATTEMPTS:
         return None
     for change in _changes(evaluating.hearing_of(view, entry), view):
-        if _is_new(state, change.run.plan) and (
+        if _is_new(view, change.run.plan) and (
             change.is_among(trade_offs) or not change.is_among(state.refused)
         ):
             return change
@@ -91,13 +91,14 @@ def _changes(hearing: Hearing, view: View) -> Iterator[Change]:
     comes each witness alone.
     """
     asked = {doubt.witness: doubt for doubt in view.strategy(hearing) if doubt.witness}
-    if not asked or not hearing.witnesses:
+    if not asked:
         return
-    best_first = tuple(witness for witness in hearing.witnesses.all if witness in asked)
+    witnesses = view.plan_store.witnesses(hearing.run, view.state.ties, not hearing.entry.live)
+    best_first = tuple(witness for witness in witnesses.all if witness in asked)
     groups = [tuple(witness for witness in best_first if witness.harmless)]
     groups += [best_first] * (hearing.entry.live and not was_turned_down(view.state, view.name))
     for group in filter(None, (*groups, *((witness,) for witness in best_first))):
-        used, run = hearing.witnesses.combined(group)
+        used, run = witnesses.combined(group)
         yield Change(hearing.entry, run, tuple(asked[witness] for witness in used))
 
 
@@ -109,14 +110,25 @@ def mends(view: View, bar: Score | None) -> list[Change]:
         if bar is not None and view.score(view.run(entry.plan)) >= bar:
             continue
         for change in _changes(evaluating.hearing_of(view, entry), view):
-            if _is_new(state, change.run.plan) and not change.is_among(state.refused):
+            if _is_new(view, change.run.plan) and not change.is_among(state.refused):
                 found.setdefault(timing_key(change.run.plan), change)
                 break
     return list(found.values())
 
 
-def _is_new(state: PlanState, plan: Plan) -> bool:
-    return not state.timed_as(timing_key(plan))
+def _is_new(view: View, plan: Plan) -> bool:
+    """Whether the plan has not been proposed. Other durations alone count only in a change to the standing plan.
+
+    If a plan was rejected with no question asked, its actions are not tried again at other times.
+    """
+    state = view.state
+    vetoed = (e for e in state.table if not e.live and e.closed_by != e.proponent and not e.asked)
+    if any(e.plan.actions == plan.actions and view.run(e.plan).valid for e in vetoed):
+        return False
+    alike = state.timed_as(timing_key(plan))
+    return all(
+        state.standing and e.live and plan not in (e.proposal.plan, view.run(e.plan).plan) for e in alike
+    )
 
 
 def next_move(view: View, change: Change) -> Move | None:

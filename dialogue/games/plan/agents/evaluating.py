@@ -188,12 +188,12 @@ def _answer(view: View, question: str, query: Query) -> str:
 def _explanation(hearing: Hearing, doubt: Doubt) -> str:
     """The text that explains a doubt."""
     label = hearing.entry.label
+    steps = listed(doubt.subject.steps)
+    noun = "steps" if len(doubt.subject.steps) > 1 else "step"
+    plain = f"On {f'{noun} {steps} of ' if steps else ''}{label}: {doubt.question.text}"
     if witness := doubt.witness:
-        asked = (
-            wording.edit_question(witness.edit, hearing.run.plan, label)
-            or f"On {label}: {doubt.question.text}"
-        )
         gain = wording.difference(hearing.run, witness.run, hearing.mind.party.values)
+        asked = wording.edit_question(witness.edit, hearing.run.plan, label) or f"{plain} I have other times."
         return f"{asked} {gain if hearing.entry.live else 'It would then work.'}".strip()
     if difference := doubt.difference:
         own, step = difference.own, hearing.step_needing(difference.about)
@@ -207,8 +207,7 @@ def _explanation(hearing: Hearing, doubt: Doubt) -> str:
         return doubt.fault.message
     if doubt.fatal:
         return " ".join(doubt.question.answer(hearing.case, doubt.subject).because[:3])
-    steps = listed(doubt.subject.steps)
-    return f"On {f'step {steps} of ' if steps else ''}{label}: {doubt.question.text}"
+    return plain
 
 
 def _norm(fault: Fault | None) -> StatedNorm | None:

@@ -50,8 +50,7 @@ class Hearing:
     """One proposal as a respondent sees it. This is all that a strategy is given.
 
     `mind` is the respondent's belief state, and `game` is the public state of the dialogue. `case` is the proposal
-    in the respondent's model, and `run` is the run of its plan in that model. `witnesses` searches for edits
-    of the plan, when they are first asked for.
+    in the respondent's model, and `run` is the run of its plan in that model.
     """
 
     mind: BeliefState
@@ -60,7 +59,7 @@ class Hearing:
     case: Case
     run: Run
     seed: int = 0
-    witnesses: Witnesses | None = None
+    _witnesses: Witnesses | None = None
 
     @property
     def amending(self) -> bool:
@@ -70,7 +69,7 @@ class Hearing:
     @cached_property
     def amendments(self) -> Sequence[Doubt]:
         """The questions to which the respondent has a witness, best first. The classic rules have none."""
-        found = self.witnesses.all if self.witnesses and self.game.rules.refines else ()
+        found = self._witnesses.all if self._witnesses and self.game.rules.refines else ()
         raised = ((witness, *question_for(self.case, witness.edit, witness.run)) for witness in found)
         return [Doubt(QUESTIONS[id], subject, witness=witness) for witness, id, subject in raised]
 

@@ -22,6 +22,8 @@ from planning.errors import PlanmootError
 from planning.limits import paused
 from planning.words import printable
 
+_AMENDMENTS_OFFERED = 5
+
 
 class Option(NamedTuple):
     """A move that the person may choose, with a hint to show beside it."""
@@ -104,6 +106,13 @@ def _other_options(view: View, hearing: Hearing | None) -> Iterator[Option]:
             if (move := proposing.back_plans(view, proposing.Choice(on_table=(entry.number,)))).content.backs:
                 yield Option(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
         yield Option(proposing.back_plans(view, proposing.Choice()))
+    elif duty is Duty.AMEND:
+        hearing = evaluating.hearing_of(view)
+        for doubt in hearing.amendments[:_AMENDMENTS_OFFERED]:
+            if doubt.witness:
+                hint = evaluating.ask(view, hearing, doubt).text
+                yield Option(proposing.proposal(view, doubt.witness.run, view.entry), hint)
+        yield Option(view.say("assert", Statement(number)))
     elif duty is Duty.WEIGH and prompt:
         amendment = Amendment(prompt.content.proposal, prompt.content.actions)
         yield Option(view.say("accept_action", amendment, "to that"))

@@ -19,6 +19,8 @@ from planning.simulation.run import Run
 from planning.simulation.valuation import Score, score
 from planning.words import listed
 
+_TIERS_NAMED = 8
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -107,7 +109,7 @@ def unproposed(view: View) -> list[Run]:
 
 
 def _may_propose(view: View, run: Run) -> bool:
-    return view.may("propose_plan", lambda: _proposal(view, run, None))
+    return view.may("propose_plan", lambda: proposal(view, run, None))
 
 
 def _worth_retrying(state: PlanState, entry: Entry) -> bool:
@@ -139,7 +141,7 @@ def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
         objected = change and forbidding_norm(norms, list(map(call_of, change.added)))
         if timing_key(run.plan) not in mine and not objected and _may_propose(now, run):
             move = amending.next_move(now, change) if change and not duplicate(state, run.plan) else None
-            return move or _proposal(now, run, change.basis if change else None)
+            return move or proposal(now, run, change.basis if change else None)
     return None
 
 
@@ -148,7 +150,7 @@ def amend(view: View) -> Move:
     change = amending.improvement(view)
     if change is None or not _may_propose(view, change.run):
         return view.say("assert", Statement(view.entry.number, cut_short=view.search.cut_short))
-    return amending.next_move(view, change) or _proposal(view, change.run, change.basis)
+    return amending.next_move(view, change) or proposal(view, change.run, change.basis)
 
 
 def _replanning(view: View, run: Run) -> Change | None:
@@ -168,7 +170,7 @@ def _replanning(view: View, run: Run) -> Change | None:
     return Change(view.state.entry(number), run) if number and 2 * kept[number] >= len(plan.steps) else None
 
 
-def _proposal(view: View, run: Run, basis: Entry | None) -> Move:
+def proposal(view: View, run: Run, basis: Entry | None) -> Move:
     """The move that proposes the run's plan. It raises CQAO-05 if the plan is better than an accepted one."""
     state, own, offer = view.state, view.belief_state, view.offer(run, run.plan)
     scheme = propose(run, own.position, offer.values, lambda call: _performer(view, call), own.invoked)
@@ -208,6 +210,7 @@ def ranking(view: View) -> Move:
     scores = {number: view.score(run) for number, run in runs.items() if run.valid}
     best_first = sorted(scores, key=scores.__getitem__)
     tiers = tuple(tuple(tier) for _, tier in groupby(best_first, scores.__getitem__))
-    order = ", then ".join(" or ".join(view.state.entry(number).label for number in tier) for tier in tiers)
-    text = f"I prefer {order}." if tiers else "None of them works now."
+    order = [" or ".join(view.state.entry(number).label for number in tier) for tier in tiers]
+    order[_TIERS_NAMED:] = ["the rest"] * (len(order) > _TIERS_NAMED)
+    text = f"I prefer {', then '.join(order)}." if tiers else "None of them works now."
     return view.say("assert", Statement(ranking=tiers), text)

@@ -49,7 +49,9 @@ def may_propose(state: PlanState, move: Move) -> bool:
 
 @rule("novelty", "that plan is on the table already, or was defeated and nothing has changed since.")
 def novel(state: PlanState, move: Move) -> bool:
-    key = timing_key(move.content.scheme.plan)
+    key = timing_key(plan := move.content.scheme.plan)
+    if state.turn.duty is Duty.AMEND:  # To give a step another duration is an amendment too.
+        return len(state.table) < MAX_PROPOSALS and all(plan != e.proposal.plan for e in state.timed_as(key))
     standing = (
         e
         for e in state.timed_as(key)

@@ -253,6 +253,14 @@ class PlanState(State):
     def entry(self, number: int) -> Entry:
         return self.table[number - 1]
 
+    def lineage(self, entry: Entry | None) -> list[Entry]:
+        """The entry, the one that it was made from, and so on back to the first."""
+        found = []
+        while entry:
+            found.append(entry)
+            entry = self.entry(entry.mends) if entry.mends and 0 < entry.mends < entry.number else None
+        return found
+
     def accepts(self, entry: Entry) -> bool:
         """Whether the entry is undefeated and every agent present accepts it at its present times."""
         return entry.live and all(agent in entry.offers for agent in self.present)
@@ -318,7 +326,12 @@ class PlanState(State):
 
 
 def duplicate(state: PlanState, plan: Plan) -> Entry | None:
-    """The live proposal of this round that has the same actions and start times as the plan, if there is one."""
+    """The live proposal of this round that has the same actions and start times as the plan, if there is one.
+
+    An amendment of the standing plan is always a proposal of its own.
+    """
+    if state.standing:
+        return None
     key = timing_key(plan)
     entries = (entry for entry in state.timed_as(key) if entry.round == state.round and entry.live)
     return next((entry for entry in entries if timing_key(entry.plan) == key), None)

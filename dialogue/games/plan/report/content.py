@@ -14,7 +14,7 @@ from dialogue.games.plan.report.beliefs import BY_LEVEL, BeliefTables, section_o
 from dialogue.games.plan.report.focus import entry_of, focus_by_move
 from dialogue.games.plan.report.graph import defeating_moves
 from dialogue.games.plan.settled import Revision
-from dialogue.games.plan.trade_offs import concessions
+from dialogue.games.plan.trade_offs import concessions, origin
 from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
@@ -39,7 +39,7 @@ def plan_report(outcome: Outcome) -> Report:
         ),
         chart=outcome_chart(outcome, outcome.performers),
         sections=[*([_plans(outcome)] if state.table else []), beliefs_section(outcome)],
-        focus=dict(focus_by_move(record.replay(), _charted(outcome))),
+        focus=dict(focus_by_move(record.replay(), state.lineage(_charted(outcome)))),
         roots=frozenset(entry.move for entry in state.table),
     )
 
@@ -61,6 +61,7 @@ def _findings(outcome: Outcome) -> Iterator[str]:
         if rivals:
             history.append(f"chosen over {listed(rivals)}")
         yield f"It was {listed(history)}."
+        yield from origin(state)
         yield from [TIME_WARNING] * outcome.cut_short
         views: dict[str, list[str]] = {}
         for agent, values in outcome.values.items():
@@ -167,6 +168,10 @@ def _why_not_chosen(state: PlanState, entry: Entry) -> str:
     for other in (chosen, *(e for e in state.table if e.live)):
         if (theirs := ranks(other, rankings)) != own and as_good(theirs, own):
             return f"{other.label} is better for some, and worse for none."
+    if any(version.number == entry.mends for version in state.lineage(chosen)) and not as_good(
+        own, ranks(chosen, rankings)
+    ):
+        return f"It is worse for some than {chosen.label}, and a change must be worse for none."
     if max(own) > worst:
         return f"{chosen.label} is better for whoever likes it least."
     if max(own) == worst and len(entry.plan.steps) > len(chosen.plan.steps):

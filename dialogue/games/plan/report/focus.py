@@ -1,7 +1,6 @@
 """The plan, and the steps of it, that each move of a plan dialogue is about."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from dialogue.display.report import Focus
@@ -10,7 +9,7 @@ from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
 from dialogue.questions.stated_model import readers
 from dialogue.referee.move import Move
-from planning.model.plan import Plan
+from planning.model.plan import Plan, same_steps
 
 
 def entry_of(move: Move, after: PlanState) -> Entry:
@@ -24,12 +23,12 @@ def entry_of(move: Move, after: PlanState) -> Entry:
 
 
 def focus_by_move(
-    replay: Iterable[tuple[Move, PlanState]], charted: Entry | None = None
+    replay: Iterable[tuple[Move, PlanState]], lineage: Sequence[Entry] = ()
 ) -> Iterator[tuple[int, Focus]]:
     """The id of each move that is about a plan, with that plan and the steps concerned.
 
     A move is about the steps that it names, reschedules or drops, or else the steps that read one of its beliefs.
-    `charted` is the proposal that the chart shows.
+    `lineage` has the proposal that the chart shows, and then those that it was made from.
     """
     found: dict[int | None, Focus] = {}
     latest: dict[int, Entry] = {}
@@ -55,21 +54,13 @@ def focus_by_move(
             steps = {n for about in abouts for n in reading(entry.number, plan).get(about, ())}
         steps = steps or set(prompt.steps if prompt and prompt.plan == plan else ())
         focus = Focus(Plan(plan.steps, entry.label), tuple(sorted(steps)))
-        if charted and charted.number == entry.number:
-            focus = focus._replace(charted=same_steps(focus, charted.plan))
+        if any(version.number == entry.number for version in lineage):
+            focus = focus._replace(charted=steps_in(focus, lineage[0].plan))
         found[move.id] = focus
         yield move.id, focus
 
 
-def same_steps(focus: Focus, later: Plan) -> tuple[int, ...]:
-    """The numbers of the steps in focus after a rescheduling, which may have changed their order."""
-    wanted = {key for index, key in _occurrences(focus.plan) if index in focus.steps}
-    return tuple(index for index, key in _occurrences(later) if key in wanted)
-
-
-def _occurrences(plan: Plan) -> Iterator[tuple[int, object]]:
-    """Each step's number, with a key that survives rescheduling: the action and a count of its uses so far."""
-    seen: Counter[object] = Counter()
-    for index, step in enumerate(plan.steps, 1):
-        seen[step.action] += 1
-        yield index, (step.action, seen[step.action])
+def steps_in(focus: Focus, later: Plan) -> tuple[int, ...]:
+    """The numbers that the steps in focus have in a later version of their plan."""
+    kept = same_steps(focus.plan, later)
+    return tuple(sorted(kept[number] for number in focus.steps if number in kept))

@@ -103,7 +103,7 @@ def test_goals_that_exclude_each_other_make_no_deal():
             {"init": "(stone)", "beliefs": (Firmness(Atom("plank"), "observed"),)},
             "I observed that (plank) does not",
         ),
-        ({"init": "(stone)"}, "I was told that (plank) does not"),
+        ({"init": "(stone)"}, "In my model (plank) does not"),
     ],
 )
 def test_a_norm_or_a_belief_is_a_reason_too(objector, words):

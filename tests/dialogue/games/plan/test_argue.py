@@ -53,7 +53,7 @@ def test_a_deadlock_names_what_to_go_and_check():
 
 
 def test_the_source_of_a_firmer_belief_is_quoted():
-    result = run("argue", CASES.parents[1] / "problems/haulage/scenario.toml")
+    result = run("argue", CASES.parents[1] / "problems/haulage/scenario.toml", "--verbose")
     assert "I observed that it does not hold (drove past this morning)." in result.stdout
     assert "carrier now believes that (road bridge market) does not hold" in result.stdout
 

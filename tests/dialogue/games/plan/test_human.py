@@ -46,7 +46,15 @@ def test_taking_every_suggestion_gives_the_agents_own_dialogue():
 
 def test_a_person_may_reject_what_their_agent_would_accept():
     outcome, _ = played("rejects  gas")
-    assert (bakery().plan.name, outcome.plan.name) == ("gas", "wood")
+    ovens = [each.plan.step(2).action.args for each in (bakery(), outcome)]
+    assert ovens == [("gas",), ("wood",)]
+
+
+def test_a_person_may_propose_an_edit_at_once():
+    outcome, shown = played("proposes  CQAO-05  plan 4")
+    assert "Could (fire wood) and (bake rye wood) take the place of step 2 (fire gas)" in shown
+    assert outcome.proposals[-1] == {"plan": "plan 4", "by": "owner", "accepted": True}
+    assert not any(move.locution == "propose_action" for move in outcome.record.moves)
 
 
 def test_any_question_of_the_catalogue_can_be_asked_about_any_step():

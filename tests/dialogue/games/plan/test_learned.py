@@ -41,7 +41,7 @@ def test_a_first_meeting_goes_as_with_decisive():
 
 
 def test_a_second_meeting_asks_ahead_and_reaches_the_same_plan_in_fewer_moves():
-    world = read_scenario(DIFFERING)
+    world = read_scenario(CASES / "dialogues/stale-shortcut/scenario.toml")
     usual, learned = argue(world), argue(world, strategy="learned", memory=trained(world))
     assert set() < asked_ahead(learned) <= {settlement.about for settlement in usual.settlements}
     assert learned.plan == usual.plan

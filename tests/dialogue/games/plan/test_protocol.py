@@ -28,6 +28,16 @@ CHALLENGED = [*TABLED, ("bob", "challenge", Query(1, beliefs=(NO_ROAD,)))]
 QUESTIONED = [*TABLED, ("bob", "question", Query(1)), ("ann", "assert", Statement(1))]
 DEFEATED = [*TABLED, ("bob", "reject_proposal", Verdict(1))]
 MENDING = [*DEFEATED, ("ann", "propose_action", Amendment(1, ("(ferry a b)",)))]
+AMENDING = [
+    ("ann", "open_dialogue", Goal("(at b)")),
+    ("bob", "enter_dialogue", Goal("(at b)", amends=True)),
+    *TABLED[2:],
+    ("bob", "accept_proposal", Verdict(1)),
+    ("ann", "assert", Statement()),
+    ("bob", "assert", Statement(backs=(1,))),
+]
+FERRY = (ProposedStep(1, "(ferry a b)", 3),)
+DROPPING = [*AMENDING, ("bob", "retract_action", Amendment(1, ("(drive a b)",), schedule=()))]
 
 
 def play(moves, proposers=("ann", "bob")):
@@ -62,6 +72,18 @@ def play(moves, proposers=("ann", "bob")):
         ("candour", CHALLENGED, ("ann", "justify", Statement(1))),
         ("concession", CHALLENGED, ("ann", "retract", Statement(1, (replace(ROAD, level="observed"),)))),
         ("mending", PROPOSED, ("ann", "propose_action", Amendment(1, ("(ferry a b)",)))),
+        ("mending", AMENDING, ("bob", "retract_action", Amendment(1, ("(swim a b)",)))),
+        (
+            "mending",
+            AMENDING,
+            ("bob", "propose_action", Amendment(1, ("(f)",), schedule=(ProposedStep(0, "(f"),))),
+        ),
+        ("novelty", AMENDING, ("bob", "propose_plan", PLAN)),
+        ("relevance", PROPOSED, ("ann", "question", Query(1))),
+        ("relevance", AMENDING, ("bob", "question", Query(1, beliefs=(NO_ROAD,)))),
+        ("relevance", AMENDING, ("bob", "question", Query(needs=("(road a b)",)))),
+        ("relevance", [*DEFEATED, ("ann", "question", Query(1))], ("bob", "retract_proposal", Verdict(1))),
+        ("amendment", DROPPING, ("ann", "accept_action", Amendment(1, ("(swim a b)",)))),
         ("amendment", MENDING, ("bob", "accept_action", Amendment(1, ("(swim a b)",)))),
     ],
 )
@@ -69,6 +91,25 @@ def test_an_illegal_move_is_refused_by_name(rule, before, move):
     play(before)
     with pytest.raises(Refusal, match=f"Refused by the rule {rule}:"):
         play([*before, move])
+
+
+def test_only_an_agent_that_asked_for_them_gets_turns_to_amend():
+    assert (play(AMENDING).turn.agent, play(AMENDING).standing) == ("bob", 1)
+    assert play([*OPENED, *AMENDING[2:]]).agreed == 1
+    assert play([*AMENDING, ("bob", "assert", Statement(1))]).agreed == 1
+
+
+@pytest.mark.parametrize(("anns", "agreed"), [(((2,), (1,)), 2), (((1, 2),), 2), (((1,), (2,)), 1)])
+def test_an_amendment_replaces_the_standing_plan_only_if_it_is_worse_for_none(anns, agreed):
+    moves = [
+        *AMENDING,
+        ("bob", "propose_plan", Tabling(Proposal(FERRY, "(at b)"), mends=1)),
+        ("ann", "accept_proposal", Verdict(2)),
+        ("ann", "assert", Statement(ranking=anns)),
+        ("bob", "assert", Statement(ranking=((2,), (1,)))),
+        ("bob", "assert", Statement(agreed)),
+    ]
+    assert play(moves).agreed == agreed
 
 
 def test_only_those_with_the_right_may_propose():

@@ -15,6 +15,7 @@ from dialogue.games.plan.agents import evaluating
 from dialogue.scenario.model import Firmness
 from planning.model.expression import Atom, Fluent
 from tests.dialogue.games.plan.random_scenarios import ROADS, ROUTES, route_plan, scenario
+from tests.dialogue.games.plan.test_amending import amending_questions
 from tests.dialogue.games.plan.test_promises import broken_promises
 from tests.support import CASES, COMMAND
 
@@ -41,6 +42,7 @@ def first_hearing(world):
 def raising_everything(hearing):
     hearing = replace(hearing)
     vars(hearing)["doubts"] = [Doubt(question, Subject()) for question in QUESTIONS.values()]
+    vars(hearing)["amendments"] = []
     return hearing
 
 
@@ -84,16 +86,19 @@ def test_the_promises_hold_under_other_strategies_and_none_gets_under_its_floor(
 
 @settings(max_examples=25)
 @given(seed=st.integers(0, 10**6))
-def test_decisive_asks_only_the_floor_and_for_postponements_and_no_belief_twice(seed):
+def test_decisive_asks_only_the_floor_and_for_postponements_and_amendments_and_no_belief_twice(seed):
     outcome = argue(scenario(seed))
-    questions = [move.content for move in asked(outcome) if not move.content.schedule]
+    amending = amending_questions(outcome)
+    questions = [
+        move.content for move in asked(outcome) if not move.content.schedule and move not in amending
+    ]
     beliefs = [belief.about for query in questions if query.proposal for belief in query.beliefs]
     assert len(questions) == outcome.floor
     assert len(beliefs) == len(set(beliefs))
 
 
 def disputing(closed, dearer=(), firmer=()):
-    """The topics that Bob questions, in order, when Ann proposes the way through a and b."""
+    """The topics that Bob questions, in order, when Ann proposes the way through a and b. She may mend it later."""
     world = scenario(0)
     base = next(iter(world.parties.values()))
     roads, times = {Atom("road", road) for road in ROADS}, dict.fromkeys(ROADS, 20)
@@ -116,7 +121,10 @@ def disputing(closed, dearer=(), firmer=()):
         replace(world, agents=("ann", "bob"), proposers=("ann",), parties={"ann": ann, "bob": bob})
     )
     return [
-        belief.about for move in asked(outcome) if move.content.proposal for belief in move.content.beliefs
+        belief.about
+        for move in asked(outcome)
+        if move.content.proposal == 1
+        for belief in move.content.beliefs
     ]
 
 
