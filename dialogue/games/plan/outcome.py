@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.protocol.comparing import measures, statuses_beside, unbeaten
+from dialogue.games.plan.protocol.comparing import best_measures, measures, statuses_beside, unbeaten
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
@@ -118,14 +118,9 @@ class Outcome(GameOutcome):
     def values(self) -> dict[str, Mapping[str, Status]]:
         """For each agent, the status of each value under the agreed plan, beside all the plans that it accepted."""
         offers, steps = (self.entry.offers, len(self.entry.plan.steps)) if self.entry else ({}, 0)
-        return {
-            agent: statuses_beside(
-                offers.get(agent, Offer()),
-                steps,
-                [e.offers[agent] for e in self._accepted if agent in e.offers],
-            )
-            for agent in self.record.context.agents
-        }
+        agents = self.record.context.agents
+        best = {a: best_measures(e.offers[a] for e in self._accepted if a in e.offers) for a in agents}
+        return {agent: statuses_beside(offers.get(agent, Offer()), steps, best[agent]) for agent in agents}
 
     @cached_property
     def _accepted(self) -> list[Entry]:

@@ -73,7 +73,9 @@ def test_argue_writes_a_report_with_every_section(opened, tmp_path):
     assert "owner gave up plan 4, where money is 4 instead of 14." in page.inner_text("header")
     assert "baker accepted that (price gas) is 14" in page.inner_text("header")
     assert (steps(page, ".row:has(.critical)"), steps(page, ".row:has(.slack)")) == ([1, 3, 4], [2])
-    assert rows(page, "#section-1")[1].startswith("wood by owner 82 4 steps + money = time choice 2 + money")
+    assert rows(page, "#section-1")[2].startswith(
+        "wood by owner 82 4 steps + money = time choice 4 + money = time"
+    )
     assert rows(page, "#section-2") == [
         "baker (price gas) it is 8 reported it is 14 owner: observed “this month's bill”"
     ]

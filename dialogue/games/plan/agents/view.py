@@ -9,7 +9,7 @@ from dialogue.beliefs.claims import terms_for
 from dialogue.beliefs.terms import Terms
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import Strategy
-from dialogue.games.plan.protocol.comparing import statuses_beside
+from dialogue.games.plan.protocol.comparing import best_measures, statuses_beside
 from dialogue.games.plan.protocol.content import Measure, Offer
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
 from dialogue.games.plan.protocol.state import Entry, PlanState
@@ -85,8 +85,8 @@ class View:
             declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
             measures=dict(self._measures(run)) if self.state.rules.refines else {},
         )
-        rivals = [entry.offers[self.name] for entry in self.state.accepted]
-        return replace(offer, values=statuses_beside(offer, len(calls), rivals))
+        best = best_measures(entry.offers[self.name] for entry in self.state.accepted)
+        return replace(offer, values=statuses_beside(offer, len(calls), best))
 
     def _measures(self, run: Run) -> Iterator[tuple[str, Measure]]:
         for name, value in sorted(self.party.values.items()):

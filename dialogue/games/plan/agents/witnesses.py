@@ -1,17 +1,17 @@
 """Witnesses: edits of a proposed plan that an agent ranks above it, or that mend it. No planner is used."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
+from typing import TypeVar
 
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import rival_models, suiting_all
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
-from planning.errors import OutOfTime
+from planning.errors import OutOfTime, PlanmootError
 from planning.improvement.candidates import candidate_edits
 from planning.improvement.edits import Edit, Editor, Kind
 from planning.improvement.pruning import is_no_worse
@@ -20,6 +20,8 @@ from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import gap_allowance, has_thresholds, measures_time, score
+
+T = TypeVar("T")
 
 _STEPS_TRIED, _FEWEST_TRIALS, _MOST_TRIALS = 3000, 12, 150
 """The number of edits that are tried is the first of these divided by the plan's steps, within the two bounds."""
@@ -59,14 +61,20 @@ class Witnesses:
     @cached_property
     def all(self) -> list[Witness]:
         """The witnesses that were found, best first."""
-        found: list[Witness] = []
-        if self._search.left and all(self._run.actions):
-            try:
-                with self._search.brief_limit():
-                    found.extend(self._mends() if self._mending else self._gains())
-            except OutOfTime:
-                self._search.cut_short = True
+        found = (
+            self._in_time(self._mends() if self._mending else self._gains()) if all(self._run.actions) else []
+        )
         return sorted(found, key=lambda w: (score(w.run, self._party.prefers), len(w.run.plan.steps)))
+
+    def _in_time(self, search: Iterator[T]) -> list[T]:
+        """What the search finds, until time runs out or an edit goes past a limit of the simulator."""
+        found: list[T] = []
+        try:
+            with self._search.brief_limit():
+                found.extend(search if self._search.left else ())
+        except PlanmootError as error:
+            self._search.cut_short |= isinstance(error, OutOfTime)
+        return found
 
     @cached_property
     def _models(self) -> list[Task]:
@@ -109,19 +117,19 @@ class Witnesses:
     def combined(self, witnesses: tuple[Witness, ...]) -> tuple[list[Witness], Run]:
         """The first witness and those of the rest that still gain after it, with the run that they give together."""
         if witnesses not in self._combined:
-            self._combined[witnesses] = self._one_after_another(witnesses)
+            stages = [(witnesses[0], witnesses[0].run), *self._in_time(self._one_after_another(witnesses))]
+            self._combined[witnesses] = [witness for witness, _ in stages], stages[-1][1]
         return self._combined[witnesses]
 
-    def _one_after_another(self, witnesses: Sequence[Witness]) -> tuple[list[Witness], Run]:
-        used, editor = [witnesses[0]], Editor(witnesses[0].run)
-        with suppress(OutOfTime), self._search.brief_limit():
-            for witness in witnesses[1 : _MOST_COMBINED if self._search.left else 0]:
-                edit, base = witness.edit.carried(self._run.plan, editor.run.plan), editor.run
-                run = self._edited(editor, edit) if edit else None
-                found = self._witness(witness.edit, run, base, base) if run else None
-                if found and (found.harmless or not witness.harmless):
-                    used, editor = [*used, witness], Editor(found.run)
-        return used, editor.run
+    def _one_after_another(self, witnesses: Sequence[Witness]) -> Iterator[tuple[Witness, Run]]:
+        editor = Editor(witnesses[0].run)
+        for witness in witnesses[1:_MOST_COMBINED]:
+            edit, base = witness.edit.carried(self._run.plan, editor.run.plan), editor.run
+            run = self._edited(editor, edit) if edit else None
+            found = self._witness(witness.edit, run, base, base) if run else None
+            if found and (found.harmless or not witness.harmless):
+                yield witness, found.run
+                editor = Editor(found.run)
 
     def _is_harmless(self, run: Run, base: Run) -> bool:
         return is_no_worse(run, base, (TIME, *self._party.prefers, *self._party.values.values()))

@@ -1,6 +1,6 @@
 """Comparing the accepted plans by the statuses and measures that the agents have stated for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from operator import le
 
@@ -9,20 +9,21 @@ from dialogue.games.plan.protocol.state import Entry
 from planning.simulation.valuation import Status, gap_allowance
 
 
-def statuses_beside(offer: Offer, steps: int, rivals: Sequence[Offer]) -> dict[str, Status]:
-    """The statuses of an offer for a plan of this many steps, given the same agent's offers for other plans.
+def best_measures(offers: Iterable[Offer]) -> dict[str, Fraction]:
+    """The lowest cost that one agent's offers have on each value."""
+    costs = ((name, measure.cost) for offer in offers for name, measure in offer.measures.items())
+    return dict(sorted(costs, reverse=True))
 
-    A relative value is not promoted if a rival does better on it.
+
+def statuses_beside(offer: Offer, steps: int, best: Mapping[str, Fraction]) -> dict[str, Status]:
+    """The statuses of an offer for a plan of this many steps, beside the `best_measures` of other plans.
+
+    A relative value is not promoted if another plan does better on it.
     """
 
     def is_outdone(name: str) -> bool:
         own = offer.measures.get(name)
-        others = (rival.measures[name].cost for rival in rivals if name in rival.measures)
-        return (
-            own is not None
-            and own.relative
-            and any(cost < own.cost - gap_allowance(steps) for cost in others)
-        )
+        return own is not None and own.relative and best.get(name, own.cost) < own.cost - gap_allowance(steps)
 
     return {name: "=" if sign == "+" and is_outdone(name) else sign for name, sign in offer.values.items()}
 

@@ -18,6 +18,10 @@ def advance(state: PlanState) -> PlanState:
         state = _close(state, None)
     while not state.agenda and not state.closed:
         state = state.rules.next_turns(state)
+    if state.mending and not any(
+        turn.agent == state.mending.agent or turn.duty is Duty.WEIGH for turn in state.agenda
+    ):
+        state = replace(state, mending=None)  # Its agent has left, or has lost its turn.
     return replace(state, floor=(state.turn.agent,) if state.agenda else ())
 
 

@@ -6,7 +6,8 @@ from dialogue.display.chart import Chart, chart_of, number
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
-from dialogue.games.plan.protocol.content import Query, Tabling
+from dialogue.games.plan.protocol.comparing import best_measures, statuses_beside
+from dialogue.games.plan.protocol.content import Offer, Query, Tabling
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import Entry, PlanState
@@ -113,19 +114,32 @@ def outcome_chart(outcome: Outcome, performers: Sequence[str | None]) -> Chart |
 
 def _plans(outcome: Outcome) -> Section:
     state, record = outcome.game, outcome.record
-    said: dict[tuple[int, str], Mapping[str, str]] = {}
+    said: dict[tuple[int, str], Offer] = {}
     doubts: dict[int, Move] = {}
     for move, after in record.replay():
         if isinstance(move.content, Tabling) or move.locution == "accept_proposal":
-            said[entry_of(move, after).number, move.speaker] = move.content.offer.values
-        elif isinstance(move.content, Query) and move.content.proposal:
+            said[entry_of(move, after).number, move.speaker] = move.content.offer
+        elif (
+            isinstance(move.content, Query)
+            and move.content.proposal
+            and after.entry(move.content.proposal).live
+        ):
             doubts[move.content.proposal] = move
     closed, agents = defeating_moves(record), record.context.agents
+    best = {
+        agent: best_measures(e.offers[agent] for e in state.table if e.live and agent in e.offers)
+        for agent in agents
+    }
+
+    def statuses(entry: Entry, agent: str) -> Mapping[str, str] | None:
+        offer = said.get((entry.number, agent))
+        return offer and statuses_beside(offer, len(entry.plan.steps), best[agent])
+
     rows: list[Row] = [
         [
             Cell(entry.label, note=f"by {entry.proponent}", move=entry.move),
             Cell(number(entry.plan.makespan), note=counted(len(entry.plan.steps), "step")),
-            *(_opinion(said.get((entry.number, a)), state.rankings.get(a, ()), entry) for a in agents),
+            *(_opinion(statuses(entry, a), state.rankings.get(a, ()), entry) for a in agents),
             _result(state, entry, closed.get(entry.number), doubts.get(entry.number)),
         ]
         for entry in sorted(state.table, key=lambda entry: entry.number != state.agreed)

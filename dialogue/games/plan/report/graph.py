@@ -16,7 +16,8 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
     """The graph of a dialogue's proposals, questions and answers.
 
     A question attacks its proposal until an answer defeats the question or the asker stops objecting. Of two claims
-    on one belief the firmer attacks the other, and tied claims attack each other.
+    on one belief the firmer attacks the other, and tied claims attack each other. A question that leads to an
+    amendment is left out, since the amended plan is the argument.
     """
     graph, state, moves = ArgumentGraph(), outcome.game, outcome.record.moves
     for entry in state.table:
@@ -27,9 +28,10 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
         if isinstance(move.content, Statement) and move.locution != "retract":
             replies.setdefault(move.reply_to, []).append(move)
     doubts: dict[int, list[Move]] = {entry.number: [] for entry in state.table}
+    amending = {move.id + 1 for move, after in outcome.record.replay() if after.proposing}
     for move in moves:
         number = getattr(move.content, "proposal", None)
-        if isinstance(move.content, Query) and number:
+        if isinstance(move.content, Query) and number and move.id not in amending:
             graph.attack(move, moves[state.entry(number).move - 1])
             if not _add_replies(graph, state, move, replies.get(move.id, [])):
                 doubts[number].append(move)

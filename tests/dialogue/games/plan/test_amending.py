@@ -78,7 +78,7 @@ def test_the_other_questions_are_raised_elsewhere(tmp_path):
     slower = DOUBTED["CQPP-04 CQPPT-09"]._replace(differs=(("(= ?duration (rest))", "(= ?duration 25)"),))
     outcomes = (
         argue(slower.scenario(tmp_path), rules="classic", strategy="s1"),
-        argue(read_scenario(CASES / "travel/A/run-1.toml"), strategy="s1"),
+        argue(read_scenario(ROOT / "problems/bakery/scenario.toml"), strategy="s1"),
         argue(read_scenario(CASES / "dialogues/neither-alone/scenario.toml")),
     )
     assert set().union(*map(asked, outcomes)) >= ELSEWHERE

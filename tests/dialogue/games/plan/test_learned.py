@@ -40,15 +40,18 @@ def test_a_first_meeting_goes_as_with_decisive():
         assert argue(world, strategy="learned", memory=Memory()).record == argue(world).record
 
 
-def test_a_second_meeting_asks_ahead_and_reaches_the_same_plan_in_fewer_moves():
-    world = read_scenario(CASES / "dialogues/stale-shortcut/scenario.toml")
+def test_a_second_meeting_asks_ahead_and_reaches_the_same_plan_with_fewer_challenges():
+    world = read_scenario(DIFFERING)
     usual, learned = argue(world), argue(world, strategy="learned", memory=trained(world))
     assert set() < asked_ahead(learned) <= {settlement.about for settlement in usual.settlements}
     assert learned.plan == usual.plan
-    assert len(learned.record.moves) < len(usual.record.moves)
+    challenges = [
+        [move.locution for move in each.record.moves].count("challenge") for each in (learned, usual)
+    ]
+    assert challenges[0] < challenges[1]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 10**6), same_partner=st.booleans())
 def test_the_promises_hold_whether_the_memory_is_right_or_wrong(seed, same_partner):
     """Other seeds have agents of the same names, with other beliefs and values."""

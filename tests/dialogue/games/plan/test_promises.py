@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import pytest
@@ -74,18 +74,12 @@ def broken_promises(world, hold):
         return [each.__name__ for each in (sound, complete, fair, efficient, discreet) if not each(world)]
 
 
-@pytest.mark.parametrize("promise", [sound, complete, fair, efficient, discreet])
-@settings(max_examples=40)
-@given(seed=st.integers(0, 10**6))
-def test_the_promise_holds(promise, seed):
-    assert promise(scenario(seed))
-
-
-@pytest.mark.parametrize("promise", [sound, complete, fair, efficient])
+@pytest.mark.parametrize("make", [scenario, reorderings])
 @settings(max_examples=60)
 @given(seed=st.integers(0, 10**6))
-def test_the_promise_holds_among_orders_of_the_same_steps(promise, seed):
-    assert promise(reorderings(seed))
+def test_the_promises_hold(make, seed):
+    world = make(seed)
+    assert broken_promises(world, partial(argue, world)) == []
 
 
 def taking_the_proponents_word(view, hearing, strategy):

@@ -112,6 +112,20 @@ def test_an_amendment_replaces_the_standing_plan_only_if_it_is_worse_for_none(an
     assert play(moves).agreed == agreed
 
 
+def test_a_change_is_forgotten_when_its_agent_leaves():
+    context = Context("fair", ("ann", "bob", "cyd"), "ann", ("ann", "bob", "cyd"))
+    change = Amendment(1, ("(drive a b)",))
+    moves = [
+        *(*OPENED, ("cyd", "enter_dialogue", Goal("(at b)")), *TABLED[2:], ("cyd", "assert", Statement())),
+        *(DEFEATED[-1], ("ann", "retract_action", change), ("ann", "leave_dialogue", Farewell())),
+        ("bob", "retract_action", change),
+    ]
+    state = FAIR.start(context)
+    for number, move in enumerate(moves, 1):
+        state = referee(FAIR, state, Move(number, *move))
+    assert state.mending.agent == "bob"
+
+
 def test_only_those_with_the_right_may_propose():
     with pytest.raises(Refusal, match="rights"):
         play(PROPOSED, proposers=("bob",))
