@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 
-from dialogue import argue, plugged_in, read_scenario, run_experiment
+from dialogue import argue, copy_example, plugged_in, read_scenario, run_experiment
 from dialogue.games.plan.protocol.state import Duty
 from dialogue.scenario.model import Party, Scenario
 from dialogue.support.intervals import interval
@@ -27,6 +27,9 @@ PLUGIN = Path(__file__).with_name("strategy_plugin.py")
 SEEDS = 40
 COLUMNS = """| Given plans | Agreed | Better, worse | First values, with / without | Moves | Questions | Floor | Time |
 |---|---:|---:|---:|---:|---:|---:|---:|"""
+IDEA_COLUMNS = """
+| Scenarios | Strategy | Against | Moves | Moves saved, with 95% interval | Questions | Same makespan |
+|---|---|---|---:|---|---:|---:|"""
 
 
 def held(world, strategy):
@@ -83,24 +86,24 @@ def serial_plans(cases):
         yield two_agents(task, read_plan(folder / "serial.plan"))
 
 
-def two_ideas(folder):
-    """Each idea beside the strategy that it changes, in one experiment over the workshops."""
+def two_ideas(name, folder, pattern):
+    """Each idea beside the strategy that it changes, in one experiment."""
     grid = folder / "grid.toml"
     strategies = ["heedless", "decisive", "s1", "adaptive"]
-    grid.write_text(f'format = 1\nscenarios = ["workshop-*/scenario.toml"]\nstrategies = {strategies}\n')
+    grid.write_text(f'format = 1\nscenarios = ["{pattern}"]\nstrategies = {strategies}\n')
     rows = run_experiment(grid, plugins=[PLUGIN], plots=False).rows
-    runs = {name: [row for row in rows if row.strategy == name] for name in strategies}
-    print("\n| Strategy | Against | Moves | Moves saved, with 95% interval | Questions | Same makespan |")
-    print("|---|---|---:|---|---:|---:|")
+    runs = {strategy: [row for row in rows if row.strategy == strategy] for strategy in strategies}
     for idea, peer in (("decisive", "heedless"), ("adaptive", "s1"), ("adaptive", "decisive")):
         pairs = list(zip(runs[peer], runs[idea], strict=True))
         saved = interval(old.moves - new.moves for old, new in pairs)
         moves, questions = (
-            " → ".join(f"{fmean(getattr(row, key) for row in runs[name]):.1f}" for name in (peer, idea))
+            " → ".join(f"{fmean(getattr(row, key) for row in runs[each]):.1f}" for each in (peer, idea))
             for key in ("moves", "questions")
         )
         same = sum(old.makespan == new.makespan for old, new in pairs)
-        print(f"| `{idea}` | `{peer}` | {moves} | {saved:.1f} | {questions} | {same} of {len(pairs)} |")
+        print(
+            f"| {name} | `{idea}` | `{peer}` | {moves} | {saved:.1f} | {questions} | {same} of {len(pairs)} |"
+        )
 
 
 def main():
@@ -119,7 +122,9 @@ def main():
             if folders := list(map(Path, sys.argv[1:3])):
                 compare("Planners' plans for competition problems", competition_plans(*folders))
                 compare("Job shops and projects, one step at a time", serial_plans(folders[1]))
-        two_ideas(small)
+        print(IDEA_COLUMNS)
+        two_ideas("Workshops of 4 jobs", small, "workshop-*/scenario.toml")
+        two_ideas("Travel study", copy_example("study", Path(name, "study")).parent, "[A-D]?.toml")
 
 
 if __name__ == "__main__":

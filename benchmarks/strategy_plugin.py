@@ -15,11 +15,16 @@ def heedless(hearing):
     return hearing.amendments if hearing.amending else STRATEGIES["decisive"](hearing)
 
 
+S1 = """plan-suitability action-suitability state-suitability plan-validity action-validity state-validity
+        action-possibility action-timing plan-possibility plan-timing norm-suitability""".split()  # noqa: SIM905
+
+
 @strategy("adaptive")
 def adaptive(hearing):
-    """`s1` at first. Once plans have been defeated, the categories that were asked about them come first."""
-    defeated = (entry for entry in hearing.game.table if not entry.live)
-    counts = [
-        QUESTIONS[question].category for entry in defeated for _, question, _, *about in entry.asked if about
-    ]
-    return sorted(STRATEGIES["s1"](hearing), key=lambda doubt: -counts.count(doubt.question.category))
+    """`s1` at first. Then the categories in which the questions about each defeated plan ended come first."""
+    asked = (entry.asked for entry in hearing.game.table if not entry.live)
+    categories = (
+        {QUESTIONS[question].category for _, question, *_ in each}.intersection(S1) for each in asked
+    )
+    last = [max(each, key=S1.index) for each in categories if each]
+    return sorted(STRATEGIES["s1"](hearing), key=lambda doubt: -last.count(doubt.question.category))

@@ -133,7 +133,7 @@ def _plans(outcome: Outcome) -> Section:
 
     def statuses(entry: Entry, agent: str) -> Mapping[str, str] | None:
         offer = said.get((entry.number, agent))
-        return offer and statuses_beside(offer, len(entry.plan.steps), best[agent])
+        return statuses_beside(offer, len(entry.plan.steps), best[agent]) if offer else None
 
     rows: list[Row] = [
         [
