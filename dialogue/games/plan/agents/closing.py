@@ -8,8 +8,9 @@ from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.referee.move import Move
 from planning.errors import OutOfTime
+from planning.model.ground import ground_goals
 from planning.model.plan import Plan
-from planning.reachability import unprovided
+from planning.reachability import reachable, unprovided
 from planning.words import listed
 
 MAX_NEEDS = 20
@@ -35,13 +36,16 @@ def leave(view: View) -> Move:
 
 
 def _needs(view: View) -> tuple[str, ...]:
-    """What the agent lacks for any plan. An agent with no planner has not asked for that, so it names less."""
-    state, needs = view.state, list[str]()
+    """What the agent lacks for any plan.
+
+    An agent with no planner has not asked for that. So it names only what has been discussed, or else its goals.
+    """
+    task, needs = view.belief_state.task, list[str]()
     if not view.library:
         with suppress(OutOfTime), view.search.brief_limit():
-            needs = list(map(str, unprovided(view.belief_state.task)))
-    if not view.party.library and (view.party.plans or state.table):
-        needs = [about for about in needs if about in state.settled]
+            lacked = list(map(str, unprovided(task)))
+            goals = [str(goal) for goal in ground_goals(task) if not reachable(task).possible(goal)]
+            needs = [about for about in lacked if view.party.library or about in view.state.settled] or goals
     return tuple(needs[:MAX_NEEDS])
 
 

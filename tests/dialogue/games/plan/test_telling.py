@@ -1,6 +1,7 @@
 """What a user is told: the transcript, the trade-offs, and what to check when there is no agreement."""
 
 import json
+from dataclasses import replace
 from operator import le
 
 import pytest
@@ -83,6 +84,14 @@ def test_when_nobody_has_a_plan_what_nobody_provides_is_named(tmp_path):
     result = run("argue", with_planners(job, tmp_path), "--json")
     unblock = json.loads(result.stdout)["unblock"]
     assert (result.exit_code, unblock["needs"], unblock["plan"]["steps"]) == (1, ["(licensed)"], [])
+
+
+def test_an_agent_with_no_planner_names_only_its_goal(tmp_path):
+    world = Job(act("post", 20, "(at start (licensed))", jobs.DONE), "").scenario(tmp_path)
+    outcome = argue(
+        replace(world, parties={n: replace(party, plans=()) for n, party in world.parties.items()})
+    )
+    assert outcome.needs == ["(done)"] and "licensed" not in json.dumps(outcome.record.as_json())
 
 
 def test_a_plan_that_is_rejected_for_no_dispute_is_named_with_its_fault(tmp_path):
