@@ -48,7 +48,7 @@ def write_report(record: Record, path: PathLike) -> None:
     >>> from dialogue import argue, copy_example, read_scenario
     >>> outcome = argue(read_scenario(copy_example("study", ".")))
     >>> write_report(outcome.record, "report.html")
-    >>> "<h1>Agreed: plan" in Path("report.html").read_text(encoding="utf-8")
+    >>> "<h1>Agreed: plan 5" in Path("report.html").read_text(encoding="utf-8")
     True
     """
     write_file(path, report_html(record), PAGE_SIGNATURE)

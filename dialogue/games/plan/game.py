@@ -46,8 +46,8 @@ def argue(
 
     >>> from dialogue import copy_example, read_scenario
     >>> outcome = argue(read_scenario(copy_example("study", ".")))
-    >>> outcome.agreed, len(outcome.plan.steps)
-    (True, 2)
+    >>> outcome.agreed, outcome.plan.name
+    (True, 'plan 5')
     """
     rules = rules or scenario.rules
     argued_game(rules)

@@ -58,8 +58,8 @@ def by_category(*ranked: str) -> Strategy:
     >>> from dialogue.support.registry import Registry
     >>> with Registry.restoring():  # As `plugged_in` does, to forget the strategy afterwards.
     ...     _ = strategy("timing-first")(by_category("plan-timing", "action-timing"))
-    ...     argue(read_scenario(copy_example("study", ".")), strategy="timing-first").agreed
-    True
+    ...     argue(read_scenario(copy_example("study", ".")), strategy="timing-first").plan.name
+    'plan 5'
     """
 
     def rank(doubt: Doubt) -> int:
