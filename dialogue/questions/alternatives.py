@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 
-from dialogue.questions.answers import named, the_step, unanswered, when, yes
+from dialogue.questions.answers import able_to, named, the_step, unanswered, when, yes
 from dialogue.questions.question import Answer, Case, Subject, layer
 from dialogue.questions.steps import of_known_step
 from dialogue.questions.substitution import has_substitute, within_deadline
@@ -190,8 +190,7 @@ def _another_performer(case: Case, subject: Subject) -> Answer:
             "CQAO-01 asks whether another action would do."
         )
     name, proposed = named(case, step), case.proposal.steps[step - 1]
-    able = [a for a, patterns in case.performers.items() if any(p.covers(proposed.call) for p in patterns)]
-    if others := [agent for agent in able if agent != proposed.by]:
+    if others := [agent for agent in able_to(case, proposed.call) if agent != proposed.by]:
         instead = f" in place of {proposed.by}" if proposed.by else ""
         return yes(case, f"{name.capitalize()} could be performed by {listed(others)}{instead}.")
     if proposed.by:

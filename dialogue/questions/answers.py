@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from dialogue.questions.question import Answer, Case, Subject
 from planning.errors import Undecided, UsageError
+from planning.model.plan import Call
 
 OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing to differ from."
 
@@ -38,6 +39,11 @@ def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]
 def named(case: Case, step: int) -> str:
     """The step as messages name it."""
     return f"step {step} {case.plan.step(step).action}"
+
+
+def able_to(case: Case, call: Call) -> list[str]:
+    """The agents that are known to perform the call."""
+    return [agent for agent, patterns in case.performers.items() if any(p.covers(call) for p in patterns)]
 
 
 def the_step(case: Case, subject: Subject) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import TypeAlias
 
+from dialogue.questions.answers import able_to
 from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import new_circumstances
 from dialogue.questions.steps import achievements, state_before
@@ -12,7 +13,7 @@ from dialogue.questions.value_status import claimed_names
 from planning.improvement.edits import Edit, Kind
 from planning.model.expression import Atom, Not
 from planning.model.norm import TIME
-from planning.model.plan import Call, Plan, same_steps
+from planning.model.plan import Plan, same_steps
 from planning.model.task import Task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.valuation import status
@@ -46,17 +47,9 @@ def question_for(case: Case, edit: Edit, edited: Run) -> Raised:
             return "CQA-15" if achieved and all(map(before.holds, achieved)) else "CQA-14", first
         case Kind.SUBSTITUTE:
             old, new = case.plan.step(edit.steps[0]).action, edit.calls[0]
-            return "CQAO-09" if new and _changes_hands(case, old, new) else "CQAO-01", first
+            changes_hands = new and old.name == new.name and able_to(case, old) != able_to(case, new)
+            return "CQAO-09" if changes_hands else "CQAO-01", first
     return _OF_KIND[edit.kind], Subject(edit.steps[:2])
-
-
-def _changes_hands(case: Case, old: Call, new: Call) -> bool:
-    """Whether the two calls are of one action, and an agent is known to perform only one of them."""
-
-    def performers(call: Call) -> set[str]:
-        return {a for a, patterns in case.performers.items() if any(p.covers(call) for p in patterns)}
-
-    return old.name == new.name and performers(old) != performers(new)
 
 
 def _about_an_addition(case: Case, edit: Edit, edited: Run) -> Raised:

@@ -10,7 +10,7 @@ from planning.engines.lowering.clocks import without_time_limits
 from planning.errors import Undecided
 from planning.improvement.pruning import without
 from planning.improvement.replay import Replay
-from planning.improvement.substitutions import substituted
+from planning.improvement.substitutions import plan_with
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step, same_steps, shifted
 from planning.reachability import unworkable
@@ -116,7 +116,7 @@ class Editor:
                 shorter = without(self.run, self.replay, steps)
                 return shorter.plan if shorter else None
             case Kind.DROP | Kind.SUBSTITUTE | Kind.EXCHANGE:
-                return self._substituted(edit)
+                return plan_with(plan, dict(zip(steps, edit.calls or [None], strict=True)))
             case Kind.INSERT:
                 return self._inserted(edit)
             case Kind.OVERLAP:
@@ -135,11 +135,6 @@ class Editor:
         others = [step for n, step in enumerate(plan.steps, 1) if n != number]
         earlier = [step for step in others if step.start < old.end]
         return Plan((*earlier, new, *shifted(others[len(earlier) :], max(new.end - old.end, Fraction(0)))))
-
-    def _substituted(self, edit: Edit) -> Plan:
-        """The new steps keep the times of the old ones, so that the order of the happenings stays clear."""
-        substitution = dict(zip(edit.steps, edit.calls or [None], strict=True))
-        return Plan(tuple(substituted(self.run.plan.steps, substitution).values()))
 
     def _inserted(self, edit: Edit) -> Plan:
         plan, (call,) = self.run.plan, edit.calls

@@ -7,11 +7,11 @@ from random import Random
 from planning.errors import Undecided
 from planning.improvement.pruning import is_no_worse, pruned
 from planning.improvement.replay import Replay
-from planning.improvement.substitutions import Substitution, Substitutions, substituted
+from planning.improvement.substitutions import Substitution, Substitutions, plan_with
 from planning.limits import TimeLimit
 from planning.model.ground import ground
 from planning.model.norm import Value
-from planning.model.plan import Call, Plan
+from planning.model.plan import Call
 from planning.ordering.all_orders import AllOrders
 from planning.ordering.queries import shortest_with
 from planning.simulation.run import Run
@@ -37,7 +37,7 @@ def without_detours(run: Run, values: Sequence[Value]) -> Run:
 def _with_shortcuts(run: Run, values: Sequence[Value], since: int, most: int) -> tuple[Run, int] | None:
     """The run without up to `most` detours from step `since` on, and the step where the first began. No step moves."""
     for shortcuts in _batches(run, since, most):
-        other = with_own_durations(run.task, _plan_with(run, shortcuts))
+        other = with_own_durations(run.task, plan_with(run.plan, shortcuts))
         if other.valid and is_no_worse(other, run, values):
             return other, min(shortcuts) if most == 1 else 1
     return None
@@ -81,13 +81,11 @@ def swapped(run: Run, values: Sequence[Value], seed: int, may_go_on: Callable[[]
         for swap in Substitutions(run).swaps(numbers):
             if not may_go_on():
                 return
-            if (other := earliest_run(check(run.task, _plan_with(run, swap)))) and score(other, values) < own:
+            if (other := earliest_run(check(run.task, plan_with(run.plan, swap)))) and score(
+                other, values
+            ) < own:
                 run = without_detours(pruned(other, values), values)
                 yield run
                 break
         else:
             return
-
-
-def _plan_with(run: Run, substitution: Substitution) -> Plan:
-    return Plan(tuple(substituted(run.plan.steps, substitution).values()))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from planning.model.expression import Atom
 from planning.model.ground import BadCall, GroundAction, ground, ground_goals
-from planning.model.plan import Call, Step
+from planning.model.plan import Call, Plan, Step
 from planning.reachability.exploration import permitted
 from planning.simulation.run import Run
 from planning.simulation.support import causal_links
@@ -25,6 +25,11 @@ def substituted(steps: Sequence[Step], substitution: Substitution) -> dict[int, 
     """The steps that remain, by their old numbers, at their old times."""
     calls = ((n, step, substitution.get(n, step.action)) for n, step in enumerate(steps, 1))
     return {number: step._replace(action=call) for number, step, call in calls if call}
+
+
+def plan_with(plan: Plan, substitution: Substitution) -> Plan:
+    """The plan after the substitution. New steps keep the old times, so that the order of happenings stays clear."""
+    return Plan(tuple(substituted(plan.steps, substitution).values()))
 
 
 class Substitutions:

@@ -52,9 +52,10 @@ def blockers(task: Task, wide: bool = False) -> list[Variable]:
 
 def unprovided(task: Task) -> list[Variable]:
     """The blockers that no action supplies, or all blockers if there are no such. Those of every way come first."""
-    lacks, required = _regression(task)
-    causes = sorted((v for v in blockers(task) if not lacks[v]), key=lambda v: (v not in required, len(v)))
-    return causes or blockers(task)
+    (lacks, required), frontier = _regression(task), blockers(task)
+    return (
+        sorted((v for v in frontier if not lacks[v]), key=lambda v: (v not in required, len(v))) or frontier
+    )
 
 
 def unsolvable(task: Task) -> str | None:

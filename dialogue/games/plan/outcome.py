@@ -118,9 +118,10 @@ class Outcome(GameOutcome):
     def values(self) -> dict[str, Mapping[str, Status]]:
         """For each agent, the status of each value under the agreed plan, beside all the plans that it accepted."""
         offers, steps = (self.entry.offers, len(self.entry.plan.steps)) if self.entry else ({}, 0)
-        agents = self.record.context.agents
-        best = {a: best_measures(e.offers[a] for e in self._accepted if a in e.offers) for a in agents}
-        return {agent: statuses_beside(offers.get(agent, Offer()), steps, best[agent]) for agent in agents}
+        return {
+            agent: statuses_beside(offers.get(agent, Offer()), steps, best_measures(self._accepted, agent))
+            for agent in self.record.context.agents
+        }
 
     @cached_property
     def _accepted(self) -> list[Entry]:
@@ -208,7 +209,7 @@ class Outcome(GameOutcome):
             )
         else:
             found += list(self._defeats())[-_DEFEATS_SHOWN:]
-        if self.out_of_time or self.cut_short:
+        if self.cut_short:
             return [*found, "The time limit stopped the search. A longer --time-limit may give a plan."]
         return found or [
             "No agent found a plan. Check the deadlines, the windows and the amounts in each model."

@@ -1,6 +1,7 @@
 """A plan dialogue as text. The moves that argue are shown one by one, and the routine ones are summed up."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
@@ -40,13 +41,10 @@ def transcript(record: Record) -> str:
     lines = []
     for kind, group in groupby(_kinds(record, start), key=lambda pair: pair[0]):
         for item in _SUMMARIES[kind]([said for _, said in group]):
-            is_note = isinstance(item, str)
-            text = (
-                printable(f"({item})")
-                if isinstance(item, str)
-                else line(item, verbs[item.locution].verb, width)
-            )
-            lines += wrapped(text, 1 if is_note else width + 14)
+            if isinstance(item, str):
+                lines += wrapped(printable(f"({item})"), 1)
+            else:
+                lines += wrapped(line(item, verbs[item.locution].verb, width), width + 14)
     return "".join(f"{text}\n" for text in lines)
 
 
@@ -84,7 +82,7 @@ def _arguing(group: Sequence[_Said]) -> Iterator[Move | str]:
         first, *others = same
         names = listed(dict.fromkeys(move.speaker for move in others if move.speaker != first.speaker))
         text = f"{first.text.removesuffix('.')}. The same from {names}." if names else first.text
-        yield Move(first.id, first.speaker, first.locution, first.content, text, question=first.question)
+        yield replace(first, text=text)
 
 
 def _learning(group: Sequence[_Said]) -> Iterator[Move | str]:

@@ -45,6 +45,14 @@ class Doubt:
         return (self.question.id, self.subject.steps, *([self.difference.about] if self.difference else []))
 
 
+def distinct(*doubts: Doubt) -> list[Doubt]:
+    """The first doubt of each key, in order."""
+    found: dict[tuple[Any, ...], Doubt] = {}
+    for doubt in doubts:
+        found.setdefault(doubt.key, doubt)
+    return list(found.values())
+
+
 @dataclass(frozen=True, eq=False)
 class Hearing:
     """One proposal as a respondent sees it. This is all that a strategy is given.
@@ -122,12 +130,9 @@ class Hearing:
     @cached_property
     def doubts(self) -> Sequence[Doubt]:
         """The questions that a difference, a fault or their own `raised` function raises. See also `amendments`."""
-        found: dict[tuple[Any, ...], Doubt] = {}
         inquiries = follow_ups(self.case) if self.game.rules.refines else ()
         informing = (Doubt(QUESTIONS[id], subject) for id, subject in inquiries)
-        for doubt in (*self._from_differences(), *informing, *self._from_faults(), *self._from_questions()):
-            found.setdefault(doubt.key, doubt)
-        return list(found.values())
+        return distinct(*self._from_differences(), *informing, *self._from_faults(), *self._from_questions())
 
     def _from_differences(self) -> Iterator[Doubt]:
         for difference in self.differences:

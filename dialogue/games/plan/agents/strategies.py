@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from dialogue.beliefs.belief import LEVELS
 from dialogue.games.plan.agents.foresight import sure_refusal, was_turned_down
-from dialogue.games.plan.agents.hearing import Doubt, Hearing
+from dialogue.games.plan.agents.hearing import Doubt, Hearing, distinct
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Question, Subject
 from dialogue.support.registry import Registry
@@ -147,10 +147,7 @@ def _raised(hearing: Hearing) -> list[Doubt]:
         return list(hearing.amendments)
     if not hearing.game.rules.in_rounds:
         return [doubt for doubt in hearing.doubts if doubt.question.category not in _ALTERNATIVES]
-    raised: dict[object, Doubt] = {}
-    for doubt in (*hearing.doubts, *(hearing.amendments if hearing.run.valid else ())):
-        raised.setdefault(doubt.key, doubt)
-    return list(raised.values())
+    return distinct(*hearing.doubts, *(hearing.amendments if hearing.run.valid else ()))
 
 
 def _order_seed(hearing: Hearing) -> str:

@@ -85,7 +85,7 @@ class View:
             declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
             measures=dict(self._measures(run)) if self.state.rules.refines else {},
         )
-        best = best_measures(entry.offers[self.name] for entry in self.state.accepted)
+        best = best_measures(self.state.accepted, self.name)
         return replace(offer, values=statuses_beside(offer, len(calls), best))
 
     def _measures(self, run: Run) -> Iterator[tuple[str, Measure]]:

@@ -9,8 +9,9 @@ from dialogue.games.plan.protocol.state import Entry
 from planning.simulation.valuation import Status, gap_allowance
 
 
-def best_measures(offers: Iterable[Offer]) -> dict[str, Fraction]:
-    """The lowest cost that one agent's offers have on each value."""
+def best_measures(entries: Iterable[Entry], agent: str) -> dict[str, Fraction]:
+    """The lowest cost on each value, among the agent's offers for these entries."""
+    offers = (entry.offers[agent] for entry in entries if agent in entry.offers)
     costs = ((name, measure.cost) for offer in offers for name, measure in offer.measures.items())
     return dict(sorted(costs, reverse=True))
 

@@ -126,10 +126,7 @@ def _plans(outcome: Outcome) -> Section:
         ):
             doubts[move.content.proposal] = move
     closed, agents = defeating_moves(record), record.context.agents
-    best = {
-        agent: best_measures(e.offers[agent] for e in state.table if e.live and agent in e.offers)
-        for agent in agents
-    }
+    best = {agent: best_measures(state.live_entries, agent) for agent in agents}
 
     def statuses(entry: Entry, agent: str) -> Mapping[str, str] | None:
         offer = said.get((entry.number, agent))
