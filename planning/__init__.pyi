@@ -31,3 +31,4 @@ from .timing import Schedule as Schedule
 from .timing import Window as Window
 from .timing import reschedule as reschedule
 from .timing import schedule as schedule
+from .timing.news import as_of as as_of

@@ -1,14 +1,14 @@
 """Repairing a plan while it runs: keep what has started, move or reorder the rest, and change steps if that fails."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import inf
 from typing import Any, NamedTuple
 
 from planning.contrast import NO_PROOF, SearchOutcome, lacking
-from planning.errors import OutOfTime, UsageError
+from planning.errors import OutOfTime
 from planning.improvement.running import RunningPlanChanges
 from planning.library import Planner
 from planning.limits import ANSWER, TimeLimit
@@ -19,13 +19,14 @@ from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task
 from planning.ordering.delays import reordered
-from planning.simulation.run import UNKNOWN_STEP, FaultKind, Run, faults_of
+from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
 from planning.timing.delays import obstacle, retimed
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of, progress
+from planning.timing.news import News, Times, require_readable, running
+from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of
 from planning.timing.remainder import remainder
 from planning.timing.rescheduling import is_timing_fault
 
@@ -83,7 +84,10 @@ def repair_plan(
     plan: Plan,
     *,
     now: Fraction | float,
-    took: Mapping[int, Fraction | float] | None = None,
+    took: Times | None = None,
+    starts: Times | None = None,
+    fails: Iterable[int] = (),
+    observe: str | Sequence[str] = (),
     avoiding: Sequence[Call] = (),
     values: Sequence[Value] = (),
     time_limit: float = 60,
@@ -95,9 +99,12 @@ def repair_plan(
     """Change the plan as little as the search can, so that from `now` on it works in every task.
 
     `took` maps a step's number to the duration that it really took, or is now expected to take. That overrules
-    the models. No step is added that matches a pattern in `avoiding`. The best repair has the fewest steps added
-    and dropped, then the fewest steps moved, then the best `values` in the first task. With a `time_limit` of 0
-    nothing is searched, and steps are only moved, however long that takes.
+    the models. `starts` has the times of late starts, past or still to come. The steps in `fails` cannot be done,
+    and none of their effects count. `observe` has facts, values and timed literals in PDDL that are news from `now`
+    on. No step is added that matches a pattern in `avoiding`, or that repeats a failed step.
+
+    The best repair has the fewest steps added and dropped, then the fewest steps moved, then the best `values` in
+    the first task. With a `time_limit` of 0 nothing is searched, and steps are only moved, however long that takes.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -112,32 +119,54 @@ def repair_plan(
     7.001: (fire) [8]
     """
     tasks = [tasks] if isinstance(tasks, Task) else tasks
-    durations = {number: exact(duration) for number, duration in (took or {}).items()}
-    options = ScheduleOptions(
-        exact(epsilon), exact(tolerance), took=durations, own_gaps=True, own_durations=True
-    )
+    news = replace(News.of(now, took, starts, fails, observe), barred=tuple(avoiding))
+    require_readable(news.observed, tasks)
+    options = ScheduleOptions(exact(epsilon), exact(tolerance))
+    with Planner(engines, seed) as planner:
+        return repair_after(news, tasks, plan, values, planner, time_limit, seed, options)
+
+
+def repair_after(
+    news: News,
+    tasks: Sequence[Task],
+    plan: Plan,
+    values: Sequence[Value],
+    planner: Planner,
+    time_limit: float,
+    seed: int,
+    options: ScheduleOptions | None = None,
+) -> Repair:
+    """`repair_plan` with the caller's planner."""
+    options = replace(options or ScheduleOptions(), own_gaps=True, own_durations=True)
     searching = TimeLimit(time_limit)
     try:
-        with TimeLimit(time_limit or inf, ANSWER), Planner(engines, seed) as planner:
-            runs = _runs(tasks, plan, options)
-            job = _RepairJob(tasks, runs, exact(now), options, values, bans=set(avoiding))
-            return _repaired(job, planner, searching, seed)
+        with TimeLimit(time_limit or inf, ANSWER):
+            runs, entries = running(tasks, plan, news, options)
+            bans = {*news.barred_in(runs[0].plan), *tasks[0].problem.known.at_most}
+            waiting = [entry.step.action for entry in entries if not entry.started]
+            certain = {ban for ban in bans if not any(map(ban.covers, waiting))}
+            tasks = [run.task for run in runs]
+            job = _RepairJob(tasks, runs, news.now, options, values, bans=bans, certain_bans=certain)
+            return _repaired(job, entries, planner, searching, seed)
     except OutOfTime:
         return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
 
 
-def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) -> Repair:
-    options = job.options
-    entries = progress(job.runs, job.now, options)
+def _repaired(
+    job: "_RepairJob", entries: list[ProgressEntry], planner: Planner, limit: TimeLimit, seed: int
+) -> Repair:
+    options, is_whole = job.options, len(entries) == len(job.runs[0].plan.steps)
+    same = "same" if is_whole else "other"
     started = [entry for entry in entries if entry.started]
     if (found := job.rescheduled(entries)) is not None:
-        return job.result(found, "The same steps still work.")
-    obstacles = next(filter(None, (obstacle(run, entries, job.now, options) for run in job.runs)), ())
-    because = ("No times were found at which the same steps still work.", *obstacles)
+        return job.result(found, f"The {same} steps still work.")
+    obstacles = job.obstacles(entries) if is_whole else ()
+    because = (f"No times were found at which the {same} steps still work.", *obstacles)
     if broken := job.broken(started):
         return job.failure("impossible", started, "What has started already breaks the plan.", *broken)
     if (found := reordered(job.tasks, entries, job.now, options, limit, seed)) is not None:
-        verdict = "The same steps still work in another order. This is what stops the plan's own order:"
+        verdict = f"The {same} steps still work in another order."
+        verdict += " This is what stops the plan's own order:" if obstacles else ""
         return job.result(found, verdict, *obstacles)
     changes = RunningPlanChanges(job.tasks, job.now, options, job.cost, sorted(job.bans))
     swapped = changes.with_swap(entries, TimeLimit(limit.left * _SHARE))
@@ -151,22 +180,6 @@ def _repaired(job: "_RepairJob", planner: Planner, limit: TimeLimit, seed: int) 
         verdict = f"No other steps can reach the goal. In this proof, time counts from {decimal(job.now)}."
         return job.failure("impossible", started, *because, verdict, job.proof)
     return job.failure("not-found", started, *because, f"No other plan was found. {NO_PROOF}")
-
-
-def _runs(tasks: Sequence[Task], plan: Plan, options: ScheduleOptions) -> list[Run]:
-    """The run of the plan in each task. Raises `UsageError` for an unknown step, or a bad duration in `took`."""
-    first = check(tasks[0], plan, options.tolerance)
-    runs = [first, *(check(task, first.plan, options.tolerance) for task in tasks[1:])]
-    for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
-        raise UsageError(f"{fault.message} A plan can be repaired only in models that have all of its steps.")
-    for number, duration in options.took.items():
-        step = first.plan.step(number)
-        name = f"Step {number} {step.action}"
-        if step.duration is None:
-            raise UsageError(f"{name} is instantaneous, so it has no duration to change.")
-        if duration <= 0:
-            raise UsageError(f"{name} cannot take {decimal(duration)}. Give more than 0.")
-    return runs
 
 
 class _Search(NamedTuple):
@@ -200,6 +213,12 @@ class _RepairJob:
     values: Sequence[Value]
     proof: str | None = None
     bans: set[Call] = field(default_factory=set)
+    certain_bans: set[Call] = field(default_factory=set)
+    """The bans that every repair must obey. A search with any other ban proves nothing."""
+
+    def obstacles(self, entries: Sequence[ProgressEntry]) -> tuple[str, ...]:
+        """Why the plan's own order cannot be kept, in the first task in which it cannot."""
+        return next(filter(None, (obstacle(run, entries, self.now, self.options) for run in self.runs)), ())
 
     def rescheduled(self, entries: Sequence[ProgressEntry]) -> list[ProgressEntry] | None:
         """The same steps at new times, or None.
@@ -207,7 +226,7 @@ class _RepairJob:
         Two orders are tried: steps wait for a step that overruns, or they keep their times and pass it.
         """
         unmoved = [
-            e._replace(step=e.step._replace(start=max(e.planned.start, self.now)))
+            e._replace(step=e.step._replace(start=max(e.planned.start, e.not_before, self.now)))
             if e.planned and not e.started
             else e
             for e in entries
@@ -265,20 +284,22 @@ class _RepairJob:
         shared = [norm for task in self.tasks for norm in task.norms if isinstance(norm, Forbid | Deadline)]
         shared += [Forbid("rejected", call) for call in sorted(self.bans)]
         tasks = [task.with_norms(*shared) for task in self.tasks]
-        running = [entry for entry in started if entry.step.end > self.now]
+        unfinished = [entry for entry in started if entry.step.end > self.now]
         for task in tasks:
-            sound = not running and self._is_provable(task, started)
+            sound = not unfinished and self._is_provable(task, started)
             yield _Search(started, remainder(self._run(task, started), self.now, waiting=False), sound)
             if len(kept := self._still_useful(task, entries)) > len(started):
                 yield _Search(kept, remainder(self._run(task, kept), self.now, waiting=False), sound=False)
-        for task in tasks if running else ():
+        for task in tasks if unfinished else ():
             run = self._run(task, started)
             sound = _is_predictable(run, self.now) and self._is_provable(task, started)
             yield _Search(started, remainder(run, self.now, waiting=True), sound)
 
     def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
-        return not self.bans and not _unknown_durations(self._run(task, in_order(started)), in_order(started))
+        return self.bans <= self.certain_bans and not _unknown_durations(
+            self._run(task, in_order(started)), in_order(started)
+        )
 
     def _still_useful(self, task: Task, entries: Sequence[ProgressEntry]) -> list[ProgressEntry]:
         """The steps that have started, and the other steps that still work and lead to a part of the goal."""

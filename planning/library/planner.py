@@ -85,17 +85,19 @@ class Planner(AbstractContextManager["Planner"]):
             QUICK if quick else thorough(time_limit) if patience is None else hurried(patience, persistent)
         )
         # In a dialogue, another agent may tell apart the objects that this task does not.
-        candidates = Candidates(task, tuple(values) or (task.default_value,), merges_twins=not effort.hurried)
+        candidates = Candidates(task, _guiding(values, task), merges_twins=not effort.hurried)
         configs = self._configs or portfolio()
         patience = inf if patience is None else patience
         allowed = min(time_limit, patience)
         engines = sorted({config.engine for config in configs})
         effort_kind = quick, effort.hurried, effort.persistent
         request = (k, candidates.values, engines, self._seed, effort_kind, [plan.steps for plan in seeds])
+        # The cache's key and the proofs see only the PDDL.
+        is_informed = task.problem.known or task.problem.timed_values
         scheduler = None
         try:
             with limit:
-                entry = entry_path(task, *request) if self._cache else None
+                entry = entry_path(task, *request) if self._cache and not is_informed else None
                 if entry and (cached := load_entry(entry, task, allowed)) is not None:
                     return cached
                 candidates.add_seeds(seeds)
@@ -103,7 +105,7 @@ class Planner(AbstractContextManager["Planner"]):
                 if starts_early:
                     self._workers.prepare((Attempt.__module__, *configs[0].imports))
                 size = _size(task, _COUNTING_SECONDS if starts_early else inf)
-                if size is not None and not candidates and (proof := unsolvable(task)):
+                if size is not None and not candidates and not is_informed and (proof := unsolvable(task)):
                     return Library(unsolvable=proof)
                 scheduler = Scheduler(candidates, k, EngineStats(configs, size), self._seed, effort)
                 cut_short = search(scheduler, self._workers, limit, patience, progress)
@@ -126,7 +128,9 @@ class Planner(AbstractContextManager["Planner"]):
         """
         configs = self._configs or portfolio()
         if configs[0].anytime and not request.thorough:
-            return one_plan(task, request, configs, self._workers)
+            return one_plan(
+                task, request._replace(values=_guiding(request.values, task)), configs, self._workers
+            )
         seeds = [request.known] if request.known is not None else []
         patience = request.seconds if request.effort else None
         found = self.library(
@@ -153,6 +157,11 @@ def _size(task: Task, seconds: float) -> int | None:
     with suppress(OutOfTime), TimeLimit(seconds):
         return len(reachable(task).calls)
     return None
+
+
+def _guiding(values: Sequence[Value], task: Task) -> tuple[Value, ...]:
+    """The values that a search can aim at."""
+    return tuple(value for value in values if not value.gauge) or (task.default_value,)
 
 
 def _library(candidates: Candidates, k: int, scheduler: Scheduler | None, cut_short: bool) -> Library:

@@ -1,8 +1,9 @@
 """Norms, which forbid plans, and values, which rank them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from planning.model.domain import Constraint
 from planning.model.expression import Condition, Variable
@@ -65,14 +66,25 @@ def rule_name(rule: object) -> str:
     return f"the {'constraint' if isinstance(rule, Constraint) else 'invariant'} {rule}"
 
 
+class Gauge(NamedTuple):
+    """How to judge a value that the final state does not show. Both functions take a run. A lower cost is better."""
+
+    cost: Callable[[Any], Fraction]
+    status: Callable[[Any], Literal["+", "=", "-"]] | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Value:
-    """Something that an agent cares about, judged on a plan's final state. Every part is optional."""
+    """Something that an agent cares about, judged on a plan's final state. Every part is optional.
+
+    A built-in value such as safety has a `gauge` in place of the other parts. It ranks plans, but guides no planner.
+    """
 
     name: str
     measure: Metric | None = None
     promoted_if: Condition | None = None
     demoted_if: Condition | None = None
+    gauge: Gauge | None = field(default=None, repr=False)
 
 
 TIME = Value("time", MAKESPAN)

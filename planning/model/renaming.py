@@ -22,10 +22,11 @@ from planning.model.expression import (
     Parameter,
     bound,
 )
-from planning.model.norm import Always, Avoid, Forbid, Value
+from planning.model.norm import Always, Avoid, Forbid, Gauge, Value
 from planning.model.plan import Call, Plan, Step
 from planning.model.problem import Metric, Problem, TimedLiteral
 from planning.model.task import Task
+from planning.model.uncertain import Uncertain
 
 T = TypeVar("T")
 Names = Mapping[str, str]
@@ -90,6 +91,8 @@ class Renaming:
                 return Parameter(name, bound(types, self.types))
             case Step() | TimedLiteral():
                 return type(part)(*map(self._renamed, part))
+            case Gauge():
+                return part
             case tuple() | frozenset():
                 return type(part)(map(self._renamed, part))
             case Action(name):
@@ -122,6 +125,7 @@ class Renaming:
             self(problem.goal),
             self(problem.constraints),
             self(problem.metric),
+            uncertain=tuple(Uncertain(self(pattern), range) for pattern, range in problem.uncertain),
         )
 
     def _typed(self, declared: Mapping[str, tuple[str, ...]], names: Names) -> dict[str, tuple[str, ...]]:

@@ -1,12 +1,30 @@
 """Reading one piece of PDDL from a scenario, an option or a move, and checking it against a task."""
 
+from fractions import Fraction
+from typing import NamedTuple
+
 from planning.model.domain import Action
-from planning.model.expression import Clock, Condition, Quantity, Variable
+from planning.model.expression import Clock, Condition, Fluent, Not, Quantity, Variable, form
+from planning.model.numbers import literal
 from planning.model.plan import Call
 from planning.model.task import Task
 from planning.pddl.actions import read_action
 from planning.pddl.expressions import Scope
-from planning.pddl.syntax import Form, parse
+from planning.pddl.syntax import Form, constant, parse
+
+
+class Observed(NamedTuple):
+    """The truth of a fact or the value of a fluent. A timed literal also has a `time`."""
+
+    variable: Variable
+    value: bool | Fraction
+    time: Fraction | None = None
+
+    def __str__(self) -> str:
+        if isinstance(self.variable, Fluent):
+            return form("=", self.variable, literal(Fraction(self.value)))
+        text = str(self.variable if self.value else Not(self.variable))
+        return text if self.time is None else form("at", literal(self.time), text)
 
 
 def parse_condition(text: str, task: Task, file: str = "condition", *, final: bool = False) -> Condition:
@@ -23,11 +41,11 @@ def parse_quantity(text: str, task: Task, file: str = "quantity") -> Quantity:
 def parse_variable(text: str, task: Task, file: str = "pattern") -> Variable:
     """A fact or a fluent, in which variables may stand for objects."""
     outer, domain = _parse_one(text, file), task.domain
-    form = outer.form(0, "a fact or a fluent")
+    item = outer.form(0, "a fact or a fluent")
     scope = Scope(domain, task.objects, pattern=True)
-    if form.head in domain.predicates:
-        return scope.atom(form)
-    scope.arguments(form, "predicate or function", {**domain.predicates, **domain.functions})
+    if item.head in domain.predicates:
+        return scope.atom(item)
+    scope.arguments(item, "predicate or function", {**domain.predicates, **domain.functions})
     return scope.fluent(outer, 0)
 
 
@@ -35,19 +53,35 @@ def parse_pattern(text: str, task: Task, file: str = "pattern") -> Call:
     """A call of an action, in which variables may stand for objects. A bare name matches every call."""
     signatures = {name: action.parameters for name, action in task.domain.actions.items()}
     outer = _parse_one(text, file)
-    form = outer[0] if isinstance(outer[0], Form) else outer
-    if len(form) == 1 and form.head in signatures:
-        return Call(form.head, tuple(parameter.name for parameter in signatures[form.head]))
+    item = outer[0] if isinstance(outer[0], Form) else outer
+    if len(item) == 1 and item.head in signatures:
+        return Call(item.head, tuple(parameter.name for parameter in signatures[item.head]))
     scope = Scope(task.domain, task.objects, pattern=True)
-    return Call(form.head, scope.arguments(form, "action", signatures))
+    return Call(item.head, scope.arguments(item, "action", signatures))
+
+
+def parse_observed(text: str, task: Task, file: str = "observe") -> Observed:
+    """A fact, a negated fact, a value or a timed literal, written as in a problem's `:init`."""
+    item = _parse_one(text, file).form(0, "a fact, a value or a timed literal")
+    scope = Scope(task.domain, task.objects)
+    if item.head == "=":
+        item.expect(3, "(= FLUENT NUMBER)")
+        return Observed(scope.fluent(item, 1), constant(item, 2))
+    if item.head != "at" or len(item) != 3 or not isinstance(item[2], Form):
+        return Observed(*scope.literal(item))
+    if item[2].head == "=":
+        raise item.error("a value is news from now on, so it takes no time: write (= FLUENT NUMBER).")
+    if (time := constant(item, 1)) < 0:
+        raise item.error("a time is a number of 0 or more.", 1)
+    return Observed(*scope.literal(item[2]), time)
 
 
 def parse_action(text: str, task: Task, file: str = "action") -> Action:
     """The definition of an action, written as in a domain."""
-    form = _parse_one(text, file).form(0, "an action")
-    if form.head not in (":action", ":durative-action"):
-        raise form.error(f"expected an action, found {form}.")
-    return read_action(form, Scope(task.domain, task.objects))
+    item = _parse_one(text, file).form(0, "an action")
+    if item.head not in (":action", ":durative-action"):
+        raise item.error(f"expected an action, found {item}.")
+    return read_action(item, Scope(task.domain, task.objects))
 
 
 def _parse_one(text: str, file: str) -> Form:

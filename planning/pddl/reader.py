@@ -14,7 +14,7 @@ from planning.model.problem import Metric, Problem, TimedLiteral
 from planning.model.task import Task
 from planning.pddl.actions import read_action
 from planning.pddl.expressions import CONSTRAINTS, NO_PREFERENCES, Scope, name, parameters, typed_list
-from planning.pddl.syntax import Form, number, parse
+from planning.pddl.syntax import Form, constant, number, parse
 
 MAX_TYPES = 2000
 
@@ -258,19 +258,6 @@ class _InitialState:
 
     def _value(self, form: Form) -> None:
         form.expect(3, "(= FLUENT NUMBER)")
-        fluent, value = self.scope.fluent(form, 1), _constant(form, 2)
+        fluent, value = self.scope.fluent(form, 1), constant(form, 2)
         if self.values.setdefault(fluent, value) is not value and self.values[fluent] != value:
             raise form.error(f"{fluent} is given two different values.")
-
-
-def _constant(parent: Form, index: int) -> Fraction:
-    """A number, a negated number, or a quotient. The writer uses a quotient for a number with no decimal form."""
-    item = parent[index]
-    value = number(item)
-    if isinstance(item, Form) and item.head == "/" and len(item) == 3 and (divisor := number(item[2])):
-        value = _constant(item, 1) / divisor
-    elif isinstance(item, Form) and item.head == "-" and len(item) == 2:
-        value = -_constant(item, 1)
-    if value is None:
-        raise parent.error(f"expected a number, such as 12 or 2.5, in {parent}.", index)
-    return value

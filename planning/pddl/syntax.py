@@ -192,3 +192,16 @@ def _closed_too_soon(outer: Form) -> InputError | None:
         if isinstance(item, str) or not item.head.startswith(":"):
             return outer[0].error(cause, index)
     return outer.error(cause, 1) if len(outer) > 1 else None
+
+
+def constant(parent: Form, index: int) -> Fraction:
+    """A number, a negated number, or a quotient. The writer uses a quotient for a number with no decimal form."""
+    item = parent[index]
+    value = number(item)
+    if isinstance(item, Form) and item.head == "/" and len(item) == 3 and (divisor := number(item[2])):
+        value = constant(item, 1) / divisor
+    elif isinstance(item, Form) and item.head == "-" and len(item) == 2:
+        value = -constant(item, 1)
+    if value is None:
+        raise parent.error(f"expected a number, such as 12 or 2.5, in {parent}.", index)
+    return value

@@ -34,6 +34,8 @@ def unworkable(run: Run) -> tuple[str, ...]:
     """
     if unusable := faults_of(run, *UNUSABLE_STEP):
         return tuple(fault.message for fault in unusable)
+    if run.task.problem.timed_values or run.task.problem.known.took:  # The proofs read only the model.
+        return ()
     actions = [action for action in run.actions if action]
     found = reachable_by(run.task, run.plan.actions)
     return (

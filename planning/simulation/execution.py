@@ -14,6 +14,7 @@ from planning.model.ground import (
     ground,
     ground_goals,
 )
+from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
@@ -44,6 +45,9 @@ class Execution:
         self.actions = [self._ground(number, step) for number, step in enumerate(plan.steps, 1)]
         self.plan = self.log.plan = _without_instant_durations(plan, self.actions)
         self.spans = [_ANY_DURATION] * len(plan.steps)
+        known = task.problem.known.took
+        self.took = by_number(known, step_numbers(plan.steps)) if known else {}
+        """The real durations, which overrule the model's."""
         self.running: dict[int, Snap] = {}
         """The invariants of the steps that have started and not ended."""
         self.readers: dict[Variable, set[int]] = defaultdict(set)
@@ -130,12 +134,21 @@ class Execution:
             for condition in self._failing(snap, duration):
                 if clashing.isdisjoint(reads(condition)):
                     self.log.unmet(condition, event.step, event.moment, self.now)
-        if snap.bounds:
+        if event.step in self.took:
+            self._check_real_duration(event, duration)
+        elif snap.bounds:
             self._check_duration(event, duration)
 
     def _failing(self, snap: Snap, duration: Fraction | None) -> list[Condition]:
         to_test = snap.tests if snap.needs <= self.state.facts else snap.conditions
         return [condition for condition in to_test if not self.state.holds(condition, duration)]
+
+    def _check_real_duration(self, event: Event, duration: Fraction | None) -> None:
+        took = self.took[event.step]
+        self.spans[event.step - 1] = Span(took, took)
+        if event.moment is START and not _meets(duration or _ZERO, "=", took, self.tolerance):
+            problem = f"takes {decimal(took)}, not {decimal(duration or _ZERO)}."
+            self.log.of_step(FaultKind.DURATION, event.step, self.now, problem, _NOTHING)
 
     def _check_duration(self, event: Event, duration: Fraction | None) -> None:
         shortest, longest = self.spans[event.step - 1]
@@ -192,7 +205,8 @@ class Execution:
 
     def _amounts(self, act: Act) -> list[tuple[Event, Update, Fraction | None]]:
         """Each numeric effect of the act with its amount. The amount is None if the effect has a fault."""
-        event, duration = act.event, self.plan.steps[act.event.step - 1].duration
+        event = act.event
+        duration = self.plan.steps[event.step - 1].duration if event.step else None
         found: list[tuple[Event, Update, Fraction | None]] = []
         additive: dict[Fluent, bool] = {}
         for update in act.updates:

@@ -7,10 +7,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from planning.model.domain import Moment, Update
-from planning.model.expression import Atom, Fluent, Variable, reads
+from planning.model.expression import Atom, Fluent, Number, Variable, reads
 from planning.model.ground import GroundAction, Snap
 from planning.model.plan import Plan
-from planning.model.problem import TimedLiteral
+from planning.model.problem import TimedLiteral, TimedValue
 from planning.model.task import Task, per_task
 
 START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
@@ -22,7 +22,7 @@ class Event(NamedTuple):
     step: int
     moment: Moment
     snap: Snap
-    literal: TimedLiteral | None = None
+    literal: TimedLiteral | TimedValue | None = None
 
 
 class Act(NamedTuple):
@@ -88,7 +88,7 @@ def timeline(
     a tenth of the tolerance after its first event.
     """
     grid, literals = plan.grid, _literals(task)
-    scale = lcm(grid.scale, *{timed.time.denominator for timed in task.problem.timed})
+    scale = lcm(grid.scale, *{timed.time.denominator for timed, _ in literals})
     finer = scale // grid.scale
     events = [(t.time.numerator * scale // t.time.denominator, event) for t, event in literals]
     for number, (start, end, action) in enumerate(zip(grid.starts, grid.ends, actions, strict=True), 1):
@@ -108,12 +108,16 @@ def timeline(
 
 
 @per_task
-def _literals(task: Task) -> list[tuple[TimedLiteral, Event]]:
-    return [
-        (timed, Event(0, START, Snap(adds=facts) if timed.holds else Snap(deletes=facts), timed))
+def _literals(task: Task) -> list[tuple[TimedLiteral | TimedValue, Event]]:
+    snaps: list[tuple[TimedLiteral | TimedValue, Snap]] = [
+        (timed, Snap(adds=facts) if timed.holds else Snap(deletes=facts))
         for timed in task.problem.timed
         for facts in [frozenset([timed.fact])]
     ]
+    snaps += [
+        (t, Snap(updates=(Update("assign", t.fluent, Number(t.value)),))) for t in task.problem.timed_values
+    ]
+    return [(timed, Event(0, START, snap, timed)) for timed, snap in snaps]
 
 
 def clashes(acts: Sequence[Act]) -> list[Clash]:

@@ -9,6 +9,7 @@ from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.execution import Execution
+from planning.simulation.known_times import known_time_faults
 from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.trajectory import trajectory_faults
 
@@ -47,6 +48,8 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
     execution = Execution(task, timed, tolerance, numbers)
     run = execution.run()
     faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]
+    if task.problem.known:
+        faults += known_time_faults(run, execution.log.step_name, tolerance)
     if not faults:
         return run
     # A step with no duration ends when it starts. Its clash with itself only repeats that fault.

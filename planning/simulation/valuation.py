@@ -21,7 +21,8 @@ STATUS_WORDS = {"+": "promoted", "=": "neutral", "-": "demoted"}
 
 def has_thresholds(value: Value) -> bool:
     """Whether the value says what promotes or demotes it. A plan's status then does not depend on other plans."""
-    return value.promoted_if is not None or value.demoted_if is not None
+    is_gauged = value.gauge is not None and value.gauge.status is not None
+    return is_gauged or value.promoted_if is not None or value.demoted_if is not None
 
 
 def measures_time(value: Value) -> bool:
@@ -46,7 +47,7 @@ def measure(run: Run, value: Value) -> Fraction | None:
 def cost(run: Run, value: Value) -> Fraction | float:
     """The measure, signed so that lower is better. An undefined measure is the worst."""
     if value.measure is None:
-        return 0
+        return value.gauge.cost(run) if value.gauge else 0
     amount = measure(run, value)
     return inf if amount is None else amount if value.measure.direction == "minimize" else -amount
 
@@ -61,9 +62,11 @@ def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
 
     A value with only a measure is promoted if no rival does better, apart from the small gaps between steps.
     """
+    if value.gauge and value.gauge.status:
+        return value.gauge.status(run)
     if _met(run, value.demoted_if):
         return "-"
-    if value.measure and not has_thresholds(value):
+    if (value.measure or value.gauge) and not has_thresholds(value):
         own = cost(run, value) - gap_allowance(len(run.plan.steps))
         return "+" if own < inf and all(own <= cost(rival, value) for rival in rivals) else "="
     return "+" if _met(run, value.promoted_if) else "="

@@ -30,7 +30,7 @@ def retimed(
     runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
     soonest = from_now(entries, now, options)
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
-    starts = {n: max(now, planned[n].start) for n in soonest.not_before if n in planned}
+    starts = {n: max(time, planned[n].start) for n, time in soonest.not_before.items() if n in planned}
     ends = {n: max(now, planned[n].end) for n in soonest.end_after if n in planned}
     preferred = replace(
         soonest, not_before={**soonest.not_before, **starts}, end_after={**soonest.end_after, **ends}
@@ -67,7 +67,7 @@ def from_now(entries: Sequence[ProgressEntry], now: Fraction, options: ScheduleO
         options,
         started={n: entry.step.start for n, entry in numbered if entry.started},
         took={n: entry.took for n, entry in numbered if entry.took is not None},
-        not_before={n: now for n, entry in numbered if not entry.started},
+        not_before={n: max(now, entry.not_before) for n, entry in numbered if not entry.started},
         end_after={n: now for n, entry in numbered if entry.took is None},
     )
 

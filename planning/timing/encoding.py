@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, pairwise
@@ -13,6 +13,7 @@ from operator import itemgetter
 
 from planning.model.domain import Moment
 from planning.model.expression import Condition
+from planning.model.known_times import KnownTimes, by_number, step_numbers
 from planning.model.norm import Deadline
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Plan, Step
@@ -21,6 +22,7 @@ from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
 from planning.timing.order import Ordering, orderings
+from planning.timing.other_parties import for_shortest_estimates, party_lags
 from planning.timing.timed_constraints import constraint_bounds, constraint_times, norms_broken_later
 from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, point_of, start, step_of
 from planning.timing.windows import window_conditions
@@ -51,10 +53,28 @@ class ScheduleOptions:
     own_durations: bool = False
     as_printed: bool = False
 
+    def knowing(self, known: KnownTimes, steps: Sequence[Step]) -> ScheduleOptions:
+        """The options with the progress that a task knows of these steps."""
+        numbers = step_numbers(steps)
+        started, took = by_number(known.started, numbers), by_number(known.took, numbers)
+        waiting = {n: known.earliest_start(key) for key, n in numbers.items() if n not in started}
+        unfinished = {n: known.now for n in started if n not in took}
+        return replace(
+            self,
+            not_before=_later(self.not_before, waiting),
+            end_after=_later(self.end_after, unfinished),
+            started={**started, **self.started},
+            took={**took, **self.took},
+        )
+
     def faults(self, simulated: Simulated) -> list[Fault]:
         """The faults of the run, except for the durations that `took` overrules."""
         overruled = {place for place, number in enumerate(simulated.numbers, 1) if number in self.took}
         return other_faults(simulated.run, overruled)
+
+
+def _later(one: Mapping[int, Fraction], other: Mapping[int, Fraction]) -> dict[int, Fraction]:
+    return {**one, **{n: max(time, one.get(n, time)) for n, time in other.items() if time}}
 
 
 class Encoding:
@@ -64,7 +84,8 @@ class Encoding:
     """
 
     def __init__(self, trace: Trace, options: ScheduleOptions) -> None:
-        self.trace, self.options = trace, options
+        self.trace, known = trace, trace.task.problem.known
+        self.options = options.knowing(known, trace.steps) if known else options
         self.numbers = range(1, len(trace.steps) + 1)
         self.window_conditions = [window_conditions(trace, action) for action in trace.actions]
         self.orderings = orderings(trace, self.window_conditions)
@@ -135,6 +156,8 @@ class Encoding:
                 elif least and (a, b) in gaps:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
         constraints = [*self.own_constraints, *gaps.values()]
+        if self.trace.task.problem.known.shortest:
+            constraints = list(for_shortest_estimates(constraints, self.trace, self.spans, self.ticks))
         return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:
@@ -195,7 +218,8 @@ class Encoding:
         for times in (options.not_before, options.end_after, options.started):
             yield from times.values()
         yield from constraint_times(task)
-        yield from (timed.time for timed in task.problem.timed)
+        yield from (timed.time for timed in self.trace.literals.values())
+        yield from (*task.problem.known.shortest.values(), *(lag.least for lag in task.problem.known.lags))
         yield from (norm.time for norm in task.norms if isinstance(norm, Deadline))
         for step, (shortest, longest) in zip(self.trace.steps, self.spans, strict=True):
             yield from (step.start, step.duration or shortest, shortest, longest or shortest)
@@ -263,7 +287,7 @@ class Encoding:
         for n, time in options.end_after.items():
             if self.spans[n - 1].shortest != self.spans[n - 1].longest:
                 found.append(between(end(n), ticks(time), origin=Origin("held")))
-        return found + list(constraint_bounds(self.trace, ticks, self.epsilon))
+        return [*found, *constraint_bounds(self.trace, ticks, self.epsilon), *party_lags(self.trace, ticks)]
 
     def _windows_of(self, condition: Condition, throughout: bool) -> tuple[Interval, ...]:
         """The windows in which a step can have the condition.

@@ -1,6 +1,7 @@
 """The progress of a running plan: which steps have started, and which steps an overrun has delayed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from planning.timing.trace import end, is_end, start, step_of, trace_of
 class ProgressEntry(NamedTuple):
     """A step of a running plan. `number` and `planned` describe it in the original plan, if it was there.
 
-    `took` is its real duration, if that is known. A known duration overrules every model.
+    `took` is its real duration, if that is known. A known duration overrules every model. A step that is known to
+    start late has the time `not_before`.
     """
 
     step: Step
@@ -24,6 +26,7 @@ class ProgressEntry(NamedTuple):
     planned: Step | None = None
     started: bool = False
     took: Fraction | None = None
+    not_before: Fraction = Fraction(0)
 
 
 def in_order(entries: Iterable[ProgressEntry]) -> list[ProgressEntry]:
@@ -40,44 +43,63 @@ def counted_faults(run: Run, entries: Sequence[ProgressEntry]) -> list[Fault]:
     return other_faults(run, {number for number, entry in enumerate(entries, 1) if entry.took is not None})
 
 
-def progress(runs: Sequence[Run], now: Fraction, options: ScheduleOptions) -> list[ProgressEntry]:
-    """An entry for each step, at the time when it started, or else the earliest time that the order allows.
+def progress(
+    runs: Sequence[Run],
+    now: Fraction,
+    options: ScheduleOptions,
+    starts: Mapping[int, Fraction],
+    failed: Collection[int],
+) -> list[ProgressEntry]:
+    """An entry for each step that has not failed, at the time when it started, or else the earliest in its order.
 
     A step that was due before `now` has started on time, unless it was blocked. A step is blocked if an overrun
-    or a window left one of its conditions false, or if it waits for a blocked step. A blocked step has not
-    started, unless it, or a step that waits for it, has a duration in `options.took`. In that case it started as
-    soon as it could.
+    or a window left one of its conditions false, or if it waits for a step that is blocked, late or `failed`. A
+    blocked step has not started, unless it, or a step that waits for it, has a duration in `options.took` or a past
+    time in `starts`. In that case it started as soon as it could.
     """
     plan, took = runs[0].plan, options.took
-    encoding = Encoding(trace_of(runs[0]), options)
-    order = _order(encoding)
-    due = {n for n, step in enumerate(plan.steps, 1) if step.start < now or (step.start == now and n in took)}
-    held: set[int] = set()
-    while blocked := {n for run in runs for n in _blocked(run, sorted(due - held), took, options.tolerance)}:
-        held |= _following(order, blocked) & due
+    encoding = Encoding(trace_of(runs[0]), replace(options, not_before=starts))
+    order = _order(encoding, starts)
     times = order.earliest.times
-    known_started = _following(order.mirror, held & took.keys()) & held
-    late = {n for n in known_started if encoding.time(times[start(n)]) < now}
+    begun = {n: time for n, time in starts.items() if time < now and n not in failed}
+    waiting = {*failed, *starts} - begun.keys()
+    real = [
+        s._replace(start=begun.get(n, s.start), duration=took.get(n, s.duration))
+        for n, s in enumerate(plan.steps, 1)
+    ]
+    due = {
+        n for n, step in enumerate(real, 1) if step.start < now or (step.start == now and n in took)
+    } - waiting
+    pushed = {n for n in _following(order, set(begun)) if times[start(n)] > encoding.printed[start(n)]}
+    free = due - begun.keys()
+    held = (pushed | _following(order, waiting)) & free
+    while blocked := free & {
+        n for run in runs for n in _blocked(run, {n: real[n - 1] for n in due - held}, options)
+    }:
+        held |= _following(order, blocked) & free
+    known_started = _following(order.mirror, (held & took.keys()) | begun.keys()) & held
     on_time = due - held
-    started = on_time | late
+    started = on_time | {n for n in known_started if encoding.time(times[start(n)]) < now}
     rest = order.plus(*(between(start(n), encoding.ticks(now)) for n in encoding.numbers if n not in started))
     entries = []
     for n, soonest in enumerate(encoding.steps(rest.earliest.times), 1):
-        planned = plan.step(n)
-        begins = planned.start if n in on_time else soonest.start
-        step = Step(begins, planned.action, took.get(n, planned.duration))
+        step = real[n - 1] if n in on_time else real[n - 1]._replace(start=soonest.start)
         over = (
             n in started and step.end <= now and times[end(n)] <= encoding.ticks(step.end + options.tolerance)
         )
-        entries.append(ProgressEntry(step, n, planned, n in started, step.duration if over else took.get(n)))
-    return entries
+        duration, late = step.duration if over else took.get(n), starts.get(n, 0) if n in waiting else 0
+        entries.append(ProgressEntry(step, n, plan.step(n), n in started, duration, Fraction(late)))
+    return [entry for entry in entries if entry.number not in failed]
 
 
-def _order(encoding: Encoding) -> Network:
-    """A network of the plan's order alone. No point is earlier than planned, except the end of a step in `took`."""
-    network, short = encoding.network, {end(number) for number in encoding.options.took}
+def _order(encoding: Encoding, starts: Mapping[int, Fraction]) -> Network:
+    """A network of the plan's order alone. No point is earlier than planned, unless its time or duration is known."""
+    network, bounds = encoding.network, dict(enumerate(encoding.printed))
+    for number in (*encoding.options.took, *starts):
+        bounds.pop(end(number), None)
+    bounds |= {start(number): encoding.ticks(time) for number, time in starts.items()}
     gaps = [c for c in network.constraints if isinstance(c, Gap) and c.least >= 0]
-    lower_bounds = [between(point, time) for point, time in enumerate(encoding.printed) if point not in short]
+    lower_bounds = [between(point, time) for point, time in bounds.items()]
     order = Network(network.ranks, [*gaps, *lower_bounds])
     if order.consistent:
         return order
@@ -91,9 +113,10 @@ def _following(order: Network, steps: set[int]) -> set[int]:
     return {step_of(point) for point in points if not is_end(point)}
 
 
-def _blocked(run: Run, numbers: Sequence[int], took: Mapping[int, Fraction], tolerance: Fraction) -> set[int]:
-    """Those of the steps whose start fails with the real durations, but not with the planned durations."""
-    steps = [run.plan.step(n)._replace(duration=took.get(n, run.plan.step(n).duration)) for n in numbers]
+def _blocked(run: Run, real: Mapping[int, Step], options: ScheduleOptions) -> set[int]:
+    """Those of the steps whose start fails with their real times, but not with the planned times."""
+    numbers, tolerance = sorted(real, key=lambda number: (real[number].start, number)), options.tolerance
+    steps = [real[number] for number in numbers]
     expected = {(fault.step, fault.kind) for fault in run.faults if fault.kind is not FaultKind.WINDOW}
     blocked = set()
     for fault in check(run.task, Plan(tuple(steps)), tolerance).faults:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from planning.model.domain import Constraint
+from planning.model.known_times import KnownTimes
 from planning.model.norm import Deadline
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
@@ -37,6 +38,8 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         values=dict(run.final.values),
         timed=tuple(sorted(timed)),
         constraints=tuple(_open_constraints(run, since)),
+        timed_values=(),
+        known=KnownTimes(),
     )
     norms = (
         replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms

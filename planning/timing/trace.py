@@ -9,7 +9,7 @@ from planning.model.domain import Moment, reads_duration
 from planning.model.expression import Variable
 from planning.model.ground import GroundAction
 from planning.model.plan import Step
-from planning.model.problem import TimedLiteral
+from planning.model.problem import TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.simulation.happenings import Act
 from planning.simulation.run import Run, Span
@@ -70,7 +70,7 @@ class Trace:
     actions: Sequence[GroundAction]
     spans: Sequence[Span]
     groups: Sequence[Sequence[Occurrence]]
-    literals: dict[int, TimedLiteral]
+    literals: dict[int, TimedLiteral | TimedValue]
 
     @property
     def task(self) -> Task:
@@ -86,8 +86,8 @@ class Trace:
 
     @cached_property
     def written(self) -> frozenset[Variable]:
-        """Every variable that the steps write."""
-        acts = (act for act in self.acts.values() if act.event.step)
+        """Every variable that the steps write, and the fluents that have timed values."""
+        acts = (act for act in self.acts.values() if act.event.step or act.updates)
         return frozenset(variable for act in acts for variable in act.writes)
 
     @cached_property
@@ -107,7 +107,7 @@ def trace_of(run: Run, numbers: Sequence[int] | None = None) -> Trace:
     """The trace that has the run's own order. By default the steps also keep their numbers."""
     count = len(run.plan.steps)
     numbers = numbers or range(1, count + 1)
-    literals: dict[int, TimedLiteral] = {}
+    literals: dict[int, TimedLiteral | TimedValue] = {}
 
     def occurrence(act: Act) -> Occurrence:
         event = act.event

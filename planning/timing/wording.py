@@ -29,6 +29,8 @@ def step_name(encoding: Encoding, number: int) -> str:
 
 
 def point_name(encoding: Encoding, point: int) -> str:
+    if point == FINISH:
+        return "the end of all work"
     if point in encoding.trace.literals:
         return f"the timed literal {encoding.trace.literals[point]}"
     name = step_name(encoding, step_of(point))
@@ -80,6 +82,9 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
     if kind in ("frame", "asked"):
         return None
     before, after = point_name(encoding, gap.before), point_name(encoding, gap.after)
+    if kind == "lag":
+        first, second, limit = (before, after, "least") if gap.least >= 0 else (after, before, "most")
+        return f"for {subject}, {second} comes at {limit} {number(encoding, size(gap.least))} after {first}."
     if kind == "mutex":
         uses = (_use(encoding, point, subject) for point in (gap.after, gap.before))
         return f"{after} {next(uses)} {subject}, so it comes after {before}, which {next(uses)} it."
@@ -133,7 +138,8 @@ def _within(encoding: Encoding, within: Within) -> str | None:
             return f"{step_name(encoding, step)} started at {number(encoding, low)}."
         case "constraint" if within.first == FINISH:
             return f"the plan must end by {number(encoding, high)}, before {rule_name(subject)} fails."
-        case "constraint":
+        case "constraint" | "lag":
             limit = f"by {number(encoding, high)}" if low == -inf else f"at {number(encoding, low)} or later"
-            return f"{point_name(encoding, within.first)} must come {limit}, for {rule_name(subject)}."
+            cause = str(subject) if kind == "lag" else rule_name(subject)
+            return f"{point_name(encoding, within.first)} must come {limit}, for {cause}."
     return None

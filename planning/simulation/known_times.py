@@ -1,0 +1,45 @@
+"""The ways in which a run can disagree with what is known about the times of its steps."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+from planning.model.known_times import Instant, step_numbers
+from planning.model.numbers import decimal
+from planning.simulation.run import Fault, FaultKind, Run
+from planning.words import capital
+
+
+def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Fraction) -> Iterator[Fault]:
+    """The faults under `KnownTimes`, except real durations, which are checked with the model's own."""
+    known, plan, margin = run.task.problem.known, run.plan, tolerance / 10
+    numbers = step_numbers(plan.steps)
+
+    def fault(number: int, text: str, kind: FaultKind = FaultKind.CONSTRAINT) -> Fault:
+        return Fault(kind, number, plan.step(number).start, f"{capital(step_name(number))} {text}")
+
+    for key, number in numbers.items():
+        start = plan.step(number).start
+        if key.repeat >= known.at_most.get(key.action, len(numbers)):
+            yield fault(number, "cannot be done.", FaultKind.FORBIDDEN_STEP)
+        elif key in known.started:
+            if abs(start - known.started[key]) > margin:
+                yield fault(number, f"started at {decimal(known.started[key])}, not at {decimal(start)}.")
+        elif start < (earliest := known.earliest_start(key)) - margin:
+            yield fault(number, f"has not started, and cannot start before {decimal(earliest)}.")
+    for key, start in known.started.items():
+        if key not in numbers:
+            message = f"{key.action} started at {decimal(start)}, and the plan lacks it."
+            yield Fault(FaultKind.CONSTRAINT, None, start, message)
+
+    def time_of(instant: Instant) -> Fraction:
+        if instant.step is None:
+            return Fraction(0)
+        step = plan.step(numbers[instant.step])
+        return step.end if instant.is_end else step.start
+
+    for party, before, after, least in known.lags:
+        steps = [instant.step for instant in (before, after) if instant.step]
+        is_checked = steps and set(steps) <= numbers.keys() and after != Instant(None, is_end=True)
+        if is_checked and (short := time_of(before) + least - time_of(after)) > margin:
+            wrong = f"{decimal(short)} too {'early' if after.step else 'late'}"
+            yield fault(numbers[steps[-1]], f"is {wrong} for the other work of {party}.")
