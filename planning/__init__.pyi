@@ -32,3 +32,5 @@ from .timing import Window as Window
 from .timing import reschedule as reschedule
 from .timing import schedule as schedule
 from .timing.news import as_of as as_of
+from .uncertainty.assessment import Risk as Risk
+from .uncertainty.assessment import risk as risk

@@ -157,7 +157,9 @@ class Encoding:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
         constraints = [*self.own_constraints, *gaps.values()]
         if self.trace.task.problem.known.shortest:
-            constraints = list(for_shortest_estimates(constraints, self.trace, self.spans, self.ticks))
+            constraints = list(
+                for_shortest_estimates(constraints, self.trace, self.spans, self.options.took, self.ticks)
+            )
         return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:

@@ -1,6 +1,6 @@
 """The constraints that other parties put on a schedule: their lags, and their shorter estimates of durations."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from planning.model.known_times import Instant, by_number, step_numbers
@@ -31,14 +31,15 @@ def for_shortest_estimates(
     constraints: Iterable[TimeConstraint],
     trace: Trace,
     spans: Sequence[Span],
+    took: Container[int],
     ticks: Callable[[Fraction], Ticks],
 ) -> Iterator[TimeConstraint]:
     """The constraints, tightened so that they hold too if a step ends as soon as any agent expects."""
-    known, numbers = trace.task.problem.known, step_numbers(trace.steps)
-    unknown = {key: duration for key, duration in known.shortest.items() if key not in known.took}
+    estimates = by_number(trace.task.problem.known.shortest, step_numbers(trace.steps))
     sooner = {
         end(n): ticks(max(spans[n - 1].shortest - d, Fraction(0)))
-        for n, d in by_number(unknown, numbers).items()
+        for n, d in estimates.items()
+        if n not in took
     }
     for c in constraints:
         if isinstance(c, Gap):

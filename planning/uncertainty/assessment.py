@@ -1,0 +1,269 @@
+"""`risk`: the guarantee, the chances and the advice for a plan whose durations vary."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planning.errors import UsageError
+from planning.garbage_collection import collector_paused
+from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.model.uncertain import DurationRange, Uncertain, ranges_in
+from planning.pddl.fragments import parse_pattern
+from planning.simulation.simulator import check
+from planning.timing.encoding import ScheduleOptions
+from planning.timing.findings import fault_messages
+from planning.timing.trace import FINISH, start, step_of
+from planning.uncertainty.dispatch import Array, Dispatcher
+from planning.uncertainty.guarantee import Guarantee, narrowed
+from planning.uncertainty.links import Choice
+from planning.uncertainty.spread import Spread, spread_of
+from planning.uncertainty.varied_plan import StepRule, VariedPlan
+from planning.words import listed
+
+OUTCOMES, MAX_OUTCOMES = 20_000, 10_000_000
+PERCENTILES = (5, 25, 50, 75, 95)
+_SIMULATED_STEPS = 60_000
+"""If each outcome has to go through the simulator, there are only as many as make this number of steps."""
+
+_VERDICTS = {
+    "fixed": "One set of start times works for every outcome.",
+    "reactive": "No fixed start times work for every outcome, but reacting to what has ended does.",
+    "none": "No way of starting the steps in this order works for every outcome.",
+}
+_NOT_FOUND = (
+    "No way was found to start the steps in this order that works for every outcome. There may be one."
+)
+
+Varied = Mapping[int | str, Sequence[Fraction | float]]
+
+
+class VariedStep(NamedTuple):
+    """A step's range, and the correlations of its duration with the plan's end and with the plan's failure."""
+
+    step: int
+    action: Call
+    range: DurationRange
+    on_end: float
+    on_failure: float
+
+    @property
+    def influence(self) -> float:
+        return max(abs(self.on_end), abs(self.on_failure))
+
+
+@dataclass(frozen=True, eq=False)
+class Risk:
+    """What uncertain durations can do to a plan that keeps its order. `guarantee` is `fixed`, `reactive` or `none`.
+
+    `on_time`, `worst_makespan` and `percentiles` are for when each step starts as early as is safe. `steps` are the
+    varied steps, the one that matters most first. A `fixed` guarantee has `safe_starts`, and a `reactive` one has
+    `rules`. With none, `breaking` has durations that break the plan, and `narrowed` has ranges that would give a
+    guarantee, if any were found. `ends` and `valid` have an item for each of the random outcomes.
+    """
+
+    guarantee: Guarantee
+    proved: bool
+    worst_makespan: Fraction
+    because: tuple[str, ...]
+    steps: tuple[VariedStep, ...]
+    ends: Array = field(repr=False)
+    valid: NDArray[np.bool_] = field(repr=False)
+    deadline: Fraction | None = None
+    safe_starts: tuple[Fraction, ...] = ()
+    rules: tuple[StepRule, ...] = ()
+    breaking: Mapping[int, Sequence[Fraction]] = field(default_factory=dict)
+    narrowed: Mapping[int, DurationRange] = field(default_factory=dict)
+
+    @property
+    def on_time(self) -> float:
+        """The share of the outcomes that end validly and by the deadline."""
+        return float(self.valid.mean())
+
+    @cached_property
+    def percentiles(self) -> dict[int, float]:
+        """The times by which these percentages of all the outcomes have ended, validly or not."""
+        return dict(zip(PERCENTILES, map(float, np.percentile(self.ends, PERCENTILES)), strict=True))
+
+    def as_json(self) -> dict[str, Any]:
+        """The result as `risk --json` prints it, with its numbers still exact."""
+        steps = [
+            {"step": n, "action": str(action), **own._asdict(), "on_end": on_end, "on_failure": on_failure}
+            for n, action, own, on_end, on_failure in self.steps
+        ]
+        return {
+            "guarantee": self.guarantee,
+            "proved": self.proved,
+            "scope": "this-order",
+            "worst_makespan": self.worst_makespan,
+            "on_time": self.on_time,
+            "outcomes": len(self.ends),
+            "percentiles": {str(share): time for share, time in self.percentiles.items()},
+            "steps": steps,
+            "safe_starts": self.safe_starts,
+            "rules": [
+                rule._asdict() | {"waits": [wait._asdict() for wait in rule.waits]} for rule in self.rules
+            ],
+            "breaking": [{"step": step, "durations": own} for step, own in self.breaking.items()],
+            "narrowed": [
+                {"step": n, "shortest": r.shortest, "longest": r.longest} for n, r in self.narrowed.items()
+            ],
+            "because": self.because,
+        }
+
+
+def risk(
+    task: Task,
+    plan: Plan,
+    vary: Varied | None = None,
+    *,
+    deadline: Fraction | float | None = None,
+    outcomes: int = OUTCOMES,
+    seed: int = 0,
+    epsilon: Fraction | float = EPSILON,
+    tolerance: Fraction | float = TOLERANCE,
+) -> Risk:
+    """What can be promised of the plan if the world chooses some of its durations.
+
+    `vary` maps a step's number, or a pattern of steps, to `(shortest, longest)` or `(shortest, likeliest, longest)`.
+    A later entry overrules an earlier one, and all overrule the uncertain durations that a scenario has given the task.
+    Raises `UsageError` if the plan is wrong in more than its times.
+
+    >>> from planning import parse_plan, parse_task
+    >>> task = parse_task(
+    ...     '''(define (domain kiln) (:predicates (dry) (fired))
+    ...          (:durative-action air :duration (= ?duration 5) :effect (at end (dry)))
+    ...          (:durative-action fire :duration (= ?duration 8)
+    ...            :condition (at start (dry)) :effect (at end (fired))))''',
+    ...     "(define (problem pot) (:goal (fired)))",
+    ... )
+    >>> found = risk(task, parse_plan("0: (air) [5]\\n6: (fire) [8]"), {"air": (4, 12)}, deadline=18)
+    >>> found.guarantee, round(found.on_time, 2), float(found.worst_makespan)
+    ('none', 0.75, 20.001)
+    """
+    if not 1 <= outcomes <= MAX_OUTCOMES:
+        raise UsageError(f"The number of outcomes is from 1 to {MAX_OUTCOMES:,}, not {outcomes:,}.")
+    options = ScheduleOptions(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
+    run = check(task, plan, options.tolerance)
+    ranges = ranges_in(run.plan, task.problem.uncertain) | dict(_ranges(task, run.plan, vary or {}))
+    return assessed(VariedPlan.of(run, ranges, options), outcomes, seed)
+
+
+def _ranges(task: Task, plan: Plan, vary: Varied) -> Iterator[tuple[int, DurationRange]]:
+    for steps, numbers in vary.items():
+        name = f"step {steps}" if isinstance(steps, int) else steps
+        if len(numbers) not in (2, 3):
+            raise UsageError(
+                f"The range of {name} needs two numbers, or three with the likeliest between them."
+            )
+        own = DurationRange(*map(exact, (numbers[0], numbers[-1], *numbers[1:-1])))
+        if own.fault:
+            raise UsageError(f"For {name}, {own.fault}")
+        if isinstance(steps, int):
+            if plan.step(steps).duration is None:
+                raise UsageError(
+                    f"Step {steps} {plan.step(steps).action} is instantaneous, so it has no duration to vary."
+                )
+            yield steps, own
+        elif found := ranges_in(plan, [Uncertain(parse_pattern(steps, task, "vary"), own)]):
+            yield from found.items()
+        else:
+            raise UsageError(f"No step with a duration matches {steps}.")
+
+
+@collector_paused()
+def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
+    """The risk of a varied plan. The simulator has the last word on its two most extreme outcomes."""
+    control, encoding = varied.control, varied.encoding
+    trial = _Trial(varied, {}, outcomes, seed)
+    if control.choice and not trial.keeps_constraints:  # The first window that fits is then not always safe.
+        trial = _Trial(varied, control.choice, outcomes, seed)
+    spread, links = trial.spread, varied.uncertain.links
+    steps = (
+        VariedStep(n, encoding.trace.steps[n - 1].action, own, float(on_end), float(on_failure))
+        for (n, own), on_end, on_failure in zip(
+            varied.ranges.items(), spread.on_end, spread.on_failure, strict=True
+        )
+    )
+    worst = max(trial.extremes[FINISH].max(), spread.ends.max() * encoding.scale)
+    found = Risk(
+        control.guarantee,
+        control.proved,
+        encoding.time(round(worst)),
+        (_VERDICTS[control.guarantee] if control.proved else _NOT_FOUND,),
+        tuple(sorted(steps, key=lambda step: -step.influence)),
+        spread.ends,
+        spread.valid,
+        varied.deadline,
+    )
+    if control.conflict:
+        pairs = zip(links, narrowed(varied.uncertain, control.conflict) or links, strict=True)
+        return replace(
+            found,
+            because=(*found.because, *varied.explanation(control.conflict)),
+            breaking=varied.breaking(control.conflict),
+            narrowed={step_of(new.start): varied.range_of(new) for old, new in pairs if new != old},
+        )
+    if failure := trial.failure:
+        return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
+    if used := trial.used_durations:
+        note = f"The model uses the duration of step {listed(used)}, so this rests on {len(spread.ends):,} simulations."
+        found = replace(found, proved=False, because=(*found.because, note))
+    if control.guarantee == "fixed":
+        return replace(
+            found, safe_starts=tuple(encoding.time(control.times[start(n)]) for n in encoding.numbers)
+        )
+    return replace(found, rules=tuple(varied.rules(control.bounds)))
+
+
+class _Trial:
+    """The plan as carried out with one choice of windows: for random outcomes, and for the two `extremes`."""
+
+    def __init__(self, varied: VariedPlan, choice: Choice, outcomes: int, seed: int) -> None:
+        self._varied, encoding, links = varied, varied.encoding, varied.uncertain.links
+        self._dispatcher = Dispatcher(varied.uncertain, varied.fixed_lengths, choice)
+        self._faults: list[str] = []
+        readers = encoding.trace.duration_readers
+        self.used_durations = [n for n in varied.ranges if encoding.trace.steps[n - 1].action.name in readers]
+        """The varied steps whose conditions or effects read `?duration`. The network knows nothing of that."""
+        if self.used_durations:
+            outcomes = min(outcomes, max(_SIMULATED_STEPS // len(encoding.numbers), 100))
+        self.extremes = self._dispatcher.times(
+            np.array([link[2:] for link in links], dtype=float).reshape(-1, 2)
+        )
+        self.keeps_constraints = bool(self._dispatcher.keeps_constraints(self.extremes).all())
+        ranges = [(own, varied.elapsed(n)) for n, own in varied.ranges.items()]
+        self.spread: Spread = spread_of(
+            self._dispatcher, self._judge, ranges, encoding.scale, len(self.extremes), outcomes, seed
+        )
+
+    def _judge(self, times: Array) -> NDArray[np.bool_]:
+        valid = self._dispatcher.keeps_constraints(times)
+        self.keeps_constraints &= bool(valid.all())
+        for outcome in np.flatnonzero(valid) if self.used_durations else ():
+            valid[outcome] = self._is_accepted(times[:, outcome])
+        return valid
+
+    def _is_accepted(self, times: Iterable[float]) -> bool:
+        encoding, ticks = self._varied.encoding, [round(time) for time in times]
+        if faults := fault_messages(encoding.simulate(ticks), encoding.options):
+            steps = encoding.steps(ticks)
+            cases = (
+                f"step {n} takes {decimal(steps[n - 1].end - steps[n - 1].start, 3)}"
+                for n in self._varied.ranges
+            )
+            self._faults = self._faults or [f"It breaks if {listed(cases)}.", *faults[:3]]
+        return not faults
+
+    @property
+    def failure(self) -> Sequence[str]:
+        """Sentences on an outcome that the simulator refuses, if one was found."""
+        for times in self.extremes.T:
+            self._is_accepted(times)
+        return self._faults

@@ -1,0 +1,180 @@
+"""Dynamic controllability, by the cubic algorithm of Morris (CPAIOR 2014).
+
+A network is dynamically controllable if its points can be placed, knowing only what has ended so far, so that all
+constraints hold whatever the world chooses. One may react at the very instant at which a link ends.
+
+Each link gets a point of its own for the earliest time at which it can end. The end may come as much as the link's
+width after that point (the upper case), or at once (the lower case). From each point, the positive gaps are followed
+through the other gaps until they are used up. If one comes back to its point, there is a conflict. The positive gaps
+that are found on the way are all that is needed to carry out the network (Hunsberger and Posenato, 2023).
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from typing import NamedTuple, cast
+
+from planning.timing.network import Cause, Gap, Origin, Ticks
+from planning.uncertainty.links import Link, rigid
+
+_UPPER, _LOWER, _DERIVED = "upper case", "lower case", "derived"
+
+
+class Bound(NamedTuple):
+    """A point comes at least `least` after the `source`. If a link is given, its end lifts the bound."""
+
+    source: int
+    least: Ticks
+    unless: Link | None = None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A loop of `gaps` that is too long by `excess`, if the world chooses against it.
+
+    The loop relies on the `long` links being at their longest, and the `short` ones at their shortest, each so many
+    times.
+    """
+
+    excess: Ticks
+    gaps: Sequence[Gap]
+    long: Mapping[Link, int]
+    short: Mapping[Link, int]
+
+    @property
+    def is_one_outcome(self) -> bool:
+        """Whether no link is both long and short. Then no narrowing by less than the excess can end the conflict."""
+        return not self.long.keys() & self.short.keys()
+
+
+Bounds = Mapping[int, Sequence[Bound]]
+"""The rule for each point: it happens as soon as all of its bounds allow."""
+
+
+def controlled(points: int, gaps: Iterable[Gap], links: Sequence[Link]) -> Bounds | Conflict:
+    """The rules that work for every outcome, or else a conflict.
+
+    Here a step of 2 to 5 is to be followed within 1. That is possible by waiting for its end:
+
+    >>> controlled(3, [Gap(1, 2, 0), Gap(2, 1, -1)], [Link(0, 1, 2, 5)])[2]
+    [Bound(source=1, least=0, unless=None)]
+    >>> controlled(3, [Gap(2, 1, 1), Gap(1, 2, -2)], [Link(0, 1, 2, 5)]).excess
+    2
+    """
+    return _Search(points, gaps, links).result()
+
+
+class _Search:
+    def __init__(self, points: int, gaps: Iterable[Gap], links: Sequence[Link]) -> None:
+        self.points = points
+        self.positive: dict[int, list[Gap]] = defaultdict(list)
+        self.other: dict[int, list[Gap]] = defaultdict(list)
+        self.bounds: dict[int, list[Bound]] = defaultdict(list)
+        self.link_at = {point: link for point, link in enumerate(links, points) if link.width}
+        """Each link by the point of its earliest end."""
+        self.done: set[int] = set()
+        self.derived = 0
+        for gap in gaps:
+            self._add(gap)
+        for point, link in enumerate(links, points):
+            for gap in rigid(link.start, point if link.width else link.end, link.shortest):
+                self._add(gap)
+        for point, link in self.link_at.items():
+            self.positive[point].append(Gap(point, link.end, link.width, Origin(_UPPER, link)))
+            self.other[link.end].append(Gap(link.end, point, 0, Origin(_LOWER, link)))
+
+    def _add(self, gap: Gap) -> None:
+        (self.positive if gap.least > 0 else self.other)[gap.before].append(gap)
+        if gap.least == 0:
+            self._record(gap.after, gap.before, 0, waits=False)
+
+    def _record(self, point: int, source: int, least: Ticks, waits: bool) -> None:
+        link = self.link_at.get(source)
+        if point < self.points and point != source:
+            bound = (
+                Bound(link.start, link.shortest + least, link if waits else None)
+                if link
+                else Bound(source, least)
+            )
+            self.bounds[point].append(bound)
+
+    def result(self) -> Bounds | Conflict:
+        """A search that meets another source must wait for that one. They are stacked here, as a chain can be long."""
+        for first in list(self.positive):
+            searches = {first: self._follow(first)} if first not in self.done else {}
+            paths: dict[int, Cause] = {}
+            while searches:
+                source = next(reversed(searches))
+                if (met := next(searches[source], None)) is None:
+                    self.done.add(source)
+                    searches.popitem()
+                    continue
+                point, paths[source] = met
+                if point in searches:
+                    sources = list(searches)
+                    return _conflict([paths[each] for each in sources[sources.index(point) :]])
+                searches[point] = self._follow(point)
+        return self.bounds
+
+    def _follow(self, source: int) -> Iterator[tuple[int, Cause]]:
+        """Longest paths from the source, as in Dijkstra's algorithm. It yields each other source that must go first."""
+        lags: dict[int, Ticks] = {source: 0}
+        paths: dict[int, tuple[Gap, Cause]] = {}
+        queue: list[tuple[Ticks, int]] = []
+
+        def reach(gap: Gap, lag: Ticks, path: Cause) -> None:
+            if gap.after not in lags or lag > lags[gap.after]:
+                lags[gap.after], paths[gap.after] = lag, (gap, path)
+                heappush(queue, (-lag, gap.after))
+
+        for gap in self.positive[source]:
+            reach(gap, gap.least, None)
+        while queue:
+            negated, point = heappop(queue)
+            lag, path = lags[point], paths[point]
+            if lag != -negated:
+                continue
+            if lag <= 0:
+                self.derived += 1
+                self._add(Gap(source, point, lag, Origin(_DERIVED, (self.derived, path))))
+                continue
+            if path[0].least and path[0].origin.kind != _UPPER:  # A gap of 0 is a bound already.
+                self._record(point, source, lag, waits=True)
+            if point in self.positive and point not in self.done:
+                yield point, path
+            for gap in self.other[point]:
+                if (
+                    gap.after != source or gap.origin.kind != _LOWER
+                ):  # One link cannot be both long and short.
+                    reach(gap, lag + gap.least, path)
+
+
+def _conflict(paths: Sequence[Cause]) -> Conflict:
+    """Put the path of each derived gap in its place, the newest first, so that each is opened only once."""
+    uses: Counter[Gap] = Counter()
+    derived: Counter[int] = Counter()
+    pending: list[tuple[int, Cause]] = []
+
+    def count(path: Cause, times: int) -> None:
+        while path:
+            gap, path = cast(tuple[Gap, Cause], path)
+            if gap.origin.kind != _DERIVED:
+                uses[gap] += times
+                continue
+            serial, inner = cast(tuple[int, Cause], gap.origin.subject)
+            if serial not in derived:
+                heappush(pending, (-serial, inner))
+            derived[serial] += times
+
+    for path in paths:
+        count(path, 1)
+    while pending:
+        negated, path = heappop(pending)
+        count(path, derived[-negated])
+    long, short = (
+        {cast(Link, gap.origin.subject): times for gap, times in uses.items() if gap.origin.kind == kind}
+        for kind in (_UPPER, _LOWER)
+    )
+    gaps = [gap for gap in uses if gap.origin.kind not in (_UPPER, _LOWER, "asked")]
+    return Conflict(sum(gap.least * times for gap, times in uses.items()), gaps, long, short)
