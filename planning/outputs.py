@@ -55,15 +55,15 @@ class OutputFolder:
         for name in names:
             earlier.check(name)
 
-    def write(self, texts: Mapping[str, str | None], stale: str = "") -> None:
+    def write(self, texts: Mapping[str, str | None], stale: Iterable[str] = ()) -> None:
         """Write all of these files, or none if one is refused. The text None removes a file.
 
-        Earlier results whose names match the glob pattern `stale` are removed too, unless they are written again.
+        Earlier results whose names match a glob pattern in `stale` are removed too, unless they are written again.
         """
         earlier = _EarlierResults(self)
         for name in texts:
             earlier.check(name)
-        stale_files = self.path.glob(stale) if stale else ()
+        stale_files = (file for pattern in stale for file in self.path.glob(pattern))
         matches = (file.relative_to(self.path).as_posix() for file in stale_files)
         outdated = [name for name in matches if earlier.owns(name) and not is_input(self.path / name)]
         changes = dict.fromkeys(outdated) | dict(texts)

@@ -18,7 +18,7 @@ from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task
-from planning.ordering.delays import reordered
+from planning.ordering.delays import reordered, sooner
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
@@ -173,9 +173,8 @@ def _repaired(
     replanned = job.replanned(entries, planner, TimeLimit(limit.left * (1 - _SHARE)))
     if repairs := [each for each in (swapped, replanned) if each is not None]:
         repairs = [changes.improved(each, TimeLimit(limit.left * _SHARE)) for each in repairs]
-        best = min(repairs, key=job.cost)
-        in_other_order = reordered(job.tasks, best, job.now, options, limit, seed) or best
-        return job.result(min(best, in_other_order, key=job.cost), *because)
+        repairs += filter(None, [sooner(job.tasks, each, job.now, options, limit, seed) for each in repairs])
+        return job.result(min(repairs, key=job.cost), *because)
     if job.proof:
         verdict = f"No other steps can reach the goal. In this proof, time counts from {decimal(job.now)}."
         return job.failure("impossible", started, *because, verdict, job.proof)

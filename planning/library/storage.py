@@ -29,7 +29,7 @@ def write_library(library: Library, folder: PathLike) -> None:
         **stored_findings(library),
     }
     texts = dict(zip(names, map(str, library), strict=True)) | {INDEX: json.dumps(content, indent=2) + "\n"}
-    _folder(folder).write(texts, stale="plan-*.plan")
+    _folder(folder).write(texts, stale=["plan-*.plan"])
 
 
 def check_library_folder(folder: PathLike, k: int) -> None:

@@ -65,6 +65,11 @@ class KnownTimes:
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
+    @property
+    def handovers(self) -> dict[Call, str]:
+        """The steps that other parties will do, each with its party. A plan must have each of them exactly once."""
+        return {at.step.action: lag.party for lag in self.lags for at in (lag.before, lag.after) if at.step}
+
     def earliest_start(self, step: StepKey) -> Fraction:
         """The time before which a step that has not started cannot start."""
         return max(self.now, self.not_before.get(step, self.now))

@@ -25,6 +25,23 @@ def decimal(number: Fraction, places: int = 6) -> str:
     return f"{'-' * (scaled < 0)}{whole}.{part:0{places}d}".rstrip("0").rstrip(".")
 
 
+def rounded(time: Fraction) -> Fraction:
+    """The time without the small gaps that steps leave between them. It is for people, and never for a plan.
+
+    >>> [decimal(rounded(Fraction(text))) for text in ("88.008", "39.999", "10.253", "10.3333", "0.002", "0.034")]
+    ['88', '40', '10.25', '10.33', '0', '0.03']
+    """
+    if abs(time - round(time)) <= (40 if abs(time) > 4 else 5) * EPSILON:
+        return Fraction(round(time))
+    near = Fraction(round(time * 20), 20)
+    return near if abs(time - near) <= 15 * EPSILON and abs(time) > 1 else round(time, 2)
+
+
+def approximately(time: Fraction) -> str:
+    """The `rounded` time as text."""
+    return decimal(rounded(time))
+
+
 def literal(number: Fraction) -> str:
     """The exact number in PDDL: a decimal if the number has a finite one, else a quotient.
 

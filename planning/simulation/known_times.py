@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from planning.model.known_times import Instant, step_numbers
+from planning.model.known_times import Instant, StepKey, step_numbers
 from planning.model.numbers import decimal
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.words import capital
@@ -12,14 +12,15 @@ from planning.words import capital
 def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Fraction) -> Iterator[Fault]:
     """The faults under `KnownTimes`, except real durations, which are checked with the model's own."""
     known, plan, margin = run.task.problem.known, run.plan, tolerance / 10
-    numbers = step_numbers(plan.steps)
+    numbers, handovers = step_numbers(plan.steps), known.handovers
+    at_most = {**dict.fromkeys(handovers, 1), **known.at_most}
 
     def fault(number: int, text: str, kind: FaultKind = FaultKind.CONSTRAINT) -> Fault:
         return Fault(kind, number, plan.step(number).start, f"{capital(step_name(number))} {text}")
 
     for key, number in numbers.items():
         start = plan.step(number).start
-        if key.repeat >= known.at_most.get(key.action, len(numbers)):
+        if key.repeat >= at_most.get(key.action, len(numbers)):
             yield fault(number, "cannot be done.", FaultKind.FORBIDDEN_STEP)
         elif key in known.started:
             if abs(start - known.started[key]) > margin:
@@ -30,6 +31,9 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
         if key not in numbers:
             message = f"{key.action} started at {decimal(start)}, and the plan lacks it."
             yield Fault(FaultKind.CONSTRAINT, None, start, message)
+    for call, party in handovers.items():
+        if StepKey(call) not in numbers:
+            yield Fault(FaultKind.GOAL, None, plan.makespan, f"The plan lacks {call}, which {party} will do.")
 
     def time_of(instant: Instant) -> Fraction:
         if instant.step is None:

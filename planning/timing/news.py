@@ -13,6 +13,7 @@ from planning.model.known_times import KnownTimes, by_number, step_numbers
 from planning.model.numbers import decimal, exact
 from planning.model.plan import Call, Plan, same_steps
 from planning.model.problem import TimedLiteral, TimedValue
+from planning.model.renaming import Renaming
 from planning.model.task import Task
 from planning.pddl.fragments import Observed, parse_observed
 from planning.simulation.run import UNKNOWN_STEP, Run, faults_of
@@ -74,17 +75,26 @@ class News:
             tuple(sorted({*self.barred, *later.barred})),
         )
 
+    def renumbered(self, old: Plan, new: Plan) -> "News":
+        """This news of the `old` plan, by the numbers that the same steps have in the `new` one."""
+        return self.with_numbers(same_steps(old, new))
+
+    def without_failed(self, plan: Plan) -> tuple[Plan, "News"]:
+        """The plan without its failed steps, and the news of that plan."""
+        kept = [number for number in range(1, len(plan.steps) + 1) if number not in self.fails]
+        news = self.with_numbers({number: place for place, number in enumerate(kept, 1)})
+        return Plan(tuple(map(plan.step, kept))), replace(news, barred=self.barred_in(plan))
+
     def carried(self, old: Plan, new: Plan) -> "News":
         """What is still to be said of the `new` plan, which is the `old` plan as repaired for this news."""
-        kept = [number for number in range(1, len(old.steps) + 1) if number not in self.fails]
-        moves = same_steps(Plan(tuple(map(old.step, kept))), new)
-        numbers = {kept[place - 1]: number for place, number in moves.items()}
-        return News(
-            self.now,
-            {numbers[n]: duration for n, duration in self.took.items() if n in numbers},
-            {numbers[n]: time for n, time in self.starts.items() if n in numbers and time >= self.now},
-            observed=self.observed,
-            barred=self.barred_in(old),
+        rest, news = self.without_failed(old)
+        return news.renumbered(rest, new).then(News(self.now))
+
+    def with_numbers(self, numbers: Mapping[int, int]) -> "News":
+        """The news of those steps that have a new number here."""
+        took, starts = ({numbers[n]: own[n] for n in own if n in numbers} for own in (self.took, self.starts))
+        return replace(
+            self, took=took, starts=starts, fails=tuple(numbers[n] for n in self.fails if n in numbers)
         )
 
     def barred_in(self, plan: Plan) -> tuple[Call, ...]:
@@ -154,7 +164,7 @@ def running(
     runs += [check(task, runs[0].plan, options.tolerance) for task in others]
     for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
         raise UsageError(f"{fault.message} A plan can run only in models that have all of its steps.")
-    _check(runs[0].plan, news)
+    require_fit(runs[0].plan, news)
     return runs, progress(runs, news.now, replace(options, took=news.took), news.starts, news.fails)
 
 
@@ -163,7 +173,8 @@ def _before_start(task: Task) -> Task:
     return task.with_problem(known=KnownTimes(shortest=known.shortest, lags=known.lags)) if known else task
 
 
-def _check(plan: Plan, news: News) -> None:
+def require_fit(plan: Plan, news: News) -> None:
+    """Raise `UsageError` if the news is of a step that the plan lacks, or cannot be true of its step."""
     for number in (*news.took, *news.starts, *news.fails):
         step = plan.step(number)
         name = f"Step {number} {step.action}"
@@ -189,6 +200,12 @@ def readable(text: str, task: Task) -> Observed | None:
         return parse_observed(text, task)
     except InputError:
         return None
+
+
+def renamed(observations: Iterable[Observation], task: Task, names: Renaming) -> list[Observation]:
+    """Those of the observations that the task can read, in other names."""
+    read = ((since, observed) for since, text in observations if (observed := readable(text, task)))
+    return [Observation(since, str(each._replace(variable=names(each.variable)))) for since, each in read]
 
 
 def require_readable(observations: Iterable[Observation], tasks: Sequence[Task]) -> None:

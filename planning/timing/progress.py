@@ -6,12 +6,16 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.graphs import closure
+from planning.model.numbers import EPSILON
 from planning.model.plan import Plan, Step
 from planning.simulation.run import Fault, FaultKind, Run, other_faults
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.network import Gap, Network, between
 from planning.timing.trace import end, is_end, start, step_of, trace_of
+
+_ROUNDING = 50 * EPSILON
+"""People give a start without the small gaps between steps, so it may really be this much later."""
 
 
 class ProgressEntry(NamedTuple):
@@ -62,6 +66,8 @@ def progress(
     order = _order(encoding, starts)
     times = order.earliest.times
     begun = {n: time for n, time in starts.items() if time < now and n not in failed}
+    soonest = {n: encoding.time(times[start(n)]) for n in begun}
+    begun |= {n: time for n, time in soonest.items() if time - begun[n] <= _ROUNDING}
     waiting = {*failed, *starts} - begun.keys()
     real = [
         s._replace(start=begun.get(n, s.start), duration=took.get(n, s.duration))
@@ -82,8 +88,8 @@ def progress(
     started = on_time | {n for n in known_started if encoding.time(times[start(n)]) < now}
     rest = order.plus(*(between(start(n), encoding.ticks(now)) for n in encoding.numbers if n not in started))
     entries = []
-    for n, soonest in enumerate(encoding.steps(rest.earliest.times), 1):
-        step = real[n - 1] if n in on_time else real[n - 1]._replace(start=soonest.start)
+    for n, earliest in enumerate(encoding.steps(rest.earliest.times), 1):
+        step = real[n - 1] if n in on_time else real[n - 1]._replace(start=earliest.start)
         over = (
             n in started and step.end <= now and times[end(n)] <= encoding.ticks(step.end + options.tolerance)
         )

@@ -91,6 +91,13 @@ class Risk:
         """The times by which these percentages of all the outcomes have ended, validly or not."""
         return dict(zip(PERCENTILES, map(float, np.percentile(self.ends, PERCENTILES)), strict=True))
 
+    @property
+    def round_percentiles(self) -> dict[int, Fraction]:
+        """The percentiles with no more digits than the spread gives meaning to."""
+        spread = float(np.ptp(self.ends))
+        places = 0 if spread >= 10 else 1 if spread >= 1 else 3
+        return {share: exact(round(time, places)) for share, time in self.percentiles.items()}
+
     def as_json(self) -> dict[str, Any]:
         """The result as `risk --json` prints it, with its numbers still exact."""
         steps = [
@@ -212,7 +219,7 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         )
     if failure := trial.failure:
         return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
-    if used := trial.used_durations:
+    if used := varied.used_durations:
         note = f"The model uses the duration of step {listed(used)}, so this rests on {len(spread.ends):,} simulations."
         found = replace(found, proved=False, because=(*found.because, note))
     if control.guarantee == "fixed":
@@ -229,10 +236,7 @@ class _Trial:
         self._varied, encoding, links = varied, varied.encoding, varied.uncertain.links
         self._dispatcher = Dispatcher(varied.uncertain, varied.fixed_lengths, choice)
         self._faults: list[str] = []
-        readers = encoding.trace.duration_readers
-        self.used_durations = [n for n in varied.ranges if encoding.trace.steps[n - 1].action.name in readers]
-        """The varied steps whose conditions or effects read `?duration`. The network knows nothing of that."""
-        if self.used_durations:
+        if self._varied.used_durations:
             outcomes = min(outcomes, max(_SIMULATED_STEPS // len(encoding.numbers), 100))
         self.extremes = self._dispatcher.times(
             np.array([link[2:] for link in links], dtype=float).reshape(-1, 2)
@@ -246,7 +250,7 @@ class _Trial:
     def _judge(self, times: Array) -> NDArray[np.bool_]:
         valid = self._dispatcher.keeps_constraints(times)
         self.keeps_constraints &= bool(valid.all())
-        for outcome in np.flatnonzero(valid) if self.used_durations else ():
+        for outcome in np.flatnonzero(valid) if self._varied.used_durations else ():
             valid[outcome] = self._is_accepted(times[:, outcome])
         return valid
 

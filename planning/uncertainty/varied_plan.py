@@ -98,6 +98,12 @@ class VariedPlan:
             (time for time in (*norms, self.encoding.options.deadline) if time is not None), default=None
         )
 
+    @cached_property
+    def used_durations(self) -> list[int]:
+        """The varied steps whose conditions or effects read `?duration`. The network knows nothing of that."""
+        trace = self.encoding.trace
+        return [n for n in self.ranges if trace.steps[n - 1].action.name in trace.duration_readers]
+
     def range_of(self, link: Link) -> DurationRange:
         return DurationRange(self.encoding.time(link.shortest), self.encoding.time(link.longest))
 
