@@ -44,6 +44,9 @@ from .report.export import export as export
 from .report.page import write_report as write_report
 from .report.render import write_chart as write_chart
 from .report.results import write_outcome as write_outcome
+from .report.risk_plot import write_risk_plot as write_risk_plot
+from .results.result import Result as Result
+from .results.result import read_result as read_result
 from .scenario.examples import copy_example as copy_example
 from .scenario.model import Scenario as Scenario
 from .scenario.negotiation import read_negotiation as read_negotiation

@@ -42,7 +42,7 @@ class Belief(Data):
     | an action's name | a digest of `definition` that ignores order and variable names  |
 
     The claim is None for a gap, which means that the agent has no belief on the topic. If a belief has `reasons`,
-    they decide a dispute over it.
+    they decide a dispute over it. A belief from an earlier dialogue was `heard_from` the agents who first held it.
     """
 
     about: str
@@ -51,6 +51,7 @@ class Belief(Data):
     source: str | None = None
     definition: str | None = None
     reasons: tuple[Premise, ...] = ()
+    heard_from: tuple[str, ...] = ()
 
     @property
     def is_action(self) -> bool:

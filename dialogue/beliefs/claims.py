@@ -68,6 +68,26 @@ def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
     ]
 
 
+def holding_for_all(claims: Iterable[str]) -> str:
+    """The claim that a fact holds exactly when all of these claims say that it does.
+
+    >>> holding_for_all(["true, false from 60", "false, true from 10, false from 90"])
+    'false, true from 10, false from 60'
+    """
+    timelines = [timeline(Atom(""), claim) for claim in claims]
+
+    def agreed_at(time: Fraction) -> bool:
+        return all([first, *(t.holds for t in changes if t.time <= time)][-1] for first, changes in timelines)
+
+    holds = agreed_at(Fraction(-1))
+    words = [_truth(holds)]
+    for time in sorted({change.time for _, changes in timelines for change in changes}):
+        if agreed_at(time) != holds:
+            holds = not holds
+            words.append(f"{_truth(holds)} from {number_text(time)}")
+    return ", ".join(words)
+
+
 def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
     """The task with these claims in place of its own. The task must already have the terms that they use."""
     changed = [b for b in beliefs if b.claim is not None and b.claim != belief_in(task, b.about).claim]

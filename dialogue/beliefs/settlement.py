@@ -24,9 +24,11 @@ class Settlement:
     def firmest(self) -> tuple[Belief, ...]:
         """One belief for each claim made at the highest level, in order of content.
 
-        If any position has reasons, the reasons decide instead of the levels.
+        If any position has reasons, the reasons decide instead of the levels. Hearsay does not count if an agent
+        that it came from has a position.
         """
-        held = [belief for belief in self.positions.values() if belief.claim is not None]
+        stated = {agent: belief for agent, belief in self.positions.items() if belief.claim is not None}
+        held = [b for b in stated.values() if stated.keys().isdisjoint(b.heard_from)] or list(stated.values())
         if any(belief.reasons for belief in held):
             return prevailing(held)
         top = max((LEVELS.index(belief.level) for belief in held), default=0)
@@ -40,7 +42,11 @@ class Settlement:
     def final(self, agent: str) -> Belief:
         """What the agent believes from now on."""
         own = self.positions.get(agent, Belief(self.about))
-        return own if not self.firmest or (self.tied and own.claim is not None) else self.firmest[0]
+        is_overruled = not self.positions.keys().isdisjoint(own.heard_from) and all(
+            own.claim != belief.claim for belief in self.firmest
+        )
+        keeps = self.tied and own.claim is not None and not is_overruled
+        return own if not self.firmest or keeps else self.firmest[0]
 
     def holders(self, belief: Belief) -> dict[str, Belief]:
         """The positions that have the same claim and level as this belief, by agent."""

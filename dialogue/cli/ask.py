@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -23,12 +24,13 @@ from dialogue.cli.options import (
 from dialogue.questions.question import Answer, Question
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.limits import TimeLimit
-from planning.model.numbers import decimal
+from planning.model.numbers import approximately, decimal
 from planning.model.plan import Plan
-from planning.pddl.plans import read_plan
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
+
+_ABOUT_TIME = ("action-timing", "plan-timing")
 
 
 @click.command("ask")
@@ -40,12 +42,18 @@ if TYPE_CHECKING:
 @click.option(
     "--proponent", metavar="NAME", help="With --scenario, who states the plan.  [default: the first]"
 )
+@news_options()
 @any_order_option
 @tolerance_option
 @epsilon_option
 @json_option
 def command(
-    models: Sequence[Model], rest: Sequence[str], limit: TimeLimit, as_json: bool, **options: Any
+    models: Sequence[Model],
+    rest: Sequence[str],
+    report: Report,
+    limit: TimeLimit,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Answer one critical question about a plan.
 
@@ -54,10 +62,14 @@ def command(
     """
     from dialogue.questions.asking import ask, question_named
 
-    if len(rest) != 2:
+    if len(rest) != 2 and not (models[0].result and len(rest) == 1):
         raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
-    question, plan = question_named(rest[1]), read_plan(rest[0])
-    scenario = _whole_scenario(models[0])
+    question, plan = question_named(rest[-1]), the_plan(models, rest[:-1])
+    models = report.informing(models, plan)
+    if scenario := _whole_scenario(models[0]):
+        tasks = {model.agent: model.task for model in models}
+        parties = {name: replace(p, task=tasks.get(name, p.task)) for name, p in scenario.parties.items()}
+        scenario = replace(scenario, parties=parties)
     answers: list[Answer | PlanmootError] = []
     for done, model in enumerate(models):
         share = limit.left / (len(models) - done)
@@ -65,6 +77,7 @@ def command(
             answer = ask(
                 scenario or model.task, plan, question.id, agent=model.agent, time_limit=share, **options
             )
+            model.confirm(answer.witness)
             answers.append(_with_hint(answer))
         except (UsageError, OutOfTime) as error:  # The other agents may still have answers.
             answers.append(error)
@@ -121,22 +134,22 @@ def _text(
         if isinstance(answer, PlanmootError):
             yield from (f"{asker}No answer.", f"  {answer}")
             continue
-        yield asker + _value_text(answer)
+        yield asker + _value_text(answer, approximately if question.category in _ABOUT_TIME else decimal)
         yield from (f"  {reason}" for reason in answer.because)
         if answer.witness is not None and answer.witness != plan:
             yield "  A valid plan that shows it:" if answer.witness.steps else "  The empty plan shows it."
             yield from (f"    {step}" for step in answer.witness.steps)
 
 
-def _value_text(answer: Answer) -> str:
+def _value_text(answer: Answer, text: Callable[[Fraction], str]) -> str:
     match answer.value:
         case bool(truth):
             return "Yes." if truth else "No."
         case Fraction() as number:
-            return f"{decimal(number)}."
+            return f"{text(number)}."
         case list(steps):
             return f"Step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}." if steps else "No step."
         case (low, high):
-            start = "Any time" if low is None else f"From {decimal(low)}"
-            return start + (", with no upper limit." if high is None else f" to {decimal(high)}.")
+            start = "Any time" if low is None else f"From {text(low)}"
+            return start + (", with no upper limit." if high is None else f" to {text(high)}.")
     return "There is no limit." if answer.good else "There is none."

@@ -2,37 +2,49 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import finish, json_option, tolerance_option
+from dialogue.support.clock import moment
 from planning.model.norm import Value
 from planning.model.numbers import decimal
-from planning.pddl.plans import read_plan
+from planning.model.plan import Plan
 from planning.simulation.run import Run
-from planning.simulation.simulator import check
+from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import STATUS_WORDS, measure, threshold_status
-from planning.words import counted
+from planning.words import counted, listed
+
+if TYPE_CHECKING:
+    from dialogue.results.result import Result
 
 
 @click.command("check")
 @models_and_plan(required=False)
+@news_options()
 @tolerance_option
 @json_option
-def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, as_json: bool) -> None:
+def command(
+    models: Sequence[Model], rest: Sequence[str], report: Report, tolerance: Fraction, as_json: bool
+) -> None:
     """Read a model, and find every fault of a plan.
 
     PLAN may be a planner's whole log: its last plan counts. With no PLAN, only the model is read.
     With --scenario the plan is valid only if it is valid for every agent, norms included. With --scenario and no
-    PLAN, it also finds what will keep the models from meeting.
+    PLAN, it also finds what will keep the models from meeting. With --result each agent's own durations count.
     """
-    if len(rest) > 1:
-        raise click.UsageError(f"Give one plan, not {len(rest)}.")
-    if not rest:
+    result = models[0].result
+    if not rest and not result:
+        if report:
+            raise click.UsageError("News about a running plan needs a plan.")
         _check_models(models, as_json)
-    plan = read_plan(rest[0])
+    plan = the_plan(models, rest)
+    models = report.informing(models, plan)
+    if result:
+        _check_result(result, models[0], plan if rest or report else None, tolerance, as_json)
     runs = [check(model.task, plan, tolerance) for model in models]
     finish(
         as_json,
@@ -40,6 +52,33 @@ def command(models: Sequence[Model], rest: Sequence[str], tolerance: Fraction, a
         lambda: _text(models, ["\n".join(_verdict(*pair)) for pair in zip(models, runs, strict=True)]),
         status=0 if all(run.valid for run in runs) else 1,
     )
+
+
+def _check_result(
+    result: "Result", model: Model, plan: Plan | None, tolerance: Fraction, as_json: bool
+) -> NoReturn:
+    """One verdict for all the final models, on another plan or else on each agent's own `agreed.plan`."""
+    runs = result.runs()
+    whole = with_own_durations(model.task, result.plan if plan is None else plan, tolerance)
+    if plan is not None:
+        names = [result.agent or "the handovers"] if result.is_private else list(runs)
+        runs = {
+            n: with_own_durations(task, plan, tolerance) for n, task in zip(names, model.finals, strict=True)
+        }
+    faults = [fault.as_json() | {"agent": name} for name, run in runs.items() for fault in run.faults]
+    if result.is_private and not result.agent and plan is None:
+        hidden = (f | {"message": f"It fails in its own model. See --agent {f['agent']}."} for f in faults)
+        private: dict[str, Any] = {"step": None, "condition": None, "values": {}, "culprit": None}
+        faults = [*({f["agent"]: f | private for f in hidden}.values()), *(f.as_json() for f in whole.faults)]
+    models = f" for {listed(runs, 12)}" if runs else ""
+    lines = [
+        f"The plan is valid{models}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(whole.makespan)}."
+    ]
+    if faults:
+        lines = [f"The plan is invalid: {counted(len(faults), 'fault')}."]
+        lines += [f"  {f['question']:9}{f.get('agent', 'the handovers')}: {f['message']}" for f in faults]
+    data = _result(model, whole) | {"valid": not faults, "faults": faults}
+    finish(as_json, lambda: data, lambda: "\n".join(lines), status=int(bool(faults)))
 
 
 def _check_models(models: Sequence[Model], as_json: bool) -> NoReturn:
@@ -106,7 +145,7 @@ def _verdict(model: Model, run: Run) -> Iterator[str]:
         yield f"The plan is invalid: {counted(len(run.faults), 'fault')}."
         yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
         return
-    yield f"The plan is valid: {counted(len(run.plan.steps), 'step')}, ending at {decimal(run.makespan)}."
+    yield f"The plan is valid: {counted(len(run.plan.steps), 'step')}, ending at {moment(run.makespan)}."
     if metric := run.task.problem.metric:
         yield f"  metric: {_value_text(run, Value('metric', metric))}"
     for value in model.prefers if model.agent else ():

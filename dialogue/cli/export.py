@@ -1,33 +1,53 @@
-"""`planmoot export`: a record for other argumentation tools."""
+"""`planmoot export`: a record for other argumentation tools, or its plan for a spreadsheet or a calendar."""
 
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from dialogue.cli.report import record_argument
 
 
+def _date(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise click.BadParameter(f"{text} is not a date and time, such as 2027-03-01T06:00:00Z.") from None
+
+
 @click.command("export")
 @record_argument
 @click.option(
     "--format",
-    type=click.Choice(["aif", "xaif", "apx", "i23", "dot", "aats"], case_sensitive=False),
+    type=click.Choice(["aif", "xaif", "apx", "i23", "dot", "aats", "csv", "ics"], case_sensitive=False),
     required=True,
-    help="AIF JSON with locutions, the same as xAIF, ASPARTIX, ICCMA 2023, Graphviz, or an AATS for Graphviz.",
+    help="AIF JSON with locutions, the same as xAIF, ASPARTIX, ICCMA 2023, Graphviz, an AATS for Graphviz, "
+    "or the agreed plan as a table or a calendar.",
 )
+@click.option("--agent", metavar="NAME", help="For csv and ics: only this agent's steps.")
+@click.option(
+    "--start", metavar="DATE", callback=_date, help="With --unit, in place of the scenario's [clock]."
+)
+@click.option("--unit", type=click.Choice(["second", "minute", "hour", "day"], case_sensitive=False))
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write here instead of printing."
 )
-def command(file: Path, format: str, out: Path | None) -> None:
-    """Print the argument graph of a dialogue, or its proposals as a transition system.
+def command(file: Path, format: str, agent: str | None, out: Path | None, **clock: Any) -> None:
+    """Print the argument graph of a dialogue, its proposals as a transition system, or its agreed plan.
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
+    If the agent's own folder is beside the record, --agent gives its private steps too.
     """
     from dialogue.referee.record import read_record
     from dialogue.report.export import SIGNATURE, export
+    from dialogue.results.files import RECORD
+    from dialogue.results.result import read_result
     from planning.outputs import write_file
 
-    text = export(read_record(file), format)
+    has_own_steps = agent and file.name == RECORD and (file.parent / agent / "part.plan").is_file()
+    source = read_result(file.parent, agent) if has_own_steps else read_record(file)
+    text = export(source, format, agent=agent, **clock)
     if out:
         write_file(out, text, SIGNATURE)
     else:

@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
+from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import Seconds, json_option, planner_options, verbose_option
 from dialogue.cli.outcomes import check_out_folder, finish_dialogue
+from dialogue.cli.reconvene import running_scenario
 from dialogue.cli.serve import read_for_agent
 from planning.limits import TimeLimit
 
@@ -32,6 +34,7 @@ from planning.limits import TimeLimit
 @click.option(
     "--out", metavar="DIR", help="Write the record, its report, and this agent's final model and plan."
 )
+@news_options(events=True)
 @planner_options
 @verbose_option
 @json_option
@@ -42,6 +45,7 @@ def command(
     token_file: str,
     human: str | None,
     out: str | None,
+    report: Report,
     limit: TimeLimit,
     verbose: bool,
     as_json: bool,
@@ -50,6 +54,7 @@ def command(
     """Take part in a dialogue that `planmoot serve` referees.
 
     The same command resumes after an interruption. Time spent waiting does not count toward --time-limit.
+    With --now the agents reconvene, and SCENARIO is the folder that this agent's --out wrote.
     """
     from tqdm import tqdm
 
@@ -60,7 +65,14 @@ def command(
     name = agent or human
     if name is None or human not in (None, name):
         raise click.UsageError("Name one agent, with --agent or --human.")
-    scenario, token = read_for_agent(scenario_file, name), read_token(token_file)
+    if report and report.now is None:
+        raise click.UsageError("News about a running plan needs --now.")
+    scenario = (
+        running_scenario(scenario_file, name, report, alone=True)
+        if report
+        else read_for_agent(scenario_file, name)
+    )
+    token = read_token(token_file)
     if isinstance(scenario, Scenario):
         check_out_folder(out, [name], with_parts=bool(scenario.shared))
     else:

@@ -1,4 +1,4 @@
-"""The arguments that give a command a plan, and the models to check the plan in: PDDL files or a scenario."""
+"""The arguments that give a command a plan, and the models to check it in: PDDL files, a scenario or a result."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dialogue.support.clock import Clock, showing
+from planning.errors import Undecided
 from planning.model.norm import Value
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
+from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
+from planning.simulation.simulator import with_own_durations
 
 if TYPE_CHECKING:
+    from dialogue.results.result import Result
     from dialogue.scenario.model import Scenario
 
 _Command = Callable[..., Any]
@@ -19,19 +25,39 @@ _Command = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Model:
-    """One agent's task, with its norms, and its values in order of preference. For PDDL files, `agent` is None."""
+    """One agent's task, with its norms, and its values in order of preference. For PDDL files, `agent` is None.
+
+    A `result` is one model for all the agents. It stands for the `finals`, which have the last word on a plan.
+    """
 
     agent: str | None
     task: Task
     prefers: tuple[Value, ...]
     scenario: "Scenario | None" = None
+    result: "Result | None" = None
+    finals: Sequence[Task] = ()
+
+    @property
+    def titles(self) -> Mapping[Call, str]:
+        """For each handover, whose it is and what it does. That says more than the name of its action."""
+        timetable = self.result.timetable if self.result else ()
+        return {step.action: f"{by} {title}" for step, title, by in timetable if title != str(step.action)}
+
+    def confirm(self, plan: Plan | None) -> None:
+        """Raise `Undecided` if an answer rests on this plan, and one of the final models refuses it."""
+        if plan is None or len(self.finals) < 2:
+            return
+        for task in self.finals:
+            if faults := with_own_durations(task, plan).faults:
+                cause = "The plan that was found fails in one agent's model, and no other was found."
+                raise Undecided(f"{cause} {faults[0].message} With --agent NAME the answer is for one model.")
 
 
 def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[[_Command], _Command]:
-    """Take `DOMAIN PROBLEM PLAN [MORE]...` or `--scenario FILE [--agent NAME] PLAN [MORE]...`.
+    """Take `DOMAIN PROBLEM PLAN [MORE]...`, `--scenario FILE PLAN [MORE]...` or `--result DIR [PLAN] [MORE]...`.
 
-    The command receives `models`, and `rest`: the arguments after the model, of which the first is the plan's
-    path. If the plan is not `required`, `rest` may be empty. If it is not `allowed`, `rest` is empty.
+    The command receives `models`, and `rest`: the arguments after the model, which `the_plan` reads. If a plan is not
+    `required`, `rest` may be empty. If it is not `allowed`, `rest` is empty, and there is no `--result`.
     """
 
     def decorate(command: _Command) -> _Command:
@@ -41,11 +67,23 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
         @click.option(
             "--scenario", metavar="FILE", help="Use each agent's model in place of DOMAIN and PROBLEM."
         )
-        @click.option("--agent", metavar="NAME", help="With --scenario, use only this agent's model.")
+        @click.option(
+            "--agent", metavar="NAME", help=f"With {_sources(allowed)}, use only this agent's model."
+        )
         @wraps(command)
-        def wrapper(files: tuple[str, ...], scenario: str | None, agent: str | None, **options: Any) -> Any:
+        def wrapper(
+            files: tuple[str, ...],
+            scenario: str | None,
+            agent: str | None,
+            result: str | None = None,
+            **options: Any,
+        ) -> Any:
+            if result and scenario:
+                raise click.UsageError("Give --scenario or --result, not both.")
+            if result:
+                return command(models=[_result_model(result, agent)], rest=files, **options)
             if agent and not scenario:
-                raise click.UsageError("--agent goes with --scenario.")
+                raise click.UsageError(f"--agent goes with {_sources(allowed)}.")
             first = 0 if scenario else 2
             if len(files) < first + required:
                 raise click.UsageError(
@@ -58,16 +96,48 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
             task = read_task(*files[:first])
             return command(models=[Model(None, task, (task.default_value,))], rest=files[first:], **options)
 
-        return wrapper
+        return _result_option(wrapper) if allowed else wrapper
 
     return decorate
+
+
+_result_option: Callable[[_Command], _Command] = click.option(
+    "--result", metavar="DIR", help="What `argue --out` wrote, in place of DOMAIN, PROBLEM and PLAN."
+)
+
+
+def _sources(with_result: bool) -> str:
+    return "--scenario or --result" if with_result else "--scenario"
+
+
+def the_plan(models: Sequence[Model], paths: Sequence[str], hint: str = "") -> Plan:
+    """The plan in the one file that is given, or else the result's. `hint` is for one who gives more."""
+    if len(paths) > 1:
+        raise click.UsageError(f"Give one plan, not {len(paths)}. {hint}".strip())
+    if result := models[0].result:
+        return with_own_durations(result.task, read_plan(paths[0])).plan if paths else result.plan
+    return read_plan(paths[0])
 
 
 def _scenario_models(path: str, agent: str | None) -> list[Model]:
     from dialogue.scenario.reader import read_scenario  # Slow to import, and PDDL files do not need it.
 
     scenario = read_scenario(path, only=agent)
+    _show(scenario.clock)
     return [Model(party.name, party.task, party.prefers, scenario) for party in scenario.parties.values()]
+
+
+def _result_model(folder: str, agent: str | None) -> Model:
+    from dialogue.results.result import read_result
+
+    result = read_result(folder, agent)
+    _show(result.record.context.clock)
+    return Model(None, result.task, result.values, result=result, finals=result.models)
+
+
+def _show(clock: Clock | None) -> None:
+    """Show times on this clock until the command ends."""
+    click.get_current_context().with_resource(showing(clock))
 
 
 def by_agent(models: Sequence[Model], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from dialogue.cli.options import finish, print_and_exit, result_text
+from dialogue.support.clock import showing
 from planning.errors import OutOfTime
 from planning.limits import REPORT, TimeLimit
 from planning.words import printable
@@ -42,7 +43,8 @@ def finish_dialogue(
     if not folder:
         finish(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose), status)
 
-    from dialogue.report.results import RECORD, write_folder_report, write_record_and_models
+    from dialogue.report.results import write_folder_report, write_record_and_models
+    from dialogue.results.files import RECORD
 
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     write_record_and_models(outcome, folder)
@@ -62,4 +64,6 @@ def _outcome_text(outcome: "GameOutcome", verbose: bool) -> str:
     from dialogue.referee.transcript import transcript
 
     game = game_of(outcome.record.context.protocol)
-    return f"{(transcript if verbose else game.transcript)(outcome.record)}\n{game.summary(outcome)}"
+    with showing(clock := outcome.record.context.clock):
+        moves = (transcript if verbose else game.transcript)(outcome.record)
+        return f"{moves}\n{game.summary(outcome).rstrip()}\n{clock or ''}"

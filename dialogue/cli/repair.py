@@ -1,79 +1,119 @@
 """`planmoot repair`: repair a plan while it runs."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, models_and_plan
-from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, time, tolerance_option
+from dialogue.cli.models import Model, models_and_plan, the_plan
+from dialogue.cli.news import Report, news_options
+from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, tolerance_option
 from dialogue.cli.why import STATUS
+from dialogue.support.clock import moment
 from planning.limits import TimeLimit
-from planning.model.numbers import decimal
-from planning.pddl.plans import read_plan
+from planning.model.numbers import approximately, decimal
+from planning.model.plan import Plan
+from planning.words import listed
 
 if TYPE_CHECKING:
+    from dialogue.results.result import Result
     from planning.repair import Repair
 
-
-def _durations(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[int, Fraction]:
-    durations: dict[int, Fraction] = {}
-    for text in texts:
-        step, equals, duration = text.partition("=")
-        if not (equals and step.strip().isdecimal()):
-            raise click.BadParameter(f"{text} is not a step's number and a duration, such as 2=47.5.")
-        number = int(step)
-        if number in durations:
-            raise click.BadParameter(f"step {number} is given twice.")
-        durations[number] = time(duration)
-    return durations
+_RECONVENE = "`planmoot reconvene` lets all the parties look for a repair, each with its own steps."
 
 
 @click.command("repair")
 @planner_options
 @models_and_plan()
-@click.option("--now", type=time, required=True, help="The present time, on the plan's clock.")
-@click.option(
-    "--took",
-    multiple=True,
-    metavar="STEP=DURATION",
-    callback=_durations,
-    help="How long a step really took, or is now expected to. May be repeated.",
-)
+@news_options(events=True, required=True)
 @tolerance_option
 @epsilon_option
 @json_option
 def command(
-    models: Sequence[Model], rest: Sequence[str], limit: TimeLimit, as_json: bool, **options: Any
+    models: Sequence[Model],
+    rest: Sequence[str],
+    report: Report,
+    limit: TimeLimit,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Mend a running plan. What has started stays.
 
-    The other steps are moved if that is enough, and replanned if not. With --scenario the result suits
+    The other steps are moved if that is enough, and replanned if not. With --scenario or --result the repair suits
     every agent. The status is 0 if it is mended, 1 if it cannot be, and 3 if no way was found.
     """
     from planning.repair import repair_plan
 
-    if len(rest) > 1:
-        raise click.UsageError(f"Give one plan, not {len(rest)}.")
-    tasks, plan = [model.task for model in models], read_plan(rest[0])
-    result = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **options)
-    finish(as_json, result.as_json, lambda: "\n".join(_lines(result)), status=STATUS[result.outcome])
+    plan, result = the_plan(models, rest), models[0].result
+    tasks, news = models[0].finals or [model.task for model in models], report.arguments(models[0].task, plan)
+    for number in news.get("fails", ()):
+        if party := tasks[0].problem.known.handovers.get(plan.step(number).action):
+            raise click.UsageError(f"Step {number} is a handover of {party}. {_RECONVENE}")
+    repair = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **news, **options)
+    if result and result.is_private and repair.plan is None:  # Other parties may have other steps.
+        repair = replace(repair, outcome="not-found", because=(*repair.because, _RECONVENE))
+    finish(
+        as_json,
+        lambda: repair.as_json() | (_whose_steps(repair, result) if result else {}),
+        lambda: "\n".join(_lines(repair, result, _how_to_ask(plan, repair.plan, news))),
+        status=STATUS[repair.outcome],
+    )
 
 
-def _lines(result: "Repair") -> Iterator[str]:
-    """The text of the result. If there is a plan, every other line is a comment, so the output is a plan file."""
-    if result.plan is None:
-        yield "\n  ".join(result.because)
+def _whose_steps(repair: "Repair", result: "Result") -> dict[str, Any]:
+    plan = repair.plan
+    return {
+        "changed_for": [] if plan is None else result.changed_for(plan),
+        "within_windows": plan is not None and result.keeps_windows(plan),
+    }
+
+
+def _lines(repair: "Repair", result: "Result | None", closing: Sequence[str]) -> Iterator[str]:
+    """The text of the repair. If there is a plan, every other line is a comment, so the output is a plan file."""
+    if repair.plan is None:
+        yield "\n  ".join(repair.because)
         return
-    notes = [*result.because, f"Started: {', '.join(map(str, result.started)) or 'no step'}."]
-    for number, old, new in result.moved:
-        changes = [f"from {decimal(old.start)} to {decimal(new.start)}"] * (old.start != new.start)
+    notes = [*repair.because, f"Started: {', '.join(map(str, repair.started)) or 'no step'}."]
+    performers = {one.step.action: f" of {one.by}" for one in result.timetable if one.by} if result else {}
+    for number, old, new in repair.moved:
+        changes = [f"from {moment(old.start)} to {moment(new.start)}"] * (
+            moment(old.start) != moment(new.start)
+        )
         if old.duration and new.duration and old.duration != new.duration:
-            changes.append(f"now lasting {decimal(new.duration)}, not {decimal(old.duration)}")
-        notes.append(f"  moved    step {number} {old.action} {', '.join(changes)}")
-    notes += [f"  added    {call}" for call in result.added]
-    notes += [f"  dropped  {call}" for call in result.dropped]
-    notes.append(f"The plan now ends at {decimal(result.plan.makespan)}.")
-    yield from (f"; {note}" for note in notes)
-    yield str(result.plan)
+            changes.append(f"now lasting {approximately(new.duration)}, not {approximately(old.duration)}")
+        by = performers.get(old.action, "")
+        notes.append(f"  moved    step {number} {old.action}{by} {', '.join(changes) or 'by a moment'}")
+    notes += [f"  added    {call}" for call in repair.added]
+    notes += [f"  dropped  {call}" for call in repair.dropped]
+    notes.append(f"The plan now ends at {moment(repair.plan.makespan)}.")
+    notes += _whom_it_concerns(repair.plan, result) if result else ()
+    yield from (f"; {note}" for note in (*notes, *closing))
+    yield str(repair.plan)
+
+
+def _whom_it_concerns(plan: Plan, result: "Result") -> Iterator[str]:
+    changed = result.changed_for(plan)
+    yield (
+        f"Steps change for {listed(changed, 12)}."
+        if changed
+        else "Nobody has to start a step at another time."
+    )
+    if result.keeps_windows(plan):
+        yield f"Every handover of {result.agent} stays in its window, so nobody else need be told."
+    elif result.is_private and (changed or result.agent):
+        yield "That leaves the agreed windows. `planmoot reconvene` puts it to all the parties."
+
+
+def _how_to_ask(old: Plan, new: Plan | None, arguments: dict[str, Any]) -> list[str]:
+    """The options with which `check` and `timing` take the repaired plan, if it has a duration that no model has."""
+    from planning.timing.news import News
+
+    if new is None or not arguments["took"]:
+        return []
+    news = News.of(**arguments).carried(old, new)
+    options = "".join(
+        f" --took {number}={decimal(duration)}" for number, duration in sorted(news.took.items())
+    )
+    options += "".join(f" --starts {number}={decimal(time)}" for number, time in sorted(news.starts.items()))
+    return [f"To ask about this plan, add --now {decimal(news.now)}{options}"]

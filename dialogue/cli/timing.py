@@ -1,13 +1,15 @@
 """`planmoot timing`: every step's window, the critical path and a Gantt chart."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -21,14 +23,15 @@ from dialogue.cli.options import (
     time_limit_option_with,
     tolerance_option,
 )
-from dialogue.cli.windows import number, window_lines
+from dialogue.cli.windows import window_lines
+from dialogue.support.clock import moment
 from planning.limits import COMMAND, TimeLimit
 from planning.model.plan import Call, Plan
-from planning.pddl.plans import read_plan
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
+from planning.words import listed
 
 if TYPE_CHECKING:
     from planning.ordering.best_order import BestOrder
@@ -50,6 +53,7 @@ class _Result(NamedTuple):
 @click.command("timing")
 @models_and_plan()
 @click.option("--deadline", type=time, help="The time by which the plan must end.")
+@news_options()
 @any_order_option
 @time_limit_option_with(help="With --any-order, when to stop and give the best order found.")
 @seed_option
@@ -61,6 +65,7 @@ def command(
     models: Sequence[Model],
     rest: Sequence[str],
     deadline: Fraction | None,
+    report: Report,
     any_order: bool,
     time_limit: float,
     seed: int,
@@ -72,14 +77,14 @@ def command(
     """Show how far each step of a plan can move.
 
     A plan that is wrong only in its times is reported with the schedule that mends it.
+    With --now the windows are those of what is left of a running plan.
     Any answer has the status 0. It is 1 if the plan is invalid and no other times were found to mend it.
 
     With --any-order, find the order of the steps that ends first, and show the windows in that order.
     Ctrl-C gives the best order so far. The status is 3 if there is neither a schedule nor a proof.
     """
-    if len(rest) > 1:
-        raise click.UsageError(f"Give one plan, not {len(rest)}.")
-    plan, options = read_plan(rest[0]), ScheduleOptions(epsilon, tolerance, deadline)
+    plan, options = the_plan(models, rest), ScheduleOptions(epsilon, tolerance, deadline)
+    models = report.informing(models, plan)
     check_chart(chart)
     if any_order:
         with TimeLimit(time_limit, COMMAND) as limit:
@@ -87,10 +92,12 @@ def command(
         results = [_with_windows(result, options) for result in searched]
     else:
         results = [_in_own_order(model, plan, options) for model in models]
+    for model, result in zip(models, results, strict=True):
+        model.confirm(result.schedule.earliest if result.schedule and model.finals else None)
     if chart:
         _draw(chart, plan, models, results)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
-    lines = _best_order_lines if any_order else _lines
+    lines = partial(_best_order_lines if any_order else _lines, titles=models[0].titles)
     failed = [result for result in results if not result.schedule]
     is_open = any_order and not all(result.proved for result in failed)
     finish(
@@ -130,8 +137,8 @@ def _in_best_order(
     from planning.ordering.best_order import OrderInterrupted, best_order_of
 
     def show(shortest: Fraction | None, bound: Fraction) -> None:
-        found = "no schedule yet" if shortest is None else f"ends at {number(shortest)}"
-        bar.set_description_str(f"{found}, none can end before {number(bound)}")
+        found = "no schedule yet" if shortest is None else f"ends at {moment(shortest)}"
+        bar.set_description_str(f"{found}, none can end before {moment(bound)}")
 
     is_interrupted = False
     for done, model in enumerate(models):
@@ -191,8 +198,15 @@ def _data(result: _Result, any_order: bool) -> dict[str, Any]:
     return data
 
 
-def _lines(result: _Result) -> Iterator[str]:
+def _lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
     run, schedule, because, *_ = result
+    known = run.task.problem.known
+    if schedule and (known.now or known.took or known.not_before):
+        started = listed(sorted(schedule.encoding.options.started), 12)
+        yield f"It is now {moment(known.now)}. Started: {started or 'no step'}."
+        yield f"In its own order the plan can end at {moment(schedule.shortest)} at the earliest.\n"
+        yield from window_lines(schedule, titles)
+        return
     yield from _faults(run)
     if schedule is None:
         told = {fault.message for fault in run.faults}
@@ -203,12 +217,12 @@ def _lines(result: _Result) -> Iterator[str]:
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        shortest = f"In its own order it can end at {number(schedule.shortest)} at the earliest."
-        yield f"The plan ends at {number(run.makespan)}. {shortest}\n"
-        yield from window_lines(schedule)
+        shortest = f"In its own order it can end at {moment(schedule.shortest)} at the earliest."
+        yield f"The plan ends at {moment(run.makespan)}. {shortest}\n"
+        yield from window_lines(schedule, titles)
 
 
-def _best_order_lines(result: _Result) -> Iterator[str]:
+def _best_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
     run, schedule, because, _, best = result
     yield from _faults(run)
     if not schedule or not best:
@@ -216,10 +230,10 @@ def _best_order_lines(result: _Result) -> Iterator[str]:
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        given = f"The plan ends at {number(run.makespan)}. " if run.valid else ""
-        yield f"{given}Its steps can end at {number(best.shortest)}, in this order:\n\n{best.witness}"
+        given = f"The plan ends at {moment(run.makespan)}. " if run.valid else ""
+        yield f"{given}Its steps can end at {moment(best.shortest)}, in this order:\n\n{best.witness}"
         yield from (*because, "")
-        yield from window_lines(schedule, _given_numbers(run.plan, best.witness))
+        yield from window_lines(schedule, titles, _given_numbers(run.plan, best.witness))
 
 
 def _faults(run: Run) -> Iterator[str]:

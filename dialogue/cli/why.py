@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
 from dialogue.cli.options import finish, json_option, planner_options, tolerance_option
 from planning.limits import TimeLimit
 from planning.pddl.plans import read_plan
@@ -48,19 +48,23 @@ def command(
     """
     from planning.contrast import why
 
-    if len(rest) > 1:
-        raise click.UsageError(f"Give one plan, not {len(rest)}. Another goes after --instead.")
+    plan, result = the_plan(models, rest, "Another goes after --instead."), models[0].result
+    if result and result.is_private and not result.agent:
+        raise click.UsageError(
+            "The steps behind these handovers are private. Ask for one party, with --agent NAME."
+        )
     if instead is not None and (options["require"] or options["forbid"]):
         raise click.UsageError("Give --require or --forbid, or else --instead.")
     if instead is None and not (options["require"] or options["forbid"] or options["before"]):
         raise click.UsageError("Give --require or --forbid, or else --instead, or an order with --before.")
-    plan, other = read_plan(rest[0]), None if instead is None else read_plan(instead)
+    other = None if instead is None else read_plan(instead)
     results = []
     for done, model in enumerate(models):
         share = limit.left / (len(models) - done)
         results.append(
             why(model.task, plan, instead=other, values=model.prefers, time_limit=share, **options)
         )
+        model.confirm(results[-1].plan)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     worst = min(results, key=lambda result: ("impossible", "not-found", "found").index(result.outcome))
     finish(

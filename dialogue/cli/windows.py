@@ -1,33 +1,41 @@
 """The windows of a schedule as text: a table, the critical path and a chart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately
+from planning.model.plan import Call
 from planning.timing.flexibility import Schedule, Window
 
 _CHART_WIDTH = 50
-_PLACES = 4
 
 
-def window_lines(schedule: Schedule, given_numbers: Sequence[int] = ()) -> Iterator[str]:
-    """The lines of text. For a plan that was reordered, `given_numbers` has the number that each step had before."""
-    yield from _table(schedule.windows, given_numbers)
+def window_lines(
+    schedule: Schedule, titles: Mapping[Call, str], given_numbers: Sequence[int] = ()
+) -> Iterator[str]:
+    """The lines of text, with `titles` in place of some actions.
+
+    For a plan that was reordered, `given_numbers` has the number that each step had before.
+    """
+    yield from _table(schedule.windows, titles, given_numbers)
     yield f"\nCritical path: {', '.join(map(str, schedule.critical_path)) or 'none'}\n"
-    yield from _chart(schedule)
+    yield from _chart(schedule, titles)
 
 
-def _table(windows: Sequence[Window], given_numbers: Sequence[int]) -> Iterator[str]:
+def _table(
+    windows: Sequence[Window], titles: Mapping[Call, str], given_numbers: Sequence[int]
+) -> Iterator[str]:
     rows: list[tuple[str, ...]] = [("step", "action", "start", "can start", "can end", "can last", "slack")]
     rows += [
         (
             str(w.step),
-            str(w.action),
-            number(w.start),
+            titles.get(w.action, str(w.action)),
+            moment(w.start),
             _range(w.earliest_start, w.latest_start),
             _range(w.earliest_end, w.latest_end),
-            _range(w.min_duration, w.max_duration),
-            number(w.slack),
+            _range(w.min_duration, w.max_duration, approximately),
+            approximately(w.slack),
         )
         for w in windows
     ]
@@ -38,26 +46,22 @@ def _table(windows: Sequence[Window], given_numbers: Sequence[int]) -> Iterator[
         yield "  ".join([step.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
 
 
-def _chart(schedule: Schedule) -> Iterator[str]:
+def _chart(schedule: Schedule, titles: Mapping[Call, str]) -> Iterator[str]:
     """A text chart of the earliest schedule, with each step's slack drawn after the step."""
     span = schedule.shortest or Fraction(1)
 
     def column(time: Fraction) -> int:
         return round(min(time, span) / span * _CHART_WIDTH)  # A late start may shorten a flexible step.
 
-    yield f"      0{number(schedule.shortest):>{_CHART_WIDTH - 1}}"
+    first = moment(Fraction(0))
+    yield f"      {first}{moment(schedule.shortest):>{_CHART_WIDTH - len(first)}}"
     for w in schedule.windows:
         left = min(column(w.earliest_start), _CHART_WIDTH - 1)
         bar = (" " * left).ljust(max(column(w.earliest_end), left + 1), "=" if w.slack else "#")
-        yield f"{w.step:4} |{bar.ljust(column(w.earliest_end + w.slack), '.'):{_CHART_WIDTH}}| {w.action}"
+        bar = bar.ljust(column(w.earliest_end + w.slack), ".")
+        yield f"{w.step:4} |{bar:{_CHART_WIDTH}}| {titles.get(w.action, w.action)}"
     yield "      at the earliest: # a critical step, = another step, . its slack"
 
 
-def _range(low: Fraction, high: Fraction | None) -> str:
-    if high is None:
-        return f"{number(low)} or more"
-    return number(low) if low == high else f"{number(low)} to {number(high)}"
-
-
-def number(time: Fraction) -> str:
-    return decimal(time, _PLACES)
+def _range(low: Fraction, high: Fraction | None, text: Callable[[Fraction], str] = moment) -> str:
+    return f"{text(low)} or more" if high is None else " to ".join(dict.fromkeys(map(text, (low, high))))

@@ -7,7 +7,8 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately, rounded
 from planning.model.plan import Plan
 from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
@@ -38,13 +39,13 @@ class Bar:
 
     @property
     def critical(self) -> bool:
-        return self.leeway is not None and not self.leeway.slack
+        return self.leeway is not None and not rounded(self.leeway.slack)
 
     def __str__(self) -> str:
-        facts = [f"from {number(self.start)} to {number(self.end)}", *([f"by {self.by}"] if self.by else [])]
+        facts = [f"from {moment(self.start)} to {moment(self.end)}", *([f"by {self.by}"] if self.by else [])]
         if self.leeway:
             slack, _, window, waits_for = self.leeway
-            facts.append(f"slack {number(slack)}" if slack else "critical")
+            facts.append(f"slack {approximately(slack)}" if rounded(slack) else "critical")
             facts.append(f"must lie {stretch(window)}")
             facts += [f"waits for {', '.join(map(str, waits_for))}"] if waits_for else []
         return f"Step {self.step} {self.action}: {'; '.join(facts)}."
@@ -87,21 +88,17 @@ class Chart:
         shown = {
             "critical": any(bar.critical for bar in self.bars),
             "bar": not all(bar.critical for bar in self.bars),
-            "slack": any(leeway.slack for leeway in leeways),
+            "slack": any(rounded(leeway.slack) for leeway in leeways),
             "window": bool(self.windows),
             "range": any(leeway.window[1] is not None for leeway in leeways),
         }
         return [kind for kind, used in shown.items() if used]
 
 
-def number(time: Fraction) -> str:
-    return decimal(time, 3)
-
-
 def stretch(interval: TimeInterval) -> str:
     """The interval in words."""
     low, high = interval
-    return f"at {number(low)} or later" if high is None else f"between {number(low)} and {number(high)}"
+    return f"at {moment(low)} or later" if high is None else f"between {moment(low)} and {moment(high)}"
 
 
 def chart_of(

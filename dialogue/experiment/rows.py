@@ -6,9 +6,9 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
+from dialogue.support.spreadsheet import as_text
 from planning.errors import InputError, Place
 
-_FORMULA = tuple("=+-@\t\r'")
 """Text that begins with one of these gets a quote in front, or a spreadsheet would run it or drop its own quote."""
 
 
@@ -65,9 +65,7 @@ HEADER = ",".join(Row._fields) + "\n"
 
 def row_text(row: Row) -> str:
     line = StringIO()
-    csv.writer(line).writerow(
-        f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value for value in row
-    )
+    csv.writer(line).writerow(as_text(value) if isinstance(value, str) else value for value in row)
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 

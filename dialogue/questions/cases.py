@@ -60,10 +60,10 @@ def _performers(scenario: Scenario) -> Mapping[str, tuple[Call, ...]]:
     """For each agent, the actions that it says it performs, or else the actions that only its domain has."""
 
     def own_actions(party: Party) -> tuple[Call, ...]:
-        others = [other.task.domain.actions for other in scenario.parties.values() if other is not party]
+        others = [other.own_actions for other in scenario.parties.values() if other is not party]
         return tuple(
             Call(name, tuple(parameter.name for parameter in action.parameters))
-            for name, action in party.task.domain.actions.items()
+            for name, action in party.own_actions.items()
             if not any(name in actions for actions in others)
         )
 

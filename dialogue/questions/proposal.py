@@ -24,6 +24,7 @@ from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.state import State
 from planning.simulation.support import rests_on
 from planning.simulation.valuation import has_thresholds
+from planning.uncertainty.safety import SAFETY
 from planning.words import listed
 
 
@@ -231,7 +232,9 @@ def _values_are_defined(case: Case, _: Subject) -> Answer:
 
 def _undefined_values(case: Case) -> list[str]:
     stated = case.proposal.values if case.proposal else ()
-    return [name for name in stated if name not in case.vocabulary and name not in case.values]
+    return [
+        name for name in stated if name not in (*case.vocabulary, SAFETY.name) and name not in case.values
+    ]
 
 
 _possible = partial(layer(4, "plan-possibility", "plan"), defeats=True, published=True)

@@ -15,6 +15,7 @@ from planning.model.task import Task
 from planning.pddl.fragments import parse_condition
 from planning.simulation.simulator import check, with_own_durations
 from planning.timing import Schedule, schedule
+from planning.timing.news import News, informed
 
 
 def stated_model(
@@ -46,10 +47,11 @@ def schedules(
     terms: Sequence[Terms] = (),
     views: Mapping[str, tuple[Belief, ...]] | None = None,
     norms: Sequence[StatedNorm] = (),
+    news: News | None = None,
 ) -> dict[str, Schedule]:
     """The plan's schedule in each different view of the beliefs, named for the agents who take it.
 
-    There is none for a view in which the plan is invalid.
+    There is none for a view in which the plan is invalid. `news` is what a running plan has allowed for.
     """
     holders: dict[tuple[Belief, ...], list[str]] = {}
     for agent, beliefs in (views or {"": ()}).items():
@@ -57,7 +59,8 @@ def schedules(
     found = {}
     for beliefs, agents in holders.items():
         with suppress(PlanmootError):
-            run = with_own_durations(stated_model(proposal, terms, beliefs, norms), plan)
+            task = stated_model(proposal, terms, beliefs, norms)
+            run = with_own_durations(informed(task, plan, news) if news else task, plan)
             if run.valid:
                 found[", ".join(agents)] = schedule(run.task, run.plan)
     return found

@@ -53,7 +53,7 @@ def scenario_context(scenario: Scenario | Negotiation, rules: str, starter: str 
         if starter and scenario.parties
         else known_agent(scenario.agents, starter)
     )
-    return Context(rules, scenario.agents, first, scenario.proposers, scenario.values)
+    return Context(rules, scenario.agents, first, scenario.proposers, scenario.values, clock=scenario.clock)
 
 
 def _plain_report(outcome: GameOutcome) -> Report:
@@ -184,4 +184,4 @@ def play(
     with Search(time_limit, seed, engines) as search:
         agents = agents_for(context, scenario, context.agents, search, **options)
         record, state = converse(context, agents, search.limit)
-    return game.outcome(record, state, agents)
+    return game.outcome(record, state, agents).among(scenario)

@@ -9,6 +9,7 @@ from typing import Protocol as Interface
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, referee
 from dialogue.referee.record import Record
+from dialogue.support.clock import showing
 from planning.errors import OutOfTime
 from planning.limits import TimeLimit
 
@@ -47,7 +48,7 @@ def converse(
     listeners = [speaker.hear for speaker in speakers.values() if hasattr(speaker, "hear")]
     moves: list[Move] = []
     try:
-        with limit or nullcontext():
+        with limit or nullcontext(), showing(context.clock):
             while state.floor:
                 agent, began = state.floor[0], monotonic()
                 move = speakers[agent].speak(state)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dialogue.support.clock import Clock
 from dialogue.support.wire import Data, to_json
 
 
@@ -11,7 +12,8 @@ from dialogue.support.wire import Data, to_json
 class Context(Data):
     """The social context, which all know before anyone speaks: the rules, who takes part, and their rights.
 
-    `values` are the names in the shared vocabulary. `options` are plain JSON for the protocol to interpret.
+    `values` are the names in the shared vocabulary. `options` are plain JSON for the protocol to interpret. With a
+    `clock`, text for people shows times as dates.
     """
 
     protocol: str
@@ -20,6 +22,7 @@ class Context(Data):
     proposers: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    clock: Clock | None = None
 
 
 @dataclass(frozen=True)

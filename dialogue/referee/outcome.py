@@ -1,14 +1,20 @@
 """What the outcomes of all games have in common."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
 
+from dialogue.beliefs.claims import StatedNorm
+from dialogue.beliefs.settlement import Settlement
 from dialogue.referee.record import Record
+from dialogue.referee.timetable import Assignment, Rearrangement, assignments
+from dialogue.scenario.hearsay import after_dialogue
+from dialogue.scenario.model import Party
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.simulator import with_own_durations
+from planning.timing.news import News
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +22,13 @@ class GameOutcome:
     """The result of a dialogue. Each game extends this class, and overrides the properties that it has."""
 
     record: Record
+    scenario: Any = field(default=None, init=False, repr=False)
+    """The input of the dialogue, if it was held in this process."""
+
+    def among(self, scenario: object) -> Self:
+        """This outcome, which now knows its `scenario`."""
+        object.__setattr__(self, "scenario", scenario)
+        return self
 
     @property
     def agreed(self) -> bool:
@@ -45,6 +58,53 @@ class GameOutcome:
     def counts(self) -> Mapping[str, Any]:
         """The columns that this game fills in an experiment's row."""
         return {}
+
+    @property
+    def performers(self) -> Sequence[str | None]:
+        """The agent that carries out each step of the agreed plan, or None for a step that all carry out together."""
+        return [None] * len(self.plan.steps) if self.plan else []
+
+    @property
+    def timetable(self) -> Sequence[Assignment]:
+        """The agreed plan, with a title and a performer for each step."""
+        return assignments(self.plan, self.performers) if self.plan else []
+
+    @property
+    def rearrangement(self) -> Rearrangement | None:
+        """What has changed, if the agents met again over a running plan, and agreed."""
+        return None
+
+    @property
+    def settlements(self) -> Sequence[Settlement]:
+        """Every belief that was settled."""
+        return ()
+
+    @property
+    def invoked(self) -> Sequence[StatedNorm]:
+        """The norms that agents have invoked."""
+        return ()
+
+    @property
+    def shared_task(self) -> Task | None:
+        """In a game with private steps, the task of the agreed plan, with what each party has said of its times."""
+        return None
+
+    @property
+    def latest_starts(self) -> Sequence[Fraction]:
+        """In a game with private steps, the time until which each step may start with nobody being told."""
+        return ()
+
+    def party_after(self, agent: str) -> Party:
+        """The agent's side of the scenario from which the next dialogue starts."""
+        return after_dialogue(self.scenario.party(agent), self.models[agent], self.settlements)
+
+    def handover_numbers(self, agent: str) -> Mapping[int, int]:
+        """In a game with private steps: for each of the agent's steps in `plan_for`, its number in `plan` if any."""
+        return {}
+
+    def news_for(self, agent: str) -> News | None:
+        """If the agents met again, the news that `plan_for` has allowed for, in the names of `models`."""
+        return None
 
     def plan_for(self, agent: str) -> Plan | None:
         """The agreed plan with the durations of this agent's final model."""

@@ -10,7 +10,8 @@ from math import floor, log10
 from typing import NamedTuple
 
 from dialogue.display.chart import Bar, Chart, Item
-from planning.model.numbers import decimal
+from dialogue.support.clock import shown_clock
+from planning.model.numbers import decimal, rounded
 
 WIDTH, RIGHT = 1120, 900
 """The chart's width, and where its time axis ends."""
@@ -28,10 +29,16 @@ def short_time(time: Fraction) -> str:
     """A time as text of up to nine characters, for a narrow column.
 
     >>> short_time(Fraction("1234.5678")), short_time(Fraction("1234567.891")), short_time(Fraction(10) ** 12)
-    ('1234.568', '1234567.9', '1.00e+12')
+    ('1234.57', '1234567.9', '1.00e+12')
     """
-    fitting = (text for places in (3, 2, 1, 0) if len(text := decimal(time, places)) <= 9)
+    fitting = (text for places in (2, 1, 0) if len(text := decimal(rounded(time), places)) <= 9)
     return next(fitting, None) or f"{Decimal(round(time)):.2e}"
+
+
+def short_moment(time: Fraction) -> str:
+    """A point in time for a narrow column: on the clock that is shown, or else as `short_time`."""
+    clock = shown_clock()
+    return clock.short_text(time) if clock else short_time(time)
 
 
 class Lane(NamedTuple):
@@ -80,6 +87,8 @@ class ChartDrawing:
     @cached_property
     def ticks(self) -> list[Fraction]:
         """The times to label on the axis: round numbers, which divide it into at most ten parts."""
+        if (clock := shown_clock()) and (ticks := clock.round_times(self.span)):
+            return ticks
         unit = Fraction(10) ** floor(log10(self.span.numerator) - log10(self.span.denominator) - 1)
         step = next(unit * times for times in (1, 2, 5, 10, 20) if self.span / (unit * times) <= 10)
         return [step * index for index in range(int(self.span / step) + 1)]

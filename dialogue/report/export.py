@@ -1,16 +1,21 @@
-"""A record in the formats of other argumentation tools: its argument graph, or its proposals as an AATS."""
+"""A record in the formats of other tools: its argument graph, its proposals as an AATS, or its agreed plan."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from fractions import Fraction
 from textwrap import wrap
 from typing import Any
 
 from dialogue.questions.aats import Transition, transitions
-from dialogue.referee.game import game_of, outcome_of
+from dialogue.referee.game import game_of, known_agent, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
+from dialogue.report import timetables
 from dialogue.report.render import safe_text
+from dialogue.results.result import Result
+from dialogue.support.clock import SECONDS, Clock, Unit
 from planning.errors import UsageError
 from planning.model.numbers import decimal
 
@@ -23,22 +28,58 @@ SIGNATURE = "|".join(
         r"p af \d+\n(\d+ \d+\n)*\Z",
         r'digraph dialogue \{\n  rankdir=RL;\n  node \[shape=box, style="rounded,filled"',
         r'digraph aats \{\n  node \[shape=box, style="rounded", fontname="sans"\];\n  edge ',
+        timetables.SIGNATURE,
     ]
 )
 """How an earlier export, in any format, is told from a file of the user's."""
 
 
-def export(record: Record, format: str) -> str:
-    """The record as `aif`, `xaif`, `apx`, `i23`, `dot` or `aats`. Raises `Refusal` if it breaks its protocol.
+def export(
+    record: Record | Result,
+    format: str,
+    *,
+    agent: str | None = None,
+    start: datetime | None = None,
+    unit: Unit | None = None,
+) -> str:
+    """The arguments as `aif`, `xaif`, `apx`, `i23`, `dot` or `aats`, or the agreed plan as `csv` or `ics`.
+
+    For the plan, `agent` keeps the steps that this agent takes part in, and `start` and `unit` overrule the record's
+    clock. A `Result` that was read for one party has its private steps. Raises `Refusal` for a record that breaks its
+    protocol.
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> record = argue(read_scenario(copy_example("study", "."))).record
-    >>> export(record, "apx").splitlines()[0]
-    'arg(m3).'
+    >>> export(record, "apx").splitlines()[0], export(record, "csv").splitlines()[0]
+    ('arg(m3).', 'step,action,by,start,end,duration')
     """
-    if format not in FORMATS:
-        raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}.")
-    return FORMATS[format](record)
+    result, record = (record, record.record) if isinstance(record, Result) else (None, record)
+    if format not in (*FORMATS, "csv", "ics"):
+        raise UsageError(f"There is no format {format}. There are {', '.join(FORMATS)}, csv, ics.")
+    if format in FORMATS:
+        if agent or start or unit:
+            raise UsageError("An agent, a start and a unit are for the formats csv and ics.")
+        return FORMATS[format](record)
+    outcome, context = outcome_of(record), record.context
+    if outcome.plan is None:
+        raise UsageError(f"This dialogue agreed on no plan, so there is none to export as {format}.")
+    wanted = (None, known_agent(context.agents, agent)) if agent else (None, *context.agents)
+    rows = [row for row in timetables.rows_of((result or outcome).timetable) if row.by in wanted]
+    clock = _clock(context.clock, start, unit)
+    if format == "csv":
+        return timetables.csv_text(rows, clock)
+    now = change.now if (change := outcome.rearrangement) else Fraction(0)
+    return timetables.ics_text(rows, clock, context.agents, now)
+
+
+def _clock(own: Clock | None, start: datetime | None, unit: Unit | None) -> Clock | None:
+    if unit is not None and unit not in SECONDS:
+        raise UsageError(f"The unit is one of {', '.join(SECONDS)}, not {unit}.")
+    if own:
+        return Clock(start or own.start, unit or own.unit)
+    if (start is None) != (unit is None):
+        raise UsageError("This record has no clock, so give both --start and --unit.")
+    return Clock(start, unit) if start and unit else None
 
 
 def argument_graph(record: Record) -> ArgumentGraph:

@@ -1,8 +1,8 @@
 """The report: one HTML page that needs no other file and no network."""
 
+from dataclasses import replace
 from typing import Any
 
-from dialogue.display.chart import number
 from dialogue.display.report import Report
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.referee.game import game_of, outcome_of
@@ -11,6 +11,7 @@ from dialogue.referee.record import Record
 from dialogue.report.chart_drawing import ChartDrawing
 from dialogue.report.graph_drawing import GraphDrawing
 from dialogue.report.render import PAGE_SIGNATURE, render
+from dialogue.support.clock import moment, showing
 from planning.files import PathLike
 from planning.model.plan import Plan
 from planning.outputs import write_file
@@ -19,7 +20,8 @@ from planning.outputs import write_file
 def report_html(record: Record) -> str:
     """The record as an HTML page. The page shows only what the agents said in the dialogue."""
     outcome = outcome_of(record)
-    return page_html(outcome, game_of(record.context.protocol).report(outcome))
+    with showing(record.context.clock):
+        return page_html(outcome, game_of(record.context.protocol).report(outcome))
 
 
 def page_html(outcome: GameOutcome, report: Report) -> str:
@@ -27,6 +29,8 @@ def page_html(outcome: GameOutcome, report: Report) -> str:
     record, game = outcome.record, game_of(outcome.record.context.protocol)
     graph = GraphDrawing(game.graph(outcome), report.roots)
     shown = {move.id: move for move in record.moves if move.text or move.id in graph.boxes}
+    if clock := record.context.clock:
+        report = replace(report, findings=[*report.findings, str(clock)])
     return render(
         "report.html",
         report=report,
@@ -64,9 +68,9 @@ def _script_data(report: Report) -> dict[str, Any]:
         if index == len(plans):
             span = plan.makespan or 1
             rows = [
-                [str(s.action), number(s.start), *(round(float(100 * t / span), 1) for t in (s.start, s.end))]
+                [str(s.action), moment(s.start), *(round(float(100 * t / span), 1) for t in (s.start, s.end))]
                 for s in plan.steps
             ]
-            plans.append({"title": f"{plan.name}, which ends at {number(plan.makespan)}", "steps": rows})
+            plans.append({"title": f"{plan.name}, which ends at {moment(plan.makespan)}", "steps": rows})
         focus[move] = {"plan": index, "steps": steps, "charted": charted}
     return {"plans": plans, "focus": focus}

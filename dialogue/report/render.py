@@ -73,7 +73,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(short_time=chart_drawing.short_time, interval=chart.stretch, clipped=_clipped)
+    environment.filters.update(
+        short_time=chart_drawing.short_time,
+        short_moment=chart_drawing.short_moment,
+        interval=chart.stretch,
+        clipped=_clipped,
+    )
     environment.globals.update(
         asset=_asset,
         literal_style=_literal_style,

@@ -1,6 +1,7 @@
 """The folder of results that `--out` writes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from dialogue.referee.game import game_of
@@ -8,28 +9,33 @@ from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, record_text
 from dialogue.report.page import page_html, report_html
 from dialogue.report.render import PAGE_SIGNATURE
+from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, RunningFile
+from dialogue.scenario.model import Scenario
+from dialogue.scenario.running import StatedNews
+from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
+from dialogue.support.clock import showing
 from planning.files import PathLike
 from planning.limits import paused
 from planning.outputs import OutputFolder, check_file, json_object, write_file
 from planning.pddl.writer import domain_text, is_written_model, problem_text
 
-RECORD, _REPORT, _PLAN = "dialogue.json", "report.html", "agreed.plan"
-_PART, _OWN_PAGE = "part.plan", "part.html"
+_REPORT, _PART, _OWN_PAGE = "report.html", "part.plan", "part.html"
 
 
 def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
     """Write the record, its report, and each agent's final model and agreed plan, which any validator can read.
 
-    Under the handover rules an agent's folder also has its own steps, as a plan and as a page.
+    Under the handover rules an agent's folder also has its own steps, as a plan and as a page. `next.toml` is the
+    scenario from which the next dialogue can start.
 
     Only earlier results are replaced. If any other file would be replaced, nothing is written.
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> write_outcome(argue(read_scenario(copy_example("study", "."))), "out")
     >>> sorted(path.name for path in Path("out").glob("[!.]*"))
-    ['dialogue.json', 'john', 'paul', 'report.html']
+    ['dialogue.json', 'john', 'next.toml', 'paul', 'report.html']
     >>> sorted(path.name for path in Path("out/john").iterdir())
-    ['agreed.plan', 'domain.pddl', 'problem.pddl']
+    ['agent.toml', 'agreed.plan', 'domain.pddl', 'plans', 'problem.pddl']
     """
     write_record_and_models(outcome, folder)
     write_folder_report(outcome.record, folder)
@@ -38,21 +44,32 @@ def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
 def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
     """Write everything except the report. An earlier report is removed, so that it is not mistaken for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
-    models = outcome.models
+    models, game = outcome.models, game_of(outcome.record.context.protocol)
     distinct = {id(task): task for task in models.values()}  # Several agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
         plan = outcome.plan_for(agent)
-        texts[f"{agent}/domain.pddl"], texts[f"{agent}/problem.pddl"] = written[id(task)]
+        texts[f"{agent}/{DOMAIN}"], texts[f"{agent}/{PROBLEM}"] = written[id(task)]
         # None removes an old plan, which could be mistaken for this run's.
-        texts[f"{agent}/{_PLAN}"] = None if plan is None else str(plan)
+        texts[f"{agent}/{PLAN}"] = None if plan is None else str(plan)
         if (part := outcome.part_for(agent)) is not None:
             texts[f"{agent}/{_PART}"] = str(part)
-        if report := game_of(outcome.record.context.protocol).own_report(outcome, agent):
-            texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
+        with showing(outcome.record.context.clock):
+            if report := game.own_report(outcome, agent):
+                texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
+        news = outcome.news_for(agent)
+        if running := RunningFile(
+            outcome.handover_numbers(agent), StatedNews.of(news) if news else None
+        ).text:
+            texts[f"{agent}/{RUNNING}"] = running
+    if isinstance(outcome.scenario, Scenario) and models and game.command == "argue":
+        shared = outcome.scenario.shared if game.discreet else None
+        parties = {agent: outcome.party_after(agent) for agent in models}
+        texts |= next_scenario_files(replace(outcome.scenario, shared=shared), parties)
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
     with paused():
-        _folder(folder).write(texts, stale="*/part.*")
+        own = (f"{agent}/{name}" for agent in models for name in (OWN, RUNNING, "plans/*"))
+        _folder(folder).write(texts, stale=["*/part.*", NEXT, *own])
         Path(folder, _REPORT).unlink(missing_ok=True)
 
 
@@ -65,8 +82,8 @@ def write_folder_report(record: Record, folder: PathLike) -> None:
 def check_outcome_folder(folder: PathLike, agents: Iterable[str], with_parts: bool = False) -> None:
     """Raise `InputError` unless the outcome of a dialogue, with the models of these agents, may be written here."""
     parts = (_PART, _OWN_PAGE) if with_parts else ()
-    own = (f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl", _PLAN, *parts))
-    _folder(folder).check([RECORD, *own])
+    own = (f"{agent}/{name}" for agent in agents for name in (DOMAIN, PROBLEM, PLAN, RUNNING, OWN, *parts))
+    _folder(folder).check([RECORD, NEXT, *own])
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
 
 
@@ -79,6 +96,6 @@ def _recorded_files(folder: Path) -> list[str]:
     match json_object(folder / RECORD):
         case {"format": 1, "agreed": agreed, "context": {"agents": list(agents)}}:
             written = [agent for agent in map(str, agents) if is_written_model(folder / agent)]
-            names = ["domain.pddl", "problem.pddl", *[_PLAN] * bool(agreed)]
+            names = [DOMAIN, PROBLEM, *[PLAN] * bool(agreed)]
             return [RECORD, *(f"{agent}/{name}" for agent in written for name in names)]
     return []

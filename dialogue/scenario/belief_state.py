@@ -16,8 +16,10 @@ from planning.model.expression import conjunction, conjuncts
 from planning.model.ground import instantiate
 from planning.model.norm import Always, Norm
 from planning.model.task import Task
+from planning.model.uncertain import Uncertain
 from planning.pddl.fragments import parse_condition
 from planning.simulation.state import State
+from planning.timing.news import News, informed
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +27,9 @@ class BeliefState:
     """An agent's beliefs: those of its party, with the changes made in a dialogue.
 
     `base` is the party's task with the joint goal, the `learned` terms and the `adopted` beliefs. `invoked` are the
-    norms that agents have invoked. A method that changes nothing returns the same object, so results that are
-    cached for that object stay in use.
+    norms that agents have invoked, and `news` is what all have said of the party's running plan.
+
+    A method that changes nothing returns the same object, so results that are cached for that object stay in use.
     """
 
     party: Party
@@ -34,10 +37,17 @@ class BeliefState:
     adopted: Mapping[str, Belief] = field(default_factory=dict)
     invoked: tuple[StatedNorm, ...] = ()
     learned: tuple[str, ...] = ()
+    news: News | None = None
 
     @cached_property
     def task(self) -> Task:
-        """The model in which the agent evaluates plans: its beliefs, its own norms and the invoked norms."""
+        """The model in which the agent evaluates plans."""
+        running = self.party.running
+        return informed(self.lasting, running.plan, self.news) if running and self.news else self.lasting
+
+    @cached_property
+    def lasting(self) -> Task:
+        """The model without today's news: the agent's beliefs, its own norms and the invoked norms."""
         norms = [norm for norm in self._readable_norms() if norm not in self.base.norms]
         return self.base.with_norms(*norms)
 
@@ -61,13 +71,16 @@ class BeliefState:
         """
         if about in self.adopted:
             return self.adopted[about]
-        belief = belief_in(self.party.task, about)
-        firmness = self.party.firmness(topic(self.party.task, about)) if self.party.beliefs else None
-        level = firmness.level if firmness else self.party.confidence
-        if belief.claim is None or (level == belief.level and not firmness):
+        party = self.party
+        belief = belief_in(party.task, about)
+        if belief.claim is None or not (party.beliefs or party.heard_of or party.confidence != belief.level):
             return belief
-        source, reasons = (firmness.source, firmness.reasons) if firmness else (None, ())
-        return replace(belief, level=level, source=source, reasons=reasons)
+        if party.knows_nothing_of(subject := topic(party.task, about)):
+            return Belief(about)
+        own = party.firmness(subject)
+        return replace(
+            belief, level=own.level, source=own.source, reasons=own.reasons, heard_from=own.heard_from
+        )
 
     def knowing(self, terms: Terms) -> BeliefState:
         """The belief state with these declarations added."""
@@ -93,6 +106,12 @@ class BeliefState:
         if list(conjuncts(goal)) == list(conjuncts(self.base.problem.goal)):
             return self
         return replace(self, base=self.base.with_problem(goal=goal))
+
+    def expecting(self, uncertain: tuple[Uncertain, ...], news: News | None) -> BeliefState:
+        """The belief state with the uncertain durations and the news that all the agents have stated."""
+        if uncertain and uncertain != self.base.problem.uncertain:
+            return replace(self, base=self.base.with_problem(uncertain=uncertain), news=news)
+        return self if news is self.news else replace(self, news=news)
 
     def bound_by(self, norms: Iterable[StatedNorm]) -> BeliefState:
         """The belief state in which exactly these norms have been invoked."""

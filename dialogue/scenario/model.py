@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from dialogue.beliefs.belief import Level, Premise
 from dialogue.beliefs.claims import Topic
+from dialogue.scenario.running import Running
 from dialogue.scenario.sharing import Shared
 from dialogue.scenario.team_config import TeamConfig
+from dialogue.support.clock import Clock
 from planning.errors import UsageError, suggestion
-from planning.model.expression import matches
+from planning.model.domain import Action
+from planning.model.expression import Atom, Condition, matches
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.renaming import Renaming
@@ -20,12 +24,16 @@ LIBRARY = 5
 
 @dataclass(frozen=True)
 class Firmness:
-    """How firmly the beliefs that match a pattern are held, and on what evidence."""
+    """How firmly the beliefs that match a pattern are held, and on what evidence.
+
+    A belief from an earlier dialogue was `heard_from` the agents who first held it.
+    """
 
     about: Topic
     level: Level
     source: str | None = None
     reasons: tuple[Premise, ...] = ()
+    heard_from: tuple[str, ...] = ()
 
     def covers(self, topic: Topic) -> bool:
         if isinstance(self.about, str) or isinstance(topic, str):
@@ -47,6 +55,9 @@ class Party:
     `confidence` is the level of any belief that `beliefs` does not cover. `performs` has the patterns of the steps
     that it can carry out, or is None if the scenario does not say. All of this is in the common names, and `names`
     leads to them from those of the agent's files.
+
+    After a dialogue, `heard_of` has the names of each kind that it learned from others, and `heard_goals` the parts of
+    its model's goal that were theirs. If the parties reconvene, `running` is the plan that they had agreed.
     """
 
     name: str
@@ -60,11 +71,38 @@ class Party:
     performs: tuple[Call, ...] | None = None
     strategy: str | None = None
     names: Renaming = field(default_factory=Renaming)
+    heard_of: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    heard_goals: tuple[Condition, ...] = ()
+    running: Running | None = None
 
     def firmness(self, topic: Topic) -> Firmness:
         """The narrowest entry of `beliefs` that covers the topic. A tie goes to the last entry."""
-        covering = [entry for entry in reversed(self.beliefs) if entry.covers(topic)]
+        if topic in self._ground_beliefs:
+            return self._ground_beliefs[topic]
+        covering = [entry for entry in self._pattern_beliefs if entry.covers(topic)]
         return min(covering, key=lambda entry: entry.breadth, default=Firmness(topic, self.confidence))
+
+    def knows_nothing_of(self, topic: Topic) -> bool:
+        """Whether the model lacks this fact only because the agent has heard of one of its names, and not of it."""
+        if not self.heard_of or not isinstance(topic, Atom) or topic in self._ground_beliefs:
+            return False
+        objects, predicates = (self.heard_of.get(kind, frozenset()) for kind in ("objects", "predicates"))
+        is_stated = topic in self.task.problem.facts or topic in self.task.timelines
+        return not is_stated and (topic.name in predicates or not objects.isdisjoint(topic.args))
+
+    @cached_property
+    def own_actions(self) -> Mapping[str, Action]:
+        """The actions of its domain that it did not learn from others."""
+        learned = self.heard_of.get("actions", ())
+        return {name: action for name, action in self.task.domain.actions.items() if name not in learned}
+
+    @cached_property
+    def _ground_beliefs(self) -> Mapping[Topic, Firmness]:
+        return {entry.about: entry for entry in self.beliefs if not entry.breadth}
+
+    @cached_property
+    def _pattern_beliefs(self) -> list[Firmness]:
+        return [entry for entry in reversed(self.beliefs) if entry.breadth]
 
 
 @dataclass(frozen=True)
@@ -81,6 +119,7 @@ class Scenario:
     parties: Mapping[str, Party] = field(default_factory=dict)
     team: TeamConfig = field(default_factory=TeamConfig)
     shared: Shared | None = None
+    clock: Clock | None = None
 
     @property
     def rules(self) -> str:

@@ -1,5 +1,6 @@
 """A party's own work: the steps that it `performs`, as against its guesses at the work of others."""
 
+import re
 from collections.abc import Sequence
 
 from planning.engines.lowering.editing import at, requiring, with_actions
@@ -8,6 +9,11 @@ from planning.model.domain import Action, Moment
 from planning.model.expression import TRUE, Condition, Equals, Or, conjunction
 from planning.model.plan import Call
 from planning.model.task import Task
+
+
+def is_anonymous(action: str) -> bool:
+    """Whether this is the name under which a result's model has a handover of another party."""
+    return bool(re.fullmatch(r"handover-\d+", action))
 
 
 def is_performed(call: Call, performs: Sequence[Call] | None) -> bool:

@@ -11,20 +11,25 @@ from dialogue.beliefs.belief import LEVELS, NAME, Level
 from dialogue.beliefs.claims import Topic, belief_in
 from dialogue.beliefs.reasons import read_reasons
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
+from dialogue.scenario.clock_table import read_clock
+from dialogue.scenario.hearsay import HEARD_KINDS
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.sharing import in_common_names, read_names, read_shared
 from dialogue.scenario.team_config import declared_agents, read_team_config
 from dialogue.support.toml import Route, Table, read_toml
 from planning.errors import InputError, UsageError, suggestion
 from planning.files import PathLike
+from planning.model.expression import conjunction, conjuncts
 from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.problem import Metric
 from planning.model.renaming import Renaming
 from planning.model.task import Task
+from planning.model.uncertain import DurationRange, Uncertain
 from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
+from planning.uncertainty.safety import SAFETY
 from planning.words import printable
 
 _log = logging.getLogger(__name__)
@@ -41,8 +46,11 @@ _NAMING = (
     "An agent's name is made of letters, digits, - and _, and differs from the others in more than case."
 )
 _AGENT_KEYS = (
-    "domain problem names prefers plans library confidence may_propose performs strategy beliefs norms"
+    *("domain", "problem", "names", "prefers", "plans", "library", "confidence", "performs", "strategy"),
+    *("beliefs", "norms", "uncertain", "heard_of", "heard_goals"),
 )
+_PUBLIC_KEYS = ("count", "may_propose", "include")
+"""The keys of an agent that stay in the scenario's own file."""
 
 
 class _Model(NamedTuple):
@@ -64,7 +72,7 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     ['shipper']
     """
     top = read_toml(path, FORMAT)
-    top.only("format", "values", "agents", "team", "shared")
+    top.only("format", "values", "agents", "team", "shared", "clock")
     shared = read_shared(top.table("shared")) if "shared" in top else None
     values = {printable(name): table for name, table in top.named("values").items()}
     declared = top.named("agents")
@@ -76,29 +84,49 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
         raise agents[bad].error(f"{bad!r} cannot name an agent. {_NAMING}")
     if only not in (None, NOBODY, *agents):
         raise top.error(f"there is no agent {only}.{suggestion(str(only), agents)}", "agents")
-    for table in values.values():
-        table.only("minimize", "maximize", "promoted_if", "demoted_if")
     for table in agents.values():
-        table.only("count", *_AGENT_KEYS.split())
-    read = {name: table for name, table in agents.items() if only in (None, name)}
-    models = dict(_models({table.route: table for table in read.values()}.values()))
+        table.only(*_PUBLIC_KEYS, *(() if "include" in table else _AGENT_KEYS))
+    read = [name for name in agents if only in (None, name)]
+    included = {
+        route: _included(table) for route, table in {agents[n].route: agents[n] for n in read}.items()
+    }
+    own_values = {
+        route: {printable(n): t for n, t in table.named("values").items()}
+        for route, table in included.items()
+    }
+    for table in (*values.values(), *(table for own in own_values.values() for table in own.values())):
+        table.only("minimize", "maximize", "promoted_if", "demoted_if")
+    models = dict(zip(included, _models(included.values()), strict=True))
     combined = None if shared else _declarations(models.values())
     parties: dict[str, Party] = {}
     first_of_group: dict[Route, Party] = {}
-    for name, table in read.items():
-        model = models[table.route]
-        if first := first_of_group.get(table.route):
+    for name in read:
+        route = agents[name].route
+        model = models[route]
+        if first := first_of_group.get(route):
             parties[name] = replace(first, name=name, performs=_performs(name, model))
         else:
             forbiddable = model.task if shared else None if only else combined
-            parties[name] = first_of_group[table.route] = _party(name, model, values, forbiddable)
+            parties[name] = first_of_group[route] = _party(
+                name, model, values | own_values[route], forbiddable
+            )
     for name, table in values.items():
         if only is None and not any(name in party.values for party in parties.values()):
-            _value(name, table, parties[next(iter(read))].task)  # No agent can read it: raise its error.
+            _value(name, table, parties[read[0]].task)  # No agent can read it: raise its error.
     proposers = tuple(name for name, table in agents.items() if table.get("may_propose", bool, True))
     team = read_team_config(top.table("team"), groups, {name: party.task for name, party in parties.items()})
     names = tuple(dict.fromkeys([*values, "time", "metric"]))
-    return Scenario(tuple(agents), proposers, names, parties, team, shared)
+    clock = read_clock(top.table("clock")) if "clock" in top else None
+    return Scenario(tuple(agents), proposers, names, parties, team, shared, clock)
+
+
+def _included(agent: Table) -> Table:
+    """The agent's table, or the file that it includes. That file may define values of the agent's own."""
+    if "include" not in agent:
+        return agent
+    own = read_toml(agent.file("include"), FORMAT)
+    own.only("format", "values", *_AGENT_KEYS)
+    return own
 
 
 def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
@@ -129,13 +157,20 @@ def _misnamed(names: list[str]) -> str | None:
     return next((name or " " for name in wrong), None)
 
 
-def _models(tables: Iterable[Table]) -> Iterator[tuple[Route, _Model]]:
+def _models(tables: Iterable[Table]) -> Iterator[_Model]:
     """The model of each agent's table. Agents with the same files and no `names` share one task."""
     read = cache(read_task)
     for table in tables:
         task = read(table.file("domain"), table.file("problem"))
         names = read_names(table, task)
-        yield table.route, _Model(table, names(task), names)
+        yield _Model(table, _without_heard_goals(table, names(task), names), names)
+
+
+def _without_heard_goals(table: Table, task: Task, names: Renaming) -> Task:
+    """The model that a dialogue wrote has everyone's goals. The others will state theirs again, or new ones."""
+    heard = {in_common_names(text, names) for text in table.texts("heard_goals")}
+    own = (goal for goal in conjuncts(task.problem.goal) if str(goal) not in heard)
+    return task.with_problem(goal=conjunction(own)) if heard else task
 
 
 def _declarations(models: Iterable[_Model]) -> Task | None:
@@ -169,6 +204,9 @@ def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task
     table, task, names = model
     wanted = list(map(printable, table.texts("prefers")))
     values = {"time": TIME, task.default_value.name: task.default_value}
+    uncertain = tuple(_uncertain(entry, model) for entry in table.array("uncertain"))
+    if uncertain or "safety" in wanted:
+        values["safety"] = SAFETY
     for value_name, value_table in tables.items():
         try:
             values[value_name] = _value(value_name, value_table, task)
@@ -184,19 +222,42 @@ def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")
     norms = tuple(_norm(entry, model, combined, n) for n, entry in enumerate(table.array("norms"), 1))
+    task = task.with_problem(uncertain=uncertain) if uncertain else task
     return Party(
         name,
         replace(task, norms=norms) if norms else task,
         prefers,
-        {n: value for n, value in values.items() if n in tables or value in prefers},
+        {n: value for n, value in values.items() if n in tables or value in prefers or value.gauge},
         tuple(map(names, _plans(table))),
         library,
         cast(Level, table.choice("confidence", LEVELS, "reported")),
-        tuple(_firmness(entry, model) for entry in table.array("beliefs")),
+        tuple(filter(None, (_firmness(entry, model) for entry in table.array("beliefs")))),
         _performs(name, model),
         table.get("strategy", str, "") or None,
         names,
+        _heard_of(table.table("heard_of"), names),
     )
+
+
+def _heard_of(table: Table, names: Renaming) -> dict[str, frozenset[str]]:
+    table.only(*HEARD_KINDS)
+    return {
+        kind: frozenset(getattr(names, kind).get(n, n) for n in map(str.lower, table.texts(kind)))
+        for kind in table.data
+    }
+
+
+def _uncertain(table: Table, model: _Model) -> Uncertain:
+    table.only("about", *DurationRange._fields)
+    with table.blaming("about"):
+        pattern = parse_pattern(in_common_names(table.need("about", str), model.names), model.task)
+    if not model.task.domain.actions[pattern.name].durative:
+        raise table.error(f"{pattern.name} is instantaneous, so it has no duration to be uncertain.", "about")
+    likeliest = table.amount("likeliest") if "likeliest" in table else None
+    own = DurationRange(table.amount("shortest"), table.amount("longest"), likeliest)
+    if own.fault:
+        raise table.error(own.fault, "shortest" if own._replace(likeliest=None).fault else "likeliest")
+    return Uncertain(pattern, own)
 
 
 def _performs(name: str, model: _Model) -> tuple[Call, ...] | None:
@@ -234,9 +295,12 @@ def _plans(table: Table) -> Iterator[Plan]:
             yield read_plan(path)
 
 
-def _firmness(table: Table, model: _Model) -> Firmness:
-    table.only("about", "level", "source", "reasons")
+def _firmness(table: Table, model: _Model) -> Firmness | None:
+    """The entry, or None if it is for hearsay that the model no longer has. What it has now is the agent's own."""
+    table.only("about", "level", "source", "reasons", "heard", "heard_from")
     task, text = model.task, in_common_names(table.need("about", str).strip().lower(), model.names)
+    if "heard" in table and belief_in(task, text).claim != table.need("heard", str):
+        return None
     about: Topic = text
     if text.startswith("("):
         with table.blaming("about"):
@@ -248,7 +312,9 @@ def _firmness(table: Table, model: _Model) -> Firmness:
     if "reasons" in table:
         belief = read_reasons(table, belief_in(task, str(about)))
         return Firmness(about, belief.level, source, belief.reasons)
-    return Firmness(about, cast(Level, table.choice("level", LEVELS)), source)
+    return Firmness(
+        about, cast(Level, table.choice("level", LEVELS)), source, heard_from=tuple(table.texts("heard_from"))
+    )
 
 
 def _norm(table: Table, model: _Model, combined: Task | None, number: int) -> Norm:

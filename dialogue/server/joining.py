@@ -12,6 +12,7 @@ from dialogue.referee.move import Context, Move
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.negotiation import Negotiation
 from dialogue.server.extra import server_extra
+from dialogue.support.clock import showing
 from dialogue.support.search import Search
 from planning.errors import UsageError
 from planning.files import PathLike
@@ -81,14 +82,22 @@ def join(
         with Search(time_limit, seed, engines) as search, search.limit:
             agents = agents_for(context, scenario, [agent], search, strategy=strategy, humans=humans)
             own = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
-            record, state = take_part(connection, admission, agents[agent], own_context=own, heard=heard)
-            return game_of(context.protocol).outcome(record, state, agents)
+            clock = own.clock if own else None
+            with showing(clock):
+                record, state = take_part(connection, admission, agents[agent], own_context=own, heard=heard)
+            record = replace(record, context=replace(context, clock=clock))
+            return game_of(context.protocol).outcome(record, state, agents).among(scenario)
 
 
 def _own_context(context: Context, scenario: Scenario, agent: str) -> Context:
-    """The server's context, with the values and the agent's right to propose taken from the agent's own scenario.
+    """The server's context, with the values, the clock and the right to propose from the agent's own scenario.
 
-    A server that was given only names knows neither. The agent needs both to move as it would in one process.
+    A server that was given only names knows none of them. The agent needs them to move as it would in one process.
     """
     proposers = tuple(name for name in context.proposers if name != agent or name in scenario.proposers)
-    return replace(context, proposers=proposers, values=context.values or scenario.values)
+    return replace(
+        context,
+        proposers=proposers,
+        values=context.values or scenario.values,
+        clock=scenario.clock or context.clock,
+    )

@@ -15,6 +15,7 @@ from planning.model.task import Task
 if TYPE_CHECKING:
     from planning.library import Planner
     from planning.library.one_plan import Request
+    from planning.timing.news import News
 
 _RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
@@ -24,6 +25,8 @@ _BRIEF_LIMIT = 1 / 6
 """The share of the time left that work without a planner may take."""
 _PATIENCE = 1 / 12
 """The share of the time limit that is given to the planner as its `patience`."""
+_LONGEST_REPAIR = 3600
+"""With no time limit, a repair has its share of this many seconds."""
 
 
 class Search(ExitStack):
@@ -113,6 +116,18 @@ class Search(ExitStack):
         """One plan, from a search that ends within the time that is left."""
         seconds = min(request.seconds, self.left)
         return self._started().one_plan(task, request._replace(seconds=seconds)) if seconds else None
+
+    def repaired(
+        self, tasks: Sequence[Task], plan: Plan, news: "News", values: Sequence[Value], share: float
+    ) -> Plan | None:
+        """The running plan as repaired within this share of the time left. With a share of 0, steps are only moved."""
+        from planning.repair import repair_after
+
+        began = monotonic()
+        seconds = max(min(self.left, self._deadline - began, _LONGEST_REPAIR), 0) * share
+        found = repair_after(news, tasks, plan, values, self._started(), seconds, self.seed)
+        self.cut_short |= bool(share) and found.outcome == "not-found" and monotonic() - began > seconds / 2
+        return found.plan
 
     def _started(self) -> "Planner":
         if self._planner is None:

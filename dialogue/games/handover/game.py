@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.agents.resuming import ResumingAgent
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.rules import HANDOVER
 from dialogue.games.handover.report import handover_graph, handover_proposals, handover_report, own_report
@@ -26,8 +27,10 @@ def _agents(setup: Setup) -> dict[str, Agent]:
             "The handover rules need a [shared] table in the scenario, to say what the parties may tell."
         )
     is_remote = len(setup.names) < len(setup.context.agents)
+    parties = map(scenario.party, setup.names)
     return {
-        name: Agent(scenario.party(name), scenario.shared, setup.search, is_remote) for name in setup.names
+        p.name: (ResumingAgent if p.running else Agent)(p, scenario.shared, setup.search, is_remote)
+        for p in parties
     }
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -13,13 +13,19 @@ from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Acceptance, Objection
+from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
 from dialogue.referee.outcome import GameOutcome
+from dialogue.referee.timetable import Assignment, Rearrangement
+from dialogue.scenario.hearsay import after_dialogue
+from dialogue.scenario.model import Party
 from dialogue.support.wire import to_json
-from planning.model.plan import Plan
+from planning.model.known_times import KnownTimes, StepKey
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
+from planning.timing.news import News
 
 _log = logging.getLogger(__name__)
 
@@ -74,7 +80,7 @@ class HandoverOutcome(GameOutcome):
     def own_results(self) -> Mapping[str, OwnResult]:
         """The private result of each party that ran in this process, and that got as far as settling its beliefs."""
         results = {}
-        for name, agent in self.agents.items() if self.game.offers else ():
+        for name, agent in self.agents.items() if self.game.offers or self.game.running.parts else ():
             verdict = agent.verdict_on_standing(self.game) if self.agreed else None
             if self.agreed and verdict is None:
                 _log.warning(
@@ -94,9 +100,65 @@ class HandoverOutcome(GameOutcome):
     def part_for(self, agent: str) -> Plan | None:
         return self.own_results[agent].part
 
+    def handover_numbers(self, agent: str) -> dict[int, int]:
+        verdict = self.own_results[agent].verdict
+        numbers = enumerate((number for _, number in verdict.steps) if verdict else (), 1)
+        return {step: number for step, number in numbers if number and self.performers[number - 1] == agent}
+
+    def news_for(self, agent: str) -> News | None:
+        return self.own_results[agent].news
+
+    def party_after(self, agent: str) -> Party:
+        """The party's model now has the others' handovers as actions, so it must say which actions are its own."""
+        party = self.scenario.party(agent)
+        after = after_dialogue(party, party.names(self.models[agent]), self.settlements)
+        own = (Call(a.name, tuple(p.name for p in a.parameters)) for a in party.task.domain.actions.values())
+        performs = tuple(own) if party.performs is None else party.performs
+        return replace(after, performs=performs, heard_of={**after.heard_of, "actions": frozenset()})
+
+    @cached_property
+    def performers(self) -> list[str | None]:
+        return [one.by for one in self.timetable]
+
+    @property
+    def timetable(self) -> list[Assignment]:
+        return self._assignments(self.game.agreed.draft) if self.game.agreed else []
+
+    def _assignments(self, draft: Draft) -> list[Assignment]:
+        pairs = zip(Timeline(self.game.common, draft).plan.steps, draft.handovers, strict=True)
+        return [Assignment(step, wording.label(placed.handover), placed.party) for step, placed in pairs]
+
+    @property
+    def rearrangement(self) -> Rearrangement | None:
+        now = self.game.common.now
+        if not self.agreed or now is None:
+            return None
+        return Rearrangement(
+            now, self.record.context.agents, self._assignments(self.game.running), self.timetable
+        )
+
+    @property
+    def shared_task(self) -> Task | None:
+        if not self.agreed or self.timeline is None:
+            return None
+        timeline, now = self.timeline, self.game.common.now or Fraction(0)
+        started = {StepKey(step.action): step.start for step in timeline.plan.steps if step.start < now}
+        known = KnownTimes(now, started, lags=timeline.party_lags(timeline.draft.parts))
+        return timeline.run.task.with_problem(known=known)
+
+    @property
+    def settlements(self) -> list[Settlement]:
+        return list(self.game.common.settlements.values())
+
+    @property
+    def at_risk(self) -> list[str]:
+        """The parties whose uncertain durations can break the agreed plan."""
+        verdicts = self.game.agreed.verdicts if self.game.agreed else {}
+        return sorted(party for party, move in verdicts.items() if move.content.at_risk)
+
     @property
     def revisions(self) -> list[Revision]:
-        return revisions_in(self.game.common.settlements.values())
+        return revisions_in(self.settlements)
 
     @property
     def disagreements(self) -> Sequence[Settlement]:
@@ -158,6 +220,9 @@ class HandoverOutcome(GameOutcome):
             "moves": [move.as_json() for move in self.record.moves],
             **beliefs_json(self.revisions, self.learned, self.disagreements),
             "trade_offs": [],  # Each party keeps its measures to itself.
+            "estimates": [],
+            "at_risk": self.at_risk,
+            "reconvened": change.as_json() if (change := self.rearrangement) else None,
             "unblock": None if self.agreed else self._unblock_json(),
             "disclosed": {name: self._disclosed(agent) for name, agent in self.agents.items()},
         }

@@ -1,7 +1,7 @@
 """What one party takes home, in its own names: its final model, its steps, and how far each of them can move."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -9,8 +9,10 @@ from typing import NamedTuple, TypeVar
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
 from dialogue.games.handover.protocol.anonymous import with_anonymous
+from dialogue.scenario.performing import is_anonymous
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
+from planning.timing.news import News, renamed
 from planning.timing.projection import Lag, latest_times
 from planning.timing.trace import BEGIN, FINISH, start
 
@@ -36,9 +38,23 @@ class OwnResult:
     @cached_property
     def task(self) -> Task:
         """The party's model with what it believes at the end, and with an action for each handover of the others."""
-        return self._in_own_names(
-            with_anonymous(self.model.believed, self.verdict.anonymous if self.verdict else ())
-        )
+        task, mask = self.model.believed, self.model.mask
+        stale = {mask.actions[name] for name in self.model.party.task.domain.actions if is_anonymous(name)}
+        actions = {name: action for name, action in task.domain.actions.items() if name not in stale}
+        task = replace(task, domain=replace(task.domain, actions=actions))
+        return self._in_own_names(with_anonymous(task, self.verdict.anonymous if self.verdict else ()))
+
+    @property
+    def news(self) -> News | None:
+        """If the parties met again, the news that `plan` has allowed for."""
+        model, running, now = self.model, self.model.party.running, self.model.common.now
+        if not running or not self.verdict or now is None:
+            return None
+        unmasked, own = model.mask.inverse, model.party.names.inverse
+        steps = Plan(tuple(step for step, _ in self.verdict.steps))
+        news = replace(running.all_news, now=now).carried(running.plan, unmasked(steps))
+        observed = renamed(renamed(model.observed, model.believed, unmasked), unmasked(model.believed), own)
+        return replace(news, observed=tuple(observed), barred=own(news.barred))
 
     @property
     def plan(self) -> Plan | None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import belief_in
 from dialogue.beliefs.settlement import Settlement
-from dialogue.display.chart import Bar, Chart, Leeway, number
+from dialogue.display.chart import Bar, Chart, Leeway
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
@@ -16,10 +16,12 @@ from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.summary import TIME_WARNING, finishes, headline
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.report.beliefs import BeliefTables, section_of
-from dialogue.games.plan.wording import time
+from dialogue.games.plan.wording import risks
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately
 from planning.words import counted
 
 _FIXED = "fixed start"
@@ -29,11 +31,12 @@ _WINDOWS = "A party may start each handover at any time in its window that its o
 def handover_report(outcome: HandoverOutcome) -> Report:
     state, timeline = outcome.game, outcome.timeline
     findings = [finishes(state), *[TIME_WARNING] * outcome.cut_short] if outcome.agreed else outcome.obstacles
+    changes = [outcome.rearrangement.headline] if outcome.rearrangement else []
     handovers = len(timeline.draft.handovers) if timeline else 0
     return Report(
         headline=(not outcome.agreed and unfinished(state.floor)) or headline(outcome),
         agreed=outcome.agreed if outcome.agreed or not state.floor else None,
-        findings=findings,
+        findings=[*changes, *findings, *risks(outcome.at_risk)],
         figures=tally(
             handover=handovers, plan=len(state.table), question=outcome.questions, move=state.moves
         ),
@@ -116,7 +119,7 @@ def _own_steps(timeline: Timeline, party: str, steps: Sequence[PartStep]) -> Sec
             Cell(str(place)),
             Cell(str(step.action), "code", f"handover {handover}" if handover else "private"),
             _window(step.start, latest),
-            Cell(number(step.end - step.start)),
+            Cell(approximately(step.end - step.start)),
             _neighbours(timeline, timeline.waits_for[handover] if handover else ()),
             _neighbours(timeline, timeline.awaited_by[handover] if handover else ()),
         ]
@@ -140,7 +143,7 @@ def _handovers(outcome: HandoverOutcome, timeline: Timeline) -> Section:
                 Cell(placed.party),
                 Cell(wording.description(placed.handover)),
                 when._replace(tone="bad", note=f"{wording.delay(late[n])} too late") if n in late else when,
-                Cell(number(placed.handover.length)),
+                Cell(approximately(placed.handover.length)),
                 Cell(", ".join(map(str, timeline.waits_for[n]))),
                 Cell(", ".join(map(str, timeline.awaited_by[n]))),
             ]
@@ -162,7 +165,7 @@ def _plans(outcome: HandoverOutcome) -> Section:
     rows: list[Row] = [
         [
             Cell(proposed.name, note=f"by {proposed.move.speaker}", move=proposed.move.id),
-            Cell(time(proposed.draft.makespan), note=counted(len(proposed.draft.handovers), "handover")),
+            Cell(moment(proposed.draft.makespan), note=counted(len(proposed.draft.handovers), "handover")),
             Cell(
                 proposed.opened.question or "first draft",
                 note=proposed.opened.text * bool(proposed.opened.question),
@@ -216,7 +219,7 @@ def handover_graph(outcome: HandoverOutcome) -> ArgumentGraph:
     for proposed in outcome.game.table:
         handovers = proposed.draft.handovers if proposed is standing else ()
         premises = [
-            f"From {number(h.start)} to {number(h.end)}, {h.party} {wording.description(h.handover)}."
+            f"From {moment(h.start)} to {moment(h.end)}, {h.party} {wording.description(h.handover)}."
             for h in handovers
         ]
         graph.add(proposed.move, premises=premises)

@@ -7,10 +7,12 @@ from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.plan.settled import dispute_lines
-from dialogue.games.plan.wording import time
+from dialogue.games.plan.wording import risks
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import line, wrapped
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately
 from planning.words import counted, listed, printable
 
 _MOST_ROWS = 200
@@ -23,11 +25,13 @@ def transcript(record: Record) -> str:
     width, locutions = max(map(len, record.context.agents)), record.protocol.locutions
     shown, hidden = _telling_moves(record)
     lines = []
-    for (locution, text), group in groupby(shown, key=lambda move: (move.locution, move.text)):
+    for (locution, question, text), group in groupby(
+        shown, key=lambda move: (move.locution, move.question, move.text)
+    ):
         first, *others = moves = list(group)
         if locution == "accept" and others:
             likewise = f"{text} The same from {listed(move.speaker for move in others)}."
-            moves = [Move(first.id, first.speaker, locution, first.content, likewise)]
+            moves = [Move(first.id, first.speaker, locution, first.content, likewise, question=question)]
         lines += [line(move, locutions[locution].verb, width) for move in moves]
     if hidden:
         lines.append(f"({counted(hidden, 'other draft')} led to nothing better.)")
@@ -52,6 +56,7 @@ def _telling_moves(record: Record) -> tuple[list[Move], int]:
 def summary(outcome: HandoverOutcome) -> str:
     sections = (
         _agreement(outcome) if outcome.agreed else _no_agreement(outcome),
+        outcome.rearrangement.lines() if outcome.rearrangement else (),
         dispute_lines(outcome.disagreements),
     )
     return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in sections))) + "\n"
@@ -59,7 +64,7 @@ def summary(outcome: HandoverOutcome) -> str:
 
 def headline(outcome: HandoverOutcome) -> str:
     if outcome.plan is not None and outcome.makespan is not None:
-        return f"Agreed: {outcome.plan.name}, which ends at {time(outcome.makespan)}"
+        return f"Agreed: {outcome.plan.name}, which ends at {moment(outcome.makespan)}"
     return "No agreement within the time limit" if outcome.out_of_time else "No agreement"
 
 
@@ -75,7 +80,7 @@ def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
             (
                 str(number),
                 window,
-                time(placed.handover.length),
+                approximately(placed.handover.length),
                 placed.party,
                 after,
                 wording.label(placed.handover),
@@ -88,15 +93,14 @@ def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
     if (more := len(timeline.draft.handovers) - _MOST_ROWS) > 0:
         yield f"  And {more} more, which --json and the report have."
     yield f"  {finishes(outcome.game)}"
+    yield from risks(outcome.at_risk)
     yield "Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."
     yield from [TIME_WARNING] * outcome.cut_short
 
 
 def finishes(state: HandoverState) -> str:
     ends = state.standing.draft.ends if state.standing else {}
-    return (
-        f"Work ends for {listed((f'{party} at {time(ends[party])}' for party in state.context.agents), 12)}."
-    )
+    return f"Work ends for {listed((f'{party} at {moment(ends[party])}' for party in state.context.agents), 12)}."
 
 
 def _no_agreement(outcome: HandoverOutcome) -> Iterator[str]:

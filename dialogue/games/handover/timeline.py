@@ -10,6 +10,7 @@ from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.draft import Draft
 from planning.model.domain import Action
 from planning.model.expression import Variable
+from planning.model.known_times import Instant, PartyLag, StepKey
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
@@ -58,6 +59,26 @@ class Timeline:
     def own_lags(self) -> list[Lag]:
         """The lags that the parties have stated."""
         return [lag for lags in self.draft.lags.values() for lag in lags]
+
+    def party_lags(self, parties: Iterable[str]) -> tuple[PartyLag, ...]:
+        """The lags of these parties, for a task in which a handover may take longer than was said.
+
+        A party does not say whether a lag runs from the start of a handover or from its end. To be safe it is kept
+        from both, unless it is too short to run from the end, or only holds a handover that has started in its place.
+        """
+        steps = dict(enumerate(self.plan.steps, 1))
+        instants = {BEGIN: Instant(None), FINISH: Instant(None, is_end=True)}
+        instants |= {start(number): Instant(StepKey(step.action)) for number, step in steps.items()}
+        found = []
+        for party in parties:
+            for before, after, least in self.draft.lags[party]:
+                found.append(PartyLag(party, instants[before], instants[after], least))
+                step = steps.get(step_of(before))
+                is_fixed = step and after == BEGIN and step.start < (self.common.now or 0)
+                if step and step.duration and not is_fixed and not 0 <= least < step.duration:
+                    from_end = instants[before]._replace(is_end=True)
+                    found.append(PartyLag(party, from_end, instants[after], least - step.duration))
+        return tuple(found)
 
     @cached_property
     def waits_for(self) -> Mapping[int, Sequence[int]]:

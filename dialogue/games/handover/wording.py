@@ -13,13 +13,15 @@ from dialogue.games.handover.protocol.content import (
     Inability,
     Objection,
     Offer,
+    Part,
     Preference,
 )
 from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeably_less
 from dialogue.games.handover.timeline import Timeline
-from dialogue.games.plan.wording import concession, position, time
+from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately, decimal
 from planning.simulation.run import FaultKind, faults_of
 from planning.words import counted, listed
 
@@ -75,7 +77,34 @@ def description(handover: Handover) -> str:
 
 
 def entry(said: Entry) -> str:
-    return f"I need {listed(said.goals, _FEW)} at the end." if said.goals else "I have no goal to share."
+    goals = f"I need {listed(said.goals, _FEW)} at the end." if said.goals else "I have no goal to share."
+    if said.now is None:
+        return goals
+    observed = listed((text for since, text in said.observed if since == said.now), _FEW)
+    return f"{goals} It is now {moment(said.now)}{observed and f', and I observe {observed}'}."
+
+
+def resumption(part: Part) -> str:
+    return f"I had agreed to {counted(len(part.handovers), 'handover')}."
+
+
+def repair(speaker: str, before: Draft, said: Contribution, works: bool) -> str:
+    """What the speaker's answer to its news changes in the draft."""
+    old = set(zip(before.starts[speaker], before.parts[speaker].handovers, strict=True))
+    new = [pair for pair in zip(said.starts[speaker], said.part.handovers, strict=True) if pair not in old]
+    kept = {label(handover) for handover in said.part.handovers}
+    dropped = sorted({label(handover) for _, handover in old} - kept)
+    times = (f"the one that {label(h)} runs from {moment(at)} to {moment(at + h.length)}" for at, h in new)
+    moved = [
+        party for party, starts in said.starts.items() if party != speaker and starts != before.starts[party]
+    ]
+    sentences = [
+        *([f"I drop the handover that {listed(dropped, _FEW)}."] if dropped else []),
+        *([f"Of my handovers, {listed(times, 2)}."] if new else []),
+        *([f"That moves handovers of {listed(moved)}."] if moved else []),
+        *([] if works else ["I find no repair with my own steps."]),
+    ]
+    return " ".join(sentences) or "I can keep my handovers at these times."
 
 
 def positions(speaker: str, settlements: Sequence[Settlement]) -> tuple[str, str | None, str]:
@@ -101,7 +130,7 @@ def offers(made: Sequence[Offer]) -> str:
     clauses = []
     for (_, needs), group in groups.items():
         lengths = sorted(
-            {time(o.work.length + (0 if needs else o.earliest)) for o in group.values()}, key=float
+            {approximately(o.work.length + (0 if needs else o.earliest)) for o in group.values()}, key=float
         )
         length = " to ".join(dict.fromkeys((lengths[0], lengths[-1])))
         clauses.append(
@@ -119,7 +148,7 @@ def _kind(text: str) -> str:
 
 def contribution(speaker: str, said: Contribution) -> str:
     given = sorted(_given(said.part.handovers, said.starts[speaker]), key=lambda pair: pair[0])
-    sentences = [f"I can have {listed((f'{what} at {time(when)}' for when, what in given), _FEW)}."] * bool(
+    sentences = [f"I can have {listed((f'{what} at {moment(when)}' for when, what in given), _FEW)}."] * bool(
         given
     )
     if needs := [
@@ -176,15 +205,15 @@ def _swapped(old: Draft, new: Draft, speaker: str) -> tuple[str, str] | None:
 
 
 def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
-    text = f"plan {number}: {counted(len(draft.handovers), 'handover')}; ends at {time(draft.makespan)}"
-    if standing and time(standing.makespan) == time(draft.makespan):
+    text = f"plan {number}: {counted(len(draft.handovers), 'handover')}; ends at {moment(draft.makespan)}"
+    if standing and moment(standing.makespan) == moment(draft.makespan):
         sooner = [party for party, end in draft.ends.items() if is_noticeably_less(end, standing.ends[party])]
         text += f" as before, but sooner for {listed(sorted(sooner))}" if sooner else ""
     return text
 
 
 def withdrawal(draft: Draft) -> str:
-    return f"That would end at {time(draft.makespan)}{', miss a latest time,' * bool(draft.late)} and be no better."
+    return f"That would end at {moment(draft.makespan)}{', miss a latest time,' * bool(draft.late)} and be no better."
 
 
 def acceptance(plan: str, preference: Preference) -> str:
@@ -220,7 +249,9 @@ def obstacle(move: Move, timeline: Timeline) -> Iterator[str]:
         yield _lateness(one, timeline, move.speaker)
         if chain := timeline.delayed_by(one.number) if one.number else []:
             waits = ((number, timeline.draft.handovers[number - 1]) for number in chain[:_FEW])
-            clauses = [f"{n} ({one.party} {label(one.handover)}, until {time(one.end)})" for n, one in waits]
+            clauses = [
+                f"{n} ({one.party} {label(one.handover)}, until {moment(one.end)})" for n, one in waits
+            ]
             yield f"It waits for handover {', which waits for '.join(clauses)}."
 
 
@@ -232,10 +263,10 @@ def _lateness(late: Lateness, timeline: Timeline, subject: str) -> str:
     windows = sorted(
         str(fault.condition) for fault in faults_of(timeline.run, FaultKind.WINDOW, step=late.number)
     )
-    limit = time(end - late.amount) + (f", while {listed(windows)} holds" if windows else "")
+    limit = moment(end - late.amount) + (f", while {listed(windows)} holds" if windows else "")
     return (
         f"{subject} cannot meet {_named(late.number, timeline)}. "
-        f"It must end by {limit}, and would end at {time(end)}: {delay(late.amount)} too late."
+        f"It must end by {limit}, and would end at {moment(end)}: {delay(late.amount)} too late."
     )
 
 
@@ -244,7 +275,7 @@ def _named(number: int, timeline: Timeline) -> str:
 
 
 def window(opens: Fraction, closes: Fraction) -> str:
-    return " to ".join(dict.fromkeys(map(time, (opens, closes))))
+    return " to ".join(dict.fromkeys(map(moment, (opens, closes))))
 
 
 def delay(amount: Fraction) -> str:

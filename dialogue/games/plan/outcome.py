@@ -7,23 +7,27 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import holdings
+from dialogue.beliefs.claims import StatedNorm, holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.comparing import best_measures, measures, statuses_beside, unbeaten
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
-from dialogue.questions.scheme import proposals_in
+from dialogue.questions.scheme import as_plan, proposals_in
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record
+from dialogue.referee.timetable import Rearrangement, assignments
 from dialogue.scenario.belief_state import BeliefState
 from planning.errors import PlanmootError
-from planning.model.plan import Plan
+from planning.model.numbers import TOLERANCE
+from planning.model.plan import Plan, same_steps
 from planning.model.task import Task, per_task
+from planning.model.uncertain import DurationRange
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status
 from planning.timing import schedule
+from planning.timing.news import News
 from planning.words import listed
 
 _DEFEATS_SHOWN = 3
@@ -41,13 +45,15 @@ class Unblocking(NamedTuple):
 class FinalModel:
     """What only the agent itself knows at the end: its model, the `terms` that it learned, and what it revealed.
 
-    The agent began with `held` initial facts and values, and stated `said` of them.
+    The agent began with `held` initial facts and values, and stated `said` of them. If a plan is running, only
+    `informed` has the news about it.
     """
 
     task: Task
     terms: tuple[str, ...]
     said: int
     held: int
+    informed: Task
 
 
 def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> dict[str, FinalModel]:
@@ -59,7 +65,7 @@ def final_models(record: Record, belief_states: Mapping[str, BeliefState]) -> di
     models = {}
     for agent, own in belief_states.items():
         held = _held_topics(own.party.task)
-        models[agent] = FinalModel(own.task, own.learned, len(held & said[agent]), len(held))
+        models[agent] = FinalModel(own.lasting, own.learned, len(held & said[agent]), len(held), own.task)
     return models
 
 
@@ -103,16 +109,60 @@ class Outcome(GameOutcome):
         """The agreed plan. Where the agents' models give a step different durations, it has the longest."""
         if self.entry is None:
             return None
-        proposed = [step.duration for step in self.entry.plan.steps]
-        each = zip(*(offer.durations or proposed for offer in self.entry.offers.values()), strict=True)
-        longest = (max(durations, key=lambda duration: duration or 0) for durations in each)
+        longest = (max(durations, key=lambda duration: duration or 0) for durations in self._durations)
         steps = (step._replace(duration=d) for step, d in zip(self.entry.plan.steps, longest, strict=True))
         return Plan(tuple(steps), self.entry.label)
 
     @property
     def performers(self) -> list[str | None]:
-        """The agent that carries out each step of the agreed plan, or None for a step that all carry out together."""
-        return performers(self.entry) if self.entry else []
+        """The performer of each step, or None where all act together. A step of a running plan keeps its own."""
+        if self.entry is None:
+            return []
+        found, old = performers(self.entry), self.game.resumed.first.steps if self.game.resumed else ()
+        for before, after in same_steps(as_plan(old), self.entry.plan).items():
+            found[after - 1] = old[before - 1].by
+        return found
+
+    @property
+    def rearrangement(self) -> Rearrangement | None:
+        if not self.agreed or self.game.resumed is None:
+            return None
+        steps, now = self.game.resumed.first.steps, self.game.resumed.news.now
+        old = assignments(as_plan(steps), [step.by for step in steps])
+        return Rearrangement(now, self.record.context.agents, old, self.timetable)
+
+    @property
+    def at_risk(self) -> list[str]:
+        """The agents in whose models uncertain durations can break the agreed plan."""
+        return (
+            sorted(agent for agent, offer in self.entry.offers.items() if offer.at_risk) if self.entry else []
+        )
+
+    @property
+    def invoked(self) -> list[StatedNorm]:
+        return list(self.game.norms)
+
+    def news_for(self, agent: str) -> News | None:
+        resumed = self.game.resumed
+        return (
+            resumed.news.carried(as_plan(resumed.first.steps), self.plan) if resumed and self.plan else None
+        )
+
+    @cached_property
+    def estimates(self) -> dict[int, DurationRange]:
+        """For each step of the agreed plan on whose duration the agents differ, the range of their estimates."""
+        each = (list(filter(None, durations)) for durations in self._durations)
+        ranges = {n: DurationRange(min(own), max(own)) for n, own in enumerate(each, 1) if own}
+        return {number: own for number, own in ranges.items() if own.width > TOLERANCE}
+
+    @property
+    def _durations(self) -> Iterator[tuple[Fraction | None, ...]]:
+        """For each step of the agreed plan, its duration in each agent's model."""
+        if self.entry:
+            proposed = [step.duration for step in self.entry.plan.steps]
+            yield from zip(
+                *(offer.durations or proposed for offer in self.entry.offers.values()), strict=True
+            )
 
     @property
     def values(self) -> dict[str, Mapping[str, Status]]:
@@ -141,7 +191,9 @@ class Outcome(GameOutcome):
 
     def plan_for(self, agent: str) -> Plan | None:
         """The agreed plan, with the durations of this agent's final model."""
-        return with_own_durations(self.handovers[agent].task, self.entry.plan).plan if self.entry else None
+        return (
+            with_own_durations(self.handovers[agent].informed, self.entry.plan).plan if self.entry else None
+        )
 
     @cached_property
     def settlements(self) -> list[Settlement]:
@@ -279,6 +331,11 @@ class Outcome(GameOutcome):
             **beliefs_json(self.revisions, self.learned, self.disagreements),
             "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in state.norms.items()],
             "trade_offs": self.trade_offs,
+            "estimates": [
+                {"step": n, "shortest": r.shortest, "longest": r.longest} for n, r in self.estimates.items()
+            ],
+            "at_risk": self.at_risk,
+            "reconvened": change.as_json() if (change := self.rearrangement) else None,
             "unblock": None if self.agreed else self._unblock_json(),
             "disclosed": {agent: {"said": h.said, "held": h.held} for agent, h in self.handovers.items()},
         }
@@ -303,11 +360,11 @@ class Outcome(GameOutcome):
         count = len(self.plan.steps) if self.plan else 0
         slacks: list[list[Fraction]] = [[] for _ in range(count)]
         waits: list[set[int]] = [set() for _ in range(count)]
-        for agent, task in self.models.items():
+        for agent, final in self.handovers.items():
             if (plan := self.plan_for(agent)) is None:
                 continue
             try:
-                network = schedule(task, plan)
+                network = schedule(final.informed, plan)
             except PlanmootError:  # The agent left, so the plan need not work in its model.
                 continue
             for index in range(count):

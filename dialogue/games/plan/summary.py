@@ -6,7 +6,8 @@ from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.settled import dispute_lines, revision_lines
 from dialogue.games.plan.trade_offs import concessions, origin
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately
 from planning.model.plan import Plan
 from planning.words import listed, printable
 
@@ -16,6 +17,8 @@ _MOST_TRADE_OFFS = 8
 def summary(outcome: Outcome) -> str:
     sections = (
         _result(outcome),
+        outcome.rearrangement.lines() if outcome.rearrangement else (),
+        _estimates(outcome),
         _trade_offs(outcome),
         _changes(outcome),
         _disputes(outcome),
@@ -33,26 +36,37 @@ def _result(outcome: Outcome) -> Iterator[str]:
             why = "the dialogue was stopped before its end"
         yield f"No agreement{' within the time limit' if outcome.out_of_time else ''}: {why}."
         return
-    yield f"Agreed: {plan.name}, which ends at {decimal(plan.makespan, 3)}."
+    yield f"Agreed: {plan.name}, which ends at {moment(plan.makespan)}."
     width = max((len(str(step.action)) for step in plan.steps), default=0)
     shared = not any(outcome.performers)
-    yield f"  step    start  duration    slack  {'action':{width}}  {'' if shared else 'by'}".rstrip()
-    rows = zip(plan.steps, outcome.performers, outcome.leeway, strict=True)
-    for number, (step, by, (slack, _)) in enumerate(rows, 1):
-        times = step.start, step.duration, slack
-        start, length, spare = ("" if time is None else decimal(time, 3) for time in times)
+    starts = [moment(step.start) for step in plan.steps]
+    margin = max(map(len, [*starts, "  start"]))
+    yield f"  step  {'start':>{margin}}  duration    slack  {'action':{width}}  {'' if shared else 'by'}".rstrip()
+    rows = zip(plan.steps, starts, outcome.performers, outcome.leeway, strict=True)
+    for number, (step, start, by, (slack, _)) in enumerate(rows, 1):
+        length, spare = ("" if time is None else approximately(time) for time in (step.duration, slack))
         performer = "" if shared else by or "all"
-        yield f"  {number:4}  {start:>7}  {length:>8}  {spare:>7}  {step.action!s:{width}}  {performer}".rstrip()
+        yield f"  {number:4}  {start:>{margin}}  {length:>8}  {spare:>7}  {step.action!s:{width}}  {performer}".rstrip()
     yield from (f"  {sentence}" for sentence in origin(outcome.game))
     for agent, values in outcome.values.items():
         if clauses := wording.value_clauses(values):
             yield f"  For {agent} it {', and '.join(clauses)}."
+    yield from wording.risks(outcome.at_risk)
     yield from [wording.TIME_WARNING] * outcome.cut_short
+
+
+def _estimates(outcome: Outcome) -> Iterator[str]:
+    if outcome.estimates and outcome.plan:
+        ranges = (
+            f"step {n} {outcome.plan.step(n).action} takes {own}" for n, own in outcome.estimates.items()
+        )
+        yield f"The estimates differ: {listed(ranges, 4)}."
+        yield "  With --out DIR, `planmoot risk --result DIR` tries all the durations between them."
 
 
 def _trade_offs(outcome: Outcome) -> Iterator[str]:
     yield from concessions(outcome.game)
-    rows = [{name: wording.amount(m) for name, m in each["measures"].items()} for each in outcome.trade_offs]
+    rows = [{name: approximately(m) for name, m in each["measures"].items()} for each in outcome.trade_offs]
     if any(row != rows[0] for row in rows):
         yield "Trade-offs, of which none beats another on every value:"
         for each, row in list(zip(outcome.trade_offs, rows, strict=True))[:_MOST_TRADE_OFFS]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dialogue.games.plan import wording
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.state import PlanState, timing_key
+from planning.model.numbers import approximately
 from planning.simulation.valuation import STATUS_WORDS
 from planning.words import listed
 
@@ -35,8 +35,8 @@ def _losses(wanted: Offer, agreed: Offer) -> Iterator[str]:
     for name, sign in wanted.values.items():
         theirs, ours = wanted.measures.get(name), agreed.measures.get(name)
         if theirs and ours and theirs.cost < ours.cost:
-            if wording.amount(theirs.amount) != wording.amount(ours.amount):
-                yield f"{name} is {wording.amount(theirs.amount)} instead of {wording.amount(ours.amount)}"
+            if approximately(theirs.amount) != approximately(ours.amount):
+                yield f"{name} is {approximately(theirs.amount)} instead of {approximately(ours.amount)}"
         elif not (theirs and theirs.relative) and "+=-".index(sign) < "+=-".index(
             agreed.values.get(name, sign)
         ):

@@ -1,19 +1,26 @@
 """Putting beliefs, plans and values into words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from dialogue.beliefs.belief import Belief, Premise
 from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.strata import STRATA
+from dialogue.support.clock import moment, shown_clock
 from planning.improvement.edits import Edit, Kind
 from planning.model.norm import Value
-from planning.model.numbers import decimal
+from planning.model.numbers import approximately
 from planning.model.plan import Plan
+from planning.model.uncertain import Uncertain
 from planning.simulation.run import Run
 from planning.simulation.valuation import STATUS_WORDS, Status, measure, threshold_status
+from planning.timing.news import News
 from planning.words import counted, listed
+
+if TYPE_CHECKING:
+    from planning.uncertainty.assessment import Risk
 
 _HOW_I_KNOW = {"observed": "I observed", "reported": "I was told", "assumed": "I assume"}
 _HOW_I_KNEW = {
@@ -23,11 +30,6 @@ _HOW_I_KNEW = {
 }
 
 TIME_WARNING = "The time limit cut the search short. With a longer --time-limit there may be a better plan."
-
-
-def time(moment: Fraction) -> str:
-    """A time, rounded so that the small gaps between steps do not show."""
-    return decimal(moment, 1 if moment >= 10 else 2)
 
 
 def claim(belief: Belief, subject: str | None = None) -> str:
@@ -45,11 +47,12 @@ def claim(belief: Belief, subject: str | None = None) -> str:
         return f"{subject} is {belief.claim}"
     first, *changes = (part.split() for part in belief.claim.split(", "))
     intervals, since = [], "" if first == ["true"] else None
-    for truth, _, moment in changes:
+    for truth, _, time in changes:
+        when = moment(Fraction(time)) if shown_clock() else time
         if truth == "true" and since is None:
-            since = f" from {moment}"
+            since = f" from {when}"
         elif truth == "false" and since is not None:
-            intervals.append(f"{since} to {moment}" if since else f" until {moment}")
+            intervals.append(f"{since} to {when}" if since else f" until {when}")
             since = None
     intervals += [] if since is None else [since]
     return f"{subject} holds{' and'.join(intervals)}" if intervals else f"{subject} does not hold"
@@ -60,6 +63,7 @@ def position(belief: Belief, subject: str | None = None) -> str:
     if belief.claim is None:
         return f"I know nothing of {subject or belief.about}."
     how = "In my model" if _is_unsourced(belief) else f"{_HOW_I_KNOW[belief.level]} that"
+    how = f"I heard from {listed(belief.heard_from)} that" if belief.heard_from else how
     text = f"{how} {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
     return f"{text} My reasons: {'; '.join(map(_reason, belief.reasons))}." if belief.reasons else text
 
@@ -87,6 +91,7 @@ def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
     if old.is_action:
         return f"I give up my definition of {old.about}, which was {old.level}, and take the other."
     how = "I had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
+    how = f"I had only heard from {listed(old.heard_from)}" if old.heard_from else how
     return f"{how} that {claim(old)}. I now believe that {claim(new, 'it')}."
 
 
@@ -107,17 +112,17 @@ def summary(plan: Plan, values: Mapping[str, Status]) -> str:
     steps = " ".join(actions) or "do nothing"
     if len(actions) > 6:
         steps = f"{len(actions)} steps, from {actions[0]} to {actions[-1]}"
-    return "; ".join([steps, f"ends at {time(plan.makespan)}", *value_clauses(values)])
+    return "; ".join([steps, f"ends at {moment(plan.makespan)}", *value_clauses(values)])
 
 
 def postponement(old: Plan, new: Plan) -> str:
     """The first step that has to wait, and when the plan then ends."""
     kept = {(step.action, step.start) for step in new.steps}
-    end = f"The plan then ends at {time(new.makespan)}."
+    end = f"The plan then ends at {moment(new.makespan)}."
     for number, step in enumerate(old.steps, 1):
         if (step.action, step.start) not in kept:
             start = min(s.start for s in new.steps if s.action == step.action and s.start > step.start)
-            return f"In this order, step {number} {step.action} cannot start before {time(start)}. {end}"
+            return f"In this order, step {number} {step.action} cannot start before {moment(start)}. {end}"
     return f"Some steps need other durations. {end}"
 
 
@@ -139,16 +144,47 @@ def edit_question(edit: Edit, plan: Plan, label: str) -> str | None:
     }.get(edit.kind)
 
 
-def amount(number: Fraction) -> str:
-    """A measure, rounded as a time is."""
-    return time(number) if number >= 0 else f"-{time(-number)}"
+def uncertainty(uncertain: Sequence[Uncertain]) -> Iterator[str]:
+    if uncertain:
+        yield f"As I see it, {listed((f'{pattern} takes {own}' for pattern, own in uncertain), 3)}."
+
+
+def danger(risk: "Risk") -> str:
+    """The durations that break a plan, without the norms or the windows that they run into."""
+    return f"{risk.because[1]} {chance(risk.on_time)}"
+
+
+def risks(agents: Sequence[str]) -> Iterator[str]:
+    if agents:
+        yield f"For {listed(agents)}, uncertain durations can break the plan. `planmoot risk --result` says how."
+
+
+def chance(on_time: float) -> str:
+    """A plan with no guarantee is never said to work every time."""
+    share = f"about {on_time:.0%}" if on_time < 0.995 else "nearly all"
+    return f"It works in {share} of the outcomes."
+
+
+def news(said: News, plan: Plan) -> Iterator[str]:
+    """A sentence on what an agent reports of a running plan."""
+
+    def step(number: int) -> str:
+        return f"step {number} {plan.step(number).action}"
+
+    items = [f"{step(number)} cannot be done" for number in said.fails]
+    items += [f"{step(number)} takes {approximately(duration)}" for number, duration in said.took.items()]
+    items += [f"{step(number)} starts at {moment(time)}" for number, time in said.starts.items()]
+    items += [f"I observe {text}" for _, text in said.observed]
+    yield f"It is now {moment(said.now)}{f', and {listed(items, 4)}' if items else ''}."
 
 
 def difference(old: Run, new: Run, values: Mapping[str, Value]) -> str:
     """A sentence on each value on which the `new` run differs from the `old`. It is empty if there is none."""
     clauses = []
     for name, value in sorted(values.items()):
-        before, after = (None if (m := measure(run, value)) is None else amount(m) for run in (old, new))
+        before, after = (
+            None if (m := measure(run, value)) is None else approximately(m) for run in (old, new)
+        )
         if before != after and before and after:
             clauses.append(f"{name} is {after} instead of {before}")
         elif (sign := threshold_status(new, value)) and sign != threshold_status(old, value):

@@ -11,6 +11,7 @@ from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Phase, Team, Tiers
 from dialogue.games.team.turn_order import concession_count
 from dialogue.games.team.wording import action_list, describe, describe_change, group_by_answer, name_list
+from dialogue.support.clock import moment
 from planning.model.numbers import decimal
 from planning.words import listed
 
@@ -62,7 +63,7 @@ def proposal(team: Team, candidate: Candidate, offset: int = 0) -> str:
         for motion in team.table:
             if motion.phase is team.phase and motion.candidate.order == candidate.order:
                 change = describe_change(*([step.action for step in p.steps] for p in (motion.plan, plan)))
-                as_change = f"{motion.label} {change or 'again'}. It ends at {wording.time(plan.makespan)}"
+                as_change = f"{motion.label} {change or 'again'}. It ends at {moment(plan.makespan)}"
                 text = min(text, as_change, key=len)
     return f"I propose {next_label(team, offset)}: {text}."
 
@@ -84,7 +85,7 @@ def _repair_text(team: Team, candidate: Candidate) -> str:
     parts = [f"{name} to take on {action_list(actions)}" for name, actions in gains.items()]
     parts += [f"we drop {action_list(dropped.elements())}"] if dropped else []
     parts += [f"{moved} other step{' moves' if moved == 1 else 's move'}"] if moved else []
-    return f"{'; '.join(parts) or 'nothing changes'}. It ends at {wording.time(new.makespan)}"
+    return f"{'; '.join(parts) or 'nothing changes'}. It ends at {moment(new.makespan)}"
 
 
 def shortlist(team: Team, chosen: tuple[int, ...]) -> str:
@@ -170,7 +171,7 @@ def decision(team: Team) -> str:
     motion, conceded = team.motion(team.winner), concession_count(team)
     if not team.phase.allocates:
         return f"We adopt {motion.label}: {conceded}.{non_answers(team)}"
-    end = wording.time(motion.plan.makespan)
+    end = moment(motion.plan.makespan)
     text = f"We are committed to {motion.label}, which ends at {end}: {conceded}."
     if team.commitment:
         new = zip(motion.plan.steps, motion.candidate.performers, strict=True)

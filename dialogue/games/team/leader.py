@@ -6,7 +6,6 @@ from fractions import Fraction
 from typing import Any
 
 from dialogue.beliefs.claims import terms_for
-from dialogue.games.plan import wording
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team import announcements
 from dialogue.games.team.allocation import allocations, precedence, unperformable
@@ -20,6 +19,7 @@ from dialogue.games.team.subgoals import subgoals_of
 from dialogue.games.team.wording import name_list
 from dialogue.referee.move import Move
 from dialogue.scenario.team_config import Event, TeamConfig
+from dialogue.support.clock import moment
 from planning.model.expression import conjunction
 from planning.pddl.fragments import parse_condition, parse_pattern
 from planning.simulation.simulator import with_own_durations
@@ -145,7 +145,7 @@ class Leader:
         if coming := sorted(timed, key=lambda pair: pair[0])[len(self.team.mishaps) :]:
             at, event = coming[0]
             mishap, text = self._mishap(at, event)
-            return self._announce(f"At {wording.time(at)}, {text}.", Announcement("mishap", mishap=mishap))
+            return self._announce(f"At {moment(at)}, {text}.", Announcement("mishap", mishap=mishap))
         reason = f"The team is committed to {self.team.motion(self.team.commitment).label}."
         return self._announce("", Announcement("adjournment", reason=reason))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dialogue.display.chart import number
 from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan.report.content import beliefs_section, outcome_chart, revision_sentence
 from dialogue.games.plan.report.focus import focus_by_move, steps_in
@@ -19,6 +18,7 @@ from dialogue.games.team.wording import describe, name_list
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
+from dialogue.support.clock import moment
 
 
 @dataclass
@@ -77,7 +77,7 @@ def team_report(outcome: TeamOutcome) -> Report:
     headline = "No commitment within the time limit" if outcome.out_of_time else "No commitment"
     if outcome.plan is not None:
         label = team.motion(team.commitment).label
-        headline = f"Committed: {label}, which ends at {number(outcome.plan.makespan)}"
+        headline = f"Committed: {label}, which ends at {moment(outcome.plan.makespan)}"
     performers = [name_list(names) for _, _, names in committed_steps(team)]
     return Report(
         headline=unfinished(team.floor) or headline,

@@ -6,7 +6,8 @@ from dialogue.games.plan import wording
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.progress import committed_steps, is_done
 from dialogue.games.team.wording import name_list
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately
 from planning.words import listed, printable
 
 
@@ -20,12 +21,12 @@ def _commitments(outcome: TeamOutcome) -> Iterator[str]:
     if plan is None:
         yield f"No commitment{' within the time limit' * outcome.out_of_time}. {outcome.reason}"
         return
-    yield f"{outcome.reason} It ends at {decimal(plan.makespan, 3)}."
+    yield f"{outcome.reason} It ends at {moment(plan.makespan)}."
     width = max((len(str(step.action)) for step in plan.steps), default=0)
     yield f"  step    start  duration  {'action':{width}}  by"
     for number, _, names in committed_steps(team):
         step = plan.step(number)
-        start, length = ("" if t is None else decimal(t, 3) for t in (step.start, step.duration))
+        start, length = moment(step.start), "" if step.duration is None else approximately(step.duration)
         by = name_list(names) + " (done)" * is_done(team, step)
         yield f"  {number:4}  {start:>7}  {length:>8}  {step.action!s:{width}}  {by}"
     yield from (f"  {sentence}" for sentence in members_without_steps(outcome))

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from itertools import groupby
 from typing import TypeVar
 
-from dialogue.games.plan.wording import time
 from dialogue.games.team.content import Candidate
+from dialogue.support.clock import moment
 from planning.words import listed
 
 K = TypeVar("K", bound=Hashable)
@@ -71,7 +71,7 @@ def describe(candidate: Candidate) -> str:
         return "; ".join(parts)
     if candidate.means:
         parts = (f"for {name}, {action_list(actions, 8)}" for name, actions in candidate.means.items())
-        return f"{'; '.join(parts)}. It ends at {time(plan.makespan)}"
+        return f"{'; '.join(parts)}. It ends at {moment(plan.makespan)}"
     return ", then ".join(candidate.order) or "do nothing"
 
 

@@ -32,6 +32,7 @@ from dialogue.games.handover.protocol.content import (
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.state import HandoverState, Proposed, Stage
 from dialogue.games.handover.timeline import Timeline
+from dialogue.games.plan.wording import chance
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.scenario.sharing import Shared
@@ -39,6 +40,7 @@ from dialogue.support.search import Search
 from planning.model.norm import TIME
 from planning.model.plan import Step
 from planning.simulation.run import FaultKind
+from planning.uncertainty.safety import danger
 
 _FIRST_DRAFTS = (1 / 12, 1 / 3)
 """For each first draft that a party opens, the share of the time left that one search may take."""
@@ -308,7 +310,10 @@ class Agent:
             return self._move("reject", objection, text, question)
         preference = verdict.preference_over(before) if before and state.agreed else "same"
         text = wording.acceptance(state.table[-1].name, preference)
-        return self._move("accept", Acceptance(preference, verdict.fixed), text)
+        risk = danger(verdict.valued) if self.party.task.problem.uncertain else None
+        text += f" But my uncertain durations can break it. {chance(risk.on_time)}" if risk else ""
+        said = Acceptance(preference, verdict.fixed, at_risk=bool(risk))
+        return self._move("accept", said, text, "CQPPT-09" if risk else None)
 
     def _verdict(self, draft: Draft, work: Work | None) -> Verdict | None:
         work = work or (self._journal.work_behind(draft.parts[self.name]) if self._keeps_journal else None)

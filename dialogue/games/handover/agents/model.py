@@ -1,6 +1,6 @@
 """A party's model as its agent works with it: private names hidden, guesses removed, and shared beliefs settled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.renaming import Renaming, declared_names
 from planning.model.task import Task
+from planning.timing.news import Observation, observing, readable, renamed
 
 
 def entry_of(party: Party, shared: Shared) -> Entry:
@@ -51,6 +52,12 @@ def entry_of(party: Party, shared: Shared) -> Entry:
         changes=listed(target(effect.change) for action in actions for effect in action.effects),
         goals=tuple(dict.fromkeys(map(str, goals))),
         beliefs=tuple(replace(belief, source=None, reasons=()) for belief in beliefs if belief),
+        now=party.running.news.now if party.running else None,
+        observed=tuple(
+            (since, str(observed))
+            for since, text in (party.running.all_news.observed if party.running else ())
+            if (observed := readable(text, task)) and shared.covers(observed.variable, task)
+        ),
     )
 
 
@@ -103,12 +110,22 @@ class Model:
         disputes, believed = self.common.disputes, self.believed
         parties = {tuple(s.final(name).claim for s in disputes): name for name in sorted(self.common.entries)}
         own = performed_only(believed, self._performs)
-        return [self.common.believed_in(own, name) for name in parties.values()]
+        return [observing(self.common.believed_in(own, name), self.observed) for name in parties.values()]
+
+    @cached_property
+    def observed(self) -> tuple[Observation, ...]:
+        """What the party has observed while a plan runs, and what the others have said that they observed."""
+        own = self.masked(self.party.running.all_news.observed) if self.party.running else ()
+        return tuple(sorted({*own, *self.common.observed}))
+
+    def masked(self, observations: Iterable[Observation]) -> list[Observation]:
+        """The observations in masked names. Those of shared variables are the same in either."""
+        return renamed(observations, self.common.declared_in(self.party.task), self.mask)
 
     @cached_property
     def task(self) -> Task:
         """The party's own work under the beliefs to plan with. Nothing in it names the party's files."""
-        task = self.common.believed_in(self.versions[0]).with_problem(name="part")
+        task = observing(self.common.believed_in(self.versions[0]), self.observed).with_problem(name="part")
         return replace(task, domain=replace(task.domain, name="own"))
 
     @cached_property

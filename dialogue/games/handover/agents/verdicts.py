@@ -1,7 +1,7 @@
 """A party's verdict on a plan: the one simulator runs its own steps, with the others' handovers as anonymous steps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
@@ -13,6 +13,7 @@ from dialogue.games.handover.protocol.content import Objection, Preference
 from dialogue.games.handover.protocol.draft import is_noticeably_less
 from dialogue.games.handover.timeline import Timeline
 from planning.model.domain import Action
+from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
@@ -66,7 +67,25 @@ class Verdict:
         plan = Plan(
             (*(step for step, _ in self.steps), Step(self.timeline.draft.makespan, Call(_FINISH.name)))
         )
-        return [check(with_anonymous(task, [*self.anonymous, _FINISH]), plan) for task in self.model.versions]
+        tasks = (with_anonymous(task, [*self.anonymous, _FINISH]) for task in self.model.versions)
+        return [check(task.with_problem(known=self._known) if self._known else task, plan) for task in tasks]
+
+    @cached_property
+    def _known(self) -> KnownTimes:
+        own = (
+            self.work.timed(self.timeline.draft.starts[self.model.party.name]) if self.work.overruled else {}
+        )
+        keys = zip(step_numbers(own.values()), own.items(), strict=True)
+        return KnownTimes(took={key: s.end - s.start for key, (n, s) in keys if n in self.work.overruled})
+
+    @cached_property
+    def valued(self) -> Run:
+        """The run on which values are judged. For safety, it must know how far the others' handovers can move."""
+        run, draft = self.runs[0], self.timeline.draft
+        if not run.task.problem.uncertain:
+            return run
+        lags = self.timeline.party_lags(party for party in draft.parts if party != self.model.party.name)
+        return check(run.task.with_problem(known=replace(self._known, lags=lags)), run.plan)
 
     @cached_property
     def objection(self) -> tuple[str, Objection] | None:
@@ -103,7 +122,7 @@ class Verdict:
     def preference_over(self, other: "Verdict") -> Preference:
         """How the party's values rank this plan beside the other. Gaps of epsilon make no difference."""
         values = self.model.prefers
-        scores = zip(score(self.runs[0], values), score(other.runs[0], values), values + values, strict=True)
+        scores = zip(score(self.valued, values), score(other.valued, values), values + values, strict=True)
         for own, theirs, value in scores:
             low, high = sorted((own, theirs))
             is_rough = measures_time(value) and high != inf

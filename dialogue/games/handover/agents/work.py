@@ -50,12 +50,16 @@ class OwnStep(Data):
 
 @dataclass(frozen=True)
 class Work(Data):
-    """The private steps and `lags` behind a `part`. `shown` has the number of the step behind each handover."""
+    """The private steps and `lags` behind a `part`. `shown` has the number of the step behind each handover.
+
+    The steps with the numbers in `overruled` have real durations, which count in place of the model's.
+    """
 
     part: Part
     steps: tuple[OwnStep, ...]
     lags: tuple[tuple[int, int, Amount], ...]
     shown: tuple[int, ...]
+    overruled: tuple[int, ...] = ()
 
     def lags_with(self, starts: Sequence[Fraction]) -> list[Lag]:
         """The private lags, with each handover no earlier than its start."""

@@ -6,18 +6,18 @@ from fractions import Fraction
 from functools import cached_property
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import believing, timeline
+from dialogue.beliefs.claims import believing, holding_for_all
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms, extended
 from dialogue.games.handover.protocol.anonymous import Product, condition_in, helpful_to
 from dialogue.games.handover.protocol.content import Entry
 from dialogue.scenario.sharing import Shared
-from dialogue.support.wire import number_text
 from planning.errors import UsageError
 from planning.model.domain import Domain
-from planning.model.expression import Atom, Condition, Parameter, conjunction, conjuncts
+from planning.model.expression import Condition, Parameter, conjunction, conjuncts
 from planning.model.problem import Problem
 from planning.model.task import Task
+from planning.timing.news import Observation, observing
 from planning.words import counted
 
 _NO_MODEL = Task(Domain("shared"), Problem("shared"))
@@ -35,6 +35,10 @@ class CommonGround:
         for other, earlier in self.entries.items():
             if earlier.shared != entry.shared:
                 raise UsageError(f"{party} and {other} have different [shared] tables.")
+            if (earlier.now is None) != (entry.now is None):
+                raise UsageError(
+                    f"Only one of {party} and {other} has a running plan. Give --now for all, or for none."
+                )
             for name, arity in entry.arities.items():
                 if (theirs := earlier.arities.get(name, arity)) != arity:
                     raise UsageError(
@@ -49,6 +53,17 @@ class CommonGround:
     @property
     def shared(self) -> Shared:
         return next(iter(self.entries.values())).shared
+
+    @property
+    def now(self) -> Fraction | None:
+        """The latest time that a party has given, if the parties reconvene."""
+        return max((entry.now for entry in self.entries.values() if entry.now is not None), default=None)
+
+    @cached_property
+    def observed(self) -> tuple[Observation, ...]:
+        return tuple(
+            sorted({Observation(*each) for entry in self.entries.values() for each in entry.observed})
+        )
 
     @cached_property
     def changed(self) -> frozenset[str]:
@@ -80,8 +95,10 @@ class CommonGround:
 
     @cached_property
     def task(self) -> Task:
-        """The shared goals and the beliefs to plan with, and no action."""
-        return self.believed_in(self.vocabulary).with_problem(goal=conjunction(self.goals))
+        """The shared goals, the beliefs to plan with, today's observations, and no action."""
+        return observing(self.believed_in(self.vocabulary), self.observed).with_problem(
+            goal=conjunction(self.goals)
+        )
 
     def declared_in(self, task: Task) -> Task:
         """The task with all the shared names. Raises `UsageError` if an object has two types that do not fit.
@@ -118,17 +135,4 @@ def _cautious(settlement: Settlement) -> Belief:
     first = settlement.final("")
     if not settlement.tied or not first.is_fact:
         return first
-    claims = [timeline(Atom(""), belief.claim) for belief in settlement.positions.values() if belief.claim]
-
-    def holds_for_all(time: Fraction) -> bool:
-        return all(
-            [initially, *(t.holds for t in timed if t.time <= time)][-1] for initially, timed in claims
-        )
-
-    truth = all(initially for initially, _ in claims)
-    words = [str(truth).lower()]
-    for time in sorted({literal.time for _, timed in claims for literal in timed}):
-        if holds_for_all(time) != truth:
-            truth = not truth
-            words.append(f"{str(truth).lower()} from {number_text(time)}")
-    return replace(first, claim=", ".join(words))
+    return replace(first, claim=holding_for_all(b.claim for b in settlement.positions.values() if b.claim))

@@ -27,6 +27,8 @@ class Entry(Said):
 
     `arities` has the shared predicates and functions that it knows. Its own work and private goals have use for those
     in `needs`, and for the absence of those in `needs_false`. Its work `changes` some.
+
+    If the parties reconvene, it says what time it is `now`, and what it has `observed` of shared variables, and when.
     """
 
     shared: Shared
@@ -37,6 +39,8 @@ class Entry(Said):
     changes: tuple[str, ...] = ()
     goals: tuple[str, ...] = ()
     beliefs: tuple[Belief, ...] = ()
+    now: Time | None = None
+    observed: tuple[tuple[Time, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,14 @@ class Part(Said):
 
 
 @dataclass(frozen=True)
+class Resumption(Said):
+    """The speaker's part of the running plan, and the `starts` of its handovers, as they were agreed."""
+
+    part: Part
+    starts: tuple[Time, ...]
+
+
+@dataclass(frozen=True)
 class Contribution(Said):
     """The speaker's new part, and the `starts` of the handovers of every party whose part stays in the draft.
 
@@ -147,11 +159,13 @@ class Inability(Said):
 class Acceptance(Said):
     """The plan works for the speaker, and is this much to its liking beside the standing plan.
 
-    The handovers with the numbers in `fixed` must not move, for a private reason.
+    The handovers with the numbers in `fixed` must not move, for a private reason. The plan is `at_risk` if the
+    speaker's uncertain durations can break it.
     """
 
     preference: Preference = "same"
     fixed: tuple[int, ...] = ()
+    at_risk: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,17 @@ from dialogue.games.handover.protocol.content import (
     Nothing,
     Objection,
     Offers,
+    Part,
     Pass,
     Positions,
+    Resumption,
 )
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Due, Locution, Protocol, Rule
 from planning.errors import PlanmootError, UsageError
 from planning.model.domain import target
+from planning.timing.news import readable
 from planning.timing.trace import FINISH
 
 MAX_ARITY = 50
@@ -59,7 +62,8 @@ def _fits_vocabulary(state: HandoverState, move: Move) -> bool:
     ):
         return False
     common = state.common.entered(move.speaker, entry)
-    return _are_shared(common, entry.beliefs) and common.goals is not None
+    is_news = all(readable(text, common.vocabulary) for _, text in entry.observed)
+    return _are_shared(common, entry.beliefs) and is_news and common.goals is not None
 
 
 def _are_shared(common: CommonGround, beliefs: Iterable[Belief]) -> bool:
@@ -119,13 +123,24 @@ def _shared_part(state: HandoverState, move: Move) -> bool:
 def _has_starts(state: HandoverState, move: Move) -> bool:
     said: Contribution = move.content
     parts = {**state.base(move).parts, move.speaker: said.part}
-    points = range(FIRST_HANDOVER + len(said.part.handovers))
     return (
         move.speaker in said.starts
         and {*said.requests, *said.duties.values()} <= set(state.parties)
         and all(name in parts and len(own) == len(parts[name].handovers) for name, own in said.starts.items())
-        and all(a in points and b in points and a != FINISH for a, b, _ in said.part.lags)
+        and _has_points(said.part)
     )
+
+
+def _has_points(part: Part) -> bool:
+    points = range(FIRST_HANDOVER + len(part.handovers))
+    return all(a in points and b in points and a != FINISH for a, b, _ in part.lags)
+
+
+@_rule("running-plan", "a running part has one start for each handover, and only shared names.")
+def _is_running_part(state: HandoverState, move: Move) -> bool:
+    part = move.content.part
+    is_shared = all(_is_handover(state, move.speaker, handover) for handover in part.handovers)
+    return is_shared and _has_points(part) and len(move.content.starts) == len(part.handovers)
 
 
 @_rule("lags", "the starts keep the lags of every party, apart from its latest times.")
@@ -171,6 +186,7 @@ LOCUTIONS: dict[str, Locution[HandoverState]] = {
     "challenge": Locution("challenges", Positions, (_shared_beliefs,), effects.after_positions),
     "concede": Locution("concedes", Positions, (_shared_beliefs,), effects.after_positions),
     "offer": Locution("offers", Offers, (_shared_offers,), effects.after_offers),
+    "resume": Locution("resumes", Resumption, (_is_running_part,), effects.after_resumption),
     "draft": Locution("drafts", Contribution, _CONTRIBUTES, effects.after_contribution),
     "question": Locution("asks", Contribution, (_has_subject, *_CONTRIBUTES), effects.after_contribution),
     "provide": Locution("answers", Contribution, _CONTRIBUTES, effects.after_contribution),

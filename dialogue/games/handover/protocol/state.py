@@ -23,6 +23,7 @@ class Stage(Enum):
     ENTERING = ("enter",)
     SETTLING = ("assert", "challenge", "concede")
     OFFERING = ("offer",)
+    RESUMING = ("resume",)
     LEADING = ("draft", "question", "refuse", "pass")
     PROVIDING = ("provide", "refuse")
     DECIDING = ("propose", "withdraw")
@@ -74,6 +75,7 @@ class HandoverState(State):
 
     `leader` has the turn to open a draft, or has opened `draft` with the move `opened`. `quiet` counts the parties in
     a row that have had no new offer, or nothing more to try. `refused` is the most telling refusal of a first draft.
+    If the parties reconvene, `running` is the plan that they had agreed.
     """
 
     stage: Stage = Stage.ENTERING
@@ -89,6 +91,7 @@ class HandoverState(State):
     refused: Refused | None = None
     cut_short: bool = False
     left: str | None = None
+    running: Draft = field(default_factory=Draft)
 
     @property
     def agreed(self) -> Proposed | None:
@@ -106,10 +109,10 @@ class HandoverState(State):
         return [party for party in self.parties if party in self.context.proposers]
 
     def base(self, move: Move) -> Draft:
-        """The draft that a contribution changes: none, the standing plan, or the open draft."""
+        """The draft that a contribution changes: none, the running plan, the standing plan, or the open draft."""
         if move.locution == "question" and self.standing:
             return replace(self.standing.draft, turns=0)
-        return self.draft if move.locution == "provide" else Draft()
+        return self.draft if move.locution == "provide" else self.running
 
 
 def after_entry(state: HandoverState, move: Move) -> HandoverState:
@@ -119,7 +122,16 @@ def after_entry(state: HandoverState, move: Move) -> HandoverState:
 
 def after_positions(state: HandoverState, move: Move) -> HandoverState:
     state = replace(state, common=state.common.hearing(move.speaker, move.content.beliefs))
-    return _next_in_round(state, move) or _turn(state, Stage.OFFERING, state.parties[0])
+    following = Stage.OFFERING if state.common.now is None else Stage.RESUMING
+    return _next_in_round(state, move) or _turn(state, following, state.parties[0])
+
+
+def after_resumption(state: HandoverState, move: Move) -> HandoverState:
+    """Every party must then say what its news does to its part."""
+    parts = {**state.running.parts, move.speaker: move.content.part}
+    starts = {**state.running.starts, move.speaker: move.content.starts}
+    state = replace(state, running=Draft(parts, starts, requests=dict.fromkeys(state.parties, ())))
+    return _next_in_round(state, move) or _next_leader(state)
 
 
 def after_offers(state: HandoverState, move: Move) -> HandoverState:

@@ -19,11 +19,11 @@ from dialogue.games.negotiation.deals.objections import (
 )
 from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
 from dialogue.games.negotiation.performatives import Claim, Nothing
-from dialogue.games.plan import wording
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
+from dialogue.support.clock import moment
 from dialogue.support.search import Search
 from planning.model import expression
 from planning.model.norm import Forbid
@@ -176,7 +176,7 @@ class Dealer:
         favours, kept = ([action for action, serves in own if serves == side] for side in (False, True))
         asked = listed(step.action for step in scheme.steps if step.by == other)
         rest = f" I would {'also ' * bool(favours)}do {listed(kept)}." if kept else ""
-        rest += f" We would finish at {wording.time(run.makespan)}."
+        rest += f" We would finish at {moment(run.makespan)}."
         part = str(part_of(scheme, other))
         if favours:
             terms = f" if you do {asked}" if asked else ""

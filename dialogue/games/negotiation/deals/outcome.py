@@ -6,7 +6,7 @@ from typing import Any
 
 from dialogue.games.negotiation.deals.protocol import Bargain, Reason
 from dialogue.referee.outcome import GameOutcome
-from planning.model.numbers import decimal
+from dialogue.support.clock import moment
 from planning.model.plan import Plan
 from planning.model.task import Task
 
@@ -70,4 +70,4 @@ class Deal(GameOutcome):
             return "No deal within the limits." if self.out_of_time else "No deal."
         width = max(map(len, self.record.context.agents))
         rows = (f"  {by:{width}}  {step}" for by, step in zip(self.performers, self.plan.steps, strict=True))
-        return "\n".join([f"A deal, which ends at {decimal(self.plan.makespan, 3)}.", *rows])
+        return "\n".join([f"A deal, which ends at {moment(self.plan.makespan)}.", *rows])

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from dialogue.display.chart import chart_of, number
+from dialogue.display.chart import chart_of
 from dialogue.display.report import Focus, Report, unfinished
 from dialogue.games.negotiation.deals.outcome import Deal
 from dialogue.games.negotiation.deals.protocol import Bid
 from dialogue.games.negotiation.report import negotiation_report
 from dialogue.questions.stated_model import schedules
+from dialogue.support.clock import moment
 
 
 def deal_report(outcome: Deal) -> Report:
@@ -26,7 +27,7 @@ def deal_report(outcome: Deal) -> Report:
         return replace(report, headline=headline, agreed=None if state.floor else False, focus=focus)
     performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
     chart = chart_of("The agreed plan", deal.plan, schedules(deal.plan, deal), performers)
-    headline = f"A deal, which ends at {number(deal.plan.makespan)}"
+    headline = f"A deal, which ends at {moment(deal.plan.makespan)}"
     acceptor = record.moves[-1].speaker
     findings = [f"It was put by {state.other(acceptor)}, and accepted by {acceptor}."]
     return replace(report, headline=headline, agreed=True, findings=findings, chart=chart, focus=focus)

@@ -1,11 +1,13 @@
 """An agent in the plan dialogue. It sees moves, never another agent."""
 
 from dialogue.beliefs.claims import terms_for
+from dialogue.games.plan import wording
 from dialogue.games.plan.agents import amending, closing, evaluating, helping, proposing
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Goal, Query, Tabling
+from dialogue.games.plan.protocol.opening import Resumption, StatedRange
 from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
 from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet
 from dialogue.referee.move import Move
@@ -47,6 +49,9 @@ class Agent:
             belief_state = belief_state.knowing(terms)
         if state.goals is not self._goals and self.party.name in state.goals:
             belief_state, self._goals = belief_state.aiming_at(state.goals), state.goals
+            belief_state = belief_state.expecting(
+                state.uncertain, state.resumed.news if state.resumed else None
+            )
         if state.news:
             belief_state = belief_state.adopting(s.final(self.party.name) for s in state.news)
         self.belief_state = belief_state.bound_by(state.norms)
@@ -61,10 +66,7 @@ class Agent:
         view = self.view(state)
         match state.turn.duty:
             case Duty.OPEN | Duty.ENTER:
-                goal = self.party.task.problem.goal
-                content = Goal(str(goal), terms_for(self.party.task, (), [goal]), amends=state.rules.refines)
-                text = f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."
-                return view.say(state.turn.duty.locutions[0], content, text)
+                return self._enter(view)
             case Duty.TABLE:
                 return self._propose(view)
             case Duty.AMEND:
@@ -91,6 +93,21 @@ class Agent:
                 return proposing.ranking(view)
             case Duty.LEAVE:
                 return closing.leave(view)
+
+    def _enter(self, view: View) -> Move:
+        task, running = self.party.task, self.party.running
+        goal, uncertain = task.problem.goal, task.problem.uncertain
+        content = Goal(
+            str(goal),
+            terms_for(task, (), [goal]),
+            amends=view.state.rules.refines,
+            uncertain=tuple(map(StatedRange.of, uncertain)),
+            running=Resumption.of(running) if running else None,
+        )
+        sentences = [f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."]
+        sentences += wording.uncertainty(uncertain)
+        sentences += wording.news(running.news, running.plan) if running else ()
+        return view.say(view.state.turn.duty.locutions[0], content, " ".join(sentences))
 
     def _propose(self, view: View) -> Move:
         """The next move of a turn to propose: a proposal, a request for help, or the move that ends the turn."""

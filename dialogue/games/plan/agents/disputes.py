@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import believing, defining, definition, timeline, topic
+from dialogue.beliefs.claims import believing, defining, definition, holding_for_all, topic
 from dialogue.beliefs.definitions import strictest
 from dialogue.beliefs.settlement import Settlement
-from dialogue.support.wire import number_text
 from planning.model.expression import Atom, Fluent, Variable
 from planning.model.norm import Avoid
 from planning.model.plan import Plan
@@ -82,7 +80,7 @@ def cautious(task: Task, ties: Sequence[Settlement]) -> Task:
             if task.domain.is_static(subject) and not any(belief.is_timed for belief in held):
                 task = task.with_norms(Avoid("disputed", subject))
             else:
-                task = believing(task, [Belief(tie.about, _common_windows(subject, held))])
+                task = believing(task, [Belief(tie.about, holding_for_all(b.claim for b in held if b.claim))])
     return task
 
 
@@ -99,19 +97,3 @@ def fallback_tasks(task: Task, ties: Sequence[Settlement]) -> Iterator[Task]:
     if fluents:
         yield careful.with_norms(*(Avoid("disputed", fluent) for fluent in fluents))
     yield from rival_models(task, ties)
-
-
-def _common_windows(fact: Atom, beliefs: Sequence[Belief]) -> str:
-    """The claim that the fact holds exactly when all of these beliefs say that it does."""
-    timelines = [timeline(fact, belief.claim or "") for belief in beliefs]
-
-    def agreed_at(time: Fraction) -> bool:
-        return all([first, *(t.holds for t in changes if t.time <= time)][-1] for first, changes in timelines)
-
-    holds = agreed_at(Fraction(-1))
-    claim = [str(holds).lower()]
-    for time in sorted({change.time for _, changes in timelines for change in changes}):
-        if agreed_at(time) != holds:
-            holds = not holds
-            claim.append(f"{str(holds).lower()} from {number_text(time)}")
-    return ", ".join(claim)

@@ -73,7 +73,11 @@ def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
         fatal=doubt.fatal,
         terms=view.terms(beliefs) if beliefs else _norm_terms(view, fault),
     )
-    locution = "challenge" if doubt.fatal or doubt.fault or any(b.claim for b in beliefs) else "question"
+    locution = (
+        "challenge"
+        if doubt.fatal or doubt.fault or doubt.risk or any(b.claim for b in beliefs)
+        else "question"
+    )
     return view.say(locution, query, _explanation(hearing, doubt), doubt.question.id)
 
 
@@ -191,6 +195,8 @@ def _explanation(hearing: Hearing, doubt: Doubt) -> str:
     steps = listed(doubt.subject.steps)
     noun = "steps" if len(doubt.subject.steps) > 1 else "step"
     plain = f"On {f'{noun} {steps} of ' if steps else ''}{label}: {doubt.question.text}"
+    if risk := doubt.risk:
+        return f"Could {label} bear the uncertain durations? {wording.danger(risk)}"
     if witness := doubt.witness:
         gain = wording.difference(hearing.run, witness.run, hearing.mind.party.values)
         asked = wording.edit_question(witness.edit, hearing.run.plan, label) or f"{plain} I have other times."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import believing
@@ -19,6 +19,10 @@ from planning.model.plan import Plan
 from planning.simulation.run import UNKNOWN_STEP, Fault, FaultKind, Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
+from planning.uncertainty.safety import danger
+
+if TYPE_CHECKING:
+    from planning.uncertainty.assessment import Risk
 
 _MAX_UNSTATED = 8
 """If a broken norm reads more facts than this, the agent invokes the norm without first settling those facts."""
@@ -29,7 +33,7 @@ class Doubt:
     """A question that a respondent could ask, with the difference or fault that raises it, if there is one.
 
     A doubt is `fatal` if no answer that the proponent is known to have can save the plan. A doubt with a `witness` is
-    raised by an edit that would better or mend the plan.
+    raised by an edit that would better or mend the plan. One with a `risk` is raised by uncertain durations.
     """
 
     question: Question
@@ -38,6 +42,7 @@ class Doubt:
     fault: Fault | None = None
     fatal: bool = False
     witness: Witness | None = None
+    risk: "Risk | None" = None
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -132,7 +137,12 @@ class Hearing:
         """The questions that a difference, a fault or their own `raised` function raises. See also `amendments`."""
         inquiries = follow_ups(self.case) if self.game.rules.refines else ()
         informing = (Doubt(QUESTIONS[id], subject) for id, subject in inquiries)
-        return distinct(*self._from_differences(), *informing, *self._from_faults(), *self._from_questions())
+        raised = (*self._from_faults(), *self._from_risk(), *self._from_questions())
+        return distinct(*self._from_differences(), *informing, *raised)
+
+    def _from_risk(self) -> Iterator[Doubt]:
+        if risk := danger(self.run):
+            yield Doubt(QUESTIONS["CQPPT-09"], Subject(), risk=risk)
 
     def _from_differences(self) -> Iterator[Doubt]:
         for difference in self.differences:

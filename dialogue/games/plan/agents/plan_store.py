@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.agents.disputes import cautious, fallback_tasks, workable
+from dialogue.games.plan.agents.disputes import cautious, fallback_tasks, rival_models, workable
 from dialogue.games.plan.agents.witnesses import Witnesses
 from dialogue.games.plan.protocol.state import PlanState, timing_key
 from dialogue.games.plan.protocol.turn_order import MAX_IDLE_ROUNDS
@@ -21,6 +21,7 @@ from planning.simulation.valuation import score
 from planning.timing import reschedule
 
 _KEPT_SEARCHES = 16
+_REPAIR_SHARE = 1 / 4
 
 
 class PlanStore:
@@ -33,6 +34,9 @@ class PlanStore:
         self._runs_task: Task | None = None
         """The model for which `_runs` was computed. None if there are new plans since then."""
         self._given: set[Run] = set()
+        self._repairs: dict[Plan, None] = {}
+        """If a plan is running, its repairs. They count as given, so they keep their times."""
+        self._repaired_for: tuple[Task, int] | None = None
         self._last_search: Task | None = None
         self.case: Case | None = None
         """The proposal that the agent last questioned or defended, in its model."""
@@ -60,7 +64,8 @@ class PlanStore:
         """
         task = belief_state.task
         if self._runs_task is not task:
-            given = (workable(task, plan) if self.refines else check(task, plan) for plan in self.party.plans)
+            plans = self._repairs if self.party.running else self.party.plans
+            given = (workable(task, plan) if self.refines else check(task, plan) for plan in plans)
             distinct: dict[tuple[Any, ...], Run] = {}
             for run in (run for run in given if run and run.valid):
                 rival = distinct.setdefault(key := timing_key(run.plan), run)
@@ -80,16 +85,29 @@ class PlanStore:
 
     def search_plans(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
         """Search for plans in the agent's present model, taking care over the tied beliefs."""
-        if self.party.library:
+        if self.party.running:
+            self._repair(belief_state, ties, self.party.running.plan)
+        elif self.party.library:
             self._last_search = cautious(belief_state.task, ties)
             self._add(self._last_search, self.party.library)
+
+    def _repair(self, belief_state: BeliefState, ties: Sequence[Settlement], plan: Plan) -> None:
+        """Look for a repair that works whoever is right about the ties, unless that was done for this model."""
+        task, news = belief_state.lasting, belief_state.news
+        if news and self._repaired_for != (task, len(ties)):
+            self._repaired_for, share = (task, len(ties)), _REPAIR_SHARE if self.party.library else 0
+            found = self.search.repaired(
+                [task, *rival_models(task, ties)], plan, news, self.party.prefers, share
+            )
+            if found is not None:
+                self._repairs[found], self._runs_task = None, None
 
     def search_further(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
         """Run wider and longer searches, for an agent that has no plan left to propose.
 
         This yields after each search, so that the caller can stop when it has a plan.
         """
-        if not self.party.library:
+        if not self.party.library or self.party.running:
             return
         careful, k = cautious(belief_state.task, state.ties), self.party.library
         for task in fallback_tasks(belief_state.task, state.ties):
@@ -105,6 +123,8 @@ class PlanStore:
     @property
     def cut_short(self) -> bool:
         """Whether the search of the last `search_plans` ran out of time before it found a plan."""
+        if self.party.running:
+            return self.search.cut_short and not self._repairs
         return self._last_search is not None and self.search.gave_up_on(self._last_search)
 
     def _add(self, task: Task, k: int, *, exhaustive: bool = False) -> None:

@@ -17,6 +17,7 @@ from dialogue.referee.move import Move
 from planning.model.plan import Call
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, score
+from planning.uncertainty.safety import danger
 from planning.words import listed
 
 _TIERS_NAMED = 8
@@ -171,7 +172,10 @@ def _replanning(view: View, run: Run) -> Change | None:
 
 
 def proposal(view: View, run: Run, basis: Entry | None) -> Move:
-    """The move that proposes the run's plan. It raises CQAO-05 if the plan is better than an accepted one."""
+    """The move that proposes the run's plan.
+
+    It raises CQAO-05 if the plan is better than an accepted one, or else CQPPT-09 if uncertain durations can break it.
+    """
     state, own, offer = view.state, view.belief_state, view.offer(run, run.plan)
     scheme = propose(run, own.position, offer.values, lambda call: _performer(view, call), own.invoked)
     same = duplicate(state, run.plan)
@@ -180,7 +184,9 @@ def proposal(view: View, run: Run, basis: Entry | None) -> Move:
     rivals = (view.score(view.run(entry.plan)) for entry in state.accepted)
     is_better = state.rules.in_rounds and any(view.score(run) < rival for rival in rivals)
     content = Tabling(scheme, offer, basis.number if basis else None)
-    return view.say("propose_plan", content, text, "CQAO-05" if is_better else None)
+    if (risk := danger(run)) and not same:
+        text += f". {wording.danger(risk)}"
+    return view.say("propose_plan", content, text, "CQAO-05" if is_better else "CQPPT-09" if risk else None)
 
 
 def _performer(view: View, call: Call) -> str | None:
@@ -188,7 +194,8 @@ def _performer(view: View, call: Call) -> str | None:
     if view.performs(call):
         return view.name
     settlement = view.state.settled.get(call.name)
-    owners = [agent for agent, belief in settlement.positions.items() if belief.claim] if settlement else []
+    stated = settlement.positions if settlement else {}
+    owners = [agent for agent, belief in stated.items() if belief.claim and not belief.heard_from]
     return owners[0] if len(owners) == 1 else None
 
 

@@ -114,7 +114,8 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
     Beliefs that cause a fault come first. Among those, the beliefs that the asker holds more firmly than the
     proponent come first. Once a plan has been questioned, a failure that follows from the answers is not asked
-    about. Once a plan has had its verdict, they are the questions whose witnesses better or mend it.
+    about. Last comes a risk from uncertain durations. Once a plan has had its verdict, they are the questions whose
+    witnesses better or mend it.
     """
     if hearing.amending:
         return _worth_putting(hearing)
@@ -129,7 +130,7 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
     if fatal := [doubt for doubt in hearing.doubts if doubt.fatal]:
         return [] if hearing.entry.asked else [min(fatal, key=priority)]
     unsettled = [doubt for doubt in hearing.doubts if doubt.difference and hearing.game.rules.revises]
-    return sorted(unsettled, key=priority)
+    return [*sorted(unsettled, key=priority), *(doubt for doubt in hearing.doubts if doubt.risk)]
 
 
 def _worth_putting(hearing: Hearing) -> Sequence[Doubt]:

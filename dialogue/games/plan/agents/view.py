@@ -21,6 +21,7 @@ from dialogue.support.search import Search
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, Status, has_thresholds, measure, status
+from planning.uncertainty.safety import danger
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class View:
 
     def offer(self, run: Run, proposed: Plan) -> Offer:
         """The agent's part in the `proposed` plan. `run` is the run of that plan in the agent's model."""
-        patterns, own_actions = self.party.performs, self.party.task.domain.actions
+        patterns, own_actions = self.party.performs, self.party.own_actions
         calls = {number: step.action for number, step in enumerate(run.plan.steps, 1)}
         durations = tuple(step.duration for step in run.plan.steps)
         declined = []
@@ -84,6 +85,7 @@ class View:
             durations=() if durations == tuple(step.duration for step in proposed.steps) else durations,
             declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
             measures=dict(self._measures(run)) if self.state.rules.refines else {},
+            at_risk=danger(run) is not None,
         )
         best = best_measures(self.state.accepted, self.name)
         return replace(offer, values=statuses_beside(offer, len(calls), best))

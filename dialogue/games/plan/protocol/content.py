@@ -7,6 +7,7 @@ from fractions import Fraction
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.terms import Terms
+from dialogue.games.plan.protocol.opening import Resumption, StatedRange
 from dialogue.questions.scheme import Proposal, ProposedStep
 from dialogue.support.wire import Amount, Data, Time
 from planning.simulation.valuation import Status
@@ -18,11 +19,16 @@ class _Content(Data):
 
 @dataclass(frozen=True)
 class Goal(_Content):
-    """The goal that an agent states when it enters. If it `amends`, it is given turns to better the chosen plan."""
+    """The goal that an agent states when it enters. If it `amends`, it is given turns to better the chosen plan.
+
+    It also states the durations that it holds to be `uncertain`, and the plan that is `running` if agents reconvene.
+    """
 
     goal: str
     terms: Terms = field(default_factory=Terms)
     amends: bool = False
+    uncertain: tuple[StatedRange, ...] = ()
+    running: Resumption | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,8 @@ class Offer(_Content):
     `performs` are the steps that the agent can carry out, if its scenario says. `lacks` are the steps whose action
     it had to learn. `durations` are the steps' durations in its model, if they are not as proposed. For each step
     that uses one of its own actions and that it does not perform, `declines` has the widest pattern of steps that
-    it never performs. `measures` has the measure of each value that has one.
+    it never performs. `measures` has the measure of each value that has one. The plan is `at_risk` if uncertain
+    durations can break it in the agent's model.
     """
 
     values: Mapping[str, Status] = field(default_factory=dict)
@@ -55,6 +62,7 @@ class Offer(_Content):
     durations: tuple[Time | None, ...] = ()
     declines: tuple[str, ...] = ()
     measures: Mapping[str, Measure] = field(default_factory=dict)
+    at_risk: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,22 @@ from rpds import HashTrieMap
 
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan.protocol.content import Query, Statement
+from dialogue.games.plan.protocol.opening import Resumed
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.settling import outweighed, stating
 from dialogue.games.plan.protocol.state import Duty, Entry, Mending, PlanState, Turn, duplicate, query_key
 from dialogue.questions.scheme import ProposedStep, as_plan
 from dialogue.referee.move import Move
+from planning.timing.news import News
 
 
 def enter(state: PlanState, move: Move) -> PlanState:
     agent, goal = move.speaker, move.content.goal
+    if running := move.content.running:
+        state = replace(state, resumed=(state.resumed or Resumed(running, News())).hearing(running))
     return replace(
         _end_turn(state),
+        uncertain=tuple(dict.fromkeys([*state.uncertain, *(each.read() for each in move.content.uncertain)])),
         present=(*state.present, agent),
         goals={**state.goals, agent: goal},
         amenders=state.amenders | {agent} if move.content.amends else state.amenders,

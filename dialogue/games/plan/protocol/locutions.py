@@ -23,6 +23,7 @@ def _locution(
     return Locution(verb, content, rules, then_advance)
 
 
+_ENTERING = (pre.well_formed, pre.has_ranges, pre.resumes_with_others)
 _STATING = (pre.well_formed, pre.consistent)
 _ASKING = (pre.asks_on_topic, *_STATING, pre.has_subject, pre.not_asked_before, pre.only_later)
 _ANSWERING = (pre.on_topic, *_STATING, pre.takes_position, pre.only_later, pre.names_live_proposals)
@@ -31,8 +32,8 @@ _RETRACTING = (pre.about_a_proposal, pre.well_formed)
 _MENDING = (pre.may_propose, pre.changes_a_plan)
 
 LOCUTIONS = {
-    "open_dialogue": _locution("opens", Goal, effects.enter, pre.well_formed),
-    "enter_dialogue": _locution("enters", Goal, effects.enter, pre.well_formed),
+    "open_dialogue": _locution("opens", Goal, effects.enter, *_ENTERING),
+    "enter_dialogue": _locution("enters", Goal, effects.enter, *_ENTERING),
     "propose_plan": _locution("proposes", Tabling, effects.propose_plan, *_PROPOSING),
     "question": _locution("asks", Query, effects.ask, *_ASKING),
     "challenge": _locution("challenges", Query, effects.ask, *_ASKING),

@@ -35,6 +35,21 @@ def well_formed(state: PlanState, move: Move) -> bool:
     return content.terms.well_formed and all(part.well_formed for part in (*stated(move), *steps))
 
 
+@rule("ranges", "an uncertain duration is a range above 0, for a well-formed pattern of steps.")
+def has_ranges(state: PlanState, move: Move) -> bool:
+    return all(each.well_formed for each in move.content.uncertain)
+
+
+@rule("running-plan", "either no agent gives --now, or all do, with the same result and news of its steps.")
+def resumes_with_others(state: PlanState, move: Move) -> bool:
+    said = move.content.running
+    if said is None:
+        return state.resumed is None
+    return bool(
+        said.well_formed and (said.is_of_same_plan(state.resumed.first) if state.resumed else not state.goals)
+    )
+
+
 @rule("consistency", "an agent may not contradict its commitments: it must retract first.")
 def consistent(state: PlanState, move: Move) -> bool:
     store, said = state.commitments[move.speaker], dict[str, str | None]()

@@ -13,10 +13,12 @@ from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.content import Offer, Query
+from dialogue.games.plan.protocol.opening import Resumed
 from dialogue.questions.scheme import Proposal
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import State
 from planning.model.plan import Plan
+from planning.model.uncertain import Uncertain
 
 SUBGROUP = "subgroup"
 """A context has this option if its agents are only some of those who will carry out the plan."""
@@ -176,6 +178,8 @@ class PlanState(State):
     | `refused`     | the changes to plans that were objected to                                                   |
     | `standing`    | the number of the chosen proposal, while the `amenders` try to better it                     |
     | `amendings`   | the number of times that they have had their turns                                           |
+    | `uncertain`   | the uncertain durations that agents have stated                                              |
+    | `resumed`     | the running plan with all the news about it, if the agents have reconvened                   |
     | `agreed`      | the number of the agreed proposal                                                            |
 
     `live` and `timings` index the table, so that no move has to search all of it. `live` has the numbers of the
@@ -215,6 +219,8 @@ class PlanState(State):
     amenders: frozenset[str] = frozenset()
     standing: int | None = None
     amendings: int = 0
+    uncertain: tuple[Uncertain, ...] = ()
+    resumed: Resumed | None = None
 
     @property
     def fair(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from dialogue.display.chart import Chart, chart_of, number
+from dialogue.display.chart import Chart, chart_of
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
@@ -19,6 +19,7 @@ from dialogue.games.plan.trade_offs import concessions, origin
 from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
+from dialogue.support.clock import moment
 from planning.words import counted, listed
 
 _TONES = {"+": "good", "=": "quiet", "-": "bad"}
@@ -47,7 +48,7 @@ def plan_report(outcome: Outcome) -> Report:
 
 def _headline(outcome: Outcome) -> str:
     if outcome.plan is not None:
-        return f"Agreed: {outcome.plan.name}, which ends at {number(outcome.plan.makespan)}"
+        return f"Agreed: {outcome.plan.name}, which ends at {moment(outcome.plan.makespan)}"
     if not outcome.game.closed:
         return unfinished(outcome.game.floor) or ""
     return "No agreement within the time limit" if outcome.out_of_time else "No agreement"
@@ -55,6 +56,8 @@ def _headline(outcome: Outcome) -> str:
 
 def _findings(outcome: Outcome) -> Iterator[str]:
     state = outcome.game
+    if outcome.rearrangement:
+        yield outcome.rearrangement.headline
     if entry := outcome.entry:
         rivals = [e.label for e in state.table if e.live and e is not entry]
         others = listed(agent for agent in entry.offers if agent != entry.proponent)
@@ -63,6 +66,7 @@ def _findings(outcome: Outcome) -> Iterator[str]:
             history.append(f"chosen over {listed(rivals)}")
         yield f"It was {listed(history)}."
         yield from origin(state)
+        yield from wording.risks(outcome.at_risk)
         yield from [TIME_WARNING] * outcome.cut_short
         views: dict[str, list[str]] = {}
         for agent, values in outcome.values.items():
@@ -108,7 +112,9 @@ def outcome_chart(outcome: Outcome, performers: Sequence[str | None]) -> Chart |
     terms = [move.content.terms for move in outcome.record.moves if hasattr(move.content, "terms")]
     settled = [s for s in outcome.settlements if s.about in entry.topics or s.tied]
     views = {agent: tuple(s.final(agent) for s in settled) for agent in entry.offers}
-    found = schedules(entry.plan, entry.proposal, terms, views, list(state.norms))
+    found = schedules(
+        entry.plan, entry.proposal, terms, views, list(state.norms), outcome.news_for(entry.proponent)
+    )
     return chart_of("The agreed plan", plan, found, performers)
 
 
@@ -135,7 +141,7 @@ def _plans(outcome: Outcome) -> Section:
     rows: list[Row] = [
         [
             Cell(entry.label, note=f"by {entry.proponent}", move=entry.move),
-            Cell(number(entry.plan.makespan), note=counted(len(entry.plan.steps), "step")),
+            Cell(moment(entry.plan.makespan), note=counted(len(entry.plan.steps), "step")),
             *(_opinion(statuses(entry, a), state.rankings.get(a, ()), entry) for a in agents),
             _result(state, entry, closed.get(entry.number), doubts.get(entry.number)),
         ]

@@ -1,0 +1,155 @@
+"""`planmoot risk`: what durations that nobody controls can do to a plan."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.news import Report, news_options
+from dialogue.cli.options import epsilon_option, finish, json_option, seed_option, time, tolerance_option
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately, rounded
+from planning.model.uncertain import ranges_in
+from planning.words import counted, listed
+
+if TYPE_CHECKING:
+    from planning.uncertainty.assessment import Risk
+    from planning.uncertainty.varied_plan import StepRule, Wait
+
+_MOST_STEPS, _MOST_ROWS = 5, 200
+
+
+def _ranges(
+    _context: click.Context, _option: click.Parameter, texts: Sequence[str]
+) -> dict[int | str, list[Fraction]]:
+    ranges: dict[int | str, list[Fraction]] = {}
+    for text in texts:
+        step, equals, span = (part.strip() for part in text.rpartition("="))
+        if not (equals and step) or span.count("..") not in (1, 2) or "..." in span:
+            raise click.BadParameter(f"{text} is not a step and a range, such as 2=10..25 or 2=10..12..25.")
+        key = int(step) if step.isdecimal() and len(step) < 20 else step
+        if key in ranges:
+            raise click.BadParameter(f"{step} is given twice.")
+        ranges[key] = list(map(time, span.split("..")))
+    return ranges
+
+
+def _svg(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
+    if path is not None and not path.lower().endswith(".svg"):
+        raise click.BadParameter(f"{path} must end in .svg.")
+    return path
+
+
+@click.command("risk")
+@models_and_plan()
+@click.option(
+    "--vary",
+    multiple=True,
+    metavar="STEP=LOW..HIGH",
+    callback=_ranges,
+    help="STEP is a number or a pattern. LOW..LIKELIEST..HIGH gives a peak. May be repeated.",
+)
+@click.option("--deadline", type=time, help="The time by which the plan must end.")
+@news_options()
+@click.option("--outcomes", type=int, default=20_000, show_default=True, metavar="N", help="How many to try.")
+@seed_option
+@click.option("--plot", metavar="FILE.svg", callback=_svg, help="Write the spread of the plan's end.")
+@tolerance_option
+@epsilon_option
+@json_option
+def command(
+    models: Sequence[Model],
+    rest: Sequence[str],
+    report: Report,
+    plot: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Show what can be promised of a plan if the world chooses some of its durations.
+
+    With --scenario or --result, the agents' uncertain durations and differing estimates are varied too.
+    Any answer has the status 0. It is 1 if the plan is wrong in more than its times.
+    """
+    from planning.timing import NoSchedule
+    from planning.uncertainty.assessment import risk
+
+    plan = the_plan(models, rest)
+    if not options["vary"] and not any(ranges_in(plan, model.task.problem.uncertain) for model in models):
+        raise click.UsageError("No duration of this plan is uncertain. Give --vary STEP=LOW..HIGH.")
+    if plot:
+        from dialogue.report.risk_plot import SIGNATURE, write_risk_plot
+        from planning.outputs import check_file
+
+        check_file(plot, SIGNATURE)
+    _warn_of_private_ranges(models[0])
+    try:
+        risks = [risk(model.task, plan, **options) for model in report.informing(models, plan)]
+    except NoSchedule as error:
+        because = ("The plan is invalid, whatever its durations are.", *error.because)
+        data = {"guarantee": "none", "worst_makespan": None, "on_time": 0, "because": because}
+        finish(as_json, lambda: data, lambda: "\n  ".join(because), status=1)
+    worst = min(risks, key=lambda each: (("none", "reactive", "fixed").index(each.guarantee), each.on_time))
+    if plot:
+        write_risk_plot(worst, plot, models[0].titles)
+    headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
+    titles = models[0].titles
+    names = [titles.get(step.action, str(step.action)) for step in plan.steps]
+    finish(
+        as_json,
+        lambda: by_agent(models, [each.as_json() for each in risks]) | worst.as_json(),
+        lambda: "\n\n".join(
+            head + "\n".join(_lines(r, names)) for head, r in zip(headings, risks, strict=True)
+        ),
+    )
+
+
+def _warn_of_private_ranges(model: Model) -> None:
+    if model.result and (parties := model.result.with_private_risk):
+        click.echo(
+            f"This leaves out the uncertain private steps of {listed(parties)}. See --agent NAME.", err=True
+        )
+
+
+def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
+    verdict, *reasons = risk.because
+    yield f"Guarantee: {risk.guarantee}. {verdict}"
+    yield from (f"  {reason}" for reason in reasons)
+    if risk.narrowed:
+        ranges = (f"step {number} took {own}" for number, own in risk.narrowed.items())
+        yield f"  There would be a guarantee if {listed(ranges)}."
+    is_sure = risk.guarantee != "none"
+    share = "all" if is_sure else f"{min(risk.on_time, 0.999):.1%} of {len(risk.ends):,}"
+    by = "" if risk.deadline is None else f" by {moment(risk.deadline)}"
+    yield f"\nIt ends validly{by} in {share} outcomes. At worst it ends at {moment(risk.worst_makespan)}."
+    ends = (f"{percent}% by {moment(end)}" for percent, end in risk.round_percentiles.items())
+    yield f"  {', '.join(ends)}"
+    if steps := [step for step in risk.steps[:_MOST_STEPS] if step.influence >= 0.05]:
+        yield "\nThe steps that matter most, by the correlation of their durations:"
+        yield "  step  with the end  with failure"
+        for step in steps:
+            failure = f"{step.on_failure:.2f}" if 0 < risk.on_time < 1 else ""
+            yield f"  {step.step:4}  {step.on_end:12.2f}  {failure:>12}  {names[step.step - 1]} takes {step.range}"
+    rows = [f"{n:4}  {moment(start):>8}  {names[n - 1]}" for n, start in enumerate(risk.safe_starts, 1)]
+    rows += [f"{rule.step:4}  {names[rule.step - 1]} {_rule(rule)}" for rule in risk.rules]
+    if rows:
+        yield "\nThe rule for each step:" if risk.rules else "\nStart times that are always safe:"
+        yield from (f"  {row}" for row in rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        yield f"  And {counted(len(rows) - _MOST_ROWS, 'more row')}, which --json has."
+
+
+def _rule(rule: "StepRule") -> str:
+    parts = [f"it is {moment(rule.not_before)}"] * bool(rounded(rule.not_before)) + list(
+        map(_wait, rule.waits)
+    )
+    return f"{rule.moment}s as soon as {listed(parts, 20)}" if parts else f"{rule.moment}s at once"
+
+
+def _wait(wait: "Wait") -> str:
+    event = f"step {wait.step} has {wait.moment}ed"
+    if not rounded(wait.lag):
+        return event
+    passed = f"{approximately(wait.lag)} has passed since step {wait.step} {wait.moment}ed"
+    return f"either {passed} or that step has ended" if wait.or_its_end else passed

@@ -1,0 +1,161 @@
+"""A party's agent when the parties meet again over a running plan.
+
+Each party first states its part as it was agreed. Then each in turn repairs the plan for its own news, and asks those
+whose handovers it has moved to look again. Times only move later in this, so it ends.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from dialogue.games.handover import wording
+from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.agents.work import Work, work_in
+from dialogue.games.handover.protocol.anonymous import with_anonymous
+from dialogue.games.handover.protocol.content import Contribution, Inability, Pass, Resumption
+from dialogue.games.handover.protocol.draft import Draft
+from dialogue.games.handover.protocol.state import HandoverState, Stage
+from dialogue.games.handover.timeline import Timeline
+from dialogue.referee.move import Move
+from dialogue.scenario.running import Running
+from planning.model.known_times import Instant, KnownTimes, step_numbers
+from planning.model.plan import Plan, same_steps
+from planning.model.task import Task
+from planning.simulation.simulator import check
+from planning.timing.encoding import ScheduleOptions
+from planning.timing.news import News, observing, running
+from planning.timing.progress import plan_of
+from planning.timing.projection import Lag, earliest_times
+from planning.timing.trace import BEGIN, start
+
+_SHARE = 1 / 4
+"""The share of the time left that one repair may take."""
+
+
+class ResumingAgent(Agent):
+    """It keeps what has started, and changes as little as it can. It does not try to better the plan."""
+
+    _has_opened = False
+
+    def hear(self, move: Move, state: HandoverState) -> None:
+        super().hear(move, state)
+        if state.stage is Stage.LEADING and not state.standing:
+            self._in_draft = None
+
+    def speak(self, state: HandoverState) -> Move:
+        self._state = state
+        if state.stage is Stage.RESUMING:
+            work, starts = self._agreed
+            return self._move("resume", Resumption(work.part, starts), wording.resumption(work.part))
+        if state.stage is Stage.PROVIDING:
+            return self._answer("provide", state.draft)
+        if state.stage is not Stage.LEADING:
+            return super().speak(state)
+        if state.standing or self._has_opened:
+            return self._move("pass", Pass(out_of_time=self._search.cut_short and not state.agreed))
+        self._has_opened = True
+        return self._answer("draft", state.running)
+
+    @cached_property
+    def _running(self) -> Running:
+        assert self.party.running
+        return self.party.running._replace(plan=self.model.mask(self.party.running.plan))
+
+    @cached_property
+    def _agreed(self) -> tuple[Work, tuple[Fraction, ...]]:
+        """The party's work and the starts of its handovers. Its model still has the others' as they were agreed."""
+        plan, earlier = self._running.plan, self._running.earlier
+        task = observing(self.model.believed, self.model.masked(earlier.observed))
+        return self._work(task, plan, News(took=earlier.took))
+
+    def _work(self, task: Task, plan: Plan, news: News) -> tuple[Work, tuple[Fraction, ...]]:
+        """The work in a plan, with no step earlier than it is there. What has started is fixed."""
+        steps = {key: plan.step(number) for key, number in step_numbers(plan.steps).items()}
+        known = KnownTimes(
+            news.now,
+            started={key: step.start for key, step in steps.items() if step.start < news.now},
+            not_before={key: step.start for key, step in steps.items()},
+            took={key: news.took[number] for number, key in enumerate(steps, 1) if number in news.took},
+        )
+        work, _ = work_in(self.model, check(task.with_problem(known=known), plan))
+        return replace(work, overruled=tuple(news.took)), tuple(plan.step(n).start for n in work.shown)
+
+    def _answer(self, locution: str, draft: Draft) -> Move:
+        """The party's part after its news. If it finds no repair, it says how things stand, and others may find one."""
+        timeline = Timeline(self._state.common, draft)
+        view = Verdict(self.model, timeline, self._in_draft or self._agreed[0])
+        plan = Plan(tuple(step for step, _ in view.steps))
+        tasks = [with_anonymous(task, view.anonymous) for task in self.model.versions]
+        news = self._news_about(plan)
+        repaired = self._repaired(tasks, timeline, plan, news)
+        if repaired is None:
+            _, entries = running(tasks, plan, news, ScheduleOptions(own_gaps=True, own_durations=True))
+        new = plan_of(entries) if repaired is None else repaired
+        work, own = self._work(tasks[0], new, news.carried(plan, new))
+        if (
+            starts := self._timed(timeline, new, Contribution(work.part, {**draft.starts, self.name: own}))
+        ) is None:
+            return self._refusal(Inability())
+        is_new = (work.part.handovers, starts) != (draft.parts[self.name].handovers, draft.starts)
+        asked = (p for p in starts if starts[p] != draft.starts[p] or (repaired is None and is_new))
+        said = Contribution(work.part, starts, {party: () for party in asked if party != self.name})
+        self._said = work
+        return self._move(locution, said, wording.repair(self.name, draft, said, repaired is not None))
+
+    def _news_about(self, plan: Plan) -> News:
+        """The party's own news by the numbers of this plan. A step that another's delay has moved has not started."""
+        agreed, now = self._running.plan, self._state.common.now
+        assert now is not None
+        news = replace(self._running.all_news, now=now, observed=())
+        if self._in_draft:
+            agreed, news = news.without_failed(agreed)
+        held = {
+            new: now
+            for old, new in same_steps(agreed, plan).items()
+            if agreed.step(old).start < plan.step(new).start < now
+            and plan.step(new).action.name in self._own_actions
+        }
+        news = news.renumbered(agreed, plan)
+        return replace(
+            news, starts={n: time for n, time in held.items() if n not in news.took} | dict(news.starts)
+        )
+
+    @property
+    def _own_actions(self) -> Sequence[str]:
+        return list(self.model.task.domain.actions)
+
+    def _repaired(self, tasks: Sequence[Task], timeline: Timeline, plan: Plan, news: News) -> Plan | None:
+        """A repair that keeps the others' latest times, or else one that leaves those for them to deal with."""
+        lags = timeline.party_lags(party for party in timeline.draft.parts if party != self.name)
+        waiting = {
+            key for key, number in step_numbers(plan.steps).items() if plan.step(number).start >= news.now
+        }
+        strict = tuple(lag for lag in lags if lag.after != Instant(None) or lag.before.step in waiting)
+        for kept in dict.fromkeys([strict, tuple(lag for lag in lags if lag.after != Instant(None))]):
+            models = [task.with_problem(known=KnownTimes(lags=kept)) for task in tasks]
+            share = _SHARE if self.party.library else 0
+            if (found := self._search.repaired(models, plan, news, self.model.prefers, share)) is not None:
+                return found
+        return None
+
+    def _timed(
+        self, timeline: Timeline, plan: Plan, said: Contribution
+    ) -> dict[str, tuple[Fraction, ...]] | None:
+        """The starts of all handovers: as in the plan, or later if some party's lags need that."""
+        starts = {party: list(times) for party, times in said.starts.items()}
+        times = {step.action: step.start for step in plan.steps}
+        for placed, step in zip(timeline.draft.handovers, timeline.plan.steps, strict=True):
+            if placed.party != self.name:
+                starts[placed.party][placed.index_in_part] = times[step.action]
+        said = replace(said, starts={party: tuple(own) for party, own in starts.items()})
+        new = Timeline(timeline.common, timeline.draft.contributed(self.name, said, ()))
+        held = [
+            Lag(BEGIN, start(number), placed.start) for number, placed in enumerate(new.draft.handovers, 1)
+        ]
+        if (earliest := earliest_times([*new.order(), *new.own_lags, *held])) is None:
+            return None
+        for number, placed in enumerate(new.draft.handovers, 1):
+            starts[placed.party][placed.index_in_part] = earliest[start(number)]
+        return {party: tuple(own) for party, own in sorted(starts.items())}

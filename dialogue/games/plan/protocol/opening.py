@@ -1,0 +1,91 @@
+"""What agents may state as they enter, besides a goal: uncertain durations, and news of a plan that is running."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from dialogue.beliefs.belief import NAME
+from dialogue.questions.scheme import ProposedStep, as_plan, as_steps
+from dialogue.scenario.running import Running, StatedNews
+from dialogue.support.wire import Data, Time
+from planning.model.plan import Call
+from planning.model.uncertain import DurationRange, Uncertain
+from planning.timing.news import News
+
+
+@dataclass(frozen=True)
+class StatedRange(Data):
+    """The steps of an `action` that match the `arguments` take an uncertain time."""
+
+    action: str
+    arguments: tuple[str, ...]
+    shortest: Time
+    longest: Time
+    likeliest: Time | None = None
+
+    @classmethod
+    def of(cls, uncertain: Uncertain) -> "StatedRange":
+        (action, arguments), (shortest, longest, likeliest) = uncertain
+        return cls(action, arguments, shortest, longest, likeliest)
+
+    def read(self) -> Uncertain:
+        return Uncertain(
+            Call(self.action, self.arguments), DurationRange(self.shortest, self.longest, self.likeliest)
+        )
+
+    @property
+    def well_formed(self) -> bool:
+        words = (self.action, *(argument.removeprefix("?") for argument in self.arguments))
+        return all(map(NAME.fullmatch, words)) and not self.read().range.fault
+
+
+@dataclass(frozen=True)
+class Resumption(Data):
+    """The plan that is running, and the speaker's news about it."""
+
+    steps: tuple[ProposedStep, ...]
+    news: StatedNews
+
+    @classmethod
+    def of(cls, running: Running) -> "Resumption":
+        steps = (
+            replace(step, by=by) for step, by in zip(as_steps(running.plan), running.performers, strict=True)
+        )
+        return cls(tuple(steps), StatedNews.of(running.all_news))
+
+    @property
+    def well_formed(self) -> bool:
+        news, numbers = self.news, range(1, len(self.steps) + 1)
+        return (
+            all(step.well_formed for step in self.steps)
+            and all(number in numbers for number in (*news.took, *news.starts, *news.fails))
+            and all(duration and self.steps[n - 1].duration is not None for n, duration in news.took.items())
+        )
+
+    def is_of_same_plan(self, other: "Resumption") -> bool:
+        """Agents may differ on durations, so only the actions and their starts are compared."""
+        own, theirs = ([step[:2] for step in as_plan(each.steps).steps] for each in (self, other))
+        return own == theirs
+
+
+class Resumed(NamedTuple):
+    """The running plan as it was `first` stated, and the news of all the agents together."""
+
+    first: Resumption
+    news: News
+
+    def hearing(self, said: Resumption) -> "Resumed":
+        """Where two agents differ, the later time and the longer duration count, whoever spoke first."""
+        one, other = self.news, said.news.read()
+        took, starts = (
+            {n: max(each[n] for each in (a, b) if n in each) for n in sorted({*a, *b})}
+            for a, b in ((one.took, other.took), (one.starts, other.starts))
+        )
+        news = News(
+            max(one.now, other.now),
+            took,
+            starts,
+            tuple(sorted({*one.fails, *other.fails})),
+            tuple(sorted({*one.observed, *other.observed})),
+            tuple(sorted({*one.barred, *other.barred})),
+        )
+        return Resumed(self.first, news)

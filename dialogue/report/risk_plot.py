@@ -1,0 +1,118 @@
+"""The plot of a risk: when the plan ends, and which steps matter most."""
+
+from collections.abc import Mapping
+from io import StringIO
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dialogue.report.render import safe_text
+from dialogue.support.clock import moment, shown_clock
+from planning.files import PathLike
+from planning.model.numbers import exact
+from planning.model.plan import Call
+from planning.outputs import write_file
+from planning.uncertainty.assessment import Risk
+
+SIGNATURE = r"<\?xml.{0,2000}<dc:title>planmoot risk</dc:title>"
+
+_MOST_STEPS, _LONGEST_LABEL, _BINS = 8, 48, 40
+_WORKS, _FAILS = "#3b6fb6", "#d1603d"
+
+
+def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | None = None) -> None:
+    """Write the spread of the plan's end, and the steps that matter most, as SVG. `titles` stand in for actions.
+
+    >>> from pathlib import Path
+    >>> from planning import parse_plan, parse_task, risk
+    >>> task = parse_task(
+    ...     "(define (domain kiln) (:durative-action fire :duration (= ?duration 8)))",
+    ...     "(define (problem pot) (:goal (and)))",
+    ... )
+    >>> write_risk_plot(risk(task, parse_plan("0: (fire) [8]"), {1: (6, 12)}, deadline=10), "risk.svg")
+    >>> "1 (fire)" in Path("risk.svg").read_text(encoding="utf-8")
+    True
+    """
+    steps = min(len(risk.steps), _MOST_STEPS)
+    style = {
+        "text.parse_math": False,
+        "svg.fonttype": "none",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with rc_context(style):  # type: ignore[arg-type]
+        heights = (3.4, 1.1 + 0.3 * steps)
+        figure = Figure(figsize=(7.5, sum(heights)), layout="constrained")
+        upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
+        _ends(upper.subplots(), risk)
+        _influences(lower.subplots(), risk, titles or {})
+        figure.savefig(picture := StringIO(), format="svg", metadata={"Date": None, "Title": "planmoot risk"})
+    write_file(path, picture.getvalue(), SIGNATURE)
+
+
+def _ends(axes: Axes, risk: Risk) -> None:
+    low, high, share = risk.ends.min(), risk.ends.max(), 1 / len(risk.ends)
+    margin = max(high * 0.01, 0.01) * (high - low < 0.01)
+    edges, below = np.linspace(low - margin, high + margin, _BINS + 1), np.zeros(_BINS)
+    for ends, colour, label in (
+        (risk.ends[risk.valid], _WORKS, "on time"),
+        (risk.ends[~risk.valid], _FAILS, "late or invalid"),
+    ):
+        if len(ends):
+            shares = np.histogram(ends, edges)[0] * share
+            axes.bar(
+                edges[:-1],
+                shares,
+                np.diff(edges),
+                below,
+                align="edge",
+                color=colour,
+                label=f"{label}: {len(ends) * share:.0%}",
+            )
+            below += shares
+    for percent, style in ((50, ":"), (95, "--")):
+        time = risk.percentiles[percent]
+        axes.axvline(
+            time,
+            color="#555555",
+            linestyle=style,
+            label=f"{percent}% by {moment(risk.round_percentiles[percent])}",
+        )
+    if risk.deadline is not None and float(risk.deadline) < high + 2 * (high - low):
+        axes.axvline(float(risk.deadline), color="black", label=f"deadline {moment(risk.deadline)}")
+    if clock := shown_clock():
+        left, right = (exact(round(limit, 3)) for limit in axes.get_xlim())
+        ticks = clock.round_times(right, max(left, exact(0)))
+        axes.set_xticks(list(map(float, ticks)), list(map(clock.short_text, ticks)))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set_title(f"When the plan ends, in {len(risk.ends):,} outcomes", loc="left")
+    axes.figure.legend(loc="outside right center", frameon=False)
+
+
+def _influences(axes: Axes, risk: Risk, titles: Mapping[Call, str]) -> None:
+    steps = risk.steps[:_MOST_STEPS]
+    places, has_failures = np.arange(len(steps)), 0 < risk.on_time < 1
+    height = 0.36 if has_failures else 0.6
+    axes.barh(
+        places - height / 2 * has_failures,
+        [s.on_end for s in steps],
+        height,
+        color=_WORKS,
+        label="with the end",
+    )
+    if has_failures:
+        axes.barh(
+            places + height / 2, [s.on_failure for s in steps], height, color=_FAILS, label="with failure"
+        )
+    labels = (safe_text(f"{step.step} {titles.get(step.action, step.action)}") for step in steps)
+    axes.set_yticks(
+        places, [text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…" for text in labels]
+    )
+    axes.set_ylim(len(steps) - 0.4, -0.6)
+    axes.set_xlim(right=1)
+    axes.set_xlabel("correlation of the step's duration")
+    axes.set_title("The steps that matter most", loc="left")
+    axes.figure.legend(loc="outside right center", frameon=False)

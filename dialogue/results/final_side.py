@@ -1,0 +1,66 @@
+"""One agent's folder in a result: its final model, its version of the agreed plan, and its settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from dialogue.beliefs.claims import StatedNorm
+from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RUNNING, read_running
+from dialogue.scenario.belief_state import BeliefState
+from dialogue.scenario.model import Party
+from dialogue.scenario.performing import is_anonymous, is_performed, performed_only
+from planning.errors import InputError, Place, UsageError
+from planning.model.plan import Call, Plan
+from planning.model.task import Task
+from planning.pddl.plans import read_plan
+from planning.pddl.reader import read_task
+from planning.timing.news import News, informed, require_fit
+
+
+@dataclass(frozen=True, eq=False)
+class FinalSide:
+    """All is in the names of the agent's files. `model` has its norms, but not the `news` that `plan` allows for.
+
+    `handovers` has, for each step of the plan that is one of the agent's handovers, the number of that handover.
+    """
+
+    party: Party
+    model: Task
+    plan: Plan
+    news: News | None
+    handovers: Mapping[int, int]
+
+    @classmethod
+    def read(cls, folder: Path, party: Party | None, invoked: Sequence[StatedNorm]) -> "FinalSide":
+        """Without the `party` from `next.toml`, which an early release did not write, only invoked norms are known."""
+        written, plan = read_task(folder / DOMAIN, folder / PROBLEM), read_plan(folder / PLAN)
+        party = party or Party(folder.name, written, (written.default_value,), {})
+        own = party.names.inverse(party.task)
+        model = written.with_problem(uncertain=own.problem.uncertain).with_norms(*own.norms)
+        running = read_running(folder / RUNNING)
+        news = running.news.read() if running.news else None
+        try:
+            require_fit(plan, replace(news or News(), fails=tuple(running.handovers)))
+        except UsageError as error:
+            raise InputError(Place(str(folder / RUNNING)), f"this is not about {PLAN}. {error}") from None
+        return cls(party, BeliefState(party, model).bound_by(invoked).task, plan, news, running.handovers)
+
+    @cached_property
+    def task(self) -> Task:
+        """The model in which the plan is valid."""
+        return self.informed(self.model)
+
+    def informed(self, task: Task) -> Task:
+        return informed(task, self.plan, self.news) if self.news else task
+
+    @cached_property
+    def own_work(self) -> Task:
+        """`task` with only the steps that the party performs, and the handovers of others."""
+        if self.party.performs is None:
+            return self.task
+        theirs = (Call(name) for name in self.task.domain.actions if is_anonymous(name))
+        return performed_only(self.task, [*self.party.names.inverse(self.party.performs), *theirs])
+
+    def may_perform(self, call: Call) -> bool:
+        return call.name in self.party.own_actions and is_performed(call, self.party.performs)

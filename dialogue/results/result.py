@@ -1,0 +1,242 @@
+"""The result of a dialogue, as read from its folder."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+
+from dialogue.referee.game import known_agent, outcome_of
+from dialogue.referee.outcome import GameOutcome
+from dialogue.referee.record import Record, read_record
+from dialogue.referee.timetable import Assignment, assignments
+from dialogue.results.files import PLAN, RECORD
+from dialogue.results.final_side import FinalSide
+from dialogue.results.joint_model import joint_model, with_estimates
+from dialogue.results.reconvening import reconvening
+from dialogue.scenario.model import Party, Scenario
+from dialogue.scenario.performing import is_anonymous
+from dialogue.scenario.reader import read_scenario
+from dialogue.scenario.writer import NEXT
+from planning.errors import InputError, Place
+from planning.files import PathLike
+from planning.model.norm import Value
+from planning.model.numbers import TOLERANCE
+from planning.model.plan import Call, Plan, same_steps
+from planning.model.task import Task
+from planning.model.uncertain import Uncertain, ranges_in
+from planning.simulation.run import Run
+from planning.simulation.simulator import with_own_durations
+from planning.timing.news import News, Times
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """An agreed `plan`, and one `task` in which every answer about it holds for all the agents.
+
+    If the parties keep their steps private, these are the handovers, with the lags that each party has stated. If an
+    `agent` is named, they are that agent's own model and steps, with the handovers of the others.
+    """
+
+    folder: Path
+    agent: str | None
+    _outcome: GameOutcome
+    _sides: Mapping[str, FinalSide]
+
+    @property
+    def record(self) -> Record:
+        return self._outcome.record
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the parties keep their steps to themselves."""
+        return self._shared is not None
+
+    @cached_property
+    def _shared(self) -> Task | None:
+        return self._outcome.shared_task
+
+    @cached_property
+    def _agreed(self) -> Plan:
+        assert self._outcome.plan is not None
+        return self._outcome.plan
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Where the agents give a step different durations, it has the longest."""
+        own = self._sides[self.agent].plan if self.agent else self._agreed
+        return replace(with_own_durations(self.task, own).plan, name=self._agreed.name)
+
+    @cached_property
+    def task(self) -> Task:
+        if self._shared is not None:
+            return self._own_view(self._shared, self.agent) if self.agent else self._timeline(self._shared)
+        sides = list(self._sides.values())
+        joint = sides[0].informed(joint_model([side.model for side in sides], self._agreed))
+        return with_estimates(joint, [side.task for side in sides], self._agreed)
+
+    def _timeline(self, shared: Task) -> Task:
+        """The shared task, with the uncertain durations of those handovers whose parties' folders are here."""
+        uncertain = (
+            Uncertain(self._agreed.step(side.handovers[number]).action, own)
+            for side in self._sides.values()
+            for number, own in ranges_in(side.plan, side.model.problem.uncertain).items()
+            if number in side.handovers
+        )
+        return shared.with_problem(uncertain=tuple(uncertain))
+
+    def _own_view(self, shared: Task, agent: str) -> Task:
+        task, lags = (
+            self._sides[agent].own_work,
+            tuple(lag for lag in shared.problem.known.lags if lag.party != agent),
+        )
+        return task.with_problem(known=replace(task.problem.known, lags=lags))
+
+    @property
+    def models(self) -> Sequence[Task]:
+        """The tasks in which any other plan has to be valid, each with its own durations."""
+        return [self.task] if self.is_private else [side.task for side in self._sides.values()]
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """The values by which to rank other plans: the named agent's, or else the task's metric or time."""
+        party = self._sides[self.agent].party if self.agent else None
+        return party.names.inverse(party.prefers) if party else (self.task.default_value,)
+
+    @property
+    def with_private_risk(self) -> list[str]:
+        """The parties that have uncertain steps which are private, and so are not in `task`."""
+        sides = self._sides.items() if self.is_private and not self.agent else ()
+        return [
+            n
+            for n, side in sides
+            if ranges_in(side.plan, side.model.problem.uncertain).keys() - side.handovers.keys()
+        ]
+
+    def runs(self) -> dict[str, Run]:
+        """The run of each agent's own `agreed.plan` in its final model, for the agents whose folders are here."""
+        return {name: with_own_durations(side.task, side.plan) for name, side in self._sides.items()}
+
+    @cached_property
+    def timetable(self) -> Sequence[Assignment]:
+        """The steps of `plan`, each with its title and its performer."""
+        public = self._outcome.timetable
+        if not self.is_private:
+            performers = {new: public[old - 1].by for old, new in same_steps(self._agreed, self.plan).items()}
+            return assignments(self.plan, [performers.get(n) for n in range(1, len(self.plan.steps) + 1)])
+        theirs = {one.step.action: one for one in public}
+        return [theirs.get(s.action) or Assignment(s, str(s.action), self.agent) for s in self.plan.steps]
+
+    def changed_for(self, plan: Plan) -> list[str]:
+        """The agents that have a step which this other plan moves, adds or drops."""
+        kept = same_steps(self.plan, plan)
+        performers = {
+            one.by
+            for number, one in enumerate(self.timetable, 1)
+            if number not in kept or abs(plan.step(kept[number]).start - one.step.start) > TOLERANCE
+        }
+        added = set(range(1, len(plan.steps) + 1)).difference(kept.values())
+        performers.update(self._performer(plan.step(number).action) for number in added)
+        return [agent for agent in self.record.context.agents if agent in performers or None in performers]
+
+    def _performer(self, call: Call) -> str | None:
+        able = [name for name, side in self._sides.items() if side.may_perform(call)]
+        return self.agent if self.is_private else able[0] if len(able) == 1 else None
+
+    def keeps_windows(self, plan: Plan) -> bool:
+        """Whether a party can change to this plan and tell nobody. The result must be private, and name that party.
+
+        The others' handovers must stay, its own must stay in their windows, and the whole plan must end no later.
+        """
+        if not self.is_private or not self.agent or self._outcome.makespan is None:
+            return False
+        side, kept, latest = self._sides[self.agent], same_steps(self.plan, plan), self._outcome.latest_starts
+        for number, old in enumerate(self.plan.steps, 1):
+            if number in side.handovers or is_anonymous(old.action.name):
+                delay = latest[side.handovers[number] - 1] - old.start if number in side.handovers else 0
+                new = plan.step(kept[number]) if number in kept else None
+                if not new or not (
+                    old.start <= new.start <= old.start + delay and new.end <= old.end + delay
+                ):
+                    return False
+        shared = self._shared.domain if self._shared else None
+        run, added = (
+            with_own_durations(self.task, plan),
+            set(range(1, len(plan.steps) + 1)) - set(kept.values()),
+        )
+        common = side.party.names
+        touched = (common(v).name for n in added if (a := run.actions[n - 1]) for v in a.reads | a.writes)
+        is_unseen = shared is not None and {*shared.predicates, *shared.functions}.isdisjoint(touched)
+        return is_unseen and plan.makespan <= self._outcome.makespan
+
+    def reconvening(
+        self,
+        now: Fraction | float,
+        *,
+        took: Times | None = None,
+        starts: Times | None = None,
+        fails: Iterable[int] = (),
+        observe: str | Sequence[str] = (),
+        alone: bool = False,
+    ) -> Scenario:
+        """The scenario in which the agents meet again over the running plan, for `argue` or `join`.
+
+        The news is as for `repair_plan`, with steps numbered as in `plan`. It is the named agent's, or else that of
+        each step's performer. With `alone`, no file of any other agent is opened.
+
+        >>> from dialogue import argue, copy_example, read_scenario, write_outcome
+        >>> write_outcome(argue(read_scenario(copy_example("haulage", "."))), "result")
+        >>> outcome = argue(read_result("result").reconvening(now=5, took={1: 14}))
+        >>> print(outcome.plan.step(2))
+        14: (drive van depot mill) [45]
+        """
+        if not (self.folder / NEXT).exists():
+            cause = f"this result has no {NEXT}, so the agents cannot meet again. `planmoot argue --out` writes one."
+            raise InputError(Place(str(self.folder / RECORD)), cause)
+        scenario = read_scenario(self.folder / NEXT, only=self.agent if alone else None)
+        invoked = self._outcome.invoked
+        sides = {
+            name: FinalSide.read(self.folder / name, party, invoked)
+            for name, party in scenario.parties.items()
+        }
+        news = News.of(now, took, starts, fails, observe)
+        return reconvening(scenario, sides, self.timetable, news, self.agent)
+
+
+def read_result(folder: PathLike, agent: str | None = None) -> Result:
+    """What `write_outcome` wrote, with any changes that have been made to the agents' files since.
+
+    If an `agent` is named, no file of any other agent is opened. Raises `InputError` if no plan was agreed.
+
+    >>> from dialogue import argue, copy_example, read_scenario, write_outcome
+    >>> from planning import check, schedule
+    >>> write_outcome(argue(read_scenario(copy_example("haulage", "."))), "result")
+    >>> result = read_result("result")
+    >>> check(result.task, result.plan).valid, float(schedule(result.task, result.plan).window(step=1).latest_start)
+    (True, 64.999)
+    """
+    path = Path(folder).parent if Path(folder).name in (RECORD, NEXT) else Path(folder)
+    if not (path / RECORD).is_file():
+        raise InputError(
+            Place(str(path)), f"this is not a folder that --out has written: it has no {RECORD}."
+        )
+    outcome = outcome_of(read_record(path / RECORD))
+    agents = outcome.record.context.agents
+    if outcome.plan is None:
+        raise InputError(Place(str(path / RECORD)), "this dialogue agreed on no plan.")
+    here = (
+        [known_agent(agents, agent)] if agent else [name for name in agents if (path / name / PLAN).is_file()]
+    )
+    if not here and outcome.shared_task is None:
+        raise InputError(Place(str(path)), f"no agent's folder with {PLAN} is here.")
+    parties = _parties(path / NEXT, here, are_all=len(here) == len(agents))
+    sides = {name: FinalSide.read(path / name, parties.get(name), outcome.invoked) for name in here}
+    return Result(path, agent, outcome, sides)
+
+
+def _parties(path: Path, names: Sequence[str], are_all: bool) -> Mapping[str, Party]:
+    if not path.exists():
+        return {}
+    if are_all:
+        return read_scenario(path).parties
+    return {name: read_scenario(path, only=name).party(name) for name in names}

@@ -1,0 +1,133 @@
+"""Writing the scenario from which the next dialogue starts: one file that all may see, and one for each agent."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import tomli_w
+
+from dialogue.beliefs.claims import StatedNorm, belief_in
+from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
+from dialogue.scenario.reader import FORMAT
+from planning.model.norm import TIME, Deadline, Value
+from planning.model.renaming import Renaming
+from planning.model.task import Task
+
+NEXT, OWN = "next.toml", "agent.toml"
+
+_NEXT_HEADING = (
+    "# The next dialogue can start from here. Edit the agents' files, then `planmoot argue next.toml`.\n"
+)
+_OWN_HEADING = (
+    "# What this agent prefers and forbids, and how it knows what it believes.\n"
+    "# A belief that it heard counts as hearsay only while its model still says what it heard.\n"
+)
+
+
+def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dict[str, str]:
+    """The text of each file by its name in the folder of results. `parties` are those whose models are there.
+
+    Under a `[shared]` table each model is in its party's own names, and only the party's own files have a private word.
+    """
+    are_values_public = not scenario.shared and len(parties) == len(scenario.agents)
+    vocabulary = () if scenario.shared else scenario.values
+    named: dict[str, Any] = {name: {} for name in vocabulary if name not in ("time", "metric")}
+    top: dict[str, Any] = {"format": FORMAT, "values": named, "agents": {}}
+    if scenario.clock:
+        top["clock"] = vars(scenario.clock)
+    if scenario.shared:
+        top["shared"] = vars(scenario.shared)
+    for name in scenario.agents:
+        top["agents"][name] = {"include": f"{name}/{OWN}"} | (
+            {} if name in scenario.proposers else {"may_propose": False}
+        )
+    texts = {}
+    for name, party in parties.items():
+        names = party.names if scenario.shared else Renaming()
+        plans = dict(_plan_files(party, names.inverse))
+        table = _agent_table(party, names, list(plans))
+        if are_values_public:
+            named.update(table.pop("values"))
+        texts[f"{name}/{OWN}"] = _OWN_HEADING + _text({"format": FORMAT, **table})
+        texts |= {f"{name}/{file}": text for file, text in plans.items()}
+    return {NEXT: _NEXT_HEADING + _text(top), **texts}
+
+
+def _text(table: Mapping[str, Any]) -> str:
+    return tomli_w.dumps({key: value for key, value in table.items() if value not in ({}, [], None)})
+
+
+def _plan_files(party: Party, own: Renaming) -> Iterator[tuple[str, str]]:
+    """Each plan that the party was given, in a file that keeps its name if it can."""
+    taken = set()
+    for number, plan in enumerate(party.plans, 1):
+        name = plan.name or ""
+        is_usable = re.fullmatch(r"\w[\w .-]{0,99}", name) and name.casefold() not in taken
+        taken.add(name.casefold())
+        yield f"plans/{name if is_usable else f'+{number}'}.plan", str(own(plan))
+
+
+def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, Any]:
+    own, task = names.inverse, party.task
+    return {
+        "domain": "domain.pddl",
+        "problem": "problem.pddl",
+        "prefers": [value.name for value in party.prefers],
+        "plans": plans,
+        "library": None if party.library == (0 if plans else LIBRARY) else party.library,
+        "confidence": party.confidence,
+        "performs": None if party.performs is None else tuple(str(own(call)) for call in party.performs),
+        "strategy": party.strategy,
+        "heard_goals": [str(own(goal)) for goal in party.heard_goals],
+        "names": {old: new for kind in vars(names).values() for old, new in kind.items()},
+        "heard_of": {
+            kind: sorted(getattr(own, kind).get(name, name) for name in heard)
+            for kind, heard in party.heard_of.items()
+            if heard
+        },
+        "values": {name: _value(value) for name, value in party.values.items() if _is_written(value, task)},
+        "norms": [
+            {
+                "name": norm.name,
+                stated.kind: _number(norm.time) if isinstance(norm, Deadline) else stated.rule,
+            }
+            for norm in task.norms
+            for stated in [StatedNorm.of(own(norm))]
+        ],
+        "uncertain": [
+            {"about": str(own(pattern))}
+            | {key: _number(n) for key, n in span._asdict().items() if n is not None}
+            for pattern, span in task.problem.uncertain
+        ],
+        "beliefs": [_belief(entry, task, own) for entry in party.beliefs],
+    }
+
+
+def _is_written(value: Value, task: Task) -> bool:
+    return not value.gauge and value not in (TIME, task.default_value)
+
+
+def _value(value: Value) -> dict[str, str]:
+    parts = {"promoted_if": value.promoted_if, "demoted_if": value.demoted_if}
+    measure = {value.measure.direction: str(value.measure.quantity)} if value.measure else {}
+    return measure | {key: str(condition) for key, condition in parts.items() if condition is not None}
+
+
+def _number(number: Fraction) -> float:
+    return int(number) if number.denominator == 1 else float(number)
+
+
+def _belief(entry: Firmness, task: Task, own: Renaming) -> dict[str, Any]:
+    about = (
+        own.actions.get(entry.about, entry.about) if isinstance(entry.about, str) else str(own(entry.about))
+    )
+    table: dict[str, Any] = {"about": about, **({"source": entry.source} if entry.source else {})}
+    if entry.reasons:
+        strata = defaultdict(list)
+        for stratum, formula in entry.reasons:
+            strata[str(stratum)].append(formula)
+        return table | {"reasons": dict(strata)}
+    heard = {"heard": belief_in(task, str(entry.about)).claim, "heard_from": entry.heard_from}
+    return table | {"level": entry.level} | (heard if entry.heard_from else {})
