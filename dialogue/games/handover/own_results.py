@@ -11,6 +11,7 @@ from dialogue.games.handover.agents.verdicts import Verdict
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.scenario.performing import is_anonymous
 from planning.model.plan import Plan, Step
+from planning.model.renaming import Renaming
 from planning.model.task import Task
 from planning.timing.news import News, renamed
 from planning.timing.projection import Lag, latest_times
@@ -50,7 +51,7 @@ class OwnResult:
         model, running, now = self.model, self.model.party.running, self.model.common.now
         if not running or not self.verdict or now is None:
             return None
-        unmasked, own = model.mask.inverse, model.party.names.inverse
+        unmasked, own = self._unmask, model.party.names.inverse
         steps = Plan(tuple(step for step, _ in self.verdict.steps))
         news = replace(running.all_news, now=now).carried(running.plan, unmasked(steps))
         observed = renamed(renamed(model.observed, model.believed, unmasked), unmasked(model.believed), own)
@@ -84,4 +85,10 @@ class OwnResult:
         return sorted(steps, key=lambda own: own.step.start)
 
     def _in_own_names(self, part: T) -> T:
-        return self.model.party.names.inverse(self.model.mask.inverse(part))
+        return self.model.party.names.inverse(self._unmask(part))
+
+    @cached_property
+    def _unmask(self) -> Renaming:
+        """The handovers of a new plan keep their names, also if the party's model has earlier ones so named."""
+        mask = self.model.mask
+        return replace(mask.inverse, actions={masked: name for name, masked in mask.actions.items()})
