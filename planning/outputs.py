@@ -55,7 +55,7 @@ class OutputFolder:
         for name in names:
             earlier.check(name)
 
-    def write(self, texts: Mapping[str, str | None], stale: Iterable[str] = ()) -> None:
+    def write(self, texts: Mapping[str, str | None], stale: list[str] | tuple[()] = ()) -> None:
         """Write all of these files, or none if one is refused. The text None removes a file.
 
         Earlier results whose names match a glob pattern in `stale` are removed too, unless they are written again.
