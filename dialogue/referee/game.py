@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from dialogue.display.report import Report, tally, unfinished
 from dialogue.questions.scheme import Proposal, proposals_in
+from dialogue.referee.continuation import Continuation
 from dialogue.referee.graph import ArgumentGraph, reply_graph
 from dialogue.referee.loop import Speaker, converse
 from dialogue.referee.move import Context, Move
@@ -77,6 +78,7 @@ class Game(Generic[Result]):
     | `report`     | the content of the HTML page. `graph` is the argument graph, there and in exports          |
     | `own_report` | the content of an agent's private page, if it has one                                      |
     | `proposals`  | each proposal with its move, for the export of their transition systems                    |
+    | `continuation` | what `--result` and the next dialogue need of an outcome                                 |
     | `discreet`   | its agents say only what the scenario's `[shared]` table lists                             |
     | `reads`      | the class of its input. `context` makes the context from an input, the rules and a starter |
     | `command`    | the command that holds this game in one process                                            |
@@ -95,6 +97,7 @@ class Game(Generic[Result]):
     graph: Callable[[Result], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
     own_report: Callable[[Result, str], Report | None] = lambda outcome, agent: None
     proposals: Callable[[Result], Iterable[tuple[Move, Proposal]]] = _stated_proposals
+    continuation: Callable[[Result], Continuation[Any]] = Continuation
     discreet: bool = False
     reads: type = Scenario
     context: Callable[[Any, str, str | None], Context] = scenario_context
@@ -184,4 +187,15 @@ def play(
     with Search(time_limit, seed, engines) as search:
         agents = agents_for(context, scenario, context.agents, search, **options)
         record, state = converse(context, agents, search.limit)
-    return game.outcome(record, state, agents).among(scenario)
+    return outcome_among(scenario, record, state, agents)
+
+
+def outcome_among(scenario: object, record: Record, state: Any, agents: Mapping[str, Speaker]) -> Any:
+    """The outcome of a dialogue that was held in this process, and so knows its `scenario`."""
+    outcome = game_of(record.context.protocol).outcome(record, state, agents)
+    object.__setattr__(outcome, "scenario", scenario)  # The games' own constructors do not take it.
+    return outcome
+
+
+def continuation_of(outcome: GameOutcome) -> Continuation[Any]:
+    return game_of(outcome.record.context.protocol).continuation(outcome)

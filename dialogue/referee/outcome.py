@@ -3,18 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any
 
-from dialogue.beliefs.claims import StatedNorm
-from dialogue.beliefs.settlement import Settlement
 from dialogue.referee.record import Record
 from dialogue.referee.timetable import Assignment, Rearrangement, assignments
-from dialogue.scenario.hearsay import after_dialogue
-from dialogue.scenario.model import Party
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.simulator import with_own_durations
-from planning.timing.news import News
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +19,6 @@ class GameOutcome:
     record: Record
     scenario: Any = field(default=None, init=False, repr=False)
     """The input of the dialogue, if it was held in this process."""
-
-    def among(self, scenario: object) -> Self:
-        """This outcome, which now knows its `scenario`."""
-        object.__setattr__(self, "scenario", scenario)
-        return self
 
     @property
     def agreed(self) -> bool:
@@ -72,38 +62,6 @@ class GameOutcome:
     @property
     def rearrangement(self) -> Rearrangement | None:
         """What has changed, if the agents met again over a running plan, and agreed."""
-        return None
-
-    @property
-    def settlements(self) -> Sequence[Settlement]:
-        """Every belief that was settled."""
-        return ()
-
-    @property
-    def invoked(self) -> Sequence[StatedNorm]:
-        """The norms that agents have invoked."""
-        return ()
-
-    @property
-    def shared_task(self) -> Task | None:
-        """In a game with private steps, the task of the agreed plan, with what each party has said of its times."""
-        return None
-
-    @property
-    def latest_starts(self) -> Sequence[Fraction]:
-        """In a game with private steps, the time until which each step may start with nobody being told."""
-        return ()
-
-    def party_after(self, agent: str) -> Party:
-        """The agent's side of the scenario from which the next dialogue starts."""
-        return after_dialogue(self.scenario.party(agent), self.models[agent], self.settlements)
-
-    def handover_numbers(self, agent: str) -> Mapping[int, int]:
-        """In a game with private steps: for each of the agent's steps in `plan_for`, its number in `plan` if any."""
-        return {}
-
-    def news_for(self, agent: str) -> News | None:
-        """If the agents met again, the news that `plan_for` has allowed for, in the names of `models`."""
         return None
 
     def plan_for(self, agent: str) -> Plan | None:

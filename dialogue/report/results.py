@@ -45,6 +45,7 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
     """Write everything except the report. An earlier report is removed, so that it is not mistaken for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
     models, game = outcome.models, game_of(outcome.record.context.protocol)
+    onward = game.continuation(outcome)
     distinct = {id(task): task for task in models.values()}  # Several agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
@@ -57,14 +58,12 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         with showing(outcome.record.context.clock):
             if report := game.own_report(outcome, agent):
                 texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
-        news = outcome.news_for(agent)
-        if running := RunningFile(
-            outcome.handover_numbers(agent), StatedNews.of(news) if news else None
-        ).text:
+        news = onward.news_for(agent)
+        if running := RunningFile(onward.handover_numbers(agent), StatedNews.of(news) if news else None).text:
             texts[f"{agent}/{RUNNING}"] = running
     if isinstance(outcome.scenario, Scenario) and models and game.command == "argue":
         shared = outcome.scenario.shared if game.discreet else None
-        parties = {agent: outcome.party_after(agent) for agent in models}
+        parties = {agent: onward.party_after(outcome.scenario.party(agent)) for agent in models}
         texts |= next_scenario_files(replace(outcome.scenario, shared=shared), parties)
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
     with paused():

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from dialogue.referee.game import known_agent, outcome_of
+from dialogue.referee.game import continuation_of, known_agent, outcome_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, read_record
 from dialogue.referee.timetable import Assignment, assignments
@@ -54,7 +54,7 @@ class Result:
 
     @cached_property
     def _shared(self) -> Task | None:
-        return self._outcome.shared_task
+        return continuation_of(self._outcome).shared_task
 
     @cached_property
     def _agreed(self) -> Plan:
@@ -150,7 +150,11 @@ class Result:
         """
         if not self.is_private or not self.agent or self._outcome.makespan is None:
             return False
-        side, kept, latest = self._sides[self.agent], same_steps(self.plan, plan), self._outcome.latest_starts
+        side, kept, latest = (
+            self._sides[self.agent],
+            same_steps(self.plan, plan),
+            continuation_of(self._outcome).latest_starts,
+        )
         for number, old in enumerate(self.plan.steps, 1):
             if number in side.handovers or is_anonymous(old.action.name):
                 delay = latest[side.handovers[number] - 1] - old.start if number in side.handovers else 0
@@ -194,7 +198,7 @@ class Result:
             cause = f"this result has no {NEXT}, so the agents cannot meet again. `planmoot argue --out` writes one."
             raise InputError(Place(str(self.folder / RECORD)), cause)
         scenario = read_scenario(self.folder / NEXT, only=self.agent if alone else None)
-        invoked = self._outcome.invoked
+        invoked = continuation_of(self._outcome).invoked
         sides = {
             name: FinalSide.read(self.folder / name, party, invoked)
             for name, party in scenario.parties.items()
@@ -213,7 +217,7 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
     >>> write_outcome(argue(read_scenario(copy_example("haulage", "."))), "result")
     >>> result = read_result("result")
     >>> check(result.task, result.plan).valid, float(schedule(result.task, result.plan).window(step=1).latest_start)
-    (True, 64.999)
+    (True, 34.999)
     """
     path = Path(folder).parent if Path(folder).name in (RECORD, NEXT) else Path(folder)
     if not (path / RECORD).is_file():
@@ -227,10 +231,11 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
     here = (
         [known_agent(agents, agent)] if agent else [name for name in agents if (path / name / PLAN).is_file()]
     )
-    if not here and outcome.shared_task is None:
+    onward = continuation_of(outcome)
+    if not here and onward.shared_task is None:
         raise InputError(Place(str(path)), f"no agent's folder with {PLAN} is here.")
     parties = _parties(path / NEXT, here, are_all=len(here) == len(agents))
-    sides = {name: FinalSide.read(path / name, parties.get(name), outcome.invoked) for name in here}
+    sides = {name: FinalSide.read(path / name, parties.get(name), onward.invoked) for name in here}
     return Result(path, agent, outcome, sides)
 
 

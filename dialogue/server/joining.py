@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from dialogue.referee.game import agents_for, game_of, known_agent
+from dialogue.referee.game import agents_for, game_of, known_agent, outcome_among
 from dialogue.referee.loop import Console
 from dialogue.referee.move import Context, Move
 from dialogue.scenario.model import Scenario
@@ -86,7 +86,7 @@ def join(
             with showing(clock):
                 record, state = take_part(connection, admission, agents[agent], own_context=own, heard=heard)
             record = replace(record, context=replace(context, clock=clock))
-            return game_of(context.protocol).outcome(record, state, agents).among(scenario)
+            return outcome_among(scenario, record, state, agents)
 
 
 def _own_context(context: Context, scenario: Scenario, agent: str) -> Context:

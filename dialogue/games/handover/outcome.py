@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -19,13 +19,9 @@ from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.timetable import Assignment, Rearrangement
-from dialogue.scenario.hearsay import after_dialogue
-from dialogue.scenario.model import Party
 from dialogue.support.wire import to_json
-from planning.model.known_times import KnownTimes, StepKey
-from planning.model.plan import Call, Plan
+from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.timing.news import News
 
 _log = logging.getLogger(__name__)
 
@@ -100,22 +96,6 @@ class HandoverOutcome(GameOutcome):
     def part_for(self, agent: str) -> Plan | None:
         return self.own_results[agent].part
 
-    def handover_numbers(self, agent: str) -> dict[int, int]:
-        verdict = self.own_results[agent].verdict
-        numbers = enumerate((number for _, number in verdict.steps) if verdict else (), 1)
-        return {step: number for step, number in numbers if number and self.performers[number - 1] == agent}
-
-    def news_for(self, agent: str) -> News | None:
-        return self.own_results[agent].news
-
-    def party_after(self, agent: str) -> Party:
-        """The party's model now has the others' handovers as actions, so it must say which actions are its own."""
-        party = self.scenario.party(agent)
-        after = after_dialogue(party, party.names(self.models[agent]), self.settlements)
-        own = (Call(a.name, tuple(p.name for p in a.parameters)) for a in party.task.domain.actions.values())
-        performs = tuple(own) if party.performs is None else party.performs
-        return replace(after, performs=performs, heard_of={**after.heard_of, "actions": frozenset()})
-
     @cached_property
     def performers(self) -> list[str | None]:
         return [one.by for one in self.timetable]
@@ -136,15 +116,6 @@ class HandoverOutcome(GameOutcome):
         return Rearrangement(
             now, self.record.context.agents, self._assignments(self.game.running), self.timetable
         )
-
-    @property
-    def shared_task(self) -> Task | None:
-        if not self.agreed or self.timeline is None:
-            return None
-        timeline, now = self.timeline, self.game.common.now or Fraction(0)
-        started = {StepKey(step.action): step.start for step in timeline.plan.steps if step.start < now}
-        known = KnownTimes(now, started, lags=timeline.party_lags(timeline.draft.parts))
-        return timeline.run.task.with_problem(known=known)
 
     @property
     def settlements(self) -> list[Settlement]:

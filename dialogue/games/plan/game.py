@@ -7,6 +7,7 @@ from typing import Any
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Human
 from dialogue.games.plan.agents.strategies import LEARNED, STRATEGIES
+from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.plan.learning.agent import LearningAgent
 from dialogue.games.plan.learning.memory import Memory
 from dialogue.games.plan.outcome import Outcome, final_models
@@ -91,6 +92,7 @@ add_game(
         summary=summary,
         report=plan_report,
         graph=plan_graph,
+        continuation=PlanContinuation,
         options=("strategy", "memory", "humans"),
         strategies=STRATEGIES,
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import StatedNorm, holdings
+from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.comparing import best_measures, measures, statuses_beside, unbeaten
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
@@ -27,7 +27,6 @@ from planning.model.uncertain import DurationRange
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status
 from planning.timing import schedule
-from planning.timing.news import News
 from planning.words import listed
 
 _DEFEATS_SHOWN = 3
@@ -136,16 +135,6 @@ class Outcome(GameOutcome):
         """The agents in whose models uncertain durations can break the agreed plan."""
         return (
             sorted(agent for agent, offer in self.entry.offers.items() if offer.at_risk) if self.entry else []
-        )
-
-    @property
-    def invoked(self) -> list[StatedNorm]:
-        return list(self.game.norms)
-
-    def news_for(self, agent: str) -> News | None:
-        resumed = self.game.resumed
-        return (
-            resumed.news.carried(as_plan(resumed.first.steps), self.plan) if resumed and self.plan else None
         )
 
     @cached_property

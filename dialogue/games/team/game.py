@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.team.content import Procedure
 from dialogue.games.team.locutions import TEAM
 from dialogue.games.team.member import Member
@@ -73,6 +74,7 @@ add_game(
         summary=summary,
         report=team_report,
         graph=team_graph,
+        continuation=PlanContinuation,
         context=_context,
         command="team",
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dialogue.display.chart import Chart, chart_of
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
+from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.protocol.comparing import best_measures, statuses_beside
 from dialogue.games.plan.protocol.content import Offer, Query, Tabling
@@ -113,7 +114,12 @@ def outcome_chart(outcome: Outcome, performers: Sequence[str | None]) -> Chart |
     settled = [s for s in outcome.settlements if s.about in entry.topics or s.tied]
     views = {agent: tuple(s.final(agent) for s in settled) for agent in entry.offers}
     found = schedules(
-        entry.plan, entry.proposal, terms, views, list(state.norms), outcome.news_for(entry.proponent)
+        entry.plan,
+        entry.proposal,
+        terms,
+        views,
+        list(state.norms),
+        PlanContinuation(outcome).news_for(entry.proponent),
     )
     return chart_of("The agreed plan", plan, found, performers)
 
