@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -38,7 +38,7 @@ _ABOUT_TIME = ("action-timing", "plan-timing")
 @models_and_plan()
 @click.option("--step", "steps", type=int, multiple=True, metavar="N", help="A step asked about, from 1.")
 @click.option("--time", type=time, help="The time asked about; for CQPPT-06, the duration.")
-@click.option("--deadline", type=time, help="The time by which the plan must end.")
+@deadline_option
 @click.option(
     "--proponent", metavar="NAME", help="With --scenario, who states the plan.  [default: the first]"
 )

@@ -1,4 +1,4 @@
-"""The options that report on a running plan: --now, --took, --starts, --fails and --observe."""
+"""The options that need the plan or its clock to be read: news about a running plan, and the deadline."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -87,6 +87,17 @@ def news_options(*, events: bool = False, required: bool = False) -> Callable[[_
         return wrapper
 
     return decorate
+
+
+def deadline_option(command: _Command) -> _Command:
+    """The command receives a `deadline`. It is read after the models, since it may be a time on their clock."""
+
+    @click.option("--deadline", metavar="TIME", help="The time by which the plan must end.")
+    @wraps(command)
+    def wrapper(deadline: str | None, **rest: Any) -> Any:
+        return command(deadline=None if deadline is None else _read("--deadline", _moment, deadline), **rest)
+
+    return wrapper
 
 
 def _repeated(name: str, metavar: str, help: str) -> Callable[[_Command], _Command]:

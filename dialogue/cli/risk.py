@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from math import ceil, floor
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import epsilon_option, finish, json_option, seed_option, time, tolerance_option
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, rounded
-from planning.model.uncertain import ranges_in
+from planning.model.uncertain import DurationRange, ranges_in
 from planning.words import counted, listed
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def _svg(_context: click.Context, _option: click.Parameter, path: str | None) ->
     callback=_ranges,
     help="STEP is a number or a pattern. LOW..LIKELIEST..HIGH gives a peak. May be repeated.",
 )
-@click.option("--deadline", type=time, help="The time by which the plan must end.")
+@deadline_option
 @news_options()
 @click.option("--outcomes", type=int, default=20_000, show_default=True, metavar="N", help="How many to try.")
 @seed_option
@@ -117,7 +118,7 @@ def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
     yield f"Guarantee: {risk.guarantee}. {verdict}"
     yield from (f"  {reason}" for reason in reasons)
     if risk.narrowed:
-        ranges = (f"step {number} took {own}" for number, own in risk.narrowed.items())
+        ranges = (f"step {number} took {_inside(own)}" for number, own in risk.narrowed.items())
         yield f"  There would be a guarantee if {listed(ranges)}."
     is_sure = risk.guarantee != "none"
     share = "all" if is_sure else f"{min(risk.on_time, 0.999):.1%} of {len(risk.ends):,}"
@@ -138,6 +139,12 @@ def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
         yield from (f"  {row}" for row in rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         yield f"  And {counted(len(rows) - _MOST_ROWS, 'more row')}, which --json has."
+
+
+def _inside(own: DurationRange) -> DurationRange:
+    """The range in round figures, if that takes little from it."""
+    low, high = Fraction(ceil(own.shortest * 10), 10), Fraction(floor(own.longest * 10), 10)
+    return DurationRange(low, high) if own.width >= 2 else own
 
 
 def _rule(rule: "StepRule") -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -19,7 +19,6 @@ from dialogue.cli.options import (
     finish,
     json_option,
     seed_option,
-    time,
     time_limit_option_with,
     tolerance_option,
 )
@@ -52,7 +51,7 @@ class _Result(NamedTuple):
 
 @click.command("timing")
 @models_and_plan()
-@click.option("--deadline", type=time, help="The time by which the plan must end.")
+@deadline_option
 @news_options()
 @any_order_option
 @time_limit_option_with(help="With --any-order, when to stop and give the best order found.")

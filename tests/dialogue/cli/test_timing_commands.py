@@ -171,7 +171,7 @@ def test_repair_is_impossible_once_the_last_window_is_out_of_reach(saved):
         ("why", [], "Give --require or --forbid"),
         ("why", ["--forbid", "(drive van depot mil)"], "Did you mean mill?"),
         ("repair", ["--now", "5", "--took", "9=3"], "its steps are 1 to 4"),
-        ("repair", ["--now", "5", "--took", "load=3"], "such as 2=47.5"),
+        ("repair", ["--now", "5", "--took", "1:3"], "such as 2=47.5"),
         ("repair", ["--now", "5", "--took", "1=0"], "Give more than 0"),
         ("repair", ["--now", "5", "--took", "1=3", "--took", "1=4"], "given twice"),
     ],

@@ -66,7 +66,7 @@ def test_argue_writes_a_report_with_every_section(opened, tmp_path):
     run("argue", BAKERY, "--out", tmp_path)
     page = opened(tmp_path / "report.html")
     assert page.locator("h1, h2").all_inner_texts() == [
-        "Agreed: plan 3, which ends at 60.002",
+        "Agreed: plan 3, which ends at 60",
         *("The agreed plan", "Plans and values", "Beliefs", "Arguments", "Transcript"),
     ]
     assert "It is gas, as amended by baker." in page.inner_text("header")
@@ -112,7 +112,7 @@ def test_the_keyboard_reaches_every_part(opened):
         if reached[-1] == "schedule":
             for key in ("End", "ArrowUp", "ArrowUp"):
                 page.keyboard.press(key)
-            assert "Step 2 (fire gas): from 0 to 50.001; slack 20.001" in page.inner_text("figcaption")
+            assert "Step 2 (fire gas): from 0 to 50; slack 20;" in page.inner_text("figcaption")
     assert list(dict.fromkeys(reached)) == [
         None,
         "schedule",

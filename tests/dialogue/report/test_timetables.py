@@ -115,6 +115,9 @@ def test_people_see_the_clock_and_programs_the_exact_times(result):
 def test_a_time_can_be_typed_as_on_the_clock(result):
     for time in ("30", "06:30", "6:30", "2027-03-01T07:30+01:00"):
         assert starts(answer("repair", "--result", result, "--now", 1, "--starts", f"2={time}")) == [0, 30]
+    assert answer("risk", "--result", result, "--deadline", "06:33")["on_time"] == pytest.approx(
+        0.5, abs=0.01
+    )
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def test_agents_with_only_their_own_files_agree_as_under_argue(tmp_path):
     assert baker.result().record == read_record(tmp_path / "out/dialogue.json") == EXPECTED.record
     assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == [
         "dialogue.json",
+        "next.toml",
         "owner",
         "report.html",
     ]
