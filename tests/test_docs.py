@@ -17,7 +17,11 @@ from tests.pages import ROOT, with_real_output
 from tests.support import run
 
 README = ROOT / "README.md"
-WITH_OUTPUT = [(ROOT / "docs/timing.md", "bakery"), (ROOT / "docs/ordering.md", "workshop")]
+WITH_OUTPUT = [
+    (ROOT / "docs/timing.md", "bakery"),
+    (ROOT / "docs/ordering.md", "workshop"),
+    (ROOT / "docs/risk.md", "bakery"),
+]
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -34,16 +38,30 @@ def test_the_python_examples_run(tmp_path, monkeypatch, page, example):
     assert attempted and not failed
 
 
-def test_the_tutorial_ends_with_a_plan_that_both_accept(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    tutorial = README.read_text().split("\n## From two PDDL files")[1].split("\n## ")[0]
-    for line in re.findall(r"(?m)^(?:planmoot|cd) .*", tutorial.replace("\\\n", "")):
+def outputs_of_commands(text, monkeypatch):
+    for line in re.findall(r"(?m)^(?:planmoot|cd) .*", text.replace("\\\n", "")):
         program, *words = shlex.split(line, comments=True)
         if program == "cd":
             monkeypatch.chdir(*words)
         else:
-            assert (result := run(*words)).exit_code == 0, line
-    assert "The plan is valid" in result.stdout
+            result = run(*words, *["--time-limit", 12] * (words[0] == "argue"))
+            assert result.exit_code == 0, line
+            yield result.stdout
+
+
+def test_the_tutorial_ends_with_a_plan_that_both_accept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial = README.read_text().split("\n## From two PDDL files")[1].split("\n## ")[0]
+    assert "The plan is valid" in list(outputs_of_commands(tutorial, monkeypatch))[-1]
+
+
+def test_the_day_at_the_airport_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monday, tuesday = (ROOT / "docs/turnaround.md").read_text().split("## The next day")
+    assert "The parties met again at 06:15" in "".join(outputs_of_commands(monday, monkeypatch))
+    problem = tmp_path / "turnaround/late/airline/problem.pddl"
+    problem.write_text(problem.read_text().replace("(uplift ac2) 10", "(uplift ac2) 7"))
+    assert "I had only heard from airline" in "".join(outputs_of_commands(tuesday, monkeypatch))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

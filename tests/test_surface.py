@@ -27,10 +27,14 @@ RUNS = [
     f"ask {MODEL} bakery/gas.plan CQAT-06 --step 4",
     f"why {MODEL} bakery/gas.plan --instead bakery/wood.plan",
     f"repair {MODEL} bakery/gas.plan --now 10 --took 1=35",
+    f"risk {MODEL} bakery/gas.plan --vary 1=15..35 --deadline 70",
+    f"risk {MODEL} bakery/gas.plan --vary 1=15..75",
     f"perturb {MODEL} --plan bakery/gas.plan --out planted",
     f"plans {MODEL} -k 1 --engine cat",
     "argue haulage/stored.toml",
-    "argue firms/scenario.toml",
+    "argue firms/scenario.toml --out agreed",
+    "repair --result agreed --now 0 --starts 1=20",
+    "reconvene agreed --now 0 --starts 1=20",
     "argue late/scenario.toml",
     "check --scenario firms/scenario.toml",
     "team haulage/stored.toml",
@@ -50,6 +54,7 @@ BY_NAME = {
     "social_plan",
     "ends",
     "agents",
+    "percentiles",
 }
 """Fields whose keys are the user's names, or that have a schema of their own."""
 
@@ -150,6 +155,8 @@ CALLS = {
     "questions": [dialogue.QUESTIONS.values],
     "why": [planning.why],
     "repair": [planning.repair_plan],
+    "risk": [planning.risk],
+    "reconvene": [dialogue.Result.reconvening],
     "perturb": [dialogue.perturb],
     "experiment": [dialogue.run_experiment],
     "team": [dialogue.deliberate],
