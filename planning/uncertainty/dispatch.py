@@ -1,7 +1,7 @@
 """Carrying out an uncertain network for many outcomes at once. An array has one column for each outcome."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 from math import inf
 from typing import NamedTuple, TypeAlias
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from planning.timing.network import Gap, Ticks, Within
 from planning.uncertainty.dynamic import Bound, Bounds, Conflict, controlled
 from planning.uncertainty.links import Choice, Link, UncertainNetwork
+from planning.uncertainty.precedence import post_order
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -77,7 +78,8 @@ class Dispatcher:
         for point in range(zero):
             for source in self._sources(point):
                 self._readers[source].append(point)
-        self._places = {point: place for place, point in enumerate(self._sources_first())}
+        self._places = {point: place for place, point in enumerate(post_order(range(zero), self._sources))}
+        """Sources come first, so that most points are placed only once."""
 
     def times(self, durations: Array) -> Array:
         """The time of each point. `durations` has a row for each link."""
@@ -130,17 +132,6 @@ class Dispatcher:
             return [link.start]
         bounds = self._bounds.get(point, ())
         return [*(b.source for b in bounds), *(b.unless.end for b in bounds if b.unless)]
-
-    def _sources_first(self) -> Iterator[int]:
-        """The points in depth-first post-order, so that most are placed only once."""
-        seen: set[int] = set()
-        stack = [(-1, iter(range(self._uncertain.zero)))]
-        while stack:
-            if (source := next((p for p in stack[-1][1] if p not in seen), None)) is not None:
-                seen.add(source)
-                stack.append((source, iter(self._sources(source))))
-            elif (point := stack.pop()[0]) >= 0:
-                yield point
 
 
 def _safest_bounds(uncertain: UncertainNetwork, choice: Choice) -> Bounds:

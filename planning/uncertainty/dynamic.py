@@ -7,6 +7,9 @@ Each link gets a point of its own for the earliest time at which it can end. The
 width after that point (the upper case), or at once (the lower case). From each point, the positive gaps are followed
 through the other gaps until they are used up. If one comes back to its point, there is a conflict. The positive gaps
 that are found on the way are all that is needed to carry out the network (Hunsberger and Posenato, 2023).
+
+A gap that is not positive says nothing if its points are in that order anyway, and it is left out. In a long plan such
+gaps would join every point to all later ones.
 """
 
 from collections import Counter, defaultdict
@@ -17,6 +20,7 @@ from typing import NamedTuple, cast
 
 from planning.timing.network import Cause, Gap, Origin, Ticks
 from planning.uncertainty.links import Link, rigid
+from planning.uncertainty.precedence import Precedence
 
 _UPPER, _LOWER, _DERIVED = "upper case", "lower case", "derived"
 
@@ -75,16 +79,20 @@ class _Search:
         """Each link by the point of its earliest end."""
         self.done: set[int] = set()
         self.derived = 0
-        for gap in gaps:
-            self._add(gap)
+        plain = list(gaps)
         for point, link in enumerate(links, points):
-            for gap in rigid(link.start, point if link.width else link.end, link.shortest):
-                self._add(gap)
+            plain += rigid(link.start, point if link.width else link.end, link.shortest)
+        ends = (Gap(point, link.end, 0) for point, link in self.link_at.items())
+        self.precedence = Precedence(points + len(links), [*plain, *ends])
+        for gap in plain:
+            self._add(gap)
         for point, link in self.link_at.items():
             self.positive[point].append(Gap(point, link.end, link.width, Origin(_UPPER, link)))
             self.other[link.end].append(Gap(link.end, point, 0, Origin(_LOWER, link)))
 
     def _add(self, gap: Gap) -> None:
+        if gap.least <= 0 and self.precedence.holds(gap.before, gap.after):
+            return
         (self.positive if gap.least > 0 else self.other)[gap.before].append(gap)
         if gap.least == 0:
             self._record(gap.after, gap.before, 0, waits=False)

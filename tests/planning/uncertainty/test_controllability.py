@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import combinations, product
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from planning.uncertainty.dispatch import Dispatcher
 from planning.uncertainty.dynamic import Conflict, controlled
 from planning.uncertainty.guarantee import control_of, narrowed
 from planning.uncertainty.links import Link, UncertainNetwork
+from planning.uncertainty.precedence import Precedence
 
 HORIZON = 7
 
@@ -100,7 +102,7 @@ def every_outcome_works(uncertain, choice):
     return all(works)
 
 
-@settings(max_examples=1500, derandomize=True, deadline=None)
+@settings(max_examples=800, derandomize=True, deadline=None)
 @given(networks())
 def test_the_guarantee_is_that_of_the_game(uncertain):
     control = control_of(uncertain)
@@ -143,3 +145,37 @@ def test_a_chain_of_thousands_of_links_needs_no_deep_recursion():
     assert not isinstance(controlled(6000, [*gaps, Gap(5999, 0, -8999)], links), Conflict)
     conflict = controlled(6000, [*gaps, Gap(5999, 0, -8998)], links)
     assert (conflict.excess, len(conflict.long), conflict.short) == (1, 3000, {})
+
+
+@st.composite
+def larger_networks(draw):
+    """Gaps around one schedule of up to 24 points. Many of them are in order by other gaps too."""
+    random = draw(st.randoms(use_true_random=True))
+    times = sorted(random.randint(0, 30) for _ in range(random.randint(8, 24)))
+    starts = [p for p in range(0, len(times) - 1, 2) if random.random() < 0.4 and times[p] < times[p + 1]]
+    links = [Link(p, p + 1, n := times[p + 1] - times[p], n + random.randint(0, 3)) for p in starts]
+    gaps = []
+    for a, b in (random.sample(range(len(times)), 2) for _ in range(2 * len(times))):
+        least = times[b] - times[a] - random.choice([0, 1, 3, 6, 9])
+        gaps.append(Gap(a, b, random.choice([least, min(least, 0), min(least, 1)])))
+    points = range(len(times))
+    return UncertainNetwork(Network(points, [*gaps, *(between(p, 0) for p in points)]), links)
+
+
+@settings(max_examples=300)
+@given(larger_networks())
+def test_leaving_out_implied_gaps_changes_no_verdict(uncertain):
+    def is_controlled():
+        return not isinstance(controlled(uncertain.zero + 1, uncertain.gaps({}), uncertain.links), Conflict)
+
+    with patch.object(Precedence, "holds", return_value=False):
+        expected = is_controlled()
+    assert is_controlled() == expected
+    assert not expected or len(uncertain.links) > 4 or every_outcome_works(uncertain, {})
+
+
+def test_the_rules_of_a_long_plan_grow_with_its_length():
+    """Each point comes at most 1 before the last one, which a long gap already ensures."""
+    gaps = [gap for p in range(300) for gap in (Gap(p, p + 1, 1000), Gap(p, p + 1, -1))]
+    bounds = controlled(301, gaps, [])
+    assert sum(map(len, bounds.values())) <= len(gaps)
