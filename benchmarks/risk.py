@@ -13,9 +13,30 @@ from check import process
 from timing import shift, shop
 
 PLANMOOT = str(Path(sys.executable).with_name("planmoot"))
+
+
+def slabs(steps: int) -> tuple[str, str, str]:
+    """Five crews pour slabs, each of which must be smoothed soon after, so no fixed times work."""
+    domain = """(define (domain slabs) (:types slab crew)
+      (:predicates (wet ?s - slab) (begun ?s - slab) (idle ?c - crew))
+      (:durative-action pour :parameters (?s - slab ?c - crew) :duration (= ?duration 30)
+        :condition (at start (idle ?c)) :effect (and (at start (not (idle ?c))) (at end (wet ?s))))
+      (:durative-action smooth :parameters (?s - slab ?c - crew) :duration (= ?duration 10)
+        :condition (at start (wet ?s)) :effect (and (at start (begun ?s)) (at end (idle ?c)))))"""
+    jobs = range(steps // 2)
+    problem = f"""(define (problem floor) (:objects {" ".join(f"s{j}" for j in jobs)} - slab c0 c1 c2 c3 c4 - crew)
+      (:init (idle c0) (idle c1) (idle c2) (idle c3) (idle c4)) (:goal (begun s0))
+      (:constraints (forall (?s - slab) (always-within 5 (wet ?s) (begun ?s)))))"""
+    plan = "".join(
+        f"{j // 5 * 42}: (pour s{j} c{j % 5}) [30]\n{j // 5 * 42 + 31}: (smooth s{j} c{j % 5}) [10]\n"
+        for j in jobs
+    )
+    return domain, problem, plan
+
+
 JOBS = [
     (shop, "saw=2..4 glue=2..3..4"),
-    (shop, "saw=2..4 glue=2..3..4 light=11..12"),
+    (slabs, "pour=20..40"),
     (shop, "saw=2..8 glue=2..3..8"),
     (shift, "job=1..2..3.5"),
 ]
