@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dialogue.games.handover.agents.abilities import Abilities
 from dialogue.games.handover.agents.focus import Focus
+from dialogue.games.handover.agents.verdicts import Verdict
 from dialogue.games.handover.agents.view import Grace, View
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.protocol.content import Contribution, Offer
@@ -16,25 +17,31 @@ from dialogue.games.handover.timeline import Timeline
 from dialogue.support.search import Search
 from planning.improvement.local_search import reordered
 from planning.library.one_plan import Request
-from planning.model.plan import Plan, Step
+from planning.model.norm import Forbid
+from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, faults_of
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing.projection import Lag, earliest_times, lags_of
 from planning.timing.trace import BEGIN, FINISH, start, step_of
+from planning.uncertainty.safety import SAFETY, danger
 
 _EFFORT_FOR_EACH_STEP, _LEAST_EFFORT = 0.003, 0.03
 """CPU seconds for bettering a plan, at level 1. Each further level doubles them."""
 
 
 class Effort(NamedTuple):
-    """How hard to search. At `level` 0 the first plan is taken. A search ends after `seconds`."""
+    """How hard to search. At `level` 0 the first plan is taken. A search ends after `seconds`.
+
+    The plan may have no step that is `avoided`.
+    """
 
     level: int
     seconds: float
     seed: int
     thorough: bool = False
+    avoided: tuple[Call, ...] = ()
 
 
 class Solution(NamedTuple):
@@ -61,7 +68,21 @@ class PartPlanner:
 
         `earlier` are the steps of an earlier part, which may still do.
         """
-        return self._first(self._view(draft, asks_anyone=False), effort, earlier, graces)
+        view = self._view(draft, asks_anyone=False)
+        solution = self._first(view, effort, earlier, graces)
+        if solution is None or SAFETY not in self._model.prefers:
+            return solution
+        verdict = self._verdict(solution)
+        if (risk := danger(verdict.valued)) is None:
+            return solution
+        # A planner knows nothing of uncertain durations, so it is told to do without the most dangerous step.
+        safer = self._first(view, effort._replace(avoided=(risk.steps[0].action,)), None, graces[:1])
+        if safer is None or safer.draft.late or (other := self._verdict(safer)).objection:
+            return solution
+        return safer if other.preference_over(verdict) == "better" else solution
+
+    def _verdict(self, solution: Solution) -> Verdict:
+        return Verdict(self._model, Timeline(self._model.common, solution.draft), solution.work)
 
     def asking(self, draft: Draft, effort: Effort, graces: Sequence[Grace]) -> Solution | None:
         """A part that counts on more from parties that have planned already, or on their planning afresh.
@@ -100,7 +121,7 @@ class PartPlanner:
     def _solved(
         self, view: View, grace: Grace, effort: Effort, earlier: Sequence[Step] | None
     ) -> Solution | None:
-        task = view.task(grace)
+        task = view.task(grace).with_norms(*(Forbid("safety", call) for call in effort.avoided))
         actions = tuple(
             a for name, a in task.domain.actions.items() if name not in self._model.task.domain.actions
         )

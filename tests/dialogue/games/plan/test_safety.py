@@ -5,6 +5,7 @@ import pytest
 from dialogue import argue
 from dialogue.games.plan.summary import summary
 from planning import InputError
+from tests.dialogue.games.handover.firms import step
 from tests.dialogue.games.plan.small_jobs import act
 from tests.dialogue.results.gates import GATE, TWO_ESTIMATES, stand
 
@@ -70,3 +71,13 @@ def test_a_bad_range_is_refused_with_its_place(tmp_path, entry, line, cause):
     with pytest.raises(InputError, match=cause) as error:
         GATE._replace(second=uncertain("second", **entry)).scenario(tmp_path)
     assert (tmp_path / "scenario.toml").read_text().splitlines()[error.value.place.line - 1].startswith(line)
+
+
+@pytest.mark.parametrize(("prefers", "action"), [(["safety", "time"], "hose"), (["time", "safety"], "swab")])
+def test_a_private_party_that_prefers_safety_takes_the_sure_way(tmp_path, prefers, action):
+    job = stand(f"prefers = {prefers}\n{uncertain('cleaner', 'swab', 8, 80)}")
+    job.firms["cleaner"].actions.append(step("hose", 40, "", "(at end (cleaned))"))
+    job.firms["cleaner"].plan = None
+    outcome = job.argue(tmp_path, time_limit=20)
+    assert outcome.part_for("cleaner").steps[-1].action.name == action
+    assert outcome.at_risk == ["cleaner"] * (action == "swab")
