@@ -15,9 +15,9 @@ from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.performing import performed_only
 from dialogue.scenario.sharing import Shared
 from dialogue.scenario.stand_ins import stand_ins
-from planning.engines.lowering.editing import with_actions
 from planning.errors import suggestion
 from planning.model.domain import Action, Change, Effect, Moment, Update, target
+from planning.model.editing import with_actions
 from planning.model.expression import Atom, Condition, Fluent, Not, Number, Parameter, Variable, conjuncts
 from planning.model.ground import ground_goals
 from planning.model.task import Task

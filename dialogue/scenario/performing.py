@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from planning.engines.lowering.editing import at, requiring, with_actions
 from planning.engines.lowering.norms import pattern_tests
 from planning.model.domain import Action, Moment
+from planning.model.editing import at, requiring, with_actions
 from planning.model.expression import TRUE, Condition, Equals, Or, conjunction
 from planning.model.plan import Call
 from planning.model.task import Task

@@ -5,12 +5,12 @@ from fractions import Fraction
 from typing import Any
 
 from planning.engines.lowering.clocks import without_duration_variable
-from planning.engines.lowering.editing import with_domain
 from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.types import with_type_tree
 from planning.errors import UsageError
 from planning.model.domain import Action, Constraint, reads_duration
+from planning.model.editing import with_domain
 from planning.model.expression import Clock, Compare, Number, reads, walk
 from planning.model.plan import Plan
 from planning.model.problem import MAKESPAN

@@ -16,7 +16,6 @@ from planning.engines.lowering.conditionals import (
     without_disjunctions,
 )
 from planning.engines.lowering.constraints import without_constraints
-from planning.engines.lowering.editing import subexpressions, with_domain
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import with_whole_times, with_whole_values
 from planning.engines.lowering.norms import (
@@ -31,6 +30,7 @@ from planning.engines.lowering.sequence import compressed, without_timed_literal
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
 from planning.engines.lowering.workarounds import with_copies, with_invariants_at_start
+from planning.model.editing import subexpressions, with_domain
 from planning.model.expression import Arithmetic, Exists, Forall, Number
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task

@@ -11,11 +11,11 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from planning.engines.lowering.editing import with_actions
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.workarounds import with_some_condition
 from planning.errors import InputError
 from planning.files import read_text, write_text
+from planning.model.editing import with_actions
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task

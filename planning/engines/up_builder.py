@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import unified_planning.model as up
 
-from planning.engines.lowering.editing import subexpressions
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.model.domain import Action, Effect, Moment, Update, target
+from planning.model.editing import subexpressions
 from planning.model.expression import (
     And,
     Arithmetic,

@@ -1,14 +1,13 @@
 """The task that is left once some steps of a plan are taken as given."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from planning.model.domain import Constraint, Effect, Moment, Timed
-from planning.model.expression import Atom, Not, conjunction
+from planning.model.domain import Constraint
+from planning.model.editing import doing_once, with_actions
 from planning.model.known_times import KnownTimes
 from planning.model.norm import Deadline
-from planning.model.plan import Call
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.simulation.run import Run
@@ -47,28 +46,11 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms
     )
     rest = Task(replace(task.domain, constraints=()), problem, tuple(norms))
-    handovers = task.problem.known.handovers
-    return _with_each_once(rest, handovers.keys() - set(run.plan.actions), handovers) if handovers else rest
-
-
-def _with_each_once(task: Task, waiting: Collection[Call], handovers: Collection[Call]) -> Task:
-    """The task in which each `waiting` handover must happen once, and no other handover can. None has parameters."""
-    names = {call.name for call in handovers}
-    actions = {name: action for name, action in task.domain.actions.items() if name not in names}
-    due, done = (
-        {call.name: Atom(f"{word}-{call.name}") for call in sorted(waiting)} for word in ("due", "done")
-    )
-    for name in due:
-        action = task.domain.actions[name]
-        actions[name] = replace(
-            action,
-            conditions=(*action.conditions, Timed(Moment.START, due[name])),
-            effects=(*action.effects, Effect(Moment.START, Not(due[name])), Effect(Moment.START, done[name])),
-        )
-    predicates = {**task.domain.predicates, **{fact.name: () for fact in (*due.values(), *done.values())}}
-    goal = conjunction([task.problem.goal, *done.values()])
-    problem = replace(task.problem, facts=task.problem.facts.union(due.values()), goal=goal)
-    return Task(replace(task.domain, actions=actions, predicates=predicates), problem, task.norms)
+    if not (handovers := task.problem.known.handovers.keys()):
+        return rest
+    given = {call.name for call in handovers & set(run.plan.actions)}
+    rest = with_actions(rest, (action for name, action in rest.domain.actions.items() if name not in given))
+    return doing_once(rest, sorted({call.name for call in handovers} - given))
 
 
 def _open_constraints(run: Run, since: Fraction) -> Sequence[Constraint]:

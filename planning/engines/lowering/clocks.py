@@ -3,9 +3,9 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from planning.engines.lowering.editing import declaring, fresh_names, map_actions, with_domain
 from planning.engines.lowering.rewriting import action_with, condition_with
 from planning.model.domain import Action, DurationBound, Effect, Moment, Update, reads_duration
+from planning.model.editing import declaring, fresh_names, map_actions, with_domain
 from planning.model.expression import Clock, Fluent, Number, Quantity, reads, walk
 from planning.model.norm import Deadline
 from planning.model.task import Task

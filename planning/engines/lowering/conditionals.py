@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from planning.engines.lowering.editing import at, requiring, with_actions
 from planning.engines.lowering.rewriting import UnsupportedTask, condition_with
 from planning.model.domain import Action, Effect, Timed
+from planning.model.editing import at, requiring, with_actions
 from planning.model.expression import Atom, Not, Or
 from planning.model.task import Task
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from planning.engines.lowering.editing import at, declaring, fresh_names, requiring, with_actions, with_domain
 from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Change, Constraint, Effect, Moment, target
+from planning.model.editing import at, declaring, fresh_names, requiring, with_actions, with_domain
 from planning.model.expression import TRUE, And, Atom, Condition, Imply, Not, conjunction, matches, reads
 from planning.model.numbers import EPSILON
 from planning.model.problem import TimedLiteral

@@ -5,9 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
-from planning.engines.lowering.editing import impossible
 from planning.engines.lowering.rewriting import Leaf, action_with, condition_with
 from planning.model.domain import Action, Domain, Effect, Timed
+from planning.model.editing import impossible
 from planning.model.expression import FALSE, TRUE, Atom, Expression, Fluent, Number, Variable, reads
 from planning.model.ground import bind_change, bind_quantity, binding_of, extensions, instantiate
 from planning.model.plan import Call

@@ -8,9 +8,9 @@ from fractions import Fraction
 from math import ceil, lcm
 from typing import cast
 
-from planning.engines.lowering.editing import fresh_names, map_actions, subexpressions, with_domain
 from planning.engines.lowering.rewriting import Linear, UnsupportedTask, linear, sum_of
 from planning.model.domain import Action, DurationBound, Effect, Timed, Update
+from planning.model.editing import fresh_names, map_actions, subexpressions, with_domain
 from planning.model.expression import (
     And,
     Arithmetic,

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from planning.engines.lowering.editing import (
+from planning.model.domain import Action, Constraint, Moment
+from planning.model.editing import (
     at,
     declaring,
     fresh_names,
@@ -11,7 +12,6 @@ from planning.engines.lowering.editing import (
     with_actions,
     with_domain,
 )
-from planning.model.domain import Action, Constraint, Moment
 from planning.model.expression import Atom, Condition, Equals, Not, Parameter, conjunction, walk
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
 from planning.model.plan import Call

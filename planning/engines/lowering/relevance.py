@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from planning.engines.lowering.editing import at, map_actions, requiring, with_actions, with_domain
 from planning.engines.lowering.grounding import ground_task
 from planning.engines.lowering.rewriting import linear
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
+from planning.model.editing import at, map_actions, requiring, with_actions, with_domain
 from planning.model.expression import (
     And,
     Arithmetic,

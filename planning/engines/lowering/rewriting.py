@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import TypeAlias, cast
 
-from planning.engines.lowering.editing import at, impossible
 from planning.model.domain import Action, Change, DurationBound, Effect, Timed, Update, target
+from planning.model.editing import at, impossible
 from planning.model.expression import (
     FALSE,
     TRUE,

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
-from planning.engines.lowering.editing import at, impossible
 from planning.engines.lowering.grounding import ground_task
 from planning.engines.lowering.rewriting import Leaf, condition_with, linear, quantity_with, sum_of
 from planning.model.domain import Action, Change, Effect, Moment, Timed, Update, target
+from planning.model.editing import at, impossible
 from planning.model.expression import (
     FALSE,
     TRUE,

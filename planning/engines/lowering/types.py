@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from planning.engines.lowering.editing import at, fresh_names, requiring, with_actions, with_domain
 from planning.model.domain import Action, Effect, Moment, Timed
+from planning.model.editing import at, fresh_names, requiring, with_actions, with_domain
 from planning.model.expression import And, Atom, Condition, Exists, Forall, Imply, Not, Or, Parameter
 from planning.model.task import Task
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
-from planning.engines.lowering.editing import at, fresh_names, map_actions, requiring, with_domain
 from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Effect, Timed, Update
+from planning.model.editing import at, fresh_names, map_actions, requiring, with_domain
 from planning.model.expression import (
     And,
     Atom,

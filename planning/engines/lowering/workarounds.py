@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from planning.engines.lowering.editing import at, declaring, fresh_names, map_actions, requiring, with_actions
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.model.domain import Action, Effect, Moment, target
+from planning.model.editing import at, declaring, fresh_names, map_actions, requiring, with_actions
 from planning.model.expression import Atom, Not, reads
 from planning.model.task import Task
 

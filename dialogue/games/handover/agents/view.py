@@ -12,8 +12,8 @@ from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.protocol.anonymous import action_of, with_anonymous
 from dialogue.games.handover.protocol.content import Offer
 from dialogue.games.handover.timeline import Timeline
-from planning.engines.lowering.editing import at, declaring, requiring
 from planning.model.domain import Action, DurationBound, Effect, Moment, target
+from planning.model.editing import at, declaring, doing_once, mark, requiring
 from planning.model.expression import Atom, Not, Number, conjunction, reads
 from planning.model.norm import Deadline, Forbid
 from planning.model.numbers import EPSILON
@@ -23,7 +23,6 @@ from planning.model.task import Task
 from planning.timing.projection import Lag, projected
 from planning.timing.trace import BEGIN, FINISH, start, step_of
 
-_MARKS = ("due", "begun", "done")
 _GAPS = 20 * EPSILON
 """The most that gaps of epsilon are taken to add to a lag."""
 
@@ -50,7 +49,7 @@ class _Wait(NamedTuple):
 
     @property
     def fact(self) -> Atom:
-        return _token("done", self.name)
+        return mark("done", self.name)
 
     @property
     def action(self) -> Action:
@@ -111,21 +110,17 @@ class View:
 
     def task(self, grace: Grace) -> Task:
         """The task for a planner. Each handover must happen exactly once, and a wait stands for each forward lag."""
-        actions = {**self.plain.domain.actions, **{wait.name: wait.action for wait in self._waits}}
-        actions |= {action.name: _marked(action) for action in self.handovers.values()}
-        due, begun, done = ([_token(word, a.name) for a in self.handovers.values()] for word in _MARKS)
+        task = doing_once(self.plain, [action.name for action in self.handovers.values()])
+        actions = {**task.domain.actions, **{wait.name: wait.action for wait in self._waits}}
         for name, fact, _ in self._delays:
             if name:
                 actions[name] = requiring(actions[name], at(Moment.START, fact))
         tails = [fact for name, fact, _ in self._delays if not name]
-        task = declaring(
-            with_anonymous(self.plain, actions.values()), *due, *begun, *done, *(w.fact for w in self._waits)
-        )
+        task = declaring(with_anonymous(task, actions.values()), *(wait.fact for wait in self._waits))
         bans = [Forbid("duty", call) for call in sorted(self.focus.banned)]
         return task.with_norms(*self._deadlines(grace), *bans).with_problem(
-            facts=task.problem.facts.union(due),
             timed=tuple(sorted([*self._own_literals(grace), *self._latest_times(grace)])),
-            goal=conjunction([task.problem.goal, *done, *tails]),
+            goal=conjunction([task.problem.goal, *tails]),
         )
 
     def with_handovers(self, own: Iterable[Step]) -> Plan:
@@ -178,9 +173,9 @@ class View:
             if step is None:
                 delay(name, None, Fraction(0), least)
             elif least > 0 and least >= (length := step.end - step.start):
-                delay(name, _token("done", step.action.name), step.end + EPSILON, least - length)
+                delay(name, mark("done", step.action.name), step.end + EPSILON, least - length)
             elif least > 0:
-                delay(name, _token("begun", step.action.name), step.start + EPSILON, least)
+                delay(name, mark("begun", step.action.name), step.start + EPSILON, least)
         for name, (_, offer) in self.offers.items():
             delay(name, None, Fraction(0), offer.earliest)
         return found
@@ -193,7 +188,7 @@ class View:
         for lag in self.lags:
             if lag.is_latest_time and grace.others < inf:
                 closes = max(Fraction(grace.others) - lag.least, Fraction(0)) + _GAPS
-                yield TimedLiteral(closes, _token("due", self.handovers[step_of(lag.before)].name), False)
+                yield TimedLiteral(closes, mark("due", self.handovers[step_of(lag.before)].name), False)
 
     def _own_literals(self, grace: Grace) -> Iterator[TimedLiteral]:
         for fact, timeline in self.model.task.timelines.items():
@@ -207,18 +202,6 @@ class View:
     def _deadlines(self, grace: Grace) -> list[Deadline]:
         norms = self.model.task.norms if grace.shared < inf else ()
         return [replace(n, time=n.time + Fraction(grace.shared)) for n in norms if isinstance(n, Deadline)]
-
-
-def _token(word: str, action: str) -> Atom:
-    return Atom(f"{word}-{action}")
-
-
-def _marked(handover: Action) -> Action:
-    """The handover as an action that can happen once, and that leaves a fact at its start and one at its end."""
-    due, begun, done = (_token(word, handover.name) for word in _MARKS)
-    last = Moment.END if handover.durative else Moment.START
-    marks = Effect(Moment.START, Not(due)), Effect(Moment.START, begun), Effect(last, done)
-    return requiring(replace(handover, effects=handover.effects + marks), at(Moment.START, due))
 
 
 def _without_gaps(lag: Fraction) -> Fraction:

@@ -1,12 +1,22 @@
-"""Small edits to tasks and actions, which all the passes share."""
+"""Small edits to tasks and actions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from planning.model.domain import Action, Moment, Timed
-from planning.model.expression import FALSE, Atom, Condition, Expression, Fluent, conjuncts, walk
+from planning.model.domain import Action, Effect, Moment, Timed
+from planning.model.expression import (
+    FALSE,
+    Atom,
+    Condition,
+    Expression,
+    Fluent,
+    Not,
+    conjunction,
+    conjuncts,
+    walk,
+)
 from planning.model.task import Task
 
 
@@ -42,6 +52,25 @@ def declaring(task: Task, *variables: Atom | Fluent) -> Task:
     predicates = {**task.domain.predicates, **{v.name: () for v in variables if isinstance(v, Atom)}}
     functions = {**task.domain.functions, **{v.name: () for v in variables if isinstance(v, Fluent)}}
     return with_domain(task, predicates=predicates, functions=functions)
+
+
+def mark(word: str, action: str) -> Atom:
+    """The fact that an action is `due`, `begun` or `done`."""
+    return Atom(f"{word}-{action}")
+
+
+def doing_once(task: Task, names: Sequence[str]) -> Task:
+    """The task in which each of these actions must happen exactly once, and leaves its marks. None has parameters."""
+    due, begun, done = ([mark(word, name) for name in names] for word in ("due", "begun", "done"))
+    actions = dict(task.domain.actions)
+    for name, is_due, has_begun, is_done in zip(names, due, begun, done, strict=True):
+        action = actions[name]
+        last = Moment.END if action.durative else Moment.START
+        marks = Effect(Moment.START, Not(is_due)), Effect(Moment.START, has_begun), Effect(last, is_done)
+        actions[name] = requiring(replace(action, effects=action.effects + marks), at(Moment.START, is_due))
+    return declaring(with_domain(task, actions=actions), *due, *begun, *done).with_problem(
+        facts=task.problem.facts.union(due), goal=conjunction([task.problem.goal, *done])
+    )
 
 
 def subexpressions(task: Task) -> list[Expression]:
