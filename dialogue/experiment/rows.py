@@ -9,8 +9,6 @@ from typing import NamedTuple
 from dialogue.support.spreadsheet import as_text
 from planning.errors import InputError, Place
 
-"""Text that begins with one of these gets a quote in front, or a spreadsheet would run it or drop its own quote."""
-
 
 class RunSettings(NamedTuple):
     """The settings of one dialogue."""

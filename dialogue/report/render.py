@@ -77,7 +77,7 @@ def _environment() -> Environment:
         short_time=chart_drawing.short_time,
         short_moment=chart_drawing.short_moment,
         interval=chart.stretch,
-        clipped=_clipped,
+        clipped=clipped,
     )
     environment.globals.update(
         asset=_asset,
@@ -101,5 +101,5 @@ def _literal_style(dark: bool) -> Markup:
     return Markup(re.sub(r"var\((--[\w-]+)\)", lambda use: colours[use[1]], _asset("chart.css")))
 
 
-def _clipped(text: str, length: int) -> str:
+def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"

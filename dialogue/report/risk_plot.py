@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dialogue.report.render import safe_text
+from dialogue.report.render import clipped, safe_text
 from dialogue.support.clock import moment, shown_clock
 from planning.files import PathLike
 from planning.model.numbers import exact
@@ -108,9 +108,7 @@ def _influences(axes: Axes, risk: Risk, titles: Mapping[Call, str]) -> None:
             places + height / 2, [s.on_failure for s in steps], height, color=_FAILS, label="with failure"
         )
     labels = (safe_text(f"{step.step} {titles.get(step.action, step.action)}") for step in steps)
-    axes.set_yticks(
-        places, [text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…" for text in labels]
-    )
+    axes.set_yticks(places, [clipped(text, _LONGEST_LABEL) for text in labels])
     axes.set_ylim(len(steps) - 0.4, -0.6)
     axes.set_xlim(right=1)
     axes.set_xlabel("correlation of the step's duration")

@@ -1,6 +1,7 @@
 """Keeping text from being read as a formula when a CSV file is opened."""
 
 _FORMULA = tuple("=+-@\t\r'")
+"""Text that begins with one of these gets a quote in front, or a spreadsheet would run it or drop its own quote."""
 
 
 def as_text(cell: str) -> str:

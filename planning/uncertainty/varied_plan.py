@@ -73,7 +73,11 @@ class VariedPlan:
     def uncertain(self) -> UncertainNetwork:
         network, ticks = self.encoding.network, self.encoding.ticks
         links = [
-            Link(start(n), end(n), *(ticks(max(bound, self.elapsed(n))) for bound in own[:2] if bound))
+            Link(
+                start(n),
+                end(n),
+                *(ticks(max(bound, self.elapsed(n))) for bound in (own.shortest, own.longest)),
+            )
             for n, own in self.ranges.items()
         ]
         varied = (c for c in network.constraints if not (_is_duration(c) and step_of(c[0]) in self.ranges))

@@ -13,7 +13,6 @@ from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Acceptance, Objection
-from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
@@ -96,26 +95,21 @@ class HandoverOutcome(GameOutcome):
     def part_for(self, agent: str) -> Plan | None:
         return self.own_results[agent].part
 
-    @cached_property
+    @property
     def performers(self) -> list[str | None]:
         return [one.by for one in self.timetable]
 
-    @property
+    @cached_property
     def timetable(self) -> list[Assignment]:
-        return self._assignments(self.game.agreed.draft) if self.game.agreed else []
+        return _assignments(self.timeline) if self.agreed and self.timeline else []
 
-    def _assignments(self, draft: Draft) -> list[Assignment]:
-        pairs = zip(Timeline(self.game.common, draft).plan.steps, draft.handovers, strict=True)
-        return [Assignment(step, wording.label(placed.handover), placed.party) for step, placed in pairs]
-
-    @property
+    @cached_property
     def rearrangement(self) -> Rearrangement | None:
         now = self.game.common.now
         if not self.agreed or now is None:
             return None
-        return Rearrangement(
-            now, self.record.context.agents, self._assignments(self.game.running), self.timetable
-        )
+        old = _assignments(Timeline(self.game.common, self.game.running))
+        return Rearrangement(now, self.record.context.agents, old, self.timetable)
 
     @property
     def settlements(self) -> list[Settlement]:
@@ -245,3 +239,8 @@ class HandoverOutcome(GameOutcome):
         held = set(map(str, holdings(agent.party.task)))
         said = (about for about, stated in self.game.common.positions.items() if agent.name in stated)
         return {"said": len(held.intersection(said)), "held": len(held)}
+
+
+def _assignments(timeline: Timeline) -> list[Assignment]:
+    pairs = zip(timeline.plan.steps, timeline.draft.handovers, strict=True)
+    return [Assignment(step, wording.label(placed.handover), placed.party) for step, placed in pairs]

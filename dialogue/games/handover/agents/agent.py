@@ -310,7 +310,7 @@ class Agent:
             return self._move("reject", objection, text, question)
         preference = verdict.preference_over(before) if before and state.agreed else "same"
         text = wording.acceptance(state.table[-1].name, preference)
-        risk = danger(verdict.valued) if self.party.task.problem.uncertain else None
+        risk = danger(verdict.valued)
         text += f" But my uncertain durations can break it. {chance(risk.on_time)}" if risk else ""
         said = Acceptance(preference, verdict.fixed, at_risk=bool(risk))
         return self._move("accept", said, text, "CQPPT-09" if risk else None)

@@ -115,16 +115,12 @@ class ResumingAgent(Agent):
             new: now
             for old, new in same_steps(agreed, plan).items()
             if agreed.step(old).start < plan.step(new).start < now
-            and plan.step(new).action.name in self._own_actions
+            and plan.step(new).action.name in self.model.task.domain.actions
         }
         news = news.renumbered(agreed, plan)
         return replace(
             news, starts={n: time for n, time in held.items() if n not in news.took} | dict(news.starts)
         )
-
-    @property
-    def _own_actions(self) -> Sequence[str]:
-        return list(self.model.task.domain.actions)
 
     def _repaired(self, tasks: Sequence[Task], timeline: Timeline, plan: Plan, news: News) -> Plan | None:
         """A repair that keeps the others' latest times, or else one that leaves those for them to deal with."""
