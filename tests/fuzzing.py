@@ -13,15 +13,23 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.planning.random_pddl import rich_case
+
 CASES = Path(__file__).parent / "cases"
 FILES = ("domain.pddl", "problem.pddl", "plan.txt")
 SAMPLES = [[(case / name).read_text() for name in FILES] for case in sorted((CASES / "plans").iterdir())]
+SAMPLES += [
+    [(case / name).read_text() for name in (*FILES[:2], "plan.plan")]
+    for case in sorted((CASES / "language").iterdir())
+]
+SAMPLES += [list(rich_case(seed)) for seed in range(12)]
 SCENARIOS = sorted((CASES / "dialogues").glob("*/scenario.toml"))
 WORDS = [
     *re.findall(
         r"\S+",
         """( ) () (and) and or not imply forall exists when either at over start end all - ? ?x ?duration #t = < +
         * / 0 -1 1e99 .5 object number total-time (total-time) assign scale-down preference always within
+        is-violated :derived :agent :private *2 -2 increase
         hold-during :constraints :types :constants :action :parameters :effect :goal :metric ; : [ ] [0] [[ ]] {} ,
         " "" "(" true nan inf 1979-05-27 [agents.x] [values.x] deadline forbid \\u0000 é ² İ""",
     ),

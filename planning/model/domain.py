@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
@@ -13,6 +13,7 @@ from planning.model.expression import (
     Atom,
     Clock,
     Condition,
+    Derived,
     Expression,
     Fluent,
     Not,
@@ -20,6 +21,7 @@ from planning.model.expression import (
     Quantity,
     Variable,
     form,
+    reads,
     walk,
 )
 from planning.model.graphs import closure
@@ -80,7 +82,10 @@ def target(change: Change) -> Variable:
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """One change, made for every binding of `variables` under which all the `guards` hold."""
+    """One change, made for every binding of `variables` under which all the `guards` hold.
+
+    An effect at `Moment.THROUGHOUT` is continuous. It is an `increase` or a `decrease`, and its amount is the rate.
+    """
 
     moment: Moment
     change: Change
@@ -89,6 +94,8 @@ class Effect:
 
     def __str__(self) -> str:
         text = form(self.moment, self.change)
+        if self.moment is Moment.THROUGHOUT and isinstance(self.change, Update):
+            text = form(self.change.operator, self.change.fluent, form("*", "#t", self.change.amount))
         if self.guards:
             text = form("when", form("and", *self.guards), text)
         return form("forall", form(*self.variables), text) if self.variables else text
@@ -124,6 +131,11 @@ class Action:
     def durative(self) -> bool:
         return self.duration is not None
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the action has a continuous effect."""
+        return any(effect.moment is Moment.THROUGHOUT for effect in self.effects)
+
     def expressions(self) -> Iterator[Expression]:
         """Every expression in the action, including the facts and fluents that it writes."""
         yield from (bound.limit for bound in self.duration or ())
@@ -138,7 +150,7 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Constraint:
-    """A hard PDDL3 constraint, such as `(within 10 (delivered ?p))`, for every binding of `variables`."""
+    """A PDDL3 constraint, such as `(within 10 (delivered ?p))`, for every binding of `variables`."""
 
     operator: str
     times: tuple[Fraction, ...]
@@ -150,11 +162,57 @@ class Constraint:
         return form("forall", form(*self.variables), text) if self.variables else text
 
 
+@dataclass(frozen=True, slots=True)
+class Preference:
+    """A PDDL3 preference. It is violated once for each binding of `variables` that breaks one of its `constraints`.
+
+    A preference among the conditions of an `action` is counted for each step of that action. It has the action's
+    `parameters`, and the operator of each constraint is a `Moment`.
+    """
+
+    name: str
+    constraints: tuple[Constraint, ...]
+    variables: tuple[Parameter, ...] = ()
+    action: str | None = None
+    parameters: tuple[Parameter, ...] = ()
+
+    @property
+    def is_goal(self) -> bool:
+        """Whether the preference is about the final state alone."""
+        return not self.action and [(c.operator, c.variables) for c in self.constraints] == [("at end", ())]
+
+
+IS_VIOLATED = "is-violated"
+
+
+def violations(preference: str) -> Fluent:
+    """The number of times that a plan violates the preferences of this name. Only a metric or a value can read it."""
+    return Fluent(IS_VIOLATED, (preference,))
+
+
+def counted_in(*expressions: Expression) -> list[str]:
+    """The names of the preferences whose violations the expressions count."""
+    return sorted(variable.args[0] for variable in reads(*expressions) if variable.name == IS_VIOLATED)
+
+
+@dataclass(frozen=True, slots=True)
+class DerivedRule:
+    """The `predicate` holds of the `parameters` in every state in which the `body` holds."""
+
+    predicate: str
+    parameters: tuple[Parameter, ...]
+    body: Condition
+
+    def __str__(self) -> str:
+        return form(":derived", form(self.predicate, *self.parameters), self.body)
+
+
 @dataclass(frozen=True)
 class Domain:
     """A PDDL domain.
 
-    `types` maps each type except `object` to its parents. `constants` maps each constant to its types.
+    `types` maps each type except `object` to its parents. `constants` maps each constant to its types. `derived` has
+    the rules of each derived predicate, which is among the `predicates` too.
     """
 
     name: str
@@ -164,6 +222,8 @@ class Domain:
     functions: Mapping[str, tuple[Parameter, ...]] = field(default_factory=dict)
     actions: Mapping[str, Action] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
+    derived: Mapping[str, tuple[DerivedRule, ...]] = field(default_factory=dict)
+    preferences: tuple[Preference, ...] = ()
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
@@ -182,15 +242,47 @@ class Domain:
         return (self.functions if isinstance(variable, Fluent) else self.predicates).get(variable.name)
 
     def is_static(self, variable: Variable) -> bool:
-        """Whether no action changes any variable of this name. Timed literals may still change the variable."""
+        """Whether no action or rule decides any variable of this name. Timed literals may still change it."""
         return (type(variable), variable.name) not in self._written
 
     @cached_property
     def _written(self) -> frozenset[tuple[type, str]]:
-        targets = (target(effect.change) for action in self.actions.values() for effect in action.effects)
-        return frozenset((type(variable), variable.name) for variable in targets)
+        targets = [target(effect.change) for action in self.actions.values() for effect in action.effects]
+        return frozenset((type(v), v.name) for v in (*targets, *map(Atom, self.derived)))
+
+    @cached_property
+    def continuous(self) -> frozenset[str]:
+        """The functions that have continuous effects."""
+        effects = (effect for action in self.actions.values() for effect in action.effects)
+        return frozenset(target(e.change).name for e in effects if e.moment is Moment.THROUGHOUT)
+
+    @cached_property
+    def beneath(self) -> Mapping[str, frozenset[str]]:
+        """For each derived predicate, the derived predicates on which it depends. A recursive one is among its own."""
+        direct = {
+            name: {v.name for v in reads(*(rule.body for rule in rules)) if self.is_derived(v)}
+            for name, rules in self.derived.items()
+        }
+        return {name: frozenset(closure(own, direct.__getitem__)) for name, own in direct.items()}
+
+    def is_derived(self, expression: Expression) -> bool:
+        """Whether the expression is an atom of a derived predicate."""
+        return isinstance(expression, Atom) and expression.name in self.derived
+
+    def rules_for(self, expressions: Iterable[Expression]) -> list[DerivedRule]:
+        """The rules that decide the derived predicates in these expressions."""
+        found = (part for root in expressions for part in walk(root)) if self.derived else ()
+        atoms = (part.fact if isinstance(part, Derived) else part for part in found)
+        named = {atom.name for atom in atoms if isinstance(atom, Atom) and atom.name in self.derived}
+        needed = named.union(*(self.beneath[name] for name in named))
+        return [rule for name, rules in self.derived.items() if name in needed for rule in rules]
+
+
+def mentions_duration(action: Action) -> bool:
+    """Whether the action has `?duration` in a condition or an effect."""
+    return any(Clock.DURATION in walk(expression) for expression in action.expressions())
 
 
 def reads_duration(action: Action) -> bool:
-    """Whether the action has `?duration` in a condition or an effect."""
-    return any(Clock.DURATION in walk(expression) for expression in action.expressions())
+    """Whether what the action needs or does depends on its duration, through `?duration` or a continuous effect."""
+    return action.is_continuous or mentions_duration(action)

@@ -1,6 +1,6 @@
 """Small edits to tasks and actions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -45,6 +45,14 @@ def with_actions(task: Task, actions: Iterable[Action]) -> Task:
 
 def map_actions(task: Task, rewrite: Callable[[Action], Action]) -> Task:
     return with_actions(task, map(rewrite, task.domain.actions.values()))
+
+
+def with_constants(task: Task, names: Container[str]) -> Task:
+    """The task in which those of its objects that have these names are constants, so that the domain may name them."""
+    objects = task.problem.objects
+    constants = {**task.domain.constants, **{name: own for name, own in objects.items() if name in names}}
+    problem = replace(task.problem, objects={name: own for name, own in objects.items() if name not in names})
+    return Task(replace(task.domain, constants=constants), problem, task.norms)
 
 
 def declaring(task: Task, *variables: Atom | Fluent) -> Task:

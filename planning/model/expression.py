@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from math import inf
+from typing import NamedTuple, Protocol, TypeAlias
 
 from planning.model.numbers import literal
 
@@ -158,8 +159,39 @@ class Exists:
         return form("exists", form(*self.variables), self.body)
 
 
+class GroundRules(Protocol):
+    """The rules of a task's derived predicates, for its objects."""
+
+    def body(self, fact: Atom) -> Condition:
+        """The ground condition under which the fact is derived."""
+
+    def basis(self, fact: Atom) -> tuple[Atom | Compare, ...]:
+        """The basic facts and the comparisons on which the fact can depend, through any number of rules."""
+
+    def cycle(self, fact: Atom) -> frozenset[str]:
+        """The predicates that depend on the fact's predicate, and on which it depends. Empty without recursion."""
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    """A derived fact in a ground condition. No state holds it: what it reads is the basic facts beneath it."""
+
+    fact: Atom
+    rules: GroundRules = field(compare=False, repr=False)
+
+    @property
+    def unfolded(self) -> Condition | None:
+        """An equal condition, one rule further down. None if the fact is recursive, or a number may be undefined."""
+        rules, fact = self.rules, self.fact
+        is_plain = not rules.cycle(fact) and all(isinstance(leaf, Atom) for leaf in rules.basis(fact))
+        return rules.body(fact) if is_plain else None
+
+    def __str__(self) -> str:
+        return str(self.fact)
+
+
 Quantity: TypeAlias = Number | Fluent | Arithmetic | Clock
-Condition: TypeAlias = Atom | Compare | Equals | Not | And | Or | Imply | Forall | Exists
+Condition: TypeAlias = Atom | Compare | Equals | Not | And | Or | Imply | Forall | Exists | Derived
 Expression: TypeAlias = Condition | Quantity
 Variable: TypeAlias = Atom | Fluent
 """A state variable: what a happening reads or writes."""
@@ -181,6 +213,8 @@ def parts(expression: Expression) -> tuple[Expression, ...]:
             return (left, right)
         case Imply(premise, conclusion):
             return (premise, conclusion)
+        case Derived(fact, rules):
+            return rules.basis(fact)
     return ()
 
 
@@ -201,6 +235,48 @@ def reads(*expressions: Expression) -> frozenset[Variable]:
         else:
             pending += parts(expression)
     return frozenset(found)
+
+
+def terms_in(*expressions: Expression) -> set[str]:
+    """Every object or variable that the expressions use as a term."""
+    found: set[str] = set()
+    for part in (part for expression in expressions for part in walk(expression)):
+        found.update(part.args if isinstance(part, Atom | Fluent) else ())
+        found.update((part.left, part.right) if isinstance(part, Equals) else ())
+    return found
+
+
+def signed(condition: Expression, truth: bool = True) -> Iterator[tuple[Variable, bool]]:
+    """Each atom and fluent of the condition, with False if it stands under an odd number of negations.
+
+    >>> [(str(atom), truth) for atom, truth in signed(Imply(Atom("wet"), Not(Atom("safe"))))]
+    [('(wet)', False), ('(safe)', False)]
+    """
+    if isinstance(condition, tuple):
+        yield condition, truth
+    for index, part in enumerate(parts(condition)):
+        negated = isinstance(condition, Not) or (isinstance(condition, Imply) and not index)
+        yield from signed(part, truth != negated)
+
+
+def degree(expression: Expression, functions: Container[str]) -> float:
+    """The expression's degree as a polynomial in these functions. It is infinite if one of them is a divisor.
+
+    >>> level = Fluent("level")
+    >>> [degree(Arithmetic(symbol, (level, level)), {"level"}) for symbol in "+*/"]
+    [1, 2, inf]
+    """
+    if isinstance(expression, Fluent):
+        return int(expression.name in functions)
+    degrees = [degree(part, functions) for part in parts(expression)]
+    symbol = expression.operator if isinstance(expression, Arithmetic) else ""
+    return (
+        sum(degrees)
+        if symbol == "*"
+        else inf
+        if symbol == "/" and any(degrees[1:])
+        else max(degrees, default=0)
+    )
 
 
 def is_literal(condition: Condition) -> bool:

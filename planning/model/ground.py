@@ -16,6 +16,7 @@ from planning.model.expression import (
     Binding,
     Compare,
     Condition,
+    Derived,
     Equals,
     Exists,
     Expression,
@@ -33,6 +34,7 @@ from planning.model.expression import (
     reads,
 )
 from planning.model.plan import Call
+from planning.model.problem import Problem
 from planning.model.task import Task, per_domain_and_objects, per_task
 from planning.words import counted
 
@@ -69,6 +71,14 @@ class Snap:
         object.__setattr__(self, "writes", self.adds.union(self.deletes, map(target, changes)))
 
     @property
+    def possible_updates(self) -> tuple[Update, ...]:
+        """The numeric effects of this instant if all of its conditional effects fire."""
+        return (
+            *self.updates,
+            *(effect.change for effect in self.guarded if isinstance(effect.change, Update)),
+        )
+
+    @property
     def possible_adds(self) -> frozenset[Atom]:
         """The facts that this instant adds if all of its conditional effects fire."""
         return self.adds.union(effect.change for effect in self.guarded if isinstance(effect.change, Atom))
@@ -78,7 +88,7 @@ class Snap:
 class GroundAction:
     """An action with its parameters bound and its quantifiers expanded. An instantaneous action has no `end`.
 
-    `throughout` has no effects. Its conditions are the invariants.
+    The conditions of `throughout` are the invariants. Its effects are the continuous ones, whose amounts are rates.
     """
 
     call: Call
@@ -97,7 +107,11 @@ class GroundAction:
     @property
     def writes(self) -> frozenset[Variable]:
         """Every variable that the step may change."""
-        return self.start.writes | self.end.writes if self.end else self.start.writes
+        return (
+            self.start.writes.union(self.throughout.writes, self.end.writes)
+            if self.end
+            else self.start.writes
+        )
 
     @property
     def reads(self) -> frozenset[Variable]:
@@ -227,8 +241,11 @@ def _cases(task: Task, variables: tuple[Parameter, ...], bodies: Iterable[Expres
 def instantiate(task: Task, condition: Condition, binding: Binding) -> Condition:
     """The condition with its variables bound, its quantifiers expanded and its equalities decided."""
     if isinstance(condition, Atom):
-        return _shared_atom(condition.name, bound(condition.args, binding))
+        fact = _shared_atom(condition.name, bound(condition.args, binding))
+        return Derived(fact, _ground_rules(task)) if fact.name in task.domain.derived else fact
     match condition:
+        case Derived(fact):
+            return instantiate(task, fact, {})
         case Compare(operator, left, right):
             return Compare(operator, bind_quantity(left, binding), bind_quantity(right, binding))
         case Equals(first, second):
@@ -246,6 +263,58 @@ def instantiate(task: Task, condition: Condition, binding: Binding) -> Condition
     neutral, decisive = (TRUE, FALSE) if isinstance(condition, And | Forall) else (FALSE, TRUE)
     kept = tuple(case for case in cases if case != neutral)
     return decisive if decisive in kept else kept[0] if len(kept) == 1 else type(neutral)(kept)
+
+
+class _GroundRules:
+    """The rules of the derived predicates. Each fact's are made ground when they are first needed."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._size, beneath = task, 0, task.domain.beneath
+        self._cycles = {
+            name: frozenset(n for n in below if name in beneath[n]) for name, below in beneath.items()
+        }
+        self._bodies: dict[Atom, Condition] = {}
+        self._bases: dict[Atom, tuple[Atom | Compare, ...]] = {}
+
+    def cycle(self, fact: Atom) -> frozenset[str]:
+        return self._cycles[fact.name]
+
+    def body(self, fact: Atom) -> Condition:
+        if fact not in self._bodies:
+            task, ways = self._task, []
+            for rule in task.domain.derived[fact.name]:
+                pairs = zip(rule.parameters, fact.args, strict=True)
+                if all(task.domain.admits(parameter.types, task.objects[arg]) for parameter, arg in pairs):
+                    self._size += _cases(task, (), [rule.body])
+                    if self._size > MAX_BINDINGS:
+                        raise UsageError(
+                            f"The rules for {fact.name} have more than the limit of {MAX_BINDINGS:,} cases."
+                        )
+                    ways.append(instantiate(task, rule.body, binding_of(rule.parameters, fact.args)))
+            self._bodies[fact] = ways[0] if len(ways) == 1 else Or(tuple(ways))
+        return self._bodies[fact]
+
+    def basis(self, fact: Atom) -> tuple[Atom | Compare, ...]:
+        if fact not in self._bases:
+            leaves: dict[Atom | Compare, None] = {}
+            seen, pending = {fact}, list[Expression]([self.body(fact)])
+            for part in pending:
+                if isinstance(part, Atom | Compare):
+                    leaves[part] = None
+                elif not isinstance(part, Derived):
+                    pending += parts(part)
+                elif part.fact not in seen:
+                    seen.add(part.fact)
+                    pending.append(self.body(part.fact))
+            self._bases[fact] = tuple(leaves)
+        return self._bases[fact]
+
+
+@per_domain_and_objects
+def _ground_rules(task: Task) -> _GroundRules:
+    """The rules belong to a task with only the objects, so that a ground condition keeps no other results alive."""
+    bare = Problem("", task.problem.objects)
+    return _GroundRules(task) if task.problem == bare else _ground_rules(Task(task.domain, bare))
 
 
 def bind_quantity(quantity: Quantity, binding: Binding) -> Quantity:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from planning.model.domain import Constraint
+from planning.model.domain import Constraint, Preference
 from planning.model.expression import TRUE, Atom, Clock, Condition, Fluent, Not, Quantity, form
 from planning.model.known_times import KnownTimes
 from planning.model.numbers import literal
@@ -19,6 +19,14 @@ class TimedLiteral(NamedTuple):
     fact: Atom
     holds: bool = True
 
+    @property
+    def variable(self) -> Atom:
+        return self.fact
+
+    @property
+    def value(self) -> bool:
+        return self.holds
+
     def __str__(self) -> str:
         return form("at", literal(self.time), self.fact if self.holds else Not(self.fact))
 
@@ -30,8 +38,21 @@ class TimedValue(NamedTuple):
     fluent: Fluent
     value: Fraction
 
+    @property
+    def variable(self) -> Fluent:
+        return self.fluent
+
     def __str__(self) -> str:
         return form("at", literal(self.time), form("=", self.fluent, literal(self.value)))
+
+
+TimedChange: TypeAlias = TimedLiteral | TimedValue
+"""Both kinds have a `time`, a `variable` and a `value`."""
+
+
+def timed_name(timed: TimedChange) -> str:
+    """A timed literal or a timed value, as messages name it."""
+    return f"the timed {'value' if isinstance(timed, TimedValue) else 'literal'} {timed}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +73,11 @@ MAKESPAN = Metric("minimize", Clock.TOTAL_TIME)
 class Problem:
     """A PDDL problem.
 
-    `objects` maps each object to its types. `timed` is sorted. A fluent that is not in `values` is undefined.
+    `objects` maps each object to its types. `timed` and `timed_values` are sorted. A fluent that is not in `values` is
+    undefined at first.
 
-    The last three fields are not in a PDDL file. `timed_values` and `known` come from news about a running plan, and
-    `uncertain` from a scenario. A planner does not see them, but every plan that it finds is judged with them.
+    `known` and `uncertain` are not in a PDDL file. The first comes from news about a running plan, and the second from
+    a scenario. A planner does not see them, but every plan that it finds is judged with them.
     """
 
     name: str
@@ -69,3 +91,9 @@ class Problem:
     timed_values: tuple[TimedValue, ...] = ()
     known: KnownTimes = field(default_factory=KnownTimes)
     uncertain: tuple[Uncertain, ...] = ()
+    preferences: tuple[Preference, ...] = ()
+
+    @property
+    def timed_changes(self) -> tuple[TimedChange, ...]:
+        """The timed literals, and then the timed values."""
+        return self.timed + self.timed_values

@@ -6,12 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from planning.model.domain import Action, Constraint, Domain, DurationBound, Effect, Timed, Update
+from planning.model.domain import (
+    IS_VIOLATED,
+    Action,
+    Constraint,
+    DerivedRule,
+    Domain,
+    DurationBound,
+    Effect,
+    Preference,
+    Timed,
+    Update,
+)
 from planning.model.expression import (
     And,
     Arithmetic,
     Atom,
     Compare,
+    Derived,
     Equals,
     Exists,
     Fluent,
@@ -24,7 +36,7 @@ from planning.model.expression import (
 )
 from planning.model.norm import Always, Avoid, Forbid, Gauge, Value
 from planning.model.plan import Call, Plan, Step
-from planning.model.problem import Metric, Problem, TimedLiteral
+from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.model.uncertain import Uncertain
 
@@ -81,6 +93,10 @@ class Renaming:
         match part:
             case Atom(name, args):
                 return Atom(self.predicates.get(name, name), bound(args, self.objects))
+            case Derived(fact):
+                return self._renamed(fact)
+            case Fluent(name) if name == IS_VIOLATED:
+                return part
             case Fluent(name, args):
                 return Fluent(self.functions.get(name, name), bound(args, self.objects))
             case Call(name, args):
@@ -89,7 +105,7 @@ class Renaming:
                 return Equals(*bound((left, right), self.objects))
             case Parameter(name, types):
                 return Parameter(name, bound(types, self.types))
-            case Step() | TimedLiteral():
+            case Step() | TimedLiteral() | TimedValue():
                 return type(part)(*map(self._renamed, part))
             case Gauge():
                 return part
@@ -97,6 +113,10 @@ class Renaming:
                 return type(part)(map(self._renamed, part))
             case Action(name):
                 return replace(self._with_renamed_fields(part), name=self.actions.get(name, name))
+            case DerivedRule(name):
+                return replace(self._with_renamed_fields(part), predicate=self.predicates.get(name, name))
+            case Preference(action=name):
+                return replace(self._with_renamed_fields(part), action=name and self.actions.get(name, name))
             case Task(domain, problem, norms):
                 return Task(self._domain(domain), self._problem(problem), self._renamed(norms))
         return self._with_renamed_fields(part) if isinstance(part, _COMPOUND) else part
@@ -113,6 +133,8 @@ class Renaming:
             {self.functions.get(name, name): self(own) for name, own in domain.functions.items()},
             {action.name: action for action in map(self, domain.actions.values())},
             self(domain.constraints),
+            {self.predicates.get(name, name): self(rules) for name, rules in domain.derived.items()},
+            self(domain.preferences),
         )
 
     def _problem(self, problem: Problem) -> Problem:
@@ -125,6 +147,8 @@ class Renaming:
             self(problem.goal),
             self(problem.constraints),
             self(problem.metric),
+            tuple(sorted(self(problem.timed_values))),
+            preferences=self(problem.preferences),
             uncertain=tuple(Uncertain(self(pattern), range) for pattern, range in problem.uncertain),
         )
 

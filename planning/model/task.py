@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property, wraps
 from itertools import product
 from operator import attrgetter
 from typing import Any, TypeVar, TypeVarTuple
 
-from planning.model.domain import Domain
-from planning.model.expression import Atom, Parameter, Variable
+from planning.model.domain import Domain, Preference, violations
+from planning.model.expression import Compare, Number, Parameter, Variable
 from planning.model.norm import TIME, Norm, Value
-from planning.model.problem import MAKESPAN, Problem, TimedLiteral
+from planning.model.problem import MAKESPAN, Metric, Problem, TimedChange
 
 Args = TypeVarTuple("Args")
 T = TypeVar("T")
@@ -61,22 +62,42 @@ class Task:
             yield dict(zip(names, objects, strict=True))
 
     @cached_property
-    def timelines(self) -> Mapping[Atom, tuple[TimedLiteral, ...]]:
-        """The timed literals of each fact that has any, in order."""
-        found: dict[Atom, list[TimedLiteral]] = {}
-        for timed in self.problem.timed:
-            found.setdefault(timed.fact, []).append(timed)
-        return {fact: tuple(timeline) for fact, timeline in found.items()}
+    def timelines(self) -> Mapping[Variable, tuple[TimedChange, ...]]:
+        """The timed literals of each fact that has any, and the timed values of each such fluent, in order."""
+        found: dict[Variable, list[TimedChange]] = {}
+        for timed in self.problem.timed_changes:
+            found.setdefault(timed.variable, []).append(timed)
+        return {variable: tuple(timeline) for variable, timeline in found.items()}
 
     def has_windows(self, variable: Variable) -> bool:
-        """Whether timed literals change this fact, and no action does."""
+        """Whether timed literals or timed values change this variable, and no action does."""
         return variable in self.timelines and self.domain.is_static(variable)
 
     @property
+    def preferences(self) -> tuple[Preference, ...]:
+        """The PDDL3 preferences of the domain and of the problem."""
+        return self.domain.preferences + self.problem.preferences
+
+    @property
     def default_value(self) -> Value:
-        """The value of a party that names no values: the problem's metric, or time if there is no metric."""
+        """The problem's metric, or time if there is no metric."""
         metric = self.problem.metric
         return TIME if metric in (None, MAKESPAN) else Value("metric", metric)
+
+
+def preference_values(task: Task) -> dict[str, Value]:
+    """For each name of a preference, the value that a plan promotes by keeping it, and demotes by any violation."""
+    none = Number(Fraction(0))
+    counts = {preference.name: violations(preference.name) for preference in task.preferences}
+    return {
+        name: Value(name, Metric("minimize", count), Compare("=", count, none), Compare(">", count, none))
+        for name, count in counts.items()
+    }
+
+
+def default_values(task: Task) -> tuple[Value, ...]:
+    """The values of a party that names none. If no metric weighs the preferences, they come first."""
+    return (*(() if task.problem.metric else preference_values(task).values()), task.default_value)
 
 
 def per_task(function: Callable[[Task, *Args], T]) -> Callable[[Task, *Args], T]:
@@ -114,3 +135,13 @@ def _cached(
 @per_domain_and_objects
 def _objects_of(task: Task, types: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name, own in task.objects.items() if task.domain.admits(types, own))
+
+
+def is_constant(task: Task, variable: Variable) -> bool:
+    """Whether nothing ever changes any variable of this name."""
+    return task.domain.is_static(variable) and (type(variable), variable.name) not in _timed_names(task)
+
+
+@per_task
+def _timed_names(task: Task) -> frozenset[tuple[type, str]]:
+    return frozenset((type(variable), variable.name) for variable in task.timelines)

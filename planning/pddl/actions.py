@@ -1,27 +1,52 @@
-"""Reading instantaneous and durative actions."""
+"""Reading instantaneous and durative actions, and the goal."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from planning.errors import suggestion
-from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update
-from planning.model.expression import Arithmetic, Clock, Forall, Not, Number, conjuncts
+from planning.model.domain import (
+    Action,
+    Change,
+    Constraint,
+    DurationBound,
+    Effect,
+    Moment,
+    Preference,
+    Timed,
+    Update,
+)
+from planning.model.expression import (
+    Arithmetic,
+    Clock,
+    Condition,
+    Forall,
+    Not,
+    Number,
+    Parameter,
+    Quantity,
+    conjunction,
+    conjuncts,
+)
 from planning.model.numbers import EPSILON
-from planning.pddl.expressions import COMPARISONS, NO_PREFERENCES, Scope, name
-from planning.pddl.syntax import Form
+from planning.pddl.constraints import is_preference, named_preference
+from planning.pddl.expressions import COMPARISONS, Scope, name, parameters
+from planning.pddl.syntax import Form, Node
 
 UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
 _KEYS = {
-    ":action": (":parameters", ":precondition", ":effect"),
-    ":durative-action": (":parameters", ":duration", ":condition", ":effect"),
+    ":action": (":agent", ":parameters", ":precondition", ":effect"),
+    ":durative-action": (":agent", ":parameters", ":duration", ":condition", ":effect"),
 }
 _MOMENTS = {tuple(moment.value.split()): moment for moment in Moment}
+_ONE = Number(Fraction(1))
 
 
-def read_action(form: Form, scope: Scope) -> Action:
+def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
+    """The action, and the preferences among its conditions. The `:agent` of MA-PDDL is the first parameter."""
     action_name = name(form, 1, "the action's name")
-    fields = _fields(form)
-    declared, scope = scope.binding(fields.get(":parameters", Form()))
+    agent, fields = _fields(form, scope)
+    declared, scope = scope.binding(fields.get(":parameters", Form()), agent)
     duration, moment = None, None
     if form.head == ":action":
         moment = Moment.START
@@ -31,23 +56,44 @@ def read_action(form: Form, scope: Scope) -> Action:
     else:
         raise form.error(f"the durative action {action_name} has no :duration.")
     required = fields.get(":condition") or fields.get(":precondition", Form())
-    conditions = tuple(_conditions(required, scope, moment))
+    conditions = tuple(_conditions(required, scope, moment, skips_preferences=True))
     effects = tuple(_effects(fields.get(":effect", Form()), scope, moment))
-    return Action(action_name, declared, duration, conditions, effects)
+    preferences = [
+        replace(p, action=action_name, parameters=declared) for p in _preferences(required, scope, moment)
+    ]
+    return Action(action_name, declared, duration, conditions, effects), preferences
 
 
-def _fields(form: Form) -> dict[str, Form]:
-    """The parts of an action's definition, by their keywords."""
+def _fields(form: Form, scope: Scope) -> tuple[tuple[Parameter, ...], dict[str, Form]]:
+    """The variable of an action's `:agent`, if it has one, and the other parts of its definition by their keywords."""
     keys = _KEYS[form.head]
     fields: dict[str, Form] = {}
-    for index in range(2, len(form), 2):
-        key = form.word(index, " or ".join(keys))
+    agent: tuple[Parameter, ...] = ()
+    index = 2
+    while index < len(form):
+        key = form.word(index, " or ".join(keys[1:]))
         if key not in keys:
             raise form.error(f"{form.head} has no part {key}.{suggestion(key, keys)}", index)
-        if key in fields:
+        if key in fields or (agent and key == ":agent"):
             raise form.error(f"{key} is given twice.", index)
-        fields[key] = form.form(index + 1, f"the {key[1:]}")
-    return fields
+        following = index + 2
+        if key == ":agent":
+            following = next((i for i in range(index + 1, len(form)) if form[i] in keys), len(form))
+            agent = _agent(form, index, following, scope)
+        else:
+            fields[key] = form.form(index + 1, f"the {key[1:]}")
+        index = following
+    return agent, fields
+
+
+def _agent(form: Form, index: int, stop: int, scope: Scope) -> tuple[Parameter, ...]:
+    inner, types = form[index + 1] if stop == index + 2 else "", scope.domain.types
+    agent = (
+        parameters(inner, 0, types) if isinstance(inner, Form) else parameters(form, index + 1, types, stop)
+    )
+    if len(agent) != 1:
+        raise form.error("expected one variable, as in :agent ?truck - truck.", index)
+    return agent
 
 
 def _moment(form: Form) -> Moment | None:
@@ -58,6 +104,7 @@ def _moment(form: Form) -> Moment | None:
 
 
 def _bounds(form: Form, scope: Scope, moment: Moment) -> Iterator[DurationBound]:
+    form.split_operator()
     if not form or form.head == "and":
         for operand in form.operands("a duration constraint"):
             yield from _bounds(operand, scope, moment)
@@ -72,25 +119,60 @@ def _bounds(form: Form, scope: Scope, moment: Moment) -> Iterator[DurationBound]
         yield DurationBound(form.head, scope.quantity(form, 2), moment)
 
 
-def _conditions(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Timed]:
+def _conditions(
+    form: Form, scope: Scope, moment: Moment | None, skips_preferences: bool = False
+) -> Iterator[Timed]:
     """The conjuncts of a condition, each with its moment. If `moment` is None they need time tags."""
     if not form or form.head == "and":
         for operand in form.operands("a condition"):
-            yield from _conditions(operand, scope, moment)
+            yield from _conditions(operand, scope, moment, skips_preferences)
     elif tag := _moment(form):
         if moment is not None:
             raise form.error(f"{form} has a time tag where none can stand.")
-        yield from _conditions(form.form(2, "a condition"), scope, tag)
+        yield from _conditions(form.form(2, "a condition"), scope, tag, skips_preferences)
+    elif skips_preferences and is_preference(form):
+        return
+    elif form.head == "forall" and (moment is None or form.has("preference")):
+        declared, inner = scope.quantifier(form)
+        for timed in _conditions(form.form(2, "a condition"), inner, moment, skips_preferences):
+            yield Timed(timed.moment, Forall(declared, timed.condition))
     elif moment is not None:
         yield from (Timed(moment, part) for part in conjuncts(scope.condition(form)))
-    elif form.head == "forall":
-        declared, inner = scope.quantifier(form)
-        for timed in _conditions(form.form(2, "a condition"), inner, None):
-            yield Timed(timed.moment, Forall(declared, timed.condition))
-    elif form.head == "preference":
-        raise form.error(NO_PREFERENCES)
     else:
         raise form.error(f"the condition {form} needs a time: at start, over all or at end.")
+
+
+def _preferences(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Preference]:
+    """The preferences that `_conditions` has skipped."""
+    if not form.has("preference"):
+        return
+    if is_preference(form):
+        preference, body = named_preference(form)
+        timed = _conditions(body, scope, moment)
+        yield Preference(preference, tuple(Constraint(t.moment.value, (), (t.condition,)) for t in timed))
+    elif form.head == "and":
+        for operand in form.operands("a condition"):
+            yield from _preferences(operand, scope, moment)
+    elif tag := _moment(form):
+        yield from _preferences(form.form(2, "a condition"), scope, tag)
+    elif form.head == "forall":
+        declared, inner = scope.outer_quantifier(form)
+        for own in _preferences(form.form(2, "a condition"), inner, moment):
+            yield replace(own, variables=declared + own.variables)
+
+
+def read_goal(form: Form, scope: Scope) -> tuple[Condition, list[Preference]]:
+    """The hard part of a goal, and its preferences. A goal is read like the end condition of an action."""
+    hard = conjunction(
+        timed.condition for timed in _conditions(form, scope, Moment.END, skips_preferences=True)
+    )
+    return hard, [
+        replace(
+            own,
+            constraints=(Constraint("at end", (), (conjunction(c.conditions[0] for c in own.constraints),)),),
+        )
+        for own in _preferences(form, scope, Moment.END)
+    ]
 
 
 def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect]:
@@ -98,7 +180,7 @@ def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect
         for operand in form.operands("an effect"):
             yield from _effects(operand, scope, moment)
     elif tag := _moment(form):
-        if tag is Moment.THROUGHOUT:
+        if tag is Moment.THROUGHOUT and not _mentions_time(form):
             raise form.error("an effect happens at start or at end, not over all.")
         if moment is not None:
             raise form.error(f"{form} has a time tag where none can stand.")
@@ -111,9 +193,16 @@ def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect
         form.expect(3, "(when CONDITION EFFECT)")
         guards = tuple(_conditions(form.form(1, "a condition"), scope, moment))
         for effect in _effects(form.form(2, "an effect"), scope, moment):
-            if effect.moment is Moment.START and any(guard.moment is not Moment.START for guard in guards):
-                raise form.error("an effect at start cannot depend on a condition that is tested later.")
+            if effect.moment is not Moment.END and any(guard.moment is not Moment.START for guard in guards):
+                kind = "an effect at start" if effect.moment is Moment.START else "a continuous effect"
+                raise form.error(f"{kind} cannot depend on a condition that is tested later.")
             yield replace(effect, guards=guards + effect.guards)
+    elif moment is Moment.THROUGHOUT or _mentions_time(form):
+        if moment not in (None, Moment.THROUGHOUT):
+            raise form.error(
+                "a continuous effect (#t) belongs in a durative action, with no at start or at end."
+            )
+        yield Effect(Moment.THROUGHOUT, _continuous(form, scope))
     else:
         change = _change(form, scope)
         if moment is None:
@@ -127,3 +216,35 @@ def _change(form: Form, scope: Scope) -> Change:
         return Update(form.head, scope.fluent(form, 1), scope.quantity(form, 2))
     fact, holds = scope.literal(form)
     return fact if holds else Not(fact)
+
+
+def _mentions_time(node: Node) -> bool:
+    """Whether `#t` is in the expression, perhaps joined to an operator."""
+    return node.endswith("#t") if isinstance(node, str) else any(map(_mentions_time, node))
+
+
+def _continuous(form: Form, scope: Scope) -> Update:
+    """A continuous effect, with its rate as the amount."""
+    if form.head not in ("increase", "decrease") or len(form) != 3:
+        raise form.error(f"expected (increase FLUENT (* #t RATE)), or the same with decrease, found {form}.")
+    return Update(form.head, scope.fluent(form, 1), _rate(form, 2, scope))
+
+
+def _rate(parent: Form, index: int, scope: Scope) -> Quantity:
+    """What `#t` is multiplied by. It may stand anywhere in a product, or in the first operand of a quotient."""
+    item = parent[index]
+    if item == "#t":
+        return _ONE
+    if isinstance(item, Form):
+        item.split_operator()
+        timed = [i for i in range(1, len(item)) if _mentions_time(item[i])]
+        if len(timed) == 1 and (item.head == "*" or (item.head == "/" and timed == [1])) and len(item) > 2:
+            operands = [
+                _rate(item, i, scope) if i in timed else scope.quantity(item, i) for i in range(1, len(item))
+            ]
+            if item.head == "*" and item[timed[0]] == "#t":
+                del operands[timed[0] - 1]
+            return operands[0] if len(operands) == 1 else Arithmetic(item.head, tuple(operands))
+    raise parent.error(
+        f"non-linear continuous change is not supported: expected (* #t RATE), found {item}.", index
+    )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from planning.errors import suggestion
-from planning.model.domain import Domain
+from planning.model.domain import IS_VIOLATED, Domain, violations
 from planning.model.expression import (
     And,
     Arithmetic,
@@ -43,7 +43,10 @@ CONSTRAINTS = {  # For each operator, its number of time arguments and its numbe
     "always-within": (1, 2),
 }
 _NAME = re.compile(r"\w[\w\-.]*")
-NO_PREFERENCES = "preferences are not supported. Make it a hard constraint, or a value in a scenario."
+_MISPLACED = {
+    "preference": "a preference can stand only under and or forall, in a goal, :constraints or an action's condition.",
+    IS_VIOLATED: f"({IS_VIOLATED} NAME) has a value only in a metric or a value.",
+}
 
 
 def name(form: Form, index: int, what: str) -> str:
@@ -57,12 +60,12 @@ def name(form: Form, index: int, what: str) -> str:
 
 
 def typed_list(
-    form: Form, start: int, what: str, known: Collection[str] | None
+    form: Form, start: int, what: str, known: Collection[str] | None, stop: int | None = None
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     """The names in a list such as `a b - type c`, with their types. The types must be in `known`, if it is given."""
     untyped: list[str] = []
     index = start
-    while index < len(form):
+    while index < (len(form) if stop is None else stop):
         item = form[index]
         if isinstance(item, str) and item.startswith("-"):
             index += item == "-"
@@ -85,8 +88,10 @@ def _types(form: Form, index: int) -> tuple[str, ...]:
     return (name(form, index, "a type"),)
 
 
-def parameters(form: Form, start: int, types: Collection[str]) -> tuple[Parameter, ...]:
-    found = tuple(Parameter(*pair) for pair in typed_list(form, start, "a variable", types))
+def parameters(
+    form: Form, start: int, types: Collection[str] | None, stop: int | None = None
+) -> tuple[Parameter, ...]:
+    found = tuple(Parameter(*pair) for pair in typed_list(form, start, "a variable", types, stop))
     for parameter in found:
         if not parameter.name.startswith("?"):
             cause = f"expected a variable, found {parameter.name}. Did you mean ?{parameter.name}?"
@@ -98,7 +103,8 @@ def parameters(form: Form, start: int, types: Collection[str]) -> tuple[Paramete
 class Scope:
     """The names that an expression may use, with the methods that read expressions.
 
-    If `pattern` is true, variables need no declaration and may stand for any object.
+    If `pattern` is true, variables need no declaration and may stand for any object. `preferences` are the names that
+    `is-violated` may count, or None where it has no value.
     """
 
     domain: Domain
@@ -106,12 +112,13 @@ class Scope:
     variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     clocks: tuple[Clock, ...] = ()
     pattern: bool = False
+    preferences: Collection[str] | None = None
     _checked: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, init=False)
     """The pairs of a term and a parameter's types that have passed the type check."""
 
-    def binding(self, form: Form) -> tuple[tuple[Parameter, ...], Scope]:
-        """The variables that a list declares, and the scope in which they are declared."""
-        declared = parameters(form, 0, self.domain.types)
+    def binding(self, form: Form, first: tuple[Parameter, ...] = ()) -> tuple[tuple[Parameter, ...], Scope]:
+        """The `first` variables and those that a list declares, and the scope in which they are declared."""
+        declared = first + parameters(form, 0, self.domain.types)
         inner = dict(declared)
         if len(inner) < len(declared):
             raise form.error(f"{form} declares a variable twice.")
@@ -134,6 +141,7 @@ class Scope:
         return self.quantifier(form)
 
     def condition(self, form: Form) -> Condition:
+        form.split_operator()
         head = form.head
         if not form or head in ("and", "or"):
             operands = tuple(map(self.condition, form.operands("a condition")))
@@ -159,11 +167,15 @@ class Scope:
         return Atom(form.head, self.arguments(form, "predicate", self.domain.predicates))
 
     def literal(self, form: Form) -> tuple[Atom, bool]:
-        """The atom in `FACT` or `(not FACT)`, and False if it is negated."""
-        if form.head != "not":
-            return self.atom(form), True
-        form.expect(2, "(not FACT)")
-        return self.atom(form.form(1, "a fact")), False
+        """The basic fact in `FACT` or `(not FACT)`, and False if it is negated."""
+        holds = form.head != "not"
+        if not holds:
+            form.expect(2, "(not FACT)")
+            form = form.form(1, "a fact")
+        fact = self.atom(form)
+        if fact.name in self.domain.derived:
+            raise form.error(f"{fact} is derived, so only its rules decide it. Name the facts beneath it.")
+        return fact, holds
 
     def fluent(self, parent: Form, index: int) -> Fluent:
         """The fluent at `index`. One without arguments may be written without parentheses."""
@@ -180,7 +192,13 @@ class Scope:
         if (value := number(item)) is not None:
             return Number(value)
         if item == "#t":
-            raise parent.error("continuous effects (#t) are not supported.", index)
+            raise parent.error(
+                "#t can stand only in a continuous effect, as in (increase FLUENT (* #t RATE)).", index
+            )
+        if isinstance(item, Form):
+            item.split_operator()
+            if item.head == IS_VIOLATED and self.preferences is not None:
+                return self._violations(item, self.preferences)
         if item == "?duration":
             return self._clock(parent, index, Clock.DURATION, "in a durative action's conditions and effects")
         if item in ("total-time", ["total-time"]):
@@ -191,6 +209,12 @@ class Scope:
             return Arithmetic(item.head, tuple(self.quantity(item, i) for i in range(1, len(item))))
         return self.fluent(parent, index)
 
+    def _violations(self, form: Form, known: Collection[str]) -> Fluent:
+        form.expect(2, f"({IS_VIOLATED} NAME)")
+        if (preference := name(form, 1, "the name of a preference")) not in known:
+            raise form.error(f"there is no preference {preference}.{suggestion(preference, known)}", 1)
+        return violations(preference)
+
     def _clock(self, parent: Form, index: int, clock: Clock, where: str) -> Clock:
         if clock not in self.clocks:
             raise parent.error(f"{clock} has a value only {where}.", index)
@@ -199,8 +223,8 @@ class Scope:
     def arguments(self, form: Form, kind: str, table: Mapping[str, tuple[Parameter, ...]]) -> tuple[str, ...]:
         """The arguments of a predicate, function or action, checked against its declaration."""
         signature = table.get(form.head)
-        if form.head in ("preference", "is-violated") and signature is None:
-            raise form.error(NO_PREFERENCES)
+        if signature is None and form.head in _MISPLACED:
+            raise form.error(_MISPLACED[form.head])
         if signature is None and form.head in CONSTRAINTS:
             raise form.error(f"{form.head} can stand only in :constraints, and not inside another operator.")
         if signature is None and form[:2] in (["at", "start"], ["at", "end"], ["over", "all"]):

@@ -1,20 +1,22 @@
 """Reading one piece of PDDL from a scenario, an option or a move, and checking it against a task."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from planning.model.domain import Action
+from planning.model.domain import Action, Domain
 from planning.model.expression import Clock, Condition, Fluent, Not, Quantity, Variable, form
 from planning.model.numbers import literal
 from planning.model.plan import Call
-from planning.model.task import Task
+from planning.model.task import Task, preference_values
 from planning.pddl.actions import read_action
+from planning.pddl.derived import with_rules
 from planning.pddl.expressions import Scope
 from planning.pddl.syntax import Form, constant, parse
 
 
 class Observed(NamedTuple):
-    """The truth of a fact or the value of a fluent. A timed literal also has a `time`."""
+    """The truth of a fact or the value of a fluent. A timed literal or a timed value also has a `time`."""
 
     variable: Variable
     value: bool | Fraction
@@ -22,29 +24,34 @@ class Observed(NamedTuple):
 
     def __str__(self) -> str:
         if isinstance(self.variable, Fluent):
-            return form("=", self.variable, literal(Fraction(self.value)))
-        text = str(self.variable if self.value else Not(self.variable))
+            text = form("=", self.variable, literal(Fraction(self.value)))
+        else:
+            text = str(self.variable if self.value else Not(self.variable))
         return text if self.time is None else form("at", literal(self.time), text)
 
 
 def parse_condition(text: str, task: Task, file: str = "condition", *, final: bool = False) -> Condition:
-    """A condition. If it is about the `final` state, it may mention `(total-time)`."""
-    scope = Scope(task.domain, task.objects, clocks=(Clock.TOTAL_TIME,) if final else ())
+    """A condition. If it is about the `final` state, it may mention `(total-time)` and `is-violated`."""
+    scope = _final_scope(task) if final else Scope(task.domain, task.objects)
     return scope.condition(_parse_one(text, file).form(0, "a condition"))
 
 
 def parse_quantity(text: str, task: Task, file: str = "quantity") -> Quantity:
-    """A quantity in the final state, which may mention `(total-time)`."""
-    return Scope(task.domain, task.objects, clocks=(Clock.TOTAL_TIME,)).quantity(_parse_one(text, file), 0)
+    """A quantity in the final state, which may mention `(total-time)` and `is-violated`."""
+    return _final_scope(task).quantity(_parse_one(text, file), 0)
+
+
+def _final_scope(task: Task) -> Scope:
+    return Scope(task.domain, task.objects, clocks=(Clock.TOTAL_TIME,), preferences=preference_values(task))
 
 
 def parse_variable(text: str, task: Task, file: str = "pattern") -> Variable:
-    """A fact or a fluent, in which variables may stand for objects."""
+    """A basic fact or a fluent, in which variables may stand for objects."""
     outer, domain = _parse_one(text, file), task.domain
     item = outer.form(0, "a fact or a fluent")
     scope = Scope(domain, task.objects, pattern=True)
     if item.head in domain.predicates:
-        return scope.atom(item)
+        return scope.literal(item)[0]
     scope.arguments(item, "predicate or function", {**domain.predicates, **domain.functions})
     return scope.fluent(outer, 0)
 
@@ -61,19 +68,17 @@ def parse_pattern(text: str, task: Task, file: str = "pattern") -> Call:
 
 
 def parse_observed(text: str, task: Task, file: str = "observe") -> Observed:
-    """A fact, a negated fact, a value or a timed literal, written as in a problem's `:init`."""
-    item = _parse_one(text, file).form(0, "a fact, a value or a timed literal")
+    """A fact, a negated fact or a value, perhaps with a time, written as in a problem's `:init`."""
+    item, time = _parse_one(text, file).form(0, "a fact, a value or a timed literal"), None
     scope = Scope(task.domain, task.objects)
-    if item.head == "=":
-        item.expect(3, "(= FLUENT NUMBER)")
-        return Observed(scope.fluent(item, 1), constant(item, 2))
-    if item.head != "at" or len(item) != 3 or not isinstance(item[2], Form):
-        return Observed(*scope.literal(item))
-    if item[2].head == "=":
-        raise item.error("a value is news from now on, so it takes no time: write (= FLUENT NUMBER).")
-    if (time := constant(item, 1)) < 0:
-        raise item.error("a time is a number of 0 or more.", 1)
-    return Observed(*scope.literal(item[2]), time)
+    if item.head == "at" and len(item) == 3 and isinstance(item[2], Form):
+        if (time := constant(item, 1)) < 0:
+            raise item.error("a time is a number of 0 or more.", 1)
+        item = item[2]
+    if item.head != "=":
+        return Observed(*scope.literal(item), time)
+    item.expect(3, "(= FLUENT NUMBER)")
+    return Observed(scope.fluent(item, 1), constant(item, 2), time)
 
 
 def parse_action(text: str, task: Task, file: str = "action") -> Action:
@@ -81,7 +86,16 @@ def parse_action(text: str, task: Task, file: str = "action") -> Action:
     item = _parse_one(text, file).form(0, "an action")
     if item.head not in (":action", ":durative-action"):
         raise item.error(f"expected an action, found {item}.")
-    return read_action(item, Scope(task.domain, task.objects))
+    return read_action(item, Scope(task.domain, task.objects))[0]
+
+
+def parse_rules(texts: Iterable[str], task: Task, file: str = "rule") -> Domain:
+    """The task's domain with these rules of derived predicates added. Each is written as in a domain."""
+    sections = [_parse_one(text, file).form(0, "a rule") for text in texts]
+    for section in sections:
+        if section.head != ":derived":
+            raise section.error(f"expected the rule of a derived predicate, found {section}.")
+    return with_rules(sections, Scope(task.domain, task.objects))
 
 
 def _parse_one(text: str, file: str) -> Form:

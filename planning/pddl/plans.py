@@ -24,6 +24,10 @@ _NAME = r"\w[\w.-]*+"
 _START = rf"\s*+(?:(?:step\s++)?(?P<start>{_TIME})\s*+:\s*+)?"
 _DURATION = rf"\[\s*+(?:d\s*+:\s*+)?(?P<duration>{_TIME})\s*+(?:;\s*+c\s*+:[^\]]*+)?\]"
 _STEP = re.compile(rf"{_START}\(\s*+(?P<call>{_NAME}[^()]*+)\)\s*+(?:{_DURATION}\s*+\)?\s*+)?")
+_COLUMNS = re.compile(
+    rf"\s*+(?P<start>{_TIME})\s++\(\s*+(?P<call>{_NAME}[^()]*+)\)\s++(?P<duration>{_TIME})\s*+"
+)
+"""A step in three plain columns, as PlanSys2 printed it."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _COMMENT = re.compile(r";(?!\s*+c\s*+:\s*+[-\d.]++\s*+\])")  # LPG has a semicolon inside its brackets.
 
@@ -32,6 +36,7 @@ _HEADER = re.compile(
         (?:[^;]*+;++\s*+)?(?:(?:solution|plan)\ found[.:]?\s*+$|plan\ found\ with\ )       # POPF, OPTIC
       | ;\ version\ lpg | plan\ computed:                                                  # LPG
       | (?:found\ new|rescheduled|found)\ plan:                                            # TFD, ENHSP
+      | plan:\s*+$                                                                         # PlanSys2
       | (?P<ff>ff:\ found\ legal\ plan)
       | (?P<downward>(?:\[t=[^\]]*+\]\ )?solution\ found!)
       | (?P<up>(?:timetriggered|sequential)plan:)
@@ -101,7 +106,8 @@ class _Section:
         previous = None
         for line_number, raw in enumerate(lines, first):
             line = _COMMENT.split(raw, 1)[0] if ";" in raw else raw
-            if self.dialect and (match := self.dialect.fullmatch(line)):
+            layout = self.dialect or (None if ":" in line else _COLUMNS)
+            if layout and (match := layout.fullmatch(line)):
                 self._add(match, line_number)
             elif self._is_a_step(line, timed, after_step=previous == line_number - 1):
                 for match in self._matches(line, line_number):

@@ -1,33 +1,31 @@
 """Reading domains and problems."""
 
-import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
 from planning.garbage_collection import collector_paused
-from planning.model.domain import Action, Constraint, Domain
-from planning.model.expression import Atom, Clock, Equals, Fluent, Parameter, conjunction, walk
-from planning.model.problem import Metric, Problem, TimedLiteral
+from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference, Update
+from planning.model.expression import (
+    TRUE,
+    Atom,
+    Clock,
+    Condition,
+    Fluent,
+    degree,
+    terms_in,
+)
+from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
-from planning.pddl.actions import read_action
-from planning.pddl.expressions import CONSTRAINTS, NO_PREFERENCES, Scope, name, parameters, typed_list
-from planning.pddl.syntax import Form, constant, number, parse
-
-MAX_TYPES = 2000
-
-_SECTIONS = {
-    "domain": ":requirements :types :constants :predicates :functions :constraints :action :durative-action",
-    "problem": ":domain :requirements :objects :init :goal :constraints :metric :length",
-}
-_UNSUPPORTED = {
-    ":derived": "derived predicates",
-    ":axiom": "axioms",
-    ":process": "PDDL+ processes",
-    ":event": "PDDL+ events",
-}
+from planning.pddl.actions import read_action, read_goal
+from planning.pddl.constraints import read_constraints, time_at
+from planning.pddl.declarations import objects_of, vocabulary_of
+from planning.pddl.definition import Definition
+from planning.pddl.derived import with_rules
+from planning.pddl.expressions import Scope, name
+from planning.pddl.syntax import Form, constant, parse
 
 
 def read_task(domain: PathLike, problem: PathLike) -> Task:
@@ -50,195 +48,132 @@ def parse_task(domain: str, problem: str, domain_file: str = "domain", problem_f
     >>> print(task.problem.goal)
     (lit)
     """
-    schema = _Definition(parse(domain, domain_file), "domain")
-    instance = _Definition(parse(problem, problem_file), "problem")
-    vocabulary = _vocabulary(schema)
+    schema = Definition(parse(domain, domain_file), "domain")
+    return task_of(schema, Definition(parse(problem, problem_file), "problem"))
+
+
+def task_of(schema: Definition, instance: Definition) -> Task:
+    """The task that a domain's definition and a problem's give."""
+    vocabulary = vocabulary_of(schema, instance)
     for section in instance.all(":domain"):
         if (wanted := section.word(1, "the domain's name")) != schema.name:
-            warning = section.error(f"the problem names the domain {wanted}, but is read with {schema.name}.")
-            logging.getLogger("planning").warning("%s", warning)
-    objects = _declared(schema.all(":constants") + instance.all(":objects"), "an object", vocabulary.types)
-    scope = Scope(vocabulary, objects)
-    actions = _actions(schema, scope)
-    constraints = tuple(c for section in schema.all(":constraints") for c in _constraint_list(section, scope))
+            section.warn(f"the problem names the domain {wanted}, but is read with {schema.name}.")
+    objects = objects_of(schema, instance, vocabulary)
+    scope = Scope(with_rules(schema.all(":derived"), Scope(vocabulary, objects)), objects)
+    whole = _domain(schema, scope)
     # Some domains name objects that only their problems declare. These objects count as constants.
-    constant = vocabulary.constants.keys() | _mentioned(actions, constraints)
-    constants = {o: types for o, types in objects.items() if o in constant}
+    constant = vocabulary.constants.keys() | _mentioned(whole)
     return Task(
-        replace(vocabulary, constants=constants, actions=actions, constraints=constraints),
-        _problem(instance, scope, {o: types for o, types in objects.items() if o not in constant}),
+        replace(whole, constants={o: types for o, types in objects.items() if o in constant}),
+        _problem(instance, scope, {o: types for o, types in objects.items() if o not in constant}, whole),
     )
 
 
-class _Definition:
-    """The sections of a `(define ...)`, in whatever order they were written."""
-
-    def __init__(self, file: Form, kind: str) -> None:
-        shape = f"(define ({kind} NAME) ...)"
-        start = int(bool(file) and isinstance(file[0], Form) and file[0].head == "in-package")
-        self.form = file.form(start, shape)
-        if self.form.head != "define":
-            raise self.form.error(f"expected {shape}, found {self.form}.")
-        if len(file) > start + 1:
-            raise file.error(f"this stands after the end of the {kind}. Is there a ) too many?", start + 1)
-        title = self.form.form(1, f"{kind} NAME")
-        if title.head != kind:
-            swapped = " Give the domain first, then the problem." if title.head in _SECTIONS else ""
-            raise title.error(f"expected ({kind} NAME), found {title}.{swapped}")
-        self.name = name(title, 1, f"the {kind}'s name")
-        self.sections = [self.form.form(index, "a section") for index in range(2, len(self.form))]
-        known = _SECTIONS[kind].split()
-        for section in self.sections:
-            if section.head in _UNSUPPORTED:
-                raise section.error(f"{_UNSUPPORTED[section.head]} ({section.head}) are not supported.")
-            if section.head not in known:
-                hint = suggestion(section.head, known)
-                raise section.error(f"{section} is not a section of a {kind}.{hint}")
-
-    def all(self, *heads: str) -> list[Form]:
-        return [section for section in self.sections if section.head in heads]
-
-    def one(self, head: str) -> Form | None:
-        found = self.all(head)
-        if len(found) > 1:
-            raise found[1].error(f"{head} is given twice.")
-        return found[0] if found else None
-
-
-def _declared(sections: list[Form], what: str, types: Collection[str] | None) -> dict[str, tuple[str, ...]]:
-    """Names with their types. A name that is declared twice has the types of both."""
-    found: dict[str, tuple[str, ...]] = {}
-    for section in sections:
-        for word, own in typed_list(section, 1, what, types):
-            both = dict.fromkeys(found.get(word, ()) + own)
-            found[word] = tuple(kind for kind in both if kind != "object") or ("object",)
-    return found
-
-
-def _vocabulary(schema: _Definition) -> Domain:
-    """The domain's types, constants, predicates and functions, without its actions and constraints."""
-    types = _declared(schema.all(":types"), "a type", None)
-    types |= {parent: ("object",) for parents in types.values() for parent in parents if parent not in types}
-    types.pop("object", None)
-    if len(types) > MAX_TYPES:
-        raise schema.all(":types")[0].error(f"the domain is over the limit of {MAX_TYPES:,} types.")
-    return Domain(
-        schema.name,
-        types,
-        _declared(schema.all(":constants"), "an object", types),
-        _signatures(schema.all(":predicates"), "predicate", types),
-        _signatures(schema.all(":functions"), "function", types),
-    )
-
-
-def _signatures(sections: list[Form], kind: str, types: Collection[str]) -> dict[str, tuple[Parameter, ...]]:
-    found: dict[str, tuple[Parameter, ...]] = {}
-    for section in sections:
-        for index, item in enumerate(section[1:], 1):
-            if kind == "function" and item in ("-", "number", "-number"):
-                continue
-            if kind == "function" and section[index - 1] == "-":
-                raise section.error("object fluents are not supported: a function is a number.", index)
-            form = section.form(index, f"a {kind}")
-            own = parameters(form, 1, types)
-            first = found.setdefault(name(form, 0, f"the {kind}'s name"), own)
-            if [p.types for p in first] != [p.types for p in own]:
-                raise form.error(f"the {kind} {form.head} is declared twice, with different parameters.")
-    return found
-
-
-def _actions(schema: _Definition, scope: Scope) -> dict[str, Action]:
+def _domain(schema: Definition, scope: Scope) -> Domain:
+    """The scope's domain with its actions, constraints and preferences."""
     actions: dict[str, Action] = {}
-    for section in schema.all(":action", ":durative-action"):
-        action = read_action(section, scope)
+    constraints, preferences = read_constraints(schema.all(":constraints"), scope)
+    for section in schema.actions:
+        action, own = read_action(section, scope)
+        preferences += () if action.name in actions else own
         if actions.setdefault(action.name, action) != action:
             raise section.error(f"the action {action.name} is defined twice, in different ways.")
-    return actions
+    domain = replace(scope.domain, actions=actions, constraints=constraints, preferences=tuple(preferences))
+    for section in schema.actions if domain.continuous else ():
+        if cause := _nonlinearity(actions[section.word(1, "a name")], domain.continuous):
+            raise section.error(f"non-linear continuous change is not supported: {cause}.")
+    return domain
 
 
-def _mentioned(actions: Mapping[str, Action], constraints: tuple[Constraint, ...]) -> Iterator[str]:
-    """Every object or variable that the actions and constraints use as a term."""
-    roots = [expression for action in actions.values() for expression in action.expressions()]
+def _nonlinearity(action: Action, continuous: Collection[str]) -> str | None:
+    """Why the action's rates or invariants are not linear in time, if they are not."""
+    for effect in action.effects:
+        change = effect.change
+        if (
+            effect.moment is Moment.THROUGHOUT
+            and isinstance(change, Update)
+            and degree(change.amount, continuous)
+        ):
+            return f"the rate of {change.fluent}, {change.amount}, changes continuously itself"
+    for timed in (*action.conditions, *(guard for effect in action.effects for guard in effect.guards)):
+        if timed.moment is Moment.THROUGHOUT and degree(timed.condition, continuous) > 1:
+            return f"{timed.condition} multiplies or divides numbers that change continuously"
+    return None
+
+
+def _mentioned(domain: Domain) -> set[str]:
+    """Every object or variable that the domain uses as a term."""
+    constraints = (
+        *domain.constraints,
+        *(c for preference in domain.preferences for c in preference.constraints),
+    )
+    roots = [expression for action in domain.actions.values() for expression in action.expressions()]
     roots += [condition for constraint in constraints for condition in constraint.conditions]
-    for root in roots:
-        for part in walk(root):
-            if isinstance(part, Atom | Fluent):
-                yield from part.args
-            elif isinstance(part, Equals):
-                yield from (part.left, part.right)
+    roots += [rule.body for rules in domain.derived.values() for rule in rules]
+    return terms_in(*roots)
 
 
-def _constraint_list(form: Form, scope: Scope) -> Iterator[Constraint]:
-    for operand in form.operands("a constraint"):
-        yield from _constraints(operand, scope)
-
-
-def _constraints(form: Form, scope: Scope) -> Iterator[Constraint]:
-    operator = "at end" if form[:2] == ["at", "end"] else form.head
-    if not form or operator == "and":
-        yield from _constraint_list(form, scope)
-    elif operator == "forall":
-        declared, inner = scope.outer_quantifier(form)
-        for constraint in _constraints(form.form(2, "a constraint"), inner):
-            yield replace(constraint, variables=declared + constraint.variables)
-    elif operator in CONSTRAINTS:
-        times, conditions = CONSTRAINTS[operator]
-        first = len(operator.split())
-        form.expect(first + times + conditions, f"({operator}{' TIME' * times}{' CONDITION' * conditions})")
-        yield Constraint(
-            operator,
-            tuple(_time(form, first + i) for i in range(times)),
-            tuple(scope.condition(form.form(i, "a condition")) for i in range(first + times, len(form))),
-        )
-    elif operator == "preference":
-        raise form.error(NO_PREFERENCES)
-    else:
-        raise form.error(f"{form} is not a PDDL3 constraint.{suggestion(operator, CONSTRAINTS)}")
-
-
-def _time(form: Form, index: int) -> Fraction:
-    time = number(form[index])
-    if time is None or time < 0:
-        raise form.error(f"expected a time of 0 or more in {form}.", index)
-    return time
-
-
-def _problem(instance: _Definition, scope: Scope, objects: Mapping[str, tuple[str, ...]]) -> Problem:
-    goal, metric = instance.one(":goal"), instance.one(":metric")
-    if goal is None:
-        raise instance.form.error("the problem has no :goal.")
-    goal.expect(2, "(:goal CONDITION), with (and ...) around several")
+def _problem(
+    instance: Definition, scope: Scope, objects: Mapping[str, tuple[str, ...]], domain: Domain
+) -> Problem:
     state = _InitialState(scope)
     for section in instance.all(":init"):
         state.read(section)
+    goal, soft_goals = _goal(instance, scope)
+    constraints, others = read_constraints(instance.all(":constraints"), scope)
+    preferences = sorted(soft_goals + others, key=lambda preference: not preference.is_goal)
+    metric = instance.one(":metric")
     return Problem(
         instance.name,
         objects,
         frozenset(fact for fact, holds in state.facts.items() if holds),
         state.values,
         tuple(sorted(state.timed)),
-        conjunction([scope.condition(goal.form(1, "a condition"))]),
-        tuple(c for section in instance.all(":constraints") for c in _constraint_list(section, scope)),
-        _metric(metric, scope) if metric else None,
+        goal,
+        constraints,
+        _metric(metric, scope, (*domain.preferences, *preferences)) if metric else None,
+        tuple(sorted(TimedValue(*key, value) for key, value in state.timed_values.items())),
+        preferences=tuple(preferences),
     )
 
 
-def _metric(form: Form, scope: Scope) -> Metric:
+def _goal(instance: Definition, scope: Scope) -> tuple[Condition, list[Preference]]:
+    if (goal := instance.one(":goal")) is None:
+        instance.form.warn("the problem has no :goal, so every state meets it.")
+        return TRUE, []
+    goal.expect(2, "(:goal CONDITION), with (and ...) around several")
+    return read_goal(goal.form(1, "a condition"), scope)
+
+
+def _metric(form: Form, scope: Scope, preferences: Iterable[Preference]) -> Metric:
     form.expect(3, "(:metric minimize QUANTITY)")
     direction = form.word(1, "minimize or maximize")
     if direction not in ("minimize", "maximize"):
         raise form.error(f"expected minimize or maximize, found {direction}.", 1)
-    return Metric(direction, replace(scope, clocks=(Clock.TOTAL_TIME,)).quantity(form, 2))
+    known = {preference.name for preference in preferences}
+    counted = {name(count, 1, "the name of a preference"): count for count in _violation_counts(form)}
+    for unknown in sorted(counted.keys() - known):
+        counted[unknown].warn(f"there is no preference {unknown}, so this is 0.{suggestion(unknown, known)}")
+    final = replace(scope, clocks=(Clock.TOTAL_TIME,), preferences=known.union(counted))
+    return Metric(direction, final.quantity(form, 2))
+
+
+def _violation_counts(form: Form) -> Iterator[Form]:
+    if form.head == IS_VIOLATED:
+        yield form
+    for item in form:
+        yield from _violation_counts(item) if isinstance(item, Form) else ()
 
 
 class _InitialState:
-    """The facts, values and timed literals read so far from the `:init` sections."""
+    """The facts, values, timed literals and timed values read so far from the `:init` sections."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.facts: dict[Atom, bool] = {}
         self.values: dict[Fluent, Fraction] = {}
         self.timed: set[TimedLiteral] = set()
+        self.timed_values: dict[tuple[Fraction, Fluent], Fraction] = {}
 
     def read(self, section: Form) -> None:
         for form in section.operands("a fact"):
@@ -246,15 +181,24 @@ class _InitialState:
             if head == "=":
                 self._value(form)
             elif head == "at" and len(form) == 3 and isinstance(form[2], Form):
-                if form[2].head == "=":
-                    raise form.error("timed initial fluents are not supported: a timed literal sets a fact.")
-                self.timed.add(TimedLiteral(_time(form, 1), *self.scope.literal(form[2])))
+                self._timed(time_at(form, 1), form[2])
             elif head == "and":
                 self.read(form)
             else:
                 fact, holds = self.scope.literal(form)
                 if self.facts.setdefault(fact, holds) != holds:
                     raise form.error(f"{fact} is said to be both true and false.")
+
+    def _timed(self, time: Fraction, form: Form) -> None:
+        if (
+            form.head not in ("=", "assign") or form.head in self.scope.domain.predicates
+        ):  # Unified Planning assigns.
+            self.timed.add(TimedLiteral(time, *self.scope.literal(form)))
+            return
+        form.expect(3, "(= FLUENT NUMBER)")
+        fluent, value = self.scope.fluent(form, 1), constant(form, 2)
+        if self.timed_values.setdefault((time, fluent), value) != value:
+            raise form.error(f"{fluent} is given two different values for one time.")
 
     def _value(self, form: Form) -> None:
         form.expect(3, "(= FLUENT NUMBER)")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -14,7 +15,9 @@ MAX_NESTING = 100
 
 _COMMENT = re.compile(r";[^\n]*")
 _WORD = r"\??[^\s()?]+|\?"
-_TOKEN = re.compile(rf"[()]|{_WORD}")
+_JOINED_OPERATOR = re.compile(r"(?:[*/]|[<>]=?+|=)(?=[\w.#-])|[-+](?=[\d.#])")
+"""An operator with no space after it, as in `(*2 (price))`. No name starts like this."""
+_TOKEN = re.compile(rf"[()]|(?<=\()(?:{_JOINED_OPERATOR.pattern})|{_WORD}")
 _CHUNK = re.compile(rf"\([^()]*\)|[()]|{_WORD}")  # A list with no list inside is taken in one piece.
 _NUMBER = re.compile(r"[-+]?(\d{1,60}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d{1,2})?", re.ASCII)
 _MOST_ITEMS = {  # The most items that a list can have, counting its operator.
@@ -65,6 +68,17 @@ class Form(list["Node"]):
                     break
         return InputError(self.source.place(max(offset, 0)), cause)
 
+    def warn(self, cause: str, at: int | None = None) -> None:
+        """Log a warning at this list, or at its item with the index `at`."""
+        logging.getLogger("planning").warning("%s", self.error(cause, at))
+
+    def split_operator(self) -> None:
+        """Part the first word in two if it is an operator joined to its operand."""
+        if joined := _JOINED_OPERATOR.match(word := self.head):
+            self[:1] = joined[0], word[joined.end() :]
+            if joined[0] == "-" and len(self) > 2:
+                self.warn(f"{word} is read as a subtraction, {self}, and not as a negative number.")
+
     def expect(self, length: int, shape: str) -> None:
         """Raise an error unless the list has this length. `shape` shows the user what was expected."""
         if len(self) != length:
@@ -91,6 +105,11 @@ class Form(list["Node"]):
     def has(self, word: str) -> bool:
         """Whether the word appears in this list, at any depth."""
         return any(item.has(word) if isinstance(item, Form) else item == word for item in self)
+
+    def words(self) -> Iterator[str]:
+        """The words in this list, at any depth."""
+        for item in self:
+            yield from item.words() if isinstance(item, Form) else (item,)
 
     def rename(self, old: str, new: str) -> None:
         """Replace a word wherever it appears in this list, at any depth."""
@@ -153,11 +172,21 @@ def parse(text: str, file: str) -> Form:
         elif enclosing:
             current = enclosing.pop()
         else:
-            place = source.place(chunk.start())
-            raise _closed_too_soon(current) or InputError(place, "this ) closes nothing.")
+            _stray_parenthesis(current, chunk.start())
+            break
     if enclosing:
         raise (_unclosed(current) or current).error("this ( is never closed.")
     return current
+
+
+def _stray_parenthesis(outer: Form, offset: int) -> None:
+    """Raise an error for a `)` that closes nothing. After a whole definition, with nothing to follow, only warn."""
+    place, last = outer.source.place(offset), outer[-1] if outer else ""
+    if error := _closed_too_soon(outer):
+        raise error
+    if isinstance(last, str) or last.head != "define" or outer.source.text[offset:].replace(")", "").strip():
+        raise InputError(place, "this ) closes nothing.")
+    logging.getLogger("planning").warning("%s: this ) closes nothing, and is left out.", place)
 
 
 def _unclosed(outer: Form) -> Form | None:

@@ -1,9 +1,10 @@
 """Writing a task as PDDL that reads back as an equal task. Norms are not part of PDDL, and are left out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from planning.model.domain import Action, Constraint, Effect, Update
+from planning.model.domain import Action, Constraint, Effect, Preference, Update
 from planning.model.expression import (
     Compare,
     Equals,
@@ -15,10 +16,12 @@ from planning.model.expression import (
     Number,
     Or,
     Parameter,
+    conjuncts,
     form,
     walk,
 )
 from planning.model.numbers import literal
+from planning.model.preferences import as_conditions
 from planning.model.problem import Metric
 from planning.model.task import Task
 from planning.outputs import has_signature
@@ -52,8 +55,9 @@ def domain_text(task: Task) -> str:
         _block(":constants", _typed(domain.constants)),
         _block(":predicates", _signatures(domain.predicates)),
         _block(":functions", _signatures(domain.functions)),
-        _constraints(domain.constraints),
-        *map(action_text, domain.actions.values()),
+        _constraints(domain.constraints, (p for p in domain.preferences if not p.action)),
+        *(str(rule) for rules in domain.derived.values() for rule in rules),
+        *(action_text(action, domain.preferences) for action in domain.actions.values()),
     )
 
 
@@ -70,13 +74,14 @@ def problem_text(task: Task) -> str:
     """
     problem = task.problem
     values = (form("=", fluent, literal(value)) for fluent, value in sorted(problem.values.items()))
+    soft_goals = [_preference(p, p.constraints[0].conditions) for p in problem.preferences if p.is_goal]
     return _definition(
         form("problem", problem.name),
         form(":domain", task.domain.name),
         _block(":objects", _typed(problem.objects)),
-        _block(":init", [*sorted(problem.facts), *values, *problem.timed]) or "(:init)",
-        form(":goal", problem.goal),
-        _constraints(problem.constraints),
+        _block(":init", [*sorted(problem.facts), *values, *problem.timed_changes]) or "(:init)",
+        form(":goal", _conjunction([*conjuncts(problem.goal), *soft_goals]) if soft_goals else problem.goal),
+        _constraints(problem.constraints, (p for p in problem.preferences if not p.is_goal)),
         form(":metric", problem.metric) if problem.metric else "",
     )
 
@@ -88,19 +93,32 @@ def is_written_model(folder: Path) -> bool:
     return has_signature(folder / "domain.pddl", domain) and has_signature(folder / "problem.pddl", problem)
 
 
-def action_text(action: Action) -> str:
-    """The action's definition as PDDL."""
+def action_text(action: Action, preferences: Iterable[Preference] = ()) -> str:
+    """The action's definition as PDDL, with those of the preferences that belong to it."""
     fields = {":parameters": form(*action.parameters)}
+    soft = [_step_preference(p, action) for p in preferences if p.action == action.name]
     if action.duration is None:
-        fields[":precondition"] = _conjunction(timed.condition for timed in action.conditions)
+        fields[":precondition"] = _conjunction([*(timed.condition for timed in action.conditions), *soft])
         fields[":effect"] = _conjunction(map(_untimed, action.effects))
     else:
         bounds = action.duration
         fields[":duration"] = str(bounds[0]) if len(bounds) == 1 else form("and", *bounds)
-        fields[":condition"] = _conjunction(action.conditions)
+        fields[":condition"] = _conjunction([*action.conditions, *soft])
         fields[":effect"] = _conjunction(action.effects)
     head = f"{':durative-action' if action.durative else ':action'} {action.name}"
     return _block(head, (f"{key} {text}" for key, text in fields.items()))
+
+
+def _preference(preference: Preference, wanted: Sequence[object]) -> str:
+    text = form("preference", preference.name, wanted[0] if len(wanted) == 1 else form("and", *wanted))
+    return form("forall", form(*preference.variables), text) if preference.variables else text
+
+
+def _step_preference(preference: Preference, action: Action) -> str:
+    variables, timed = as_conditions(preference, action)
+    return _preference(
+        replace(preference, variables=variables), [t if action.durative else t.condition for t in timed]
+    )
 
 
 def _untimed(effect: Effect) -> str:
@@ -115,10 +133,12 @@ def _requirements(task: Task) -> Iterator[str]:
     domain, problem = task.domain, task.problem
     actions = domain.actions.values()
     effects = [effect for action in actions for effect in action.effects]
-    constraints = domain.constraints + problem.constraints
+    soft = [c for p in task.preferences for c in p.constraints]
+    constraints = [*domain.constraints, *problem.constraints]
     timed = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
     conditions = [problem.goal, *(t.condition for t in timed)]
-    conditions += [condition for constraint in constraints for condition in constraint.conditions]
+    conditions += [condition for constraint in (*constraints, *soft) for condition in constraint.conditions]
+    conditions += [rule.body for rules in domain.derived.values() for rule in rules]
     used = {type(part) for condition in conditions for part in walk(condition)}
     yield from (":strips", ":typing")
     yield from (flag for kind, flag in _REQUIREMENTS.items() if kind in used)
@@ -129,8 +149,11 @@ def _requirements(task: Task) -> Iterator[str]:
         ":duration-inequalities": any(
             a.durative and [b.operator for b in a.duration or ()] != ["="] for a in actions
         ),
-        ":timed-initial-literals": problem.timed,
-        ":constraints": constraints,
+        ":continuous-effects": domain.continuous,
+        ":derived-predicates": domain.derived,
+        ":timed-initial-literals": problem.timed_changes,
+        ":constraints": constraints or any(not (p.action or p.is_goal) for p in task.preferences),
+        ":preferences": task.preferences,
     }
     yield from (flag for flag, needed in optional.items() if needed)
 
@@ -143,6 +166,7 @@ def _has_only_action_costs(task: Task, used: set[type]) -> bool:
         cost.name in task.domain.functions
         and Compare not in used
         and task.problem.metric in (None, Metric("minimize", cost))
+        and not task.problem.timed_values
         and not any(action.durative for action in actions)
         and all(u.operator == "increase" and u.fluent == cost for u in updates)
         and all(isinstance(u.amount, Number | Fluent) and u.amount != cost for u in updates)
@@ -157,8 +181,9 @@ def _signatures(table: Mapping[str, tuple[Parameter, ...]]) -> Iterator[str]:
     return (form(name, *signature) for name, signature in table.items())
 
 
-def _constraints(constraints: tuple[Constraint, ...]) -> str:
-    return form(":constraints", _conjunction(constraints)) if constraints else ""
+def _constraints(constraints: Iterable[Constraint], preferences: Iterable[Preference]) -> str:
+    rules = [*constraints, *(_preference(preference, preference.constraints) for preference in preferences)]
+    return form(":constraints", _conjunction(rules)) if rules else ""
 
 
 def _conjunction(items: Iterable[object]) -> str:

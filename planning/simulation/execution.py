@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
 from planning.model.domain import DurationBound, Effect, Moment, Update, target
 from planning.model.expression import Atom, Condition, Fluent, Not, Variable, reads
@@ -18,10 +19,11 @@ from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
+from planning.simulation.continuous import Flow, Segment, flows_of
 from planning.simulation.faults import FaultLog
 from planning.simulation.happenings import END, START, Act, Clash, Event, Happening, clashes, timeline
 from planning.simulation.run import Fault, FaultKind, Run, Span
-from planning.simulation.state import State, Undefined
+from planning.simulation.state import State, Undefined, limited
 from planning.words import capital
 
 _NOTHING: frozenset[Variable] = frozenset()
@@ -58,6 +60,8 @@ class Execution:
             if action and action.end and action.end.guarded
         }
         """For each step that has not ended, the conditional end effects whose guards have held so far."""
+        self.flows: dict[int, Sequence[Flow]] = {}
+        """The continuous effects of the running steps."""
         self.scale, self.groups = timeline(task, self.plan, self.actions, tolerance)
         self.tick = 0
 
@@ -66,8 +70,9 @@ class Execution:
         return Fraction(self.tick, self.scale)
 
     def run(self) -> Run:
-        happenings = []
+        happenings, is_continuous = [], bool(self.task.domain.continuous)
         for tick, events in self.groups:
+            reached = self._flow_until(tick, events) if self.flows else None
             self.tick = tick
             acts = [self._act(event) for event in events]
             mutexes = clashes(acts) if len(acts) > 1 else None
@@ -75,7 +80,10 @@ class Execution:
             for event in events:
                 if event.step:
                     self._check_event(event, clashing)
-            happenings.append(self._apply(acts))
+            if is_continuous:
+                self._start_and_end_flows(events)
+            happening = self._apply(acts)
+            happenings.append(happening._replace(reached=reached) if reached else happening)
             self._check_invariants(acts)
         if all(self.actions):  # Otherwise the goal may fail only because of an unknown step.
             for part in ground_goals(self.task):
@@ -117,10 +125,14 @@ class Execution:
 
     def _guards_hold(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
         """The effects whose guards for this moment hold in the present state."""
-        duration, holds = self.plan.steps[step - 1].duration, self.state.holds
-        return [
-            e for e in effects if all(holds(g.condition, duration) for g in e.guards if g.moment is moment)
-        ]
+        duration, is_open = self.plan.steps[step - 1].duration, moment is Moment.THROUGHOUT
+
+        def holds(condition: Condition) -> bool:
+            return self.state.holds(condition, duration) or (
+                is_open and self._is_left_to_flows(step, condition)
+            )
+
+        return [e for e in effects if all(holds(g.condition) for g in e.guards if g.moment is moment)]
 
     def _log_clashes(self, mutexes: list[Clash]) -> frozenset[Variable]:
         """Log the clashes, and return their variables. A condition on such a variable gets no fault of its own."""
@@ -222,9 +234,55 @@ class Execution:
         return found
 
     def _bad_effect(self, event: Event, update: Update, cause: str) -> None:
-        kind = FaultKind.START_EFFECT if event.moment is Moment.START else FaultKind.END_EFFECT
+        kind = FaultKind.END_EFFECT if event.moment is END else FaultKind.START_EFFECT
         about = reads(update.fluent, update.amount)
-        self.log.of_step(kind, event.step, self.now, f"cannot apply {update}: {cause}.", about)
+        effect = Effect(event.moment, update) if event.moment is Moment.THROUGHOUT else update
+        self.log.of_step(kind, event.step, self.now, f"cannot apply {effect}: {cause}.", about)
+
+    def _start_and_end_flows(self, events: list[Event]) -> None:
+        for step, moment, _, _ in events:
+            if moment is END:
+                self.flows.pop(step, None)
+            elif step and (action := self.actions[step - 1]) and action.throughout.writes:
+                printed = self.plan.steps[step - 1].duration or _ZERO
+                exact = self.spans[step - 1].unrounded(printed, self.tolerance)
+                self.flows[step] = flows_of(step, action.throughout, self.state, printed, exact)
+
+    def _flow_until(self, tick: int, events: list[Event]) -> dict[Fluent, Fraction]:
+        """Let the continuous effects act until the next happening, and return the values that they reach."""
+        values, until = self.state.values, Fraction(tick, self.scale)
+        reached: dict[Fluent, Fraction] = {}
+        for flow in [flow for own in self.flows.values() for flow in own]:
+            fluent = flow.update.fluent
+            try:
+                change = flow.rate(self.state) * (until - self.now)
+                reached[fluent] = limited(reached.get(fluent, values[fluent]) + change, fluent)
+                self.log.writers[fluent] = flow.event
+            except Undefined as error:
+                self._bad_effect(flow.event, flow.update, str(error))
+                self.log.undefined.add(fluent)
+        reached = {fluent: value for fluent, value in reached.items() if fluent not in self.log.undefined}
+        segment = Segment(self.now, until, self.state, reached)
+        ending = {event.step for event in events if event.moment is END}
+        for step in sorted({step for fluent in reached for step in self.readers.get(fluent, ())}):
+            self._check_segment(step, segment, self.tolerance / 10 if step in ending else None)
+        values.update(reached)
+        return reached
+
+    def _check_segment(self, step: int, segment: Segment, margin: Fraction | None) -> None:
+        """Check the step's invariants, and its effects' guards, while the fluents move."""
+        failure = partial(segment.first_failure, clock=self.plan.steps[step - 1].duration, margin=margin)
+        for condition in self.running[step].tests:
+            if sample := failure(condition):
+                self.log.broken(condition, step, segment, sample)
+        if step in self.pending_effects:
+            self.pending_effects[step] = [
+                effect
+                for effect in self.pending_effects[step]
+                if not any(
+                    failure(guard.condition) for guard in effect.guards if guard.moment is Moment.THROUGHOUT
+                )
+            ]
 
     def _check_invariants(self, acts: list[Act]) -> None:
         """Invariants hold on the open interval: after a step's start, and until just before its end."""
@@ -255,7 +313,14 @@ class Execution:
             self._test_pending(step, Moment.THROUGHOUT)
         if snap.tests or not snap.needs <= self.state.facts:
             for condition in self._failing(snap, self.plan.steps[step - 1].duration):
-                self.log.unmet(condition, step, Moment.THROUGHOUT, self.now)
+                if not self._is_left_to_flows(step, condition):
+                    self.log.unmet(condition, step, Moment.THROUGHOUT, self.now)
+
+    def _is_left_to_flows(self, step: int, condition: Condition) -> bool:
+        """Whether the step starts now and the condition's fluents move at once. Only the states after now count."""
+        moving = {flow.update.fluent for own in self.flows.values() for flow in own}
+        starts_now = bool(moving) and self.plan.steps[step - 1].start >= self.now
+        return starts_now and not (moving & self.state.values.keys()).isdisjoint(reads(condition))
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:

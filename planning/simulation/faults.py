@@ -14,19 +14,24 @@ from planning.model.expression import (
     Binding,
     Clock,
     Condition,
+    Derived,
     Fluent,
     Variable,
     conjuncts,
+    degree,
     reads,
     walk,
 )
 from planning.model.ground import binding_of, instantiate
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
+from planning.model.problem import timed_name
 from planning.model.task import Task
+from planning.simulation.continuous import Sample, Segment
 from planning.simulation.happenings import Clash, Event
 from planning.simulation.run import Fault, FaultKind
 from planning.simulation.state import State
+from planning.words import capital, listed
 
 CONDITION_FAULTS = {
     Moment.START: (FaultKind.START_CONDITION, "at its start"),
@@ -78,9 +83,10 @@ class FaultLog:
         own = windowed or not about or Clock.DURATION in walk(condition)
         if not self.undefined.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
             return
+        if moment is Moment.THROUGHOUT and self._moves(condition) and not self._is_new((condition, step)):
+            return
         kind, when = CONDITION_FAULTS[moment]
-        named = self._impossible(step, moment) if condition == FALSE else condition
-        text = shorten(str(named), 300, placeholder=" ...")
+        text = _brief(self._impossible(step, moment) if condition == FALSE else condition)
         if step is None:
             kind, need = FaultKind.GOAL, f"The goal needs {text}"
         else:
@@ -92,6 +98,29 @@ class FaultLog:
         self.faults.append(
             Fault(kind, step, time, message, condition, about, self._values(about), blamed, other)
         )
+
+    def broken(self, condition: Condition, step: int, segment: Segment, sample: Sample) -> None:
+        """Log an invariant that continuous change breaks. The sample is the first in which it does not hold."""
+        about = reads(*sample.state.deciding(condition, self.plan.step(step).duration))
+        if not self.undefined.isdisjoint(about) or not self._is_new((condition, step)):
+            return
+        fluents = sorted(variable for variable in about if isinstance(variable, Fluent))
+        then = segment.state_at(sample.time, fluents).values
+        moving = [fluent for fluent in fluents if fluent in segment.reached and segment.rate(fluent)]
+        courses = (_course(fluent, then[fluent], segment.rate(fluent)) for fluent in moving[:3])
+        why = f"it fails {'at' if sample.exact else 'just after'} {decimal(sample.time)}"
+        culprit = max((self.writers[fluent] for fluent in moving), key=self._time, default=None)
+        why += f", when {listed(courses)}: {self._event(culprit)} changes it" if culprit else ""
+        message = f"{capital(self.step_name(step))} needs {_brief(condition)} throughout, but {why}."
+        blamed, other = (self._event(culprit), culprit.step) if culprit else (None, None)
+        values = {fluent: then.get(fluent) for fluent in fluents}
+        self.faults.append(
+            Fault(FaultKind.INVARIANT, step, sample.time, message, condition, about, values, blamed, other)
+        )
+
+    def _moves(self, condition: Condition) -> bool:
+        """Whether the condition reads a function with continuous effects. Such an invariant fails once for a step."""
+        return bool(self.task.domain.continuous) and degree(condition, self.task.domain.continuous) > 0
 
     def _impossible(self, step: int | None, moment: Moment) -> Condition:
         """The condition, as written in the model, that is false for these objects in every state."""
@@ -113,16 +142,20 @@ class FaultLog:
             for fluent, value in self._values(about).items()
         ]
         text = f"at {decimal(time)} {' and '.join(values[:6]) or 'it does not hold'}"
+        if isinstance(condition, Derived) and (facts := sorted(v for v in about if isinstance(v, Atom))):
+            states = (f"{fact} is {str(fact in self.state.facts).lower()}" for fact in facts)
+            text += f", {'and' if values else 'since'} {listed(states, 4)}"
         if culprit:
             verb = "last changed it" if values else "made it false"
-            when = f" at {decimal(self._time(culprit))}" if culprit.step else ""
+            is_instant = culprit.step and culprit.moment is not Moment.THROUGHOUT
+            when = f" at {decimal(self._time(culprit))}" if is_instant else ""
             text += f": {self._event(culprit)} {verb}{when}"
-        elif not values:
+        elif not values and not isinstance(condition, Derived):
             text += ", and never has"
         if isinstance(condition, Atom):
             timeline = self.task.timelines.get(condition, ())
             later = range(bisect_left(timeline, time, key=attrgetter("time")), len(timeline))
-            opening = next((timeline[index] for index in later if timeline[index].holds), None)
+            opening = next((timeline[index] for index in later if timeline[index].value), None)
             text += f". It next holds from {decimal(opening.time)}" if opening else ""
         return text
 
@@ -140,7 +173,9 @@ class FaultLog:
 
     def _event(self, event: Event) -> str:
         if event.literal:
-            return f"the timed literal {event.literal}"
+            return timed_name(event.literal)
+        if event.moment is Moment.THROUGHOUT:
+            return f"the continuous effect of {self.step_name(event.step)}"
         if event.moment is Moment.START and self.plan.step(event.step).duration is None:
             return self.step_name(event.step)
         return f"the {'end' if event.moment is Moment.END else 'start'} of {self.step_name(event.step)}"
@@ -150,3 +185,11 @@ class FaultLog:
             return event.literal.time
         step = self.plan.step(event.step)
         return step.end if event.moment is Moment.END else step.start
+
+
+def _brief(condition: Condition) -> str:
+    return shorten(str(condition), 300, placeholder=" ...")
+
+
+def _course(fluent: Fluent, value: Fraction, rate: Fraction) -> str:
+    return f"{fluent} is {decimal(value)} and {'rises' if rate > 0 else 'falls'} at a rate of {decimal(abs(rate))}"

@@ -1,6 +1,6 @@
 """A plan as a sequence of happenings, and the rule of PDDL 2.1 on which events may be simultaneous."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from math import lcm
 from operator import itemgetter
@@ -10,10 +10,11 @@ from planning.model.domain import Moment, Update
 from planning.model.expression import Atom, Fluent, Number, Variable, reads
 from planning.model.ground import GroundAction, Snap
 from planning.model.plan import Plan
-from planning.model.problem import TimedLiteral, TimedValue
+from planning.model.problem import TimedChange
 from planning.model.task import Task, per_task
 
 START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
+_NO_VALUES: Mapping[Fluent, Fraction] = {}
 
 
 class Event(NamedTuple):
@@ -22,7 +23,7 @@ class Event(NamedTuple):
     step: int
     moment: Moment
     snap: Snap
-    literal: TimedLiteral | TimedValue | None = None
+    literal: TimedChange | None = None
 
 
 class Act(NamedTuple):
@@ -63,6 +64,8 @@ class Happening(NamedTuple):
     acts: Sequence[Act]
     values: dict[Fluent, Fraction | None]
     """The new value of each updated fluent; None where a fault left it undefined."""
+    reached: Mapping[Fluent, Fraction] = _NO_VALUES
+    """The value just before the happening of each fluent that has changed continuously since the last one."""
 
     @property
     def time(self) -> Fraction:
@@ -108,8 +111,8 @@ def timeline(
 
 
 @per_task
-def _literals(task: Task) -> list[tuple[TimedLiteral | TimedValue, Event]]:
-    snaps: list[tuple[TimedLiteral | TimedValue, Snap]] = [
+def _literals(task: Task) -> list[tuple[TimedChange, Event]]:
+    snaps: list[tuple[TimedChange, Snap]] = [
         (timed, Snap(adds=facts) if timed.holds else Snap(deletes=facts))
         for timed in task.problem.timed
         for facts in [frozenset([timed.fact])]

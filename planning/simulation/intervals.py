@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import groupby
 from math import inf
+from operator import attrgetter
 
 from planning.model.expression import Atom, Condition, Fluent, reads
 from planning.model.task import Task, per_task
@@ -15,22 +16,24 @@ Interval = tuple[Fraction | float, Fraction | float]
 
 @per_task
 def intervals_of(task: Task, condition: Condition) -> Sequence[Interval]:
-    """The intervals in which the condition holds, if only timed literals change it.
+    """The intervals in which the condition holds, if only timed literals and timed values change it.
 
-    Every timed literal that the condition reads ends an interval, so two intervals may touch.
+    Every timed change that the condition reads ends an interval, so two intervals may touch.
     """
     variables, problem = reads(condition), task.problem
     facts = {variable for variable in variables if isinstance(variable, Atom)}
     values = {v: problem.values[v] for v in variables if isinstance(v, Fluent) and v in problem.values}
     state = State(facts & problem.facts, values)
-    literals = [timed for fact in facts for timed in task.timelines.get(fact, ())]
+    changes = sorted(
+        (timed for v in variables for timed in task.timelines.get(v, ())), key=attrgetter("time", "value")
+    )
     intervals: list[Interval] = []
     since: Fraction | float = -inf
-    for time, batch in groupby(sorted(literals, key=lambda t: (t.time, t.holds)), key=lambda t: t.time):
+    for time, batch in groupby(changes, key=attrgetter("time")):  # At one time, deletes come before adds.
         if state.holds(condition):
             intervals.append((since, time))
         for timed in batch:
-            (state.facts.add if timed.holds else state.facts.discard)(timed.fact)
+            state.put(timed)
         since = time
     return [*intervals, (since, inf)] if state.holds(condition) else intervals
 

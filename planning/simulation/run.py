@@ -92,13 +92,19 @@ class Span(NamedTuple):
         """The allowed duration that is nearest to this one."""
         return max(self.shortest, duration if self.longest is None else min(duration, self.longest))
 
+    def unrounded(self, printed: Fraction, tolerance: Fraction) -> Fraction:
+        """The one allowed duration, if the printed one is within the tolerance of it. Else the printed one."""
+        is_rounded = self.shortest == self.longest and abs(self.shortest - printed) <= tolerance
+        return self.shortest if is_rounded else printed
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """The simulation of a plan in a task. A simulation goes on after a fault, to the end of the plan.
 
     `plan` is the plan as it ran: every step has a time, and no instantaneous action has a duration. `actions` and
-    `spans` have one item for each step, from index 0. An action is None if the task has no such action.
+    `spans` have one item for each step, from index 0. An action is None if the task has no such action. `violated` has
+    the number of violations for each name of a preference.
     """
 
     task: Task
@@ -108,6 +114,7 @@ class Run:
     happenings: Sequence[Happening]
     final: State
     faults: tuple[Fault, ...]
+    violated: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def valid(self) -> bool:
@@ -118,9 +125,14 @@ class Run:
         return self.plan.makespan
 
     def states(self) -> Iterator[tuple[Happening, State]]:
-        """Each happening with the state after it. The one `State` is updated in place: copy it to keep it."""
+        """Each happening with the state after it. The one `State` is updated in place: copy it to keep it.
+
+        To get the state just before the next happening, update its values with that happening's `reached`.
+        """
         state = State.initial(self.task)
         for happening in self.happenings:
+            if happening.reached:
+                state.values.update(happening.reached)
             for act in happening.acts:
                 state.facts -= act.deletes
             for act in happening.acts:

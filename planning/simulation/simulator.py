@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from planning.garbage_collection import collector_paused
+from planning.model.domain import counted_in
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
@@ -47,6 +48,12 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
     timed = _with_times(task, plan, tolerance) if plan.sequential else plan
     execution = Execution(task, timed, tolerance, numbers)
     run = execution.run()
+    if task.preferences or ((metric := task.problem.metric) and counted_in(metric.quantity)):
+        from planning.simulation.preferences import (
+            violation_counts,
+        )  # Most tasks do not need it, and start sooner.
+
+        run = replace(run, violated=violation_counts(run))
     faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]
     if task.problem.known:
         faults += known_time_faults(run, execution.log.step_name, tolerance)

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 from planning.errors import UsageError
 from planning.model.domain import Update
@@ -13,6 +14,7 @@ from planning.model.expression import (
     Clock,
     Compare,
     Condition,
+    Derived,
     Fluent,
     Imply,
     Not,
@@ -20,6 +22,7 @@ from planning.model.expression import (
     Or,
     Quantity,
 )
+from planning.model.problem import TimedChange, TimedValue
 from planning.model.task import Task
 
 MAX_DIGITS = 1000
@@ -48,7 +51,7 @@ class Undefined(Exception):
     """A quantity has no value: it reads an undefined fluent, or divides by zero."""
 
 
-def _limited(value: Fraction, of: Quantity) -> Fraction:
+def limited(value: Fraction, of: Quantity) -> Fraction:
     """The value itself. Raises `UsageError` if the value has too many digits."""
     numerator, denominator = value.as_integer_ratio()
     if numerator.bit_length() + denominator.bit_length() > _MAX_BITS:
@@ -74,6 +77,13 @@ class State:
     def copy(self) -> "State":
         return State(set(self.facts), dict(self.values))
 
+    def put(self, timed: TimedChange) -> None:
+        """Apply a timed literal or a timed value."""
+        if isinstance(timed, TimedValue):
+            self.values[timed.fluent] = timed.value
+        else:
+            (self.facts.add if timed.holds else self.facts.discard)(timed.fact)
+
     def value(self, quantity: Quantity, clock: Fraction | None = None) -> Fraction:
         """The value of the quantity. Raises `Undefined` if it has none."""
         if isinstance(quantity, Fluent):
@@ -90,7 +100,7 @@ class State:
         result, operate = operands[0], OPERATE[quantity.operator]
         try:
             for operand in operands[1:]:
-                result = _limited(operate(result, operand), quantity)
+                result = limited(operate(result, operand), quantity)
         except ZeroDivisionError:
             raise Undefined(f"{quantity} divides by zero") from None
         return -result if len(operands) == 1 else result
@@ -102,7 +112,7 @@ class State:
             result = amount if assigns else OPERATE[update.operator](self.value(update.fluent), amount)
         except ZeroDivisionError:
             raise Undefined(f"{update} divides by zero") from None
-        return _limited(result, update.fluent)
+        return limited(result, update.fluent)
 
     def holds(self, condition: Condition, clock: Fraction | None = None) -> bool | None:
         """True or False, or None if the answer depends on an undefined quantity. Only True meets a condition."""
@@ -132,10 +142,12 @@ class State:
                     if truth is None:
                         result = None
                 return result
+            case Derived():
+                return _Deriving(self).holds(condition)
         raise AssertionError(f"{condition} is not ground")
 
     def deciding(self, condition: Condition, clock: Fraction | None = None) -> Iterator[Atom | Compare]:
-        """The facts and comparisons that give the condition the truth value that it has."""
+        """The basic facts and comparisons that give the condition the truth value that it has."""
         match condition:
             case Atom() | Compare():
                 yield condition
@@ -148,3 +160,59 @@ class State:
                 enough = next((o for o in operands if self.holds(o, clock) is decisive), None)
                 for operand in operands if enough is None else (enough,):
                     yield from self.deciding(operand, clock)
+            case Derived():
+                yield from _Deriving(self).beneath(condition)
+
+
+class _Deriving(State):
+    """A state that works out derived facts: the least set of them that is closed under the rules.
+
+    Only the facts that a question needs are looked at. In a cycle of rules a fact counts as false until it is derived,
+    and the facts that have asked for it are then tried again. That is enough, since no cycle has a negation.
+    """
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state.facts, state.values)
+        self._reasons: dict[Derived, list[Atom | Compare | Derived]] = {}
+        """For each fact that holds, what made its rule apply. Those reasons held before the fact did."""
+        self._askers: dict[Derived, dict[Derived, None]] = {}
+        self._pending: list[Derived] = []
+        self._current: Derived | None = None
+
+    def holds(self, condition: Condition, clock: Fraction | None = None) -> bool | None:
+        if not isinstance(condition, Derived):
+            return super().holds(condition, clock)
+        current, is_new = self._current, condition not in self._askers
+        askers = self._askers.setdefault(condition, {})
+        if current and current.fact.name in condition.rules.cycle(condition.fact):
+            askers[current] = None
+            self._pending += [condition] * is_new
+        elif is_new:
+            self._solve(condition)
+        return condition in self._reasons
+
+    def _solve(self, wanted: Derived) -> None:
+        outer = self._current, self._pending
+        self._pending = [wanted]
+        for derived in self._pending:
+            self._current, body = derived, derived.rules.body(derived.fact)
+            if derived not in self._reasons and self.holds(body):
+                self._reasons[derived] = list(self.deciding(body))
+                self._pending += self._askers[derived]
+        self._current, self._pending = outer
+
+    def deciding(self, condition: Condition, clock: Fraction | None = None) -> Iterator[Any]:
+        """Like `State.deciding`, but it stops at a derived fact."""
+        return iter([condition]) if isinstance(condition, Derived) else super().deciding(condition, clock)
+
+    def beneath(self, wanted: Derived) -> Iterator[Atom | Compare]:
+        """The leaves of one derivation of a true fact, or something that blocks every derivation of a false one."""
+        pending: list[Atom | Compare | Derived] = [wanted]
+        seen = set(pending)
+        for part in pending:
+            if not isinstance(part, Derived):
+                yield part
+                continue
+            reasons = self._reasons[part] if self.holds(part) else self.deciding(part.rules.body(part.fact))
+            pending += (new := [reason for reason in dict.fromkeys(reasons) if reason not in seen])
+            seen.update(new)

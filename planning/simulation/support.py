@@ -27,7 +27,8 @@ def causal_links(run: Run) -> list[Link]:
     """Every causal link of the run, in order of time.
 
     In a disjunction, only the part that decides its truth has links. A fluent is linked to the step that last
-    updated it. An update other than `assign` also reads its fluent.
+    updated it. An update other than `assign` also reads its fluent. A continuous effect counts from its step's start.
+    A derived fact has the links of the basic facts beneath it.
     """
     links: dict[Link, None] = {}
     producers: dict[Variable, int] = {}
@@ -39,6 +40,8 @@ def causal_links(run: Run) -> list[Link]:
     invariants: dict[int, Snap] = {}
     states = run.states()
     for happening in run.happenings:
+        if happening.reached:
+            state.values.update(happening.reached)
         for act in happening.acts:
             if step := act.event.step:
                 note(_needed(state, act.event.snap, run.plan.step(step).duration), step)
@@ -53,14 +56,23 @@ def causal_links(run: Run) -> list[Link]:
             action = run.actions[event.step - 1] if event.step else None
             if action and action.end and event.moment is Moment.START:
                 due[event.step] = action.throughout
-                if action.throughout.tests:  # Only these can change what they depend on while the step runs.
+                # Only tests and rates can change what they depend on while the step runs.
+                if action.throughout.tests or action.throughout.writes:
                     invariants[event.step] = action.throughout
+                if flowing := action.throughout.writes:
+                    note(
+                        flowing | reads(*(update.amount for update in action.throughout.possible_updates)),
+                        event.step,
+                    )
+                    producers.update(dict.fromkeys(flowing, event.step))
+                    due |= {n: snap for n, snap in invariants.items() if not snap.reads.isdisjoint(flowing)}
         for act in happening.acts:
             if act.event.moment is Moment.END:
                 invariants.pop(act.event.step, None)
                 due.pop(act.event.step, None)
         for number, snap in due.items():
-            note(_needed(state, snap, run.plan.step(number).duration), number)
+            needed = _needed(state, snap, run.plan.step(number).duration)
+            note((v for v in needed if not (v in snap.writes and producers.get(v) == number)), number)
     note(reads(*state.deciding(instantiate(run.task, run.task.problem.goal, {}))), None)
     return list(links)
 

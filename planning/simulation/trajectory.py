@@ -5,11 +5,12 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.domain import Constraint
-from planning.model.expression import Condition, Fluent, Variable, reads
+from planning.model.expression import Binding, Condition, Fluent, Variable, reads
 from planning.model.ground import extensions, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm, rule_name
 from planning.model.numbers import decimal
 from planning.model.task import Task, per_task
+from planning.simulation.continuous import Segment
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
 from planning.words import capital
@@ -34,11 +35,14 @@ def ground_constraints(task: Task) -> Sequence[tuple[Constraint, Norm | None]]:
     lifted: list[tuple[Constraint, Norm | None]]
     lifted = [(constraint, None) for constraint in task.domain.constraints + task.problem.constraints]
     lifted += [(Constraint("always", (), (n.condition,)), n) for n in task.norms if isinstance(n, Always)]
-    return [
-        (Constraint(c.operator, c.times, tuple(instantiate(task, p, binding) for p in c.conditions)), norm)
-        for c, norm in lifted
-        for binding in extensions(task, {}, c.variables, *c.conditions)
-    ]
+    return [(ground, norm) for constraint, norm in lifted for ground in instances(task, constraint, {})]
+
+
+def instances(task: Task, constraint: Constraint, binding: Binding) -> Iterator[Constraint]:
+    """The ground constraint for each way to extend the binding over the constraint's variables."""
+    for full in extensions(task, binding, constraint.variables, *constraint.conditions):
+        conditions = tuple(instantiate(task, condition, full) for condition in constraint.conditions)
+        yield Constraint(constraint.operator, constraint.times, conditions)
 
 
 def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
@@ -50,7 +54,7 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
         return
     histories = truth_histories(run, [constraint.conditions for constraint, _ in constraints])
     for (constraint, source), history in zip(constraints, histories, strict=True):
-        change = _VIOLATION[constraint.operator](history, *constraint.times)
+        change = violation(constraint, history)
         # A norm binds the plan, not the timed literals that come after its end.
         if change is not None and not (source and change.time > run.makespan):
             yield _fault(run, constraint, source, change, step_name)
@@ -79,12 +83,22 @@ def _fault(
     message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(change.time)}."
     values: dict[Fluent, Fraction | None] = {}
     if norm:
-        state = next((s for happening, s in run.states() if happening.time >= change.time), run.final)
-        values = {v: state.values.get(v) for v in sorted(about) if isinstance(v, Fluent)}
+        fluents = sorted(variable for variable in about if isinstance(variable, Fluent))
+        values = dict(zip(fluents, map(values_at(run, change.time, fluents).get, fluents), strict=True))
         message += "".join(f" {f} is then {decimal(v)}." for f, v in values.items() if v is not None)
     kind = _KINDS.get(constraint.operator, FaultKind.CONSTRAINT)
     condition = constraint.conditions[-1]
     return Fault(kind, change.step, change.time, message, condition, about, values, culprit, norm=norm)
+
+
+def values_at(run: Run, time: Fraction, fluents: Sequence[Fluent]) -> dict[Fluent, Fraction]:
+    """The values of these fluents after all that happens until this time. An undefined fluent is left out."""
+    state, states, since = State.initial(run.task), run.states(), Fraction(0)
+    for happening in run.happenings if fluents else ():
+        if happening.time > time:
+            return Segment(since, happening.time, state, happening.reached).state_at(time, fluents).values
+        since, (_, state) = happening.time, next(states)
+    return {fluent: state.values[fluent] for fluent in fluents if fluent in state.values}
 
 
 def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list[TruthChange]]:
@@ -100,7 +114,20 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
 
     initial = State.initial(run.task)
     histories = [[TruthChange(Fraction(0), *truth(initial, index))] for index in range(len(watched))]
-    for happening, state in run.states():
+
+    def note(index: int, time: Fraction, state: State, step: int | None) -> None:
+        now, before = truth(state, index), histories[index][-1]
+        if now != (before.first, before.last):
+            histories[index].append(TruthChange(time, *now, step))
+
+    state, states, previous = initial, run.states(), None
+    for happening in run.happenings:
+        if previous and happening.reached:
+            segment = Segment(previous.time, happening.time, state, happening.reached)
+            for index in {index for fluent in happening.reached for index in readers.get(fluent, ())}:
+                for sample in segment.samples(watched[index]):
+                    note(index, sample.time, sample.state, None)
+        previous, state = next(states)
         touched = {
             index: act.event.step
             for act in happening.acts
@@ -108,10 +135,13 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
             for index in readers.get(variable, ())
         }
         for index, step in touched.items():
-            now, before = truth(state, index), histories[index][-1]
-            if now != (before.first, before.last):
-                histories[index].append(TruthChange(happening.time, *now, step or None))
+            note(index, happening.time, state, step or None)
     return histories
+
+
+def violation(constraint: Constraint, history: list[TruthChange]) -> TruthChange | None:
+    """The change in the history of a ground constraint's conditions that breaks the constraint, if any."""
+    return _VIOLATION[constraint.operator](history, *constraint.times)
 
 
 def _at_end(history: list[TruthChange]) -> TruthChange | None:

@@ -5,12 +5,13 @@ from fractions import Fraction
 from math import inf
 from typing import Literal, TypeAlias
 
+from planning.model.domain import violations
 from planning.model.expression import Clock, Condition, walk
 from planning.model.ground import instantiate
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON
 from planning.simulation.run import Run
-from planning.simulation.state import Undefined
+from planning.simulation.state import State, Undefined
 
 Status: TypeAlias = Literal["+", "=", "-"]
 Score: TypeAlias = tuple[Fraction | float, ...]
@@ -36,10 +37,16 @@ def depends_on_time(value: Value) -> bool:
     return measures_time(value) or any(Clock.TOTAL_TIME in walk(condition) for condition in conditions)
 
 
+def outcome(run: Run) -> State:
+    """The final state as a metric or a value sees it, with the counts of `is-violated` among its values."""
+    counts = {violations(name): Fraction(count) for name, count in run.violated.items()}
+    return State(run.final.facts, run.final.values | counts) if counts else run.final
+
+
 def measure(run: Run, value: Value) -> Fraction | None:
     """The value's quantity in the final state. None if the value has no quantity, or the quantity is undefined."""
     try:
-        return run.final.value(value.measure.quantity, run.makespan) if value.measure else None
+        return outcome(run).value(value.measure.quantity, run.makespan) if value.measure else None
     except Undefined:
         return None
 
@@ -88,4 +95,6 @@ def score(run: Run, values: Sequence[Value]) -> Score:
 
 
 def _met(run: Run, condition: Condition | None) -> bool:
-    return condition is not None and bool(run.final.holds(instantiate(run.task, condition, {}), run.makespan))
+    return condition is not None and bool(
+        outcome(run).holds(instantiate(run.task, condition, {}), run.makespan)
+    )

@@ -8,7 +8,7 @@ from pddl.logic.functions import EqualTo
 from pddl.parser.domain import DomainParser
 from pddl.parser.problem import ProblemParser
 
-from planning import InputError, check, parse_plan, parse_task
+from planning import Plan, check, parse_plan, parse_task
 from planning.pddl.pddl_package import from_pddl
 
 TASKS = {
@@ -106,9 +106,10 @@ def test_their_objects_give_the_same_task(readings):
     assert check(converted, plan).valid
 
 
-def test_their_derived_predicates_are_refused():
+def test_their_derived_predicates_are_read():
     domain = DomainParser()(
         "(define (domain d) (:requirements :derived-predicates) (:predicates (p) (q)) (:derived (p) (q)))"
     )
-    with pytest.raises(InputError, match="derived predicates"):
-        from_pddl(domain, ProblemParser()("(define (problem p) (:domain d) (:init) (:goal (p)))"))
+    task = from_pddl(domain, ProblemParser()("(define (problem p) (:domain d) (:init (q)) (:goal (p)))"))
+    assert check(task, Plan()).valid
+    assert not check(task.with_problem(facts=frozenset()), Plan()).valid

@@ -32,6 +32,7 @@ PROBLEM = """(define (problem round) (:domain post)
   (:goal (at van1 mill))
   (:metric minimize (total-time)))
 """
+DRAIN = "(at end (decrease (fuel ?v) 2))"
 
 
 def changed(old, new):
@@ -85,7 +86,59 @@ def test_other_spellings_give_the_same_task(old, new):
         ("(at van1 depot)", "(at van1 depot", "problem:3:10: this ( is never closed"),
         ("(= ?duration 5)", "(= ?duration 5))", "domain:9:5: there is a ) too many"),
         ("(at van1 depot)", "(at van1 depot))", "problem:4:10: there is a ) too many"),
-        ("2)))))", "2))))))", "domain:13:52: this ) closes nothing"),
+        ("2)))))", "2)))))) oops", "domain:13:52: this ) closes nothing"),
+        (
+            "depot mill - place",
+            "depot - place mill - plase",
+            "problem:2:45: the domain declares no type plase. Did",
+        ),
+        ("(open ?p - place)", "(open ?p - site)", "domain:4:56: the domain declares no type site"),
+        (
+            "(fuel ?v) 2))",
+            "(fuel ?v) (* #t 2)))",
+            "domain:13:26: a continuous effect (#t) belongs in a durative",
+        ),
+        (
+            "(over all (open ?b))",
+            "(over all (> #t 1))",
+            "domain:10:34: #t can stand only in a continuous effect",
+        ),
+        (
+            "(open ?b)",
+            "(not (preference calm (open ?b)))",
+            "domain:10:36: a preference can stand only under and or",
+        ),
+        (
+            "(open ?b)",
+            "(> (is-violated calm) 0)",
+            "domain:10:34: (is-violated NAME) has a value only in a metric",
+        ),
+        (
+            "(at 2 (open mill))",
+            "(at 2 (= (fuel van1) 3)) (at 2 (= (fuel van1) 4))",
+            "problem:5:41: (fuel van1) is given two",
+        ),
+        (
+            "(:durative-action",
+            "(:derived (open ?p) (and)) (:durative-action",
+            "problem:5:16: (open mill) is derived",
+        ),
+        (
+            "(:durative-action",
+            "(:derived (at ?v ?p) (and)) (:durative-action",
+            "domain:11:33: (at ?v ?a) is derived",
+        ),
+        (
+            "(:durative-action",
+            "(:derived (open) (and)) (:durative-action",
+            "domain:6:13: (open) has the wrong number",
+        ),
+        (
+            "(:durative-action",
+            "(:derived (a) (not (b))) (:derived (b) (imply (open depot) (a))) (:durative-action",
+            "domain:6:3: the derived predicates are not stratified: a depends on its own negation, through (not (b))",
+        ),
+        (":parameters", ":agent ?a ?b :parameters", "domain:7:5: expected one variable, as in :agent"),
         (
             "(at van1 depot)",
             "(at van2 depot)",
@@ -99,7 +152,6 @@ def test_other_spellings_give_the_same_task(old, new):
             "problem:4:29: (fuel van1) is given two different values",
         ),
         ("(at 2 ", "(at -2 ", "problem:5:14: expected a time of 0 or more"),
-        ("(:goal (at van1 mill))", "", "problem:1:1: the problem has no :goal"),
         (
             "(:goal (at van1 mill))",
             "(:goal (always (open mill)))",
@@ -115,20 +167,83 @@ def test_an_error_names_its_place_and_cause(old, new, error):
 @pytest.mark.parametrize(
     ("old", "new", "construct"),
     [
-        ("(at end (decrease (fuel ?v) 2))", "(decrease (fuel ?v) (* #t 2))", "continuous effects"),
-        ("(:durative-action", "(:derived (open ?p - place) (and)) (:durative-action", "derived predicates"),
+        (DRAIN, "(decrease (fuel ?v) (* #t (fuel ?v)))", "non-linear continuous change"),
+        (DRAIN, "(decrease (fuel ?v) (* #t #t))", "non-linear continuous change"),
+        (DRAIN, "(decrease (fuel ?v) (/ 1 #t))", "non-linear continuous change"),
         ("(:durative-action", "(:process leak) (:durative-action", "processes"),
-        ("(over all (open ?b))", "(preference calm (over all (open ?b)))", "preferences"),
-        ("(:goal (at van1 mill))", "(:goal (preference there (at van1 mill)))", "preferences"),
-        ("(:metric", "(:constraints (preference (sometime (open mill)))) (:metric", "preferences"),
-        ("(total-time)", "(is-violated there)", "preferences"),
+        ("(:durative-action", "(:event burst) (:durative-action", "events"),
+        ("(:durative-action", "(:job paint :parameters ()) (:durative-action", "vscode-pddl's job"),
+        (
+            "(:durative-action",
+            "(:multi-functions (link ?p - place) - place) (:durative-action",
+            "FMAP's dialect",
+        ),
+        ("(:goal", "(:shared-data (open ?p - place)) (:global-goal", "FMAP's dialect"),
         ("- number", "- place", "object fluents"),
-        ("(at 2 (open mill))", "(at 2 (= (fuel van1) 3))", "timed initial fluents"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(old, new, construct):
     with pytest.raises(InputError, match=f"{construct} .*not supported"):
         changed(old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("2)))))", "2))))))", "domain:13:52: this ) closes nothing, and is left out."),
+        (
+            "(total-time)))",
+            "(total-time)))\n)) ; done",
+            "problem:8:1: this ) closes nothing, and is left out.",
+        ),
+        (
+            "mill - place",
+            "mill - place top - shelf",
+            "problem:2:49: the domain declares no type shelf, so its objects",
+        ),
+        (
+            "(open ?p - place)",
+            "(open ?p - place) (time ?n - int)",
+            "domain:4:63: the domain declares no type int, so",
+        ),
+        ("(= ?duration 5)", "(=?duration 5)", None),
+        (
+            "(:durative-action drive\n    :parameters (?v - van",
+            "(:durative-action drive :agent ?v - van :parameters (",
+            None,
+        ),
+        ("(open ?p - place)", "(:private ?v - (either van place) (open ?p - place))", None),
+        ("van1 - van depot", "(:private van1 - van) depot", None),
+    ],
+)
+def test_a_slip_with_one_meaning_reads_as_the_clean_file(old, new, warning, caplog):
+    assert changed(old, new) == parse_task(DOMAIN, PROBLEM)
+    assert [message[: len(warning)] for message in caplog.messages] == [warning] * bool(warning)
+
+
+@pytest.mark.parametrize("joined", ["(*2 3)", "(/2 3)", "(+2 3)", "(-2 3)", "(*.5 (fuel ?v))", "(*-2 3)"])
+def test_an_operator_may_be_joined_to_a_number(joined, caplog):
+    spaced = f"{joined[:2]} {joined[2:]}"
+    assert changed("?duration 5", f"?duration {joined}") == changed("?duration 5", f"?duration {spaced}")
+    assert bool(caplog.messages) == joined.startswith("(-")
+    assert changed("(open ?b)", "(>=2 (fuel ?v))") == changed("(open ?b)", "(>= 2 (fuel ?v))")
+
+
+def test_no_goal_and_an_unknown_preference_are_read_with_a_warning(caplog):
+    assert changed("(:goal (at van1 mill))", "") == changed("(at van1 mill)", "(and)")
+    changed("(total-time)", "(is-violated calm)")
+    assert [message.split(": ")[1] for message in caplog.messages] == [
+        "the problem has no :goal, so every state meets it.",
+        "there is no preference calm, so this is 0.",
+    ]
+
+
+@pytest.mark.parametrize("rate", ["(* #t 2)", "(* 2 #t)", "(*#t 2)", "(*2 #t)"])
+def test_time_may_stand_anywhere_in_a_rate(rate):
+    for effect in (f"(decrease (fuel ?v) {rate})", f"(over all (decrease (fuel ?v) {rate}))"):
+        assert (
+            str(changed(DRAIN, effect).domain.actions["drive"].effects[-1]) == "(decrease (fuel ?v) (* #t 2))"
+        )
 
 
 def test_swapped_files_are_pointed_out():

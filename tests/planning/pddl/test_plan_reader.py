@@ -131,3 +131,10 @@ def test_the_limit_on_steps(monkeypatch):
     assert len(parse_plan("(a)\n" * 3).steps) == 3
     with pytest.raises(InputError, match="plan:4:1: the plan is over the limit of 3 steps"):
         parse_plan("(a)\n" * 4)
+
+
+def test_three_plain_columns_are_a_plan():
+    log = "> get plan\nplan: \n0\t(old)\t1\n> get plan\nplan: \n0\t(move r2d2 hall)\t5\n5.001  (dock r2d2)  2.5\n> "
+    assert parse_plan(log) == parse_plan("0: (move r2d2 hall) [5]\n5.001: (dock r2d2) [2.5]")
+    with pytest.raises(InputError, match="plan:2:1: expected a whole step"):
+        parse_plan("0\t(move r2d2 hall)\t5\n5.001\t(dock r2d2)")

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 from planning import check, parse_plan, parse_task
-from tests.planning.random_pddl import case
+from planning.model.preferences import insisting_on
+from tests.planning.random_pddl import CONSTRUCTS, case, rich_case, tank_case
 from tests.planning.simulation.test_simulator import texts
 from tests.support import VAL, needs_val, val_accepts
 
@@ -14,10 +15,14 @@ pytestmark = needs_val
 
 
 def val_on_text(folder, *contents):
+    return b"Plan valid" in val_output(folder, *contents)
+
+
+def val_output(folder, *contents):
     files = [folder / name for name in ("domain", "problem", "plan")]
     for file, text in zip(files, contents, strict=True):
         file.write_text(text)
-    return b"Plan valid" in subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
+    return subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
 
 
 def test_random_plans_get_the_verdict_that_val_gives(tmp_path):
@@ -30,6 +35,23 @@ def test_random_plans_get_the_verdict_that_val_gives(tmp_path):
         assert check(task, plan).valid == theirs, f"seed {seed}"
         verdicts[theirs] += 1
     assert min(verdicts[True], verdicts[False]) > 100
+
+
+@pytest.mark.parametrize("construct", [*CONSTRUCTS, "tanks"])
+def test_so_do_random_plans_with_each_further_construct(tmp_path, construct):
+    verdicts = Counter()
+    for seed in range(250):
+        domain, problem, steps = tank_case(seed) if construct == "tanks" else rich_case(seed, [construct])
+        task, plan = parse_task(domain, problem), parse_plan(steps)
+        strict = check(insisting_on(task, task.preferences), plan)
+        if task.preferences and any(fault.question == "CQAC-04" for fault in strict.faults):
+            continue  # VAL counts a preference as a read.
+        if "within 6.1 (>= (level" in problem:
+            continue  # VAL tests a constraint only at happenings.
+        theirs = val_accepts(task, plan) if seed % 2 else val_on_text(tmp_path, domain, problem, steps)
+        assert check(task, plan).valid == theirs, f"seed {seed}"
+        verdicts[theirs] += 1
+    assert min(verdicts[True], verdicts[False]) > 35
 
 
 DIFFERENCES = {  # Our verdict, then the case. VAL gives the other verdict.
@@ -49,6 +71,14 @@ DIFFERENCES = {  # Our verdict, then the case. VAL gives the other verdict.
     "timed literals that contradict": (True, {"init": "(at 5 (q)) (at 5 (not (q)))"}),
     "strict bound on a duration": (True, {"duration": "(> ?duration 1)"}),
     "when inside a time tag": (True, {"effect": "(at end (when (p) (q)))"}),
+    "preference that another step writes": (
+        True,
+        {"condition": "(preference calm (at start (q)))", "other": "(q)", "plan": "1: (a) [2]\n1: (b)\n"},
+    ),
+    "constraint met between two happenings": (
+        True,
+        {"effect": "(increase (g) (* #t 1))", "constraints": "(within 2.5 (>= (g) 1))"},
+    ),
     "sum of three": (True, {"condition": "(at start (> (+ 1 2 3) 1))"}),
 }
 
@@ -59,3 +89,12 @@ def test_deliberate_differences(tmp_path, name):
     domain, problem, plan = texts(**parts)
     assert check(parse_task(domain, problem), parse_plan(plan)).valid is ours
     assert val_on_text(tmp_path, domain, problem, plan) is not ours
+
+
+def test_val_counts_a_violated_invariant_at_each_happening(tmp_path):
+    domain, problem, plan = texts(
+        condition="(preference calm (over all (q)))", plan="1: (a) [2]\n1.5: (b)\n2: (b)\n"
+    )
+    problem = problem.rstrip()[:-1] + "(:metric minimize (is-violated calm)))"
+    assert check(parse_task(domain, problem), parse_plan(plan)).violated == {"calm": 1}
+    assert b"Final value: 3" in val_output(tmp_path, domain, problem, plan)

@@ -1,0 +1,67 @@
+"""Reading the rules of derived predicates, and checking that they have one meaning."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from planning.model.domain import DerivedRule, Domain
+from planning.model.expression import TRUE, signed
+from planning.pddl.expressions import Scope, name, parameters
+from planning.pddl.syntax import Form
+
+MAX_LAYERS = 40
+"""The longest chain of derived predicates in which each is defined by the next, not counting recursion."""
+
+
+def with_rules(sections: Sequence[Form], scope: Scope) -> Domain:
+    """The scope's domain with the rules of these `:derived` sections. A rule's head declares its predicate."""
+    if not sections:
+        return scope.domain
+    heads = [_head(section, scope) for section in sections]
+    predicates = dict(scope.domain.predicates)
+    for head in heads:
+        predicates.setdefault(head.predicate, head.parameters)
+    scope = replace(scope, domain=replace(scope.domain, predicates=predicates))
+    rules = [_rule(section, head, scope) for section, head in zip(sections, heads, strict=True)]
+    derived = dict(scope.domain.derived)
+    for rule in rules:
+        derived[rule.predicate] = (*derived.get(rule.predicate, ()), rule)
+    domain = replace(scope.domain, derived=derived)
+    layers = _layers(domain)
+    for section, rule in zip(sections, rules, strict=True):
+        if layers[rule.predicate] > MAX_LAYERS:
+            raise section.error(f"derived predicates are nested deeper than the limit of {MAX_LAYERS}.")
+        for atom, truth in signed(rule.body):
+            if not truth and domain.is_derived(atom) and rule.predicate in domain.beneath[atom.name]:
+                cause = f"{rule.predicate} depends on its own negation, through (not {atom})"
+                raise section.error(f"the derived predicates are not stratified: {cause}.")
+    return domain
+
+
+def _head(section: Form, scope: Scope) -> DerivedRule:
+    """The rule with no body yet."""
+    section.expect(3, "(:derived (PREDICATE VARIABLES) CONDITION)")
+    head = section.form(1, "a predicate")
+    return DerivedRule(name(head, 0, "the predicate's name"), parameters(head, 1, scope.domain.types), TRUE)
+
+
+def _rule(section: Form, head: DerivedRule, scope: Scope) -> DerivedRule:
+    """The whole rule. A variable with no type has the type that the predicate declares."""
+    form, declared = section.form(1, "a predicate"), scope.domain.predicates[head.predicate]
+    if len(declared) != len(head.parameters):
+        raise form.error(f"{form} has the wrong number of arguments: {head.predicate} takes {len(declared)}.")
+    pairs = zip(head.parameters, declared, strict=True)
+    own = tuple(p._replace(types=wanted.types) if p.types == ("object",) else p for p, wanted in pairs)
+    if len(dict(own)) < len(own):
+        raise form.error(f"{form} declares a variable twice.")
+    body = replace(scope, variables=dict(own)).condition(section.form(2, "a condition"))
+    return DerivedRule(head.predicate, own, body)
+
+
+def _layers(domain: Domain) -> dict[str, int]:
+    """For each derived predicate, the length of the longest chain that starts with it."""
+    layers: dict[str, int] = {}
+    for predicate, below in sorted(domain.beneath.items(), key=lambda pair: len(pair[1] | {pair[0]})):
+        layers[predicate] = 1 + max(
+            (layers[n] for n in below if predicate not in domain.beneath[n]), default=0
+        )
+    return layers
