@@ -15,6 +15,7 @@ from planning.model.expression import (
     Clock,
     Compare,
     Condition,
+    Derived,
     Fluent,
     Imply,
     Not,
@@ -22,6 +23,7 @@ from planning.model.expression import (
     Or,
     Quantity,
     Variable,
+    reads,
 )
 from planning.simulation.state import State, Undefined
 
@@ -180,6 +182,12 @@ class Simplifier:
             case And(operands) | Or(operands):
                 kind = AllOf if isinstance(condition, And) == value else AnyOf
                 return joined(kind, (self.formula(operand, duration, value) for operand in operands))
+            case Derived():
+                if not any(variable in self.changing for variable in reads(condition)):
+                    return ALWAYS if self.state.holds(condition) == value else NEVER
+                if (unfolded := condition.unfolded) is None:
+                    raise NotLinear
+                return self.formula(unfolded, duration, value)
         raise AssertionError(f"{condition} is not ground")
 
     def linear(self, quantity: Quantity, duration: Duration = no_duration) -> Linear:

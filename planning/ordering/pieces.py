@@ -62,7 +62,9 @@ class Piece:
 
     def is_fixed(self, condition: Condition) -> bool:
         """Whether the condition has one truth value throughout the whole plan, in every order."""
-        return self._written.isdisjoint(reads(condition)) and Clock.DURATION not in walk(condition)
+        return self.encoding.trace.changing.isdisjoint(reads(condition)) and Clock.DURATION not in walk(
+            condition
+        )
 
     def goals(self, changing: Iterable[Variable]) -> Iterator[Condition]:
         """What must hold after the piece. The rest of the plan must find the values that it finds now."""
@@ -91,15 +93,10 @@ class Piece:
             inside = {label for point, label in ordering.entries if point in self.points}
             if not inside or not pinned.isdisjoint(ordering.variables):
                 found.append(ordering)
-            elif not ordering.tied:
+            elif not ordering.tied and not ordering.pinned:
                 entries = [(p, _INSIDE if p in self.points else label) for p, label in ordering.entries]
                 found.append(ordering._replace(entries=entries) if len(inside) > 1 else ordering)
         return found
-
-    @cached_property
-    def _written(self) -> frozenset[Variable]:
-        trace = self.encoding.trace
-        return frozenset(trace.task.timelines).union(*(action.writes for action in trace.actions))
 
     def _state_after(self, happenings: int) -> State:
         run = self.encoding.trace.run

@@ -78,13 +78,17 @@ class _Translation:
         self.trace = self.encoding.trace
         self.snaps = {point: self.trace.acts[point].event.snap for point in piece.points}
         self.effects = {point: self._possible_effects(snap) for point, snap in self.snaps.items()}
-        self.changing = frozenset(target(e.change) for effects in self.effects.values() for e in effects)
+        flows = [self.trace.actions[step - 1].throughout for step in piece.steps]
+        flowing = frozenset(fluent for snap in flows for fluent in snap.writes)
+        self.changing = flowing.union(target(e.change) for effects in self.effects.values() for e in effects)
         self.simplifier = Simplifier(piece.initial, self.changing)
         self.windows = self._window_conditions()
         self.translated: list[_Translated] = []
-        self.refused: set[Variable] = set()
-        """The variables of all that could not be translated."""
-        self.pinned_durations: set[int] = set()
+        rates = reads(*(update.amount for snap in flows for update in snap.possible_updates))
+        self.refused: set[Variable] = {*flowing, *rates & self.changing}
+        """The variables of all that could not be translated. The solver knows nothing of continuous change."""
+        steps = () if relaxed else zip(piece.steps, flows, strict=True)
+        self.pinned_durations = {step for step, snap in steps if snap.writes}
 
     def requirements(self) -> Requirements:
         self._translate_steps()
@@ -313,6 +317,8 @@ class _Translation:
             elif kind == "constraint":
                 held = isinstance(subject, Constraint) and not pinned.isdisjoint(reads(*subject.conditions))
                 keep = not self.piece.is_whole or (held and not self.relaxed)
+            elif kind == "pinned":
+                keep = not self.relaxed
             else:
                 keep = kind not in ("shortest", "longest")
             if keep:
@@ -322,7 +328,9 @@ class _Translation:
         for step in self.encoding.numbers:
             shortest, longest = self._span(step, pinned)
             yield Gap(start(step), end(step), self.encoding.ticks(shortest), Origin("shortest"))
-            if longest is not None and step != self.overrun:
+            if longest is not None and (
+                step != self.overrun or self.trace.actions[step - 1].throughout.writes
+            ):
                 yield Gap(end(step), start(step), -self.encoding.ticks(longest), Origin("longest"))
 
     def _span(self, step: int, pinned: frozenset[Variable]) -> Span:

@@ -10,6 +10,7 @@ from planning.model.expression import (
     Binding,
     Compare,
     Condition,
+    Derived,
     Fluent,
     Imply,
     Not,
@@ -171,6 +172,11 @@ def _missing(task: Task, condition: Condition, truth: bool = True) -> Iterator[V
             yield condition
         case Compare():
             yield from _undefined(task, reads(condition))
+        case Derived() if unfolded := condition.unfolded:
+            yield from _missing(task, unfolded, truth)
+        case Derived():
+            for leaf in reachable(task).initial.deciding(condition):
+                yield from _missing(task, leaf)
         case Not(operand):
             yield from _missing(task, operand, not truth)
         case Imply(premise, conclusion):

@@ -52,6 +52,7 @@ class Earliest:
         self.windows = {
             fact: [(float(low), float(high) + 4 * _MARGIN) for low, high in joined(intervals_of(task, fact))]
             for fact in task.timelines
+            if isinstance(fact, Atom)
         }
 
     def times(

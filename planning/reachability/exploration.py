@@ -14,9 +14,11 @@ from planning.model.expression import (
     Clock,
     Compare,
     Condition,
+    Derived,
     Fluent,
     Imply,
     Not,
+    Number,
     Or,
     Variable,
     bound,
@@ -73,7 +75,16 @@ class Reachable:
                 if any(isinstance(p, Clock) or (isinstance(p, Fluent) and p in self.changed) for p in parts):
                     return all(self.defined(part) for part in parts if isinstance(part, Fluent))
                 return self.initial.holds(condition) is truth
+            case Derived():
+                if unfolded := condition.unfolded:
+                    return self.possible(unfolded, truth)
+                return self.initial.holds(condition) is truth or any(map(self._may_change, reads(condition)))
         raise AssertionError(f"{condition} is not ground")
+
+    def _may_change(self, variable: Variable) -> bool:
+        if isinstance(variable, Fluent):
+            return variable in self.changed
+        return variable in (self.deleted if variable in self.initial.facts else self.facts)
 
 
 @per_task
@@ -155,7 +166,8 @@ def _rules(task: Task, joined: bool) -> Iterator[_Rule]:
         phases = {Moment.START: rule.start, Moment.THROUGHOUT: rule.end, Moment.END: rule.end}
         for timed in action.conditions:
             condition = timed.condition
-            if joined and isinstance(condition, Atom) and condition.name not in later[timed.moment]:
+            may_join = joined and not task.domain.is_derived(condition)
+            if may_join and isinstance(condition, Atom) and condition.name not in later[timed.moment]:
                 rule.atoms.append(condition)
             else:
                 fixed = all(map(task.domain.is_static, reads(condition)))
@@ -163,13 +175,15 @@ def _rules(task: Task, joined: bool) -> Iterator[_Rule]:
         for limit in action.duration or ():
             phases[limit.moment].fluents += [v for v in reads(limit.limit) if isinstance(v, Fluent)]
         for effect in action.effects:
-            phase, written = phases[effect.moment], target(effect.change)
+            phase, written = rule.end if effect.moment is Moment.END else rule.start, target(effect.change)
             certain = not effect.guards and not effect.variables
             if certain and isinstance(written, Atom):
                 (phase.deletes if isinstance(effect.change, Not) else phase.adds).append(written)
             else:
                 phase.others.append(effect)
-                phase.fluents += fluents_needed(effect.change) if certain else []
+                # A continuous effect begins after the start, which may itself give its fluents their values.
+                needing = phases[effect.moment]
+                needing.fluents += fluents_needed(effect.change) if certain else []
         yield rule
 
 
@@ -179,6 +193,7 @@ class _Exploration:
         self.found = Reachable(State.initial(task))
         self.changes: deque[Change] = deque(sorted(task.problem.facts))
         self.changes += (timed.fact if timed.holds else Not(timed.fact) for timed in task.problem.timed)
+        self.changes += (Update("assign", t.fluent, Number(t.value)) for t in task.problem.timed_values)
         self.waiting: dict[Variable, list[list[Callable[[], None]]]] = {}
         """For each variable, the retries that wait for it to change. Each retry is in a list that is emptied on use."""
         self.tried = 0

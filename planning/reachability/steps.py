@@ -34,7 +34,7 @@ def unworkable(run: Run) -> tuple[str, ...]:
     """
     if unusable := faults_of(run, *UNUSABLE_STEP):
         return tuple(fault.message for fault in unusable)
-    if run.task.problem.timed_values or run.task.problem.known.took:  # The proofs read only the model.
+    if run.task.problem.known.took:  # The proofs read only the model.
         return ()
     actions = [action for action in run.actions if action]
     found = reachable_by(run.task, run.plan.actions)
@@ -64,6 +64,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
     task, initial = run.task, State.initial(run.task)
     written = frozenset(task.timelines).union(*(action.writes for action in actions))
     sums: set[Variable] = {variable for variable in written if isinstance(variable, Fluent)}
+    sums -= {*task.timelines, *(fluent for action in actions for fluent in action.throughout.writes)}
     for snap in (snap for action in actions for snap in action.snaps):
         sums -= {effect.change.fluent for effect in snap.guarded if isinstance(effect.change, Update)}
         for update in snap.updates:

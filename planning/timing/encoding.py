@@ -20,11 +20,17 @@ from planning.model.plan import Plan, Step
 from planning.simulation.intervals import Interval, intervals_of, joined
 from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
+from planning.timing.continuous import continuous_orderings
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
 from planning.timing.order import Ordering, orderings
 from planning.timing.other_parties import for_shortest_estimates, party_lags
-from planning.timing.timed_constraints import constraint_bounds, constraint_times, norms_broken_later
-from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, point_of, start, step_of
+from planning.timing.timed_constraints import (
+    constraint_bounds,
+    constraint_times,
+    norms_broken_later,
+    pinned_to_the_clock,
+)
+from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, is_end, point_of, start, step_of
 from planning.timing.windows import window_conditions
 
 _SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
@@ -39,7 +45,8 @@ class ScheduleOptions:
 
     With `own_gaps`, epsilon shrinks to the plan's smallest gap between mutex happenings. With `own_durations`, a
     fixed duration stays as printed if that is within the tolerance. With `as_printed`, every constraint is
-    loosened until it allows the plan's own times.
+    loosened until it allows the plan's own times. Without `pins`, the gaps that continuous change depends on are free,
+    so a solution of the network is only a candidate.
     """
 
     epsilon: Fraction = EPSILON
@@ -52,6 +59,7 @@ class ScheduleOptions:
     own_gaps: bool = False
     own_durations: bool = False
     as_printed: bool = False
+    pins: bool = True
 
     def knowing(self, known: KnownTimes, steps: Sequence[Step]) -> ScheduleOptions:
         """The options with the progress that a task knows of these steps."""
@@ -90,8 +98,33 @@ class Encoding:
         self.window_conditions = [window_conditions(trace, action) for action in trace.actions]
         self.orderings = orderings(trace, self.window_conditions)
         self.spans = [self._span(number) for number in self.numbers]
+        if trace.flowing:
+            self._add_continuous_orderings()
         self.scale = 2 * lcm(*{time.denominator for time in self._times()})  # An overlap may be half a sum.
         self._windows: dict[tuple[Condition, bool], tuple[Interval, ...]] = {}
+
+    def _add_continuous_orderings(self) -> None:
+        for ordering in continuous_orderings(self.trace, tuple(self.spans)):
+            if not ordering.pinned:
+                self.orderings.append(ordering)
+            elif self.options.pins and (rounded := self._rounded_durations(ordering)) is not None:
+                self.orderings.append(ordering)
+                for number, printed in rounded.items():
+                    self.spans[number - 1] = Span(printed, printed)
+
+    def _rounded_durations(self, pinned: Ordering) -> dict[int, Fraction] | None:
+        """The printed durations that the pinned steps must keep, where the model's are slightly different.
+
+        It is None if one of the steps cannot last as long as printed. The plan's gaps then mean nothing.
+        """
+        rounded = {}
+        for number in {step_of(point) for point, _ in pinned.entries if point not in self.trace.literals}:
+            printed = self.trace.steps[number - 1].duration or Fraction(0)
+            if error := abs(self.spans[number - 1].nearest(printed) - printed):
+                if error > self.options.tolerance or number in self.options.took:
+                    return None
+                rounded[number] = printed
+        return rounded
 
     def ticks(self, time: Fraction | float) -> Ticks:
         if isinstance(time, float):
@@ -139,7 +172,7 @@ class Encoding:
         ranks = list(self._ranks)
         gaps: dict[tuple[int, int], Gap] = {}
         literals = self.trace.literals
-        for ordering in order:
+        for ordering in (ordering for ordering in order if not ordering.pinned):
             least, blocks = self.epsilon if ordering.strict else 0, ordering.blocks()
             tied = pairwise(blocks[0]) if ordering.tied else ()
             pairs = [pair for a, b in tied for pair in ((a, b), (b, a))]
@@ -156,11 +189,23 @@ class Encoding:
                 elif least and (a, b) in gaps:
                     gaps[a, b] = gaps[a, b]._replace(least=least)
         constraints = [*self.own_constraints, *gaps.values()]
+        for pin in self.pins(order):
+            constraints += pin, Gap(pin.after, pin.before, -pin.least, pin.origin)
         if self.trace.task.problem.known.shortest:
             constraints = list(
                 for_shortest_estimates(constraints, self.trace, self.spans, self.options.took, self.ticks)
             )
         return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
+
+    def pins(self, order: Sequence[Ordering]) -> Iterator[Gap]:
+        """The gaps that these orderings pin. An end is left out if its step's start and fixed duration decide it."""
+        for ordering in (ordering for ordering in order if ordering.pinned and ordering.entries):
+            (first, _), *others = ordering.entries
+            points = {point for point, _ in ordering.entries}
+            for point, _ in others:
+                is_own_end = point not in self.trace.literals and is_end(point) and point - 1 in points
+                if not (is_own_end and len(set(self.spans[step_of(point) - 1])) == 1):
+                    yield Gap(first, point, self.printed[point] - self.printed[first], ordering.origin)
 
     def steps(self, times: Sequence[Ticks]) -> list[Step]:
         """The steps at these times, in the order of their numbers in the trace."""
@@ -268,7 +313,7 @@ class Encoding:
             found += Gap(BEGIN, first, 0, _FRAME), Gap(last, FINISH, 0, _FRAME)
             found.append(Gap(first, last, ticks(shortest), _SHORTEST))
             if longest is not None:
-                found.append(Gap(last, first, -ticks(longest), _LONGEST))
+                found.append(Gap(last, first, -ticks(longest), self._longest_origin(number)))
         for point, timed in self.trace.literals.items():
             found.append(between(point, ticks(timed.time), ticks(timed.time), Origin("literal", timed)))
         for number, moment, condition in self._conditions_by_step():
@@ -289,7 +334,16 @@ class Encoding:
         for n, time in options.end_after.items():
             if self.spans[n - 1].shortest != self.spans[n - 1].longest:
                 found.append(between(end(n), ticks(time), origin=Origin("held")))
+        if options.pins:
+            found += (
+                between(p, self.printed[p], self.printed[p], o) for p, o in pinned_to_the_clock(self.trace)
+            )
         return [*found, *constraint_bounds(self.trace, ticks, self.epsilon), *party_lags(self.trace, ticks)]
+
+    def _longest_origin(self, number: int) -> Origin:
+        """The origin of a step's longest duration. Its subject is what the step changes continuously, if anything."""
+        flowing = self.trace.actions[number - 1].throughout.writes
+        return Origin("longest", tuple(sorted(flowing))) if flowing else _LONGEST
 
     def _windows_of(self, condition: Condition, throughout: bool) -> tuple[Interval, ...]:
         """The windows in which a step can have the condition.
@@ -313,7 +367,7 @@ class Encoding:
         """The constraints, each loosened just enough to allow the trace's own times."""
         times = dict(enumerate(self.printed))
         for c in constraints:
-            if c.origin in (_SHORTEST, _LONGEST) and step_of(c[0]) in self.options.took:
+            if c.origin.kind in ("shortest", "longest") and step_of(c[0]) in self.options.took:
                 yield c
             elif isinstance(c, Gap):
                 if c.after >= len(self.printed):

@@ -17,10 +17,10 @@ from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import widths
 from planning.timing.network import Gap, Ticks, between
-from planning.timing.proofs import has_clear_order, lasting_faults
+from planning.timing.proofs import has_clear_order, has_pins, lasting_faults
 from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import FINISH, end, start, step_of, trace_of
-from planning.timing.wording import sentences
+from planning.timing.wording import pin_notes, sentences
 
 
 class NoSchedule(UsageError):
@@ -81,6 +81,11 @@ class Schedule:
         """The schedule in which everything happens as early as it can, as the simulator accepted it."""
         run = self.encoding.earliest.run
         return (run if run.valid else self.encoding.trace.run).plan
+
+    @cached_property
+    def pin_notes(self) -> tuple[str, ...]:
+        """Sentences that name the durations and gaps that every schedule keeps, because of continuous change."""
+        return pin_notes(self.encoding)
 
     @cached_property
     def critical_path(self) -> list[int]:
@@ -203,7 +208,8 @@ def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
     if conflict := encoding.network.earliest.conflict:
         assert options.deadline is not None
         verdict = f"In its own order the plan cannot end by {decimal(options.deadline)}."
-        raise NoSchedule((verdict, *sentences(encoding, conflict)), proved=True)
+        notes = pin_notes(encoding)
+        raise NoSchedule((verdict, *sentences(encoding, conflict), *notes), proved=not has_pins(conflict))
     return Schedule(run, encoding)
 
 
@@ -216,5 +222,6 @@ def _no_schedule(run: Run, options: ScheduleOptions) -> NoSchedule:
     if all(map(is_timing_fault, run.faults)):
         encoding = Encoding(trace, options)
         conflict = encoding.network.earliest.conflict
-        return NoSchedule(because + sentences(encoding, conflict), bool(conflict) and has_clear_order(run))
+        proved = bool(conflict) and has_clear_order(run) and not has_pins(conflict)
+        return NoSchedule(because + sentences(encoding, conflict), proved)
     return NoSchedule(because, has_clear_order(run) and bool(lasting_faults(trace, run)))

@@ -219,6 +219,7 @@ def _with_observed(task: Task, since: Fraction, observed: Observed) -> Task:
     variable, value, time = observed
     problem = task.problem
     if isinstance(variable, Fluent):
+        since = since if time is None else time
         if not since:
             return task.with_problem(values={**problem.values, variable: Fraction(value)})
         others = (timed for timed in problem.timed_values if timed[:2] != (since, variable))
@@ -242,5 +243,5 @@ def _without_earlier(task: Task, new: TimedLiteral) -> Task:
     earlier = [old for old in task.timelines.get(new.fact, ()) if old.time < new.time]
     if not earlier and new.holds and task.domain.is_static(new.fact):
         return task.with_problem(facts=task.problem.facts - {new.fact})
-    replaced = set(takewhile(lambda old: old.holds == new.holds, reversed(earlier)))
+    replaced = set(takewhile(lambda old: old.value == new.holds, reversed(earlier)))
     return task.with_problem(timed=tuple(old for old in task.problem.timed if old not in replaced))

@@ -17,7 +17,8 @@ class Ordering(NamedTuple):
     """Points in the plan's order, each with a label. Neighbours with equal labels form a block with no inner order.
 
     Each block comes after the block before it, and at least epsilon after if the ordering is `strict`. In a
-    `tied` ordering the points of a block are simultaneous. `variables` are those that the order protects.
+    `tied` ordering the points of a block are simultaneous. In a `pinned` one all points keep their gaps as in the plan.
+    `variables` are those that the order protects.
     """
 
     entries: Sequence[tuple[int, object]]
@@ -25,6 +26,7 @@ class Ordering(NamedTuple):
     origin: Origin
     strict: bool = False
     tied: bool = False
+    pinned: bool = False
 
     def blocks(self) -> list[list[int]]:
         blocks: list[list[int]] = []

@@ -35,6 +35,7 @@ def lasting_faults(trace: Trace, run: Run) -> list[Fault]:
     exact = run.plan == trace.run.plan or not guarded
     if any(action.call.name in trace.duration_readers for action in trace.actions):
         exact &= has_clear_order(run) and not any(_duration_follows_state(a, trace) for a in trace.actions)
+    exact &= not trace.flowing  # What continuous change gives depends on the times, not only on the order.
     return [
         fault
         for fault in faults_of(run, *_STATE_FAULTS)
@@ -43,11 +44,18 @@ def lasting_faults(trace: Trace, run: Run) -> list[Fault]:
     ]
 
 
+def has_pins(conflict: Sequence[TimeConstraint]) -> bool:
+    """Whether the conflict rests on a gap that was pinned because of continuous change. It then proves nothing."""
+    return any(link.origin.kind == "pinned" for link in conflict)
+
+
 def is_certain(trace: Trace, conflict: Sequence[TimeConstraint]) -> bool:
     """Whether a conflict is still a proof after a change of order.
 
     A new order may change durations, and may change which happening meets a PDDL3 constraint.
     """
+    if has_pins(conflict):
+        return False
     if all(
         isinstance(link, Gap) and link.least >= 0 and link.origin.kind != "constraint" for link in conflict
     ):
@@ -64,6 +72,6 @@ def _is_plain(fault: Fault, guarded: set[Variable]) -> bool:
 
 
 def _duration_follows_state(action: GroundAction, trace: Trace) -> bool:
-    """Whether the action's duration reads a fluent that a step of the trace writes."""
+    """Whether the action's duration reads a fluent that changes."""
     limits = reads(*(bound.limit for snap in action.snaps for bound in snap.bounds))
-    return bool(limits) and any(limits & other.writes for other in trace.actions)
+    return bool(limits) and not trace.changing.isdisjoint(limits)

@@ -12,14 +12,14 @@ from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.state import State
-from planning.simulation.trajectory import ground_constraints
+from planning.simulation.trajectory import ground_constraints, values_at
 
 
 def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
     """The task that remains at the time `since`, if all the run's steps are carried out. `since` becomes time 0.
 
     With `waiting`, the facts that those steps change after `since` become timed literals. Without it, those facts
-    count as changed already. Fluents always count as changed already. The later conditions of those steps are not
+    count as changed already. So does each fluent that steps change. The later conditions of those steps are not
     protected, so a plan for this task is only a candidate for the whole task.
     """
     task, state = run.task, State.initial(run.task)
@@ -33,13 +33,19 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         for act in later:
             changes = [(fact, False) for fact in act.deletes - act.adds] + [(fact, True) for fact in act.adds]
             timed += [TimedLiteral(happening.time - since, *change) for change in changes]
+    to_come = [t for t in task.problem.timed_values if t.time > since and task.has_windows(t.fluent)]
+    values = dict(run.final.values)
+    for fluent in {change.fluent for change in to_come}:
+        del values[fluent]
+    values |= values_at(run, since, [change.fluent for change in to_come])
     problem = replace(
         task.problem,
         facts=frozenset(state.facts),
-        values=dict(run.final.values),
+        values=values,
         timed=tuple(sorted(timed)),
         constraints=tuple(_open_constraints(run, since)),
-        timed_values=(),
+        timed_values=tuple(change._replace(time=change.time - since) for change in to_come),
+        preferences=tuple(preference for preference in task.problem.preferences if preference.is_goal),
         known=KnownTimes(),
     )
     norms = (

@@ -67,8 +67,15 @@ def earliest_valid(run: Run, options: ScheduleOptions, numbers: Sequence[int] | 
     """
     if faults_of(run, *UNUSABLE_STEP):
         return None
-    schedules = (_stable_schedule(*attempt) for attempt in _attempts(trace_of(run, numbers), options))
-    return next(filter(None, schedules), None)
+    trace = trace_of(run, numbers)
+    for guess, own in _attempts(trace, options):
+        # Pins may be needless. A valid plan can do without them only if it still ends with the same numbers.
+        free = _stable_schedule(guess, replace(own, pins=False)) if trace.flowing else None
+        if free and (not run.valid or free.run.final.values == run.final.values):
+            return free
+        if found := _stable_schedule(guess, own):
+            return found
+    return None
 
 
 def is_timing_fault(fault: Fault) -> bool:

@@ -22,7 +22,8 @@ def constraint_bounds(
 
     The order of those happenings is kept by `orderings`.
     """
-    timed = [constraint for constraint, _ in ground_constraints(trace.task) if constraint.times]
+    constraints = (constraint for constraint, _ in ground_constraints(trace.task) if constraint.times)
+    timed = [c for c in constraints if not trace.flowing or trace.flowing.isdisjoint(reads(*c.conditions))]
     if not timed:
         return
     run = trace.run
@@ -50,6 +51,17 @@ def constraint_bounds(
             until = max(ticks(constraint.times[-1]), limit + epsilon)
             for following in points[held + 1 : held + 2]:
                 yield from (between(point, until, origin=origin) for point in following)
+
+
+def pinned_to_the_clock(trace: Trace) -> Iterator[tuple[int, Origin]]:
+    """The points that must stay where they are, since they decide when continuous change meets a timed constraint."""
+    for constraint, _ in ground_constraints(trace.task) if trace.flowing else ():
+        if constraint.times and not trace.flowing.isdisjoint(variables := reads(*constraint.conditions)):
+            for point, act in trace.acts.items():
+                if act.event.step and not variables.isdisjoint(
+                    act.writes | trace.action_at(point).throughout.writes
+                ):
+                    yield point, Origin("pinned", constraint)
 
 
 def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:

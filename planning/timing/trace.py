@@ -9,7 +9,7 @@ from planning.model.domain import Moment, reads_duration
 from planning.model.expression import Variable
 from planning.model.ground import GroundAction
 from planning.model.plan import Step
-from planning.model.problem import TimedLiteral, TimedValue
+from planning.model.problem import TimedChange
 from planning.model.task import Task
 from planning.simulation.happenings import Act
 from planning.simulation.run import Run, Span
@@ -70,7 +70,7 @@ class Trace:
     actions: Sequence[GroundAction]
     spans: Sequence[Span]
     groups: Sequence[Sequence[Occurrence]]
-    literals: dict[int, TimedLiteral | TimedValue]
+    literals: dict[int, TimedChange]
 
     @property
     def task(self) -> Task:
@@ -86,18 +86,28 @@ class Trace:
 
     @cached_property
     def written(self) -> frozenset[Variable]:
-        """Every variable that the steps write, and the fluents that have timed values."""
-        acts = (act for act in self.acts.values() if act.event.step or act.updates)
-        return frozenset(variable for act in acts for variable in act.writes)
+        """Every variable that the steps write."""
+        return self.flowing.union(*(act.writes for act in self.acts.values() if act.event.step))
+
+    @cached_property
+    def flowing(self) -> frozenset[Variable]:
+        """The fluents on which the steps have continuous effects."""
+        actions = self.actions if self.task.domain.continuous else ()
+        return frozenset(fluent for action in actions for fluent in action.throughout.writes)
+
+    @cached_property
+    def changing(self) -> frozenset[Variable]:
+        """Every variable that timed changes write, or that the steps may write in some order."""
+        return frozenset(self.task.timelines).union(*(action.writes for action in self.actions))
 
     @cached_property
     def windowed(self) -> frozenset[Variable]:
-        """The facts that timed literals change, and no step does."""
+        """The variables that timed literals or timed values change, and no step does."""
         return frozenset(self.task.timelines) - self.written
 
     @cached_property
     def duration_readers(self) -> frozenset[str]:
-        """The actions whose effects or conditions read `?duration`. Their durations cannot vary freely."""
+        """The actions whose effects or conditions depend on their durations, which so cannot vary freely."""
         return frozenset(
             action.name for action in self.task.domain.actions.values() if reads_duration(action)
         )
@@ -107,7 +117,7 @@ def trace_of(run: Run, numbers: Sequence[int] | None = None) -> Trace:
     """The trace that has the run's own order. By default the steps also keep their numbers."""
     count = len(run.plan.steps)
     numbers = numbers or range(1, count + 1)
-    literals: dict[int, TimedLiteral | TimedValue] = {}
+    literals: dict[int, TimedChange] = {}
 
     def occurrence(act: Act) -> Occurrence:
         event = act.event

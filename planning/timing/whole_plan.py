@@ -10,7 +10,7 @@ from planning.timing.encoding import Encoding
 from planning.timing.extremes import narrowed, parts, stretches, widest
 from planning.timing.findings import Finding, attained, bounded, extreme, latest_chain, possible
 from planning.timing.flexibility import Schedule
-from planning.timing.network import Gap, Network, Ticks, between
+from planning.timing.network import Gap, Network, Origin, Ticks, between
 from planning.timing.trace import BEGIN, FINISH, end, start, step_of
 from planning.timing.wording import intervals, number, sentences, step_name
 from planning.words import capital, listed
@@ -152,9 +152,12 @@ def _max_overrun(network: Network, first: int, last: int, planned: Ticks) -> Tic
 
 
 def _unlimited(network: Network, last: int) -> Network:
-    """The network with no upper bound on the duration of the step that ends at this point."""
+    """The network with no upper bound on the duration of the step that ends at this point.
+
+    A step with a continuous effect keeps its bound, since the network does not know what more of that effect would do.
+    """
     return Network(
-        network.ranks, (c for c in network.constraints if (c[0], c.origin.kind) != (last, "longest"))
+        network.ranks, (c for c in network.constraints if (c[0], c.origin) != (last, Origin("longest")))
     )
 
 

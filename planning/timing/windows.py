@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from planning.model.domain import Moment
-from planning.model.expression import Condition, Variable, reads
+from planning.model.expression import Clock, Condition, Variable, reads, walk
 from planning.model.ground import GroundAction
 from planning.timing.trace import Trace
 
 
 class WindowConditions(NamedTuple):
-    """An action's `conditions` that only timed literals change, and the `facts` that it reads only in those.
+    """An action's `conditions` that change only with the clock, and the `facts` and fluents that only those read.
 
-    A step may meet such a condition in any window, so the step keeps no order with the literals of those facts.
+    A step may meet such a condition in any window, so the step keeps no order with the timed changes that it reads.
     """
 
     conditions: tuple[tuple[Moment, Condition], ...] = ()
@@ -24,9 +24,10 @@ def window_conditions(trace: Trace, action: GroundAction) -> WindowConditions:
     found = []
     ordered = reads(*(g.condition for snap in action.snaps for effect in snap.guarded for g in effect.guards))
     for moment, snap in zip(Moment, action.snaps, strict=False):
+        ordered |= reads(*(u.amount for u in snap.possible_updates), *(bound.limit for bound in snap.bounds))
         for condition in snap.conditions:
             variables = reads(condition)
-            if not trace.written.isdisjoint(variables):
+            if not trace.written.isdisjoint(variables) or Clock.DURATION in walk(condition):
                 ordered |= variables
             elif not trace.windowed.isdisjoint(variables):
                 found.append((moment, condition))

@@ -1,10 +1,12 @@
 """Chains of constraints as sentences, in the user's own names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
+from typing import cast
 
 from planning.model.norm import rule_name
 from planning.model.numbers import decimal
+from planning.model.problem import timed_name
 from planning.simulation.intervals import Interval
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap, Ticks, TimeConstraint, Within, size
@@ -13,6 +15,7 @@ from planning.words import capital, listed
 
 _LISTED = 6
 """The most intervals that one sentence lists."""
+_MOST_PINS = 12
 
 
 def sentences(encoding: Encoding, chain: Sequence[TimeConstraint]) -> tuple[str, ...]:
@@ -24,6 +27,36 @@ def sentences(encoding: Encoding, chain: Sequence[TimeConstraint]) -> tuple[str,
     return tuple(dict.fromkeys(capital(sentence) for sentence in said if sentence))
 
 
+def pin_notes(encoding: Encoding) -> tuple[str, ...]:
+    """Sentences that say which durations and gaps were pinned because of continuous change. Usually there are none."""
+    trace, took = encoding.trace, encoding.options.took
+    if not trace.flowing:
+        return ()
+    durations = [
+        f"{step_name(encoding, n)} lasts {decimal(encoding.spans[n - 1].shortest)}"
+        for n, (action, span) in enumerate(zip(trace.actions, trace.spans, strict=True), 1)
+        if action.throughout.writes and span.shortest != span.longest and n not in took
+    ]
+    gaps = dict.fromkeys(_pin(encoding, gap) for gap in encoding.pins(encoding.orderings))
+    fixed = (c for c in encoding.own_constraints if isinstance(c, Within) and c.origin.kind == "pinned")
+    times = dict.fromkeys(
+        f"{point_name(encoding, c.first)} is at {number(encoding, c.windows[0][0])}" for c in fixed
+    )
+    kinds = {"durations": durations, "gaps": list(gaps), "times": list(times)}
+    notes = []
+    for kind, own in kinds.items():
+        more = [f"and {len(own) - _MOST_PINS} more"] * (len(own) > _MOST_PINS)
+        notes += [f"Pinned {kind}: {'; '.join(own[:_MOST_PINS] + more)}."] * bool(own)
+    scope = "Continuous change depends on these, so schedules that change them were not tried."
+    return (*notes, scope) if notes else ()
+
+
+def _pin(encoding: Encoding, gap: Gap) -> str:
+    first, second = (gap.before, gap.after) if gap.least >= 0 else (gap.after, gap.before)
+    distance = f"{number(encoding, size(gap.least))} after" if gap.least else "at"
+    return f"{point_name(encoding, second)} is {distance} {point_name(encoding, first)}"
+
+
 def step_name(encoding: Encoding, number: int) -> str:
     return f"step {number} {encoding.trace.steps[number - 1].action}"
 
@@ -32,7 +65,7 @@ def point_name(encoding: Encoding, point: int) -> str:
     if point == FINISH:
         return "the end of all work"
     if point in encoding.trace.literals:
-        return f"the timed literal {encoding.trace.literals[point]}"
+        return timed_name(encoding.trace.literals[point])
     name = step_name(encoding, step_of(point))
     return f"the {start_or_end(point)} of {name}" if encoding.trace.action_at(point).end else name
 
@@ -77,7 +110,8 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
         step = step_of(gap.before)
         shortest, longest = encoding.spans[step - 1]
         limit = "" if shortest == longest else "at least " if kind == "shortest" else "at most "
-        lasts = f"{step_name(encoding, step)} lasts {limit}{number(encoding, size(gap.least))}."
+        flows = f", and changes {_fluents(subject)} all that time" if subject else ""
+        lasts = f"{step_name(encoding, step)} lasts {limit}{number(encoding, size(gap.least))}{flows}."
         return lasts if encoding.trace.actions[step - 1].end else None
     if kind in ("frame", "asked"):
         return None
@@ -85,6 +119,17 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
     if kind == "lag":
         first, second, limit = (before, after, "least") if gap.least >= 0 else (after, before, "most")
         return f"for {subject}, {second} comes at {limit} {number(encoding, size(gap.least))} after {first}."
+    if kind == "pinned":
+        return (
+            f"{_pin(encoding, gap)}. That gap is pinned, because of continuous change in {_fluents(subject)}."
+        )
+    if kind == "continuous":
+        is_one_step = step_of(gap.before) == step_of(gap.after)
+        return (
+            None
+            if is_one_step
+            else f"{after} keeps its turn after {before}, for the change in {_fluents(subject)}."
+        )
     if kind == "mutex":
         uses = (_use(encoding, point, subject) for point in (gap.after, gap.before))
         return f"{after} {next(uses)} {subject}, so it comes after {before}, which {next(uses)} it."
@@ -101,6 +146,10 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
             f"{before} comes at most {number(encoding, -gap.least)} after {after}, for {rule_name(subject)}."
         )
     return f"{after} keeps its turn after {before}, since both bear on {rule_name(subject)}."
+
+
+def _fluents(subject: object) -> str:
+    return listed(cast(Iterable[object], subject))
 
 
 def _keeps(encoding: Encoding, point: int, variable: object) -> bool:
@@ -134,6 +183,9 @@ def _within(encoding: Encoding, within: Within) -> str | None:
             return f"the plan must end by {number(encoding, high)}{cause}."
         case "held":
             return f"{point_name(encoding, within.first)} may not come before {number(encoding, low)}."
+        case "pinned":
+            pinned = f"{point_name(encoding, within.first)} is pinned at {number(encoding, low)}"
+            return f"{pinned}, for {rule_name(subject)}."
         case "started":
             return f"{step_name(encoding, step)} started at {number(encoding, low)}."
         case "constraint" if within.first == FINISH:

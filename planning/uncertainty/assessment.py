@@ -219,8 +219,13 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         )
     if failure := trial.failure:
         return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
-    if used := varied.used_durations:
-        note = f"The model uses the duration of step {listed(used)}, so this rests on {len(spread.ends):,} simulations."
+    if varied.needs_simulation:
+        used = (
+            f"uses the duration of step {listed(own)}"
+            if (own := varied.used_durations)
+            else "changes continuously"
+        )
+        note = f"The model {used}, so this rests on {len(spread.ends):,} simulations."
         found = replace(found, proved=False, because=(*found.because, note))
     if control.guarantee == "fixed":
         return replace(
@@ -236,7 +241,7 @@ class _Trial:
         self._varied, encoding, links = varied, varied.encoding, varied.uncertain.links
         self._dispatcher = Dispatcher(varied.uncertain, varied.fixed_lengths, choice)
         self._faults: list[str] = []
-        if self._varied.used_durations:
+        if self._varied.needs_simulation:
             outcomes = min(outcomes, max(_SIMULATED_STEPS // len(encoding.numbers), 100))
         self.extremes = self._dispatcher.times(
             np.array([link[2:] for link in links], dtype=float).reshape(-1, 2)
@@ -250,7 +255,7 @@ class _Trial:
     def _judge(self, times: Array) -> NDArray[np.bool_]:
         valid = self._dispatcher.keeps_constraints(times)
         self.keeps_constraints &= bool(valid.all())
-        for outcome in np.flatnonzero(valid) if self._varied.used_durations else ():
+        for outcome in np.flatnonzero(valid) if self._varied.needs_simulation else ():
             valid[outcome] = self._is_accepted(times[:, outcome])
         return valid
 

@@ -61,7 +61,8 @@ class VariedPlan:
         ranges = {n: own for n, own in sorted(ranges.items()) if n not in given.options.took}
         took = {**given.options.took, **{n: own.shortest for n, own in ranges.items()}}
         return cls(
-            Encoding(given.trace, replace(given.options, took=took, deadline=options.deadline)), ranges
+            Encoding(given.trace, replace(given.options, took=took, deadline=options.deadline, pins=False)),
+            ranges,
         )
 
     def elapsed(self, step: int) -> Fraction:
@@ -104,9 +105,16 @@ class VariedPlan:
 
     @cached_property
     def used_durations(self) -> list[int]:
-        """The varied steps whose conditions or effects read `?duration`. The network knows nothing of that."""
+        """The varied steps whose conditions or effects depend on their durations. The network knows nothing of that."""
         trace = self.encoding.trace
         return [n for n in self.ranges if trace.steps[n - 1].action.name in trace.duration_readers]
+
+    @cached_property
+    def needs_simulation(self) -> bool:
+        """Whether times that meet the network can still be invalid, through a duration or continuous change."""
+        return bool(self.used_durations) or any(
+            o.origin.kind == "continuous" for o in self.encoding.orderings
+        )
 
     def range_of(self, link: Link) -> DurationRange:
         return DurationRange(self.encoding.time(link.shortest), self.encoding.time(link.longest))
