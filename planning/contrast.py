@@ -16,7 +16,7 @@ from planning.model.expression import Atom, conjunction
 from planning.model.norm import TIME, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.ordering.all_orders import AllOrders, verdict
 from planning.ordering.best_order import best_order_of
 from planning.ordering.queries import shortest_with
@@ -136,7 +136,7 @@ def why(
     ]
     if (instead is not None and (wanted or banned)) or (instead is None and not (wanted or banned or pairs)):
         raise UsageError("Give steps to require or forbid, or a plan to try instead, or an order of steps.")
-    values, tolerance = values or (task.default_value,), exact(tolerance)
+    values, tolerance = values or default_values(task), exact(tolerance)
     try:
         with TimeLimit(time_limit, ANSWER) as limit:
             run = check(task, plan, tolerance)

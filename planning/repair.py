@@ -17,7 +17,7 @@ from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.ordering.delays import reordered, sooner
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
@@ -360,7 +360,7 @@ class _RepairJob:
         result, task = self.result(entries), self.tasks[0]
         run = self._run(task, entries)
         changed = len(result.added) + len(result.dropped)
-        values = self.values or (task.default_value,)
+        values = self.values or default_values(task)
         return _Cost(changed, len(result.moved), score(run, values), run.makespan)
 
     def result(self, entries: Sequence[ProgressEntry], *because: str) -> Repair:

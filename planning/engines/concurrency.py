@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Effect, Moment, Update, reads_duration, target
-from planning.model.expression import Atom, Expression, Fluent, Not, parts, reads
+from planning.model.expression import Condition, Fluent, Not, reads, signed
 from planning.model.task import Task
 
 _Literal = tuple[str, bool]
@@ -15,10 +14,11 @@ def sequence_suffices(task: Task) -> bool:
     """Whether overlap is never needed: a task with no sequential plan, ignoring windows and deadlines, has no plan."""
     actions = task.domain.actions.values()
     timed = [t for a in actions for t in (*a.conditions, *(g for e in a.effects for g in e.guards))]
-    wanted = {literal for t in timed for literal in _literals(condition_with(t.condition))}
+    wanted = {literal for t in timed for literal in _literals(t.condition)}
     return (
         all(map(task.has_windows, task.timelines))
         and not (task.domain.constraints or task.problem.constraints)
+        and not (task.domain.derived or task.domain.continuous or task.problem.timed_values)
         and all(_compressible(task, action, wanted) for action in actions)
     )
 
@@ -41,8 +41,5 @@ def _harms(effect: Effect, wanted: set[_Literal]) -> bool:
     return (name, isinstance(effect.change, Not | Update)) in wanted
 
 
-def _literals(expression: Expression, truth: bool = True) -> Iterator[_Literal]:
-    if isinstance(expression, Atom | Fluent):
-        yield expression.name, truth
-    for part in parts(expression):
-        yield from _literals(part, truth != isinstance(expression, Not))
+def _literals(condition: Condition) -> Iterator[_Literal]:
+    return ((variable.name, truth or isinstance(variable, Fluent)) for variable, truth in signed(condition))

@@ -5,16 +5,18 @@ from fractions import Fraction
 from typing import Any
 
 from planning.engines.lowering.clocks import without_duration_variable
+from planning.engines.lowering.derived import without_derived
 from planning.engines.lowering.norms import without_always, without_bans, without_deadlines
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.types import with_type_tree
 from planning.errors import UsageError
-from planning.model.domain import Action, Constraint, reads_duration
+from planning.model.domain import Action, Constraint, mentions_duration
 from planning.model.editing import with_domain
 from planning.model.expression import Clock, Compare, Number, reads, walk
 from planning.model.plan import Plan
+from planning.model.preferences import without_preferences
 from planning.model.problem import MAKESPAN
-from planning.model.task import Task
+from planning.model.task import Task, is_constant
 from planning.pddl.reader import parse_task
 from planning.simulation.trajectory import ground_constraints
 
@@ -60,8 +62,8 @@ def to_up(task: Task) -> Any:
     """The task as a `unified_planning.model.Problem` with the same plans. Its norms are compiled in.
 
     Unified Planning has a single namespace, so a name that is taken gets its kind added, as in `lift_type`.
-    A metric that mixes `(total-time)` with other terms is left out, with a warning. Anything else that Unified
-    Planning cannot express is refused.
+    Derived predicates are replaced by their rules. Preferences, and a metric that mixes `(total-time)` with other
+    terms, are left out with a warning. Anything else that Unified Planning cannot express is refused.
 
     >>> from planning import parse_task
     >>> task = parse_task(
@@ -76,15 +78,19 @@ def to_up(task: Task) -> Any:
 
     from planning.engines.up_builder import ProblemBuilder
 
-    lowered = without_always(without_deadlines(without_bans(task)))
-    constraints = [constraint for constraint, _ in ground_constraints(lowered)]
-    lowered = with_domain(lowered, constraints=()).with_problem(constraints=())
-    problem = up.Problem(task.problem.name)
+    if task.preferences:
+        logger.warning("The preferences are left out, with any metric that counts them.")
+    task, problem = without_preferences(task), up.Problem(task.problem.name)
     try:
+        lowered = without_derived(without_always(without_deadlines(without_bans(task))))
+        constraints = [constraint for constraint, _ in ground_constraints(lowered)]
+        lowered = with_domain(lowered, constraints=()).with_problem(constraints=())
         for action in task.domain.actions.values():
             if not _duration_is_known(task, action):
                 raise UnsupportedTask(f"Unified Planning has no ?duration, which {action.name} reads")
-        builder = ProblemBuilder(with_type_tree(without_duration_variable(lowered)), problem)
+        builder = ProblemBuilder(
+            with_type_tree(without_duration_variable(lowered, continuous=False)), problem
+        )
         for constraint in constraints:
             _add_constraint(builder, constraint)
     except UnsupportedTask as error:
@@ -155,10 +161,10 @@ def _write_pddl(problem: Any) -> tuple[Any, str, str]:
 
 def _duration_is_known(task: Task, action: Action) -> bool:
     """Whether the quantity that fixes the duration means the same wherever the action reads `?duration`."""
-    if not reads_duration(action):
+    if not mentions_duration(action):
         return True
     bounds = action.duration or ()
-    return [b.operator for b in bounds] == ["="] and all(map(task.domain.is_static, reads(bounds[0].limit)))
+    return [b.operator for b in bounds] == ["="] and all(is_constant(task, v) for v in reads(bounds[0].limit))
 
 
 def _add_constraint(builder: Any, constraint: Constraint) -> None:

@@ -30,7 +30,7 @@ _SECONDS, _MORE_SECONDS = 0.4, 0.02
 def solve(task: Task, seed: int) -> Plan:
     """A plan. The search goes on until there is one, or the worker is stopped."""
     goals = [goal for goal in ground_goals(task) if isinstance(goal, Atom)]
-    if task.problem.timed or task.problem.constraints or task.domain.constraints:
+    if task.timelines or task.problem.constraints or task.domain.constraints:
         raise UnsupportedTask("there are timed literals or constraints")
     if len(goals) < max(_FEWEST_GOALS, len(ground_goals(task))):
         raise UnsupportedTask("the goal is not a list of several facts")

@@ -56,7 +56,9 @@ def proofs_hold(task: Task) -> bool:
     Kairos never overlaps an action with itself, keeps a full epsilon between happenings, and tries only some
     durations of a flexible action. None of that loses a plan if steps in sequence are enough, and time sets no limit.
     """
-    limited = task.problem.timed or any(isinstance(norm, Always | Deadline) for norm in task.norms)
+    limited = (
+        task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms)
+    )
     exact = all(
         [bound.operator for bound in action.duration] == ["="]
         for action in task.domain.actions.values()
@@ -111,11 +113,9 @@ def _up_problem(task: Task) -> Any:
     metric = task.problem.metric
     if metric not in (None, MAKESPAN) and metric and Clock.TOTAL_TIME in walk(metric.quantity):
         return None
-    if (
-        any(map(reads_duration, task.domain.actions.values()))
-        or task.domain.constraints
-        or task.problem.constraints
-    ):
+    domain, given = task.domain, task.problem
+    beyond = domain.constraints, given.constraints, task.preferences, domain.derived, given.timed_values
+    if any(beyond) or any(map(reads_duration, domain.actions.values())):
         return None
     import_module("planning.engines.preload")
     with suppress(UsageError):

@@ -16,6 +16,7 @@ from planning.engines.lowering.conditionals import (
     without_disjunctions,
 )
 from planning.engines.lowering.constraints import without_constraints
+from planning.engines.lowering.derived import without_derived
 from planning.engines.lowering.grounding import grounded
 from planning.engines.lowering.integers import with_whole_times, with_whole_values
 from planning.engines.lowering.norms import (
@@ -25,16 +26,21 @@ from planning.engines.lowering.norms import (
     without_deadlines,
 )
 from planning.engines.lowering.relevance import relevant, with_early_bounds, without_counters
-from planning.engines.lowering.rewriting import UnsupportedTask
+from planning.engines.lowering.rewriting import UnsupportedTask, quantity_with
 from planning.engines.lowering.sequence import compressed, without_timed_literals
+from planning.engines.lowering.timed_numbers import without_continuous_effects, without_timed_values
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
 from planning.engines.lowering.workarounds import with_copies, with_invariants_at_start
+from planning.model.domain import counted_in, violations
 from planning.model.editing import subexpressions, with_domain
 from planning.model.expression import Arithmetic, Exists, Forall, Number
 from planning.model.plan import Call, Plan, Step
+from planning.model.preferences import without_preferences
 from planning.model.task import Task
 from planning.simulation.simulator import check
+
+_ZERO = Number(Fraction(0))
 
 
 @dataclass(frozen=True)
@@ -74,13 +80,37 @@ def as_written(task: Task) -> Lowered:
     bare = with_domain(lowered, constraints=()).with_problem(constraints=())
     lowered = without_total_time(without_constraints(without_always(bare)))
     lowered = with_domain(lowered, constraints=task.domain.constraints)
-    return Lowered(lowered.with_problem(constraints=task.problem.constraints), task)
+    return Lowered(
+        _with_counted_preferences(lowered.with_problem(constraints=task.problem.constraints)), task
+    )
 
 
 def full_pddl(task: Task) -> Lowered:
     """For an engine that reads nearly all of PDDL: the user's model, with its norms as conditions and constraints."""
     lowered = without_always(without_deadlines(without_bans(with_forbidding_facts(task))))
-    return Lowered(without_total_time(lowered), task)
+    return Lowered(_with_counted_preferences(without_total_time(lowered)), task)
+
+
+def _with_counted_preferences(task: Task) -> Task:
+    """The task with only the preferences that its metric counts, and with no count of any other."""
+    metric, actions = task.problem.metric, task.domain.actions
+    if not metric or not (counted := counted_in(metric.quantity)):
+        return without_preferences(task)
+    domain, problem = (
+        tuple(p for p in own if p.name in counted and (not p.action or p.action in actions))
+        for own in (task.domain.preferences, task.problem.preferences)
+    )
+    lacking = set(map(violations, counted)) - {violations(p.name) for p in (*domain, *problem)}
+    if lacking:
+        metric = replace(
+            metric, quantity=quantity_with(metric.quantity, lambda v: _ZERO if v in lacking else v)
+        )
+    return with_domain(task, preferences=domain).with_problem(preferences=problem, metric=metric)
+
+
+def _basic(task: Task) -> Task:
+    """The task with no preferences, derived predicates, continuous effects or timed values."""
+    return without_timed_values(without_continuous_effects(without_derived(without_preferences(task))))
 
 
 def unhurried(task: Task) -> Lowered:
@@ -98,7 +128,7 @@ def self_overlapping(task: Task) -> Lowered:
 
 def schematic(task: Task) -> Lowered:
     """Action schemas, with a tree of types and no norms, constraints or undefined fluents."""
-    lowered = without_constraints(without_always(without_deadlines(without_bans(task))))
+    lowered = without_constraints(without_always(without_deadlines(_basic(without_bans(task)))))
     return Lowered(with_type_tree(with_defined_fluents(without_total_time(lowered))), task)
 
 
@@ -120,7 +150,7 @@ def whole_schematic(task: Task) -> Lowered:
 
 
 def _ground(task: Task) -> Lowered:
-    lowered = without_total_time(without_duration_variable(without_constraints(without_always(task))))
+    lowered = without_total_time(without_duration_variable(without_constraints(without_always(_basic(task)))))
     ground, calls = grounded(with_defined_fluents(lowered, static=False))
     return Lowered(without_conditional_effects(with_early_bounds(relevant(ground))), task, calls)
 

@@ -109,11 +109,20 @@ def portfolio(engines: Sequence[str] = ()) -> list[EngineConfig]:
     configs = [config for name in names if name not in _PACKAGES for config in _custom(name)]
     for name in names:
         if name in _PACKAGES and name not in installed():
-            raise UsageError(
-                f"The engine {name} is not installed. Install it with: pip install '{_PACKAGES[name]}'"
-                f" (it runs on {_PLATFORMS[name]})."
-            )
+            raise UsageError(f"The engine {name} is not installed. {_how_to_install(name)}")
     return configs + [config for config in _BUILT_IN if config.engine in names]
+
+
+def advice(configs: Sequence[EngineConfig]) -> Iterator[str]:
+    """What to do if none of these configurations can take a task. Kairos reads the most of PDDL."""
+    if all(config.engine != "kairos" for config in configs):
+        yield "The engine kairos reads more of PDDL."
+        if "kairos" not in installed():
+            yield f"{_how_to_install('kairos')} Or give --engine the command of a planner such as OPTIC."
+
+
+def _how_to_install(name: str) -> str:
+    return f"Install it with: pip install '{_PACKAGES[name]}' (it runs on {_PLATFORMS[name]})."
 
 
 def _custom(engine: str) -> list[EngineConfig]:

@@ -93,6 +93,10 @@ class ProblemBuilder:
             problem.set_initial_value(self.expression(fluent), self.expression(Number(value)))
         for (time, fact), holds in {(t.time, t.fact): t.holds for t in given.timed}.items():
             problem.add_timed_effect(up.GlobalStartTiming(time), self.expression(fact), holds)
+        for time, fluent, value in given.timed_values:
+            problem.add_timed_effect(
+                up.GlobalStartTiming(time), self.expression(fluent), self.expression(Number(value))
+            )
         for goal in given.goal.operands if isinstance(given.goal, And) else (given.goal,):
             problem.add_goal(self.expression(goal))
 
@@ -158,9 +162,18 @@ class ProblemBuilder:
         adds = (e for e in action.effects if isinstance(e.change, Atom))
         overridden = {replace(e, change=Not(cast(Atom, e.change))) for e in adds}  # Deletes go before adds.
         for effect in action.effects:
-            if effect not in overridden:
+            if effect.moment is Moment.THROUGHOUT:
+                self._continuous_effect(built, effect, scope)
+            elif effect not in overridden:
                 self._effect(built, [when[effect.moment]] if action.durative else [], effect, scope)
         return built
+
+    def _continuous_effect(self, built: Any, effect: Effect, scope: _Variables) -> None:
+        if effect.guards or effect.variables or not isinstance(update := effect.change, Update):
+            raise UnsupportedTask(f"Unified Planning has no continuous effect like {effect}")
+        add = getattr(built, f"add_{update.operator}_continuous_effect")
+        interval = up.ClosedTimeInterval(up.StartTiming(), up.EndTiming())
+        add(interval, self.expression(update.fluent, scope), self.expression(update.amount, scope))
 
     def _effect(self, built: Any, timing: list[Any], effect: Effect, scope: _Variables) -> None:
         if any(guard.moment is not effect.moment for guard in effect.guards):

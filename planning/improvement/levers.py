@@ -71,12 +71,11 @@ class Movers:
                     yield ground(self._task, call)
 
     def _calls(self, action: Action, lever: Lever) -> Iterator[Call]:
+        needs = [atom for atom in _needs(action) if not self._task.domain.is_derived(atom)]
         for effect in action.effects:
             written = Atom("", target(effect.change).args)
             if _moves(effect.change, lever) and matches(written.args, lever.variable.args) is not None:
-                join = Join(
-                    self._task, self._facts, action.parameters + effect.variables, _needs(action), written
-                )
+                join = Join(self._task, self._facts, action.parameters + effect.variables, needs, written)
                 yield from (
                     Call(action.name, row[: len(action.parameters)]) for row in join(lever.variable.args)
                 )

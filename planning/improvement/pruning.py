@@ -8,6 +8,7 @@ from planning.improvement.replay import Replay
 from planning.model.norm import TIME, Value
 from planning.model.plan import Plan
 from planning.model.task import Task
+from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
@@ -25,10 +26,12 @@ def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Run | None:
 
 
 def pruned(run: Run, values: Sequence[Value]) -> Run:
-    """A valid run without its useless steps, and with the others as early as possible."""
+    """A valid run without its useless steps, and with the others as early as its preferences allow."""
     shorter = _pruned_in_bulk(run, values) or _pruned_once(run, values)
     while True:
-        run = check(run.task, Plan((reschedule(run.task, shorter.plan) or shorter.plan).steps))
+        run = check(
+            run.task, Plan((reschedule(keeping_as_many(shorter), shorter.plan) or shorter.plan).steps)
+        )
         if (shorter := _pruned_once(run, values)) is run:
             return run
 

@@ -22,7 +22,7 @@ from planning.model.expression import (
     walk,
 )
 from planning.model.ground import GroundAction, Snap, ground_goals
-from planning.model.task import Task, per_task
+from planning.model.task import Task, is_constant, per_task
 from planning.simulation.happenings import Act
 from planning.simulation.run import Run
 from planning.simulation.state import Undefined
@@ -135,9 +135,12 @@ def stocks(task: Task) -> dict[Fluent, float]:
     ]
     names = {update.fluent.name for _, update in updates}
     for effect, update in updates:
-        varies = Clock.DURATION in walk(update.amount) or not all(map(domain.is_static, reads(update.amount)))
+        varies = Clock.DURATION in walk(update.amount) or not all(
+            is_constant(task, v) for v in reads(update.amount)
+        )
         if effect.guards or not update.additive or varies:
             names.discard(update.fluent.name)
+    names -= domain.continuous | {timed.fluent.name for timed in task.problem.timed_values}
     return {
         f: float(value) for f, value in task.problem.values.items() if f.name in names and abs(value) < 10**15
     }
@@ -168,7 +171,7 @@ def _weights(task: Task, quantity: Quantity) -> dict[Fluent | None, float]:
 
     def put(leaf: Leaf) -> Quantity:
         assert isinstance(leaf, Fluent | Clock)
-        is_fixed = isinstance(leaf, Fluent) and task.domain.is_static(leaf) and leaf in task.problem.values
+        is_fixed = isinstance(leaf, Fluent) and is_constant(task, leaf) and leaf in task.problem.values
         return Number(task.problem.values[cast(Fluent, leaf)]) if is_fixed else leaf
 
     with suppress(Undefined, OverflowError):

@@ -21,10 +21,12 @@ from planning.model.expression import TRUE, Condition, conjunction
 from planning.model.ground import instantiate
 from planning.model.norm import Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
+from planning.model.preferences import insisting_on
 from planning.model.problem import MAKESPAN, Metric
 from planning.model.task import Task
 from planning.reachability import reachable
 from planning.simulation.simulator import check
+from planning.timing import reschedule
 
 _POLL_SECONDS = 0.02
 _MOST_PLANS = 100
@@ -35,7 +37,8 @@ class Restriction(NamedTuple):
     """What an engine is asked beyond solving the task.
 
     It may have to avoid some calls, meet an extra goal, end by a deadline, or plan only a stretch of a known plan.
-    An anytime engine aims at the `metric`, which by default is the measure of the first value.
+    The preferences that are `kept` count as hard. An anytime engine aims at the `metric`, which by default is the
+    measure of the first value.
     """
 
     banned: frozenset[Call] = frozenset()
@@ -43,16 +46,21 @@ class Restriction(NamedTuple):
     deadline: Fraction | None = None
     metric: Metric | None = None
     stretch: Stretch | None = None
+    kept: frozenset[str] = frozenset()
 
     @property
     def only_bans(self) -> bool:
         return self == Restriction(self.banned)
+
+    def insisting(self, task: Task) -> Task:
+        return insisting_on(task, (p for p in task.preferences if p.name in self.kept)) if self.kept else task
 
     def apply(self, task: Task, values: Sequence[Value] = ()) -> Task:
         """The task that the engine gets."""
         norms: list[Norm] = [Forbid("ban", call) for call in sorted(self.banned)]
         norms += [] if self.deadline is None else [Deadline("sooner", self.deadline)]
         task = self.stretch.task(task) if self.stretch else task
+        task = self.insisting(task)
         metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
         timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
         goal = conjunction([task.problem.goal, self.extra_goal])
@@ -153,6 +161,8 @@ class Attempt:
     ) -> Generator[Found, None, str | None]:
         """Yield what the engine's plan leads to. Return the plan's first fault if it cannot be made valid."""
         stretch = self.restriction.stretch
+        if self.restriction.kept:  # An engine that ignores time leaves the waiting to us.
+            plan = reschedule(self.restriction.insisting(task), plan) or plan
         rough = check(task, stretch.replaced_by(plan) if stretch else plan)
         if rough.valid and self.restriction == UNRESTRICTED:
             yield Found(rough.plan, rough=True)

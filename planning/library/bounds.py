@@ -7,7 +7,6 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.engines.lowering.rewriting import Leaf, linear, quantity_with
-from planning.model.domain import Update
 from planning.model.expression import Atom, Clock, Expression, Fluent, Number, reads
 from planning.model.ground import GroundAction, ground
 from planning.model.norm import Value
@@ -55,7 +54,7 @@ class Bounding:
 
     def run(self, task: Task) -> Iterator[Bound]:
         """The bounds. There are none unless the measure is a sum to minimize, which no step can make smaller."""
-        if (weights := _weights(task, self.value)) is None:
+        if (weights := _weights(task, self.value)) is None or not task.timelines.keys().isdisjoint(weights):
             return
         constant, time_weight = weights.pop(None, Fraction(0)), weights.pop(_TIME, Fraction(0))
         actions = [ground(task, call) for call in sorted(reachable(task).calls)]
@@ -103,15 +102,15 @@ def _cost(task: Task, action: GroundAction, weights: dict[Fluent | None, Fractio
     )
     duration = next(map(found.initial.value, fixed), None)
     for snap in action.snaps:
-        guarded = [effect.change for effect in snap.guarded if isinstance(effect.change, Update)]
-        for update in (update for update in (*snap.updates, *guarded) if update.fluent in weights):
+        times = duration or 0 if snap is action.throughout else 1  # A continuous effect's amount is its rate.
+        for update in (update for update in snap.possible_updates if update.fluent in weights):
             if not update.additive or not found.changed.isdisjoint(reads(update.amount)):
                 raise Undefined
             sign = 1 if update.operator == "increase" else -1
             amount = sign * weights[update.fluent] * found.initial.value(update.amount, duration)
             if amount < 0:
                 raise Undefined
-            total += 0 if update in guarded else amount
+            total += amount * times if update in snap.updates else 0
     return float(total)
 
 

@@ -1,17 +1,21 @@
 """Goals that ask for a better plan than the best so far. They get good plans from engines that do not optimise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from math import inf
 from typing import NamedTuple
 
+from planning.library.attempt import Restriction
+from planning.model.domain import counted_in
 from planning.model.expression import FALSE, TRUE, Compare, Condition, Not, Number, conjunction
 from planning.model.ground import instantiate
 from planning.model.norm import Value
+from planning.model.problem import MAKESPAN
+from planning.model.task import Task, preference_values
 from planning.simulation.run import Run
 from planning.simulation.state import Undefined
-from planning.simulation.valuation import has_thresholds
+from planning.simulation.valuation import has_thresholds, outcome
 
 _MARGIN = Fraction(1, 1000)
 
@@ -27,13 +31,35 @@ class _Criterion(NamedTuple):
 def improvement_goals(runs: Sequence[Run], values: Sequence[Value]) -> Iterator[Condition]:
     """Goals that only a better plan than these meets: better on all the values in their order, or on one value.
 
-    In these goals `(total-time)` means the sum of the durations, which an engine can add up during its search.
+    In these goals `(total-time)` means the sum of the durations, which an engine can add up during its search. No
+    engine takes `is-violated` in a goal, so `preference_requests` asks for those plans.
     """
     for ranked in dict.fromkeys([tuple(values), *((value,) for value in values)]):
         best = min((_criteria(run, ranked) for run in runs), key=lambda own: [c.cost for c in own])
         for position, criterion in enumerate(best):
-            if criterion.beat != FALSE:
-                yield conjunction([*(earlier.equal for earlier in best[:position]), criterion.beat])
+            goal = conjunction([*(earlier.equal for earlier in best[:position]), criterion.beat])
+            if criterion.beat != FALSE and not counted_in(goal):
+                yield goal
+
+
+def counted_by(values: Sequence[Value]) -> list[str]:
+    """The names of the preferences that these values count, in the order of the values."""
+    parts = ((v.measure.quantity if v.measure else None, v.promoted_if, v.demoted_if) for v in values)
+    return list(dict.fromkeys(name for own in parts for name in counted_in(*filter(None, own))))
+
+
+def keeping(task: Task, values: Sequence[Value], names: Iterable[str]) -> Restriction:
+    """The request for a plan that keeps these preferences, and does well on the first value that is more than one."""
+    measures = (value.measure for value in values if value not in preference_values(task).values())
+    return Restriction(metric=next(filter(None, measures), MAKESPAN), kept=frozenset(names))
+
+
+def preference_requests(best: Run, values: Sequence[Value]) -> Iterator[Restriction]:
+    """Requests to keep all the preferences that count, then those that the best plan keeps and one more, then those."""
+    counted = counted_by(values)
+    kept = [name for name in counted if not best.violated.get(name)]
+    for names in filter(None, (counted, *([*kept, name] for name in counted), kept)):
+        yield keeping(best.task, values, names)
 
 
 def _criteria(run: Run, values: Sequence[Value]) -> list[_Criterion]:
@@ -48,10 +74,10 @@ def _status(run: Run, value: Value, total_time: Fraction) -> _Criterion:
     """Whether the plan promotes the value (cost 0), demotes it (cost 2), or does neither (cost 1)."""
     promoted, demoted = (instantiate(run.task, c or FALSE, {}) for c in (value.promoted_if, value.demoted_if))
     not_demoted = TRUE if demoted == FALSE else Not(demoted)
-    if run.final.holds(demoted, total_time):
+    if outcome(run).holds(demoted, total_time):
         return _Criterion(2, TRUE, not_demoted)
     best = FALSE if promoted == FALSE else conjunction([promoted, not_demoted])
-    if run.final.holds(promoted, total_time):
+    if outcome(run).holds(promoted, total_time):
         return _Criterion(0, best, FALSE)
     return _Criterion(1, not_demoted, best)
 
@@ -60,7 +86,7 @@ def _measure(run: Run, value: Value, total_time: Fraction) -> _Criterion:
     if value.measure:
         quantity, sign = value.measure.quantity, 1 if value.measure.direction == "minimize" else -1
         with suppress(Undefined):
-            amount, symbol = run.final.value(quantity, total_time), "<=" if sign > 0 else ">="
+            amount, symbol = outcome(run).value(quantity, total_time), "<=" if sign > 0 else ">="
             # Round bounds keep an engine's fractions short.
             bounds = (Number(round(amount + sign * margin, 4)) for margin in (_MARGIN / 2, -_MARGIN))
             return _Criterion(sign * amount, *(Compare(symbol, quantity, bound) for bound in bounds))

@@ -16,7 +16,8 @@ from planning.engines.portfolio import EngineConfig
 from planning.engines.workers import JobResult, Workers, cpu_seconds
 from planning.improvement.local_search import reordered, swapped, without_detours
 from planning.improvement.pruning import postprocess, pruned
-from planning.library.attempt import UNRESTRICTED, last_plan, newest_plans
+from planning.library.attempt import UNRESTRICTED, Restriction, last_plan, newest_plans
+from planning.library.improvement_goals import counted_by, keeping
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -44,15 +45,19 @@ class Request(NamedTuple):
 
 
 def one_plan(task: Task, request: Request, configs: Sequence[EngineConfig], workers: Workers) -> Plan | None:
-    """The best valid plan of two jobs. The first of the `configs` must be of an anytime engine."""
+    """The best valid plan of two or three jobs. The first of the `configs` must be of an anytime engine."""
     jobs = [partial(_by_engine, configs[0], request)]
     if request.known is not None:
         jobs.append(partial(_improved, request.known, request))
-    elif task.problem.timed:
+    elif task.timelines:
         unhurried = (config for config in configs if config.ignores_time and not config.exhaustive)
         jobs += [partial(_by_engine, config, request) for config in islice(unhurried, 1)]
     elif request.effort:
         jobs.append(partial(_by_engine, configs[0], request._replace(seed=request.seed + 1)))
+    if counted := counted_by(request.values):  # An engine may miss a plan that it finds once it has to.
+        jobs.append(
+            partial(_by_engine, configs[0], request, restriction=keeping(task, request.values, counted))
+        )
     reorders = (request.effort or request.known) and find_spec("ortools")
     imports = [__name__, *configs[0].imports, *(["planning.ordering.search"] if reorders else [])]
     bare, end = replace(task), monotonic() + request.seconds  # A copy without cached results is pickled.
@@ -69,11 +74,13 @@ def one_plan(task: Task, request: Request, configs: Sequence[EngineConfig], work
     return min(found)[2] if found else None
 
 
-def _by_engine(config: EngineConfig, request: Request, task: Task) -> tuple[Score, Plan] | None:
+def _by_engine(
+    config: EngineConfig, request: Request, task: Task, restriction: Restriction = UNRESTRICTED
+) -> tuple[Score, Plan] | None:
     """An error of the engine ends the job, which then has no plan."""
     stall = min(request.effort, _LONGEST_STALL)
     allowance = Allowance(request.seconds, stall or _LONGEST_STALL)
-    plans = config.plans(UNRESTRICTED.apply(task, request.values), request.seed, allowance)
+    plans = config.plans(restriction.apply(task, request.values), request.seed, allowance)
     plan = next(last_plan(newest_plans(plans, stall)) if stall else plans, None)
     return None if plan is None else _improved(plan, request, task)
 

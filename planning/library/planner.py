@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from math import inf
 
-from planning.engines.portfolio import portfolio
+from planning.engines.portfolio import advice, installed, portfolio
 from planning.engines.workers import Workers
 from planning.errors import OutOfTime, UsageError
 from planning.library.attempt import Attempt
@@ -22,7 +22,7 @@ from planning.library.search import Progress, search
 from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.reachability import reachable, unsolvable
 
 logger = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ class Planner(AbstractContextManager["Planner"]):
         effort_kind = quick, effort.hurried, effort.persistent
         request = (k, candidates.values, engines, self._seed, effort_kind, [plan.steps for plan in seeds])
         # The cache's key and the proofs see only the PDDL.
-        is_informed = task.problem.known or task.problem.timed_values
+        is_informed = bool(task.problem.known)
         scheduler = None
         try:
             with limit:
@@ -146,8 +146,8 @@ class Planner(AbstractContextManager["Planner"]):
 
     def _report_failures(self, stats: EngineStats, found: bool) -> None:
         """Report each engine that failed in all its configurations, if the user chose it or no plan was found."""
-        if self._engines and stats.unsupported and not found:
-            raise UsageError(" ".join(stats.failures()))
+        if stats.unsupported and not found and (self._engines or "kairos" not in installed()):
+            raise UsageError(" ".join([*stats.failures(), *advice(stats.configs)]))
         for failure in stats.failures() if self._engines or not found else ():
             logger.warning(failure)
 
@@ -161,7 +161,7 @@ def _size(task: Task, seconds: float) -> int | None:
 
 def _guiding(values: Sequence[Value], task: Task) -> tuple[Value, ...]:
     """The values that a search can aim at."""
-    return tuple(value for value in values if not value.gauge) or (task.default_value,)
+    return tuple(value for value in values if not value.gauge) or default_values(task)
 
 
 def _library(candidates: Candidates, k: int, scheduler: Scheduler | None, cut_short: bool) -> Library:

@@ -18,7 +18,7 @@ def representatives(task: Task, values: Sequence[Value]) -> dict[str, str]:
     problem, goals = task.problem, ground_goals(task)
     statements: list[tuple[Variable, Hashable]] = list(problem.values.items())
     statements += ((fact, "holds") for fact in problem.facts)
-    statements += ((timed.fact, (timed.time, timed.holds)) for timed in problem.timed)
+    statements += ((timed.variable, (timed.time, timed.value)) for timed in problem.timed_changes)
     statements += ((goal, "goal") for goal in goals if isinstance(goal, Atom))
     roles: dict[str, set[Hashable]] = defaultdict(set)
     for variable, claim in statements:
@@ -27,7 +27,7 @@ def representatives(task: Task, values: Sequence[Value]) -> dict[str, str]:
                 (variable.name, tuple("" if arg == name else arg for arg in variable.args), claim)
             )
     others = [goal for goal in goals if not isinstance(goal, Atom)]
-    named = words_in(others, problem.constraints, task.norms, values)
+    named = words_in(others, problem.constraints, problem.preferences, task.norms, values)
     first: dict[Hashable, str] = {}
     return {
         name: name if name in named else first.setdefault((types, frozenset(roles[name])), name)

@@ -16,7 +16,7 @@ from planning.library.bounds import Bound, Bounding
 from planning.library.candidates import Candidates
 from planning.library.effort import Effort
 from planning.library.engine_stats import LARGE_TASK, EngineStats
-from planning.library.improvement_goals import improvement_goals
+from planning.library.improvement_goals import improvement_goals, preference_requests
 from planning.library.polishing import Polishing
 from planning.library.trade_offs import between_trade_offs
 from planning.model.norm import TIME, Value
@@ -59,6 +59,7 @@ class Tactics:
         self.with_plans: list[Tactic] = [
             self._bounding,
             self._best_for_each_value,
+            self._keeping_preferences,
             self.different_plan,
             self._reordering,
             self._stretch,
@@ -179,6 +180,13 @@ class Tactics:
         configs = [config for config in self._stats.optimizing() if config.anytime]
         restriction = next(filter(self._is_new, (Restriction(metric=measure) for measure in measures)), None)
         return restriction and self._attempt(restriction, configs, self._effort.stall / 2)
+
+    def _keeping_preferences(self) -> Job | None:
+        """A plan for which some preferences are hard. This also serves the engines that know no preferences."""
+        if not self.candidates.task.preferences or self.is_settled:
+            return None
+        requests = preference_requests(self.candidates.leaders()[0], self.candidates.values)
+        return self._first_new(requests, self._stats.optimizing())
 
     def different_plan(self) -> Job | None:
         """A plan that avoids an action of each known plan. While there is no valid plan, it avoids an invalid one."""

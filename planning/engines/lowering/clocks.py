@@ -4,11 +4,19 @@ from dataclasses import replace
 from fractions import Fraction
 
 from planning.engines.lowering.rewriting import action_with, condition_with
-from planning.model.domain import Action, DurationBound, Effect, Moment, Update, reads_duration
+from planning.model.domain import (
+    Action,
+    DurationBound,
+    Effect,
+    Moment,
+    Update,
+    mentions_duration,
+    reads_duration,
+)
 from planning.model.editing import declaring, fresh_names, map_actions, with_domain
 from planning.model.expression import Clock, Fluent, Number, Quantity, reads, walk
 from planning.model.norm import Deadline
-from planning.model.task import Task
+from planning.model.task import Task, is_constant
 
 
 def _assumed_duration(action: Action, longest: bool = False) -> Quantity:
@@ -18,20 +26,21 @@ def _assumed_duration(action: Action, longest: bool = False) -> Quantity:
     return bounds[0].limit if bounds else Number(Fraction(action.durative))
 
 
-def without_duration_variable(task: Task) -> Task:
+def without_duration_variable(task: Task, continuous: bool = True) -> Task:
     """Give each action that reads `?duration` a fixed duration, and write that duration in place of the variable.
 
     If the duration depends on a fluent that actions change, the start stores it in a new fluent, for the rest of
-    the step to read. Two overlapping steps of one call share that fluent.
+    the step to read. Two overlapping steps of one call share that fluent. If `continuous` is true, an action with a
+    continuous effect gets a fixed duration too.
     """
     functions, names = dict(task.domain.functions), fresh_names(task, "duration")
 
     def fixed(action: Action) -> Action:
-        if not reads_duration(action):
+        if not (reads_duration if continuous else mentions_duration)(action):
             return action
         limit = _assumed_duration(action, longest=True)
         action = replace(action, duration=(DurationBound("=", limit),))
-        if all(map(task.domain.is_static, reads(limit))):
+        if all(is_constant(task, v) for v in reads(limit)):
             return _with_duration(action, limit)
         stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
         functions[stored.name] = action.parameters
@@ -77,8 +86,8 @@ def without_total_time(task: Task) -> Task:
 
 
 def without_time_limits(task: Task) -> Task:
-    """The task with no deadline, and every window always open."""
-    windows = {fact for fact in task.timelines if task.has_windows(fact)}
+    """The task with no deadline, and every fact with windows always true."""
+    windows = {timed.fact for timed in task.problem.timed if task.has_windows(timed.fact)}
     norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline))
     timed = tuple(timed for timed in task.problem.timed if timed.fact not in windows)
     return replace(task, norms=norms).with_problem(facts=task.problem.facts | windows, timed=timed)

@@ -25,7 +25,7 @@ def without_bans(task: Task) -> Task:
     predicates, facts = dict(task.domain.predicates), set(task.problem.facts)
     names, actions = fresh_names(task, "allowed"), []
     for action in task.domain.actions.values():
-        if not any(_affects(norm, action) for norm in task.norms):
+        if not any(_affects(task, norm, action) for norm in task.norms):
             actions.append(action)
         elif calls := [call for call in reachable(task).calls if call.name == action.name]:
             name = next(names)
@@ -66,9 +66,10 @@ def pattern_tests(action: Action, pattern: Call) -> tuple[dict[Parameter, str], 
     return fixed, [Equals(p.name, last[arg]) for p, arg in bound if p not in fixed and last[arg] != p.name]
 
 
-def _affects(norm: Norm, action: Action) -> bool:
+def _affects(task: Task, norm: Norm, action: Action) -> bool:
     if isinstance(norm, Avoid):
-        parts = (part for expression in action.expressions() for part in walk(expression))
+        bodies = (rule.body for rule in task.domain.rules_for(action.expressions()))
+        parts = (part for expression in (*action.expressions(), *bodies) for part in walk(expression))
         return any(isinstance(part, tuple) and part.name == norm.variable.name for part in parts)
     return isinstance(norm, Forbid) and norm.pattern.name == action.name
 

@@ -28,7 +28,10 @@ def nearby_objects(task: Task, wanted: Iterable[str], spare: int, random: Random
     problem, domain = task.problem, task.domain
     variables: list[Variable] = [*problem.facts, *problem.values]
     fixed = {arg for v in variables if len(set(v.args)) > 1 and domain.is_static(v) for arg in v.args}
-    fixed |= {*domain.constants, *words_in(problem.constraints, problem.metric, task.norms)}
+    fixed |= {
+        *domain.constants,
+        *words_in(problem.constraints, problem.preferences, problem.metric, task.norms),
+    }
     tied: dict[str, set[str]] = defaultdict(set)
     for fact in problem.facts:
         for arg in fact.args:
@@ -55,5 +58,6 @@ def with_only(task: Task, objects: Collection[str]) -> Task:
         facts=frozenset(fact for fact in problem.facts if kept.issuperset(fact.args)),
         values={fluent: value for fluent, value in problem.values.items() if kept.issuperset(fluent.args)},
         timed=tuple(timed for timed in problem.timed if kept.issuperset(timed.fact.args)),
+        timed_values=tuple(timed for timed in problem.timed_values if kept.issuperset(timed.fluent.args)),
         goal=conjunction(goals),
     )

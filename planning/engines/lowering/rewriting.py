@@ -15,6 +15,7 @@ from planning.model.expression import (
     Clock,
     Compare,
     Condition,
+    Derived,
     Equals,
     Exists,
     Expression,
@@ -58,6 +59,8 @@ def condition_with(condition: Condition, put: Substitution = _unchanged, truth: 
             if truth:
                 return value
             return Not(value) if isinstance(value, Atom | Equals) else condition_with(value, truth=False)
+        case Derived(fact):
+            return condition_with(fact, put, truth)
         case Not(operand):
             return condition_with(operand, put, not truth)
         case Imply(premise, conclusion):
