@@ -15,6 +15,7 @@ LEVELS: tuple[Level, ...] = ("assumed", "reported", "observed")
 MAX_REASONS = 1000
 
 _FACT = re.compile(rf"(true|false)(, (true|false) from (?!-){NUMBER})*")
+_FLUENT = re.compile(rf"({NUMBER}|undefined(?=,))(, {NUMBER} from (?!-){NUMBER})*")
 NAME = re.compile(r"\w[\w\-.]*")
 GROUND = re.compile(rf"\({NAME.pattern}( {NAME.pattern})*\)")
 
@@ -38,7 +39,7 @@ class Belief(Data):
 
     | `about`          | `claim`                                                         |
     | a fact           | `true`, `false`, or `false, true from 60, false from 100`       |
-    | a fluent         | its initial value: `12.5` or `10/3`                             |
+    | a fluent         | `12.5`, `10/3`, `5, 2 from 100`, or `undefined, 2 from 100`     |
     | an action's name | a digest of `definition` that ignores order and variable names  |
 
     The claim is None for a gap, which means that the agent has no belief on the topic. If a belief has `reasons`,
@@ -73,4 +74,4 @@ class Belief(Data):
             return False
         if self.claim is None or self.is_action:
             return (self.claim is None) == (self.definition is None)
-        return bool(_FACT.fullmatch(self.claim) or re.fullmatch(NUMBER, self.claim))
+        return bool(_FACT.fullmatch(self.claim) or _FLUENT.fullmatch(self.claim))

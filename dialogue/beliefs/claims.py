@@ -1,7 +1,7 @@
 """From a model to its claims, and from claims back into a model."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -11,9 +11,10 @@ from dialogue.beliefs.terms import Terms, require_same_signature, terms_of
 from dialogue.support.wire import Data, number_text
 from planning.errors import UsageError
 from planning.model.domain import Action
-from planning.model.expression import Atom, Equals, Expression, Fluent, Variable, walk
+from planning.model.editing import with_actions, with_constants
+from planning.model.expression import Atom, Expression, Fluent, Variable, terms_in
 from planning.model.norm import Always, Deadline, Forbid, Norm
-from planning.model.problem import TimedLiteral
+from planning.model.problem import TimedChange, TimedLiteral, TimedValue
 from planning.model.task import Task, per_task
 from planning.pddl.fragments import parse_action, parse_condition, parse_pattern, parse_variable
 from planning.pddl.syntax import number
@@ -42,22 +43,31 @@ def belief_in(task: Task, about: str) -> Belief:
     if isinstance(subject, str):
         action = task.domain.actions.get(subject)
         return Belief(about, digest(action), definition=action_text(action)) if action else Belief(about)
+    changes = [f"{_word(t.value)} from {number_text(t.time)}" for t in task.timelines.get(subject, ())]
     if isinstance(subject, Fluent):
         value = task.problem.values.get(subject)
-        return Belief(about, None if value is None else number_text(value))
-    if subject.name not in task.domain.predicates or not all(arg in task.objects for arg in subject.args):
+        return Belief(about, ", ".join([_word(value), *changes]) if changes or value is not None else None)
+    is_known = subject.name in task.domain.predicates and all(arg in task.objects for arg in subject.args)
+    if not is_known or task.domain.is_derived(subject):
         return Belief(about)
-    literals = (f"{_truth(t.holds)} from {number_text(t.time)}" for t in task.timelines.get(subject, ()))
-    return Belief(about, ", ".join([_truth(subject in task.problem.facts), *literals]))
+    return Belief(about, ", ".join([_word(subject in task.problem.facts), *changes]))
 
 
 def holdings(task: Task) -> list[Variable]:
-    """The facts that are true at first or have timed literals, and the fluents that have a value."""
-    return [*sorted(task.problem.facts | task.timelines.keys()), *sorted(task.problem.values)]
+    """The facts that are true at first or have timed literals, and the fluents that have a value at some time."""
+    held = {*task.problem.facts, *task.problem.values, *task.timelines}
+    return sorted(held, key=lambda variable: (isinstance(variable, Fluent), variable))
 
 
-def _truth(holds: bool) -> str:
-    return "true" if holds else "false"
+def _word(value: bool | Fraction | None) -> str:
+    """A truth or a number as a claim spells it."""
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else "undefined"
+        if value is None
+        else number_text(value)
+    )
 
 
 def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
@@ -66,6 +76,14 @@ def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
     return initially == ["true"], [
         TimedLiteral(Fraction(time), fact, word == "true") for word, _, time in literals
     ]
+
+
+def _value_timeline(fluent: Fluent, claim: str) -> tuple[Fraction | None, list[TimedValue]]:
+    """What a claim about a fluent says: its value at first, and its timed values. A time counts once."""
+    (initially,), *changes = (part.split() for part in claim.split(", "))
+    values = {Fraction(time): Fraction(value) for value, _, time in changes}
+    first = None if initially == "undefined" else Fraction(initially)
+    return first, [TimedValue(time, fluent, value) for time, value in values.items()]
 
 
 def holding_for_all(claims: Iterable[str]) -> str:
@@ -80,11 +98,11 @@ def holding_for_all(claims: Iterable[str]) -> str:
         return all([first, *(t.holds for t in changes if t.time <= time)][-1] for first, changes in timelines)
 
     holds = agreed_at(Fraction(-1))
-    words = [_truth(holds)]
+    words = [_word(holds)]
     for time in sorted({change.time for _, changes in timelines for change in changes}):
         if agreed_at(time) != holds:
             holds = not holds
-            words.append(f"{_truth(holds)} from {number_text(time)}")
+            words.append(f"{_word(holds)} from {number_text(time)}")
     return ", ".join(words)
 
 
@@ -94,7 +112,7 @@ def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
     if not changed:
         return task
     facts, values = set(task.problem.facts), dict(task.problem.values)
-    timelines = {fact: list(literals) for fact, literals in task.timelines.items()}
+    timelines: dict[Variable, Sequence[TimedChange]] = dict(task.timelines)
     for belief in changed:
         if belief.claim is None or belief.is_action:
             continue
@@ -102,12 +120,19 @@ def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
         if isinstance(variable, Fluent) == belief.is_fact:
             raise UsageError(f"{belief.about} cannot be {belief.claim}.")
         if isinstance(variable, Fluent):
-            values[variable] = Fraction(belief.claim)
+            first, timelines[variable] = _value_timeline(variable, belief.claim)
+            values.pop(variable, None)
+            values |= {} if first is None else {variable: first}
         else:
             initially, timelines[variable] = timeline(variable, belief.claim)
             (facts.add if initially else facts.discard)(variable)
-    timed = tuple(sorted(literal for literals in timelines.values() for literal in literals))
-    task = task.with_problem(facts=frozenset(facts), values=values, timed=timed)
+    changes = [change for own in timelines.values() for change in own]
+    task = task.with_problem(
+        facts=frozenset(facts),
+        values=values,
+        timed=tuple(sorted(change for change in changes if isinstance(change, TimedLiteral))),
+        timed_values=tuple(sorted(change for change in changes if isinstance(change, TimedValue))),
+    )
     return defining(task, [definition(task, belief) for belief in changed if belief.is_action])
 
 
@@ -124,18 +149,8 @@ def defining(task: Task, actions: list[Action]) -> Task:
     """The task with these actions added or replaced. The objects that the actions name become constants."""
     if not actions:
         return task
-    named: set[str] = set()
-    for part in (part for action in actions for root in action.expressions() for part in walk(root)):
-        named.update(part.args if isinstance(part, Atom | Fluent) else ())
-        named.update((part.left, part.right) if isinstance(part, Equals) else ())
-    objects = task.problem.objects
-    domain = replace(
-        task.domain,
-        constants={**task.domain.constants, **{name: objects[name] for name in objects if name in named}},
-        actions={**task.domain.actions, **{action.name: action for action in actions}},
-    )
-    problem = replace(task.problem, objects={name: objects[name] for name in objects if name not in named})
-    return Task(domain, problem, task.norms)
+    task = with_actions(task, [*task.domain.actions.values(), *actions])
+    return with_constants(task, terms_in(*(root for action in actions for root in action.expressions())))
 
 
 def terms_for(

@@ -12,6 +12,7 @@ from planning.model.expression import (
     Binding,
     Compare,
     Condition,
+    Derived,
     Equals,
     Exists,
     Forall,
@@ -25,7 +26,8 @@ from planning.model.expression import (
 from planning.model.ground import bind_change, bind_quantity
 
 _CONDITIONS = {Moment.START: "CQA-02", Moment.THROUGHOUT: "CQA-04", Moment.END: "CQA-06"}
-_EFFECTS = {Moment.START: "CQA-09", Moment.END: "CQA-11"}
+_EFFECTS = {Moment.START: "CQA-09", Moment.THROUGHOUT: "CQA-11", Moment.END: "CQA-11"}
+"""A continuous effect is done when its step ends, so it counts among the end effects."""
 _MIRRORED = {">": "<", ">=": "<="}
 
 PARTS = {
@@ -60,9 +62,8 @@ def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]
     for timed in action.conditions:
         found[_CONDITIONS[timed.moment]].append(str(timed.condition))
     for effect in action.effects:
-        found[_EFFECTS[effect.moment]].append(
-            str(effect if effect.guards or effect.variables else effect.change)
-        )
+        is_plain = not (effect.guards or effect.variables or effect.moment is Moment.THROUGHOUT)
+        found[_EFFECTS[effect.moment]].append(str(effect.change if is_plain else effect))
     found["CQAT-02"] = ["none"] if action.duration is None else list(map(str, action.duration))
     return found
 
@@ -107,6 +108,8 @@ def _condition(condition: Condition, binding: Binding) -> Condition:
     match condition:
         case Atom(name, args):
             return Atom(name, bound(args, binding))
+        case Derived(fact):
+            return fact
         case Equals(left, right):
             return Equals(*sorted(bound((left, right), binding)))
         case Compare(symbol, first, second):

@@ -2,14 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import TypeAlias
 
 from dialogue.beliefs.belief import NAME
 from dialogue.support.wire import Data
 from planning.errors import UsageError
-from planning.model.domain import Action, Domain
-from planning.model.expression import Atom, Equals, Exists, Expression, Fluent, Forall, Parameter, form, walk
+from planning.model.domain import Action, DerivedRule, Domain
+from planning.model.editing import with_constants
+from planning.model.expression import (
+    Atom,
+    Derived,
+    Equals,
+    Exists,
+    Expression,
+    Fluent,
+    Forall,
+    Parameter,
+    form,
+    terms_in,
+    walk,
+)
 from planning.model.task import Task, per_domain_and_objects
+from planning.pddl.fragments import parse_rules
+from planning.words import listed
 
 Types: TypeAlias = tuple[str, ...]
 
@@ -17,12 +33,13 @@ Types: TypeAlias = tuple[str, ...]
 @dataclass(frozen=True)
 class Terms(Data):
     """Types with their parents, objects with their types, and the types of each predicate's and function's
-    parameters."""
+    parameters. `derived` has the rules of each derived predicate among them, as PDDL."""
 
     types: Mapping[str, Types] = field(default_factory=dict)
     objects: Mapping[str, Types] = field(default_factory=dict)
     predicates: Mapping[str, tuple[Types, ...]] = field(default_factory=dict)
     functions: Mapping[str, tuple[Types, ...]] = field(default_factory=dict)
+    derived: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def well_formed(self) -> bool:
@@ -31,6 +48,8 @@ class Terms(Data):
         used = [*self.types.values(), *self.objects.values(), *(types for s in signatures for types in s)]
         names = (*self.types, *self.objects, *self.predicates, *self.functions)
         declared = {"object", *self.types}
+        if not self.derived.keys() <= self.predicates.keys():
+            return False
         return all(map(NAME.fullmatch, names)) and all(types and declared.issuperset(types) for types in used)
 
 
@@ -49,8 +68,14 @@ def terms_of(
         parts += _naming_parts(task, action.name)
         variables = (*action.parameters, *(v for effect in action.effects for v in effect.variables))
         kinds.update(kind for variable in variables for kind in variable.types)
+    rules = domain.rules_for(parts)
+    for rule in rules:
+        parts += Atom(rule.predicate), *walk(rule.body)
+        kinds.update(kind for parameter in rule.parameters for kind in parameter.types)
     for part in parts:
-        if isinstance(part, Atom | Fluent):
+        if isinstance(part, Derived):
+            names.update(part.fact.args)
+        elif isinstance(part, Atom | Fluent):
             names.update(part.args)
             table = predicates if isinstance(part, Atom) else functions
             if part.name not in table:
@@ -63,7 +88,9 @@ def terms_of(
     kinds.update(kind for types in known.values() for kind in types)
     kinds.update(kind for s in (*predicates.values(), *functions.values()) for types in s for kind in types)
     ancestors = sorted({above for kind in kinds for above in domain.ancestors[kind]} - {"object"})
-    return Terms({kind: domain.types[kind] for kind in ancestors}, known, predicates, functions)
+    return Terms(
+        {kind: domain.types[kind] for kind in ancestors}, known, predicates, functions, _rule_texts(rules)
+    )
 
 
 def vocabulary(task: Task) -> Terms:
@@ -72,7 +99,12 @@ def vocabulary(task: Task) -> Terms:
     predicates, functions = (
         {n: _shape(s) for n, s in t.items()} for t in (domain.predicates, domain.functions)
     )
-    return Terms(domain.types, task.objects, predicates, functions)
+    rules = (rule for own in domain.derived.values() for rule in own)
+    return Terms(domain.types, task.objects, predicates, functions, _rule_texts(rules))
+
+
+def _rule_texts(rules: Iterable[DerivedRule]) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(map(str, own)) for name, own in groupby(rules, key=lambda rule: rule.predicate)}
 
 
 def unknown(task: Task, terms: Terms) -> Iterator[str]:
@@ -87,9 +119,13 @@ def unknown(task: Task, terms: Terms) -> Iterator[str]:
 def extended(task: Task, terms: Terms) -> Task:
     """The task with these declarations added. If the task has them all, the result is the same object.
 
-    Raises `UsageError` if one name is declared in two ways that cannot both be right.
+    A derived predicate that is new comes with its rules, and one that the task has keeps the task's own rules. Raises
+    `UsageError` if one name is declared in two ways that cannot both be right.
     """
     old = task.domain
+    for name in terms.predicates.keys() & old.predicates.keys() if old.derived or terms.derived else ():
+        if (name in old.derived) != (name in terms.derived):
+            raise UsageError(f"The predicate {name} is derived in one model and basic in another.")
     types = {name: _both(old.types.get(name, ()), parents) for name, parents in terms.types.items()}
     predicates = _new_signatures("predicate", old.predicates, terms.predicates)
     functions = _new_signatures("function", old.functions, terms.functions)
@@ -111,7 +147,18 @@ def extended(task: Task, terms: Terms) -> Task:
         return task
     constants = {name: objects.pop(name, own) for name, own in domain.constants.items()}
     problem = replace(task.problem, objects={**task.problem.objects, **objects})
-    return Task(replace(domain, constants=constants), problem, task.norms)
+    task = Task(replace(domain, constants=constants), problem, task.norms)
+    return _with_rules(task, {name: texts for name, texts in terms.derived.items() if name in predicates})
+
+
+def _with_rules(task: Task, new: Mapping[str, tuple[str, ...]]) -> Task:
+    if not new:
+        return task
+    domain = parse_rules((text for texts in new.values() for text in texts), task, "a move")
+    if domain.derived != {**task.domain.derived, **{name: domain.derived.get(name) for name in new}}:
+        raise UsageError(f"The rules given for {listed(new)} are those of other predicates.")
+    bodies = (rule.body for name in new for rule in domain.derived[name])
+    return with_constants(replace(task, domain=domain), terms_in(*bodies))
 
 
 def require_same_signature(own: Action | None, other: Action) -> None:

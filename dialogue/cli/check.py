@@ -13,6 +13,7 @@ from dialogue.support.clock import moment
 from planning.model.norm import Value
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
+from planning.model.task import preference_values
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import STATUS_WORDS, measure, threshold_status
@@ -112,6 +113,8 @@ def _result(model: Model, run: Run) -> dict[str, Any]:
         "metric": measure(run, Value("metric", run.task.problem.metric)) if run.valid else None,
         "faults": [fault.as_json() | ({"agent": model.agent} if model.agent else {}) for fault in run.faults],
     }
+    if run.task.preferences:
+        result["violated"] = dict(run.violated)
     if model.agent:
         result["values"] = {
             value.name: {"status": threshold_status(run, value), "measure": measure(run, value)}
@@ -133,6 +136,9 @@ def _contents(model: Model) -> str:
         "fact": len(problem.facts),
         "fluent": len(problem.values),
         "timed literal": len(problem.timed),
+        "timed value": len(problem.timed_values),
+        "derived predicate": len(task.domain.derived),
+        "preference": len(preference_values(task)),
         "constraint": len(task.domain.constraints + problem.constraints),
         "norm": len(task.norms),
     }
@@ -148,6 +154,9 @@ def _verdict(model: Model, run: Run) -> Iterator[str]:
     yield f"The plan is valid: {counted(len(run.plan.steps), 'step')}, ending at {moment(run.makespan)}."
     if metric := run.task.problem.metric:
         yield f"  metric: {_value_text(run, Value('metric', metric))}"
+    if run.task.preferences:
+        violated = (name + f" ({count} times)" * (count > 1) for name, count in run.violated.items() if count)
+        yield f"  violated preferences: {listed(violated, 20) or 'none'}"
     for value in model.prefers if model.agent else ():
         if value != Value("metric", metric):
             yield f"  {value.name}: {_value_text(run, value)}"

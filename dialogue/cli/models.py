@@ -11,7 +11,7 @@ from dialogue.support.clock import Clock, showing
 from planning.errors import Undecided
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
 from planning.simulation.simulator import with_own_durations
@@ -94,7 +94,7 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
             if scenario:
                 return command(models=_scenario_models(scenario, agent), rest=files[first:], **options)
             task = read_task(*files[:first])
-            return command(models=[Model(None, task, (task.default_value,))], rest=files[first:], **options)
+            return command(models=[Model(None, task, default_values(task))], rest=files[first:], **options)
 
         return _result_option(wrapper) if allowed else wrapper
 

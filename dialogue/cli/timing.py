@@ -182,7 +182,7 @@ def _data(result: _Result, any_order: bool) -> dict[str, Any]:
         "steps": [vars(window) | {"action": str(window.action)} for window in windows],
         "faults": [fault.as_json() for fault in run.faults],
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
-        "because": because,
+        "because": schedule.pin_notes if schedule and not any_order else because,
         "scope": "any-order" if any_order else "this-order",
     }
     if any_order:
@@ -198,6 +198,12 @@ def _data(result: _Result, any_order: bool) -> dict[str, Any]:
 
 
 def _lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
+    yield from _own_order_lines(result, titles)
+    if result.schedule and result.schedule.pin_notes:
+        yield from ("", *result.schedule.pin_notes)
+
+
+def _own_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
     run, schedule, because, *_ = result
     known = run.task.problem.known
     if schedule and (known.now or known.took or known.not_before):

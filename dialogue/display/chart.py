@@ -8,6 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from dialogue.support.clock import moment
+from planning.model.expression import Atom, Compare, Condition
 from planning.model.numbers import approximately, rounded
 from planning.model.plan import Plan
 from planning.simulation.intervals import intervals_of, joined
@@ -142,12 +143,14 @@ def _leeway(step: int, schedules: Sequence[Schedule]) -> Leeway | None:
 
 
 def _windows(schedules: Mapping[str, Schedule]) -> Iterator[tuple[str, Sequence[TimeInterval]]]:
-    """The label and intervals of each timed fact. If the models differ on a fact, each version has its own row."""
+    """The label and intervals of each timed fact or comparison. Where the models differ, each has its own row."""
     views: dict[str, dict[tuple[TimeInterval, ...], list[str]]] = {}
     for name, schedule in schedules.items():
         trace = schedule.encoding.trace
-        read = {variable for action in trace.actions for variable in action.reads}
-        for fact in (fact for fact in trace.task.timelines if fact in read and fact in trace.windowed):
+        read = {variable for action in trace.actions for variable in action.reads} & trace.windowed
+        used: list[Condition] = [f for f in trace.task.timelines if isinstance(f, Atom) and f in read]
+        tests = (test for own in schedule.encoding.window_conditions for _, test in own.conditions)
+        for fact in dict.fromkeys([*used, *(test for test in tests if isinstance(test, Compare))]):
             intervals = tuple(
                 (Fraction(max(low, 0)), None if high == inf else Fraction(high))
                 for low, high in joined(intervals_of(trace.task, fact))

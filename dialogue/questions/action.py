@@ -6,7 +6,7 @@ from functools import partial
 from dialogue.questions.answers import OWN_MODEL, named, no, the_step, yes, yes_unless
 from dialogue.questions.purpose import achieves_something_new, serves
 from dialogue.questions.question import Answer, Case, Question, Subject, layer
-from dialogue.questions.steps import StepAnswer, acts_of, of_known_step, states_met
+from dialogue.questions.steps import StepAnswer, acts_of, of_known_step
 from planning.errors import UsageError
 from planning.model.domain import Moment
 from planning.model.expression import FALSE, Condition, reads
@@ -15,6 +15,7 @@ from planning.model.numbers import decimal
 from planning.reachability import reachable
 from planning.simulation.faults import CONDITION_FAULTS
 from planning.simulation.run import FaultKind, faults_of
+from planning.simulation.step_conditions import Test, first_failures
 from planning.words import counted, listed
 
 START, THROUGHOUT, END = Moment
@@ -38,15 +39,14 @@ def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction
     The answer is read from the states, because a run has only one fault for all the steps that lack the same
     thing.
     """
-    conditions, duration = _snap(case, step, action, moment).conditions, case.run.plan.step(step).duration
+    conditions = _snap(case, step, action, moment).conditions
     name, (kind, when) = named(case, step).capitalize(), CONDITION_FAULTS[moment]
     told = {f.condition: f.message for f in faults_of(case.run, kind, FaultKind.WINDOW, step=step)}
+    tests = () if case.run.valid else (Test(step, moment, condition) for condition in conditions)
     unmet: dict[Condition, str] = {}
-    for time, state in () if case.run.valid else states_met(case.run, step, moment):
-        for condition in conditions:
-            if condition not in unmet and not state.holds(condition, duration):
-                plain = f"{name} needs {condition} {when}, but at {decimal(time)} it does not hold."
-                unmet[condition] = told.get(condition, plain + _cause(case, condition, step))
+    for (_, _, condition), time in first_failures(case.run, tests).items():
+        plain = f"{name} needs {condition} {when}, but at {decimal(time)} it does not hold."
+        unmet[condition] = told.get(condition, plain + _cause(case, condition, step))
     met = f"{name} needs {listed(dict.fromkeys(conditions))} {when}, and that is so."
     return yes_unless(case, unmet.values(), met if conditions else f"{name} needs nothing {when}.")
 

@@ -122,9 +122,12 @@ def _to_blame(case: Case, step: int, fault: Fault) -> bool:
     values = {fluent: value for fluent, value in fault.values.items() if value is not None}
     without, before = dict(values), dict(case.task.problem.values)
     after_effects = fault.kind is FaultKind.INVARIANT
+    if (action := case.run.actions[step - 1]) and not action.throughout.writes.isdisjoint(values):
+        return as_run(case).step(step).start < fault.time
     for happening in case.run.happenings:
         if happening.time > fault.time or (happening.time == fault.time and not after_effects):
             break
+        before.update(happening.reached)
         own = {update.fluent for act in happening.acts if act.event.step == step for update in act.updates}
         for fluent, value in happening.values.items():
             if fluent in own and fluent in without and value is not None:

@@ -122,6 +122,7 @@ def new_circumstances(run: Run) -> Iterator[tuple[str, str]]:
     written = {
         v for happening in run.happenings for act in happening.acts if act.event.step for v in act.writes
     }
+    written.update(fluent for happening in run.happenings for fluent in happening.reached)
     for variable in sorted(written):
         if isinstance(variable, Atom):
             if (holds := variable in run.final.facts) != (variable in problem.facts):

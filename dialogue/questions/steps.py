@@ -1,18 +1,18 @@
-"""What a run shows about one step: the states in which its conditions are tested, and what it achieves."""
+"""What a run shows about one step: the state in which it starts, and what it achieves."""
 
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+from collections.abc import Callable
 from functools import wraps
 from typing import TypeAlias
 
 from dialogue.questions.answers import no, the_step
 from dialogue.questions.question import Answer, Case, Subject
 from planning.model.domain import Moment
-from planning.model.expression import Compare, Condition, Not, Number
+from planning.model.expression import Compare, Condition, Fluent, Not, Number
 from planning.model.ground import GroundAction
 from planning.simulation.happenings import Act, Happening
 from planning.simulation.run import Run
 from planning.simulation.state import State
+from planning.simulation.trajectory import values_at
 
 StepAnswer: TypeAlias = Callable[[Case, int, GroundAction], Answer]
 
@@ -41,27 +41,15 @@ def acts_of(run: Run, step: int) -> dict[Moment, tuple[Happening, Act]]:
     }
 
 
-def states_met(run: Run, step: int, moment: Moment) -> Iterator[tuple[Fraction, State]]:
-    """The states in which the step's conditions for this moment must hold, each with its time.
-
-    As in `Run.states`, there is only one `State`, and it changes when the next item is asked for.
-    """
-    own = {when: happening for when, (happening, _) in acts_of(run, step).items()}
-    state, states, running = State.initial(run.task), run.states(), False
-    for happening in run.happenings:
-        if happening is own.get(moment):
-            yield happening.time, state
-            return
-        if happening is own.get(Moment.END):
-            return
-        _, state = next(states)
-        running = running or happening is own[Moment.START]
-        if running and moment is Moment.THROUGHOUT:
-            yield happening.time, state
-
-
 def state_before(run: Run, step: int) -> State:
-    return next(states_met(run, step, Moment.START))[1]
+    """The state in which the step starts."""
+    state, states = State.initial(run.task), run.states()
+    for happening in run.happenings:
+        if any(act.event.step == step for act in happening.acts):
+            state.values.update(happening.reached)
+            break
+        _, state = next(states)
+    return state
 
 
 def achievements(run: Run, step: int) -> list[Condition]:
@@ -79,6 +67,9 @@ def achievements(run: Run, step: int) -> list[Condition]:
     found: list[Condition] = [Not(fact) for fact in sorted(deleted - added)]
     before = state_before(run, step).values
     levels = {u.fluent: happening.values[u.fluent] for happening, act in acts.values() for u in act.updates}
+    if (action := run.actions[step - 1]) and action.throughout.writes:
+        flowing = sorted(fluent for fluent in action.throughout.writes if isinstance(fluent, Fluent))
+        levels |= values_at(run, acts[Moment.END][0].time, flowing)
     for fluent, level in levels.items():
         if level is not None:
             old = before.get(fluent, level)

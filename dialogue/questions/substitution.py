@@ -93,6 +93,10 @@ def _gap_task(case: Case, step: int, wanted: list[Condition]) -> Task:
         timed=tuple(sorted(literal._replace(time=literal.time - own.start) for literal in timed)),
         goal=conjunction(wanted),
         constraints=(),
+        timed_values=tuple(
+            t._replace(time=t.time - own.start) for t in task.problem.timed_values if t.time >= own.start
+        ),
+        preferences=(),
     )
     norms = [norm for norm in task.norms if not isinstance(norm, Deadline)]
     return Task(replace(task.domain, constraints=()), problem, (*norms, Forbid("another-way", own.action)))
@@ -111,7 +115,10 @@ def _pending(case: Case, step: int) -> Iterator[Act]:
 def _awaits_numbers(case: Case, step: int) -> bool:
     """Whether a running step will still update a fluent that a condition reads. No timed literal can express that."""
     updated = {update.fluent.name for act in _pending(case, step) for update in act.updates}
-    conditions = (timed.condition for a in case.task.domain.actions.values() for timed in a.conditions)
+    running = (case.run.actions[act.event.step - 1] for act in _pending(case, step))
+    updated.update(fluent.name for action in running if action for fluent in action.throughout.writes)
+    conditions = [timed.condition for a in case.task.domain.actions.values() for timed in a.conditions]
+    conditions += [rule.body for rule in case.task.domain.rules_for(conditions)]
     return any(variable.name in updated for variable in reads(*conditions))
 
 

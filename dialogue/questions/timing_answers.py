@@ -71,7 +71,7 @@ def timing(case: Case) -> Timing:
         except NoSchedule as error:
             free = _without_deadlines(case, replace(analysis.options, deadline=None))
             limit = deadline(case)
-            late = free is not None and limit is not None and free.shortest > limit
+            late = free is not None and limit is not None and free.shortest > limit and not free.pin_notes
             analysis.timing = Timing(free, error.because, error.proved or late)
     return analysis.timing
 
@@ -103,12 +103,15 @@ def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
         return _no_schedule(case)
     value, because, witness = find(schedule)
     if not failure:
-        scope = () if value is True else (THIS_ORDER,)
+        scope = () if value is True else (*schedule.pin_notes, THIS_ORDER)
         notes = (*_rescheduling_notes(schedule), *scope)
         return Answer(value, (*because, *notes), witness, good=value is not False)
     if isinstance(value, bool):
-        return _no_schedule(case) if value else no(*because, THIS_ORDER)
-    return Answer(value, (*because, "That leaves the deadline aside.", *failure, THIS_ORDER), good=False)
+        return _no_schedule(case) if value else no(*because, *schedule.pin_notes, THIS_ORDER)
+    aside = dict.fromkeys(
+        [*because, "That leaves the deadline aside.", *failure, *schedule.pin_notes, THIS_ORDER]
+    )
+    return Answer(value, tuple(aside), good=False)
 
 
 def _no_schedule(case: Case) -> Answer:

@@ -12,7 +12,7 @@ from dialogue.scenario.model import Party
 from dialogue.scenario.performing import is_anonymous, is_performed, performed_only
 from planning.errors import InputError, Place, UsageError
 from planning.model.plan import Call, Plan
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
 from planning.timing.news import News, informed, require_fit
@@ -35,7 +35,7 @@ class FinalSide:
     def read(cls, folder: Path, party: Party | None, invoked: Sequence[StatedNorm]) -> "FinalSide":
         """Without the `party` from `next.toml`, which an early release did not write, only invoked norms are known."""
         written, plan = read_task(folder / DOMAIN, folder / PROBLEM), read_plan(folder / PLAN)
-        party = party or Party(folder.name, written, (written.default_value,), {})
+        party = party or Party(folder.name, written, default_values(written), {})
         own = party.names.inverse(party.task)
         model = written.with_problem(uncertain=own.problem.uncertain).with_norms(*own.norms)
         running = read_running(folder / RUNNING)

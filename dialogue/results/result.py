@@ -23,7 +23,7 @@ from planning.files import PathLike
 from planning.model.norm import Value
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call, Plan, same_steps
-from planning.model.task import Task
+from planning.model.task import Task, default_values
 from planning.model.uncertain import Uncertain, ranges_in
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
@@ -101,7 +101,7 @@ class Result:
     def values(self) -> tuple[Value, ...]:
         """The values by which to rank other plans: the named agent's, or else the task's metric or time."""
         party = self._sides[self.agent].party if self.agent else None
-        return party.names.inverse(party.prefers) if party else (self.task.default_value,)
+        return party.names.inverse(party.prefers) if party else default_values(self.task)
 
     @property
     def with_private_risk(self) -> list[str]:

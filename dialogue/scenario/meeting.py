@@ -18,7 +18,17 @@ from dialogue.scenario.stand_ins import stand_ins
 from planning.errors import suggestion
 from planning.model.domain import Action, Change, Effect, Moment, Update, target
 from planning.model.editing import with_actions
-from planning.model.expression import Atom, Condition, Fluent, Not, Number, Parameter, Variable, conjuncts
+from planning.model.expression import (
+    Atom,
+    Condition,
+    Fluent,
+    Not,
+    Number,
+    Parameter,
+    Variable,
+    conjuncts,
+    signed,
+)
 from planning.model.ground import ground_goals
 from planning.model.task import Task
 from planning.reachability import reachable
@@ -78,10 +88,14 @@ class _Side:
 
     @cached_property
     def needs(self) -> set[str]:
-        """The predicates that its actions need."""
-        return _needed_by(
-            c.condition for action in self.task.domain.actions.values() for c in action.conditions
-        )
+        """The basic predicates that its actions and its rules need."""
+        domain = self.task.domain
+        conditions = [timed.condition for action in domain.actions.values() for timed in action.conditions]
+        bodies = (rule.body for rule in domain.rules_for([self.task.problem.goal, *conditions]))
+        beneath = {
+            atom.name for body in bodies for atom, truth in signed(body) if truth and isinstance(atom, Atom)
+        }
+        return (_needed_by(conditions) | beneath) - domain.derived.keys()
 
     @cached_property
     def aims(self) -> set[str]:

@@ -107,8 +107,9 @@ def _durations(run: Run, random: Random) -> Iterator[PlantedError]:
     task, factors = run.task, (Fraction(1, 2), Fraction(2))
     actions = [task.domain.actions[name] for name in sorted({call.name for call in run.plan.actions})]
     names = {v.name for action in actions for bound in action.duration or () for v in reads(bound.limit)}
+    timed = {change.fluent.name for change in task.problem.timed_values}
     for fluent in rests_on(run):
-        if isinstance(fluent, Fluent) and fluent.name in names and task.problem.values.get(fluent):
+        if isinstance(fluent, Fluent) and fluent.name in names - timed and task.problem.values.get(fluent):
             yield _claiming(fluent, number_text(task.problem.values[fluent] * random.choice(factors)))
     for action in actions:
         match action.duration:
@@ -118,16 +119,15 @@ def _durations(run: Run, random: Random) -> Iterator[PlantedError]:
 
 
 def _windows(run: Run, _: Random) -> Iterator[PlantedError]:
-    """Errors that make all of a fact's timed literals so much later, or earlier, that the plan fails."""
+    """Errors that make all of a variable's timed changes so much later, or earlier, that the plan fails."""
     for fact in rests_on(run):
-        if isinstance(fact, Atom) and fact in run.task.timelines:
-            initially = belief_in(run.task, str(fact)).claim or ""
+        if fact in run.task.timelines:
+            initially, *changes = (
+                part.split() for part in (belief_in(run.task, str(fact)).claim or "").split(", ")
+            )
             for factor in (Fraction(3, 2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(1, 16)):
-                literals = (
-                    f"{str(timed.holds).lower()} from {number_text(timed.time * factor)}"
-                    for timed in run.task.timelines[fact]
-                )
-                error = _claiming(fact, ", ".join([initially.split(",")[0], *literals]))
+                moved = (f"{value} from {number_text(Fraction(time) * factor)}" for value, _, time in changes)
+                error = _claiming(fact, ", ".join([*initially, *moved]))
                 if not check(error.plant(run.task), run.plan).valid:
                     yield error
                     break

@@ -24,7 +24,7 @@ from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.problem import Metric
 from planning.model.renaming import Renaming
-from planning.model.task import Task
+from planning.model.task import Task, default_values, preference_values
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
 from planning.pddl.plans import read_plan
@@ -97,6 +97,9 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     for table in (*values.values(), *(table for own in own_values.values() for table in own.values())):
         table.only("minimize", "maximize", "promoted_if", "demoted_if")
     models = dict(zip(included, _models(included.values()), strict=True))
+    for table, task, _ in models.values() if shared else ():
+        if shared and (cause := shared.misfit(task)):
+            raise table.error(cause, "domain")
     combined = None if shared else _declarations(models.values())
     parties: dict[str, Party] = {}
     first_of_group: dict[Route, Party] = {}
@@ -132,6 +135,8 @@ def _included(agent: Table) -> Table:
 def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
     """A scenario with one agent for each named task. The agents differ only in their models, and all prefer time.
 
+    An agent whose model has PDDL3 preferences puts its metric before time, or with no metric its preferences.
+
     >>> from dialogue import copy_example
     >>> from planning import read_task
     >>> _ = copy_example("haulage", ".")
@@ -146,7 +151,10 @@ def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
     if bad := _misnamed(list(tasks)):
         raise UsageError(f"{bad!r} cannot name an agent. {_NAMING}")
     reduce(_combined, tasks.values())
-    parties = {name: Party(name, task, (TIME,), {"time": TIME}) for name, task in tasks.items()}
+    parties = {}
+    for name, task in tasks.items():
+        values = {value.name: value for value in (*(default_values(task) if task.preferences else ()), TIME)}
+        parties[name] = Party(name, task, tuple(values.values()), values)
     return Scenario(tuple(tasks), tuple(tasks), ("time",), parties)
 
 
@@ -203,7 +211,7 @@ def _combined(task: Task, other: Task) -> Task:
 def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task | None) -> Party:
     table, task, names = model
     wanted = list(map(printable, table.texts("prefers")))
-    values = {"time": TIME, task.default_value.name: task.default_value}
+    values = {**preference_values(task), "time": TIME, task.default_value.name: task.default_value}
     uncertain = tuple(_uncertain(entry, model) for entry in table.array("uncertain"))
     if uncertain or "safety" in wanted:
         values["safety"] = SAFETY
@@ -217,7 +225,7 @@ def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task
         if value_name not in values:
             hint = suggestion(value_name, values) or f" Add a table [values.{value_name}]."
             raise table.error(f"the value {value_name} is not defined.{hint}", "prefers")
-    prefers = tuple(values[value_name] for value_name in wanted or [task.default_value.name])
+    prefers = tuple(values[n] for n in wanted or dict.fromkeys(value.name for value in default_values(task)))
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")

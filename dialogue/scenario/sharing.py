@@ -8,9 +8,10 @@ from dialogue.beliefs.belief import NAME
 from dialogue.support.toml import Table
 from dialogue.support.wire import Data
 from planning.errors import suggestion
-from planning.model.expression import Atom, Variable
+from planning.model.domain import Moment, Update
+from planning.model.expression import Atom, Variable, reads
 from planning.model.renaming import Renaming, declared_names
-from planning.model.task import Task
+from planning.model.task import Task, is_constant
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ class Shared(Data):
         """Whether this ground fact or fluent of the task is shared."""
         admits, objects = task.domain.admits, task.objects
         return self.lists(variable) and all(admits(self.types, objects[arg]) for arg in variable.args)
+
+    def misfit(self, task: Task) -> str | None:
+        """Why handovers cannot say what this model does to the shared variables, if they cannot."""
+        for name in sorted(task.domain.derived.keys() & self.predicates):
+            return f"{name} is derived here, so it cannot be shared. Share the facts beneath it."
+        for effect in (effect for action in task.domain.actions.values() for effect in action.effects):
+            if effect.moment is not Moment.THROUGHOUT or not isinstance(update := effect.change, Update):
+                continue
+            if self.lists(update.fluent) and not all(is_constant(task, v) for v in reads(update.amount)):
+                return f"the rate at which {update.fluent} changes can itself change, but a handover has one rate."
+        return None
 
 
 def read_shared(table: Table) -> Shared:

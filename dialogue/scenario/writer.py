@@ -13,7 +13,7 @@ from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.reader import FORMAT
 from planning.model.norm import TIME, Deadline, Value
 from planning.model.renaming import Renaming
-from planning.model.task import Task
+from planning.model.task import Task, preference_values
 
 NEXT, OWN = "next.toml", "agent.toml"
 
@@ -106,7 +106,7 @@ def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, A
 
 
 def _is_written(value: Value, task: Task) -> bool:
-    return not value.gauge and value not in (TIME, task.default_value)
+    return not value.gauge and value not in (TIME, task.default_value, *preference_values(task).values())
 
 
 def _value(value: Value) -> dict[str, str]:

@@ -44,7 +44,7 @@ def claim(belief: Belief, subject: str | None = None) -> str:
     if belief.is_action:
         return f"{subject} works as I define it"
     if not belief.is_fact:
-        return f"{subject} is {belief.claim}"
+        return f"{subject} is {belief.claim.replace(', ', ', then ')}"
     first, *changes = (part.split() for part in belief.claim.split(", "))
     intervals, since = [], "" if first == ["true"] else None
     for truth, _, time in changes:

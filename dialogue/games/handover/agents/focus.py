@@ -10,6 +10,7 @@ from dialogue.games.handover.timeline import Timeline
 from planning.model.expression import Condition, Fluent, Variable, reads
 from planning.model.ground import GroundAction, instantiate
 from planning.model.plan import Call
+from planning.simulation.preferences import whole_plan_cases
 from planning.simulation.run import FaultKind
 from planning.simulation.trajectory import ground_constraints
 
@@ -70,6 +71,9 @@ class Focus:
             *self._model.private_goals,
             *(c for rule, _ in ground_constraints(task) for c in rule.conditions),
         ]
+        conditions += (
+            c for case in whole_plan_cases(task) for rule in case.constraints for c in rule.conditions
+        )
         for value in self._model.prefers:
             conditions += [
                 instantiate(task, c, {}) for c in (value.promoted_if, value.demoted_if) if c is not None

@@ -14,7 +14,7 @@ from dialogue.scenario.model import Party
 from dialogue.scenario.performing import is_performed, performed_only
 from dialogue.scenario.sharing import Shared
 from planning.model.domain import target
-from planning.model.expression import Condition, Not, Variable, conjunction, reads
+from planning.model.expression import Condition, Derived, Not, Variable, conjunction, reads, walk
 from planning.model.ground import ground_goals
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
@@ -35,10 +35,16 @@ def entry_of(party: Party, shared: Shared) -> Entry:
     def listed(variables: Iterator[Variable]) -> tuple[str, ...]:
         return tuple(sorted({variable.name for variable in variables if shared.lists(variable)}))
 
-    goals = [g for g in ground_goals(task) if reads(g) and all(shared.covers(v, task) for v in reads(g))]
+    goals = [
+        g for g in ground_goals(task) if _can_be_said(g) and all(shared.covers(v, task) for v in reads(g))
+    ]
     private = [goal for goal in ground_goals(task) if goal not in goals]
     conditions = [*private, *(timed.condition for action in actions for timed in action.conditions)]
     guards = [guard.condition for action in actions for effect in action.effects for guard in effect.guards]
+    conditions += (
+        c for preference in task.preferences for rule in preference.constraints for c in rule.conditions
+    )
+    guards += (rule.body for rule in domain.rules_for([*conditions, *guards]))
     wanted = [product for c in (*conditions, *guards, *map(Not, guards)) for product in helpful_to(c)]
     beliefs = (
         position(party, shared, str(variable)) for variable in holdings(task) if shared.covers(variable, task)
@@ -59,6 +65,11 @@ def entry_of(party: Party, shared: Shared) -> Entry:
             if (observed := readable(text, task)) and shared.covers(observed.variable, task)
         ),
     )
+
+
+def _can_be_said(condition: Condition) -> bool:
+    """Whether the ground condition reads something, and has no derived fact. A party's rules are private."""
+    return bool(reads(condition)) and not any(isinstance(part, Derived) for part in walk(condition))
 
 
 def position(party: Party, shared: Shared, about: str) -> Belief | None:
@@ -160,8 +171,7 @@ class Model:
 
     def is_public(self, condition: Condition) -> bool:
         """Whether the condition reads something, and only what is shared."""
-        variables = reads(condition)
-        return bool(variables) and all(map(self.is_shared, variables))
+        return all(map(self.is_shared, reads(condition))) and _can_be_said(condition)
 
     @cached_property
     def _declared(self) -> Task:

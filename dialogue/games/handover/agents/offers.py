@@ -163,6 +163,7 @@ class Offering:
             for update in (update for update in snap.updates if model.is_shared(update.fluent)):
                 with suppress(Undefined):
                     amount = self._initial.value(update.amount, Fraction(self._duration(action)))
+                    amount *= Fraction(self._duration(action)) if snap is action.throughout else 1
                     sketch.updates.append(
                         Update(update.operator, update.fluent, Number(_roughly(float(amount))))
                     )

@@ -125,7 +125,7 @@ class PartPlanner:
         actions = tuple(
             a for name, a in task.domain.actions.items() if name not in self._model.task.domain.actions
         )
-        key = actions, frozenset(view.focus.goals), task.norms, task.problem.timed
+        key = actions, frozenset(view.focus.goals), task.norms, task.problem.timed_changes
         before, plan = self._plans.get(key, (None, None))
         if (
             before is None

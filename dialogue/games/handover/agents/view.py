@@ -191,13 +191,14 @@ class View:
                 yield TimedLiteral(closes, mark("due", self.handovers[step_of(lag.before)].name), False)
 
     def _own_literals(self, grace: Grace) -> Iterator[TimedLiteral]:
-        for fact, timeline in self.model.task.timelines.items():
-            yield from timeline[:-1]
-            last, extra = timeline[-1], grace.shared if self.model.is_shared(fact) else grace.private
-            if last.holds or self.model.is_contested(fact):
-                yield last
+        """The party's timed literals. The last window of a fact closes later by the grace."""
+        task = self.model.task
+        for timed in task.problem.timed:
+            extra = grace.shared if self.model.is_shared(timed.fact) else grace.private
+            if timed.holds or timed != task.timelines[timed.fact][-1] or self.model.is_contested(timed.fact):
+                yield timed
             elif extra < inf:
-                yield last._replace(time=last.time + Fraction(extra))
+                yield timed._replace(time=timed.time + Fraction(extra))
 
     def _deadlines(self, grace: Grace) -> list[Deadline]:
         norms = self.model.task.norms if grace.shared < inf else ()

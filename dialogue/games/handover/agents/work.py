@@ -1,6 +1,7 @@
 """From a party's own steps to what it says of them: its handovers, and the lags among those."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -27,6 +28,7 @@ from planning.model.expression import (
 from planning.model.ground import Snap
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call, Step
+from planning.simulation.continuous import flows_of
 from planning.simulation.happenings import Act
 from planning.simulation.run import Run
 from planning.simulation.state import State, Undefined
@@ -132,16 +134,21 @@ def handovers_in(model: Model, run: Run, own: Collection[int]) -> dict[int, Hand
     state, states = State.initial(run.task), run.states()
     for happening in run.happenings:
         acts = [act for act in happening.acts if act.event.step in shown]
+        state.values.update(happening.reached)
         for act in acts:
             number, moment, snap, _ = act.event
             duration = run.plan.step(number).duration
             uses[number][moment] = _uses(
                 model, snap, state, duration, list(_changes(model, act, state, duration))
             )
+        starting = [act.event.step for act in acts if act.event.moment is Moment.START]
+        rates = {n: list(_rates(model, run, n, shown[n].throughout, state)) for n in starting}
         _, state = next(states)
-        for number in (act.event.step for act in acts if act.event.moment is Moment.START):
+        for number in starting:
             duration = run.plan.step(number).duration
-            uses[number][Moment.THROUGHOUT] = _uses(model, shown[number].throughout, state, duration, [])
+            uses[number][Moment.THROUGHOUT] = _uses(
+                model, shown[number].throughout, state, duration, rates[number]
+            )
     return {
         number: Handover(run.plan.step(number).duration, *(own.get(moment, Uses()) for moment in Moment))
         for number, own in uses.items()
@@ -164,6 +171,18 @@ def _changes(model: Model, act: Act, state: State, duration: Fraction | None) ->
                 yield replace(update, amount=Number(state.value(update.amount, duration)))
             except Undefined:
                 continue
+
+
+def _rates(model: Model, run: Run, number: int, snap: Snap, state: State) -> Iterator[Update]:
+    """The continuous effects on shared fluents of a step that starts in this state, each with its rate as a number."""
+    printed = run.plan.step(number).duration or Fraction(0)
+    exact = run.spans[number - 1].unrounded(printed, TOLERANCE)
+    for flow in flows_of(number, snap, state, printed, exact) if snap.writes else ():
+        if model.is_shared(flow.update.fluent):
+            with suppress(Undefined):
+                yield replace(
+                    flow.update, amount=Number(state.value(flow.update.amount, exact) * flow.stretch)
+                )
 
 
 def _uses(
@@ -204,6 +223,7 @@ def _shared_side(
 
     A private bound is stated only if the step changes a shared fluent by that amount, and so says it anyway.
     Otherwise the need is stated by the present value of the shared fluent, which is enough and tells nothing more.
+    A fluent that the party changes continuously has no one value, so it counts only as read.
     """
     contested = sorted(filter(model.is_contested, reads(part)))
     if isinstance(part, Atom):
@@ -223,7 +243,7 @@ def _shared_side(
     if contested and all(value in said for value in private.values()):
         yield condition_with(part, put, bool(truth))
         return
-    for fluent in contested:
+    for fluent in (fluent for fluent in contested if fluent.name not in model.task.domain.continuous):
         if isinstance(fluent, Fluent) and (value := state.values.get(fluent)) is not None:
             trials = {">=": value + _FAR, "<=": value - _FAR}
             safe = (

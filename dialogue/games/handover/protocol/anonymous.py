@@ -15,6 +15,7 @@ from planning.model.expression import (
     Atom,
     Compare,
     Condition,
+    Derived,
     Exists,
     Fluent,
     Forall,
@@ -118,6 +119,11 @@ def helpful_to(condition: Condition, truth: bool = True) -> Iterator[Product]:
             yield from helpful_to(Or((Not(premise), conclusion)), truth)
         case Forall(_, body) | Exists(_, body):
             yield from helpful_to(body, truth)
+        case Derived() if unfolded := condition.unfolded:
+            yield from helpful_to(unfolded, truth)
+        case Derived(fact, rules):
+            for leaf in rules.basis(fact):
+                yield from (*helpful_to(leaf), *helpful_to(leaf, truth=False))
         case Or((first, Not(second))) if first == second:
             pass
         case And(operands) | Or(operands):

@@ -26,7 +26,7 @@ from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Due, Locution, Protocol, Rule
 from planning.errors import PlanmootError, UsageError
-from planning.model.domain import target
+from planning.model.domain import Moment, Update, target
 from planning.timing.news import readable
 from planning.timing.trace import FINISH
 
@@ -82,9 +82,9 @@ def _shared_beliefs(state: HandoverState, move: Move) -> bool:
 def _is_handover(state: HandoverState, party: str, handover: Handover) -> bool:
     action = action_of(state.common.vocabulary, handover)
     declared = state.common.entries[party].changes
-    timely = not handover.throughout.changes and (
-        action.durative or not any(map(_is_used, handover.moments[1:]))
-    )
+    timely = action.durative or not any(map(_is_used, handover.moments[1:]))
+    flows = (effect.change for effect in action.effects if effect.moment is Moment.THROUGHOUT)
+    timely &= all(isinstance(change, Update) and change.additive for change in flows)
     return timely and all(target(effect.change).name in declared for effect in action.effects)
 
 

@@ -110,6 +110,8 @@ def _restrictions(task: Task) -> list[Variable]:
     """What can block a plan and not show in relaxed reachability: timed facts, negated facts and tested fluents."""
     actions, time_matters = task.domain.actions.values(), task.timelines or task.norms
     conditions = [timed.condition for action in actions for timed in action.conditions]
+    bodies = [rule.body for rule in task.domain.rules_for([task.problem.goal, *conditions])]
+    conditions += map(Not, bodies)  # A derived fact may be wanted true or false.
     limits = [bound.limit for action in actions for bound in action.duration or () if time_matters]
     negated = {v.name for c in conditions for part in walk(c) if isinstance(part, Not) for v in reads(part)}
     tested = {variable.name for variable in reads(*conditions, *limits)}
