@@ -54,6 +54,7 @@ from .scenario.perturbation import perturb as perturb
 from .scenario.perturbation import write_scenario as write_scenario
 from .scenario.reader import read_scenario as read_scenario
 from .scenario.reader import scenario_of as scenario_of
+from .scenario.splitting import split as split
 from .server.hosting import serve as serve
 from .server.joining import join as join
 from .support.plugins import plugged_in as plugged_in

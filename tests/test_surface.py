@@ -16,7 +16,7 @@ import planning
 from dialogue.cli import planmoot
 from dialogue.server.app import make_app
 from tests.dialogue.games.handover.firms import random_job
-from tests.support import run
+from tests.support import CASES, run
 
 LIST = Path(__file__).parent / "released" / "surface.txt"
 MODEL = "bakery/domains/bakery/domain.pddl bakery/baker.pddl"
@@ -30,6 +30,8 @@ RUNS = [
     f"risk {MODEL} bakery/gas.plan --vary 1=15..35 --deadline 70",
     f"risk {MODEL} bakery/gas.plan --vary 1=15..75",
     f"perturb {MODEL} --plan bakery/gas.plan --out planted",
+    f"split {CASES}/multi-agent/domain.pddl {CASES}/multi-agent/problem.pddl --out split",
+    "check {0}/domain.pddl {0}/problem.pddl {0}/plan.plan".format(CASES / "language/preference"),
     f"plans {MODEL} -k 1 --engine cat",
     "argue haulage/stored.toml",
     "argue firms/scenario.toml --out agreed",
@@ -55,6 +57,7 @@ BY_NAME = {
     "ends",
     "agents",
     "percentiles",
+    "violated",
 }
 """Fields whose keys are the user's names, or that have a schema of their own."""
 
@@ -158,6 +161,7 @@ CALLS = {
     "risk": [planning.risk],
     "reconvene": [dialogue.Result.reconvening],
     "perturb": [dialogue.perturb],
+    "split": [dialogue.split],
     "experiment": [dialogue.run_experiment],
     "team": [dialogue.deliberate],
     "negotiate": [dialogue.negotiate, dialogue.bargain, dialogue.assess_claim],

@@ -31,6 +31,7 @@ COMMANDS = (
     "repair",
     "reconvene",
     "perturb",
+    "split",
     "experiment",
     "team",
     "negotiate",

@@ -1,0 +1,186 @@
+"""Unfactored MA-PDDL: one domain and one problem, which say whose each action is and what is private to whom."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from planning.errors import UsageError
+from planning.files import PathLike
+from planning.model.domain import Preference
+from planning.model.expression import (
+    Exists,
+    Expression,
+    Forall,
+    conjunction,
+    reads,
+    terms_in,
+    walk,
+)
+from planning.model.ground import ground_goals
+from planning.model.task import Task
+from planning.multi_agent.agents import (
+    AgentModel,
+    MultiAgentTask,
+    calls_of,
+    definitions_in,
+    performers,
+    used_by,
+)
+from planning.pddl.declarations import declarations, first_declaration, object_lists
+from planning.pddl.definition import Definition
+from planning.pddl.expressions import parameters
+from planning.pddl.reader import task_of
+from planning.simulation.trajectory import ground_constraints
+from planning.words import listed
+
+_log = logging.getLogger("planning")
+
+
+def read_unfactored(domain: PathLike, problem: PathLike) -> MultiAgentTask:
+    """The agents are the objects that can be the `:agent` of an action. Every agent may do an action that has none."""
+    schema, instance = definitions_in(domain, problem)
+    if not schema.is_unfactored:
+        cause = "no action has an :agent, so this is not unfactored MA-PDDL. For factored files, give their folder."
+        raise schema.form.error(cause)
+    task = task_of(schema, instance)
+    acting = {section.word(1, "a name") for section in schema.actions if ":agent" in section}
+    agents = sorted({agent for name in acting for agent in performers(task, task.domain.actions[name])})
+    owners: dict[str, str] = {}
+    for own in (own for definition in (schema, instance) for own in object_lists(definition, schema)):
+        for name, _ in own.objects():
+            if own.owner and owners.setdefault(name, own.owner) != own.owner:
+                raise own.form.error(f"{name} is private to both {owners[name]} and {own.owner}.")
+    for owner in sorted(set(owners.values()) - set(agents)):
+        raise instance.form.error(f"{owner} has private objects, but can be the :agent of no action.")
+    privacy = _Privacy(task, owners, _owner_places(schema, task, acting))
+    privacy.require_an_owner_for_all(agents)
+    models = {agent: privacy.model_of(agent, acting) for agent in agents}
+    return MultiAgentTask(models, task, frozenset(privacy.places), frozenset(owners))
+
+
+def _owner_places(schema: Definition, task: Task, acting: set[str]) -> dict[str, int]:
+    """For each private predicate or function, which of its arguments is its owner.
+
+    One that an agent can use for another agent is public in truth, and is left out with a warning.
+    """
+    places = {}
+    for form, private in (own for kind in ("predicate", "function") for own in declarations(schema, kind)):
+        if private is None:
+            continue
+        owner = [parameter.name for parameter in parameters(private, 1, None, first_declaration(private))]
+        arguments = [parameter.name for parameter in parameters(form, 1, None)]
+        place = next((index for index, variable in enumerate(arguments) if variable in owner), None)
+        users = (
+            action.name
+            for action in task.domain.actions.values()
+            for variable in used_by(task, action)
+            if variable.name == form.head
+            and (
+                place is None
+                or action.name not in acting
+                or variable.args[place] != action.parameters[0].name
+            )
+        )
+        if user := next(users, None):
+            form.warn(
+                f"{form.head} is taken to be public, since {user} can use it for more than its own agent."
+            )
+        elif place is not None:
+            places[form.head] = place
+    return places
+
+
+@dataclass(frozen=True)
+class _Privacy:
+    """The owner of each private object, and the place of the owner among the arguments of each private name."""
+
+    task: Task
+    objects: Mapping[str, str]
+    places: Mapping[str, int]
+
+    def owners(self, *expressions: Expression) -> set[str]:
+        """The agents to whom something in these expressions is private."""
+        found = {self.objects[term] for term in terms_in(*expressions) if term in self.objects}
+        private = (variable for variable in reads(*expressions) if variable.name in self.places)
+        return found | {variable.args[self.places[variable.name]] for variable in private}
+
+    def require_an_owner_for_all(self, agents: Iterable[str]) -> None:
+        """Raise `UsageError` if the pooled task asks for something that no single agent could check."""
+        task, known = self.task, set(agents)
+        for goal in ground_goals(task):
+            if len(owners := self.owners(goal)) > 1 or not owners <= known:
+                raise UsageError(
+                    f"No agent sees all of the goal {goal}: it is private to {listed(sorted(owners))}."
+                )
+        for constraint, _ in ground_constraints(task):
+            if len(owners := self.owners(*constraint.conditions)) > 1:
+                raise UsageError(
+                    f"No agent sees all of {constraint}: it is private to {listed(sorted(owners))}."
+                )
+        rules = (rule.body for own in task.domain.derived.values() for rule in own)
+        roots = [*rules, *(root for action in task.domain.actions.values() for root in action.expressions())]
+        variables = [
+            v
+            for root in roots
+            for part in walk(root)
+            if isinstance(part, Forall | Exists)
+            for v in part.variables
+        ]
+        variables += (
+            v
+            for action in task.domain.actions.values()
+            for effect in action.effects
+            for v in effect.variables
+        )
+        for variable in dict.fromkeys(variables):
+            if not self.objects.keys().isdisjoint(task.objects_of(variable.types)):
+                _log.warning(
+                    "For each agent, the quantifier over %s leaves out the others' private objects.", variable
+                )
+
+    def model_of(self, agent: str, acting: set[str]) -> AgentModel:
+        task, problem = self.task, self.task.problem
+
+        def sees(*expressions: Expression) -> bool:
+            return self.owners(*expressions) <= {agent}
+
+        def sees_objects(*expressions: Expression) -> bool:
+            return all(self.objects.get(term, agent) == agent for term in terms_in(*expressions))
+
+        def visible(objects: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+            return {name: types for name, types in objects.items() if self.objects.get(name, agent) == agent}
+
+        def seen(preferences: Iterable[Preference]) -> tuple[Preference, ...]:
+            return tuple(
+                p for p in preferences if sees_objects(*(c for r in p.constraints for c in r.conditions))
+            )
+
+        actions = {
+            name: action
+            for name, action in task.domain.actions.items()
+            if (name not in acting or agent in performers(task, action))
+            and sees_objects(*action.expressions())
+        }
+        domain = replace(
+            task.domain,
+            constants=visible(task.domain.constants),
+            actions=actions,
+            constraints=(),
+            preferences=seen(p for p in task.domain.preferences if not p.action or p.action in actions),
+        )
+        own = replace(
+            problem,
+            objects=visible(problem.objects),
+            facts=frozenset(filter(sees, problem.facts)),
+            values={fluent: value for fluent, value in problem.values.items() if sees(fluent)},
+            timed=tuple(timed for timed in problem.timed if sees(timed.fact)),
+            timed_values=tuple(timed for timed in problem.timed_values if sees(timed.fluent)),
+            goal=conjunction(filter(sees, ground_goals(task))),
+            constraints=tuple(rule for rule, _ in ground_constraints(task) if sees(*rule.conditions)),
+            preferences=seen(problem.preferences),
+            metric=problem.metric if problem.metric and sees(problem.metric.quantity) else None,
+        )
+        performs = tuple(
+            calls_of(action, agent if name in acting else None) for name, action in actions.items()
+        )
+        return AgentModel(Task(domain, own), performs)
