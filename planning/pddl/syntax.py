@@ -19,7 +19,11 @@ _JOINED_OPERATOR = re.compile(r"(?:[*/]|[<>]=?+|=)(?=[\w.#-])|[-+](?=[\d.#])")
 """An operator with no space after it, as in `(*2 (price))`. No name starts like this."""
 _TOKEN = re.compile(rf"[()]|(?<=\()(?:{_JOINED_OPERATOR.pattern})|{_WORD}")
 _CHUNK = re.compile(rf"\([^()]*\)|[()]|{_WORD}")  # A list with no list inside is taken in one piece.
-_NUMBER = re.compile(r"[-+]?(\d{1,60}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d{1,2})?", re.ASCII)
+_NUMBER = re.compile(
+    r"[-+]?(\d{1,160}(\.\d{0,160})?|\.\d{1,160}|(\d{1,60}(\.\d{0,60})?|\.\d{1,60})e[-+]?\d{1,2})",
+    re.ASCII,
+)
+"""Without an exponent a number may be longer, so that all that is read can be written out in full and read again."""
 _MOST_ITEMS = {  # The most items that a list can have, counting its operator.
     word: most
     for most, words in {

@@ -246,6 +246,12 @@ def test_time_may_stand_anywhere_in_a_rate(rate):
         )
 
 
+@pytest.mark.parametrize("number", ["1e99", "1.5e-99"])
+def test_a_number_with_a_large_exponent_is_written_so_that_it_reads_back(number):
+    task = changed("van1) 10)", f"van1) {number})")
+    assert parse_task(domain_text(task), problem_text(task)) == task
+
+
 def test_swapped_files_are_pointed_out():
     with pytest.raises(InputError, match="Give the domain first"):
         parse_task(PROBLEM, DOMAIN)
