@@ -52,6 +52,8 @@ def read_unfactored(domain: PathLike, problem: PathLike) -> MultiAgentTask:
                 raise own.form.error(f"{name} is private to both {owners[name]} and {own.owner}.")
     for owner in sorted(set(owners.values()) - set(agents)):
         raise instance.form.error(f"{owner} has private objects, but can be the :agent of no action.")
+    for agent in (agent for agent in agents if owners.get(agent, agent) != agent):
+        raise instance.form.error(f"{agent} is an agent, so it cannot be private to {owners[agent]}.")
     privacy = _Privacy(task, owners, _owner_places(schema, task, acting))
     privacy.require_an_owner_for_all(agents)
     models = {agent: privacy.model_of(agent, acting) for agent in agents}

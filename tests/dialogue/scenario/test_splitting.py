@@ -75,6 +75,7 @@ def test_a_private_predicate_that_is_used_for_another_agent_is_shared(tmp_path, 
             "gull - boat (:private gull transit - van)",
             "transit is private to both gull and transit",
         ),
+        ("transit - van", "transit spare - van", "spare is an agent, so it cannot be private to transit"),
     ],
 )
 def test_privacy_that_no_scenario_can_keep_is_refused(tmp_path, old, new, error):
