@@ -99,8 +99,7 @@ def vocabulary(task: Task) -> Terms:
     predicates, functions = (
         {n: _shape(s) for n, s in t.items()} for t in (domain.predicates, domain.functions)
     )
-    rules = (rule for own in domain.derived.values() for rule in own)
-    return Terms(domain.types, task.objects, predicates, functions, _rule_texts(rules))
+    return Terms(domain.types, task.objects, predicates, functions, _rule_texts(domain.rules))
 
 
 def _rule_texts(rules: Iterable[DerivedRule]) -> dict[str, tuple[str, ...]]:

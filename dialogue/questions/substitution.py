@@ -117,9 +117,8 @@ def _awaits_numbers(case: Case, step: int) -> bool:
     updated = {update.fluent.name for act in _pending(case, step) for update in act.updates}
     running = (case.run.actions[act.event.step - 1] for act in _pending(case, step))
     updated.update(fluent.name for action in running if action for fluent in action.throughout.writes)
-    conditions = [timed.condition for a in case.task.domain.actions.values() for timed in a.conditions]
-    conditions += [rule.body for rule in case.task.domain.rules_for(conditions)]
-    return any(variable.name in updated for variable in reads(*conditions))
+    conditions = (timed.condition for a in case.task.domain.actions.values() for timed in a.conditions)
+    return any(variable.name in updated for variable in reads(*case.task.domain.with_bodies(conditions)))
 
 
 def _substitutes(case: Case, gap: Task) -> Iterator[Plan]:

@@ -8,7 +8,6 @@ from dialogue.beliefs.belief import NAME
 from dialogue.support.toml import Table
 from dialogue.support.wire import Data
 from planning.errors import suggestion
-from planning.model.domain import Moment, Update
 from planning.model.expression import Atom, Variable, reads
 from planning.model.renaming import Renaming, declared_names
 from planning.model.task import Task, is_constant
@@ -46,11 +45,11 @@ class Shared(Data):
         """Why handovers cannot say what this model does to the shared variables, if they cannot."""
         for name in sorted(task.domain.derived.keys() & self.predicates):
             return f"{name} is derived here, so it cannot be shared. Share the facts beneath it."
-        for effect in (effect for action in task.domain.actions.values() for effect in action.effects):
-            if effect.moment is not Moment.THROUGHOUT or not isinstance(update := effect.change, Update):
-                continue
-            if self.lists(update.fluent) and not all(is_constant(task, v) for v in reads(update.amount)):
-                return f"the rate at which {update.fluent} changes can itself change, but a handover has one rate."
+        for flow in (flow for action in task.domain.actions.values() for flow in action.flows):
+            if self.lists(flow.fluent) and not all(is_constant(task, v) for v in reads(flow.amount)):
+                return (
+                    f"the rate at which {flow.fluent} changes can itself change, but a handover has one rate."
+                )
         return None
 
 

@@ -86,13 +86,8 @@ def _shared_names(whole: MultiAgentTask) -> tuple[tuple[str, ...], tuple[str, ..
     read = reads(
         task.problem.goal,
         *(condition for constraint, _ in ground_constraints(task) for condition in constraint.conditions),
-        *(
-            c
-            for preference in task.preferences
-            for constraint in preference.constraints
-            for c in constraint.conditions
-        ),
-        *(rule.body for rules in domain.derived.values() for rule in rules),
+        *(condition for preference in task.preferences for condition in preference.conditions),
+        *(rule.body for rule in domain.rules),
         *(bound.limit for action in actions for bound in action.duration or ()),
         *(t.condition for a in actions for t in (*a.conditions, *(g for e in a.effects for g in e.guards))),
         *(update.amount for update in updates),

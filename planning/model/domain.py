@@ -132,9 +132,11 @@ class Action:
         return self.duration is not None
 
     @property
-    def is_continuous(self) -> bool:
-        """Whether the action has a continuous effect."""
-        return any(effect.moment is Moment.THROUGHOUT for effect in self.effects)
+    def flows(self) -> list[Update]:
+        """The continuous effects, whose amounts are rates."""
+        return [
+            e.change for e in self.effects if e.moment is Moment.THROUGHOUT and isinstance(e.change, Update)
+        ]
 
     def expressions(self) -> Iterator[Expression]:
         """Every expression in the action, including the facts and fluents that it writes."""
@@ -175,6 +177,10 @@ class Preference:
     variables: tuple[Parameter, ...] = ()
     action: str | None = None
     parameters: tuple[Parameter, ...] = ()
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [condition for constraint in self.constraints for condition in constraint.conditions]
 
     @property
     def is_goal(self) -> bool:
@@ -253,8 +259,12 @@ class Domain:
     @cached_property
     def continuous(self) -> frozenset[str]:
         """The functions that have continuous effects."""
-        effects = (effect for action in self.actions.values() for effect in action.effects)
-        return frozenset(target(e.change).name for e in effects if e.moment is Moment.THROUGHOUT)
+        return frozenset(flow.fluent.name for action in self.actions.values() for flow in action.flows)
+
+    @property
+    def rules(self) -> list[DerivedRule]:
+        """The rules of all the derived predicates."""
+        return [rule for own in self.derived.values() for rule in own]
 
     @cached_property
     def beneath(self) -> Mapping[str, frozenset[str]]:
@@ -275,7 +285,12 @@ class Domain:
         atoms = (part.fact if isinstance(part, Derived) else part for part in found)
         named = {atom.name for atom in atoms if isinstance(atom, Atom) and atom.name in self.derived}
         needed = named.union(*(self.beneath[name] for name in named))
-        return [rule for name, rules in self.derived.items() if name in needed for rule in rules]
+        return [rule for rule in self.rules if rule.predicate in needed]
+
+    def with_bodies(self, expressions: Iterable[Expression]) -> list[Expression]:
+        """The expressions, and the bodies of the rules beneath them."""
+        own = list(expressions)
+        return [*own, *(rule.body for rule in self.rules_for(own))]
 
 
 def mentions_duration(action: Action) -> bool:
@@ -285,4 +300,4 @@ def mentions_duration(action: Action) -> bool:
 
 def reads_duration(action: Action) -> bool:
     """Whether what the action needs or does depends on its duration, through `?duration` or a continuous effect."""
-    return action.is_continuous or mentions_duration(action)
+    return bool(action.flows) or mentions_duration(action)

@@ -54,4 +54,4 @@ def calls_of(action: Action, agent: str | None) -> Call:
 
 def used_by(task: Task, action: Action) -> frozenset[Variable]:
     """The atoms and fluents of an action, and of the rules beneath it."""
-    return reads(*action.expressions(), *(rule.body for rule in task.domain.rules_for(action.expressions())))
+    return reads(*task.domain.with_bodies(action.expressions()))

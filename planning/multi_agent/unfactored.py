@@ -119,7 +119,7 @@ class _Privacy:
                 raise UsageError(
                     f"No agent sees all of {constraint}: it is private to {listed(sorted(owners))}."
                 )
-        rules = (rule.body for own in task.domain.derived.values() for rule in own)
+        rules = (rule.body for rule in task.domain.rules)
         roots = [*rules, *(root for action in task.domain.actions.values() for root in action.expressions())]
         variables = [
             v
@@ -153,9 +153,7 @@ class _Privacy:
             return {name: types for name, types in objects.items() if self.objects.get(name, agent) == agent}
 
         def seen(preferences: Iterable[Preference]) -> tuple[Preference, ...]:
-            return tuple(
-                p for p in preferences if sees_objects(*(c for r in p.constraints for c in r.conditions))
-            )
+            return tuple(p for p in preferences if sees_objects(*p.conditions))
 
         actions = {
             name: action

@@ -7,7 +7,7 @@ from fractions import Fraction
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
 from planning.garbage_collection import collector_paused
-from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference, Update
+from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference
 from planning.model.expression import (
     TRUE,
     Atom,
@@ -87,14 +87,9 @@ def _domain(schema: Definition, scope: Scope) -> Domain:
 
 def _nonlinearity(action: Action, continuous: Collection[str]) -> str | None:
     """Why the action's rates or invariants are not linear in time, if they are not."""
-    for effect in action.effects:
-        change = effect.change
-        if (
-            effect.moment is Moment.THROUGHOUT
-            and isinstance(change, Update)
-            and degree(change.amount, continuous)
-        ):
-            return f"the rate of {change.fluent}, {change.amount}, changes continuously itself"
+    for flow in action.flows:
+        if degree(flow.amount, continuous):
+            return f"the rate of {flow.fluent}, {flow.amount}, changes continuously itself"
     for timed in (*action.conditions, *(guard for effect in action.effects for guard in effect.guards)):
         if timed.moment is Moment.THROUGHOUT and degree(timed.condition, continuous) > 1:
             return f"{timed.condition} multiplies or divides numbers that change continuously"
@@ -103,13 +98,10 @@ def _nonlinearity(action: Action, continuous: Collection[str]) -> str | None:
 
 def _mentioned(domain: Domain) -> set[str]:
     """Every object or variable that the domain uses as a term."""
-    constraints = (
-        *domain.constraints,
-        *(c for preference in domain.preferences for c in preference.constraints),
-    )
     roots = [expression for action in domain.actions.values() for expression in action.expressions()]
-    roots += [condition for constraint in constraints for condition in constraint.conditions]
-    roots += [rule.body for rules in domain.derived.values() for rule in rules]
+    roots += [condition for constraint in domain.constraints for condition in constraint.conditions]
+    roots += [condition for preference in domain.preferences for condition in preference.conditions]
+    roots += [rule.body for rule in domain.rules]
     return terms_in(*roots)
 
 

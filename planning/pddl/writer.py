@@ -56,7 +56,7 @@ def domain_text(task: Task) -> str:
         _block(":predicates", _signatures(domain.predicates)),
         _block(":functions", _signatures(domain.functions)),
         _constraints(domain.constraints, (p for p in domain.preferences if not p.action)),
-        *(str(rule) for rules in domain.derived.values() for rule in rules),
+        *map(str, domain.rules),
         *(action_text(action, domain.preferences) for action in domain.actions.values()),
     )
 
@@ -133,12 +133,12 @@ def _requirements(task: Task) -> Iterator[str]:
     domain, problem = task.domain, task.problem
     actions = domain.actions.values()
     effects = [effect for action in actions for effect in action.effects]
-    soft = [c for p in task.preferences for c in p.constraints]
     constraints = [*domain.constraints, *problem.constraints]
     timed = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
     conditions = [problem.goal, *(t.condition for t in timed)]
-    conditions += [condition for constraint in (*constraints, *soft) for condition in constraint.conditions]
-    conditions += [rule.body for rules in domain.derived.values() for rule in rules]
+    conditions += [condition for constraint in constraints for condition in constraint.conditions]
+    conditions += [condition for preference in task.preferences for condition in preference.conditions]
+    conditions += [rule.body for rule in domain.rules]
     used = {type(part) for condition in conditions for part in walk(condition)}
     yield from (":strips", ":typing")
     yield from (flag for kind, flag in _REQUIREMENTS.items() if kind in used)

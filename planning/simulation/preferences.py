@@ -47,8 +47,7 @@ def keeping_as_many(run: Run) -> Task:
 
 
 def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[Case]:
-    bodies = (condition for constraint in preference.constraints for condition in constraint.conditions)
-    for full in extensions(task, binding, preference.variables, *bodies):
+    for full in extensions(task, binding, preference.variables, *preference.conditions):
         yield Case(
             preference.name,
             [g for constraint in preference.constraints for g in instances(task, constraint, full)],

@@ -61,7 +61,7 @@ def _applied(task: Task, rule: DerivedRule, atom: Atom) -> Condition:
 
 def _fixed_facts(task: Task, atom: Atom) -> list[Atom]:
     """The true facts of the atom's recursive predicate, if nothing beneath it changes."""
-    beneath = reads(*(rule.body for rule in task.domain.rules_for([atom])))
+    beneath = reads(*task.domain.with_bodies([atom]))
     if not all(is_constant(task, variable) or task.domain.is_derived(variable) for variable in beneath):
         raise UnsupportedTask(f"it lacks recursive derived predicates, such as {atom.name}")
     state, parameters = State.initial(task), task.domain.predicates[atom.name]

@@ -68,8 +68,9 @@ def pattern_tests(action: Action, pattern: Call) -> tuple[dict[Parameter, str], 
 
 def _affects(task: Task, norm: Norm, action: Action) -> bool:
     if isinstance(norm, Avoid):
-        bodies = (rule.body for rule in task.domain.rules_for(action.expressions()))
-        parts = (part for expression in (*action.expressions(), *bodies) for part in walk(expression))
+        parts = (
+            part for expression in task.domain.with_bodies(action.expressions()) for part in walk(expression)
+        )
         return any(isinstance(part, tuple) and part.name == norm.variable.name for part in parts)
     return isinstance(norm, Forbid) and norm.pattern.name == action.name
 

@@ -41,9 +41,7 @@ def entry_of(party: Party, shared: Shared) -> Entry:
     private = [goal for goal in ground_goals(task) if goal not in goals]
     conditions = [*private, *(timed.condition for action in actions for timed in action.conditions)]
     guards = [guard.condition for action in actions for effect in action.effects for guard in effect.guards]
-    conditions += (
-        c for preference in task.preferences for rule in preference.constraints for c in rule.conditions
-    )
+    conditions += (condition for preference in task.preferences for condition in preference.conditions)
     guards += (rule.body for rule in domain.rules_for([*conditions, *guards]))
     wanted = [product for c in (*conditions, *guards, *map(Not, guards)) for product in helpful_to(c)]
     beliefs = (
