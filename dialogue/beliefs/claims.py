@@ -61,29 +61,33 @@ def holdings(task: Task) -> list[Variable]:
 
 def _word(value: bool | Fraction | None) -> str:
     """A truth or a number as a claim spells it."""
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else "undefined"
-        if value is None
-        else number_text(value)
-    )
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return "undefined" if value is None else number_text(value)
+
+
+def claim_words(claim: str) -> tuple[str, list[tuple[str, str]]]:
+    """The first word of a claim about a fact or a fluent, and the word and the time of each later change.
+
+    >>> claim_words("5, 2 from 100")
+    ('5', [('2', '100')])
+    """
+    first, *changes = claim.split(", ")
+    return first, [(word, time) for word, _, time in map(str.split, changes)]
 
 
 def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
     """What a claim about a fact says: whether it holds at first, and its timed literals."""
-    initially, *literals = (part.split() for part in claim.split(", "))
-    return initially == ["true"], [
-        TimedLiteral(Fraction(time), fact, word == "true") for word, _, time in literals
-    ]
+    first, changes = claim_words(claim)
+    return first == "true", [TimedLiteral(Fraction(time), fact, word == "true") for word, time in changes]
 
 
 def _value_timeline(fluent: Fluent, claim: str) -> tuple[Fraction | None, list[TimedValue]]:
     """What a claim about a fluent says: its value at first, and its timed values. A time counts once."""
-    (initially,), *changes = (part.split() for part in claim.split(", "))
-    values = {Fraction(time): Fraction(value) for value, _, time in changes}
-    first = None if initially == "undefined" else Fraction(initially)
-    return first, [TimedValue(time, fluent, value) for time, value in values.items()]
+    first, changes = claim_words(claim)
+    values = {Fraction(time): Fraction(word) for word, time in changes}
+    timed = [TimedValue(time, fluent, value) for time, value in values.items()]
+    return None if first == "undefined" else Fraction(first), timed
 
 
 def holding_for_all(claims: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import tomli_w
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import Topic, belief_in, believing, defining
+from dialogue.beliefs.claims import Topic, belief_in, believing, claim_words, defining
 from dialogue.scenario.model import Firmness, Scenario
 from dialogue.scenario.reader import FORMAT, scenario_of
 from dialogue.support.wire import number_text
@@ -122,12 +122,10 @@ def _windows(run: Run, _: Random) -> Iterator[PlantedError]:
     """Errors that make all of a variable's timed changes so much later, or earlier, that the plan fails."""
     for fact in rests_on(run):
         if fact in run.task.timelines:
-            initially, *changes = (
-                part.split() for part in (belief_in(run.task, str(fact)).claim or "").split(", ")
-            )
+            first, changes = claim_words(belief_in(run.task, str(fact)).claim or "")
             for factor in (Fraction(3, 2), Fraction(1, 2), Fraction(4), Fraction(1, 4), Fraction(1, 16)):
-                moved = (f"{value} from {number_text(Fraction(time) * factor)}" for value, _, time in changes)
-                error = _claiming(fact, ", ".join([*initially, *moved]))
+                moved = (f"{value} from {number_text(Fraction(time) * factor)}" for value, time in changes)
+                error = _claiming(fact, ", ".join([first, *moved]))
                 if not check(error.plant(run.task), run.plan).valid:
                     yield error
                     break

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import count
 
 from planning.errors import suggestion
@@ -27,7 +28,7 @@ from planning.model.expression import (
     Parameter,
     Quantity,
 )
-from planning.pddl.syntax import Form, number, shortened
+from planning.pddl.syntax import Form, constant, number, shortened
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 CONSTRAINTS = {  # For each operator, its number of time arguments and its number of conditions.
@@ -176,6 +177,10 @@ class Scope:
         if fact.name in self.domain.derived:
             raise form.error(f"{fact} is derived, so only its rules decide it. Name the facts beneath it.")
         return fact, holds
+
+    def assignment(self, form: Form) -> tuple[Fluent, Fraction]:
+        form.expect(3, "(= FLUENT NUMBER)")
+        return self.fluent(form, 1), constant(form, 2)
 
     def fluent(self, parent: Form, index: int) -> Fluent:
         """The fluent at `index`. One without arguments may be written without parentheses."""

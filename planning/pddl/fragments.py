@@ -77,8 +77,7 @@ def parse_observed(text: str, task: Task, file: str = "observe") -> Observed:
         item = item[2]
     if item.head != "=":
         return Observed(*scope.literal(item), time)
-    item.expect(3, "(= FLUENT NUMBER)")
-    return Observed(scope.fluent(item, 1), constant(item, 2), time)
+    return Observed(*scope.assignment(item), time)
 
 
 def parse_action(text: str, task: Task, file: str = "action") -> Action:

@@ -25,7 +25,7 @@ from planning.pddl.declarations import objects_of, vocabulary_of
 from planning.pddl.definition import Definition
 from planning.pddl.derived import with_rules
 from planning.pddl.expressions import Scope, name
-from planning.pddl.syntax import Form, constant, parse
+from planning.pddl.syntax import Form, parse
 
 
 def read_task(domain: PathLike, problem: PathLike) -> Task:
@@ -182,18 +182,15 @@ class _InitialState:
                     raise form.error(f"{fact} is said to be both true and false.")
 
     def _timed(self, time: Fraction, form: Form) -> None:
-        if (
-            form.head not in ("=", "assign") or form.head in self.scope.domain.predicates
-        ):  # Unified Planning assigns.
+        # Unified Planning writes a timed value with `assign`.
+        if form.head not in ("=", "assign") or form.head in self.scope.domain.predicates:
             self.timed.add(TimedLiteral(time, *self.scope.literal(form)))
             return
-        form.expect(3, "(= FLUENT NUMBER)")
-        fluent, value = self.scope.fluent(form, 1), constant(form, 2)
+        fluent, value = self.scope.assignment(form)
         if self.timed_values.setdefault((time, fluent), value) != value:
             raise form.error(f"{fluent} is given two different values for one time.")
 
     def _value(self, form: Form) -> None:
-        form.expect(3, "(= FLUENT NUMBER)")
-        fluent, value = self.scope.fluent(form, 1), constant(form, 2)
+        fluent, value = self.scope.assignment(form)
         if self.values.setdefault(fluent, value) is not value and self.values[fluent] != value:
             raise form.error(f"{fluent} is given two different values.")

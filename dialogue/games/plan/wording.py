@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from dialogue.beliefs.belief import Belief, Premise
+from dialogue.beliefs.claims import claim_words
 from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.strata import STRATA
@@ -45,9 +46,9 @@ def claim(belief: Belief, subject: str | None = None) -> str:
         return f"{subject} works as I define it"
     if not belief.is_fact:
         return f"{subject} is {belief.claim.replace(', ', ', then ')}"
-    first, *changes = (part.split() for part in belief.claim.split(", "))
-    intervals, since = [], "" if first == ["true"] else None
-    for truth, _, time in changes:
+    first, changes = claim_words(belief.claim)
+    intervals, since = [], "" if first == "true" else None
+    for truth, time in changes:
         when = moment(Fraction(time)) if shown_clock() else time
         if truth == "true" and since is None:
             since = f" from {when}"

@@ -6,7 +6,15 @@ from fractions import Fraction
 
 from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Change, Constraint, Effect, Moment, target
-from planning.model.editing import at, declaring, fresh_names, requiring, with_actions, with_domain
+from planning.model.editing import (
+    at,
+    declaring,
+    fresh_names,
+    requiring,
+    with_actions,
+    with_constants,
+    with_domain,
+)
 from planning.model.expression import TRUE, And, Atom, Condition, Imply, Not, conjunction, matches, reads
 from planning.model.numbers import EPSILON
 from planning.model.problem import TimedLiteral
@@ -25,9 +33,8 @@ def without_constraints(task: Task) -> Task:
     for constraint, _ in ground_constraints(task):
         monitors.add(constraint)
     actions = [_with_invariants(task, action, monitors.invariants) for action in task.domain.actions.values()]
-    lowered = declaring(with_domain(task, constraints=(), constants=task.objects), *monitors.flags)
+    lowered = declaring(with_domain(with_constants(task, task.objects), constraints=()), *monitors.flags)
     return with_actions(lowered, actions + monitors.actions).with_problem(
-        objects={},
         facts=task.problem.facts.union(monitors.initial),
         timed=tuple(sorted((*task.problem.timed, *monitors.timed))),
         goal=conjunction([task.problem.goal, *monitors.goals, *(c for c, _ in monitors.invariants)]),

@@ -8,17 +8,16 @@ from planning.engines.lowering.rewriting import linear
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
 from planning.model.editing import at, map_actions, requiring, with_actions, with_domain
 from planning.model.expression import (
-    And,
     Arithmetic,
     Atom,
     Compare,
     Expression,
     Fluent,
     Not,
-    Or,
     Variable,
     conjuncts,
     reads,
+    signed,
 )
 from planning.model.task import Task
 
@@ -32,7 +31,7 @@ def relevant(task: Task) -> Task:
                 key = target(effect.change), not isinstance(effect.change, Not)
                 achievers.setdefault(key, []).append(action)
     kept: set[str] = set()
-    wanted = set(_literals(task.problem.goal))
+    wanted = set(signed(task.problem.goal))
     pending = list(wanted)
     for literal in pending:
         for action in achievers.get(literal, ()):
@@ -62,21 +61,12 @@ def _restores(action: Action, effect: Effect) -> bool:
 def _needs(action: Action) -> Iterator[tuple[Variable, bool]]:
     """The variables that the action reads, each with the truth value that the action may want it to have."""
     for timed in action.conditions:
-        yield from _literals(timed.condition)
+        yield from signed(timed.condition)
     others: list[Expression] = [bound.limit for bound in action.duration or ()]
     for effect in action.effects:
         others += (guard.condition for guard in effect.guards)
         others += [effect.change.amount] if isinstance(effect.change, Update) else []
     yield from ((variable, truth) for variable in reads(*others) for truth in (True, False))
-
-
-def _literals(condition: Expression) -> Iterator[tuple[Variable, bool]]:
-    """The variables of a condition in negation normal form, each with False if it is wanted false."""
-    if isinstance(condition, And | Or):
-        for operand in condition.operands:
-            yield from _literals(operand)
-    else:
-        yield from ((variable, not isinstance(condition, Not)) for variable in reads(condition))
 
 
 def without_counters(task: Task) -> Task:

@@ -14,7 +14,7 @@ from planning.model.editing import (
     map_actions,
     requiring,
     with_actions,
-    with_domain,
+    with_constants,
 )
 from planning.model.expression import (
     Arithmetic,
@@ -119,9 +119,8 @@ def without_timed_values(task: Task) -> Task:
             else action
         )
 
-    lowered = declaring(with_domain(task, constants=task.objects), *flags)
+    lowered = declaring(with_constants(task, task.objects), *flags)
     return with_actions(lowered, [*map(guarded, task.domain.actions.values()), *setters]).with_problem(
-        objects={},
         facts=problem.facts.union(flags),
         timed=tuple(sorted((*problem.timed, *literals))),
         timed_values=(),

@@ -25,15 +25,16 @@ def val_output(folder, *contents):
     return subprocess.run([VAL, "-t", "0.001", *files], capture_output=True).stdout
 
 
+def common_verdict(folder, seed, domain, problem, steps):
+    """Our verdict, which must be VAL's. VAL gets the original text for even seeds, and our writer's for odd."""
+    task, plan = parse_task(domain, problem), parse_plan(steps)
+    theirs = val_accepts(task, plan) if seed % 2 else val_on_text(folder, domain, problem, steps)
+    assert check(task, plan).valid == theirs, f"seed {seed}"
+    return theirs
+
+
 def test_random_plans_get_the_verdict_that_val_gives(tmp_path):
-    """VAL is given the original text for even seeds, and our writer's for odd ones."""
-    verdicts = Counter()
-    for seed in range(500):
-        domain, problem, steps = case(seed)
-        task, plan = parse_task(domain, problem), parse_plan(steps)
-        theirs = val_accepts(task, plan) if seed % 2 else val_on_text(tmp_path, domain, problem, steps)
-        assert check(task, plan).valid == theirs, f"seed {seed}"
-        verdicts[theirs] += 1
+    verdicts = Counter(common_verdict(tmp_path, seed, *case(seed)) for seed in range(500))
     assert min(verdicts[True], verdicts[False]) > 100
 
 
@@ -42,15 +43,13 @@ def test_so_do_random_plans_with_each_further_construct(tmp_path, construct):
     verdicts = Counter()
     for seed in range(250):
         domain, problem, steps = tank_case(seed) if construct == "tanks" else rich_case(seed, [construct])
-        task, plan = parse_task(domain, problem), parse_plan(steps)
-        strict = check(insisting_on(task, task.preferences), plan)
+        task = parse_task(domain, problem)
+        strict = check(insisting_on(task, task.preferences), parse_plan(steps))
         if task.preferences and any(fault.question == "CQAC-04" for fault in strict.faults):
             continue  # VAL counts a preference as a read.
         if "within 6.1 (>= (level" in problem:
             continue  # VAL tests a constraint only at happenings.
-        theirs = val_accepts(task, plan) if seed % 2 else val_on_text(tmp_path, domain, problem, steps)
-        assert check(task, plan).valid == theirs, f"seed {seed}"
-        verdicts[theirs] += 1
+        verdicts[common_verdict(tmp_path, seed, domain, problem, steps)] += 1
     assert min(verdicts[True], verdicts[False]) > 35
 
 

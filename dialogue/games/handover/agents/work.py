@@ -195,8 +195,8 @@ def _uses(
             needs.append(condition)
         elif any(map(model.is_contested, reads(condition))):
             needs += _shared_needs(model, condition, state, duration, amounts)
-    guarded = (effect.change.amount for effect in snap.guarded if isinstance(effect.change, Update))
-    read = set(filter(model.is_shared, snap.reads | reads(*guarded))) - reads(*needs)
+    updated_by = reads(*(update.amount for update in snap.possible_updates))
+    read = set(filter(model.is_shared, snap.reads | updated_by)) - reads(*needs)
     return Uses(_sorted(map(str, needs)), _sorted(map(str, read)), tuple(sorted(map(change_text, changes))))
 
 

@@ -14,6 +14,7 @@ from dialogue.games.handover.protocol.content import Entry
 from dialogue.scenario.sharing import Shared
 from planning.errors import UsageError
 from planning.model.domain import Domain
+from planning.model.editing import with_constants
 from planning.model.expression import Condition, Parameter, conjunction, conjuncts
 from planning.model.problem import Problem
 from planning.model.task import Task
@@ -118,9 +119,7 @@ class CommonGround:
         types = {kind: ("object",) for kind in shared.types if kind != "object"}
         for _, entry in sorted(self.entries.items()):
             task = extended(task, Terms(types, entry.objects))
-        return Task(
-            replace(task.domain, constants=task.objects), replace(task.problem, objects={}), task.norms
-        )
+        return with_constants(task, task.objects)
 
     def believed_in(self, task: Task, party: str | None = None) -> Task:
         """The task with the settled beliefs, and the party's own on what stays in dispute.
