@@ -97,7 +97,7 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     for table in (*values.values(), *(table for own in own_values.values() for table in own.values())):
         table.only("minimize", "maximize", "promoted_if", "demoted_if")
     models = dict(zip(included, _models(included.values()), strict=True))
-    for table, task, _ in models.values() if shared else ():
+    for table, task, _ in models.values():
         if shared and (cause := shared.misfit(task)):
             raise table.error(cause, "domain")
     combined = None if shared else _declarations(models.values())

@@ -270,13 +270,9 @@ def degree(expression: Expression, functions: Container[str]) -> float:
         return int(expression.name in functions)
     degrees = [degree(part, functions) for part in parts(expression)]
     symbol = expression.operator if isinstance(expression, Arithmetic) else ""
-    return (
-        sum(degrees)
-        if symbol == "*"
-        else inf
-        if symbol == "/" and any(degrees[1:])
-        else max(degrees, default=0)
-    )
+    if symbol == "/" and any(degrees[1:]):
+        return inf
+    return sum(degrees) if symbol == "*" else max(degrees, default=0)
 
 
 def is_literal(condition: Condition) -> bool:

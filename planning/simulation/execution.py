@@ -318,9 +318,10 @@ class Execution:
 
     def _is_left_to_flows(self, step: int, condition: Condition) -> bool:
         """Whether the step starts now and the condition's fluents move at once. Only the states after now count."""
+        if not self.flows or self.plan.steps[step - 1].start < self.now:
+            return False
         moving = {flow.update.fluent for own in self.flows.values() for flow in own}
-        starts_now = bool(moving) and self.plan.steps[step - 1].start >= self.now
-        return starts_now and not (moving & self.state.values.keys()).isdisjoint(reads(condition))
+        return not (moving & self.state.values.keys()).isdisjoint(reads(condition))
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:

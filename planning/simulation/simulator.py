@@ -49,9 +49,7 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
     execution = Execution(task, timed, tolerance, numbers)
     run = execution.run()
     if task.preferences or ((metric := task.problem.metric) and counted_in(metric.quantity)):
-        from planning.simulation.preferences import (
-            violation_counts,
-        )  # Most tasks do not need it, and start sooner.
+        from planning.simulation.preferences import violation_counts  # Most tasks start sooner without it.
 
         run = replace(run, violated=violation_counts(run))
     faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]

@@ -43,7 +43,7 @@ class _Use(NamedTuple):
 
 def continuous_orderings(trace: Trace, spans: Sequence[Span]) -> Iterator[Ordering]:
     """For each group of fluents that move, the order of its busy periods, and a `pinned` ordering for each period."""
-    moving = trace.flowing - _in_range_at_any_time(trace, spans) if trace.flowing else frozenset()
+    moving = trace.flowing - _in_range_at_any_time(trace, spans)
     for variables, uses in _uses(trace, moving).items():
         fluents = tuple(sorted(variables & moving))
         entries: list[tuple[int, object]] = []
@@ -52,9 +52,7 @@ def continuous_orderings(trace: Trace, spans: Sequence[Span]) -> Iterator[Orderi
                 entries += ((point, number) for point in points)
                 continue
             entries += (points[0], (number, "first")), (points[-1], (number, "last"))
-            yield Ordering(
-                [(point, point) for point in points], variables, Origin("pinned", fluents), pinned=True
-            )
+            yield Ordering([(point, point) for point in points], variables, Origin("pinned", fluents))
         yield Ordering(entries, variables, Origin("continuous", fluents))
 
 
@@ -143,9 +141,8 @@ def _in_range_at_any_time(trace: Trace, spans: Sequence[Span]) -> set[Variable]:
     free = ranges.keys() - reads(*others)
 
     def holds_in_range(test: Condition, fluent: Fluent, duration: Fraction) -> bool:
-        if (
-            not isinstance(test, Compare) or test.operator == "="
-        ):  # A handover says `(= f f)` for any other read.
+        # A handover says `(= f f)` for a read whose condition is private.
+        if not isinstance(test, Compare) or test.operator == "=":
             return False
         if degree(test, {fluent.name}) > 1 or len(reads(test) & trace.changing) > 1:
             return False
@@ -166,10 +163,7 @@ def _ranges(trace: Trace, spans: Sequence[Span]) -> dict[Fluent, list[Fraction]]
         f: [value, value] for f, value in values if f in trace.flowing and f not in trace.task.timelines
     }
     for action, span, model_span in zip(trace.actions, spans, trace.spans, strict=True):
-        durations = {
-            span.shortest,
-            model_span.nearest(span.shortest),
-        }  # They differ if the duration is rounded.
+        durations = {span.shortest, model_span.nearest(span.shortest)}  # Two, if the duration is rounded.
         for snap in action.snaps:
             for update in (update for update in snap.possible_updates if update.fluent in ranges):
                 amounts = _amounts(trace, initial, update, durations, snap is action.throughout)

@@ -26,7 +26,10 @@ class Ordering(NamedTuple):
     origin: Origin
     strict: bool = False
     tied: bool = False
-    pinned: bool = False
+
+    @property
+    def pinned(self) -> bool:
+        return self.origin.kind == "pinned"
 
     def blocks(self) -> list[list[int]]:
         blocks: list[list[int]] = []

@@ -38,6 +38,8 @@ def without_continuous_effects(task: Task) -> Task:
 
 def _discrete(action: Action) -> Action:
     """What the action tests or reads at its end sees the changed values. A linear invariant is tested at both ends."""
+    if not action.flows:
+        return action
     flows = [effect for effect in action.effects if effect.moment is Moment.THROUGHOUT]
     totals = [
         replace(
@@ -62,19 +64,13 @@ def _discrete(action: Action) -> Action:
 
     def conditions() -> Iterator[Timed]:
         for timed in action.conditions:
-            moves = timed.moment is not Moment.START and any(
-                u.fluent in reads(timed.condition) for u in certain
-            )
-            if not moves:
+            read = reads(timed.condition)
+            if timed.moment is Moment.START or not any(update.fluent in read for update in certain):
                 yield timed
-            elif timed.moment is Moment.THROUGHOUT:
-                yield (
-                    Timed(Moment.START, timed.condition)
-                    if at_start.isdisjoint(reads(timed.condition))
-                    else timed
-                )
-            if moves:
-                yield from at(Moment.END, condition_with(timed.condition, changed))
+                continue
+            if timed.moment is Moment.THROUGHOUT:
+                yield Timed(Moment.START, timed.condition) if at_start.isdisjoint(read) else timed
+            yield from at(Moment.END, condition_with(timed.condition, changed))
 
     def at_end(effect: Effect) -> Effect:
         if effect.moment is not Moment.END or not isinstance(update := effect.change, Update):
@@ -86,7 +82,7 @@ def _discrete(action: Action) -> Action:
         return replace(effect, change=replace(update, amount=quantity_with(update.amount, changed)))
 
     others = (at_end(effect) for effect in action.effects if effect not in flows)
-    return replace(action, conditions=tuple(conditions()), effects=(*others, *totals)) if flows else action
+    return replace(action, conditions=tuple(conditions()), effects=(*others, *totals))
 
 
 def without_timed_values(task: Task) -> Task:

@@ -175,9 +175,11 @@ def _changes(model: Model, act: Act, state: State, duration: Fraction | None) ->
 
 def _rates(model: Model, run: Run, number: int, snap: Snap, state: State) -> Iterator[Update]:
     """The continuous effects on shared fluents of a step that starts in this state, each with its rate as a number."""
+    if not snap.writes:
+        return
     printed = run.plan.step(number).duration or Fraction(0)
     exact = run.spans[number - 1].unrounded(printed, TOLERANCE)
-    for flow in flows_of(number, snap, state, printed, exact) if snap.writes else ():
+    for flow in flows_of(number, snap, state, printed, exact):
         if model.is_shared(flow.update.fluent):
             with suppress(Undefined):
                 yield replace(
