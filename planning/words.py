@@ -1,7 +1,9 @@
 """Helpers for the English in messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,6 +17,19 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+_abridging = ContextVar("abridging", default=True)
+
+
+@contextmanager
+def unabridged() -> Iterator[None]:
+    """Let `listed` name every item in the block. This is for a page, where the reader can open a long text."""
+    token = _abridging.set(False)
+    try:
+        yield
+    finally:
+        _abridging.reset(token)
+
+
 def listed(items: Iterable[object], most: int = 6) -> str:
     """The first few items as an English list, with a count of the rest.
 
@@ -22,7 +37,7 @@ def listed(items: Iterable[object], most: int = 6) -> str:
     ('a, b and c', 'a, b and 2 more', 'a')
     """
     words = [str(item) for item in items]
-    if len(words) > most + 1:
+    if len(words) > most + 1 and _abridging.get():
         words[most:] = [f"{len(words) - most} more"]
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 

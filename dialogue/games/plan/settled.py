@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan import wording
+from dialogue.beliefs.wording import claim_clause
 from planning.words import listed
 
 
@@ -61,7 +61,7 @@ def revision_lines(revisions: Sequence[Revision], settled: Mapping[str, Settleme
         yield "Changed their minds:"
     for agent, about, _, new in revisions:
         witness = listed(settled[about].holders(new))
-        now = f"now believes that {wording.claim(new)}"
+        now = f"now believes that {claim_clause(new)}"
         if new.is_action:
             now = f"takes another definition of {about}"
         yield f"  {agent} {now} ({new.level} by {witness}{f': {new.source}' if new.source else ''})"
@@ -76,4 +76,4 @@ def dispute_lines(disagreements: Sequence[Settlement]) -> Iterator[str]:
 
 
 def _claim(belief: Belief) -> str:
-    return f"it has {belief.claim}" if belief.is_action and belief.claim else wording.claim(belief, "it")
+    return f"it has {belief.claim}" if belief.is_action and belief.claim else claim_clause(belief, "it")

@@ -1,15 +1,14 @@
 """Putting beliefs, plans and values into words."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from dialogue.beliefs.belief import Belief, Premise
-from dialogue.beliefs.claims import claim_words
 from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.strata import STRATA
-from dialogue.support.clock import moment, shown_clock
+from dialogue.beliefs.wording import claim_clause
+from dialogue.support.clock import moment
 from planning.improvement.edits import Edit, Kind
 from planning.model.norm import Value
 from planning.model.numbers import approximately
@@ -33,39 +32,13 @@ _HOW_I_KNEW = {
 TIME_WARNING = "The time limit cut the search short. With a longer --time-limit there may be a better plan."
 
 
-def claim(belief: Belief, subject: str | None = None) -> str:
-    """The claim as a clause.
-
-    >>> claim(Belief("(open market)", "false, true from 60, false from 100"))
-    '(open market) holds from 60 to 100'
-    """
-    subject = subject or belief.about
-    if belief.claim is None:
-        return f"nothing is known of {subject}"
-    if belief.is_action:
-        return f"{subject} works as I define it"
-    if not belief.is_fact:
-        return f"{subject} is {belief.claim.replace(', ', ', then ')}"
-    first, changes = claim_words(belief.claim)
-    intervals, since = [], "" if first == "true" else None
-    for truth, time in changes:
-        when = moment(Fraction(time)) if shown_clock() else time
-        if truth == "true" and since is None:
-            since = f" from {when}"
-        elif truth == "false" and since is not None:
-            intervals.append(f"{since} to {when}" if since else f" until {when}")
-            since = None
-    intervals += [] if since is None else [since]
-    return f"{subject} holds{' and'.join(intervals)}" if intervals else f"{subject} does not hold"
-
-
 def position(belief: Belief, subject: str | None = None) -> str:
     """What the speaker believes and how it knows, with its source as evidence."""
     if belief.claim is None:
         return f"I know nothing of {subject or belief.about}."
     how = "In my model" if _is_unsourced(belief) else f"{_HOW_I_KNOW[belief.level]} that"
     how = f"I heard from {listed(belief.heard_from)} that" if belief.heard_from else how
-    text = f"{how} {claim(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
+    text = f"{how} {claim_clause(belief, subject)}{f' ({belief.source})' if belief.source else ''}."
     return f"{text} My reasons: {'; '.join(map(_reason, belief.reasons))}." if belief.reasons else text
 
 
@@ -88,12 +61,12 @@ def positions(beliefs: Iterable[Belief], most: int = 4) -> str:
 def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
     """What a speaker says when a settlement replaces its `old` belief with the `new` one."""
     if any(belief.reasons for belief in settlement.positions.values()):
-        return f"{defeat(old, settlement.positions.values())} I now believe that {claim(new)}."
+        return f"{defeat(old, settlement.positions.values())} I now believe that {claim_clause(new)}."
     if old.is_action:
         return f"I give up my definition of {old.about}, which was {old.level}, and take the other."
     how = "I had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
     how = f"I had only heard from {listed(old.heard_from)}" if old.heard_from else how
-    return f"{how} that {claim(old)}. I now believe that {claim(new, 'it')}."
+    return f"{how} that {claim_clause(old)}. I now believe that {claim_clause(new, 'it')}."
 
 
 def value_clauses(values: Mapping[str, Status]) -> list[str]:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
-from dialogue.games.plan import wording
+from dialogue.beliefs.wording import claim_clause
 from dialogue.games.team.content import Candidate, Intention, Thesis
 from dialogue.games.team.effects import next_label
 from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Phase, Team, Tiers
 from dialogue.games.team.turn_order import concession_count
-from dialogue.games.team.wording import action_list, describe, describe_change, group_by_answer, name_list
+from dialogue.games.team.wording import action_list, describe, describe_change, group_by_answer
 from dialogue.support.clock import moment
+from dialogue.support.names import name_list
 from planning.model.numbers import decimal
 from planning.words import listed
 
@@ -159,7 +160,7 @@ def thesis(team: Team, said: Thesis) -> str:
 def _news(team: Team) -> Iterator[str]:
     """The sentences that tell the whole team which beliefs and norms came out of a persuasion."""
     news = team.news[-1]
-    firm = [wording.claim(s.firmest[0]) for s in news.settlements if len(s.firmest) == 1]
+    firm = [claim_clause(s.firmest[0]) for s in news.settlements if len(s.firmest) == 1]
     if firm:
         yield f"Let all know that {listed(firm, 3)}."
     if tied := [s.about for s in news.settlements if s.tied]:

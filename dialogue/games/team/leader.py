@@ -16,10 +16,10 @@ from dialogue.games.team.progress import committed_steps, keeps_started_steps
 from dialogue.games.team.reconfiguration import repair_commitment
 from dialogue.games.team.state import Duty, Phase, Team
 from dialogue.games.team.subgoals import subgoals_of
-from dialogue.games.team.wording import name_list
 from dialogue.referee.move import Move
 from dialogue.scenario.team_config import Event, TeamConfig
 from dialogue.support.clock import moment
+from dialogue.support.names import name_list
 from planning.model.expression import conjunction
 from planning.pddl.fragments import parse_condition, parse_pattern
 from planning.simulation.simulator import with_own_durations

@@ -17,10 +17,10 @@ from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Candidate
 from dialogue.games.team.state import News, Phase, Team, Tiers
 from dialogue.games.team.subgoals import Subgoals, in_order, means_in, order_in
-from dialogue.games.team.wording import natural_key
 from dialogue.questions.scheme import propose
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
+from dialogue.support.names import natural_key
 from dialogue.support.search import Search
 from planning.model.expression import conjunction
 from planning.model.numbers import EPSILON

@@ -14,11 +14,12 @@ from dialogue.games.team.persuasion import Persuasion
 from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Duty, Motion, Team
 from dialogue.games.team.summary import members_without_steps
-from dialogue.games.team.wording import describe, name_list
+from dialogue.games.team.wording import describe
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from dialogue.support.clock import moment
+from dialogue.support.names import name_list
 
 
 @dataclass

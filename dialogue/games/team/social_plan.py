@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from dialogue.games.team.wording import action_list, name_list
+from dialogue.games.team.wording import action_list
+from dialogue.support.names import name_list
 from planning.model.plan import Call
 
 

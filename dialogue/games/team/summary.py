@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.progress import committed_steps, is_done
-from dialogue.games.team.wording import name_list
 from dialogue.support.clock import moment
+from dialogue.support.names import name_list
 from planning.model.numbers import approximately
 from planning.words import listed, printable
 
@@ -54,7 +55,7 @@ def _beliefs(outcome: TeamOutcome) -> Iterator[str]:
     changed: dict[str, list[str]] = {}
     for agent, _, _, new in outcome.revisions:
         evidence = f"{new.level}: {new.source}" if new.source else new.level
-        changed.setdefault(f"{wording.claim(new)} ({evidence})", []).append(agent)
+        changed.setdefault(f"{claim_clause(new)} ({evidence})", []).append(agent)
     for claim, names in changed.items():
         yield f"Changed their minds: {name_list(names)}, since {claim}."
     if disputes := [settlement.about for settlement in outcome.disagreements]:

@@ -12,8 +12,8 @@ from dialogue.games.team.content import Subject
 from dialogue.games.team.persuasion import Persuasion
 from dialogue.games.team.progress import is_done, lost_steps
 from dialogue.games.team.state import Duty, News, Phase, Setback, Team
-from dialogue.games.team.wording import name_list
 from dialogue.referee.move import Move
+from dialogue.support.names import name_list
 
 MAX_DELIBERATIONS = 100
 MAX_OBJECTIONS = 1000

@@ -1,34 +1,15 @@
-"""Short descriptions of many members and of many similar steps."""
+"""Short descriptions of candidates, and of many similar answers or steps."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from itertools import groupby
 from typing import TypeVar
 
 from dialogue.games.team.content import Candidate
 from dialogue.support.clock import moment
+from dialogue.support.names import name_list, natural_key
 from planning.words import listed
 
 K = TypeVar("K", bound=Hashable)
-
-
-def name_list(names: Iterable[str], most: int = 6) -> str:
-    """The names as an English list, with numbered names in a row given as a range.
-
-    >>> name_list(["truck", "swarm1", "swarm2", "swarm3", "swarm5"])
-    'truck, swarm1-3 and swarm5'
-    """
-
-    def series(item: tuple[int, str]) -> tuple[str, int | None]:
-        found = re.fullmatch(r"(.*\D)([1-9]\d{0,5})", item[1])
-        return (found[1], int(found[2]) - item[0]) if found else (item[1], None)
-
-    words = []
-    for (stem, _), items in groupby(enumerate(names), series):
-        run = [name for _, name in items]
-        words += [f"{run[0]}-{run[-1].removeprefix(stem)}"] if len(run) > 2 else run
-    return listed(words, most)
 
 
 def group_by_answer(answers: Mapping[str, K]) -> dict[K, list[str]]:
@@ -87,8 +68,3 @@ def describe_change(old: Iterable[object], new: Iterable[object]) -> str:
         return f"without {action_list(dropped.elements())}" if dropped else ""
     rest = f"in place of {action_list(dropped.elements())}" if dropped else "as well"
     return f"with {action_list(added.elements())} {rest}"
-
-
-def natural_key(text: str) -> str:
-    """A sort key that puts swarm2 before swarm10."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), text)

@@ -32,7 +32,12 @@ def assert_every_start_up_to_the_latest_works(task, plan, random):
 def test_the_oven_may_be_lit_until_the_baking_starts():
     task = read_task(ROOT / "domains/bakery/domain.pddl", ROOT / "problems/bakery/baker.pddl")
     plan = read_plan(ROOT / "problems/bakery/gas.plan")
-    assert latest_starts(schedule(task, plan), plan.makespan) == [Fraction("0.999"), 21, Fraction("21.999"), 52]
+    assert latest_starts(schedule(task, plan), plan.makespan) == [
+        Fraction("0.999"),
+        21,
+        Fraction("21.999"),
+        52,
+    ]
     assert not check(task, starting(plan, {2: Fraction("21.01")})).valid
 
 
@@ -56,4 +61,6 @@ def test_plans_with_windows_and_flexible_durations():
 @pytest.mark.parametrize("constructs", [CONSTRUCTS, "tanks"])
 def test_plans_in_the_whole_language(constructs):
     cases = valid_cases(constructs, 40)
-    assert sum(assert_every_start_up_to_the_latest_works(task, plan, Random(seed)) for seed, task, plan in cases)
+    assert sum(
+        assert_every_start_up_to_the_latest_works(task, plan, Random(seed)) for seed, task, plan in cases
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents import evaluating, proposing
 from dialogue.games.plan.agents.agent import Agent
@@ -158,7 +159,7 @@ def _own_answer(hearing: Hearing, doubt: Doubt) -> str:
     """The hint for a question: what the proposal claims, or the answer in the person's own model."""
     if doubt.difference:
         theirs = doubt.difference.stated
-        return f"the proposal has it that {wording.claim(theirs)}, as {theirs.level}" if theirs.claim else ""
+        return f"the proposal has it that {claim_clause(theirs)}, as {theirs.level}" if theirs.claim else ""
     try:
         return f"your model: {' '.join(doubt.question.answer(hearing.case, doubt.subject).because[:2])}"
     except PlanmootError as error:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
+from dialogue.beliefs.wording import claim_clause
 from dialogue.display.report import Cell, Row, Section, Table
-from dialogue.games.plan import wording
 from dialogue.games.plan.settled import Revision
 
 BY_LEVEL = "Observed outweighs reported, which outweighs assumed."
@@ -64,4 +64,4 @@ def section_of(tables: Sequence[Table], rule: str = BY_LEVEL) -> Section:
 def _claim(belief: Belief, note: str = "") -> Cell:
     if belief.definition:
         return Cell(" ".join(belief.definition.split()), "code", note)
-    return Cell(wording.claim(belief, "it"), note=note)
+    return Cell(claim_clause(belief, "it"), note=note)

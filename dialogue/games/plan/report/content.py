@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dialogue.beliefs.wording import claim_clause
 from dialogue.display.chart import Chart, chart_of
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.plan import wording
@@ -90,7 +91,7 @@ def revision_sentence(outcome: Outcome) -> Iterator[str]:
     clauses = []
     for about, revisions in list(revised.items())[:2]:
         new = revisions[0].new
-        what = f"another definition of {about}" if new.is_action else f"that {wording.claim(new)}"
+        what = f"another definition of {about}" if new.is_action else f"that {claim_clause(new)}"
         clauses.append(f"{listed(revision.agent for revision in revisions)} accepted {what}")
     if clauses:
         more = f" {counted(len(revised) - 2, 'more belief')} changed." if len(revised) > 2 else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
@@ -60,7 +61,7 @@ def defeating_moves(record: Record) -> Mapping[int, Move]:
 def _premises(entry: Entry) -> Iterator[str]:
     scheme = entry.proposal
     if scheme.circumstances:
-        yield f"In the current circumstances {listed(map(wording.claim, scheme.circumstances), 20)}."
+        yield f"In the current circumstances {listed(map(claim_clause, scheme.circumstances), 20)}."
     yield f"{entry.label} realises the goal {scheme.goal}."
     if clauses := wording.value_clauses(scheme.values):
         yield f"{entry.label} {', and '.join(clauses)}."
