@@ -5,9 +5,10 @@ from math import inf
 
 from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.games.negotiation.agents import Debater, PlainTrader, Trader, conclusion
+from dialogue.games.negotiation.graph import negotiation_graph
 from dialogue.games.negotiation.outcome import NegotiationOutcome
 from dialogue.games.negotiation.performatives import PERFORMATIVES, Exchange, Setting
-from dialogue.games.negotiation.report import negotiation_graph, negotiation_report
+from dialogue.games.negotiation.report import negotiation_report
 from dialogue.referee.game import Game, Setup, add_game, known_agent, play
 from dialogue.referee.move import Context
 from dialogue.referee.record import Record

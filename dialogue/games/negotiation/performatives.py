@@ -15,7 +15,7 @@ from dialogue.scenario.negotiation import Kind
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
 
-_STEPS_TO_CHECK_AN_ARGUMENT = 300_000_000
+STEPS_TO_CHECK_AN_ARGUMENT = 300_000_000
 
 
 class _Content(Data):
@@ -210,7 +210,7 @@ def _can_swap(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> 
 
 def _is_argument(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) -> bool:
     support = premises(grounds)
-    return min(support.values(), default=1) > 0 and is_support(support, formula, _STEPS_TO_CHECK_AN_ARGUMENT)
+    return min(support.values(), default=1) > 0 and is_support(support, formula, STEPS_TO_CHECK_AN_ARGUMENT)
 
 
 _NEW = Rule[Exchange](

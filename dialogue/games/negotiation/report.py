@@ -1,14 +1,10 @@
-"""The page and the argument graph of a negotiation, an inquiry or a persuasion."""
+"""The page of a negotiation, an inquiry or a persuasion."""
 
 from collections.abc import Iterable, Iterator
 
-from dialogue.argumentation.formulas import Formula, negation, parse_formula
 from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.negotiation.agents import conclusion
-from dialogue.games.negotiation.performatives import Exchange, Grounds, premises
-from dialogue.referee.graph import ArgumentGraph
-from dialogue.referee.move import Move
-from dialogue.referee.outcome import GameOutcome
+from dialogue.games.negotiation.performatives import Exchange, Grounds
 from dialogue.referee.record import Record
 from planning.words import counted, listed
 
@@ -47,34 +43,6 @@ def _gains(state: Exchange) -> Iterator[str]:
     for agent in state.context.agents:
         if gained := set(map(str, state.holds[agent])).difference(state.setting.holds.get(agent, ())):
             yield f"{agent} got {listed(sorted(gained))}."
-
-
-def negotiation_graph(outcome: GameOutcome) -> ArgumentGraph:
-    """The argument graph of a dialogue with the performatives.
-
-    A challenge, refusal or retraction attacks the statement or offer that it names. An argument attacks the
-    challenge that it answers. A conclusion attacks the move that stated its opposite.
-    """
-    graph = ArgumentGraph()
-    said: dict[Formula, Move] = {}
-    challenged: dict[Formula, Move] = {}
-    for move in (move for move in outcome.record.moves if hasattr(move.content, "formula")):
-        content, formula = move.content, parse_formula(move.content.formula)
-        if move.locution in ("challenge", "refuse", "retract"):
-            if target := said.get(formula):
-                graph.attack(move, target)
-                if move.locution == "challenge":
-                    challenged[formula] = move
-        elif move.locution in ("assert", "argue", "request", "promise"):
-            support = premises(content) if isinstance(content, Grounds) else {}
-            graph.add(move, premises=list(map(str, support)))
-            if isinstance(content, Grounds) and formula in challenged:
-                graph.attack(move, challenged.pop(formula))
-            if move.locution in ("assert", "argue") and negation(formula) in said:
-                graph.attack(move, said[negation(formula)])
-            price = getattr(content, "in_return", None)
-            said.update(dict.fromkeys([*support, parse_formula(price) if price else formula, formula], move))
-    return graph
 
 
 def _formulas(formulas: Iterable[object]) -> list[Cell]:

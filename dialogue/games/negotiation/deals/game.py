@@ -7,7 +7,7 @@ from dialogue.games.negotiation.deals.dealer import MAX_BIDS, Dealer
 from dialogue.games.negotiation.deals.outcome import Deal
 from dialogue.games.negotiation.deals.protocol import DEALS, Bargain
 from dialogue.games.negotiation.deals.report import deal_report
-from dialogue.games.negotiation.report import negotiation_graph
+from dialogue.games.negotiation.graph import negotiation_graph
 from dialogue.referee.game import Game, Setup, add_game, play
 from dialogue.referee.record import Record
 from dialogue.scenario.model import Scenario

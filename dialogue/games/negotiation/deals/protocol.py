@@ -4,11 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
+from dialogue.argumentation.conflicts import Prover
 from dialogue.argumentation.formulas import Formula, atom, conjunction, conjuncts, parse_formula
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.terms import Terms
-from dialogue.games.negotiation.performatives import PERFORMATIVES, Claim, Exchange, Grounds
+from dialogue.games.negotiation.performatives import (
+    PERFORMATIVES,
+    STEPS_TO_CHECK_AN_ARGUMENT,
+    Claim,
+    Exchange,
+    Grounds,
+)
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.questions.scheme import Proposal
 from dialogue.referee.move import Context, Move
@@ -108,10 +115,30 @@ def _accept(state: Bargain, move: Move) -> Bargain:
     """Commit each agent to its steps, and end the dialogue."""
     assert state.bid is not None
     scheme = state.bid.content.scheme
+    agreed = {atom(step.action) for step in scheme.steps}
     for agent, store in state.stores.items():
-        steps = {atom(step.action) for step in scheme.steps if step.by == agent}
-        state = state.changing(agent, statements=store.statements | steps, requests=frozenset())
+        own = {atom(step.action) for step in scheme.steps if step.by == agent}
+        kept = _consistent_with(agreed, store.statements)
+        state = state.changing(agent, statements=kept | own, requests=frozenset())
     return replace(state, bid=None, agreed=scheme, offers=dict.fromkeys(state.offers), floor=())
+
+
+def _consistent_with(steps: set[Formula], statements: frozenset[Formula]) -> frozenset[Formula]:
+    """The statements that can stand beside the agreed steps. To accept a step withdraws the objection to it.
+
+    An objection says that a step takes away what a goal needs. The goal and the effect of the step are kept, and the
+    claim that the goal needs that thing is not.
+    """
+
+    def firmest_first(statement: Formula) -> tuple[bool, bool, Formula]:
+        return not statement.is_atom, steps.isdisjoint(statement.parts), statement
+
+    prover = Prover(STEPS_TO_CHECK_AN_ARGUMENT)
+    given, kept = [prover.number(step) for step in steps], list[Formula]()
+    for statement in sorted(statements, key=firmest_first):
+        if prover.consistent([*given, *map(prover.number, (*kept, statement))]):
+            kept.append(statement)
+    return frozenset(kept)
 
 
 def _over_plans(

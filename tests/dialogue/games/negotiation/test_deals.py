@@ -8,6 +8,7 @@ import pytest
 from dialogue.games.negotiation.deals.game import bargain
 from dialogue.games.negotiation.deals.goal_graph import goal_graph
 from dialogue.games.negotiation.deals.protocol import DEALS
+from dialogue.games.negotiation.graph import negotiation_graph
 from dialogue.referee.protocol import Refusal, referee
 from dialogue.referee.record import read_record
 from dialogue.scenario.model import Firmness, Party, Scenario
@@ -81,6 +82,11 @@ def test_a_refusal_is_explained_and_another_means_is_promised():
     assert said(outcome, "promise")[0].content.formula == "wall"
     assert shares(outcome) == {"build": "a", "wall": "a", "sweep": "b"}
     assert outcome.goals_named == {"a": [], "b": ["(fence)"]}
+    assert outcome.as_json()["commitments"]["b"]["statements"] == ["build -> not plank", "fence", "sweep"]
+    graph = negotiation_graph(outcome)
+    standing = [graph.arguments[n].move for n, label in graph.labels().items() if label == "in"]
+    assert [move for move in standing if move.locution in ("refuse", "assert")] == []
+    assert [move for move in standing if move.locution in ("request", "promise")] == [outcome.record.moves[-2]]
 
 
 def test_an_agent_with_no_plan_asks_for_something_in_return():
