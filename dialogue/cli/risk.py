@@ -74,7 +74,7 @@ def command(
     Any answer has the status 0. It is 1 if the plan is wrong in more than its times.
     """
     from planning.timing import NoSchedule
-    from planning.uncertainty.assessment import risk
+    from planning.uncertainty.assessment import risk, worst_of
 
     plan = the_plan(models, rest)
     if not options["vary"] and not any(ranges_in(plan, model.task.problem.uncertain) for model in models):
@@ -91,7 +91,7 @@ def command(
         because = ("The plan is invalid, whatever its durations are.", *error.because)
         data = {"guarantee": "none", "worst_makespan": None, "on_time": 0, "because": because}
         finish(as_json, lambda: data, lambda: "\n  ".join(because), status=1)
-    worst = min(risks, key=lambda each: (("none", "reactive", "fixed").index(each.guarantee), each.on_time))
+    worst = worst_of(risks)
     if plot:
         write_risk_plot(worst, plot, models[0].titles)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
@@ -114,16 +114,15 @@ def _warn_of_private_ranges(model: Model) -> None:
 
 
 def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
+    from dialogue.display.risk import chance_sentences
+
     verdict, *reasons = risk.because
     yield f"Guarantee: {risk.guarantee}. {verdict}"
     yield from (f"  {reason}" for reason in reasons)
     if risk.narrowed:
         ranges = (f"step {number} took {_inside(own)}" for number, own in risk.narrowed.items())
         yield f"  There would be a guarantee if {listed(ranges)}."
-    is_sure = risk.guarantee != "none"
-    share = "all" if is_sure else f"{min(risk.on_time, 0.999):.1%} of {len(risk.ends):,}"
-    by = "" if risk.deadline is None else f" by {moment(risk.deadline)}"
-    yield f"\nIt ends validly{by} in {share} outcomes. At worst it ends at {moment(risk.worst_makespan)}."
+    yield f"\n{chance_sentences(risk)}"
     ends = (f"{percent}% by {moment(end)}" for percent, end in risk.round_percentiles.items())
     yield f"  {', '.join(ends)}"
     if steps := [step for step in risk.steps[:_MOST_STEPS] if step.influence >= 0.05]:

@@ -1,99 +1,147 @@
 """What a Gantt chart shows of a plan."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from dialogue.support.clock import moment
+from dialogue.support.clock import latest_moment, moment, round_latest
+from dialogue.support.names import name_list
 from planning.model.expression import Atom, Compare, Condition
-from planning.model.numbers import approximately, rounded
+from planning.model.norm import Deadline
+from planning.model.numbers import rounded
 from planning.model.plan import Plan
+from planning.model.task import Task
 from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
+from planning.timing.encoding import Encoding
+from planning.timing.latest_starts import latest_starts
+from planning.words import capital, listed
 
 TimeInterval = tuple[Fraction, Fraction | None]
 """A start and an end. The end is None if the interval never ends."""
 
+TOGETHER = "all together"
+"""The name of the lane for the steps that no one agent performs."""
+
+_LATEST_START = (
+    "A step may start as late as its latest start. No other step has to move, and the plan ends no later."
+)
+
 
 class Leeway(NamedTuple):
-    """How far a step can move. It lies within `window` in every valid schedule."""
+    """How far a step can move. It can start at any time up to `latest_start` while the other steps keep their times.
 
-    slack: Fraction
-    earliest_end: Fraction
-    window: TimeInterval
-    waits_for: tuple[int, ...]
+    A `critical` step has no slack. The step lies within `window`, if that is known, in every valid schedule.
+    """
+
+    latest_start: Fraction
+    critical: bool
+    waits_for: tuple[int, ...] = ()
+    window: TimeInterval | None = None
 
 
 @dataclass(frozen=True)
 class Bar:
-    """One step of the chart. `leeway` is None if no available model has a valid schedule of the plan."""
+    """One step of the chart. `by` is empty if all act together. `leeway` is None if no valid schedule is known.
+
+    `step` is its place in the chart. People know it as "step 3", unless it has an `alias` such as "handover 5".
+    """
 
     step: int
     action: str
     start: Fraction
     end: Fraction
-    by: str | None = None
+    by: tuple[str, ...] = ()
     leeway: Leeway | None = None
+    alias: str = ""
+    note: str = ""
 
     @property
-    def critical(self) -> bool:
-        return self.leeway is not None and not rounded(self.leeway.slack)
+    def name(self) -> str:
+        return self.alias or f"step {self.step}"
 
-    def __str__(self) -> str:
-        facts = [f"from {moment(self.start)} to {moment(self.end)}", *([f"by {self.by}"] if self.by else [])]
-        if self.leeway:
-            slack, _, window, waits_for = self.leeway
-            facts.append(f"slack {approximately(slack)}" if rounded(slack) else "critical")
-            facts.append(f"must lie {stretch(window)}")
-            facts += [f"waits for {', '.join(map(str, waits_for))}"] if waits_for else []
-        return f"Step {self.step} {self.action}: {'; '.join(facts)}."
+    @property
+    def latest_start(self) -> Fraction:
+        """The latest start as a round time that is still safe."""
+        return round_latest(self.start, self.leeway.latest_start) if self.leeway else self.start
 
+    @property
+    def latest_end(self) -> Fraction:
+        return self.end + self.latest_start - self.start
 
-Item = Bar | tuple[str, Sequence[TimeInterval]]
-"""What a row shows: a step, or a timed fact with its windows."""
+    @property
+    def waits_for(self) -> tuple[int, ...]:
+        return self.leeway.waits_for if self.leeway else ()
 
 
 @dataclass(frozen=True)
 class Chart:
     """A Gantt chart. `windows` has, for each timed fact that the plan reads, the intervals in which it holds.
 
-    `without_slack` is what the legend calls the steps that cannot move.
+    If the plan is running, it has run until `now`. `without_slack` is what the legend calls the critical steps.
     """
 
     title: str
     bars: tuple[Bar, ...]
     windows: Mapping[str, Sequence[TimeInterval]] = field(default_factory=dict)
+    deadlines: Mapping[str, Fraction] = field(default_factory=dict)
+    now: Fraction = Fraction(0)
+    lead: str = ""
     without_slack: str = "critical path"
 
-    @property
-    def makespan(self) -> Fraction:
-        return max((bar.end for bar in self.bars), default=Fraction(0))
-
     @cached_property
-    def lanes(self) -> Sequence[tuple[str, Sequence[Item]]]:
-        """The timed facts, then each performer's steps. If there are no performers, the lane of steps has no name."""
-        shared = "all together" if any(bar.by for bar in self.bars) else ""
+    def lanes(self) -> Mapping[str, Sequence[Bar]]:
+        """Each performer's steps. If there are no performers, the one lane has no name."""
+        shared = TOGETHER if any(bar.by for bar in self.bars) else ""
         lanes: dict[str, list[Bar]] = {}
         for bar in self.bars:
-            lanes.setdefault(bar.by or shared, []).append(bar)
-        timed = [("windows", list(self.windows.items()))] if self.windows else []
-        return [*timed, *lanes.items()]
+            lanes.setdefault(name_list(bar.by) or shared, []).append(bar)
+        return lanes
 
-    @property
-    def marks(self) -> list[str]:
-        """The kinds of mark that the legend has to explain."""
-        leeways = [bar.leeway for bar in self.bars if bar.leeway]
-        shown = {
-            "critical": any(bar.critical for bar in self.bars),
-            "bar": not all(bar.critical for bar in self.bars),
-            "slack": any(rounded(leeway.slack) for leeway in leeways),
-            "window": bool(self.windows),
-            "range": any(leeway.window[1] is not None for leeway in leeways),
-        }
-        return [kind for kind, used in shown.items() if used]
+    def awaited(self, bar: Bar) -> list[Bar]:
+        """The steps that this one waits for."""
+        return [self.bars[step - 1] for step in bar.waits_for]
+
+    def waiting(self, bar: Bar) -> Sequence[Bar]:
+        """The steps that wait for this one."""
+        return self._waiting.get(bar.step, ())
+
+    @cached_property
+    def _waiting(self) -> Mapping[int, Sequence[Bar]]:
+        found: dict[int, list[Bar]] = {}
+        for bar in self.bars:
+            for step in bar.waits_for:
+                found.setdefault(step, []).append(bar)
+        return found
+
+    def kind(self, bar: Bar) -> str:
+        """Which mark the step has: `started`, `critical` or `bar`."""
+        return (
+            "started" if bar.start < self.now else "critical" if bar.leeway and bar.leeway.critical else "bar"
+        )
+
+    def description(self, bar: Bar) -> str:
+        """All that the chart knows of a step, in sentences."""
+        by, note = f", by {name_list(bar.by)}" * bool(bar.by), f" ({bar.note})" * bool(bar.note)
+        sentences = [
+            f"{capital(bar.name)}{note}: {bar.action}, from {moment(bar.start)} to {moment(bar.end)}{by}."
+        ]
+        if self.kind(bar) == "started":
+            sentences.append("It is done." if bar.end <= self.now else "It has started.")
+        elif bar.leeway:
+            latest = latest_moment(bar.start, bar.latest_start)
+            is_fixed = bar.latest_start == bar.start
+            sentences.append(
+                "Alone, it cannot start later." if is_fixed else f"It may start as late as {latest}."
+            )
+            if bar.leeway.window and bar.leeway.window[1] is not None:
+                sentences.append(f"However the plan is timed, it must lie {stretch(bar.leeway.window)}.")
+        for words, others in (("It waits for", self.awaited(bar)), ("It is awaited by", self.waiting(bar))):
+            sentences += [f"{words} {listed(other.name for other in others)}."] * bool(others)
+        return " ".join(sentences)
 
 
 def stretch(interval: TimeInterval) -> str:
@@ -103,18 +151,16 @@ def stretch(interval: TimeInterval) -> str:
 
 
 def chart_of(
-    title: str,
-    plan: Plan,
-    schedules: Mapping[str, Schedule],
-    performers: Sequence[str | None] = (),
+    title: str, plan: Plan, schedules: Mapping[str, Schedule], performers: Sequence[Sequence[str]] = ()
 ) -> Chart:
     """The plan's chart, with the leeway that all the schedules allow. Each schedule's key is its model's name."""
-    steps = zip(plan.steps, performers or [None] * len(plan.steps), strict=True)
+    found = list(schedules.values())
+    steps = zip(plan.steps, performers or [()] * len(plan.steps), _leeways(plan, found), strict=True)
     bars = tuple(
-        Bar(n, str(step.action), step.start, step.end, by, _leeway(n, list(schedules.values())))
-        for n, (step, by) in enumerate(steps, 1)
+        Bar(n, str(step.action), step.start, step.end, tuple(by), leeway)
+        for n, (step, by, leeway) in enumerate(steps, 1)
     )
-    return Chart(title, bars, dict(_windows(schedules)))
+    return _with_limits(Chart(title, bars), schedules)
 
 
 def schedule_chart(title: str, schedule: Schedule) -> Chart:
@@ -123,33 +169,60 @@ def schedule_chart(title: str, schedule: Schedule) -> Chart:
     if not schedule.faults:
         return chart
     bars = (
-        Bar(bar.step, bar.action, window.earliest_start, window.earliest_end, leeway=bar.leeway)
+        replace(bar, start=window.earliest_start, end=window.earliest_end)
         for bar, window in zip(chart.bars, schedule.windows, strict=True)
     )
-    return Chart(f"{title}, with its times mended", tuple(bars), chart.windows)
+    return replace(chart, title=f"{title}, with its times mended", bars=tuple(bars))
 
 
-def _leeway(step: int, schedules: Sequence[Schedule]) -> Leeway | None:
-    windows = [schedule.window(step) for schedule in schedules]
-    if not windows:
-        return None
-    closes = min((w.latest_end for w in windows if w.latest_end is not None), default=None)
-    return Leeway(
-        min(w.slack for w in windows),
-        max(w.earliest_end for w in windows),
-        (max(w.earliest_start for w in windows), closes),
-        tuple(sorted({other for schedule in schedules for other in schedule.waits_for(step)})),
+def _leeways(plan: Plan, schedules: Sequence[Schedule]) -> Iterator[Leeway | None]:
+    latest = [latest_starts(each, each.shortest if each.faults else plan.makespan) for each in schedules]
+    for step in range(1, len(plan.steps) + 1):
+        if not (windows := [schedule.window(step) for schedule in schedules]):
+            yield None
+            continue
+        closes = min((w.latest_end for w in windows if w.latest_end is not None), default=None)
+        yield Leeway(
+            min(own[step - 1] for own in latest),
+            not rounded(min(w.slack for w in windows)),
+            tuple(sorted({other for schedule in schedules for other in schedule.waits_for(step)})),
+            (max(w.earliest_start for w in windows), closes),
+        )
+
+
+def _with_limits(chart: Chart, schedules: Mapping[str, Schedule]) -> Chart:
+    """The chart with the windows, the deadlines and the present time that the schedules know."""
+    encodings = {name: schedule.encoding for name, schedule in schedules.items()}
+    tasks = [encoding.trace.task for encoding in encodings.values()]
+    asked = [time for each in encodings.values() if (time := each.options.deadline) is not None]
+    return replace(
+        chart,
+        windows=dict(timed_windows(encodings)),
+        deadlines=({"deadline": min(asked)} if asked else {}) | deadlines_in(tasks),
+        now=max((task.problem.known.now for task in tasks), default=Fraction(0)),
+        lead=_LATEST_START if schedules else "",
     )
 
 
-def _windows(schedules: Mapping[str, Schedule]) -> Iterator[tuple[str, Sequence[TimeInterval]]]:
+def deadlines_in(tasks: Iterable[Task]) -> dict[str, Fraction]:
+    """The label and the time of each deadline: a norm, or a PDDL3 constraint `within`."""
+    found: dict[str, Fraction] = {}
+    for task in tasks:
+        found |= {f"deadline ({norm.name})": norm.time for norm in task.norms if isinstance(norm, Deadline)}
+        for constraint in task.domain.constraints + task.problem.constraints:
+            if constraint.operator == "within":
+                found[str(constraint)] = constraint.times[0]
+    return found
+
+
+def timed_windows(encodings: Mapping[str, Encoding]) -> Iterator[tuple[str, Sequence[TimeInterval]]]:
     """The label and intervals of each timed fact or comparison. Where the models differ, each has its own row."""
     views: dict[str, dict[tuple[TimeInterval, ...], list[str]]] = {}
-    for name, schedule in schedules.items():
-        trace = schedule.encoding.trace
+    for name, encoding in encodings.items():
+        trace = encoding.trace
         read = {variable for action in trace.actions for variable in action.reads} & trace.windowed
         used: list[Condition] = [f for f in trace.task.timelines if isinstance(f, Atom) and f in read]
-        tests = (test for own in schedule.encoding.window_conditions for _, test in own.conditions)
+        tests = (test for own in encoding.window_conditions for _, test in own.conditions)
         for fact in dict.fromkeys([*used, *(test for test in tests if isinstance(test, Compare))]):
             intervals = tuple(
                 (Fraction(max(low, 0)), None if high == inf else Fraction(high))

@@ -11,7 +11,7 @@ from planning.model.norm import Value
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.simulator import check
 from planning.simulation.state import State
-from planning.simulation.valuation import Status, cost, status
+from planning.simulation.valuation import STATUS_COSTS, Status, cost, status
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ def transitions(proposal: Proposal, values: Sequence[Value] = ()) -> Iterator[Tr
     run = check(stated_model(proposal), proposal.plan)
     performers = [step.by for step in sorted(proposal.steps, key=lambda step: step.start)]
 
-    def scores(state: State, time: Fraction) -> list[tuple[int, Fraction | float]]:
+    def scores(state: State, time: Fraction) -> list[tuple[Fraction, Fraction | float]]:
         so_far = replace(run, final=state, plan=Plan((Step(min(time, run.makespan), Call("")),)))
-        return [("+=-".index(status(so_far, value)), cost(so_far, value)) for value in values]
+        return [(STATUS_COSTS[status(so_far, value)], cost(so_far, value)) for value in values]
 
     before = State.initial(run.task)
     old = scores(before, Fraction(0))

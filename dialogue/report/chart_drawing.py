@@ -1,119 +1,134 @@
-"""The layout of a Gantt chart, in pixels."""
+"""The rows of a Gantt chart, as the page and the SVG file both draw them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
-from math import floor, log10
 from typing import NamedTuple
 
-from dialogue.display.chart import Bar, Chart, Item
-from dialogue.support.clock import shown_clock
-from planning.model.numbers import decimal, rounded
+from dialogue.display.chart import Bar, Chart, TimeInterval, stretch
+from dialogue.report.scales import Scale
+from dialogue.support.clock import moment
 
-WIDTH, RIGHT = 1120, 900
-"""The chart's width, and where its time axis ends."""
-
-
-LONGEST_LANE, LONGEST_LABEL, _LETTER_WIDTH = 18, 50, 7.2
-"""The most letters shown of a lane's name and of a step's label, and the approximate width of a letter."""
+_FURTHEST_DEADLINE = 2
+"""The axis grows to reach a deadline, up to this many times the length of the plan."""
 
 
-_ROWS_PER_NAME = 16
-"""A long lane repeats its name after this many rows."""
+class Mark(NamedTuple):
+    """A shape in a row. Its `left` edge and its `width` are percentages of the time axis."""
+
+    kind: str
+    left: float
+    width: float = 0
 
 
-def short_time(time: Fraction) -> str:
-    """A time as text of up to nine characters, for a narrow column.
+class Row(NamedTuple):
+    """A step, a timed fact or a deadline. `times` are the start, the latest start and the end, as text."""
 
-    >>> short_time(Fraction("1234.5678")), short_time(Fraction("1234567.891")), short_time(Fraction(10) ** 12)
-    ('1234.57', '1234567.9', '1.00e+12')
-    """
-    fitting = (text for places in (2, 1, 0) if len(text := decimal(rounded(time), places)) <= 9)
-    return next(fitting, None) or f"{Decimal(round(time)):.2e}"
-
-
-def short_moment(time: Fraction) -> str:
-    """A point in time for a narrow column: on the clock that is shown, or else as `short_time`."""
-    clock = shown_clock()
-    return clock.short_text(time) if clock else short_time(time)
-
-
-class Lane(NamedTuple):
-    """A named group of rows. Each row is the y of its top edge, and its item."""
-
-    name: str
-    rows: list[tuple[int, Item]]
+    label: str
+    marks: Sequence[Mark]
+    description: str
+    times: tuple[str, str, str] = ("", "", "")
+    bar: Bar | None = None
 
     @property
-    def name_tops(self) -> list[int]:
-        """The top edges of the rows that show the lane's name. The first is the top edge of the lane."""
-        return [top for top, _ in self.rows[::_ROWS_PER_NAME]]
+    def number(self) -> str:
+        return self.bar.name.split()[-1] if self.bar else ""
+
+
+class Widths(NamedTuple):
+    """The most letters in a lane's name, a row's label and a time."""
+
+    lane: int
+    label: int
+    time: int
 
 
 @dataclass(frozen=True)
 class ChartDrawing:
-    """A chart in pixels: a row for each step, and a lane for each performer. Time runs from 0 to `span`.
-
-    The steps' labels begin at `indent`, after the lanes' names, and the time axis at `left`.
-    """
+    """A row for each step, and a lane for each performer. With `shows_ranges` a step has whiskers for its window."""
 
     chart: Chart
-    span: Fraction
-    indent: int
-    left: int
+    scale: Scale
+    shows_ranges: bool = False
 
     @classmethod
-    def of(cls, charts: Sequence[Chart]) -> list["ChartDrawing"]:
+    def of(cls, charts: Sequence[Chart], shows_ranges: bool = False) -> list["ChartDrawing"]:
         """A drawing of each chart, all on the same scale so that they can be compared."""
-        longest = max((chart.makespan for chart in charts), default=Fraction(0))
-        names = [name for chart in charts for name, _ in chart.lanes]
-        labels = [text for chart in charts for text in (*chart.windows, *(bar.action for bar in chart.bars))]
-        indent = 44 + _text_width(names, LONGEST_LANE) + 14 * any(names)
-        left = indent + _text_width(labels, LONGEST_LABEL) + 24
-        return [cls(chart, (longest or Fraction(1)) * Fraction(21, 20), indent, left) for chart in charts]
-
-    @property
-    def row_height(self) -> int:
-        return 28 if len(self.chart.bars) <= 16 else 22
-
-    def x(self, time: Fraction | None) -> float:
-        """The x of a time. None, or a time past the end of the axis, is at the end of the axis."""
-        share = 1 if time is None else min(time / self.span, Fraction(1))
-        return round(self.left + float(share) * (RIGHT - self.left), 1)
+        end = max((bar.latest_end for chart in charts for bar in chart.bars), default=0) or Fraction(1)
+        near = (
+            time for chart in charts for time in chart.deadlines.values() if time <= _FURTHEST_DEADLINE * end
+        )
+        scale = Scale(Fraction(0), max([end, *near]) * Fraction(21, 20))
+        return [cls(chart, scale, shows_ranges) for chart in charts]
 
     @cached_property
-    def ticks(self) -> list[Fraction]:
-        """The times to label on the axis: round numbers, which divide it into at most ten parts."""
-        if (clock := shown_clock()) and (ticks := clock.round_times(self.span)):
-            return ticks
-        unit = Fraction(10) ** floor(log10(self.span.numerator) - log10(self.span.denominator) - 1)
-        step = next(unit * times for times in (1, 2, 5, 10, 20) if self.span / (unit * times) <= 10)
-        return [step * index for index in range(int(self.span / step) + 1)]
+    def lanes(self) -> list[tuple[str, list[Row]]]:
+        """The windows and the deadlines, and then each performer's steps."""
+        limits = list(self._limits())
+        steps = [(name, list(map(self._step, bars))) for name, bars in self.chart.lanes.items()]
+        return [("limits", limits), *steps] if limits else steps
 
     @cached_property
-    def lanes(self) -> list[Lane]:
-        tops = count(0, self.row_height)
-        return [Lane(name, [(next(tops), row) for row in rows]) for name, rows in self.chart.lanes]
+    def rows(self) -> list[Row]:
+        return [row for _, rows in self.lanes for row in rows]
 
     @property
-    def height(self) -> int:
-        return (len(self.chart.bars) + len(self.chart.windows)) * self.row_height
+    def lines(self) -> list[Mark]:
+        """The lines that run through all the rows."""
+        lines = [Mark("grid", place) for place, _ in self.scale.ticks]
+        lines += [Mark("now", self.scale.at(self.chart.now))] * bool(self.chart.now)
+        near = (time for time in self.chart.deadlines.values() if time <= self.scale.high)
+        return [*lines, *(Mark("deadline", self.scale.at(time)) for time in near)]
 
     @property
-    def critical_links(self) -> Iterator[str]:
-        """An SVG path from each critical step to each critical step that waits for it and starts right after it."""
-        rows = (row for lane in self.lanes for row in lane.rows)
-        middles = {bar.step: top + self.row_height / 2 for top, bar in rows if isinstance(bar, Bar)}
-        for bar in self.chart.bars:
-            for step in bar.leeway.waits_for if bar.leeway and bar.critical else ():
-                before = self.chart.bars[step - 1]
-                if before.critical and bar.start - before.end < self.span / 200:
-                    from_x = self.x(min(before.end, bar.start))
-                    yield f"M{from_x} {middles[step]}V{middles[bar.step]}H{self.x(bar.start)}"
+    def legend(self) -> dict[str, str]:
+        """The meaning of each kind of mark that the chart has."""
+        used = {mark.kind for marks in (self.lines, *(row.marks for row in self.rows)) for mark in marks}
+        meanings = {
+            "critical": self.chart.without_slack,
+            "bar": "other steps" if "critical" in used else "a step",
+            "started": "already started",
+            "room": "room to start later",
+            "range": "a step's window",
+            "window": "a condition holds",
+            "deadline": "deadline",
+            "now": f"now, {moment(self.chart.now)}",
+        }
+        return {kind: meaning for kind, meaning in meanings.items() if kind in used}
+
+    def _mark(self, kind: str, interval: TimeInterval) -> Mark:
+        left, right = map(self.scale.at, interval)
+        return Mark(kind, left, round(right - left, 2))
+
+    def _limits(self) -> Iterator[Row]:
+        for name, intervals in self.chart.windows.items():
+            marks = [
+                self._mark("window", interval) for interval in intervals if interval[0] < self.scale.high
+            ]
+            yield Row(name, marks, f"{name} holds {', and '.join(map(stretch, intervals)) or 'at no time'}.")
+        for name, time in self.chart.deadlines.items():
+            marks = [Mark("due" if time <= self.scale.high else "due-later", self.scale.at(time))]
+            yield Row(name, marks, f"{name}: by {moment(time)}.", ("", "", self.scale.label(time)))
+
+    def _step(self, bar: Bar) -> Row:
+        kind, marks, label = self.chart.kind(bar), [], self.scale.label
+        if self.shows_ranges and bar.leeway and bar.leeway.window and bar.leeway.window[1] is not None:
+            marks.append(self._mark("range", bar.leeway.window))
+        has_room = bar.latest_start > bar.start
+        marks += [self._mark("room", (bar.start, bar.latest_end))] * has_room
+        marks.append(self._mark(kind, (bar.start, bar.end)))
+        latest = label(bar.latest_start, is_round=has_room) if bar.leeway and kind != "started" else ""
+        return Row(
+            bar.action, marks, self.chart.description(bar), (label(bar.start), latest, label(bar.end)), bar
+        )
 
 
-def _text_width(texts: Sequence[str], longest: int) -> int:
-    return round(_LETTER_WIDTH * min(longest, max(map(len, texts), default=0)))
+def widths_of(drawings: Sequence[ChartDrawing]) -> Widths:
+    """The widths that let all these charts have the same columns."""
+    rows = [row for drawing in drawings for row in drawing.rows]
+    return Widths(
+        max((len(name) for drawing in drawings for name, _ in drawing.lanes), default=0),
+        max((len(row.label) for row in rows), default=0),
+        max((len(time) for row in rows for time in row.times), default=0),
+    )

@@ -11,13 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dialogue.display import chart
-from dialogue.report import chart_drawing
-from dialogue.report.chart_drawing import ChartDrawing
+from dialogue.report.chart_drawing import ChartDrawing, widths_of
+from dialogue.report.plot_drawing import LONGEST_NAME, plot_drawing
 from planning.errors import UsageError
 from planning.files import PathLike
 from planning.model.plan import Plan
 from planning.outputs import check_file, write_file
 from planning.timing import Schedule
+from planning.words import listed, unabridged
 
 _ASSETS = Path(__file__).with_name("templates")
 _UNSAFE_CHARACTERS = re.compile(
@@ -42,7 +43,7 @@ def render(template: str, **values: object) -> str:
 def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
     """Write a Gantt chart of each plan, under its title and on the same scale. The file is .svg or .html.
 
-    A `Schedule` is drawn with its slack and windows. A `Plan` is drawn without them.
+    A `Schedule` is drawn with its latest starts, windows and deadlines. A `Plan` is drawn without them.
 
     >>> from planning import parse_plan
     >>> write_chart({"Firing": parse_plan("0: (heat kiln) [3]\\n3: (fire pot) [8]")}, "chart.svg")
@@ -56,7 +57,10 @@ def write_chart(plans: Mapping[str, Schedule | Plan], path: PathLike) -> None:
         chart.schedule_chart(title, plan) if isinstance(plan, Schedule) else chart.chart_of(title, plan, {})
         for title, plan in plans.items()
     ]
-    write_file(path, render(f"charts{suffix}", drawings=ChartDrawing.of(charts)), _CHART_SIGNATURE)
+    drawings = ChartDrawing.of(charts, shows_ranges=True)
+    with unabridged():
+        text = render(f"charts{suffix}", drawings=drawings, widths=widths_of(drawings))
+    write_file(path, text, _CHART_SIGNATURE)
 
 
 def check_chart_file(path: PathLike) -> None:
@@ -73,19 +77,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        short_time=chart_drawing.short_time,
-        short_moment=chart_drawing.short_moment,
-        interval=chart.stretch,
-        clipped=clipped,
-    )
+    environment.filters.update(drawn=plot_drawing, elided=_elided, listed=listed)
     environment.globals.update(
         asset=_asset,
         literal_style=_literal_style,
         script_hash=b64encode(sha256(_asset("page.js").encode()).digest()).decode(),
-        WIDTH=chart_drawing.WIDTH,
-        LONGEST_LANE=chart_drawing.LONGEST_LANE,
-        LONGEST_LABEL=chart_drawing.LONGEST_LABEL,
+        LONGEST_NAME=LONGEST_NAME,
     )
     return environment
 
@@ -101,5 +98,6 @@ def _literal_style(dark: bool) -> Markup:
     return Markup(re.sub(r"var\((--[\w-]+)\)", lambda use: colours[use[1]], _asset("chart.css")))
 
 
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+def _elided(text: str, length: int) -> str:
+    """The text without its middle, since names that begin alike often end differently."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"

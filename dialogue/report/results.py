@@ -7,13 +7,12 @@ from pathlib import Path
 from dialogue.referee.game import game_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, record_text
-from dialogue.report.page import page_html, report_html
+from dialogue.report.page import page_html, page_wording, report_html
 from dialogue.report.render import PAGE_SIGNATURE
 from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, RunningFile
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.running import StatedNews
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
-from dialogue.support.clock import showing
 from planning.files import PathLike
 from planning.limits import paused
 from planning.outputs import OutputFolder, check_file, json_object, write_file
@@ -55,7 +54,7 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         texts[f"{agent}/{PLAN}"] = None if plan is None else str(plan)
         if (part := outcome.part_for(agent)) is not None:
             texts[f"{agent}/{_PART}"] = str(part)
-        with showing(outcome.record.context.clock):
+        with page_wording(outcome.record):
             if report := game.own_report(outcome, agent):
                 texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
         news = onward.news_for(agent)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from io import StringIO
+from textwrap import fill
 
 import numpy as np
 from matplotlib import rc_context
@@ -9,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dialogue.report.render import clipped, safe_text
-from dialogue.support.clock import moment, shown_clock
+from dialogue.display.risk import end_histogram
+from dialogue.report.render import safe_text
+from dialogue.support.clock import shown_clock
 from planning.files import PathLike
 from planning.model.numbers import exact
 from planning.model.plan import Call
@@ -19,7 +21,7 @@ from planning.uncertainty.assessment import Risk
 
 SIGNATURE = r"<\?xml.{0,2000}<dc:title>planmoot risk</dc:title>"
 
-_MOST_STEPS, _LONGEST_LABEL, _BINS = 8, 48, 40
+_MOST_STEPS, _LONGEST_LINE = 8, 48
 _WORKS, _FAILS = "#3b6fb6", "#d1603d"
 
 
@@ -44,7 +46,7 @@ def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | Non
         "axes.spines.right": False,
     }
     with rc_context(style):  # type: ignore[arg-type]
-        heights = (3.4, 1.1 + 0.3 * steps)
+        heights = (3.4, 1.1 + 0.4 * steps)
         figure = Figure(figsize=(7.5, sum(heights)), layout="constrained")
         upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
         _ends(upper.subplots(), risk)
@@ -54,41 +56,19 @@ def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | Non
 
 
 def _ends(axes: Axes, risk: Risk) -> None:
-    low, high, share = risk.ends.min(), risk.ends.max(), 1 / len(risk.ends)
-    margin = max(high * 0.01, 0.01) * (high - low < 0.01)
-    edges, below = np.linspace(low - margin, high + margin, _BINS + 1), np.zeros(_BINS)
-    for ends, colour, label in (
-        (risk.ends[risk.valid], _WORKS, "on time"),
-        (risk.ends[~risk.valid], _FAILS, "late or invalid"),
-    ):
-        if len(ends):
-            shares = np.histogram(ends, edges)[0] * share
-            axes.bar(
-                edges[:-1],
-                shares,
-                np.diff(edges),
-                below,
-                align="edge",
-                color=colour,
-                label=f"{label}: {len(ends) * share:.0%}",
-            )
-            below += shares
-    for percent, style in ((50, ":"), (95, "--")):
-        time = risk.percentiles[percent]
-        axes.axvline(
-            time,
-            color="#555555",
-            linestyle=style,
-            label=f"{percent}% by {moment(risk.round_percentiles[percent])}",
-        )
-    if risk.deadline is not None and float(risk.deadline) < high + 2 * (high - low):
-        axes.axvline(float(risk.deadline), color="black", label=f"deadline {moment(risk.deadline)}")
+    title, edges, on_time, failed, marks = end_histogram(risk)
+    layers = ((on_time, 0, _WORKS, "on time"), (failed, on_time, _FAILS, "late or invalid"))
+    for shares, below, colour, label in (layer for layer in layers if any(layer[0])):
+        label = f"{label}: {sum(shares):.0%}"
+        axes.bar(edges[:-1], shares, np.diff(edges), below, align="edge", color=colour, label=label)
+    for (label, time), style in zip(marks.items(), (":", "--", "-"), strict=False):
+        axes.axvline(float(time), color="#444444", linestyle=style, label=label)
     if clock := shown_clock():
         left, right = (exact(round(limit, 3)) for limit in axes.get_xlim())
         ticks = clock.round_times(right, max(left, exact(0)))
         axes.set_xticks(list(map(float, ticks)), list(map(clock.short_text, ticks)))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_title(f"When the plan ends, in {len(risk.ends):,} outcomes", loc="left")
+    axes.set_title(title, loc="left")
     axes.figure.legend(loc="outside right center", frameon=False)
 
 
@@ -108,7 +88,7 @@ def _influences(axes: Axes, risk: Risk, titles: Mapping[Call, str]) -> None:
             places + height / 2, [s.on_failure for s in steps], height, color=_FAILS, label="with failure"
         )
     labels = (safe_text(f"{step.step} {titles.get(step.action, step.action)}") for step in steps)
-    axes.set_yticks(places, [clipped(text, _LONGEST_LABEL) for text in labels])
+    axes.set_yticks(places, [fill(text, _LONGEST_LINE, max_lines=2, placeholder=" …") for text in labels])
     axes.set_ylim(len(steps) - 0.4, -0.6)
     axes.set_xlim(right=1)
     axes.set_xlabel("correlation of the step's duration")

@@ -6,10 +6,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
+from math import floor
 from typing import ClassVar, Literal
 
 from planning.errors import UsageError
-from planning.model.numbers import EPSILON, approximately, rounded
+from planning.model.numbers import EPSILON, approximately, decimal, rounded
 
 Unit = Literal["second", "minute", "hour", "day"]
 SECONDS: dict[Unit, int] = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
@@ -127,3 +128,20 @@ def moment(time: Fraction) -> str:
     """A point in time for people: on the clock that is shown, or else as a rounded number."""
     clock = _shown.get()
     return clock.text(time) if clock else approximately(time)
+
+
+def round_latest(start: Fraction, latest: Fraction) -> Fraction:
+    """A round time that is not after the latest start. It is `start` itself if the step has no room to speak of.
+
+    >>> [float(round_latest(Fraction("5.001"), Fraction(text))) for text in ("20.999", "21.002", "5.003")]
+    [20.99, 21.0, 5.001]
+    """
+    if rounded(latest) <= rounded(start):
+        return start
+    return max(start, min(rounded(latest), Fraction(floor(latest * 100), 100)))
+
+
+def latest_moment(start: Fraction, latest: Fraction) -> str:
+    """A latest start for people. Unlike `moment`, it is not rounded up, since a step may then fail."""
+    time = round_latest(start, latest)
+    return moment(time) if time == start or _shown.get() else decimal(time)

@@ -17,6 +17,7 @@ Status: TypeAlias = Literal["+", "=", "-"]
 Score: TypeAlias = tuple[Fraction | float, ...]
 """The key by which plans are ranked. Lower is better."""
 
+STATUS_COSTS: dict[Status, Fraction] = {"+": Fraction(0), "=": Fraction(1), "-": Fraction(2)}
 STATUS_WORDS = {"+": "promoted", "=": "neutral", "-": "demoted"}
 
 
@@ -90,7 +91,7 @@ def score(run: Run, values: Sequence[Value]) -> Score:
     A value with only a measure has no status of its own, so its measure is used in place of a status. The score
     of a plan therefore does not depend on other plans.
     """
-    statuses = ("+=-".index(status(run, v)) if has_thresholds(v) else cost(run, v) for v in values)
+    statuses = (STATUS_COSTS[status(run, v)] if has_thresholds(v) else cost(run, v) for v in values)
     return (*statuses, *(cost(run, value) for value in values))
 
 

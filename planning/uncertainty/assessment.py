@@ -162,6 +162,11 @@ def risk(
     return assessed(VariedPlan.of(run, ranges, options), outcomes, seed)
 
 
+def worst_of(risks: Iterable[Risk]) -> Risk:
+    """The risk with the weakest guarantee, and then the least chance."""
+    return min(risks, key=lambda each: (("none", "reactive", "fixed").index(each.guarantee), each.on_time))
+
+
 def _ranges(task: Task, plan: Plan, vary: Varied) -> Iterator[tuple[int, DurationRange]]:
     for steps, numbers in vary.items():
         name = f"step {steps}" if isinstance(steps, int) else steps

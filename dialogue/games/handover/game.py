@@ -5,9 +5,10 @@ from dataclasses import replace
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.resuming import ResumingAgent
 from dialogue.games.handover.continuation import HandoverContinuation
+from dialogue.games.handover.graph import handover_graph, handover_proposals
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.rules import HANDOVER
-from dialogue.games.handover.report import handover_graph, handover_proposals, handover_report, own_report
+from dialogue.games.handover.report import handover_report, own_report
 from dialogue.games.handover.summary import summary, transcript
 from dialogue.referee.game import Game, Setup, add_game, scenario_context
 from dialogue.referee.move import Context

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from dialogue.display.risk import PlanRisk
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
 from dialogue.games.handover.protocol.anonymous import with_anonymous
@@ -13,6 +14,7 @@ from dialogue.scenario.performing import is_anonymous
 from planning.model.plan import Plan, Step
 from planning.model.renaming import Renaming
 from planning.model.task import Task
+from planning.model.uncertain import ranges_in
 from planning.timing.news import News, renamed
 from planning.timing.projection import Lag, latest_times
 from planning.timing.trace import BEGIN, FINISH, start
@@ -83,6 +85,17 @@ class OwnResult:
             for n, step in work.timed(starts).items()
         )
         return sorted(steps, key=lambda own: own.step.start)
+
+    @cached_property
+    def risk(self) -> PlanRisk | None:
+        """What the party's own uncertain durations can do to the plan."""
+        run = self.verdict.valued if self.verdict else None
+        if run is None or not ranges_in(run.plan, run.task.problem.uncertain):
+            return None
+        from planning.uncertainty.assessment import risk  # NumPy is slow to import.
+
+        names = [str(step.action) for step in self._in_own_names(run.plan).steps]
+        return PlanRisk(risk(run.task, run.plan), names)
 
     def _in_own_names(self, part: T) -> T:
         return self.model.party.names.inverse(self._unmask(part))

@@ -92,13 +92,13 @@ def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
         yield f"  {'  '.join(cells)}".rstrip()
     if (more := len(timeline.draft.handovers) - _MOST_ROWS) > 0:
         yield f"  And {more} more, which --json and the report have."
-    yield f"  {finishes(outcome.game)}"
+    yield f"  {_finishes(outcome.game)}"
     yield from risks(outcome.at_risk)
     yield "Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."
     yield from [TIME_WARNING] * outcome.cut_short
 
 
-def finishes(state: HandoverState) -> str:
+def _finishes(state: HandoverState) -> str:
     ends = state.standing.draft.ends if state.standing else {}
     return f"Work ends for {listed((f'{party} at {moment(ends[party])}' for party in state.context.agents), 12)}."
 

@@ -49,7 +49,7 @@ class Timeline:
 
     def order(self, apart_from: Collection[Variable] = ()) -> list[Lag]:
         """The lags that keep the order in which handovers use each shared variable, apart from these variables."""
-        encoding = self._encoding
+        encoding = self.encoding
         kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
         return projected(
             lags_of(encoding, kept, encoding.numbers), [BEGIN, FINISH, *map(start, encoding.numbers)]
@@ -123,7 +123,7 @@ class Timeline:
         return chain[1:]
 
     @cached_property
-    def _encoding(self) -> Encoding:
+    def encoding(self) -> Encoding:
         return Encoding(trace_of(self.run), ScheduleOptions(own_gaps=self.run.valid))
 
     @cached_property

@@ -20,7 +20,7 @@ from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeabl
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
-from dialogue.support.clock import moment
+from dialogue.support.clock import latest_moment, moment
 from planning.model.numbers import approximately, decimal
 from planning.simulation.run import FaultKind, faults_of
 from planning.words import counted, listed
@@ -275,7 +275,7 @@ def _named(number: int, timeline: Timeline) -> str:
 
 
 def window(opens: Fraction, closes: Fraction) -> str:
-    return " to ".join(dict.fromkeys(map(moment, (opens, closes))))
+    return " to ".join(dict.fromkeys((moment(opens), latest_moment(opens, closes))))
 
 
 def delay(amount: Fraction) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dialogue.argumentation.formulas import Formula
+from dialogue.games.negotiation.deadlock import no_deal_lines
 from dialogue.games.negotiation.performatives import Exchange
 from dialogue.referee.outcome import GameOutcome
 
@@ -47,4 +48,4 @@ class NegotiationOutcome(GameOutcome):
             held = ", ".join(sorted(map(str, self.state.holds[agent]))) or "nothing"
             reach = (f"; {'can' if ok else 'cannot'} reach {intention}" for intention, ok in met.items())
             lines.append(f"  {agent} holds {held}{''.join(reach)}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *([] if self.agreed else no_deal_lines(self.record.moves))])

@@ -1,10 +1,12 @@
 """The page of a negotiation, an inquiry or a persuasion."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping, Sequence
 
-from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
+from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table, tally, unfinished
 from dialogue.games.negotiation.agents import conclusion
+from dialogue.games.negotiation.deadlock import RefusedOffer, causes, refused_offers
 from dialogue.games.negotiation.performatives import Exchange, Grounds
+from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from planning.words import counted, listed
 
@@ -14,6 +16,7 @@ def negotiation_report(state: Exchange, record: Record) -> Report:
     if setting.kind == "negotiation":
         agreed = state.trades > 0
         headline = f"A deal, in {counted(state.trades, 'exchange')}" if agreed else "Nothing changed hands"
+        headline = "No deal" if not agreed and refused_offers(record.moves) else headline
     else:
         shared = conclusion(state, record.moves) if setting.topic else None
         agreed = shared is not None
@@ -29,20 +32,63 @@ def negotiation_report(state: Exchange, record: Record) -> Report:
     columns = ["Agent", "Has stated", "Open requests", "Open questions", "Open challenges"]
     resources = Table("Resources", ["Agent", "Held at first", "Holds now"], holdings)
     tables = [resources, Table("Stores", columns, stores)]
+    is_deadlock = setting.kind == "negotiation" and not agreed and not state.floor
     lead = "What each agent has said, and what it has been asked and not answered."
     return Report(
         headline=unfinished(state.floor) or headline,
         agreed=None if state.floor else agreed,
-        findings=list(_gains(state)),
+        findings=list(causes(record.moves)) if is_deadlock else [],
+        briefs=_briefs(state, record) if setting.kind == "negotiation" else [_positions(state, record)],
         figures=tally(argument=sum(isinstance(m.content, Grounds) for m in record.moves), move=state.moves),
         sections=[Section("Commitments", lead, [table for table in tables if table.rows])],
     )
 
 
-def _gains(state: Exchange) -> Iterator[str]:
-    for agent in state.context.agents:
-        if gained := set(map(str, state.holds[agent])).difference(state.setting.holds.get(agent, ())):
-            yield f"{agent} got {listed(sorted(gained))}."
+def _briefs(state: Exchange, record: Record) -> list[Brief]:
+    first = {agent: set(state.setting.holds.get(agent, ())) for agent in state.context.agents}
+    given = {agent: sorted(held.difference(map(str, state.holds[agent]))) for agent, held in first.items()}
+    lines = [
+        Line(each.refusal.speaker, each.clause, [_reason(each)]) for each in refused_offers(record.moves)
+    ]
+    refusals = [Brief("What was refused", lines)] * bool(lines)
+    return [exchange_brief(given), *refusals] if state.trades else refusals
+
+
+def _reason(refused: RefusedOffer) -> Cell:
+    if not refused.reasons:
+        return Cell("no reason given", move=refused.refusal.id)
+    return Cell("its reason", note=refused.reasons[-1].text, move=refused.reasons[-1].id)
+
+
+def exchange_brief(given: Mapping[str, Sequence[str]]) -> Brief:
+    """`given` has what each of the two agents gives the other."""
+    words = [(agent, listed(things) or "nothing") for agent, things in given.items()]
+    pairs = zip(words, reversed(words), strict=True)
+    lines = [Line(agent, f"gives {gives}, and gets {gets}.") for (agent, gives), (_, gets) in pairs]
+    return Brief("What each side gives and gets", lines)
+
+
+def _positions(state: Exchange, record: Record) -> Brief:
+    """What each agent last said of a claim, and the last argument that the other had given by then."""
+    verbs = {
+        "assert": "holds",
+        "accept": "accepted",
+        "refuse": "is not persuaded",
+        "retract": "no longer holds",
+    }
+    lines: dict[str, Line] = {}
+    arguments: dict[str, Move] = {}
+    for move in record.moves:
+        if move.locution == "argue":
+            arguments[move.speaker] = move
+        elif move.locution in verbs:
+            source = move.speaker if move.locution in ("assert", "refuse") else state.other(move.speaker)
+            heard = [arguments[source]] if source in arguments else []
+            evidence = [Cell(f"{source}'s argument", note=m.text, move=m.id) for m in heard]
+            lines[move.speaker] = Line(
+                move.speaker, f"{verbs[move.locution]} that {move.content.formula}.", evidence
+            )
+    return Brief("Where each one stands", list(lines.values()), "Nobody took a position.")
 
 
 def _formulas(formulas: Iterable[object]) -> list[Cell]:

@@ -65,7 +65,7 @@ def _estimates(outcome: Outcome) -> Iterator[str]:
 
 
 def _trade_offs(outcome: Outcome) -> Iterator[str]:
-    yield from concessions(outcome.game)
+    yield from map(" ".join, concessions(outcome.game))
     rows = [{name: approximately(m) for name, m in each["measures"].items()} for each in outcome.trade_offs]
     if any(row != rows[0] for row in rows):
         yield "Trade-offs, of which none beats another on every value:"

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.state import PlanState, timing_key
 from planning.model.numbers import approximately
-from planning.simulation.valuation import STATUS_WORDS
+from planning.simulation.valuation import STATUS_COSTS, STATUS_WORDS
 from planning.words import listed
+
+GIVEN_UP, NOTHING_GIVEN_UP = "What was given up", "Nothing, as far as anyone said."
 
 
 def origin(state: PlanState) -> Iterator[str]:
@@ -16,8 +18,8 @@ def origin(state: PlanState) -> Iterator[str]:
         yield f"It is {versions[0].label}, as amended by {amenders}."
 
 
-def concessions(state: PlanState) -> Iterator[str]:
-    """A sentence for each agent whose first choice was not agreed, on what that plan would have given it."""
+def concessions(state: PlanState) -> Iterator[tuple[str, str]]:
+    """Each agent whose first choice was not agreed, with a clause on what that plan would have given it."""
     if not state.agreed:
         return
     agreed = state.entry(state.agreed)
@@ -27,7 +29,7 @@ def concessions(state: PlanState) -> Iterator[str]:
         if entries and agreed.number not in best:
             wanted = min(entries, key=lambda entry: timing_key(entry.plan))
             if losses := listed(_losses(wanted.offers[agent], agreed.offers[agent])):
-                yield f"{agent} gave up {wanted.label}, where {losses}."
+                yield agent, f"gave up {wanted.label}, where {losses}."
 
 
 def _losses(wanted: Offer, agreed: Offer) -> Iterator[str]:
@@ -37,7 +39,8 @@ def _losses(wanted: Offer, agreed: Offer) -> Iterator[str]:
         if theirs and ours and theirs.cost < ours.cost:
             if approximately(theirs.amount) != approximately(ours.amount):
                 yield f"{name} is {approximately(theirs.amount)} instead of {approximately(ours.amount)}"
-        elif not (theirs and theirs.relative) and "+=-".index(sign) < "+=-".index(
-            agreed.values.get(name, sign)
+        elif (
+            not (theirs and theirs.relative)
+            and STATUS_COSTS[sign] < STATUS_COSTS[agreed.values.get(name, sign)]
         ):
             yield f"{name} is {STATUS_WORDS[sign]}"

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.team.content import Procedure
+from dialogue.games.team.history import team_graph
 from dialogue.games.team.locutions import TEAM
 from dialogue.games.team.member import Member
 from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.outcome import TeamOutcome
-from dialogue.games.team.report import team_graph, team_report
+from dialogue.games.team.report import team_report
 from dialogue.games.team.state import Team
 from dialogue.games.team.summary import summary
 from dialogue.games.team.transcript import transcript

@@ -1,7 +1,7 @@
 """The outcome of a team's deliberations. It extends that of a plan dialogue with a social plan and commitments."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from dialogue.games.team.state import Phase, Team
 from dialogue.referee.record import Record
 from dialogue.scenario.belief_state import BeliefState
 from planning.model.plan import Plan, Step
+from planning.timing.news import informed
 
 
 class Commitment(NamedTuple):
@@ -134,7 +135,11 @@ class TeamOutcome(Outcome):
     @cached_property
     def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
         one_of_each = {beliefs: name for name, beliefs in self.minds.items() if name in self.team.pledges}
-        return Outcome(self.record, self.game, {n: self.handovers[n] for n in one_of_each.values()}).leeway
+        models = {name: self.handovers[name] for name in one_of_each.values()}
+        if (news := self.team.progress) and (plan := self.plan):
+            running = {n: informed(own.informed, self.plan_for(n) or plan, news) for n, own in models.items()}
+            models = {name: replace(own, informed=running[name]) for name, own in models.items()}
+        return Outcome(self.record, self.game, models).leeway
 
     def as_json(self) -> dict[str, Any]:
         """The result as `team --json` prints it, but with exact numbers."""

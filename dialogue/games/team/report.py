@@ -1,172 +1,163 @@
-"""The page and the argument graph of a team's deliberations."""
+"""The page of a team's deliberations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from fractions import Fraction
 
-from dialogue.display.report import Cell, Focus, Report, Row, Section, Table, tally, unfinished
-from dialogue.games.plan.report.content import beliefs_section, outcome_chart, revision_sentence
+from dialogue.display.parties import parties_sections, work_brief
+from dialogue.display.report import Brief, Cell, Focus, Line, Report, Row, Section, Table, tally, unfinished
+from dialogue.display.risk import risk_brief, risk_section
+from dialogue.games.plan.report.content import belief_tables, beliefs_section, norm_lines
 from dialogue.games.plan.report.focus import focus_by_move, steps_in
+from dialogue.games.plan.report.schedule import agreed_chart, agreed_risk, agreed_schedules
 from dialogue.games.plan.wording import TIME_WARNING
-from dialogue.games.team.announcements import score_text
-from dialogue.games.team.content import Announcement
+from dialogue.games.team.announcements import preference, score_text
+from dialogue.games.team.history import History, Vote, history_of, stands
 from dialogue.games.team.outcome import TeamOutcome
-from dialogue.games.team.persuasion import Persuasion
 from dialogue.games.team.progress import committed_steps
-from dialogue.games.team.state import Duty, Motion, Team
+from dialogue.games.team.state import Motion, Team
 from dialogue.games.team.summary import members_without_steps
-from dialogue.games.team.wording import describe
-from dialogue.referee.graph import ArgumentGraph
-from dialogue.referee.move import Move
-from dialogue.referee.record import Record
+from dialogue.games.team.wording import describe, group_by_answer
 from dialogue.support.clock import moment
 from dialogue.support.names import name_list
-
-
-@dataclass
-class _History:
-    """For each candidate's number: its last score, its challenges, and the moves that adopted or dropped it.
-
-    `persuasions` are listed by the id of the challenge that opened each.
-    """
-
-    scores: dict[int, str] = field(default_factory=dict)
-    challenges: dict[int, list[Move]] = field(default_factory=dict)
-    adopted: dict[int, Move] = field(default_factory=dict)
-    dropped: dict[int, Move] = field(default_factory=dict)
-    persuasions: dict[int, Persuasion] = field(default_factory=dict)
-
-
-def _history(record: Record) -> _History:
-    history, before = _History(), record.protocol.start(record.context)
-    for move, team in record.replay():
-        if team.persuasion:
-            history.persuasions[team.persuasion.opened_by.id] = team.persuasion
-        if move.locution == "challenge" and move.text and (target := _challenged(before, move)):
-            history.challenges.setdefault(target, []).append(move)
-        kind = move.content.kind if isinstance(move.content, Announcement) else None
-        if kind == "count":
-            history.scores |= {n: score_text(score) for n, score in before.count().scores.items()}
-        elif kind == "decision":
-            history.adopted[before.winner] = move
-        if kind in ("decision", "setback", "adjournment"):
-            for gone in _still_possible(before) - _still_possible(team):
-                history.dropped[gone] = move
-        before = team
-    return history
-
-
-def _still_possible(team: Team) -> set[int]:
-    """The candidates that have been adopted or can still be adopted."""
-    return {*team.decided.values(), *(team.shortlist if team.floor and team.duty is not Duty.ACT else ())}
-
-
-def _challenged(team: Team, challenge: Move) -> int | None:
-    """The candidate that a challenge attacks. A challenge that defends a defeated winner attacks none."""
-    if team.duty is Duty.PERSUADE and team.persuasion and challenge.content.proposal:
-        label = team.persuasion.state.entry(challenge.content.proposal).label
-        return next((motion.number for motion in team.table if motion.label == label), None)
-    return None if team.fallen else team.winner
-
-
-def _stands(team: Team, motion: Motion) -> bool:
-    """Whether the candidate was adopted, and the team has neither undone that decision nor given up."""
-    return motion.number in team.decided.values() and bool(team.floor or team.commitment)
+from planning.words import listed
 
 
 def team_report(outcome: TeamOutcome) -> Report:
-    team, history = outcome.team, _history(outcome.record)
+    team, history, tables = outcome.team, history_of(outcome.record), belief_tables(outcome)
     headline = "No commitment within the time limit" if outcome.out_of_time else "No commitment"
     if outcome.plan is not None:
         label = team.motion(team.commitment).label
         headline = f"Committed: {label}, which ends at {moment(outcome.plan.makespan)}"
-    performers = [name_list(names) for _, _, names in committed_steps(team)]
+    found = agreed_schedules(outcome, team.progress)
+    chart = agreed_chart(outcome, found, [names for _, _, names in committed_steps(team)])
+    risk = agreed_risk(outcome, found)
     return Report(
         headline=unfinished(team.floor) or headline,
         agreed=None if team.floor else outcome.agreed,
-        findings=list(_findings(outcome)),
+        findings=list(_findings(outcome, history)),
+        briefs=[
+            *([work_brief(chart, team.present)] if chart else []),
+            tables.changed_minds(outcome.revisions),
+            Brief("How they voted", [_weights(team), *_contests(team, history), *norm_lines(outcome)]),
+            *([risk_brief(risk)] if risk else []),
+        ],
         figures=tally(member=len(team.context.agents), candidate=len(team.table), move=team.moves),
-        chart=outcome_chart(outcome, performers) if outcome.agreed else None,
-        sections=[*_sections(outcome, history), beliefs_section(outcome)],
+        chart=chart,
+        sections=[
+            *(parties_sections(chart) if chart else []),
+            *([risk_section(risk)] if risk else []),
+            *_sections(outcome, history),
+            beliefs_section(outcome, tables),
+        ],
         focus=dict(_focus(outcome, history)),
         roots=frozenset(motion.move for motion in team.table),
     )
 
 
-def _findings(outcome: TeamOutcome) -> Iterator[str]:
-    team = outcome.team
+def _findings(outcome: TeamOutcome, history: History) -> Iterator[str]:
+    team, rest = outcome.team, list(members_without_steps(outcome))
     if outcome.agreed:
-        yield f"Led by {team.leader}, {len(team.pledges)} of {len(team.context.agents)} members are committed to it."
+        count = f"{len(team.pledges)} of {len(team.context.agents)}"
+        yield " ".join([f"Led by {team.leader}, {count} members are committed to it.", *rest])
         yield from [TIME_WARNING] * outcome.cut_short
     elif team.reason:
-        yield team.reason
-    if outcome.division and outcome.agreed:
+        yield " ".join([team.reason, *rest])
+    if len(outcome.division) > 1 and outcome.agreed:
         yield f"The subgoals are taken in this order: {', '.join(outcome.division)}."
-    if rest := " ".join(members_without_steps(outcome)):
-        yield rest
-    yield from revision_sentence(outcome)
+    if team.mishaps:
+        events = (move.text for move in outcome.record.moves if getattr(move.content, "mishap", None))
+        before = (m for m in map(team.motion, history.adopted) if m.phase.allocates and not stands(team, m))
+        ends = (f"{m.label.capitalize()} was to end at {moment(m.plan.makespan)}." for m in before)
+        yield " ".join([*events, *ends])
 
 
-def _sections(outcome: TeamOutcome, history: _History) -> Iterator[Section]:
+def _weight(team: Team, member: str) -> Fraction:
+    return team.procedure.weights.get(member, Fraction(1))
+
+
+def _weights(team: Team) -> Line:
+    groups = sorted(group_by_answer({name: _weight(team, name) for name in team.context.agents}).items())
+    each = (f"{score_text(weight)} for {name_list(names)}" for weight, names in reversed(groups))
+    weights = f"A vote weighs {'; '.join(each)}." if len(groups) > 1 else "All votes weigh the same."
+    return Line(team.procedure.rule.capitalize(), f"decides. {weights}")
+
+
+def _contested(history: History) -> list[Vote]:
+    return list(
+        {vote.move.id: vote for vote in history.votes.values() if len(vote.result.scores) > 1}.values()
+    )
+
+
+def _contests(team: Team, history: History) -> Iterator[Line]:
+    """A line for each vote between rivals, with the members whose first choice lost."""
+    for vote in _contested(history):
+        winner, scores = vote.result.winner, vote.result.scores
+        losers = listed(team.motion(number).label for number in scores if number != winner)
+        text = f"beat {losers}, {' to '.join(map(score_text, sorted(scores.values(), reverse=True)))}"
+        text += ", on the tie-break." if len(vote.result.tied) > 1 else "."
+        if outvoted := [name for name, tiers in vote.rankings.items() if tiers and winner not in tiers[0]]:
+            text += f" Outvoted: {name_list(outvoted)}."
+        text += "" if stands(team, team.motion(winner)) or team.floor else " It was given up later."
+        yield Line(team.motion(winner).label.capitalize(), text, [Cell("the count", move=vote.move.id)])
+
+
+def _sections(outcome: TeamOutcome, history: History) -> Iterator[Section]:
     team = outcome.team
     rows: list[Row] = [
         [
             Cell(motion.label, note=f"by {motion.proposer}", move=motion.move),
             Cell(describe(motion.candidate)),
-            Cell(history.scores.get(motion.number, "")),
+            Cell(
+                score_text(vote.result.scores[motion.number])
+                if (vote := history.votes.get(motion.number))
+                else ""
+            ),
             _status(team, motion, history),
         ]
         for motion in team.table
     ]
+    ballots: list[Row] = [
+        [
+            Cell(listed(team.motion(number).label for number in vote.result.scores), move=vote.move.id),
+            Cell(name_list(names)),
+            Cell(preference(team, tiers)),
+            Cell(score_text(Fraction(sum(_weight(team, name) for name in names)))),
+        ]
+        for vote in _contested(history)
+        for tiers, names in group_by_answer(vote.rankings).items()
+    ]
+    tables = [
+        Table("", ["Candidate", "What it says", "Score", "Fate"], rows),
+        Table("Ballots", ["Vote on", "Voters", "Their ranking", "Weight in all"], ballots),
+    ]
     if rows:
         lead = f"The team divides the task, finds the means and allocates the steps, voting by {team.procedure.rule}."
-        yield Section("Votes", lead, [Table("", ["Candidate", "What it says", "Score", "Fate"], rows)])
+        yield Section("Votes", lead, [table for table in tables if table.rows])
     if outcome.social_plan:
-        lines = Cell("\n".join(outcome.social_plan.lines()), "code")
-        yield Section("Social plan", "Who does what, and in what order.", [Table("", [], [[lines]])])
+        lines = [[Cell("\n".join(outcome.social_plan.lines()), "code")]]
+        yield Section("Social plan", "Who does what, and in what order.", [Table("", [], lines)])
 
 
-def _status(team: Team, motion: Motion, history: _History) -> Cell:
-    if _stands(team, motion):
+def _status(team: Team, motion: Motion, history: History) -> Cell:
+    if stands(team, motion):
         return Cell("adopted", "good", move=history.adopted[motion.number].id)
-    end = history.dropped.get(motion.number)
+    end, challenges = history.dropped.get(motion.number), history.challenges.get(motion.number, [])
     if end is None:
         return Cell("on the table" if team.floor else "given up", "quiet")
+    if motion.number in history.outvoted:
+        vote = history.votes[motion.number]
+        return Cell("outvoted", "quiet", f"It lost to {team.motion(vote.result.winner).label}.", vote.move.id)
     if end.content.kind == "decision":
-        return Cell("replaced" if motion.number in history.adopted else "not chosen", "quiet", move=end.id)
-    reason = history.challenges.get(motion.number, [end])[-1]
+        successor = next(team.motion(n).label for n, move in history.adopted.items() if move is end)
+        return Cell("replaced", "quiet", f"The team took {successor} in its place.", end.id)
+    reason = end if motion.number in history.adopted else [end, *challenges][-1]
     return Cell("dropped", "bad", reason.text, reason.id)
 
 
-def _focus(outcome: TeamOutcome, history: _History) -> Iterator[tuple[int, Focus]]:
+def _focus(outcome: TeamOutcome, history: History) -> Iterator[tuple[int, Focus]]:
     yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
     plan = outcome.plan
     for persuasion in history.persuasions.values():
-        for move, focus in focus_by_move(persuasion.history[1:]):
+        for move, focus in focus_by_move(persuasion.history[1:]).items():
             charted = steps_in(focus, plan) if plan and plan.actions == focus.plan.actions else ()
             yield move, focus._replace(charted=charted)
-
-
-def team_graph(outcome: TeamOutcome) -> ArgumentGraph:
-    """The argument graph of a team's deliberations.
-
-    A challenge attacks its candidate until the team adopts that candidate. Any other candidate is attacked by the
-    candidate that was adopted in its place, or else by the announcement that dropped it.
-    """
-    team, record = outcome.team, outcome.record
-    graph, history, moves = ArgumentGraph(), _history(record), record.moves
-    standing = {motion.move for motion in team.table if _stands(team, motion)}
-    for motion in team.table:
-        proposing = moves[motion.move - 1]
-        graph.add(proposing)
-        if proposing.id in standing and not _stands(team, motion):
-            continue  # A move may propose several allocations. The move stands if any of them is adopted.
-        adoption = history.adopted.get(motion.number)
-        for challenge in history.challenges.get(motion.number, ()):
-            graph.attack(challenge, proposing)
-            if adoption and challenge.id < adoption.id:
-                graph.attack(adoption, challenge)
-        if not _stands(team, motion) and (motion.number in history.dropped or not team.floor):
-            end = history.dropped.get(motion.number, moves[-1])
-            winners = (team.motion(n) for n, adopting in history.adopted.items() if adopting is end)
-            graph.attack(next((moves[w.move - 1] for w in winners if _stands(team, w)), end), proposing)
-    return graph

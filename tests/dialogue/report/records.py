@@ -3,7 +3,9 @@
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 from dialogue import Record, argue, read_scenario
 from dialogue.games.negotiation.deals.game import bargain
@@ -16,6 +18,8 @@ from planning.model.norm import TIME
 from planning.model.plan import Call
 from planning.pddl.fragments import parse_pattern
 from tests.dialogue.games.plan import random_scenarios
+from tests.dialogue.games.team.teams import member, written
+from tests.dialogue.results.gates import GATE, stand, uncertain
 from tests.support import CASES
 
 PROBLEMS = CASES.parents[1] / "problems"
@@ -51,7 +55,7 @@ def whimsical(seed):
 @cache
 def of_protocol(name):
     if name == "performatives":
-        return negotiate(read_negotiation(PROBLEMS / "barter/scenario.toml")).record
+        return barter().record
     if name == "classic":
         return argue(read_scenario(CASES / "travel/A/run-1.toml"), rules=name).record
     return {"fair": argue, "team": deliberate, "deals": bargain}[name](read_scenario(BAKERY)).record
@@ -112,3 +116,77 @@ def long_plan():
         "south": party("south", 2, "observed"),
     }
     return argue(Scenario(tuple(parties), tuple(parties), ("time",), parties)).record
+
+
+def _among_files(job):
+    with TemporaryDirectory() as folder:
+        return job(Path(folder))
+
+
+@cache
+def case(name):
+    return argue(read_scenario(CASES / "dialogues" / name / "scenario.toml"))
+
+
+@cache
+def repaired():
+    """Food sets out by the bridge, and its porter leaves at 4. Ann, who counts double, then trades it for water."""
+    team = {"events": [{"at": 4, "leaves": "porter1"}], "weights": {"ann": 2}}
+    members = {"ann": member("food-first", performs=["trade"]), "porter": member(performs=["carry"], count=2)}
+    return _among_files(lambda folder: deliberate(read_scenario(written(folder, team, **members))))
+
+
+@cache
+def outvoted():
+    """Ann's bridge wins the vote against Bob's ford, and is dropped when Bob says that it is closed."""
+    members = {
+        "ann": member("bridge", "ridge"),
+        "bob": member("ford", closed=["bridge"], confidence="observed"),
+    }
+    return _among_files(
+        lambda folder: deliberate(read_scenario(written(folder, {"weights": {"ann": 3}}, **members)))
+    )
+
+
+@cache
+def at_risk():
+    """Cleaning may outlast the gate. The plan that was first given misses a deadline."""
+    second = f'{GATE.second}{uncertain("second")}[[agents.second.norms]]\nname = "curfew"\ndeadline = 45\n'
+    job = GATE._replace(plan="20: (clean) [10]; 30.001: (board) [20]", second=second)
+    return _among_files(lambda folder: argue(job.scenario(folder)))
+
+
+@cache
+def handed_over():
+    """Two firms with private models. Fetching the mop may take too long for the gate."""
+    return _among_files(stand(uncertain("cleaner", "fetch-mop", 1, 65)).argue)
+
+
+@cache
+def too_late():
+    job = stand()
+    job.init = "(gate) (at 45 (not (gate)))"
+    return _among_files(job.argue)
+
+
+@cache
+def barter(plain=False):
+    return negotiate(read_negotiation(PROBLEMS / "barter/scenario.toml"), plain=plain)
+
+
+KINDS = {
+    "agreement": lambda: bakery().record,
+    "two parties": lambda: case("two-teams").record,
+    "deadlock": lambda: case("deadlock").record,
+    "risk": lambda: at_risk().record,
+    "classic": lambda: of_protocol("classic"),
+    "handovers": lambda: handed_over().record,
+    "late handover": lambda: too_late().record,
+    "team": lambda: outvoted().record,
+    "repair": lambda: repaired().record,
+    "deal": lambda: of_protocol("deals"),
+    "barter": lambda: barter().record,
+    "no deal": lambda: barter(plain=True).record,
+    "markup": marked_up,
+}
+"""A record for each kind of page."""

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dialogue import Record, export
+from dialogue.games.plan.report.history import history_of
 from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import record_text
 from dialogue.report.export import argument_graph
@@ -37,8 +38,10 @@ def standing(record, folder):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_only_plan_that_stands_is_the_one_agreed(seed, tmp_path):
     outcome = whimsical(seed)
-    stand = standing(outcome.record, tmp_path)
-    assert [e for e in outcome.game.table if e.move in stand] == [outcome.entry] * outcome.agreed
+    stand, history = standing(outcome.record, tmp_path), history_of(outcome.record)
+    assert [e for e in outcome.game.table if history.first_tabling(e).id in stand] == [
+        outcome.entry
+    ] * outcome.agreed
     assert stand == {n for n, label in argument_graph(outcome.record).labels().items() if label == "in"}
 
 

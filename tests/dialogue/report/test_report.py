@@ -1,48 +1,33 @@
-"""The report and the charts, as a reader sees them in Chromium."""
+"""The report as a reader sees it in Chromium: on a phone, a tablet, a desk and paper."""
 
 import json
 import re
-import shutil
-from xml.etree import ElementTree
 
 import pytest
 
-from dialogue import Record, write_chart, write_report
-from dialogue.referee.game import game_of, outcome_of
-from dialogue.report.page import report_html
-from planning import Plan
-from tests.dialogue.report.records import BAKERY, MARKUP, bakery, long_plan, marked_up, of_protocol, whimsical
-from tests.support import CASES, run
+from dialogue import write_outcome
+from tests.dialogue.report.records import (
+    BAKERY,
+    KINDS,
+    MARKUP,
+    bakery,
+    case,
+    handed_over,
+    long_plan,
+    marked_up,
+)
+from tests.support import run
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-PROTOCOLS = ["fair", "classic", "team", "deals", "performatives"]
+WIDTHS = [390, 853, 1280]
+PAPER = 700
+"""The width of an A4 page within its margins."""
 
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a file or a record's report, offline. An error, a dialog or a request for anything else fails the test."""
-    page, problems = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, problems.append)
-    page.on("request", lambda request: request.is_navigation_request() or problems.append(request))
-
-    def open_(file):
-        if isinstance(file, Record):
-            write_report(file, file := tmp_path / "report.html")
-        page.goto(file.as_uri())
-        return page
-
-    yield open_
-    page.close()
-    assert problems == []
+_CUT_OFF = """() => [...document.querySelectorAll("body *")].filter(e => {
+    if (!e.checkVisibility() || e.closest("defs, .unseen, .more[open] > summary, svg *:not(text)")) return false;
+    const { left, right } = e.getBoundingClientRect();
+    const isClipped = getComputedStyle(e).overflowX !== "visible" && e.scrollWidth > e.clientWidth + 1;
+    return left < -1 || right > innerWidth + 1 || isClipped;
+}).map(e => e.outerHTML.slice(0, 90))"""
 
 
 def steps(page, selector):
@@ -53,45 +38,100 @@ def rows(page, section):
     return [" ".join(row.split()) for row in page.locator(f"{section} tbody tr").all_inner_texts()]
 
 
-def is_wholly_shown(item):
-    """Whether the item lies within the box that scrolls it."""
-    own, box = (
-        item.bounding_box(),
-        item.locator("xpath=ancestor::*[contains(@class, 'scroll')]").bounding_box(),
+def is_in_view(item):
+    """Whether the item's top and bottom are on the screen, with nothing over them."""
+    return item.evaluate(
+        """e => { const { left, top, bottom, width } = e.getBoundingClientRect();
+           return [top + 3, bottom - 3].every(y => e.contains(document.elementFromPoint(left + width / 2, y))); }"""
     )
-    return box["y"] <= own["y"] and own["y"] + own["height"] <= box["y"] + box["height"] + 1
+
+
+def open_all(page):
+    page.evaluate("document.querySelectorAll('details').forEach(details => (details.open = true))")
+
+
+def violations(page):
+    results = pytest.importorskip("axe_playwright_python.sync_playwright").Axe().run(page).response
+    return {each["id"]: each["nodes"][0]["html"] for each in results["violations"]}
 
 
 def test_argue_writes_a_report_with_every_section(opened, tmp_path):
     run("argue", BAKERY, "--out", tmp_path)
     page = opened(tmp_path / "report.html")
-    assert page.locator("h1, h2").all_inner_texts() == [
+    assert page.locator("h1, section h2").all_inner_texts() == [
         "Agreed: plan 3, which ends at 60",
         *("The agreed plan", "Plans and values", "Beliefs", "Arguments", "Transcript"),
     ]
     assert "It is gas, as amended by baker." in page.inner_text("header")
-    assert "owner gave up plan 4, where money is 4 instead of 14." in page.inner_text("header")
-    assert "baker accepted that (price gas) is 14" in page.inner_text("header")
-    assert (steps(page, ".row:has(.critical)"), steps(page, ".row:has(.slack)")) == ([1, 3, 4], [2])
-    assert rows(page, "#section-1")[2].startswith(
-        "wood by owner 82 4 steps + money = time choice 4 + money = time"
-    )
+    assert (steps(page, ".row:has(.critical)"), steps(page, ".row:has(.room)")) == ([1, 3, 4], [2])
+    assert rows(page, "#section-1")[2].startswith("wood by owner 82 4 steps + money 4 = time choice 4")
     assert rows(page, "#section-2") == [
         "baker (price gas) it is 8 reported it is 14 owner: observed “this month's bill”"
+    ]
+    assert sorted(page.locator(".plot circle + text").all_text_contents()) == [
+        "gas",
+        "plan 3",
+        "plan 4",
+        "wood",
     ]
     (tmp_path / "report.html").rename(tmp_path / "first.html")
     assert json.loads(run("report", tmp_path, "--json").stdout) == {"report": str(tmp_path / "report.html")}
     assert (tmp_path / "report.html").read_text() == (tmp_path / "first.html").read_text()
 
 
-def test_bars_lie_at_their_times_on_the_axis(opened):
-    page = opened(bakery().record)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_answers_are_on_the_first_screen_and_bars_lie_at_their_times(opened, width):
+    page = opened(bakery().record, width)
+    assert [is_in_view(brief) for brief in page.locator(".brief").all()] == [True] * 3
     ticks = {tick.text_content(): tick.bounding_box() for tick in page.locator(".ruler text").all()}
-    zero, fifty = (ticks[time]["x"] + ticks[time]["width"] / 2 for time in ("0", "50"))
+    zero, forty = (ticks[time]["x"] + ticks[time]["width"] / 2 for time in ("0", "40"))
     for bar, step in zip(page.locator(".row :is(.bar, .critical)").all(), bakery().plan.steps, strict=True):
         box = bar.bounding_box()
-        drawn = [50 * (x - zero) / (fifty - zero) for x in (box["x"], box["x"] + box["width"])]
-        assert drawn == pytest.approx([step.start, step.end], abs=0.2)
+        drawn = [40 * (x - zero) / (forty - zero) for x in (box["x"], box["x"] + box["width"])]
+        assert drawn == pytest.approx([step.start, step.end], abs=0.3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nothing_is_cut_off_on_any_screen_or_on_paper_and_every_link_leads_somewhere(opened, kind):
+    page = opened(KINDS[kind]())
+    targets = page.eval_on_selector_all("a", "links => links.map(a => a.getAttribute('href').slice(1))")
+    ids = page.eval_on_selector_all("[id]", "all => all.map(e => e.id)")
+    assert set(targets) <= set(ids) and len(set(ids)) == len(ids)
+    open_all(page)
+    for media, width in [*(("screen", width) for width in WIDTHS), ("print", PAPER)]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(_CUT_OFF) == [], (media, width)
+        assert all(track.bounding_box()["width"] > 200 for track in page.locator(".ruler .track").all())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_axe_finds_no_fault(opened, kind):
+    page = opened(KINDS[kind]())
+    assert violations(page) == {}
+    open_all(page)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.click("[data-move] >> nth=-1", position={"x": 5, "y": 5})
+    assert violations(page) == {}
+
+
+def test_the_page_of_a_party_fits_a_phone(opened, tmp_path):
+    write_outcome(handed_over(), tmp_path)
+    page = opened(tmp_path / "cleaner/part.html", 390)
+    assert (page.evaluate(_CUT_OFF), violations(page)) == ([], {})
+    assert "late or invalid: " in page.inner_text(".plot")
+    assert rows(page, "#section-1")[1].startswith("(swab) step 2, handover 1")
+
+
+def test_paper_has_every_step_and_every_party(opened):
+    page = opened(long_plan())
+    page.evaluate(
+        "addEventListener('beforeprint', () => (window.shut = document.querySelector('.titled:not([open])')))"
+    )
+    pages = len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
+    assert (page.evaluate("window.shut"), pages > 20) == (None, True)
+    assert page.locator(".titled:not([open])").count() > 0
 
 
 def test_choosing_a_question_highlights_its_steps(opened):
@@ -112,7 +152,7 @@ def test_the_keyboard_reaches_every_part(opened):
         if reached[-1] == "schedule":
             for key in ("End", "ArrowUp", "ArrowUp"):
                 page.keyboard.press(key)
-            assert "Step 2 (fire gas): from 0 to 50; slack 20;" in page.inner_text("figcaption")
+            assert "(fire gas), from 0 to 50. It may start as late as 10." in page.inner_text(".chosen")
     assert list(dict.fromkeys(reached)) == [
         None,
         "schedule",
@@ -123,32 +163,77 @@ def test_the_keyboard_reaches_every_part(opened):
     ]
     for _ in range(4):
         page.keyboard.press("ArrowDown")
-    assert ("CQPP-04" in page.inner_text("[aria-current]"), steps(page, ".row.marked")) == (True, [2])
+    assert "CQPP-04 Are the current circumstances as stated?" in page.inner_text("[aria-current]")
+    assert steps(page, ".row.marked") == [2]
 
 
-def luminance(colour):
-    channels = (int(level) / 255 for level in re.findall(r"\d+", colour)[:3])
-    linear = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
-    return sum(weight * c for weight, c in zip((0.2126, 0.7152, 0.0722), linear, strict=True))
+@pytest.mark.parametrize("width", WIDTHS)
+def test_nothing_covers_what_the_arrow_keys_choose(opened, width):
+    page = opened(bakery().record, width)
+    for first, chosen, count in ((".row", ".chosen", 4), ("[data-move]", "[aria-current]", 20)):
+        page.locator(first).first.focus()
+        for key in ["ArrowDown"] * count + ["ArrowUp"] * count:
+            page.keyboard.press(key)
+            assert is_in_view(page.locator(chosen)), page.inner_text(chosen)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_follows_the_readers_scheme_and_all_text_has_contrast(opened, scheme):
-    page = opened(bakery().record)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_details_of_a_step_at_the_edge_of_the_screen_come_into_view(opened, width):
+    page = opened(bakery().record, width)
+    page.locator("[data-step='3']").evaluate("row => row.scrollIntoView({block: 'end'})")
+    page.click("[data-step='3'] .action")
+    assert is_in_view(page.locator(".chosen .about"))
+    assert steps(page, ".awaited") == [1, 2]
+
+
+def test_a_reload_keeps_the_chosen_move_and_the_theme(opened):
+    page = opened(bakery().record, 390)
+    page.click("#theme")
+    page.click("#transcript li:has-text('CQPP-04')")
+    page.reload()
+    assert "CQPP-04" in page.inner_text("[aria-current]")
+    assert is_in_view(page.locator("[aria-current]"))
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(19, 22, 27)"
+
+
+def test_each_link_to_a_position_shows_that_position(opened):
+    page = opened(case("deadlock").record)
+    table = page.locator("details:has(summary:has-text('Still in dispute')) tbody tr").all()
+    for row in table:
+        about, claim, holder = (cell.strip() for cell in row.locator("td").all_inner_texts())
+        row.locator("a").click()
+        page.wait_for_selector("[aria-current]:target, [aria-current] :target")
+        shown = page.locator(":target")
+        assert page.inner_text("[aria-current] .agent") == holder.split(":")[0]
+        assert about in shown.inner_text() and claim.removeprefix("it ") in shown.inner_text()
+        assert is_in_view(shown)
+    assert len(table) == 8
+
+
+def test_what_is_cut_short_can_be_opened(opened):
+    page = opened(long_plan())
+    assert "(work north j249 j250)" not in page.inner_text(".brief >> nth=0")
+    page.click(".brief .more summary >> nth=0")
+    assert "(work north j249 j250)" in page.inner_text(".brief >> nth=0")
+    page.click("[data-move]:has-text('400 steps, from') summary")
+    assert "(work south j70 j71) at 700 for 9" in page.inner_text("[aria-current] dl")
+
+
+def test_a_party_on_the_first_screen_leads_to_its_view(opened):
+    page = opened(case("two-teams").record, 390)
+    page.click(".brief a:text-is('fleet')")
+    page.wait_for_selector(".titled[open] summary:has-text('waits for facilities')")
+    assert is_in_view(page.locator(".titled[open]:has(:target) summary"))
+
+
+@pytest.mark.parametrize(("scheme", "colours"), [("light", slice(None)), ("dark", slice(None, None, -1))])
+def test_the_page_follows_the_readers_scheme_until_it_is_switched(opened, scheme, colours):
+    page, seen = opened(bakery().record), []
     page.emulate_media(color_scheme=scheme)
-
-    def background():
-        return luminance(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-
-    assert (background() < 0.1) == (scheme == "dark")
-    text_colours = "all => all.map(e => getComputedStyle(e)[e instanceof SVGElement ? 'fill' : 'color'])"
-    for colour in set(
-        page.eval_on_selector_all("body :is(h1, p, a[href]:not(svg a), span, b, small, text)", text_colours)
-    ):
-        darker, lighter = sorted([luminance(colour), background()])
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, colour
-    page.press("#theme", "Enter")
-    assert (background() < 0.1) == (scheme == "light")
+    for _ in range(2):
+        seen.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        page.press("#theme", "Enter")
+    assert seen == ["rgb(246, 245, 241)", "rgb(19, 22, 27)"][colours]
 
 
 def test_markup_in_names_stays_text(opened):
@@ -159,9 +244,11 @@ def test_markup_in_names_stays_text(opened):
     for part in (
         "h1",
         ".cast",
+        ".briefs",
         "#schedule",
         "#section-1",
         "#section-2",
+        "#section-3",
         "#arguments",
         "#subject",
         "[aria-current]",
@@ -174,76 +261,15 @@ def test_400_steps_stay_usable(opened):
     assert sorted(steps(page, ".row")) == list(range(1, 401))
     assert set(page.locator(".performer").all_text_contents()) == {"north", "south"}
     assert page.evaluate("document.body.scrollHeight") < 4 * 800
-    page.click("#transcript li:has(abbr)")
+    page.click("#transcript li:has(.question)")
     assert steps(page, ".row.marked") == [300]
-    assert is_wholly_shown(page.locator(".row.marked"))
-    assert is_wholly_shown(page.locator("#subject .marked"))
+    assert is_in_view(page.locator("#subject .marked"))
+    page.locator(".chart").scroll_into_view_if_needed()
+    assert is_in_view(page.locator(".row.marked"))
     page.press(".row[data-step='1']", "PageDown")
-    assert page.inner_text("figcaption").startswith("Step 41 (work north j20 j21)")
-    assert is_wholly_shown(page.locator(".ruler"))
+    assert page.inner_text(".chosen .about").startswith("Step 41: (work north j20 j21)")
+    assert is_in_view(page.locator(".ruler"))
     page.click(".overview")
-    [middle] = steps(page, ".row:focus")
+    [middle] = steps(page, ".chosen")
     assert abs(middle - 350) < 10  # Row 200 is north's, and 150 of south's steps start before it.
-    assert is_wholly_shown(page.locator(".row:focus"))
-
-
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_every_protocol_has_a_page_that_fits_a_phone_and_whose_links_lead_somewhere(opened, protocol):
-    page = opened(of_protocol(protocol))
-    assert re.match("Agreed: |Committed: allocation|A deal", page.inner_text("h1"))
-    assert page.locator(".row").count() > 0 or protocol == "performatives"
-    targets = page.eval_on_selector_all("a", "links => links.map(a => a.getAttribute('href').slice(1))")
-    assert set(targets) <= set(page.eval_on_selector_all("[id]", "all => all.map(e => e.id)"))
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-
-
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_an_unfinished_record_has_a_report(protocol):
-    record = of_protocol(protocol)
-    for made in range(0, len(record.moves) - 2, 1 + len(record.moves) // 8):
-        assert "<h1>Not finished: " in report_html(Record(record.context, record.moves[:made]))
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_every_plan_that_lost_has_its_result_and_the_slack_is_that_of_the_agents(seed):
-    outcome = whimsical(seed)
-    report = game_of(outcome.record.context.protocol).report(outcome_of(outcome.record))
-    results = [row[-1] for row in report.sections[0].tables[0].rows] if outcome.game.table else []
-    assert [result.text == "agreed" for result in results].count(True) == outcome.agreed == report.agreed
-    assert all(result.note for result in results if result.text == "not chosen" and outcome.agreed)
-    if outcome.agreed and len(outcome.game.goals) == len(outcome.models):
-        assert [bar.leeway.slack for bar in report.chart.bars] == [slack for slack, _ in outcome.leeway]
-
-
-WINDOWS = [CASES / "timing/two-windows" / name for name in ("domain.pddl", "problem.pddl", "plan.txt")]
-
-
-def titles(svg):
-    return [title.text for title in ElementTree.parse(svg).iterfind(".//{*}title")]
-
-
-@pytest.mark.parametrize("suffix", ["svg", "html"])
-def test_timing_draws_the_same_chart_as_svg_or_html(opened, tmp_path, suffix):
-    timing = json.loads(run("timing", *WINDOWS, "--json", "--chart", tmp_path / f"chart.{suffix}").stdout)
-    page = opened(tmp_path / f"chart.{suffix}")
-    assert steps(page, ".row:has(.critical)") == [
-        step["step"] for step in timing["steps"] if not step["slack"]
-    ]
-    assert steps(page, "[data-step]") == [step["step"] for step in timing["steps"]]
-    assert page.locator(".row .window").count() > 0
-
-
-def test_plans_draws_each_plan_of_the_library(tmp_path):
-    files = [CASES / "dialogues/aligned" / name for name in ("domain.pddl", "carrier.pddl")]
-    library = json.loads(run("plans", *files, "-k", 2, "--json", "--chart", tmp_path / "plans.svg").stdout)
-    drawn = [
-        re.search(r"\(.*\)", title)[0] for title in titles(tmp_path / "plans.svg") if title[:4] == "Step"
-    ]
-    assert drawn == [step["action"] for plan in library["plans"] for step in plan["steps"]] != []
-
-
-def test_an_svg_with_markup_and_an_empty_plan_is_well_formed(tmp_path):
-    write_chart({f"{MARKUP}\0": bakery().plan, "Nothing to do": Plan(())}, tmp_path / "chart.svg")
-    assert f"{MARKUP} " in ElementTree.parse(tmp_path / "chart.svg").getroot().itertext()
-    assert "must end in .svg or .html" in run("timing", *WINDOWS, "--chart", tmp_path / "chart.png").stderr
+    assert is_in_view(page.locator(".chosen"))

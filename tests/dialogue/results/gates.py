@@ -18,6 +18,10 @@ GATE = Job(
 TWO_ESTIMATES = GATE._replace(differs=[("(rest) 10", "(rest) 16")])
 
 
+def uncertain(agent, about="clean", shortest=8, longest=50, more=""):
+    return f'[[agents.{agent}.uncertain]]\nabout = "{about}"\nshortest = {shortest}\nlongest = {longest}\n{more}\n'
+
+
 def stand(cleaner=""):
     """Boarding waits 30 for the crew, so the cleaner has time to spare."""
     return firms.Job(

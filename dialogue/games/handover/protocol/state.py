@@ -48,6 +48,11 @@ class Proposed:
     def objections(self) -> list[Move]:
         return [move for move in self.verdicts.values() if not isinstance(move.content, Acceptance)]
 
+    @property
+    def against(self) -> list[Move]:
+        """The objections, or else the acceptances that find the plan worse than the one before."""
+        return self.objections or [m for m in self.verdicts.values() if m.content.preference == "worse"]
+
     def replaces(self, standing: Proposed) -> bool:
         """Whether this plan takes the place of the standing one.
 

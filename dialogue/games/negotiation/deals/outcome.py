@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dialogue.games.negotiation.deadlock import no_deal_lines
 from dialogue.games.negotiation.deals.protocol import Bargain, Reason
 from dialogue.referee.outcome import GameOutcome
 from dialogue.support.clock import moment
@@ -67,7 +68,8 @@ class Deal(GameOutcome):
 
     def summary(self) -> str:
         if self.plan is None:
-            return "No deal within the limits." if self.out_of_time else "No deal."
+            verdict = "No deal within the limits." if self.out_of_time else "No deal."
+            return "\n".join([verdict, *no_deal_lines(self.record.moves)])
         width = max(map(len, self.record.context.agents))
         rows = (f"  {by:{width}}  {step}" for by, step in zip(self.performers, self.plan.steps, strict=True))
         return "\n".join([f"A deal, which ends at {moment(self.plan.makespan)}.", *rows])

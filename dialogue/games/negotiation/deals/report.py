@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+from dialogue.argumentation.formulas import atom, conjuncts, parse_formula
 from dialogue.display.chart import chart_of
+from dialogue.display.parties import parties_sections, work_brief
 from dialogue.display.report import Focus, Report, unfinished
 from dialogue.games.negotiation.deals.outcome import Deal
-from dialogue.games.negotiation.deals.protocol import Bid
-from dialogue.games.negotiation.report import negotiation_report
+from dialogue.games.negotiation.deals.protocol import Bid, Reason
+from dialogue.games.negotiation.report import exchange_brief, negotiation_report
+from dialogue.questions.scheme import Proposal
 from dialogue.questions.stated_model import schedules
+from dialogue.referee.record import Record
 from dialogue.support.clock import moment
 
 
@@ -25,9 +29,39 @@ def deal_report(outcome: Deal) -> Report:
     if (deal := state.agreed) is None:
         headline = unfinished(state.floor) or "No deal"
         return replace(report, headline=headline, agreed=None if state.floor else False, focus=focus)
-    performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
+    performers = [[step.by] if step.by else [] for step in sorted(deal.steps, key=lambda step: step.start)]
     chart = chart_of("The agreed plan", deal.plan, schedules(deal.plan, deal), performers)
-    headline = f"A deal, which ends at {moment(deal.plan.makespan)}"
     acceptor = record.moves[-1].speaker
-    findings = [f"It was put by {state.other(acceptor)}, and accepted by {acceptor}."]
-    return replace(report, headline=headline, agreed=True, findings=findings, chart=chart, focus=focus)
+    return replace(
+        report,
+        headline=f"A deal, which ends at {moment(deal.plan.makespan)}",
+        agreed=True,
+        findings=[f"It was put by {state.other(acceptor)}, and accepted by {acceptor}."],
+        briefs=[
+            exchange_brief(_favours(record, deal)),
+            work_brief(chart, state.context.agents),
+            *report.briefs,
+        ],
+        chart=chart,
+        sections=[*parties_sections(chart), *report.sections],
+        focus=focus,
+    )
+
+
+def _favours(record: Record, deal: Proposal) -> dict[str, list[str]]:
+    """Each agent's steps of the deal, less those that it has said it would do for its own goals."""
+    own: set[tuple[str, str]] = set()
+    for move in record.moves:
+        content = move.content
+        if isinstance(content, Bid):
+            promised = (
+                conjuncts(parse_formula(content.formula)) if move.locution == "promise" else frozenset()
+            )
+            for step in (step for step in content.scheme.steps if step.by == move.speaker):
+                (own.discard if atom(step.action) in promised else own.add)((move.speaker, step.action))
+        elif isinstance(content, Reason) and content.scheme:
+            own.update((move.speaker, step.action) for step in content.scheme.steps)
+    return {
+        agent: [step.action for step in deal.steps if step.by == agent and (agent, step.action) not in own]
+        for agent in record.context.agents
+    }

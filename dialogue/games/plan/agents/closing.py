@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.agents.disputes import rival_models, workable
+from dialogue.games.plan.agents.disputes import blocking_ties, broken_norms, workable
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.referee.move import Move
@@ -57,12 +56,4 @@ def _blocking_disputes(view: View, plan: Plan) -> tuple[str, ...]:
     own = view.belief_state.base
     if not (run := workable(own, plan)):
         return ()
-    norms = dict.fromkeys(f"the norm {fault.norm.name}" for fault in view.run(run.plan).faults if fault.norm)
-    harmless: list[Settlement] = []
-    blocking = []
-    for tie in view.state.ties:
-        if all(workable(rival, plan) for rival in rival_models(own, [*harmless, tie])):
-            harmless.append(tie)
-        else:
-            blocking.append(tie.about)
-    return (*sorted(blocking), *norms)
+    return (*blocking_ties(own, view.state.ties, plan), *broken_norms(view.run(run.plan)))

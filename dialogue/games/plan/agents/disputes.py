@@ -53,6 +53,22 @@ def rival_models(task: Task, ties: Sequence[Settlement]) -> list[Task]:
     return [model for model in models if model is not task]
 
 
+def blocking_ties(task: Task, ties: Sequence[Settlement], plan: Plan) -> list[str]:
+    """A minimal set of the disputed topics that stop the plan from working in the rivals of this task."""
+    harmless: list[Settlement] = []
+    blocking = []
+    for tie in ties:
+        if all(workable(rival, plan) for rival in rival_models(task, [*harmless, tie])):
+            harmless.append(tie)
+        else:
+            blocking.append(tie.about)
+    return sorted(blocking)
+
+
+def broken_norms(run: Run) -> list[str]:
+    return list(dict.fromkeys(f"the norm {fault.norm.name}" for fault in run.faults if fault.norm))
+
+
 def needs_denied_fact(plan: Plan, rivals: Sequence[Task], disputed: Collection[str]) -> bool:
     """Whether the plan fails in a rival model on disputed facts that never change, so that no schedule can help."""
 

@@ -9,7 +9,7 @@ from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import PlanState
 from planning.model.norm import Value
 from planning.simulation.run import Run
-from planning.simulation.valuation import score
+from planning.simulation.valuation import STATUS_COSTS, score
 
 
 def was_turned_down(state: PlanState, agent: str) -> bool:
@@ -53,7 +53,7 @@ def _possible_first_values(state: PlanState, agent: str) -> list[str]:
 def _key(offer: Offer, name: str) -> Fraction | int:
     """The first part of the plan's score on this value."""
     measure = offer.measures.get(name)
-    return measure.cost if measure and measure.relative else "+=-".index(offer.values.get(name, "="))
+    return measure.cost if measure and measure.relative else STATUS_COSTS[offer.values.get(name, "=")]
 
 
 def _never_improves(tiers: Sequence[Sequence[Fraction | int]]) -> bool:

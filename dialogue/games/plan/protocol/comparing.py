@@ -6,14 +6,14 @@ from operator import le
 
 from dialogue.games.plan.protocol.content import Measure, Offer
 from dialogue.games.plan.protocol.state import Entry
-from planning.simulation.valuation import Status, gap_allowance
+from planning.simulation.valuation import STATUS_COSTS, Status, gap_allowance
 
 
 def best_measures(entries: Iterable[Entry], agent: str) -> dict[str, Fraction]:
     """The lowest cost on each value, among the agent's offers for these entries."""
     offers = (entry.offers[agent] for entry in entries if agent in entry.offers)
-    costs = ((name, measure.cost) for offer in offers for name, measure in offer.measures.items())
-    return dict(sorted(costs, reverse=True))
+    found = ((name, measure.cost) for offer in offers for name, measure in offer.measures.items())
+    return dict(sorted(found, reverse=True))
 
 
 def statuses_beside(offer: Offer, steps: int, best: Mapping[str, Fraction]) -> dict[str, Status]:
@@ -43,22 +43,19 @@ def _worst_last(item: tuple[str, Measure]) -> tuple[str, Fraction]:
 
 def unbeaten(entries: Sequence[Entry]) -> list[Entry]:
     """The entries for which no other is as good on every value and better on one."""
-    stated = [_costs(entry) for entry in entries]
+    stated = [costs(entry) for entry in entries]
     names = sorted(set.intersection(*map(set, stated))) if stated else []
-    costs = [tuple(each[name] for name in names) for each in stated]
+    vectors = [tuple(each[name] for name in names) for each in stated]
     best: set[tuple[Fraction, ...]] = set()
-    for own in sorted(set(costs)):  # Only an earlier one can beat a later one.
+    for own in sorted(set(vectors)):  # Only an earlier one can beat a later one.
         if not any(all(map(le, other, own)) for other in best):
             best.add(own)
-    return [entry for entry, own in zip(entries, costs, strict=True) if own in best]
+    return [entry for entry, own in zip(entries, vectors, strict=True) if own in best]
 
 
-def _costs(entry: Entry) -> Mapping[str, Fraction]:
+def costs(entry: Entry) -> Mapping[str, Fraction]:
     """For each value, the cost of its measure. A value with no measure has its worst status in place of that."""
     signs = sorted(
-        (name, "+=-".index(s)) for offer in entry.offers.values() for name, s in offer.values.items()
+        (name, STATUS_COSTS[s]) for offer in entry.offers.values() for name, s in offer.values.items()
     )
-    return {
-        **{name: Fraction(sign) for name, sign in signs},
-        **{n: m.cost for n, m in measures(entry).items()},
-    }
+    return {**dict(signs), **{name: measure.cost for name, measure in measures(entry).items()}}

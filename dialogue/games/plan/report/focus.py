@@ -1,44 +1,36 @@
 """The plan, and the steps of it, that each move of a plan dialogue is about."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from dialogue.display.report import Focus
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Tabling
 from dialogue.games.plan.protocol.preconditions import stated
 from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.report.history import entry_of
 from dialogue.questions.stated_model import readers
 from dialogue.referee.move import Move
 from planning.model.plan import Plan, same_steps
 
 
-def entry_of(move: Move, after: PlanState) -> Entry:
-    """The proposal that a move makes or is about. `after` is the state after the move."""
-    if not isinstance(move.content, Tabling):
-        return after.entry(move.content.proposal)
-    if after.table[-1].move == move.id:
-        return after.table[-1]
-    key = timing_key(move.content.scheme.plan)
-    return next(entry for entry in reversed(after.table) if timing_key(entry.plan) == key)
-
-
 def focus_by_move(
     replay: Iterable[tuple[Move, PlanState]], lineage: Sequence[Entry] = ()
-) -> Iterator[tuple[int, Focus]]:
-    """The id of each move that is about a plan, with that plan and the steps concerned.
+) -> dict[int, Focus]:
+    """For the id of each move that is about a plan, that plan and the steps concerned.
 
     A move is about the steps that it names, reschedules or drops, or else the steps that read one of its beliefs.
     `lineage` has the proposal that the chart shows, and then those that it was made from.
     """
-    found: dict[int | None, Focus] = {}
+    found: dict[int, Focus] = {}
+    tablings: dict[int, list[int]] = {}
     latest: dict[int, Entry] = {}
     reading = cache(lambda number, plan: readers(latest[number].proposal, plan))
     for move, after in replay:
-        content, prompt = move.content, found.get(move.reply_to)
+        content, prompt = move.content, found.get(move.reply_to or 0)
         named = getattr(content, "proposal", None)
         if not (isinstance(content, Tabling) or (named and 0 < named <= len(after.table))):
             if prompt:
-                yield move.id, prompt
+                found[move.id] = prompt
             continue
         entry = entry_of(move, after)
         plan, before = entry.plan, latest.get(entry.number, entry).plan
@@ -57,7 +49,12 @@ def focus_by_move(
         if any(version.number == entry.number for version in lineage):
             focus = focus._replace(charted=steps_in(focus, lineage[0].plan))
         found[move.id] = focus
-        yield move.id, focus
+        if isinstance(
+            content, Tabling
+        ):  # Two who propose one plan may differ on the order of steps that tie.
+            tablings.setdefault(entry.number, []).append(move.id)
+            found |= dict.fromkeys(tablings[entry.number], focus)
+    return found
 
 
 def steps_in(focus: Focus, later: Plan) -> tuple[int, ...]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
-from dialogue.games.plan.protocol.content import Query, Statement, Verdict
+from dialogue.games.plan.protocol.content import Query, Statement
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.report.history import History, history_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
-from dialogue.referee.record import Record
 from planning.words import listed
 
 
@@ -21,19 +21,19 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
     amendment is left out, since the amended plan is the argument.
     """
     graph, state, moves = ArgumentGraph(), outcome.game, outcome.record.moves
+    history = history_of(outcome.record)
     for entry in state.table:
         text = f"{entry.label}: {wording.summary(entry.proposal.plan, entry.proposal.values)}"
-        graph.add(moves[entry.move - 1], text, list(_premises(entry)))
+        graph.add(history.first_tabling(entry), text, list(_premises(entry)))
     replies: dict[int | None, list[Move]] = {}
     for move in moves:
         if isinstance(move.content, Statement) and move.locution != "retract":
             replies.setdefault(move.reply_to, []).append(move)
     doubts: dict[int, list[Move]] = {entry.number: [] for entry in state.table}
-    amending = {move.id + 1 for move, after in outcome.record.replay() if after.proposing}
     for move in moves:
         number = getattr(move.content, "proposal", None)
-        if isinstance(move.content, Query) and number and move.id not in amending:
-            graph.attack(move, moves[state.entry(number).move - 1])
+        if isinstance(move.content, Query) and number and move.id not in history.amending:
+            graph.attack(move, history.first_tabling(state.entry(number)))
             if not _add_replies(graph, state, move, replies.get(move.id, [])):
                 doubts[number].append(move)
         elif number and move.locution == "accept_proposal":
@@ -41,21 +41,8 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
             _withdraw_questions(graph, move, doubts[number], text)
         elif move.locution == "leave_dialogue" and state.agreed:
             _withdraw_questions(graph, move, doubts[state.agreed], "I leave, and no longer object.")
-    _add_defeats(graph, outcome, doubts)
+    _add_defeats(graph, outcome, history, doubts)
     return graph
-
-
-def defeating_moves(record: Record) -> Mapping[int, Move]:
-    """For each defeated proposal, the move that took it off the table."""
-    found: dict[int, Move] = {}
-    for move, state in record.replay():
-        if isinstance(move.content, Verdict):
-            entries = [state.entry(move.content.proposal)]
-        else:
-            closing = move.locution == "leave_dialogue" or getattr(move.content, "proposal", 0) is None
-            entries = state.table if closing else []
-        found.update({e.number: move for e in entries if not e.live and e.number not in found})
-    return found
 
 
 def _premises(entry: Entry) -> Iterator[str]:
@@ -96,23 +83,25 @@ def _withdraw_questions(graph: ArgumentGraph, move: Move, doubts: list[Move], te
         doubts.remove(doubt)
 
 
-def _add_defeats(graph: ArgumentGraph, outcome: Outcome, doubts: Mapping[int, list[Move]]) -> None:
+def _add_defeats(
+    graph: ArgumentGraph, outcome: Outcome, history: History, doubts: Mapping[int, list[Move]]
+) -> None:
     """Attack each plan that was not agreed with the move that ended it, unless a question has defeated it already.
 
     That move is a rejection, a retraction, the proposal of the agreed plan, or the last move of a dialogue without
     agreement.
     """
     state, record = outcome.game, outcome.record
-    closed, labels = defeating_moves(record), graph.labels()
+    closed, labels = history.defeats, graph.labels()
     for entry in state.table:
-        proposal = record.moves[entry.move - 1]
+        proposal = history.first_tabling(entry)
         if entry.number in closed:
             move = closed[entry.number]
             concedes = move.locution == "retract_proposal" and move.text == entry.label
             if not (concedes and any(labels[doubt.id] == "in" for doubt in doubts[entry.number])):
                 graph.attack(move, proposal)
         elif state.agreed and entry.number != state.agreed:
-            graph.attack(record.moves[state.entry(state.agreed).move - 1], proposal)
+            graph.attack(history.first_tabling(state.entry(state.agreed)), proposal)
         elif not state.agreed and not state.floor:
             graph.add(record.moves[-1], "We part without agreement.")
             graph.attack(record.moves[-1], proposal)

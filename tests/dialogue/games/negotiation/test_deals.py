@@ -86,7 +86,9 @@ def test_a_refusal_is_explained_and_another_means_is_promised():
     graph = negotiation_graph(outcome)
     standing = [graph.arguments[n].move for n, label in graph.labels().items() if label == "in"]
     assert [move for move in standing if move.locution in ("refuse", "assert")] == []
-    assert [move for move in standing if move.locution in ("request", "promise")] == [outcome.record.moves[-2]]
+    assert [move for move in standing if move.locution in ("request", "promise")] == [
+        outcome.record.moves[-2]
+    ]
 
 
 def test_an_agent_with_no_plan_asks_for_something_in_return():

@@ -7,11 +7,7 @@ from dialogue.games.plan.summary import summary
 from planning import InputError
 from tests.dialogue.games.handover.firms import step
 from tests.dialogue.games.plan.small_jobs import act
-from tests.dialogue.results.gates import GATE, TWO_ESTIMATES, stand
-
-
-def uncertain(agent, about="clean", shortest=8, longest=50, more=""):
-    return f'[[agents.{agent}.uncertain]]\nabout = "{about}"\nshortest = {shortest}\nlongest = {longest}\n{more}\n'
+from tests.dialogue.results.gates import GATE, TWO_ESTIMATES, stand, uncertain
 
 
 def two_ways(prefers):

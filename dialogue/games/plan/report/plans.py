@@ -1,0 +1,135 @@
+"""The section of a report that sets the proposals side by side, as a table and as plots."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from dialogue.display.plots import Axis, Point, Scatter
+from dialogue.display.report import Cell, Row, Section, Table
+from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.protocol.comparing import (
+    best_measures,
+    costs,
+    measures,
+    statuses_beside,
+    unbeaten,
+)
+from dialogue.games.plan.protocol.content import Offer
+from dialogue.games.plan.protocol.selection import as_good, ranks
+from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.report.history import History
+from dialogue.referee.move import Move
+from dialogue.support.clock import moment
+from planning.model.numbers import approximately, rounded
+from planning.simulation.valuation import STATUS_COSTS, STATUS_WORDS
+from planning.words import counted, listed
+
+_TONES = {"+": "good", "=": "quiet", "-": "bad"}
+_SIGNS = {"+": "+", "=": "=", "-": "\N{MINUS SIGN}"}
+_LEAD = "How each plan bears on the values in each agent's own model: + promotes, = neutral, \N{MINUS SIGN} demotes."
+
+
+def plans_section(outcome: Outcome, history: History) -> Section:
+    state, agents = outcome.game, outcome.record.context.agents
+    best = {agent: best_measures(state.live_entries, agent) for agent in agents}
+
+    def opinion(entry: Entry, agent: str) -> list[Cell]:
+        offer = history.offers.get((entry.number, agent))
+        return _opinion(entry, offer, best[agent], state.rankings.get(agent, ()))
+
+    rows: list[Row] = [
+        [
+            Cell(
+                entry.label,
+                note=f"by {listed(history.proposers(entry))}",
+                move=history.first_tabling(entry).id,
+            ),
+            Cell(moment(_end(outcome, entry)), note=counted(len(entry.plan.steps), "step")),
+            *(opinion(entry, agent) for agent in agents),
+            _result(state, entry, history.defeats.get(entry.number), history.doubts.get(entry.number)),
+        ]
+        for entry in sorted(state.table, key=lambda entry: entry.number != state.agreed)
+    ]
+    table = Table("", ["Plan", "Ends at", *agents, "Fate"], rows)
+    return Section("Plans and values", _LEAD, [table], list(_trade_off_plots(outcome)))
+
+
+def _end(outcome: Outcome, entry: Entry) -> Fraction:
+    """The agreed plan ends as the headline says: each step has the longest duration that any agent gives it."""
+    return (outcome.plan if outcome.plan is not None and entry is outcome.entry else entry.plan).makespan
+
+
+def _opinion(
+    entry: Entry, offer: Offer | None, best: Mapping[str, Fraction], ranking: Sequence[Sequence[int]]
+) -> list[Cell]:
+    """The cells for one agent and one plan: the status and the measure of each value, and the plan's rank."""
+    if offer is None:
+        return [Cell("", note="did not accept")]
+    amounts = {name: f" {approximately(m.amount)}" for name, m in offer.measures.items() if name != "time"}
+    statuses = statuses_beside(offer, len(entry.plan.steps), best).items()
+    chips = [Cell(f"{_SIGNS[sign]} {name}{amounts.get(name, '')}", _TONES[sign]) for name, sign in statuses]
+    places = (rank for rank, tier in enumerate(ranking, 1) if entry.number in tier)
+    return [*chips, *(Cell("", note=f"choice {rank}") for rank in places)]
+
+
+def _trade_off_plots(outcome: Outcome) -> Iterator[Scatter]:
+    """The plans that all accept, by the values on which they differ. One value, time if it can be, is on every plot."""
+    state = outcome.game
+    entries = [entry for entry in state.live_entries if len(entry.offers) >= len(state.goals)]
+    stated = [{**costs(entry), **{n: m.amount for n, m in measures(entry).items()}} for entry in entries]
+    common = set.intersection(*map(set, stated)) if stated else ()
+    differing = [name for name in common if len({rounded(each[name]) for each in stated}) > 1]
+    best = {entry.number for entry in unbeaten(entries)}
+
+    def axis(name: str) -> Axis:
+        if (measure := measures(entries[0]).get(name)) is None:
+            return Axis(name, names={cost: STATUS_WORDS[sign] for sign, cost in STATUS_COSTS.items()})
+        return Axis(name, f"{'more' if measure.maximize else 'less'} is better")
+
+    def point(entry: Entry, x: Fraction, y: Fraction) -> Point:
+        if entry.number == state.agreed:
+            return Point(entry.label, x, y, "agreed")
+        return Point(entry.label, x, y, "rival" if entry.number in best else "beaten")
+
+    x, *others = sorted(differing, key=lambda name: (name != "time", name)) or [""]
+    for y in others:
+        yield Scatter(
+            axis(x), axis(y), [point(e, at[x], at[y]) for e, at in zip(entries, stated, strict=True)]
+        )
+
+
+def _result(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | None) -> Cell:
+    """The cell that says what became of a proposal.
+
+    If the move that defeated it gives no reason, the cell shows the last question about the plan.
+    """
+    if entry.number == state.agreed:
+        return Cell("agreed", "good")
+    if closing is None:
+        return Cell("not chosen" if state.closed else "on the table", "quiet", _why_not_chosen(state, entry))
+    verb = {"reject_proposal": "rejected", "retract_proposal": "retracted"}.get(closing.locution, "dropped")
+    reason = closing.text.removeprefix(entry.label).lstrip(": ")
+    if doubt and not reason:
+        return Cell(f"{verb} by {closing.speaker}", "bad", f"{doubt.speaker}: {doubt.text}", doubt.id)
+    return Cell(f"{verb} by {closing.speaker}", "bad", reason, closing.id)
+
+
+def _why_not_chosen(state: PlanState, entry: Entry) -> str:
+    """A sentence that says which of the fair rules of selection put the agreed plan before this one."""
+    if not state.agreed or not state.rankings:
+        return ""
+    chosen, rankings = state.entry(state.agreed), state.rankings.values()
+    own, worst = ranks(entry, rankings), max(ranks(chosen, rankings))
+    for other in (chosen, *(e for e in state.table if e.live)):
+        if (theirs := ranks(other, rankings)) != own and as_good(theirs, own):
+            return f"{other.label} is better for some, and worse for none."
+    if any(version.number == entry.mends for version in state.lineage(chosen)) and not as_good(
+        own, ranks(chosen, rankings)
+    ):
+        return f"It is worse for some than {chosen.label}, and a change must be worse for none."
+    if max(own) > worst:
+        return f"{chosen.label} is better for whoever likes it least."
+    if max(own) == worst and len(entry.plan.steps) > len(chosen.plan.steps):
+        return f"It ties with {chosen.label}, which has fewer steps."
+    if not entry.backers.issuperset(state.rankings):
+        return f"{listed(sorted(state.rankings.keys() - entry.backers))} did not back it."
+    return f"It ties with {chosen.label}, which comes first by its actions and times."
