@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dialogue.display.parties import WORK, parties_sections, party_table
+from dialogue.display.parties import WORK, parties_sections, party_table, work_brief
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table, tally, unfinished
 from dialogue.display.risk import AT_RISK, risk_brief, risk_section
@@ -63,11 +63,15 @@ def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     if party in chart.lanes:
         table = party_table(chart, party)._replace(folded=False, is_party=False)
         steps = Section("Own steps", "These are the steps of part.plan.", [table])
-    others = [brief for brief in shared.briefs if brief.title != AT_RISK]
+    work, *others = shared.briefs
+    own_work = [line for line in work_brief(chart, ()).lines if line.subject == party]
+    work = work._replace(lines=[*own_work, *(line for line in work.lines if line.subject != party)])
+    if own.risk:
+        others = [*(brief for brief in others if brief.title != AT_RISK), risk_brief(own.risk)]
     return replace(
         shared,
         findings=[f"This page is private to {party}: it has {party}'s own steps.", *shared.findings],
-        briefs=[*others, risk_brief(own.risk)] if own.risk else shared.briefs,
+        briefs=[work, *others],
         chart=chart,
         sections=[
             steps,

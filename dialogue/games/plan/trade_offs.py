@@ -1,9 +1,10 @@
 """The trade-offs of a plan dialogue as text: where the agreed plan came from, and what each agent gave up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from dialogue.games.plan.protocol.content import Offer
-from dialogue.games.plan.protocol.state import PlanState, timing_key
+from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
 from planning.model.numbers import approximately
 from planning.simulation.valuation import STATUS_COSTS, STATUS_WORDS
 from planning.words import listed
@@ -11,10 +12,10 @@ from planning.words import listed
 GIVEN_UP, NOTHING_GIVEN_UP = "What was given up", "Nothing, as far as anyone said."
 
 
-def origin(state: PlanState) -> Iterator[str]:
+def origin(state: PlanState, author: Callable[[Entry], str] = attrgetter("proponent")) -> Iterator[str]:
     """A sentence that names the plan from which the agreed one was made, if there is one."""
     versions = state.lineage(state.entry(state.agreed))[::-1] if state.agreed else []
-    if amenders := listed(dict.fromkeys(entry.proponent for entry in versions[1:])):
+    if amenders := listed(dict.fromkeys(map(author, versions[1:]))):
         yield f"It is {versions[0].label}, as amended by {amenders}."
 
 

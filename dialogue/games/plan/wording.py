@@ -128,9 +128,9 @@ def danger(risk: "Risk") -> str:
     return f"{risk.because[1]} {chance(risk.on_time)}"
 
 
-def risks(agents: Sequence[str]) -> Iterator[str]:
+def risks(agents: Sequence[str], advice: str = " `planmoot risk --result` says how.") -> Iterator[str]:
     if agents:
-        yield f"For {listed(agents)}, uncertain durations can break the plan. `planmoot risk --result` says how."
+        yield f"For {listed(agents)}, uncertain durations can break the plan.{advice}"
 
 
 def chance(on_time: float) -> str:

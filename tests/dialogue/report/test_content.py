@@ -5,6 +5,9 @@ from fractions import Fraction
 import pytest
 
 from dialogue import Record, argue, read_scenario, write_outcome
+from dialogue.beliefs.claims import believing
+from dialogue.games.plan.agents.disputes import workable
+from dialogue.games.plan.report.ways_out import ways_out
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.report.export import argument_graph
 from dialogue.report.page import page_wording, report_html
@@ -100,24 +103,21 @@ def test_each_party_sees_whom_it_waits_for_and_who_waits_for_it():
 
 def test_a_deadlock_has_every_way_out():
     assert brief(report_of(records.case("deadlock")), "Ways out") == [
-        "plan 1 could be had, and would end at 85, if (road bridge market) holds and (road depot bridge) holds.",
-        "plan 2 could be had, and would end at 185, if (road depot hill) holds and (road hill market) holds.",
+        "plan 1 would end at 85. Its objections are met if (road bridge market) holds and (road depot bridge) holds.",
+        "plan 2 would end at 185. Its objections are met if (road depot hill) holds and (road hill market) holds.",
     ]
 
 
-def test_a_way_out_that_no_agent_named_as_it_left_is_found_too():
-    outcomes = (argue(random_scenarios.scenario(seed, roads=0.7)) for seed in range(60))
-    unnamed = 0
-    for outcome in (outcome for outcome in outcomes if outcome.unblocking):
-        named = {
-            getattr(m.content, "proposal", None)
-            for m in outcome.record.moves
-            if m.locution == "leave_dialogue"
-        }
-        ways = [line.subject for line in report_of(outcome).briefs[0].lines]
-        assert ways[0] == outcome.unblocking.name
-        unnamed += len(set(ways) - {entry.label for entry in outcome.game.table if entry.number in named})
-    assert unnamed > 0
+@pytest.mark.parametrize("seed", [33, 41, 61])
+def test_a_way_out_that_no_agent_named_as_it_left_is_found_too_and_works_for_all(seed):
+    outcome = argue(random_scenarios.scenario(seed, roads=0.7))
+    named = {move.content.proposal for move in outcome.record.moves if move.locution == "leave_dialogue"}
+    ways = ways_out(outcome)
+    (way,) = (way for way in ways if way.entry.number not in named)
+    settled = [outcome.game.settled[about].final(way.advocate) for about in way.disputes]
+    assert all(workable(believing(task, settled), way.entry.plan) for task in outcome.models.values())
+    assert not all(workable(task, way.entry.plan) for task in outcome.models.values())
+    assert ways[0].entry.label == outcome.unblocking.name
 
 
 def test_a_missed_window_is_a_deadline_in_the_chart_and_a_way_out():
@@ -146,6 +146,7 @@ def test_the_risk_is_that_of_the_risk_command(tmp_path, estimates):
 def test_only_its_own_page_has_the_risk_of_a_party():
     outcome = records.handed_over()
     own, other = (game_of("handover").own_report(outcome, name) for name in ("cleaner", "airline"))
+    assert brief(own, "Who does what")[0] == "cleaner from 0 to 12: (fetch-mop) and (swab)."
     assert brief(own, "What can go wrong")[1] == "(fetch-mop) takes 1 to 65."
     assert 0 < sum(section(own, "Risk").plots[0].failed) < 0.5
     assert brief(report_of(outcome), "What can go wrong")[0].startswith("cleaner says that its uncertain")

@@ -1,7 +1,6 @@
 """The report as a reader sees it in Chromium: on a phone, a tablet, a desk and paper."""
 
 import json
-import re
 
 import pytest
 
@@ -124,14 +123,17 @@ def test_the_page_of_a_party_fits_a_phone(opened, tmp_path):
     assert rows(page, "#section-1")[1].startswith("(swab) step 2, handover 1")
 
 
-def test_paper_has_every_step_and_every_party(opened):
-    page = opened(long_plan())
-    page.evaluate(
-        "addEventListener('beforeprint', () => (window.shut = document.querySelector('.titled:not([open])')))"
+def test_paper_has_the_view_of_every_party(opened):
+    page = opened(case("two-teams").record)
+    page.evaluate("addEventListener('beforeprint', () => (window.shown = document.body.innerText))")
+    assert page.pdf(format="A4").startswith(b"%PDF")
+    assert (
+        "step 5: (hold_door" in page.evaluate("shown"),
+        "step 5: (hold_door" in page.inner_text("body"),
+    ) == (
+        True,
+        False,
     )
-    pages = len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
-    assert (page.evaluate("window.shut"), pages > 20) == (None, True)
-    assert page.locator(".titled:not([open])").count() > 0
 
 
 def test_choosing_a_question_highlights_its_steps(opened):
@@ -273,3 +275,5 @@ def test_400_steps_stay_usable(opened):
     [middle] = steps(page, ".chosen")
     assert abs(middle - 350) < 10  # Row 200 is north's, and 150 of south's steps start before it.
     assert is_in_view(page.locator(".chosen"))
+    page.emulate_media(media="print")
+    assert page.locator(".lanes").evaluate("box => box.scrollHeight - box.clientHeight") == 0

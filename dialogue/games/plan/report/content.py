@@ -67,9 +67,11 @@ def _findings(outcome: Outcome, history: History, has_ways_out: bool) -> Iterato
         events = [f"proposed by {first}" + f" and then by {listed(also)}" * bool(also)]
         if others := [agent for agent in entry.offers if agent not in (first, *also)]:
             events.append(f"accepted by {name_list(others)}")
-        yield " ".join([f"It was {', and '.join(events)}.", *origin(state)])
+        yield " ".join(
+            [f"It was {', and '.join(events)}.", *origin(state, lambda each: history.proposers(each)[0])]
+        )
         yield f"It reaches the goal {entry.proposal.goal}."
-        yield from wording.risks(outcome.at_risk)
+        yield from wording.risks(outcome.at_risk, advice="")
         yield from [wording.TIME_WARNING] * outcome.cut_short
         if disputes := [settlement.about for settlement in outcome.disagreements]:
             yield f"All accept it, though they still differ on {listed(disputes)}."

@@ -84,6 +84,6 @@ def ways_out_brief(outcome: Outcome, ways: Sequence[WayOut], tables: BeliefTable
         evidence = [cell for settlement in settled for cell in tables.against(settlement, way.advocate)]
         end, conditions = moment(way.entry.plan.makespan), listed(_conditions(outcome, way))
         lines.append(
-            Line(way.entry.label, f"could be had, and would end at {end}, if {conditions}.", evidence)
+            Line(way.entry.label, f"would end at {end}. Its objections are met if {conditions}.", evidence)
         )
     return Brief("Ways out", lines)
