@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
+from dialogue.display.report import Brief, Line
 from dialogue.scenario.running import Changes
 from dialogue.support.clock import moment
 from planning.model.plan import Call, Plan, Step, same_steps
@@ -66,13 +68,23 @@ class Rearrangement:
         sentences += [f"It stays as it was for {listed(others, 12) if changed else 'all'}."] if others else []
         return " ".join(sentences)
 
-    def lines(self) -> Iterator[str]:
-        yield self.headline
-        for pair in self._pairs[:_MOST_LINES]:
+    def _changes(self) -> Iterator[tuple[str, str | None, str]]:
+        """For each change, its verb, the step's performer, and the step with its times."""
+        for pair in self._pairs:
             (_, title, by), was, start = self._sides(*pair)
             verb = "dropped" if start is None else "added" if was is None else "moved"
             times = " to ".join(moment(time) for time in (was, start) if time is not None)
-            yield f"  {verb:7}  {f'{by}: ' if by else ''}{title} {'from' if verb == 'moved' else 'at'} {times}"
+            yield verb, by, f"{title} {'from' if verb == 'moved' else 'at'} {times}"
+
+    @property
+    def brief(self) -> Brief:
+        lines = [Line(by or "", f"{verb}: {what}.") for verb, by, what in self._changes()]
+        return Brief("What changes", lines, "Nothing.")
+
+    def lines(self) -> Iterator[str]:
+        yield self.headline
+        for verb, by, what in islice(self._changes(), _MOST_LINES):
+            yield f"  {verb:7}  {f'{by}: ' if by else ''}{what}"
         if (more := len(self._pairs) - _MOST_LINES) > 0:
             yield f"  And {more} more, which --json has."
 

@@ -106,6 +106,7 @@ class ChartDrawing:
             marks = [
                 self._mark("window", interval) for interval in intervals if interval[0] < self.scale.high
             ]
+            marks += [Mark("goes-on", 100)] * any(mark.left + mark.width > 99.98 for mark in marks)
             yield Row(name, marks, f"{name} holds {', and '.join(map(stretch, intervals)) or 'at no time'}.")
         for name, time in self.chart.deadlines.items():
             marks = [Mark("due" if time <= self.scale.high else "due-later", self.scale.at(time))]

@@ -13,7 +13,7 @@ LONGEST_NAME = 16
 _LETTER_WIDTH, _LINE_HEIGHT = 2.4, 9
 """The room that a label needs on a phone, as percentages of the plot's width and height."""
 
-_CORNERS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+_SIDES = ((0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
 _KINDS = ("agreed", "rival", "beaten")
 
 
@@ -40,20 +40,20 @@ class Area(NamedTuple):
 
 
 class Dot(NamedTuple):
-    """`y` runs upwards. The label stands at a `corner`, such as (1, -1) for the lower right. It may have no room."""
+    """`y` runs upwards. The label stands on a `side`, such as (1, -1) for the lower right. It may have no room."""
 
     x: float
     y: float
     kind: str
     name: str
     description: str
-    corner: tuple[int, int] | None = None
+    side: tuple[int, int] | None = None
 
-    def label_area(self, corner: tuple[int, int]) -> Area:
+    def label_area(self, side: tuple[int, int]) -> Area:
         width = _LETTER_WIDTH * (min(len(self.name), LONGEST_NAME) + 1)
-        left, right = sorted((self.x + corner[0], self.x + corner[0] * width))
-        low, high = sorted((self.y + corner[1], self.y + corner[1] * _LINE_HEIGHT))
-        return Area(left, right, low, high)
+        middle = self.x + side[0] * width / 2
+        low, high = sorted((self.y + 2 * side[1], self.y + _LINE_HEIGHT * side[1]))
+        return Area(middle - width / 2, middle + width / 2, low, high)
 
 
 class Column(NamedTuple):
@@ -94,14 +94,14 @@ def _scatter(plot: Scatter) -> PlotDrawing:
 
 
 def _labelled(dots: Sequence[Dot]) -> Iterator[Dot]:
-    """Each dot in turn takes the first corner at which its label stays in the plot and covers nothing."""
+    """Each dot in turn takes the first side on which its label stays in the plot and covers nothing."""
     taken = [Area(dot.x - 1, dot.x + 1, dot.y - 1, dot.y + 1) for dot in dots]
     for dot in dots:
-        areas = ((corner, dot.label_area(corner)) for corner in _CORNERS)
-        inside = ((corner, area) for corner, area in areas if area.left >= 0 and area.right <= 100)
-        corner = next((corner for corner, area in inside if not any(map(area.overlaps, taken))), None)
-        taken += [dot.label_area(corner)] if corner else []
-        yield dot._replace(corner=corner)
+        areas = ((side, dot.label_area(side)) for side in _SIDES)
+        inside = ((side, area) for side, area in areas if area.left >= 0 and area.right <= 100)
+        side = next((side for side, area in inside if not any(map(area.overlaps, taken))), None)
+        taken += [dot.label_area(side)] if side else []
+        yield dot._replace(side=side)
 
 
 def _description(plot: Scatter, point: Point) -> str:

@@ -67,7 +67,7 @@ def _ends(axes: Axes, risk: Risk) -> None:
         left, right = (exact(round(limit, 3)) for limit in axes.get_xlim())
         ticks = clock.round_times(right, max(left, exact(0)))
         axes.set_xticks(list(map(float, ticks)), list(map(clock.short_text, ticks)))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_title(title, loc="left")
     axes.figure.legend(loc="outside right center", frameon=False)
 

@@ -32,6 +32,7 @@ def handover_report(outcome: HandoverOutcome) -> Report:
     briefs = [tables.changed_minds(outcome.revisions)]
     if agreed := state.agreed:
         briefs = [_work(agreed), *briefs, Brief(GIVEN_UP, list(_given_up(outcome, agreed)), NOTHING_GIVEN_UP)]
+        briefs[1:1] = [outcome.rearrangement.brief] if outcome.rearrangement else []
     elif ways := list(_ways_out(outcome)):
         briefs.insert(0, Brief("Ways out", ways))
     handovers = len(timeline.draft.handovers) if timeline else 0

@@ -4,7 +4,16 @@ from fractions import Fraction
 
 import pytest
 
-from dialogue import Record, argue, read_scenario, write_outcome
+from dialogue import (
+    Record,
+    argue,
+    deliberate,
+    negotiate,
+    read_negotiation,
+    read_record,
+    read_scenario,
+    write_outcome,
+)
 from dialogue.beliefs.claims import believing
 from dialogue.games.plan.agents.disputes import workable
 from dialogue.games.plan.report.ways_out import ways_out
@@ -12,10 +21,13 @@ from dialogue.referee.game import game_of, outcome_of
 from dialogue.report.export import argument_graph
 from dialogue.report.page import page_wording, report_html
 from planning import Plan, check
+from tests.dialogue.games.handover.firms import random_job
 from tests.dialogue.games.negotiation.test_deals import deal, party
 from tests.dialogue.games.plan import random_scenarios
+from tests.dialogue.games.team.teams import member, written
 from tests.dialogue.report import records
-from tests.dialogue.results.gates import TWO_ESTIMATES, answer
+from tests.dialogue.results.gates import GATE, TWO_ESTIMATES, agreed, answer
+from tests.support import run
 
 
 def report_of(outcome):
@@ -128,6 +140,17 @@ def test_a_missed_window_is_a_deadline_in_the_chart_and_a_way_out():
     assert way.endswith(" by 5.")
 
 
+def test_a_party_that_could_have_been_done_sooner_gave_that_up(tmp_path):
+    report = report_of(random_job(4).argue(tmp_path))
+    assert brief(report, "What was given up") == [
+        "ann would have been done by 23 instead of 24 under plan 1."
+    ]
+    (plot,) = section(report, "Plans").plots
+    assert {(point.name, round(point.y)) for point in plot.points if point.kind == "rival"} >= {
+        ("plan 1", 23)
+    }
+
+
 def test_an_invoked_deadline_is_in_the_chart():
     assert report_of(records.at_risk()).chart.deadlines == {"deadline (curfew)": 45}
 
@@ -175,14 +198,22 @@ def test_after_a_repair_the_chart_and_the_slack_are_those_of_the_running_plan():
 
 def test_a_step_that_started_before_the_repair_has_no_slack_and_is_not_critical(tmp_path):
     members = {
-        "ann": records.member("bridge", performs=[]),
-        "porter": records.member(performs=["carry"], count=3),
+        "ann": member("bridge", performs=[]),
+        "porter": member(performs=["carry"], count=3),
     }
-    file = records.written(tmp_path, {"events": [{"at": 4, "leaves": "porter1"}]}, **members)
-    outcome = records.deliberate(read_scenario(file))
+    file = written(tmp_path, {"events": [{"at": 4, "leaves": "porter1"}]}, **members)
+    outcome = deliberate(read_scenario(file))
     chart = report_of(outcome).chart
     assert [(chart.kind(bar), bar.latest_start) for bar in chart.bars] == [("started", 0), ("critical", 4)]
     assert [step["slack"] for step in outcome.as_json()["plan"]["steps"]] == [0, 0]
+
+
+def test_a_second_meeting_says_what_changes(tmp_path):
+    first = agreed(GATE, tmp_path)
+    run("reconvene", first, "--now", 5, "--took", "1=25", "--out", tmp_path / "later")
+    report = report_of(outcome_of(read_record(tmp_path / "later/dialogue.json")))
+    assert brief(report, "What changes") == ["first moved: (board) from 10 to 25."]
+    assert [report.chart.kind(bar) for bar in report.chart.bars] == ["started", "critical"]
 
 
 def test_a_vote_has_its_weights_and_each_candidate_its_own_reason():
@@ -212,6 +243,21 @@ def test_a_deal_tells_favours_from_what_each_does_for_itself():
         "a gives (wall), and gets nothing.",
         "b gives nothing, and gets (wall).",
     ]
+
+
+def test_a_persuasion_says_whose_argument_moved_whom(tmp_path):
+    (tmp_path / "talk.toml").write_text(
+        """kind = "persuasion"
+        topic = "safe"
+        agents.ann.beliefs.2 = ["tested", "tested -> safe"]
+        agents.bob.beliefs.1 = ["cracked", "cracked -> not tested"]"""
+    )
+    (line,) = report_of(negotiate(read_negotiation(tmp_path / "talk.toml"))).briefs[0].lines
+    assert (line.subject, line.text, line.evidence[0].text) == (
+        "ann",
+        "no longer holds that safe.",
+        "bob's argument",
+    )
 
 
 def test_no_deal_has_its_reason():

@@ -29,6 +29,7 @@ def plan_report(outcome: Outcome) -> Report:
     briefs = [tables.changed_minds(outcome.revisions)]
     if agreed:
         briefs = [work_brief(agreed, list(state.goals)), *briefs, _given_up(outcome)]
+        briefs[1:1] = [outcome.rearrangement.brief] if outcome.rearrangement else []
     elif ways:
         briefs.insert(0, ways_out_brief(outcome, ways, tables))
     risk = agreed_risk(outcome, found)
