@@ -143,7 +143,7 @@ def test_a_missed_window_is_a_deadline_in_the_chart_and_a_way_out():
 def test_a_party_that_could_have_been_done_sooner_gave_that_up(tmp_path):
     report = report_of(random_job(4).argue(tmp_path))
     assert brief(report, "What was given up") == [
-        "ann would have been done by 23 instead of 24 under plan 1."
+        "ann would have been done by 23 instead of 24 under plan 1, and bob by 24 instead of 21."
     ]
     (plot,) = section(report, "Plans").plots
     assert {(point.name, round(point.y)) for point in plot.points if point.kind == "rival"} >= {
@@ -172,7 +172,7 @@ def test_only_its_own_page_has_the_risk_of_a_party():
     assert brief(own, "Who does what")[0] == "cleaner from 0 to 12: (fetch-mop) and (swab)."
     assert brief(own, "What can go wrong")[1] == "(fetch-mop) takes 1 to 65."
     assert 0 < sum(section(own, "Risk").plots[0].failed) < 0.5
-    assert brief(report_of(outcome), "What can go wrong")[0].startswith("cleaner says that its uncertain")
+    assert brief(report_of(outcome), "What can go wrong")[0] == "cleaner is at risk."
     assert "fetch-mop" not in repr(other) + report_html(outcome.record)
 
 

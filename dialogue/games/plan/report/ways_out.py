@@ -16,6 +16,8 @@ from dialogue.support.clock import moment
 from planning.simulation.simulator import check
 from planning.words import listed
 
+WAYS_OUT = "Ways out"
+
 
 class WayOut(NamedTuple):
     """A defeated plan, and the disputes that would have to go the way of the agent that is its `advocate`."""
@@ -86,4 +88,4 @@ def ways_out_brief(outcome: Outcome, ways: Sequence[WayOut], tables: BeliefTable
         lines.append(
             Line(way.entry.label, f"would end at {end}. Its objections are met if {conditions}.", evidence)
         )
-    return Brief("Ways out", lines)
+    return Brief(WAYS_OUT, lines)
