@@ -146,9 +146,8 @@ def test_a_party_that_could_have_been_done_sooner_gave_that_up(tmp_path):
         "ann would have been done by 23 instead of 24 under plan 1, and bob by 24 instead of 21."
     ]
     (plot,) = section(report, "Plans").plots
-    assert {(point.name, round(point.y)) for point in plot.points if point.kind == "rival"} >= {
-        ("plan 1", 23)
-    }
+    drawn = [(round(point.x), round(point.y), point.kind) for point in plot.points]
+    assert drawn == [(24, 23, "rival"), (21, 24, "agreed")]
 
 
 def test_an_invoked_deadline_is_in_the_chart():
