@@ -4,21 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from dialogue.games.links.web import Link, Ratings, link_traffic
+from dialogue.games.links.utility import DeterredVisitors, Ratings, Utility
+from dialogue.games.links.web import Link
 from dialogue.support.wire import Data
+
+Aim: TypeAlias = Literal["raise", "lower", "omit", "rate-truly"]
+"""To raise or to lower a site's popularity, to have no link to the site, or to keep the rating that one gives it."""
+
+
+def aims_of(utility: Utility) -> tuple[Aim, ...]:
+    """An aim for each term of the utility. So a site can cite whatever an action costs it, and nothing else."""
+    weights: dict[Aim, float] = {
+        "raise": 1,
+        "lower": utility.spite,
+        "omit": utility.upkeep or utility.visitors.crowding,
+        "rate-truly": utility.sincerity,
+    }
+    return tuple(aim for aim, weight in weights.items() if weight)
 
 
 class Goal(NamedTuple):
-    """To raise or to lower a site's popularity."""
+    """An aim that concerns one site."""
 
-    aim: Literal["raise", "lower"]
+    aim: Aim
     site: str
-
-    @property
-    def opposite(self) -> Goal:
-        return Goal("lower" if self.aim == "raise" else "raise", self.site)
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,9 @@ class GoalGraph(Data):
     A link's rating is a fact. The action that changes it leads to the goal of raising or lowering its target, and
     the goal of raising a site leads up to that of raising each site to which it sends traffic. `bound` has the
     links that an agreement has fixed. `identities` has the goals that each agent has claimed.
+
+    `aims` are the kinds of goal that sites have, and `no_link` and `crowding` are those of the `Visitors`. A record
+    that lacks these three was made with their defaults.
     """
 
     links: Ratings = field(default_factory=dict)
@@ -35,6 +49,9 @@ class GoalGraph(Data):
     identities: Mapping[str, tuple[Goal, ...]] = field(default_factory=dict)
     most_popular: str | None = None
     least_popular: str | None = None
+    aims: tuple[Aim, ...] = ("raise", "lower")
+    no_link: int = DeterredVisitors.no_link
+    crowding: bool = DeterredVisitors.crowding
 
     def rating(self, owner: str, target: str) -> int | None:
         return self.links.get(owner, {}).get(target)
@@ -46,20 +63,37 @@ class GoalGraph(Data):
     def changes(self, link: Link) -> bool:
         return link.rating != self.rating(link.owner, link.target)
 
-    def effect(self, link: Link) -> Goal | None:
-        """The goal to which the action leads directly."""
-        change = link_traffic(link.rating) - link_traffic(self.rating(link.owner, link.target))
-        return Goal("raise" if change > 0 else "lower", link.target) if change else None
+    def _strength(self, rating: int | None) -> int:
+        """A number with the sign and the order of the traffic that a link with this rating sends."""
+        return 0 if rating is None else rating - self.no_link
+
+    def _change(self, link: Link) -> int:
+        return self._strength(link.rating) - self._strength(self.rating(link.owner, link.target))
 
     def reasons(self, agent: str, link: Link) -> tuple[Goal, ...]:
-        """The goals that an agent might give for an action: its effect, and its own popularity if that rises."""
-        effect = self.effect(link)
-        if effect and effect.aim == "raise" and link_traffic(self.rating(link.target, agent)) > 0:
-            return effect, Goal("raise", agent)
-        return (effect,) if effect else ()
+        """The goals that an agent might give for an action.
 
-    def threatens(self, link: Link, goal: Goal) -> bool:
-        return self.effect(link) == goal.opposite
+        They are its effect on the link's target, the agent's own popularity if that target sends it traffic, and
+        the popularity of the sites that get more attention when a link is deleted.
+        """
+        change, goals = self._change(link), []
+        if change:
+            goals.append(Goal("raise" if change > 0 else "lower", link.target))
+        if change > 0 and self._strength(self.rating(link.target, agent)) > 0:
+            goals.append(Goal("raise", agent))
+        if change and self.crowding and link.rating is None:
+            goals += [Goal("raise", site) for site in self.links[link.owner] if site != link.target]
+        return tuple(goal for goal in goals if goal.aim in self.aims)
+
+    def threatens(self, agent: str, link: Link, goal: Goal) -> bool:
+        """Whether the action goes directly against this goal of the agent."""
+        if goal.site != link.target:
+            return False
+        if goal.aim in ("raise", "lower"):
+            return self._change(link) < 0 if goal.aim == "raise" else self._change(link) > 0
+        if link.owner != agent or link.rating is None or not self.changes(link):
+            return False
+        return (goal.aim == "omit") == (self.rating(agent, link.target) is None)
 
     def is_reached(self, goal: Goal) -> bool:
         return goal.site == (self.most_popular if goal.aim == "raise" else self.least_popular)
@@ -70,14 +104,18 @@ class GoalGraph(Data):
 
     def may_claim(self, agent: str, goal: Goal) -> bool:
         """Whether the goal fits what the agent has claimed and the links that it shows. The claim need not be true."""
-        identity, shown = self.identity(agent), link_traffic(self.rating(agent, goal.site))
-        contradicted = shown < 0 if goal.aim == "raise" else shown > 0
-        return goal in identity or not (goal.opposite in identity or contradicted)
+        identity, shown = self.identity(agent), self._strength(self.rating(agent, goal.site))
+        if goal in identity:
+            return True
+        contradicted = {
+            "raise": shown < 0 or Goal("lower", goal.site) in identity,
+            "lower": shown > 0 or Goal("raise", goal.site) in identity,
+        }
+        return goal.aim in self.aims and not contradicted.get(goal.aim)
 
     def fits_identity(self, agent: str, link: Link) -> bool:
         """Whether the action threatens none of the goals of the agent's public identity."""
-        effect = self.effect(link)
-        return effect is None or effect.opposite not in self.identity(agent)
+        return not any(self.threatens(agent, link, goal) for goal in self.identity(agent))
 
     def can_justify(self, agent: str, link: Link) -> bool:
         """Whether the action fits the agent's identity, and serves a goal that the agent may claim."""

@@ -1,14 +1,15 @@
 """The file that describes a link exchange."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
-from dialogue.games.links.web import RATINGS, Ratings, Utility
+from dialogue.games.links.utility import RATINGS, DeterredVisitors, Ratings, Utility
 from dialogue.support.toml import Table, read_toml
 from planning.errors import suggestion
 from planning.files import PathLike
 
-FORMAT = 1
+FORMAT = 2
 
 LIMITS = {"agents": (2, 100), "rounds": (1, 100_000), "runs": (1, 10_000), "term": (1, 100_000)}
 
@@ -41,7 +42,7 @@ def read_link_exchange(path: PathLike) -> LinkExchange:
     >>> from dialogue import copy_example
     >>> exchange = read_link_exchange(copy_example("link-exchange", "."))
     >>> exchange.agents, exchange.rounds, exchange.utility.care
-    (10, 60, 0.5)
+    (10, 200, 0.5)
     """
     top = read_toml(path, FORMAT)
     if isinstance(top.data.get("agents"), dict):
@@ -54,13 +55,23 @@ def read_link_exchange(path: PathLike) -> LinkExchange:
             raise top.error(f"{key} must be from {LIMITS[key][0]} to {LIMITS[key][1]}.", key)
     if not top.data.keys() & {"agents", "opinions"}:
         raise top.error("the file needs the key agents, or a table [opinions].")
-    table = top.table("utility")
-    table.only(*(weight.name for weight in fields(Utility)))
-    utility = Utility(**{key: float(table.amount(key)) for key in table.data})
     opinions = _opinions(top) if "opinions" in top else None
     if opinions and sizes.setdefault("agents", len(opinions)) != len(opinions):
         raise top.error(f"[opinions] has {len(opinions)} sites, not {sizes['agents']}.", "agents")
-    return LinkExchange(**sizes, utility=utility, opinions=opinions)
+    return LinkExchange(**sizes, utility=_utility(top), opinions=opinions)
+
+
+def _utility(top: Table) -> Utility:
+    """The file's utility. A file that states no format has format 1, in which a dislike weighs as much as a liking."""
+    table, is_format_1 = top.table("utility"), top.get("format", int, 1) == 1
+    if is_format_1 and "spite" in table:
+        raise table.error("spite needs the line format = 2 at the top of the file.", "spite")
+    table.only("care", "upkeep", "sincerity", "spite")
+    weights: dict[str, Any] = {key: float(table.amount(key)) for key in table.data}
+    if is_format_1:
+        weights = {"upkeep": 0.1, "spite": weights.get("care", Utility.care), **weights}
+        weights["visitors"] = DeterredVisitors()
+    return Utility(**weights)
 
 
 def _opinions(top: Table) -> Ratings:

@@ -48,7 +48,7 @@ INTEREST_FRAMES = (
         f"{_ASKED} justifiable(A,X) bound(X) problem(P,X)",
     ),
     frame("reached", f"{_JUSTIFIED} att-goal(B,G) concede(A,G)", f"{_REASONED} reached(G)"),
-    frame("threat", f"{_JUSTIFIED} att-threat(B,T) concede(A,T)", f"{_REASONED} threatens(X,T) goal(B,T)"),
+    frame("threat", f"{_JUSTIFIED} att-threat(B,T) concede(A,T)", f"{_REASONED} threatens(B,X,T) goal(B,T)"),
     frame(
         "means",
         f"{_JUSTIFIED} att-means(B,Y) concede(A,Y) do(B,Y)",

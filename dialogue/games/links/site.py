@@ -51,7 +51,7 @@ class SiteSituation:
             case "G":
                 return self.graph.reasons(opener, bound["X"])
             case "T":
-                return Goal("raise", target), Goal("lower", target)
+                return [Goal(aim, target) for aim in self.graph.aims]
             case "P":
                 return [Link(owner, target, self.graph.rating(owner, target))]
         return ()
@@ -104,6 +104,13 @@ _SENTENCES = {
     "concede": "the point",
 }
 
+_GOALS = {
+    "raise": "to raise the popularity of {}",
+    "lower": "to lower the popularity of {}",
+    "omit": "to keep {} off my page",
+    "rate-truly": "to show my true opinion of {}",
+}
+
 
 def _text(performative: str, about: About) -> str:
     if about.link:
@@ -111,5 +118,5 @@ def _text(performative: str, about: About) -> str:
         subject = f"{'no link' if rating is None else f'a link rated {rating}'} from {owner} to {target}"
     else:
         assert about.goal is not None
-        subject = f"to {about.goal.aim} the popularity of {about.goal.site}"
+        subject = _GOALS[about.goal.aim].format(about.goal.site)
     return _SENTENCES.get(performative, "{}").format(subject)

@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 from dialogue.frames.framing import Framing, Learner
 from dialogue.frames.repository import Repository
-from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.goals import Goal, GoalGraph, aims_of
 from dialogue.games.links.regimes import CLAIMS, Regime
 from dialogue.games.links.site import MESSAGE_COST, Site, SiteSituation
+from dialogue.games.links.utility import RATINGS
 from dialogue.games.links.web import Link, Web, actions_on
 from dialogue.referee.loop import converse
 from dialogue.referee.move import Context
 from dialogue.referee.record import Record
+
+_EXTREMES = (None, RATINGS[0], RATINGS[-1])
+"""One of these is the best that can happen to another site's link."""
 
 
 class Agreement(NamedTuple):
@@ -30,7 +34,10 @@ class Society:
         self.web, self.regime, self.term, self.random = web, regime, term, Random(seed)
         frames = regime.frames if regime else ()
         self.learners = {site: Learner(Repository(frames), learns=learns) for site in web.sites}
-        self.round = 0
+        self.round, visitors = 0, web.utility.visitors
+        self._goals = GoalGraph(
+            aims=aims_of(web.utility), no_link=visitors.no_link, crowding=visitors.crowding
+        )
         self._agreements: dict[str, dict[str, Agreement]] = {site: {} for site in web.sites}
         self._claims: dict[str, dict[Goal, int]] = {site: {} for site in web.sites}
 
@@ -51,7 +58,7 @@ class Society:
         """Give the site's link its most useful rating, as far as agreements and claimed goals allow."""
         if target in self._agreements[site]:
             return
-        graph = GoalGraph(self.web.links, identities={site: tuple(self._claims[site])})
+        graph = replace(self._goals, links=self.web.links, identities={site: tuple(self._claims[site])})
         gains = {
             link: gain for link, gain in self._gains(site, site, target) if graph.fits_identity(site, link)
         }
@@ -71,8 +78,10 @@ class Society:
         """
         known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
         targets = [target for target in self.web.sites if target != owner and target not in known]
-        extremes = ((links[1], links[-1]) for links in (actions_on(owner, target) for target in targets))
-        weights = [max(0, self.web.gain(site, worst), self.web.gain(site, best)) for worst, best in extremes]
+        weights = [
+            max(0, *(self.web.gain(site, Link(owner, target, rating)) for rating in _EXTREMES))
+            for target in targets
+        ]
         if not any(weights):
             return []
         return [link for link, _ in self._gains(site, owner, self.random.choices(targets, weights)[0])]
@@ -82,7 +91,8 @@ class Society:
         links, traffic = self.web.links, self.web.traffic()
         inward = {site: {opener: own[opener]} for site, own in links.items() if opener in own}
         ranking = sorted((round(amount, 9), site) for site, amount in traffic.items())
-        return GoalGraph(
+        return replace(
+            self._goals,
             links={**inward, opener: links[opener], other: links[other]},
             bound={site: tuple(self._agreements[site]) for site in (opener, other)},
             identities={site: tuple(self._claims[site]) for site in (opener, other)},

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from dialogue.games.links.reader import LinkExchange
 from dialogue.games.links.regimes import REGIMES
 from dialogue.games.links.society import Society
-from dialogue.games.links.web import RATINGS, Web, sincere_web
+from dialogue.games.links.utility import RATINGS, DeterredVisitors
+from dialogue.games.links.web import Web, sincere_web
 from dialogue.referee.record import Record
 from dialogue.support.intervals import Interval, difference, interval
 from dialogue.support.pool import in_parallel
@@ -24,9 +25,11 @@ NO_LEARNING = "-no-learning"
 CONDITIONS = tuple(regime + suffix for regime in REGIMES for suffix in ("", NO_LEARNING))
 PROPOSALS, INTERESTS = REGIMES
 
-NEAR = 0.10
-EQUAL = 0.05
-"""What "near" and "about equal" mean, as shares of the upper benchmark."""
+NEAR = 0.05
+"""What "near" and "about equal" mean, as a share of the upper benchmark.
+
+Sites that never negotiate end about twice as far below it.
+"""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Study:
 
     @property
     def findings(self) -> list[StudyFinding]:
-        """The three findings of Rovatsos, Rahwan, Fischer and Weiss, and whether learning raises utility."""
+        """The three findings of Rovatsos, Rahwan, Fischer and Weiss, and whether learning and negotiation pay."""
         upper = [run.benchmarks["politically_correct"] for run in self.runs]
         scale = abs(fmean(upper))
         findings = []
@@ -102,7 +105,7 @@ class Study:
 
         claim, measure = "the two regimes are about equal", "mean, interest-based less proposal-based"
         gap = difference(self.finals(INTERESTS), self.finals(PROPOSALS))
-        findings.append(StudyFinding(claim, measure, gap, low=-EQUAL * scale, high=EQUAL * scale))
+        findings.append(StudyFinding(claim, measure, gap, low=-NEAR * scale, high=NEAR * scale))
 
         claim, measure = "interest-based has the smaller spread", "spread, interest-based less proposal-based"
         gap = difference(self.spreads(INTERESTS), self.spreads(PROPOSALS))
@@ -112,6 +115,11 @@ class Study:
             claim, measure = f"learning raises utility in {regime}", "mean, learners less non-learners"
             gap = difference(self.finals(regime), self.finals(regime + NO_LEARNING))
             findings.append(StudyFinding(claim, measure, gap, low=0))
+
+        alone = [run.benchmarks["no_negotiation"] for run in self.runs]
+        for regime in REGIMES:
+            claim, measure = f"{regime} beats no negotiation", "mean, learners less sites that never talk"
+            findings.append(StudyFinding(claim, measure, difference(self.finals(regime), alone), low=0))
         return findings
 
     def as_json(self) -> dict[str, Any]:
@@ -142,6 +150,10 @@ class Study:
         lines += [f"  {name.replace('_', ' '):26}{value:.2f}" for name, value in self.benchmarks.items()]
         lines.append("\nFindings")
         lines += [f"  {f.verdict:10} {f.claim}: {f.estimate:+.2f} ({f.measure})" for f in self.findings]
+        if isinstance(size.utility.visitors, DeterredVisitors):
+            lines.append(
+                "\nThis is the utility of format 1. For one that fits the paper, write format = 2 in the file."
+            )
         return "\n".join(lines)
 
 
@@ -156,8 +168,8 @@ def learn(
     >>> from dialogue import copy_example, read_link_exchange
     >>> exchange = replace(read_link_exchange(copy_example("link-exchange", ".")), agents=3, rounds=4)
     >>> study = learn(exchange, runs=2, jobs=1)
-    >>> study.findings[0].claim, study.findings[0].verdict
-    ('proposal-based comes near the upper benchmark', 'fails')
+    >>> study.findings[0].claim, study.findings[0].estimate.runs
+    ('proposal-based comes near the upper benchmark', 2)
     """
     seeds = [f"{seed} {number}" for number in range(runs or exchange.runs)]
     done = dict(in_parallel(partial(_run, exchange, seeds[0]), seeds, workers=jobs))

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-RATINGS = range(-3, 4)
-CHOICES = (None, *RATINGS)
-ONWARD = 0.5
-"""The share of its traffic that a site would pass on if it linked to every other site with the top rating."""
+from dialogue.games.links.utility import RATINGS, Ratings, Utility
 
-Ratings: TypeAlias = Mapping[str, Mapping[str, int]]
-"""For each site, a rating of some others: its private opinions, or the links that it shows."""
+CHOICES = (None, *RATINGS)
 
 
 class Link(NamedTuple):
@@ -32,26 +26,14 @@ def actions_on(owner: str, target: str) -> tuple[Link, ...]:
     return tuple(Link(owner, target, rating) for rating in CHOICES)
 
 
-def link_traffic(rating: int | None) -> float:
-    """The traffic that a link sends for each visitor of its owner. A bad rating keeps visitors away."""
-    return 0.0 if rating is None else (rating + 1) / 4
+class _FlowChange(NamedTuple):
+    """A change in where a site's visitors go.
 
-
-@dataclass(frozen=True)
-class Utility:
-    """The weights of a site's utility.
-
-    A site gains its own traffic. It also gains up to `care` times the traffic of a site that it likes, and loses as
-    much for a site that it dislikes. Each of its links costs `upkeep`, plus `sincerity` for every point between the
-    rating and its own opinion.
+    The flow through each of its links grows by the factor 1 + `spread`, and that to one site grows by `direct` more.
     """
 
-    care: float = 0.5
-    upkeep: float = 0.1
-    sincerity: float = 0.5
-
-    def cost(self, rating: int | None, opinion: int) -> float:
-        return 0.0 if rating is None else self.upkeep + self.sincerity * abs(rating - opinion)
+    direct: float
+    spread: float
 
 
 class Web:
@@ -61,25 +43,22 @@ class Web:
         self.opinions, self.utility, self.sites = opinions, utility, tuple(opinions)
         self.links: dict[str, dict[str, int]] = {site: {} for site in opinions}
         self._index = {site: number for number, site in enumerate(opinions)}
-        self._onward = ONWARD / (len(opinions) - 1)
+        self._arrivals = np.array([utility.visitors.arrivals(site, opinions) for site in opinions])
         # _weights[i, j] is what a unit of traffic to j is worth to i.
-        care, top = utility.care, RATINGS[-1]
-        weights = [[1 if a == b else care * opinions[a][b] / top for b in opinions] for a in opinions]
+        weights = [[1 if a == b else utility.concern(opinions[a][b]) for b in opinions] for a in opinions]
         self._weights = np.array(weights)
         self._costs = np.zeros(len(opinions))
-        # _reach[j, i] is the number of visits to j that one visit to i leads to.
+        # _reach[j, i] is the number of visits to j that one visit to i leads to, that visit included.
         self._reach = np.identity(len(opinions))
         self._refresh()
 
     def _refresh(self) -> None:
-        self._visits: list[float] = self._reach.sum(axis=1).tolist()
+        self._visits: list[float] = (self._reach @ self._arrivals).tolist()
         self._worth: list[list[float]] = (self._weights @ self._reach).tolist()
 
     def traffic(self) -> dict[str, float]:
-        """The traffic to each site. The unit is a link with the top rating from a site that has no traffic."""
-        return {
-            site: (visits - 1) / self._onward for site, visits in zip(self.sites, self._visits, strict=True)
-        }
+        """The visitors who come to each site through links."""
+        return dict(zip(self.sites, (self._visits - self._arrivals).tolist(), strict=True))
 
     def utilities(self) -> list[float]:
         values: list[float] = (self._weights @ list(self.traffic().values()) - self._costs).tolist()
@@ -87,25 +66,34 @@ class Web:
 
     def gain(self, site: str, link: Link) -> float:
         """The change in a site's utility. It is rounded, so that choices are the same on every machine."""
-        owner, target = self._index[link.owner], self._index[link.target]
-        gain = self._change(link) * self._visits[owner] * self._worth[self._index[site]][target]
+        owner, target, judge = self._index[link.owner], self._index[link.target], self._index[site]
+        (direct, spread), worth = self._flow_change(link), self._worth[judge]
+        onward = worth[owner] - self._weights.item(judge, owner)
+        gain: float = self._visits[owner] * (direct * worth[target] + spread * onward)
         return round(gain - self._extra_cost(link) if site == link.owner else gain, 9)
 
     def set_link(self, link: Link) -> None:
         """Carry out the action: give the link its rating, or delete it."""
         owner, target = self._index[link.owner], self._index[link.target]
-        paths = np.outer(self._reach[:, target], self._reach[owner])
-        self._reach += self._onward * self._change(link) * paths
+        direct, spread = self._flow_change(link)
+        visits = direct * self._reach[:, target] + spread * self._reach[:, owner]
+        visits[owner] -= spread
+        self._reach += np.outer(visits, self._reach[owner])
         self._costs[owner] += self._extra_cost(link)
         others = {site: rating for site, rating in self.links[link.owner].items() if site != link.target}
         self.links[link.owner] = others if link.rating is None else {**others, link.target: link.rating}
         self._refresh()
 
-    def _change(self, link: Link) -> float:
-        """The change in the link's traffic, with visitors who return to its owner (by Sherman-Morrison)."""
-        change = link_traffic(link.rating) - link_traffic(self.links[link.owner].get(link.target))
-        returning: float = self._reach.item(self._index[link.owner], self._index[link.target])
-        return change / (1 - self._onward * change * returning)
+    def _flow_change(self, link: Link) -> _FlowChange:
+        """The change for each present visit to the owner. It counts the visitors who return (by Sherman-Morrison)."""
+        visitors, own, others = self.utility.visitors, self.links[link.owner], len(self.sites) - 1
+        old = own.get(link.target)
+        items = visitors.items(others, len(own) + (old is None) - (link.rating is None))
+        direct = (visitors.appeal(link.rating) - visitors.appeal(old)) / items
+        spread = visitors.items(others, len(own)) / items - 1
+        owner, target = self._index[link.owner], self._index[link.target]
+        returning = direct * self._reach.item(owner, target) + spread * (self._reach.item(owner, owner) - 1)
+        return _FlowChange(direct / (1 - returning), spread / (1 - returning))
 
     def _extra_cost(self, link: Link) -> float:
         opinion, old = self.opinions[link.owner][link.target], self.links[link.owner].get(link.target)

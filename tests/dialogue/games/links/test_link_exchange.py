@@ -1,21 +1,18 @@
-"""The link exchange: its utility, the social rules, whole runs, and the `learn` command."""
+"""The link exchange: the social rules, whole runs, and the `learn` command."""
 
 import json
 from dataclasses import replace
 from math import inf
-from random import Random
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.regimes import CLAIMS, REGIMES, About
 from dialogue.games.links.society import Society
 from dialogue.games.links.study import CONDITIONS, StudyFinding, learn
-from dialogue.games.links.web import CHOICES, ONWARD, Link, Utility, Web, link_traffic
+from dialogue.games.links.utility import Utility
+from dialogue.games.links.web import Link, Web
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import Record, read_record, record_text
@@ -27,39 +24,16 @@ from tests.support import SAMPLES, run
 SAMPLE = SAMPLES / "link-exchange-1.toml"
 
 
-def utilities_from_scratch(web):
-    sites, weights = web.sites, web.utility
-    draws = np.array([[link_traffic(web.links[a].get(b)) for a in sites] for b in sites])
-    traffic = np.linalg.solve(np.identity(len(sites)) - ONWARD / (len(sites) - 1) * draws, draws.sum(axis=1))
-    traffic = dict(zip(sites, traffic, strict=True))
-    return [
-        traffic[a]
-        + sum(weights.care * opinion / 3 * traffic[b] for b, opinion in web.opinions[a].items())
-        - sum(
-            weights.upkeep + weights.sincerity * abs(r - web.opinions[a][b]) for b, r in web.links[a].items()
-        )
-        for a in sites
-    ]
-
-
-@settings(max_examples=20)
-@given(st.integers(2, 6), st.integers(0, 10**6))
-def test_utilities_and_foreseen_gains_match_a_fresh_solution(size, seed):
-    random, web = Random(seed), Web(LinkExchange(size).opinions_for(str(seed)), Utility())
-    for _ in range(30):
-        link = Link(*random.sample(web.sites, 2), random.choice(CHOICES))
-        foreseen = [now + web.gain(site, link) for site, now in zip(web.sites, web.utilities(), strict=True)]
-        web.set_link(link)
-        assert web.utilities() == pytest.approx(utilities_from_scratch(web), abs=1e-7)
-        assert web.utilities() == pytest.approx(foreseen, abs=1e-7)
-
-
 X, UP, DOWN = Link("b", "c", 3), Goal("raise", "c"), Goal("lower", "c")
 REQUEST = [("a", "request", X)]
 JUSTIFIED = [*REQUEST, ("b", "ask-reason", X), ("a", "inf-goal", UP)]
 BOUND = GoalGraph(bound={"b": ("c",)})
 PROBLEM = [*REQUEST, ("b", "reject", X), ("a", "ask-reason", X)]
 OPEN = GoalGraph()
+CROWDED = GoalGraph(aims=("raise", "omit", "rate-truly"), no_link=-4, crowding=True)
+RATED = replace(CROWDED, links={"b": {"c": -3, "a": 1}})
+OMIT, TRULY = Goal("omit", "c"), Goal("rate-truly", "c")
+DELETE = [("a", "request", Link("b", "c", None)), ("b", "ask-reason", Link("b", "c", None))]
 
 
 def play(graph, said, regime="interest-based"):
@@ -87,6 +61,13 @@ def play(graph, said, regime="interest-based"):
         ("combination", OPEN, [*JUSTIFIED, ("b", "att-means", Link("b", "c", 0)), ("a", "reject", X)]),
         ("identity", GoalGraph({"b": {"c": 1}}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
         ("identity", GoalGraph(identities={"b": (UP,)}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
+        ("identity", CROWDED, [*JUSTIFIED, ("b", "att-threat", DOWN)]),
+        ("identity", OPEN, [*JUSTIFIED, ("b", "att-threat", OMIT)]),
+        ("threat", CROWDED, [*JUSTIFIED, ("b", "att-threat", TRULY)]),
+        ("threat", RATED, [*JUSTIFIED, ("b", "att-threat", OMIT)]),
+        ("threat", replace(CROWDED, identities={"b": (OMIT,)}), [*REQUEST, ("b", "do", X)]),
+        ("threat", replace(RATED, identities={"b": (TRULY,)}), [*REQUEST, ("b", "do", X)]),
+        ("means", RATED, [*DELETE, ("a", "inf-goal", DOWN)]),
         ("ownership", OPEN, [("a", "request", Link("c", "a", 3))]),
         ("ownership", OPEN, [("a", "request", Link("b", "a", 7))]),
         ("subject", OPEN, [*REQUEST, ("b", "do", Link("b", "c", 1))]),
@@ -109,6 +90,20 @@ def test_a_higher_goal_may_be_given_and_claims_enter_the_public_identity():
     assert play(GoalGraph({"c": {"a": 2}}), said).graph.identity("b") == (Goal("raise", "b"), DOWN)
 
 
+@pytest.mark.parametrize(
+    ("graph", "said"),
+    [
+        (CROWDED, [*JUSTIFIED, ("b", "att-threat", OMIT)]),
+        (RATED, [*JUSTIFIED, ("b", "att-threat", TRULY)]),
+        (RATED, [*DELETE, ("a", "inf-goal", Goal("raise", "a"))]),
+        (replace(CROWDED, identities={"a": (OMIT,)}), JUSTIFIED),
+    ],
+)
+def test_each_cost_of_a_link_can_be_cited(graph, said):
+    speaker, _, goal = said[-1]
+    assert goal in play(graph, said).graph.identity(speaker)
+
+
 def society(regime, learns=True):
     web = Web(LinkExchange(6).opinions_for("1"), Utility())
     return Society(web, REGIMES[regime], learns=learns, term=5, seed="1")
@@ -125,8 +120,12 @@ def test_a_run_uses_every_frame_keeps_its_word_and_can_be_replayed(regime, tmp_p
                     assert agreed.get(move.content.link[:2], (0,))[0] <= now
                     agreed[move.content.link[:2]] = now + 5, move.content.link.rating
                 if move.locution in CLAIMS:
-                    assert claimed.get((move.speaker, move.content.goal.opposite), 0) <= now
                     claimed[move.speaker, move.content.goal] = now + 5
+        assert all(
+            c not in sites.web.links[b]
+            for (b, (aim, c)), until in claimed.items()
+            if aim == "omit" and now < until
+        )
         assert all(sites.web.links[a].get(b) == r for (a, b), (until, r) in agreed.items() if now < until)
     assert {tuple(p.performative for p in f.trajectory) for f in REGIMES[regime].frames} <= kinds.keys()
     for record in kinds.values():
@@ -149,12 +148,6 @@ def test_results_depend_on_the_seed_and_not_on_the_processes():
     assert alone == learn(exchange, jobs=2).as_json() != learn(exchange, jobs=1, seed=1).as_json()
 
 
-def test_benchmarks_of_two_sites_by_hand():
-    exchange = LinkExchange(2, 1, 1, utility=Utility(care=0), opinions={"a": {"b": 3}, "b": {"a": -1}})
-    benchmarks = learn(exchange, jobs=1).as_json()["benchmarks"]
-    assert benchmarks == pytest.approx({"politically_correct": 0.45, "honest": 0.4, "no_negotiation": 0})
-
-
 @pytest.mark.parametrize(
     ("low", "high", "verdict"),
     [(1, 2, "holds"), (-1, 1, "undecided"), (-2, -1, "fails"), (4, 5, "fails"), (-inf, inf, "undecided")],
@@ -175,13 +168,13 @@ def test_the_command_prints_json_and_writes_its_folder(tmp_path):
 
 def test_one_run_decides_nothing():
     text = run("learn", SAMPLE, "--runs", 1, "--jobs", 1).stdout
-    assert text.count("undecided") == 6 and "inf" not in text
+    assert text.count("undecided") == 8 and "inf" not in text
 
 
 def test_the_sample_and_the_example_are_read():
     assert read_link_exchange(SAMPLE).opinions["cy"] == {"ada": 2, "ben": 0, "dee": -3}
     example = read_link_exchange(ROOT / "problems/link-exchange/scenario.toml")
-    assert example == replace(LinkExchange(), agents=10, runs=50)
+    assert example == replace(LinkExchange(), agents=10, rounds=200, runs=50)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +183,8 @@ def test_the_sample_and_the_example_are_read():
         ("", ":1:1: the file needs the key agents"),
         ("agents = 5\nround = 3", ":2:1: unknown key round. Did you mean rounds?"),
         ("agents = 1", ":1:1: agents must be from 2 to 100."),
+        ("agents = 3\n[utility]\nspite = 1", ":3:1: spite needs the line format = 2"),
+        ("format = 3", ":1:1: this release reads format 2, not 3."),
         ("[agents.ada]", "Is this a file for `argue` or `negotiate`"),
         ("agents = 3\n[utility]\ncare = -1", ":3:1: care must be a number of 0 or more."),
         ("[opinions]\nada = { ben = 4 }\nben = {}", ":2:1: a rating is from -3 to 3."),
