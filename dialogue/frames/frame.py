@@ -85,6 +85,9 @@ class Frame:
             length += 1
         return length, bound
 
+    def is_completed_by(self, messages: Sequence[Message]) -> bool:
+        return len(messages) == len(self.trajectory) == self.match(messages)[0]
+
     def with_count(self, length: int) -> Frame:
         """The frame after counting one more encounter, which followed the trajectory for `length` messages."""
         counters = self.counters or (0,) * len(self.trajectory)

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple, Protocol
 
 from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term, due_conditions
+from dialogue.frames.long_term import LongTermValues
 from dialogue.frames.q_learning import QTable
 from dialogue.frames.repository import Expectations, Repository
 
@@ -33,6 +34,7 @@ class Learner:
     repository: Repository
     values: QTable = field(default_factory=QTable)
     learns: bool = True
+    long_term: LongTermValues = field(default_factory=LongTermValues)
 
 
 class Branch(NamedTuple):
@@ -43,15 +45,18 @@ class Branch(NamedTuple):
 
 
 class Framing:
-    """One agent's part in one encounter. `facts` describe the encounter, such as who the partner is."""
+    """One agent's part in one encounter with `partner`. It has the role A if it opens the encounter, and else B."""
 
-    def __init__(self, learner: Learner, role: str, facts: frozenset[str], random: Random) -> None:
-        self.learner, self.role, self.facts, self.random = learner, role, facts, random
-        self.expectations = Expectations(learner.repository, facts)
+    def __init__(self, learner: Learner, role: str, partner: str, random: Random) -> None:
+        self.learner, self.role, self.partner, self.random = learner, role, partner, random
+        self.facts = frozenset((f"role {role}", f"partner {partner}"))
+        self.expectations = Expectations(learner.repository, self.facts)
         self.messages: list[Message] = []
         self.active: Frame | None = None
         self._state = ""
         self._rewards: list[float] = []
+        """The rewards since the active frame was chosen."""
+        self._total_reward = 0.0
         self._filtered_terms: dict[object, tuple[Term, ...]] = {}
         """The terms that met each condition, kept until the next message changes the situation."""
 
@@ -59,13 +64,15 @@ class Framing:
         """Record a message from either side, and the reward that it gave this agent."""
         self.messages.append(message)
         self._rewards.append(reward)
+        self._total_reward += reward
         self._filtered_terms = {}
 
     def act(self, situation: Situation, *, least: float = 0.0, must_reply: bool = False) -> Message | None:
         """The next message, or None if no frame has an expected utility of `least` or more.
 
         The agent keeps the active frame while it matches the messages, its conditions can be met and its utility is
-        high enough. With `must_reply`, the agent takes a frame of lower utility if there is no other.
+        high enough. Once the encounter has begun, that utility includes the frame's long-term value. With
+        `must_reply`, the agent takes a frame of lower utility if there is no other.
         """
         branch = self._best_branch(self.active, situation) if self.active else None
         if branch is None or branch.utility < least:
@@ -77,9 +84,12 @@ class Framing:
 
     def finish(self) -> None:
         """Learn from the encounter. Call this when the encounter is over."""
-        self._close_option(0.0)
+        completed = next((f.name for f in self.expectations.frames if f.is_completed_by(self.messages)), None)
+        self._close_option(self.learner.long_term.value(completed, self.partner) if completed else 0.0)
         if self.learner.learns and self.messages:
             self.learner.repository = self.learner.repository.with_encounter(self.messages, self.facts)
+            if completed:
+                self.learner.long_term.add(completed, self.partner, self._total_reward)
 
     def _reframe(self, situation: Situation, least: float, must_reply: bool) -> Branch | None:
         """Choose a new active frame: the usable one with the best Q-value, or a random one when exploring."""
@@ -132,7 +142,10 @@ class Framing:
         due = due_conditions(frame.trajectory, frame.conditions)
         if length < step or not all(situation.holds(c, bound) for past in due[:step] for c in past):
             return None
-        search = _FrameSearch(frame, due, self.role, situation, self.expectations, self._filtered_terms)
+        worth = self.learner.long_term.value(frame.name, self.partner) if self.messages else 0.0
+        search = _FrameSearch(
+            frame, worth, due, self.role, situation, self.expectations, self._filtered_terms
+        )
         if frame.trajectory[step].variable in bound:
             utility = search.value(step, bound)
             return None if utility is None else Branch(utility, bound)
@@ -147,10 +160,12 @@ def _action_variables(frame: Frame) -> set[str]:
 class _FrameSearch(NamedTuple):
     """The search within a frame. It maximises over the agent's choices, and averages over the partner's.
 
-    If the partner leaves the frame, the utility is 0. Any later gain counts for another frame.
+    If the frame is completed, the agent gains `long_term_value` besides the utility of its actions. If the partner
+    leaves the frame, the utility is 0. Any later gain counts for another frame.
     """
 
     frame: Frame
+    long_term_value: float
     due: tuple[tuple[FrameCondition, ...], ...]
     role: str
     situation: Situation
@@ -159,10 +174,10 @@ class _FrameSearch(NamedTuple):
 
     def value(self, start: int, bound: Substitution) -> float | None:
         """The expected utility from this step on, or None if the frame's conditions cannot be met."""
-        frame, utility = self.frame, 0.0
-        end = start
+        frame, end = self.frame, start
         while end < len(frame.trajectory) and frame.trajectory[end].variable in bound:
             end += 1
+        utility = self.long_term_value if end == len(frame.trajectory) else 0.0
         if end < len(frame.trajectory):
             if not (branches := self.branches(end, bound)):
                 return None

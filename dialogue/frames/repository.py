@@ -24,7 +24,7 @@ class Repository:
         known = False
         for frame in self.frames:
             length, substitution = frame.match(messages)
-            if length == len(messages) == len(frame.trajectory):
+            if frame.is_completed_by(messages):
                 frame, known = frame.with_case(substitution, facts, self.span), True
             frames.append(frame.with_count(length) if length else frame)
         if known:

@@ -101,8 +101,7 @@ class Society:
         )
 
     def _framing(self, site: str, role: str, partner: str) -> Framing:
-        context = frozenset((f"role {role}", f"partner {partner}"))
-        return Framing(self.learners[site], role, context, self.random)
+        return Framing(self.learners[site], role, partner, self.random)
 
     def _meet(self, regime: Regime, opener: str, other: str) -> Record | None:
         """Run an encounter, if the opener expects some frame to gain more than the messages will cost."""

@@ -14,7 +14,7 @@ from dialogue.frames.repository import Expectations, Repository
 GRANT = frame("grant", "request(A,X) do(B,X)", "can(B,X)")
 REFUSE = frame("refuse", "request(A,X) reject(B,X)")
 HAGGLE = frame("haggle", "request(A,X) propose(B,Y) accept(A,Y) do(B,Y)")
-BEN, CY = frozenset({"ben"}), frozenset({"cy"})
+BEN, CY = frozenset({"role A", "partner ben"}), frozenset({"role A", "partner cy"})
 
 
 def asked(amount, reply):
@@ -129,8 +129,8 @@ class Market:
         return self.worth(action[1])
 
 
-def framing(learner, role, *heard, seed=0):
-    result = Framing(learner, role, BEN, Random(seed))
+def framing(learner, role, *heard, seed=0, partner="ben"):
+    result = Framing(learner, role, partner, Random(seed))
     for message in heard:
         result.perceive(message, 0)
     return result
@@ -188,3 +188,41 @@ def test_an_agent_learns_that_haggling_with_this_partner_never_pays(learns, leas
             agent.perceive(Message("reject", "A", reply.content), 0)
         agent.finish()
     assert least <= sum(granted[100:]) <= most
+
+
+def give_and_take(partner_gives, learns=True, loss=1):
+    """Whether the agent grants each of 100 requests at a loss. Before each, it asks for something that is worth 3.
+
+    `partner_gives` is told whether the agent granted the last request.
+    """
+    learner, granted = Learner(Repository((GRANT, REFUSE)), learns=learns), [True]
+    for seed in range(100):
+        asker, given = framing(learner, "A", seed=seed), partner_gives(granted[-1], seed)
+        asker.perceive(asker.act(Market(limit=3), least=0.01), 0)
+        asker.perceive(asked(3, "do" if given else "reject")[1], 3 * given)
+        asker.finish()
+        giver = framing(learner, "B", asked(3, "do")[0], seed=seed)
+        reply = giver.act(Market(lambda _: -loss))
+        granted.append(reply.performative == "do")
+        giver.perceive(reply, -loss * granted[-1])
+        giver.finish()
+    return granted[1:]
+
+
+def returns_favours(granted, turn):
+    """Tit for tat, which forgives at every fifth turn."""
+    return granted or turn % 5 == 0
+
+
+def test_an_agent_learns_to_give_to_a_partner_that_gives_back():
+    assert sum(give_and_take(returns_favours)[50:]) >= 40
+    assert not any(give_and_take(returns_favours, learns=False))
+
+
+def test_an_agent_stops_giving_to_a_partner_that_only_takes():
+    granted = give_and_take(lambda _, turn: turn < 3)
+    assert any(granted) and not any(granted[50:])
+
+
+def test_no_loss_is_taken_that_the_frame_does_not_repay():
+    assert not any(give_and_take(lambda *_: True, loss=4))

@@ -104,14 +104,14 @@ def test_each_cost_of_a_link_can_be_cited(graph, said):
     assert goal in play(graph, said).graph.identity(speaker)
 
 
-def society(regime, learns=True):
-    web = Web(LinkExchange(6).opinions_for("1"), Utility())
+def society(regime, learns=True, utility=None):
+    web = Web(LinkExchange(6).opinions_for("1"), utility or Utility())
     return Society(web, REGIMES[regime], learns=learns, term=5, seed="1")
 
 
-@pytest.mark.parametrize("regime", REGIMES)
-def test_a_run_uses_every_frame_keeps_its_word_and_can_be_replayed(regime, tmp_path):
-    sites, agreed, claimed, kinds = society(regime), {}, {}, {}
+def kinds_of_encounter(sites):
+    """An encounter of each kind in 60 rounds, in which the sites must keep their word."""
+    agreed, claimed, kinds = {}, {}, {}
     for now in range(60):
         for record in sites.play_round():
             kinds[tuple(move.locution for move in record.moves)] = record
@@ -127,6 +127,14 @@ def test_a_run_uses_every_frame_keeps_its_word_and_can_be_replayed(regime, tmp_p
             if aim == "omit" and now < until
         )
         assert all(sites.web.links[a].get(b) == r for (a, b), (until, r) in agreed.items() if now < until)
+    return kinds
+
+
+@pytest.mark.parametrize("regime", REGIMES)
+def test_runs_use_every_frame_keep_their_word_and_can_be_replayed(regime, tmp_path):
+    kinds = {}
+    for utility in (Utility(), Utility(sincerity=0), read_link_exchange(SAMPLE).utility):
+        kinds |= kinds_of_encounter(society(regime, utility=utility))
     assert {tuple(p.performative for p in f.trajectory) for f in REGIMES[regime].frames} <= kinds.keys()
     for record in kinds.values():
         (tmp_path / "encounter.json").write_text(record_text(record))

@@ -1,5 +1,6 @@
 """The utility of the link exchange: it is computed exactly, and it fits what the paper says of its setting."""
 
+import json
 from itertools import combinations, product
 from random import Random
 from statistics import fmean
@@ -12,10 +13,10 @@ from hypothesis import strategies as st
 from dialogue.games.links.goals import Goal, GoalGraph, aims_of
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.society import Society
-from dialogue.games.links.study import NEAR
+from dialogue.games.links.study import NEAR, learn
 from dialogue.games.links.utility import DeterredVisitors, Utility
 from dialogue.games.links.web import CHOICES, Link, Web, actions_on, sincere_web
-from tests.support import SAMPLES
+from tests.support import RELEASED, SAMPLES
 
 FORMAT_1 = Utility(care=0.5, upkeep=0.1, sincerity=0.5, spite=0.5, visitors=DeterredVisitors())
 WORLDS = [LinkExchange().opinions_for(f"fit {number}") for number in range(20)]
@@ -143,3 +144,9 @@ def test_the_samples_are_read():
         0.4, 0.1, 0.5, 0.4, DeterredVisitors()
     )
     assert read_link_exchange(SAMPLES / "link-exchange-2.toml").utility == Utility(0.4, 0.05, 0.5, 0.1)
+
+
+def test_format_1_gives_the_benchmarks_that_it_was_released_with():
+    released = json.loads((RELEASED / "study/results.json").read_text())
+    study = learn(read_link_exchange(SAMPLES / "link-exchange-1.toml"), runs=released["runs"], jobs=1)
+    assert study.as_json()["benchmarks"] == pytest.approx(released["benchmarks"])
