@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dialogue.argumentation.arguments import Argument, BeliefBase, Strata, merged
+from dialogue.argumentation.arguments import STATUSES, Argument, BeliefBase, Strata, merged
 from dialogue.argumentation.formulas import Formula, negation
 from dialogue.scenario.negotiation import Negotiator, Resources
 
@@ -47,6 +47,10 @@ class Reasoner:
 
     def has_argument(self, claim: Formula) -> bool:
         return next(self.base_for(claim).arguments(claim), None) is not None
+
+    def better_side(self, claim: Formula) -> Formula:
+        """The claim, or its negation if that has the better status."""
+        return min((claim, negation(claim)), key=lambda side: STATUSES.index(self.base.status(side)))
 
     def may_assert(self, claim: Formula) -> bool:
         if self.agent.attitudes.asserts == "confident":

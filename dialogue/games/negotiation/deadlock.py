@@ -39,14 +39,19 @@ def refused_offers(moves: Sequence[Move]) -> list[RefusedOffer]:
 
 
 def _gives_reason(move: Move, moves: Sequence[Move]) -> bool:
-    return move.locution == "assert" or (
-        move.locution == "argue" and moves[move.id - 2].locution == "challenge"
-    )
+    if move.locution == "argue":
+        return _follows("challenge", move, moves)
+    return move.locution == "assert" and not _follows("question", move, moves)
+
+
+def _follows(locution: str, move: Move, moves: Sequence[Move]) -> bool:
+    return move.id > 1 and moves[move.id - 2].locution == locution
 
 
 def causes(moves: Sequence[Move]) -> Iterator[str]:
     """Sentences on what kept the offers from becoming a deal, beyond the refusals themselves."""
-    yield from (f"{move.speaker}: {move.text}" for move in moves if move.locution == "pass" and move.text)
+    passes = (move for move in moves if move.locution == "pass" and not _follows("question", move, moves))
+    yield from (f"{move.speaker}: {move.text}" for move in passes if move.text)
     refused = refused_offers(moves)
     if refused and not any(each.reasons for each in refused):
         yield NO_REASONS

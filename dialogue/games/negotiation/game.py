@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from math import inf
 
 from dialogue.argumentation.conflicts import TOO_TANGLED
-from dialogue.games.negotiation.agents import Debater, PlainTrader, Trader, conclusion
+from dialogue.games.negotiation.debater import Debater, conclusion
 from dialogue.games.negotiation.graph import negotiation_graph
 from dialogue.games.negotiation.outcome import NegotiationOutcome
 from dialogue.games.negotiation.performatives import PERFORMATIVES, Exchange, Setting
 from dialogue.games.negotiation.report import negotiation_report
+from dialogue.games.negotiation.trader import PlainTrader, Trader
 from dialogue.referee.game import Game, Setup, add_game, known_agent, play
 from dialogue.referee.move import Context
 from dialogue.referee.record import Record

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from dialogue.argumentation.formulas import negation, parse_formula
 from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table, tally, unfinished
-from dialogue.games.negotiation.agents import conclusion
 from dialogue.games.negotiation.deadlock import RefusedOffer, causes, refused_offers
+from dialogue.games.negotiation.debater import conclusion
 from dialogue.games.negotiation.performatives import Exchange, Grounds
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
@@ -69,19 +70,20 @@ def exchange_brief(given: Mapping[str, Sequence[str]]) -> Brief:
 
 
 def _positions(state: Exchange, record: Record) -> Brief:
-    """What each agent last said of a claim, and the last argument that the other had given by then."""
+    """What each agent last said of the topic, and the last argument that the other had given by then."""
     verbs = {
         "assert": "holds",
         "accept": "accepted",
         "refuse": "is not persuaded",
         "retract": "no longer holds",
     }
+    topic = parse_formula(state.setting.topic or "true")
     lines: dict[str, Line] = {}
     arguments: dict[str, Move] = {}
     for move in record.moves:
         if move.locution == "argue":
             arguments[move.speaker] = move
-        elif move.locution in verbs:
+        elif move.locution in verbs and parse_formula(move.content.formula) in (topic, negation(topic)):
             source = move.speaker if move.locution in ("assert", "refuse") else state.other(move.speaker)
             heard = [arguments[source]] if source in arguments else []
             evidence = [Cell(f"{source}'s argument", note=m.text, move=m.id) for m in heard]

@@ -7,7 +7,6 @@ from dialogue.argumentation.formulas import atom, conjunction, implication, nega
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms
-from dialogue.games.negotiation.agents import Option
 from dialogue.games.negotiation.deals.goal_graph import goal_graph
 from dialogue.games.negotiation.deals.means import completions, ways
 from dialogue.games.negotiation.deals.objections import (
@@ -19,6 +18,7 @@ from dialogue.games.negotiation.deals.objections import (
 )
 from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
 from dialogue.games.negotiation.performatives import Claim, Nothing
+from dialogue.games.negotiation.speaker import Option
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState

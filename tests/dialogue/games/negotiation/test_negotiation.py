@@ -166,6 +166,35 @@ def test_a_claim_is_given_up_even_if_no_one_premise_is_to_blame():
     assert outcome.conclusion == f("not road")
 
 
+PENGUIN = ["penguin", "penguin -> not flies"]
+
+
+def test_an_exam_agent_leads_the_other_to_an_argument_by_questions():
+    a = agent("a", ["bird", *PENGUIN], ["bird -> flies"])
+    outcome = meet("persuasion", "flies", a, agent("b", ["bird", *PENGUIN]))
+    assert [said for said in spoken(outcome) if said.startswith("b")][1:3] == [
+        "b question penguin",
+        "b question penguin -> not flies",
+    ]
+    assert {"a assert penguin", "a retract bird -> flies", "a assert not (bird -> flies)"} <= set(spoken(outcome))
+    assert outcome.conclusion == f("not flies")
+    assert not any(store.questions for store in outcome.state.stores.values())
+
+
+@pytest.mark.parametrize(("asks", "questions"), [("exam", ["b question penguin"]), ("ignorant", [])])
+def test_the_argument_is_presented_when_the_other_cannot_answer(asks, questions):
+    a, b = agent("a", [], ["bird", "bird -> flies"]), agent("b", ["bird", *PENGUIN], asks=asks)
+    said = spoken(meet("persuasion", "flies", a, b))
+    assert said[3 : 4 + len(questions)] == [*questions, "b argue not (bird -> flies)"]
+
+
+def test_a_trader_that_knows_the_other_way_is_only_asked_about_it():
+    ada, ben = read_negotiation(BARTER).agents.values()
+    rule = f("mirror and screw and screwdriver -> mirror-hung")
+    outcome = meet("negotiation", None, ada, replace(ben, beliefs={**ben.beliefs, rule: 2}))
+    assert outcome.agreed and not any(said.startswith("ada argue") for said in spoken(outcome))
+
+
 def test_a_tie_persuades_only_the_credulous():
     a = agent("a", ["p"])
     assert not meet("persuasion", "p", a, agent("b", ["not p"])).agreed
@@ -245,6 +274,19 @@ recipes = st.builds(implication, means, ends | ends | ends.map(negation))
 def test_a_debate_ends_and_keeps_to_the_attitudes(kind, first, second, one, two):
     agents = {"a": Negotiator("a", first, attitudes=one), "b": Negotiator("b", second, attitudes=two)}
     assert audit(Negotiation(kind, agents, f("p"))).conclusion in (None, f("p"), f("not p"))
+
+
+@settings(max_examples=200)
+@given(beliefs, beliefs, beliefs)
+def test_exam_questions_do_not_change_the_conclusion(shared, first, second):
+    def concluded(asks):
+        agents = (
+            Negotiator(n, shared | own, attitudes=Attitudes(asks=asks))
+            for n, own in zip("ab", (first, second), strict=True)
+        )
+        return meet("persuasion", "p", *agents).conclusion
+
+    assert concluded("exam") == concluded("ignorant")
 
 
 @settings(max_examples=200)
