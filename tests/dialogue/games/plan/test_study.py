@@ -49,6 +49,12 @@ def test_case_a_takes_as_many_questions_as_published(study, strategy):
     assert [row.questions for row in rows(study, strategy) if row.scenario[0] == "A"] == [1] * 8 + [3] * 2
 
 
+@pytest.mark.parametrize(("strategy", "published"), [("s1", 113), ("s2", 137)])
+def test_case_d_is_a_tie_although_the_published_one_is_not(study, strategy, published):
+    assert sum(row.questions for row in rows(study, strategy) if row.scenario[0] == "D") == 42
+    assert sum(row.questions[strategy] for row in study.published if row.scenario[0] == "D") == published
+
+
 def test_the_floor_is_the_rejections_and_one_question_about_alternatives(study):
     assert all(row.floor == row.sequence.count("x") + 1 <= row.questions for row in study.rows)
     assert sum(row.floor for row in rows(study, "decisive")) == 119
