@@ -39,13 +39,15 @@ NAMES = ("carrier", "shipper")
 TRAINING, HELD_OUT = 20, 10
 PEERS = ("s1", "s2", "decisive")
 
-# The share of roads in dispute, whether the parties' values are opposed, and whether the disputes recur.
+# The share of roads in dispute, whether the parties' values are opposed, and what changes after the training.
 SETTINGS = {
-    "10% disputed, same values": (0.1, False, True),
-    "10% disputed, opposed values": (0.1, True, True),
-    "30% disputed, same values": (0.3, False, True),
-    "30% disputed, opposed values": (0.3, True, True),
-    "control: 30%, opposed, all beliefs changed after training": (0.3, True, False),
+    "10% disputed, same values": (0.1, False, "nothing"),
+    "10% disputed, opposed values": (0.1, True, "nothing"),
+    "30% disputed, same values": (0.3, False, "nothing"),
+    "30% disputed, opposed values": (0.3, True, "nothing"),
+    "stale: 30%, opposed, all beliefs changed": (0.3, True, "all"),
+    "stale: 30%, opposed, half of the disputes settled": (0.3, True, "half"),
+    "stale: 30%, opposed, all disputes settled": (0.3, True, "settled"),
 }
 
 
@@ -67,6 +69,14 @@ def beliefs(random, share):
                 topic = Atom("road", road) if shut else Fluent("drive-time", road)
                 firmness.append(Firmness(topic, random.choice(LEVELS)))
     return views
+
+
+def settled(random, views, share):
+    """The beliefs after the shipper has taken over the carrier's on this share of the roads."""
+    (figures, closed, _), (own_figures, own_closed, firmness) = (views[name] for name in NAMES)
+    roads = {road for road in figures if random.random() < share}
+    taken = {road: figures[road] for road in roads}
+    return {**views, NAMES[1]: (own_figures | taken, own_closed - roads | closed & roads, firmness)}
 
 
 def scenario(views, opposed, job):
@@ -102,12 +112,15 @@ def plan(route, figures):
 
 def measure(setting, seed):
     """For one world: each strategy's mean moves, and how many held-out dialogues were of each kind."""
-    share, opposed, recurring = SETTINGS[setting]
+    share, opposed, change = SETTINGS[setting]
     random, memory = Random(seed), Memory()
     views, jobs = beliefs(random, share), random.sample(JOBS, TRAINING + HELD_OUT)
     for job in jobs[:TRAINING]:
         argue(scenario(views, opposed, job), strategy="learned", memory=memory)
-    views = views if recurring else beliefs(random, share)
+    if change == "all":
+        views = beliefs(random, share)
+    elif change != "nothing":
+        views = settled(random, views, 0.5 if change == "half" else 1)
     shared = dict.fromkeys(NAMES, views[NAMES[0]])
     rows = [
         held_out(scenario(views, opposed, job), memory)
@@ -136,7 +149,7 @@ def report(setting, worlds):
     print(setting)
     print("  moves:", ", ".join(f"{name} {interval(each):.1f}" for name, each in moves.items()))
     print(
-        f"  {saved:.1f} fewer than {best}, {saved.mean / fmean(moves[best]):.0%};",
+        f"  {saved:.2f} fewer than {best}, {saved.mean / fmean(moves[best]):.1%};",
         f"promises kept in {fmean(w['kept'] for w in worlds):.0%} of {len(worlds) * HELD_OUT};",
         f"the plan of decisive in {fmean(w['same'] for w in worlds):.0%}",
         flush=True,

@@ -27,7 +27,7 @@ Strategy: TypeAlias = Callable[[Hearing], Iterable[Doubt]]
 STRATEGIES: Registry[Strategy] = Registry("strategy")
 DEFAULT = "decisive"
 LEARNED = "learned"
-"""This strategy questions as `decisive` does. With a memory, the agent also learns when to ask and when to concede."""
+"""This strategy questions as `decisive` does. With a memory, the agent also raises likely disputes early."""
 
 _ALTERNATIVES = ("alternative-action", "alternative-plan")
 

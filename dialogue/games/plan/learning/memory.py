@@ -16,7 +16,6 @@ from dialogue.frames.framing import Learner
 from dialogue.frames.q_learning import Count, Estimate, QTable
 from dialogue.frames.repository import Repository
 from dialogue.games.plan.learning.partner import FRAMES, SPAN, Partners, new_learner
-from dialogue.games.plan.protocol.content import Offer
 from dialogue.support.wire import Data, from_json, to_json
 from planning.errors import InputError, Place, UsageError
 from planning.files import PathLike, read_text, write_text
@@ -30,14 +29,9 @@ _SECONDS_TO_WAIT = 30
 
 
 class Lesson(NamedTuple):
-    """What one agent learned from one dialogue.
-
-    Each of the `rewards` is a state, an option and the reward. `openings` has each agent's first proposal.
-    """
+    """What one agent learned from one dialogue: everyone's positions on the beliefs that were discussed."""
 
     agent: str
-    rewards: Sequence[tuple[str, str, float]]
-    openings: Mapping[str, Offer]
     settlements: Sequence[Settlement]
 
 
@@ -65,9 +59,7 @@ class Memory:
 def add_lesson(memory: Memory, lesson: Lesson) -> None:
     """Update the agent's learner. The lesson is also kept, so that `write_memory` can add it to a newer file."""
     learner = memory.of(lesson.agent)
-    for state, option, reward in lesson.rewards:
-        learner.values.update(state, option, [reward])
-    learner.repository = Partners(learner.repository).after(lesson.agent, lesson.openings, lesson.settlements)
+    learner.repository = Partners(learner.repository).after(lesson.agent, lesson.settlements)
     if memory._origin:
         memory._origin.lessons.append(lesson)
 

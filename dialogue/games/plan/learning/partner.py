@@ -1,6 +1,6 @@
-"""A model of each partner, kept as cases of two frames: which beliefs it defends, and which values it favours."""
+"""A model of each partner, kept as cases of a frame: which beliefs it defends."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import chain
 
 from dialogue.beliefs.belief import Belief
@@ -8,13 +8,12 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.frames.frame import Message, frame
 from dialogue.frames.framing import Learner
 from dialogue.frames.repository import Expectations, Repository
-from dialogue.games.plan.protocol.content import Offer
 
 POSITION = frame("position", "question(A,X) assert(B,Y)")
 """Asked about the topic X, the partner states Y: a claim and its level."""
 
 OPENING = frame("opening", "propose_plan(B,V)")
-"""The partner's first proposal promotes the value V."""
+"""The partner's first proposal promotes the value V. Memories may hold such cases, but no agent uses them."""
 
 FRAMES = (POSITION, OPENING)
 SPAN = 8
@@ -33,7 +32,7 @@ class Partners:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self._position, self._opening = repository.frames
+        self._position = repository.frames[0]
         facts = chain.from_iterable(self._position.cases)
         self.disputed = {fact.removeprefix(_ABOUT) for fact in facts if fact.startswith(_ABOUT)}
         """The topics on which the agent and some partner have ever differed."""
@@ -42,41 +41,39 @@ class Partners:
         return _facts(partner, about) in self._position.cases
 
     def contests(self, partner: str, own: Belief) -> float:
-        """The probability that the partner's claim will differ from the agent's own."""
+        """The probability that the partner's claim will differ from this one."""
         answers = Expectations(self.repository, _facts(partner, own.about)).term_shares(self._position, "Y")
         return sum(share for (claim, _), share in answers.items() if claim not in (own.claim, None))
 
-    def favours(self, partner: str) -> list[str]:
-        """The values that the partner's first proposals have promoted, the most frequent first."""
-        shares = Expectations(self.repository, _facts(partner)).term_shares(self._opening, "V")
-        return [str(term[0]) for term in sorted(shares, key=lambda term: (-shares[term], str(term)))]
+    def are_as_remembered(self, agent: str, settlements: Iterable[Settlement]) -> bool:
+        """Whether the partners have repeated a remembered position in these settlements, and changed none."""
+        repeated = [
+            self.contests(partner, belief) < 0.5
+            for settlement in settlements
+            for partner, belief in settlement.positions.items()
+            if partner != agent and self.has_discussed(partner, settlement.about)
+        ]
+        return bool(repeated) and all(repeated)
 
-    def after(
-        self, agent: str, openings: Mapping[str, Offer], settlements: Iterable[Settlement]
-    ) -> Repository:
-        """The agent's repository after one more dialogue, with its partners' positions and first proposals."""
+    def after(self, agent: str, settlements: Iterable[Settlement]) -> Repository:
+        """The agent's repository after one more dialogue, with its partners' positions."""
         repository = self.repository
         for settlement in sorted(settlements, key=lambda settlement: settlement.about):
             about = settlement.about
-            if is_contested(settlement) or about in self.disputed:
+            if _is_contested(settlement) or about in self.disputed:
                 for partner, belief in settlement.positions.items():
                     if partner != agent:
                         question = Message("question", "A", (about,))
                         answer = Message("assert", "B", (belief.claim, belief.level))
                         repository = repository.with_encounter([question, answer], _facts(partner, about))
-        for partner in sorted(openings.keys() - {agent}):
-            for value, status in sorted(openings[partner].values.items()):
-                if status == "+":
-                    proposal = Message("propose_plan", "B", (value,))
-                    repository = repository.with_encounter([proposal], _facts(partner))
         return repository
 
 
-def is_contested(settlement: Settlement) -> bool:
+def _is_contested(settlement: Settlement) -> bool:
     """Whether the agents stated at least two different claims."""
     return len({belief.claim for belief in settlement.positions.values()} - {None}) > 1
 
 
-def _facts(partner: str, about: str | None = None) -> frozenset[str]:
-    """The facts under which the cases of this partner, and of this topic if given, are stored."""
-    return frozenset([_PARTNER + partner, *([_ABOUT + about] if about else [])])
+def _facts(partner: str, about: str) -> frozenset[str]:
+    """The facts under which the partner's cases on this topic are stored."""
+    return frozenset([_PARTNER + partner, _ABOUT + about])

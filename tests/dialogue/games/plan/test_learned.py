@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from dialogue import Memory, argue, read_memory, read_scenario, write_memory
 from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.learning.partner import SPAN, Partners
 from tests.dialogue.games.plan.random_scenarios import scenario
 from tests.dialogue.games.plan.test_promises import broken_promises
@@ -64,12 +65,22 @@ def test_the_promises_hold_whether_the_memory_is_right_or_wrong(seed, same_partn
     assert broken_promises(world, learned) == []
 
 
-def test_a_partner_that_changes_its_mind_is_in_time_believed():
+def test_a_memory_that_the_dialogue_does_not_confirm_costs_no_move():
     memory, aligned = trained(*[read_scenario(DIFFERING)] * 3), read_scenario(ALIGNED)
-    assert asked_ahead(argue(aligned, strategy="learned", memory=deepcopy(memory)))
+    assert argue(aligned, strategy="learned", memory=memory).record == argue(aligned).record
+
+
+def test_a_partner_that_changes_its_mind_is_in_time_believed():
+    def heard(claim):
+        return [
+            Settlement("(hours j4)", {"john": Belief("(hours j4)", "6"), "paul": Belief("(hours j4)", claim)})
+        ]
+
+    johns = Partners(read_memory(SAMPLE).of("john").repository)
+    assert johns.are_as_remembered("john", heard("8")) and not johns.are_as_remembered("john", heard("7"))
     for _ in range(SPAN):
-        argue(aligned, strategy="learned", memory=memory)
-    assert not asked_ahead(argue(aligned, strategy="learned", memory=memory))
+        johns = Partners(johns.after("john", heard("7")))
+    assert johns.are_as_remembered("john", heard("7")) and not johns.are_as_remembered("john", heard("8"))
 
 
 def test_what_was_discussed_with_one_partner_is_not_raised_with_a_stranger(tmp_path):
@@ -79,7 +90,7 @@ def test_what_was_discussed_with_one_partner_is_not_raised_with_a_stranger(tmp_p
     assert not asked_ahead(argue(read_scenario(file), strategy="learned", memory=read_memory(SAMPLE)))
 
 
-def test_the_sample_knows_what_paul_defends_and_favours(tmp_path):
+def test_the_sample_knows_what_paul_defends(tmp_path):
     memory = read_memory(SAMPLE)
     johns = Partners(memory.of("john").repository)
     assert johns.contests("paul", Belief("(hours j4)", "6")) == 1
@@ -131,7 +142,7 @@ def test_runs_that_share_a_file_keep_each_others_lessons(tmp_path):
 
 
 def test_many_runs_at_once_are_all_counted(tmp_path):
-    file, world = tmp_path / "memory.json", read_scenario(ALIGNED)
+    file, world = tmp_path / "memory.json", read_scenario(DIFFERING)
     memories = [read_memory(file) for _ in range(6)]
     for memory in memories:
         argue(world, strategy="learned", memory=memory)
