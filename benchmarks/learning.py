@@ -1,68 +1,60 @@
-"""How well `learn` uses the cores, and who gains from the deals of the link exchange.
+"""Two controls for the link exchange, on the opinions and seeds of the bundled example.
 
-python benchmarks/learning.py [--runs N]
+    python -m benchmarks.learning [--runs N]
+
+One takes the long-term value of frames away from the learners. The other starts the sites at the upper benchmark,
+to see how much of it they keep.
 """
 
 import argparse
-import os
-from dataclasses import replace
-from itertools import product
-from time import perf_counter
+from statistics import fmean
 
-from dialogue.games.links.reader import LinkExchange
+from dialogue import read_link_exchange
+from dialogue.frames.long_term import LongTermValues
 from dialogue.games.links.regimes import REGIMES
 from dialogue.games.links.society import Society
-from dialogue.games.links.study import learn
-from dialogue.games.links.web import Web
-from dialogue.support.intervals import interval
+from dialogue.games.links.study import run_society
+from dialogue.games.links.web import Web, sincere_web
+from dialogue.support.intervals import difference, interval
+from dialogue.support.pool import in_parallel
+from tests.pages import ROOT
+
+EXCHANGE = read_link_exchange(ROOT / "problems/link-exchange/scenario.toml")
 
 
-def cores(runs):
-    exchange, results, seconds = replace(LinkExchange(), runs=runs), [], []
-    for jobs in (1, None):
-        start = perf_counter()
-        results.append(learn(exchange, jobs=jobs).as_json())
-        seconds.append(perf_counter() - start)
-    print(
-        f"{runs} runs: {seconds[0]:.0f} s in one process, {seconds[1]:.0f} s on {os.cpu_count()} cores",
-        end="",
-    )
-    print(f" ({seconds[0] / seconds[1]:.2f}x); the same results: {results[0] == results[1]}")
+class NoLongTermValues(LongTermValues):
+    def value(self, frame, partner):
+        return 0.0
 
 
-class RecordingWeb(Web):
-    """A web that records every site's gain from each change of a link."""
+def final_utilities(seed):
+    opinions, utility = EXCHANGE.opinions_for(seed), EXCHANGE.utility
 
-    def set_link(self, link):
-        self.changes.append((link, {site: self.gain(site, link) for site in self.sites}))
-        super().set_link(link)
+    def final(web, regime, is_short_sighted=False):
+        society = Society(web, REGIMES.get(regime), learns=True, term=EXCHANGE.term, seed=seed)
+        for learner in society.learners.values() if is_short_sighted else ():
+            learner.long_term = NoLongTermValues()
+        return run_society(society, EXCHANGE.rounds).final("mean")
 
-
-def gains(regime, learns, seed):
-    """The total gain from a run's deals for the openers, for the sites that were asked, and for all others."""
-    exchange = LinkExchange()
-    web = RecordingWeb(exchange.opinions_for(seed), exchange.utility)
-    society, totals = Society(web, regime, learns=learns, term=exchange.term, seed=seed), [0, 0, 0]
-    for _ in range(exchange.rounds):
-        web.changes = []
-        for record in society.play_round():
-            opener, asked = record.context.agents
-            for gain in (dict(web.changes)[m.content.link] for m in record.moves if m.locution == "do"):
-                shares = gain[opener], gain[asked], sum(gain.values()) - gain[opener] - gain[asked]
-                totals = [total + share for total, share in zip(totals, shares, strict=True)]
-    return totals
+    row = {"upper benchmark": fmean(sincere_web(opinions, utility, 0).utilities())}
+    for regime in REGIMES:
+        row[regime] = final(Web(opinions, utility), regime)
+        row[f"{regime}, no long-term value"] = final(Web(opinions, utility), regime, is_short_sighted=True)
+    for regime in (*REGIMES, "no negotiation"):
+        row[f"{regime}, from the upper benchmark"] = final(sincere_web(opinions, utility, 0), regime)
+    return row
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=8)
-    runs = parser.parse_args().runs
-    for (name, regime), learns in product(REGIMES.items(), (True, False)):
-        columns = zip(*(gains(regime, learns, f"0 {run}") for run in range(runs)), strict=True)
-        parts = zip(("openers", "those asked", "third parties"), map(interval, columns), strict=True)
-        print(
-            f"{name}, learning {learns}:",
-            ", ".join(f"{who} {total:+.1f}" for who, total in parts),
-            flush=True,
-        )
-    cores(runs)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--runs", type=int, default=EXCHANGE.runs)
+    seeds = [f"0 {number}" for number in range(parser.parse_args().runs)]
+    rows = [row for _, row in in_parallel(final_utilities, seeds, unit="run")]
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    for name, column in columns.items():
+        print(f"{name:46}{interval(column):.2f}")
+    for regime in REGIMES:
+        gain = difference(columns[regime], columns[f"{regime}, no long-term value"])
+        print(f"{regime}: the long-term value adds {gain:+.2f}")

@@ -11,7 +11,11 @@ from dialogue.games.links.study import CONDITIONS, MEASURES, NO_LEARNING, Study
 from dialogue.support.intervals import interval
 
 _COLOURS = {"mean": "#0072B2", "best": "#009E73", "worst": "#D55E00"}
-_BENCHMARKS = {"politically_correct": "--", "honest": "-."}
+_BENCHMARKS = {
+    "politically_correct": ("politically correct benchmark", "--"),
+    "honest": ("honest benchmark", "-."),
+    "no_negotiation": ("no negotiation", "-"),
+}
 _MAX_POINTS = 200
 
 
@@ -23,9 +27,8 @@ def performance_svg(study: Study) -> str:
         for measure in MEASURES:
             _draw_curves(above, study, regime, measure)
         _draw_curves(below, study, regime, "mean")
-        for name, style in _BENCHMARKS.items():
+        for name, (label, style) in _BENCHMARKS.items():
             for axes in (above, below):
-                label = f"{name.replace('_', ' ')} benchmark"
                 axes.axhline(study.benchmarks[name].mean, color="0.25", ls=style, lw=0.9, label=label)
         above.set_title(f"{regime.capitalize()} negotiation")
         below.set_xlabel("round")
@@ -36,7 +39,7 @@ def performance_svg(study: Study) -> str:
     close[0].set_ylabel("utility of the mean site, close up")
     whole[0].set_ylabel("utility")
     figure.suptitle(f"{study.exchange.agents} sites, {len(study.runs)} runs; bands are 95% intervals")
-    figure.legend(*whole[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*whole[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(svg := StringIO(), format="svg", metadata={"Date": None})
     return svg.getvalue()
 

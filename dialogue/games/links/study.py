@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -180,21 +180,27 @@ def _run(exchange: LinkExchange, recorded_seed: str, seed: str) -> SeededRun:
     """Run every condition with one seed. Only the run with `recorded_seed` keeps its last encounters."""
     opinions, utility = exchange.opinions_for(seed), exchange.utility
 
-    def run_society(condition: str) -> SocietyRun:
+    def society_run(condition: str) -> SocietyRun:
         regime = REGIMES.get(condition.removesuffix(NO_LEARNING))
-        web = Web(opinions, utility)
-        society = Society(web, regime, learns=condition in REGIMES, term=exchange.term, seed=seed)
-        curve, moves, last = [], 0, list[Record]()
-        for _ in range(exchange.rounds):
-            records, utilities = society.play_round(), web.utilities()
-            curve.append((fmean(utilities), max(utilities), min(utilities)))
-            moves += sum(len(record.moves) for record in records)
-            last = records or last
-        return SocietyRun(np.array(curve), moves, tuple(last) if seed == recorded_seed else ())
+        society = Society(
+            Web(opinions, utility), regime, learns=condition in REGIMES, term=exchange.term, seed=seed
+        )
+        run = run_society(society, exchange.rounds)
+        return run if seed == recorded_seed else replace(run, last_round=())
 
     benchmarks = {
         "politically_correct": fmean(sincere_web(opinions, utility, 0).utilities()),
         "honest": fmean(sincere_web(opinions, utility, RATINGS[0]).utilities()),
-        "no_negotiation": run_society("no negotiation").final("mean"),
+        "no_negotiation": society_run("no negotiation").final("mean"),
     }
-    return SeededRun({condition: run_society(condition) for condition in CONDITIONS}, benchmarks)
+    return SeededRun({condition: society_run(condition) for condition in CONDITIONS}, benchmarks)
+
+
+def run_society(society: Society, rounds: int) -> SocietyRun:
+    curve, moves, last = [], 0, list[Record]()
+    for _ in range(rounds):
+        records, utilities = society.play_round(), society.web.utilities()
+        curve.append((fmean(utilities), max(utilities), min(utilities)))
+        moves += sum(len(record.moves) for record in records)
+        last = records or last
+    return SocietyRun(np.array(curve), moves, tuple(last))

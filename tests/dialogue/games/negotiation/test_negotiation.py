@@ -176,7 +176,9 @@ def test_an_exam_agent_leads_the_other_to_an_argument_by_questions():
         "b question penguin",
         "b question penguin -> not flies",
     ]
-    assert {"a assert penguin", "a retract bird -> flies", "a assert not (bird -> flies)"} <= set(spoken(outcome))
+    assert {"a assert penguin", "a retract bird -> flies", "a assert not (bird -> flies)"} <= set(
+        spoken(outcome)
+    )
     assert outcome.conclusion == f("not flies")
     assert not any(store.questions for store in outcome.state.stores.values())
 
