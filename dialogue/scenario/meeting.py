@@ -57,6 +57,7 @@ def mismatches(scenario: Scenario) -> list[Mismatch]:
     found += [
         *_lonely_names(sides, scenario.shared),
         *_private_objects(sides),
+        *(_unmatched_objects(sides) if is_blocked else ()),
         *_loose_ends(sides, is_blocked),
         *_ties(sides),
     ]
@@ -231,6 +232,30 @@ def _private_objects(sides: Sequence[_Side]) -> Iterator[Mismatch]:
             alike = [n for n in private if side.task.objects[n] == side.task.objects[name]]
             cause = f"For {side.name}, the type of {listed(alike, 3)} is the private {own}, and not {common}."
             yield Mismatch("private-type", f"{cause} {_advice(side, own, common)}")
+
+
+def _unmatched_objects(sides: Sequence[_Side]) -> Iterator[Mismatch]:
+    """Shared objects that only one party knows, where it lacks objects of that type that the others know.
+
+    That is common in a sound job, so it is reported only if a goal is out of reach.
+    """
+    for side in sides:
+        others = {
+            name: types for other in sides if other is not side for name, types in other.objects.items()
+        }
+        for kind in side.shared.types:
+            own = [name for name, types in side.objects.items() if kind in types and name not in others]
+            lacked = [name for name, types in others.items() if kind in types and name not in side.objects]
+            if own and lacked:
+                likely = max(lacked, key=lambda name: SequenceMatcher(None, own[0], name).ratio())
+                cause = (
+                    f"Only {side.name} has the objects {listed(own, 3)}, and it lacks {listed(lacked, 3)}."
+                )
+                entry = f'{side.own_name("objects", own[0])} = "{likely}"'
+                advice = (
+                    f"If some are the same, add entries like {entry} to the names of [agents.{side.name}]."
+                )
+                yield Mismatch("unmatched-objects", f"{cause} {advice}")
 
 
 def _loose_ends(sides: Sequence[_Side], is_blocked: bool) -> Iterator[Mismatch]:

@@ -191,7 +191,10 @@ def _declarations(models: Iterable[_Model]) -> Task | None:
         try:
             combined = _combined(combined or task, task)
         except UsageError as error:
-            raise table.error(f"{error} If they mean the same, say so with names.", "domain") from None
+            advice = (
+                "If they mean the same, say so with names. If the models are private, add a [shared] table."
+            )
+            raise table.error(f"{error} {advice}", "domain") from None
     return combined
 
 

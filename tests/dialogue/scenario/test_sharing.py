@@ -105,6 +105,13 @@ def test_a_name_that_the_shared_table_forgot_is_suggested(theatre):
     assert (status, "theatre has a private product of that name" in found["unmet-need"]) == (1, True)
 
 
+def test_objects_that_a_party_calls_by_other_names_are_pointed_out_if_a_goal_is_out_of_reach(theatre):
+    assert checked(theatre("t2", "kit-2", "steriliser/problem.pddl"))[0] == 0
+    assert "unmatched-objects" not in checked(theatre())[1]
+    status, found = checked(theatre("p2", "bed-2", "ward/problem.pddl"))
+    assert status == 1 and 'bed-2 = "p2" to the names of [agents.ward]' in found["unmatched-objects"]
+
+
 def test_a_misspelt_shared_name_gets_the_nearest(theatre):
     assert (
         "no party knows. Did you mean sterile?"
