@@ -17,11 +17,11 @@ from dialogue.results.reconvening import reconvening
 from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.performing import is_anonymous
 from dialogue.scenario.reader import read_scenario
+from dialogue.scenario.running import Changes
 from dialogue.scenario.writer import NEXT
 from planning.errors import InputError, Place
 from planning.files import PathLike
 from planning.model.norm import Value
-from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call, Plan, same_steps
 from planning.model.task import Task, default_values
 from planning.model.uncertain import Uncertain, ranges_in
@@ -129,13 +129,8 @@ class Result:
 
     def changed_for(self, plan: Plan) -> list[str]:
         """The agents that have a step which this other plan moves, adds or drops."""
-        kept = same_steps(self.plan, plan)
-        performers = {
-            one.by
-            for number, one in enumerate(self.timetable, 1)
-            if number not in kept or abs(plan.step(kept[number]).start - one.step.start) > TOLERANCE
-        }
-        added = set(range(1, len(plan.steps) + 1)).difference(kept.values())
+        moved, added, dropped = Changes.between(self.plan, plan)
+        performers = {self.timetable[number - 1].by for number in (*moved, *dropped)}
         performers.update(self._performer(plan.step(number).action) for number in added)
         return [agent for agent in self.record.context.agents if agent in performers or None in performers]
 
