@@ -14,6 +14,7 @@ from planning.model.norm import Value
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import preference_values
+from planning.simulation.known_times import end_of_all_work
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import STATUS_WORDS, measure, threshold_status
@@ -72,9 +73,8 @@ def _check_result(
         private: dict[str, Any] = {"step": None, "condition": None, "values": {}, "culprit": None}
         faults = [*({f["agent"]: f | private for f in hidden}.values()), *(f.as_json() for f in whole.faults)]
     models = f" for {listed(runs, 12)}" if runs else ""
-    lines = [
-        f"The plan is valid{models}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(whole.makespan)}."
-    ]
+    end = end_of_all_work(whole.task, whole.plan)
+    lines = [f"The plan is valid{models}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."]
     if faults:
         lines = [f"The plan is invalid: {counted(len(faults), 'fault')}."]
         lines += [f"  {f['question']:9}{f.get('agent', 'the handovers')}: {f['message']}" for f in faults]

@@ -10,10 +10,13 @@ from dialogue.cli.models import Model, models_and_plan, the_plan
 from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, tolerance_option
 from dialogue.cli.why import STATUS
+from dialogue.referee.timetable import Assignment
+from dialogue.scenario.performing import is_anonymous
 from dialogue.support.clock import moment
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal
 from planning.model.plan import Plan
+from planning.simulation.known_times import end_of_all_work
 from planning.words import listed
 
 if TYPE_CHECKING:
@@ -75,21 +78,29 @@ def _lines(repair: "Repair", result: "Result | None", closing: Sequence[str]) ->
         yield "\n  ".join(repair.because)
         return
     notes = [*repair.because, f"Started: {', '.join(map(str, repair.started)) or 'no step'}."]
-    performers = {one.step.action: f" of {one.by}" for one in result.timetable if one.by} if result else {}
+    names = {one.step.action: _step_name(one) for one in result.timetable} if result else {}
     for number, old, new in repair.moved:
         changes = [f"from {moment(old.start)} to {moment(new.start)}"] * (
             moment(old.start) != moment(new.start)
         )
         if old.duration and new.duration and old.duration != new.duration:
             changes.append(f"now lasting {approximately(new.duration)}, not {approximately(old.duration)}")
-        by = performers.get(old.action, "")
-        notes.append(f"  moved    step {number} {old.action}{by} {', '.join(changes) or 'by a moment'}")
+        name = names.get(old.action, old.action)
+        notes.append(f"  moved    step {number} {name} {', '.join(changes) or 'by a moment'}")
     notes += [f"  added    {call}" for call in repair.added]
     notes += [f"  dropped  {call}" for call in repair.dropped]
-    notes.append(f"The plan now ends at {moment(repair.plan.makespan)}.")
+    end = end_of_all_work(result.task, repair.plan) if result else repair.plan.makespan
+    notes.append(f"The plan now ends at {moment(end)}.")
     notes += _whom_it_concerns(repair.plan, result) if result else ()
     yield from (f"; {note}" for note in (*notes, *closing))
     yield str(repair.plan)
+
+
+def _step_name(assignment: Assignment) -> str:
+    """The step's action, or for another party's handover what it does, followed by its performer."""
+    step, title, by = assignment
+    name = f"({title})" if is_anonymous(step.action.name) else str(step.action)
+    return f"{name} of {by}" if by else name
 
 
 def _whom_it_concerns(plan: Plan, result: "Result") -> Iterator[str]:

@@ -26,6 +26,7 @@ from dialogue.cli.windows import window_lines
 from dialogue.support.clock import moment
 from planning.limits import COMMAND, TimeLimit
 from planning.model.plan import Call, Plan
+from planning.simulation.known_times import end_of_all_work
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
@@ -223,7 +224,7 @@ def _own_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[st
         yield "The plan has no steps."
     else:
         shortest = f"In its own order it can end at {moment(schedule.shortest)} at the earliest."
-        yield f"The plan ends at {moment(run.makespan)}. {shortest}\n"
+        yield f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. {shortest}\n"
         yield from window_lines(schedule, titles)
 
 
@@ -235,7 +236,7 @@ def _best_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[s
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        given = f"The plan ends at {moment(run.makespan)}. " if run.valid else ""
+        given = f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. " if run.valid else ""
         yield f"{given}Its steps can end at {moment(best.shortest)}, in this order:\n\n{best.witness}"
         yield from (*because, "")
         yield from window_lines(schedule, titles, _given_numbers(run.plan, best.witness))

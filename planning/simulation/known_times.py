@@ -1,12 +1,16 @@
 """The ways in which a run can disagree with what is known about the times of its steps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
 from planning.model.known_times import Instant, StepKey, step_numbers
 from planning.model.numbers import decimal
+from planning.model.plan import Plan
+from planning.model.task import Task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.words import capital
+
+_END = Instant(None, is_end=True)
 
 
 def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Fraction) -> Iterator[Fault]:
@@ -35,15 +39,30 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
         if StepKey(call) not in numbers:
             yield Fault(FaultKind.GOAL, None, plan.makespan, f"The plan lacks {call}, which {party} will do.")
 
-    def time_of(instant: Instant) -> Fraction:
-        if instant.step is None:
-            return Fraction(0)
-        step = plan.step(numbers[instant.step])
-        return step.end if instant.is_end else step.start
-
     for party, before, after, least in known.lags:
         steps = [instant.step for instant in (before, after) if instant.step]
-        is_checked = steps and set(steps) <= numbers.keys() and after != Instant(None, is_end=True)
-        if is_checked and (short := time_of(before) + least - time_of(after)) > margin:
+        is_checked = steps and set(steps) <= numbers.keys() and after != _END
+        if (
+            is_checked
+            and (short := _time_of(before, plan, numbers) + least - _time_of(after, plan, numbers)) > margin
+        ):
             wrong = f"{decimal(short)} too {'early' if after.step else 'late'}"
             yield fault(numbers[steps[-1]], f"is {wrong} for the other work of {party}.")
+
+
+def end_of_all_work(task: Task, plan: Plan) -> Fraction:
+    """The plan's makespan, or later if other parties have private work that follows their handovers."""
+    numbers = step_numbers(plan.steps)
+    ends = (
+        _time_of(before, plan, numbers) + least
+        for _, before, after, least in task.problem.known.lags
+        if after == _END and (before.step is None or before.step in numbers)
+    )
+    return max([plan.makespan, *ends])
+
+
+def _time_of(instant: Instant, plan: Plan, numbers: Mapping[StepKey, int]) -> Fraction:
+    if instant.step is None:
+        return Fraction(0)
+    step = plan.step(numbers[instant.step])
+    return step.end if instant.is_end else step.start

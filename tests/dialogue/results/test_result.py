@@ -1,11 +1,13 @@
 """`--result`: one answer about the agreed plan that holds for all the agents."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from dialogue import read_result
 from planning import check, parse_plan
+from tests.dialogue.games.handover import firms
 from tests.dialogue.results.gates import GATE, TWO_ESTIMATES, agreed, answer, edit, stand, starts
 from tests.support import RELEASED, SAMPLES, run
 
@@ -154,3 +156,22 @@ def test_a_folder_with_no_agreed_plan_is_refused(tmp_path):
     assert run("argue", tmp_path / "scenario.toml", "--out", tmp_path / "out").exit_code == 1
     result = run("timing", "--result", tmp_path / "out")
     assert (result.exit_code, "agreed on no plan" in result.stderr) == (2, True)
+
+
+def test_the_plan_ends_when_the_private_work_after_the_last_handover_does(private):
+    """The airline's last handover is its boarding. Here it then has 40 of paperwork."""
+    job, folder = stand(), private.with_name("paperwork")
+    airline = job.firms["airline"]
+    filing = firms.step("file", 40, "(at start (seated))", "(at end (filed))")
+    job.firms["airline"] = replace(
+        airline,
+        actions=[*airline.actions, filing],
+        facts="briefed seated filed",
+        goal="(filed)",
+        plan=f"{airline.plan}\n52: (file) [40]",
+    )
+    result = agreed(job, folder)
+    assert "ending at 90." in run("check", "--result", result).stdout
+    assert "The plan ends at 90." in run("timing", "--result", result, "--agent", "cleaner").stdout
+    repaired = run("repair", "--result", result, "--agent", "cleaner", "--now", 1, "--took", "1=25").stdout
+    assert "The plan now ends at 95." in repaired and "handover-" not in repaired.split("The plan now")[0]
