@@ -39,7 +39,8 @@ def performance_svg(study: Study) -> str:
     close[0].set_ylabel("utility of the mean site, close up")
     whole[0].set_ylabel("utility")
     figure.suptitle(f"{study.exchange.agents} sites, {len(study.runs)} runs; bands are 95% intervals")
-    figure.legend(*whole[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    lines, labels = whole[0].get_legend_handles_labels()
+    figure.legend(lines, labels, loc="outside lower center", ncols=5, frameon=False, fontsize="small")
     figure.savefig(svg := StringIO(), format="svg", metadata={"Date": None})
     return svg.getvalue()
 
