@@ -20,6 +20,7 @@ from check import VAL, fastest, long_plans, process
 
 from dialogue.questions.asking import ask
 from planning import Plan, Task, read_plan, read_task
+from planning.errors import Undecided
 from planning.timing import schedule
 
 TIMING = [str(Path(sys.executable).with_name("planmoot")), "timing"]
@@ -129,18 +130,22 @@ def compare(files: list[Path]) -> None:
     print(
         f"{files[2].stem}, {len(plan.steps)} steps\n  all windows {ours * 1000:.0f} ms; {peer} (target over 1)"
     )
-    deadline, asked, shown, val = plan.makespan * 2, [], [], []
+    deadline, asked, shown, val, undecided = plan.makespan * 2, [], [], [], 0
     earliest = ask(task, plan, "CQPPT-02", deadline=deadline).witness  # This loads the plan.
     for index, (question, subject) in enumerate(what_ifs(plan, 10)):
         start = time.process_time()
-        answer = ask(task, plan, question, deadline=deadline, **subject)
+        try:
+            witness = ask(task, plan, question, deadline=deadline, **subject).witness
+        except Undecided:
+            witness, undecided = None, undecided + 1
         asked.append((seconds := time.process_time() - start, question))
-        shown += [seconds] if answer.witness not in (None, plan, earliest) else []
+        shown += [seconds] if witness not in (None, plan, earliest) else []
         val += [] if index % 10 else [process(*VAL, *files).seconds]
     typical, (worst, slowest) = median(seconds for seconds, _ in asked), max(asked)
     print(
         f"  median what-if {typical * 1000:.1f} ms, {typical / median(val):.2f} of VAL's {median(val) * 1000:.1f} ms "
         f"(target under 1); with a new witness {median(shown) * 1000:.1f} ms; slowest {slowest}, {worst * 1000:.0f} ms"
+        f"\n  {undecided} of {len(asked)} questions are undecided"
     )
 
 

@@ -16,6 +16,7 @@ from timing import what_ifs
 
 from dialogue.questions.asking import ask
 from planning import Plan, read_plan, read_task
+from planning.errors import Undecided
 
 
 def valid_plans(instances: Path, plans: Path) -> Iterator[list[Path]]:
@@ -33,7 +34,10 @@ def witnesses(domain: Path, problem: Path, path: Path) -> dict[Plan | None, str]
     found = {}
     for deadline in (None, plan.makespan * 2):
         for question, subject in what_ifs(plan, 2):
-            answer = ask(task, plan, question, deadline=deadline, **subject)
+            try:
+                answer = ask(task, plan, question, deadline=deadline, **subject)
+            except Undecided:  # Nothing is claimed, so no witness is due.
+                continue
             if answer.value is not None and answer.value is not False:
                 found[answer.witness] = f"{question} {subject}, deadline {deadline}"
     return found
