@@ -3,7 +3,7 @@
     python benchmarks/arguments.py
 
 A base is a layered theory of facts and rules in five strata, in which one formula in twenty denies a fact or a
-conclusion. The peer gets the same SAT solver, incrementally, and only finds the claim's supports: it does not
+conclusion. The peer gets the same SAT solver, and only finds the claim's supports: it does not
 go on to judge them. Each timing starts from parsed formulas and includes their encoding.
 """
 

@@ -45,6 +45,22 @@ def kairos_accepts(task, plan):
     return report.valid
 
 
+def grounded_extension(names, attacks):
+    """The names of the arguments in the grounded extension, as python-argumentation computes it."""
+    pytest.importorskip("py_arg")
+    from py_arg.abstract_argumentation_classes.abstract_argumentation_framework import (
+        AbstractArgumentationFramework,
+    )
+    from py_arg.abstract_argumentation_classes.argument import Argument
+    from py_arg.abstract_argumentation_classes.defeat import Defeat
+    from py_arg.algorithms.semantics.get_grounded_extension import get_grounded_extension
+
+    arguments = {name: Argument(name) for name in names}
+    defeats = [Defeat(arguments[attacker], arguments[target]) for attacker, target in attacks]
+    graph = AbstractArgumentationFramework("graph", list(arguments.values()), defeats)
+    return {argument.name for argument in get_grounded_extension(graph)}
+
+
 def run(*args, input=None):
     """Run the command in this process. A traceback fails the test."""
     return CliRunner().invoke(planmoot, [str(arg) for arg in args], input=input, catch_exceptions=False)

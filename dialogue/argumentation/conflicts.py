@@ -10,32 +10,27 @@ from itertools import count
 from math import inf
 
 from dialogue.argumentation.formulas import Formula
+from dialogue.argumentation.sat import inconsistent_groups
 from planning.errors import OutOfTime
 
 Clause = tuple[int, ...]
 Group = frozenset[int]
 
-_CONFLICTS_AT_A_TIME = 2000
-"""The solver returns after this many, since Ctrl-C and a time limit can only stop Python code."""
-
-_STEPS_IN_A_CONFLICT, _STEPS_IN_A_CLAUSE = 50, 10
-"""Weights that make the count of steps follow the time: a few million steps take a second."""
+_STEPS_IN_A_CLAUSE = 10
+"""A weight that makes the count of steps follow the time: a few million steps take a second."""
 TOO_TANGLED = "The beliefs are too tangled to settle within the time limit."
 
 
 class Prover:
-    """One incremental solver. Each formula has a number, which is also the variable that switches it on.
+    """Formulas as clauses, each formula under its own number.
 
     The prover raises `OutOfTime` once it has done `max_steps` of work. The referee limits work and not time,
     so that a busy machine replays a record as an idle one does.
     """
 
     def __init__(self, max_steps: float = inf) -> None:
-        from pysat.solvers import Minisat22  # Most dialogues have no formulas, and need not import it.
-
         self._steps_left = max_steps
         self.formulas: dict[int, Formula] = {}
-        self._solver = Minisat22()
         self._fresh = count(1)
         self._atoms: defaultdict[str, int] = defaultdict(self._fresh.__next__)
         self._numbers: dict[Formula, int] = {}
@@ -51,7 +46,6 @@ class Prover:
             clauses = self._encode(formula, True, definitions, {})
             self._clauses[number] = [tuple(set(clause)) for clause in clauses + definitions]
             for clause in self._clauses[number]:
-                self._solver.add_clause([-number, *clause])
                 for literal in clause:
                     self._holding[literal].append((number, clause))
         return self._numbers[formula]
@@ -86,16 +80,11 @@ class Prover:
         return [tuple(literal for pair in signed for literal in clause(*pair))]
 
     def consistent(self, numbers: Collection[int]) -> bool:
-        answer = None
-        while answer is None:
-            before = self._solver.accum_stats()["conflicts"]
-            self._solver.conf_budget(_CONFLICTS_AT_A_TIME)
-            # Without `expect_interrupt` python-sat takes Ctrl-C itself, and raises an error of its own.
-            answer = self._solver.solve_limited(sorted(numbers), expect_interrupt=True)
-            self._spend(
-                len(numbers) + _STEPS_IN_A_CONFLICT * (self._solver.accum_stats()["conflicts"] - before)
-            )
-        return bool(answer)
+        return self._inconsistent_part(numbers) is None
+
+    def _inconsistent_part(self, numbers: Collection[int]) -> set[int] | None:
+        """Some of these formulas that cannot hold together, or None if they all can."""
+        return inconsistent_groups({number: self._clauses[number] for number in sorted(numbers)}, self._spend)
 
     def _spend(self, steps: int) -> None:
         self._steps_left -= steps
@@ -169,12 +158,12 @@ class Prover:
 
     def _conflict(self, number: int, pool: Group) -> Group | None:
         """A minimal inconsistent subset of the pool and the formula. The formula is the last to be removed."""
-        if self.consistent(pool | {number}):
+        if (core := self._inconsistent_part(pool | {number})) is None:
             return None
-        core = set(self._solver.get_core()) | {number}
+        core.add(number)
         for member in [*sorted(core - {number}), number]:
-            if member in core and not self.consistent(core - {member}):
-                core = set(self._solver.get_core()) | ({number} - {member})
+            if member in core and (smaller := self._inconsistent_part(core - {member})) is not None:
+                core = smaller | ({number} - {member})
         conflict = frozenset(core)
         for member in conflict:
             self._known[member].append(conflict)

@@ -10,6 +10,7 @@ from dialogue.argumentation.arguments import STATUSES, Argument, BeliefBase, is_
 from dialogue.argumentation.formulas import Formula, negation, parse_formula
 from planning.errors import InputError, OutOfTime
 from planning.limits import TimeLimit
+from tests.support import grounded_extension
 
 ATOMS = "pqrs"
 WORLDS = [dict(zip(ATOMS, signs, strict=True)) for signs in product((True, False), repeat=len(ATOMS))]
@@ -93,12 +94,11 @@ def test_arguments_and_their_statuses_are_those_of_the_definitions(strata, claim
 @settings(max_examples=60)
 @given(bases, formulas)
 def test_the_acceptable_arguments_are_the_grounded_extension_of_an_outside_library(strata, claim):
-    solver = pytest.importorskip("pygarg.dung.solver")
     base = BeliefBase(strata)
     arguments = [a for c in {claim, *map(negation, strata)} for a in base.arguments(c)]
     attacks = [[str(a), str(b)] for a, b in product(arguments, repeat=2) if base.strongly_undercuts(a, b)]
-    grounded = solver.compute_grounded_extension(list(map(str, arguments)), attacks)
-    assert set(grounded) == {str(a) for a in arguments if base.status(a) == "acceptable"}
+    grounded = grounded_extension(map(str, arguments), attacks)
+    assert grounded == {str(a) for a in arguments if base.status(a) == "acceptable"}
 
 
 def test_a_firmer_argument_reinstates_one_that_was_undercut():

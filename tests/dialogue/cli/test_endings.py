@@ -14,7 +14,7 @@ from dialogue import copy_example, read_record
 from planning.library import Planner
 from planning.limits import TimeLimit
 from planning.simulation.execution import Execution
-from tests.support import CASES, COMMAND, RELEASED, SAMPLES, run
+from tests.support import CASES, COMMAND, RELEASED, run
 
 STORED = RELEASED / "haulage/stored.toml"
 MODEL = [RELEASED / "haulage/domains/haulage/domain.pddl", RELEASED / "haulage/carrier.pddl"]
@@ -137,28 +137,6 @@ def test_a_full_disk_under_the_output_is_one_line(words):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*COMMAND, *words], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (2, "Input or output failed: no space left on device.\n")
-
-
-SLOW_SOLVER = """
-import os, subprocess
-from pysat.examples.genhard import PHP
-from pysat.solvers import Minisat22
-
-def slow(solver, *args, solve=Minisat22.solve_limited, **more):
-    solver.append_formula(PHP(12).clauses)
-    solver.conf_budget(100_000)
-    subprocess.Popen(["sh", "-c", f"sleep 0.1; kill -INT {os.getpid()}"])
-    return solve(solver, *args, **more)
-
-Minisat22.solve_limited = slow
-"""
-
-
-def test_ctrl_c_inside_the_sat_solver():
-    """Thirteen pigeons do not fit in twelve holes, which keeps the solver busy until the signal comes."""
-    words = ["negotiate", SAMPLES / "negotiation-1.toml", "--claim", "flooded"]
-    done = subprocess.run([*COMMAND[:-1], SLOW_SOLVER + COMMAND[-1], *words], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
 
 
 @pytest.mark.parametrize("proxy", ["socks5://127.0.0.1:1", "socks4://127.0.0.1:1"])

@@ -10,9 +10,9 @@ from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import record_text
 from dialogue.report.export import argument_graph
 from tests.dialogue.report.records import MARKUP, bakery, marked_up, of_protocol, whimsical
-from tests.support import SAMPLES, run
+from tests.support import SAMPLES, grounded_extension, run
 
-solver = pytest.importorskip("pygarg.dung.solver")
+pytest.importorskip("pygarg")
 
 FORMATS = ["aif", "xaif", "apx", "i23", "dot", "aats"]
 
@@ -30,8 +30,8 @@ def read_by_pygarg(record, format, folder):
 
 
 def standing(record, folder):
-    """The moves in the grounded extension, as pygarg computes it."""
-    extension = solver.compute_grounded_extension(*read_by_pygarg(record, "apx", folder))
+    """The moves in the grounded extension, as python-argumentation computes it."""
+    extension = grounded_extension(*read_by_pygarg(record, "apx", folder))
     return {int(name.removeprefix("m")) for name in extension}
 
 
