@@ -1,6 +1,5 @@
 """Running Kairos, an anytime engine. It runs in a worker process."""
 
-import resource
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -85,6 +84,8 @@ def plans(task: Task, seed: int, allowance: Allowance) -> Iterator[Plan]:
 
     Kairos runs through Unified Planning, unless that cannot state the task or would take longer than the search.
     """
+    import resource  # Windows lacks it, and commands that do no planning import this module too.
+
     options = {
         "seed": seed % 2**31,
         "threads": allowance.threads,
