@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from time import monotonic
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from planning.engines.memory import usable_memory
 from planning.errors import UsageError
 from planning.limits import cores
 
@@ -26,6 +28,7 @@ NO_LIMIT_FILE = "PLANMOOT_NO_LIMIT_FILE"
 """The environment variable that names a job's marker file. If that file exists, the job has no time limit."""
 
 _POLL_SECONDS = 0.01
+_LEAST_MEMORY = 2**29
 
 
 class JobPart(NamedTuple):
@@ -48,7 +51,14 @@ class JobResult(NamedTuple):
 
 def slots() -> int:
     """How many jobs to run at once. It is at least two, so that a job that hangs does not block the rest."""
-    return max(2, min(cores(), MAX_SLOTS))
+    # A small container on a large machine sees many cores, and a share for each would be too little to plan in.
+    return max(2, min(cores(), MAX_SLOTS, _memory_for_jobs() // _LEAST_MEMORY))
+
+
+@cache
+def _memory_for_jobs() -> int:
+    """The bytes that all jobs may use together. The rest is for this process and the fork server."""
+    return usable_memory() * 3 // 4
 
 
 def lift_time_limit() -> None:
@@ -106,7 +116,7 @@ class Workers:
         (self._root / str(number)).mkdir(parents=True)
         (self._root / str(number) / "job").write_bytes(pickle.dumps(job))
         self._running[number] = 0
-        memory = psutil.virtual_memory().total * 3 // (4 * slots())
+        memory = _memory_for_jobs() // slots()
         self._send({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
         return number
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from planning.engines.memory import usable_memory
 from planning.engines.workers import Workers, identity
 from tests.planning.engines.processes import eventually, gone, noted
 
@@ -70,7 +71,7 @@ def test_a_job_may_lift_its_limit(workers):
 def test_a_job_cannot_take_all_the_memory(workers):
     reserve = "import mmap; mmap.mmap(-1, {}, flags=mmap.MAP_PRIVATE)"  # It touches no page.
     assert finish(workers, partial(exec, reserve.format(2**20))).status == 0
-    assert finish(workers, partial(exec, reserve.format(psutil.virtual_memory().total // 2))).status == 1
+    assert finish(workers, partial(exec, reserve.format(usable_memory() // 2))).status == 1
 
 
 def test_a_hung_job_holds_up_no_other(workers):
