@@ -1,9 +1,10 @@
 """Reading an experiment's TOML file, which says which dialogues to run."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from glob import glob
+from glob import escape, glob
 from itertools import product
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeAlias
@@ -129,15 +130,10 @@ def _read_file_patterns(table: Table, key: str) -> dict[str, Path]:
     """The files that the key's paths and patterns match, by their path without its suffix."""
     folder, files = table.path.parent, dict[str, Path]()
     for pattern in (text.replace("\\", "/") for text in table.texts(key)):
-        if "*" not in pattern and "?" not in pattern:
+        if escape(pattern) == pattern or os.path.lexists(folder / pattern):
             names = [pattern]
-        else:
-            matches = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
-            names = sorted(
-                n for n in matches if (folder / n).is_file() and not table.path.samefile(folder / n)
-            )
-            if not names:
-                raise table.error(f"no file matches {pattern}. Paths are relative to this file.", key)
+        elif not (names := _matches(pattern, table.path)):
+            raise table.error(f"no file matches {pattern}. Paths are relative to this file.", key)
         for name in names:
             file = table.file(key, name)
             if not file.is_file():
@@ -147,6 +143,23 @@ def _read_file_patterns(table: Table, key: str) -> dict[str, Path]:
             if files.setdefault(short := PurePath(name).with_suffix("").as_posix(), file) != file:
                 raise table.error(f"{file} and {files[short]} would both be named {short}.", key)
     return files
+
+
+def _matches(pattern: str, grid: Path) -> list[str]:
+    """The files that a pattern matches, apart from the grid itself. Brackets may also be part of a real name."""
+    folder, parts = grid.parent, pattern.split("/")
+    real = 0  # This many parts at the front name a folder as they stand.
+    while real < len(parts) - 1 and os.path.lexists(folder / "/".join(parts[: real + 1])):
+        real += 1
+    as_pattern = "/".join([*map(escape, parts[:real]), *parts[real:]])
+    for reading in (as_pattern, pattern.replace("[", "[[]")):
+        names = []
+        for name in glob(reading, root_dir=folder, recursive=True):  # noqa: PTH207 (it may be absolute)
+            if (folder / name).is_file() and not grid.samefile(folder / name):
+                names.append(name)
+        if names:
+            return sorted(names)
+    return []
 
 
 def _read_perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:

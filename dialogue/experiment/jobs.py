@@ -1,7 +1,7 @@
 """The jobs that workers run. A job carries the models and the plug-ins' text, so no worker opens a user's file."""
 
 import pickle
-from functools import lru_cache
+from importlib import import_module
 from threading import Lock
 from time import perf_counter
 from typing import NamedTuple
@@ -12,12 +12,16 @@ from dialogue.referee.game import game_of, play
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import perturb
 from dialogue.support.plugins import Plugin, described, plugged_in
+from planning.library import plan_library
+from planning.library.stopwatch import PlanningTime
 from planning.model.plan import Plan
 from planning.model.task import Task
 
 _PROCESS_DIED = "The process died, and did so again when this was run alone."
 _ONE_AT_A_TIME = Lock()
 """Plug-ins apply to a whole process, but the threads of a Dask worker may run different experiments."""
+_LOADED_LATE = ("networkx", "planning.uncertainty.assessment", "planning.simulation.preferences")
+"""The modules that a dialogue imports only when it needs them."""
 
 
 class Settings(NamedTuple):
@@ -29,7 +33,7 @@ class Settings(NamedTuple):
 
 
 class Dialogue(NamedTuple):
-    """One run. Its `source` is pickled once for all the runs that use it, and each worker unpickles it once."""
+    """One run. Its `source` is pickled once for all the runs that use it."""
 
     cell: RunSettings
     source: bytes
@@ -41,18 +45,22 @@ def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
     try:
         with _ONE_AT_A_TIME, plugged_in(*settings.plugins):
             scenario = _scenario(dialogue.source, cell.seed)
-            game_of(cell.rules)  # Load the game now, so that loading is not timed.
+            game_of(cell.rules)  # Load all code now, or a process's first run would be charged for that.
+            for module in _LOADED_LATE:
+                import_module(module)
             began = perf_counter()
-            outcome = play(
-                scenario,
-                cell.rules,
-                starter=cell.starter,
-                strategy=None if cell.strategy == OWN else cell.strategy,
-                time_limit=settings.time_limit,
-                seed=cell.seed,
-                engines=settings.engines,
-            )
-            seconds = perf_counter() - began
+            with PlanningTime() as planning:
+                outcome = play(
+                    scenario,
+                    cell.rules,
+                    starter=cell.starter,
+                    strategy=None if cell.strategy == OWN else cell.strategy,
+                    time_limit=settings.time_limit,
+                    seed=cell.seed,
+                    engines=settings.engines,
+                )
+            # The first run to need a library searches for it, and the others find it in the cache.
+            seconds = perf_counter() - began - planning.seconds
     except (Exception, SystemExit) as error:
         return failed(cell, described(error))
     plan = outcome.plan
@@ -77,11 +85,9 @@ def lost_dialogue(dialogue: Dialogue) -> Row:
     return failed(dialogue.cell, _PROCESS_DIED)
 
 
-_unpickled = lru_cache(maxsize=4)(pickle.loads)
-
-
 def _scenario(pickled: bytes, seed: int) -> Scenario:
-    source: Scenario | Perturbed = _unpickled(pickled)
+    # A task keeps what was worked out about it. With a new copy, no run gains from the work of an earlier one.
+    source: Scenario | Perturbed = pickle.loads(pickled)
     if isinstance(source, Scenario):
         return source
     assert source.plan is not None
@@ -90,8 +96,6 @@ def _scenario(pickled: bytes, seed: int) -> Scenario:
 
 def find_plan(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
     """Find a plan for a task that is to be perturbed, or return the reason why there is none."""
-    from planning.library import plan_library
-
     _plan_file, task = problem
     try:
         library = plan_library(task, 1, time_limit=settings.time_limit, engines=settings.engines, quick=True)

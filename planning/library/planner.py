@@ -19,6 +19,7 @@ from planning.library.library import Interrupted, Library, Stopped
 from planning.library.one_plan import Request, one_plan
 from planning.library.scheduler import Scheduler
 from planning.library.search import Progress, search
+from planning.library.stopwatch import counted_as_planning
 from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
@@ -50,9 +51,11 @@ class Planner(AbstractContextManager["Planner"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @counted_as_planning()
     def close(self) -> None:
         self._workers.close()
 
+    @counted_as_planning()
     def library(
         self,
         task: Task,
@@ -121,6 +124,7 @@ class Planner(AbstractContextManager["Planner"]):
             store_entry(entry, library, None if library.optimal and len(library) == k else allowed)
         return library
 
+    @counted_as_planning()
     def one_plan(self, task: Task, request: Request) -> Plan | None:
         """One plan, or None if none is found in time. It is for a caller that asks very many small questions.
 

@@ -274,3 +274,35 @@ def test_a_script_needs_no_main_guard(tmp_path, method):
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["started", str(["agreed"] * 4)]
+
+
+TWO_AGENTS = "".join(f'[agents.{name}]\ndomain = "{FILES[0]}"\nproblem = "{FILES[1]}"\n' for name in "ab")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("[AB][12].toml", ["A1", "A2", "B1", "B2"]),
+        ("A[!2-5].toml", ["A1"]),
+        ("B[1].toml", ["B[1]"]),
+        ("week[1]/[xy].toml", ["week[1]/x"]),
+        ("week[1]/*.toml", ["week[1]/x", "week[1]/y[2]"]),
+        ("*/y[2].toml", ["week[1]/y[2]"]),
+    ],
+)
+def test_brackets_are_a_pattern_unless_they_are_in_a_real_name(pattern, expected, tmp_path):
+    path = grid(tmp_path, scenarios=[pattern])
+    (tmp_path / "week[1]").mkdir()
+    for name in ("B[1].toml", "week[1]/x.toml", "week[1]/y[2].toml"):
+        (tmp_path / name).write_text(TWO_AGENTS)
+    assert list(read_grid(path).sources) == expected
+
+
+def test_no_strategy_is_charged_for_the_planning_that_all_use(tmp_path):
+    """The planner takes two seconds for its plan, and the dialogue around it takes a moment."""
+    (tmp_path / "job.toml").write_text(TWO_AGENTS.replace("domain =", "library = 1\ndomain ="))
+    (known := tmp_path / "known.plan").write_text(PLAN)
+    path = grid(tmp_path, scenarios=["job.toml"], strategies=["s1"])
+    engine = f"sh -c 'sleep 2; cp {known} {{plan}}' {{domain}} {{problem}}"
+    (row,) = quickly(path, jobs=1, engines=[engine], time_limit=20).rows
+    assert row.status == "agreed" and 0 < row.seconds < 2
