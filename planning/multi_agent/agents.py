@@ -7,6 +7,7 @@ from typing import NamedTuple
 from planning.files import PathLike, read_text
 from planning.model.domain import Action
 from planning.model.expression import (
+    Equals,
     Variable,
     reads,
 )
@@ -43,7 +44,17 @@ def definitions_in(domain: PathLike, problem: PathLike) -> tuple[Definition, Def
 
 def performers(task: Task, action: Action) -> tuple[str, ...]:
     """The objects that can be the action's first argument, which is its agent."""
-    return task.objects_of(action.parameters[0].types)
+    constant = constant_agent(action)
+    return (constant,) if constant else task.objects_of(action.parameters[0].types)
+
+
+def constant_agent(action: Action) -> str | None:
+    """The one object that the action's conditions allow as its first argument. `:agent CONSTANT` is read so."""
+    for timed in action.conditions:
+        match timed.condition:
+            case Equals(left, right) if left == action.parameters[0].name and not right.startswith("?"):
+                return right
+    return None
 
 
 def calls_of(action: Action, agent: str | None) -> Call:

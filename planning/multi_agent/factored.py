@@ -21,7 +21,6 @@ from planning.multi_agent.agents import (
     MultiAgentTask,
     calls_of,
     definitions_in,
-    performers,
     used_by,
 )
 from planning.pddl.declarations import declarations, object_lists
@@ -71,7 +70,7 @@ class _Factor(NamedTuple):
     def patterns(self, agent: str) -> Iterator[Call]:
         """If the agent can be an action's first argument, it performs only the calls in which it is."""
         for action in self.task.domain.actions.values():
-            is_first = action.parameters and agent in performers(self.task, action)
+            is_first = action.parameters and agent in self.task.objects_of(action.parameters[0].types)
             yield calls_of(action, agent if is_first else None)
 
     def is_about(self, agent: str, name: str) -> bool:

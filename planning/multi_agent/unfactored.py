@@ -1,7 +1,7 @@
 """Unfactored MA-PDDL: one domain and one problem, which say whose each action is and what is private to whom."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from planning.errors import UsageError
@@ -22,6 +22,7 @@ from planning.multi_agent.agents import (
     AgentModel,
     MultiAgentTask,
     calls_of,
+    constant_agent,
     definitions_in,
     performers,
     used_by,
@@ -30,6 +31,7 @@ from planning.pddl.declarations import declarations, first_declaration, object_l
 from planning.pddl.definition import Definition
 from planning.pddl.expressions import parameters
 from planning.pddl.reader import task_of
+from planning.pddl.syntax import Form
 from planning.simulation.trajectory import ground_constraints
 from planning.words import listed
 
@@ -54,42 +56,60 @@ def read_unfactored(domain: PathLike, problem: PathLike) -> MultiAgentTask:
         raise instance.form.error(f"{owner} has private objects, but can be the :agent of no action.")
     for agent in (agent for agent in agents if owners.get(agent, agent) != agent):
         raise instance.form.error(f"{agent} is an agent, so it cannot be private to {owners[agent]}.")
-    privacy = _Privacy(task, owners, _owner_places(schema, task, acting))
+    privacy = _Privacy(task, owners, _owner_places(schema, task, acting, agents))
     privacy.require_an_owner_for_all(agents)
     models = {agent: privacy.model_of(agent, acting) for agent in agents}
     return MultiAgentTask(models, task, frozenset(privacy.places), frozenset(owners))
 
 
-def _owner_places(schema: Definition, task: Task, acting: set[str]) -> dict[str, int]:
+def _owner_places(schema: Definition, task: Task, acting: set[str], agents: Sequence[str]) -> dict[str, int]:
     """For each private predicate or function, which of its arguments is its owner.
 
     One that an agent can use for another agent is public in truth, and is left out with a warning.
     """
     places = {}
-    for form, private in (own for kind in ("predicate", "function") for own in declarations(schema, kind)):
-        if private is None:
-            continue
-        owner = [parameter.name for parameter in parameters(private, 1, None, first_declaration(private))]
-        arguments = [parameter.name for parameter in parameters(form, 1, None)]
-        place = next((index for index, variable in enumerate(arguments) if variable in owner), None)
-        users = (
-            action.name
-            for action in task.domain.actions.values()
-            for variable in used_by(task, action)
-            if variable.name == form.head
-            and (
-                place is None
-                or action.name not in acting
-                or variable.args[place] != action.parameters[0].name
-            )
-        )
-        if user := next(users, None):
-            form.warn(
-                f"{form.head} is taken to be public, since {user} can use it for more than its own agent."
-            )
-        elif place is not None:
-            places[form.head] = place
+    for kind in ("predicate", "function"):
+        for form, private in declarations(schema, kind):
+            if private is None or form.head not in (*task.domain.predicates, *task.domain.functions):
+                continue
+            possible = _possible_places(task, form, private, agents)
+            users = {place: _user_for_others(task, acting, form.head, place) for place in possible}
+            if own := [place for place, user in users.items() if user is None]:
+                places[form.head] = own[0]
+            elif possible:
+                cause = f"{users[possible[0]]} can use it for more than its own agent"
+                form.warn(f"{form.head} is taken to be public, since {cause}.")
+            else:
+                form.warn(
+                    f"{form.head} is taken to be public, since none of its parameters can be its agent."
+                )
     return places
+
+
+def _possible_places(task: Task, declaration: Form, private: Form, agents: Sequence[str]) -> list[int]:
+    """The parameters that could be the owner, the likeliest first.
+
+    That is the one with the variable of the `:private` list. If none has that name, it is any that an agent fits.
+    """
+    heading = parameters(private, 1, None, first_declaration(private))
+    arguments = parameters(declaration, 1, None)
+    for place, argument in enumerate(arguments):
+        if any(argument.name == owner.name for owner in heading):
+            return [place]
+    owners = set(agents).intersection(*(task.objects_of(owner.types) for owner in heading))
+    fitting = {place: set(task.objects_of(argument.types)) for place, argument in enumerate(arguments)}
+    possible = [place for place, objects in fitting.items() if objects & owners]
+    return sorted(possible, key=lambda place: len(fitting[place] - owners))
+
+
+def _user_for_others(task: Task, acting: set[str], name: str, place: int) -> str | None:
+    """An action that can use this predicate or function with another than its own agent in this place."""
+    for action in task.domain.actions.values():
+        own = (action.parameters[0].name, constant_agent(action)) if action.name in acting else ()
+        for variable in used_by(task, action):
+            if variable.name == name and variable.args[place] not in own:
+                return action.name
+    return None
 
 
 @dataclass(frozen=True)

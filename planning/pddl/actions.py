@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from planning.errors import suggestion
 from planning.model.domain import (
@@ -20,6 +21,7 @@ from planning.model.expression import (
     Arithmetic,
     Clock,
     Condition,
+    Equals,
     Forall,
     Not,
     Number,
@@ -30,7 +32,7 @@ from planning.model.expression import (
 )
 from planning.model.numbers import EPSILON
 from planning.pddl.constraints import is_preference, named_preference
-from planning.pddl.expressions import COMPARISONS, Scope, name, parameters
+from planning.pddl.expressions import COMPARISONS, NO_CONCURRENCY, Scope, name, typed_list
 from planning.pddl.syntax import Form, Node
 
 UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
@@ -42,11 +44,18 @@ _MOMENTS = {tuple(moment.value.split()): moment for moment in Moment}
 _ONE = Number(Fraction(1))
 
 
+class _Agent(NamedTuple):
+    """The `parameter` that stands for an action's agent, and the `constant` that it must be, if there is one."""
+
+    parameter: Parameter
+    constant: str | None = None
+
+
 def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
     """The action, and the preferences among its conditions. The `:agent` of MA-PDDL is the first parameter."""
     action_name = name(form, 1, "the action's name")
     agent, fields = _fields(form, scope)
-    declared, scope = scope.binding(fields.get(":parameters", Form()), agent)
+    declared, scope = scope.binding(fields.get(":parameters", Form()), (agent.parameter,) if agent else ())
     duration, moment = None, None
     if form.head == ":action":
         moment = Moment.START
@@ -57,6 +66,8 @@ def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
         raise form.error(f"the durative action {action_name} has no :duration.")
     required = fields.get(":condition") or fields.get(":precondition", Form())
     conditions = tuple(_conditions(required, scope, moment, skips_preferences=True))
+    if agent and agent.constant:
+        conditions = (Timed(Moment.START, Equals(agent.parameter.name, agent.constant)), *conditions)
     effects = tuple(_effects(fields.get(":effect", Form()), scope, moment))
     preferences = [
         replace(p, action=action_name, parameters=declared) for p in _preferences(required, scope, moment)
@@ -64,21 +75,23 @@ def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
     return Action(action_name, declared, duration, conditions, effects), preferences
 
 
-def _fields(form: Form, scope: Scope) -> tuple[tuple[Parameter, ...], dict[str, Form]]:
-    """The variable of an action's `:agent`, if it has one, and the other parts of its definition by their keywords."""
+def _fields(form: Form, scope: Scope) -> tuple[_Agent | None, dict[str, Form]]:
+    """An action's `:agent`, if it has one, and the other parts of its definition by their keywords."""
     keys = _KEYS[form.head]
     fields: dict[str, Form] = {}
-    agent: tuple[Parameter, ...] = ()
+    agent = None
     index = 2
     while index < len(form):
         key = form.word(index, " or ".join(keys[1:]))
+        if key == ":concurrent":
+            raise form.error(f"the part {key} cannot be read. {NO_CONCURRENCY}", index)
         if key not in keys:
             raise form.error(f"{form.head} has no part {key}.{suggestion(key, keys)}", index)
         if key in fields or (agent and key == ":agent"):
             raise form.error(f"{key} is given twice.", index)
         following = index + 2
         if key == ":agent":
-            following = next((i for i in range(index + 1, len(form)) if form[i] in keys), len(form))
+            following = next((i for i in range(index + 1, len(form)) if _is_keyword(form[i])), len(form))
             agent = _agent(form, index, following, scope)
         else:
             fields[key] = form.form(index + 1, f"the {key[1:]}")
@@ -86,14 +99,34 @@ def _fields(form: Form, scope: Scope) -> tuple[tuple[Parameter, ...], dict[str, 
     return agent, fields
 
 
-def _agent(form: Form, index: int, stop: int, scope: Scope) -> tuple[Parameter, ...]:
+def _is_keyword(node: Node) -> bool:
+    return isinstance(node, str) and node.startswith(":")
+
+
+def _agent(form: Form, index: int, stop: int, scope: Scope) -> _Agent:
+    """The agent between these places: a variable, a constant or a type. The last two get a variable of their own."""
     inner, types = form[index + 1] if stop == index + 2 else "", scope.domain.types
-    agent = (
-        parameters(inner, 0, types) if isinstance(inner, Form) else parameters(form, index + 1, types, stop)
+    if isinstance(inner, Form):
+        listed = list(typed_list(inner, 0, "a variable", types))
+    else:
+        listed = list(typed_list(form, index + 1, "a variable", types, stop))
+    if len(listed) != 1:
+        raise form.error("expected one variable, constant or type, as in :agent ?truck - truck.", index)
+    word, own_types = listed[0]
+    if word.startswith("?"):
+        return _Agent(Parameter(word, own_types))
+    variable = "?agent"
+    while form.has(variable):
+        variable += "2"
+    if word in scope.objects and scope.domain.admits(own_types, scope.objects[word]):
+        return _Agent(Parameter(variable, scope.objects[word]), word)
+    if (word in types or word == "object") and own_types == ("object",):
+        return _Agent(Parameter(variable, (word,)))
+    hint = suggestion(word, [*scope.objects, *types]) if word not in scope.objects else ""
+    wanted = "or a type" if own_types == ("object",) else f"of type {' or '.join(own_types)}"
+    raise form.error(
+        f"the agent {word} is not a constant {wanted}.{hint or f' Did you mean ?{word}?'}", index + 1
     )
-    if len(agent) != 1:
-        raise form.error("expected one variable, as in :agent ?truck - truck.", index)
-    return agent
 
 
 def _moment(form: Form) -> Moment | None:

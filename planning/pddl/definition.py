@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from planning.errors import suggestion
-from planning.pddl.expressions import name
+from planning.pddl.expressions import NO_CONCURRENCY, name
 from planning.pddl.syntax import Form
 
 _SECTIONS = {
@@ -18,6 +18,7 @@ _REFUSALS = {
     ":process": "PDDL+ processes ({}) are not supported.",
     ":event": "PDDL+ events ({}) are not supported.",
     ":job": "vscode-pddl's job scheduling ({}) is not supported. Give the plain PDDL that vscode-pddl compiles it to.",
+    ":concurrency-constraint": "the section {} cannot be read. " + NO_CONCURRENCY,
     **dict.fromkeys((":multi-functions", ":shared-data", ":global-goal"), _FMAP),
 }
 

@@ -28,7 +28,7 @@ from planning.model.expression import (
     Parameter,
     Quantity,
 )
-from planning.pddl.syntax import Form, constant, number, shortened
+from planning.pddl.syntax import Form, Node, constant, number, shortened
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 CONSTRAINTS = {  # For each operator, its number of time arguments and its number of conditions.
@@ -43,6 +43,9 @@ CONSTRAINTS = {  # For each operator, its number of time arguments and its numbe
     "sometime-before": (0, 2),
     "always-within": (1, 2),
 }
+NO_CONCURRENCY = (
+    "Concurrency constraints, which say what other steps run at the same time, are not supported."
+)
 _NAME = re.compile(r"\w[\w\-.]*")
 _MISPLACED = {
     "preference": "a preference can stand only under and or forall, in a goal, :constraints or an action's condition.",
@@ -66,20 +69,35 @@ def typed_list(
     """The names in a list such as `a b - type c`, with their types. The types must be in `known`, if it is given."""
     untyped: list[str] = []
     index = start
-    while index < (len(form) if stop is None else stop):
-        item = form[index]
-        if isinstance(item, str) and item.startswith("-"):
-            index += item == "-"
-            types = _types(form, index) if item == "-" else (item[1:],)
+    stop = len(form) if stop is None else stop
+    while index < stop:
+        item, types = form[index], None
+        if item == "-":
+            index += 1
+            types = _types(form, index)
+        elif isinstance(item, str) and item.startswith("-"):
+            types = (item[1:],)
+        elif index + 1 < stop and _is_stuck_before_type(item, form[index + 1]):
+            untyped.append(name(form, index, what).removesuffix("-"))
+            index += 1
+            types = _types(form, index)
+        else:
+            untyped.append(name(form, index, what))
+        if types:
             for kind in types:
                 if known is not None and kind != "object" and kind not in known:
                     raise form.error(f"the domain declares no type {kind}.{suggestion(kind, known)}", index)
             yield from ((word, types) for word in untyped)
             untyped = []
-        else:
-            untyped.append(name(form, index, what))
         index += 1
     yield from ((word, ("object",)) for word in untyped)
+
+
+def _is_stuck_before_type(item: Node, following: Node) -> bool:
+    """Whether the item ends in the hyphen before a type, as in `?b- barge`, since nothing but a type can follow."""
+    if not isinstance(item, str) or not item.endswith("-"):
+        return False
+    return isinstance(following, Form) or (item.startswith("?") and following[0] not in "?-")
 
 
 def _types(form: Form, index: int) -> tuple[str, ...]:
@@ -96,7 +114,9 @@ def parameters(
     for parameter in found:
         if not parameter.name.startswith("?"):
             cause = f"expected a variable, found {parameter.name}. Did you mean ?{parameter.name}?"
-            raise form.error(cause, form.index(parameter.name, start))
+            raise form.error(
+                cause, form.index(parameter.name, start) if parameter.name in form[start:] else None
+            )
     return found
 
 
@@ -105,7 +125,7 @@ class Scope:
     """The names that an expression may use, with the methods that read expressions.
 
     If `pattern` is true, variables need no declaration and may stand for any object. `preferences` are the names that
-    `is-violated` may count, or None where it has no value.
+    `is-violated` may count, or None where it has no value. The names of the `actions` serve only to explain an error.
     """
 
     domain: Domain
@@ -114,6 +134,7 @@ class Scope:
     clocks: tuple[Clock, ...] = ()
     pattern: bool = False
     preferences: Collection[str] | None = None
+    actions: Collection[str] = ()
     _checked: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, init=False)
     """The pairs of a term and a parameter's types that have passed the type check."""
 
@@ -234,6 +255,8 @@ class Scope:
             raise form.error(f"{form.head} can stand only in :constraints, and not inside another operator.")
         if signature is None and form[:2] in (["at", "start"], ["at", "end"], ["over", "all"]):
             raise form.error(f"{form} has a time tag where none can stand.")
+        if signature is None and kind == "predicate" and form.head in self.actions:
+            raise form.error(f"{form.head} is an action, and not a predicate. {NO_CONCURRENCY}")
         if signature is None:
             article = "an" if kind == "action" else "a"
             cause = f"{form} uses {article} {kind} that the domain does not declare."

@@ -25,6 +25,7 @@ from planning.pddl.declarations import objects_of, vocabulary_of
 from planning.pddl.definition import Definition
 from planning.pddl.derived import with_rules
 from planning.pddl.expressions import Scope, name
+from planning.pddl.hyphens import part_stuck_hyphens
 from planning.pddl.syntax import Form, parse
 
 
@@ -54,12 +55,16 @@ def parse_task(domain: str, problem: str, domain_file: str = "domain", problem_f
 
 def task_of(schema: Definition, instance: Definition) -> Task:
     """The task that a domain's definition and a problem's give."""
+    part_stuck_hyphens(schema, instance)
     vocabulary = vocabulary_of(schema, instance)
     for section in instance.all(":domain"):
         if (wanted := section.word(1, "the domain's name")) != schema.name:
             section.warn(f"the problem names the domain {wanted}, but is read with {schema.name}.")
     objects = objects_of(schema, instance, vocabulary)
-    scope = Scope(with_rules(schema.all(":derived"), Scope(vocabulary, objects)), objects)
+    scope = Scope(
+        vocabulary, objects, actions={name(form, 1, "the action's name") for form in schema.actions}
+    )
+    scope = replace(scope, domain=with_rules(schema.all(":derived"), scope))
     whole = _domain(schema, scope)
     # Some domains name objects that only their problems declare. These objects count as constants.
     constant = vocabulary.constants.keys() | _mentioned(whole)

@@ -7,13 +7,15 @@ from fractions import Fraction
 from planning.garbage_collection import collector_paused
 from planning.model.domain import counted_in
 from planning.model.numbers import EPSILON, TOLERANCE, exact
-from planning.model.plan import Plan, Step
+from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
 from planning.simulation.execution import Execution
 from planning.simulation.known_times import known_time_faults
 from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.trajectory import trajectory_faults
 
+_FF_GOAL = Call("reach-goal")
+"""Planners with FF's parser add this last step for a disjunctive goal. Only the domain shows that it is not real."""
 _PASSES = 20
 """The most runs used to fit durations. Through `?duration` in an effect, one duration can depend on another."""
 
@@ -45,6 +47,8 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
 
     A rescheduled plan may have its steps in a new order, but the user knows them by their old numbers.
     """
+    if plan.steps and plan.steps[-1].action == _FF_GOAL and _FF_GOAL.name not in task.domain.actions:
+        plan = replace(plan, steps=plan.steps[:-1])
     timed = _with_times(task, plan, tolerance) if plan.sequential else plan
     execution = Execution(task, timed, tolerance, numbers)
     run = execution.run()

@@ -122,3 +122,42 @@ def test_the_command_says_what_it_needs_and_replaces_only_its_own_files(tmp_path
         assert "with the agents gull and transit" in run("split", *FILES, "--out", "out").output
     shutil.copy(FILES[0], Path("out/scenario.toml"))
     assert run("split", *FILES, "--out", "out").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(:private ?c - carrier", "(:private ?agent - carrier"),
+        ("(:private ?c - carrier", "(:private"),
+        ("(:private ?b - boat", "(:private ?agent - boat"),
+    ],
+)
+def test_the_owner_of_a_private_name_need_not_have_the_variable_of_its_list(old, new, tmp_path, caplog):
+    expected = read_scenario(split(*FILES, out=tmp_path / "expected"))
+    found = read_scenario(split(*edited(tmp_path, old, new), out=tmp_path / "found"))
+    assert found.shared == expected.shared and "public" not in caplog.text
+    assert all(found.party(name).task == expected.party(name).task for name in expected.agents)
+
+
+ORCHARD = """(define (domain orchard) (:types hand row) (:constants ann bob - hand)
+  (:predicates (picked ?r - row) (boxed ?r - row) (:private ?agent - hand (trusts ?other ?self - hand) (secret)))
+  (:action pick :agent ann :parameters (?r - row) :precondition (trusts bob ann) :effect (picked ?r))
+  (:action box :agent bob :parameters (?r - row) :precondition (picked ?r) :effect (boxed ?r))
+  (:action rest :agent hand :effect (and)))"""
+
+
+def test_agents_that_are_constants_keep_their_own_actions_and_facts(tmp_path, caplog):
+    (domain := tmp_path / "domain.pddl").write_text(ORCHARD)
+    (problem := tmp_path / "problem.pddl").write_text(
+        "(define (problem p) (:objects cy - hand east - row) (:init (trusts bob ann)) (:goal (boxed east)))"
+    )
+    scenario = read_scenario(split(domain, problem, out=tmp_path / "out"))
+    steps = {name: list(map(str, scenario.party(name).performs)) for name in scenario.agents}
+    assert steps == {
+        "ann": ["(pick ann ?r)", "(rest ann)"],
+        "bob": ["(box bob ?r)", "(rest bob)"],
+        "cy": ["(rest cy)"],
+    }
+    assert [name for name in scenario.agents if scenario.party(name).task.problem.facts] == ["ann"]
+    assert "secret is taken to be public, since none of its parameters" in caplog.text
+    assert check(read_task(domain, problem), together(argue(scenario, time_limit=20))).valid

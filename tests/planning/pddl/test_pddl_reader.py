@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planning import InputError, domain_text, files, parse_task, problem_text, read_task
+from planning import InputError, check, domain_text, files, parse_plan, parse_task, problem_text, read_task
 from tests.planning.random_pddl import case
 from tests.support import CASES
 
@@ -48,6 +48,14 @@ def changed(old, new):
         ("(= ?duration 5)", "(and(=?duration +5.0))"),
         ("(?v - van ?a ?b - place)", "(?v -van\t?a?b - place)"),
         (" - number", ""),
+        ("van - vehicle place", "van- vehicle place"),
+        ("van - vehicle place", "van- vehicle place- object"),
+        ("(?v - van ?a ?b - place)", "(?v- van ?a ?b- (either place))"),
+        ("(open ?p - place)", "(open ?p- place)"),
+        ("(fuel ?v - vehicle) - number", "(fuel ?v- vehicle)- number"),
+        ("van1 - van depot mill - place", "van1- van depot mill- place"),
+        ("van1 - van depot", "van1- (either van) depot"),
+        ("van1 - van depot", "(:private van1- van) depot"),
         ("van1 - van", "van1 - van van1 - van van1 - object"),
         ("(:init (at van1 depot)", "(:init (at van1 depot) (not (open depot))) (:init (at van1 depot)"),
         ("(fuel van1) 10", "(fuel van1) 1e1"),
@@ -138,7 +146,7 @@ def test_other_spellings_give_the_same_task(old, new):
             "(:derived (a) (not (b))) (:derived (b) (imply (open depot) (a))) (:durative-action",
             "domain:6:3: the derived predicates are not stratified: a depends on its own negation, through (not (b))",
         ),
-        (":parameters", ":agent ?a ?b :parameters", "domain:7:5: expected one variable, as in :agent"),
+        (":parameters", ":agent ?a ?b :parameters", "domain:7:5: expected one variable, constant or type"),
         (
             "(at van1 depot)",
             "(at van2 depot)",
@@ -305,3 +313,59 @@ def test_the_cases_survive_writing():
 )
 def test_hidden_variables_survive_writing(effect):
     assert_round_trip(changed("(at end (at ?v ?b))", effect))
+
+
+@pytest.mark.parametrize(
+    ("objects", "init", "expected"),
+    [
+        ("a- b- - group", "", {"a-": ("group",), "b-": ("group",)}),
+        ("o- group", "(rare o-)", {"o-": ("object",), "group": ("object",)}),
+        ("o- group - group", "", {"o-": ("group",), "group": ("group",)}),
+        ("o- ab", "", {"o-": ("object",), "ab": ("object",)}),
+        ("o- group", "(rare o)", {"o": ("group",)}),
+    ],
+)
+def test_a_name_may_end_in_a_hyphen(objects, init, expected):
+    domain = "(define (domain blood) (:types group) (:predicates (rare ?x) (suits ?a- ?b- - group)))"
+    task = parse_task(domain, f"(define (problem p) (:objects {objects}) (:init {init}) (:goal (and)))")
+    assert task.objects == expected
+    assert [parameter.name for parameter in task.domain.predicates["suits"]] == ["?a-", "?b-"]
+
+
+YARD = """(define (domain yard) (:types truck crane) (:constants t1 - truck) (:predicates (done))
+  (:action go :agent AGENT :parameters (?agent - crane) :effect (done)))"""
+TODAY = "(define (problem today) (:objects t2 - truck c - crane) (:goal (done)))"
+
+
+@pytest.mark.parametrize(
+    ("agent", "able"),
+    [("t1", ["t1"]), ("t1 - truck", ["t1"]), ("truck", ["t1", "t2"]), ("?t- truck", ["t1", "t2"])],
+)
+def test_the_agent_may_be_a_constant_or_a_type(agent, able):
+    task = parse_task(YARD.replace("AGENT", agent), TODAY)
+    assert [name for name in task.objects if check(task, parse_plan(f"(go {name} c)")).valid] == able
+    assert parse_task(domain_text(task), problem_text(task)) == task
+
+
+@pytest.mark.parametrize(
+    ("agent", "error"),
+    [("truk", "truk is not a constant or a type. Did you mean truck"), ("t1 - crane", "of type crane")],
+)
+def test_an_agent_that_is_neither_is_refused(agent, error):
+    with pytest.raises(InputError, match=f"domain:2:22: .*{error}"):
+        parse_task(YARD.replace("AGENT", agent), TODAY)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(open ?b)", "(not (exists (?w - van) (drive ?w ?b ?a)))"),
+        ("(at end (at ?v ?b))", "(when (at start (drive ?v ?b ?a)) (at end (at ?v ?b)))"),
+        ("(:goal (at van1 mill))", "(:goal (and)) (:constraints (always (not (drive van1 mill depot))))"),
+        (":duration (=", ":concurrent (not (drive ?v ?b ?a)) :duration (="),
+        ("(:durative-action", "(:concurrency-constraint one :bounds (1 1)) (:durative-action"),
+    ],
+)
+def test_a_concurrency_constraint_is_refused_by_name(old, new):
+    with pytest.raises(InputError, match=r"^\w+:\d+:\d+: .*Concurrency constraints"):
+        changed(old, new)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from planning import InputError, parse_plan
+from planning import InputError, check, parse_plan, parse_task
 from planning.pddl import plans
 
 TIMED = "0: (load van) [2]\n2.001: (drive van mill) [45]\n"
@@ -138,3 +138,16 @@ def test_three_plain_columns_are_a_plan():
     assert parse_plan(log) == parse_plan("0: (move r2d2 hall) [5]\n5.001: (dock r2d2) [2.5]")
     with pytest.raises(InputError, match="plan:2:1: expected a whole step"):
         parse_plan("0\t(move r2d2 hall)\t5\n5.001\t(dock r2d2)")
+
+
+def test_a_last_reach_goal_is_left_out_unless_the_domain_has_that_action():
+    def task(action):
+        domain = f"(define (domain d) (:predicates (done)) (:action {action} :effect (done)))"
+        return parse_task(domain, "(define (problem p) (:goal (done)))")
+
+    for text in ("(work)\n(REACH-GOAL)", "0: (work)\n1: (reach-goal ) [0.001]"):
+        run = check(task("work"), parse_plan(text))
+        assert run.valid and len(run.plan.steps) == 1
+    assert not check(task("work"), parse_plan("(reach-goal)")).valid
+    assert not check(task("work"), parse_plan("(reach-goal)\n(work)")).valid
+    assert check(task("reach-goal"), parse_plan("(reach-goal)")).valid
