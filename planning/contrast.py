@@ -24,7 +24,7 @@ from planning.pddl.fragments import parse_pattern
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import STATUS_WORDS, Status, measure, score, threshold_status
+from planning.simulation.valuation import STATUS_WORDS, Status, is_makespan, measure, score, threshold_status
 from planning.timing import NoSchedule, reschedule
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.network import Gap
@@ -289,7 +289,7 @@ def _claim(pairs: Sequence[_Before]) -> str:
 
 def _compared(run: Run, other: Run, values: Sequence[Value], *because: str) -> Contrast:
     added, dropped = lacking(other.plan, run.plan), lacking(run.plan, other.plan)
-    shown = values if any(value.measure == TIME.measure for value in values) else (*values, TIME)
+    shown = values if any(is_makespan(run.task, value) for value in values) else (*values, TIME)
     comparisons = tuple(_comparison(value, run, other) for value in shown) if run.valid else ()
     because += (*map(str, comparisons), *_verdict(run, other, values))
     return Contrast("found", because, other.plan, added, dropped, comparisons)

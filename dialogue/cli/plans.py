@@ -13,10 +13,17 @@ from dialogue.cli.models import Model, models_and_plan
 from dialogue.cli.options import chart_option, check_chart, finish, json_option, planner_options, time
 from planning import Task, check
 from planning.limits import TimeLimit
-from planning.model.norm import TIME, Deadline, Value
+from planning.model.norm import Deadline, Value
 from planning.model.numbers import decimal
 from planning.simulation.run import Run
-from planning.simulation.valuation import STATUS_WORDS, measure, measures_time, threshold_status
+from planning.simulation.valuation import (
+    STATUS_WORDS,
+    counts_steps,
+    is_makespan,
+    measure,
+    measures_time,
+    threshold_status,
+)
 from planning.words import counted
 
 if TYPE_CHECKING:
@@ -129,7 +136,7 @@ def _text(
         finder = f", found by {engine}" if plan.steps else ": the goal holds already"
         blocks.append(f"; Plan {number}: {', '.join(facts)}{finder}\n{plan}")
     shortfall = f" of the {k} asked for before {why}" if len(library) < k else ""
-    notes = list(_quality(library, values[0]))
+    notes = list(_quality(task, library, values[0]))
     if quick and not library.optimal:
         notes.append("To search for a better plan, give --time-limit.")
     elif library.cut_short and not shortfall and not library.optimal:
@@ -143,19 +150,19 @@ def _text(
 def _results(run: Run, values: Sequence[Value]) -> Iterator[str]:
     """How the plan does on each value, apart from its makespan."""
     for value in values:
-        amount = None if value.measure == TIME.measure else measure(run, value)
+        amount = None if is_makespan(run.task, value) else measure(run, value)
         status = threshold_status(run, value)
         words = ([] if amount is None else [decimal(amount)]) + ([STATUS_WORDS[status]] if status else [])
         if words:
             yield " ".join([value.name, *words])
 
 
-def _quality(library: Library, value: Value) -> Iterator[str]:
+def _quality(task: Task, library: Library, value: Value) -> Iterator[str]:
     """A sentence on how far the best plan can be from the optimum, if anything is known."""
-    on_time, bound = value.measure == TIME.measure, library.lower_bound
+    on_time, bound = is_makespan(task, value), library.lower_bound
     if library.proved_by:
         yield f"The best plan is optimal for {value.name}. That is proved by the engine {library.proved_by}."
     elif bound is not None:
         limit = f"ends before {decimal(bound)}" if on_time else f"has {value.name} below {decimal(bound)}"
-        gaps = ", apart from its gaps of epsilon" * measures_time(value)
+        gaps = ", apart from its gaps of epsilon" * (measures_time(value) and not counts_steps(task, value))
         yield f"The best plan is optimal{gaps}: no plan {limit}." if library.optimal else f"No plan {limit}."

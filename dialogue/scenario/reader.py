@@ -111,7 +111,7 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
         else:
             forbiddable = model.task if shared else None if only else combined
             parties[name] = first_of_group[route] = _party(
-                name, model, values | own_values[route], forbiddable
+                name, model, values | own_values[route], forbiddable, is_private=bool(shared)
             )
     for name, table in values.items():
         if only is None and not any(name in party.values for party in parties.values()):
@@ -211,7 +211,9 @@ def _combined(task: Task, other: Task) -> Task:
     return replace(task, domain=replace(task.domain, actions={**other.domain.actions, **task.domain.actions}))
 
 
-def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task | None) -> Party:
+def _party(
+    name: str, model: _Model, tables: Mapping[str, Table], combined: Task | None, is_private: bool
+) -> Party:
     table, task, names = model
     wanted = list(map(printable, table.texts("prefers")))
     values = {**preference_values(task), "time": TIME, task.default_value.name: task.default_value}
@@ -228,7 +230,12 @@ def _party(name: str, model: _Model, tables: Mapping[str, Table], combined: Task
         if value_name not in values:
             hint = suggestion(value_name, values) or f" Add a table [values.{value_name}]."
             raise table.error(f"the value {value_name} is not defined.{hint}", "prefers")
-    prefers = tuple(values[n] for n in wanted or dict.fromkeys(value.name for value in default_values(task)))
+    defaults = default_values(task)
+    if is_private and task.problem.metric == TIME.measure:
+        defaults = (
+            TIME,
+        )  # A party cannot count the others' steps, so its (total-time) is the end of all work.
+    prefers = tuple(values[n] for n in wanted or dict.fromkeys(value.name for value in defaults))
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:
         raise table.error(f"library is a number of plans from 0 to {MAX_LIBRARY}.", "library")

@@ -96,7 +96,9 @@ def to_up(task: Task) -> Any:
     except UnsupportedTask as error:
         raise UsageError(f"The task cannot be converted: {error}.") from None
     if (metric := task.problem.metric) == MAKESPAN:
-        problem.add_quality_metric(up.MinimizeMakespan())
+        problem.add_quality_metric(
+            up.MinimizeSequentialPlanLength() if task.is_untimed else up.MinimizeMakespan()
+        )
     elif metric and Clock.TOTAL_TIME in walk(metric.quantity):
         logger.warning("The metric is left out, since Unified Planning has no (total-time) in an expression.")
     elif metric:

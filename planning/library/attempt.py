@@ -10,6 +10,7 @@ from threading import Thread
 from typing import NamedTuple
 
 from planning.engines.kairos import Allowance, EngineTimeout, Proved
+from planning.engines.lowering.clocks import with_counted_steps
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.solvers import NoPlanShown
@@ -59,12 +60,14 @@ class Restriction(NamedTuple):
         """The task that the engine gets."""
         norms: list[Norm] = [Forbid("ban", call) for call in sorted(self.banned)]
         norms += [] if self.deadline is None else [Deadline("sooner", self.deadline)]
+        is_untimed = task.is_untimed  # A stretch of a timed task may have no timed literal left.
         task = self.stretch.task(task) if self.stretch else task
         task = self.insisting(task)
         metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
         timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
         goal = conjunction([task.problem.goal, self.extra_goal])
-        return task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
+        task = task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
+        return with_counted_steps(task) if is_untimed else task
 
 
 UNRESTRICTED = Restriction()

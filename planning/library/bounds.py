@@ -18,7 +18,7 @@ from planning.reachability.earliest import Earliest
 from planning.reachability.landmarks import least_cost
 from planning.simulation.run import Run
 from planning.simulation.state import State, Undefined
-from planning.simulation.valuation import has_thresholds, measure
+from planning.simulation.valuation import counts_steps, has_thresholds, measure
 from planning.timing import reschedule
 
 _TIME = Fluent("total-time")
@@ -58,15 +58,20 @@ class Bounding:
             return
         constant, time_weight = weights.pop(None, Fraction(0)), weights.pop(_TIME, Fraction(0))
         actions = [ground(task, call) for call in sorted(reachable(task).calls)]
-        if time_weight < 0 or (time_weight and not any(action.end for action in actions)):
+        if time_weight < 0:
+            return
+        step_cost = Fraction(0)
+        if counts_steps(task, self.value):
+            step_cost, time_weight = time_weight, Fraction(0)
+        if time_weight and not any(action.end for action in actions):
             return
         try:
             initial = State.initial(task)
             least = constant + sum(w * initial.value(fluent) for fluent, w in weights.items() if fluent)
-            costs = {action.call: _cost(task, action, weights) for action in actions}
+            costs = {action.call: _cost(task, action, weights) + float(step_cost) for action in actions}
         except Undefined:
             return
-        least += _rounded(least_cost(task, costs)) if weights else 0
+        least += _rounded(least_cost(task, costs)) if weights or step_cost else 0
         longest = Fraction(-1)
         for makespan in map(_rounded, _makespans(task, actions)) if time_weight else [Fraction(0)]:
             if makespan > longest:

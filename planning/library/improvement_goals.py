@@ -31,8 +31,9 @@ class _Criterion(NamedTuple):
 def improvement_goals(runs: Sequence[Run], values: Sequence[Value]) -> Iterator[Condition]:
     """Goals that only a better plan than these meets: better on all the values in their order, or on one value.
 
-    In these goals `(total-time)` means the sum of the durations, which an engine can add up during its search. No
-    engine takes `is-violated` in a goal, so `preference_requests` asks for those plans.
+    In these goals `(total-time)` means the sum of the durations, which an engine can add up during its search, or
+    in an untimed task the number of steps. No engine takes `is-violated` in a goal, so `preference_requests`
+    asks for those plans.
     """
     for ranked in dict.fromkeys([tuple(values), *((value,) for value in values)]):
         best = min((_criteria(run, ranked) for run in runs), key=lambda own: [c.cost for c in own])
@@ -65,6 +66,8 @@ def preference_requests(best: Run, values: Sequence[Value]) -> Iterator[Restrict
 def _criteria(run: Run, values: Sequence[Value]) -> list[_Criterion]:
     """The plan's result on each criterion, in the order that `score` uses."""
     total_time = sum((step.duration or Fraction(0) for step in run.plan.steps), Fraction(0))
+    if run.task.is_untimed:
+        total_time = Fraction(len(run.plan.steps))
     with_status = list(filter(has_thresholds, values))
     first = [(_status if value in with_status else _measure)(run, value, total_time) for value in values]
     return first + [_measure(run, value, total_time) for value in with_status]

@@ -7,10 +7,11 @@ from math import inf
 
 from planning.library.attempt import Restriction
 from planning.model.expression import Compare, Number, conjunction
-from planning.model.norm import TIME, Value
+from planning.model.norm import Value
 from planning.model.numbers import EPSILON
+from planning.model.task import Task
 from planning.simulation.run import Run
-from planning.simulation.valuation import cost, measures_time
+from planning.simulation.valuation import cost, counts_steps, is_makespan, measures_time
 
 _MARGIN = 10 * EPSILON
 
@@ -20,9 +21,11 @@ def between_trade_offs(front: Sequence[Run], values: Sequence[Value]) -> Iterato
 
     The first limit is halfway between the neighbours. The second asks only for a plan that is between them.
     """
-    gaps = []
+    if not front:
+        return iter(())
+    task, gaps = front[0].task, []
     for aim, limited in permutations((value for value in values if value.measure), 2):
-        if not _can_be_limited(limited) or (limited.measure == TIME.measure and _can_be_limited(aim)):
+        if not _can_be_limited(task, limited) or (is_makespan(task, limited) and _can_be_limited(task, aim)):
             continue  # A limit on a number is easier for the engines than a deadline.
         runs = sorted(
             (r for r in front if max(cost(r, aim), cost(r, limited)) < inf), key=lambda r: cost(r, limited)
@@ -31,9 +34,9 @@ def between_trade_offs(front: Sequence[Run], values: Sequence[Value]) -> Iterato
             low, high = Fraction(cost(tight, limited)), Fraction(cost(loose, limited))
             if high - low > _MARGIN and cost(loose, aim) < cost(tight, aim):
                 width = (high - low) / (cost(runs[-1], limited) - cost(runs[0], limited))
-                better = _at_most(aim, Fraction(cost(tight, aim)) - _MARGIN)
+                better = _at_most(task, aim, Fraction(cost(tight, aim)) - _MARGIN)
                 for rank, limit in enumerate(((low + high) / 2, high - _MARGIN)):
-                    within = _at_most(limited, limit)
+                    within = _at_most(task, limited, limit)
                     goal = conjunction([within.extra_goal, better.extra_goal])
                     deadline = within.deadline or better.deadline
                     gaps.append(
@@ -42,16 +45,16 @@ def between_trade_offs(front: Sequence[Run], values: Sequence[Value]) -> Iterato
     return (restriction for *_, restriction in sorted(gaps, key=lambda gap: gap[:2]))
 
 
-def _can_be_limited(value: Value) -> bool:
+def _can_be_limited(task: Task, value: Value) -> bool:
     """Whether the measure is the makespan, which a deadline limits, or has no time in it, so that a goal does."""
-    return value.measure == TIME.measure or not measures_time(value)
+    return is_makespan(task, value) or counts_steps(task, value) or not measures_time(value)
 
 
-def _at_most(value: Value, limit: Fraction) -> Restriction:
+def _at_most(task: Task, value: Value, limit: Fraction) -> Restriction:
     """The restriction that the value's cost is at most this. It is empty if that cannot be asked."""
     assert value.measure
-    if measures_time(value):
-        return Restriction(deadline=limit if value.measure == TIME.measure else None)
+    if measures_time(value) and not counts_steps(task, value):
+        return Restriction(deadline=limit if is_makespan(task, value) else None)
     minimizes = value.measure.direction == "minimize"
     bound = Number(round(limit if minimizes else -limit, 4))
     return Restriction(extra_goal=Compare("<=" if minimizes else ">=", value.measure.quantity, bound))

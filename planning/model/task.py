@@ -82,7 +82,15 @@ class Task:
     def default_value(self) -> Value:
         """The problem's metric, or time if there is no metric."""
         metric = self.problem.metric
-        return TIME if metric in (None, MAKESPAN) else Value("metric", metric)
+        if metric is None or (metric == MAKESPAN and not self.is_untimed):
+            return TIME
+        return Value("metric", metric)
+
+    @cached_property
+    def is_untimed(self) -> bool:
+        """Whether there is no durative action, timed literal or timed value. `(total-time)` then counts steps."""
+        actions = self.domain.actions.values()
+        return not self.problem.timed_changes and not any(action.durative for action in actions)
 
 
 def preference_values(task: Task) -> dict[str, Value]:

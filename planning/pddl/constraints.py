@@ -28,6 +28,13 @@ def is_preference(form: Form) -> bool:
     return form.head == "preference" and isinstance(form[-1], Form)
 
 
+def has_unnamed_preference(form: Form) -> bool:
+    """Whether a preference is written without a name anywhere in this list."""
+    if len(form) == 2 and is_preference(form):
+        return True
+    return any(has_unnamed_preference(item) for item in form if isinstance(item, Form))
+
+
 def named_preference(form: Form) -> tuple[str, Form]:
     """The name of a preference, and what it prefers."""
     if len(form) == 2:

@@ -7,9 +7,10 @@ from fractions import Fraction
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
 from planning.garbage_collection import collector_paused
-from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference
+from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference, counted_in, violations
 from planning.model.expression import (
     TRUE,
+    Arithmetic,
     Atom,
     Clock,
     Condition,
@@ -20,7 +21,7 @@ from planning.model.expression import (
 from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.pddl.actions import read_action, read_goal
-from planning.pddl.constraints import read_constraints, time_at
+from planning.pddl.constraints import UNNAMED, has_unnamed_preference, read_constraints, time_at
 from planning.pddl.declarations import objects_of, vocabulary_of
 from planning.pddl.definition import Definition
 from planning.pddl.derived import with_rules
@@ -68,10 +69,13 @@ def task_of(schema: Definition, instance: Definition) -> Task:
     whole = _domain(schema, scope)
     # Some domains name objects that only their problems declare. These objects count as constants.
     constant = vocabulary.constants.keys() | _mentioned(whole)
-    return Task(
+    task = Task(
         replace(whole, constants={o: types for o, types in objects.items() if o in constant}),
         _problem(instance, scope, {o: types for o, types in objects.items() if o not in constant}, whole),
     )
+    if task.preferences and any(map(has_unnamed_preference, (schema.form, instance.form))):
+        return task.with_problem(metric=_weighing_unnamed(task.problem.metric))
+    return task
 
 
 def _domain(schema: Definition, scope: Scope) -> Domain:
@@ -153,6 +157,14 @@ def _metric(form: Form, scope: Scope, preferences: Iterable[Preference]) -> Metr
         counted[unknown].warn(f"there is no preference {unknown}, so this is 0.{suggestion(unknown, known)}")
     final = replace(scope, clocks=(Clock.TOTAL_TIME,), preferences=known.union(counted))
     return Metric(direction, final.quantity(form, 2))
+
+
+def _weighing_unnamed(metric: Metric | None) -> Metric | None:
+    """The metric, made worse by 1 for each violation of an unnamed preference, unless it weighs those itself."""
+    if metric is None or UNNAMED in counted_in(metric.quantity):
+        return metric
+    operator = "+" if metric.direction == "minimize" else "-"
+    return replace(metric, quantity=Arithmetic(operator, (metric.quantity, violations(UNNAMED))))
 
 
 def _violation_counts(form: Form) -> Iterator[Form]:

@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias
 from planning.model.domain import violations
 from planning.model.expression import Clock, Condition, walk
 from planning.model.ground import instantiate
-from planning.model.norm import Value
+from planning.model.norm import TIME, Value
 from planning.model.numbers import EPSILON
+from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.state import State, Undefined
 
@@ -38,6 +39,20 @@ def depends_on_time(value: Value) -> bool:
     return measures_time(value) or any(Clock.TOTAL_TIME in walk(condition) for condition in conditions)
 
 
+def counts_steps(task: Task, value: Value) -> bool:
+    """Whether `(total-time)` in this value is the number of steps, as in VAL. The built-in time is always the end."""
+    return task.is_untimed and value != TIME
+
+
+def is_makespan(task: Task, value: Value) -> bool:
+    """Whether the value's measure is the time at which the plan ends, and nothing else."""
+    return value.measure == TIME.measure and not counts_steps(task, value)
+
+
+def _total_time(run: Run, value: Value) -> Fraction:
+    return Fraction(len(run.plan.steps)) if counts_steps(run.task, value) else run.makespan
+
+
 def outcome(run: Run) -> State:
     """The final state as a metric or a value sees it, with the counts of `is-violated` among its values."""
     counts = {violations(name): Fraction(count) for name, count in run.violated.items()}
@@ -47,7 +62,7 @@ def outcome(run: Run) -> State:
 def measure(run: Run, value: Value) -> Fraction | None:
     """The value's quantity in the final state. None if the value has no quantity, or the quantity is undefined."""
     try:
-        return outcome(run).value(value.measure.quantity, run.makespan) if value.measure else None
+        return outcome(run).value(value.measure.quantity, _total_time(run, value)) if value.measure else None
     except Undefined:
         return None
 
@@ -72,12 +87,12 @@ def status(run: Run, value: Value, rivals: Sequence[Run] = ()) -> Status:
     """
     if value.gauge and value.gauge.status:
         return value.gauge.status(run)
-    if _met(run, value.demoted_if):
+    if _met(run, value, value.demoted_if):
         return "-"
     if (value.measure or value.gauge) and not has_thresholds(value):
         own = cost(run, value) - gap_allowance(len(run.plan.steps))
         return "+" if own < inf and all(own <= cost(rival, value) for rival in rivals) else "="
-    return "+" if _met(run, value.promoted_if) else "="
+    return "+" if _met(run, value, value.promoted_if) else "="
 
 
 def threshold_status(run: Run, value: Value) -> Status | None:
@@ -95,7 +110,7 @@ def score(run: Run, values: Sequence[Value]) -> Score:
     return (*statuses, *(cost(run, value) for value in values))
 
 
-def _met(run: Run, condition: Condition | None) -> bool:
+def _met(run: Run, value: Value, condition: Condition | None) -> bool:
     return condition is not None and bool(
-        outcome(run).holds(instantiate(run.task, condition, {}), run.makespan)
+        outcome(run).holds(instantiate(run.task, condition, {}), _total_time(run, value))
     )

@@ -1,9 +1,10 @@
 """Removing `?duration`, `(total-time)` and limits on time."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-from planning.engines.lowering.rewriting import action_with, condition_with
+from planning.engines.lowering.rewriting import action_with, condition_with, quantity_with
 from planning.model.domain import (
     Action,
     DurationBound,
@@ -73,16 +74,34 @@ def without_total_time(task: Task) -> Task:
     """Replace `(total-time)` in the goal by the sum of all durations. Goals that ask for a better plan use it."""
     if Clock.TOTAL_TIME not in walk(task.problem.goal):
         return task
+    return _with_sum_for_total_time(task, _assumed_duration)[0]
+
+
+def with_counted_steps(task: Task) -> Task:
+    """Replace `(total-time)` in the goal and the metric by a count of the steps. Engines differ on what it means."""
+    metric = task.problem.metric
+    if Clock.TOTAL_TIME not in (*walk(task.problem.goal), *(walk(metric.quantity) if metric else ())):
+        return task
+    task, count = _with_sum_for_total_time(task, lambda _: Number(Fraction(1)))
+    if metric is None:
+        return task
+    quantity = quantity_with(metric.quantity, lambda leaf: count if leaf is Clock.TOTAL_TIME else leaf)
+    return task.with_problem(metric=replace(metric, quantity=quantity))
+
+
+def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity]) -> tuple[Task, Fluent]:
+    """The task with a new fluent to which each step adds its amount, and which the goal reads for `(total-time)`."""
     total = Fluent(next(fresh_names(task, "work")))
 
     def counting(action: Action) -> Action:
-        increase = Effect(Moment.START, Update("increase", total, _assumed_duration(action)))
+        increase = Effect(Moment.START, Update("increase", total, amount(action)))
         return replace(action, effects=(*action.effects, increase))
 
-    return map_actions(declaring(task, total), counting).with_problem(
+    lowered = map_actions(declaring(task, total), counting).with_problem(
         values={**task.problem.values, total: Fraction(0)},
         goal=condition_with(task.problem.goal, lambda leaf: total if leaf is Clock.TOTAL_TIME else leaf),
     )
+    return lowered, total
 
 
 def without_time_limits(task: Task) -> Task:
