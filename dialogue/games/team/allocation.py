@@ -1,38 +1,50 @@
 """Action allocation: giving each step to a member who can perform it, and spreading the work evenly."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
+from dialogue.games.plan.protocol.state import timing_key
+from dialogue.games.team.content import Performers
 from dialogue.games.team.progress import committed_steps, lost_steps, possible_performers
+from dialogue.games.team.spreading import Allocation, Choices, double_booked, spread_out
 from dialogue.games.team.state import Team
+from dialogue.games.team.subgoals import Subgoals
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
 from planning.timing import schedule
-
-Performers = tuple[tuple[str, ...], ...]
-"""For each step of a plan, the members that perform it."""
 
 _ORDERS: tuple[Callable[[Step], Any], ...] = (lambda step: step.start - step.end, lambda step: step.start)
 """Longest step first spreads the work evenly. Earliest step first avoids giving a member two steps at once."""
 
 
-def allocations(team: Team, plan: Plan) -> Iterator[Performers]:
-    """Yield ways to allocate a plan. A member that has a step in the committed plan keeps that step."""
+def allocations(team: Team, run: Run, subgoals: Subgoals) -> list[Allocation]:
+    """Ways to allocate a run's plan that give no member two steps at once, and are no known dead ends.
+
+    A member that has a step in the committed plan keeps that step. Steps are delayed only if the plan's own times
+    do not do, and then the `subgoals` keep their order.
+    """
+    plan, longest = run.plan, team.longest_durations
     kept = _kept_performers(team, plan)
     choices = [
         [kept[i]] if i in kept else possible_performers(team, step.action)
         for i, step in enumerate(plan.steps)
     ]
+    found = []
     for order in _ORDERS:
         indices = sorted(range(len(choices)), key=lambda i: (len(choices[i]), order(plan.steps[i])))
-        yield _greedy(plan.steps, choices, indices)
+        performers = _greedy(plan.steps, choices, indices)
+        if not double_booked(plan, performers, longest):
+            found.append(Allocation(run, performers))
+    if found:
+        return found
+    spread = spread_out(run, choices, team.now, longest, subgoals)
+    return list(islice((each for each in spread if timing_key(each.run.plan) not in team.struck), 1))
 
 
-def _greedy(
-    steps: Sequence[Step], choices: Sequence[Sequence[tuple[str, ...]]], order: list[int]
-) -> Performers:
+def _greedy(steps: Sequence[Step], choices: Choices, order: list[int]) -> Performers:
     """Give each step in turn to a member that is free at the time, and of those to the one with the least work."""
     steps_of: defaultdict[str, list[Step]] = defaultdict(list)
     loads: defaultdict[str, Fraction] = defaultdict(Fraction)

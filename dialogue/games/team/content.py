@@ -13,6 +13,8 @@ from dialogue.support.wire import Data, Time
 from planning.model.plan import Call
 
 Subject: TypeAlias = Literal["goals", "candidates", "facts", "votes", "objections"]
+Performers: TypeAlias = tuple[tuple[str, ...], ...]
+"""For each step of a plan, the members that perform it."""
 
 
 class _Content(Data):
@@ -71,17 +73,13 @@ class Candidate(_Content):
     after: tuple[tuple[int, ...], ...] = ()
 
     @cached_property
-    def unevenness(self) -> tuple[int, list[Fraction]]:
-        """How often a member starts a step while it is busy, then the members' working times, longest first."""
+    def unevenness(self) -> tuple[Fraction, ...]:
+        """The members' working times, longest first."""
         loads: dict[str, Fraction] = {}
-        busy_until: dict[str, Fraction] = {}
-        clashes = 0
         for step, names in zip(self.scheme.plan.steps, self.performers, strict=True):
             for name in names:
-                clashes += step.start < busy_until.get(name, step.start)
-                busy_until[name] = max(step.end, busy_until.get(name, step.end))
                 loads[name] = loads.get(name, Fraction(0)) + step.end - step.start
-        return clashes, sorted(loads.values(), reverse=True)
+        return tuple(sorted(loads.values(), reverse=True))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The effects of a team's speech acts. Each function takes the state before the move and returns the next state."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 from rpds import HashTrieMap
 
@@ -24,10 +26,24 @@ def answer(team: Team, move: Move) -> Team:
     """Record an answer to a request, a concession or a challenge. Silence and declining count as answers."""
     if move.locution == "concede":
         team = replace(team, assents=team.assents.insert(move.speaker, move.content.offer))
+        team = _with_estimates(team, move.speaker, move.content.offer.durations)
     place = team.floor.index(move.speaker)
     floor = team.floor[:place] + team.floor[place + 1 :]
     team = replace(team, floor=floor, answers=team.answers.insert(move.speaker, move))
     return team if floor else turn_order.after_answers(team)
+
+
+def _with_estimates(team: Team, member: str, durations: Sequence[Fraction | None]) -> Team:
+    """Note which steps of the winner take longer for this member. With no durations, none does."""
+    if not durations and member not in team.estimates:
+        return team
+    plan, earlier = team.motion(team.winner).plan, team.estimates.get(member) or {}
+    actions = set(plan.actions)
+    own = {action: duration for action, duration in earlier.items() if action not in actions}
+    for step, duration in zip(plan.steps, durations, strict=False):
+        if duration and duration > (step.duration or 0):
+            own[step.action] = max(duration, own.get(step.action, duration))
+    return replace(team, estimates=team.estimates.insert(member, own))
 
 
 def assertion(team: Team, move: Move) -> Team:
@@ -134,7 +150,10 @@ def _backtrack(team: Team, said: Announcement, leader: str) -> Team:
     """Go back after a setback.
 
     A phase with no candidate is a dead end. The decision that led to the phase is ruled out, and is taken again.
+    An allocation that the leader takes back at the last moment is only made anew.
     """
+    if team.duty is Duty.CLOSE:
+        return turn_order.open_phase(team, team.phase)
     setback = team.setback or Setback(said.reason, team.retreat)
     team = replace(team, out_of_time=team.out_of_time or said.out_of_time)
     if setback.to is None:

@@ -14,6 +14,7 @@ from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.preconditions import MAX_SHORTLIST
 from dialogue.games.team.progress import committed_steps, keeps_started_steps
 from dialogue.games.team.reconfiguration import repair_commitment
+from dialogue.games.team.spreading import double_booked
 from dialogue.games.team.state import Duty, Phase, Team
 from dialogue.games.team.subgoals import subgoals_of
 from dialogue.referee.move import Move
@@ -49,8 +50,7 @@ class Leader:
             case Duty.HERALD:
                 return self._thesis()
             case Duty.CLOSE:
-                decision = Announcement("decision", candidate=team.winner)
-                return self._announce(announcements.decision(team), decision)
+                return self._close()
             case Duty.RETREAT:
                 assert team.setback is not None
                 return self._setback(team.setback.reason)
@@ -67,6 +67,16 @@ class Leader:
     def _setback(self, reason: str, barred: tuple[str, ...] = (), *, late: bool = False) -> Move:
         content = Announcement("setback", reason=reason, barred=barred, out_of_time=late)
         return self._announce(announcements.setback(self.team, reason), content)
+
+    def _close(self) -> Move:
+        """Announce the decision, unless the durations in the concessions give a member two steps at once."""
+        team, motion = self.team, self.team.motion(self.team.winner)
+        performers = motion.candidate.performers
+        if performers and (name := double_booked(motion.plan, performers, team.longest_durations)):
+            reason = f"With the durations that members expect, {name} would have two steps at once."
+            setback = Announcement("setback", candidate=team.winner, reason=reason)
+            return self._announce(f"{reason} I will allocate the steps again.", setback)
+        return self._announce(announcements.decision(team), Announcement("decision", candidate=team.winner))
 
     def _adopt_goal(self) -> Move:
         """Announce the members' goals as one goal, with the scenario's subgoals or else one for each predicate."""
@@ -109,12 +119,16 @@ class Leader:
         run = with_own_durations(self.model.at(team).task, replace(plan, name=None))
         if not run.valid:
             return self._setback(run.faults[0].message)
-        base = self.model.candidate(team, run, team.motion(team.decided[Phase.DIVISION]).candidate.order)
+        order = team.motion(team.decided[Phase.DIVISION]).candidate.order
+        # After a mishap it is more important to go on than to keep the order of the subgoals.
+        subgoals = {} if team.commitment else {name: self.model.subgoals(team)[name] for name in order}
         found: list[Candidate] = []
-        for performers in allocations(team, run.plan):
-            candidate = replace(base, performers=performers)
+        for timed, performers in allocations(team, run, subgoals):
+            candidate = replace(self.model.candidate(team, timed, order), performers=performers)
             if all(candidate.unevenness != other.unevenness for other in found):
-                found.append(replace(candidate, after=precedence(run, performers)))
+                found.append(replace(candidate, after=precedence(timed, performers)))
+        if not found:
+            return self._setback("No times were found at which each member has one step at a time.")
         text = " ".join(announcements.proposal(team, c, n) for n, c in enumerate(found))
         return self._say("assert", Assertion(candidates=tuple(found)), text + announcements.non_answers(team))
 

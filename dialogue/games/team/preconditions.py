@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from dialogue.beliefs.belief import GROUND, Belief
 from dialogue.beliefs.terms import Terms
-from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Announcement, Assertion, Candidate
 from dialogue.games.team.progress import keeps_started_steps, possible_performers, started_steps
 from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
@@ -13,6 +12,7 @@ from dialogue.games.team.turn_order import objection_key
 from dialogue.questions.scheme import ProposedStep
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import Rule
+from planning.model.plan import Plan, same_steps
 
 MAX_SHORTLIST = 12
 
@@ -21,7 +21,7 @@ _ANNOUNCEMENTS = {
     Duty.SHORTLIST: ("setback",),
     Duty.SHARE: ("facts",),
     Duty.COUNT: ("count",),
-    Duty.CLOSE: ("decision",),
+    Duty.CLOSE: ("decision", "setback"),
     Duty.RETREAT: ("setback",),
     Duty.ACT: ("mishap", "adjournment"),
 }
@@ -46,6 +46,7 @@ def announces_what_is_due(team: Team, move: Move) -> bool:
     said: Announcement = move.content
     return (
         said.kind in _ANNOUNCEMENTS[team.duty]
+        and (team.phase.allocates or (team.duty, said.kind) != (Duty.CLOSE, "setback"))
         and (said.intention is not None) == (said.kind == "goal")
         and (said.mishap is not None) == (said.kind == "mishap")
         and said.terms.well_formed
@@ -129,7 +130,8 @@ def candidates_fit(team: Team, move: Move) -> bool:
 
 @rule(
     "allocation",
-    "an allocation gives each step of the agreed plan to members who can perform it, and keeps what has started.",
+    "an allocation gives each step of the agreed plan, at its time or later, to members who can perform it, and "
+    "keeps what has started.",
 )
 def allocations_fit(team: Team, move: Move) -> bool:
     return all(_allocation_fits(team, candidate) for candidate in move.content.candidates)
@@ -144,11 +146,19 @@ def _allocation_fits(team: Team, candidate: Candidate) -> bool:
     pairs = list(zip(plan.steps, candidate.performers, strict=True))
     started = Counter((step.action, names) for step, names in pairs if step.start < team.now)
     return (
-        (team.draft is None or timing_key(plan) == timing_key(team.draft))
+        (team.draft is None or _only_delays(plan, team.draft))
         and keeps_started_steps(team, plan)
         and started == Counter((step.action, names) for step, names in started_steps(team))
         and all(names in possible_performers(team, s.action) for s, names in pairs if s.start >= team.now)
         and all(0 < n < number for number, after in enumerate(candidate.after, 1) for n in after)
+    )
+
+
+def _only_delays(plan: Plan, agreed: Plan) -> bool:
+    """Whether the plan has the agreed steps, and none of them earlier."""
+    pairs = same_steps(agreed, plan).items()
+    return plan.actions == agreed.actions and all(
+        agreed.step(a).start <= plan.step(b).start for a, b in pairs
     )
 
 

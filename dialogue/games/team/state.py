@@ -163,7 +163,8 @@ class Team(State):
 
     `draft` is the plan to be allocated. `commitment` is the allocation that the team is committed to, and `pledges`
     are the members' concessions to it. `excused` has each member that failed at a step, with the step. `unwilling`
-    are the members that did not commit to their steps. Those members are not asked again.
+    are the members that did not commit to their steps. Those members are not asked again. `estimates` has, for each
+    member, the steps that take longer in its model than in the plans that it has conceded.
     """
 
     procedure: Procedure
@@ -199,6 +200,7 @@ class Team(State):
     abilities: Mapping[str, Abilities] = field(default_factory=dict)
     excused: frozenset[tuple[str, Call]] = frozenset()
     unwilling: frozenset[str] = frozenset()
+    estimates: HashTrieMap[str, Mapping[Call, Fraction]] = field(default_factory=HashTrieMap)
     commitment: int | None = None
     pledges: Mapping[str, Offer] = field(default_factory=dict)
     mishaps: tuple[Mishap, ...] = ()
@@ -221,6 +223,15 @@ class Team(State):
     def progress(self) -> timing_news.News | None:
         """How far the committed plan has run, if it has begun."""
         return timing_news.News(self.now) if self.now else None
+
+    @property
+    def longest_durations(self) -> dict[Call, Fraction]:
+        """For each action of which a member has given its own duration, the longest."""
+        longest: dict[Call, Fraction] = {}
+        for own in self.estimates.values():
+            for action, duration in own.items():
+                longest[action] = max(duration, longest.get(action, duration))
+        return longest
 
     @property
     def ties(self) -> tuple[Settlement, ...]:

@@ -1,7 +1,7 @@
 """Subgoals in a plan: when each is reached, which steps serve it, and keeping them in the team's order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
@@ -15,6 +15,7 @@ from planning.simulation.simulator import check
 from planning.simulation.state import State
 from planning.simulation.support import Link, causal_links
 from planning.timing import reschedule
+from planning.timing.trace import Trace, is_end
 
 Subgoals = Mapping[str, Condition]
 
@@ -74,6 +75,23 @@ def in_order(run: Run, subgoals: Subgoals, order: Sequence[str]) -> Run | None:
             break
         run = check(run.task, replace(later, name=run.plan.name))
     return None
+
+
+def points_in_order(trace: Trace, subgoals: Subgoals) -> Iterator[tuple[int, int]]:
+    """Pairs of points of the trace's network. While each pair keeps its order, so do the subgoals that are in order."""
+    found = reached(trace.run, subgoals)
+    writes: dict[str, list[int]] = {name: [] for name in found}
+    for name, (time, _) in found.items():
+        variables = reads(instantiate(trace.task, subgoals[name], {}))
+        for point, act in trace.acts.items():
+            if act.event.step and not variables.isdisjoint(act.writes):
+                step = trace.steps[act.event.step - 1]
+                if (step.end if is_end(point) else step.start) <= time:
+                    writes[name].append(point)
+    # All that brings about one subgoal must come before the last write that the next subgoal needs.
+    for first, second in pairwise(name for name in subgoals if writes.get(name)):
+        if found[first].time <= found[second].time:
+            yield from ((point, writes[second][-1]) for point in writes[first])
 
 
 def means_in(run: Run, subgoals: Subgoals, order: Sequence[str]) -> dict[str, tuple[str, ...]]:
