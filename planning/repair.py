@@ -19,14 +19,15 @@ from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, Step, shifted
 from planning.model.task import Task, default_values
 from planning.ordering.delays import reordered, sooner
-from planning.simulation.run import FaultKind, Run
+from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import Score, score
+from planning.timing.broken_steps import broken_steps
 from planning.timing.delays import obstacle, retimed
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.news import News, Times, require_readable, running
-from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of
+from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of, unknown_durations
 from planning.timing.remainder import remainder
 from planning.timing.rescheduling import is_timing_fault
 
@@ -37,6 +38,7 @@ _SHARE = 0.2
 """The share of the time that is left which one search for small changes may take."""
 _ROUNDS = 3
 """The most rounds of search. Each new round leaves out the actions that some model rejected."""
+_MAY_BE_SAVED = "That does not prove that there is no repair: there may be a way to save a running step."
 
 
 class MovedStep(NamedTuple):
@@ -51,7 +53,8 @@ class MovedStep(NamedTuple):
 class Repair:
     """The result of a repair. `plan` is the whole plan from time 0, if one was found.
 
-    `started` has the old numbers of the steps that had started.
+    `started` has the old numbers of the steps that had started. `failed` has those of the running steps that the
+    news broke. They count as not begun, and are not among the `started`.
     """
 
     outcome: SearchOutcome
@@ -61,6 +64,7 @@ class Repair:
     moved: tuple[MovedStep, ...] = ()
     added: tuple[Call, ...] = ()
     dropped: tuple[Call, ...] = ()
+    failed: tuple[int, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         moved = [
@@ -72,6 +76,7 @@ class Repair:
             "outcome": self.outcome,
             "plan": self.plan.as_json() if self.plan else None,
             "started": self.started,
+            "failed": self.failed,
             "moved": moved,
             "added": list(map(str, self.added)),
             "dropped": list(map(str, self.dropped)),
@@ -101,7 +106,9 @@ def repair_plan(
     `took` maps a step's number to the duration that it really took, or is now expected to take. That overrules
     the models. `starts` has the times of late starts, past or still to come. The steps in `fails` cannot be done,
     and none of their effects count. `observe` has facts, values and timed literals in PDDL that are news from `now`
-    on. No step is added that matches a pattern in `avoiding`, or that repeats a failed step.
+    on. No step is added that matches a pattern in `avoiding`, or that repeats a step in `fails`.
+
+    A running step that the news breaks has failed too, unless other steps can save it. Its action may be tried again.
 
     The best repair has the fewest steps added and dropped, then the fewest steps moved, then the best `values` in
     the first task. With a `time_limit` of 0 nothing is searched, and steps are only moved, however long that takes.
@@ -141,15 +148,52 @@ def repair_after(
     searching = TimeLimit(time_limit)
     try:
         with TimeLimit(time_limit or inf, ANSWER):
-            runs, entries = running(tasks, plan, news, options)
-            bans = {*news.barred_in(runs[0].plan), *tasks[0].problem.known.at_most}
-            waiting = [entry.step.action for entry in entries if not entry.started]
-            certain = {ban for ban in bans if not any(map(ban.covers, waiting))}
-            tasks = [run.task for run in runs]
-            job = _RepairJob(tasks, runs, news.now, options, values, bans=bans, certain_bans=certain)
-            return _repaired(job, entries, planner, searching, seed)
+            return _giving_up_broken_steps(news, tasks, plan, values, planner, searching, seed, options)
     except OutOfTime:
         return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
+
+
+def _giving_up_broken_steps(
+    news: News,
+    tasks: Sequence[Task],
+    plan: Plan,
+    values: Sequence[Value],
+    planner: Planner,
+    limit: TimeLimit,
+    seed: int,
+    options: ScheduleOptions,
+) -> Repair:
+    """Repair the plan. While running steps are broken and cannot be saved, take them as failed and try again."""
+    failed: list[int] = []
+    causes: list[str] = []
+    is_forced = True  # Whether every repair must give up these steps. Otherwise there can be no proof.
+    while True:
+        runs, entries = running(tasks, plan, news.restarting(failed), options)
+        bans = {*news.barred_in(runs[0].plan), *tasks[0].problem.known.at_most}
+        waiting = [entry.step.action for entry in entries if not entry.started]
+        certain = {ban for ban in bans if not any(map(ban.covers, waiting))}
+        informed = [run.task for run in runs]
+        job = _RepairJob(informed, runs, news.now, options, values, bans=bans, certain_bans=certain)
+        broken = broken_steps(informed, entries, news.now, options.tolerance)
+        if not broken or not broken[0].certain:
+            share = TimeLimit(limit.left / 2) if broken else limit
+            repair = _repaired(job, entries, planner, share, seed)
+            if repair.plan is not None or not broken:
+                break
+            is_forced = is_forced and repair.outcome == "impossible" and len(broken) == 1
+        for number, cause, _ in broken:
+            failed.append(number)
+            causes += cause, _taken_as_failed(number)
+    if repair.outcome == "impossible" and not is_forced:
+        repair = replace(repair, outcome="not-found", because=(*repair.because, _MAY_BE_SAVED))
+    return replace(repair, because=(*causes, *repair.because), failed=tuple(sorted(failed)))
+
+
+def _taken_as_failed(number: int) -> str:
+    return (
+        f"So step {number}, which is running, is taken to have failed, and none of its effects count. "
+        f"Unlike with --fails {number}, it may be tried again."
+    )
 
 
 def _repaired(
@@ -241,7 +285,7 @@ class _RepairJob:
         entries, found = in_order(started), []
         for task in self.tasks:
             run = self._run(task, entries)
-            unknown = _unknown_durations(run, entries)
+            unknown = unknown_durations(run, entries)
             past = min([self.now, *(entries[index].step.end for index in unknown)])
             ends = (e.step.start + unknown[i] if i in unknown else e.step.end for i, e in enumerate(entries))
             soonest = max(ends, default=Fraction(0))
@@ -293,10 +337,18 @@ class _RepairJob:
             run = self._run(task, started)
             sound = _is_predictable(run, self.now) and self._is_provable(task, started)
             yield _Search(started, remainder(run, self.now, waiting=True), sound)
+        for task in tasks if unfinished else ():
+            # The searches above do not know what the running steps need at their ends. This one asks for that too.
+            run = self._run(task, started)
+            if needs := [f.condition for f in faults_of(run, FaultKind.END_CONDITION) if f.condition]:
+                rest = remainder(run, self.now, waiting=False)
+                yield _Search(
+                    started, rest.with_problem(goal=conjunction([rest.problem.goal, *needs])), sound=False
+                )
 
     def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
-        return self.bans <= self.certain_bans and not _unknown_durations(
+        return self.bans <= self.certain_bans and not unknown_durations(
             self._run(task, in_order(started)), in_order(started)
         )
 
@@ -383,18 +435,6 @@ class _RepairJob:
 
 def _numbers(entries: Sequence[ProgressEntry]) -> tuple[int, ...]:
     return tuple(sorted(entry.number for entry in entries if entry.started and entry.number))
-
-
-def _unknown_durations(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fraction]:
-    """For each step of a run of the entries whose duration is not yet known, its index and shortest duration."""
-    return {
-        index: span.shortest
-        for index, (entry, action, span) in enumerate(zip(entries, run.actions, run.spans, strict=True))
-        if entry.took is None
-        and action
-        and action.end
-        and not span.shortest == span.longest == entry.step.duration
-    }
 
 
 def _is_predictable(run: Run, now: Fraction) -> bool:

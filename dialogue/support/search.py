@@ -15,6 +15,7 @@ from planning.model.task import Task
 if TYPE_CHECKING:
     from planning.library import Planner
     from planning.library.one_plan import Request
+    from planning.repair import Repair
     from planning.timing.news import News
 
 _RESERVE = 0.1
@@ -119,15 +120,15 @@ class Search(ExitStack):
 
     def repaired(
         self, tasks: Sequence[Task], plan: Plan, news: "News", values: Sequence[Value], share: float
-    ) -> Plan | None:
-        """The running plan as repaired within this share of the time left. With a share of 0, steps are only moved."""
+    ) -> "Repair":
+        """The repair of a running plan within this share of the time left. With a share of 0, steps are only moved."""
         from planning.repair import repair_after
 
         began = monotonic()
         seconds = max(min(self.left, self._deadline - began, _LONGEST_REPAIR), 0) * share
         found = repair_after(news, tasks, plan, values, self._started(), seconds, self.seed)
         self.cut_short |= bool(share) and found.outcome == "not-found" and monotonic() - began > seconds / 2
-        return found.plan
+        return found
 
     def _started(self) -> "Planner":
         if self._planner is None:

@@ -90,6 +90,13 @@ class News:
         rest, news = self.without_failed(old)
         return news.renumbered(rest, new).then(News(self.now))
 
+    def restarting(self, broken: Iterable[int]) -> "News":
+        """This news, with these running steps as not begun. None of their effects count, and they may start again.
+
+        A duration in `took` stays, since nothing says that a second try would be quicker.
+        """
+        return replace(self, starts={**self.starts, **dict.fromkeys(broken, self.now)})
+
     def with_numbers(self, numbers: Mapping[int, int]) -> "News":
         """The news of those steps that have a new number here."""
         took, starts = ({numbers[n]: own[n] for n in own if n in numbers} for own in (self.took, self.starts))

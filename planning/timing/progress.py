@@ -47,6 +47,18 @@ def counted_faults(run: Run, entries: Sequence[ProgressEntry]) -> list[Fault]:
     return other_faults(run, {number for number, entry in enumerate(entries, 1) if entry.took is not None})
 
 
+def unknown_durations(run: Run, entries: Sequence[ProgressEntry]) -> dict[int, Fraction]:
+    """For each step of a run of the entries whose duration is not yet known, its index and shortest duration."""
+    return {
+        index: span.shortest
+        for index, (entry, action, span) in enumerate(zip(entries, run.actions, run.spans, strict=True))
+        if entry.took is None
+        and action
+        and action.end
+        and not span.shortest == span.longest == entry.step.duration
+    }
+
+
 def progress(
     runs: Sequence[Run],
     now: Fraction,

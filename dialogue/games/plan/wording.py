@@ -152,6 +152,12 @@ def news(said: News, plan: Plan) -> Iterator[str]:
     yield f"It is now {moment(said.now)}{f', and {listed(items, 4)}' if items else ''}."
 
 
+def broken(numbers: Iterable[int], plan: Plan) -> Iterator[str]:
+    """A sentence on each running step that the news has broken."""
+    for number in numbers:
+        yield f"Step {number} {plan.step(number).action} cannot go on, so it has failed and counts as not begun."
+
+
 def difference(old: Run, new: Run, values: Mapping[str, Value]) -> str:
     """A sentence on each value on which the `new` run differs from the `old`. It is empty if there is none."""
     clauses = []

@@ -132,3 +132,40 @@ def test_parties_reconvene_across_machines_with_only_their_own_folders(tmp_path,
     with server(tmp_path) as (_, url), ThreadPoolExecutor() as pool:
         dialogue = Dialogue(url, tmp_path, list(names), rules)
         assert list(pool.map(take_part, names)) == [(expected.plan, 0)] * 2
+
+
+@pytest.mark.parametrize(
+    ("job", "fact", "now", "whose", "took"),
+    [(GATE, "open", 15, "first", "board=55"), (stand(), "gate", 35, "airline", "seat=65")],
+    ids=["fair", "handover"],
+)
+@pytest.mark.parametrize("overruns", [False, True])
+def test_a_running_step_that_the_news_breaks_is_done_again(tmp_path, job, fact, now, whose, took, overruns):
+    """The gate shuts while passengers board. It opens again at 100."""
+    news = ["--agent", whose, "--took", took] if overruns else ["--observe", f"(not ({fact}))"]
+    news += ["--observe", f"(at 100 ({fact}))", "--out", later := tmp_path / "later"]
+    found = answer("reconvene", agreed(job, tmp_path), "--now", now, *news)
+    last = found["plan"]["steps"][-1]
+    assert (round(last["start"]), last["duration"]) == (100, int(took[-2:]) if overruns else 20)
+    for agent in ([], ["--agent", whose]):
+        assert answer("check", "--result", later, *agent)["valid"]
+    assert answer("reconvene", later, "--now", 50)["plan"]["steps"] == found["plan"]["steps"]
+
+
+def test_a_running_step_that_the_news_breaks_is_replaced(tmp_path):
+    stairs = act("climb", 35, "(at start (ready))", "(at end (done))")
+    result = agreed(GATE._replace(actions=GATE.actions + stairs, first="library = 1", second=""), tmp_path)
+    news = (
+        "--now",
+        15,
+        "--observe",
+        "(not (open))",
+        "--time-limit",
+        20,
+        "--out",
+        later := tmp_path / "later",
+    )
+    found = answer("reconvene", result, *news)
+    assert [step["action"] for step in found["plan"]["steps"]] == ["(clean)", "(climb)"]
+    assert answer("check", "--result", later)["valid"]
+    assert "(board) cannot go on, so it has failed" in (later / "dialogue.json").read_text()

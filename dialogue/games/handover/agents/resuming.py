@@ -132,8 +132,9 @@ class ResumingAgent(Agent):
         for kept in dict.fromkeys([strict, tuple(lag for lag in lags if lag.after != Instant(None))]):
             models = [task.with_problem(known=KnownTimes(lags=kept)) for task in tasks]
             share = _SHARE if self.party.library else 0
-            if (found := self._search.repaired(models, plan, news, self.model.prefers, share)) is not None:
-                return found
+            found = self._search.repaired(models, plan, news, self.model.prefers, share)
+            if found.plan is not None:
+                return found.plan
         return None
 
     def _timed(

@@ -7,13 +7,15 @@ from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Goal, Query, Tabling
-from dialogue.games.plan.protocol.opening import Resumption, StatedRange
+from dialogue.games.plan.protocol.opening import Resumed, Resumption, StatedRange
 from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
 from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
+from dialogue.scenario.running import Running
 from dialogue.support.search import Search
+from planning.timing.news import News
 
 
 class Agent:
@@ -97,17 +99,25 @@ class Agent:
     def _enter(self, view: View) -> Move:
         task, running = self.party.task, self.party.running
         goal, uncertain = task.problem.goal, task.problem.uncertain
+        broken = self._broken_steps(view.state, running) if running else ()
         content = Goal(
             str(goal),
             terms_for(task, (), [goal]),
             amends=view.state.rules.refines,
             uncertain=tuple(map(StatedRange.of, uncertain)),
-            running=Resumption.of(running) if running else None,
+            running=Resumption.of(running, broken) if running else None,
         )
         sentences = [f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."]
         sentences += wording.uncertainty(uncertain)
         sentences += wording.news(running.news, running.plan) if running else ()
+        sentences += wording.broken(broken, running.plan) if running else ()
         return view.say(view.state.turn.duty.locutions[0], content, " ".join(sentences))
+
+    def _broken_steps(self, state: PlanState, running: Running) -> tuple[int, ...]:
+        """The running steps that all the news so far breaks. They must be said, or others would insist on them."""
+        own = Resumption.of(running)
+        heard = (state.resumed or Resumed(own, News())).hearing(own)
+        return self.plan_store.broken_by(heard.news, running.plan)
 
     def _propose(self, view: View) -> Move:
         """The next move of a turn to propose: a proposal, a request for help, or the move that ends the turn."""

@@ -19,6 +19,9 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing import reschedule
+from planning.timing.broken_steps import broken_steps
+from planning.timing.encoding import ScheduleOptions
+from planning.timing.news import News, running
 
 _KEPT_SEARCHES = 16
 _REPAIR_SHARE = 1 / 4
@@ -98,9 +101,18 @@ class PlanStore:
             self._repaired_for, share = (task, len(ties)), _REPAIR_SHARE if self.party.library else 0
             found = self.search.repaired(
                 [task, *rival_models(task, ties)], plan, news, self.party.prefers, share
-            )
+            ).plan
             if found is not None:
                 self._repairs[found], self._runs_task = None, None
+
+    def broken_by(self, news: News, plan: Plan) -> tuple[int, ...]:
+        """The steps of the running plan that this news breaks, and that the agent finds no way to save."""
+        task, options = self.party.task, ScheduleOptions(own_gaps=True, own_durations=True)
+        (run,), entries = running([task], plan, news, options)
+        if not broken_steps([run.task], entries, news.now, options.tolerance):
+            return ()
+        share = _REPAIR_SHARE if self.party.library else 0
+        return self.search.repaired([task], plan, news, self.party.prefers, share).failed
 
     def search_further(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
         """Run wider and longer searches, for an agent that has no plan left to propose.

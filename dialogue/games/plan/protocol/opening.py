@@ -1,5 +1,6 @@
 """What agents may state as they enter, besides a goal: uncertain durations, and news of a plan that is running."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -46,11 +47,12 @@ class Resumption(Data):
     news: StatedNews
 
     @classmethod
-    def of(cls, running: Running) -> "Resumption":
+    def of(cls, running: Running, broken: Collection[int] = ()) -> "Resumption":
+        """The `broken` steps are stated as not begun."""
         steps = (
             replace(step, by=by) for step, by in zip(as_steps(running.plan), running.performers, strict=True)
         )
-        return cls(tuple(steps), StatedNews.of(running.all_news))
+        return cls(tuple(steps), StatedNews.of(running.all_news.restarting(broken)))
 
     @property
     def well_formed(self) -> bool:
