@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from planning.errors import UsageError
 from planning.files import PathLike
-from planning.model.domain import Preference
+from planning.model.domain import Action, Preference
 from planning.model.expression import (
     Exists,
     Expression,
@@ -25,7 +26,6 @@ from planning.multi_agent.agents import (
     constant_agent,
     definitions_in,
     performers,
-    used_by,
 )
 from planning.pddl.declarations import declarations, first_declaration, object_lists
 from planning.pddl.definition import Definition
@@ -67,17 +67,22 @@ def _owner_places(schema: Definition, task: Task, acting: set[str], agents: Sequ
 
     One that an agent can use for another agent is public in truth, and is left out with a warning.
     """
+    users: dict[tuple[str, int], str] = {}  # An action that has another than its own agent in this place.
+    for action in task.domain.actions.values():
+        for name, is_own in _uses(task, action, action.name in acting):
+            for place in range(len(is_own)):
+                if not is_own[place]:
+                    users.setdefault((name, place), action.name)
     places = {}
     for kind in ("predicate", "function"):
         for form, private in declarations(schema, kind):
             if private is None or form.head not in (*task.domain.predicates, *task.domain.functions):
                 continue
             possible = _possible_places(task, form, private, agents)
-            users = {place: _user_for_others(task, acting, form.head, place) for place in possible}
-            if own := [place for place, user in users.items() if user is None]:
+            if own := [place for place in possible if (form.head, place) not in users]:
                 places[form.head] = own[0]
             elif possible:
-                cause = f"{users[possible[0]]} can use it for more than its own agent"
+                cause = f"{users[form.head, possible[0]]} can use it for more than its own agent"
                 form.warn(f"{form.head} is taken to be public, since {cause}.")
             else:
                 form.warn(
@@ -102,14 +107,21 @@ def _possible_places(task: Task, declaration: Form, private: Form, agents: Seque
     return sorted(possible, key=lambda place: len(fitting[place] - owners))
 
 
-def _user_for_others(task: Task, acting: set[str], name: str, place: int) -> str | None:
-    """An action that can use this predicate or function with another than its own agent in this place."""
-    for action in task.domain.actions.values():
-        own = (action.parameters[0].name, constant_agent(action)) if action.name in acting else ()
-        for variable in used_by(task, action):
-            if variable.name == name and variable.args[place] not in own:
-                return action.name
-    return None
+def _uses(task: Task, action: Action, has_agent: bool) -> set[tuple[str, tuple[bool, ...]]]:
+    """Each name that the action uses, with whether its own agent is in each place. Rules pass the agent on."""
+    constant = constant_agent(action) if has_agent else None
+    own = {action.parameters[0].name, constant} if has_agent else set()
+    found, pending = set(), [(reads(*action.expressions()), own)]
+    while pending:
+        variables, own = pending.pop()
+        for variable in variables:
+            is_own = tuple(term in own for term in variable.args)
+            if (variable.name, is_own) not in found:
+                found.add((variable.name, is_own))
+                for rule in task.domain.derived.get(variable.name, ()):
+                    passed = compress((parameter.name for parameter in rule.parameters), is_own)
+                    pending.append((reads(rule.body), {constant, *passed}))
+    return found
 
 
 @dataclass(frozen=True)

@@ -161,3 +161,11 @@ def test_agents_that_are_constants_keep_their_own_actions_and_facts(tmp_path, ca
     assert [name for name in scenario.agents if scenario.party(name).task.problem.facts] == ["ann"]
     assert "secret is taken to be public, since none of its parameters" in caplog.text
     assert check(read_task(domain, problem), together(argue(scenario, time_limit=20))).valid
+
+
+@pytest.mark.parametrize(("who", "shared"), [("?v", ("lies",)), ("gull", ("at", "lies"))])
+def test_a_rule_may_have_its_own_variable_for_the_agent(who, shared, tmp_path):
+    rule = "(:derived (parked ?who - carrier ?x - place) (at ?who ?x))"
+    action = f"(:action honk :agent ?v - van :parameters (?x - place) :precondition (parked {who} ?x))"
+    files = edited(tmp_path, "(:durative-action drive", f"{rule} {action} (:durative-action drive")
+    assert read_scenario(split(*files, out=tmp_path / "out")).shared.predicates == shared
