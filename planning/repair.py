@@ -186,7 +186,8 @@ def _giving_up_broken_steps(
             causes += cause, _taken_as_failed(number)
     if repair.outcome == "impossible" and not is_forced:
         repair = replace(repair, outcome="not-found", because=(*repair.because, _MAY_BE_SAVED))
-    return replace(repair, because=(*causes, *repair.because), failed=tuple(sorted(failed)))
+    because = (*causes, *(sentence for sentence in repair.because if sentence not in causes))
+    return replace(repair, because=because, failed=tuple(sorted(failed)))
 
 
 def _taken_as_failed(number: int) -> str:

@@ -16,7 +16,7 @@ from planning.model.expression import Clock, Compare, Number, reads, walk
 from planning.model.plan import Plan
 from planning.model.preferences import without_preferences
 from planning.model.problem import MAKESPAN
-from planning.model.task import Task, is_constant
+from planning.model.task import Task, is_constant, is_untimed
 from planning.pddl.reader import parse_task
 from planning.simulation.trajectory import ground_constraints
 
@@ -97,7 +97,7 @@ def to_up(task: Task) -> Any:
         raise UsageError(f"The task cannot be converted: {error}.") from None
     if (metric := task.problem.metric) == MAKESPAN:
         problem.add_quality_metric(
-            up.MinimizeSequentialPlanLength() if task.is_untimed else up.MinimizeMakespan()
+            up.MinimizeSequentialPlanLength() if is_untimed(task) else up.MinimizeMakespan()
         )
     elif metric and Clock.TOTAL_TIME in walk(metric.quantity):
         logger.warning("The metric is left out, since Unified Planning has no (total-time) in an expression.")

@@ -24,7 +24,7 @@ from planning.model.norm import Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.preferences import insisting_on
 from planning.model.problem import MAKESPAN, Metric
-from planning.model.task import Task
+from planning.model.task import Task, is_untimed
 from planning.reachability import reachable
 from planning.simulation.simulator import check
 from planning.timing import reschedule
@@ -60,14 +60,14 @@ class Restriction(NamedTuple):
         """The task that the engine gets."""
         norms: list[Norm] = [Forbid("ban", call) for call in sorted(self.banned)]
         norms += [] if self.deadline is None else [Deadline("sooner", self.deadline)]
-        is_untimed = task.is_untimed  # A stretch of a timed task may have no timed literal left.
+        counts_steps = is_untimed(task)  # A stretch of a timed task may have no timed literal left.
         task = self.stretch.task(task) if self.stretch else task
         task = self.insisting(task)
         metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
         timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
         goal = conjunction([task.problem.goal, self.extra_goal])
         task = task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
-        return with_counted_steps(task) if is_untimed else task
+        return with_counted_steps(task) if counts_steps else task
 
 
 UNRESTRICTED = Restriction()

@@ -12,7 +12,7 @@ from planning.model.expression import FALSE, TRUE, Compare, Condition, Not, Numb
 from planning.model.ground import instantiate
 from planning.model.norm import Value
 from planning.model.problem import MAKESPAN
-from planning.model.task import Task, preference_values
+from planning.model.task import Task, is_untimed, preference_values
 from planning.simulation.run import Run
 from planning.simulation.state import Undefined
 from planning.simulation.valuation import has_thresholds, outcome
@@ -66,7 +66,7 @@ def preference_requests(best: Run, values: Sequence[Value]) -> Iterator[Restrict
 def _criteria(run: Run, values: Sequence[Value]) -> list[_Criterion]:
     """The plan's result on each criterion, in the order that `score` uses."""
     total_time = sum((step.duration or Fraction(0) for step in run.plan.steps), Fraction(0))
-    if run.task.is_untimed:
+    if is_untimed(run.task):
         total_time = Fraction(len(run.plan.steps))
     with_status = list(filter(has_thresholds, values))
     first = [(_status if value in with_status else _measure)(run, value, total_time) for value in values]

@@ -82,15 +82,15 @@ class Task:
     def default_value(self) -> Value:
         """The problem's metric, or time if there is no metric."""
         metric = self.problem.metric
-        if metric is None or (metric == MAKESPAN and not self.is_untimed):
+        if metric is None or (metric == MAKESPAN and not is_untimed(self)):
             return TIME
         return Value("metric", metric)
 
-    @cached_property
-    def is_untimed(self) -> bool:
-        """Whether there is no durative action, timed literal or timed value. `(total-time)` then counts steps."""
-        actions = self.domain.actions.values()
-        return not self.problem.timed_changes and not any(action.durative for action in actions)
+
+def is_untimed(task: Task) -> bool:
+    """Whether there is no durative action, timed literal or timed value. `(total-time)` then counts steps."""
+    actions = task.domain.actions.values()
+    return not task.problem.timed_changes and not any(action.durative for action in actions)
 
 
 def preference_values(task: Task) -> dict[str, Value]:

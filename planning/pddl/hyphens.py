@@ -15,7 +15,7 @@ def part_stuck_hyphens(schema: Definition, instance: Definition) -> None:
     types = {"object"}
     for section in schema.all(":types"):
         types.update(word.strip("-") for word in section.words())
-    suspects = []
+    suspects: list[tuple[Form, int]] = []
     for definition in (schema, instance):
         for section in definition.all(":types", ":constants", ":objects"):
             suspects += _suspects(section, types)

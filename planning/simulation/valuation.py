@@ -10,7 +10,7 @@ from planning.model.expression import Clock, Condition, walk
 from planning.model.ground import instantiate
 from planning.model.norm import TIME, Value
 from planning.model.numbers import EPSILON
-from planning.model.task import Task
+from planning.model.task import Task, is_untimed
 from planning.simulation.run import Run
 from planning.simulation.state import State, Undefined
 
@@ -41,7 +41,7 @@ def depends_on_time(value: Value) -> bool:
 
 def counts_steps(task: Task, value: Value) -> bool:
     """Whether `(total-time)` in this value is the number of steps, as in VAL. The built-in time is always the end."""
-    return task.is_untimed and value != TIME
+    return is_untimed(task) and value != TIME
 
 
 def is_makespan(task: Task, value: Value) -> bool:
