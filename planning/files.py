@@ -1,8 +1,9 @@
 """Reading and writing text files."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeAlias
@@ -51,20 +52,67 @@ def read_text(path: PathLike) -> str:
     return text
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_text(path: PathLike, text: str, *, private: bool = False, durable: bool = False) -> None:
     """Write a file completely or not at all, and create its folder if needed. A symbolic link is followed.
 
-    This replaces any existing file. Files for the user must go through `planning.outputs`.
+    Only its owner can read a new `private` file. A `durable` one is on the disk when this returns. This replaces any
+    existing file, so files for the user must go through `planning.outputs`.
+    """
+    with staged(path, text, private=private, durable=durable) as put_in_place:
+        put_in_place()
+
+
+@contextmanager
+def staged(
+    path: PathLike, text: str, *, private: bool = False, durable: bool = False
+) -> Iterator[Callable[[], None]]:
+    """Write the text beside the file, and give a function that puts it in the file's place.
+
+    That function needs no room on the disk. So several files can be staged first, and then replaced together.
     """
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".{target.name}.{os.urandom(4).hex()}"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            temporary.write_text(text, encoding="utf-8")
+
+    def put_in_place() -> None:
+        with _writing(path):
             temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+
+    try:
+        with _writing(path):
+            target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+            # The permissions are set before any text is there, so the text is never open to others by mistake.
+            temporary.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
+            with temporary.open("w", encoding="utf-8", newline="") as file:
+                _keep_permissions(target, temporary)
+                file.write(text)
+                if durable:
+                    file.flush()
+                    os.fsync(file)
+        yield put_in_place
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    """Give the new file the group and the mode that the user has given the old one, if there is an old one."""
+    if not old.exists():
+        return
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if status.st_gid != new.stat().st_gid:
+        try:
+            os.chown(new, -1, status.st_gid)
+        except PermissionError:
+            mode &= ~stat.S_IRWXG  # Those rights were meant for another group.
+    with suppress(PermissionError):  # Some file systems have no modes.
+        new.chmod(mode)
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(Place(str(path)), f"cannot write this file: {_reason(error)}.") from None
 

@@ -1,28 +1,36 @@
 """Writing results safely: never replace an input, or a file that planmoot did not write.
 
 Commands check before they do any work, and each write checks again. A folder has a manifest with a digest of each
-file, so a file that the user has edited counts as the user's. A single file, such as a report, has no manifest.
-It is recognised by its signature: a regular expression that its text matches.
+file that planmoot wrote there, so an edit is always noticed. An edited file in a folder of results counts as the
+user's. A single file, such as a report, is recognised by its signature: a regular expression that its text matches.
+If it may have been edited, a copy of it is kept.
 """
 
 import json
+import logging
 import os
 import re
+import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, is_input, write_text
+from planning.files import PathLike, is_input, staged, write_text
 from planning.limits import paused
+
+_log = logging.getLogger(__name__)
 
 MANIFEST = ".planmoot.json"
 FORMAT = 1
 
+_SINGLE = "file"
+"""The kind under which a manifest lists a single file."""
 _LARGEST_RESULT = 10**9
 """In bytes. A larger file is not read, and counts as the user's."""
 
@@ -32,10 +40,39 @@ def check_file(path: PathLike, signature: str) -> None:
     _check(Path(path), lambda: has_signature(path, signature))
 
 
-def write_file(path: PathLike, text: str, signature: str) -> None:
+def write_file(path: PathLike, text: str, signature: str, *, private: bool = False) -> None:
     """Write a single file. An existing file is replaced only if it has this signature, or the same text."""
-    _check(Path(path), lambda: has_signature(path, signature) or _existing_text(path) == text)
-    write_text(path, text)
+    file, old, new = Path(path), _digest(existing_text(path)), _digest(text)
+    _check(file, lambda: old == new or has_signature(path, signature))
+    manifest = _manifest(file.parent)
+    listed = manifest["files"] if manifest else {}
+    with paused():
+        if old not in (None, new, _digest("")) and listed.get(file.name) != _entry(_SINGLE, old):
+            _keep_copy(file)
+        write_text(path, text, private=private)
+        if manifest:
+            listed[file.name] = _entry(_SINGLE, new)
+            with suppress(
+                InputError
+            ):  # The file is written. Without its digest, the next write keeps a copy.
+                write_text(file.parent / MANIFEST, _manifest_text(manifest))
+
+
+def _keep_copy(file: Path) -> None:
+    names = (
+        file.with_name(f"{file.stem}.old{number if number > 1 else ''}{file.suffix}") for number in count(1)
+    )
+    copy = shutil.copy2(file, next(name for name in names if not os.path.lexists(name)))
+    _log.warning("%s may have been edited, so it is kept as %s.", file, copy)
+
+
+def require_finished(folder: Path) -> None:
+    """Raise `InputError` if the last write to this folder stopped halfway."""
+    if json_object(folder / MANIFEST).get("unfinished"):
+        cause = (
+            "writing these results was interrupted, so some files are old and some are new. Write them again."
+        )
+        raise InputError(Place(str(folder)), cause)
 
 
 @dataclass(frozen=True)
@@ -55,10 +92,16 @@ class OutputFolder:
         for name in names:
             earlier.check(name)
 
-    def write(self, texts: Mapping[str, str | None], stale: list[str] | tuple[()] = ()) -> None:
-        """Write all of these files, or none if one is refused. The text None removes a file.
+    def write(
+        self,
+        texts: Mapping[str, str | None],
+        stale: list[str] | tuple[()] = (),
+        private: Collection[str] = (),
+    ) -> None:
+        """Write all of these files, or none if one is refused or does not fit. The text None removes a file.
 
         Earlier results whose names match a glob pattern in `stale` are removed too, unless they are written again.
+        Only their owner can open the `private` folders, and the files in them, if they are new.
         """
         earlier = _EarlierResults(self)
         for name in texts:
@@ -67,17 +110,47 @@ class OutputFolder:
         matches = (file.relative_to(self.path).as_posix() for file in stale_files)
         outdated = [name for name in matches if earlier.owns(name) and not is_input(self.path / name)]
         changes = dict.fromkeys(outdated) | dict(texts)
-        files = dict(earlier.listed)
-        for name, text in changes.items():  # The old digest is listed too, in case writing is interrupted.
-            digests = {earlier.digest(name), _digest(text)}
-            files[name] = {"kind": self.kind, "sha256": sorted(filter(None, digests))}
-        with paused():  # A time limit must not leave half of the files old.
-            write_text(self.path / MANIFEST, json.dumps({"format": FORMAT, "files": files}, indent=1) + "\n")
-            for name, text in changes.items():
-                if text is None:
-                    (self.path / name).unlink(missing_ok=True)
-                elif earlier.digest(name) != _digest(text):
-                    write_text(self.path / name, text)
+        # The old digest is listed too, so that a folder can be written again after an interruption.
+        entries = {
+            name: _entry(self.kind, earlier.digest(name), _digest(text)) for name, text in changes.items()
+        }
+        manifest = {"format": FORMAT, "files": earlier.listed | entries}
+        with paused(), ExitStack() as stack:  # A time limit must not leave half of the files old.
+
+            def stage(name: str, text: str) -> Callable[[], None]:
+                is_private = name.partition("/")[0] in private
+                return stack.enter_context(staged(self.path / name, text, private=is_private))
+
+            # All is written before anything is replaced, so a full disk leaves the earlier result whole.
+            begin = stage(MANIFEST, _manifest_text(manifest | {"unfinished": True}))
+            finish = stage(MANIFEST, _manifest_text(manifest))
+            replacements = [
+                stage(name, text)
+                for name, text in changes.items()
+                if text is not None and earlier.digest(name) != _digest(text)
+            ]
+            begin()
+            for put_in_place in replacements:
+                put_in_place()
+            for name in (name for name, text in changes.items() if text is None):
+                (self.path / name).unlink(missing_ok=True)
+            finish()
+
+
+def _manifest(folder: Path) -> dict[str, Any] | None:
+    """The folder's manifest, which is empty if it has none yet. None if the file of that name is something else."""
+    if not os.path.lexists(folder / MANIFEST):
+        return {"format": FORMAT, "files": {}}
+    manifest = json_object(folder / MANIFEST)
+    return manifest if manifest.get("format") == FORMAT and isinstance(manifest.get("files"), dict) else None
+
+
+def _manifest_text(manifest: Mapping[str, Any]) -> str:
+    return json.dumps(manifest, indent=1) + "\n"
+
+
+def _entry(kind: str, *digests: str | None) -> dict[str, Any]:
+    return {"kind": kind, "sha256": sorted(set(filter(None, digests)))}
 
 
 class _EarlierResults:
@@ -85,13 +158,11 @@ class _EarlierResults:
 
     def __init__(self, folder: OutputFolder) -> None:
         self.folder = folder
-        manifest = json_object(folder.path / MANIFEST)
-        known = manifest.get("format") == FORMAT and isinstance(manifest.get("files"), dict)
-        if os.path.lexists(folder.path / MANIFEST) and not known:
+        if (manifest := _manifest(folder.path)) is None:
             cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
             raise InputError(Place(str(folder.path / MANIFEST)), cause)
-        self.listed: dict[str, Any] = manifest.get("files", {})
-        self.digest = cache(lambda name: _digest(_existing_text(folder.path / name)))
+        self.listed: dict[str, Any] = manifest["files"]
+        self.digest = cache(lambda name: _digest(existing_text(folder.path / name)))
 
     def check(self, name: str) -> None:
         _check(self.folder.path / name, lambda: self.owns(name))
@@ -110,13 +181,13 @@ class _EarlierResults:
 
 def has_signature(path: PathLike, signature: str) -> bool:
     """Whether the path is a text file whose start matches the regular expression. `.` matches a newline too."""
-    return re.match(signature, _existing_text(path) or "", re.DOTALL) is not None
+    return re.match(signature, existing_text(path) or "", re.DOTALL) is not None
 
 
 def json_object(path: PathLike) -> dict[str, Any]:
     """The JSON object in a file, or an empty one if there is none."""
     with suppress(ValueError, RecursionError):
-        if isinstance(content := json.loads(_existing_text(path) or ""), dict):
+        if isinstance(content := json.loads(existing_text(path) or ""), dict):
             return content
     return {}
 
@@ -143,7 +214,7 @@ def _check(path: Path, is_ours: Callable[[], bool]) -> None:
         raise InputError(Place(str(path)), cause)
 
 
-def _existing_text(path: PathLike) -> str | None:
+def existing_text(path: PathLike) -> str | None:
     """The text of a regular file, or None. Reading it here does not mark the file as an input."""
     with suppress(OSError, ValueError):
         if Path(path).is_file() and Path(path).stat().st_size < _LARGEST_RESULT:
@@ -152,4 +223,7 @@ def _existing_text(path: PathLike) -> str | None:
 
 
 def _digest(text: str | None) -> str | None:
-    return None if text is None else sha256(text.encode()).hexdigest()
+    """The digest of the text as it is read back: with no byte order mark, and with plain line ends."""
+    if text is None:
+        return None
+    return sha256(text.removeprefix("\ufeff").replace("\r\n", "\n").encode()).hexdigest()

@@ -54,8 +54,9 @@ def store_entry(entry: Path, library: Library, cut_at: float | None) -> None:
     plans = [[_step_to_json(step) for step in plan.steps] for plan in library]
     body = {"plans": plans, "engines": library.engines, **stored_findings(library), "cut_at": cut_at}
     stored = {"format": FORMAT, "digest": _digest(json.dumps(body)), "library": body}
-    with suppress(InputError):
-        write_text(entry, json.dumps(stored))
+    with suppress(InputError, OSError):
+        write_text(entry, json.dumps(stored), private=True)
+        entry.parent.chmod(0o700)  # Entries have real names, and the folder may be older than this entry.
 
 
 def _step_to_json(step: Step) -> list[Any]:

@@ -150,7 +150,9 @@ def write_memory(path: PathLike, memory: Memory) -> None:
                     add_lesson(current, lesson)
                 memory.learners = current.learners
             agents = {name: _stored(learner) for name, learner in sorted(memory.learners.items())}
-            write_text(path, text := json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n")
+            write_text(
+                path, text := json.dumps(to_json(_File(FORMAT, agents)), indent=1) + "\n", private=True
+            )
     except Timeout:
         raise InputError(place, "cannot write this file: another run keeps it locked.") from None
     except OSError as error:
