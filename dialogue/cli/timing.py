@@ -172,15 +172,18 @@ def _given_numbers(given: Plan, witness: Plan) -> list[int]:
     return [numbers[step.action].popleft() for step in witness.steps]
 
 
+def _steps(schedule: Schedule) -> list[dict[str, Any]]:
+    return [vars(w) | {"action": str(w.action), "gaps": schedule.gaps(w.step)} for w in schedule.windows]
+
+
 def _data(result: _Result, any_order: bool) -> dict[str, Any]:
     run, schedule, because, proved, best = result
-    windows = schedule.windows if schedule else ()
     data = {
         "valid": run.valid,
         "makespan": run.makespan,
         "shortest": schedule.shortest if schedule else None,
         "critical_path": schedule.critical_path if schedule else [],
-        "steps": [vars(window) | {"action": str(window.action)} for window in windows],
+        "steps": _steps(schedule) if schedule else [],
         "faults": [fault.as_json() for fault in run.faults],
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
         "because": schedule.pin_notes if schedule and not any_order else because,

@@ -1,14 +1,14 @@
 """The windows of a schedule as text: a table, the critical path and a chart."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from dialogue.support.clock import moment
+from dialogue.support.clock import latest_moment, moment
 from planning.model.numbers import approximately
 from planning.model.plan import Call
 from planning.timing.flexibility import Schedule, Window
 
-_CHART_WIDTH = 50
+_CHART_WIDTH, _MOST_GAPS = 50, 6
 
 
 def window_lines(
@@ -19,6 +19,7 @@ def window_lines(
     For a plan that was reordered, `given_numbers` has the number that each step had before.
     """
     yield from _table(schedule.windows, titles, given_numbers)
+    yield from _gaps(schedule)
     yield f"\nCritical path: {', '.join(map(str, schedule.critical_path)) or 'none'}\n"
     yield from _chart(schedule, titles)
 
@@ -34,7 +35,7 @@ def _table(
             moment(w.start),
             _range(w.earliest_start, w.latest_start),
             _range(w.earliest_end, w.latest_end),
-            _range(w.min_duration, w.max_duration, approximately),
+            _lengths(w.min_duration, w.max_duration),
             approximately(w.slack),
         )
         for w in windows
@@ -63,5 +64,30 @@ def _chart(schedule: Schedule, titles: Mapping[Call, str]) -> Iterator[str]:
     yield "      at the earliest: # a critical step, = another step, . its slack"
 
 
-def _range(low: Fraction, high: Fraction | None, text: Callable[[Fraction], str] = moment) -> str:
-    return f"{text(low)} or more" if high is None else " to ".join(dict.fromkeys(map(text, (low, high))))
+def _gaps(schedule: Schedule) -> Iterator[str]:
+    """A line for each step that cannot start at every time of its window."""
+    lines = []
+    for window in schedule.windows:
+        gaps = schedule.gaps(window.step)
+        texts = [
+            f"between {latest_moment(window.earliest_start, low)} and {moment(high)}" for low, high in gaps
+        ]
+        if len(texts) > _MOST_GAPS:
+            texts[_MOST_GAPS - 1 :] = [f"in {len(texts) - _MOST_GAPS + 1} later gaps, which --json has"]
+        if texts:
+            lines.append(f"Step {window.step} cannot start {', or '.join(texts)}.")
+    yield from ["", *lines] if lines else []
+
+
+def _range(low: Fraction, high: Fraction | None) -> str:
+    if high is None:
+        return f"{moment(low)} or more"
+    return " to ".join(dict.fromkeys((moment(low), latest_moment(low, high))))
+
+
+def _lengths(low: Fraction, high: Fraction | None) -> str:
+    return (
+        f"{approximately(low)} or more"
+        if high is None
+        else " to ".join(dict.fromkeys(map(approximately, (low, high))))
+    )

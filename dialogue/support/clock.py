@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
 from math import floor
 from typing import ClassVar, Literal
 
-from planning.errors import UsageError
-from planning.model.numbers import EPSILON, approximately, decimal, rounded
+from planning.errors import UsageError, suggestion
+from planning.model.numbers import approximately, decimal, rounded
 
 Unit = Literal["second", "minute", "hour", "day"]
 SECONDS: dict[Unit, int] = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
@@ -25,7 +25,10 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 @dataclass(frozen=True)
 class Clock:
-    """Time 0 is at `start`, and one unit of time is a `unit`. A start with no offset is in local time."""
+    """Time 0 is at `start`, and one unit of time is a `unit`. A start with no offset and no `zone` is in local time.
+
+    With the name of a time `zone`, the clock follows that zone's summer time. Times count real time all the same.
+    """
 
     __pydantic_config__: ClassVar = {
         "extra": "forbid"
@@ -33,32 +36,52 @@ class Clock:
 
     start: datetime
     unit: Unit
+    zone: str | None = None
+
+    def __post_init__(self) -> None:
+        """Raises `ValueError` for an unknown zone, or a start that the zone has never or twice."""
+        if self.zone:
+            object.__setattr__(self, "start", _in_zone(self.start, zone_named(self.zone)))
 
     def exact_date(self, time: Fraction) -> datetime:
         """The date of a time, to the second. Raises `UsageError` past the year 9999."""
         try:
-            return self.start + timedelta(seconds=round(time * SECONDS[self.unit]))
+            later = _absolute(self.start) + timedelta(seconds=round(time * SECONDS[self.unit]))
+            return later.astimezone(self.start.tzinfo) if self.start.tzinfo else later
         except OverflowError:
             raise UsageError(f"The time {approximately(time)} is past the year 9999 on this clock.") from None
 
+    @property
+    def resolution(self) -> Fraction:
+        """The least time that the clock shows: a second, or on a clock of hours or days a minute."""
+        seconds = SECONDS[self.unit]
+        return Fraction(60 if seconds > 60 else 1, seconds)
+
     def date(self, time: Fraction) -> datetime:
-        """The date of a time, without the small gaps between steps. On a clock of hours or days it is to the minute."""
-        if (minutes := SECONDS[self.unit] // 60) <= 1:
+        """The date of a time as the clock shows it. The small gaps between steps are left out, up to a minute."""
+        if SECONDS[self.unit] <= 60:
             return self.exact_date(rounded(time))
-        excess = time % Fraction(15 if self.unit == "hour" else 60, minutes)
-        return self.exact_date(
-            time - excess if excess <= 12 * EPSILON else Fraction(round(time * minutes), minutes)
-        )
+        excess = time % self.resolution
+        return self.exact_date(time - excess + (0 if excess <= self.resolution * 3 / 4 else self.resolution))
 
     def time_of(self, text: str) -> Fraction | None:
-        """The time of a date, or of an hour on the first day such as `06:30`. None if the text is neither."""
+        """The time of a date, or of an hour on the first day such as `06:30`. None if the text is neither.
+
+        Raises `UsageError` for an hour that a change to or from summer time skips or repeats.
+        """
         text = text.strip()
         try:
             found = datetime.fromisoformat(
                 text if "-" in text[:5] else f"{self.start.date()}T{text.zfill(5)}"
             )
-            since = found.replace(tzinfo=found.tzinfo or self.start.tzinfo) - self.start
-        except (ValueError, TypeError):
+        except ValueError:
+            return None
+        try:
+            found = _in_zone(found, self.start.tzinfo) if self.start.tzinfo else found
+            since = _absolute(found) - _absolute(self.start)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        except (TypeError, OverflowError):
             return None
         return Fraction(round(since.total_seconds()), SECONDS[self.unit])
 
@@ -70,18 +93,29 @@ class Clock:
         ('06:16', 'Tue 2 Mar 07:00:30')
         """
         try:
-            found = self.date(time)
+            return self._in_words(self.date(time), with_day)
         except UsageError:
             return approximately(time)
-        hours = found.time().isoformat("seconds" if found.second or self.unit == "second" else "minutes")
-        if found.date() == self.start.date() and not with_day:
+
+    def latest_text(self, time: Fraction) -> str:
+        """Like `text`, but never later than the time itself."""
+        try:
+            return self._in_words(self.exact_date(time - time % self.resolution), with_day=False)
+        except UsageError:
+            return decimal(time)
+
+    def _in_words(self, date: datetime, with_day: bool) -> str:
+        hours = date.time().isoformat("seconds" if date.second or self.unit == "second" else "minutes")
+        if is_unclear(date):
+            hours += f"\N{NO-BREAK SPACE}{date.tzname()}"
+        if date.date() == self.start.date() and not with_day:
             return hours
-        year = f" {found.year}" if with_day or found.year != self.start.year else ""
-        return f"{_WEEKDAYS[found.weekday()]} {found.day} {_MONTHS[found.month - 1]}{year} {hours}"
+        year = f" {date.year}" if with_day or date.year != self.start.year else ""
+        return f"{_WEEKDAYS[date.weekday()]} {date.day} {_MONTHS[date.month - 1]}{year} {hours}"
 
     def short_text(self, time: Fraction) -> str:
         """A time in at most nine characters: the hour with the weekday, or for a clock of days, the day."""
-        words = self.text(time, with_day=self.unit == "day").split()
+        words = self.text(time, with_day=self.unit == "day").split(" ")
         if len(words) == 1:
             return words[0]
         return " ".join(words[1:3]) if self.unit == "day" else f"{words[0]} {words[-1][:5]}"
@@ -103,8 +137,41 @@ class Clock:
         ]
 
     def __str__(self) -> str:
-        zone = f" {self.start.tzname()}" if self.start.tzinfo else ""
+        zone = f" {self.zone or self.start.tzname()}" if self.start.tzinfo else ""
         return f"The clock starts on {self.text(Fraction(0), with_day=True)}{zone}. Durations are in {self.unit}s."
+
+
+def zone_named(name: str) -> tzinfo:
+    """Raises `ValueError` if there is no time zone of this name."""
+    from zoneinfo import ZoneInfo, available_timezones
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = suggestion(name, available_timezones()) or " One is Europe/Berlin."
+        raise ValueError(f"There is no time zone {name[:80]}.{hint}") from None
+
+
+def _in_zone(date: datetime, zone: tzinfo) -> datetime:
+    """The same instant in the zone. A date with no offset is taken to be in that zone already."""
+    if date.tzinfo:
+        return date.astimezone(zone)
+    if is_unclear(local := date.replace(tzinfo=zone)):
+        raise ValueError(
+            f"{date:%Y-%m-%d %H:%M} is in the hour in which the clocks change in {zone}. "
+            f"Add its offset, as in {local.isoformat(timespec='minutes')}."
+        )
+    return local
+
+
+def is_unclear(date: datetime) -> bool:
+    """Whether a change of the clocks skips this date, or has it twice."""
+    return date.replace(fold=0).utcoffset() != date.replace(fold=1).utcoffset()
+
+
+def _absolute(date: datetime) -> datetime:
+    """Python adds to a date in a named zone as a wall clock would. In UTC it adds real time."""
+    return date.astimezone(UTC) if date.tzinfo else date
 
 
 _shown: ContextVar[Clock | None] = ContextVar("clock", default=None)
@@ -136,6 +203,8 @@ def round_latest(start: Fraction, latest: Fraction) -> Fraction:
     >>> [float(round_latest(Fraction("5.001"), Fraction(text))) for text in ("20.999", "21.002", "5.003")]
     [20.99, 21.0, 5.001]
     """
+    if (clock := _shown.get()) and SECONDS[clock.unit] > 60:  # A hundredth of a day is a quarter of an hour.
+        return max(start, latest - latest % clock.resolution)
     if rounded(latest) <= rounded(start):
         return start
     return max(start, min(rounded(latest), Fraction(floor(latest * 100), 100)))
@@ -143,5 +212,7 @@ def round_latest(start: Fraction, latest: Fraction) -> Fraction:
 
 def latest_moment(start: Fraction, latest: Fraction) -> str:
     """A latest start for people. Unlike `moment`, it is not rounded up, since a step may then fail."""
-    time = round_latest(start, latest)
-    return moment(time) if time == start or _shown.get() else decimal(time)
+    time, clock = round_latest(start, latest), _shown.get()
+    if time == start:
+        return moment(start)
+    return clock.latest_text(time) if clock else decimal(time)

@@ -6,6 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from planning.model.graphs import closure
+from planning.simulation.intervals import Interval, joined
 from planning.timing.network import Gap, Network, Ticks, TimeConstraint, Within, between
 
 _LARGE = 64
@@ -33,6 +34,12 @@ def stretches(network: Network, point: int) -> Iterator[Stretch]:
         if stretch.high == inf:
             return
         rest = network.plus(between(point, stretch.high + 1))
+
+
+def times_of(network: Network, point: int) -> list[Interval]:
+    """The intervals of ticks in which the point can be."""
+    part, points = narrowed(network, point, [])
+    return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 
 def _first_stretch(network: Network, point: int) -> Stretch:

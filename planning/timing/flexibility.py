@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from math import inf
 
 from planning.errors import UsageError
@@ -15,7 +16,7 @@ from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
-from planning.timing.extremes import widths
+from planning.timing.extremes import times_of, widths
 from planning.timing.network import Gap, Ticks, between
 from planning.timing.proofs import has_clear_order, has_pins, lasting_faults
 from planning.timing.rescheduling import earliest_valid, is_timing_fault
@@ -119,6 +120,17 @@ class Schedule:
         """The window of the step with this number."""
         self.plan.step(step)
         return self.windows[step - 1]
+
+    def gaps(self, step: int) -> list[tuple[Fraction, Fraction]]:
+        """The times inside the step's window at which it cannot start, as open intervals.
+
+        There are such times if it, or a step that is tied to it, needs a fact that comes and goes.
+        """
+        self.plan.step(step)
+        network, time = self.encoding.network, self.encoding.time
+        if not network.choices or network.earliest.times[start(step)] == network.latest[start(step)]:
+            return []
+        return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times_of(network, start(step)))]
 
     def waits_for(self, step: int) -> list[int]:
         """The steps that must start or end before this step starts.

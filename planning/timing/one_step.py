@@ -4,9 +4,9 @@ from fractions import Fraction
 from math import inf
 
 from planning.model.numbers import decimal
-from planning.simulation.intervals import Interval, joined
+from planning.simulation.intervals import Interval
 from planning.timing.encoding import Encoding
-from planning.timing.extremes import narrowed, stretches
+from planning.timing.extremes import times_of
 from planning.timing.findings import Finding, attained, extreme, latest_chain, possible
 from planning.timing.network import between
 from planning.timing.trace import end, start, step_of
@@ -47,7 +47,9 @@ def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
     found = possible(encoding, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
     if found.value:
         return found
-    return found._replace(because=(*found.because, _possible_times(encoding, point, _times(encoding, point))))
+    return found._replace(
+        because=(*found.because, _possible_times(encoding, point, times_of(encoding.network, point)))
+    )
 
 
 def duration(encoding: Encoding, step: int, longest: bool) -> Finding:
@@ -55,15 +57,9 @@ def duration(encoding: Encoding, step: int, longest: bool) -> Finding:
     return extreme(encoding, encoding.network, start(step), end(step), longest, text)
 
 
-def _times(encoding: Encoding, point: int) -> list[Interval]:
-    """The intervals of ticks in which the point can be."""
-    part, points = narrowed(encoding.network, point, [])
-    return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
-
-
 def _range_gaps(encoding: Encoding, point: int) -> tuple[str, ...]:
     """A sentence that names the gaps in the point's range, if it has any."""
-    times = _times(encoding, point) if encoding.network.choices else []
+    times = times_of(encoding.network, point) if encoding.network.choices else []
     return (_possible_times(encoding, point, times),) if len(times) > 1 else ()
 
 
