@@ -9,8 +9,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
-    """No test reads or fills the user's cache of libraries."""
+    """No test reads or fills the user's cache of libraries, or the user's journal."""
     monkeypatch.setenv("PLANMOOT_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("PLANMOOT_DATA", str(tmp_path_factory.getbasetemp() / "data"))
 
 
 @pytest.fixture(autouse=True)

@@ -73,7 +73,7 @@ class TimeLimit:
         self._end, self._message = monotonic() + seconds, message
         self._overrun = max(_LEAST_OVERRUN, _OVERRUN_SHARE * seconds)
         self._grace = grace and grace * self._overrun
-        self._paused = False
+        self._paused = self._handed_over = False
         self._raised: type[Interruption] | None = None
 
     @property
@@ -87,9 +87,14 @@ class TimeLimit:
         inner._grace = grace * self._overrun
         return inner
 
+    def hand_over(self) -> None:
+        """Stop interrupting the block, since the rest of its work has limits of its own. The clock runs on."""
+        self._handed_over = True
+
     def __enter__(self) -> Self:
         self._thread, self._entry_frame = threading.get_ident(), sys._getframe(1)
-        self._finished, self._outermost = threading.Event(), not _active.get()
+        self._finished = threading.Event()
+        self._outermost = all(outer._handed_over for outer in _active.get())
         self._watchdog = threading.Thread(target=self._watch, name="time limit", daemon=True)
         self._watchdog.start()
         self._outer = _active.set((*_active.get(), self))
@@ -121,7 +126,7 @@ class TimeLimit:
     def _overruns(self, seconds: float) -> bool:
         """Wait until the work is `seconds` past the limit, and return True. Return False if the work ends first."""
         pause = 0.0
-        while not self._finished.wait(pause):
+        while not self._finished.wait(pause) and not self._handed_over:
             remaining = self._end + seconds - monotonic()
             if remaining <= 0 and not self._paused:
                 return True

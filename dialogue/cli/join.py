@@ -7,7 +7,7 @@ import click
 from dialogue.cli.console import Terminal, human_option
 from dialogue.cli.news import Report, news_options
 from dialogue.cli.options import Seconds, json_option, planner_options, verbose_option
-from dialogue.cli.outcomes import check_out_folder, finish_dialogue
+from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from dialogue.cli.reconvene import running_scenario
 from dialogue.cli.serve import read_for_agent
 from planning.limits import TimeLimit
@@ -83,7 +83,7 @@ def command(
             scenario,
             name,
             token,
-            time_limit=limit.left,
+            time_limit=dialogue_time_limit(limit, out, [name]),
             console=Terminal() if human else None,
             heard=lambda move: bar.update(),
             **options,

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import click
 
 from dialogue.cli.options import finish, json_option, planner_options, starter_option
-from dialogue.cli.outcomes import check_out_folder, finish_dialogue
+from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from planning.limits import TimeLimit
 from planning.words import printable
 
@@ -49,13 +49,16 @@ def command(
             )
         scenario = read_scenario(file)
         check_out_folder(out, scenario.agents)
-        deal = bargain(scenario, starter=starter, plain=plain, time_limit=limit.left, **search)
+        seconds = dialogue_time_limit(limit, out, scenario.agents)
+        deal = bargain(scenario, starter=starter, plain=plain, time_limit=seconds, **search)
         finish_dialogue(deal, out, limit, as_json)
     if claim is not None:
         _print_claim_status(file, claim, limit, as_json)
     negotiation = read_negotiation(file)
     check_out_folder(out, [])
-    outcome = negotiate(negotiation, starter=starter, plain=plain, time_limit=limit.left)
+    outcome = negotiate(
+        negotiation, starter=starter, plain=plain, time_limit=dialogue_time_limit(limit, out, [])
+    )
     finish_dialogue(outcome, out, limit, as_json)
 
 

@@ -1,15 +1,17 @@
 """What every command that holds a dialogue does with the outcome: write it, print it and exit."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from dialogue.cli.options import finish, print_and_exit, result_text
+from dialogue.cli.options import print_and_exit, result_text
 from dialogue.support.clock import showing
+from dialogue.support.results_folder import written_to
 from planning.errors import OutOfTime
-from planning.limits import REPORT, TimeLimit
+from planning.limits import COMMAND, REPORT, TimeLimit
 from planning.words import printable
 
 if TYPE_CHECKING:
@@ -27,7 +29,12 @@ def check_out_folder(folder: str | None, agents: Iterable[str], with_parts: bool
 
 
 def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[str]) -> float:
-    """The seconds left, less the time needed to write each agent's files. At most half is set aside for writing."""
+    """The seconds left, less the time needed to write each agent's files. At most half is set aside for writing.
+
+    The dialogue keeps to that time by itself. From here on the command's limit must not interrupt, since it could
+    throw away a plan that all have accepted.
+    """
+    limit.hand_over()
     writing = _WRITING_SECONDS_PER_AGENT * len(agents) if folder else 0
     return max(limit.left - writing, limit.left / 2)
 
@@ -35,27 +42,36 @@ def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[s
 def finish_dialogue(
     outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool, verbose: bool = False
 ) -> NoReturn:
-    """Write and print the outcome, and exit with its status.
+    """Write and print the outcome, and exit with its status. An agreement is given whole, however late that is.
 
     The report is written last, and is left out if time runs out, because it can be made later from the record.
     """
     status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
-    if not folder:
-        finish(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose), status)
+    report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
+    with (
+        nullcontext() if outcome.agreed else limit.with_grace(COMMAND),
+        written_to(folder),
+        showing(outcome.record.context.clock),
+    ):
+        if folder:
+            from dialogue.report.results import write_record_and_models
 
-    from dialogue.report.results import write_folder_report, write_record_and_models
+            write_record_and_models(outcome, folder)
+        result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose))
+    if folder:
+        _write_report(outcome, folder, report_limit)
+    print_and_exit(result, status)
+
+
+def _write_report(outcome: "GameOutcome", folder: str, limit: TimeLimit) -> None:
+    from dialogue.report.results import write_folder_report
     from dialogue.results.files import RECORD
 
-    report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
-    write_record_and_models(outcome, folder)
-    result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose))
     try:
-        with report_limit:
-            write_folder_report(outcome.record, folder)
+        write_folder_report(outcome, folder, limit)
     except OutOfTime:
         advice = f"`planmoot report` makes it from {Path(folder, RECORD)}."
         click.echo(printable(f"No time was left for the report. {advice}"), err=True)
-    print_and_exit(result, status)
 
 
 def _outcome_text(outcome: "GameOutcome", verbose: bool) -> str:
@@ -64,6 +80,5 @@ def _outcome_text(outcome: "GameOutcome", verbose: bool) -> str:
     from dialogue.referee.transcript import transcript
 
     game = game_of(outcome.record.context.protocol)
-    with showing(clock := outcome.record.context.clock):
-        moves = (transcript if verbose else game.transcript)(outcome.record)
-        return f"{moves}\n{game.summary(outcome).rstrip()}\n{clock or ''}"
+    moves = (transcript if verbose else game.transcript)(outcome.record)
+    return f"{moves}\n{game.summary(outcome).rstrip()}\n{outcome.record.context.clock or ''}"

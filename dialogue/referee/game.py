@@ -54,7 +54,15 @@ def scenario_context(scenario: Scenario | Negotiation, rules: str, starter: str 
         if starter and scenario.parties
         else known_agent(scenario.agents, starter)
     )
-    return Context(rules, scenario.agents, first, scenario.proposers, scenario.values, clock=scenario.clock)
+    return Context(
+        rules,
+        scenario.agents,
+        first,
+        scenario.proposers,
+        scenario.values,
+        clock=scenario.clock,
+        earlier=scenario.earlier,
+    )
 
 
 def _plain_report(outcome: GameOutcome) -> Report:
@@ -185,7 +193,8 @@ def play(
     game = game_of(rules)
     context = game.context(scenario, rules, starter)
     with Search(time_limit, seed, engines) as search:
-        agents = agents_for(context, scenario, context.agents, search, **options)
+        with search.limit:
+            agents = agents_for(context, scenario, context.agents, search, **options)
         record, state = converse(context, agents, search.limit)
     return outcome_among(scenario, record, state, agents)
 
@@ -193,7 +202,9 @@ def play(
 def outcome_among(scenario: object, record: Record, state: Any, agents: Mapping[str, Speaker]) -> Any:
     """The outcome of a dialogue that was held in this process, and so knows its `scenario`."""
     outcome = game_of(record.context.protocol).outcome(record, state, agents)
-    object.__setattr__(outcome, "scenario", scenario)  # The games' own constructors do not take it.
+    # The games' own constructors do not take these.
+    object.__setattr__(outcome, "scenario", scenario)
+    object.__setattr__(outcome, "is_one_side", len(agents) < len(record.context.agents))
     return outcome
 
 

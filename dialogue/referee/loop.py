@@ -1,6 +1,7 @@
 """The one loop that holds a dialogue in this process, and what it needs of an agent."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from time import monotonic
 from typing import Any
@@ -40,13 +41,15 @@ def converse(
 ) -> tuple[Record, Any]:
     """Hold a dialogue, and return its record and its final state.
 
-    A move that takes longer than the protocol waits is replaced by silence. If the `limit` stops the dialogue, the
-    record is unfinished, and some agent still has the floor in the state.
+    A move that takes longer than the protocol waits is replaced by silence. If the `limit` passes when all have
+    accepted a plan, the dialogue is closed on that plan. If it passes sooner, the record is unfinished, and some agent
+    still has the floor in the state.
     """
     protocol = PROTOCOLS[context.protocol]
     state = protocol.start(context)
     listeners = [speaker.hear for speaker in speakers.values() if hasattr(speaker, "hear")]
     moves: list[Move] = []
+    unheard: deque[Callable[[Move, Any], None]] = deque()
     try:
         with limit or nullcontext(), showing(context.clock):
             while state.floor:
@@ -55,10 +58,20 @@ def converse(
                 if monotonic() - began > protocol.wait(state):
                     move = protocol.silence(state, agent)
                 moves.append(move)
-                state = referee(protocol, state, move)
-                for hear in listeners:
-                    hear(move, state)
+                state, unheard = referee(protocol, state, move), deque(listeners)
+                while unheard:
+                    unheard[0](move, state)
+                    unheard.popleft()
     except OutOfTime:
         if limit is None or limit.left:
             raise
-    return Record(context, tuple(moves[: state.moves])), state
+        del moves[state.moves :]
+        if state.floor and protocol.settled(state):
+            # The interruption may have come while the agents heard the last move.
+            with showing(context.clock):
+                for hear in unheard:
+                    hear(moves[-1], state)
+            if closing := protocol.closing(state, state.floor[0]):
+                moves.append(closing)
+                state = referee(protocol, state, closing)
+    return Record(context, tuple(moves)), state

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dialogue.scenario.earlier import Earlier
 from dialogue.support.clock import Clock
 from dialogue.support.wire import Data, to_json
 
@@ -13,7 +14,7 @@ class Context(Data):
     """The social context, which all know before anyone speaks: the rules, who takes part, and their rights.
 
     `values` are the names in the shared vocabulary. `options` are plain JSON for the protocol to interpret. With a
-    `clock`, text for people shows times as dates.
+    `clock`, text for people shows times as dates. If the agents meet again, `earlier` is what they had agreed before.
     """
 
     protocol: str
@@ -23,6 +24,7 @@ class Context(Data):
     values: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     clock: Clock | None = None
+    earlier: Earlier | None = None
 
 
 @dataclass(frozen=True)

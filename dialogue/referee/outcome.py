@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from dialogue.referee.record import Record
-from dialogue.referee.timetable import Assignment, Rearrangement, assignments
+from dialogue.referee.timetable import Assignment, Rearrangement, assignments, earlier_step
+from dialogue.scenario.earlier import EarlierStep
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.simulator import with_own_durations
@@ -19,6 +20,8 @@ class GameOutcome:
     record: Record
     scenario: Any = field(default=None, init=False, repr=False)
     """The input of the dialogue, if it was held in this process."""
+    is_one_side: bool = field(default=False, init=False, repr=False)
+    """Whether the other agents ran in other processes."""
 
     @property
     def agreed(self) -> bool:
@@ -63,6 +66,13 @@ class GameOutcome:
     def rearrangement(self) -> Rearrangement | None:
         """What has changed, if the agents met again over a running plan, and agreed."""
         return None
+
+    @property
+    def earlier_steps(self) -> Sequence[EarlierStep]:
+        """The steps of the plans that the agents had agreed before they met again."""
+        if earlier := self.record.context.earlier:
+            return earlier.steps
+        return [earlier_step(one) for one in change.old] if (change := self.rearrangement) else ()
 
     def plan_for(self, agent: str) -> Plan | None:
         """The agreed plan with the durations of this agent's final model."""

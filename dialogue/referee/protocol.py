@@ -12,6 +12,9 @@ from dialogue.support.registry import Registry
 from dialogue.support.wire import from_json
 from planning.errors import PlanmootError, suggestion
 
+SILENT, TIME_IS_UP = "(said nothing in time)", "My time is up."
+"""The texts of the moves that a protocol's `silence` and `closing` give."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class State:
@@ -82,6 +85,9 @@ class Protocol(Generic[S]):
     | `silence` | gives the move of an agent that says nothing in time. This move must always be legal       |
     | `wait`    | gives the seconds that an agent in this process has for its move                           |
     | `due`     | tells a client of the server why its agent has the floor                                   |
+    | `closing` | gives the move with which the agent that has the floor ends the dialogue for all, as time  |
+    |           | is up. A plan that all have accepted is then agreed. None if there is no such move         |
+    | `settled` | whether all have accepted some plan                                                        |
     | `quick`   | a small move is always quick to check, so the server needs no thread for it                |
     | `game`    | the name of the game that has these rules. `add_game` sets it                              |
     """
@@ -94,6 +100,8 @@ class Protocol(Generic[S]):
     _: KW_ONLY
     wait: Callable[[S], float] = lambda state: inf
     due: Callable[[S, str], Due | None] = lambda state, agent: None
+    closing: Callable[[S, str], Move | None] = lambda state, agent: None
+    settled: Callable[[S], bool] = lambda state: False
     quick: bool = False
     game: str = ""
 

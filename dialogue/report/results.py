@@ -1,24 +1,25 @@
 """The folder of results that `--out` writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dialogue.referee.game import game_of
 from dialogue.referee.outcome import GameOutcome
-from dialogue.referee.record import Record, record_text
+from dialogue.referee.record import record_text
 from dialogue.report.page import page_html, page_wording, report_html
 from dialogue.report.render import PAGE_SIGNATURE
-from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, RunningFile
+from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, RunningFile, digest_of
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.running import StatedNews
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
 from planning.files import PathLike
-from planning.limits import paused
+from planning.limits import TimeLimit, paused
 from planning.outputs import OutputFolder, check_file, json_object, write_file
 from planning.pddl.writer import domain_text, is_written_model, problem_text
 
-_REPORT, _PART, _OWN_PAGE = "report.html", "part.plan", "part.html"
+_REPORT, _PART, _OWN_PAGE, _LOCK = "report.html", "part.plan", "part.html", ".planmoot.lock"
 
 
 def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
@@ -27,24 +28,25 @@ def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
     Under the handover rules an agent's folder also has its own steps, as a plan and as a page. `next.toml` is the
     scenario from which the next dialogue can start.
 
-    Only earlier results are replaced. If any other file would be replaced, nothing is written.
+    Only earlier results are replaced. If any other file would be replaced, nothing is written. Only its owner
+    can open an agent's folder. The outcome of `join` leaves the folders of the other agents as they are.
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> write_outcome(argue(read_scenario(copy_example("study", "."))), "out")
     >>> sorted(path.name for path in Path("out").glob("[!.]*"))
     ['dialogue.json', 'john', 'next.toml', 'paul', 'report.html']
     >>> sorted(path.name for path in Path("out/john").iterdir())
-    ['agent.toml', 'agreed.plan', 'domain.pddl', 'plans', 'problem.pddl']
+    ['agent.toml', 'agreed.plan', 'domain.pddl', 'plans', 'problem.pddl', 'running.json']
     """
     write_record_and_models(outcome, folder)
-    write_folder_report(outcome.record, folder)
+    write_folder_report(outcome, folder)
 
 
 def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
-    """Write everything except the report. An earlier report is removed, so that it is not mistaken for this run's."""
+    """Write everything except the report. An earlier report is emptied, so that it is not mistaken for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
     models, game = outcome.models, game_of(outcome.record.context.protocol)
-    onward = game.continuation(outcome)
+    onward, dialogue = game.continuation(outcome), digest_of(outcome)
     distinct = {id(task): task for task in models.values()}  # Several agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
@@ -55,26 +57,54 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         if (part := outcome.part_for(agent)) is not None:
             texts[f"{agent}/{_PART}"] = str(part)
         with page_wording(outcome.record):
-            if report := game.own_report(outcome, agent):
-                texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, report)
-        news = onward.news_for(agent)
-        if running := RunningFile(onward.handover_numbers(agent), StatedNews.of(news) if news else None).text:
-            texts[f"{agent}/{RUNNING}"] = running
+            if page := game.own_report(outcome, agent):
+                texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, page)
+        if game.command == "argue":
+            news = onward.news_for(agent)
+            stated = StatedNews.of(news) if news else None
+            running = RunningFile(
+                onward.handover_numbers(agent), stated, dialogue, onward.earlier_steps(agent)
+            )
+            texts[f"{agent}/{RUNNING}"] = running.text
     if isinstance(outcome.scenario, Scenario) and models and game.command == "argue":
         shared = outcome.scenario.shared if game.discreet else None
         parties = {agent: onward.party_after(outcome.scenario.party(agent)) for agent in models}
         texts |= next_scenario_files(replace(outcome.scenario, shared=shared), parties)
-    check_file(Path(folder, _REPORT), PAGE_SIGNATURE)
-    with paused():
-        own = (f"{agent}/{name}" for agent in models for name in (OWN, RUNNING, "plans/*"))
-        _folder(folder).write(texts, stale=["*/part.*", NEXT, *own])
-        Path(folder, _REPORT).unlink(missing_ok=True)
+    stale = [f"{agent}/{name}" for agent in models for name in ("part.*", OWN, RUNNING, "plans/*")]
+    if not outcome.is_one_side:
+        stale += ["*/part.*", NEXT]
+    report = Path(folder, _REPORT)
+    check_file(report, PAGE_SIGNATURE)
+    with _writing(outcome, folder):
+        _folder(folder).write(texts, stale, private=models.keys())
+        if report.exists():  # It is not removed, so that the next one has the mode that the user gave it.
+            write_file(report, "", PAGE_SIGNATURE)
 
 
-def write_folder_report(record: Record, folder: PathLike) -> None:
-    page = report_html(record)
-    with paused():
-        write_file(Path(folder, _REPORT), page, PAGE_SIGNATURE)
+def write_folder_report(outcome: GameOutcome, folder: PathLike, limit: TimeLimit | None = None) -> None:
+    """Raises `OutOfTime` if the page cannot be made within the limit. The folder then has no report."""
+    report = Path(folder, _REPORT)
+    try:
+        with limit or nullcontext():
+            page = report_html(outcome.record)
+        with _writing(outcome, folder):
+            write_file(report, page, PAGE_SIGNATURE)
+    finally:
+        with suppress(OSError):
+            if not report.stat().st_size:
+                report.unlink()
+
+
+@contextmanager
+def _writing(outcome: GameOutcome, folder: PathLike) -> Iterator[None]:
+    """Stop the clock, and keep the agents of other processes from writing to the same folder in the block."""
+    with paused(), ExitStack() as stack:
+        if outcome.is_one_side:
+            from filelock import FileLock
+
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(Path(folder, _LOCK)))
+        yield
 
 
 def check_outcome_folder(folder: PathLike, agents: Iterable[str], with_parts: bool = False) -> None:

@@ -3,8 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
+from dialogue.referee.outcome import GameOutcome
+from dialogue.scenario.earlier import EarlierStep
 from dialogue.scenario.running import StatedNews
 from dialogue.support.wire import Data, from_json, to_json
 from planning.errors import InputError, Place, UsageError
@@ -22,19 +25,27 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class RunningFile(Data):
-    """What `agreed.plan` cannot say. Both fields give steps by their numbers in that plan.
+    """What `agreed.plan` cannot say. `handovers` and `news` give steps by their numbers in that plan.
 
-    `handovers` has the number of the handover that each of the party's steps is, if it is one. `news` is what the plan
-    has allowed for, if the agents met again.
+    `handovers` has the number of the handover that each of the party's steps is, if it is one. `dialogue` is the
+    `digest_of` the dialogue that the plan comes from. If the agents met again, `news` is what the plan has allowed for,
+    and `earlier` has the private party's own steps of the earlier plans.
     """
 
     handovers: Mapping[int, int] = field(default_factory=dict)
     news: StatedNews | None = None
+    dialogue: str | None = None
+    earlier: tuple[EarlierStep, ...] = ()
 
     @property
-    def text(self) -> str | None:
-        """None if there is nothing to say."""
-        return json.dumps({"format": FORMAT, **data}, indent=1) + "\n" if (data := to_json(self)) else None
+    def text(self) -> str:
+        return json.dumps({"format": FORMAT, **to_json(self)}, indent=1) + "\n"
+
+
+def digest_of(outcome: GameOutcome) -> str:
+    """A digest of what was said and agreed. It is the same for every agent of a dialogue."""
+    said = [(move.speaker, move.locution, move.text) for move in outcome.record.moves]
+    return sha256(json.dumps([said, str(outcome.plan)]).encode()).hexdigest()
 
 
 def read_running(path: Path) -> RunningFile:

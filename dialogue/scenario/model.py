@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dialogue.beliefs.belief import Level, Premise
 from dialogue.beliefs.claims import Topic
+from dialogue.scenario.earlier import Earlier
 from dialogue.scenario.running import Running
 from dialogue.scenario.sharing import Shared
 from dialogue.scenario.team_config import TeamConfig
@@ -58,6 +59,7 @@ class Party:
 
     After a dialogue, `heard_of` has the names of each kind that it learned from others, and `heard_goals` the parts of
     its model's goal that were theirs. If the parties reconvene, `running` is the plan that they had agreed.
+    A private party that `shares_risk` states its uncertain durations, and the timing of its work around them.
     """
 
     name: str
@@ -74,6 +76,7 @@ class Party:
     heard_of: Mapping[str, frozenset[str]] = field(default_factory=dict)
     heard_goals: tuple[Condition, ...] = ()
     running: Running | None = None
+    shares_risk: bool = False
 
     def firmness(self, topic: Topic) -> Firmness:
         """The narrowest entry of `beliefs` that covers the topic. A tie goes to the last entry."""
@@ -110,7 +113,7 @@ class Scenario:
     """The agents of a dialogue. `agents`, `proposers` and the names of the `values` are known to all.
 
     `parties` has the private sides that were read: all of them, or only one agent's. If there is a `shared` table,
-    the parties keep all else to themselves.
+    the parties keep all else to themselves. If they meet again, `earlier` is what they had agreed before.
     """
 
     agents: tuple[str, ...]
@@ -120,6 +123,7 @@ class Scenario:
     team: TeamConfig = field(default_factory=TeamConfig)
     shared: Shared | None = None
     clock: Clock | None = None
+    earlier: Earlier | None = None
 
     @property
     def rules(self) -> str:

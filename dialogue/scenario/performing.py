@@ -16,6 +16,11 @@ def is_anonymous(action: str) -> bool:
     return bool(re.fullmatch(r"handover-\d+", action))
 
 
+def anonymous_number(call: Call) -> int | None:
+    """The number of the handover, if this step of a result's plan is a handover of another party."""
+    return int(call.name.removeprefix("handover-")) if is_anonymous(call.name) else None
+
+
 def is_performed(call: Call, performs: Sequence[Call] | None) -> bool:
     """Whether one of the patterns covers the call. With None, every call is performed."""
     return performs is None or any(pattern.covers(call) for pattern in performs)

@@ -47,7 +47,7 @@ _NAMING = (
 )
 _AGENT_KEYS = (
     *("domain", "problem", "names", "prefers", "plans", "library", "confidence", "performs", "strategy"),
-    *("beliefs", "norms", "uncertain", "heard_of", "heard_goals"),
+    *("beliefs", "norms", "uncertain", "share_risk", "heard_of", "heard_goals"),
 )
 _PUBLIC_KEYS = ("count", "may_propose", "include")
 """The keys of an agent that stay in the scenario's own file."""
@@ -254,6 +254,7 @@ def _party(
         table.get("strategy", str, "") or None,
         names,
         _heard_of(table.table("heard_of"), names),
+        shares_risk=table.get("share_risk", bool, False),
     )
 
 

@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
+from dialogue.scenario.earlier import EarlierStep
+from dialogue.support.clock import SECONDS, Clock
 from dialogue.support.wire import Data, Time
 from planning.model.norm import Gauge, Value
 from planning.model.numbers import TOLERANCE
@@ -19,13 +21,17 @@ STABILITY = "stability"
 class Running(NamedTuple):
     """A party's `agreed.plan` in the common names, with the performer of each step if that is public.
 
-    `earlier` is the news that the plan has allowed for already, and `news` is what the party has now.
+    `earlier` is the news that the plan has allowed for already, and `news` is what the party has now. If the
+    party's steps are private, `agreed_steps` has those that it has ever agreed to, and `handovers` the numbers of
+    those in the plan that others see.
     """
 
     plan: Plan
     performers: tuple[str | None, ...]
     earlier: News
     news: News
+    agreed_steps: tuple[EarlierStep, ...] = ()
+    handovers: frozenset[int] = frozenset()
 
     @property
     def all_news(self) -> News:
@@ -64,15 +70,21 @@ class Changes(NamedTuple):
     dropped: tuple[int, ...]
 
     @classmethod
-    def between(cls, old: Plan, new: Plan) -> "Changes":
+    def between(cls, old: Plan, new: Plan, clock: Clock | None = None) -> "Changes":
         kept = same_steps(old, new)
-        moved = (n for n, m in kept.items() if abs(old.step(n).start - new.step(m).start) > 20 * TOLERANCE)
+        moved = (n for n, m in kept.items() if is_moved(old.step(n).start, new.step(m).start, clock))
         added = set(range(1, len(new.steps) + 1)).difference(kept.values())
         return cls(
             tuple(moved),
             tuple(sorted(added)),
             tuple(n for n in range(1, len(old.steps) + 1) if n not in kept),
         )
+
+
+def is_moved(old: Fraction, new: Fraction, clock: Clock | None) -> bool:
+    """Whether a time has changed by more than the gaps between steps. On a clock, a minute is always a change."""
+    small = 20 * TOLERANCE
+    return abs(old - new) > (min(small, Fraction(59, SECONDS[clock.unit])) if clock else small)
 
 
 def stability(agreed: Plan) -> Value:

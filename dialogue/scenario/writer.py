@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from dialogue.beliefs.claims import StatedNorm, belief_in
+from dialogue.scenario.clock_table import clock_table
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.reader import FORMAT
 from planning.model.norm import TIME, Deadline, Value
@@ -36,7 +37,7 @@ def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dic
     named: dict[str, Any] = {name: {} for name in vocabulary if name not in ("time", "metric")}
     top: dict[str, Any] = {"format": FORMAT, "values": named, "agents": {}}
     if scenario.clock:
-        top["clock"] = vars(scenario.clock)
+        top["clock"] = clock_table(scenario.clock)
     if scenario.shared:
         top["shared"] = vars(scenario.shared)
     for name in scenario.agents:
@@ -80,6 +81,7 @@ def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, A
         "confidence": party.confidence,
         "performs": None if party.performs is None else tuple(str(own(call)) for call in party.performs),
         "strategy": party.strategy,
+        "share_risk": party.shares_risk or None,
         "heard_goals": [str(own(goal)) for goal in party.heard_goals],
         "names": {old: new for kind in vars(names).values() for old, new in kind.items()},
         "heard_of": {

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from importlib.metadata import version
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
@@ -19,6 +18,7 @@ from dialogue.server.hosted_dialogue import HostedDialogue, Pattern
 from dialogue.server.hosted_dialogues import HostedDialogues, check_opening
 from dialogue.server.store import StorageError
 from dialogue.server.tokens import Credential, new_token
+from dialogue.server.versions import MISREAD, VERSION, VERSION_HEADER, mismatch
 from dialogue.support.wire import adapter, from_json, to_json
 from planning.errors import PlanmootError, UsageError
 
@@ -155,7 +155,7 @@ async def record(caller: Caller) -> Response:
     return _json_response(f'{{"format":{FORMAT},"context":{context},"moves":[{moves}]}}')
 
 
-@router.get("/seat")
+@router.get("/seat", response_model_exclude_none=True)  # An agent refuses a field that is newer than itself.
 async def seat(request: Request) -> views.Admission:
     """The dialogue and the agent that the token belongs to."""
     credential = _authenticate(request)
@@ -187,7 +187,7 @@ async def open_dialogue(request: Request) -> views.Opened:
     return views.Opened(opening.name, tokens)
 
 
-async def _error_response(_: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     status, rule, detail = 400, "form", str(error)
     if isinstance(error, Refusal):
         status, rule = _STATUS_BY_RULE.get(error.rule, 409), error.rule
@@ -195,6 +195,8 @@ async def _error_response(_: Request, error: Exception) -> Response:
         status, rule = 507, "storage"
     elif isinstance(error, RequestValidationError):
         detail = f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}."
+    if rule in MISREAD and (agents_version := request.headers.get(VERSION_HEADER)):
+        detail = detail[:300] + mismatch(agent=agents_version, server=VERSION)
     body = {"rule": rule, "detail": detail[:2000].encode(errors="replace").decode()}
     return JSONResponse(body, status, _HEADERS_BY_STATUS.get(status))
 
@@ -219,9 +221,7 @@ class _App(FastAPI):
 
 
 def make_app(dialogues: HostedDialogues) -> FastAPI:
-    app = _App(
-        title="planmoot", version=version("planmoot"), description=_DESCRIPTION, docs_url=None, redoc_url=None
-    )
+    app = _App(title="planmoot", version=VERSION, description=_DESCRIPTION, docs_url=None, redoc_url=None)
     app.state.dialogues = dialogues
     app.include_router(router)
     for kind in (PlanmootError, RequestValidationError, ClientDisconnect):

@@ -3,10 +3,10 @@
 import logging
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 
@@ -15,11 +15,12 @@ from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
 from dialogue.referee.record import Record
 from dialogue.server.hosted_dialogues import check_opening
+from dialogue.server.versions import MISREAD, UNNAMED, VERSION, VERSION_HEADER, mismatch
 from dialogue.server.views import Admission, Receipt, Refused
 from dialogue.support.wire import from_json
 from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.files import PathLike
-from planning.limits import paused
+from planning.limits import ANSWER, TimeLimit, paused
 from planning.words import printable
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class Connection:
 
     def __init__(self, url: str, token: str, *, patience: float, ca: PathLike | None = None) -> None:
         self.url, self.patience = url.rstrip("/"), patience
+        self.mismatch = ""
+        """A sentence that names both versions, once the server has turned out to have another."""
         try:
             address = httpx.URL(self.url)
         except httpx.InvalidURL:
@@ -66,7 +69,7 @@ class Connection:
         try:
             self._http = httpx.Client(
                 base_url=f"{self.url}/v1",
-                headers={"Authorization": f"Bearer {token}"},
+                headers={"Authorization": f"Bearer {token}", VERSION_HEADER: VERSION},
                 verify=trust,
                 timeout=httpx.Timeout(_WAIT_SECONDS + 20, connect=5),
                 trust_env=address.host not in _LOOPBACK,
@@ -82,7 +85,7 @@ class Connection:
     def admission(self) -> Admission:
         """Ask the server which dialogue and agent the token belongs to."""
         admission = self._request(Admission, "GET", "/seat")
-        with _as_peer_error("The server's dialogue cannot be held here"):
+        with _as_peer_error("The server's dialogue cannot be held here", self):
             check_opening(admission.dialogue, admission.context)
         return admission
 
@@ -119,16 +122,35 @@ class Connection:
             sleep(pause := min(2 * pause, 1))
 
     def _parse_response(self, kind: type[T], response: httpx.Response) -> T:
+        version = response.headers.get(VERSION_HEADER)
         try:
-            if response.is_success:
-                return from_json(kind, response.json())
-            refused = from_json(Refused, response.json())
-        except (PlanmootError, ValueError, RecursionError):
-            raise PeerError(
-                f"{self.url} does not answer as a planmoot server (status {response.status_code})."
-            ) from None
-        rule = printable(refused.rule[:80])
-        raise Refusal(rule, printable(refused.detail[:500]).removeprefix(f"Refused by the rule {rule}: "))
+            answer = from_json(kind if response.is_success else Refused, response.json())
+        except (PlanmootError, ValueError, RecursionError) as error:
+            raise PeerError(self._unreadable(response, version, error)) from None
+        self.mismatch = mismatch(agent=VERSION, server=version or UNNAMED)
+        if response.is_success:
+            return cast(T, answer)
+        assert isinstance(answer, Refused)
+        rule = printable(answer.rule[:80])
+        reason = printable(answer.detail[:500]).removeprefix(f"Refused by the rule {rule}: ")
+        # A server that names its version has added the sentence itself.
+        raise Refusal(rule, reason + ("" if version or rule not in MISREAD else self.mismatch))
+
+    def _unreadable(self, response: httpx.Response, version: str | None, error: Exception) -> str:
+        """Why an answer makes no sense. With no `version`, it may be the answer of a proxy."""
+        status = response.status_code
+        if version:
+            cause = str(error) if isinstance(error, PlanmootError) else "It is not JSON."
+            text = f"The answer of {self.url} cannot be read (status {status}). {cause[:300]}"
+            return printable(text + mismatch(agent=VERSION, server=version))
+        if status == 413:
+            return (
+                f"A proxy in front of {self.url} refuses a move of {len(response.request.content):,} bytes as too "
+                "large (status 413). Ask the host to raise the proxy's limit, and run the same command again."
+            )
+        return (
+            f"{self.url} does not answer as a planmoot server (status {status}). This is planmoot {VERSION}."
+        )
 
     def _failure_reason(self, response: httpx.Response) -> str:
         try:
@@ -146,12 +168,16 @@ def take_part(
     speaker: Speaker,
     *,
     own_context: Context | None = None,
+    limit: TimeLimit | None = None,
     heard: Callable[[Move], object] = lambda move: None,
 ) -> tuple[Record, Any]:
     """Make one agent's moves, under any protocol, until the dialogue is over. Return the record and the final state.
 
     The speaker first hears every earlier move, so this also resumes a dialogue. If `own_context` is given, it
     replaces the server's context in each state that the speaker sees. `heard` is called with each move.
+
+    The `limit` stops only the agent's thinking. It then closes the dialogue if the protocol lets it, and still reads
+    the record to its end. So the record decides the outcome, and all agents have the same one.
     """
     name, agent, context = admission.dialogue, admission.agent, admission.context
     own_context = own_context or context
@@ -163,14 +189,14 @@ def take_part(
         has_floor = agent in state.floor
         new_moves = connection.moves(name, len(moves), wait=not has_floor)
         for data in new_moves:
-            with _as_peer_error(f"The server's move {len(moves) + 1} breaks the protocol"):
+            with _as_peer_error(f"The server's move {len(moves) + 1} breaks the protocol", connection):
                 move, before = protocol.read_move(data), state
                 state = referee(protocol, state, move)
             if move.text and agent in before.floor and move == protocol.silence(before, agent):
                 _log.warning(
                     "%s said nothing in time, so the server made move %d for it.", move.speaker, move.id
                 )
-            with _as_peer_error(f"{agent} cannot take in move {move.id}, by {move.speaker}"):
+            with _as_peer_error(f"{agent} cannot take in move {move.id}, by {move.speaker}", connection):
                 if hasattr(speaker, "hear"):
                     speaker.hear(move, replace(state, context=own_context))
             moves.append(move)
@@ -181,8 +207,14 @@ def take_part(
         if submitted:
             # If the move had been too late, or made before a restart, there would be new moves to read.
             raise refusal or PeerError("The server acknowledged a move, and does not have it.")
-        with _as_peer_error(f"{agent} cannot answer move {len(moves)}" if moves else "Cannot open"):
-            move = speaker.speak(replace(state, context=own_context))
+        what = f"{agent} cannot answer move {len(moves)}" if moves else "Cannot open"
+        try:
+            with limit.with_grace(ANSWER) if limit else nullcontext(), _as_peer_error(what, connection):
+                move = speaker.speak(replace(state, context=own_context))
+        except OutOfTime:
+            if (closing := protocol.closing(state, agent)) is None:
+                raise
+            move = closing
         submitted = True
         try:
             connection.submit(name, move)
@@ -192,7 +224,7 @@ def take_part(
 
 
 @contextmanager
-def _as_peer_error(what: str) -> Iterator[None]:
+def _as_peer_error(what: str, connection: Connection) -> Iterator[None]:
     """Turn an error in the block into a `PeerError` whose message begins with `what`.
 
     A move can follow every rule and still make no sense in this agent's model, so any error may occur.
@@ -204,4 +236,4 @@ def _as_peer_error(what: str) -> Iterator[None]:
     except Exception as error:
         _log.debug("%s", what, exc_info=True)
         cause = str(error) if isinstance(error, PlanmootError) else f"{error!r}."
-        raise PeerError(printable(f"{what}: {cause}"[:1000])) from error
+        raise PeerError(printable(f"{what}: {cause}"[:1000]) + connection.mismatch) from error

@@ -81,11 +81,15 @@ def join(
         context, humans = admission.context, console and {agent: console}
         with Search(time_limit, seed, engines) as search, search.limit:
             agents = agents_for(context, scenario, [agent], search, strategy=strategy, humans=humans)
+            search.limit.hand_over()
             own = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
             clock = own.clock if own else None
             with showing(clock):
-                record, state = take_part(connection, admission, agents[agent], own_context=own, heard=heard)
-            record = replace(record, context=replace(context, clock=clock))
+                record, state = take_part(
+                    connection, admission, agents[agent], own_context=own, limit=search.limit, heard=heard
+                )
+            earlier = scenario.earlier if isinstance(scenario, Scenario) else None
+            record = replace(record, context=replace(context, clock=clock, earlier=earlier))
             return outcome_among(scenario, record, state, agents)
 
 

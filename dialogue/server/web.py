@@ -6,6 +6,7 @@ import uvicorn
 
 from dialogue.server.app import make_app
 from dialogue.server.hosted_dialogues import HostedDialogues
+from dialogue.server.versions import VERSION, VERSION_HEADER
 from planning.files import PathLike
 
 
@@ -20,6 +21,7 @@ class WebServer(uvicorn.Server):
             log_config=None,
             log_level="error",
             access_log=False,
+            headers=[(VERSION_HEADER, VERSION)],
             lifespan="off",
             timeout_graceful_shutdown=5,
             ssl_certfile=certificate,

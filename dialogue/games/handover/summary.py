@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
@@ -12,6 +13,7 @@ from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import line, wrapped
 from dialogue.support.clock import moment
+from dialogue.support.results_folder import results_folder
 from planning.model.numbers import approximately
 from planning.words import counted, listed, printable
 
@@ -46,7 +48,7 @@ def _telling_moves(record: Record) -> tuple[list[Move], int]:
         if move.locution == "propose" and has_plan:
             shown.append(state.table[-1].opened)
             hidden -= 1
-        if not has_plan or move.locution in ("propose", "accept", "reject", "leave"):
+        if not has_plan or move.locution in ("propose", "accept", "reject", "close", "leave"):
             shown.append(move)
         hidden += has_plan and move.locution in ("question", "draft")
         has_plan = state.standing is not None
@@ -71,7 +73,7 @@ def headline(outcome: HandoverOutcome) -> str:
 def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
     timeline = outcome.timeline
     assert timeline
-    yield f"{headline(outcome)}. A handover may start at any time in its window."
+    yield f"{headline(outcome)}. A handover may start at any time in its window, if its party's steps follow."
     rows: list[Sequence[str]] = [("", "window", "lasts", "by", "after", "handover")]
     for number, placed in enumerate(timeline.draft.handovers[:_MOST_ROWS], 1):
         window = wording.window(placed.start, outcome.latest_starts[number - 1])
@@ -94,8 +96,18 @@ def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
         yield f"  And {more} more, which --json and the report have."
     yield f"  {_finishes(outcome.game)}"
     yield from risks(outcome.at_risk)
-    yield "Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."
+    yield from _where_the_parts_are(outcome)
     yield from [TIME_WARNING] * outcome.cut_short
+
+
+def _where_the_parts_are(outcome: HandoverOutcome) -> Iterator[str]:
+    if (folder := results_folder()) is None:
+        yield "Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."
+    elif written := [name for name in outcome.models if outcome.part_for(name) is not None]:
+        name = written[0] if len(written) == 1 else "NAME"
+        yield from wrapped(
+            f"Each party's own steps are private. They are in {Path(folder, name, 'part.plan')}.", 2
+        )
 
 
 def _finishes(state: HandoverState) -> str:

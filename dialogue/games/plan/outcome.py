@@ -128,7 +128,7 @@ class Outcome(GameOutcome):
             return None
         steps, now = self.game.resumed.first.steps, self.game.resumed.news.now
         old = assignments(as_plan(steps), [step.by for step in steps])
-        return Rearrangement(now, self.record.context.agents, old, self.timetable)
+        return Rearrangement(now, self.record.context.agents, old, self.timetable, self.record.context.clock)
 
     @property
     def at_risk(self) -> list[str]:

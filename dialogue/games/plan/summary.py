@@ -1,12 +1,14 @@
 """The closing summary of a plan dialogue: the plan, the revised beliefs, and the remaining disputes."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import Outcome
 from dialogue.games.plan.settled import dispute_lines, revision_lines
 from dialogue.games.plan.trade_offs import concessions, origin
 from dialogue.support.clock import moment
+from dialogue.support.results_folder import results_folder
 from planning.model.numbers import approximately
 from planning.model.plan import Plan
 from planning.words import listed, printable
@@ -61,7 +63,9 @@ def _estimates(outcome: Outcome) -> Iterator[str]:
             f"step {n} {outcome.plan.step(n).action} takes {own}" for n, own in outcome.estimates.items()
         )
         yield f"The estimates differ: {listed(ranges, 4)}."
-        yield "  With --out DIR, `planmoot risk --result DIR` tries all the durations between them."
+        folder = results_folder()
+        command = f"`planmoot risk --result {quote(folder or 'DIR')}`"
+        yield f"  {command if folder else f'With --out DIR, {command}'} tries all the durations between them."
 
 
 def _trade_offs(outcome: Outcome) -> Iterator[str]:

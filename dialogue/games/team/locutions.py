@@ -16,7 +16,7 @@ from dialogue.games.team.content import (
 )
 from dialogue.games.team.state import Duty, Team
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Locution, Protocol
+from dialogue.referee.protocol import SILENT, Locution, Protocol
 from dialogue.scenario.team_config import VOTING_RULES
 from dialogue.support.wire import from_json
 from planning.errors import UsageError
@@ -89,7 +89,7 @@ def _silence(team: Team, agent: str) -> Move:
     """The move of a silent member. As an answer it has no text, because the leader lists who did not answer."""
     if team.duty is Duty.ANSWER:
         return Move(team.moves + 1, agent, "silence", Nothing(), reply_to=team.prompt)
-    return Move(team.moves + 1, agent, "silence", Nothing(), "(said nothing in time)")
+    return Move(team.moves + 1, agent, "silence", Nothing(), SILENT)
 
 
 def _wait(team: Team) -> float:

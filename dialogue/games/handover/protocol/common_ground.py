@@ -15,7 +15,7 @@ from dialogue.scenario.sharing import Shared
 from planning.errors import UsageError
 from planning.model.domain import Domain
 from planning.model.editing import with_constants
-from planning.model.expression import Condition, Parameter, conjunction, conjuncts
+from planning.model.expression import Condition, Parameter, Variable, conjunction, conjuncts
 from planning.model.problem import Problem
 from planning.model.task import Task
 from planning.timing.news import Observation, observing
@@ -100,6 +100,10 @@ class CommonGround:
         return observing(self.believed_in(self.vocabulary), self.observed).with_problem(
             goal=conjunction(self.goals)
         )
+
+    def is_shared(self, variable: Variable) -> bool:
+        objects = self.vocabulary.objects
+        return self.shared.lists(variable) and all(arg in objects for arg in variable.args)
 
     def declared_in(self, task: Task) -> Task:
         """The task with all the shared names. Raises `UsageError` if an object has two types that do not fit.

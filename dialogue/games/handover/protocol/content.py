@@ -84,6 +84,10 @@ class Handover(Said):
     def needs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(need for uses in self.moments for need in uses.needs))
 
+    def changes_as(self, other: "Handover") -> bool:
+        """Whether the two make the same changes at the same moments."""
+        return [uses.changes for uses in self.moments] == [uses.changes for uses in other.moments]
+
     @property
     def length(self) -> Fraction:
         return self.duration or Fraction(0)
@@ -156,16 +160,42 @@ class Inability(Said):
 
 
 @dataclass(frozen=True)
+class Outline(Said):
+    """The timing of a party's work in a plan, in so much detail that others can work out what overruns would do.
+
+    Steps have the numbers of the plan's handovers. The `private` steps follow, each as its start and its duration.
+    Step `n` starts at point `2n` and ends at point `2n + 1`. Point 0 is time 0, and point 1 is the end of all work.
+
+    | `lags`      | `(a, b, least)`: point `b` comes at least that long after point `a`                      |
+    | `uncertain` | `(step, shortest, longest, likeliest)`: the world chooses this duration                  |
+    | `flexible`  | `(step, shortest, longest)`: the party chooses this duration                             |
+    | `is_narrow` | the party has more schedules than the lags allow, such as those in a later shift         |
+    | `unchecked` | the steps for which another duration has more effects than the lags tell                 |
+    """
+
+    private: tuple[tuple[Time, Time | None], ...] = ()
+    lags: tuple[tuple[int, int, Amount], ...] = ()
+    uncertain: tuple[tuple[int, Time, Time, Time | None], ...] = ()
+    flexible: tuple[tuple[int, Time, Time | None], ...] = ()
+    is_narrow: bool = False
+    unchecked: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Acceptance(Said):
     """The plan works for the speaker, and is this much to its liking beside the standing plan.
 
-    The handovers with the numbers in `fixed` must not move, for a private reason. The plan is `at_risk` if the
-    speaker's uncertain durations can break it.
+    For private reasons, some handovers must start by a `latest` time, some must end `not_sooner` than planned, and
+    those in `fixed` must not move at all. Each is given by its number. The plan is `at_risk` if the speaker's uncertain
+    durations can break it. A party that shares its risk adds its `outline`.
     """
 
     preference: Preference = "same"
     fixed: tuple[int, ...] = ()
     at_risk: bool = False
+    latest: tuple[tuple[int, Time], ...] = ()
+    not_sooner: tuple[int, ...] = ()
+    outline: Outline | None = None
 
 
 @dataclass(frozen=True)

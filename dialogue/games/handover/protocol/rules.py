@@ -1,6 +1,7 @@
 """The `handover` rules: each locution, with what it requires."""
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 
 from dialogue.beliefs.belief import NAME, Belief
 from dialogue.beliefs.claims import believing
@@ -17,6 +18,7 @@ from dialogue.games.handover.protocol.content import (
     Nothing,
     Objection,
     Offers,
+    Outline,
     Part,
     Pass,
     Positions,
@@ -24,9 +26,11 @@ from dialogue.games.handover.protocol.content import (
 )
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Due, Locution, Protocol, Rule
+from dialogue.referee.protocol import SILENT, TIME_IS_UP, Due, Locution, Protocol, Rule
 from planning.errors import PlanmootError, UsageError
 from planning.model.domain import Moment, Update, target
+from planning.model.numbers import TOLERANCE
+from planning.model.uncertain import DurationRange
 from planning.timing.news import readable
 from planning.timing.trace import FINISH
 
@@ -163,9 +167,38 @@ def _shared_inability(state: HandoverState, move: Move) -> bool:
     "latest-times", "a party accepts only a plan that keeps its latest times, and names only its handovers."
 )
 def _can_accept(state: HandoverState, move: Move) -> bool:
+    draft, said = state.draft, move.content
+    numbers = [*said.fixed, *said.not_sooner, *(number for number, _ in said.latest)]
+    return (
+        not any(late.party == move.speaker for late in draft.late)
+        and all(0 < number <= len(draft.handovers) for number in numbers)
+        and all(time >= draft.handovers[number - 1].start for number, time in said.latest)
+    )
+
+
+@_rule("outline", "an outline varies only the speaker's own steps, and the plan keeps its lags.")
+def _fits_outline(state: HandoverState, move: Move) -> bool:
+    outline: Outline | None = move.content.outline
+    if outline is None:
+        return True
     draft = state.draft
-    is_late = any(late.party == move.speaker for late in draft.late)
-    return not is_late and all(0 < number <= len(draft.handovers) for number in move.content.fixed)
+    steps = [*((one.start, one.handover.duration) for one in draft.handovers), *outline.private]
+    times = [Fraction(0), draft.makespan, *(t for at, length in steps for t in (at, at + (length or 0)))]
+    parties = [*(one.party for one in draft.handovers), *[move.speaker] * len(outline.private)]
+    lengths = {n: steps[n - 1][1] for n, party in enumerate(parties, 1) if party == move.speaker}
+    points = range(len(times))
+    return (
+        all(
+            a in points and b in points and times[a] + least <= times[b] + TOLERANCE
+            for a, b, least in outline.lags
+        )
+        and all(
+            lengths.get(n) and not DurationRange(low, high, peak).fault
+            for n, low, high, peak in outline.uncertain
+        )
+        and all(lengths.get(n) and low <= (high or low) for n, low, high in outline.flexible)
+        and all(n in lengths for n in outline.unchecked)
+    )
 
 
 @_rule(
@@ -194,8 +227,9 @@ LOCUTIONS: dict[str, Locution[HandoverState]] = {
     "pass": Locution("passes", Pass, (), effects.after_pass),
     "propose": Locution("proposes", Nothing, (), effects.after_proposal),
     "withdraw": Locution("withdraws", Nothing, (), effects.after_withdrawal),
-    "accept": Locution("accepts", Acceptance, (_can_accept,), effects.after_verdict),
+    "accept": Locution("accepts", Acceptance, (_can_accept, _fits_outline), effects.after_verdict),
     "reject": Locution("rejects", Objection, (_shared_objection,), effects.after_verdict),
+    "close": Locution("closes", Nothing, (), effects.after_closing),
     "leave": Locution("leaves", Nothing, (), effects.after_leaving),
 }
 
@@ -208,11 +242,21 @@ def _start(context: Context) -> HandoverState:
 
 
 def _allowed(state: HandoverState, agent: str) -> tuple[str, ...]:
-    return (*(state.stage.value if agent in state.floor else ()), "leave")
+    return (*state.stage.value, "close", "leave") if agent in state.floor else ("leave",)
 
 
 def _silence(state: HandoverState, agent: str) -> Move:
-    return Move(state.moves + 1, agent, "leave", Nothing(), "(said nothing in time)")
+    """Silence takes nothing back: a plan that all have accepted stays agreed."""
+    closes = agent in state.floor and _is_settled(state)
+    return Move(state.moves + 1, agent, "close" if closes else "leave", Nothing(), SILENT)
+
+
+def _closing(state: HandoverState, agent: str) -> Move:
+    return Move(state.moves + 1, agent, "close", Nothing(), TIME_IS_UP)
+
+
+def _is_settled(state: HandoverState) -> bool:
+    return state.agreed is not None
 
 
 def _due(state: HandoverState, agent: str) -> Due:
@@ -226,4 +270,6 @@ def _due(state: HandoverState, agent: str) -> Due:
     )
 
 
-HANDOVER = Protocol("handover", _start, LOCUTIONS, _allowed, _silence, due=_due)
+HANDOVER = Protocol(
+    "handover", _start, LOCUTIONS, _allowed, _silence, due=_due, closing=_closing, settled=_is_settled
+)

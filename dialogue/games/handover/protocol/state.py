@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from fractions import Fraction
 from typing import NamedTuple
 
 from dialogue.games.handover.protocol.common_ground import CommonGround
@@ -47,6 +48,23 @@ class Proposed:
     @property
     def objections(self) -> list[Move]:
         return [move for move in self.verdicts.values() if not isinstance(move.content, Acceptance)]
+
+    @property
+    def acceptances(self) -> dict[str, Acceptance]:
+        return {
+            party: move.content
+            for party, move in self.verdicts.items()
+            if isinstance(move.content, Acceptance)
+        }
+
+    @property
+    def latest_times(self) -> list[tuple[str, int, Fraction]]:
+        """Each time by which a party needs a handover to start, with that party and the handover's number."""
+        found = []
+        for party, said in self.acceptances.items():
+            found += [(party, number, time) for number, time in said.latest]
+            found += [(party, number, self.draft.handovers[number - 1].start) for number in said.fixed]
+        return found
 
     @property
     def against(self) -> list[Move]:
@@ -189,6 +207,11 @@ def after_verdict(state: HandoverState, move: Move) -> HandoverState:
         return following
     stands = state.standing is None or judged.replaces(state.standing)
     return _next_leader(replace(state, standing=judged) if stands else state)
+
+
+def after_closing(state: HandoverState, move: Move) -> HandoverState:
+    """The speaker has no time left. The standing plan stays, and any open draft is dropped."""
+    return replace(state, cut_short=True, floor=())
 
 
 def after_leaving(state: HandoverState, move: Move) -> HandoverState:

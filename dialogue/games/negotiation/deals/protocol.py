@@ -19,7 +19,7 @@ from dialogue.games.negotiation.performatives import (
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.questions.scheme import Proposal
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Locution, Protocol, Rule
+from dialogue.referee.protocol import SILENT, Locution, Protocol, Rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,7 +177,7 @@ def _allowed(state: Bargain, agent: str) -> tuple[str, ...]:
 
 def _silence(state: Bargain, agent: str) -> Move:
     if state.bid:
-        return Move(state.moves + 1, agent, "refuse", verdict_on(state.bid), "(said nothing in time)")
+        return Move(state.moves + 1, agent, "refuse", verdict_on(state.bid), SILENT)
     return PERFORMATIVES.silence(state, agent)
 
 

@@ -7,7 +7,7 @@ from dialogue.games.plan.protocol import effects
 from dialogue.games.plan.protocol import preconditions as pre
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Query, Statement, Tabling, Verdict
 from dialogue.games.plan.protocol.state import PlanState
-from dialogue.games.plan.protocol.turn_order import advance
+from dialogue.games.plan.protocol.turn_order import advance, close_early
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import Locution, Rule
 
@@ -47,5 +47,6 @@ LOCUTIONS = {
     "retract_action": _locution("drops", Amendment, effects.retract_action, *_MENDING),
     "accept_action": _locution("agrees", Amendment, effects.accept_action, pre.replies_to_amendment),
     "reject_action": _locution("objects", Amendment, effects.reject_action, pre.replies_to_amendment),
+    "close_dialogue": _locution("closes", Farewell, close_early),
     "leave_dialogue": _locution("leaves", Farewell, effects.leave),
 }

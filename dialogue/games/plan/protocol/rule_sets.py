@@ -4,11 +4,12 @@ from functools import partial
 
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
+from dialogue.games.plan.protocol.selection import choice_so_far
 from dialogue.games.plan.protocol.settling import outweighed, unstated
 from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet, Turn
 from dialogue.games.plan.protocol.turn_order import classic_turns, fair_turns
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Due, Protocol
+from dialogue.referee.protocol import SILENT, TIME_IS_UP, Due, Protocol
 from planning.errors import UsageError
 
 FAIR_RULES = RuleSet("fair", fair_turns, revises=True, refines=True, in_rounds=True)
@@ -34,8 +35,17 @@ def _allowed(state: PlanState, agent: str) -> tuple[str, ...]:
 
 
 def _silence(state: PlanState, agent: str) -> Move:
-    """The move that is made for an agent that does not speak in time."""
-    return Move(state.moves + 1, agent, "leave_dialogue", Farewell(), "(said nothing in time)")
+    """The move that is made for an agent that does not speak in time. It does not take back an acceptance by all."""
+    closes = agent in state.floor and _is_settled(state)
+    return Move(state.moves + 1, agent, "close_dialogue" if closes else "leave_dialogue", Farewell(), SILENT)
+
+
+def _closing(state: PlanState, agent: str) -> Move:
+    return Move(state.moves + 1, agent, "close_dialogue", Farewell(), TIME_IS_UP)
+
+
+def _is_settled(state: PlanState) -> bool:
+    return not state.closed and choice_so_far(state) is not None
 
 
 def _due(state: PlanState, agent: str) -> Due:
@@ -46,6 +56,16 @@ def _due(state: PlanState, agent: str) -> Due:
 
 
 FAIR, CLASSIC = (
-    Protocol(rules.name, partial(_start, rules), LOCUTIONS, _allowed, _silence, due=_due, quick=True)
+    Protocol(
+        rules.name,
+        partial(_start, rules),
+        LOCUTIONS,
+        _allowed,
+        _silence,
+        due=_due,
+        closing=_closing,
+        settled=_is_settled,
+        quick=True,
+    )
     for rules in (FAIR_RULES, CLASSIC_RULES)
 )

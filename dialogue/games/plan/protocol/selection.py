@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from dialogue.games.plan.protocol.content import Offer
-from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, timing_key
 from dialogue.questions.scheme import call_of
 from planning.model.plan import Call, Plan
 
@@ -51,6 +51,22 @@ def fair_choice(state: PlanState) -> Entry:
     eligible = [own for own in rank.values() if any(as_good(own, other) for other in backed)]
     efficient = [own for own in eligible if not any(as_good(o, own) and o != own for o in eligible)]
     return min((entry for entry in state.accepted if rank[entry.number] in efficient), key=tie_break)
+
+
+def choice_so_far(state: PlanState) -> Entry | None:
+    """The plan to agree on if there is no time for more. None if all agents accept none."""
+    # While a belief is being settled, or an agent has yet to enter, an acceptance may still be taken back.
+    is_entering = any(turn.duty is Duty.ENTER for turn in state.agenda)
+    if not state.accepted or state.inquiry or is_entering:
+        return None
+    if not state.rules.in_rounds:
+        return classic_choice(state.accepted)
+    if fallbacks(state) and all_ranked(state):
+        return fair_choice(state)
+    candidates = fallbacks(state) or state.accepted
+    return min(
+        candidates, key=lambda entry: (-len(entry.backers), entry.plan.makespan, timing_key(entry.plan))
+    )
 
 
 def classic_choice(accepted: Sequence[Entry]) -> Entry:

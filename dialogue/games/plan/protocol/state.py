@@ -38,7 +38,7 @@ class Stage(Enum):
 class Duty(Enum):
     """What an agent must do in its turn. Each duty has a stage and the locutions that the agent may use.
 
-    An agent may always leave as well. The duties whose names need explaining are:
+    An agent may always close the dialogue or leave it as well. The duties whose names need explaining are:
 
     | `TABLE`      | propose, mend or back plans, or ask for help                               |
     | `AMEND`      | propose a change that betters the standing plan, or pass                   |
@@ -65,7 +65,7 @@ class Duty(Enum):
 
     def __init__(self, stage: Stage, locutions: str) -> None:
         self.stage = stage
-        self.locutions = (*locutions.split(), "leave_dialogue")
+        self.locutions = (*locutions.split(), "close_dialogue", "leave_dialogue")
 
 
 class Turn(NamedTuple):

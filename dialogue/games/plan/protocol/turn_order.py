@@ -2,9 +2,16 @@
 
 from dataclasses import replace
 
-from dialogue.games.plan.protocol.selection import all_ranked, classic_choice, fair_choice, fallbacks
+from dialogue.games.plan.protocol.selection import (
+    all_ranked,
+    choice_so_far,
+    classic_choice,
+    fair_choice,
+    fallbacks,
+)
 from dialogue.games.plan.protocol.settling import continue_inquiry, stating
 from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, Turn, timing_key
+from dialogue.referee.move import Move
 
 MAX_ROUNDS = 1000
 MAX_AMENDINGS = 50
@@ -108,3 +115,11 @@ def classic_turns(state: PlanState) -> PlanState:
 def _close(state: PlanState, agreed: Entry | None) -> PlanState:
     agenda = tuple(Turn(agent, Duty.LEAVE) for agent in state.present)
     return replace(state, agenda=agenda, closed=True, agreed=agreed.number if agreed else None, focus=None)
+
+
+def close_early(state: PlanState, move: Move) -> PlanState:
+    """End the dialogue at once, as the speaker has no time left. If all accept some plan, one such plan is agreed."""
+    if state.closed:
+        return replace(state, agenda=())
+    state = _close(state, choice_so_far(state))
+    return replace(state, agenda=(), cut_short=True, out_of_time=state.agreed is None)

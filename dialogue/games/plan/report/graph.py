@@ -41,6 +41,11 @@ def plan_graph(outcome: Outcome) -> ArgumentGraph:
             _withdraw_questions(graph, move, doubts[number], text)
         elif move.locution == "leave_dialogue" and state.agreed:
             _withdraw_questions(graph, move, doubts[state.agreed], "I leave, and no longer object.")
+        elif move.locution == "close_dialogue" and state.agreed:
+            # All have accepted the plan, so any open question was only in search of a better one.
+            for doubt in doubts[state.agreed]:
+                graph.attack(move, doubt)
+            doubts[state.agreed] = []
     _add_defeats(graph, outcome, history, doubts)
     return graph
 

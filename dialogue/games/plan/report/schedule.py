@@ -59,4 +59,4 @@ def agreed_risk(outcome: Outcome, found: Mapping[str, Schedule]) -> PlanRisk | N
         (each.encoding.trace.task.with_problem(uncertain=uncertain), each.plan) for each in found.values()
     )
     worst = worst_of(risk(task, own) for task, own in tasks)
-    return PlanRisk(worst, [str(step.action) for step in plan.steps])
+    return PlanRisk(worst, [str(step.action) for step in plan.steps], plan.makespan) if worst.steps else None
