@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from planning.repair import Repair
 
 _RECONVENE = "`planmoot reconvene` lets all the parties look for a repair, each with its own steps."
+_MOST_REASONS = 5
 
 
 @click.command("repair")
@@ -56,23 +57,29 @@ def command(
     repair = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **news, **options)
     if result and result.is_private and repair.plan is None:  # Other parties may have other steps.
         repair = replace(repair, outcome="not-found", because=(*repair.because, _RECONVENE))
+    to_tell: Sequence[str] = ()
+    if result and repair.plan is not None:
+        to_tell = result.reasons_to_tell(repair.plan, now=news["now"], observe=news.get("observe", ()))
     finish(
         as_json,
-        lambda: repair.as_json() | (_whose_steps(repair, result) if result else {}),
-        lambda: "\n".join(_lines(repair, result, _how_to_ask(plan, repair.plan, news))),
+        lambda: repair.as_json() | (_whose_steps(repair, result, to_tell) if result else {}),
+        lambda: "\n".join(_lines(repair, result, to_tell, _how_to_ask(plan, repair.plan, news))),
         status=STATUS[repair.outcome],
     )
 
 
-def _whose_steps(repair: "Repair", result: "Result") -> dict[str, Any]:
+def _whose_steps(repair: "Repair", result: "Result", to_tell: Sequence[str]) -> dict[str, Any]:
     plan = repair.plan
     return {
         "changed_for": [] if plan is None else result.changed_for(plan),
-        "within_windows": plan is not None and result.keeps_windows(plan),
+        "within_windows": plan is not None and not to_tell,
+        "tell_because": to_tell if result.is_private else (),
     }
 
 
-def _lines(repair: "Repair", result: "Result | None", closing: Sequence[str]) -> Iterator[str]:
+def _lines(
+    repair: "Repair", result: "Result | None", to_tell: Sequence[str], closing: Sequence[str]
+) -> Iterator[str]:
     """The text of the repair. If there is a plan, every other line is a comment, so the output is a plan file."""
     if repair.plan is None:
         yield "\n  ".join(repair.because)
@@ -91,7 +98,7 @@ def _lines(repair: "Repair", result: "Result | None", closing: Sequence[str]) ->
     notes += [f"  dropped  {call}" for call in repair.dropped]
     end = end_of_all_work(result.task, repair.plan) if result else repair.plan.makespan
     notes.append(f"The plan now ends at {moment(end)}.")
-    notes += _whom_it_concerns(repair.plan, result) if result else ()
+    notes += _whom_it_concerns(repair.plan, result, to_tell) if result else ()
     yield from (f"; {note}" for note in (*notes, *closing))
     yield str(repair.plan)
 
@@ -103,17 +110,19 @@ def _step_name(assignment: Assignment) -> str:
     return f"{name} of {by}" if by else name
 
 
-def _whom_it_concerns(plan: Plan, result: "Result") -> Iterator[str]:
+def _whom_it_concerns(plan: Plan, result: "Result", to_tell: Sequence[str]) -> Iterator[str]:
     changed = result.changed_for(plan)
-    yield (
-        f"Steps change for {listed(changed, 12)}."
-        if changed
-        else "Nobody has to start a step at another time."
-    )
-    if result.keeps_windows(plan):
+    if changed:
+        yield f"Steps change for {listed(changed, 12)}."
+    elif not (result.is_private and to_tell):
+        yield "Nobody has to start a step at another time."
+    if not to_tell:
         yield f"Every handover of {result.agent} stays in its window, so nobody else need be told."
-    elif result.is_private and (changed or result.agent):
-        yield "That leaves the agreed windows. `planmoot reconvene` puts it to all the parties."
+    elif result.is_private:
+        yield "That leaves what was agreed. `planmoot reconvene` puts it to all the parties."
+        yield from (f"  {reason}" for reason in to_tell[:_MOST_REASONS])
+        if len(to_tell) > _MOST_REASONS:
+            yield f"  And {len(to_tell) - _MOST_REASONS} more, which --json has."
 
 
 def _how_to_ask(old: Plan, new: Plan | None, arguments: dict[str, Any]) -> list[str]:

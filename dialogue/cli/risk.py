@@ -12,7 +12,7 @@ from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import epsilon_option, finish, json_option, seed_option, time, tolerance_option
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, rounded
-from planning.model.uncertain import DurationRange, ranges_in
+from planning.model.uncertain import DurationRange
 from planning.words import counted, listed
 
 if TYPE_CHECKING:
@@ -73,18 +73,18 @@ def command(
     With --scenario or --result, the agents' uncertain durations and differing estimates are varied too.
     Any answer has the status 0. It is 1 if the plan is wrong in more than its times.
     """
+    from dialogue.display.risk import is_uncertain, step_names
     from planning.timing import NoSchedule
     from planning.uncertainty.assessment import risk, worst_of
 
     plan = the_plan(models, rest)
-    if not options["vary"] and not any(ranges_in(plan, model.task.problem.uncertain) for model in models):
+    if not options["vary"] and not any(is_uncertain(model.task, plan) for model in models):
         raise click.UsageError("No duration of this plan is uncertain. Give --vary STEP=LOW..HIGH.")
     if plot:
         from dialogue.report.risk_plot import SIGNATURE, write_risk_plot
         from planning.outputs import check_file
 
         check_file(plot, SIGNATURE)
-    _warn_of_private_ranges(models[0])
     try:
         risks = [risk(model.task, plan, **options) for model in report.informing(models, plan)]
     except NoSchedule as error:
@@ -95,8 +95,7 @@ def command(
     if plot:
         write_risk_plot(worst, plot, models[0].titles)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
-    titles = models[0].titles
-    names = [titles.get(step.action, str(step.action)) for step in plan.steps]
+    names = step_names(worst, models[0].titles)
     finish(
         as_json,
         lambda: by_agent(models, [each.as_json() for each in risks]) | worst.as_json(),
@@ -106,18 +105,12 @@ def command(
     )
 
 
-def _warn_of_private_ranges(model: Model) -> None:
-    if model.result and (parties := model.result.with_private_risk):
-        click.echo(
-            f"This leaves out the uncertain private steps of {listed(parties)}. See --agent NAME.", err=True
-        )
-
-
 def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
     from dialogue.display.risk import chance_sentences
 
     verdict, *reasons = risk.because
-    yield f"Guarantee: {risk.guarantee}. {verdict}"
+    doubt = ", not proved" if risk.guarantee != "none" and not risk.proved else ""
+    yield f"Guarantee: {risk.guarantee}{doubt}. {verdict}"
     yield from (f"  {reason}" for reason in reasons)
     if risk.narrowed:
         ranges = (f"step {number} took {_inside(own)}" for number, own in risk.narrowed.items())
@@ -134,7 +127,8 @@ def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
     rows = [f"{n:4}  {moment(start):>8}  {names[n - 1]}" for n, start in enumerate(risk.safe_starts, 1)]
     rows += [f"{rule.step:4}  {names[rule.step - 1]} {_rule(rule)}" for rule in risk.rules]
     if rows:
-        yield "\nThe rule for each step:" if risk.rules else "\nStart times that are always safe:"
+        safe = "always safe" if risk.proved else "safe, as far as that goes"
+        yield "\nThe rule for each step:" if risk.rules else f"\nStart times that are {safe}:"
         yield from (f"  {row}" for row in rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         yield f"  And {counted(len(rows) - _MOST_ROWS, 'more row')}, which --json has."

@@ -34,7 +34,7 @@ class Scatter(NamedTuple):
 class Histogram(NamedTuple):
     """When a plan ends. Between each two `edges` lie shares of all the outcomes: one `on_time`, and one `failed`.
 
-    `marks` are the times to draw as lines, by their labels.
+    `marks` are the times to draw as lines, by their labels. `labels` name the two kinds of outcome, with their shares.
     """
 
     title: str
@@ -42,3 +42,4 @@ class Histogram(NamedTuple):
     on_time: Sequence[float]
     failed: Sequence[float]
     marks: Mapping[str, Fraction]
+    labels: tuple[str, str]

@@ -131,8 +131,8 @@ def _histogram(plot: Histogram) -> PlotDrawing:
         Column(left, round(right - left, 2), up.at(100 * on_time), up.at(100 * failed))
         for left, right, on_time, failed in zip(edges, edges[1:], plot.on_time, plot.failed, strict=False)
     ]
-    shares = {"bar": ("on time", sum(plot.on_time)), "critical": ("late or invalid", sum(plot.failed))}
-    legend = {kind: f"{words}: {share:.1%}" for kind, (words, share) in shares.items() if share}
+    layers = zip(("bar", "critical"), plot.labels, (plot.on_time, plot.failed), strict=True)
+    legend = {kind: label for kind, label, shares in layers if any(shares)}
     legend |= {f"line{index}": label for index, label in enumerate(plot.marks)}
     lines = [(f"line{index}", across.at(time)) for index, time in enumerate(plot.marks.values())]
     y = Ruler("share of the outcomes", [(place, f"{label}%") for place, label in up.ticks])

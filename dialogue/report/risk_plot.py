@@ -18,6 +18,7 @@ from planning.model.numbers import exact
 from planning.model.plan import Call
 from planning.outputs import write_file
 from planning.uncertainty.assessment import Risk
+from planning.words import listed
 
 SIGNATURE = r"<\?xml.{0,2000}<dc:title>planmoot risk</dc:title>"
 
@@ -56,10 +57,9 @@ def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | Non
 
 
 def _ends(axes: Axes, risk: Risk) -> None:
-    title, edges, on_time, failed, marks = end_histogram(risk)
-    layers = ((on_time, 0, _WORKS, "on time"), (failed, on_time, _FAILS, "late or invalid"))
+    title, edges, on_time, failed, marks, labels = end_histogram(risk)
+    layers = ((on_time, 0, _WORKS, labels[0]), (failed, on_time, _FAILS, labels[1]))
     for shares, below, colour, label in (layer for layer in layers if any(layer[0])):
-        label = f"{label}: {sum(shares):.0%}"
         axes.bar(edges[:-1], shares, np.diff(edges), below, align="edge", color=colour, label=label)
     for (label, time), style in zip(marks.items(), (":", "--", "-"), strict=False):
         axes.axvline(float(time), color="#444444", linestyle=style, label=label)
@@ -68,7 +68,8 @@ def _ends(axes: Axes, risk: Risk) -> None:
         ticks = clock.round_times(right, max(left, exact(0)))
         axes.set_xticks(list(map(float, ticks)), list(map(clock.short_text, ticks)))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_title(title, loc="left")
+    left_out = f", leaving out {listed(risk.left_out, 4)}" if risk.left_out else ""
+    axes.set_title(safe_text(title + left_out), loc="left")
     axes.figure.legend(loc="outside right center", frameon=False)
 
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from dialogue.referee.timetable import Assignment
 from dialogue.results.final_side import FinalSide
+from dialogue.scenario.earlier import Earlier, EarlierStep
 from dialogue.scenario.model import Party, Scenario
+from dialogue.scenario.performing import is_anonymous
 from dialogue.scenario.running import Running, stability
 from planning.errors import UsageError
 from planning.model.plan import Plan
@@ -74,7 +76,10 @@ def _running_party(scenario: Scenario, side: FinalSide, news: News, timetable: S
     earlier.then(news)  # This refuses a time that is before the last meeting.
     plan = party.names(side.plan)
     if scenario.shared:
-        return replace(party, running=Running(plan, (), earlier, news))
+        own = (step for step in side.plan.steps if not is_anonymous(step.action.name))
+        steps = [EarlierStep(str(step.action), party.name, step.start, step.end) for step in own]
+        agreed = Earlier(steps=side.earlier).then(steps).steps
+        return replace(party, running=Running(plan, (), earlier, news, agreed, frozenset(side.handovers)))
     steady = stability(plan)
     return replace(
         party,

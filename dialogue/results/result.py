@@ -1,21 +1,23 @@
 """The result of a dialogue, as read from its folder."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 from dialogue.referee.game import continuation_of, known_agent, outcome_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, read_record
-from dialogue.referee.timetable import Assignment, assignments
-from dialogue.results.files import PLAN, RECORD
+from dialogue.referee.timetable import Assignment, assignments, earlier_step
+from dialogue.results.files import PLAN, RECORD, digest_of
 from dialogue.results.final_side import FinalSide
 from dialogue.results.joint_model import joint_model, with_estimates
 from dialogue.results.reconvening import reconvening
+from dialogue.scenario.earlier import Earlier, EarlierStep
 from dialogue.scenario.model import Party, Scenario
-from dialogue.scenario.performing import is_anonymous
 from dialogue.scenario.reader import read_scenario
 from dialogue.scenario.running import Changes
 from dialogue.scenario.writer import NEXT
@@ -24,18 +26,19 @@ from planning.files import PathLike
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan, same_steps
 from planning.model.task import Task, default_values
-from planning.model.uncertain import Uncertain, ranges_in
+from planning.outputs import require_finished
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
-from planning.timing.news import News, Times
+from planning.timing.news import News, Times, observing
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     """An agreed `plan`, and one `task` in which every answer about it holds for all the agents.
 
-    If the parties keep their steps private, these are the handovers, with the lags that each party has stated. If an
-    `agent` is named, they are that agent's own model and steps, with the handovers of the others.
+    If the parties keep their steps private, these are the handovers, with the timing of each party's work: in full if
+    its folder is here, and else as it was stated. If an `agent` is named, they are that agent's own model and steps,
+    with the handovers of the others.
     """
 
     folder: Path
@@ -70,27 +73,12 @@ class Result:
     @cached_property
     def task(self) -> Task:
         if self._shared is not None:
-            return self._own_view(self._shared, self.agent) if self.agent else self._timeline(self._shared)
+            task = self._sides[self.agent].own_work if self.agent else self._shared
+            plans = {name: side.own_plan for name, side in self._sides.items()}
+            return continuation_of(self._outcome).with_timing(task, self.agent, plans)
         sides = list(self._sides.values())
         joint = sides[0].informed(joint_model([side.model for side in sides], self._agreed))
         return with_estimates(joint, [side.task for side in sides], self._agreed)
-
-    def _timeline(self, shared: Task) -> Task:
-        """The shared task, with the uncertain durations of those handovers whose parties' folders are here."""
-        uncertain = (
-            Uncertain(self._agreed.step(side.handovers[number]).action, own)
-            for side in self._sides.values()
-            for number, own in ranges_in(side.plan, side.model.problem.uncertain).items()
-            if number in side.handovers
-        )
-        return shared.with_problem(uncertain=tuple(uncertain))
-
-    def _own_view(self, shared: Task, agent: str) -> Task:
-        task, lags = (
-            self._sides[agent].own_work,
-            tuple(lag for lag in shared.problem.known.lags if lag.party != agent),
-        )
-        return task.with_problem(known=replace(task.problem.known, lags=lags))
 
     @property
     def models(self) -> Sequence[Task]:
@@ -105,13 +93,18 @@ class Result:
 
     @property
     def with_private_risk(self) -> list[str]:
-        """The parties that have uncertain steps which are private, and so are not in `task`."""
-        sides = self._sides.items() if self.is_private and not self.agent else ()
-        return [
-            n
-            for n, side in sides
-            if ranges_in(side.plan, side.model.problem.uncertain).keys() - side.handovers.keys()
-        ]
+        """The parties that have uncertain steps which are private, and so are not in `plan`."""
+        patterns = {each.pattern for each in self.task.problem.uncertain}
+        works = self.task.problem.known.private_work
+        return [work.party for work in works if any(step.action in patterns for step in work.steps)]
+
+    @property
+    def earlier_steps(self) -> Sequence[EarlierStep]:
+        """The steps of the plans that were agreed before this one. A private party has its own among them."""
+        shared = self._outcome.earlier_steps
+        if not self.is_private or not self.agent:
+            return shared
+        return [*self._sides[self.agent].earlier, *(step for step in shared if step.by != self.agent)]
 
     def runs(self) -> dict[str, Run]:
         """The run of each agent's own `agreed.plan` in its final model, for the agents whose folders are here."""
@@ -129,7 +122,7 @@ class Result:
 
     def changed_for(self, plan: Plan) -> list[str]:
         """The agents that have a step which this other plan moves, adds or drops."""
-        moved, added, dropped = Changes.between(self.plan, plan)
+        moved, added, dropped = Changes.between(self.plan, plan, self.record.context.clock)
         performers = {self.timetable[number - 1].by for number in (*moved, *dropped)}
         performers.update(self._performer(plan.step(number).action) for number in added)
         return [agent for agent in self.record.context.agents if agent in performers or None in performers]
@@ -138,35 +131,25 @@ class Result:
         able = [name for name, side in self._sides.items() if side.may_perform(call)]
         return self.agent if self.is_private else able[0] if len(able) == 1 else None
 
-    def keeps_windows(self, plan: Plan) -> bool:
-        """Whether a party can change to this plan and tell nobody. The result must be private, and name that party.
+    def reasons_to_tell(
+        self, plan: Plan, *, now: Fraction | float = 0, observe: str | Sequence[str] = ()
+    ) -> Sequence[str]:
+        """Why the other parties must hear of it, if the named party has observed this and changes to this plan.
 
-        The others' handovers must stay, its own must stay in their windows, and the whole plan must end no later.
+        With no reason, nobody need be told: the others see the same shared facts, and the same changes to them in the
+        same order, wherever they are in their windows.
         """
-        if not self.is_private or not self.agent or self._outcome.makespan is None:
-            return False
-        side, kept, latest = (
-            self._sides[self.agent],
-            same_steps(self.plan, plan),
-            continuation_of(self._outcome).latest_starts,
-        )
-        for number, old in enumerate(self.plan.steps, 1):
-            if number in side.handovers or is_anonymous(old.action.name):
-                delay = latest[side.handovers[number] - 1] - old.start if number in side.handovers else 0
-                new = plan.step(kept[number]) if number in kept else None
-                if not new or not (
-                    old.start <= new.start <= old.start + delay and new.end <= old.end + delay
-                ):
-                    return False
-        shared = self._shared.domain if self._shared else None
-        run, added = (
-            with_own_durations(self.task, plan),
-            set(range(1, len(plan.steps) + 1)) - set(kept.values()),
-        )
-        common = side.party.names
-        touched = (common(v).name for n in added if (a := run.actions[n - 1]) for v in a.reads | a.writes)
-        is_unseen = shared is not None and {*shared.predicates, *shared.functions}.isdisjoint(touched)
-        return is_unseen and plan.makespan <= self._outcome.makespan
+        if not self.agent:
+            return ["Each party has to check its own steps against it."]
+        side = self._sides[self.agent]
+        task = observing(side.task, News.of(now, observe=observe).observed)
+        return continuation_of(self._outcome).reasons_to_tell(side.own_plan, task, plan)
+
+    def keeps_windows(
+        self, plan: Plan, *, now: Fraction | float = 0, observe: str | Sequence[str] = ()
+    ) -> bool:
+        """Whether there are no `reasons_to_tell`."""
+        return not self.reasons_to_tell(plan, now=now, observe=observe)
 
     def reconvening(
         self,
@@ -193,13 +176,19 @@ class Result:
             cause = f"this result has no {NEXT}, so the agents cannot meet again. `planmoot argue --out` writes one."
             raise InputError(Place(str(self.folder / RECORD)), cause)
         scenario = read_scenario(self.folder / NEXT, only=self.agent if alone else None)
-        invoked = continuation_of(self._outcome).invoked
+        onward, dialogue = continuation_of(self._outcome), digest_of(self._outcome)
         sides = {
-            name: FinalSide.read(self.folder / name, party, invoked)
+            name: FinalSide.read(self.folder / name, party, onward.invoked, dialogue)
             for name, party in scenario.parties.items()
         }
         news = News.of(now, took, starts, fails, observe)
-        return reconvening(scenario, sides, self.timetable, news, self.agent)
+        earlier = self.record.context.earlier or Earlier(
+            int(bool(self._outcome.rearrangement)), tuple(self._outcome.earlier_steps)
+        )
+        agreed = [earlier_step(*pair) for pair in zip_longest(self._outcome.timetable, onward.latest_starts)]
+        return reconvening(
+            replace(scenario, earlier=earlier.then(agreed)), sides, self.timetable, news, self.agent
+        )
 
 
 def read_result(folder: PathLike, agent: str | None = None) -> Result:
@@ -219,18 +208,21 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
         raise InputError(
             Place(str(path)), f"this is not a folder that --out has written: it has no {RECORD}."
         )
+    require_finished(path)
     outcome = outcome_of(read_record(path / RECORD))
     agents = outcome.record.context.agents
     if outcome.plan is None:
         raise InputError(Place(str(path / RECORD)), "this dialogue agreed on no plan.")
+    # A folder that this user may not open counts as absent.
     here = (
-        [known_agent(agents, agent)] if agent else [name for name in agents if (path / name / PLAN).is_file()]
+        [known_agent(agents, agent)] if agent else [n for n in agents if os.access(path / n / PLAN, os.R_OK)]
     )
     onward = continuation_of(outcome)
     if not here and onward.shared_task is None:
         raise InputError(Place(str(path)), f"no agent's folder with {PLAN} is here.")
     parties = _parties(path / NEXT, here, are_all=len(here) == len(agents))
-    sides = {name: FinalSide.read(path / name, parties.get(name), onward.invoked) for name in here}
+    dialogue = digest_of(outcome)
+    sides = {name: FinalSide.read(path / name, parties.get(name), onward.invoked, dialogue) for name in here}
     return Result(path, agent, outcome, sides)
 
 

@@ -34,12 +34,32 @@ class Instant(NamedTuple):
 
 
 class PartyLag(NamedTuple):
-    """The private work of a `party` puts `after` at least this long after `before`."""
+    """The private work of a `party` puts `after` at least this long after `before`.
+
+    The steps are handovers of that party, unless the lag is `foreign`: a party may also set limits to the others'.
+    """
 
     party: str
     before: Instant
     after: Instant
     least: Fraction
+    foreign: bool = False
+
+
+class PrivateWork(NamedTuple):
+    """The timing of a party's work in full, for when durations vary. It takes the place of the party's other lags.
+
+    `steps` are those of its private steps that the timing depends on, under names that say nothing. `spans` has the
+    shortest and the longest duration of each step whose duration the party chooses. If the work `is_narrow`, the party
+    has more schedules than the `lags` allow. For the steps in `unchecked`, the lags do not tell which durations work.
+    """
+
+    party: str
+    steps: tuple[Step, ...]
+    spans: Mapping[Call, tuple[Fraction, Fraction | None]]
+    lags: tuple[PartyLag, ...]
+    is_narrow: bool = False
+    unchecked: frozenset[Call] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,8 @@ class KnownTimes:
     | `shortest`       | the estimates of agents that expect a step to end sooner than this model does         |
     | `at_most`        | how many steps these actions may have, since one of their steps has failed            |
     | `lags`           | what other parties have said of their handovers                                       |
+    | `private_work`   | the timing behind those lags, of the parties that let it be seen                      |
+    | `left_out`       | the parties whose uncertain durations and private limits are not known                |
     """
 
     now: Fraction = Fraction(0)
@@ -61,6 +83,8 @@ class KnownTimes:
     shortest: Mapping[StepKey, Fraction] = field(default_factory=dict)
     at_most: Mapping[Call, int] = field(default_factory=dict)
     lags: tuple[PartyLag, ...] = ()
+    private_work: tuple[PrivateWork, ...] = ()
+    left_out: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -68,7 +92,15 @@ class KnownTimes:
     @property
     def handovers(self) -> dict[Call, str]:
         """The steps that other parties will do, each with its party. A plan must have each of them exactly once."""
-        return {at.step.action: lag.party for lag in self.lags for at in (lag.before, lag.after) if at.step}
+        own = (lag for lag in self.lags if not lag.foreign)
+        return {at.step.action: lag.party for lag in own for at in (lag.before, lag.after) if at.step}
+
+    @property
+    def before_start(self) -> "KnownTimes":
+        """What is known apart from the progress of the plan."""
+        return KnownTimes(
+            shortest=self.shortest, lags=self.lags, private_work=self.private_work, left_out=self.left_out
+        )
 
     def earliest_start(self, step: StepKey) -> Fraction:
         """The time before which a step that has not started cannot start."""

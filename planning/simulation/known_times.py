@@ -39,7 +39,11 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
         if StepKey(call) not in numbers:
             yield Fault(FaultKind.GOAL, None, plan.makespan, f"The plan lacks {call}, which {party} will do.")
 
-    for party, before, after, least in known.lags:
+    for party, before, after, least, _ in known.lags:
+        if before == _END and (late := end_of_all_work(run.task, plan) + least) > margin:
+            yield Fault(
+                FaultKind.DEADLINE, None, -least, f"The work ends {decimal(late)} too late for {party}."
+            )
         steps = [instant.step for instant in (before, after) if instant.step]
         is_checked = steps and set(steps) <= numbers.keys() and after != _END
         if (
@@ -55,7 +59,7 @@ def end_of_all_work(task: Task, plan: Plan) -> Fraction:
     numbers = step_numbers(plan.steps)
     ends = (
         _time_of(before, plan, numbers) + least
-        for _, before, after, least in task.problem.known.lags
+        for _, before, after, least, _ in task.problem.known.lags
         if after == _END and (before.step is None or before.step in numbers)
     )
     return max([plan.makespan, *ends])

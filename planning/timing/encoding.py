@@ -373,7 +373,7 @@ class Encoding:
                 if c.after >= len(self.printed):
                     times[c.after] = max(times.get(c.after, 0), times[c.before])
                 yield c._replace(least=min(c.least, times[c.after] - times[c.before]))
-            elif c.origin.kind == "window":
+            elif c.origin.kind in ("window", "lag"):
                 own = (times[c.first], times[c.last])
                 yield c._replace(windows=tuple(joined(sorted([*c.windows, own]))))
             else:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from planning.errors import InputError, UsageError
 from planning.model.expression import Fluent
-from planning.model.known_times import KnownTimes, by_number, step_numbers
+from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal, exact
 from planning.model.plan import Call, Plan, same_steps
 from planning.model.problem import TimedLiteral, TimedValue
@@ -177,7 +177,7 @@ def running(
 
 def _before_start(task: Task) -> Task:
     known = task.problem.known
-    return task.with_problem(known=KnownTimes(shortest=known.shortest, lags=known.lags)) if known else task
+    return task.with_problem(known=known.before_start) if known else task
 
 
 def require_fit(plan: Plan, news: News) -> None:

@@ -17,7 +17,7 @@ def party_lags(trace: Trace, ticks: Callable[[Fraction], Ticks]) -> Iterator[Tim
     points = {Instant(None, is_end=True): FINISH}
     for key, number in step_numbers(trace.steps).items() if lags else ():
         points |= {Instant(key): start(number), Instant(key, is_end=True): end(number)}
-    for party, before, after, least in lags:
+    for party, before, after, least, _ in lags:
         origin = Origin("lag", party)
         if before in points and after in points:
             yield Gap(points[before], points[after], ticks(least), origin)

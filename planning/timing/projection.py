@@ -4,14 +4,14 @@ Here `BEGIN` is time 0. So a gap from `BEGIN` is an earliest time, and a gap to 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 from math import inf
 from typing import NamedTuple
 
 from planning.timing.encoding import Encoding
-from planning.timing.network import Gap, Network, Ticks, Within, between
+from planning.timing.network import Gap, Network, Ticks, TimeConstraint, Within, between
 from planning.timing.order import Ordering
 from planning.timing.trace import BEGIN, end, start
 
@@ -34,17 +34,25 @@ def lags_of(encoding: Encoding, order: Sequence[Ordering], steps: Collection[int
     Each step stays in the window that it is in, or in the last window if it is too late for all. The end of a step
     whose duration is fixed has no lags: they are given for its start.
     """
+    left_out = {point(number) for number in encoding.numbers if number not in steps for point in (start, end)}
+    among = (
+        c for c in encoding.network_of(order).constraints if c[0] not in left_out and c[1] not in left_out
+    )
+    return as_lags(encoding, among, encoding.numbers)
+
+
+def as_lags(encoding: Encoding, constraints: Iterable[TimeConstraint], rigid: Iterable[int]) -> list[Lag]:
+    """The constraints as lags. If a `rigid` step has a fixed duration, the lags of its end are given for its start."""
     anchors = {point: (BEGIN, timed.time) for point, timed in encoding.trace.literals.items()}
-    for number, (shortest, longest) in enumerate(encoding.spans, 1):
+    for number in rigid:
+        shortest, longest = encoding.spans[number - 1]
         if shortest == longest:
             anchors[end(number)] = (start(number), shortest)
-    left_out = {point(number) for number in encoding.numbers if number not in steps for point in (start, end)}
     lags = []
-    for constraint in encoding.network_of(order).constraints:
+    for constraint in constraints:
         for before, after, least, _ in _gaps(constraint, encoding.printed):
-            if before not in left_out and after not in left_out:
-                (first, head), (last, tail) = anchors.get(before, (before, 0)), anchors.get(after, (after, 0))
-                lags.append(Lag(first, last, encoding.time(least) + head - tail))
+            (first, head), (last, tail) = anchors.get(before, (before, 0)), anchors.get(after, (after, 0))
+            lags.append(Lag(first, last, encoding.time(least) + head - tail))
     return [lag for lag in lags if lag.before != lag.after or lag.least > 0]
 
 
@@ -93,6 +101,15 @@ def projected(lags: Iterable[Lag], points: Collection[int]) -> list[Lag]:
         reached = ((point, times[arrivals[point]]) for point in sorted(points))
         found += [Lag(source, p, Fraction(t)) for p, t in reached if t != -inf and (p != source or t > 0)]
     return _without_implied(found)
+
+
+def without_points(lags: Iterable[Lag], hidden: Callable[[int], bool]) -> list[Lag]:
+    """The lags among the other points, with each path through `hidden` points made into one lag."""
+    direct, through = list[Lag](), list[Lag]()
+    for lag in lags:
+        (through if hidden(lag.before) or hidden(lag.after) else direct).append(lag)
+    neighbours = {point for lag in through for point in lag[:2] if not hidden(point)}
+    return direct + (projected(through, neighbours) if neighbours else [])
 
 
 def _without_implied(lags: list[Lag]) -> list[Lag]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from planning.errors import UsageError
 from planning.garbage_collection import collector_paused
+from planning.model.known_times import KnownTimes
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
@@ -23,6 +24,7 @@ from planning.timing.trace import FINISH, start, step_of
 from planning.uncertainty.dispatch import Array, Dispatcher
 from planning.uncertainty.guarantee import Guarantee, narrowed
 from planning.uncertainty.links import Choice
+from planning.uncertainty.private_work import with_private_work
 from planning.uncertainty.spread import Spread, spread_of
 from planning.uncertainty.varied_plan import StepRule, VariedPlan
 from planning.words import listed
@@ -66,6 +68,9 @@ class Risk:
     varied steps, the one that matters most first. A `fixed` guarantee has `safe_starts`, and a `reactive` one has
     `rules`. With none, `breaking` has durations that break the plan, and `narrowed` has ranges that would give a
     guarantee, if any were found. `ends` and `valid` have an item for each of the random outcomes.
+
+    The uncertain durations and the private limits of the parties in `left_out` are not known, so nothing is `proved`.
+    `actions` has the action of each step. Other parties' private steps come after the plan's own.
     """
 
     guarantee: Guarantee
@@ -80,6 +85,8 @@ class Risk:
     rules: tuple[StepRule, ...] = ()
     breaking: Mapping[int, Sequence[Fraction]] = field(default_factory=dict)
     narrowed: Mapping[int, DurationRange] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+    actions: tuple[Call, ...] = field(default=(), repr=False)
 
     @property
     def on_time(self) -> float:
@@ -107,6 +114,7 @@ class Risk:
         return {
             "guarantee": self.guarantee,
             "proved": self.proved,
+            "left_out": self.left_out,
             "scope": "this-order",
             "worst_makespan": self.worst_makespan,
             "on_time": self.on_time,
@@ -159,7 +167,30 @@ def risk(
     options = ScheduleOptions(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
     run = check(task, plan, options.tolerance)
     ranges = ranges_in(run.plan, task.problem.uncertain) | dict(_ranges(task, run.plan, vary or {}))
-    return assessed(VariedPlan.of(run, ranges, options), outcomes, seed)
+    known, numbers = task.problem.known, list[int]()
+    if known.private_work:
+        whole, plan, numbers = with_private_work(task, run.plan)
+        run = check(whole, plan, options.tolerance)
+        ranges = {numbers[n - 1]: own for n, own in ranges_in(plan, whole.problem.uncertain).items()} | ranges
+    return _qualified(assessed(VariedPlan.of(run, ranges, options, numbers), outcomes, seed), known)
+
+
+def _qualified(found: Risk, known: KnownTimes) -> Risk:
+    """The risk, with no claim to a proof that would need more knowledge of other parties than there is."""
+    verdict, *reasons = found.because
+    varied, works = {step.action for step in found.steps}, known.private_work
+    if known.left_out:
+        doubt = (
+            f"This leaves out the uncertain durations and the private limits of {listed(known.left_out, 12)}."
+        )
+    elif found.guarantee == "none" and (narrow := [work.party for work in works if work.is_narrow]):
+        doubt = f"The private steps of {listed(narrow, 12)} were kept in the windows that they have now."
+    elif found.guarantee != "none" and (unsure := [work.party for work in works if work.unchecked & varied]):
+        doubt = f"What a varied duration does to the private numbers of {listed(unsure, 12)} was not checked."
+    else:
+        return found
+    verdict = _NOT_FOUND if found.guarantee == "none" else verdict
+    return replace(found, proved=False, because=(f"{verdict} {doubt}", *reasons), left_out=known.left_out)
 
 
 def worst_of(risks: Iterable[Risk]) -> Risk:
@@ -213,6 +244,7 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         spread.ends,
         spread.valid,
         varied.deadline,
+        actions=tuple(step.action for step in encoding.trace.steps),
     )
     if control.conflict:
         pairs = zip(links, narrowed(varied.uncertain, control.conflict) or links, strict=True)

@@ -50,14 +50,26 @@ class VariedPlan:
     ranges: Mapping[int, DurationRange]
 
     @classmethod
-    def of(cls, run: Run, ranges: Mapping[int, DurationRange], options: ScheduleOptions) -> "VariedPlan":
-        """A step whose real duration is known is not varied. Raises `NoSchedule` if more than the times is wrong."""
+    def of(
+        cls,
+        run: Run,
+        ranges: Mapping[int, DurationRange],
+        options: ScheduleOptions,
+        numbers: Sequence[int] = (),
+    ) -> "VariedPlan":
+        """A step whose real duration is known is not varied. Raises `NoSchedule` if more than the times is wrong.
+
+        With `numbers`, the run's steps go by these numbers, in `ranges` and in every answer.
+        """
         try:
             given = schedule_of(run, replace(options, deadline=None)).encoding
         except NoSchedule:
             if not all(map(is_timing_fault, run.faults)):
                 raise
             given = Encoding(trace_of(run), replace(options, own_gaps=True))
+        if numbers:
+            trace = trace_of(given.trace.run, [numbers[n - 1] for n in given.trace.numbers])
+            given = Encoding(trace, replace(options, own_gaps=True, as_printed=given.options.as_printed))
         ranges = {n: own for n, own in sorted(ranges.items()) if n not in given.options.took}
         took = {**given.options.took, **{n: own.shortest for n, own in ranges.items()}}
         return cls(

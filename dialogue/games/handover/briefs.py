@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogue.display.parties import WORK
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Brief, Cell, Line
-from dialogue.display.risk import AT_RISK
+from dialogue.display.risk import AT_RISK, risk_brief
 from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.draft import is_noticeably_less
@@ -17,7 +17,10 @@ from dialogue.games.plan.trade_offs import GIVEN_UP, NOTHING_GIVEN_UP
 from dialogue.support.clock import moment
 from planning.words import listed
 
-_PRIVATE_RISK = "Each party keeps its uncertain durations to itself. Its own page has the plot."
+_PRIVATE_RISK = (
+    "Each party has judged only its own uncertain durations, and its own page has the plot. "
+    "This page gives the joint chance if every party sets share_risk."
+)
 
 
 class _Loss(NamedTuple):
@@ -48,7 +51,8 @@ def first_answers(outcome: HandoverOutcome, changed_minds: Brief) -> list[Brief]
         *([outcome.rearrangement.brief] if outcome.rearrangement else []),
         changed_minds,
         Brief(GIVEN_UP, list(_given_up(outcome, agreed)), NOTHING_GIVEN_UP),
-        *([_risks(outcome.at_risk, agreed)] if outcome.at_risk else []),
+        *([risk_brief(outcome.joint_risk)] if outcome.joint_risk else []),
+        *([_risks(outcome.at_risk, agreed)] if outcome.at_risk and not outcome.joint_risk else []),
     ]
 
 

@@ -1,28 +1,47 @@
 """What a handover dialogue hands on: the shared timeline as a task, and each party's place in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from dialogue.games.handover.agents.private_limits import PrivateLimits
+from dialogue.games.handover.joint_timing import JointTiming, handovers_task, own_keys
+from dialogue.games.handover.notice import reasons_to_tell
 from dialogue.games.handover.outcome import HandoverOutcome
-from dialogue.referee.continuation import Continuation
+from dialogue.games.handover.protocol.content import Outline
+from dialogue.games.handover.timeline import Timeline
+from dialogue.referee.continuation import Continuation, OwnPlan
+from dialogue.scenario.earlier import EarlierStep
 from dialogue.scenario.hearsay import after_dialogue
 from dialogue.scenario.model import Party
-from planning.model.known_times import KnownTimes, StepKey
-from planning.model.plan import Call
+from dialogue.scenario.performing import anonymous_number
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
+from planning.simulation.simulator import check
 from planning.timing.news import News
 
 
 class HandoverContinuation(Continuation[HandoverOutcome]):
     @property
     def shared_task(self) -> Task | None:
-        timeline, now = self.outcome.timeline, self.outcome.game.common.now or Fraction(0)
-        if not self.outcome.agreed or timeline is None:
-            return None
-        started = {StepKey(step.action): step.start for step in timeline.plan.steps if step.start < now}
-        known = KnownTimes(now, started, lags=timeline.party_lags(timeline.draft.parts))
-        return timeline.run.task.with_problem(known=known)
+        timeline = self.outcome.timeline
+        return handovers_task(timeline) if self.outcome.agreed and timeline else None
+
+    def with_timing(self, task: Task, reader: str | None, plans: Mapping[str, OwnPlan]) -> Task:
+        timeline, agreed = self.outcome.timeline, self.outcome.game.agreed
+        assert timeline and agreed
+        if reader:
+            keys = own_keys(plans[reader].plan, plans[reader].handovers)
+            return JointTiming(timeline, agreed, reader, keys).added_to(task)
+        outlines = {name: outline for name, own in plans.items() if (outline := _outline(timeline, own))}
+        return JointTiming(timeline, agreed).added_to(task, outlines)
+
+    def reasons_to_tell(self, agreed: OwnPlan, task: Task, plan: Plan) -> list[str]:
+        return list(dict.fromkeys(reasons_to_tell(self.outcome, agreed, task, plan)))
+
+    def earlier_steps(self, agent: str) -> tuple[EarlierStep, ...]:
+        running = self.outcome.own_results[agent].model.party.running
+        return running.agreed_steps if running else ()
 
     @property
     def latest_starts(self) -> Sequence[Fraction]:
@@ -42,3 +61,15 @@ class HandoverContinuation(Continuation[HandoverOutcome]):
         own = (Call(a.name, tuple(p.name for p in a.parameters)) for a in party.task.domain.actions.values())
         performs = tuple(own) if party.performs is None else party.performs
         return replace(after, performs=performs, heard_of={**after.heard_of, "actions": frozenset()})
+
+
+def _outline(timeline: Timeline, own: OwnPlan) -> Outline | None:
+    """None if the party's files have been edited so that its agreed steps no longer work at their agreed times."""
+    steps = dict(enumerate(own.plan.steps, 1))
+    foreign = {n: number for n, step in steps.items() if (number := anonymous_number(step.action))}
+    handovers, run = {**own.handovers, **foreign}, check(own.task, own.plan)
+    if not run.valid or sorted(handovers.values()) != list(range(1, len(timeline.actions) + 1)):
+        return None
+    return PrivateLimits(
+        timeline, run, frozenset(steps.keys() - foreign.keys()), handovers, own.party.names
+    ).outline

@@ -9,8 +9,11 @@ from typing import Any
 
 from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
+from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.agents.journal import journal_folder
+from dialogue.games.handover.joint_timing import JointTiming, handovers_task
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Acceptance, Objection
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
@@ -67,21 +70,25 @@ class HandoverOutcome(GameOutcome):
         agreed = self.game.agreed
         if not agreed or not self.timeline:
             return ()
-        return self.timeline.latest_starts(
-            number for move in agreed.verdicts.values() for number in move.content.fixed
-        )
+        return self.timeline.latest_starts((number, time) for _, number, time in agreed.latest_times)
 
     @cached_property
     def own_results(self) -> Mapping[str, OwnResult]:
-        """The private result of each party that ran in this process, and that got as far as settling its beliefs."""
+        """The private result of each party that ran in this process, and that got as far as settling its beliefs.
+
+        A party that has lost the steps behind its agreed part has none, so that its files are left as they are.
+        """
         results = {}
         for name, agent in self.agents.items() if self.game.offers or self.game.running.parts else ():
             verdict = agent.verdict_on_standing(self.game) if self.agreed else None
             if self.agreed and verdict is None:
                 _log.warning(
-                    "The steps behind %s's part are not in this machine's cache, so they are left out.", name
+                    "The steps behind %s's part are not in %s, so none of its own files is written or changed.",
+                    name,
+                    journal_folder(),
                 )
-            results[name] = OwnResult(agent.model, verdict, self.latest_starts)
+            else:
+                results[name] = OwnResult(agent.model, verdict, self.latest_starts)
         return results
 
     @property
@@ -90,10 +97,10 @@ class HandoverOutcome(GameOutcome):
 
     def plan_for(self, agent: str) -> Plan | None:
         """The party's own steps with the others' handovers, as a plan for its final model."""
-        return self.own_results[agent].plan
+        return own.plan if (own := self.own_results.get(agent)) else None
 
     def part_for(self, agent: str) -> Plan | None:
-        return self.own_results[agent].part
+        return own.part if (own := self.own_results.get(agent)) else None
 
     @property
     def performers(self) -> list[str | None]:
@@ -109,7 +116,29 @@ class HandoverOutcome(GameOutcome):
         if not self.agreed or now is None:
             return None
         old = _assignments(Timeline(self.game.common, self.game.running))
-        return Rearrangement(now, self.record.context.agents, old, self.timetable)
+        context, new_latest = self.record.context, dict(enumerate(self.latest_starts, 1))
+        earlier = context.earlier.steps if context.earlier else ()
+        # The starts have been through a plan file since, which rounds them.
+        windows = {
+            (step.title, step.by, round(step.start, 6)): step.latest_start for step in reversed(earlier)
+        }
+        old_latest = {
+            number: latest
+            for number, (step, title, by) in enumerate(old, 1)
+            if (latest := windows.get((title, by, round(step.start, 6)))) is not None
+        }
+        return Rearrangement(
+            now, context.agents, old, self.timetable, context.clock, old_latest, new_latest, True
+        )
+
+    @cached_property
+    def joint_risk(self) -> PlanRisk | None:
+        """What all the parties' uncertain durations can do together, if every party shares its risk."""
+        agreed, timeline = self.game.agreed, self.timeline
+        if not agreed or not timeline or not all(said.outline for said in agreed.acceptances.values()):
+            return None
+        task = JointTiming(timeline, agreed).added_to(handovers_task(timeline))
+        return plan_risk(task, timeline.plan, agreed.draft.makespan, wording.titles(timeline))
 
     @property
     def settlements(self) -> list[Settlement]:

@@ -6,18 +6,20 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from dialogue.display.risk import PlanRisk
+from dialogue.display.risk import PlanRisk, plan_risk
+from dialogue.games.handover import wording
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.joint_timing import JointTiming, own_keys
 from dialogue.games.handover.protocol.anonymous import with_anonymous
+from dialogue.games.handover.protocol.state import Proposed
+from dialogue.referee.timetable import Assignment, Rearrangement
 from dialogue.scenario.performing import is_anonymous
+from dialogue.support.clock import shown_clock
 from planning.model.plan import Plan, Step
-from planning.model.renaming import Renaming
 from planning.model.task import Task
-from planning.model.uncertain import ranges_in
-from planning.timing.news import News, renamed
-from planning.timing.projection import Lag, latest_times
-from planning.timing.trace import BEGIN, FINISH, start
+from planning.timing.news import News, informed, renamed
+from planning.timing.trace import start
 
 T = TypeVar("T")
 
@@ -50,58 +52,65 @@ class OwnResult:
     @property
     def news(self) -> News | None:
         """If the parties met again, the news that `plan` has allowed for."""
-        model, running, now = self.model, self.model.party.running, self.model.common.now
-        if not running or not self.verdict or now is None:
+        model, news = self.model, self.verdict.news if self.verdict else None
+        if news is None:
             return None
-        unmasked, own = self._unmask, model.party.names.inverse
-        steps = Plan(tuple(step for step, _ in self.verdict.steps))
-        news = replace(running.all_news, now=now).carried(running.plan, unmasked(steps))
-        observed = renamed(renamed(model.observed, model.believed, unmasked), unmasked(model.believed), own)
+        unmask, own = model.unmask, model.party.names.inverse
+        observed = renamed(renamed(model.observed, model.believed, unmask), unmask(model.believed), own)
         return replace(news, observed=tuple(observed), barred=own(news.barred))
 
-    @property
+    @cached_property
     def plan(self) -> Plan | None:
         """A plan for `task`."""
-        return (
-            self._in_own_names(Plan(tuple(step for step, _ in self.verdict.steps))) if self.verdict else None
-        )
+        return self._in_own_names(self.verdict.plan) if self.verdict else None
 
-    @property
+    @cached_property
     def part(self) -> Plan | None:
         """The party's own steps, on the common clock."""
-        return Plan(tuple(own.step for own in self.steps)) if self.verdict else None
+        if not self.verdict or self.plan is None:
+            return None
+        return Plan(tuple(self.plan.step(number) for number in sorted(self.verdict.own)))
 
     @cached_property
     def steps(self) -> Sequence[PartStep]:
         """A private step may start as late as leaves every handover in its window, and the plan's end where it is."""
-        if not self.verdict:
+        if not self.verdict or self.plan is None:
             return ()
-        work, draft, numbers = self.verdict.work, self.verdict.timeline.draft, self.verdict.handover_numbers
-        starts = draft.starts[self.model.party.name]
-        bounds = [Lag(start(n), BEGIN, -self.latest_starts[number - 1]) for n, number in numbers.items()]
-        latest = latest_times([*work.lags_with(starts), *bounds, Lag(FINISH, BEGIN, -draft.makespan)])
-        steps = (
-            PartStep(self._in_own_names(step), latest[start(n)], numbers.get(n))
-            for n, step in work.timed(starts).items()
-        )
-        return sorted(steps, key=lambda own: own.step.start)
+        latest, steps = self.verdict.latest_times(self.latest_starts), self.verdict.steps
+        return [
+            PartStep(self.plan.step(n), max(latest[start(n)], self.plan.step(n).start), steps[n - 1][1])
+            for n in sorted(self.verdict.own)
+        ]
 
-    @cached_property
-    def risk(self) -> PlanRisk | None:
-        """What the party's own uncertain durations can do to the plan."""
-        run = self.verdict.valued if self.verdict else None
-        if run is None or not ranges_in(run.plan, run.task.problem.uncertain):
+    @property
+    def rearrangement(self) -> Rearrangement | None:
+        """If the parties met again, what has changed in the party's private steps."""
+        party, now = self.model.party, self.model.common.now
+        if not party.running or now is None or not self.verdict:
             return None
-        from planning.uncertainty.assessment import risk  # NumPy is slow to import.
+        before = enumerate(party.names.inverse(party.running.plan).steps, 1)
+        old = [
+            step
+            for n, step in before
+            if n not in party.running.handovers and not is_anonymous(step.action.name)
+        ]
+        new = [own.step for own in self.steps if not own.handover]
+        old_steps, new_steps = (
+            [Assignment(s, str(s.action), party.name) for s in each] for each in (old, new)
+        )
+        return Rearrangement(now, [party.name], old_steps, new_steps, shown_clock())
 
-        names = [str(step.action) for step in self._in_own_names(run.plan).steps]
-        return PlanRisk(risk(run.task, run.plan), names)
+    def risk(self, agreed: Proposed) -> PlanRisk | None:
+        """What uncertain durations can do to the plan, as `risk --result --agent` finds it."""
+        if not self.verdict or self.plan is None:
+            return None
+        timeline, plan, news = self.verdict.timeline, self.plan, self.news
+        handovers = {n: number for n in self.verdict.own if (number := self.verdict.steps[n - 1][1])}
+        if not self.task.problem.uncertain and not any(said.outline for said in agreed.acceptances.values()):
+            return None
+        task = informed(self.task, plan, news) if news else self.task
+        timing = JointTiming(timeline, agreed, self.model.party.name, own_keys(plan, handovers))
+        return plan_risk(timing.added_to(task), plan, timeline.draft.makespan, wording.titles(timeline))
 
     def _in_own_names(self, part: T) -> T:
-        return self.model.party.names.inverse(self._unmask(part))
-
-    @cached_property
-    def _unmask(self) -> Renaming:
-        """The handovers of a new plan keep their names, also if the party's model has earlier ones so named."""
-        mask = self.model.mask
-        return replace(mask.inverse, actions={masked: name for name, masked in mask.actions.items()})
+        return self.model.party.names.inverse(self.model.unmask(part))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dialogue.display.parties import parties_sections, party_table, work_brief
-from dialogue.display.report import Cell, Report, Row, Section, Table, tally, unfinished
-from dialogue.display.risk import AT_RISK, risk_brief, risk_section
+from dialogue.display.report import Brief, Cell, Report, Row, Section, Table, tally, unfinished
+from dialogue.display.risk import AT_RISK, RISK, risk_brief, risk_section
 from dialogue.games.handover import wording
 from dialogue.games.handover.briefs import first_answers, trade_off_plots
 from dialogue.games.handover.charts import own_chart, shared_chart
@@ -14,6 +14,7 @@ from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.summary import TIME_WARNING, headline
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.report.beliefs import BeliefTables, section_of
+from dialogue.referee.timetable import CHANGES
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately
 from planning.words import counted, listed
@@ -37,6 +38,7 @@ def handover_report(outcome: HandoverOutcome) -> Report:
         chart=chart,
         sections=[
             *(parties_sections(chart) if chart and outcome.agreed else []),
+            *([risk_section(outcome.joint_risk)] if outcome.joint_risk else []),
             *([_handovers(outcome, timeline), _plans(outcome)] if timeline else []),
             section_of([*beliefs, tables.learned(outcome.learned)]),
         ],
@@ -47,7 +49,7 @@ def handover_report(outcome: HandoverOutcome) -> Report:
 def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     """The shared page, with the party's own steps in the chart and in a table, and with its own risk."""
     own, shared = outcome.own_results[party], handover_report(outcome)
-    if shared.chart is None or own.part is None:
+    if shared.chart is None or own.part is None or (agreed := outcome.game.agreed) is None:
         return None
     chart = own_chart(outcome, shared.chart, party)
     steps = Section("Own steps", f"{party} has nothing to do.")
@@ -57,19 +59,29 @@ def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     work, *others = shared.briefs
     own_work = [line for line in work_brief(chart, ()).lines if line.subject == party]
     work = work._replace(lines=[*own_work, *(line for line in work.lines if line.subject != party)])
-    if own.risk:
-        others = [*(brief for brief in others if brief.title != AT_RISK), risk_brief(own.risk)]
+    if private := own.rearrangement:
+        others = [
+            _with_private(brief, private.brief) if brief.title == CHANGES else brief for brief in others
+        ]
+    if risk := own.risk(agreed):
+        others = [*(brief for brief in others if brief.title != AT_RISK), risk_brief(risk)]
+    notes = [f"This page is private to {party}: it has {party}'s own steps."]
+    notes += ["Some of its private steps change."] if private and private.changed_for else []
     return replace(
         shared,
-        findings=[f"This page is private to {party}: it has {party}'s own steps.", *shared.findings],
+        findings=[*notes, *shared.findings],
         briefs=[work, *others],
         chart=chart,
         sections=[
             steps,
-            *([risk_section(own.risk, with_reasons=False)] if own.risk else []),
-            *shared.sections,
+            *([risk_section(risk, with_reasons=False)] if risk else []),
+            *(section for section in shared.sections if not risk or section.title != RISK),
         ],
     )
+
+
+def _with_private(shared: Brief, private: Brief) -> Brief:
+    return Brief(CHANGES, [*private.lines, *shared.lines], private.otherwise)
 
 
 def _findings(outcome: HandoverOutcome) -> Iterator[str]:

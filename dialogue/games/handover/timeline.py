@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 
 from dialogue.games.handover.protocol.anonymous import action_of, with_anonymous
 from dialogue.games.handover.protocol.common_ground import CommonGround
@@ -63,21 +64,34 @@ class Timeline:
     def party_lags(self, parties: Iterable[str]) -> tuple[PartyLag, ...]:
         """The lags of these parties, for a task in which a handover may take longer than was said.
 
-        A party does not say whether a lag runs from the start of a handover or from its end. To be safe it is kept
-        from both, unless it is too short to run from the end, or only holds a handover that has started in its place.
+        A party does not say whether a lag is between the starts of two handovers, or between their ends. To be safe it
+        is kept between all of them, unless it only holds a handover that has started in its place.
         """
-        steps = dict(enumerate(self.plan.steps, 1))
-        instants = {BEGIN: Instant(None), FINISH: Instant(None, is_end=True)}
-        instants |= {start(number): Instant(StepKey(step.action)) for number, step in steps.items()}
+        steps, now = dict(enumerate(self.plan.steps, 1)), self.common.now or 0
+
+        def readings(point: int, is_fixed: bool) -> list[tuple[Instant, Fraction]]:
+            """The instants that the point may stand for, each with its distance from the point."""
+            if point in (BEGIN, FINISH):
+                return [(Instant(None, is_end=point == FINISH), Fraction(0))]
+            step = steps[step_of(point)]
+            ends = (
+                [(Instant(StepKey(step.action), True), step.duration)]
+                if step.duration and not is_fixed
+                else []
+            )
+            return [(Instant(StepKey(step.action)), Fraction(0)), *ends]
+
         found = []
         for party in parties:
             for before, after, least in self.draft.lags[party]:
-                found.append(PartyLag(party, instants[before], instants[after], least))
-                step = steps.get(step_of(before))
-                is_fixed = step and after == BEGIN and step.start < (self.common.now or 0)
-                if step and step.duration and not is_fixed and not 0 <= least < step.duration:
-                    from_end = instants[before]._replace(is_end=True)
-                    found.append(PartyLag(party, from_end, instants[after], least - step.duration))
+                has_started = after > FINISH and steps[step_of(after)].start < now
+                is_fixed = has_started or (
+                    after == BEGIN and before > FINISH and steps[step_of(before)].start < now
+                )
+                for (first, head), (last, tail) in product(
+                    readings(before, is_fixed), readings(after, is_fixed)
+                ):
+                    found.append(PartyLag(party, first, last, least - head + tail))
         return tuple(found)
 
     @cached_property
@@ -96,16 +110,18 @@ class Timeline:
                 found[number].append(later)
         return found
 
-    def latest_starts(self, fixed: Iterable[int] = ()) -> list[Fraction]:
+    def latest_starts(self, limits: Iterable[tuple[int, Fraction]] = ()) -> list[Fraction]:
         """The end of each handover's window, which opens at its start. The draft must keep its latest times.
 
         This is a temporal decoupling. Each lag between two parties is replaced by a latest time for the earlier
         handover, which leaves the later one free to start at any time in its window. So each party can place its own
         handovers, within its own lags, without talking to the others. The plan then still works, and ends no later.
+
+        `limits` are the latest starts that parties have asked for, each with the number of its handover.
         """
         time_of = self.draft.time_of
         lags = [Lag(FINISH, BEGIN, -self.draft.makespan), *self.own_lags]
-        lags += [Lag(start(number), BEGIN, -time_of(start(number))) for number in fixed]
+        lags += [Lag(start(number), BEGIN, -time) for number, time in limits]
         for lag in self._order:
             lags.append(
                 Lag(lag.before, BEGIN, lag.least - time_of(lag.after)) if self._joins_parties(lag) else lag

@@ -169,7 +169,12 @@ def test_only_its_own_page_has_the_risk_of_a_party():
     outcome = records.handed_over()
     own, other = (game_of("handover").own_report(outcome, name) for name in ("cleaner", "airline"))
     assert brief(own, "Who does what")[0] == "cleaner from 0 to 12: (fetch-mop) and (swab)."
-    assert brief(own, "What can go wrong")[1] == "(fetch-mop) takes 1 to 65."
+    left_out, in_time, _, cause, _ = brief(own, "What can go wrong")
+    assert (left_out, cause) == (
+        "This leaves out what may go wrong for airline.",
+        "(fetch-mop) takes 1 to 65.",
+    )
+    assert in_time == "It ends by 50, as agreed, in 29.7% of the outcomes."  # The mop must be there by 20.
     assert 0 < sum(section(own, "Risk").plots[0].failed) < 0.5
     assert brief(report_of(outcome), "What can go wrong")[0] == "cleaner is at risk."
     assert "fetch-mop" not in repr(other) + report_html(outcome.record)
@@ -211,7 +216,10 @@ def test_a_second_meeting_says_what_changes(tmp_path):
     first = agreed(GATE, tmp_path)
     run("reconvene", first, "--now", 5, "--took", "1=25", "--out", tmp_path / "later")
     report = report_of(outcome_of(read_record(tmp_path / "later/dialogue.json")))
-    assert brief(report, "What changes") == ["first moved: (board) from 10 to 25."]
+    assert brief(report, "What changes") == [
+        "first moved: (board) from 10 to 25.",
+        "second retimed: (clean) ends at 25, not 10.",
+    ]
     assert [report.chart.kind(bar) for bar in report.chart.bars] == ["started", "critical"]
 
 

@@ -19,7 +19,6 @@ from dialogue.games.handover.agents.view import Grace
 from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.protocol.anonymous import product_in, variable_of
 from dialogue.games.handover.protocol.content import (
-    Acceptance,
     Contribution,
     Inability,
     Nothing,
@@ -312,7 +311,7 @@ class Agent:
         text = wording.acceptance(state.table[-1].name, preference)
         risk = danger(verdict.valued)
         text += f" But my uncertain durations can break it. {chance(risk.on_time)}" if risk else ""
-        said = Acceptance(preference, verdict.fixed, at_risk=bool(risk))
+        said = verdict.acceptance(preference, at_risk=bool(risk))
         return self._move("accept", said, text, "CQPPT-09" if risk else None)
 
     def _verdict(self, draft: Draft, work: Work | None) -> Verdict | None:

@@ -108,6 +108,13 @@ class Model:
         )
 
     @cached_property
+    def unmask(self) -> Renaming:
+        """The handovers of a new plan keep their names, also if the party's model has earlier ones so named."""
+        return replace(
+            self.mask.inverse, actions={masked: name for name, masked in self.mask.actions.items()}
+        )
+
+    @cached_property
     def believed(self) -> Task:
         """The whole model with its guesses, the shared names, the settled beliefs and all the shared goals."""
         task = self.common.believed_in(self._declared, self.party.name)
@@ -160,8 +167,7 @@ class Model:
         return list(own)
 
     def is_shared(self, variable: Variable) -> bool:
-        objects = self.common.vocabulary.objects
-        return self.common.shared.lists(variable) and all(arg in objects for arg in variable.args)
+        return self.common.is_shared(variable)
 
     def is_contested(self, variable: Variable) -> bool:
         """Whether the variable is shared, and some party's work may change it."""

@@ -7,20 +7,25 @@ from functools import cached_property
 from math import inf
 
 from dialogue.games.handover.agents.model import Model
+from dialogue.games.handover.agents.private_limits import PrivateLimits
 from dialogue.games.handover.agents.work import Work, handovers_in
 from dialogue.games.handover.protocol.anonymous import with_anonymous
-from dialogue.games.handover.protocol.content import Objection, Preference
+from dialogue.games.handover.protocol.content import Acceptance, Objection, Preference
 from dialogue.games.handover.protocol.draft import is_noticeably_less
 from dialogue.games.handover.timeline import Timeline
+from dialogue.questions.catalogue import BUILT_IN, QUESTIONS
+from dialogue.questions.question import Case
 from planning.model.domain import Action
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.plan import Call, Plan, Step
+from planning.model.renaming import Renaming
+from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import measures_time, score
-from planning.timing.order import orderings
-from planning.timing.trace import step_of, trace_of
-from planning.timing.windows import window_conditions
+from planning.timing.news import News, informed
+from planning.timing.projection import Lag, latest_times
+from planning.timing.trace import BEGIN, FINISH, start, step_of
 
 _FINISH = Action("finish")
 """A step at the end of the whole plan, which another party's private steps may decide. Deadlines and values see it."""
@@ -56,6 +61,12 @@ class Verdict:
         return sorted(own + theirs, key=lambda pair: pair[0].start)
 
     @cached_property
+    def own(self) -> frozenset[int]:
+        """The numbers of the party's own steps among `steps`."""
+        actions = self.model.task.domain.actions
+        return frozenset(n for n, (step, _) in enumerate(self.steps, 1) if step.action.name in actions)
+
+    @cached_property
     def anonymous(self) -> Sequence[Action]:
         me, timeline = self.model.party.name, self.timeline
         return [
@@ -64,9 +75,7 @@ class Verdict:
 
     @cached_property
     def runs(self) -> Sequence[Run]:
-        plan = Plan(
-            (*(step for step, _ in self.steps), Step(self.timeline.draft.makespan, Call(_FINISH.name)))
-        )
+        plan = Plan((*self.plan.steps, Step(self.timeline.draft.makespan, Call(_FINISH.name))))
         tasks = (with_anonymous(task, [*self.anonymous, _FINISH]) for task in self.model.versions)
         return [check(task.with_problem(known=self._known) if self._known else task, plan) for task in tasks]
 
@@ -79,13 +88,38 @@ class Verdict:
         return KnownTimes(took={key: s.end - s.start for key, (n, s) in keys if n in self.work.overruled})
 
     @cached_property
+    def plan(self) -> Plan:
+        return Plan(tuple(step for step, _ in self.steps))
+
+    @cached_property
+    def news(self) -> News | None:
+        """If the parties have met again, the news of the party's steps that `plan` allows for."""
+        running, now = self.model.party.running, self.model.common.now
+        if not running or now is None:
+            return None
+        return replace(running.all_news, now=now, observed=()).carried(
+            running.plan, self.model.unmask(self.plan)
+        )
+
+    @cached_property
+    def _so_far(self) -> Run:
+        """The run that knows which steps have started and ended. A step that is over cannot overrun any more."""
+        run = self.runs[0]
+        if not self.news:
+            return run
+        return check(informed(run.task, run.plan, replace(self.news, barred=())), run.plan)
+
+    @cached_property
     def valued(self) -> Run:
         """The run on which values are judged. For safety, it must know how far the others' handovers can move."""
-        run, draft = self.runs[0], self.timeline.draft
-        if not run.task.problem.uncertain:
-            return run
-        lags = self.timeline.party_lags(party for party in draft.parts if party != self.model.party.name)
-        return check(run.task.with_problem(known=replace(self._known, lags=lags)), run.plan)
+        if not self.runs[0].task.problem.uncertain:
+            return self.runs[0]
+        run, others = (
+            self._so_far,
+            (party for party in self.timeline.draft.parts if party != self.model.party.name),
+        )
+        known = replace(run.task.problem.known, lags=self.timeline.party_lags(others))
+        return check(run.task.with_problem(known=known), run.plan)
 
     @cached_property
     def objection(self) -> tuple[str, Objection] | None:
@@ -100,19 +134,35 @@ class Verdict:
                 is_said = fault.norm is None and fault.kind not in (FaultKind.ALWAYS, FaultKind.CONSTRAINT)
                 about = sorted(map(str, filter(self.model.is_shared, fault.variables))) if is_said else []
                 return fault.question, Objection(self._number(fault.step), tuple(about))
-            own = [
-                n
-                for n, (step, _) in enumerate(self.steps, 1)
-                if step.action.name in self.model.task.domain.actions
-            ]
-            for place, actual in handovers_in(self.model, run, own).items():
+            for place, actual in handovers_in(self.model, run, self.own).items():
                 number = self._number(place)
                 said = self.timeline.draft.handovers[number - 1].handover if number else None
-                if not said or [uses.changes for uses in said.moments] != [
-                    uses.changes for uses in actual.moments
-                ]:
+                if not said or not said.changes_as(actual):
                     return "CQPP-12", Objection(number)
+        return self._added_objection()
+
+    def _added_objection(self) -> tuple[str, Objection] | None:
+        """The first question of a plug-in that defeats the plan. It is asked in the party's real names.
+
+        Its reasons may have private names, so only its id is said.
+        """
+        added = [question for question in QUESTIONS.values() if question.defeats and question not in BUILT_IN]
+        if not added:
+            return None
+        party, run, unmask = self.model.party, self.runs[0], self.model.unmask
+        task = unmask(run.task).with_problem(known=self._known_by(unmask))
+        performers = {party.name: party.performs} if party.performs else {}
+        case = Case(task, unmask(self.plan), party.prefers, party.values, performers=performers)
+        for question in added:
+            for subject in question.raised(case) if question.raised else ():
+                if not question.answer(case, subject).good:
+                    return question.id, Objection(self._number(subject.steps[0]) if subject.steps else None)
         return None
+
+    def _known_by(self, names: Renaming) -> KnownTimes:
+        return KnownTimes(
+            took={key._replace(action=names(key.action)): t for key, t in self._known.took.items()}
+        )
 
     def _is_reported_by_its_party(self, kind: FaultKind, step: int | None) -> bool:
         """Whether the fault is that another party's handover misses a window, for which that party must object."""
@@ -130,25 +180,46 @@ class Verdict:
                 return "better" if own < theirs else "worse"
         return "same"
 
-    @property
-    def fixed(self) -> tuple[int, ...]:
-        """The handovers that cannot have a window, since a private condition watches the order of their changes."""
-        trace = trace_of(self.runs[0])
-        order = orderings(trace, [window_conditions(trace, action) for action in trace.actions])
-        watched = [
-            o for o in order if o.origin.kind == "watched" and any(map(self.model.is_contested, o.variables))
-        ]
-        private = [o for o in watched if not self._is_public(o.origin.subject)]
-        steps = {step_of(point) for ordering in private for point, _ in ordering.entries}
-        own = {
-            n
-            for n, (step, _) in enumerate(self.steps, 1)
-            if step.action.name in self.model.task.domain.actions
+    def acceptance(self, preference: Preference, at_risk: bool) -> Acceptance:
+        """What the party says of a plan that works. It asks for a latest start only to cut a window short."""
+        outer = [(limits, lag) for limits in self._limits for lag in limits.outer_lags]
+        not_sooner = {
+            limits.handovers[step_of(lag.after)] for limits, lag in outer if limits.is_foreign(lag.after)
         }
-        return tuple(sorted(filter(None, map(self._number, steps | own)))) if private else ()
+        latest: dict[int, Fraction] = {}
+        if outer:
+            windows = self.timeline.latest_starts()
+            times = self.latest_times(windows)
+            for step, number in self._limits[0].handovers.items():
+                if (time := times.get(start(step), windows[number - 1])) < windows[number - 1]:
+                    latest[number] = max(time, self.plan.step(step).start)
+        outline = self._limits_in(self._so_far).outline if self.model.party.shares_risk else None
+        return Acceptance(
+            preference, (), at_risk, tuple(sorted(latest.items())), tuple(sorted(not_sooner)), outline
+        )
 
-    def _is_public(self, subject: object) -> bool:
-        return any(str(subject) in one.handover.throughout.needs for one in self.timeline.draft.handovers)
+    def latest_times(self, windows: Sequence[Fraction]) -> dict[int, Fraction]:
+        """How late the party's model lets each point of `plan` be, if the handovers have windows with these ends."""
+        lags = [Lag(FINISH, BEGIN, -self.timeline.draft.makespan)]
+        for limits in self._limits:
+            lags += limits.own_lags
+            lags += [Lag(point, BEGIN, -time) for point, time in limits.latest_times.items()]
+            lags += [Lag(start(step), BEGIN, -windows[n - 1]) for step, n in limits.handovers.items()]
+        now = self.model.common.now or 0
+        lags += [
+            Lag(start(n), BEGIN, -step.start) for n, step in enumerate(self.plan.steps, 1) if step.start < now
+        ]
+        return latest_times(lags)
+
+    @cached_property
+    def _limits(self) -> list[PrivateLimits]:
+        """The limits under each version of the beliefs. A window must not cost the party a preference either."""
+        runs = (check(keeping_as_many(run), run.plan) if run.task.preferences else run for run in self.runs)
+        return list(map(self._limits_in, runs))
+
+    def _limits_in(self, run: Run) -> PrivateLimits:
+        handovers = {step: number for step, (_, number) in enumerate(self.steps, 1) if number}
+        return PrivateLimits(self.timeline, run, self.own, handovers)
 
     def _number(self, step: int | None) -> int | None:
         """The number of the handover that a step of the runs is, if it is one."""

@@ -223,7 +223,8 @@ def _shared_side(
 ) -> Iterator[Condition]:
     """Shared conditions that keep the truth of one part of a condition that is partly private.
 
-    A private bound is stated only if the step changes a shared fluent by that amount, and so says it anyway.
+    Every number in such a condition is private, be it a fluent or written out. It is stated only if the step changes
+    a shared fluent by that amount, and so says it anyway.
     Otherwise the need is stated by the present value of the shared fluent, which is enough and tells nothing more.
     A fluent that the party changes continuously has no one value, so it counts only as read.
     """
@@ -242,7 +243,8 @@ def _shared_side(
         value = private.get(leaf)
         return leaf if value is None else Number(value)
 
-    if contested and all(value in said for value in private.values()):
+    written = [leaf.value for leaf in walk(part) if isinstance(leaf, Number)]
+    if contested and all(value in said for value in (*private.values(), *written)):
         yield condition_with(part, put, bool(truth))
         return
     for fluent in (fluent for fluent in contested if fluent.name not in model.task.domain.continuous):

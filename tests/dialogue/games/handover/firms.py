@@ -30,6 +30,7 @@ class Firm:
     goal: str = ""
     table: str = ""
     plan: str | None = None
+    constraints: str = ""
 
 
 @dataclass
@@ -50,9 +51,10 @@ class Job:
             return " ".join(f"({name})" for name in joined(key).split())
 
         actions = "\n".join(action for firm in firms for action in firm.actions)
+        rules = f" (:constraints (and {joined('constraints')}))" if joined("constraints").strip() else ""
         return (
             f"(define (domain d) (:predicates {declared('facts')}) (:functions {declared('fluents')})\n{actions})",
-            f"(define (problem p) (:domain d) (:init {joined('init')}) (:goal (and {joined('goal')})))",
+            f"(define (problem p) (:domain d) (:init {joined('init')}) (:goal (and {joined('goal')})){rules})",
         )
 
     @property

@@ -172,7 +172,7 @@ def test_parties_with_only_their_own_files_make_the_same_moves_and_can_come_back
 
 
 def test_parties_that_have_lost_their_steps_plan_again(running, tmp_path, monkeypatch):
-    monkeypatch.setenv("PLANMOOT_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setenv("PLANMOOT_DATA", str(tmp_path / "empty"))
     job = random_job(5)
     whole, scenarios = apart(job, tmp_path)
     dialogue, moves = (
