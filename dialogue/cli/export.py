@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from dialogue.cli.report import record_argument
+from dialogue.support.clock import Clock
 
 
 def _date(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -29,11 +30,20 @@ def _date(_context: click.Context, _option: click.Parameter, text: str | None) -
 @click.option(
     "--start", metavar="DATE", callback=_date, help="With --unit, in place of the scenario's [clock]."
 )
+@click.option("--zone", metavar="NAME", help="The time zone of --start, such as Europe/Berlin.")
 @click.option("--unit", type=click.Choice(["second", "minute", "hour", "day"], case_sensitive=False))
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write here instead of printing."
 )
-def command(file: Path, format: str, agent: str | None, out: Path | None, **clock: Any) -> None:
+def command(
+    file: Path,
+    format: str,
+    agent: str | None,
+    out: Path | None,
+    zone: str | None,
+    start: datetime | None,
+    unit: Any,
+) -> None:
     """Print the argument graph of a dialogue, its proposals as a transition system, or its agreed plan.
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
@@ -41,14 +51,27 @@ def command(file: Path, format: str, agent: str | None, out: Path | None, **cloc
     """
     from dialogue.referee.record import read_record
     from dialogue.report.export import SIGNATURE, export
+    from dialogue.report.timetables import BYTE_ORDER_MARK
     from dialogue.results.files import RECORD
     from dialogue.results.result import read_result
-    from planning.outputs import write_file
+    from planning.outputs import existing_text, write_file
 
-    has_own_steps = agent and file.name == RECORD and (file.parent / agent / "part.plan").is_file()
+    has_own_steps = bool(agent and file.name == RECORD and (file.parent / agent / "part.plan").is_file())
     source = read_result(file.parent, agent) if has_own_steps else read_record(file)
-    text = export(source, format, agent=agent, **clock)
+    replaces = existing_text(out) if out else None
+    text = export(source, format, agent=agent, start=_in_zone(start, zone), unit=unit, replaces=replaces)
     if out:
-        write_file(out, text, SIGNATURE)
+        write_file(out, (BYTE_ORDER_MARK if format == "csv" else "") + text, SIGNATURE, private=has_own_steps)
     else:
-        click.echo(text, nl=False)
+        click.echo(text.encode(), nl=False)  # As bytes, so that the line ends stay as the format has them.
+
+
+def _in_zone(start: datetime | None, zone: str | None) -> datetime | None:
+    if zone is None:
+        return start
+    if start is None:
+        raise click.UsageError("--zone goes with --start.")
+    try:
+        return Clock(start, "minute", zone).start
+    except (ValueError, OverflowError) as error:
+        raise click.UsageError(str(error)) from None

@@ -6,18 +6,21 @@ from datetime import datetime
 from fractions import Fraction
 from textwrap import wrap
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from dialogue.questions.aats import Transition, transitions
 from dialogue.referee.game import game_of, known_agent, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
-from dialogue.report import timetables
+from dialogue.report import calendars, timetables
 from dialogue.report.render import safe_text
 from dialogue.results.result import Result
+from dialogue.scenario.earlier import dropped
 from dialogue.support.clock import SECONDS, Clock, Unit
 from planning.errors import UsageError
 from planning.model.numbers import decimal
+from planning.words import printable
 
 _FILLS = {"in": "#d9f2e3", "out": "#f1f1f1", "undecided": "#fdf0cf"}
 
@@ -29,6 +32,7 @@ SIGNATURE = "|".join(
         r'digraph dialogue \{\n  rankdir=RL;\n  node \[shape=box, style="rounded,filled"',
         r'digraph aats \{\n  node \[shape=box, style="rounded", fontname="sans"\];\n  edge ',
         timetables.SIGNATURE,
+        calendars.SIGNATURE,
     ]
 )
 """How an earlier export, in any format, is told from a file of the user's."""
@@ -41,12 +45,13 @@ def export(
     agent: str | None = None,
     start: datetime | None = None,
     unit: Unit | None = None,
+    replaces: str | None = None,
 ) -> str:
     """The arguments as `aif`, `xaif`, `apx`, `i23`, `dot` or `aats`, or the agreed plan as `csv` or `ics`.
 
     For the plan, `agent` keeps the steps that this agent takes part in, and `start` and `unit` overrule the record's
-    clock. A `Result` that was read for one party has its private steps. Raises `Refusal` for a record that breaks its
-    protocol.
+    clock. A start in a `ZoneInfo` follows summer time. A `Result` that was read for one party has its private steps.
+    A calendar overrules the one whose text it `replaces`. Raises `Refusal` for a record that breaks its protocol.
 
     >>> from dialogue import argue, copy_example, read_scenario
     >>> record = argue(read_scenario(copy_example("study", "."))).record
@@ -64,19 +69,33 @@ def export(
     if outcome.plan is None:
         raise UsageError(f"This dialogue agreed on no plan, so there is none to export as {format}.")
     wanted = (None, known_agent(context.agents, agent)) if agent else (None, *context.agents)
-    rows = [row for row in timetables.rows_of((result or outcome).timetable) if row.by in wanted]
-    clock = _clock(context.clock, start, unit)
+    clock, timetable = _clock(context.clock, start, unit), (result or outcome).timetable
+    rows = [row for row in timetables.rows_of(timetable, clock) if row.by in wanted]
     if format == "csv":
         return timetables.csv_text(rows, clock)
-    now = change.now if (change := outcome.rearrangement) else Fraction(0)
-    return timetables.ics_text(rows, clock, context.agents, now)
+    gone = dropped((result or outcome).earlier_steps, ((one.title, one.by) for one in timetable))
+    change = outcome.rearrangement
+    return calendars.ics_text(
+        rows,
+        [timetables.Row(0, printable(s.title), s.by, s.start, s.end) for s in gone if s.by in wanted],
+        clock,
+        context.agents,
+        reader=agent,
+        now=change.now if change else Fraction(0),
+        meetings=context.earlier.meetings if context.earlier else int(bool(change)),
+        replaces=replaces,
+    )
 
 
 def _clock(own: Clock | None, start: datetime | None, unit: Unit | None) -> Clock | None:
     if unit is not None and unit not in SECONDS:
         raise UsageError(f"The unit is one of {', '.join(SECONDS)}, not {unit}.")
     if own:
-        return Clock(start or own.start, unit or own.unit)
+        zone = None if start and isinstance(start.tzinfo, ZoneInfo) else own.zone
+        try:
+            return Clock(start or own.start, unit or own.unit, zone)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
     if (start is None) != (unit is None):
         raise UsageError("This record has no clock, so give both --start and --unit.")
     return Clock(start, unit) if start and unit else None
