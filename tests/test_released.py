@@ -1,13 +1,25 @@
-"""What the release db971e7 stored opens whole, and its folders of results can be written again."""
+"""What each release stored opens whole, and its folders of results can be written again."""
 
 import json
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from dialogue import Record, argue, read_memory, read_record, read_scenario, run_experiment, write_memory
+from dialogue import (
+    Record,
+    argue,
+    export,
+    read_memory,
+    read_record,
+    read_result,
+    read_scenario,
+    run_experiment,
+    write_memory,
+)
+from dialogue.referee.game import outcome_of
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.server.store import Store
 from planning import check, read_library, read_task
@@ -76,3 +88,33 @@ def test_the_import_that_its_manual_gave():
     from dialogue.negotiation.arguments import Base
 
     assert Base.of(["penguin", "penguin -> not flies"], ["flies"]).status("not flies") == "acceptable"
+
+
+@pytest.fixture
+def second_release(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASED.with_name("fd42e49"), tmp_path / "second"))
+
+
+@pytest.mark.parametrize(("folder", "end"), [("monday", 50.001), ("late", 62.002)])
+def test_a_private_result_is_read_whole(second_release, folder, end):
+    stored, result = json.loads(Path(folder, "dialogue.json").read_text()), read_result(folder)
+    again = json.loads(json.dumps(outcome_of(result.record).as_json(), default=float))
+    assert (again["moves"], again["plan"], again["reconvened"]) == (
+        stored["moves"],
+        stored["plan"],
+        stored["reconvened"],
+    )
+    assert (stored["plan"]["makespan"], [run.valid for run in result.runs().values()]) == (end, [True, True])
+
+
+def test_its_parties_meet_again_in_its_folder_and_overrule_its_calendar(second_release):
+    line = "reconvene late --agent cleaner --now 06:05 --took swab=45 --out monday"
+    assert [run(*line.split()).exit_code, run("argue", "late/next.toml").exit_code] == [0, 0]
+    old = Path("late.ics").read_text()
+    new = export(read_record("monday/dialogue.json"), "ics")
+    assert re.findall(r"UID:(\S+)", new) == re.findall(r"UID:(\S+)", old)
+    assert [re.findall(r"SEQUENCE:(\d+)", text) for text in (old, new)] == [["300"] * 2, ["302"] * 2]
+
+
+def test_its_link_exchange_runs(second_release):
+    assert run("learn", "links.toml", "--runs", 1, "--jobs", 1).exit_code == 0

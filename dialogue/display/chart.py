@@ -63,7 +63,7 @@ class Bar:
     def name(self) -> str:
         return self.alias or f"step {self.step}"
 
-    @property
+    @cached_property
     def latest_start(self) -> Fraction:
         """The latest start as a round time that is still safe."""
         return round_latest(self.start, self.leeway.latest_start) if self.leeway else self.start

@@ -1,6 +1,7 @@
 """Exact numbers, and how they are written."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 TOLERANCE = Fraction(1, 1000)
 """The error allowed in a printed duration. Events at most a tenth of this apart are simultaneous."""
@@ -25,6 +26,7 @@ def decimal(number: Fraction, places: int = 6) -> str:
     return f"{'-' * (scaled < 0)}{whole}.{part:0{places}d}".rstrip("0").rstrip(".")
 
 
+@lru_cache(maxsize=2**14)  # A page shows each of its times in many places.
 def rounded(time: Fraction) -> Fraction:
     """The time without the small gaps that steps leave between them. It is for people, and never for a plan.
 

@@ -1,13 +1,15 @@
 """No command replaces an input or a file of the user's, and each can write its own results again."""
 
+import errno
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from dialogue import Memory, argue, read_scenario, write_memory, write_outcome
-from planning import InputError, outputs
+from planning import InputError
 from planning.outputs import MANIFEST
 from tests.support import RELEASED, SAMPLES, run
 
@@ -140,22 +142,80 @@ def test_what_is_no_file_or_no_folder_is_refused():
     assert "not a file" in refused("export argue.json --format apx --out result")
 
 
-def test_writing_that_was_cut_short_can_be_done_again(monkeypatch):
-    line = f"perturb {MODEL} --plan {PLAN} --out out".split()
+def test_a_folder_whose_writing_was_cut_short_is_refused_and_can_be_written_again(monkeypatch):
+    line, real = ["argue", "haulage/stored.toml", "--out", "out"], Path.replace
     assert run(*line).exit_code == 0
     with monkeypatch.context() as patch:
-        real = outputs.write_text
-        patch.setattr(
-            outputs,
-            "write_text",
-            lambda path, text: real(path, text) if "agent2" not in str(path) else fail(),
-        )
-        assert run(*line, "--seed", 1).exit_code == 130
-    assert run(*line, "--seed", 2).exit_code == 0
+        patch.setattr(Path, "replace", lambda new, old: fail() if "shipper" in str(old) else real(new, old))
+        assert run(*line, "--starter", "shipper").exit_code == 130
+    checked = run("check", "--result", "out")
+    assert (checked.exit_code, "was interrupted" in checked.stderr) == (2, True)
+    assert [run(*line).exit_code, run("check", "--result", "out").exit_code] == [0, 0]
 
 
 def fail():
     raise KeyboardInterrupt
+
+
+def test_a_full_disk_leaves_the_earlier_result_whole(monkeypatch):
+    line, real = ["argue", "haulage/stored.toml", "--out", "out"], Path.touch
+    assert run(*line).exit_code == 0
+    before = contents()
+
+    def touch(path, *args, **options):
+        if "shipper" in str(path):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(path, *args, **options)
+
+    monkeypatch.setattr(Path, "touch", touch)
+    assert run(*line, "--starter", "shipper").exit_code == 2
+    assert contents() == before
+
+
+@pytest.mark.parametrize("line", [*FILES[:7], "export argue.json --format csv --out out.csv"])
+def test_a_single_file_is_kept_if_it_was_edited_and_only_then(line):
+    file = Path(line.split()[-1])
+    assert [run(*line.split()).exit_code for _ in range(2)] == [0, 0]
+    assert list(Path().glob("out.old*")) == []
+    lines = file.read_bytes().splitlines(keepends=True)
+    file.write_bytes(edited := b"".join([*lines, lines[-1]]))
+    assert run(*line.split()).exit_code == 0
+    assert (file.with_stem("out.old").read_bytes(), file.read_bytes()) == (edited, b"".join(lines))
+
+
+def test_an_edited_report_in_a_folder_of_results_is_kept():
+    line = ["argue", "haulage/stored.toml", "--out", "out"]
+    assert [run(*line, "--starter", name).exit_code for name in ("shipper", "carrier")] == [0, 0]
+    assert list(Path("out").glob("*.old*")) == []
+    Path("out/report.html").write_text(Path("out/report.html").read_text() + "<p>Checked.</p>")
+    assert run(*line).exit_code == 0
+    assert "Checked." in Path("out/report.old.html").read_text()
+
+
+def modes(*names):
+    return [Path(name).stat().st_mode & 0o777 for name in names]
+
+
+def test_an_agents_folder_and_the_cache_are_for_their_owner_and_a_chmod_is_kept(monkeypatch):
+    monkeypatch.setenv("PLANMOOT_CACHE", "cache")
+    usual = os.umask(0o022)
+    try:
+        line = ["argue", "haulage/stored.toml", "--out", "out"]
+        assert [run(*line).exit_code, run("plans", *MODEL.split(), "-k", 1).exit_code] == [0, 0]
+        private = [
+            "out/carrier",
+            "out/carrier/domain.pddl",
+            "cache/libraries",
+            next(Path("cache").rglob("*.json")),
+        ]
+        assert modes("out", "out/dialogue.json", *private) == [0o755, 0o644, 0o700, 0o600, 0o700, 0o600]
+        changed = {"out/dialogue.json": 0o600, "out/report.html": 0o600, "out/carrier/running.json": 0o640}
+        for name, mode in changed.items():
+            Path(name).chmod(mode)
+        assert run(*line, "--starter", "shipper").exit_code == 0
+        assert modes(*changed) == list(changed.values())
+    finally:
+        os.umask(usual)
 
 
 def test_the_manifest_of_format_1_opens():
