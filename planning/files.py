@@ -94,6 +94,11 @@ def staged(
             temporary.unlink()
 
 
+def make_folder(path: Path) -> None:
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
 def _keep_permissions(old: Path, new: Path) -> None:
     """Give the new file the group and the mode that the user has given the old one, if there is an old one."""
     if not old.exists():

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, is_input, staged, write_text
+from planning.files import PathLike, is_input, make_folder, staged, write_text
 from planning.limits import paused
 
 _log = logging.getLogger(__name__)
@@ -118,9 +118,11 @@ class OutputFolder:
         with paused(), ExitStack() as stack:  # A time limit must not leave half of the files old.
 
             def stage(name: str, text: str) -> Callable[[], None]:
-                is_private = name.partition("/")[0] in private
+                # The manifest has the names and the digests of the private files.
+                is_private = bool(private) if name == MANIFEST else name.partition("/")[0] in private
                 return stack.enter_context(staged(self.path / name, text, private=is_private))
 
+            make_folder(self.path)
             # All is written before anything is replaced, so a full disk leaves the earlier result whole.
             begin = stage(MANIFEST, _manifest_text(manifest | {"unfinished": True}))
             finish = stage(MANIFEST, _manifest_text(manifest))
@@ -160,6 +162,8 @@ class _EarlierResults:
         self.folder = folder
         if (manifest := _manifest(folder.path)) is None:
             cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
+            if not os.access(folder.path / MANIFEST, os.R_OK):
+                cause = "cannot read this file. Ask its owner to share it, or choose another folder."
             raise InputError(Place(str(folder.path / MANIFEST)), cause)
         self.listed: dict[str, Any] = manifest["files"]
         self.digest = cache(lambda name: _digest(existing_text(folder.path / name)))

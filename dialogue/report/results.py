@@ -14,7 +14,7 @@ from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, Runni
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.running import StatedNews
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
-from planning.files import PathLike
+from planning.files import PathLike, make_folder
 from planning.limits import TimeLimit, paused
 from planning.outputs import OutputFolder, check_file, json_object, write_file
 from planning.pddl.writer import domain_text, is_written_model, problem_text
@@ -102,7 +102,7 @@ def _writing(outcome: GameOutcome, folder: PathLike) -> Iterator[None]:
         if outcome.is_one_side:
             from filelock import FileLock
 
-            Path(folder).mkdir(parents=True, exist_ok=True)
+            make_folder(Path(folder))
             stack.enter_context(FileLock(Path(folder, _LOCK)))
         yield
 

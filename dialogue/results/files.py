@@ -20,7 +20,8 @@ RECORD, DOMAIN, PROBLEM, PLAN, RUNNING = (
     "agreed.plan",
     "running.json",
 )
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is the same without `dialogue` and `earlier`."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ def read_running(path: Path) -> RunningFile:
         return RunningFile()
     try:
         data = json.loads(read_text(path))
-        if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-            raise UsageError(f"this is not the state of a plan in format {FORMAT}.")
+        if not isinstance(data, dict) or data.pop("format", None) not in (1, FORMAT):
+            raise UsageError(f"this is not the state of a plan in format 1 or {FORMAT}.")
         return from_json(RunningFile, data)
     except (ValueError, RecursionError) as error:
         place = Place(str(path), getattr(error, "lineno", 1), getattr(error, "colno", 1))

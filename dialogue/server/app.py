@@ -18,7 +18,7 @@ from dialogue.server.hosted_dialogue import HostedDialogue, Pattern
 from dialogue.server.hosted_dialogues import HostedDialogues, check_opening
 from dialogue.server.store import StorageError
 from dialogue.server.tokens import Credential, new_token
-from dialogue.server.versions import MISREAD, VERSION, VERSION_HEADER, mismatch
+from dialogue.server.versions import MISREAD, UNNAMED, VERSION, VERSION_HEADER, mismatch
 from dialogue.support.wire import adapter, from_json, to_json
 from planning.errors import PlanmootError, UsageError
 
@@ -162,6 +162,11 @@ async def seat(request: Request) -> views.Admission:
     if not credential.dialogue:
         raise Refusal("access", "the host's key opens dialogues, and has no seat in any.")
     dialogue = await _dialogues(request).load(credential.dialogue)
+    if (theirs := request.headers.get(VERSION_HEADER)) != VERSION:  # An old agent cannot say this itself.
+        has = f"planmoot {theirs[:40]}" if theirs else f"planmoot {UNNAMED} or another program"
+        _log.info(
+            "In %s, %s has %s. This server has %s.", credential.dialogue, credential.agent, has, VERSION
+        )
     return views.Admission(credential.dialogue, credential.agent, dialogue.state.context, dialogue.timeout)
 
 

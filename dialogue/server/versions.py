@@ -7,7 +7,7 @@ from planning.words import printable
 VERSION = version("planmoot")
 VERSION_HEADER = "Planmoot-Version"
 UNNAMED = "0.1.0"
-"""The version of a server that sends no such header."""
+"""The version of a planmoot that sends no such header."""
 
 MISREAD = ("form", "locution", "content", "combination")
 """The rules by which a server refuses a move that it does not understand."""

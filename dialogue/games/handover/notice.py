@@ -49,7 +49,13 @@ def reasons_to_tell(outcome: HandoverOutcome, agreed: OwnPlan, task: Task, plan:
     own = frozenset(range(1, len(plan.steps) + 1)) - foreign.keys()
     actual = handovers_in(Model(party, timeline.common), check(in_common_names, party.names(plan)), own)
     for step in sorted(actual.keys() - numbers.keys()):
-        yield f"{plan.step(step).action} would be a new handover."
+        # Others cannot tell which step is behind a handover. So another one may take over, such as another gang's.
+        left = sorted(set(agreed.handovers.values()) - set(numbers.values()))
+        alike = [n for n in left if timeline.draft.handovers[n - 1].handover.moments == actual[step].moments]
+        if alike:
+            numbers[step] = alike[0]
+        else:
+            yield f"{plan.step(step).action} would be a new handover."
     numbers |= foreign
     for number in sorted(set(range(1, len(timeline.actions) + 1)) - set(numbers.values())):
         yield f"{_named(timeline, number)} would be dropped."

@@ -209,6 +209,7 @@ def test_an_agents_folder_and_the_cache_are_for_their_owner_and_a_chmod_is_kept(
             next(Path("cache").rglob("*.json")),
         ]
         assert modes("out", "out/dialogue.json", *private) == [0o755, 0o644, 0o700, 0o600, 0o700, 0o600]
+        assert modes(f"out/{MANIFEST}") == [0o600]
         changed = {"out/dialogue.json": 0o600, "out/report.html": 0o600, "out/carrier/running.json": 0o640}
         for name, mode in changed.items():
             Path(name).chmod(mode)

@@ -1,5 +1,6 @@
 """What is said of an agreed private plan, on small jobs whose right answers are worked out by hand."""
 
+import json
 import re
 import shutil
 
@@ -9,7 +10,7 @@ from dialogue import read_result
 from planning import risk
 from tests.dialogue.games.handover.firms import Firm, Job, step
 from tests.dialogue.results.gates import agreed, answer, edit, uncertain
-from tests.support import run
+from tests.support import SAMPLES, run
 
 SHARES = "share_risk = true\n"
 OPEN = "(open) (at 17 (not (open)))"
@@ -140,6 +141,13 @@ def test_news_of_a_shared_value_or_of_an_amount_must_be_told(tmp_path):
     assert "(uplift) is shared" in tells(result)
 
 
+def test_another_step_may_take_over_a_handover_in_silence(tmp_path):
+    ann = Firm([step(name, 5, f"(at start ({name}-up))", "(at end (part))") for name in ("press", "lathe")])
+    ann.facts, ann.init = "press-up lathe-up", "(press-up)"
+    result = agreed(Job({"ann": ann, "bob": fitter(start=6)}, "part"), tmp_path)
+    assert tells(result, "--observe", "(not (press-up))", "--observe", "(lathe-up)") == ""
+
+
 def gate():
     ann = firm(
         ("hold", 20, "", "(at start (open)) (at end (not (open))) (at end (held))"),
@@ -255,3 +263,16 @@ def test_timing_names_the_gap_in_a_window(tmp_path):
     ]
     assert "Step 1 cannot start between 17 and 47." in run("timing", *files).stdout
     assert answer("timing", *files)["steps"][0]["gaps"] == [[17, 47]]
+
+
+def test_a_stored_result_with_outlines_and_a_history_is_read_whole():
+    folder = SAMPLES / "result-2"
+    stored, result = json.loads((folder / "dialogue.json").read_text()), read_result(folder, "cleaner")
+    assert result.record.as_json() == {key: stored[key] for key in ("format", "context", "moves")}
+    assert [each.title for each in result.earlier_steps] == [
+        "(fetch-mop)",
+        "(swab)",
+        "uses (cleaned) and (gate)",
+    ]
+    found = risk(result.task, result.plan)  # The swab starts at 5, and the airline needs it done by 28.
+    assert (found.proved, round(found.on_time, 2)) == (True, round((23 - 8) / (25 - 8), 2))

@@ -1,5 +1,6 @@
 """A plan that all have accepted stands for all, whoever runs out of time. And no party loses its own steps."""
 
+import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +12,18 @@ import pytest
 from benchmarks.server_kills import server
 from dialogue import argue, join, read_record, read_scenario, write_outcome
 from dialogue.games.handover.agents.agent import Agent as PrivateAgent
+from dialogue.games.handover.agents.journal import Journal
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.referee.game import outcome_of
 from dialogue.report.page import report_html
 from dialogue.server import client
 from dialogue.server.client import PeerError
 from dialogue.server.versions import VERSION, VERSION_HEADER
+from dialogue.support.wire import to_json
 from planning import PlanmootError
 from tests.dialogue.results.gates import GATE, edit, stand
 from tests.dialogue.server.served import Dialogue, ask
-from tests.support import run
+from tests.support import SAMPLES, run
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +190,9 @@ def test_a_proxy_that_refuses_a_move_for_its_size_is_named(running, tmp_path, mo
     )
     with pytest.raises(PeerError, match=r"A proxy in front of .* refuses a move of \d+ bytes"):
         join(dialogue.url, scenario, "first", dialogue.tokens["first"])
+
+
+def test_a_stored_journal_is_read_whole(monkeypatch):
+    file = SAMPLES / "journal-1.json"
+    monkeypatch.setattr(Journal, "_path", lambda *_: file)
+    assert to_json(Journal(None).work_behind(None)) == json.loads(file.read_text())["work"]
