@@ -100,7 +100,9 @@ def chance_sentences(risk: "Risk") -> str:
     chance = f"ends validly{by} in {'all' if has_guarantee and risk.proved else tried} outcomes"
     worst = moment(risk.worst_makespan)
     if risk.left_out:
-        return f"If nothing of {listed(risk.left_out, 12)} overruns or objects, it {chance}, and at worst at {worst}."
+        return (
+            f"If all goes as planned for {listed(risk.left_out, 12)}, it {chance}, and at worst at {worst}."
+        )
     return f"It {chance}. At worst it ends at {worst}."
 
 

@@ -48,7 +48,7 @@ class Scale:
     def label(self, time: Fraction, is_round: bool = False) -> str:
         """A time for a narrow column. It keeps its small gaps if they are all that the scale has."""
         if clock := shown_clock():
-            return clock.short_text(time)
+            return clock.short_text(time, is_latest=is_round)
         return _short(time if is_round or self.high < 1 else rounded(time))
 
 

@@ -97,10 +97,10 @@ class Clock:
         except UsageError:
             return approximately(time)
 
-    def latest_text(self, time: Fraction) -> str:
+    def latest_text(self, time: Fraction, with_day: bool = False) -> str:
         """Like `text`, but never later than the time itself."""
         try:
-            return self._in_words(self.exact_date(time - time % self.resolution), with_day=False)
+            return self._in_words(self.exact_date(time - time % self.resolution), with_day)
         except UsageError:
             return decimal(time)
 
@@ -113,9 +113,9 @@ class Clock:
         year = f" {date.year}" if with_day or date.year != self.start.year else ""
         return f"{_WEEKDAYS[date.weekday()]} {date.day} {_MONTHS[date.month - 1]}{year} {hours}"
 
-    def short_text(self, time: Fraction) -> str:
+    def short_text(self, time: Fraction, is_latest: bool = False) -> str:
         """A time in at most nine characters: the hour with the weekday, or for a clock of days, the day."""
-        words = self.text(time, with_day=self.unit == "day").split(" ")
+        words = (self.latest_text if is_latest else self.text)(time, with_day=self.unit == "day").split(" ")
         if len(words) == 1:
             return words[0]
         return " ".join(words[1:3]) if self.unit == "day" else f"{words[0]} {words[-1][:5]}"

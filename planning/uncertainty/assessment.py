@@ -189,8 +189,11 @@ def _qualified(found: Risk, known: KnownTimes) -> Risk:
         doubt = f"What a varied duration does to the private numbers of {listed(unsure, 12)} was not checked."
     else:
         return found
-    verdict = _NOT_FOUND if found.guarantee == "none" else verdict
-    return replace(found, proved=False, because=(f"{verdict} {doubt}", *reasons), left_out=known.left_out)
+    if found.guarantee == "none":
+        verdict = f"{_NOT_FOUND} {doubt}"
+    else:  # The doubt comes first, so that nobody reads the guarantee without it.
+        verdict = f"{doubt} Apart from that, {verdict[0].lower()}{verdict[1:]}"
+    return replace(found, proved=False, because=(verdict, *reasons), left_out=known.left_out)
 
 
 def worst_of(risks: Iterable[Risk]) -> Risk:

@@ -9,7 +9,7 @@ import pytest
 from dialogue import read_result
 from planning import risk
 from tests.dialogue.games.handover.firms import Firm, Job, step
-from tests.dialogue.results.gates import agreed, answer, edit, uncertain
+from tests.dialogue.results.gates import CLOCK, agreed, answer, edit, uncertain
 from tests.support import SAMPLES, run
 
 SHARES = "share_risk = true\n"
@@ -276,3 +276,15 @@ def test_a_stored_result_with_outlines_and_a_history_is_read_whole():
     ]
     found = risk(result.task, result.plan)  # The swab starts at 5, and the airline needs it done by 28.
     assert (found.proved, round(found.on_time, 2)) == (True, round((23 - 8) / (25 - 8), 2))
+
+
+def test_no_text_or_chart_rounds_the_end_of_a_window_up(tmp_path):
+    """The delivery must end before the gate shuts at 06:25, so it cannot start at 06:20."""
+    ann = firm(("deliver", 5, "(at end (open))", "(at end (part))"), goal="(part)")
+    bob = firm(("cure", 50, "", "(at end (cured))"), facts="cured", goal="(cured)")
+    job = Job({"ann": ann, "bob": bob}, "part open", init="(open) (at 25 (not (open)))", table=CLOCK)
+    result = agreed(job, tmp_path)
+    timing = run("timing", "--result", result).stdout
+    for text in (timing, *(page(result, name) for name in ("report.html", "ann/part.html"))):
+        assert "06:19:59" in text
+        assert not re.search(r"(to|as|06:00) 06:20 (?!06:30)", text)

@@ -37,7 +37,7 @@ def random_job(random):
         "stock need",
         f"(open) (at {random.randint(70, 120)} (not (open))) (= (stock) 0) (= (need) 1)",
     )
-    done, ranges, clock = [], {}, 0
+    done, ends, ranges, clock = [], [], {}, 0
     for number in range(random.randint(3, 7)):
         owner = list(firms)[number] if number < len(firms) else random.choice(list(firms))
         firm, name, duration = firms[owner], f"s{number}", random.choice([2, 3, 5, 8])
@@ -57,27 +57,36 @@ def random_job(random):
         if not number:  # Its amount is a private number, and others may count on it.
             firm.fluents, firm.init = "batch", "(= (batch) 4)"
             effects.append("(at end (increase (stock) (batch)))")
-        elif random.random() < 0.25:
+        elif random.random() < 0.35:
             needs.append("(at start (>= (stock) (* 3 (need))))")
         firm.actions.append(step(name, duration, " ".join(needs), " ".join(effects)))
         firm.goal += f" {fact}"
         firm.plan += f"{clock}: ({name}) [{duration}]\n"
         clock += duration + 1
+        ends.append(clock)
         if random.random() < 0.4:
-            ranges[name] = (duration - random.randint(0, 1), duration + random.randint(1, 9))
+            ranges[name] = (duration - random.randint(0, 1), duration + random.choice([2, 5, 9, 30]))
         done.append((owner, fact, is_shared))
+    # One long private step leaves the others time to spare, and so gives them windows.
+    if random.random() < 0.7:
+        firm = random.choice(list(firms.values()))
+        firm.actions.append(step("s9", 45, "", "(at end (done9))"))
+        firm.facts, firm.goal, firm.plan = (
+            f"{firm.facts} done9",
+            f"{firm.goal} (done9)",
+            f"{firm.plan}0: (s9) [45]\n",
+        )
+    for place, (owner, fact, is_shared) in enumerate(done):
         watcher = random.choice(list(firms))
-        if (is_shared or watcher == owner) and random.random() < 0.35:
-            limit, others = (
-                clock + random.randint(0, 6),
-                [f for by, f, shared in done[:-1] if shared or by == watcher],
-            )
+        if (is_shared or watcher == owner) and random.random() < 0.5:
+            limit = ends[place] + random.randint(0, 6)
             rules = [
                 f"(within {limit} {fact})",
                 f"(hold-after {limit} {fact})",
-                f"(hold-during {limit} 60 {fact})",
+                f"(hold-during {limit} 99 {fact})",
             ]
-            rules += [f"(always-within {limit} {other} {fact})" for other in others[-1:]]
+            earlier = [other for by, other, shared in done[:place] if shared or by == watcher]
+            rules += [f"(always-within {limit} {other} {fact})" for other in earlier[-1:]]
             firms[watcher].constraints += f" {random.choice(rules)}"
     for owner, firm in firms.items():
         for name in (name for name in ranges if f"({name})" in firm.plan):
@@ -121,11 +130,10 @@ def windows_hold(job, folder, agreed):
             assert float(start) <= agreed["plan"]["steps"][handover - 1]["window"][1]
 
 
-def silence_is_safe(job, folder, agreed, random):
-    name = random.choice(list(job.firms))
+def silence_is_safe(job, folder, agreed, observed, random):
+    name = "ann" if observed == "(= (batch) 1)" else random.choice(list(job.firms))
     chosen = random.choice(part(folder, name).steps)
     took = max(chosen.duration + random.choice([-2, -1, 1, 2, 4]), 1)
-    observed = random.choice([None, None, "(= (need) 2)", "(= (batch) 1)" if name == "ann" else None])
     options = ["--observe", observed] if observed else ["--took", f"{chosen.action}={took}"]
     printed = run(
         "repair", "--result", folder, "--agent", name, "--now", 0, *options, "--time-limit", 0.5
@@ -147,7 +155,7 @@ def silence_is_safe(job, folder, agreed, random):
 
 def guarantees_hold(job, folder, ranges, random):
     plan = Plan(tuple(s for name in job.firms for s in part(folder, name).steps))
-    deadline = round(plan.makespan) + random.choice([1, 4, 12, 40])
+    deadline = round(plan.makespan) + random.choice([1, 4, 12])
     truth, told = (
         risk(job.pooled, plan, ranges, deadline=deadline),
         answer("risk", "--result", folder, "--deadline", deadline),
@@ -228,8 +236,8 @@ def test_every_assurance_holds_at_its_worst(tmp_path_factory, seed):
     agreed = json.loads(argued.stdout)
     windows_hold(job, folder, agreed)
     exports_hold(job, folder)
-    for _ in range(3):
-        silence_is_safe(job, folder, agreed, random)
+    for observed in (None, None, "(= (need) 2)", "(= (batch) 1)"):
+        silence_is_safe(job, folder, agreed, observed, random)
     if ranges:
         guarantees_hold(job, folder, ranges, random)
     changes_are_told(job, folder, random)
