@@ -57,8 +57,12 @@ def random_job(random):
         if not number:  # Its amount is a private number, and others may count on it.
             firm.fluents, firm.init = "batch", "(= (batch) 4)"
             effects.append("(at end (increase (stock) (batch)))")
-        elif random.random() < 0.35:
-            needs.append("(at start (>= (stock) (* 3 (need))))")
+        elif random.random() < 0.4:  # Nobody else can see which values of the shared numbers would do.
+            firm.fluents += f" got{number}"
+            firm.init += f" (= (got{number}) 1)"
+            firm.goal += f" (>= (got{number}) 3)"
+            needs += ["(at start (done0))", f"(at start (>= (got{number}) (need)))"]
+            effects.append(f"(at end (assign (got{number}) (stock)))")
         firm.actions.append(step(name, duration, " ".join(needs), " ".join(effects)))
         firm.goal += f" {fact}"
         firm.plan += f"{clock}: ({name}) [{duration}]\n"
