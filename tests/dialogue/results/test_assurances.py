@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from dialogue import read_record, read_result
 from dialogue.referee.game import outcome_of
-from planning import check, read_plan, risk
+from planning import as_of, check, read_plan, risk
 from planning.model.plan import Call, Plan, Step
 from planning.timing.news import News, informed
 from tests.dialogue.games.handover.firms import Firm, Job, step
@@ -169,6 +169,12 @@ def guarantees_hold(job, folder, ranges, random):
     assert abs(told["on_time"] - truth.on_time) < 0.03
     if told["guarantee"] == "fixed":
         assert abs(told["worst_makespan"] - truth.worst_makespan) < 0.01
+    now = random.randint(1, 12) + 0.5
+    later = answer("risk", "--result", folder, "--deadline", deadline, "--now", now)
+    assert (
+        abs(later["on_time"] - risk(as_of(job.pooled, plan, now), plan, ranges, deadline=deadline).on_time)
+        < 0.03
+    )
     # Every party has shared its risk. So each gets the same answer from its own folder, and the page has it too.
     alone = answer(
         "risk", "--result", folder, "--deadline", deadline, "--agent", random.choice(list(job.firms))
