@@ -119,7 +119,7 @@ def test_the_page_of_a_party_fits_a_phone(opened, tmp_path):
     write_outcome(handed_over(), tmp_path)
     page = opened(tmp_path / "cleaner/part.html", 390)
     assert (page.evaluate(_CUT_OFF), violations(page)) == ([], {})
-    assert "late or invalid: " in page.inner_text(".plot")
+    assert "invalid: 7.8%" in page.inner_text(".plot")
     assert rows(page, "#section-1")[1].startswith("(swab) step 2, handover 1")
 
 

@@ -139,7 +139,7 @@ def test_a_stored_result_is_read_whole():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format": 1', '"format": 2', "format 1"),
+        ('"format": 1', '"format": 3', "format 1 or 2"),
         ('"2": 1', '"9": 1', "not about agreed.plan"),
         ("{", "", "JSON"),
     ],
