@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -70,28 +71,36 @@ def staged(
 
     That function needs no room on the disk. So several files can be staged first, and then replaced together.
     """
-    target = Path(os.path.realpath(path))
-    temporary = target.parent / f".{target.name}.{os.urandom(4).hex()}"
+    # A result may have thousands of files, so this asks the system as little as it can.
+    target = Path(os.path.realpath(path) if Path(path).is_symlink() else path)
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+    is_placed = False
 
     def put_in_place() -> None:
+        nonlocal is_placed
         with _writing(path):
             temporary.replace(target)
+        is_placed = True
 
     try:
         with _writing(path):
-            target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+            old = target.stat() if os.access(target, os.F_OK) else None
+            if not old and not os.access(target.parent, os.F_OK):
+                target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
             # The permissions are set before any text is there, so the text is never open to others by mistake.
-            temporary.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
-            with temporary.open("w", encoding="utf-8", newline="") as file:
-                _keep_permissions(target, temporary)
-                file.write(text)
+            create = partial(os.open, mode=0o600 if private or old else 0o666)
+            with open(temporary, "xb", opener=create) as file:
+                if old:
+                    _keep_permissions(old, temporary)
+                file.write(text.encode())
                 if durable:
                     file.flush()
                     os.fsync(file)
         yield put_in_place
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        if not is_placed:
+            with suppress(OSError):
+                temporary.unlink()
 
 
 def make_folder(path: Path) -> None:
@@ -99,15 +108,12 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
 
 
-def _keep_permissions(old: Path, new: Path) -> None:
-    """Give the new file the group and the mode that the user has given the old one, if there is an old one."""
-    if not old.exists():
-        return
-    status = old.stat()
-    mode = stat.S_IMODE(status.st_mode)
-    if status.st_gid != new.stat().st_gid:
+def _keep_permissions(old: os.stat_result, new: Path) -> None:
+    """Give the new file the group and the mode that the user has given the old one."""
+    mode = stat.S_IMODE(old.st_mode)
+    if old.st_gid != new.stat().st_gid:
         try:
-            os.chown(new, -1, status.st_gid)
+            os.chown(new, -1, old.st_gid)
         except PermissionError:
             mode &= ~stat.S_IRWXG  # Those rights were meant for another group.
     with suppress(PermissionError):  # Some file systems have no modes.

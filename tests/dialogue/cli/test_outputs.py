@@ -158,16 +158,16 @@ def fail():
 
 
 def test_a_full_disk_leaves_the_earlier_result_whole(monkeypatch):
-    line, real = ["argue", "haulage/stored.toml", "--out", "out"], Path.touch
+    line, real = ["argue", "haulage/stored.toml", "--out", "out"], os.open
     assert run(*line).exit_code == 0
     before = contents()
 
-    def touch(path, *args, **options):
+    def create(path, *args, **options):
         if "shipper" in str(path):
             raise OSError(errno.ENOSPC, "No space left on device")
-        real(path, *args, **options)
+        return real(path, *args, **options)
 
-    monkeypatch.setattr(Path, "touch", touch)
+    monkeypatch.setattr(os, "open", create)
     assert run(*line, "--starter", "shipper").exit_code == 2
     assert contents() == before
 
