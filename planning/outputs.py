@@ -52,9 +52,8 @@ def write_file(path: PathLike, text: str, signature: str, *, private: bool = Fal
         write_text(path, text, private=private)
         if manifest:
             listed[file.name] = _entry(_SINGLE, new)
-            with suppress(
-                InputError
-            ):  # The file is written. Without its digest, the next write keeps a copy.
+            # The file is written. Without its digest, the next write keeps a copy.
+            with suppress(InputError):
                 write_text(file.parent / MANIFEST, _manifest_text(manifest))
 
 

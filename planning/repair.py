@@ -349,9 +349,8 @@ class _RepairJob:
 
     def _is_provable(self, task: Task, started: Sequence[ProgressEntry]) -> bool:
         """Whether no action is left out of the search, and no step that has started may yet end at another time."""
-        return self.bans <= self.certain_bans and not unknown_durations(
-            self._run(task, in_order(started)), in_order(started)
-        )
+        ordered = in_order(started)
+        return self.bans <= self.certain_bans and not unknown_durations(self._run(task, ordered), ordered)
 
     def _still_useful(self, task: Task, entries: Sequence[ProgressEntry]) -> list[ProgressEntry]:
         """The steps that have started, and the other steps that still work and lead to a part of the goal."""

@@ -58,7 +58,7 @@ def command(
 
     has_own_steps = bool(agent and file.name == RECORD and (file.parent / agent / "part.plan").is_file())
     source = read_result(file.parent, agent) if has_own_steps else read_record(file)
-    replaces = existing_text(out) if out else None
+    replaces = existing_text(out) if out and format == "ics" else None
     text = export(source, format, agent=agent, start=_in_zone(start, zone), unit=unit, replaces=replaces)
     if out:
         write_file(out, (BYTE_ORDER_MARK if format == "csv" else "") + text, SIGNATURE, private=has_own_steps)

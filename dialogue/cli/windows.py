@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from dialogue.support.clock import latest_moment, moment
+from dialogue.support.clock import latest_moment, moment, window_text
 from planning.model.numbers import approximately
 from planning.model.plan import Call
 from planning.timing.flexibility import Schedule, Window
@@ -80,14 +80,10 @@ def _gaps(schedule: Schedule) -> Iterator[str]:
 
 
 def _range(low: Fraction, high: Fraction | None) -> str:
-    if high is None:
-        return f"{moment(low)} or more"
-    return " to ".join(dict.fromkeys((moment(low), latest_moment(low, high))))
+    return f"{moment(low)} or more" if high is None else window_text(low, high)
 
 
 def _lengths(low: Fraction, high: Fraction | None) -> str:
-    return (
-        f"{approximately(low)} or more"
-        if high is None
-        else " to ".join(dict.fromkeys(map(approximately, (low, high))))
-    )
+    if high is None:
+        return f"{approximately(low)} or more"
+    return " to ".join(dict.fromkeys(map(approximately, (low, high))))

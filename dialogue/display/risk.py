@@ -58,7 +58,7 @@ def step_names(risk: "Risk", titles: Mapping[Call, str]) -> list[str]:
     return [titles.get(action, str(action)) for action in risk.actions]
 
 
-def percentage(share: float, may_be_all: bool = True) -> str:
+def percentage(share: float, may_be_all: bool) -> str:
     """A share of the outcomes. It is never rounded up to all of them."""
     return f"{share if share >= 1 - 1e-9 and may_be_all else min(share, 0.999):.1%}"
 

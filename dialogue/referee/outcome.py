@@ -68,6 +68,13 @@ class GameOutcome:
         return None
 
     @property
+    def earlier_meetings(self) -> int:
+        """How often the agents had met over this work before."""
+        if earlier := self.record.context.earlier:
+            return earlier.meetings
+        return 1 if self.rearrangement else 0
+
+    @property
     def earlier_steps(self) -> Sequence[EarlierStep]:
         """The steps of the plans that the agents had agreed before they met again."""
         if earlier := self.record.context.earlier:

@@ -68,18 +68,21 @@ class Rearrangement:
         ]
 
     @cached_property
+    def _kept(self) -> dict[int, int]:
+        """The new number of each old step that is still in the plan."""
+        return same_steps(*self._plans)
+
+    @cached_property
     def _pairs(self) -> list[tuple[int | None, int | None]]:
         """The old number and the new number of each step that has changed. An added or a dropped step has only one."""
-        (moved, added, dropped), kept = (
-            Changes.between(self._plans[0], self._plans[1], self.clock),
-            same_steps(*self._plans),
-        )
+        moved, added, dropped = Changes.between(self._plans[0], self._plans[1], self.clock)
+        kept = self._kept
         return [*((n, None) for n in dropped), *((None, n) for n in added), *((n, kept[n]) for n in moved)]
 
     def _adjusted(self) -> list[_Change]:
         """The steps that keep their start, but end at another time or have less time to spare."""
         found, moved = [], {old for old, _ in self._pairs}
-        for old, new in same_steps(*self._plans).items():
+        for old, new in self._kept.items():
             if old in moved:
                 continue
             (before, title, by), after = self.old[old - 1], self.new[new - 1].step

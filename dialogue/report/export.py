@@ -82,7 +82,7 @@ def export(
         context.agents,
         reader=agent,
         now=change.now if change else Fraction(0),
-        meetings=context.earlier.meetings if context.earlier else int(bool(change)),
+        meetings=outcome.earlier_meetings,
         replaces=replaces,
     )
 

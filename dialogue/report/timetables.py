@@ -34,9 +34,8 @@ def rows_of(timetable: Sequence[Assignment], clock: Clock | None) -> Iterator[Ro
     What looks like a gap may be a real wait, as for a gate to open. So no step moves by more than people would notice.
     """
     widest_gap, most = _small_times(clock)
-    points = [
-        (Fraction(0), Fraction(0))
-    ]  # The starts and ends that no step has passed yet, exact and closed.
+    # The starts and ends that no step has passed yet, exact and closed.
+    points = [(Fraction(0), Fraction(0))]
     last = passed = Fraction(0)  # The last exact time that a step has passed, and the latest closed one.
     for number, (step, title, by) in enumerate(timetable, 1):
         while points and points[0][0] <= step.start:

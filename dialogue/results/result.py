@@ -182,9 +182,7 @@ class Result:
             for name, party in scenario.parties.items()
         }
         news = News.of(now, took, starts, fails, observe)
-        earlier = self.record.context.earlier or Earlier(
-            int(bool(self._outcome.rearrangement)), tuple(self._outcome.earlier_steps)
-        )
+        earlier = Earlier(self._outcome.earlier_meetings, tuple(self._outcome.earlier_steps))
         agreed = [earlier_step(*pair) for pair in zip_longest(self._outcome.timetable, onward.latest_starts)]
         return reconvening(
             replace(scenario, earlier=earlier.then(agreed)), sides, self.timetable, news, self.agent

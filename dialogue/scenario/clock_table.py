@@ -24,14 +24,15 @@ def read_clock(table: Table) -> Clock:
     unit = unit if unit in SECONDS else table.choice("unit", SECONDS)
     start = start if isinstance(start, datetime) else datetime.combine(start, time())
     zone = table.get("zone", str, "").strip() or None
-    key = "zone"
     try:
         if zone:
             zone_named(zone)
-        key = "start"
+    except (ValueError, OverflowError) as error:
+        raise table.error(str(error), "zone") from None
+    try:
         return Clock(start, cast(Unit, unit), zone)
     except (ValueError, OverflowError) as error:
-        raise table.error(str(error), key) from None
+        raise table.error(str(error), "start") from None
 
 
 def clock_table(clock: Clock) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from planning.engines.lowering.norms import pattern_tests
 from planning.model.domain import Action, Moment
 from planning.model.editing import at, requiring, with_actions
 from planning.model.expression import TRUE, Condition, Equals, Or, conjunction
-from planning.model.plan import Call
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
 
 
@@ -16,9 +16,10 @@ def is_anonymous(action: str) -> bool:
     return bool(re.fullmatch(r"handover-\d+", action))
 
 
-def anonymous_number(call: Call) -> int | None:
-    """The number of the handover, if this step of a result's plan is a handover of another party."""
-    return int(call.name.removeprefix("handover-")) if is_anonymous(call.name) else None
+def foreign_handovers(plan: Plan) -> dict[int, int]:
+    """For each step of a result's plan that is a handover of another party, the number of that handover."""
+    names = enumerate((step.action.name for step in plan.steps), 1)
+    return {step: int(name.removeprefix("handover-")) for step, name in names if is_anonymous(name)}
 
 
 def is_performed(call: Call, performs: Sequence[Call] | None) -> bool:

@@ -232,9 +232,8 @@ def _party(
             raise table.error(f"the value {value_name} is not defined.{hint}", "prefers")
     defaults = default_values(task)
     if is_private and task.problem.metric == TIME.measure:
-        defaults = (
-            TIME,
-        )  # A party cannot count the others' steps, so its (total-time) is the end of all work.
+        # A party cannot count the others' steps, so its (total-time) is the end of all work.
+        defaults = (TIME,)
     prefers = tuple(values[n] for n in wanted or dict.fromkeys(value.name for value in defaults))
     library = table.get("library", int, 0 if "plans" in table else LIBRARY)
     if not 0 <= library <= MAX_LIBRARY:

@@ -216,3 +216,8 @@ def latest_moment(start: Fraction, latest: Fraction) -> str:
     if time == start:
         return moment(start)
     return clock.latest_text(time) if clock else decimal(time)
+
+
+def window_text(opens: Fraction, closes: Fraction) -> str:
+    """The times at which a step may start, for people. It is one time if both ends read the same."""
+    return " to ".join(dict.fromkeys((moment(opens), latest_moment(opens, closes))))

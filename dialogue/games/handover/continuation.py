@@ -14,7 +14,7 @@ from dialogue.referee.continuation import Continuation, OwnPlan
 from dialogue.scenario.earlier import EarlierStep
 from dialogue.scenario.hearsay import after_dialogue
 from dialogue.scenario.model import Party
-from dialogue.scenario.performing import anonymous_number
+from dialogue.scenario.performing import foreign_handovers
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.simulation.simulator import check
@@ -48,9 +48,8 @@ class HandoverContinuation(Continuation[HandoverOutcome]):
         return self.outcome.latest_starts
 
     def handover_numbers(self, agent: str) -> dict[int, int]:
-        verdict, performers = self.outcome.own_results[agent].verdict, self.outcome.performers
-        numbers = enumerate((number for _, number in verdict.steps) if verdict else (), 1)
-        return {step: number for step, number in numbers if number and performers[number - 1] == agent}
+        verdict = self.outcome.own_results[agent].verdict
+        return verdict.own_handovers if verdict else {}
 
     def news_for(self, agent: str) -> News | None:
         return self.outcome.own_results[agent].news
@@ -65,11 +64,9 @@ class HandoverContinuation(Continuation[HandoverOutcome]):
 
 def _outline(timeline: Timeline, own: OwnPlan) -> Outline | None:
     """None if the party's files have been edited so that its agreed steps no longer work at their agreed times."""
-    steps = dict(enumerate(own.plan.steps, 1))
-    foreign = {n: number for n, step in steps.items() if (number := anonymous_number(step.action))}
+    foreign = foreign_handovers(own.plan)
     handovers, run = {**own.handovers, **foreign}, check(own.task, own.plan)
     if not run.valid or sorted(handovers.values()) != list(range(1, len(timeline.actions) + 1)):
         return None
-    return PrivateLimits(
-        timeline, run, frozenset(steps.keys() - foreign.keys()), handovers, own.party.names
-    ).outline
+    steps = frozenset(range(1, len(own.plan.steps) + 1)) - foreign.keys()
+    return PrivateLimits(timeline, run, steps, handovers, own.party.names).outline

@@ -1,7 +1,7 @@
 """One task for questions about the times of an agreed plan: all that its reader knows of the other parties' work."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -36,7 +36,7 @@ class JointTiming:
     timeline: Timeline
     agreed: Proposed
     reader: str | None = None
-    own: Mapping[int, StepKey] | None = None
+    own: Mapping[int, StepKey] = field(default_factory=dict)
 
     def added_to(self, task: Task, outlines: Mapping[str, Outline] | None = None) -> Task:
         """The task with the other parties' timing. Where there is no outline, only what a party has said is known."""
@@ -65,9 +65,8 @@ class JointTiming:
 
     @cached_property
     def _keys(self) -> dict[int, StepKey]:
-        return {n: StepKey(step.action) for n, step in enumerate(self.timeline.plan.steps, 1)} | dict(
-            self.own or {}
-        )
+        anonymous = {n: StepKey(step.action) for n, step in enumerate(self.timeline.plan.steps, 1)}
+        return {**anonymous, **self.own}
 
     def _private_keys(self, party: str, outline: Outline) -> Iterable[tuple[int, StepKey]]:
         for place in range(1, len(outline.private) + 1):
@@ -86,10 +85,8 @@ class JointTiming:
 
     def _among_handovers(self, outline: Outline) -> list[Lag]:
         """The outline's lags between the starts and ends of handovers, if no private step overruns."""
-        lags, flexible = (
-            [Lag(*lag) for lag in outline.lags],
-            {n: (low, high) for n, low, high in outline.flexible},
-        )
+        lags = [Lag(*lag) for lag in outline.lags]
+        flexible = {n: (low, high) for n, low, high in outline.flexible}
         for number, (_, duration) in enumerate(outline.private, len(self._keys) + 1):
             shortest, longest = flexible.get(number, (duration or Fraction(0),) * 2)
             lags.append(Lag(start(number), end(number), shortest))

@@ -17,7 +17,7 @@ from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.continuation import OwnPlan
-from dialogue.scenario.performing import anonymous_number
+from dialogue.scenario.performing import foreign_handovers
 from planning.model.expression import Atom, Variable
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.numbers import TOLERANCE
@@ -45,7 +45,7 @@ def reasons_to_tell(outcome: HandoverOutcome, agreed: OwnPlan, task: Task, plan:
     # From the steps of the new plan to the numbers of the handovers that they are.
     kept = same_steps(agreed.plan, plan)
     numbers = {kept[step]: number for step, number in agreed.handovers.items() if step in kept}
-    foreign = {n: number for n, step in enumerate(plan.steps, 1) if (number := anonymous_number(step.action))}
+    foreign = foreign_handovers(plan)
     own = frozenset(range(1, len(plan.steps) + 1)) - foreign.keys()
     actual = handovers_in(Model(party, timeline.common), check(in_common_names, party.names(plan)), own)
     for step in sorted(actual.keys() - numbers.keys()):
@@ -132,13 +132,10 @@ def _outside_windows(
 
     # A window says how late a handover may be. One that ends early may still come before what it has to follow.
     def time_of(point: int) -> Fraction:
-        return (
-            Fraction(0)
-            if point == BEGIN
-            else steps[step_of(point)].end
-            if is_end(point)
-            else steps[step_of(point)].start
-        )
+        if point == BEGIN:
+            return Fraction(0)
+        step = steps[step_of(point)]
+        return step.end if is_end(point) else step.start
 
     encoding = timeline.encoding
     order = (c for c in encoding.network.constraints if c.origin.kind not in ("shortest", "longest", "frame"))

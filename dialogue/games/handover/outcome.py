@@ -15,7 +15,7 @@ from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.joint_timing import JointTiming, handovers_task
 from dialogue.games.handover.own_results import OwnResult
-from dialogue.games.handover.protocol.content import Acceptance, Objection
+from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
@@ -128,7 +128,7 @@ class HandoverOutcome(GameOutcome):
             if (latest := windows.get((title, by, round(step.start, 6)))) is not None
         }
         return Rearrangement(
-            now, context.agents, old, self.timetable, context.clock, old_latest, new_latest, True
+            now, context.agents, old, self.timetable, context.clock, old_latest, new_latest, hides_steps=True
         )
 
     @cached_property
@@ -222,8 +222,7 @@ class HandoverOutcome(GameOutcome):
         }
 
     def _is_accepted(self, proposed: Proposed) -> bool:
-        accepted = [move for move in proposed.verdicts.values() if isinstance(move.content, Acceptance)]
-        return len(accepted) == len(self.record.context.agents)
+        return len(proposed.acceptances) == len(self.record.context.agents)
 
     def _plan_json(self) -> dict[str, Any] | None:
         if self.plan is None or self.timeline is None:

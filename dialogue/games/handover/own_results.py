@@ -104,12 +104,13 @@ class OwnResult:
         """What uncertain durations can do to the plan, as `risk --result --agent` finds it."""
         if not self.verdict or self.plan is None:
             return None
-        timeline, plan, news = self.verdict.timeline, self.plan, self.news
-        handovers = {n: number for n in self.verdict.own if (number := self.verdict.steps[n - 1][1])}
         if not self.task.problem.uncertain and not any(said.outline for said in agreed.acceptances.values()):
             return None
+        timeline, plan, news = self.verdict.timeline, self.plan, self.news
         task = informed(self.task, plan, news) if news else self.task
-        timing = JointTiming(timeline, agreed, self.model.party.name, own_keys(plan, handovers))
+        timing = JointTiming(
+            timeline, agreed, self.model.party.name, own_keys(plan, self.verdict.own_handovers)
+        )
         return plan_risk(timing.added_to(task), plan, timeline.draft.makespan, wording.titles(timeline))
 
     def _in_own_names(self, part: T) -> T:

@@ -15,7 +15,7 @@ from dialogue.games.handover.summary import TIME_WARNING, headline
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.report.beliefs import BeliefTables, section_of
 from dialogue.referee.timetable import CHANGES
-from dialogue.support.clock import moment
+from dialogue.support.clock import moment, window_text
 from planning.model.numbers import approximately
 from planning.words import counted, listed
 
@@ -99,7 +99,7 @@ def _handovers(outcome: HandoverOutcome, timeline: Timeline) -> Section:
     rows: list[Row] = []
     for n, placed in enumerate(timeline.draft.handovers, 1):
         when = Cell(
-            wording.window(placed.start, outcome.latest_starts[n - 1] if outcome.agreed else placed.start)
+            window_text(placed.start, outcome.latest_starts[n - 1] if outcome.agreed else placed.start)
         )
         rows.append(
             [

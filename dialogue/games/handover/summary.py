@@ -12,7 +12,7 @@ from dialogue.games.plan.wording import risks
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import line, wrapped
-from dialogue.support.clock import moment
+from dialogue.support.clock import moment, window_text
 from dialogue.support.results_folder import results_folder
 from planning.model.numbers import approximately
 from planning.words import counted, listed, printable
@@ -76,7 +76,7 @@ def _agreement(outcome: HandoverOutcome) -> Iterator[str]:
     yield f"{headline(outcome)}. A handover may start at any time in its window, if its party's steps follow."
     rows: list[Sequence[str]] = [("", "window", "lasts", "by", "after", "handover")]
     for number, placed in enumerate(timeline.draft.handovers[:_MOST_ROWS], 1):
-        window = wording.window(placed.start, outcome.latest_starts[number - 1])
+        window = window_text(placed.start, outcome.latest_starts[number - 1])
         after = " ".join(map(str, timeline.waits_for[number]))
         rows.append(
             (

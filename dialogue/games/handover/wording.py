@@ -20,7 +20,7 @@ from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeabl
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
-from dialogue.support.clock import latest_moment, moment
+from dialogue.support.clock import moment
 from planning.model.numbers import approximately, decimal
 from planning.model.plan import Call
 from planning.simulation.run import FaultKind, faults_of
@@ -279,10 +279,6 @@ def _lateness(late: Lateness, timeline: Timeline, subject: str) -> str:
 
 def _named(number: int, timeline: Timeline) -> str:
     return f"handover {number}, which {label(timeline.draft.handovers[number - 1].handover)}"
-
-
-def window(opens: Fraction, closes: Fraction) -> str:
-    return " to ".join(dict.fromkeys((moment(opens), latest_moment(opens, closes))))
 
 
 def delay(amount: Fraction) -> str:

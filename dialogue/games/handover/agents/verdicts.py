@@ -66,6 +66,11 @@ class Verdict:
         actions = self.model.task.domain.actions
         return frozenset(n for n, (step, _) in enumerate(self.steps, 1) if step.action.name in actions)
 
+    @property
+    def own_handovers(self) -> dict[int, int]:
+        """For each of the `own` steps that is a handover, the number of that handover."""
+        return {n: number for n, (_, number) in enumerate(self.steps, 1) if number and n in self.own}
+
     @cached_property
     def anonymous(self) -> Sequence[Action]:
         me, timeline = self.model.party.name, self.timeline
@@ -114,10 +119,8 @@ class Verdict:
         """The run on which values are judged. For safety, it must know how far the others' handovers can move."""
         if not self.runs[0].task.problem.uncertain:
             return self.runs[0]
-        run, others = (
-            self._so_far,
-            (party for party in self.timeline.draft.parts if party != self.model.party.name),
-        )
+        run = self._so_far
+        others = (party for party in self.timeline.draft.parts if party != self.model.party.name)
         known = replace(run.task.problem.known, lags=self.timeline.party_lags(others))
         return check(run.task.with_problem(known=known), run.plan)
 
