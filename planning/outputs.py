@@ -76,14 +76,11 @@ def require_finished(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """A folder for results of one `kind`. File names are relative to the folder, and use `/`.
-
-    `unlisted` finds the files of this kind in a folder that has no manifest. The first release wrote such folders.
-    """
+    """A folder for results of one `kind`. File names are relative to the folder, and use `/`."""
 
     path: Path
     kind: str
-    unlisted: Callable[[Path], Collection[str]]
+    unlisted: Callable[[Path], Collection[str]] = lambda _: ()
 
     def check(self, names: Iterable[str]) -> None:
         """Raise `InputError` unless each of these files may be written."""
