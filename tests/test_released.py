@@ -84,12 +84,6 @@ def test_a_folder_of_results_is_written_again(line):
     assert run(*line.split()).exit_code == 0
 
 
-def test_the_import_that_its_manual_gave():
-    from dialogue.negotiation.arguments import Base
-
-    assert Base.of(["penguin", "penguin -> not flies"], ["flies"]).status("not flies") == "acceptable"
-
-
 @pytest.fixture
 def second_release(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED.with_name("fd42e49"), tmp_path / "second"))

@@ -223,11 +223,6 @@ class PlanState(State):
     resumed: Resumed | None = None
 
     @property
-    def fair(self) -> bool:
-        """The same as `rules.revises`, kept for plug-ins of earlier releases. New code reads the fields of `rules`."""
-        return self.rules.revises
-
-    @property
     def turn(self) -> Turn:
         return self.agenda[0]
 

@@ -1,1 +1,0 @@
-"""Only an import path that a released manual gave. The game is in `dialogue.games.negotiation`."""
