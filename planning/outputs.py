@@ -14,7 +14,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -33,6 +33,8 @@ _SINGLE = "file"
 """The kind under which a manifest lists a single file."""
 _LARGEST_RESULT = 10**9
 """In bytes. A larger file is not read, and counts as the user's."""
+_NOT_OURS = "which is not an earlier result of the same kind, or has been edited"
+_NO_MANIFEST = f"and the folder has no {MANIFEST} to show that it is an earlier result"
 
 
 def check_file(path: PathLike, signature: str) -> None:
@@ -47,7 +49,7 @@ def write_file(path: PathLike, text: str, signature: str, *, private: bool = Fal
     manifest = _manifest(file.parent)
     listed = manifest["files"] if manifest else {}
     with paused():
-        if old not in (None, new, _digest("")) and listed.get(file.name) != _entry(_SINGLE, old):
+        if old not in (None, new, _digest("")) and old not in _digests(listed.get(file.name)):
             _keep_copy(file)
         write_text(path, text, private=private)
         if manifest:
@@ -151,6 +153,14 @@ def _entry(kind: str, *digests: str | None) -> dict[str, Any]:
     return {"kind": kind, "sha256": sorted(set(filter(None, digests)))}
 
 
+def _digests(entry: object) -> list[str]:
+    """The digests in an entry of a manifest. There are none if the entry is missing or damaged."""
+    match entry:
+        case {"sha256": list(digests)}:
+            return [digest for digest in digests if digest]
+    return []
+
+
 class _EarlierResults:
     """The files that planmoot has written in a folder so far."""
 
@@ -165,18 +175,12 @@ class _EarlierResults:
         self.digest = cache(lambda name: _digest(existing_text(folder.path / name)))
 
     def check(self, name: str) -> None:
-        _check(self.folder.path / name, lambda: self.owns(name))
+        _check(self.folder.path / name, lambda: self.owns(name), _NOT_OURS if self.listed else _NO_MANIFEST)
 
     def owns(self, name: str) -> bool:
         """Whether the file is an unedited earlier result of this kind."""
-        match self.listed.get(name):
-            case {"kind": kind, "sha256": list(digests)}:
-                return kind == self.folder.kind and self.digest(name) in filter(None, digests)
-        return name in self._unlisted
-
-    @cached_property
-    def _unlisted(self) -> Collection[str]:
-        return self.folder.unlisted(self.folder.path)
+        entry: Any = self.listed.get(name)
+        return self.digest(name) in _digests(entry) and entry.get("kind") == self.folder.kind
 
 
 def has_signature(path: PathLike, signature: str) -> bool:
@@ -192,7 +196,7 @@ def json_object(path: PathLike) -> dict[str, Any]:
     return {}
 
 
-def _check(path: Path, is_ours: Callable[[], bool]) -> None:
+def _check(path: Path, is_ours: Callable[[], bool], if_not: str = _NOT_OURS) -> None:
     """Raise `InputError` unless the path may be written. An empty file may be replaced, since nothing is lost."""
     cause = None
     if not os.path.lexists(path):
@@ -206,10 +210,7 @@ def _check(path: Path, is_ours: Callable[[], bool]) -> None:
     elif is_input(path):
         cause = "this is an input, and the output would replace it. Write elsewhere."
     elif path.stat().st_size and not is_ours():
-        cause = (
-            "the output would replace this file, which is not an earlier result of the same kind, or has been "
-            "edited. Move it, or write elsewhere."
-        )
+        cause = f"the output would replace this file, {if_not}. Move it, or write elsewhere."
     if cause:
         raise InputError(Place(str(path)), cause)
 

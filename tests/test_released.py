@@ -1,4 +1,4 @@
-"""What each release stored opens whole, and its folders of results can be written again."""
+"""What each release stored opens whole."""
 
 import json
 import re
@@ -72,15 +72,31 @@ def test_an_experiment_is_resumed_with_no_run_repeated():
     "line",
     [
         "argue haulage/stored.toml --starter shipper --out result",
-        "report classic.json --out result/report.html",
         f"plans {MODEL} -k 1 --out library",
         f"perturb {MODEL} --plan library/plan-2.plan --seed 5 --out perturbed",
-        "experiment experiment/grid.toml --overwrite --seed 1 --out experiment/results",
         f"learn {SAMPLES / 'link-exchange-1.toml'} --runs 1 --seed 5 --out study",
     ],
     ids=lambda line: line.split()[0],
 )
-def test_a_folder_of_results_is_written_again(line):
+def test_a_folder_with_no_manifest_is_not_replaced(line):
+    refused = run(*line.split())
+    assert (refused.exit_code, "has no .planmoot.json" in refused.stderr) == (2, True)
+
+
+def test_a_folder_with_no_manifest_opens():
+    assert run("check", "--result", "result").exit_code == 0
+    assert read_scenario("perturbed/scenario.toml").agents == ("agent1", "agent2")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "report classic.json --out result/report.html",
+        "experiment experiment/grid.toml --overwrite --seed 1 --out experiment/results",
+    ],
+    ids=lambda line: line.split()[0],
+)
+def test_a_report_or_a_summary_is_written_again(line):
     assert run(*line.split()).exit_code == 0
 
 

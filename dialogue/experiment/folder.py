@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from dialogue.experiment.rows import HEADER, Row, RunSettings, read_rows, row_text
 from planning.errors import InputError, Place, UsageError
 from planning.files import read_text, write_text
-from planning.outputs import OutputFolder, check_file, has_signature
+from planning.outputs import check_file
 
 FORMAT = 1
 
@@ -20,21 +20,13 @@ SUMMARIES = {
     "questions.svg": ".*Matplotlib",
     "distribution.svg": ".*Matplotlib",
 }
-"""The files that are made again from the rows each time, each with its signature."""
+"""The files that are made again from the rows each time, each with its signature.
+
+Like a report or a chart, one that may have been edited is kept as a copy.
+"""
 
 _RUNS = '"?' + '"?,"?'.join(Row._fields)
 _INPUTS = r'\{\s*"format": \d+,\s*"inputs": \{'
-
-
-def summary_folder(folder: Path) -> OutputFolder:
-    return OutputFolder(folder, "experiment", _summary_files)
-
-
-def _summary_files(folder: Path) -> list[str]:
-    """The summaries of an earlier experiment in a folder that has no manifest."""
-    if not has_signature(folder / "inputs.json", _INPUTS):
-        return []
-    return [name for name, signature in SUMMARIES.items() if has_signature(folder / name, signature)]
 
 
 class RunsFile:
@@ -65,9 +57,8 @@ def open_runs_file(
     Raises `UsageError` if there are rows and neither flag is set, or if an input has changed since they were written.
     """
     runs, inputs_file = folder / "runs.csv", folder / "inputs.json"
-    check_file(runs, _RUNS)
-    check_file(inputs_file, _INPUTS)
-    summary_folder(folder).check(SUMMARIES)
+    for name, signature in {runs.name: _RUNS, inputs_file.name: _INPUTS, **SUMMARIES}.items():
+        check_file(folder / name, signature)
     try:
         with FileLock(folder / ".lock", blocking=False):
             runs_file = RunsFile(runs, read_rows(runs) if runs.exists() and not overwrite else ())

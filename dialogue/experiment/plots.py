@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, ScalarFormatter
 
-from dialogue.experiment.results import Results, RunGroup
+from dialogue.experiment.results import ExperimentResults, RunGroup
 
 
-def plot_files(results: Results) -> Iterator[tuple[str, str]]:
+def plot_files(results: ExperimentResults) -> Iterator[tuple[str, str]]:
     """The name and the text of questions.svg and distribution.svg."""
     groups = [group for group in results.groups if "questions" in group.means]
     for name, plot, height in (

@@ -50,7 +50,7 @@ class RunGroup:
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class ExperimentResults:
     """The `rows` of runs.csv in the grid's order, and their summary as `groups`. `str` gives the tables."""
 
     folder: Path

@@ -10,9 +10,9 @@ from typing import Any
 
 from dialogue.experiment import jobs as work
 from dialogue.experiment.cluster import on_cluster
-from dialogue.experiment.folder import open_runs_file, summary_folder
+from dialogue.experiment.folder import SUMMARIES, open_runs_file
 from dialogue.experiment.grid import Perturbed, Source, read_grid
-from dialogue.experiment.results import Results
+from dialogue.experiment.results import ExperimentResults
 from dialogue.experiment.rows import Row, RunSettings
 from dialogue.scenario.model import Party
 from dialogue.support.plugins import plugged_in, read_plugins
@@ -21,6 +21,7 @@ from dialogue.support.wire import to_json
 from planning.errors import UsageError
 from planning.files import PathLike, protecting_inputs, write_text
 from planning.model.task import Task
+from planning.outputs import write_file
 from planning.pddl.plans import read_plan
 from planning.pddl.writer import domain_text, problem_text
 
@@ -42,7 +43,7 @@ def run_experiment(
     seed: int = 0,
     engines: Sequence[str] = (),
     plots: bool = True,
-) -> Results:
+) -> ExperimentResults:
     """Run every dialogue of the grid in a file, and write runs.csv, a summary and plots in the folder `out`.
 
     The dialogues run in `jobs` processes, by default one for each core, or on the Dask cluster of a `scheduler`.
@@ -73,14 +74,17 @@ def run_experiment(
         runs.extend(_rows(pending, _with_plans(sources, folder, settings, run_all), settings, run_all))
         runs.rewrite(grid.cells)
         perturbed = frozenset(name for name, source in grid.sources.items() if isinstance(source, Perturbed))
-        results = Results(folder, [runs.rows[cell] for cell in grid.cells], perturbed, grid.published)
+        results = ExperimentResults(
+            folder, [runs.rows[cell] for cell in grid.cells], perturbed, grid.published
+        )
         summary = json.dumps(results.as_json(), indent=1)
         texts = {"summary.json": f"{summary}\n", "summary.txt": f"{results}\n"}
         if plots:
             from dialogue.experiment.plots import plot_files  # Matplotlib takes a second to import.
 
             texts.update(plot_files(results))
-        summary_folder(folder).write(texts)
+        for name, text in texts.items():
+            write_file(folder / name, text, SUMMARIES[name])
     return results
 
 

@@ -21,13 +21,14 @@ from planning.model.domain import Action
 from planning.model.expression import Atom, Fluent, Number, reads
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.outputs import OutputFolder, has_signature
-from planning.pddl.writer import domain_text, is_written_model, problem_text
+from planning.outputs import OutputFolder
+from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links, rests_on
 
 _MAIN, _KNOWN = "scenario.toml", "known.plan"
+_KIND = "scenario"
 MAX_AGENTS = 100
 ERRORS = 3
 """The default number of errors for each agent."""
@@ -176,13 +177,16 @@ def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = No
             "prefers": [value.name for value in party.prefers],
             "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
         }
-    _folder(folder).write(texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})})
+    OutputFolder(Path(folder), _KIND).write(
+        texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})}
+    )
     return Path(folder, _MAIN)
 
 
 def check_scenario_folder(folder: PathLike, agents: int) -> None:
     """Raise `InputError` unless a scenario with this many agents, and its known plan, may be written here."""
-    _folder(folder).check([_MAIN, _KNOWN, *_model_files(_names(min(agents, MAX_AGENTS)))])
+    models = _model_files(_names(min(agents, MAX_AGENTS)))
+    OutputFolder(Path(folder), _KIND).check([_MAIN, _KNOWN, *models])
 
 
 def _names(agents: int) -> list[str]:
@@ -191,16 +195,3 @@ def _names(agents: int) -> list[str]:
 
 def _model_files(agents: Iterable[str]) -> list[str]:
     return [f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl")]
-
-
-def _folder(path: PathLike) -> OutputFolder:
-    return OutputFolder(Path(path), "scenario", _perturbed_files)
-
-
-def _perturbed_files(folder: Path) -> list[str]:
-    """The files of the scenario in the folder, if `write_scenario` wrote it: same tables and keys, and no comment."""
-    key = r"(domain|problem|prefers|beliefs|about|level) = [^\n]*"
-    line = rf"(\[+agents\.agent\d+(\.beliefs)?\]+|{key}|    [^\n]*|\]|)\n"
-    if not has_signature(folder / _MAIN, rf"(?!.*#)format = 1\n\n\[agents\.agent1\]\n({line})*\Z"):
-        return []
-    return [_MAIN, _KNOWN, *_model_files(a for a in _names(MAX_AGENTS) if is_written_model(folder / a))]

@@ -7,9 +7,10 @@ from dialogue.games.links.regimes import REGIMES
 from dialogue.games.links.study import Study
 from dialogue.referee.record import record_text
 from planning.files import PathLike
-from planning.outputs import OutputFolder, has_signature, json_object
+from planning.outputs import OutputFolder
 
-_FIGURES, _PLOT, _ENCOUNTERS = "results.json", "performance.svg", "*/encounter-*.json"
+_FIGURES, _PLOT, _ENCOUNTERS = "results.json", "performance.svg", "encounter-*.json"
+_KIND = "study"
 
 
 def write_study(study: Study, folder: PathLike) -> None:
@@ -30,26 +31,11 @@ def write_study(study: Study, folder: PathLike) -> None:
         for number, record in enumerate(study.runs[0].traces[regime].last_round, 1)
     }
     texts |= {_PLOT: performance_svg(study), _FIGURES: json.dumps(study.as_json(), indent=1) + "\n"}
-    _folder(folder).write(texts, stale=[_ENCOUNTERS])
+    OutputFolder(Path(folder), _KIND).write(texts, stale=[f"*/{_ENCOUNTERS}"])
 
 
 def check_study_folder(folder: PathLike) -> None:
     """Raise `InputError` unless a study may be written here."""
-    _folder(folder).check([_FIGURES, _PLOT, *_encounters(Path(folder))])
-
-
-def _encounters(folder: Path) -> list[str]:
-    files = folder.glob(_ENCOUNTERS)
-    return [f"{file.parent.name}/{file.name}" for file in files if file.parent.name in REGIMES]
-
-
-def _folder(path: PathLike) -> OutputFolder:
-    return OutputFolder(Path(path), "study", _study_files)
-
-
-def _study_files(folder: Path) -> list[str]:
-    """The files of an earlier study in a folder that has no manifest."""
-    if not {"results", "benchmarks"} <= json_object(folder / _FIGURES).keys():
-        return []
-    records = [name for name in _encounters(folder) if "moves" in json_object(folder / name)]
-    return [_FIGURES, *[_PLOT] * has_signature(folder / _PLOT, ".*Matplotlib"), *records]
+    path = Path(folder)
+    records = [f"{regime}/{file.name}" for regime in REGIMES for file in (path / regime).glob(_ENCOUNTERS)]
+    OutputFolder(path, _KIND).check([_FIGURES, _PLOT, *records])

@@ -86,8 +86,13 @@ def test_results_are_written_again_until_they_are_edited(line):
     edited = next(
         Path("out", n) for n in reversed(FOLDERS[line]) if n != "report.html" and Path("out", n).exists()
     )
-    edited.write_text(f"{edited.read_text()}\n")
-    assert "has been edited" in refused(f"{line} --out out")
+    assert list(Path("out").glob("*.old*")) == []
+    edited.write_text(text := f"{edited.read_text()}\n")
+    if line.startswith("experiment"):
+        assert run(*line.split(), "--out", "out").exit_code == 0
+        assert Path("out/questions.old.svg").read_text() == text
+    else:
+        assert "has been edited" in refused(f"{line} --out out")
 
 
 @pytest.mark.parametrize("line", FILES)
@@ -109,6 +114,7 @@ def test_the_default_place_of_a_report_is_guarded_too():
 
 
 def test_an_input_is_not_replaced_even_if_planmoot_wrote_it():
+    shutil.rmtree("result")
     assert run("argue", "haulage/stored.toml", "--out", "result").exit_code == 0
     Path("link").symlink_to("result")
     problems = "--problem carrier=link/carrier/problem.pddl --problem shipper=link/shipper/problem.pddl"
@@ -118,6 +124,7 @@ def test_an_input_is_not_replaced_even_if_planmoot_wrote_it():
 
 
 def test_the_api_keeps_the_rule():
+    shutil.rmtree("perturbed")
     assert run("perturb", *MODEL.split(), "--plan", PLAN, "--out", "perturbed").exit_code == 0
     outcome, before = argue(read_scenario("perturbed/scenario.toml"), time_limit=0), contents()
     with pytest.raises(InputError, match=r"agent1/domain\.pddl"):
@@ -125,11 +132,6 @@ def test_the_api_keeps_the_rule():
     with pytest.raises(InputError, match="not a memory"):
         write_memory("argue.json", Memory())
     assert contents().items() >= before.items()
-
-
-def test_an_old_record_does_not_vouch_for_the_users_models():
-    shutil.copy("haulage/carrier.pddl", "result/carrier/problem.pddl")
-    assert "result/carrier/" in refused("argue haulage/stored.toml --out result")
 
 
 def test_a_token_does_not_replace_a_key():

@@ -16,7 +16,7 @@ from scipy import stats
 
 from dialogue import argue, copy_example, perturb, read_scenario, run_experiment
 from dialogue.experiment.grid import read_grid
-from dialogue.experiment.results import Results
+from dialogue.experiment.results import ExperimentResults
 from dialogue.experiment.rows import HEADER, Row, read_rows, row_text
 from dialogue.support.intervals import interval, proportion
 from planning import InputError, UsageError, parse_plan, read_task
@@ -211,7 +211,7 @@ def test_more_seeds_of_the_same_scenarios_do_not_narrow_an_interval(tmp_path):
             for n in (10, 12, 14)
             for seed in range(seeds)
         ]
-        return Results(tmp_path, rows).groups[0].means["questions"]
+        return ExperimentResults(tmp_path, rows).groups[0].means["questions"]
 
     assert questions(1) == questions(20) == interval([10, 12, 14])
 
