@@ -115,6 +115,8 @@ def test_the_default_place_of_a_report_is_guarded_too():
 
 def test_an_input_is_not_replaced_even_if_planmoot_wrote_it():
     shutil.rmtree("result")
+    shutil.rmtree("perturbed")
+    assert run("perturb", *MODEL.split(), "--plan", PLAN, "--out", "perturbed").exit_code == 0
     assert run("argue", "haulage/stored.toml", "--out", "result").exit_code == 0
     Path("link").symlink_to("result")
     problems = "--problem carrier=link/carrier/problem.pddl --problem shipper=link/shipper/problem.pddl"
