@@ -16,8 +16,8 @@ from dialogue.scenario.running import StatedNews
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
 from planning.files import PathLike, make_folder
 from planning.limits import TimeLimit, paused
-from planning.outputs import OutputFolder, check_file, json_object, write_file
-from planning.pddl.writer import domain_text, is_written_model, problem_text
+from planning.outputs import OutputFolder, check_file, write_file
+from planning.pddl.writer import domain_text, problem_text
 
 _REPORT, _PART, _OWN_PAGE, _LOCK = "report.html", "part.plan", "part.html", ".planmoot.lock"
 
@@ -116,14 +116,4 @@ def check_outcome_folder(folder: PathLike, agents: Iterable[str], with_parts: bo
 
 
 def _folder(path: PathLike) -> OutputFolder:
-    return OutputFolder(Path(path), "dialogue", _recorded_files)
-
-
-def _recorded_files(folder: Path) -> list[str]:
-    """The files of an earlier result: its record, and the files of each agent whose model planmoot wrote."""
-    match json_object(folder / RECORD):
-        case {"format": 1, "agreed": agreed, "context": {"agents": list(agents)}}:
-            written = [agent for agent in map(str, agents) if is_written_model(folder / agent)]
-            names = [DOMAIN, PROBLEM, *[PLAN] * bool(agreed)]
-            return [RECORD, *(f"{agent}/{name}" for agent in written for name in names)]
-    return []
+    return OutputFolder(Path(path), "dialogue")

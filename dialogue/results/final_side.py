@@ -53,7 +53,7 @@ class FinalSide:
         model = written.with_problem(uncertain=own.problem.uncertain).with_norms(*own.norms)
         news = running.news.read() if running.news else None
         try:
-            require_fit(plan, replace(news or News(), fails=tuple(running.handovers)))
+            require_fit(model, plan, replace(news or News(), fails=tuple(running.handovers)))
         except UsageError as error:
             raise InputError(Place(str(folder / RUNNING)), f"this is not about {PLAN}. {error}") from None
         model = BeliefState(party, model).bound_by(invoked).task

@@ -22,7 +22,7 @@ def reconvening(
     reporter: str | None,
 ) -> Scenario:
     """The `news` numbers steps as the `timetable` does. That is the reporter's own plan, if a `reporter` is named."""
-    require_fit(Plan(tuple(one.step for one in timetable)), news)
+    require_fit(next(iter(sides.values())).model, Plan(tuple(one.step for one in timetable)), news)
     listeners = [sides[reporter]] if reporter else list(sides.values())
     require_readable(news.observed, [task for side in listeners for task in (side.model, side.party.task)])
     for number in (*news.took, *news.starts, *news.fails):

@@ -9,6 +9,7 @@ from planning.model.domain import Constraint, Preference
 from planning.model.expression import TRUE, Atom, Clock, Condition, Fluent, Not, Quantity, form
 from planning.model.known_times import KnownTimes
 from planning.model.numbers import literal
+from planning.model.step_ids import StepIds
 from planning.model.uncertain import Uncertain
 
 
@@ -77,7 +78,8 @@ class Problem:
     undefined at first.
 
     `known` and `uncertain` are not in a PDDL file. The first comes from news about a running plan, and the second from
-    a scenario. A planner does not see them, but every plan that it finds is judged with them.
+    a scenario. A planner does not see them, but every plan that it finds is judged with them. `step_ids` comes from
+    a result, and only changes how steps are named.
     """
 
     name: str
@@ -92,6 +94,7 @@ class Problem:
     known: KnownTimes = field(default_factory=KnownTimes)
     uncertain: tuple[Uncertain, ...] = ()
     preferences: tuple[Preference, ...] = ()
+    step_ids: StepIds = field(default_factory=StepIds, compare=False)
 
     @property
     def timed_changes(self) -> tuple[TimedChange, ...]:

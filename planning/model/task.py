@@ -13,6 +13,7 @@ from typing import Any, TypeVar, TypeVarTuple
 from planning.model.domain import Domain, Preference, violations
 from planning.model.expression import Compare, Number, Parameter, Variable
 from planning.model.norm import TIME, Norm, Value
+from planning.model.plan import Plan
 from planning.model.problem import MAKESPAN, Metric, Problem, TimedChange
 
 Args = TypeVarTuple("Args")
@@ -45,6 +46,15 @@ class Task:
     def _sharing_with(self, task: Task) -> Task:
         object.__setattr__(task, "_shared_results", self._shared_results)
         return task
+
+    def step_ids(self, plan: Plan) -> list[str]:
+        """The id of each step of the plan. Unless the task was read from a result, that is the step's number."""
+        return self.problem.step_ids.of(plan.steps)
+
+    def step_name(self, plan: Plan, number: int) -> str:
+        """The step as sentences name it, such as `step H5 (pump ac1)`. Capitalise it with `words.capital`."""
+        action, known = plan.step(number).action, self.problem.step_ids
+        return known.name(self.step_ids(plan)[number - 1] if known.ids else str(number), action)
 
     @cached_property
     def objects(self) -> Mapping[str, tuple[str, ...]]:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from operator import attrgetter
 from textwrap import shorten
 
@@ -58,7 +59,7 @@ class FaultLog:
     ) -> None:
         """Log a fault of a duration or an effect, unless an earlier fault left one of its fluents undefined."""
         if self.undefined.isdisjoint(about):
-            message = f"{self.step_name(step).capitalize()} {text}"
+            message = f"{capital(self.step_name(step))} {text}"
             self.faults.append(Fault(kind, step, time, message, None, about, self._values(about)))
 
     def clash(self, clash: Clash, time: Fraction) -> None:
@@ -91,7 +92,7 @@ class FaultLog:
             kind, need = FaultKind.GOAL, f"The goal needs {text}"
         else:
             kind = FaultKind.WINDOW if windowed else kind
-            need = f"{self.step_name(step).capitalize()} needs {text} {when}"
+            need = f"{capital(self.step_name(step))} needs {text} {when}"
         why = "no state can give that" if condition == FALSE else self._why(condition, about, culprit, time)
         message = f"{need}, but {why}."
         blamed, other = (self._event(culprit), culprit.step or None) if culprit else (None, None)
@@ -169,7 +170,16 @@ class FaultLog:
 
     def step_name(self, step: int) -> str:
         """The step as messages name it."""
-        return f"step {self.numbers[step - 1] if self.numbers else step} {self.plan.step(step).action}"
+        return self.task.problem.step_ids.name(self._ids[step - 1], self.plan.step(step).action)
+
+    @cached_property
+    def _ids(self) -> Sequence[str]:
+        ids = self.task.step_ids(self.plan)
+        # A step with no id goes by its number. In a rescheduled plan, that is the number that it had before.
+        for place, number in enumerate(self.numbers[: len(ids)]):
+            if ids[place].isdecimal():
+                ids[place] = str(number)
+        return ids
 
     def _event(self, event: Event) -> str:
         if event.literal:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planning.errors import InputError, UsageError
 from planning.model.expression import Fluent
@@ -14,15 +14,20 @@ from planning.model.numbers import decimal, exact
 from planning.model.plan import Call, Plan, same_steps
 from planning.model.problem import TimedLiteral, TimedValue
 from planning.model.renaming import Renaming
+from planning.model.step_ids import StepReference, continued_steps
 from planning.model.task import Task
 from planning.pddl.fragments import Observed, parse_observed
 from planning.simulation.run import UNKNOWN_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.progress import ProgressEntry, in_order, progress
+from planning.timing.references import by_step_number, step_number
+from planning.words import capital
 
-Times = Mapping[int, Fraction | float]
-"""A time or a duration for some steps, by number."""
+Times = (
+    Mapping[int, Fraction | float] | Mapping[str, Fraction | float] | Mapping[StepReference, Fraction | float]
+)
+"""A time or a duration for some steps, by number, id or pattern."""
 
 
 class Observation(NamedTuple):
@@ -51,8 +56,8 @@ class News:
     def of(
         cls,
         now: Fraction | float,
-        took: Times | None = None,
-        starts: Times | None = None,
+        took: Any = None,
+        starts: Any = None,
         fails: Iterable[int] = (),
         observe: str | Sequence[str] = (),
     ) -> "News":
@@ -61,6 +66,27 @@ class News:
         texts = [observe] if isinstance(observe, str) else observe
         observed = tuple(Observation(exact(now), text) for text in texts)
         return cls(exact(now), durations, times, tuple(sorted(set(fails))), observed)
+
+    @classmethod
+    def about(
+        cls,
+        task: Task,
+        plan: Plan,
+        now: Fraction | float,
+        took: Times | None = None,
+        starts: Times | None = None,
+        fails: Iterable[StepReference] = (),
+        observe: str | Sequence[str] = (),
+    ) -> "News":
+        """The news in the arguments of a public function. Raises `UsageError` for an unknown step."""
+        durations, times = (
+            by_step_number(task, plan, {step: exact(time) for step, time in (each or {}).items()})
+            for each in (took, starts)
+        )
+        failed = {step_number(task, plan, step) for step in ([fails] if isinstance(fails, str) else fails)}
+        texts = [observe] if isinstance(observe, str) else observe
+        observed = tuple(Observation(exact(now), text) for text in texts)
+        return cls(exact(now), durations, times, tuple(sorted(failed)), observed)
 
     def then(self, later: "News") -> "News":
         """This news and later news about the same plan. Where they differ, the later counts."""
@@ -87,8 +113,8 @@ class News:
 
     def carried(self, old: Plan, new: Plan) -> "News":
         """What is still to be said of the `new` plan, which is the `old` plan as repaired for this news."""
-        rest, news = self.without_failed(old)
-        return news.renumbered(rest, new).then(News(self.now))
+        news = self.with_numbers(continued_steps(old.steps, new.steps, lost=self.fails))
+        return replace(news, barred=self.barred_in(old)).then(News(self.now))
 
     def restarting(self, broken: Iterable[int]) -> "News":
         """This news, with these running steps as not begun. None of their effects count, and they may start again.
@@ -120,7 +146,7 @@ def as_of(
     """The task in which the plan has run until `now`. Every answer in that task is for what is left of the plan.
 
     A step that was due before `now` has started on time, unless a delay has held it up. `took` maps a step's number
-    to the duration that it really took, or is now expected to take. `starts` has the times of late starts.
+    or id to the duration that it really took, or is now expected to take. `starts` has the times of late starts.
 
     >>> from planning import parse_plan, parse_task, schedule
     >>> task = parse_task(
@@ -134,7 +160,7 @@ def as_of(
     >>> float(schedule(as_of(task, plan, 4, took={1: 7}), plan).window(step=2).earliest_start)
     7.001
     """
-    return informed(task, plan, News.of(now, took, starts))
+    return informed(task, plan, News.about(task, plan, now, took, starts))
 
 
 def informed(task: Task, plan: Plan, news: News, options: ScheduleOptions | None = None) -> Task:
@@ -171,7 +197,7 @@ def running(
     runs += [check(task, runs[0].plan, options.tolerance) for task in others]
     for fault in (fault for run in runs for fault in faults_of(run, *UNKNOWN_STEP)):
         raise UsageError(f"{fault.message} A plan can run only in models that have all of its steps.")
-    require_fit(runs[0].plan, news)
+    require_fit(first, runs[0].plan, news)
     return runs, progress(runs, news.now, replace(options, took=news.took), news.starts, news.fails)
 
 
@@ -180,11 +206,10 @@ def _before_start(task: Task) -> Task:
     return task.with_problem(known=known.before_start) if known else task
 
 
-def require_fit(plan: Plan, news: News) -> None:
+def require_fit(task: Task, plan: Plan, news: News) -> None:
     """Raise `UsageError` if the news is of a step that the plan lacks, or cannot be true of its step."""
     for number in (*news.took, *news.starts, *news.fails):
-        step = plan.step(number)
-        name = f"Step {number} {step.action}"
+        step, name = plan.step(number), capital(task.step_name(plan, number))
         if number in news.took and step.duration is None:
             raise UsageError(f"{name} is instantaneous, so it has no duration to change.")
         if number in news.took and news.took[number] <= 0:

@@ -76,6 +76,10 @@ class Trace:
     def task(self) -> Task:
         return self.run.task
 
+    @cached_property
+    def ids(self) -> Sequence[str]:
+        return self.task.problem.step_ids.of(self.steps)
+
     def action_at(self, point: int) -> GroundAction:
         """The action of the step whose start or end this point is."""
         return self.actions[step_of(point) - 1]

@@ -58,7 +58,8 @@ def _pin(encoding: Encoding, gap: Gap) -> str:
 
 
 def step_name(encoding: Encoding, number: int) -> str:
-    return f"step {number} {encoding.trace.steps[number - 1].action}"
+    trace = encoding.trace
+    return trace.task.problem.step_ids.name(trace.ids[number - 1], trace.steps[number - 1].action)
 
 
 def point_name(encoding: Encoding, point: int) -> str:

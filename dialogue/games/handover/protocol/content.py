@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import ClassVar, Literal, TypeAlias
 
 from dialogue.beliefs.belief import Belief
+from dialogue.scenario.earlier import StepId
 from dialogue.scenario.sharing import Shared
 from dialogue.support.wire import Amount, Data, Time
 
@@ -188,6 +189,9 @@ class Acceptance(Said):
     For private reasons, some handovers must start by a `latest` time, some must end `not_sooner` than planned, and
     those in `fixed` must not move at all. Each is given by its number. The plan is `at_risk` if the speaker's uncertain
     durations can break it. A party that shares its risk adds its `outline`.
+
+    At a later meeting, `ids` has the id of each of the speaker's handovers that was agreed before. Only the speaker
+    can tell which is which, if two look the same to others.
     """
 
     preference: Preference = "same"
@@ -196,6 +200,7 @@ class Acceptance(Said):
     latest: tuple[tuple[int, Time], ...] = ()
     not_sooner: tuple[int, ...] = ()
     outline: Outline | None = None
+    ids: tuple[tuple[int, StepId], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """What agents may state as they enter, besides a goal: uncertain durations, and news of a plan that is running."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dialogue.beliefs.belief import NAME
 from dialogue.questions.scheme import ProposedStep, as_plan, as_steps
+from dialogue.referee.move import Context
+from dialogue.referee.timetable import Assignment, Timetable, assignments
 from dialogue.scenario.running import Running, StatedNews
 from dialogue.support.wire import Data, Time
 from planning.model.plan import Call
+from planning.model.step_ids import continued_steps
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.timing.news import News
 
@@ -74,6 +77,15 @@ class Resumed(NamedTuple):
 
     first: Resumption
     news: News
+
+    def timetable(self, context: Context, agreed: Sequence[Assignment]) -> Timetable:
+        """The timetable of the newly `agreed` steps. A step of the running plan keeps its id and its performer."""
+        plan, performers = as_plan(self.first.steps), [step.by for step in self.first.steps]
+        running = Timetable.recalled(assignments(plan, performers), context.earlier, "S")
+        new = list(agreed)
+        for before, after in continued_steps(plan.steps, [one.step for one in new], self.news.fails).items():
+            new[after - 1] = replace(running.steps[before - 1], step=new[after - 1].step)
+        return running.then(new, "S", self.news.now, context)
 
     def hearing(self, said: Resumption) -> "Resumed":
         """Where two agents differ, the later time and the longer duration count, whoever spoke first."""
