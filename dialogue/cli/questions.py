@@ -7,7 +7,7 @@ import click
 
 from dialogue.cli.options import finish, json_option
 from dialogue.questions.catalogue import LAYERS, QUESTIONS
-from dialogue.questions.question import Question
+from dialogue.questions.question import SHAPES, Question
 
 _FIELDS = ("id", "layer", "category", "text", "takes", "defeats", "published")
 
@@ -25,9 +25,7 @@ def command(as_json: bool) -> None:
 
 
 def _text(questions: Sequence[Question]) -> Iterator[str]:
-    from dialogue.questions.asking import OPTIONS
-
     for layer, group in groupby(questions, key=lambda question: question.layer):
         yield f"Layer {layer}. {LAYERS.get(layer, '')}".rstrip()
-        yield from (f"  {q.id:9} {q.text}  {OPTIONS[q.takes]}".rstrip() for q in group)
+        yield from (f"  {q.id:9} {q.text}  {SHAPES[q.takes].options}".rstrip() for q in group)
         yield ""

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, named, no, the_step, yes, yes_unless
+from dialogue.beliefs.definitions import PARTS
+from dialogue.questions.answers import OWN_MODEL, named, no, of_known_step, yes, yes_unless
 from dialogue.questions.purpose import achieves_something_new, serves
-from dialogue.questions.question import Answer, Case, Question, Subject, layer
-from dialogue.questions.steps import StepAnswer, acts_of, of_known_step
+from dialogue.questions.question import Answer, Case, Layer
+from dialogue.questions.steps import acts_of
 from planning.errors import UsageError
 from planning.model.domain import Moment
 from planning.model.expression import FALSE, Condition, reads
@@ -19,6 +20,9 @@ from planning.simulation.step_conditions import Test, first_failures
 from planning.words import counted, listed
 
 START, THROUGHOUT, END = Moment
+
+LAYER = Layer(1, "An action and its elements", "action-validity", "step", published=(1, 2, 4, 7, 12))
+_possible = partial(LAYER.question, category="action-possibility", defeats=True)
 
 
 def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
@@ -58,10 +62,13 @@ def _cause(case: Case, condition: Condition, step: int) -> str:
     return f" The cause is {shared[-1].culprit}." if shared else ""
 
 
+@_possible("CQA-03", "Can each of the step's start conditions ever hold?")
+@of_known_step
 def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
     name, conditions = named(case, step), action.start.conditions
     if case.run.valid:
         return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
+    # Norms are left to CQA-16. A task with none is kept as it is, since its reachability is cached.
     task = replace(case.task, norms=()) if case.task.norms else case.task
     found = reachable(task)
 
@@ -81,7 +88,7 @@ def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
 
 
 def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) -> Answer:
-    _snap(case, step, action, moment)
+    _snap(case, step, action, moment)  # This raises if the action has no such moment.
     kind, which = (FaultKind.START_EFFECT, "start") if moment is START else (FaultKind.END_EFFECT, "end")
     happening, act = acts_of(case.run, step)[moment]
     undefined = (
@@ -93,8 +100,8 @@ def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) 
     return yes_unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
 
 
-def _as_stated(question: str, part: str, case: Case, subject: Subject) -> Answer:
-    name = case.plan.step(the_step(case, subject)).action.name
+def _as_stated(question: str, case: Case, step: int) -> Answer:
+    name = case.plan.step(step).action.name
     if name not in case.task.domain.actions:
         return no(f"This model has no action {name}.")
     if case.proposal is None:
@@ -103,88 +110,46 @@ def _as_stated(question: str, part: str, case: Case, subject: Subject) -> Answer
     if any(difference.stated.claim is None for difference in differences):
         return no(f"The proposal gives no definition of {name}.")
     objections = (f"In this model {d.detail}." for d in differences if d.question == question)
-    return yes_unless(case, objections, f"The {part} of {name} are as stated.")
+    return yes_unless(case, objections, f"The {PARTS[question]} of {name} are as stated.")
 
 
-def _action_is_known(case: Case, subject: Subject) -> Answer:
-    step = the_step(case, subject)
+@LAYER.question("CQA-08", "Is there such an action?")
+def _action_is_known(case: Case, step: int) -> Answer:
     call = case.plan.step(step).action
     count = counted(len(call.args), "argument")
     objections = _messages(case, FaultKind.UNKNOWN_ACTION, step)
     return yes_unless(case, objections, f"The domain has {call.name}, with {count}.")
 
 
+@LAYER.question("CQA-13", "Is each of the step's arguments a known object of the right type?")
+@of_known_step
 def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
     kinds = [f"{arg} is of type {listed(case.task.objects[arg])}" for arg in action.call.args]
     return yes(case, f"In {named(case, step)}, {listed(kinds) or 'there are no arguments'}.")
 
 
-def _is_permitted(case: Case, subject: Subject) -> Answer:
-    step = the_step(case, subject)
-    return yes_unless(
-        case, _messages(case, FaultKind.FORBIDDEN_STEP, step), f"No norm forbids {named(case, step)}."
-    )
+@LAYER.question("CQA-16", "Do the norms permit the step?", category="norm-suitability", defeats=True)
+def _is_permitted(case: Case, step: int) -> Answer:
+    objections = _messages(case, FaultKind.FORBIDDEN_STEP, step)
+    return yes_unless(case, objections, f"No norm forbids {named(case, step)}.")
 
 
 def _messages(case: Case, kind: FaultKind, step: int) -> list[str]:
     return [fault.message for fault in faults_of(case.run, kind, step=step)]
 
 
-_question = layer(1, "action-validity", "step")
+for _id, _text, _answer in (
+    ("CQA-01", "Do the step's start conditions hold when it starts?", partial(_conditions_hold, START)),
+    ("CQA-05", "Do the step's invariants hold while it runs?", partial(_conditions_hold, THROUGHOUT)),
+    ("CQA-07", "Do the step's end conditions hold when it ends?", partial(_conditions_hold, END)),
+    ("CQA-10", "Can the step's start effects be applied?", partial(_effects_apply, START)),
+    ("CQA-12", "Can the step's end effects be applied?", partial(_effects_apply, END)),
+):
+    _possible(_id, _text)(of_known_step(_answer))
 
+for _id in ("CQA-02", "CQA-04", "CQA-06", "CQA-09", "CQA-11"):
+    LAYER.add(_id, f"Are the action's {PARTS[_id]} as stated?", partial(_as_stated, _id))
 
-def _possible(id: str, text: str, answer: StepAnswer, published: bool = False) -> Question:
-    return _question(
-        id, text, of_known_step(answer), category="action-possibility", defeats=True, published=published
-    )
-
-
-def _stated(id: str, part: str, published: bool = False) -> Question:
-    text = f"Are the action's {part} as stated?"
-    return _question(id, text, partial(_as_stated, id, part), published=published)
-
-
-def _suitable(id: str, text: str, answer: StepAnswer) -> Question:
-    return _question(id, text, of_known_step(answer), category="action-suitability")
-
-
-QUESTIONS = (
-    _possible(
-        "CQA-01",
-        "Do the step's start conditions hold when it starts?",
-        partial(_conditions_hold, START),
-        published=True,
-    ),
-    _stated("CQA-02", "start conditions", published=True),
-    _possible("CQA-03", "Can each of the step's start conditions ever hold?", _can_ever_hold),
-    _stated("CQA-04", "invariants", published=True),
-    _possible(
-        "CQA-05", "Do the step's invariants hold while it runs?", partial(_conditions_hold, THROUGHOUT)
-    ),
-    _stated("CQA-06", "end conditions"),
-    _possible(
-        "CQA-07",
-        "Do the step's end conditions hold when it ends?",
-        partial(_conditions_hold, END),
-        published=True,
-    ),
-    _question("CQA-08", "Is there such an action?", _action_is_known),
-    _stated("CQA-09", "start effects"),
-    _possible("CQA-10", "Can the step's start effects be applied?", partial(_effects_apply, START)),
-    _stated("CQA-11", "end effects"),
-    _possible(
-        "CQA-12", "Can the step's end effects be applied?", partial(_effects_apply, END), published=True
-    ),
-    _question(
-        "CQA-13",
-        "Is each of the step's arguments a known object of the right type?",
-        of_known_step(_arguments_fit),
-    ),
-    _suitable("CQA-14", "Does the step serve the goal or a value?", serves),
-    _suitable(
-        "CQA-15", "Does the step achieve something that does not hold already?", achieves_something_new
-    ),
-    _question(
-        "CQA-16", "Do the norms permit the step?", _is_permitted, category="norm-suitability", defeats=True
-    ),
-)
+_suitable = partial(LAYER.add, category="action-suitability")
+_suitable("CQA-14", "Does the step serve the goal or a value?", serves)
+_suitable("CQA-15", "Does the step achieve something that does not hold already?", achieves_something_new)

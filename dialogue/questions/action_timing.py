@@ -1,11 +1,10 @@
 """Layer 2: when one step can happen, and for how long."""
 
-from collections.abc import Callable
 from functools import partial
 
-from dialogue.questions.answers import named, the_step, the_time
-from dialogue.questions.question import Answer, Case, Subject, layer
-from dialogue.questions.timing_answers import from_encoding, from_faults, is_late, timing
+from dialogue.questions.answers import named
+from dialogue.questions.question import Answer, Case, Layer, Subject
+from dialogue.questions.timing_answers import at, from_faults, in_own_order, is_late, timing
 from planning.model.expression import reads
 from planning.model.numbers import decimal
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, faults_of
@@ -13,23 +12,25 @@ from planning.timing import one_step
 from planning.timing.trace import end, start
 from planning.words import capital, listed
 
+LAYER = Layer(2, "The timing of an action", "action-timing", "step", published=(1, 2, 6, 8, 9))
 
-def _inside_windows(case: Case, subject: Subject) -> Answer:
-    step = the_step(case, subject)
+
+@LAYER.question(
+    "CQAT-01", "Does the step fall inside the windows that timed literals open for it?", defeats=True
+)
+def _inside_windows(case: Case, step: int) -> Answer:
     action, name = case.run.actions[step - 1], capital(named(case, step))
     if action is None:
         return from_faults(case, faults_of(case.run, *UNKNOWN_STEP, step=step))
     timed = sorted(reads(*action.conditions) & case.task.timelines.keys())
-    missed = [
-        fault for fault in case.run.faults if fault.step == step and not fault.variables.isdisjoint(timed)
-    ]
+    missed = [f for f in case.run.faults if f.step == step and not f.variables.isdisjoint(timed)]
     if not timed:
         return from_faults(case, [], f"{name} needs nothing that a timed literal changes.")
     return from_faults(case, missed, f"{name} falls inside the windows of {listed(timed)}.")
 
 
-def _duration_allowed(case: Case, subject: Subject) -> Answer:
-    step = the_step(case, subject)
+@LAYER.question("CQAT-02", "Is the stated duration one that the action allows?", defeats=True)
+def _duration_allowed(case: Case, step: int) -> Answer:
     stated, (shortest, longest) = case.run.plan.step(step).duration, case.run.spans[step - 1]
     allowed = f"{decimal(shortest)} or more"
     if longest is not None:
@@ -39,24 +40,6 @@ def _duration_allowed(case: Case, subject: Subject) -> Answer:
     )
     faults = faults_of(case.run, FaultKind.DURATION, *UNKNOWN_STEP, step=step)
     return from_faults(case, faults, f"{capital(named(case, step))} {fine}.")
-
-
-def _duration(case: Case, subject: Subject, *, longest: bool) -> Answer:
-    return from_encoding(case, partial(one_step.duration, step=the_step(case, subject), longest=longest))
-
-
-def _at_time(point_of: Callable[[int], int], case: Case, subject: Subject) -> Answer:
-    point = point_of(the_step(case, subject))
-    return from_encoding(case, partial(one_step.can_be_at, point=point, time=the_time(subject)))
-
-
-def _earliest(point_of: Callable[[int], int], case: Case, subject: Subject) -> Answer:
-    point = point_of(the_step(case, subject))
-    return from_encoding(case, partial(one_step.earliest, point=point))
-
-
-def _latest_start(case: Case, subject: Subject) -> Answer:
-    return from_encoding(case, partial(one_step.latest_start, step=the_step(case, subject)))
 
 
 def _steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
@@ -76,28 +59,14 @@ def _could_be_shorter(case: Case) -> list[Subject]:
 
 
 _outside_windows = partial(_steps_at_fault, FaultKind.WINDOW)
-_question = layer(2, "action-timing", "step")
-_published = partial(_question, published=True)
+_shortest = in_own_order(one_step.duration, longest=False)
+_earliest_start = in_own_order(at(start, one_step.earliest))
+_at_time = partial(LAYER.add, takes="step, time")
 
-QUESTIONS = (
-    _published(
-        "CQAT-01",
-        "Does the step fall inside the windows that timed literals open for it?",
-        _inside_windows,
-        defeats=True,
-    ),
-    _published(
-        "CQAT-02", "Is the stated duration one that the action allows?", _duration_allowed, defeats=True
-    ),
-    _question(
-        "CQAT-03", "How short can the step be?", partial(_duration, longest=False), raised=_could_be_shorter
-    ),
-    _question("CQAT-04", "How long can the step be?", partial(_duration, longest=True)),
-    _question("CQAT-05", "Can the step start at this time?", partial(_at_time, start), takes="step, time"),
-    _published(
-        "CQAT-06", "How early can the step start?", partial(_earliest, start), raised=_outside_windows
-    ),
-    _question("CQAT-07", "How late can the step start, and end?", _latest_start),
-    _published("CQAT-08", "Can the step end at this time?", partial(_at_time, end), takes="step, time"),
-    _published("CQAT-09", "How early can the step end?", partial(_earliest, end)),
-)
+LAYER.add("CQAT-03", "How short can the step be?", _shortest, raised=_could_be_shorter)
+LAYER.add("CQAT-04", "How long can the step be?", in_own_order(one_step.duration, longest=True))
+_at_time("CQAT-05", "Can the step start at this time?", in_own_order(at(start, one_step.can_be_at)))
+LAYER.add("CQAT-06", "How early can the step start?", _earliest_start, raised=_outside_windows)
+LAYER.add("CQAT-07", "How late can the step start, and end?", in_own_order(one_step.latest_start))
+_at_time("CQAT-08", "Can the step end at this time?", in_own_order(at(end, one_step.can_be_at)))
+LAYER.add("CQAT-09", "How early can the step end?", in_own_order(at(end, one_step.earliest)))

@@ -26,6 +26,12 @@ class Difference:
     def about(self) -> str:
         return self.own.about
 
+    @property
+    def sentence(self) -> str:
+        """The difference on a fact or a fluent, in words."""
+        stated, own = self.stated.claim or "unknown", self.own.claim or "unknown"
+        return f"{self.about} is stated to be {stated}, but in this model it is {own}."
+
 
 def differences(proposal: Proposal, task: Task, position: Callable[[str], Belief]) -> Iterator[Difference]:
     """Every difference between the proposal and a listener's beliefs. The task must have the proposal's terms."""

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
+from typing import TypeAlias
 
-from dialogue.questions.answers import able_to, named, the_step, unanswered, when, yes
-from dialogue.questions.question import Answer, Case, Subject, layer
-from dialogue.questions.steps import of_known_step
+from dialogue.questions.answers import able_to, named, unanswered, yes
+from dialogue.questions.question import Answer, Case, Layer, when
 from dialogue.questions.substitution import has_substitute, within_deadline
 from dialogue.questions.timing_answers import timing
 from dialogue.questions.value_status import claimed
@@ -30,57 +30,79 @@ _SWAPS = 30
 """How many pairs of steps are tried in the other order."""
 
 
-def _another_for_goal(case: Case, _: Subject) -> Answer:
-    def judge(others: Sequence[Run]) -> Answer | None:
-        if not others:
-            return None
-        best = min(others, key=lambda other: score(other, case.prefers))
-        reaches = "Another plan reaches the goal"
-        if not case.run.valid:
-            return Answer(True, (f"{reaches}, and this one is not valid.",), best.plan, good=False)
-        if _beats(best, case.run, case.prefers):
-            value = next(value for value in case.prefers if _beats(best, case.run, [value]))
-            return Answer(True, (f"{reaches}, and {_better(best, case.run, value)}.",), best.plan, good=False)
-        return Answer(True, (f"{reaches}, but the best one found is no better.",), best.plan)
+LAYER = Layer(7, "Alternative options", "alternative-plan", "plan", published=(1, 3, 5, 9))
+_of_step = partial(LAYER.question, category="alternative-action", takes="step")
 
-    return _find_alternative(case, case.prefers, judge, "reaches the goal")
+Judge: TypeAlias = Callable[[Case, Sequence[Run]], Answer | None]
+"""The answer that some other plans give, or None if none of them is what the question asks for."""
 
 
-def _another_for_value(case: Case, _: Subject) -> Answer:
-    values = claimed(case)
-    if not values:
+def _on_goal(case: Case, others: Sequence[Run]) -> Answer | None:
+    if not others:
+        return None
+    best = min(others, key=lambda other: score(other, case.prefers))
+    reaches = "Another plan reaches the goal"
+    if not case.run.valid:
+        return Answer(True, (f"{reaches}, and this one is not valid.",), best.plan, good=False)
+    if _beats(best, case.run, case.prefers):
+        value = next(value for value in case.prefers if _beats(best, case.run, [value]))
+        return Answer(True, (f"{reaches}, and {_better(best, case.run, value)}.",), best.plan, good=False)
+    return Answer(True, (f"{reaches}, but the best one found is no better.",), best.plan)
+
+
+def _on_claimed_values(case: Case, others: Sequence[Run]) -> Answer | None:
+    as_good = None
+    for value in claimed(case) if others else ():
+        rivals = [other for other in others if status(other, value, [case.run]) == "+"]
+        if better := [other for other in rivals if _beats(other, case.run, [value])]:
+            best = min(better, key=partial(score, values=[value]))
+            return Answer(True, (f"Another plan {_better(best, case.run, value)}.",), best.plan, good=False)
+        if rivals and as_good is None:
+            as_good = Answer(
+                True, (f"Another plan promotes {value.name} too, but does no better.",), rivals[0].plan
+            )
+    return as_good
+
+
+def _knows_better(judge: Judge, case: Case) -> bool:
+    """Whether the asker's library has a plan that counts against this one. A dialogue looks no further."""
+    answer = judge(case, _others(case, case.library)) if case.run.valid else None
+    return answer is not None and not answer.good
+
+
+@LAYER.question(
+    "CQAO-05", "Does another plan reach the same goal?", raised=when(partial(_knows_better, _on_goal))
+)
+def _another_for_goal(case: Case) -> Answer:
+    return _find_alternative(case, case.prefers, _on_goal, "reaches the goal")
+
+
+@LAYER.question(
+    "CQAO-03",
+    "Does another plan promote the same value?",
+    raised=when(partial(_knows_better, _on_claimed_values)),
+)
+def _another_for_value(case: Case) -> Answer:
+    if not (values := claimed(case)):
         raise UsageError(
             "The plan is not said to promote any value that the asker can judge. "
             "CQAO-05 asks whether another plan reaches the goal."
         )
-
-    def judge(others: Sequence[Run]) -> Answer | None:
-        rivals = [(other, value) for value in values for other in others if _promotes(other, value, case.run)]
-        for value in values:
-            better = [other for other, on in rivals if on is value and _beats(other, case.run, [value])]
-            if better:
-                best = min(better, key=partial(score, values=[value]))
-                because = f"Another plan {_better(best, case.run, value)}."
-                return Answer(True, (because,), best.plan, good=False)
-        for other, value in rivals[:1]:
-            return Answer(True, (f"Another plan promotes {value.name} too, but does no better.",), other.plan)
-        return None
-
-    return _find_alternative(case, values, judge, f"promotes {' or '.join(value.name for value in values)}")
+    wanted = f"promotes {' or '.join(value.name for value in values)}"
+    return _find_alternative(case, values, _on_claimed_values, wanted)
 
 
-def _find_alternative(
-    case: Case, values: Sequence[Value], judge: Callable[[Sequence[Run]], Answer | None], wanted: str
-) -> Answer:
+def _find_alternative(case: Case, values: Sequence[Value], judge: Judge, wanted: str) -> Answer:
     """Look for another plan that `judge` gives an answer for.
 
     The library and other orders of the same steps are tried first, then a proof that there is no other plan, and
     last a search. Raises `Undecided` if all of these fail.
     """
     task = within_deadline(case)
-    answer = judge(_others(case, case.library))
+    answer = judge(case, _others(case, case.library))
+    # A plan that is no better is an answer too, but a better order of the same steps is the more useful one.
     reordered = [] if answer and not answer.good else _others(case, list(_other_orders(case, task)))
-    if (better := judge(reordered)) and not better.good:
+    if (better := judge(case, reordered)) and not better.good:
         answer = better
     if answer is None and (proof := _proof_of_no_other(case, task)):
         answer = Answer(False, (proof,))
@@ -88,11 +110,10 @@ def _find_alternative(
         sought = len(values) + 1  # One good plan for each value, and one more in case this plan is found.
         found = case.find(task, values, sought) if case.find else ()
         others = _others(case, [check(task, plan, case.tolerance) for plan in found]) + reordered
-        if (answer := judge(others)) is None:
+        if (answer := judge(case, others)) is None:
             tried = f" The search found {len(others)} that did worse." if others else ""
-            raise unanswered(
-                case, f"No other plan was found that {wanted}, nor a proof that there is none.{tried}"
-            )
+            cause = f"No other plan was found that {wanted}, nor a proof that there is none.{tried}"
+            raise unanswered(case, cause)
     return replace(answer, scope="any-order")
 
 
@@ -140,7 +161,8 @@ def _is_one_chain(task: Task, actions: Sequence[GroundAction]) -> bool:
     """Whether each action uses up a fact that only the end of the action before supplies, so none can run twice."""
     sources: dict[Atom, list[object]] = {fact: ["the start"] for fact in task.problem.facts}
     for timed in task.problem.timed:
-        sources.setdefault(timed.fact, []).extend([timed] * timed.holds)
+        if timed.holds:
+            sources.setdefault(timed.fact, []).append(timed)
     for snap in (snap for action in actions for snap in action.snaps):
         for fact in snap.possible_adds:
             sources.setdefault(fact, []).append(snap)
@@ -150,10 +172,6 @@ def _is_one_chain(task: Task, actions: Sequence[GroundAction]) -> bool:
 
     first = not actions or uses_up(actions[0], "the start")
     return first and all(uses_up(later, earlier.snaps[-1]) for earlier, later in pairwise(actions))
-
-
-def _promotes(other: Run, value: Value, run: Run) -> bool:
-    return status(other, value, [run]) == "+"
 
 
 def _beats(other: Run, run: Run, values: Sequence[Value]) -> bool:
@@ -166,24 +184,11 @@ def _better(other: Run, run: Run, value: Value) -> str:
     return f"does better on {value.name}{figures}"
 
 
-def _knows_better(case: Case) -> bool:
-    if not case.library or not case.run.valid:
-        return False
-    own = score(case.run, case.prefers)
-    return any(score(other, case.prefers) < own for other in _others(case, case.library))
+_of_step("CQAO-01", "Could another action, or a sequence, take the step's place?")(has_substitute)
 
 
-def _knows_better_on_claim(case: Case) -> bool:
-    others = _others(case, case.library) if case.run.valid else []
-    return any(
-        _beats(other, case.run, [value]) and _promotes(other, value, case.run)
-        for value in (claimed(case) if others else ())
-        for other in others
-    )
-
-
-def _another_performer(case: Case, subject: Subject) -> Answer:
-    step = the_step(case, subject)
+@_of_step("CQAO-09", "Could another agent perform the step?")
+def _another_performer(case: Case, step: int) -> Answer:
     if case.proposal is None:
         raise UsageError(
             "CQAO-09 asks which agents can perform a step, and plain files name no agents. Give a scenario. "
@@ -196,25 +201,3 @@ def _another_performer(case: Case, subject: Subject) -> Answer:
     if proposed.by:
         return Answer(False, (f"Only {proposed.by} is known to be able to perform {name}.",))
     return Answer(False, (f"No one agent performs {name}: all act together.",))
-
-
-_of_step = partial(layer(7, "alternative-action", "step"), published=True)
-_of_plan = partial(layer(7, "alternative-plan", "plan"), published=True)
-
-QUESTIONS = (
-    _of_step(
-        "CQAO-01",
-        "Could another action, or a sequence, take the step's place?",
-        of_known_step(has_substitute),
-    ),
-    _of_plan(
-        "CQAO-03",
-        "Does another plan promote the same value?",
-        _another_for_value,
-        raised=when(_knows_better_on_claim),
-    ),
-    _of_plan(
-        "CQAO-05", "Does another plan reach the same goal?", _another_for_goal, raised=when(_knows_better)
-    ),
-    _of_step("CQAO-09", "Could another agent perform the step?", _another_performer),
-)

@@ -1,18 +1,18 @@
-"""The answers, subjects and phrases that all layers share."""
+"""The answers and phrases that all layers share."""
 
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 
 from dialogue.questions.question import Answer, Case, Subject
 from planning.errors import Undecided, UsageError
+from planning.model.ground import GroundAction
 from planning.model.plan import Call
 
 OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing to differ from."
 
 
-def yes(case: Case, *because: str) -> Answer:
-    """A yes that is good for the plan. If the plan is valid, it is the witness."""
-    return Answer(True, because, case.run.plan if case.run.valid else None)
+def yes(case: Case, *because: str, good: bool = True) -> Answer:
+    """A yes. If the plan is valid, it is the witness."""
+    return Answer(True, because, case.run.plan if case.run.valid else None, good)
 
 
 def no(*because: str) -> Answer:
@@ -31,9 +31,15 @@ def unanswered(case: Case, cause: str) -> Undecided:
     return Undecided(cause if case.find else f"{cause} Only the plans at hand were tried, with no search.")
 
 
-def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]:
-    """A `Question.raised` that raises the question once, about the whole plan, if `doubt` returns a true value."""
-    return lambda case: (Subject(),) if doubt(case) else ()
+def of_known_step(answering: Callable[[Case, int, GroundAction], Answer]) -> Callable[[Case, int], Answer]:
+    """Answer from the step's ground action. If the asker's model has no such action, the answer is no."""
+
+    def answer(case: Case, step: int) -> Answer:
+        if action := case.run.actions[step - 1]:
+            return answering(case, step, action)
+        return no(*(fault.message for fault in case.run.faults if fault.step == step))
+
+    return answer
 
 
 def named(case: Case, step: int) -> str:
@@ -52,9 +58,3 @@ def the_step(case: Case, subject: Subject) -> int:
         raise UsageError("This question is about one step. Give its number.")
     case.plan.step(subject.steps[0])
     return subject.steps[0]
-
-
-def the_time(subject: Subject) -> Fraction:
-    if subject.time is None:
-        raise UsageError("This question is about a time. Give one.")
-    return subject.time

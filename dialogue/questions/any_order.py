@@ -4,70 +4,44 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from dialogue.questions.answers import the_step, the_time
 from dialogue.questions.combination import ordered_pair
-from dialogue.questions.question import Answer, Case, Question, Subject
+from dialogue.questions.question import Answer, Case, Question, Subject, arguments
+from dialogue.questions.timing_answers import at
 from planning.errors import Undecided, UsageError
 from planning.limits import TimeLimit
 from planning.ordering import answers
 from planning.ordering.all_orders import AllOrders
-from planning.ordering.answers import Result
 from planning.timing.encoding import ScheduleOptions
+from planning.timing.findings import Finding
 from planning.timing.flexibility import NoSchedule
 from planning.timing.trace import end, start
 
-_Asking = Callable[[AllOrders, Case, Subject], Result]
-
-
-def _of_plan(find: Callable[[AllOrders], Result]) -> _Asking:
-    return lambda orders, case, subject: find(orders)
-
-
-def _of_step(find: Callable[[AllOrders, int], Result], point: Callable[[int], int] = int) -> _Asking:
-    return lambda orders, case, subject: find(orders, point(the_step(case, subject)))
-
-
-def _of_pair(find: Callable[[AllOrders, int, int], Result]) -> _Asking:
-    return lambda orders, case, subject: find(orders, *ordered_pair(case, subject))
-
-
-def _at_time(point: Callable[[int], int]) -> _Asking:
-    return lambda orders, case, subject: answers.can_be_at(
-        orders, point(the_step(case, subject)), the_time(subject)
-    )
-
-
-_ANY_SCHEDULE = _of_plan(answers.any_schedule)
-_ANSWERS: dict[str, _Asking] = {
-    "CQAT-01": _ANY_SCHEDULE,
-    "CQAT-02": _ANY_SCHEDULE,
-    "CQAT-03": _of_step(partial(answers.duration, longest=False)),
-    "CQAT-04": _of_step(partial(answers.duration, longest=True)),
-    "CQAT-05": _at_time(start),
-    "CQAT-06": _of_step(answers.earliest, start),
-    "CQAT-07": _of_step(answers.latest_start),
-    "CQAT-08": _at_time(end),
-    "CQAT-09": _of_step(answers.earliest, end),
-    "CQAC-01": _of_pair(answers.can_overlap),
-    "CQAC-02": _of_pair(answers.can_swap),
-    "CQAC-03": _of_pair(answers.can_overlap),
-    "CQAC-04": _ANY_SCHEDULE,
-    "CQAC-05": _of_pair(answers.can_separate),
-    "CQAC-06": _of_pair(partial(answers.overlap, longest=True)),
-    "CQAC-07": _of_pair(partial(answers.overlap, longest=False)),
-    "CQAC-08": _of_pair(partial(answers.gap, longest=False)),
-    "CQAC-09": _of_pair(partial(answers.gap, longest=True)),
-    "CQAC-10": _ANY_SCHEDULE,
-    "CQPPT-01": _of_plan(answers.start_range),
-    "CQPPT-02": _of_plan(answers.end_range),
-    "CQPPT-03": _ANY_SCHEDULE,
-    "CQPPT-04": _of_plan(partial(answers.plan_duration, longest=False)),
-    "CQPPT-05": _of_plan(partial(answers.plan_duration, longest=True)),
-    "CQPPT-06": lambda orders, case, subject: answers.fits(orders, the_time(subject)),
-    "CQPPT-08": _of_plan(answers.critical_path),
-    "CQPPT-09": _of_plan(answers.overrun),
-    "CQPPT-16": lambda orders, case, subject: answers.can_start_at(orders, the_time(subject)),
+_SEARCHES: dict[str, Callable[..., tuple[Finding, bool]]] = {
+    "CQAT-03": partial(answers.duration, longest=False),
+    "CQAT-04": partial(answers.duration, longest=True),
+    "CQAT-05": at(start, answers.can_be_at),
+    "CQAT-06": at(start, answers.earliest),
+    "CQAT-07": answers.latest_start,
+    "CQAT-08": at(end, answers.can_be_at),
+    "CQAT-09": at(end, answers.earliest),
+    "CQAC-01": answers.can_overlap,
+    "CQAC-02": answers.can_swap,
+    "CQAC-03": answers.can_overlap,
+    "CQAC-05": answers.can_separate,
+    "CQAC-06": partial(answers.overlap, longest=True),
+    "CQAC-07": partial(answers.overlap, longest=False),
+    "CQAC-08": partial(answers.gap, longest=False),
+    "CQAC-09": partial(answers.gap, longest=True),
+    "CQPPT-01": answers.start_range,
+    "CQPPT-02": answers.end_range,
+    "CQPPT-04": partial(answers.plan_duration, longest=False),
+    "CQPPT-05": partial(answers.plan_duration, longest=True),
+    "CQPPT-06": answers.fits,
+    "CQPPT-08": answers.critical_path,
+    "CQPPT-09": answers.overrun,
+    "CQPPT-16": answers.can_start_at,
 }
+"""Each takes all the orders and the question's arguments. It returns a finding, and whether that is proved."""
 _ON_THE_MODELS = "CQPPT-07"
 """This question compares two models, so no order can change its answer."""
 _AS_IT_STANDS = ("CQAT-01", "CQAT-02", "CQAC-03", "CQAC-04", "CQAC-10", "CQPPT-03")
@@ -76,7 +50,7 @@ _AS_IT_STANDS = ("CQAT-01", "CQAT-02", "CQAC-03", "CQAC-04", "CQAC-10", "CQPPT-0
 
 def in_any_order(question: Question, case: Case, subject: Subject, limit: TimeLimit, seed: int) -> Answer:
     """The answer over every valid schedule of the plan's steps. Raises `Undecided` with no witness and no proof."""
-    if question.id not in (*_ANSWERS, _ON_THE_MODELS):
+    if question.id not in (*_SEARCHES, *_AS_IT_STANDS, _ON_THE_MODELS):
         raise UsageError(
             f"{question.id} is not about the order of the steps. "
             "--any-order goes with the built-in questions of layers 2, 3 and 5: CQAT, CQAC and CQPPT."
@@ -88,8 +62,12 @@ def in_any_order(question: Question, case: Case, subject: Subject, limit: TimeLi
             return replace(own, scope="any-order")
         faults = (f"As the plan stands, the answer is no. {own.because[0]}",)
     orders = AllOrders(case.run, ScheduleOptions(case.epsilon, case.tolerance, case.deadline), limit, seed)
+    args = arguments(question.takes, case.plan, subject)
+    if question.takes == "two steps":
+        args = ordered_pair(case, *args)
     try:
-        (value, because, witness), proved = _ANSWERS[question.id](orders, case, subject)
+        search = _SEARCHES.get(question.id)
+        (value, because, witness), proved = search(orders, *args) if search else answers.any_schedule(orders)
     except NoSchedule as error:
         if not error.proved:
             raise Undecided(str(error)) from None

@@ -7,7 +7,7 @@ from time import monotonic
 
 from dialogue.questions.cases import scenario_case
 from dialogue.questions.catalogue import QUESTIONS
-from dialogue.questions.question import Answer, Case, Question, Subject, Takes
+from dialogue.questions.question import SHAPES, Answer, Case, Question, Subject
 from dialogue.scenario.model import Scenario
 from planning.errors import UsageError, suggestion
 from planning.limits import ANSWER, TimeLimit
@@ -15,23 +15,6 @@ from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
 from planning.model.task import Task
-
-OPTIONS: dict[Takes, str] = {
-    "plan": "",
-    "plan, time": "--time T",
-    "step": "--step N",
-    "step, time": "--step N --time T",
-    "two steps": "--step N --step M",
-}
-"""The options that `planmoot ask` needs for each kind of question."""
-
-_SUBJECTS: dict[tuple[int, bool], tuple[Takes, str]] = {
-    (0, False): ("plan", "the whole plan"),
-    (0, True): ("plan, time", "the whole plan and a time"),
-    (1, False): ("step", "one step"),
-    (1, True): ("step, time", "one step and a time"),
-    (2, False): ("two steps", "two steps"),
-}
 
 
 def ask(
@@ -96,7 +79,7 @@ def ask(
             expires=monotonic() + limit.left,
         )
         if any_order:
-            from dialogue.questions.any_order import in_any_order
+            from dialogue.questions.any_order import in_any_order  # OR-Tools is slow to import.
 
             return in_any_order(question, case, subject, limit, seed)
         return question.answer(case, subject)
@@ -114,17 +97,19 @@ def question_named(id: str) -> Question:
 
 def subject_for(question: Question, plan: Plan, steps: Sequence[int], time: Fraction | None) -> Subject:
     """The steps and the time as a subject. Raises `UsageError` if they do not fit the plan or the question."""
-    given, words = _SUBJECTS.get((len(steps), time is not None), (None, ""))
+    wanted = SHAPES[question.takes]
+    given = next(
+        (takes for takes, s in SHAPES.items() if (s.steps, s.timed) == (len(steps), time is not None)), None
+    )
     if given != question.takes:
-        wanted = dict(_SUBJECTS.values())[question.takes]
+        cause = f"{question.id} is about {wanted.words}: give {wanted.options or 'no --step and no --time'}."
+        # The user may have meant another question, most likely one of the same layer.
         fitting = [other for other in QUESTIONS.values() if other.takes == given]
         near = [other.id for other in fitting if other.layer == question.layer] or [o.id for o in fitting]
-        raise UsageError(
-            f"{question.id} is about {wanted}: give {OPTIONS[question.takes] or 'no --step and no --time'}."
-            + (f" Questions about {words} include {', '.join(near[:6])}." if near else "")
-        )
+        hint = f" Questions about {SHAPES[given].words} include {', '.join(near[:6])}." if given else ""
+        raise UsageError(cause + hint)
     for step in steps:
-        plan.step(step)
+        plan.step(step)  # This raises if the plan has no such step.
     if len(set(steps)) < len(steps):
         raise UsageError(f"{question.id} is about two different steps, not step {steps[0]} twice.")
     if time is not None and time < 0:

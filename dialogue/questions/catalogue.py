@@ -1,4 +1,4 @@
-"""The built-in questions, registered in the order of their layers."""
+"""The built-in questions, registered in the order of their layers and ids."""
 
 from dialogue.questions import (
     action,
@@ -12,25 +12,9 @@ from dialogue.questions import (
 from dialogue.questions.question import Question
 from dialogue.support.registry import Registry
 
-LAYERS = {
-    1: "An action and its elements",
-    2: "The timing of an action",
-    3: "The way actions are combined",
-    4: "The plan proposal",
-    5: "The timing of the plan",
-    6: "Side effects",
-    7: "Alternative options",
-}
-
-BUILT_IN: tuple[Question, ...] = (
-    *action.QUESTIONS,
-    *action_timing.QUESTIONS,
-    *combination.QUESTIONS,
-    *proposal.QUESTIONS,
-    *plan_timing.QUESTIONS,
-    *side_effects.QUESTIONS,
-    *alternatives.QUESTIONS,
-)
+_MODULES = (action, action_timing, combination, proposal, plan_timing, side_effects, alternatives)
+LAYERS = {module.LAYER.number: module.LAYER.title for module in _MODULES}
+BUILT_IN = tuple(q for module in _MODULES for q in sorted(module.LAYER.questions, key=lambda q: q.id))
 
 QUESTIONS: Registry[Question] = Registry("question")
 for _question in BUILT_IN:

@@ -1,30 +1,23 @@
 """Layer 5: when the whole plan can happen, and for how long."""
 
-from collections.abc import Callable
 from functools import partial
 
-from dialogue.questions.answers import no, the_time, when
-from dialogue.questions.question import Answer, Case, Subject, layer
-from dialogue.questions.timing_answers import (
-    THIS_ORDER,
-    deadline,
-    from_encoding,
-    from_faults,
-    from_schedule,
-    is_late,
-    timing,
-)
+from dialogue.questions import timing_answers
+from dialogue.questions.answers import no
+from dialogue.questions.question import Answer, Case, Layer, when
+from dialogue.questions.timing_answers import THIS_ORDER, deadline, from_faults, in_own_order, is_late, timing
 from planning.model.expression import Atom
 from planning.model.numbers import decimal
 from planning.simulation.run import FaultKind, faults_of
 from planning.simulation.support import rests_on
 from planning.timing import whole_plan
-from planning.timing.encoding import Encoding
-from planning.timing.findings import Finding
 from planning.words import listed
 
+LAYER = Layer(5, "The timing of the plan", "plan-timing", "plan", published=(1, 5, 6, 16))
 
-def _by_deadline(case: Case, subject: Subject) -> Answer:
+
+@LAYER.question("CQPPT-03", "Does the plan end by the deadline?", defeats=True)
+def _by_deadline(case: Case) -> Answer:
     """Whether the plan is in time as it stands. If it is late, the witness is a schedule that is in time."""
     limit, ends = deadline(case), f"The plan ends at {decimal(case.run.makespan)}"
     missed = [fault.message for fault in faults_of(case.run, FaultKind.DEADLINE)]
@@ -41,13 +34,16 @@ def _by_deadline(case: Case, subject: Subject) -> Answer:
     return Answer(False, (*missed, rescheduled), schedule.earliest, good=False)
 
 
-def _literals_as_stated(case: Case, _: Subject) -> Answer:
-    differing = [
-        f"{d.about} is stated to be {d.stated.claim or 'unknown'}, but here it is {d.own.claim or 'unknown'}."
-        for d in case.differences
-        if d.question == "CQPPT-07"
-    ]
-    if differing:
+@LAYER.question(
+    "CQPPT-07",
+    "Are the timed literals that the plan rests on as stated?",
+    category="state-validity",
+    defeats=True,
+)
+def _literals_as_stated(case: Case) -> Answer:
+    if differing := [
+        difference.sentence for difference in case.differences if difference.question == "CQPPT-07"
+    ]:
         return no(*differing)
     facts = [variable for variable in rests_on(case.run) if isinstance(variable, Atom)]
     literals = listed(timed for fact in facts for timed in case.task.timelines.get(fact, ()))
@@ -56,54 +52,18 @@ def _literals_as_stated(case: Case, _: Subject) -> Answer:
     return from_faults(case, [], f"The plan rests on {literals}, and nothing stated differs from that.")
 
 
-def _fits(case: Case, subject: Subject) -> Answer:
-    return from_encoding(case, partial(whole_plan.fits, duration=the_time(subject)))
+_shortest, _longest = in_own_order(whole_plan.shortest_duration), in_own_order(whole_plan.longest_duration)
+_critical_path = partial(timing_answers.from_schedule, find=whole_plan.critical_path)
+_overrun = in_own_order(whole_plan.overrun)
+_with_time = partial(LAYER.add, takes="plan, time")
 
-
-def _starts_at(case: Case, subject: Subject) -> Answer:
-    return from_encoding(case, partial(whole_plan.can_start_at, time=the_time(subject)))
-
-
-def _critical_path(case: Case, _: Subject) -> Answer:
-    return from_schedule(case, whole_plan.critical_path)
-
-
-def _asking(find: Callable[[Encoding], Finding]) -> Callable[[Case, Subject], Answer]:
-    return lambda case, _: from_encoding(case, find)
-
-
-_question = layer(5, "plan-timing", "plan")
-_published = partial(_question, published=True)
-
-QUESTIONS = (
-    _published("CQPPT-01", "At what times can the plan start?", _asking(whole_plan.start_range)),
-    _question(
-        "CQPPT-02", "At what times can the plan end?", _asking(whole_plan.end_range), raised=when(is_late)
-    ),
-    _question("CQPPT-03", "Does the plan end by the deadline?", _by_deadline, defeats=True),
-    _question(
-        "CQPPT-04",
-        "How short can the plan be, from its first start to its last end?",
-        _asking(whole_plan.shortest_duration),
-    ),
-    _published(
-        "CQPPT-05",
-        "How long can the plan be, from its first start to its last end?",
-        _asking(whole_plan.longest_duration),
-    ),
-    _published("CQPPT-06", "Can the plan be done in at most this long?", _fits, takes="plan, time"),
-    _question(
-        "CQPPT-07",
-        "Are the timed literals that the plan rests on as stated?",
-        _literals_as_stated,
-        category="state-validity",
-        defeats=True,
-    ),
-    _question("CQPPT-08", "Which steps have no slack?", _critical_path),
-    _question(
-        "CQPPT-09",
-        "By how much can any one step overrun, with the plan rescheduled around it?",
-        _asking(whole_plan.overrun),
-    ),
-    _published("CQPPT-16", "Can the plan start at this time?", _starts_at, takes="plan, time"),
+LAYER.add("CQPPT-01", "At what times can the plan start?", in_own_order(whole_plan.start_range))
+LAYER.add(
+    "CQPPT-02", "At what times can the plan end?", in_own_order(whole_plan.end_range), raised=when(is_late)
 )
+LAYER.add("CQPPT-04", "How short can the plan be, from its first start to its last end?", _shortest)
+LAYER.add("CQPPT-05", "How long can the plan be, from its first start to its last end?", _longest)
+_with_time("CQPPT-06", "Can the plan be done in at most this long?", in_own_order(whole_plan.fits))
+LAYER.add("CQPPT-08", "Which steps have no slack?", _critical_path)
+LAYER.add("CQPPT-09", "By how much can any one step overrun, with the plan rescheduled around it?", _overrun)
+_with_time("CQPPT-16", "Can the plan start at this time?", in_own_order(whole_plan.can_start_at))

@@ -5,15 +5,14 @@ from functools import partial
 
 from dialogue.beliefs.claims import StatedNorm, believing, topic
 from dialogue.beliefs.terms import extended
-from dialogue.questions.alignment import Difference
-from dialogue.questions.answers import OWN_MODEL, no, when, yes, yes_unless
-from dialogue.questions.question import Answer, Case, Subject, layer
+from dialogue.questions.answers import OWN_MODEL, no, yes, yes_unless
+from dialogue.questions.question import IF_BAD, Answer, Case, Layer, when
 from dialogue.questions.value_status import claimed, claimed_names, own_status, status_phrase
 from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
 from planning.model.expression import Atom, Condition
 from planning.model.ground import ground_goals
-from planning.model.norm import Deadline, Forbid, Value
+from planning.model.norm import Deadline, Forbid
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task, per_task
@@ -27,32 +26,33 @@ from planning.simulation.valuation import has_thresholds
 from planning.uncertainty.safety import SAFETY
 from planning.words import listed
 
+LAYER = Layer(4, "The plan proposal", "plan-suitability", "plan", published=(1, 2, 4, 5, 12, 14, 16))
+_possible = partial(LAYER.question, category="plan-possibility", defeats=True)
+_valid = partial(LAYER.question, category="plan-validity")
+_permitted = partial(LAYER.question, category="norm-suitability", defeats=True)
 
-def _executes(case: Case, _: Subject) -> Answer:
-    """Whether every step can be carried out. Other questions judge the goal and the norms; this only mentions them."""
-    run = case.run
-    aside = [fault for fault in run.faults if fault.norm or fault.kind is FaultKind.GOAL]
+
+@_possible("CQPP-01", "Can the whole plan be carried out?")
+def _executes(case: Case) -> Answer:
+    """Other questions judge the goal and the norms. This one only mentions the first such fault."""
+    aside = [fault for fault in case.run.faults if fault.norm or fault.kind is FaultKind.GOAL]
+    objections = (
+        fault.message for fault in case.run.faults if not fault.norm and fault.kind is not FaultKind.GOAL
+    )
+    fine = f"Every step can be carried out, and the plan ends at {decimal(case.run.makespan)}."
     return yes_unless(
-        case,
-        (fault.message for fault in run.faults if not fault.norm and fault.kind is not FaultKind.GOAL),
-        f"Every step can be carried out, and the plan ends at {decimal(run.makespan)}.",
-        *(f"It is not valid all the same. {fault.message}" for fault in aside[:1]),
+        case, objections, fine, *(f"It is not valid all the same. {f.message}" for f in aside[:1])
     )
 
 
-def _norms_are_shared(case: Case, _: Subject) -> Answer:
+@_valid("CQPP-02", "Do the norms that the proposal cites bind the asker too?", raised=IF_BAD)
+def _norms_are_shared(case: Case) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL)
+    if unshared := [norm.name for norm in case.proposal.norms if not _binds(case.task, norm)]:
+        return no(*(f"The norm {name} is not one that binds this agent." for name in dict.fromkeys(unshared)))
     names = listed(norm.name for norm in case.proposal.norms)
-    return yes_unless(
-        case,
-        (f"The norm {norm.name} is not one that binds this agent." for norm in _unshared_norms(case)),
-        f"This agent is bound by {names} too." if names else "The proposal cites no norm.",
-    )
-
-
-def _unshared_norms(case: Case) -> list[StatedNorm]:
-    return [norm for norm in case.proposal.norms if not _binds(case.task, norm)] if case.proposal else []
+    return yes(case, f"This agent is bound by {names} too." if names else "The proposal cites no norm.")
 
 
 @per_task
@@ -69,30 +69,18 @@ def _binds(task: Task, stated: StatedNorm) -> bool:
     return str(norm) in map(str, task.norms)
 
 
-def _keeps_norms(case: Case, _: Subject) -> Answer:
+@_permitted("CQPP-03", "Does every state on the way keep the norms?")
+def _keeps_norms(case: Case) -> Answer:
     objections = (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS))
     return yes_unless(case, objections, "No state that the plan passes through breaks a norm.")
 
 
-def _circumstances_hold(case: Case, _: Subject) -> Answer:
+@LAYER.question("CQPP-04", "Are the current circumstances as stated?", category="state-validity")
+def _circumstances_hold(case: Case) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
-    objections = (_difference_text(d) for d in case.differences if d.question == "CQPP-04")
+    objections = (d.sentence for d in case.differences if d.question == "CQPP-04")
     return yes_unless(case, objections, "The facts and values that the plan rests on are as stated.")
-
-
-def _difference_text(difference: Difference) -> str:
-    stated, own = (belief.claim or "unknown" for belief in (difference.stated, difference.own))
-    return f"{difference.about} is stated to be {stated}, but in this model it is {own}."
-
-
-def _goal_is_unmet(case: Case, _: Subject) -> Answer:
-    if unmet := _unmet_at_first(case.task):
-        return yes(case, f"The goal needs {listed(unmet)}, which is not so at first.")
-    idle = check(case.task, Plan(), case.tolerance)
-    if not idle.valid:
-        return yes(case, "The goal holds at first, but doing nothing is not enough.", idle.faults[0].message)
-    return Answer(False, ("The goal holds already.",), good=not case.plan.steps)
 
 
 @per_task
@@ -101,7 +89,7 @@ def _unmet_at_first(task: Task) -> list[Condition]:
     return [goal for goal in ground_goals(task) if not initial.holds(goal)]
 
 
-def _goal_held_unknown_to_proponent(case: Case) -> bool:
+def _goal_held_unknown(case: Case) -> bool:
     """Whether the goal holds at first in the asker's model, and the proponent may not know that.
 
     A proponent that has the asker's beliefs, and still proposes steps, does so for the sake of a value.
@@ -112,20 +100,29 @@ def _goal_held_unknown_to_proponent(case: Case) -> bool:
     return bool(case.differences) or any(_claim(case.task, initial, v) == c for v, c in changes.items())
 
 
-def _goal_is_covered(case: Case, _: Subject) -> Answer:
+@LAYER.question(
+    "CQPP-05",
+    "Is the goal still to be reached?",
+    category="state-suitability",
+    raised=when(_goal_held_unknown),
+)
+def _goal_is_unmet(case: Case) -> Answer:
+    if unmet := _unmet_at_first(case.task):
+        return yes(case, f"The goal needs {listed(unmet)}, which is not so at first.")
+    idle = check(case.task, Plan(), case.tolerance)
+    if not idle.valid:
+        return yes(case, "The goal holds at first, but doing nothing is not enough.", idle.faults[0].message)
+    return Answer(False, ("The goal holds already.",), good=not case.plan.steps)
+
+
+@LAYER.question("CQPP-06", "Does the stated goal cover the asker's?", raised=IF_BAD)
+def _goal_is_covered(case: Case) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL)
-    if left_out := _left_out(case):
+    stated = _stated_goals(extended(case.task, case.proposal.terms), case.proposal.goal)
+    if left_out := [goal for goal in ground_goals(case.task) if goal not in stated]:
         return no(f"The stated goal leaves out {listed(left_out)}.")
     return yes(case, "The stated goal asks for all that this agent's does.")
-
-
-def _left_out(case: Case) -> list[Condition]:
-    """The asker's goals that the stated goal does not ask for."""
-    if case.proposal is None:
-        return []
-    stated = _stated_goals(extended(case.task, case.proposal.terms), case.proposal.goal)
-    return [goal for goal in ground_goals(case.task) if goal not in stated]
 
 
 @per_task
@@ -139,7 +136,8 @@ def _with_goal(task: Task, goal: str) -> Task:
     return task.with_problem(goal=parse_condition(goal, task, "a proposal"))
 
 
-def _may_propose(case: Case, _: Subject) -> Answer:
+@_permitted("CQPP-07", "Does the social context let the proponent propose?", raised=IF_BAD)
+def _may_propose(case: Case) -> Answer:
     if not case.may_propose:
         return no(f"The social context does not let {case.proponent or 'this agent'} propose.")
     if case.proponent is None:
@@ -147,7 +145,8 @@ def _may_propose(case: Case, _: Subject) -> Answer:
     return yes(case, f"The social context lets {case.proponent} propose.")
 
 
-def _ends_as_stated(case: Case, _: Subject) -> Answer:
+@_possible("CQPP-12", "Granting the stated circumstances, does the plan end as stated?")
+def _ends_as_stated(case: Case) -> Answer:
     """Whether the plan ends as stated, if the stated circumstances are granted.
 
     A yes still counts against the plan if the plan misses the asker's goal in the asker's own circumstances.
@@ -159,6 +158,7 @@ def _ends_as_stated(case: Case, _: Subject) -> Answer:
     granted = believing(with_goal, case.proposal.circumstances)
     run = with_own_durations(granted, case.plan, case.tolerance)
     objections = list(_missed_goals(run))
+    # If a step is unknown, the final state says nothing.
     for about, stated in case.proposal.changes.items() if all(run.actions) else ():
         if (own := _claim(granted, run.final, about)) != stated:
             objections.append(f"{about} is stated to end as {stated}, but in this model it ends as {own}.")
@@ -184,34 +184,16 @@ def _claim(task: Task, state: State, about: str) -> str:
     return "undefined" if value is None else number_text(value)
 
 
-def _goal_is_reachable(case: Case, _: Subject) -> Answer:
+@_possible("CQPP-14", "Can each part of the goal be reached?")
+def _goal_is_reachable(case: Case) -> Answer:
     if case.run.valid:
         return yes(case, "This plan reaches the goal.")
     if case.library:
         return Answer(True, ("Another plan reaches the goal.",), case.library[0].plan)
     if proof := unsolvable(case.task):
         return Answer(False, (proof,), good=False, scope="any-order")
-    return yes(
-        case, "Each part of the goal can be reached if deletes are ignored, though that proves no plan."
-    )
-
-
-def _values_are_promoted(case: Case, _: Subject) -> Answer:
-    judged = claimed(case)
-    unjudged = [name for name in claimed_names(case) if name not in {value.name for value in judged}]
-    return yes_unless(
-        case,
-        (_not_promoted(case, value) for value in judged if own_status(case, value) != "+"),
-        *([OWN_MODEL] if case.proposal is None else []),
-        *(f"The plan {status_phrase(case.run, value, '+')}." for value in judged),
-        *([f"This model cannot judge {listed(unjudged)}."] if unjudged else []),
-        *([] if judged or unjudged else ["No value is claimed."]),
-    )
-
-
-def _not_promoted(case: Case, value: Value) -> str:
-    rival = "" if has_thresholds(value) else ", and another plan does better"
-    return f"In this model the plan {status_phrase(case.run, value, own_status(case, value))}{rival}."
+    because = "Each part of the goal can be reached if deletes are ignored, though that proves no plan."
+    return yes(case, because)
 
 
 def _claims_too_much(case: Case) -> bool:
@@ -222,65 +204,31 @@ def _claims_too_much(case: Case) -> bool:
     return any(has_thresholds(value) and own_status(case, value) != "+" for value in claimed(case))
 
 
-def _values_are_defined(case: Case, _: Subject) -> Answer:
+@LAYER.question(
+    "CQPP-15", "Does the plan promote each value that is claimed for it?", raised=when(_claims_too_much)
+)
+def _values_are_promoted(case: Case) -> Answer:
+    judged, objections = claimed(case), []
+    fine = [OWN_MODEL] if case.proposal is None else []
+    for value in judged:
+        phrase = status_phrase(case.run, value, sign := own_status(case, value))
+        if sign == "+":
+            fine.append(f"The plan {phrase}.")
+        else:
+            rival = "" if has_thresholds(value) else ", and another plan does better"
+            objections.append(f"In this model the plan {phrase}{rival}.")
+    if unjudged := [name for name in claimed_names(case) if name not in {value.name for value in judged}]:
+        fine.append(f"This model cannot judge {listed(unjudged)}.")
+    elif not judged:
+        fine.append("No value is claimed.")
+    return yes_unless(case, objections, *fine)
+
+
+@_valid("CQPP-16", "Is each claimed value one that the scenario defines?", raised=IF_BAD)
+def _values_are_defined(case: Case) -> Answer:
     if case.proposal is None:
         return yes(case, OWN_MODEL)
-    names = listed(case.proposal.values)
-    objections = (f"The scenario defines no value {name}." for name in _undefined_values(case))
-    return yes_unless(case, objections, f"The scenario defines {names}." if names else "No value is claimed.")
-
-
-def _undefined_values(case: Case) -> list[str]:
-    stated = case.proposal.values if case.proposal else ()
-    return [
-        name for name in stated if name not in (*case.vocabulary, SAFETY.name) and name not in case.values
-    ]
-
-
-_possible = partial(layer(4, "plan-possibility", "plan"), defeats=True, published=True)
-_valid = partial(layer(4, "plan-validity", "plan"), published=True)
-_suitable = layer(4, "plan-suitability", "plan")
-_permitted = partial(layer(4, "norm-suitability", "plan"), defeats=True)
-
-QUESTIONS = (
-    _possible("CQPP-01", "Can the whole plan be carried out?", _executes),
-    _valid(
-        "CQPP-02",
-        "Do the norms that the proposal cites bind the asker too?",
-        _norms_are_shared,
-        raised=when(_unshared_norms),
-    ),
-    _permitted("CQPP-03", "Does every state on the way keep the norms?", _keeps_norms),
-    _valid(
-        "CQPP-04", "Are the current circumstances as stated?", _circumstances_hold, category="state-validity"
-    ),
-    _suitable(
-        "CQPP-05",
-        "Is the goal still to be reached?",
-        _goal_is_unmet,
-        category="state-suitability",
-        raised=when(_goal_held_unknown_to_proponent),
-        published=True,
-    ),
-    _suitable("CQPP-06", "Does the stated goal cover the asker's?", _goal_is_covered, raised=when(_left_out)),
-    _permitted(
-        "CQPP-07",
-        "Does the social context let the proponent propose?",
-        _may_propose,
-        raised=when(lambda case: not case.may_propose),
-    ),
-    _possible("CQPP-12", "Granting the stated circumstances, does the plan end as stated?", _ends_as_stated),
-    _possible("CQPP-14", "Can each part of the goal be reached?", _goal_is_reachable),
-    _suitable(
-        "CQPP-15",
-        "Does the plan promote each value that is claimed for it?",
-        _values_are_promoted,
-        raised=when(_claims_too_much),
-    ),
-    _valid(
-        "CQPP-16",
-        "Is each claimed value one that the scenario defines?",
-        _values_are_defined,
-        raised=when(_undefined_values),
-    ),
-)
+    stated, defined = case.proposal.values, {*case.vocabulary, *case.values, SAFETY.name}
+    objections = (f"The scenario defines no value {name}." for name in stated if name not in defined)
+    fine = f"The scenario defines {listed(stated)}." if stated else "No value is claimed."
+    return yes_unless(case, objections, fine)

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from dialogue.questions.answers import named, no, yes
+from dialogue.questions.answers import named, no, of_known_step, yes
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
 from planning.model.expression import Atom
@@ -19,6 +19,7 @@ _PASSES = 20
 _LINKS_SHOWN = 6
 
 
+@of_known_step
 def serves(case: Case, step: int, _: GroundAction) -> Answer:
     """Whether the step serves the goal or a value.
 
@@ -39,7 +40,9 @@ def serves(case: Case, step: int, _: GroundAction) -> Answer:
     return no(f"As the plan stands, no chain of causal links leads from {named(case, step)} to the goal.")
 
 
+@of_known_step
 def achieves_something_new(case: Case, step: int, _: GroundAction) -> Answer:
+    """Whether the step makes something true that was not, or the plan is worse without it."""
     name, before = named(case, step), state_before(case.run, step)
     achieved = achievements(case.run, step)
     if new := [condition for condition in achieved if not before.holds(condition)]:
@@ -74,6 +77,7 @@ def _without(case: Case, step: int) -> tuple[Run, set[int]]:
     for _ in range(_PASSES):
         kept = [number for number in range(1, len(steps) + 1) if number not in dropped]
         run = check(case.task, Plan(tuple(steps[number - 1] for number in kept)), case.tolerance)
+        # A fault with no step is a missed goal or a broken norm, which leaving out more steps is unlikely to mend.
         if run.valid or any(fault.step is None for fault in run.faults):
             break
         dropped |= {kept[fault.step - 1] for fault in run.faults if fault.step}
@@ -84,11 +88,13 @@ def _chain(case: Case, step: int) -> list[str]:
     """The shortest chain of causal links from the step to the goal, in words. Facts are preferred to fluents."""
     import networkx  # Slow to import, and no other question needs it.
 
+    # Of two links between the same steps the graph keeps the last, so facts go last.
     links = sorted(causal_links(case.run), key=lambda link: isinstance(link.variable, Atom))
     graph: networkx.DiGraph[int] = networkx.DiGraph()
     goal = len(case.plan.steps) + 1
     graph.add_nodes_from([step, goal])
     for producer, variable, consumer in links:
+        # A fluent weighs more than any whole chain of facts.
         weight = 1 if isinstance(variable, Atom) else goal
         graph.add_edge(producer, consumer or goal, variable=variable, weight=weight)
     if not networkx.has_path(graph, step, goal):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from planning.errors import UsageError
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Call, Plan
@@ -25,6 +26,24 @@ Finder: TypeAlias = Callable[[Task, Sequence[Value], int], Sequence[Plan]]
 
 Scope: TypeAlias = Literal["this-order", "any-order"]
 Takes: TypeAlias = Literal["plan", "plan, time", "step", "step, time", "two steps"]
+
+
+class Shape(NamedTuple):
+    """What a kind of question is about: how many steps, and whether a time. `options` are those of `planmoot ask`."""
+
+    steps: int
+    timed: bool
+    words: str
+    options: str
+
+
+SHAPES: dict[Takes, Shape] = {
+    "plan": Shape(0, False, "the whole plan", ""),
+    "plan, time": Shape(0, True, "the whole plan and a time", "--time T"),
+    "step": Shape(1, False, "one step", "--step N"),
+    "step, time": Shape(1, True, "one step and a time", "--step N --time T"),
+    "two steps": Shape(2, False, "two steps", "--step N --step M"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +133,59 @@ class Question:
     published: bool = False
 
 
-def layer(number: int, category: str, takes: Takes) -> Callable[..., Question]:
-    """A function that makes the questions of one layer from their id, text and answer.
+def arguments(takes: Takes, plan: Plan, subject: Subject) -> tuple[Any, ...]:
+    """The steps and then the time that this kind of question needs. Raises `UsageError` if the subject lacks one."""
+    shape = SHAPES[takes]
+    # A question about the whole plan may come with the step whose fault raised it. The answer does not need that.
+    steps = subject.steps if shape.steps else ()
+    if not shape.steps == len(steps) == len(set(steps)) or (shape.timed and subject.time is None):
+        raise UsageError(f"This question is about {shape.words}.")
+    for step in steps:
+        plan.step(step)  # This raises if the plan has no such step.
+    return (*steps, subject.time) if shape.timed else steps
 
-    Its keyword arguments set any other field of a question, or override the layer's `category` or `takes`.
+
+Answering: TypeAlias = Callable[..., Answer]
+"""How a built-in question is answered: a function of the case, and then of the question's `arguments`."""
+
+IF_BAD = "if the answer is bad"
+"""As a built-in question's `raised`: a dialogue raises it whenever its answer counts against the plan."""
+
+
+@dataclass
+class Layer:
+    """One layer of the built-in questions, with the `category` and `takes` that most of them have.
+
+    `published` has the numbers, at the end of the ids, of the questions that the literature names.
     """
 
-    def question(id: str, text: str, answer: Callable[[Case, Subject], Answer], **fields: Any) -> Question:
-        return replace(Question(id, number, category, text, takes, answer), **fields)
+    number: int
+    title: str
+    category: str
+    takes: Takes
+    published: tuple[int, ...]
+    questions: list[Question] = field(default_factory=list)
 
-    return question
+    def add(self, id: str, text: str, answering: Answering, **fields: Any) -> Answering:
+        """Add a question, and return `answering`. The keyword arguments are further fields of the `Question`."""
+        fields = {"category": self.category, "takes": self.takes, **fields}
+
+        def answer(case: Case, subject: Subject) -> Answer:
+            return answering(case, *arguments(fields["takes"], case.plan, subject))
+
+        if fields.get("raised") is IF_BAD:
+            fields["raised"] = when(lambda case: not answering(case).good)
+        published = int(id[-2:]) in self.published
+        self.questions.append(
+            Question(id, self.number, text=text, answer=answer, published=published, **fields)
+        )
+        return answering
+
+    def question(self, id: str, text: str, **fields: Any) -> Callable[[Answering], Answering]:
+        """`add` as a decorator, so that a question stands above the function that answers it."""
+        return partial(self.add, id, text, **fields)
+
+
+def when(doubt: Callable[[Case], object]) -> Callable[[Case], Iterable[Subject]]:
+    """A `Question.raised` that raises the question once, about the whole plan, if `doubt` returns a true value."""
+    return lambda case: (Subject(),) if doubt(case) else ()

@@ -1,6 +1,6 @@
 """Which question an edit answers, and which questions follow from a fault. Only the fair rules raise these."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -67,9 +67,8 @@ def _about_times(case: Case, new: Plan) -> Raised:
     old, schedule = case.run.plan, timing(case).schedule
     now = {number: new.step(twin) for number, twin in same_steps(old, new).items()}
     delay = {number: old.step(number).start - step.start for number, step in now.items()}
-    wastes: list[tuple[Fraction, str, Subject]] = [
-        (min(delay.values()), "CQPPT-16", Subject((), new.steps[0].start))
-    ]
+    # The whole plan may start late. Then each critical step may last too long, or wait too long.
+    wastes = [(min(delay.values()), "CQPPT-16", Subject((), new.steps[0].start))]
     for n in schedule.critical_path if schedule else now:
         shrink = (old.step(n).duration or Fraction(0)) - (now[n].duration or 0)
         wastes.append((shrink, "CQAT-03", Subject((n,))))
@@ -81,6 +80,7 @@ def _about_times(case: Case, new: Plan) -> Raised:
         else:
             wastes.append((delay[n] - delay[last], "CQAC-06", Subject((last, n))))
     waste, question, subject = max(wastes, key=lambda each: each[0])
+    # If no one place explains half of the gain, the question is about the whole plan.
     is_spread = 2 * waste < old.makespan - new.makespan
     return ("CQPPT-06", Subject((), new.makespan)) if is_spread else (question, subject)
 
@@ -88,7 +88,12 @@ def _about_times(case: Case, new: Plan) -> Raised:
 def follow_ups(case: Case) -> Iterator[Raised]:
     """The questions that look into a fault, a difference or an unknown value. They inform, and decide nothing."""
     for fault in case.run.faults:
-        yield from _AFTER.get(fault.kind, lambda *_: ())(case, fault)
+        if fault.kind in _CONDITIONS:
+            yield from _after_a_condition(case, fault)
+        elif fault.kind is FaultKind.WINDOW:
+            yield from _after_a_window(case, fault)
+        elif fault.kind is FaultKind.DEADLINE:
+            yield from _after_a_deadline(case)
     if case.proposal is None or not all(case.run.actions):
         return
     if set(claimed_names(case)) - {TIME.name, *case.values}:
@@ -96,9 +101,7 @@ def follow_ups(case: Case) -> Iterator[Raised]:
     durations = zip(case.run.plan.steps, case.proposal.steps, strict=True)
     if case.differences and any((own.duration or 0) > (said.duration or 0) for own, said in durations):
         yield "CQPPT-09", Subject()
-    if case.differences and any(
-        about not in case.proposal.changes for about, _ in new_circumstances(case.run)
-    ):
+    if case.differences and dict(new_circumstances(case.run)).keys() - case.proposal.changes.keys():
         yield "CQSE-05", Subject()
 
 
@@ -115,28 +118,19 @@ def _after_a_condition(case: Case, fault: Fault) -> Iterator[Raised]:
 
 
 def _after_a_window(case: Case, fault: Fault) -> Iterator[Raised]:
-    changes = (
-        timed for fact, line in case.task.timelines.items() if fact in fault.variables for timed in line
-    )
-    if fault.step and all(timed.time <= fault.time for timed in changes):
+    changes = (timed for fact in fault.variables for timed in case.task.timelines.get(fact, ()))
+    if fault.step and all(timed.time <= fault.time for timed in changes):  # No window opens again.
         yield "CQAT-07", Subject((fault.step,))
     if fault.step == 1:
         yield "CQPPT-01", Subject()
 
 
-def _after_a_deadline(case: Case, fault: Fault) -> Iterator[Raised]:
+def _after_a_deadline(case: Case) -> Iterator[Raised]:
     yield from (("CQPPT-04", Subject()), ("CQPPT-08", Subject()))
     steps = case.run.plan.steps
     if steps and (limit := deadline(case)) is not None:
         last = max(range(1, len(steps) + 1), key=lambda number: steps[number - 1].end)
         yield from (("CQAT-08", Subject((last,), limit)), ("CQAT-09", Subject((last,))))
-
-
-_AFTER: dict[FaultKind, Callable[[Case, Fault], Iterator[Raised] | tuple[()]]] = {
-    **dict.fromkeys(_CONDITIONS, _after_a_condition),
-    FaultKind.WINDOW: _after_a_window,
-    FaultKind.DEADLINE: _after_a_deadline,
-}
 
 
 def lacks_a_constant(task: Task, fault: Fault) -> bool:

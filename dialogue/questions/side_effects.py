@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, no, when, yes, yes_unless
-from dialogue.questions.question import Answer, Case, Subject, layer
+from dialogue.questions.answers import OWN_MODEL, no, yes, yes_unless
+from dialogue.questions.question import IF_BAD, Answer, Case, Layer, when
 from dialogue.questions.scheme import new_circumstances
 from dialogue.questions.value_status import VERBS, status_phrase
 from planning.improvement.levers import watched
@@ -18,18 +18,16 @@ from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import Status, has_thresholds, score, status
 from planning.words import listed
 
+LAYER = Layer(6, "Side effects", "plan-suitability", "plan", published=(1, 4))
 
-def _keeps_first_value(case: Case, _: Subject) -> Answer:
+
+@LAYER.question("CQSE-01", "Does the plan avoid demoting the asker's first value?", raised=IF_BAD)
+def _keeps_first_value(case: Case) -> Answer:
     first = case.prefers[0] if case.prefers else case.task.default_value
-    if _demotes_first_value(case):
-        return no(f"The plan {status_phrase(case.run, first, '-')}.")
     if first.demoted_if is None:
         return yes(case, f"No plan demotes {first.name}, which has no condition for that.")
-    return yes(case, f"The plan {status_phrase(case.run, first, status(case.run, first))}.")
-
-
-def _demotes_first_value(case: Case) -> bool:
-    return any(value.demoted_if is not None and status(case.run, value) == "-" for value in case.prefers[:1])
+    because = f"The plan {status_phrase(case.run, first, sign := status(case.run, first))}."
+    return no(because) if sign == "-" else yes(case, because)
 
 
 def _unstated(sign: Status, case: Case) -> list[Value]:
@@ -43,19 +41,39 @@ def _unstated(sign: Status, case: Case) -> list[Value]:
     return [v for v in values if has_thresholds(v) and stated.get(v.name) != sign == status(case.run, v)]
 
 
-def _has_unstated(sign: Status, case: Case, _: Subject) -> Answer:
+def _has_unstated(sign: Status, case: Case) -> Answer:
     if values := _unstated(sign, case):
         phrases = (status_phrase(case.run, value, sign) for value in values)
-        because = (f"The proposal does not say that the plan {phrase}." for phrase in phrases)
-        return Answer(True, tuple(because), case.run.plan if case.run.valid else None, good=sign == "+")
+        return yes(
+            case, *(f"The proposal does not say that the plan {p}." for p in phrases), good=sign == "+"
+        )
     if case.proposal is None:
         own = [value for value in case.prefers if has_thresholds(value) and status(case.run, value) == sign]
         return Answer(False, (OWN_MODEL, *(f"It {status_phrase(case.run, value, sign)}." for value in own)))
-    other = "other " * (sign == "-")
-    return Answer(False, (f"The plan {VERBS[sign]} no {other}value that the proposal is silent on.",))
+    which = "other value" if sign == "-" else "value"
+    return Answer(False, (f"The plan {VERBS[sign]} no {which} that the proposal is silent on.",))
 
 
-def _leaves_options_open(case: Case, _: Subject) -> Answer:
+@LAYER.question(
+    "CQSE-02", "Does the plan demote another value, which the proposal is silent on?", raised=IF_BAD
+)
+def _demotes_unstated(case: Case) -> Answer:
+    return _has_unstated("-", case)
+
+
+@LAYER.question(
+    "CQSE-03",
+    "Does the plan promote a value that the proposal does not claim?",
+    raised=when(partial(_unstated, "+")),
+)
+def _promotes_unclaimed(case: Case) -> Answer:
+    return _has_unstated("+", case)
+
+
+@LAYER.question(
+    "CQSE-04", "Does the plan leave open every action that is possible now and would promote a value?"
+)
+def _leaves_options_open(case: Case) -> Answer:
     """Whether the plan rules out no useful action: one that can run now, but not after the plan has ended."""
     objections = (
         f"{call} is possible now and would promote {listed(value.name for value in values)}, "
@@ -63,9 +81,8 @@ def _leaves_options_open(case: Case, _: Subject) -> Answer:
         for call, values in _opportunities(case)
         if _after(case, case.run.plan, call) is None
     )
-    return yes_unless(
-        case, objections, "The plan rules out no action that is possible now and promotes a value."
-    )
+    fine = "The plan rules out no action that is possible now and promotes a value."
+    return yes_unless(case, objections, fine)
 
 
 def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
@@ -92,10 +109,8 @@ def _after(case: Case, plan: Plan, call: Call) -> Run | None:
     """
     starts, task = [plan.makespan], case.task
     if plan.steps:
-        timelines = (task.timelines[fact] for fact in task.timelines.keys() & ground(task, call).reads)
-        starts += sorted(
-            timed.time for timeline in timelines for timed in timeline if timed.time > plan.makespan
-        )
+        read = task.timelines.keys() & ground(task, call).reads
+        starts += sorted(t.time for fact in read for t in task.timelines[fact] if t.time > plan.makespan)
     for start in starts:
         last = Step(start + case.epsilon if plan.steps else start, call, case.epsilon)
         run = with_own_durations(task, Plan((*plan.steps, last)), case.tolerance)
@@ -104,44 +119,12 @@ def _after(case: Case, plan: Plan, call: Call) -> Run | None:
     return None
 
 
-def _changes_more(case: Case, _: Subject) -> Answer:
+@LAYER.question("CQSE-05", "Does the plan change anything beyond the stated new circumstances?")
+def _changes_more(case: Case) -> Answer:
     changes = dict(new_circumstances(case.run))
     if case.proposal is None:
         left = listed(f"{about} {claim}" for about, claim in changes.items())
         return Answer(False, (OWN_MODEL, f"It leaves {left or 'everything as it was'}."))
     if more := [f"{about} {claim}" for about, claim in changes.items() if about not in case.proposal.changes]:
-        because = f"The proposal does not say that the plan leaves {listed(more)}."
-        return Answer(True, (because,), case.run.plan if case.run.valid else None, good=False)
+        return yes(case, f"The proposal does not say that the plan leaves {listed(more)}.", good=False)
     return Answer(False, ("The plan changes nothing but what the proposal says.",))
-
-
-_question = layer(6, "plan-suitability", "plan")
-
-QUESTIONS = (
-    _question(
-        "CQSE-01",
-        "Does the plan avoid demoting the asker's first value?",
-        _keeps_first_value,
-        raised=when(_demotes_first_value),
-        published=True,
-    ),
-    _question(
-        "CQSE-02",
-        "Does the plan demote another value, which the proposal is silent on?",
-        partial(_has_unstated, "-"),
-        raised=when(partial(_unstated, "-")),
-    ),
-    _question(
-        "CQSE-03",
-        "Does the plan promote a value that the proposal does not claim?",
-        partial(_has_unstated, "+"),
-        raised=when(partial(_unstated, "+")),
-    ),
-    _question(
-        "CQSE-04",
-        "Does the plan leave open every action that is possible now and would promote a value?",
-        _leaves_options_open,
-        published=True,
-    ),
-    _question("CQSE-05", "Does the plan change anything beyond the stated new circumstances?", _changes_more),
-)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
-from dialogue.questions.answers import named, unanswered
+from dialogue.questions.answers import named, of_known_step, unanswered
 from dialogue.questions.purpose import achieves_something_new
 from dialogue.questions.question import Answer, Case
 from dialogue.questions.steps import achievements, state_before
@@ -29,24 +29,25 @@ _SEQUENCES = (1, 3)
 """How many plans each search asks for. The first plan usually fits, and proving that there are no more is slow."""
 
 
-def has_substitute(case: Case, step: int, action: GroundAction) -> Answer:
+@of_known_step
+def has_substitute(case: Case, step: int, _: GroundAction) -> Answer:
     """Yes, with the whole new plan as witness, if other steps achieve the same and the rest of the plan works."""
     name, before = named(case, step), state_before(case.run, step)
     wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
-    if not wanted and not achieves_something_new(case, step, action).value:
-        return Answer(
-            False, (f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for.",)
-        )
+    if not wanted and not achieves_something_new(case, step).value:
+        because = f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for."
+        return Answer(False, (because,))
+    # A no needs a proof. So it rests only on what the rest of the plan cannot do without.
     needed = _needed(case, step)
     if needed and unsolvable(_gap_task(case, step, needed)) and not _awaits_numbers(case, step):
         return Answer(False, (f"From where {name} starts, nothing else can bring about {listed(needed)}.",))
+    # A substitute for all that the step achieves is tried first, and then one for only what is needed.
     for aims in filter(None, dict.fromkeys(map(tuple, (wanted, needed)))):
         for substitute in _substitutes(case, _gap_task(case, step, list(aims))):
             if witness := _with_substitute(case, step, substitute):
                 others = listed(other.action for other in substitute.steps) or "waiting"
-                return Answer(
-                    True, (f"In place of {name}, {others} would bring about {listed(aims)}.",), witness
-                )
+                because = f"In place of {name}, {others} would bring about {listed(aims)}."
+                return Answer(True, (because,), witness)
     raise unanswered(case, f"Nothing was found that takes the place of {name}, nor a proof that nothing can.")
 
 

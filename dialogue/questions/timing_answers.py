@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dialogue.questions.answers import no
-from dialogue.questions.question import Answer, Case
+from dialogue.questions.question import Answer, Answering, Case
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
@@ -19,6 +19,8 @@ from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.findings import Finding, undecided
 from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
 from planning.timing.trace import trace_of
+
+T = TypeVar("T")
 
 THIS_ORDER = "This holds for the plan's own order of steps. Another order may give another answer."
 OTHERS_IN_ORDER = "This holds while all other steps keep their order. Another order may give another answer."
@@ -64,6 +66,7 @@ def as_run(case: Case) -> Plan:
 
 
 def timing(case: Case) -> Timing:
+    """The case's schedules. They are computed once for a series of questions about one plan."""
     analysis = _analysis(case)
     if analysis.timing is None:
         try:
@@ -71,6 +74,7 @@ def timing(case: Case) -> Timing:
         except NoSchedule as error:
             free = _without_deadlines(case, replace(analysis.options, deadline=None))
             limit = deadline(case)
+            # If even the shortest schedule is late, that is a proof, unless gaps were pinned to find it.
             late = free is not None and limit is not None and free.shortest > limit and not free.pin_notes
             analysis.timing = Timing(free, error.because, error.proved or late)
     return analysis.timing
@@ -89,7 +93,7 @@ def _without_deadlines(case: Case, options: ScheduleOptions) -> Schedule | None:
 def deadline(case: Case) -> Fraction | None:
     """The earliest of the case's own deadline and the deadlines of its norms."""
     times = [norm.time for norm in case.task.norms if isinstance(norm, Deadline)]
-    return min(times + ([] if case.deadline is None else [case.deadline]), default=None)
+    return min((time for time in (*times, case.deadline) if time is not None), default=None)
 
 
 def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
@@ -103,9 +107,11 @@ def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
         return _no_schedule(case)
     value, because, witness = find(schedule)
     if not failure:
+        # A yes has a witness, and so holds in any case. Anything else holds only for this order.
         scope = () if value is True else (*schedule.pin_notes, THIS_ORDER)
         notes = (*_rescheduling_notes(schedule), *scope)
         return Answer(value, (*because, *notes), witness, good=value is not False)
+    # No schedule meets the deadline, so `find` has answered for the plan without it.
     if isinstance(value, bool):
         return _no_schedule(case) if value else no(*because, *schedule.pin_notes, THIS_ORDER)
     aside = dict.fromkeys(
@@ -124,12 +130,18 @@ def _no_schedule(case: Case) -> Answer:
     raise undecided(failure)
 
 
-def from_encoding(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
-    return from_schedule(case, lambda schedule: find(schedule.encoding))
+def in_own_order(find: Callable[..., Finding], **fixed: bool) -> Answering:
+    """The answer that `find` gives for the plan's temporal network, the question's arguments and the `fixed` ones."""
+    return lambda case, *args: from_schedule(case, lambda schedule: find(schedule.encoding, *args, **fixed))
 
 
-def from_new_order(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
-    """The answer to a question that changes the order. The plan need not have a valid schedule in its own order."""
+def at(point_of: Callable[[int], int], find: Callable[..., T]) -> Callable[..., T]:
+    """A function about a time point as a function about a step. `point_of` is `start` or `end`."""
+    return lambda source, step, *rest: find(source, point_of(step), *rest)
+
+
+def in_new_order(find: Callable[[Encoding, int, int], Finding], case: Case, one: int, other: int) -> Answer:
+    """The answer to a question that reorders two steps. The plan need not have a valid schedule in its own order."""
     (schedule, failure, _), analysis = timing(case), _analysis(case)
     options = replace(analysis.options, deadline=deadline(case), own_gaps=True)
     if schedule and not failure:
@@ -138,7 +150,7 @@ def from_new_order(case: Case, find: Callable[[Encoding], Finding]) -> Answer:
         return _no_schedule(case)
     else:
         encoding = Encoding(schedule.encoding.trace if schedule else trace_of(analysis.run), options)
-    value, because, witness = find(encoding)
+    value, because, witness = find(encoding, one, other)
     notes = (*(_rescheduling_notes(schedule) if schedule else ()), *(() if value else (OTHERS_IN_ORDER,)))
     return Answer(value, (*because, *notes), witness, good=bool(value))
 

@@ -4,8 +4,8 @@ import doctest
 import re
 from contextlib import chdir
 
-from dialogue.questions.asking import OPTIONS
 from dialogue.questions.catalogue import BUILT_IN, LAYERS
+from dialogue.questions.question import SHAPES
 from tests.pages import ROOT, with_real_output
 
 PAGE = ROOT / "docs" / "questions.md"
@@ -15,7 +15,7 @@ BAKERY = ROOT / "problems" / "bakery"
 def table(layer):
     rows = [("Id", "Question", "Options", "Category", "Defeats", "Source"), ("---",) * 6]
     for q in (question for question in BUILT_IN if question.layer == layer):
-        options = OPTIONS[q.takes] and f"`{OPTIONS[q.takes]}`"
+        options = SHAPES[q.takes].options and f"`{SHAPES[q.takes].options}`"
         source = "literature" if q.published else "ours"
         rows.append((q.id, q.text, options, q.category, "yes" * q.defeats, source))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)

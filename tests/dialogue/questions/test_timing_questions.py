@@ -111,7 +111,7 @@ def test_answer(question, case, subject, expected, reason):
 
 
 def test_every_question_is_answered_twice_above():
-    questions = [*action_timing.QUESTIONS, *combination.QUESTIONS, *plan_timing.QUESTIONS]
+    questions = [*action_timing.LAYER.questions, *combination.LAYER.questions, *plan_timing.LAYER.questions]
     assert [row[0] for row in ANSWERS] == [question.id for question in questions for _ in range(2)]
 
 
