@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import webencodings
+
 from planning.errors import InputError, Place
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -38,19 +40,29 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def read_text(path: PathLike) -> str:
-    """The text of a UTF-8 file. Other bytes become U+FFFD, which does no harm in a comment."""
+    """The text of a file that planmoot takes as an input."""
     try:
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_FILE_SIZE + 1)
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_FILE_SIZE + 1)
             if (inputs := _inputs.get()) is not None:
                 inputs.add(_identity(os.fstat(file.fileno())))
     except (OSError, ValueError) as error:
         raise InputError(Place(str(path)), f"cannot read this file: {_reason(error)}.") from None
-    if len(text) > MAX_FILE_SIZE:
+    if len(content) > MAX_FILE_SIZE:
         raise InputError(Place(str(path)), f"the file is over the limit of {MAX_FILE_SIZE // 10**6} MB.")
+    text = decoded(content)
     if "\0" in text:
         raise InputError(Place(str(path)), "the file is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def decoded(content: bytes) -> str:
+    """The bytes as text with plain line ends. They are UTF-8, or UTF-16 if a byte order mark says so.
+
+    Bytes that do not fit become U+FFFD, which does no harm in a comment.
+    """
+    text: str = webencodings.decode(content, "utf-8", errors="replace")[0]
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_text(path: PathLike, text: str, *, private: bool = False, durable: bool = False) -> None:

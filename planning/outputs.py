@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, is_input, make_folder, staged, write_text
+from planning.files import PathLike, decoded, is_input, make_folder, staged, write_text
 from planning.limits import paused
 
 _log = logging.getLogger(__name__)
@@ -219,7 +219,7 @@ def existing_text(path: PathLike) -> str | None:
     """The text of a regular file, or None. Reading it here does not mark the file as an input."""
     with suppress(OSError, ValueError):
         if Path(path).is_file() and Path(path).stat().st_size < _LARGEST_RESULT:
-            return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            return decoded(Path(path).read_bytes())
     return None
 
 
