@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from dialogue.support.plugins import described
-from dialogue.support.pool import Job, Result, with_progress
+from dialogue.support.pool import Job, Output, with_progress
 from planning.errors import UsageError
 
 CONNECT_SECONDS = 10
@@ -14,13 +14,13 @@ CONNECT_SECONDS = 10
 
 
 def on_cluster(
-    work: Callable[[Job], Result],
+    work: Callable[[Job], Output],
     jobs: Sequence[Job],
     *,
     scheduler: str,
-    lost: Callable[[Job], Result],
+    lost: Callable[[Job], Output],
     unit: str = "run",
-) -> Iterator[tuple[Job, Result]]:
+) -> Iterator[tuple[Job, Output]]:
     """Like `in_parallel`, on a scheduler's workers. If a worker leaves, Dask gives its jobs to other workers."""
     if not jobs:
         return
@@ -49,8 +49,8 @@ def _client(address: str) -> Any:
 
 
 def _with_retries(
-    client: Any, work: Callable[[Job], Result], jobs: Sequence[Job], lost: Callable[[Job], Result]
-) -> Iterator[tuple[Job, Result]]:
+    client: Any, work: Callable[[Job], Output], jobs: Sequence[Job], lost: Callable[[Job], Output]
+) -> Iterator[tuple[Job, Output]]:
     """Run the jobs, and then run alone each job that Dask gave up.
 
     Dask gives up a job that was on several workers when they died, although another job may have killed them.
@@ -65,8 +65,8 @@ def _with_retries(
 
 
 def _results(
-    client: Any, work: Callable[[Job], Result], jobs: Sequence[Job], given_up: list[Job]
-) -> Iterator[tuple[Job, Result]]:
+    client: Any, work: Callable[[Job], Output], jobs: Sequence[Job], given_up: list[Job]
+) -> Iterator[tuple[Job, Output]]:
     """Each job with its result. A job that Dask gives up is added to `given_up` instead.
 
     Only enough jobs are submitted at a time to keep every worker busy.

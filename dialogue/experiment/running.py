@@ -12,6 +12,7 @@ from dialogue.experiment import jobs as work
 from dialogue.experiment.cluster import on_cluster
 from dialogue.experiment.folder import SUMMARIES, open_runs_file
 from dialogue.experiment.grid import Perturbed, Source, read_grid
+from dialogue.experiment.registrations import add_registrations, pickled_registrations
 from dialogue.experiment.results import ExperimentResults
 from dialogue.experiment.rows import Row, RunSettings
 from dialogue.scenario.model import Party
@@ -67,7 +68,13 @@ def run_experiment(
         grid = read_grid(path, seed)
     folder = Path(path).with_name(f"{Path(path).stem}-results") if out is None else Path(out)
     settings = work.Settings(time_limit or grid.time_limit, tuple(engines), loaded)
-    run_all = partial(on_cluster, scheduler=scheduler) if scheduler else partial(in_parallel, workers=jobs)
+    run_all: Runner
+    if scheduler:
+        run_all = partial(on_cluster, scheduler=scheduler)
+    else:
+        run_all = partial(
+            in_parallel, workers=jobs, prepare=partial(add_registrations, pickled_registrations())
+        )
     with open_runs_file(folder, _inputs(grid.sources, settings), resume=resume, overwrite=overwrite) as runs:
         pending = [cell for cell in grid.cells if cell not in runs.rows]
         sources = {cell.scenario: grid.sources[cell.scenario] for cell in pending}

@@ -12,6 +12,8 @@ from dialogue.support.registry import Registry
 from planning.errors import InputError, OutOfTime, Place, PlanmootError
 from planning.files import PathLike, read_text
 
+MODULE_PREFIX = "planmoot_plugin_"
+
 
 class Plugin(NamedTuple):
     """A plug-in's source, which can be sent to a worker that cannot read its file."""
@@ -34,12 +36,12 @@ def plugged_in(*files: PathLike | Plugin) -> Iterator[None]:
 
     An exception from their code, at the start or inside the block, becomes an `InputError` that names its line.
 
-    >>> from dialogue import STRATEGIES
-    >>> _ = Path("mine.py").write_text("from dialogue import strategy; strategy('mute')(lambda hearing: [])")
+    >>> from dialogue import PROTOCOLS
+    >>> _ = Path("mine.py").write_text("from dialogue import PROTOCOLS; PROTOCOLS.add('own', PROTOCOLS['fair'])")
     >>> with plugged_in("mine.py"):
-    ...     "mute" in STRATEGIES
+    ...     "own" in PROTOCOLS
     True
-    >>> "mute" in STRATEGIES
+    >>> "own" in PROTOCOLS
     False
     """
     plugins = read_plugins(files)
@@ -48,7 +50,7 @@ def plugged_in(*files: PathLike | Plugin) -> Iterator[None]:
             stack.enter_context(Registry.restoring())
         with _errors_placed_in(plugins):
             for number, plugin in enumerate(plugins):
-                module = ModuleType(f"planmoot_plugin_{number}")
+                module = ModuleType(f"{MODULE_PREFIX}{number}")
                 module.__file__ = plugin.file
                 sys.modules[module.__name__] = module  # Dataclasses look their module up.
                 stack.callback(sys.modules.pop, module.__name__, None)
@@ -71,7 +73,8 @@ def _errors_placed_in(plugins: Iterable[Plugin]) -> Iterator[None]:
         frames = [frame for frame in stack if frame.filename in files]
         ours = Path(stack[-1].filename).is_relative_to(Path(__file__).parents[1])
         if files and not frames and ours and isinstance(error, TypeError | AttributeError):
-            hint = "Check what the functions of the plug-ins take and return."  # None of them is running now.
+            # No plug-in is running now, but one may have given our code something of the wrong shape.
+            hint = "Check what the functions of the plug-ins take and return."
             raise InputError(Place(files[0]), f"{described(error).rstrip('.')}. {hint}") from error
         if not frames:
             raise

@@ -2,109 +2,96 @@
 
 import os
 import signal
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, suppress
-from functools import cache
 from multiprocessing import Pipe
 from threading import Thread
-from types import ModuleType
 from typing import Any, TypeVar
 
+from loky import ProcessPoolExecutor
 from tqdm import tqdm
 
 from planning.errors import PlanmootError
 from planning.limits import cores
-from planning.outputs import has_signature
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
+
+_DIED_TWICE = "A worker process died twice on the same run. It may have run out of memory."
 
 
 def in_parallel(
-    work: Callable[[Job], Result],
+    work: Callable[[Job], Output],
     jobs: Sequence[Job],
     *,
     workers: int | None = None,
     unit: str = "run",
-    lost: Callable[[Job], Result] | None = None,
-) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result, as soon as it is done. A bar on standard error counts them, on a terminal only.
+    lost: Callable[[Job], Output] | None = None,
+    prepare: Callable[[], None] = lambda: None,
+) -> Iterator[tuple[Job, Output]]:
+    """Each job with its output, as soon as it is done. A bar on standard error counts them, on a terminal only.
 
     There are `workers` processes, by default one for each core. If a process dies, the unfinished jobs that were
-    submitted are run again one at a time. If a job's process dies again, `lost(job)` is its result, and without
+    submitted are run again one at a time. If a job's process dies again, `lost(job)` is its output, and without
     `lost` it is an error. With one worker and no `lost`, the jobs run in this process. An error or an interrupt
-    stops all work.
+    stops all work. Each new process first calls `prepare`.
 
     >>> sorted(in_parallel(abs, [-2, 1], workers=2))
     [(-2, 2), (1, 1)]
     """
     if workers == 1 and lost is None:
-        results: Iterator[tuple[Job, Result]] = ((job, work(job)) for job in jobs)
+        outputs: Iterator[tuple[Job, Output]] = ((job, work(job)) for job in jobs)
     else:
-        results = _pooled(work, jobs, min(workers or cores(), len(jobs)), lost)
-    yield from with_progress(results, len(jobs), unit)
+        outputs = _pooled(work, jobs, min(workers or cores(), len(jobs)), lost, prepare)
+    yield from with_progress(outputs, len(jobs), unit)
 
 
-def with_progress(results: Iterable[Result], total: int, unit: str) -> Iterator[Result]:
-    """Yield the results, and count them in a progress bar."""
-    yield from tqdm(results, total=total, unit=unit, disable=None, leave=False)
+def with_progress(outputs: Iterable[Output], total: int, unit: str) -> Iterator[Output]:
+    """Yield the outputs, and count them in a progress bar."""
+    yield from tqdm(outputs, total=total, unit=unit, disable=None, leave=False)
 
 
 def _pooled(
-    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, lost: Callable[[Job], Result] | None
-) -> Iterator[tuple[Job, Result]]:
+    work: Callable[[Job], Output],
+    jobs: Sequence[Job],
+    workers: int,
+    lost: Callable[[Job], Output] | None,
+    prepare: Callable[[], None],
+) -> Iterator[tuple[Job, Output]]:
     waiting = deque(jobs)
     while waiting:
-        running: dict[Future[Result], Job] = {}
-        with suppress(BrokenProcessPool), _pool(workers) as pool:
+        running: dict[Future[Output], Job] = {}
+        with suppress(BrokenExecutor), _pool(workers, prepare) as pool:
             while waiting or running:
+                # Few jobs are submitted at a time, since all of those are run alone if a process dies.
                 while waiting and len(running) < 4 * workers:
-                    future = _submit(pool, work, waiting[0])
+                    future = pool.submit(work, waiting[0])
                     running[future] = waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    result = future.result()
-                    yield running.pop(future), result
+                    output = future.result()
+                    yield running.pop(future), output
+        # Jobs are left only if a process died. The pool does not say which job killed it.
         for job in running.values():
-            yield job, _run_alone(work, job, lost)
-
-
-def _run_alone(work: Callable[[Job], Result], job: Job, lost: Callable[[Job], Result] | None) -> Result:
-    with suppress(BrokenProcessPool), _pool(1) as pool:
-        return _submit(pool, work, job).result()
-    if lost is None:
-        raise PlanmootError("A worker process died twice on the same run. It may have run out of memory.")
-    return lost(job)
-
-
-def _submit(pool: ProcessPoolExecutor, work: Callable[[Job], Result], job: Job) -> Future[Result]:
-    """Submit a job, which may start a process.
-
-    A process that is spawned and not forked first runs the main script again. A script with no `__main__` guard
-    would then repeat all of its work, so such a script is hidden from the new process.
-    """
-    script = sys.modules["__main__"]
-    try:
-        if not _has_main_guard(getattr(script, "__file__", "")):
-            sys.modules["__main__"] = ModuleType("__main__")
-        return pool.submit(work, job)
-    finally:
-        sys.modules["__main__"] = script
-
-
-@cache
-def _has_main_guard(script: str) -> bool:
-    return has_signature(script, r"""(.*\n)?if [^\n#]*["']__main__["']""")
+            try:
+                with _pool(1, prepare) as pool:
+                    output = pool.submit(work, job).result()
+            except BrokenExecutor:
+                if lost is None:
+                    raise PlanmootError(_DIED_TWICE) from None
+                output = lost(job)
+            yield job, output
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
-    """A pool whose processes end at once if the block fails, or if this process is killed."""
+def _pool(workers: int, prepare: Callable[[], None]) -> Iterator[Executor]:
+    """A pool whose processes end at once if the block fails, or if this process is killed.
+
+    loky starts its workers without running the user's script again, so the script needs no `__main__` guard.
+    """
     reader, writer = Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, initializer=_exit_with_parent, initargs=(reader, writer))
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(reader, prepare))
     with reader, writer, pool:
         try:
             yield pool
@@ -113,15 +100,14 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
             raise
 
 
-def _exit_with_parent(reader: Any, writer: Any) -> None:
-    """Make this worker exit, without a traceback, on a signal or when the parent's end of the pipe closes."""
+def _start_worker(from_parent: Any, prepare: Callable[[], None]) -> None:
+    """Make this worker exit with no traceback on Ctrl-C, or when the parent's end of the pipe closes."""
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         with suppress(OSError):
-            reader.poll(None)
+            from_parent.poll(None)
         os._exit(1)
 
-    writer.close()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
-    Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=exit_with_parent, daemon=True).start()
+    prepare()

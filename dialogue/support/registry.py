@@ -24,10 +24,10 @@ class Registry(Mapping[str, T]):
     An unknown name is a `UsageError` that gives the nearest known one.
     """
 
-    every: ClassVar[list[Registry[Any]]] = []
+    _by_kind: ClassVar[dict[str, Registry[Any]]] = {}
 
     def __init__(self, kind: str) -> None:
-        self.every.append(self)
+        self._by_kind[kind] = self
         self._kind = kind
         self._plugins_loaded = False
         self._items: dict[str, T] = {}
@@ -38,12 +38,18 @@ class Registry(Mapping[str, T]):
         return item
 
     @classmethod
+    def every(cls) -> Mapping[str, Registry[Any]]:
+        """Each registry by its kind. A registry exists only once its module is imported, so this imports all games."""
+        for modules in BUILT_IN.values():
+            for module in modules:
+                import_module(module)
+        return cls._by_kind
+
+    @classmethod
     @contextmanager
     def restoring(cls) -> Iterator[None]:
         """When the block ends, every registry forgets what was added in it."""
-        for module in [module for modules in BUILT_IN.values() for module in modules]:
-            import_module(module)
-        before = [(registry, dict(registry._load())) for registry in cls.every]
+        before = [(registry, dict(registry._load())) for registry in cls.every().values()]
         try:
             yield
         finally:
@@ -51,6 +57,7 @@ class Registry(Mapping[str, T]):
                 registry._items = items
 
     def _load(self, wanted: object = None) -> dict[str, T]:
+        """The items. Imports are slow, so they stop as soon as the `wanted` name is there."""
         for module in BUILT_IN.get(self._kind, ()):
             if wanted not in self._items:
                 import_module(module)

@@ -13,7 +13,8 @@ from dialogue import copy_example
 BIN = Path(sys.executable).parent
 COUNTING = """
 import os, time
-from dialogue import STRATEGIES, strategy
+from dialogue import strategy
+from dialogue.games.plan.agents.strategies import STRATEGIES
 
 with open(os.environ["STARTED"], "a+") as log:
     log.write(f"{os.getpid()}\\n")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -14,17 +15,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dialogue import argue, copy_example, perturb, read_scenario, run_experiment
+from dialogue import argue, copy_example, perturb, read_scenario, run_experiment, strategy
 from dialogue.experiment.grid import read_grid
 from dialogue.experiment.results import ExperimentResults
 from dialogue.experiment.rows import HEADER, Row, read_rows, row_text
 from dialogue.support.intervals import interval, proportion
+from dialogue.support.registry import Registry
 from planning import InputError, UsageError, parse_plan, read_task
 from tests.dialogue.experiment.grids import COUNTING, grid, lines, started, untimed
 from tests.dialogue.scenario.test_perturb import FILES, PLAN
 from tests.pages import ROOT
 from tests.planning.engines.processes import eventually, gone, noted
-from tests.support import RELEASED, SAMPLES, run
+from tests.support import SAMPLES, run
 
 SAMPLE = SAMPLES / "experiment-1"
 
@@ -259,21 +261,29 @@ def test_the_grid_in_the_docs_is_read(tmp_path):
 
 
 SCRIPT = """
-import multiprocessing
-from dialogue import run_experiment
+from dialogue import plugged_in, run_experiment, strategy
 print("started")
-multiprocessing.set_start_method({method!r}, force=True)
-print([row.status for row in run_experiment({grid!r}, "results", jobs=1, plots=False).rows])
+strategy("in-script")(lambda hearing: hearing.doubts)
+with plugged_in("mine.py"):
+    print([row.status for row in run_experiment("grid.toml", jobs=1, plots=False).rows])
 """
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
-def test_a_script_needs_no_main_guard(tmp_path, method):
-    (tmp_path / "script.py").write_text(
-        SCRIPT.format(method=method, grid=str(RELEASED / "experiment/grid.toml"))
-    )
+def test_a_script_needs_no_main_guard_and_its_workers_have_what_it_registers(tmp_path):
+    grid(tmp_path, strategies=["in-script", "backwards"], rules=["classic", "brief"])
+    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())
+    (tmp_path / "mine.py").write_text("\n".join(examples))
+    (tmp_path / "script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["started", str(["agreed"] * 4)]
+    # The plug-in's question defeats every plan that the agents would otherwise agree on.
+    assert (done.stdout.splitlines(), done.stderr) == (["started", str(["no-agreement"] * 4)], "")
+
+
+def test_a_strategy_that_cannot_be_sent_to_a_worker_is_named(tmp_path):
+    lock = threading.Lock()
+    with Registry.restoring(), pytest.raises(UsageError, match="The strategy locked cannot be sent"):
+        strategy("locked")(lambda hearing: [] if lock.locked() else hearing.doubts)
+        quickly(grid(tmp_path))
 
 
 TWO_AGENTS = "".join(f'[agents.{name}]\ndomain = "{FILES[0]}"\nproblem = "{FILES[1]}"\n' for name in "ab")
