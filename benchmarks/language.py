@@ -1,22 +1,17 @@
 """What continuous effects, derived predicates, timed values and preferences cost `check`.
 
-    python -m benchmarks.language [COMMIT]
+    python -m benchmarks.language
 
-Plans that use them are checked beside VAL, whose `Validate` has to be on PATH. With a COMMIT, plans that use none of
-them are checked beside that commit of this repository. Times are CPU seconds of a whole process, the least of a few
-interleaved runs.
+Plans that use them are checked beside VAL, whose `Validate` has to be on PATH. Times are CPU seconds of a whole
+process, the least of a few interleaved runs.
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.check import DOMAIN, ours_and_val, process, ring, tour
-from tests.support import COMMAND
+from benchmarks.check import DOMAIN, ours_and_val, ring, tour
 
-ROOT = Path(__file__).parents[1]
 FLAGS = ":adl :fluents :durative-actions :continuous-effects :derived-predicates :preferences :timed-initial-literals"
 
 
@@ -61,29 +56,8 @@ def beside_val(folder):
             )
 
 
-def beside_commit(folder, commit):
-    (earlier := Path(folder, "earlier")).mkdir()
-    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True)
-    subprocess.run(["tar", "x"], cwd=earlier, input=archive.stdout, check=True)
-
-    def seconds(source, files):
-        os.chdir(source)  # The command imports the packages in its working folder.
-        done = process(*COMMAND, "check", *files)
-        assert done.status == 0
-        return done.seconds
-
-    for roads, steps in ((200, 200), (200, 100_000), (61_000, 1)):
-        files = written(folder, DOMAIN, ring(roads), tour(steps, 20))
-        runs = [[seconds(source, files) for source in (ROOT, earlier)] for _ in range(9)]
-        now, before = map(min, zip(*runs, strict=True))
-        print(f"{2 * roads:,} facts, {steps:,} steps: {now:.3f} s, {now / before:.2f} times that of {commit}")
-    os.chdir(ROOT)
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
         beside_val(scratch)
-        for given in sys.argv[1:2]:
-            beside_commit(scratch, given)
