@@ -52,7 +52,9 @@ def transitions(proposal: Proposal, values: Sequence[Value] = ()) -> Iterator[Tr
 
     before = State.initial(run.task)
     old = scores(before, Fraction(0))
-    for happening, state in run.states():
+    # A transition starts in the state that the last one left, so continuous change counts as a part of it.
+    for change in run.walk():
+        happening, state = change.happening, change.after
         joint: dict[str | None, list[tuple[Moment, Call]]] = {}
         for event in (act.event for act in happening.acts if act.event.step):
             joint.setdefault(performers[event.step - 1], []).append(

@@ -43,13 +43,11 @@ def acts_of(run: Run, step: int) -> dict[Moment, tuple[Happening, Act]]:
 
 def state_before(run: Run, step: int) -> State:
     """The state in which the step starts."""
-    state, states = State.initial(run.task), run.states()
-    for happening in run.happenings:
+    for index, happening in enumerate(run.happenings):
         if any(act.event.step == step for act in happening.acts):
-            state.values.update(happening.reached)
-            break
-        _, state = next(states)
-    return state
+            return next(run.walk(index)).before
+    # A step that names no action has no happening.
+    return run.final.copy()
 
 
 def achievements(run: Run, step: int) -> list[Condition]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from planning.model.expression import Atom, Clock, Compare, Condition, Not, Number, Variable, reads, walk
 from planning.model.ground import ground_goals
@@ -100,6 +99,4 @@ class Piece:
 
     def _state_after(self, happenings: int) -> State:
         run = self.encoding.trace.run
-        if not happenings:
-            return State.initial(run.task)
-        return next(islice(run.states(), happenings - 1, None))[1]
+        return next(run.walk(happenings - 1)).after if happenings else State.initial(run.task)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from planning.errors import UsageError
 from planning.model.domain import Moment, Update
-from planning.model.expression import Compare, Condition, Fluent, degree, reads, walk
+from planning.model.expression import Compare, Condition, Fluent, Variable, degree, reads, walk
 from planning.model.ground import Snap
 from planning.simulation.happenings import Event
 from planning.simulation.state import State, Undefined
@@ -41,15 +41,19 @@ class Sample(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """The time between two happenings, in which some fluents move in straight lines to the values `reached`."""
+    """The time between two happenings, in which some fluents move in straight lines from `began` to `reached`.
+
+    `state` is the state at the end of the segment, just before the second happening.
+    """
 
     since: Fraction
     until: Fraction
     state: State
+    began: Mapping[Fluent, Fraction]
     reached: Mapping[Fluent, Fraction]
 
     def rate(self, fluent: Fluent) -> Fraction:
-        return (self.reached[fluent] - self.state.values[fluent]) / (self.until - self.since)
+        return (self.reached[fluent] - self.began[fluent]) / (self.until - self.since)
 
     def samples(self, conditions: Iterable[Condition], clock: Fraction | None = None) -> Iterator[Sample]:
         """Enough states to show every change in the truth of the conditions, in order. The last is at `until`.
@@ -85,12 +89,12 @@ class Segment(NamedTuple):
                 return sample
         return None
 
-    def state_at(self, time: Fraction, fluents: Iterable[Fluent]) -> State:
-        """The state at this time, with the values of only these fluents."""
-        before = self.state.values
-        values = {fluent: before[fluent] for fluent in fluents if fluent in before}
+    def state_at(self, time: Fraction, variables: Iterable[Variable]) -> State:
+        """The state at this time. It has all the facts, but the values of only these variables."""
+        last = self.state.values
+        values = {v: last[v] for v in variables if isinstance(v, Fluent) and v in last}
         for fluent in values.keys() & self.reached.keys():
-            values[fluent] += self.rate(fluent) * (time - self.since)
+            values[fluent] -= self.rate(fluent) * (self.until - time)
         return State(self.state.facts, values)
 
     def _meeting(self, comparison: Compare, read: set[Fluent], clock: Fraction | None) -> Fraction | None:
@@ -98,7 +102,7 @@ class Segment(NamedTuple):
         if degree(comparison, {fluent.name for fluent in read if fluent in self.reached}) > 1:
             cause = f"{comparison} multiplies or divides numbers that change continuously"
             raise UsageError(f"Non-linear continuous change is not supported: {cause}.")
-        states = self.state, self.state_at(self.until, read)
+        states = self.state_at(self.since, read), self.state
         try:
             first, last = (s.value(comparison.left, clock) - s.value(comparison.right, clock) for s in states)
         except Undefined:

@@ -262,11 +262,13 @@ class Execution:
                 self._bad_effect(flow.event, flow.update, str(error))
                 self.log.undefined.add(fluent)
         reached = {fluent: value for fluent, value in reached.items() if fluent not in self.log.undefined}
-        segment = Segment(self.now, until, self.state, reached)
+        segment = Segment(
+            self.now, until, self.state, {fluent: values[fluent] for fluent in reached}, reached
+        )
+        values.update(reached)
         ending = {event.step for event in events if event.moment is END}
         for step in sorted({step for fluent in reached for step in self.readers.get(fluent, ())}):
             self._check_segment(step, segment, self.tolerance / 10 if step in ending else None)
-        values.update(reached)
         return reached
 
     def _check_segment(self, step: int, segment: Segment, margin: Fraction | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
+from itertools import islice
 from typing import Any, NamedTuple
 
 from planning.model.expression import FALSE, Condition, Fluent, Variable
@@ -11,6 +12,7 @@ from planning.model.ground import GroundAction
 from planning.model.norm import Norm
 from planning.model.plan import Plan
 from planning.model.task import Task
+from planning.simulation.continuous import Segment
 from planning.simulation.happenings import Happening
 from planning.simulation.state import State
 
@@ -98,6 +100,30 @@ class Span(NamedTuple):
         return self.shortest if is_rounded else printed
 
 
+@dataclass(slots=True)
+class StateChange:
+    """One happening of a run, between the state `before` it and the state `after` it.
+
+    `before` is the state in which the happening's conditions were tested. It includes all continuous change up to
+    that time, so it may differ from the last `after`. `segment` has the states in between.
+    """
+
+    before: State
+    happening: Happening
+    after: State
+    _previous: Happening
+    _began: Mapping[Fluent, Fraction]
+
+    @property
+    def segment(self) -> Segment | None:
+        """The continuous change since the last happening, or None if there was none."""
+        if not self._began:
+            return None
+        return Segment(
+            self._previous.time, self.happening.time, self.before, self._began, self.happening.reached
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """The simulation of a plan in a task. A simulation goes on after a fault, to the end of the plan.
@@ -124,25 +150,52 @@ class Run:
     def makespan(self) -> Fraction:
         return self.plan.makespan
 
-    def states(self) -> Iterator[tuple[Happening, State]]:
-        """Each happening with the state after it. The one `State` is updated in place: copy it to keep it.
+    def walk(self, first: int = 0) -> Iterator[StateChange]:
+        """Each happening in order, from the index `first`, with the states just before it and just after it.
 
-        To get the state just before the next happening, update its values with that happening's `reached`.
+        A copy of each state would make a long plan slow, so the walk has only two states, and changes them in place.
+        They are right until the next item is asked for. To keep one for longer, copy it or stop the walk. Do not
+        change them.
+
+        >>> from planning import check, parse_plan, parse_task
+        >>> task = parse_task(
+        ...     '''(define (domain bath) (:functions (level))
+        ...          (:durative-action fill :duration (= ?duration 5)
+        ...            :effect (and (increase (level) (* #t 2)) (at end (decrease (level) 1)))))''',
+        ...     "(define (problem p) (:init (= (level) 0)) (:goal (and)))",
+        ... )
+        >>> for change in check(task, parse_plan("0: (fill) [5]")).walk():
+        ...     print(change.happening.time, *change.before.values.values(), *change.after.values.values())
+        0 0 0
+        5 10 9
         """
-        state = State.initial(self.task)
-        for happening in self.happenings:
-            if happening.reached:
-                state.values.update(happening.reached)
-            for act in happening.acts:
-                state.facts -= act.deletes
-            for act in happening.acts:
-                state.facts |= act.adds
-            for fluent, value in happening.values.items():
-                if value is None:
-                    state.values.pop(fluent, None)
-                else:
-                    state.values[fluent] = value
-            yield happening, state
+        before = State.initial(self.task)
+        for happening in islice(self.happenings, first):
+            before.values.update(happening.reached)
+            _replay(happening, before)
+        after = before.copy()
+        for index, happening in enumerate(islice(self.happenings, first, None), first):
+            began = {}
+            for fluent, value in happening.reached.items():
+                began[fluent] = before.values[fluent]
+                before.values[fluent] = after.values[fluent] = value
+            _replay(happening, after)
+            yield StateChange(before, happening, after, self.happenings[index - 1], began)
+            _replay(happening, before)
+
+
+def _replay(happening: Happening, state: State) -> None:
+    """Apply the effects that the simulation recorded for the happening. Deletes come before adds."""
+    facts, values = state.facts, state.values
+    for act in happening.acts:
+        facts -= act.deletes
+    for act in happening.acts:
+        facts |= act.adds
+    for fluent, value in happening.values.items():
+        if value is None:
+            values.pop(fluent, None)
+        else:
+            values[fluent] = value
 
 
 def faults_of(run: Run, *kinds: FaultKind, step: int | None = None) -> list[Fault]:

@@ -6,9 +6,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.domain import Moment
-from planning.model.expression import Condition
+from planning.model.expression import Condition, reads
 from planning.model.numbers import TOLERANCE
-from planning.simulation.continuous import Segment
 from planning.simulation.run import Run
 from planning.simulation.state import State
 
@@ -32,28 +31,32 @@ def first_failures(run: Run, tests: Iterable[Test]) -> dict[Test, Fraction]:
         if test not in failures and not state.holds(test.condition, run.plan.step(test.step).duration):
             failures[test] = time
 
+    # The start of each running step that has invariants to test.
     running: dict[int, Fraction] = {}
-    state, states, since = State.initial(run.task), run.states(), Fraction(0)
-    for happening in run.happenings if due else ():
-        events, segment = (
-            [act.event for act in happening.acts],
-            Segment(since, happening.time, state, happening.reached),
-        )
+    since, tested = Fraction(0), {step for step, _ in due}
+    for change in run.walk() if due else ():
+        events = [act.event for act in change.happening.acts if act.event.step in tested]
+        if not events and not running:
+            continue
+        now, segment = change.happening.time, change.segment
         ending = {event.step for event in events if event.moment is Moment.END}
         for step, started in running.items():
-            margin = TOLERANCE / 10 if step in ending else None
             for test in due[step, Moment.THROUGHOUT]:
-                if started < since or not segment.moves(test.condition):
-                    check(test, since, state)
+                if not segment or not segment.moves(test.condition):
+                    check(test, since, change.before)
+                    continue
+                # An invariant holds on an open interval, so the instant of the step's own start does not count.
+                if started < since:
+                    check(test, since, segment.state_at(since, reads(test.condition)))
+                margin = TOLERANCE / 10 if step in ending else None
                 if sample := segment.first_failure(test.condition, run.plan.step(step).duration, margin):
                     failures.setdefault(test, sample.time)
-        state.values.update(happening.reached)
         for step, moment, _, _ in events:
             for test in due.get((step, moment), ()):
-                check(test, happening.time, state)
+                check(test, now, change.before)
             if moment is Moment.END:
                 running.pop(step, None)
             elif (step, Moment.THROUGHOUT) in due:
-                running[step] = happening.time
-        since, (_, state) = happening.time, next(states)
+                running[step] = now
+        since = now
     return failures

@@ -34,46 +34,49 @@ def causal_links(run: Run) -> list[Link]:
     producers: dict[Variable, int] = {}
 
     def note(variables: Iterable[Variable], consumer: int | None) -> None:
-        links.update({Link(producers.get(v, 0), v, consumer): None for v in sorted(set(variables))})
+        for variable in sorted(set(variables)):
+            links[Link(producers.get(variable, 0), variable, consumer)] = None
 
-    state = State.initial(run.task)
+    def record_writes(variables: frozenset[Variable], step: int) -> None:
+        producers.update(dict.fromkeys(variables, step))
+        for reader, snap in invariants.items():
+            if not snap.reads.isdisjoint(variables):
+                due[reader] = snap
+
+    # The running steps whose invariants may come to rest on other variables, and those to look at after a happening.
     invariants: dict[int, Snap] = {}
-    states = run.states()
-    for happening in run.happenings:
-        if happening.reached:
-            state.values.update(happening.reached)
+    due: dict[int, Snap] = {}
+    for change in run.walk():
+        happening = change.happening
+        # Simultaneous events all read before any of them writes.
         for act in happening.acts:
             if step := act.event.step:
-                note(_needed(state, act.event.snap, run.plan.step(step).duration), step)
-                note(reads(*(update.amount for update in act.updates)), step)
-                note((update.fluent for update in act.updates if update.operator != "assign"), step)
-        _, state = next(states)
-        due: dict[int, Snap] = {}
+                note(_needed(change.before, act.event.snap, run.plan.step(step).duration), step)
+                if act.updates:
+                    note(reads(*(update.amount for update in act.updates)), step)
+                    note((update.fluent for update in act.updates if update.operator != "assign"), step)
         for act in happening.acts:
-            event, written = act.event, act.writes
-            producers.update(dict.fromkeys(written, event.step))
-            due |= {n: snap for n, snap in invariants.items() if not snap.reads.isdisjoint(written)}
-            action = run.actions[event.step - 1] if event.step else None
-            if action and action.end and event.moment is Moment.START:
-                due[event.step] = action.throughout
+            step = act.event.step
+            record_writes(act.writes, step)
+            action = run.actions[step - 1] if step else None
+            if action and action.end and act.event.moment is Moment.START:
+                snap = due[step] = action.throughout
                 # Only tests and rates can change what they depend on while the step runs.
-                if action.throughout.tests or action.throughout.writes:
-                    invariants[event.step] = action.throughout
-                if flowing := action.throughout.writes:
-                    note(
-                        flowing | reads(*(update.amount for update in action.throughout.possible_updates)),
-                        event.step,
-                    )
-                    producers.update(dict.fromkeys(flowing, event.step))
-                    due |= {n: snap for n, snap in invariants.items() if not snap.reads.isdisjoint(flowing)}
+                if snap.tests or snap.writes:
+                    invariants[step] = snap
+                if snap.writes:
+                    note(snap.writes | reads(*(update.amount for update in snap.possible_updates)), step)
+                    record_writes(snap.writes, step)
         for act in happening.acts:
             if act.event.moment is Moment.END:
                 invariants.pop(act.event.step, None)
                 due.pop(act.event.step, None)
-        for number, snap in due.items():
-            needed = _needed(state, snap, run.plan.step(number).duration)
-            note((v for v in needed if not (v in snap.writes and producers.get(v) == number)), number)
-    note(reads(*state.deciding(instantiate(run.task, run.task.problem.goal, {}))), None)
+        for step, snap in due.items():
+            needed = _needed(change.after, snap, run.plan.step(step).duration)
+            # A step does not support itself through its own continuous effect.
+            note((v for v in needed if not (v in snap.writes and producers.get(v) == step)), step)
+        due.clear()
+    note(reads(*run.final.deciding(instantiate(run.task, run.task.problem.goal, {}))), None)
     return list(links)
 
 

@@ -1,7 +1,9 @@
 """The faults of a run as a whole: broken PDDL3 constraints and broken norms."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from operator import attrgetter
 from typing import NamedTuple
 
 from planning.model.domain import Constraint
@@ -10,7 +12,6 @@ from planning.model.ground import extensions, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm, rule_name
 from planning.model.numbers import decimal
 from planning.model.task import Task, per_task
-from planning.simulation.continuous import Segment
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
 from planning.words import capital
@@ -93,11 +94,11 @@ def _fault(
 
 def values_at(run: Run, time: Fraction, fluents: Sequence[Fluent]) -> dict[Fluent, Fraction]:
     """The values of these fluents after all that happens until this time. An undefined fluent is left out."""
-    state, states, since = State.initial(run.task), run.states(), Fraction(0)
-    for happening in run.happenings if fluents else ():
-        if happening.time > time:
-            return Segment(since, happening.time, state, happening.reached).state_at(time, fluents).values
-        since, (_, state) = happening.time, next(states)
+    state = run.final
+    following = bisect_right(run.happenings, time, key=attrgetter("time"))
+    if fluents and following < len(run.happenings):
+        change = next(run.walk(following))
+        state = segment.state_at(time, fluents) if (segment := change.segment) else change.before
     return {fluent: state.values[fluent] for fluent in fluents if fluent in state.values}
 
 
@@ -109,33 +110,32 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
             readers.setdefault(variable, []).append(index)
 
     def truth(state: State, index: int) -> tuple[bool, bool]:
-        results = [bool(state.holds(condition)) for condition in watched[index]]
-        return results[0], results[-1]
+        conditions = watched[index]
+        first = bool(state.holds(conditions[0]))
+        return first, first if len(conditions) == 1 else bool(state.holds(conditions[-1]))
 
-    initial = State.initial(run.task)
-    histories = [[TruthChange(Fraction(0), *truth(initial, index))] for index in range(len(watched))]
+    state = State.initial(run.task)
+    histories = [[TruthChange(Fraction(0), *truth(state, index))] for index in range(len(watched))]
+    del state  # The walk has two states of its own, and those of a large task take much memory.
 
     def note(index: int, time: Fraction, state: State, step: int | None) -> None:
         now, before = truth(state, index), histories[index][-1]
         if now != (before.first, before.last):
             histories[index].append(TruthChange(time, *now, step))
 
-    state, states, previous = initial, run.states(), None
-    for happening in run.happenings:
-        if previous and happening.reached:
-            segment = Segment(previous.time, happening.time, state, happening.reached)
-            for index in {index for fluent in happening.reached for index in readers.get(fluent, ())}:
+    # Only the conditions that read a variable that has changed are tested again.
+    for change in run.walk():
+        happening = change.happening
+        if not readers.keys().isdisjoint(happening.reached) and (segment := change.segment):
+            for index in {index for fluent in segment.reached for index in readers.get(fluent, ())}:
                 for sample in segment.samples(watched[index]):
                     note(index, sample.time, sample.state, None)
-        previous, state = next(states)
-        touched = {
-            index: act.event.step
-            for act in happening.acts
-            for variable in act.writes
-            for index in readers.get(variable, ())
-        }
-        for index, step in touched.items():
-            note(index, happening.time, state, step or None)
+        writers: dict[int, int] = {}
+        for act in happening.acts:
+            for variable in readers.keys() & act.writes:
+                writers.update(dict.fromkeys(readers[variable], act.event.step))
+        for index, step in writers.items():
+            note(index, happening.time, change.after, step or None)
     return histories
 
 

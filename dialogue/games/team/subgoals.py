@@ -44,15 +44,16 @@ def reached(run: Run, subgoals: Subgoals) -> dict[str, Reached]:
     """The subgoals that a step makes true. A subgoal that always holds, or needs only timed literals, is left out."""
     ground = {name: instantiate(run.task, condition, {}) for name, condition in subgoals.items()}
     variables = {name: reads(condition) for name, condition in ground.items()}
-    initial = State.initial(run.task)
-    holds = {name: initial.holds(condition) for name, condition in ground.items()}
+    holds = dict(zip(ground, map(State.initial(run.task).holds, ground.values()), strict=True))
+    watched = reads(*ground.values())
     found: dict[str, Reached] = {}
-    for happening, state in run.states():
-        for name, condition in ground.items():
-            if writers := [a.event.step for a in happening.acts if not variables[name].isdisjoint(a.writes)]:
-                held, holds[name] = holds[name], state.holds(condition)
+    for change in run.walk():
+        acts = [act for act in change.happening.acts if not watched.isdisjoint(act.writes)]
+        for name, condition in ground.items() if acts else ():
+            if writers := [act.event.step for act in acts if not variables[name].isdisjoint(act.writes)]:
+                held, holds[name] = holds[name], change.after.holds(condition)
                 if holds[name] and not held:
-                    found[name] = Reached(happening.time, max(writers))
+                    found[name] = Reached(change.happening.time, max(writers))
     return {name: entry for name, entry in found.items() if entry.step}
 
 

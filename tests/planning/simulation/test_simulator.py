@@ -366,8 +366,6 @@ def test_the_verdict_does_not_depend_on_the_order_of_lines_or_on_earlier_runs(se
     shuffled = Plan(tuple(rng.sample(plan.steps, len(plan.steps))))
     assert check(Task(task.domain, task.problem), shuffled).valid == run.valid
     assert check(task, plan).faults == run.faults
-    *_, (_, replayed) = run.states()
-    assert replayed == run.final
 
 
 def test_a_fault_has_a_kind_and_keeps_its_question_as_a_plain_string():

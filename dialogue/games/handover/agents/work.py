@@ -131,24 +131,18 @@ def handovers_in(model: Model, run: Run, own: Collection[int]) -> dict[int, Hand
         )
     }
     uses: dict[int, dict[Moment, Uses]] = {number: {} for number in shown}
-    state, states = State.initial(run.task), run.states()
-    for happening in run.happenings:
-        acts = [act for act in happening.acts if act.event.step in shown]
-        state.values.update(happening.reached)
-        for act in acts:
+    for change in run.walk():
+        for act in change.happening.acts:
             number, moment, snap, _ = act.event
-            duration = run.plan.step(number).duration
-            uses[number][moment] = _uses(
-                model, snap, state, duration, list(_changes(model, act, state, duration))
-            )
-        starting = [act.event.step for act in acts if act.event.moment is Moment.START]
-        rates = {n: list(_rates(model, run, n, shown[n].throughout, state)) for n in starting}
-        _, state = next(states)
-        for number in starting:
-            duration = run.plan.step(number).duration
-            uses[number][Moment.THROUGHOUT] = _uses(
-                model, shown[number].throughout, state, duration, rates[number]
-            )
+            if number not in shown:
+                continue
+            duration, throughout = run.plan.step(number).duration, shown[number].throughout
+            changes = list(_changes(model, act, change.before, duration))
+            uses[number][moment] = _uses(model, snap, change.before, duration, changes)
+            if moment is Moment.START:
+                # Rates are read as the step starts, but invariants have to hold only once it has started.
+                rates = list(_rates(model, run, number, throughout, change.before))
+                uses[number][Moment.THROUGHOUT] = _uses(model, throughout, change.after, duration, rates)
     return {
         number: Handover(run.plan.step(number).duration, *(own.get(moment, Uses()) for moment in Moment))
         for number, own in uses.items()
