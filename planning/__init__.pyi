@@ -1,3 +1,4 @@
+from .contrast import Contrast as Contrast
 from .contrast import why as why
 from .engines.convert import from_up as from_up
 from .engines.convert import plan_to_up as plan_to_up
@@ -23,10 +24,12 @@ from .pddl.reader import parse_task as parse_task
 from .pddl.reader import read_task as read_task
 from .pddl.writer import domain_text as domain_text
 from .pddl.writer import problem_text as problem_text
+from .repair import Repair as Repair
 from .repair import repair_plan as repair_plan
 from .simulation.run import Fault as Fault
 from .simulation.run import Run as Run
 from .simulation.simulator import check as check
+from .timing import NoSchedule as NoSchedule
 from .timing import Schedule as Schedule
 from .timing import Window as Window
 from .timing import reschedule as reschedule

@@ -1,19 +1,18 @@
 """Why this plan and not another: the best plan with or without a step or in another order, and how the two compare."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, product
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from planning.engines.lowering.norms import pattern_tests
 from planning.errors import OutOfTime, Undecided, UsageError
-from planning.library import Library, Planner
+from planning.improvement.substitutions import lacking
+from planning.library import Budget, Planner, Restriction
+from planning.library.budget import QUICK
+from planning.library.library import NO_PROOF, SearchStatus
 from planning.limits import ANSWER, TimeLimit
-from planning.model.domain import Effect, Moment, Timed
-from planning.model.expression import Atom, conjunction
-from planning.model.norm import TIME, Forbid, Value
+from planning.model.norm import TIME, Value
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task, default_values
@@ -31,11 +30,6 @@ from planning.timing.network import Gap
 from planning.timing.shifting import at_other_times
 from planning.timing.trace import end, start
 from planning.words import listed
-
-SearchOutcome: TypeAlias = Literal["found", "impossible", "not-found"]
-"""`impossible` comes with a proof. `not-found` means only that the search found nothing."""
-
-NO_PROOF = "That does not prove that there is none."
 
 _CANDIDATES = 4
 
@@ -76,7 +70,7 @@ class Comparison(NamedTuple):
 class Contrast:
     """The other `plan`, if one was found, the steps that it adds and drops, and how each value changes."""
 
-    outcome: SearchOutcome
+    outcome: SearchStatus
     because: tuple[str, ...]
     plan: Plan | None = None
     added: tuple[Call, ...] = ()
@@ -141,8 +135,9 @@ def why(
         with TimeLimit(time_limit, ANSWER) as limit:
             run = check(task, plan, tolerance)
             if wanted or banned:
+                restriction = Restriction(frozenset(banned), tuple(wanted))
                 with Planner(engines, seed) as planner:
-                    return _constrained(run, wanted, banned, pairs, values, tolerance, planner, limit, seed)
+                    return _with_other_steps(run, restriction, pairs, values, tolerance, planner, limit)
             other = run if instead is None else check(task, instead, tolerance)
             orders = AllOrders(other, ScheduleOptions(tolerance=tolerance), limit, seed)
             return _in_order(run, orders, pairs, values) if pairs else _instead(run, orders, values)
@@ -151,75 +146,52 @@ def why(
         return Contrast("not-found", (f"{cause} {NO_PROOF}",))
 
 
-def _constrained(
+def _with_other_steps(
     run: Run,
-    wanted: Sequence[Call],
-    banned: Sequence[Call],
+    restriction: Restriction,
     pairs: Sequence[_Before],
     values: Sequence[Value],
     tolerance: Fraction,
     planner: Planner,
     limit: TimeLimit,
-    seed: int,
 ) -> Contrast:
-    """Compare the run with the best plan found that has the wanted steps and none of the banned steps."""
-    task, plan = run.task, run.plan
-    bans = [Forbid("forbid", pattern) for pattern in banned]
-    limited = task.with_norms(*bans)
-    asked = listed([*(f"with {call}" for call in wanted), *(f"without {call}" for call in banned)])
-    asked += f" in which {_claim(pairs)}" if pairs else ""
-    has_wanted = all(any(map(pattern.covers, plan.actions)) for pattern in wanted)
-    own = reschedule(limited, plan, tolerance=tolerance) if has_wanted else None
-    seconds = limit.left * (0.7 if pairs else 1)
-    library = _search(planner, limited, wanted, _CANDIDATES, values, seconds, [] if wanted else [plan])
-    plans = list(library) if own is None else [own, *library]
-    runs = [found for found in (check(limited, each, tolerance) for each in plans) if found.valid]
+    """Compare the run with the best plan found that has the required steps and none of the banned steps."""
+    task, narrowed = run.task, restriction.narrowed(run.task)
+    wishes = [f"with {call}" for call in restriction.required]
+    wishes += [f"without {call}" for call in sorted(restriction.banned)]
+    asked = listed(wishes) + (f" in which {_claim(pairs)}" if pairs else "")
+
+    # The planner knows nothing of the order that is asked for, so time is kept back to reorder its plans.
+    budget = Budget(limit.left * (0.7 if pairs else 1), _CANDIDATES)
+    library = planner.solve(task, budget, restriction, [run.plan], values=values)
+    plans = list(library)
+    if all(any(map(pattern.covers, run.plan.actions)) for pattern in restriction.required):
+        # The given plan may be the answer itself. It comes first, so that it wins a tie.
+        plans.insert(0, reschedule(narrowed, run.plan, tolerance=tolerance) or run.plan)
+    runs = [found for plan in plans if (found := check(narrowed, plan, tolerance)).valid]
     if pairs:
         options = ScheduleOptions(tolerance=tolerance)
-        runs = list(_each_in_order([AllOrders(each, options, limit, seed) for each in runs], pairs))
+        runs = list(_each_in_order([AllOrders(each, options, limit, planner.seed) for each in runs], pairs))
     if runs:
         best = min(runs, key=lambda found: score(found, values))
         return _compared(run, best, values, f"This is the best plan found {asked}.")
+
     broken: tuple[str, ...] = ()
     if task.norms and limit.left and not library:
-        without_norms = Task(task.domain, task.problem, tuple(bans))
-        broken = _broken_norms(task, _search(planner, without_norms, wanted, 1, values, limit.left))
+        # A norm is the user's own choice, so it helps to know if that is all that is in the way.
+        without_norms = Task(task.domain, task.problem)
+        quick = Budget(limit.left, effort=QUICK)
+        broken = _broken_norms(task, planner.solve(without_norms, quick, restriction, values=values))
     if library.unsolvable:
-        return Contrast("impossible", (f"There is no plan {asked}.", library.unsolvable, *broken))
+        return Contrast(library.status, (f"There is no plan {asked}.", library.unsolvable, *broken))
     ended = "within the time limit" if library.stopped == "time-limit" else "before the planners gave up"
     return Contrast("not-found", (f"No plan {asked} was found {ended}. {NO_PROOF}", *broken))
-
-
-def _search(
-    planner: Planner,
-    task: Task,
-    wanted: Sequence[Call],
-    k: int,
-    values: Sequence[Value],
-    seconds: float,
-    seeds: Sequence[Plan] = (),
-) -> Library:
-    """Plans that have a step for each wanted pattern. The search improves those `seeds` that work."""
-    extended, names = _requiring(task, wanted)
-    library = planner.library(extended, k, values=values, time_limit=seconds, seeds=seeds, quick=k == 1)
-    return replace(library, plans=tuple(_renamed(plan, names) for plan in library))
 
 
 def _broken_norms(task: Task, plans: Sequence[Plan]) -> tuple[str, ...]:
     """Sentences on the task's norms that are broken by a plan that was found without them."""
     faults = [fault.message for plan in plans for fault in check(task, plan).faults]
     return ("With the norms set aside there is one, but it breaks them.", *faults) if faults else ()
-
-
-def lacking(plan: Plan, other: Plan) -> tuple[Call, ...]:
-    """The actions of the plan that the other plan lacks, in order. Repeats are counted."""
-    spare = Counter(other.actions)
-    found = []
-    for step in plan.steps:
-        spare[step.action] -= 1
-        if spare[step.action] < 0:
-            found.append(step.action)
-    return tuple(found)
 
 
 def _patterns(task: Task, texts: str | Sequence[str], name: str) -> list[Call]:
@@ -311,42 +283,3 @@ def _verdict(run: Run, other: Run, values: Sequence[Value]) -> Iterator[str]:
     own, theirs = min(score(run, values), score(earliest, values)), score(other, values)
     names = listed([value.name for value in values])
     yield f"By {names}, this plan is {'no different' if own == theirs else 'worse' if own < theirs else 'better'}."
-
-
-def _requiring(task: Task, patterns: Sequence[Call]) -> tuple[Task, dict[str, str]]:
-    """A task whose goal also asks for a step of each pattern, and the real name of each action that it adds.
-
-    Each pattern gets a copy of its action. The copy takes only matching arguments, and adds a fact that the goal
-    needs.
-    """
-    if not patterns:
-        return task, {}
-    domain, facts, goals = task.domain, set(task.problem.facts), [task.problem.goal]
-    actions, predicates, norms = dict(domain.actions), dict(domain.predicates), list(task.norms)
-    names: dict[str, str] = {}
-    for pattern in patterns:
-        action, name = actions[pattern.name], f"required-{pattern.name}"
-        taken = {*actions, *predicates, *domain.functions}
-        while not taken.isdisjoint([name, f"{name}-done", f"{name}-fits"]):
-            name += "-too"
-        fixed, repeats = pattern_tests(action, pattern)
-        done, fits = Atom(f"{name}-done"), Atom(f"{name}-fits", tuple(parameter.name for parameter in fixed))
-        actions[name] = replace(
-            action,
-            name=name,
-            conditions=(*action.conditions, *(Timed(Moment.START, test) for test in (fits, *repeats))),
-            effects=(*action.effects, Effect(Moment.END if action.durative else Moment.START, done)),
-        )
-        predicates |= {done.name: (), fits.name: tuple(fixed)}
-        facts.add(Atom(fits.name, tuple(fixed.values())))
-        goals.append(done)
-        names[name] = action.name
-        bans = (norm for norm in task.norms if isinstance(norm, Forbid) and norm.pattern.name == action.name)
-        norms += [Forbid(norm.name, Call(name, norm.pattern.args)) for norm in bans]
-    problem = replace(task.problem, facts=frozenset(facts), goal=conjunction(goals))
-    return Task(replace(domain, actions=actions, predicates=predicates), problem, tuple(norms)), names
-
-
-def _renamed(plan: Plan, names: dict[str, str]) -> Plan:
-    calls = (Call(names.get(step.action.name, step.action.name), step.action.args) for step in plan.steps)
-    return Plan(tuple(step._replace(action=call) for step, call in zip(plan.steps, calls, strict=True)))

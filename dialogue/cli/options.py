@@ -1,6 +1,7 @@
 """Options that several commands share, and the functions with which all commands print a result."""
 
 import json
+import logging
 from collections.abc import Callable, Mapping
 from copy import copy
 from fractions import Fraction
@@ -34,11 +35,26 @@ class Seconds(click.FloatRange):
         return seconds
 
 
+EXIT_STATUS = {"optimal": 0, "found": 0, "impossible": 1, "not-found": 3}
+"""The command's exit status for each status of a search."""
+
 POSITIVE_SECONDS = Seconds(0, 10**7, min_open=True)
 
 starter_option = click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-verbose_option = click.option("--verbose", is_flag=True, help="Show every move, and sum up none.")
+
+
+def _log_phases(context: click.Context, _parameter: click.Parameter, verbose: bool) -> bool:
+    if verbose:
+        logger = logging.getLogger("planning")
+        context.call_on_close(partial(logger.setLevel, logger.level))
+        logger.setLevel(logging.INFO)
+    return verbose
+
+
+_verbose = partial(click.option, "--verbose", is_flag=True, callback=_log_phases)
+log_option = _verbose(expose_value=False, help="Log each phase of a search with its time.")
+verbose_option = _verbose(help="Show every move, sum up none, and log each phase of a search with its time.")
 tolerance_option = click.option(
     "--tolerance",
     type=time,
@@ -121,7 +137,9 @@ def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
         with TimeLimit(time_limit, COMMAND) as limit:
             return command(limit=limit, **options)
 
-    return time_limit_option(seed_option(engine_option(limited)))
+    # A command that prints moves has its own --verbose, which logs too.
+    has_verbose = any(option.name == "verbose" for option in getattr(command, "__click_params__", ()))
+    return time_limit_option(seed_option(engine_option(limited if has_verbose else log_option(limited))))
 
 
 def finish(

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 import click
 
 from dialogue.cli.models import Model, models_and_plan
-from dialogue.cli.options import chart_option, check_chart, finish, json_option, planner_options, time
+from dialogue.cli.options import (
+    EXIT_STATUS,
+    chart_option,
+    check_chart,
+    finish,
+    json_option,
+    planner_options,
+    time,
+)
 from planning import Task, check
 from planning.limits import TimeLimit
 from planning.model.norm import Deadline, Value
@@ -66,7 +74,8 @@ def command(
     """
     from tqdm import tqdm
 
-    from planning.library import Interrupted, Planner, write_library
+    from planning.library import Budget, Interrupted, Planner, write_library
+    from planning.library.budget import QUICK
     from planning.library.storage import check_library_folder
 
     if len(models) > 1:
@@ -81,6 +90,7 @@ def command(
     if out:
         check_library_folder(out, k)
     check_chart(chart)
+    budget = Budget(limit.left, k, QUICK if quick else None)
     bar_format = "Planning {bar:20} {n} of {total} plans, {elapsed}"
     stop_reason = "the time limit passed"
     with (
@@ -88,14 +98,7 @@ def command(
         tqdm(total=k, bar_format=bar_format, disable=None, leave=False, miniters=0) as bar,
     ):
         try:
-            library = planner.library(
-                task,
-                k,
-                values=values,
-                time_limit=limit.left,
-                progress=lambda n: bar.update(n - bar.n),
-                quick=quick,
-            )
+            library = planner.solve(task, budget, values=values, progress=lambda n: bar.update(n - bar.n))
         except Interrupted as interruption:
             if not interruption.library:
                 raise
@@ -104,7 +107,7 @@ def command(
         write_library(library, out)
     if chart and library:
         _draw(chart, task, library)
-    status = 0 if library else 1 if library.unsolvable else 3
+    status = EXIT_STATUS[library.status]
     finish(as_json, library.as_json, lambda: _text(task, values, library, k, stop_reason, out, quick), status)
 
 
@@ -152,7 +155,9 @@ def _results(run: Run, values: Sequence[Value]) -> Iterator[str]:
     for value in values:
         amount = None if is_makespan(run.task, value) else measure(run, value)
         status = threshold_status(run, value)
-        words = ([] if amount is None else [decimal(amount)]) + ([STATUS_WORDS[status]] if status else [])
+        words = [] if amount is None else [decimal(amount)]
+        if status:
+            words.append(STATUS_WORDS[status])
         if words:
             yield " ".join([value.name, *words])
 
@@ -164,5 +169,9 @@ def _quality(task: Task, library: Library, value: Value) -> Iterator[str]:
         yield f"The best plan is optimal for {value.name}. That is proved by the engine {library.proved_by}."
     elif bound is not None:
         limit = f"ends before {decimal(bound)}" if on_time else f"has {value.name} below {decimal(bound)}"
-        gaps = ", apart from its gaps of epsilon" * (measures_time(value) and not counts_steps(task, value))
+        gaps = (
+            ", apart from its gaps of epsilon"
+            if measures_time(value) and not counts_steps(task, value)
+            else ""
+        )
         yield f"The best plan is optimal{gaps}: no plan {limit}." if library.optimal else f"No plan {limit}."

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
-from dialogue.cli.options import finish, json_option, planner_options, tolerance_option
+from dialogue.cli.options import EXIT_STATUS, finish, json_option, planner_options, tolerance_option
 from planning.limits import TimeLimit
 from planning.pddl.plans import read_plan
 
 if TYPE_CHECKING:
     from planning.contrast import Contrast
 
-STATUS = {"found": 0, "impossible": 1, "not-found": 3}
+STATUS = EXIT_STATUS
 
 
 @click.command("why")
@@ -71,7 +71,7 @@ def command(
         as_json,
         lambda: by_agent(models, [result.as_json() for result in results]) | worst.as_json(),
         lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, results, strict=True)),
-        status=STATUS[worst.outcome],
+        status=EXIT_STATUS[worst.outcome],
     )
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from math import inf
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Value
@@ -13,8 +13,7 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 
 if TYPE_CHECKING:
-    from planning.library import Planner
-    from planning.library.one_plan import Request
+    from planning.library import Budget, Library, Planner
     from planning.repair import Repair
     from planning.timing.news import News
 
@@ -28,6 +27,16 @@ _PATIENCE = 1 / 12
 """The share of the time limit that is given to the planner as its `patience`."""
 _LONGEST_REPAIR = 3600
 """With no time limit, a repair has its share of this many seconds."""
+
+
+class _Searched(NamedTuple):
+    """A search that has been made, and its result."""
+
+    task: Task
+    values: tuple[Value, ...]
+    k: int
+    exhaustive: bool
+    library: "Library"
 
 
 class Search(ExitStack):
@@ -49,8 +58,8 @@ class Search(ExitStack):
         self._allowance, self._deadline = inf, inf
         self._planner: Planner | None = None
         self._longest: float | None = None
-        self._results: list[tuple[Task, tuple[Value, ...], int, bool, tuple[Plan, ...]]] = []
-        self._unfinished: list[Task] = []
+        self._searched: list[_Searched] = []
+        """The latest search comes first."""
         self.cut_short = False
         """Whether a search has run out of its share of the time, so that more time may give other plans."""
 
@@ -69,39 +78,47 @@ class Search(ExitStack):
 
     def gave_up_on(self, task: Task) -> bool:
         """Whether the last search of this task ran out of time before it found any plan."""
-        return _with_common_name(task) in self._unfinished
+        task = _with_common_name(task)
+        last = next((each.library for each in self._searched if each.task == task), None)
+        return last is not None and last.cut_short and not last
 
     def __call__(
         self, task: Task, values: Sequence[Value], k: int, *, exhaustive: bool = False
     ) -> Sequence[Plan]:
         """Up to `k` plans for the task and the values, best first."""
+        from planning.library import Budget, Library  # Dialogues over given plans never need the planner.
+        from planning.library.budget import hurried
+
         task, values = _with_common_name(task), tuple(values)
-        for *question, was_exhaustive, plans in self._results:
-            is_final = plans or not exhaustive or (was_exhaustive and task not in self._unfinished)
-            if question == [task, values, k] and is_final:
-                return plans
+        for earlier in self._searched:
+            # An earlier search with no plan answers an exhaustive one only if it too was exhaustive, and finished.
+            if (earlier.task, earlier.values, earlier.k) == (task, values, k) and (
+                earlier.library or not exhaustive or (earlier.exhaustive and not self.gave_up_on(task))
+            ):
+                return earlier.library.plans
+
         began = monotonic()
-        left = min(self.left, self._deadline - began)
         scale = min(self.time_limit, self._allowance / _FIRST_LIMIT)
-        limit, patience = scale * _FIRST_LIMIT, scale * _PATIENCE
-        if self._longest is not None:
-            limit = max(scale * _LATER_LIMIT, 2 * self._longest)
-        plans, timed_out = (), True
-        if left > 0:
-            limit = left if exhaustive else min(left, limit)
-            library = self._started().library(
-                task, k, values=values, time_limit=limit, patience=patience, persistent=exhaustive
-            )
-            plans = tuple(replace(plan, name=None) for plan in library)
-            timed_out = library.cut_short
-        self.cut_short |= timed_out
-        if plans:
+        share = (
+            scale * _FIRST_LIMIT if self._longest is None else max(scale * _LATER_LIMIT, 2 * self._longest)
+        )
+        seconds = min(self.left, self._deadline - began, inf if exhaustive else share)
+        library = Library(cut_short=True)
+        if seconds > 0:
+            budget = Budget(seconds, k, hurried(scale * _PATIENCE, persistent=exhaustive))
+            library = self.solve(task, budget, values)
+        self.cut_short |= library.cut_short
+        if library:
             self._longest = max(self._longest or 0, monotonic() - began)
-        self._unfinished = [other for other in self._unfinished if other != task]
-        if timed_out and not plans:
-            self._unfinished.append(task)
-        self._results.insert(0, (task, values, k, exhaustive, plans))
-        return plans
+        self._searched.insert(0, _Searched(task, values, k, exhaustive, library))
+        return library.plans
+
+    def solve(
+        self, task: Task, budget: "Budget", values: Sequence[Value], seeds: Sequence[Plan] = ()
+    ) -> "Library":
+        """`Planner.solve` with the dialogue's planner, for a caller that sets its own budget."""
+        library = self._started().solve(task, budget, seeds=seeds, values=values)
+        return replace(library, plans=tuple(replace(plan, name=None) for plan in library))
 
     @property
     def left(self) -> float:
@@ -113,11 +130,6 @@ class Search(ExitStack):
         seconds = min(self.left, self._deadline - monotonic()) * _BRIEF_LIMIT
         return TimeLimit(seconds, message="I had no time to work that out.")
 
-    def one_plan(self, task: Task, request: "Request") -> Plan | None:
-        """One plan, from a search that ends within the time that is left."""
-        seconds = min(request.seconds, self.left)
-        return self._started().one_plan(task, request._replace(seconds=seconds)) if seconds else None
-
     def repaired(
         self, tasks: Sequence[Task], plan: Plan, news: "News", values: Sequence[Value], share: float
     ) -> "Repair":
@@ -126,13 +138,14 @@ class Search(ExitStack):
 
         began = monotonic()
         seconds = max(min(self.left, self._deadline - began, _LONGEST_REPAIR), 0) * share
-        found = repair_after(news, tasks, plan, values, self._started(), seconds, self.seed)
+        found = repair_after(news, tasks, plan, values, self._started(), seconds)
+        # A repair that gave up early would give up with more time too.
         self.cut_short |= bool(share) and found.outcome == "not-found" and monotonic() - began > seconds / 2
         return found
 
     def _started(self) -> "Planner":
         if self._planner is None:
-            from planning.library import Planner  # Dialogues over given plans never need it.
+            from planning.library import Planner
 
             self._planner = self.enter_context(Planner(engines=self.engines, seed=self.seed))
         return self._planner

@@ -8,11 +8,9 @@ from itertools import chain, zip_longest
 from planning.improvement.edits import Edit, Editor, Kind
 from planning.improvement.levers import Lever, Movers, levers
 from planning.improvement.replay import stocks
-from planning.improvement.substitutions import Substitutions
 from planning.model.expression import Atom, Clock, Variable, walk
 from planning.model.graphs import closure
 from planning.model.ground import GroundAction
-from planning.model.norm import Value
 from planning.reachability import unworkable
 from planning.simulation.run import FaultKind
 from planning.simulation.state import State
@@ -23,12 +21,12 @@ _LONGEST_CHAIN = 3
 """One action may take the place of at most this many steps."""
 
 
-def candidate_edits(editor: Editor, values: Sequence[Value]) -> Iterator[Edit]:
+def candidate_edits(editor: Editor) -> Iterator[Edit]:
     """The edits worth trying, the likeliest first. The kinds take turns, so that none can use up a caller's budget.
 
-    For a valid run they aim at a better score on the values, and for any other run at its faults.
+    For a valid run they aim at a better score on the editor's values, and for any other run at its faults.
     """
-    guesses = _Guesses(editor, values)
+    guesses = _Guesses(editor)
     kinds = (
         guesses.drops,
         guesses.orders,
@@ -45,12 +43,16 @@ def candidate_edits(editor: Editor, values: Sequence[Value]) -> Iterator[Edit]:
 
 
 class _Guesses:
-    def __init__(self, editor: Editor, values: Sequence[Value]) -> None:
+    """The edits of each kind for one run. They aim at the suspect steps, since others seldom give a gain."""
+
+    def __init__(self, editor: Editor) -> None:
         self.editor, self.run = editor, editor.run
+        values = editor.values
         self.actions = {number: action for number, action in enumerate(self.run.actions, 1) if action}
         if self.run.valid:
             self.levers = levers(self.run, values)
         else:
+            # A fault names its variables, but not the direction in which they would have to move.
             blamed = sorted({variable for fault in self.run.faults for variable in fault.variables}, key=str)
             self.levers = [Lever(variable, up) for variable in blamed for up in (True, False)]
         faults = self.run.faults
@@ -69,23 +71,19 @@ class _Guesses:
     def movers(self) -> Movers:
         return Movers(self.run)
 
-    @cached_property
-    def substitutions(self) -> Substitutions:
-        return Substitutions(self.run)
-
     def drops(self) -> Iterator[Edit]:
         if self.run.valid:
             numbers = (n for n in self.actions if self.editor.replay.dropped_with({n: None}))
         else:
-            numbers = (n for n in self.suspects if self.substitutions.is_supplied({n: None}))
+            numbers = (n for n in self.suspects if self.editor.substitutions.is_supplied({n: None}))
         return (Edit(Kind.DROP, (number,)) for number in numbers)
 
     def orders(self) -> Iterator[Edit]:
         if not self.run.valid and unworkable(self.run):
             return
-        for pair in (
-            pair for pair in self._pairs() if pair[0] not in closure(pair[1:], self._sole_suppliers)
-        ):
+        for pair in self._pairs():
+            if pair[0] in closure(pair[1:], self._sole_suppliers):
+                continue  # The second step cannot start without the first, so their order is forced.
             first, second = map(self.run.plan.step, pair)
             if first.end <= second.start:
                 yield from (Edit(Kind.OVERLAP, pair), Edit(Kind.SWAP, pair))
@@ -102,6 +100,7 @@ class _Guesses:
             )
         if (schedule := self.editor.schedule) is None:
             return
+        # The final level of a stock is the same in any order, so only the other levers can gain from a new one.
         sensitive = {lever.variable for lever in self.levers} - stocks(self.run.task).keys()
         ordered = [number for number in self.writers if not sensitive.isdisjoint(self.actions[number].writes)]
         for among in (self.critical, ordered):
@@ -163,9 +162,10 @@ class _Guesses:
 
     def exchanges(self) -> Iterator[Edit]:
         """Another object in one step or several, such as another crew, or two jobs in each other's place."""
-        for swap in self.substitutions.swaps(self.suspects):
+        for swap in self.editor.substitutions.swaps(self.suspects):
             old = {self.actions[number].call: number for number in swap}
             gone = [number for call, number in old.items() if call not in swap.values()]
+            # With no action gone, the same steps have only changed places, and the question names those two first.
             first = min(gone or swap)
             twins = [number for call, number in old.items() if call == swap[first] and not gone]
             steps = tuple(dict.fromkeys([first, *twins, *sorted(swap)]))
@@ -182,7 +182,7 @@ class _Guesses:
         for action in (a for lever in self.levers for a in self.movers(lever) if a.call not in had):
             places = [n for n in range(1, after_all + 1) if self._can_start(action, n)]
             for number in [n for n in self.faulty if n in places] or places[-1:] + places[:1]:
-                yield Edit(Kind.INSERT, (number,) * (number < after_all), (action.call,))
+                yield Edit(Kind.INSERT, (number,) if number < after_all else (), (action.call,))
 
     def resizes(self) -> Iterator[Edit]:
         """Another duration for a step whose effects depend on it. Rescheduling chooses all other durations."""
@@ -190,8 +190,10 @@ class _Guesses:
             (shortest, longest), own = self.run.spans[number - 1], self.run.plan.step(number).duration
             amounts = (update.amount for snap in self.actions[number].snaps for update in snap.updates)
             if any(Clock.DURATION in walk(amount) for amount in amounts):
-                yield from [Edit(Kind.STRETCH, (number,))] * (longest not in (None, own))
-                yield from [Edit(Kind.SHORTEN, (number,))] * (shortest not in (0, own))
+                if longest not in (None, own):
+                    yield Edit(Kind.STRETCH, (number,))
+                if shortest not in (0, own):
+                    yield Edit(Kind.SHORTEN, (number,))
 
     def _can_start(self, action: GroundAction, number: int) -> bool:
         """Whether the facts that the action needs hold when this step starts, or may come with a timed literal."""

@@ -1,21 +1,25 @@
 """Edits: the small changes that one can make to a plan without a planner, and how each is made."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from fractions import Fraction
 from functools import cached_property
+from typing import Self
 
 from planning.engines.lowering.clocks import without_time_limits
 from planning.errors import Undecided
-from planning.improvement.pruning import without
+from planning.improvement.pruning import pruned, without, without_detours
 from planning.improvement.replay import Replay
-from planning.improvement.substitutions import plan_with
+from planning.improvement.substitutions import Substitution, Substitutions, plan_with
+from planning.model.norm import Value
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step, same_steps, shifted
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import Score, score
 from planning.timing import NoSchedule, Schedule, two_steps
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.flexibility import schedule_of
@@ -27,6 +31,7 @@ class Kind(Enum):
     """What an edit does to its steps.
 
     | `RETIME`     | starts every step as early as it can. It names no step                               |
+    | `REORDER`    | puts all the steps in the edit's `order`. It names no step                           |
     | `DROP`       | leaves out the step, and the steps that then cannot run                              |
     | `SUBSTITUTE` | puts a call in the place of each step. A call of None drops the step                 |
     | `EXCHANGE`   | substitutes so that the same actions come in another order. The first two swap       |
@@ -39,6 +44,7 @@ class Kind(Enum):
     """
 
     RETIME = auto()
+    REORDER = auto()
     DROP = auto()
     SUBSTITUTE = auto()
     EXCHANGE = auto()
@@ -57,22 +63,86 @@ class Edit:
     kind: Kind
     steps: tuple[int, ...] = ()
     calls: tuple[Call | None, ...] = ()
+    order: Plan | None = None
 
     def carried(self, old: Plan, new: Plan) -> "Edit | None":
         """This edit of the `old` plan as an edit of the `new` one. None if the new plan lacks one of its steps."""
         kept = same_steps(old, new)
-        return (
-            replace(self, steps=tuple(map(kept.__getitem__, self.steps)))
-            if kept.keys() >= {*self.steps}
-            else None
-        )
+        if any(number not in kept for number in self.steps):
+            return None
+        return replace(self, steps=tuple(kept[number] for number in self.steps))
 
 
+def substituting(substitution: Substitution) -> Edit:
+    return Edit(Kind.SUBSTITUTE, tuple(substitution), tuple(substitution.values()))
+
+
+@dataclass(frozen=True, eq=False)
 class Editor:
-    """Makes edits to one run. The run may have faults, but each of its steps must name an action."""
+    """A plan that is being improved: its run, its cost by the `values`, and how edits are made to it.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    The run may have faults, but each of its steps must name an action. `edit` is the edit that gave this plan. If the
+    editor `prunes`, each better plan also loses its useless steps.
+
+    This class is for a plan in one model, with no step frozen. A subclass may freeze steps, add models, or rank plans
+    in another way.
+    """
+
+    run: Run
+    values: Sequence[Value] = ()
+    prunes: bool = False
+    edit: Edit | None = None
+
+    @property
+    def works(self) -> bool:
+        return self.run.valid
+
+    @property
+    def runs(self) -> Sequence[Run]:
+        """The plan's run in each model in which it has to work."""
+        return [self.run]
+
+    @property
+    def options(self) -> ScheduleOptions:
+        """What every schedule must keep. The steps that have `started` are frozen: no edit may change them."""
+        return ScheduleOptions()
+
+    @cached_property
+    def cost(self) -> Score:
+        """Lower is better."""
+        return *score(self.run, self.values), self.run.makespan
+
+    def beats(self, other: Self) -> bool:
+        return self.cost < other.cost
+
+    def edited(self, edit: Edit) -> Self | None:
+        """The plan after the edit, at times that work. None if no such times are found."""
+        try:
+            plan = self._plan_with(edit)
+        except Undecided:
+            return None
+        return None if plan is None else self._timed(Plan(plan.steps), edit)
+
+    def _timed(self, plan: Plan, edit: Edit) -> Self | None:
+        """The edited plan with every step as early as it can be. Its own times only give the order."""
+        run = check(self.run.task, plan)
+        if edit.kind is Kind.REORDER and run.valid:
+            return replace(self, run=run, edit=edit)  # The search over orders gives the earliest times.
+        # Most edits of a faulty plan fail, and this test shows that sooner than rescheduling does.
+        if not self.run.valid and not run.valid and unworkable(run):
+            return None
+        earliest = earliest_run(run)
+        return replace(self, run=earliest, edit=edit) if earliest and earliest.valid else None
+
+    def tidied(self) -> Self:
+        """The plan without the steps that an edit has made useless."""
+        if not self.prunes:
+            return self
+        return replace(self, run=without_detours(pruned(self.run, self.values), self.values))
+
+    @cached_property
+    def substitutions(self) -> Substitutions:
+        return Substitutions(self.run)
 
     @cached_property
     def schedule(self) -> Schedule | None:
@@ -92,26 +162,13 @@ class Editor:
             return self.schedule.encoding
         return Encoding(trace_of(self.run), ScheduleOptions(own_gaps=True))
 
-    def edited(self, edit: Edit) -> Run | None:
-        """The valid run that the edit gives, with every step as early as it can be, or None."""
-        try:
-            plan = self._plan_with(edit)
-        except Undecided:
-            return None
-        if plan is None:
-            return None
-        run = check(self.run.task, Plan(plan.steps))
-        if not (self.run.valid or run.valid) and unworkable(
-            run
-        ):  # Most mends fail, and this shows it soonest.
-            return None
-        return earliest_run(run)
-
     def _plan_with(self, edit: Edit) -> Plan | None:
         plan, steps = self.run.plan, edit.steps
         match edit.kind:
             case Kind.RETIME:
                 return plan
+            case Kind.REORDER:
+                return edit.order
             case Kind.DROP if self.run.valid:
                 shorter = without(self.run, self.replay, steps)
                 return shorter.plan if shorter else None

@@ -1,18 +1,24 @@
 """Making an engine's plan fit for a library: valid, with no useless step, and each step as early as possible."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from operator import le
 
 from planning.engines.lowering.clocks import without_time_limits
 from planning.improvement.replay import Replay
+from planning.improvement.substitutions import Substitution, Substitutions, plan_with
+from planning.model.ground import ground
 from planning.model.norm import TIME, Value
-from planning.model.plan import Plan
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing import reschedule
+
+_LONG_PLAN = 50
+_BULK = 8
+"""A long plan first has this many shortcuts tried in one simulation, because simulations take most of the time."""
 
 
 def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Run | None:
@@ -28,10 +34,10 @@ def postprocess(task: Task, plan: Plan, values: Sequence[Value]) -> Run | None:
 def pruned(run: Run, values: Sequence[Value]) -> Run:
     """A valid run without its useless steps, and with the others as early as its preferences allow."""
     shorter = _pruned_in_bulk(run, values) or _pruned_once(run, values)
+    # At earlier times another step may become useless, such as one that only bridged a wait.
     while True:
-        run = check(
-            run.task, Plan((reschedule(keeping_as_many(shorter), shorter.plan) or shorter.plan).steps)
-        )
+        earliest = reschedule(keeping_as_many(shorter), shorter.plan) or shorter.plan
+        run = check(run.task, Plan(earliest.steps))
         if (shorter := _pruned_once(run, values)) is run:
             return run
 
@@ -86,5 +92,42 @@ def without(run: Run, replay: Replay, numbers: Collection[int]) -> Run | None:
         shorter = with_own_durations(run.task, Plan(tuple(map(run.plan.step, kept))))
         if not (failing := {kept[fault.step - 1] for fault in shorter.faults if fault.step}):
             return shorter if shorter.valid else None
+        # The quick test follows only facts and stocks, so the simulator may find more steps that fail.
         numbers = dropped | failing
     return None
+
+
+def without_detours(run: Run, values: Sequence[Value]) -> Run:
+    """The run with one step in place of each chain of steps, wherever that harms no value."""
+    shorter, since = run, 1
+    for most in (_BULK, 1) if len(run.plan.steps) > _LONG_PLAN else (1,):
+        while found := _with_shortcuts(shorter, values, since, most):
+            shorter, since = found
+    return run if shorter is run else without_detours(pruned(shorter, values), values)
+
+
+def _with_shortcuts(run: Run, values: Sequence[Value], since: int, most: int) -> tuple[Run, int] | None:
+    """The run without up to `most` detours from step `since` on, and the step where the first began. No step moves."""
+    for shortcuts in _batches(run, since, most):
+        other = with_own_durations(run.task, plan_with(run.plan, shortcuts))
+        if other.valid and is_no_worse(other, run, values):
+            return other, min(shortcuts) if most == 1 else 1
+    return None
+
+
+def _batches(run: Run, since: int, most: int) -> Iterator[Substitution]:
+    """Groups of up to `most` shortcuts that pass the quick test together."""
+    replay, count = Replay(run), 0
+    batch: dict[int, Call | None] = {}
+    for shortcut in Substitutions(run).shortcuts(since):
+        if batch.keys().isdisjoint(shortcut):
+            actions = {
+                n: ground(run.task, call) if call else None for n, call in (batch | dict(shortcut)).items()
+            }
+            if replay.dropped_with(actions) == {number for number, action in actions.items() if not action}:
+                batch, count = batch | dict(shortcut), count + 1
+        if count == most:
+            yield batch
+            batch, count = {}, 0
+    if batch:
+        yield batch

@@ -1,14 +1,14 @@
 """Small changes to the actions of a plan that may make it better. They are guesses, for the simulator to judge."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import product
 from typing import TypeAlias
 
 from planning.model.expression import Atom
 from planning.model.ground import BadCall, GroundAction, ground, ground_goals
-from planning.model.plan import Call, Plan, Step
+from planning.model.plan import Call, Plan
 from planning.reachability.exploration import permitted
 from planning.simulation.run import Run
 from planning.simulation.support import causal_links
@@ -21,26 +21,35 @@ _MOST_DIFFERENCES = 4
 """The first and the last step of a detour differ in at most this many arguments."""
 
 
-def substituted(steps: Sequence[Step], substitution: Substitution) -> dict[int, Step]:
-    """The steps that remain, by their old numbers, at their old times."""
-    calls = ((n, step, substitution.get(n, step.action)) for n, step in enumerate(steps, 1))
-    return {number: step._replace(action=call) for number, step, call in calls if call}
-
-
 def plan_with(plan: Plan, substitution: Substitution) -> Plan:
     """The plan after the substitution. New steps keep the old times, so that the order of happenings stays clear."""
-    return Plan(tuple(substituted(plan.steps, substitution).values()))
+    steps = []
+    for number, step in enumerate(plan.steps, 1):
+        if call := substitution.get(number, step.action):
+            steps.append(step._replace(action=call))
+    return Plan(tuple(steps))
+
+
+def lacking(plan: Plan, other: Plan) -> tuple[Call, ...]:
+    """The actions of the plan that the other plan lacks, in order. Repeats are counted."""
+    spare = Counter(other.actions)
+    found = []
+    for step in plan.steps:
+        spare[step.action] -= 1
+        if spare[step.action] < 0:
+            found.append(step.action)
+    return tuple(found)
 
 
 class Substitutions:
-    """The substitutions for a run that leave each needed fact with some supplier. The `fixed` steps are kept.
+    """The substitutions for a run that leave each needed fact with some supplier. The `frozen` steps are kept.
 
     The run may have faults, but each of its steps must name an action.
     """
 
-    def __init__(self, run: Run, fixed: Collection[int] = ()) -> None:
+    def __init__(self, run: Run, frozen: Collection[int] = ()) -> None:
         self._run, self._task = run, run.task
-        self._calls = {n: step.action for n, step in enumerate(run.plan.steps, 1) if n not in fixed}
+        self._calls = {n: step.action for n, step in enumerate(run.plan.steps, 1) if n not in frozen}
         actions = [action for action in run.actions if action]
         self._given = run.task.problem.facts | {timed.fact for timed in run.task.problem.timed if timed.holds}
         self._added = Counter(fact for action in actions for fact in _adds(action))

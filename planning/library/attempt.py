@@ -4,27 +4,21 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from fractions import Fraction
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import NamedTuple
 
 from planning.engines.kairos import Allowance, EngineTimeout, Proved
-from planning.engines.lowering.clocks import with_counted_steps
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.solvers import NoPlanShown
 from planning.engines.workers import cpu_seconds, lift_time_limit
-from planning.improvement.local_search import without_detours
-from planning.improvement.pruning import postprocess
-from planning.improvement.stretches import Stretch
-from planning.model.expression import TRUE, Condition, conjunction
+from planning.improvement.pruning import postprocess, without_detours
+from planning.library.restriction import UNRESTRICTED, Restriction
 from planning.model.ground import instantiate
-from planning.model.norm import Deadline, Forbid, Norm, Value
-from planning.model.plan import Call, Plan
-from planning.model.preferences import insisting_on
-from planning.model.problem import MAKESPAN, Metric
-from planning.model.task import Task, is_untimed
+from planning.model.norm import Value
+from planning.model.plan import Plan
+from planning.model.task import Task
 from planning.reachability import reachable
 from planning.simulation.simulator import check
 from planning.timing import reschedule
@@ -32,45 +26,6 @@ from planning.timing import reschedule
 _POLL_SECONDS = 0.02
 _MOST_PLANS = 100
 """An anytime engine is stopped after this many plans. Some measures can be improved without end."""
-
-
-class Restriction(NamedTuple):
-    """What an engine is asked beyond solving the task.
-
-    It may have to avoid some calls, meet an extra goal, end by a deadline, or plan only a stretch of a known plan.
-    The preferences that are `kept` count as hard. An anytime engine aims at the `metric`, which by default is the
-    measure of the first value.
-    """
-
-    banned: frozenset[Call] = frozenset()
-    extra_goal: Condition = TRUE
-    deadline: Fraction | None = None
-    metric: Metric | None = None
-    stretch: Stretch | None = None
-    kept: frozenset[str] = frozenset()
-
-    @property
-    def only_bans(self) -> bool:
-        return self == Restriction(self.banned)
-
-    def insisting(self, task: Task) -> Task:
-        return insisting_on(task, (p for p in task.preferences if p.name in self.kept)) if self.kept else task
-
-    def apply(self, task: Task, values: Sequence[Value] = ()) -> Task:
-        """The task that the engine gets."""
-        norms: list[Norm] = [Forbid("ban", call) for call in sorted(self.banned)]
-        norms += [] if self.deadline is None else [Deadline("sooner", self.deadline)]
-        counts_steps = is_untimed(task)  # A stretch of a timed task may have no timed literal left.
-        task = self.stretch.task(task) if self.stretch else task
-        task = self.insisting(task)
-        metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
-        timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
-        goal = conjunction([task.problem.goal, self.extra_goal])
-        task = task.with_norms(*norms).with_problem(goal=goal, metric=None if timeless else metric)
-        return with_counted_steps(task) if counts_steps else task
-
-
-UNRESTRICTED = Restriction()
 
 
 class AttemptStatus(Enum):
@@ -143,14 +98,22 @@ class Attempt:
                 elif result.status is not AttemptStatus.FOUND:
                     result = AttemptResult(AttemptStatus.INVALID, plan, f"its plan is not valid. {fault}")
         except Proved:
-            if result.status is not AttemptStatus.INVALID:
-                is_last_valid = result.status is AttemptStatus.FOUND and fault is None
-                claim = AttemptStatus.REFUTED if result.status is AttemptStatus.NO_PLAN else result.status
-                return AttemptResult(AttemptStatus.OPTIMAL if is_last_valid else claim)
+            # The engine has searched everything. That says nothing if the simulator refused its last plan.
+            if result.status is AttemptStatus.NO_PLAN:
+                return AttemptResult(AttemptStatus.REFUTED)
+            if result.status is AttemptStatus.FOUND and fault is None:
+                return AttemptResult(AttemptStatus.OPTIMAL)
         except Exception as error:  # Engines raise exceptions of many types.
             if result.status is AttemptStatus.NO_PLAN:
                 return _failure(error)
         return result
+
+    def __str__(self) -> str:
+        if self.restriction == UNRESTRICTED:
+            return f"{self.config.engine} on the whole task"
+        if self.restriction.stretch:
+            return f"{self.config.engine} on a stretch of a plan"
+        return f"{self.config.engine} for a {'different' if self.restriction.banned else 'better'} plan"
 
     def _plans(self, task: Task, seconds: float) -> Iterator[Plan]:
         plans = self.config.plans(task, self.seed, Allowance(seconds, self.stall, self.threads))

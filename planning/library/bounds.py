@@ -52,6 +52,9 @@ class Bounding:
     value: Value
     limit: float
 
+    def __str__(self) -> str:
+        return "the lower bound"
+
     def run(self, task: Task) -> Iterator[Bound]:
         """The bounds. There are none unless the measure is a sum to minimize, which no step can make smaller."""
         if (weights := _weights(task, self.value)) is None or not task.timelines.keys().isdisjoint(weights):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import inf
 from typing import NamedTuple
 
-from planning.library.attempt import Restriction
+from planning.library.restriction import Restriction
 from planning.model.domain import counted_in
 from planning.model.expression import FALSE, TRUE, Compare, Condition, Not, Number, conjunction
 from planning.model.ground import instantiate

@@ -10,6 +10,11 @@ from planning.model.plan import Plan
 
 Stopped: TypeAlias = Literal["enough", "no-more-found", "time-limit"]
 
+SearchStatus: TypeAlias = Literal["optimal", "found", "impossible", "not-found"]
+"""The one status of every search. `optimal` and `impossible` come with a proof. `not-found` proves nothing."""
+
+NO_PROOF = "That does not prove that there is none."
+
 
 @dataclass(frozen=True)
 class Library(Sequence[Plan]):
@@ -32,6 +37,12 @@ class Library(Sequence[Plan]):
     proved_by: str | None = None
     cut_short: bool = False
 
+    @property
+    def status(self) -> SearchStatus:
+        if self.plans:
+            return "optimal" if self.optimal else "found"
+        return "impossible" if self.unsolvable else "not-found"
+
     @overload
     def __getitem__(self, index: int) -> Plan: ...
     @overload
@@ -45,7 +56,12 @@ class Library(Sequence[Plan]):
     def as_json(self) -> dict[str, Any]:
         pairs = zip(self.plans, self.engines, strict=True)
         plans = [{**plan.as_json(), "engine": engine} for plan, engine in pairs]
-        return {"plans": plans, **stored_findings(self), "lower_bound": self.lower_bound}
+        return {
+            "status": self.status,
+            "plans": plans,
+            **stored_findings(self),
+            "lower_bound": self.lower_bound,
+        }
 
 
 def stored_findings(library: Library) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The entry points for making libraries. A `Planner` reuses its worker processes from one library to the next."""
+"""`Planner.solve`, through which libraries, `why`, repairs and agents all get their plans."""
 
 import logging
 import weakref
@@ -7,16 +7,17 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from math import inf
 
-from planning.engines.portfolio import advice, installed, portfolio
+from planning.engines.portfolio import EngineConfig, advice, installed, portfolio
 from planning.engines.workers import Workers
 from planning.errors import OutOfTime, UsageError
 from planning.library.attempt import Attempt
+from planning.library.budget import QUICK, Budget, thorough
 from planning.library.cache import entry_path, load_entry, store_entry
 from planning.library.candidates import Candidates
-from planning.library.effort import QUICK, hurried, thorough
 from planning.library.engine_stats import EngineStats
 from planning.library.library import Interrupted, Library, Stopped
-from planning.library.one_plan import Request, one_plan
+from planning.library.race import run_race
+from planning.library.restriction import UNRESTRICTED, Requiring, Restriction
 from planning.library.scheduler import Scheduler
 from planning.library.search import Progress, search
 from planning.library.stopwatch import counted_as_planning
@@ -24,7 +25,9 @@ from planning.limits import SEARCH, TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task, default_values
+from planning.phases import phase
 from planning.reachability import reachable, unsolvable
+from planning.words import counted
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ _COUNTING_SECONDS = 0.15
 
 
 class Planner(AbstractContextManager["Planner"]):
-    """Makes libraries, one at a time. Its processes start when first needed, and end with the `with` block.
+    """Solves tasks, one at a time. Its processes start when first needed, and end with the `with` block.
 
     Each of `engines` is the name of a Unified Planning engine, or a command such as `"popf {domain} {problem}"`.
     The default is those of Kairos, Tamer, LPG and Aries that are installed.
@@ -42,7 +45,7 @@ class Planner(AbstractContextManager["Planner"]):
     def __init__(self, engines: Sequence[str] = (), seed: int = 0, cache: bool = True) -> None:
         self._engines = (engines,) if isinstance(engines, str) else tuple(engines)
         self._configs = portfolio(self._engines) if self._engines else None
-        self._seed = seed
+        self.seed = seed
         own_program = any("{" in engine for engine in self._engines)  # The cache cannot tell if it changes.
         self._cache = cache and not own_program
         self._workers = Workers()
@@ -56,97 +59,104 @@ class Planner(AbstractContextManager["Planner"]):
         self._workers.close()
 
     @counted_as_planning()
-    def library(
+    def solve(
         self,
         task: Task,
-        k: int = 5,
+        budget: Budget,
+        restriction: Restriction = UNRESTRICTED,
+        seeds: Iterable[Plan] = (),
         *,
         values: Sequence[Value] = (),
-        time_limit: float = 60,
-        patience: float | None = None,
-        seeds: Iterable[Plan] = (),
         progress: Progress = lambda found: None,
-        quick: bool = False,
-        persistent: bool = True,
     ) -> Library:
-        """Up to `k` different plans under the task's norms, with a good plan for each of the `values`.
+        """Different plans that obey the task's norms and the restriction, with a good plan for each of the `values`.
 
-        The search goes on while it makes progress. A `quick` search ends a moment after its first plan. With a
-        `patience`, it spends little on better plans, stops after that many CPU seconds as soon as it has a plan, and
-        gives up on a small task that has none. If it is not `persistent`, it also gives up within a moment on a task
-        whose steps cannot work one after another.
+        The library's `status`, its bound and its proofs range over the plans that obey the restriction.
 
         `seeds` are known plans, which count if they can be made valid. `progress` is called a few times a second with
         the number of plans. Ctrl-C raises `Interrupted`, which holds the plans found so far.
         """
-        if k < 0:
-            raise UsageError(f"A library cannot hold {k} plans.")
-        if k == 0:
+        if budget.plans < 0:
+            raise UsageError(f"A library cannot hold {budget.plans} plans.")
+        if budget.plans == 0:
             return Library(stopped="enough")
-        limit, seeds = TimeLimit(time_limit, SEARCH), tuple(seeds)
-        effort = (
-            QUICK if quick else thorough(time_limit) if patience is None else hurried(patience, persistent)
-        )
-        # In a dialogue, another agent may tell apart the objects that this task does not.
-        candidates = Candidates(task, _guiding(values, task), merges_twins=not effort.hurried)
+        # A search can aim only at what the PDDL says. A gauge, such as safety, is computed from the whole plan.
+        values = tuple(value for value in values if not value.gauge) or default_values(task)
+        requiring = Requiring(restriction.narrowed(task), restriction.required)
+        task, known = requiring.task, [requiring.with_copies(plan) for plan in seeds]
         configs = self._configs or portfolio()
-        patience = inf if patience is None else patience
-        allowed = min(time_limit, patience)
-        engines = sorted({config.engine for config in configs})
-        effort_kind = quick, effort.hurried, effort.persistent
-        request = (k, candidates.values, engines, self._seed, effort_kind, [plan.steps for plan in seeds])
-        # The cache's key and the proofs see only the PDDL.
+
+        def real(library: Library) -> Library:
+            return replace(library, plans=tuple(map(requiring.without_copies, library)))
+
+        with phase(f"solving for {counted(budget.plans, 'plan')}") as solving:
+            try:
+                if budget.race and configs[0].anytime:
+                    library = run_race(
+                        task, values, known, budget.race, budget.seconds, configs, self._workers
+                    )
+                else:
+                    library = self._search(task, values, known, budget, configs, progress)
+            except Interrupted as interruption:
+                raise Interrupted(real(interruption.library)) from None
+            solving.result = library.status
+        return real(library)
+
+    def _search(
+        self,
+        task: Task,
+        values: Sequence[Value],
+        seeds: Sequence[Plan],
+        budget: Budget,
+        configs: Sequence[EngineConfig],
+        progress: Progress,
+    ) -> Library:
+        """Try the cache, then a quick proof that there is no plan, and then the engines under the scheduler."""
+        limit, k = TimeLimit(budget.seconds, SEARCH), budget.plans
+        effort = budget.effort or thorough(budget.seconds)
+        # In a dialogue, another agent may tell apart the objects that this task does not.
+        candidates = Candidates(task, values, merges_twins=not effort.hurried)
+        # The cache's key and the proofs see only the PDDL, and would miss what is known of a running plan.
         is_informed = bool(task.problem.known)
-        scheduler = None
+        allowed = min(budget.seconds, effort.patience)
+        entry, scheduler = None, None
         try:
             with limit:
-                entry = entry_path(task, *request) if self._cache and not is_informed else None
-                if entry and (cached := load_entry(entry, task, allowed)) is not None:
-                    return cached
+                if self._cache and not is_informed:
+                    engines = sorted({config.engine for config in configs})
+                    kind = effort == QUICK, effort.hurried, effort.persistent
+                    entry = entry_path(
+                        task, k, values, engines, self.seed, kind, [plan.steps for plan in seeds]
+                    )
+                    with phase("reading the cache"):
+                        cached = load_entry(entry, task, allowed)
+                    if cached is not None:
+                        return cached
                 candidates.add_seeds(seeds)
+
                 starts_early = configs[0].anytime and not effort.hurried
                 if starts_early:
+                    # The workers load the engine while this process counts the actions.
                     self._workers.prepare((Attempt.__module__, *configs[0].imports))
                 size = _size(task, _COUNTING_SECONDS if starts_early else inf)
                 if size is not None and not candidates and not is_informed and (proof := unsolvable(task)):
                     return Library(unsolvable=proof)
-                scheduler = Scheduler(candidates, k, EngineStats(configs, size), self._seed, effort)
-                cut_short = search(scheduler, self._workers, limit, patience, progress)
+
+                scheduler = Scheduler(candidates, k, EngineStats(configs, size), self.seed, effort)
+                cut_short = search(scheduler, self._workers, limit, progress)
         except OutOfTime:
             self.close()
             return _library(candidates, k, scheduler, cut_short=True)
         except KeyboardInterrupt:
             self.close()
             raise Interrupted(_library(candidates, k, scheduler, cut_short=True)) from None
+
         library = _library(candidates, k, scheduler, cut_short)
-        self._report_failures(scheduler.stats, bool(library or library.unsolvable))
+        self._report_failures(scheduler.stats, library.status != "not-found")
+        # An empty library is worth keeping only if another try would give the same.
         if entry and (library or not (cut_short or scheduler.stats.crashed)):
             store_entry(entry, library, None if library.optimal and len(library) == k else allowed)
         return library
-
-    @counted_as_planning()
-    def one_plan(self, task: Task, request: Request) -> Plan | None:
-        """One plan, or None if none is found in time. It is for a caller that asks very many small questions.
-
-        With an anytime engine this costs a small part of a library's time, but tries fewer ways to find a plan.
-        """
-        configs = self._configs or portfolio()
-        if configs[0].anytime and not request.thorough:
-            return one_plan(
-                task, request._replace(values=_guiding(request.values, task)), configs, self._workers
-            )
-        seeds = [request.known] if request.known is not None else []
-        patience = request.seconds if request.effort else None
-        found = self.library(
-            task,
-            1,
-            values=request.values,
-            time_limit=request.seconds,
-            seeds=seeds,
-            patience=patience,
-            quick=not request.effort,
-        )
-        return found[0] if found else None
 
     def _report_failures(self, stats: EngineStats, found: bool) -> None:
         """Report each engine that failed in all its configurations, if the user chose it or no plan was found."""
@@ -158,14 +168,12 @@ class Planner(AbstractContextManager["Planner"]):
 
 def _size(task: Task, seconds: float) -> int | None:
     """The number of reachable ground actions, or None if they are not counted within this time."""
-    with suppress(OutOfTime), TimeLimit(seconds):
-        return len(reachable(task).calls)
+    with phase("finding the reachable actions") as counting, suppress(OutOfTime), TimeLimit(seconds):
+        counting.result = "too many to wait for"
+        size = len(reachable(task).calls)
+        counting.result = f"{size:,}"
+        return size
     return None
-
-
-def _guiding(values: Sequence[Value], task: Task) -> tuple[Value, ...]:
-    """The values that a search can aim at."""
-    return tuple(value for value in values if not value.gauge) or default_values(task)
 
 
 def _library(candidates: Candidates, k: int, scheduler: Scheduler | None, cut_short: bool) -> Library:
@@ -173,6 +181,7 @@ def _library(candidates: Candidates, k: int, scheduler: Scheduler | None, cut_sh
     if scheduler and scheduler.unsolvable:
         return Library(unsolvable=scheduler.unsolvable, proved_by=scheduler.tactics.proved_by)
     if scheduler and (cut_short or not candidates):
+        # There is no time left to prune these plans, but a valid plan must not be lost.
         for attempt, plan in scheduler.rough.items():
             candidates.add_if_best(plan, attempt.config.engine)
     runs = candidates.chosen(k)
@@ -214,4 +223,4 @@ def plan_library(
     (['0: (cycle) [15]', '0: (walk) [40]'], 'no-more-found')
     """
     with Planner(engines, seed, cache) as planner:
-        return planner.library(task, k, values=values, time_limit=time_limit, quick=quick)
+        return planner.solve(task, Budget(time_limit, k, QUICK if quick else None), values=values)

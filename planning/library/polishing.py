@@ -2,21 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 from planning.engines.workers import cpu_seconds
-from planning.improvement.local_search import reordered, swapped, without_detours
-from planning.improvement.pruning import pruned
+from planning.improvement.edits import Editor
+from planning.improvement.improver import improve, reordered, swaps
 from planning.library.attempt import Found
+from planning.limits import TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import Score, score
 
 _MARGIN = 3
 """A job that takes this many times its share has hung in one step, and is stopped."""
+
+
+class CpuLimit:
+    """A limit on the CPU seconds of a worker, from now on. With it, a busy machine finds what an idle one does."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = cpu_seconds() + seconds
+
+    @property
+    def left(self) -> float:
+        return max(self._end - cpu_seconds(), 0)
 
 
 @dataclass(frozen=True)
@@ -39,14 +48,12 @@ class Polishing:
 
     def run(self, task: Task) -> Iterator[Found]:
         """Yield better and better plans."""
-        run = check(task, self.plan)
+        given = Editor(check(task, self.plan), self.values, prunes=True)
         if not self.reorders:
-            for better in swapped(run, self.values, self.seed, lambda: cpu_seconds() < self.share):
-                yield Found(better.plan)
-            return
-        found = reordered(run, self.share, self.seed)
-        if found and (not run.valid or self._rank(found) < self._rank(run)):
-            yield Found(without_detours(pruned(found, self.values), self.values).plan)
+            for better in improve(given, [swaps(self.seed)], CpuLimit(self.share)):
+                yield Found(better.run.plan)
+        elif (better := reordered(given, TimeLimit(self.share), self.seed)) is not given:
+            yield Found(better.run.plan)
 
-    def _rank(self, run: Run) -> tuple[Score, Fraction]:
-        return score(run, self.values), run.makespan
+    def __str__(self) -> str:
+        return "reordering a plan" if self.reorders else "swapping objects in a plan"

@@ -14,15 +14,18 @@ from time import monotonic
 
 from planning.engines.concurrency import sequence_suffices
 from planning.engines.kairos import proofs_hold
-from planning.library.attempt import UNRESTRICTED, Attempt, AttemptResult, AttemptStatus, Found
+from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Found
 from planning.library.bounds import Bound, Bounding
+from planning.library.budget import Effort
 from planning.library.candidates import Candidates
-from planning.library.effort import Effort
 from planning.library.engine_stats import EngineStats
 from planning.library.polishing import Polishing
+from planning.library.restriction import UNRESTRICTED
 from planning.library.tactics import Job, Tactic, Tactics
 from planning.limits import cores
+from planning.model.numbers import approximately
 from planning.model.plan import Plan
+from planning.phases import log_phase
 from planning.reachability import unsolvable
 from planning.reachability.exploration import TooManyCalls
 from planning.simulation.valuation import has_thresholds, measure, measures_time
@@ -57,6 +60,7 @@ class Scheduler:
         self._urgent: deque[Attempt] = deque()
         self._retries: deque[Attempt] = deque()
         self._running: dict[Job, Tactic | None] = {}
+        self._started_at: dict[Job, float] = {}
         self._spent: dict[Tactic | None, float] = defaultdict(float)
         """For each tactic, the CPU seconds since it last made progress."""
         self._successful: set[Job] = set()
@@ -71,7 +75,8 @@ class Scheduler:
         if first.anytime:
             self._main = replace(self._main, stall=effort.stall, threads=min(cores(), _MOST_THREADS))
         head_start = effort.stall / 2 if effort.hurried else _HEAD_START
-        self._head_start_ends = self._began + head_start * first.anytime
+        self._head_start_ends = self._began + (head_start if first.anytime else 0)
+        # With a seed in hand, only an anytime engine is worth running on the whole task at once.
         self._has_main_ended = bool(candidates) and not first.anytime
         if not self._has_main_ended:
             self._urgent.append(self._main)
@@ -83,20 +88,27 @@ class Scheduler:
 
     def take(self) -> Job | None:
         """The most promising job, or None if there is none for now."""
+        # On an easy task the anytime engine is done in a moment, and starting the others would only slow it down.
         is_early = monotonic() < self._head_start_ends or self._main in self.rough
         if is_early and self._main in self._running and not self.candidates:
             return None
         job = (None if self.candidates else self.tactics.mending()) or self._pop(self._urgent)
         tactic = None
         if not job:
-            running = Counter(self._running.values())
-            order = sorted(
-                self._usable_tactics(), key=lambda t: self._spent[t] + running[t] * self.stats.limit
-            )
-            tactic, job = next(((t, job) for t in order if (job := t())), (None, None))
+            tactic, job = self._from_tactics()
         if job := job or (None if self._is_idle else self._pop(self._retries)):
-            self._running[job] = tactic
+            self._running[job], self._started_at[job] = tactic, monotonic()
         return job
+
+    def _from_tactics(self) -> tuple[Tactic | None, Job | None]:
+        """The next job of the tactic that has wasted the least. A job that is running counts with its whole limit."""
+        running = Counter(self._running.values())
+        for tactic in sorted(
+            self._usable_tactics(), key=lambda t: self._spent[t] + running[t] * self.stats.limit
+        ):
+            if job := tactic():
+                return tactic, job
+        return None, None
 
     @property
     def has_more(self) -> bool:
@@ -126,6 +138,13 @@ class Scheduler:
 
     def cancel(self, job: Job) -> None:
         del self._running[job]
+        self._log(job, "stopped")
+
+    def _log(self, job: Job, ending: str) -> None:
+        result = "found plans" if job in self._successful else ending
+        if job in self._successful and self.candidates:
+            result += f", and the best now ends at {approximately(self.candidates.leaders()[0].makespan)}"
+        log_phase(str(job), monotonic() - self._started_at.pop(job), result)
 
     def receive(self, job: Job, part: Found | Bound, seconds: float) -> None:
         """Record a plan or a bound from a job that has run for this long, and may go on."""
@@ -151,6 +170,7 @@ class Scheduler:
     def report(self, job: Job, result: AttemptResult, seconds: float) -> None:
         """Record the end of a job, and queue the attempts that follow from it."""
         tactic = self._running.pop(job)
+        self._log(job, "ended" if isinstance(job, Bounding) else result.status.name.lower().replace("_", " "))
         self._has_main_ended |= job == self._main
         whole_task = isinstance(job, Attempt) and job.restriction == UNRESTRICTED
         if whole_task and (job == self._main or not self.candidates):
@@ -165,6 +185,7 @@ class Scheduler:
             result = AttemptResult(AttemptStatus.FOUND)
         self.stats.record(job.config, result, whole_task)
         if job == self._main and not self.candidates and not self.stats.is_counted:
+            # Our own proof was put off, so that the engine could start at once. Now it is worth its time.
             with suppress(TooManyCalls):
                 self.unsolvable = unsolvable(self.candidates.task)
         if job == self._main and result.status in (AttemptStatus.REFUTED, AttemptStatus.OPTIMAL):
@@ -219,9 +240,9 @@ class Scheduler:
         if self._is_done:
             return []
         if not self.candidates:
-            return [self.tactics.different_plan] * self._should_branch
+            return [self.tactics.different_plan] if self._should_branch else []
         if self._is_idle:
-            return self.tactics.for_best_plans + [self.tactics.different_plan] * self._lacks_plans
+            return self.tactics.for_best_plans + ([self.tactics.different_plan] if self._lacks_plans else [])
         return self.tactics.with_plans
 
     @cached_property
@@ -246,6 +267,7 @@ class Scheduler:
     def _conclusive(self, attempt: Attempt, result: AttemptResult) -> bool:
         """Whether no other configuration needs to try. This ends a search early, but is never reported as a proof."""
         restricted, config = attempt.restriction != UNRESTRICTED, attempt.config
+        # An engine that ignores time misses the plans whose steps must overlap, so its no counts only without those.
         if result.status in (AttemptStatus.NO_PLAN, AttemptStatus.REFUTED) and config.anytime and restricted:
             return self._sequence_suffices or not config.ignores_time
         no_plan = AttemptStatus.REFUTED if config.anytime else AttemptStatus.NO_PLAN

@@ -1,6 +1,5 @@
 """The loop that runs the scheduler's jobs in worker processes."""
 
-import logging
 import signal
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,8 +18,6 @@ from planning.library.tactics import Job
 from planning.limits import TimeLimit
 from planning.model.task import Task
 
-logger = logging.getLogger(__name__)
-
 Progress = Callable[[int], object]
 """A function that is called with the number of plans found so far."""
 
@@ -29,69 +26,63 @@ _HANG_FACTOR = 10
 """A job has hung if it is silent on the clock for over this many times its CPU limit, plus this many seconds."""
 
 
-def search(
-    scheduler: Scheduler, workers: Workers, limit: TimeLimit, patience: float, progress: Progress
-) -> bool:
-    """Fill the scheduler's candidates. Return whether the search was cut short, by the limit or by its patience.
-
-    Once the jobs have used `patience` CPU seconds, one plan is enough. Patience is not wall-clock time, so that a
-    busy machine finds the same plans as an idle one.
-    """
-    candidates = scheduler.candidates
-    task = replace(candidates.task)  # A copy without cached results, so that less is pickled.
+def search(scheduler: Scheduler, workers: Workers, limit: TimeLimit, progress: Progress) -> bool:
+    """Fill the scheduler's candidates. Return whether the search was cut short, by the limit or by its patience."""
+    candidates, effort = scheduler.candidates, scheduler.effort
+    task = replace(candidates.task)  # A copy has no cached results, so less is pickled.
     running: dict[int, Job] = {}
     heard_at: dict[int, float] = {}
     stop_at = inf
-
-    def start(job: Job) -> None:
-        more = (candidates.values, limit.left) if isinstance(job, Attempt) else ()
-        number = workers.start(partial(job.run, task, *more), job.limit, _imports(job, task))
-        running[number], heard_at[number] = job, monotonic()
-
+    # Patience counts the jobs' CPU seconds, so that a busy machine finds the same plans as an idle one.
+    patience = effort.patience
     try:
         while monotonic() < stop_at or not candidates:
             progress(min(len(candidates), scheduler.k))
             if (left := limit.left) <= 0 or (candidates and patience <= 0):
                 return True
             if candidates or scheduler.rough:
-                stop_at = min(stop_at, monotonic() + scheduler.effort.linger)
+                stop_at = min(stop_at, monotonic() + effort.linger)
+
+            # Give each free core a job.
             began = process_time()
             while len(running) < slots() and (job := scheduler.take()):
-                start(job)
+                more = (candidates.values, limit.left) if isinstance(job, Attempt) else ()
+                number = workers.start(partial(job.run, task, *more), job.limit, _imports(job, task))
+                running[number], heard_at[number] = job, monotonic()
             scheduler.charge(process_time() - began)
             more_to_start = scheduler.has_more and len(running) < slots()
             if not running and not more_to_start:
                 break
-            if news := workers.wait(0 if more_to_start else min(left, _POLL_SECONDS)):
-                if isinstance(news, JobPart):
-                    heard_at[news.job] = monotonic()
-                    scheduler.receive(running[news.job], news.part, news.seconds)
-                else:
-                    patience -= news.seconds
-                    scheduler.report(job := running.pop(news.job), result := _result_of(news), news.seconds)
-                    logger.debug("%s: %s in %.2f s", job, result.status, news.seconds)
+
+            # Hear from one job: a plan or a bound while it goes on, or its end.
+            news = workers.wait(0 if more_to_start else min(left, _POLL_SECONDS))
+            if isinstance(news, JobPart):
+                heard_at[news.job] = monotonic()
+                scheduler.receive(running[news.job], news.part, news.seconds)
+            elif news:
+                patience -= news.seconds
+                scheduler.report(running.pop(news.job), _result_of(news), news.seconds)
+
+            # Stop the jobs that have hung, and those that the news has made useless.
             for number, job in list(running.items()):
-                hung = monotonic() - heard_at[number] > _HANG_FACTOR * (
-                    job.limit + scheduler.effort.stall + 1
-                )
-                if hung or not scheduler.wants(job):
+                if monotonic() - heard_at[number] > _HANG_FACTOR * (job.limit + effort.stall + 1):
                     workers.cancel(number)
-                    del running[number]
-                    if hung:
-                        scheduler.report(job, AttemptResult(AttemptStatus.TIMED_OUT), job.limit)
-                    else:
-                        scheduler.cancel(job)
+                    scheduler.report(running.pop(number), AttemptResult(AttemptStatus.TIMED_OUT), job.limit)
+                elif not scheduler.wants(job):
+                    workers.cancel(number)
+                    scheduler.cancel(running.pop(number))
         return False
     finally:
-        for number in running:
+        for number, job in running.items():
             workers.cancel(number)
+            scheduler.cancel(job)
 
 
 def _imports(job: Job, task: Task) -> tuple[str, ...]:
     """The modules for the fork server to load before the job, so that later jobs find them loaded."""
     if isinstance(job, Attempt):
         converts = job.config.anytime and is_worth_converting(task, job.stall)
-        return (Attempt.__module__, *job.config.imports, *PRELOAD * converts)
+        return (Attempt.__module__, *job.config.imports, *(PRELOAD if converts else ()))
     solves = isinstance(job, Polishing) and job.reorders and find_spec("ortools")
     return (type(job).__module__, *(["planning.ordering.search"] if solves else []))
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
 from planning.library.library import Library, Stopped, stored_findings, with_findings
-from planning.outputs import OutputFolder, json_object
+from planning.outputs import OutputFolder
 from planning.pddl.plans import read_plan
 
 FORMAT = 1
@@ -42,15 +42,7 @@ def _plan_files(count: int) -> list[str]:
 
 
 def _folder(path: PathLike) -> OutputFolder:
-    return OutputFolder(Path(path), "library", _indexed_files)
-
-
-def _indexed_files(folder: Path) -> list[str]:
-    """The files of a library that has no manifest. An index without the keys that a search adds is the user's."""
-    match json_object(folder / INDEX):
-        case {"format": 1, "plans": list(entries), "stopped": _, "unsolvable": _}:
-            return [INDEX, *(str(entry.get("file")) for entry in entries if isinstance(entry, dict))]
-    return []
+    return OutputFolder(Path(path), "library")
 
 
 def read_library(path: PathLike) -> Library:

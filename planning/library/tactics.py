@@ -10,14 +10,15 @@ from typing import TypeAlias
 
 from planning.engines.portfolio import EngineConfig
 from planning.improvement.stretches import Stretch, stretches
-from planning.library.attempt import UNRESTRICTED, Attempt, Found, Restriction
+from planning.library.attempt import Attempt, Found
 from planning.library.bans import BanTree
 from planning.library.bounds import Bound, Bounding
+from planning.library.budget import Effort
 from planning.library.candidates import Candidates
-from planning.library.effort import Effort
 from planning.library.engine_stats import LARGE_TASK, EngineStats
 from planning.library.improvement_goals import improvement_goals, preference_requests
 from planning.library.polishing import Polishing
+from planning.library.restriction import UNRESTRICTED, Restriction
 from planning.library.trade_offs import between_trade_offs
 from planning.model.norm import TIME, Value
 from planning.model.plan import Plan
@@ -99,7 +100,7 @@ class Tactics:
     @property
     def may_branch(self) -> bool:
         wants_choice = not self.is_settled and self._effort.linger == inf
-        return bool(self._tree) and len(self.candidates) < self._k + EXTRA_PLANS * wants_choice
+        return bool(self._tree) and len(self.candidates) < self._k + (EXTRA_PLANS if wants_choice else 0)
 
     def on_whole_task(self, config: EngineConfig) -> Attempt:
         limit = self._stats.first_limit * (2 if config.for_large_tasks else 1)
@@ -198,7 +199,8 @@ class Tactics:
 
     def _reordering(self) -> Job | None:
         """The best order of each plan that is in the library now."""
-        return self._first_reordering(self.candidates.chosen(self._k)[self.is_settled :])
+        runs = self.candidates.chosen(self._k)
+        return self._first_reordering(runs[1:] if self.is_settled else runs)
 
     def _reordering_leaders(self) -> Job | None:
         return self._first_reordering([run for run, _ in self._leaders()])
@@ -224,6 +226,7 @@ class Tactics:
     def _stretch(self) -> Job | None:
         """A stretch of a best plan, planned again."""
         leaders = self._leaders()
+        # The leaders take turns, so that the first value does not get every stretch.
         turn = len(self._asked) % len(leaders) if leaders else 0
         for run, values in leaders[turn:] + leaders[:turn]:
             if run not in self._stretches:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import pairwise, permutations
 from math import inf
 
-from planning.library.attempt import Restriction
+from planning.library.restriction import Restriction
 from planning.model.expression import Compare, Number, conjunction
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON

@@ -6,11 +6,13 @@ from random import Random
 import pytest
 
 from planning import Plan, Value, check, parse_plan, repair_plan
-from planning.improvement.local_search import reordered, swapped, without_detours
-from planning.improvement.pruning import postprocess
+from planning.improvement.edits import Editor
+from planning.improvement.improver import improved, reordered, swaps
+from planning.improvement.pruning import postprocess, without_detours
 from planning.improvement.replay import Replay
 from planning.improvement.stretches import Stretch, stretches
 from planning.library import Library
+from planning.limits import TimeLimit
 from planning.model.expression import Fluent
 from planning.model.norm import TIME, Forbid
 from planning.model.plan import Call
@@ -74,7 +76,7 @@ def test_a_shortcut_keeps_to_the_norms():
 @pytest.mark.parametrize(("value", "start", "end"), [(TIME, "c1", 6), (WAGES, "c2", pytest.approx(10.001))])
 def test_a_swap_gives_work_to_the_crew_that_serves_the_value(value, start, end):
     run = check(crews(rates=(1, 2)), parse_plan(f"(work j1 {start}) (work j2 {start})"))
-    *_, best = swapped(run, [value], 0, lambda: True)
+    best = improved(Editor(run, [value]), [swaps(0)], TimeLimit(60)).run
     assert best.valid and float(best.makespan) == end
     assert value is TIME or best.final.values[Fluent("wages")] == 10
 
@@ -84,7 +86,7 @@ def test_steps_are_put_in_their_best_order():
     actions = lasting("a", 5, "(at start (p))", f"{lock} (at end (g))")
     actions += lasting("b", 5, "(at start (p))", f"{lock} (at end (q))") + lasting("c", 9, "(at start (q))")
     run = check(small(actions, "(p)"), parse_plan("(a) (b) (c)"))
-    assert float(reordered(run, 30, 0).makespan) == pytest.approx(14.001)
+    assert float(reordered(Editor(run), TimeLimit(30), 0).run.makespan) == pytest.approx(14.001)
 
 
 def test_a_stretch_asks_for_what_the_later_steps_need():
@@ -113,7 +115,7 @@ def test_the_shortest_stretches_cover_the_plan_and_none_is_the_whole(count):
 
 
 def test_a_repair_swaps_a_crew_without_a_planner(monkeypatch):
-    monkeypatch.setattr("planning.repair._RepairJob.replanned", lambda *_: None)
+    monkeypatch.setattr("planning.repair.repairing.replanned", lambda *_: (None, None))
     task = crews(init="(at 11 (not (on-shift c1)))")
     plan = parse_plan("0: (work j1 c1) [4]\n4.001: (work j2 c1) [6]")
     repair = repair_plan(task, plan, now=3, took={1: 7})
@@ -123,7 +125,7 @@ def test_a_repair_swaps_a_crew_without_a_planner(monkeypatch):
 
 def test_a_repair_sends_nobody_there_and_back_for_nothing(monkeypatch):
     wandering = parse_plan("0: (drive a c) [1]\n2: (drive c a) [1]\n4: (drive a town) [1]")
-    monkeypatch.setattr("planning.library.Planner.library", lambda *_, **__: Library((wandering,)))
+    monkeypatch.setattr("planning.library.Planner.solve", lambda *_, **__: Library((wandering,)))
     task = roads(("home", "a", 1, 1), ("a", "c", 1, 1), ("c", "a", 1, 1), ("a", "town", 1, 1))
     repair = repair_plan(task, parse_plan("0: (drive home a) [1]"), now=2)
     assert calls(repair.plan) == "(drive a town) (drive home a)"

@@ -9,6 +9,7 @@ import pytest
 from planning import UsageError, Value, check, parse_plan, plan_library
 from planning.engines.portfolio import installed, portfolio
 from planning.library import Interrupted, Planner
+from planning.library.budget import QUICK, Budget, hurried
 from planning.model.expression import Atom, Compare, Fluent, Number
 from planning.model.norm import TIME, Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call
@@ -37,7 +38,7 @@ def planner():
 
 
 def test_all_six_routes_are_found_best_first_without_waiting_for_the_limit(planner):
-    library = planner.library(routes(), 10)
+    library = planner.solve(routes(), Budget(plans=10))
     assert (stops(library), library.stopped) == ([1, 2, 3, 4, 5, 6], "no-more-found")
     assert all(check(routes(), plan).valid and reschedule(routes(), plan) == plan for plan in library)
 
@@ -45,7 +46,7 @@ def test_all_six_routes_are_found_best_first_without_waiting_for_the_limit(plann
 @needs_validator
 def test_an_outside_validator_accepts_the_plans(planner):
     for task in (routes(2), CELLAR):
-        library = planner.library(task, 2)
+        library = planner.solve(task, Budget(plans=2))
         assert library and all(others_accept(task, plan) for plan in library)
 
 
@@ -54,22 +55,22 @@ def test_an_outside_validator_accepts_the_plans(planner):
 )
 def test_each_engine_finds_every_route_by_itself(engine):
     with Planner([engine], cache=False) as alone:
-        library = alone.library(routes(3), 3, patience=30)
+        library = alone.solve(routes(3), Budget(plans=3, effort=hurried(30)))
     assert (stops(library), set(library.engines)) == ([1, 2, 3], {engine})
 
 
 def test_a_library_holds_the_best_plan_for_each_value(planner):
-    assert stops(planner.library(routes(), 2, values=[MONEY, TIME])) == [6, 1]
+    assert stops(planner.solve(routes(), Budget(plans=2), values=[MONEY, TIME])) == [6, 1]
 
 
 def test_a_step_that_only_serves_a_value_is_found_and_kept(planner):
-    library = planner.library(routes(1), 5, values=[Value("safety", promoted_if=Atom("insured"))])
+    library = planner.solve(routes(1), Budget(plans=5), values=[Value("safety", promoted_if=Atom("insured"))])
     assert [Call("insure") in plan.actions for plan in library] == [True, False]
 
 
 def test_a_measure_that_can_be_improved_without_end_does_not_use_up_the_time(planner):
     task = small(instant("a", does="(g) (increase (x) 1)"), "(= (x) 0)", rest="(:metric maximize (x))")
-    assert planner.library(task, 100).stopped == "no-more-found"
+    assert planner.solve(task, Budget(plans=100)).stopped == "no-more-found"
 
 
 @pytest.mark.parametrize(
@@ -82,11 +83,11 @@ def test_a_measure_that_can_be_improved_without_end_does_not_use_up_the_time(pla
     ],
 )
 def test_plans_keep_to_the_norms(planner, norm, expected):
-    assert stops(planner.library(routes(3).with_norms(norm), 5, patience=30)) == expected
+    assert stops(planner.solve(routes(3).with_norms(norm), Budget(plans=5, effort=hurried(30)))) == expected
 
 
 def test_steps_overlap_where_they_must(planner):
-    (plan,) = planner.library(CELLAR, 1)
+    (plan,) = planner.solve(CELLAR, Budget(plans=1))
     assert (plan.actions, plan.makespan) == ((Call("light"), Call("mend")), 5)
 
 
@@ -102,7 +103,7 @@ def test_steps_are_put_in_the_one_order_that_meets_a_window(planner, urgent):
         "(and (done-a) (done-b) (done-c))",
         "(:predicates (free) (early) (done-a) (done-b) (done-c))",
     )
-    assert planner.library(task, 1)[0].step(1).action == Call(urgent)
+    assert planner.solve(task, Budget(plans=1))[0].step(1).action == Call(urgent)
 
 
 def test_names_may_clash(planner):
@@ -112,16 +113,16 @@ def test_names_may_clash(planner):
         declarations="(:types lift) (:predicates (up ?l - lift) (g))",
         objects="lift - lift",
     )
-    assert planner.library(task, 1)[0].actions == (Call("lift", ("lift",)),)
+    assert planner.solve(task, Budget(plans=1))[0].actions == (Call("lift", ("lift",)),)
 
 
 def test_a_goal_that_holds_needs_no_step(planner):
-    assert planner.library(small(instant("a", does="(g)"), "(g)"), 3)[0].steps == ()
+    assert planner.solve(small(instant("a", does="(g)"), "(g)"), Budget(plans=3))[0].steps == ()
 
 
 def test_a_proof_that_there_is_no_plan_needs_no_engine(monkeypatch):
     monkeypatch.setattr("planning.engines.workers.Workers.start", None)
-    library = Planner(cache=False).library(small(instant("a", "(p)", "(g)")))
+    library = Planner(cache=False).solve(small(instant("a", "(p)", "(g)")), Budget(plans=5))
     assert not library and "nothing provides (p)" in library.unsolvable
 
 
@@ -136,16 +137,16 @@ def test_an_engines_word_that_there_is_no_plan_ends_the_search_and_is_no_proof()
 
 @needs("kairos")
 def test_an_engines_proof_is_reported_as_its_own_and_only_where_it_holds(planner):
-    library = planner.library(STUCK)
+    library = planner.solve(STUCK, Budget(plans=5))
     assert library.proved_by == "kairos" and "proved by the engine kairos" in library.unsolvable
-    library = planner.library(STUCK.with_norms(Deadline("noon", Fraction(12))))
+    library = planner.solve(STUCK.with_norms(Deadline("noon", Fraction(12))), Budget(plans=5))
     assert (len(library), library.unsolvable, library.proved_by) == (0, None, None)
 
 
 @pytest.mark.parametrize(("step", "goal"), [("0.1", "(= (x) 0.3)"), ("(/ 1 3)", "(= (x) 2)")])
 def test_an_engines_rounding_proves_nothing_and_the_others_go_on(planner, step, goal):
     task = small(instant("a", "(< (x) 2)", f"(increase (x) {step})"), "(= (x) 0)", goal)
-    assert len(planner.library(task, 1, quick=True)) == 1
+    assert len(planner.solve(task, Budget(plans=1, effort=QUICK))) == 1
 
 
 @pytest.mark.parametrize("engine", [pytest.param(e, marks=needs(e)) for e in ("kairos", "aries")])
@@ -160,25 +161,28 @@ def test_a_duration_in_an_effect_is_the_one_at_the_start(engine):
 
 
 def test_the_best_plan_comes_with_a_bound_and_is_optimal_only_if_it_meets_that(planner):
-    even, uneven = (planner.library(crews(hours), 1, patience=30) for hours in ((4, 6, 5, 5), (4, 4, 4)))
+    even, uneven = (
+        planner.solve(crews(hours), Budget(plans=1, effort=hurried(30)))
+        for hours in ((4, 6, 5, 5), (4, 4, 4))
+    )
     assert (even.lower_bound, even.optimal, round(even[0].makespan)) == (10, True, 10)
     assert (uneven.lower_bound, uneven.optimal, round(uneven[0].makespan)) == (6, False, 8)
 
 
 def test_a_library_spreads_over_the_trade_offs(planner):
-    best, middle, cheapest = stops(planner.library(routes(9), 3, values=[TIME, MONEY]))
+    best, middle, cheapest = stops(planner.solve(routes(9), Budget(plans=3), values=[TIME, MONEY]))
     assert (best, cheapest) == (1, 9) and middle in (4, 5, 6)
 
 
 def test_the_best_plan_with_a_detour_is_not_another_plan(planner):
     legs = [("home", "town", 2, 0), ("home", "a", 2, 0), ("a", "town", 2, 0)]
-    assert [len(plan.steps) for plan in planner.library(roads(*legs), 3)] == [1]
+    assert [len(plan.steps) for plan in planner.solve(roads(*legs), Budget(plans=3))] == [1]
 
 
 def test_plans_that_differ_only_in_twin_objects_count_as_one_unless_in_a_dialogue(planner):
     twins, unlike = crews((4,), (1, 1)), crews((4,), (1, 2))
-    assert [len(planner.library(task, 3)) for task in (twins, unlike)] == [1, 2]
-    assert len(planner.library(twins, 3, patience=30)) == 2
+    assert [len(planner.solve(task, Budget(plans=3))) for task in (twins, unlike)] == [1, 2]
+    assert len(planner.solve(twins, Budget(plans=3, effort=hurried(30)))) == 2
 
 
 def test_a_plan_from_any_engine_is_improved(tmp_path):
@@ -189,7 +193,7 @@ def test_a_plan_from_any_engine_is_improved(tmp_path):
 
 def test_seeds_count_once_mended(planner):
     seeds = [parse_plan("(drive home stop2) (insure) (drive stop2 town)"), parse_plan("(drive home town)")]
-    library = planner.library(routes(2), 2, seeds=seeds, time_limit=0)
+    library = planner.solve(routes(2), Budget(0, plans=2), seeds=seeds)
     assert (stops(library), library.engines, library.stopped) == ([2], ("given",), "time-limit")
     assert len(library[0].steps) == 2
 
@@ -200,7 +204,7 @@ def test_ctrl_c_keeps_what_was_found(planner):
             raise KeyboardInterrupt
 
     with pytest.raises(Interrupted) as interruption:
-        planner.library(routes(), 6, progress=interrupt)
+        planner.solve(routes(), Budget(plans=6), progress=interrupt)
     assert len(interruption.value.library) == 1
 
 
@@ -215,11 +219,16 @@ def test_the_portfolio_does_without_an_engine_that_is_not_installed(monkeypatch,
 
 def test_an_unknown_engine_is_refused_with_those_that_there_are():
     with Planner(["nonesuch"]) as planner, pytest.raises(UsageError, match=r"no such engine, only .*aries"):
-        planner.library(routes())
+        planner.solve(routes(), Budget(plans=5))
 
 
 @needs("aries")
 def test_what_improvement_wastes_does_not_end_the_search_for_different_plans():
     """Aries cannot tell that there is no better plan, so each such attempt takes its whole limit."""
     with Planner(["aries"], cache=False) as alone:
-        assert stops(alone.library(routes(4), 4, values=[TIME, MONEY], patience=5)) == [1, 2, 3, 4]
+        assert stops(alone.solve(routes(4), Budget(plans=4, effort=hurried(5)), values=[TIME, MONEY])) == [
+            1,
+            2,
+            3,
+            4,
+        ]

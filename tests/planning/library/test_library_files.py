@@ -9,6 +9,7 @@ import pytest
 from planning import InputError, Value, parse_plan
 from planning.library import Library, Planner, read_library, write_library
 from planning.library.attempt import Found
+from planning.library.budget import Budget
 from planning.library.cache import load_entry, store_entry
 from planning.model.expression import Atom
 from planning.model.norm import Deadline
@@ -100,23 +101,23 @@ def searches(tmp_path, monkeypatch):
 
 
 def test_the_same_request_is_searched_once(searches):
-    assert Planner().library(routes()) == Planner().library(routes())
+    assert Planner().solve(routes(), Budget(plans=5)) == Planner().solve(routes(), Budget(plans=5))
     assert len(searches) == 1
 
 
 def test_any_change_to_the_request_is_searched_anew(searches):
-    Planner().library(routes())
-    Planner().library(routes(5))
-    Planner().library(routes().with_norms(Deadline("noon", Fraction(12))))
-    Planner().library(routes(), 2)
-    Planner().library(routes(), values=[Value("safety", promoted_if=Atom("insured"))])
-    Planner(seed=1).library(routes())
-    Planner(cache=False).library(routes())
+    Planner().solve(routes(), Budget(plans=5))
+    Planner().solve(routes(5), Budget(plans=5))
+    Planner().solve(routes().with_norms(Deadline("noon", Fraction(12))), Budget(plans=5))
+    Planner().solve(routes(), Budget(plans=2))
+    Planner().solve(routes(), Budget(plans=5), values=[Value("safety", promoted_if=Atom("insured"))])
+    Planner(seed=1).solve(routes(), Budget(plans=5))
+    Planner(cache=False).solve(routes(), Budget(plans=5))
     assert len(searches) == 7
 
 
 def test_what_a_command_finds_is_not_cached(searches, tmp_path):
-    assert Planner(["sh {domain} {problem}"]).library(routes())
+    assert Planner(["sh {domain} {problem}"]).solve(routes(), Budget(plans=5))
     assert not list(tmp_path.iterdir())
 
 
@@ -131,13 +132,13 @@ def test_what_a_command_finds_is_not_cached(searches, tmp_path):
     ],
 )
 def test_a_damaged_entry_is_a_miss_and_is_mended(searches, tmp_path, damage):
-    first = Planner().library(routes())
+    first = Planner().solve(routes(), Budget(plans=5))
     (entry,) = tmp_path.rglob("*.json")
     entry.write_text(damage(entry.read_text()))
-    assert Planner().library(routes()) == Planner().library(routes()) == first
+    assert Planner().solve(routes(), Budget(plans=5)) == Planner().solve(routes(), Budget(plans=5)) == first
     assert len(searches) == 2
 
 
 def test_a_cache_that_cannot_be_written_is_no_error(searches, tmp_path):
     (tmp_path / "libraries").touch()
-    assert stops(Planner().library(routes())) == [1]
+    assert stops(Planner().solve(routes(), Budget(plans=5))) == [1]

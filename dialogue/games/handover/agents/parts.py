@@ -15,8 +15,10 @@ from dialogue.games.handover.protocol.content import Contribution, Offer
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.timeline import Timeline
 from dialogue.support.search import Search
-from planning.improvement.local_search import reordered
-from planning.library.one_plan import Request
+from planning.improvement.edits import Editor
+from planning.improvement.improver import reordered
+from planning.library.budget import QUICK, Budget, Race, hurried
+from planning.limits import TimeLimit
 from planning.model.norm import Forbid
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
@@ -157,25 +159,16 @@ class PartPlanner:
             return runs[0].plan
         for steps in self._given():
             if not faults_of(run := check(task, view.with_handovers(steps)), *UNUSABLE_STEP):
-                runs += filter(
-                    None, [reordered(run, min(effort.seconds, self._search.left), self._search.seed) or run]
-                )
-        if model.party.library:
+                limit = TimeLimit(min(effort.seconds, self._search.left))
+                runs.append(reordered(Editor(run), limit, self._search.seed).run)
+        if model.party.library and (seconds := min(effort.seconds, self._search.left)):
             size = len(known.steps) if known else len(view.focus.goals) * 4 + len(view.handovers) * 2
-            work = (
-                max(_LEAST_EFFORT, _EFFORT_FOR_EACH_STEP * size) * 2 ** (effort.level - 1)
-                if effort.level
-                else 0
+            work = max(_LEAST_EFFORT, _EFFORT_FOR_EACH_STEP * size) * 2 ** (effort.level - 1)
+            race = Race(min(work, effort.seconds / 8) if effort.level else 0, effort.seed)
+            budget = Budget(
+                seconds, 1, hurried(seconds) if effort.level else QUICK, None if effort.thorough else race
             )
-            request = Request(
-                model.prefers,
-                effort.seconds,
-                min(work, effort.seconds / 8),
-                effort.seed,
-                known,
-                effort.thorough,
-            )
-            if (found := self._search.one_plan(task, request)) is not None:
+            for found in self._search.solve(task, budget, model.prefers, [] if known is None else [known]):
                 if not runs:
                     return found
                 runs.append(check(task, found))
