@@ -13,6 +13,7 @@ from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, approximately, decimal, exact
 from planning.model.plan import Call, Plan
+from planning.model.step_ids import StepReference
 from planning.model.task import Task, default_values
 from planning.ordering.queries import keeping
 from planning.phases import phase
@@ -44,7 +45,7 @@ def repair_plan(
     now: Fraction | float,
     took: Times | None = None,
     starts: Times | None = None,
-    fails: Iterable[int] = (),
+    fails: Iterable[StepReference] = (),
     observe: str | Sequence[str] = (),
     avoiding: Sequence[Call] = (),
     values: Sequence[Value] = (),
@@ -56,7 +57,7 @@ def repair_plan(
 ) -> Repair:
     """Change the plan as little as the search can, so that from `now` on it works in every task.
 
-    `took` maps a step's number to the duration that it really took, or is now expected to take. That overrules
+    A step is given by its number or its id. `took` has the duration that it took, or is now expected to. That overrules
     the models. `starts` has the times of late starts, past or still to come. The steps in `fails` cannot be done,
     and none of their effects count. `observe` has facts, values and timed literals in PDDL that are news from `now`
     on. No step is added that matches a pattern in `avoiding`, or that repeats a step in `fails`.
@@ -79,7 +80,7 @@ def repair_plan(
     7.001: (fire) [8]
     """
     tasks = [tasks] if isinstance(tasks, Task) else tasks
-    news = replace(News.of(now, took, starts, fails, observe), barred=tuple(avoiding))
+    news = replace(News.about(tasks[0], plan, now, took, starts, fails, observe), barred=tuple(avoiding))
     require_readable(news.observed, tasks)
     options = ScheduleOptions(exact(epsilon), exact(tolerance))
     with Planner(engines, seed) as planner:
@@ -134,17 +135,17 @@ def _giving_up_broken_steps(
             is_forced = is_forced and repair.outcome == "impossible" and len(broken) == 1
         for number, cause, _ in broken:
             failed.append(number)
-            causes += cause, _taken_as_failed(number)
+            causes += cause, _taken_as_failed(tasks[0].step_ids(runs[0].plan)[number - 1])
     if repair.outcome == "impossible" and not is_forced:
         repair = replace(repair, outcome="not-found", because=(*repair.because, _MAY_BE_SAVED))
     because = (*causes, *(sentence for sentence in repair.because if sentence not in causes))
     return replace(repair, because=because, failed=tuple(sorted(failed)))
 
 
-def _taken_as_failed(number: int) -> str:
+def _taken_as_failed(step_id: str) -> str:
     return (
-        f"So step {number}, which is running, is taken to have failed, and none of its effects count. "
-        f"Unlike with --fails {number}, it may be tried again."
+        f"So step {step_id}, which is running, is taken to have failed, and none of its effects count. "
+        f"Unlike with --fails {step_id}, it may be tried again."
     )
 
 
@@ -160,7 +161,7 @@ def _repaired(old: RunningPlan, entries: list[ProgressEntry], planner: Planner, 
     if moved:
         # Among other parties' handovers, a new order could break a promise that the new times keep.
         best = moved if _has_other_parties(moved) else _in_best_order(moved, limit, seed)
-        if best is moved:
+        if best is moved or not _gains_by_its_order(best, moved):
             return moved.as_repair(f"The {steps} still work.")
         end = approximately(moved.run.makespan)
         return best.as_repair(
@@ -237,6 +238,12 @@ def _in_best_order(plan: RunningPlan, limit: TimeLimit, seed: int) -> RunningPla
         with phase("reordering all the steps that are left"):
             plan = reordered(plan, share(), seed)
     return plan
+
+
+def _gains_by_its_order(plan: RunningPlan, own: RunningPlan) -> bool:
+    """Whether the plan beats the `own` order at any times. Merely to hurry the steps would use up the plan's slack."""
+    hurried = own.retimed([entry._replace(planned=None) for entry in own.entries])
+    return hurried is None or plan.loss + _SMALL_LOSS <= hurried.loss
 
 
 def _has_other_parties(plan: RunningPlan) -> bool:

@@ -61,7 +61,9 @@ def replanned(
             for plan in library:
                 # The new steps are safest after the given ones. But they may have to overlap a running step.
                 after = max([failing.now, *(entry.step.end for entry in given)]) + failing.precision.epsilon
-                late, early = (_followed_by(failing, given, plan, time) for time in (after, failing.now))
+                late, early = (
+                    failing.entries_for(_followed_by(given, plan, time)) for time in (after, failing.now)
+                )
                 if repair := failing.retimed(late) or failing.retimed(early):
                     found.append(repair)
                 else:
@@ -136,12 +138,9 @@ def _is_predictable(run: Run, now: Fraction) -> bool:
     )
 
 
-def _followed_by(
-    failing: RunningPlan, given: Sequence[ProgressEntry], plan: Plan, time: Fraction
-) -> list[ProgressEntry]:
-    """The given steps, and the plan from this time on. A new step stands for an equal old step if one is left."""
-    spare = replace(failing, entries=[entry for entry in failing.entries if entry not in given])
-    return [*given, *spare.entries_for(Plan(shifted(plan.steps, time)))]
+def _followed_by(given: Sequence[ProgressEntry], plan: Plan, time: Fraction) -> Plan:
+    """The given steps, and the plan from this time on."""
+    return Plan((*plan_of(given).steps, *shifted(plan.steps, time)))
 
 
 def _rejected(candidate: RunningPlan) -> Iterator[Call]:

@@ -1,6 +1,5 @@
 """A running plan for the improver: what is frozen, how the other steps get their times, and what a change costs."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,7 +9,8 @@ from typing import Self
 from planning.improvement.edits import Edit, Editor, Kind, substituting
 from planning.improvement.substitutions import Substitutions, lacking
 from planning.model.norm import TIME, Forbid
-from planning.model.plan import Call, Plan, Step
+from planning.model.plan import Call, Plan
+from planning.model.step_ids import continued_steps
 from planning.repair.result import MovedStep, Repair
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
@@ -122,23 +122,10 @@ class RunningPlan(Editor):
 
     def entries_for(self, plan: Plan) -> list[ProgressEntry]:
         """The steps of another plan. Each takes over what is known of the step here that it stands for."""
-        old: dict[Call, list[ProgressEntry]] = defaultdict(list)
-        new: dict[Call, list[int]] = defaultdict(list)
-        for entry in self.entries:
-            old[entry.step.action].append(entry)
-        for index, step in enumerate(plan.steps):
-            new[step.action].append(index)
-
         found = [ProgressEntry(step) for step in plan.steps]
-        for action, indices in new.items():
-            # The repeats of an action keep their order. But if one was added or dropped, that would pair each later
-            # repeat with the wrong one. Then the steps that have not moved are paired first.
-            if len(indices) != len(old[action]):
-                starts = {entry.step.start for entry in old[action]} & {plan.steps[i].start for i in indices}
-                old[action].sort(key=lambda entry: entry.step.start not in starts)
-                indices.sort(key=lambda index: plan.steps[index].start not in starts)
-            for index, entry in zip(indices, old[action], strict=False):
-                found[index] = entry._replace(step=_as_known(plan.steps[index], entry))
+        for old, new in continued_steps([entry.step for entry in self.entries], plan.steps).items():
+            entry, step = self.entries[old - 1], plan.step(new)
+            found[new - 1] = entry._replace(step=step._replace(duration=entry.took or step.duration))
         return found
 
     def _timed(self, plan: Plan, edit: Edit) -> Self | None:
@@ -166,10 +153,6 @@ class RunningPlan(Editor):
         return replace(
             found, entries=[entry._replace(planned=planned[entry.number]) for entry in found.entries]
         )
-
-
-def _as_known(step: Step, entry: ProgressEntry) -> Step:
-    return step._replace(duration=entry.took or step.duration)
 
 
 def mending_swaps(plan: RunningPlan) -> Iterator[Edit]:

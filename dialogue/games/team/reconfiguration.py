@@ -10,10 +10,11 @@ from dialogue.games.team.progress import committed_steps, keeps_started_steps, l
 from dialogue.games.team.state import Team
 from planning.model.plan import Call, Plan
 from planning.simulation.simulator import with_own_durations
+from planning.timing.news import News
 
 _MAX_ROUNDS = 8
 _TIME_SHARE = 1 / 4
-"""The part of the time limit that one repair may take."""
+"""The share of the time left that one repair may take."""
 
 
 class RepairResult(NamedTuple):
@@ -25,7 +26,7 @@ class RepairResult(NamedTuple):
 
 
 def repair_commitment(team: Team, model: MemberModel) -> RepairResult:
-    """Change the committed plan as little as `repair_plan` can, so that every step has a performer.
+    """Change the committed plan as little as a repair can, so that every step has a performer.
 
     A lost step that was running starts again now. If that gives no plan, the step is dropped.
     """
@@ -51,24 +52,15 @@ def _repaired(
     team: Team, model: MemberModel, dropped: Collection[int], again: set[int], avoided: list[Call]
 ) -> RepairResult:
     """Repair the plan without the `dropped` steps. The repair sees a step that starts `again` as one that ends late."""
-    from planning.repair import repair_plan  # This loads the planner, which most teams do not need here.
-
     task, search = model.at(team).task, model.search
     own = with_own_durations(task, team.motion(team.commitment).plan).plan
     kept = [(n, step) for n, step in enumerate(own.steps, 1) if n not in dropped]
     restarted = {index: step for index, (n, step) in enumerate(kept, 1) if n in again}
     may_plan = model.party.library > 0
-    repair = repair_plan(
-        task,
-        Plan(tuple(step for _, step in kept)),
-        now=team.now,
-        took={index: team.now + step.end - 2 * step.start for index, step in restarted.items()},
-        avoiding=avoided,
-        values=model.party.prefers,
-        time_limit=min(search.time_limit * _TIME_SHARE, search.limit.left) if may_plan else 0,
-        seed=search.seed,
-        engines=search.engines,
-    )
+    took = {index: team.now + step.end - 2 * step.start for index, step in restarted.items()}
+    news = News(team.now, took, barred=tuple(avoided))
+    plan = Plan(tuple(step for _, step in kept))
+    repair = search.repaired([task], plan, news, model.party.prefers, _TIME_SHARE if may_plan else 0)
     if repair.plan is None:
         reason = " ".join(repair.because[-2:]) if may_plan else "It needs other steps, and I have no planner."
         return RepairResult(None, reason, may_plan and search.expired)

@@ -1,6 +1,7 @@
 """`planmoot plans`, as a user runs it."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from planning.engines.portfolio import installed
 from planning.library import Library, read_library
+from planning.library.budget import QUICK
 from tests.planning.engines.processes import eventually, gone, noted
 from tests.planning.small_tasks import ROUTES, routes_text, stops
 from tests.support import COMMAND, run
@@ -133,8 +135,19 @@ def test_a_scenario_needs_an_agent_and_takes_no_files(files):
 
 @pytest.mark.parametrize(("limit", "quick"), [((), True), (("--time-limit", 60), False)])
 def test_one_plan_comes_quickly_unless_a_time_limit_is_given(files, monkeypatch, limit, quick):
-    asked = {}
+    budgets = []
     monkeypatch.setattr(
-        "planning.library.Planner.library", lambda *_, **given: asked.update(given) or Library()
+        "planning.library.Planner.solve", lambda *given, **_: budgets.append(given[2]) or Library()
     )
-    assert run("plans", *files, "-k", 1, *limit).exit_code == 3 and asked["quick"] is quick
+    assert run("plans", *files, "-k", 1, *limit).exit_code == 3 and (budgets[0].effort == QUICK) is quick
+
+
+def test_verbose_logs_each_phase_with_its_time_and_leaves_the_result_alone(files):
+    command = [*COMMAND, "plans", *map(str, files), "-k", "1", "--no-cache", "--json"]
+    quiet, verbose = (
+        subprocess.run(command + more, capture_output=True, text=True) for more in ([], ["--verbose"])
+    )
+    assert quiet.stderr == "" and json.loads(verbose.stdout)["status"] in ("found", "optimal")
+    assert all(re.match(r" *\d+\.\d\d s  ", line) for line in verbose.stderr.splitlines())
+    assert "on the whole task: found plans" in verbose.stderr
+    assert "solving for 1 plan: " in verbose.stderr.splitlines()[-1]
