@@ -109,6 +109,7 @@ def pooled(folder, began, limit, seed):
     """With no limit, the time to a first plan. With one, the best plan in that time."""
     from planning import read_task
     from planning.library import Planner
+    from planning.library.budget import QUICK, Budget
 
     def progress(found):
         if found and not limit:
@@ -117,7 +118,7 @@ def pooled(folder, began, limit, seed):
 
     task = read_task(folder / "pooled/domain.pddl", folder / "pooled/problem.pddl")
     with Planner(seed=seed) as planner:
-        found = planner.library(task, 1, time_limit=limit or 60, quick=not limit, progress=progress)
+        found = planner.solve(task, Budget(limit or 60, 1, None if limit else QUICK), progress=progress)
     return {"first": time.time() - began, "ends": float(found[0].makespan)} if found else {}
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, plan_lines, the_plan
 from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
@@ -26,6 +26,7 @@ from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal
 from planning.model.plan import Plan
+from planning.timing.references import step_number
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
@@ -36,7 +37,9 @@ _ABOUT_TIME = ("action-timing", "plan-timing")
 @click.command("ask")
 @planner_options
 @models_and_plan()
-@click.option("--step", "steps", type=int, multiple=True, metavar="N", help="A step asked about, from 1.")
+@click.option(
+    "--step", "steps", multiple=True, metavar="STEP", help="A step asked about: its id, or its number."
+)
 @click.option("--time", type=time, help="The time asked about; for CQPPT-06, the duration.")
 @deadline_option
 @click.option(
@@ -65,7 +68,8 @@ def command(
     if len(rest) != 2 and not (models[0].result and len(rest) == 1):
         raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
     question, plan = question_named(rest[-1]), the_plan(models, rest[:-1])
-    models = report.informing(models, plan)
+    models, ids = report.informing(models, plan), models[0].task.step_ids(plan)
+    options["steps"] = [step_number(models[0].task, plan, step) for step in options["steps"]]
     if scenario := _whole_scenario(models[0]):
         tasks = {model.agent: model.task for model in models}
         parties = {name: replace(p, task=tasks.get(name, p.task)) for name, p in scenario.parties.items()}
@@ -86,7 +90,10 @@ def command(
         raise errors[0]
     finish(
         as_json,
-        lambda: by_agent(models, [_data(question, answer, options["any_order"]) for answer in answers]),
+        lambda: (
+            by_agent(models, [_data(question, answer, options["any_order"]) for answer in answers])
+            | {"ids": ids}
+        ),
         lambda: "\n".join(_text(question, plan, models, answers)),
         status=3 if any(isinstance(error, OutOfTime) for error in errors) else 0,
     )
@@ -134,21 +141,23 @@ def _text(
         if isinstance(answer, PlanmootError):
             yield from (f"{asker}No answer.", f"  {answer}")
             continue
-        yield asker + _value_text(answer, approximately if question.category in _ABOUT_TIME else decimal)
+        text = approximately if question.category in _ABOUT_TIME else decimal
+        yield asker + _value_text(answer, text, model.task.step_ids(plan))
         yield from (f"  {reason}" for reason in answer.because)
         if answer.witness is not None and answer.witness != plan:
             yield "  A valid plan that shows it:" if answer.witness.steps else "  The empty plan shows it."
-            yield from (f"    {step}" for step in answer.witness.steps)
+            yield from (f"    {line}" for line in plan_lines(model.task, answer.witness))
 
 
-def _value_text(answer: Answer, text: Callable[[Fraction], str]) -> str:
+def _value_text(answer: Answer, text: Callable[[Fraction], str], ids: Sequence[str]) -> str:
     match answer.value:
         case bool(truth):
             return "Yes." if truth else "No."
         case Fraction() as number:
             return f"{text(number)}."
         case list(steps):
-            return f"Step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}." if steps else "No step."
+            noun = "Steps" if len(steps) > 1 else "Step"
+            return f"{noun} {', '.join(ids[number - 1] for number in steps)}." if steps else "No step."
         case (low, high):
             start = "Any time" if low is None else f"From {text(low)}"
             return start + (", with no upper limit." if high is None else f" to {text(high)}.")

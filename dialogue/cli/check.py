@@ -67,11 +67,11 @@ def _check_result(
         runs = {
             n: with_own_durations(task, plan, tolerance) for n, task in zip(names, model.finals, strict=True)
         }
-    faults = [fault.as_json() | {"agent": name} for name, run in runs.items() for fault in run.faults]
+    faults = [fault for name, run in runs.items() for fault in _faults(run, name)]
     if result.is_private and not result.agent and plan is None:
         hidden = (f | {"message": f"It fails in its own model. See --agent {f['agent']}."} for f in faults)
-        private: dict[str, Any] = {"step": None, "condition": None, "values": {}, "culprit": None}
-        faults = [*({f["agent"]: f | private for f in hidden}.values()), *(f.as_json() for f in whole.faults)]
+        private: dict[str, Any] = {"step": None, "id": None, "condition": None, "values": {}, "culprit": None}
+        faults = [*({f["agent"]: f | private for f in hidden}.values()), *_faults(whole, None)]
     models = f" for {listed(runs, 12)}" if runs else ""
     end = end_of_all_work(whole.task, whole.plan)
     lines = [f"The plan is valid{models}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."]
@@ -111,7 +111,7 @@ def _result(model: Model, run: Run) -> dict[str, Any]:
         "valid": run.valid,
         "makespan": run.makespan,
         "metric": measure(run, Value("metric", run.task.problem.metric)) if run.valid else None,
-        "faults": [fault.as_json() | ({"agent": model.agent} if model.agent else {}) for fault in run.faults],
+        "faults": _faults(run, model.agent),
     }
     if run.task.preferences:
         result["violated"] = dict(run.violated)
@@ -121,6 +121,11 @@ def _result(model: Model, run: Run) -> dict[str, Any]:
             for value in (model.prefers if run.valid else ())
         }
     return result
+
+
+def _faults(run: Run, agent: str | None) -> list[dict[str, Any]]:
+    ids, whose = run.task.step_ids(run.plan), {"agent": agent} if agent else {}
+    return [{**fault.as_json(), "id": fault.step and ids[fault.step - 1], **whose} for fault in run.faults]
 
 
 def _text(models: Sequence[Model], texts: Sequence[str]) -> str:

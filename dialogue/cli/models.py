@@ -10,7 +10,7 @@ import click
 from dialogue.support.clock import Clock, showing
 from planning.errors import Undecided
 from planning.model.norm import Value
-from planning.model.plan import Call, Plan
+from planning.model.plan import Plan
 from planning.model.task import Task, default_values
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
@@ -36,12 +36,6 @@ class Model:
     scenario: "Scenario | None" = None
     result: "Result | None" = None
     finals: Sequence[Task] = ()
-
-    @property
-    def titles(self) -> Mapping[Call, str]:
-        """For each handover, whose it is and what it does. That says more than the name of its action."""
-        timetable = self.result.timetable if self.result else ()
-        return {step.action: f"{by} {title}" for step, title, by in timetable if title != str(step.action)}
 
     def confirm(self, plan: Plan | None) -> None:
         """Raise `Undecided` if an answer rests on this plan, and one of the final models refuses it."""
@@ -144,3 +138,25 @@ def by_agent(models: Sequence[Model], results: Sequence[Mapping[str, Any]]) -> d
     """Merge the models' JSON results: the first result's fields, and for a scenario every result under `agents`."""
     each = {model.agent: result for model, result in zip(models, results, strict=True) if model.agent}
     return {**results[0], **({"agents": each} if each else {})}
+
+
+def with_ids(data: Mapping[str, Any], ids: Sequence[str]) -> dict[str, Any]:
+    """A JSON result with the `id` beside each `step`, and with `ids`: the id at each position, for lists of steps."""
+
+    def marked(part: Any) -> Any:
+        if isinstance(part, list | tuple):
+            return [marked(item) for item in part]
+        if not isinstance(part, Mapping):
+            return part
+        found = {key: marked(value) for key, value in part.items()}
+        if "step" in part and "id" not in part:
+            found["id"] = ids[part["step"] - 1] if part["step"] else None
+        return found
+
+    return {**marked(data), "ids": ids}
+
+
+def plan_lines(task: Task, plan: Plan) -> list[str]:
+    """The lines of a plan file. In a result, a comment after each agreed step gives its id."""
+    lines = zip(str(plan).splitlines(), task.step_ids(plan), strict=True)
+    return [line if step_id.isdecimal() else f"{line}  ; {step_id}" for line, step_id in lines]

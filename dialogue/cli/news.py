@@ -1,6 +1,7 @@
 """The options that need the plan or its clock to be read: news about a running plan, and the deadline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import wraps
@@ -11,10 +12,9 @@ import click
 from dialogue.cli.models import Model
 from dialogue.cli.options import time
 from dialogue.support.clock import shown_clock
+from planning.errors import UsageError
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.pddl.fragments import parse_pattern
-from planning.words import listed
 
 _Command = Callable[..., Any]
 
@@ -34,13 +34,18 @@ class Report:
 
     def arguments(self, task: Task, plan: Plan) -> dict[str, Any]:
         """The news as keyword arguments. With no --now, the plan has run only as far as the task knows."""
-        found: dict[str, Any] = {
-            "now": task.problem.known.now if self.now is None else _read("--now", _moment, self.now),
-            "took": _by_step("--took", self.took, time, "a duration, such as 2=47.5", task, plan),
-            "starts": _by_step("--starts", self.starts, _moment, "a time, such as 2=30", task, plan),
-        }
-        fails = [_read("--fails", lambda text: _step(text, task, plan), text) for text in self.fails]
-        return found | ({"fails": fails, "observe": self.observe} if fails or self.observe else {})
+        from planning.timing.references import by_step_number, step_number  # `check` starts sooner without.
+
+        with _reading("--now"):
+            now = task.problem.known.now if self.now is None else _moment(self.now)
+        with _reading("--took"):
+            took = by_step_number(task, plan, _by_step(self.took, time, "a duration, such as 2=47.5"))
+        with _reading("--starts"):
+            starts = by_step_number(task, plan, _by_step(self.starts, _moment, "a time, such as 2=30"))
+        with _reading("--fails"):
+            fails = [step_number(task, plan, text) for text in self.fails]
+        events = {"fails": fails, "observe": self.observe} if fails or self.observe else {}
+        return {"now": now, "took": took, "starts": starts, **events}
 
     def informing(self, models: Sequence[Model], plan: Plan) -> Sequence[Model]:
         """The models in which the plan has run as reported."""
@@ -95,7 +100,9 @@ def deadline_option(command: _Command) -> _Command:
     @click.option("--deadline", metavar="TIME", help="The time by which the plan must end.")
     @wraps(command)
     def wrapper(deadline: str | None, **rest: Any) -> Any:
-        return command(deadline=None if deadline is None else _read("--deadline", _moment, deadline), **rest)
+        with _reading("--deadline"):
+            latest = None if deadline is None else _moment(deadline)
+        return command(deadline=latest, **rest)
 
     return wrapper
 
@@ -104,11 +111,13 @@ def _repeated(name: str, metavar: str, help: str) -> Callable[[_Command], _Comma
     return click.option(name, multiple=True, metavar=metavar, help=f"{help} May be repeated.")
 
 
-def _read(option: str, read: Callable[[str], Any], text: str) -> Any:
+@contextmanager
+def _reading(option: str) -> Iterator[None]:
+    """Name this option in any error of the block."""
     try:
-        return read(text)
-    except click.BadParameter as error:
-        raise click.BadParameter(error.message, param_hint=f"'{option}'") from None
+        yield
+    except (click.BadParameter, UsageError) as error:
+        raise click.BadParameter(str(error), param_hint=f"'{option}'") from None
 
 
 def _moment(text: str) -> Fraction:
@@ -123,34 +132,14 @@ def _moment(text: str) -> Fraction:
     return found
 
 
-def _step(text: str, task: Task, plan: Plan) -> int:
-    """The step with this number, or the one step that matches this pattern."""
-    if text.strip().isdecimal() and len(text) < 20:
-        return int(text)
-    if not text.strip().startswith("(") and text.strip().lower() not in task.domain.actions:
-        raise click.BadParameter(f"{text} is neither a step's number, nor an action of the model.")
-    pattern = parse_pattern(text, task, "step")
-    numbers = [number for number, step in enumerate(plan.steps, 1) if pattern.covers(step.action)]
-    if len(numbers) != 1:
-        raise click.BadParameter(
-            f"{text} matches {f'steps {listed(numbers)}. Give one.' if numbers else 'no step.'}"
-        )
-    return numbers[0]
-
-
-def _by_step(
-    option: str, texts: Sequence[str], read: Callable[[str], Fraction], wanted: str, task: Task, plan: Plan
-) -> dict[int, Fraction]:
-    found: dict[int, Fraction] = {}
-
-    def add(text: str) -> None:
+def _by_step(texts: Sequence[str], read: Callable[[str], Fraction], wanted: str) -> dict[str, Fraction]:
+    """The values of an option such as `--took 2=30`, by their steps as they were typed."""
+    found = {}
+    for text in texts:
         step, equals, value = text.rpartition("=")
         if not equals:
-            raise click.BadParameter(f"{text} is not a step's number and {wanted}.")
-        if (number := _step(step, task, plan)) in found:
-            raise click.BadParameter(f"step {number} is given twice.")
-        found[number] = read(value)
-
-    for text in texts:
-        _read(option, add, text)
+            raise click.BadParameter(f"{text} is not a step and {wanted}.")
+        if step in found:
+            raise click.BadParameter(f"step {step} is given twice.")
+        found[step] = read(value)
     return found

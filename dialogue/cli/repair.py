@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, models_and_plan, the_plan
+from dialogue.cli.models import Model, models_and_plan, plan_lines, the_plan, with_ids
 from dialogue.cli.news import Report, news_options
-from dialogue.cli.options import epsilon_option, finish, json_option, planner_options, tolerance_option
-from dialogue.cli.why import STATUS
-from dialogue.referee.timetable import Assignment
-from dialogue.scenario.performing import is_anonymous
+from dialogue.cli.options import (
+    EXIT_STATUS,
+    epsilon_option,
+    finish,
+    json_option,
+    planner_options,
+    tolerance_option,
+)
 from dialogue.support.clock import moment
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal
-from planning.model.plan import Plan
+from planning.model.plan import Plan, Step
+from planning.model.task import Task
 from planning.simulation.known_times import end_of_all_work
 from planning.words import listed
 
@@ -53,7 +58,9 @@ def command(
     tasks, news = models[0].finals or [model.task for model in models], report.arguments(models[0].task, plan)
     for number in news.get("fails", ()):
         if party := tasks[0].problem.known.handovers.get(plan.step(number).action):
-            raise click.UsageError(f"Step {number} is a handover of {party}. {_RECONVENE}")
+            raise click.UsageError(
+                f"Step {tasks[0].step_ids(plan)[number - 1]} is a handover of {party}. {_RECONVENE}"
+            )
     repair = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **news, **options)
     if result and result.is_private and repair.plan is None:  # Other parties may have other steps.
         repair = replace(repair, outcome="not-found", because=(*repair.because, _RECONVENE))
@@ -62,10 +69,21 @@ def command(
         to_tell = result.reasons_to_tell(repair.plan, now=news["now"], observe=news.get("observe", ()))
     finish(
         as_json,
-        lambda: repair.as_json() | (_whose_steps(repair, result, to_tell) if result else {}),
-        lambda: "\n".join(_lines(repair, result, to_tell, _how_to_ask(plan, repair.plan, news))),
-        status=STATUS[repair.outcome],
+        lambda: (
+            _data(models[0].task, plan, repair) | (_whose_steps(repair, result, to_tell) if result else {})
+        ),
+        lambda: "\n".join(_lines(models[0], plan, repair, to_tell, news)),
+        status=EXIT_STATUS[repair.outcome],
     )
+
+
+def _data(task: Task, old: Plan, repair: "Repair") -> dict[str, Any]:
+    data = with_ids(repair.as_json(), task.step_ids(old))
+    # In a plain plan file the number is the id, so the new plan's steps have no other.
+    if repair.plan and task.problem.step_ids.ids:
+        for step, step_id in zip(data["plan"]["steps"], task.step_ids(repair.plan), strict=True):
+            step["id"] = step_id
+    return data
 
 
 def _whose_steps(repair: "Repair", result: "Result", to_tell: Sequence[str]) -> dict[str, Any]:
@@ -78,36 +96,39 @@ def _whose_steps(repair: "Repair", result: "Result", to_tell: Sequence[str]) -> 
 
 
 def _lines(
-    repair: "Repair", result: "Result | None", to_tell: Sequence[str], closing: Sequence[str]
+    model: Model, old: Plan, repair: "Repair", to_tell: Sequence[str], news: dict[str, Any]
 ) -> Iterator[str]:
     """The text of the repair. If there is a plan, every other line is a comment, so the output is a plan file."""
+    task, result = model.task, model.result
     if repair.plan is None:
         yield "\n  ".join(repair.because)
         return
-    notes = [*repair.because, f"Started: {', '.join(map(str, repair.started)) or 'no step'}."]
-    names = {one.step.action: _step_name(one) for one in result.timetable} if result else {}
-    for number, old, new in repair.moved:
-        changes = [f"from {moment(old.start)} to {moment(new.start)}"] * (
-            moment(old.start) != moment(new.start)
-        )
-        if old.duration and new.duration and old.duration != new.duration:
-            changes.append(f"now lasting {approximately(new.duration)}, not {approximately(old.duration)}")
-        name = names.get(old.action, old.action)
-        notes.append(f"  moved    step {number} {name} {', '.join(changes) or 'by a moment'}")
+    ids = task.step_ids(old)
+    # The title of a handover says whose it is. Other steps have their performer added.
+    steps = result.timetable if result else ()
+    whose = {one.id: f" of {one.by}" for one in steps if one.by and one.title == str(one.step.action)}
+    notes = [*repair.because, f"Started: {', '.join(ids[n - 1] for n in repair.started) or 'no step'}."]
+    for number, before, after in repair.moved:
+        name = task.step_name(old, number) + whose.get(ids[number - 1], "")
+        notes.append(f"  moved    {name} {_how_moved(before, after)}")
     notes += [f"  added    {call}" for call in repair.added]
     notes += [f"  dropped  {call}" for call in repair.dropped]
-    end = end_of_all_work(result.task, repair.plan) if result else repair.plan.makespan
-    notes.append(f"The plan now ends at {moment(end)}.")
-    notes += _whom_it_concerns(repair.plan, result, to_tell) if result else ()
-    yield from (f"; {note}" for note in (*notes, *closing))
-    yield str(repair.plan)
+    notes.append(f"The plan now ends at {moment(end_of_all_work(task, repair.plan))}.")
+    if result:
+        notes += _whom_it_concerns(repair.plan, result, to_tell)
+    if news["took"]:
+        notes.append(_how_to_ask(task, old, repair.plan, news))
+    yield from (f"; {note}" for note in notes)
+    yield from plan_lines(task, repair.plan)
 
 
-def _step_name(assignment: Assignment) -> str:
-    """The step's action, or for another party's handover what it does, followed by its performer."""
-    step, title, by = assignment
-    name = f"({title})" if is_anonymous(step.action.name) else str(step.action)
-    return f"{name} of {by}" if by else name
+def _how_moved(old: Step, new: Step) -> str:
+    changes = []
+    if moment(old.start) != moment(new.start):
+        changes.append(f"from {moment(old.start)} to {moment(new.start)}")
+    if old.duration and new.duration and old.duration != new.duration:
+        changes.append(f"now lasting {approximately(new.duration)}, not {approximately(old.duration)}")
+    return ", ".join(changes) or "by a moment"
 
 
 def _whom_it_concerns(plan: Plan, result: "Result", to_tell: Sequence[str]) -> Iterator[str]:
@@ -125,15 +146,12 @@ def _whom_it_concerns(plan: Plan, result: "Result", to_tell: Sequence[str]) -> I
             yield f"  And {len(to_tell) - _MOST_REASONS} more, which --json has."
 
 
-def _how_to_ask(old: Plan, new: Plan | None, arguments: dict[str, Any]) -> list[str]:
-    """The options with which `check` and `timing` take the repaired plan, if it has a duration that no model has."""
+def _how_to_ask(task: Task, old: Plan, new: Plan, arguments: dict[str, Any]) -> str:
+    """The options with which `check` and `timing` take a repaired plan that has a duration which no model has."""
     from planning.timing.news import News
 
-    if new is None or not arguments["took"]:
-        return []
-    news = News.of(**arguments).carried(old, new)
-    options = "".join(
-        f" --took {number}={decimal(duration)}" for number, duration in sorted(news.took.items())
-    )
-    options += "".join(f" --starts {number}={decimal(time)}" for number, time in sorted(news.starts.items()))
-    return [f"To ask about this plan, add --now {decimal(news.now)}{options}"]
+    news, ids = News.about(task, old, **arguments).carried(old, new), task.step_ids(new)
+    options = [f"--now {decimal(news.now)}"]
+    for option, times in (("--took", news.took), ("--starts", news.starts)):
+        options += [f"{option} {ids[number - 1]}={decimal(time)}" for number, time in sorted(times.items())]
+    return f"To ask about this plan, add {' '.join(options)}"

@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, with_ids
 from dialogue.cli.news import Report, deadline_option, news_options
-from dialogue.cli.options import epsilon_option, finish, json_option, seed_option, time, tolerance_option
+from dialogue.cli.options import (
+    epsilon_option,
+    finish,
+    json_option,
+    log_option,
+    seed_option,
+    time,
+    tolerance_option,
+)
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, rounded
 from planning.model.uncertain import DurationRange
@@ -50,7 +58,7 @@ def _svg(_context: click.Context, _option: click.Parameter, path: str | None) ->
     multiple=True,
     metavar="STEP=LOW..HIGH",
     callback=_ranges,
-    help="STEP is a number or a pattern. LOW..LIKELIEST..HIGH gives a peak. May be repeated.",
+    help="STEP is an id, a number or a pattern. LOW..LIKELIEST..HIGH gives a peak. May be repeated.",
 )
 @deadline_option
 @news_options()
@@ -59,6 +67,7 @@ def _svg(_context: click.Context, _option: click.Parameter, path: str | None) ->
 @click.option("--plot", metavar="FILE.svg", callback=_svg, help="Write the spread of the plan's end.")
 @tolerance_option
 @epsilon_option
+@log_option
 @json_option
 def command(
     models: Sequence[Model],
@@ -73,7 +82,7 @@ def command(
     With --scenario or --result, the agents' uncertain durations and differing estimates are varied too.
     Any answer has the status 0. It is 1 if the plan is wrong in more than its times.
     """
-    from dialogue.display.risk import is_uncertain, step_names
+    from dialogue.display.risk import is_uncertain
     from planning.timing import NoSchedule
     from planning.uncertainty.assessment import risk, worst_of
 
@@ -93,27 +102,25 @@ def command(
         finish(as_json, lambda: data, lambda: "\n  ".join(because), status=1)
     worst = worst_of(risks)
     if plot:
-        write_risk_plot(worst, plot, models[0].titles)
+        write_risk_plot(worst, plot)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
-    names = step_names(worst, models[0].titles)
     finish(
         as_json,
-        lambda: by_agent(models, [each.as_json() for each in risks]) | worst.as_json(),
-        lambda: "\n\n".join(
-            head + "\n".join(_lines(r, names)) for head, r in zip(headings, risks, strict=True)
-        ),
+        lambda: with_ids(by_agent(models, [each.as_json() for each in risks]) | worst.as_json(), worst.ids),
+        lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, risks, strict=True)),
     )
 
 
-def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
+def _lines(risk: "Risk") -> Iterator[str]:
     from dialogue.display.risk import chance_sentences
 
+    ids, names = risk.ids, risk.titles
     verdict, *reasons = risk.because
     doubt = ", not proved" if risk.guarantee != "none" and not risk.proved else ""
     yield f"Guarantee: {risk.guarantee}{doubt}. {verdict}"
     yield from (f"  {reason}" for reason in reasons)
     if risk.narrowed:
-        ranges = (f"step {number} took {_inside(own)}" for number, own in risk.narrowed.items())
+        ranges = (f"step {ids[number - 1]} took {_inside(own)}" for number, own in risk.narrowed.items())
         yield f"  There would be a guarantee if {listed(ranges)}."
     yield f"\n{chance_sentences(risk)}"
     ends = (f"{percent}% by {moment(end)}" for percent, end in risk.round_percentiles.items())
@@ -122,10 +129,13 @@ def _lines(risk: "Risk", names: Sequence[str]) -> Iterator[str]:
         yield "\nThe steps that matter most, by the correlation of their durations:"
         yield "  step  with the end  with failure"
         for step in steps:
+            takes = f"{names[step.step - 1]} takes {step.range}"
             failure = f"{step.on_failure:.2f}" if 0 < risk.on_time < 1 else ""
-            yield f"  {step.step:4}  {step.on_end:12.2f}  {failure:>12}  {names[step.step - 1]} takes {step.range}"
-    rows = [f"{n:4}  {moment(start):>8}  {names[n - 1]}" for n, start in enumerate(risk.safe_starts, 1)]
-    rows += [f"{rule.step:4}  {names[rule.step - 1]} {_rule(rule)}" for rule in risk.rules]
+            yield f"  {ids[step.step - 1]:>4}  {step.on_end:12.2f}  {failure:>12}  {takes}"
+    rows = [
+        f"{ids[n - 1]:>4}  {moment(start):>8}  {names[n - 1]}" for n, start in enumerate(risk.safe_starts, 1)
+    ]
+    rows += [f"{ids[rule.step - 1]:>4}  {names[rule.step - 1]} {_rule(rule, ids)}" for rule in risk.rules]
     if rows:
         safe = "always safe" if risk.proved else "safe, as far as that goes"
         yield "\nThe rule for each step:" if risk.rules else f"\nStart times that are {safe}:"
@@ -140,16 +150,14 @@ def _inside(own: DurationRange) -> DurationRange:
     return DurationRange(low, high) if own.width >= 2 else own
 
 
-def _rule(rule: "StepRule") -> str:
-    parts = [f"it is {moment(rule.not_before)}"] * bool(rounded(rule.not_before)) + list(
-        map(_wait, rule.waits)
-    )
+def _rule(rule: "StepRule", ids: Sequence[str]) -> str:
+    parts = [f"it is {moment(rule.not_before)}"] if rounded(rule.not_before) else []
+    parts += [_wait(wait, ids[wait.step - 1]) for wait in rule.waits]
     return f"{rule.moment}s as soon as {listed(parts, 20)}" if parts else f"{rule.moment}s at once"
 
 
-def _wait(wait: "Wait") -> str:
-    event = f"step {wait.step} has {wait.moment}ed"
+def _wait(wait: "Wait", step_id: str) -> str:
     if not rounded(wait.lag):
-        return event
-    passed = f"{approximately(wait.lag)} has passed since step {wait.step} {wait.moment}ed"
+        return f"step {step_id} has {wait.moment}ed"
+    passed = f"{approximately(wait.lag)} has passed since step {step_id} {wait.moment}ed"
     return f"either {passed} or that step has ended" if wait.or_its_end else passed

@@ -1,14 +1,13 @@
 """`planmoot timing`: every step's window, the critical path and a Gantt chart."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, with_ids
 from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
@@ -18,6 +17,7 @@ from dialogue.cli.options import (
     epsilon_option,
     finish,
     json_option,
+    log_option,
     seed_option,
     time_limit_option_with,
     tolerance_option,
@@ -25,7 +25,7 @@ from dialogue.cli.options import (
 from dialogue.cli.windows import window_lines
 from dialogue.support.clock import moment
 from planning.limits import COMMAND, TimeLimit
-from planning.model.plan import Call, Plan
+from planning.model.plan import Plan, same_steps
 from planning.simulation.known_times import end_of_all_work
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from planning.ordering.best_order import BestOrder
 
 
-class _Result(NamedTuple):
+class _Timing(NamedTuple):
     """The timing of the plan in one model, in its own order or in the `best` one.
 
     If there is no `schedule`, `because` says why, and `proved` says whether none exists.
@@ -60,6 +60,7 @@ class _Result(NamedTuple):
 @chart_option
 @tolerance_option
 @epsilon_option
+@log_option
 @json_option
 def command(
     models: Sequence[Model],
@@ -97,7 +98,7 @@ def command(
     if chart:
         _draw(chart, plan, models, results)
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
-    lines = partial(_best_order_lines if any_order else _lines, titles=models[0].titles)
+    lines = _best_order_lines if any_order else _own_order_lines
     failed = [result for result in results if not result.schedule]
     is_open = any_order and not all(result.proved for result in failed)
     finish(
@@ -108,7 +109,7 @@ def command(
     )
 
 
-def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Result]) -> None:
+def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Timing]) -> None:
     from dialogue.report.render import write_chart
 
     charts: dict[str, Schedule | Plan] = {}
@@ -119,17 +120,17 @@ def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Res
     write_chart(charts, path)
 
 
-def _in_own_order(model: Model, plan: Plan, options: ScheduleOptions) -> _Result:
+def _in_own_order(model: Model, plan: Plan, options: ScheduleOptions) -> _Timing:
     run = check(model.task, plan, options.tolerance)
     try:
-        return _Result(run, schedule_of(run, options))
+        return _Timing(run, schedule_of(run, options))
     except NoSchedule as error:
-        return _Result(run, None, error.because, error.proved)
+        return _Timing(run, None, error.because, error.proved)
 
 
 def _in_best_order(
     models: Sequence[Model], plan: Plan, options: ScheduleOptions, limit: TimeLimit, seed: int
-) -> Iterator[_Result]:
+) -> Iterator[_Timing]:
     """The best order in each model. After Ctrl-C the remaining models get no time for a search."""
     from tqdm import tqdm
 
@@ -152,31 +153,26 @@ def _in_best_order(
             except OrderInterrupted as interruption:
                 best, is_interrupted = interruption.best, True
             except NoSchedule as error:
-                yield _Result(run, None, error.because, error.proved)
+                yield _Timing(run, None, error.because, error.proved)
                 continue
-        yield _Result(run, None, best.because, best.proved, best)
+        yield _Timing(run, None, best.because, best.proved, best)
 
 
-def _with_windows(result: _Result, options: ScheduleOptions) -> _Result:
+def _with_windows(result: _Timing, options: ScheduleOptions) -> _Timing:
     if not result.best:
         return result
-    run = check(result.run.task, result.best.witness, options.tolerance)
+    # In the new order each step keeps its id. In a plain plan file, that is its number there.
+    task, given = result.run.task, result.run.plan
+    ids = replace(task.problem.step_ids, steps=given.steps, ids=task.step_ids(given))
+    run = check(task.with_problem(step_ids=ids), result.best.witness, options.tolerance)
     return result._replace(schedule=schedule_of(run, options))
-
-
-def _given_numbers(given: Plan, witness: Plan) -> list[int]:
-    """For each step of the witness, its number in the given plan. Steps of one action keep their order."""
-    numbers: dict[Call, deque[int]] = defaultdict(deque)
-    for place, step in enumerate(given.steps, 1):
-        numbers[step.action].append(place)
-    return [numbers[step.action].popleft() for step in witness.steps]
 
 
 def _steps(schedule: Schedule) -> list[dict[str, Any]]:
     return [vars(w) | {"action": str(w.action), "gaps": schedule.gaps(w.step)} for w in schedule.windows]
 
 
-def _data(result: _Result, any_order: bool) -> dict[str, Any]:
+def _data(result: _Timing, any_order: bool) -> dict[str, Any]:
     run, schedule, because, proved, best = result
     data = {
         "valid": run.valid,
@@ -193,45 +189,41 @@ def _data(result: _Result, any_order: bool) -> dict[str, Any]:
         data |= {
             "shortest": best.shortest if best else None,
             "witness": str(best.witness) if best else None,
-            "given_steps": _given_numbers(run.plan, best.witness) if best else (),
+            "given_steps": list(same_steps(best.witness, run.plan).values()) if best else (),
             "lower_bound": best.lower_bound if best else None,
             "proved": proved,
             "pinned": best.pinned if best else (),
         }
-    return data
+    return with_ids(data, run.task.step_ids(run.plan))
 
 
-def _lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
-    yield from _own_order_lines(result, titles)
-    if result.schedule and result.schedule.pin_notes:
-        yield from ("", *result.schedule.pin_notes)
-
-
-def _own_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
-    run, schedule, because, *_ = result
-    known = run.task.problem.known
-    if schedule and (known.now or known.took or known.not_before):
-        started = listed(sorted(schedule.encoding.options.started), 12)
-        yield f"It is now {moment(known.now)}. Started: {started or 'no step'}."
-        yield f"In its own order the plan can end at {moment(schedule.shortest)} at the earliest.\n"
-        yield from window_lines(schedule, titles)
-        return
-    yield from _faults(run)
+def _own_order_lines(result: _Timing) -> Iterator[str]:
+    run, schedule, known = result.run, result.schedule, result.run.task.problem.known
     if schedule is None:
+        yield from _faults(run)
         told = {fault.message for fault in run.faults}
         hint = () if faults_of(run, *UNUSABLE_STEP) else (ANY_ORDER_HINT,)
-        yield "\n  ".join([*(sentence for sentence in because if sentence not in told), *hint])
+        yield "\n  ".join([*(sentence for sentence in result.because if sentence not in told), *hint])
+        return
+    shortest = f"can end at {moment(schedule.shortest)} at the earliest.\n"
+    if known.now or known.took or known.not_before:
+        started = (schedule.window(number).id for number in sorted(schedule.encoding.options.started))
+        yield f"It is now {moment(known.now)}. Started: {listed(started, 12) or 'no step'}."
+        yield f"In its own order the plan {shortest}"
+        yield from window_lines(schedule)
     elif not run.valid:
+        yield from _faults(run)
         yield f"Only its times are wrong. This schedule mends them:\n\n{schedule.earliest}"
     elif not run.plan.steps:
         yield "The plan has no steps."
     else:
-        shortest = f"In its own order it can end at {moment(schedule.shortest)} at the earliest."
-        yield f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. {shortest}\n"
-        yield from window_lines(schedule, titles)
+        yield f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. In its own order it {shortest}"
+        yield from window_lines(schedule)
+    if schedule.pin_notes:
+        yield from ("", *schedule.pin_notes)
 
 
-def _best_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[str]:
+def _best_order_lines(result: _Timing) -> Iterator[str]:
     run, schedule, because, _, best = result
     yield from _faults(run)
     if not schedule or not best:
@@ -242,7 +234,7 @@ def _best_order_lines(result: _Result, titles: Mapping[Call, str]) -> Iterator[s
         given = f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. " if run.valid else ""
         yield f"{given}Its steps can end at {moment(best.shortest)}, in this order:\n\n{best.witness}"
         yield from (*because, "")
-        yield from window_lines(schedule, titles, _given_numbers(run.plan, best.witness))
+        yield from window_lines(schedule)
 
 
 def _faults(run: Run) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The windows of a schedule as text: a table, the critical path and a chart."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 
 from dialogue.support.clock import latest_moment, moment, window_text
@@ -11,27 +11,21 @@ from planning.timing.flexibility import Schedule, Window
 _CHART_WIDTH, _MOST_GAPS = 50, 6
 
 
-def window_lines(
-    schedule: Schedule, titles: Mapping[Call, str], given_numbers: Sequence[int] = ()
-) -> Iterator[str]:
-    """The lines of text, with `titles` in place of some actions.
-
-    For a plan that was reordered, `given_numbers` has the number that each step had before.
-    """
-    yield from _table(schedule.windows, titles, given_numbers)
+def window_lines(schedule: Schedule) -> Iterator[str]:
+    trace = schedule.encoding.trace
+    title = trace.task.problem.step_ids.title
+    yield from _table(schedule.windows, title)
     yield from _gaps(schedule)
-    yield f"\nCritical path: {', '.join(map(str, schedule.critical_path)) or 'none'}\n"
-    yield from _chart(schedule, titles)
+    yield f"\nCritical path: {', '.join(trace.ids[number - 1] for number in schedule.critical_path) or 'none'}\n"
+    yield from _chart(schedule, title)
 
 
-def _table(
-    windows: Sequence[Window], titles: Mapping[Call, str], given_numbers: Sequence[int]
-) -> Iterator[str]:
+def _table(windows: Sequence[Window], title: Callable[[Call], str]) -> Iterator[str]:
     rows: list[tuple[str, ...]] = [("step", "action", "start", "can start", "can end", "can last", "slack")]
     rows += [
         (
-            str(w.step),
-            titles.get(w.action, str(w.action)),
+            w.id,
+            title(w.action),
             moment(w.start),
             _range(w.earliest_start, w.latest_start),
             _range(w.earliest_end, w.latest_end),
@@ -40,14 +34,12 @@ def _table(
         )
         for w in windows
     ]
-    if given_numbers:
-        rows = [(*row, str(was)) for row, was in zip(rows, ("was step", *given_numbers), strict=True)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for step, *cells in rows:
         yield "  ".join([step.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
 
 
-def _chart(schedule: Schedule, titles: Mapping[Call, str]) -> Iterator[str]:
+def _chart(schedule: Schedule, title: Callable[[Call], str]) -> Iterator[str]:
     """A text chart of the earliest schedule, with each step's slack drawn after the step."""
     span = schedule.shortest or Fraction(1)
 
@@ -60,7 +52,7 @@ def _chart(schedule: Schedule, titles: Mapping[Call, str]) -> Iterator[str]:
         left = min(column(w.earliest_start), _CHART_WIDTH - 1)
         bar = (" " * left).ljust(max(column(w.earliest_end), left + 1), "=" if w.slack else "#")
         bar = bar.ljust(column(w.earliest_end + w.slack), ".")
-        yield f"{w.step:4} |{bar:{_CHART_WIDTH}}| {titles.get(w.action, w.action)}"
+        yield f"{w.id:>4} |{bar:{_CHART_WIDTH}}| {title(w.action)}"
     yield "      at the earliest: # a critical step, = another step, . its slack"
 
 
@@ -75,7 +67,7 @@ def _gaps(schedule: Schedule) -> Iterator[str]:
         if len(texts) > _MOST_GAPS:
             texts[_MOST_GAPS - 1 :] = [f"in {len(texts) - _MOST_GAPS + 1} later gaps, which --json has"]
         if texts:
-            lines.append(f"Step {window.step} cannot start {', or '.join(texts)}.")
+            lines.append(f"Step {window.id} cannot start {', or '.join(texts)}.")
     yield from ["", *lines] if lines else []
 
 

@@ -55,7 +55,8 @@ def plan_risk(task: Task, plan: Plan, agreed_end: Fraction, titles: Mapping[Call
 
 
 def step_names(risk: "Risk", titles: Mapping[Call, str]) -> list[str]:
-    return [titles.get(action, str(action)) for action in risk.actions]
+    named = {str(action): title for action, title in titles.items()}
+    return [named.get(title, title) for title in risk.titles]
 
 
 def percentage(share: float, may_be_all: bool) -> str:

@@ -1,6 +1,5 @@
 """The plot of a risk: when the plan ends, and which steps matter most."""
 
-from collections.abc import Mapping
 from io import StringIO
 from textwrap import fill
 
@@ -15,7 +14,6 @@ from dialogue.report.render import safe_text
 from dialogue.support.clock import shown_clock
 from planning.files import PathLike
 from planning.model.numbers import exact
-from planning.model.plan import Call
 from planning.outputs import write_file
 from planning.uncertainty.assessment import Risk
 from planning.words import listed
@@ -26,8 +24,8 @@ _MOST_STEPS, _LONGEST_LINE = 8, 48
 _WORKS, _FAILS = "#3b6fb6", "#d1603d"
 
 
-def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | None = None) -> None:
-    """Write the spread of the plan's end, and the steps that matter most, as SVG. `titles` stand in for actions.
+def write_risk_plot(risk: Risk, path: PathLike) -> None:
+    """Write the spread of the plan's end, and the steps that matter most, as SVG.
 
     >>> from pathlib import Path
     >>> from planning import parse_plan, parse_task, risk
@@ -51,7 +49,7 @@ def write_risk_plot(risk: Risk, path: PathLike, titles: Mapping[Call, str] | Non
         figure = Figure(figsize=(7.5, sum(heights)), layout="constrained")
         upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
         _ends(upper.subplots(), risk)
-        _influences(lower.subplots(), risk, titles or {})
+        _influences(lower.subplots(), risk)
         figure.savefig(picture := StringIO(), format="svg", metadata={"Date": None, "Title": "planmoot risk"})
     write_file(path, picture.getvalue(), SIGNATURE)
 
@@ -73,7 +71,7 @@ def _ends(axes: Axes, risk: Risk) -> None:
     axes.figure.legend(loc="outside right center", frameon=False)
 
 
-def _influences(axes: Axes, risk: Risk, titles: Mapping[Call, str]) -> None:
+def _influences(axes: Axes, risk: Risk) -> None:
     steps = risk.steps[:_MOST_STEPS]
     places, has_failures = np.arange(len(steps)), 0 < risk.on_time < 1
     height = 0.36 if has_failures else 0.6
@@ -88,7 +86,7 @@ def _influences(axes: Axes, risk: Risk, titles: Mapping[Call, str]) -> None:
         axes.barh(
             places + height / 2, [s.on_failure for s in steps], height, color=_FAILS, label="with failure"
         )
-    labels = (safe_text(f"{step.step} {titles.get(step.action, step.action)}") for step in steps)
+    labels = (safe_text(f"{risk.ids[step.step - 1]} {risk.titles[step.step - 1]}") for step in steps)
     axes.set_yticks(places, [fill(text, _LONGEST_LINE, max_lines=2, placeholder=" …") for text in labels])
     axes.set_ylim(len(steps) - 0.4, -0.6)
     axes.set_xlim(right=1)

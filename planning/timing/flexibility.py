@@ -12,6 +12,7 @@ from planning.garbage_collection import collector_paused
 from planning.model.graphs import closure
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
+from planning.model.step_ids import StepReference
 from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
@@ -19,6 +20,7 @@ from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import times_of, widths
 from planning.timing.network import Gap, Ticks, between
 from planning.timing.proofs import has_clear_order, has_pins, lasting_faults
+from planning.timing.references import step_number
 from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import FINISH, end, start, step_of, trace_of
 from planning.timing.wording import pin_notes, sentences
@@ -58,6 +60,7 @@ class Window:
     min_duration: Fraction
     max_duration: Fraction | None
     slack: Fraction
+    id: str
 
 
 class Schedule:
@@ -112,39 +115,41 @@ class Schedule:
                 bound(late[end(n)]),
                 *flexible.get(n, encoding.spans[n - 1]),
                 time(self._slacks[n - 1]),
+                encoding.trace.ids[n - 1],
             )
             for n, step in enumerate(self.plan.steps, 1)
         )
 
-    def window(self, step: int) -> Window:
-        """The window of the step with this number."""
-        self.plan.step(step)
-        return self.windows[step - 1]
+    def window(self, step: StepReference) -> Window:
+        """The window of the step with this number or id."""
+        return self.windows[self._number(step) - 1]
 
-    def gaps(self, step: int) -> list[tuple[Fraction, Fraction]]:
+    def _number(self, step: StepReference) -> int:
+        return step_number(self.encoding.trace.task, self.plan, step)
+
+    def gaps(self, step: StepReference) -> list[tuple[Fraction, Fraction]]:
         """The times inside the step's window at which it cannot start, as open intervals.
 
         There are such times if it, or a step that is tied to it, needs a fact that comes and goes.
         """
-        self.plan.step(step)
+        step = self._number(step)
         network, time = self.encoding.network, self.encoding.time
         if not network.choices or network.earliest.times[start(step)] == network.latest[start(step)]:
             return []
         return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times_of(network, start(step)))]
 
-    def waits_for(self, step: int) -> list[int]:
-        """The steps that must start or end before this step starts.
+    def waits_for(self, step: StepReference) -> list[int]:
+        """The numbers of the steps that must start or end before this step starts.
 
         A step is left out if another step of the result already waits for it.
         """
-        self.plan.step(step)
         ranks, points = self.encoding.network.ranks, range(start(1), end(len(self.plan.steps)) + 1)
-        direct = [start(step)]
+        direct = self._before(start(self._number(step)))
         for point in direct:
-            direct += (
-                self._before(point) if point == start(step) or point >= len(self.encoding.printed) else []
-            )
-        awaited = {point for point in direct[1:] if point in points}
+            # An extra point of the network only stands for the points before it.
+            if point >= len(self.encoding.printed):
+                direct.extend(self._before(point))
+        awaited = {point for point in direct if point in points}
         floor = min((ranks[point] for point in awaited), default=0)
 
         def earlier(point: int) -> list[int]:

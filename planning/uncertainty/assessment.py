@@ -15,11 +15,11 @@ from planning.model.known_times import KnownTimes
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
-from planning.model.uncertain import DurationRange, Uncertain, ranges_in
-from planning.pddl.fragments import parse_pattern
+from planning.model.uncertain import DurationRange, ranges_in
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.findings import fault_messages
+from planning.timing.references import matching_steps
 from planning.timing.trace import FINISH, start, step_of
 from planning.uncertainty.dispatch import Array, Dispatcher
 from planning.uncertainty.guarantee import Guarantee, narrowed
@@ -27,7 +27,7 @@ from planning.uncertainty.links import Choice
 from planning.uncertainty.private_work import with_private_work
 from planning.uncertainty.spread import Spread, spread_of
 from planning.uncertainty.varied_plan import StepRule, VariedPlan
-from planning.words import listed
+from planning.words import capital, listed
 
 OUTCOMES, MAX_OUTCOMES = 20_000, 10_000_000
 PERCENTILES = (5, 25, 50, 75, 95)
@@ -70,7 +70,7 @@ class Risk:
     guarantee, if any were found. `ends` and `valid` have an item for each of the random outcomes.
 
     The uncertain durations and the private limits of the parties in `left_out` are not known, so nothing is `proved`.
-    `actions` has the action of each step. Other parties' private steps come after the plan's own.
+    `ids` and `titles` name each step. Other parties' private steps come after the plan's own.
     """
 
     guarantee: Guarantee
@@ -86,7 +86,8 @@ class Risk:
     breaking: Mapping[int, Sequence[Fraction]] = field(default_factory=dict)
     narrowed: Mapping[int, DurationRange] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
-    actions: tuple[Call, ...] = field(default=(), repr=False)
+    ids: Sequence[str] = field(default=(), repr=False)
+    titles: Sequence[str] = field(default=(), repr=False)
 
     @property
     def on_time(self) -> float:
@@ -146,8 +147,8 @@ def risk(
 ) -> Risk:
     """What can be promised of the plan if the world chooses some of its durations.
 
-    `vary` maps a step's number, or a pattern of steps, to `(shortest, longest)` or `(shortest, likeliest, longest)`.
-    A later entry overrules an earlier one, and all overrule the uncertain durations that a scenario has given the task.
+    `vary` maps a step's number or id, or a pattern of steps, to `(shortest, longest)` or
+    `(shortest, likeliest, longest)`. A later entry overrules an earlier one, and all overrule the task's own ranges.
     Raises `UsageError` if the plan is wrong in more than its times.
 
     >>> from planning import parse_plan, parse_task
@@ -211,16 +212,14 @@ def _ranges(task: Task, plan: Plan, vary: Varied) -> Iterator[tuple[int, Duratio
         own = DurationRange(*map(exact, (numbers[0], numbers[-1], *numbers[1:-1])))
         if own.fault:
             raise UsageError(f"For {name}, {own.fault}")
-        if isinstance(steps, int):
-            if plan.step(steps).duration is None:
-                raise UsageError(
-                    f"Step {steps} {plan.step(steps).action} is instantaneous, so it has no duration to vary."
-                )
-            yield steps, own
-        elif found := ranges_in(plan, [Uncertain(parse_pattern(steps, task, "vary"), own)]):
-            yield from found.items()
-        else:
+        matching = matching_steps(task, plan, steps)
+        lasting = [number for number in matching if plan.step(number).duration is not None]
+        if len(matching) == 1 and not lasting:
+            name = capital(task.step_name(plan, matching[0]))
+            raise UsageError(f"{name} is instantaneous, so it has no duration to vary.")
+        if not lasting:
             raise UsageError(f"No step with a duration matches {steps}.")
+        yield from ((number, own) for number in lasting)
 
 
 @collector_paused()
@@ -247,7 +246,8 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         spread.ends,
         spread.valid,
         varied.deadline,
-        actions=tuple(step.action for step in encoding.trace.steps),
+        ids=encoding.trace.ids,
+        titles=[encoding.trace.task.problem.step_ids.title(step.action) for step in encoding.trace.steps],
     )
     if control.conflict:
         pairs = zip(links, narrowed(varied.uncertain, control.conflict) or links, strict=True)
@@ -261,8 +261,8 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
     if varied.needs_simulation:
         used = (
-            f"uses the duration of step {listed(own)}"
-            if (own := varied.used_durations)
+            f"uses the duration of step {listed(found.ids[n - 1] for n in varied.used_durations)}"
+            if varied.used_durations
             else "changes continuously"
         )
         note = f"The model {used}, so this rests on {len(spread.ends):,} simulations."
@@ -304,7 +304,7 @@ class _Trial:
         if faults := fault_messages(encoding.simulate(ticks), encoding.options):
             steps = encoding.steps(ticks)
             cases = (
-                f"step {n} takes {decimal(steps[n - 1].end - steps[n - 1].start, 3)}"
+                f"step {encoding.trace.ids[n - 1]} takes {decimal(steps[n - 1].end - steps[n - 1].start, 3)}"
                 for n in self._varied.ranges
             )
             self._faults = self._faults or [f"It breaks if {listed(cases)}.", *faults[:3]]
