@@ -1,5 +1,6 @@
 """Reading and writing text files."""
 
+import json
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import webencodings
 
@@ -54,6 +55,14 @@ def read_text(path: PathLike) -> str:
     if "\0" in text:
         raise InputError(Place(str(path)), "the file is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def read_json(path: PathLike) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        place = Place(str(path), getattr(error, "lineno", 1), getattr(error, "colno", 1))
+        raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
 
 
 def decoded(content: bytes) -> str:

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from dialogue.experiment.rows import HEADER, Row, RunSettings, read_rows, row_text
 from planning.errors import InputError, Place, UsageError
-from planning.files import read_text, write_text
+from planning.files import read_json, write_text
 from planning.outputs import check_file
 
 FORMAT = 1
@@ -85,10 +85,7 @@ def open_runs_file(
 
 
 def _read_inputs(inputs_file: Path) -> dict[str, str]:
-    try:
-        match json.loads(read_text(inputs_file)):
-            case {"format": version, "inputs": dict(inputs)} if version == FORMAT:
-                return inputs
-    except ValueError:
-        pass
+    match read_json(inputs_file):
+        case {"format": version, "inputs": dict(inputs)} if version == FORMAT:
+            return inputs
     raise InputError(Place(str(inputs_file)), f"this is not a list of inputs in format {FORMAT}.")
