@@ -13,8 +13,6 @@ from planning.pddl.plans import read_plan
 if TYPE_CHECKING:
     from planning.contrast import Contrast
 
-STATUS = EXIT_STATUS
-
 
 @click.command("why")
 @planner_options

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, read_text
+from planning.files import PathLike, read_json
 from planning.library.library import Library, Stopped, stored_findings, with_findings
 from planning.outputs import OutputFolder
 from planning.pddl.plans import read_plan
@@ -64,13 +64,7 @@ def read_library(path: PathLike) -> Library:
 
 
 def _read_index(index: Path) -> tuple[list[dict[str, str]], dict[str, Any]]:
-    try:
-        content = json.loads(read_text(index))
-    except json.JSONDecodeError as error:
-        place = Place(str(index), error.lineno, error.colno)
-        raise InputError(place, f"this is not JSON: {error.msg.lower()}.") from None
-    except (RecursionError, ValueError):
-        content = None
+    content = read_json(index)
     match content:
         case {"format": int(version)} if version != FORMAT:
             cause = f"this index has format {version}, and this planmoot reads format {FORMAT}."
