@@ -82,6 +82,7 @@ class BeliefBase:
         levels = sorted({0, *(self._level[number] for number in pool)})
         self._settle(pool)
         tried = set()
+        # Look for an acceptable argument, then for one that is not rejected, then for any.
         for barred in (self._exposed, self._refuted, {}):
             for level in levels:
                 usable = frozenset(n for n in pool if self._level[n] <= level < barred.get(n, inf))
@@ -106,15 +107,6 @@ class BeliefBase:
         exposed = any(self._exposed.get(number, inf) <= argument.level for number in premises)
         return "undecided" if exposed else "acceptable"
 
-    def undercuts(self, attacker: Argument, target: Argument) -> bool:
-        """Whether the attacker's conclusion is equivalent to the negation of one of the target's premises."""
-        differences = (Formula("<->", (attacker.conclusion, premise)) for premise in target.support)
-        return any(not self._prover.consistent([self._prover.number(formula)]) for formula in differences)
-
-    def strongly_undercuts(self, attacker: Argument, target: Argument) -> bool:
-        """Whether the attacker undercuts the target, and the target does not have a firmer level."""
-        return attacker.level <= target.level and self.undercuts(attacker, target)
-
     def objections(self, target: Argument) -> Iterator[Argument]:
         """For each premise, the best argument against it, if that is firm enough and is not rejected."""
         for premise in sorted(target.support):
@@ -137,6 +129,7 @@ class BeliefBase:
         that the safe beliefs contradict is refuted. The safe beliefs are always consistent.
         """
         prover, threats = self._prover, dict[int, Group]()
+        # Gather the beliefs that threaten these, those that threaten them, and so on. Skip those settled before.
         pending = set(beliefs & self._conflicting)
         while pending:
             if (number := pending.pop()) not in threats and number not in self._threats:
@@ -146,6 +139,7 @@ class BeliefBase:
         harmless: dict[int, Group] = {}
 
         def is_exposed(number: int, standing: set[int]) -> bool:
+            """Whether the standing beliefs argue against this one. A pool that did not is not searched again."""
             pool = threats[number] & standing
             if harmless.get(number) != pool and next(prover.refutations(number, pool), None) is not None:
                 return True
@@ -159,13 +153,8 @@ class BeliefBase:
                 standing = {n for n in present if self._refuted.get(n, inf) > level}
                 exposed = {n for n in threats if n not in self._exposed and is_exposed(n, standing)}
                 safe = {n for n in present - exposed if self._exposed.get(n, inf) > level}
-                refuted = [
-                    n
-                    for n in threats
-                    if n not in safe
-                    and n not in self._refuted
-                    and not prover.consistent(threats[n] & safe | {n})
-                ]
+                in_doubt = (n for n in threats if n not in safe and n not in self._refuted)
+                refuted = [n for n in in_doubt if not prover.consistent(threats[n] & safe | {n})]
                 if not refuted:
                     break
                 self._refuted.update(dict.fromkeys(refuted, level))

@@ -74,6 +74,7 @@ class Prover:
             return self._encode(parts[0], not sign, definitions, names)
         if head == "<->":
             return [clause(parts[0], side) + clause(parts[1], side != sign) for side in (True, False)]
+        # An implication is a disjunction whose first part is negated. A false disjunction is a conjunction.
         signed = [(part, sign != (head == "->" and index == 0)) for index, part in enumerate(parts)]
         if (head == "and") == sign:
             return [clause(*pair) for pair in signed]
@@ -144,6 +145,7 @@ class Prover:
                 branches.pop()
                 continue
             pool, kept = branch
+            # A known conflict fits if only the formula itself is outside the pool. That saves a call of the solver.
             conflict = next((known for known in self._known[number] if len(known - pool) == 1), None)
             if conflict is None or kept:
                 pool = self.relevant_to(number, pool)

@@ -141,7 +141,7 @@ class _Parser:
         parts = [self.formula(rank + 1, depth)]
         while self.take(head):
             arrow = head.endswith(">")
-            parts.append(self.formula(rank + (not arrow), depth + arrow))
+            parts.append(self.formula(rank, depth + 1) if arrow else self.formula(rank + 1, depth))
         return Formula(head, tuple(parts)) if len(parts) > 1 else parts[0]
 
     def unit(self, depth: int) -> Formula:

@@ -21,11 +21,12 @@ def grounded_labelling(arguments: Collection[int], attacks: Iterable[tuple[int, 
         attackers_left[target] += 1
     labels: dict[int, Label] = dict.fromkeys(arguments, "undecided")
     accepted = [argument for argument, count in attackers_left.items() if not count]
-    for argument in accepted:
+    for argument in accepted:  # The list grows as more arguments lose their last attacker.
         labels[argument] = "in"
         for defeated in (target for target in targets[argument] if labels[target] != "out"):
             labels[defeated] = "out"
             for defended in targets[defeated]:
                 attackers_left[defended] -= 1
-                accepted += [] if attackers_left[defended] else [defended]
+                if not attackers_left[defended]:
+                    accepted.append(defended)
     return labels

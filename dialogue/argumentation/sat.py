@@ -38,7 +38,7 @@ def inconsistent_groups(
     for place, clauses in enumerate(groups.values()):
         for literals in clauses:
             given.append(_Clause(list(literals), 1 << place))
-    search = _Search(spend)
+    search = _Solver(spend)
     conflicts = _FIRST_RESTART
     while not search.run(given, conflicts):
         conflicts = int(conflicts * _RESTART_GROWTH)
@@ -47,7 +47,7 @@ def inconsistent_groups(
     return {name for place, name in enumerate(groups) if search.refuted_by >> place & 1}
 
 
-class _Search:
+class _Solver:
     """Conflict-driven clause learning with two watched literals, as in MiniSat."""
 
     def __init__(self, spend: Callable[[int], None]) -> None:

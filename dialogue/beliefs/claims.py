@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import groupby
+from operator import itemgetter
 from typing import Literal, TypeAlias
 
 from dialogue.beliefs.belief import Belief
@@ -43,14 +45,16 @@ def belief_in(task: Task, about: str) -> Belief:
     if isinstance(subject, str):
         action = task.domain.actions.get(subject)
         return Belief(about, digest(action), definition=action_text(action)) if action else Belief(about)
-    changes = [f"{_word(t.value)} from {number_text(t.time)}" for t in task.timelines.get(subject, ())]
+    changes = [f"{claim_word(t.value)} from {number_text(t.time)}" for t in task.timelines.get(subject, ())]
     if isinstance(subject, Fluent):
         value = task.problem.values.get(subject)
-        return Belief(about, ", ".join([_word(value), *changes]) if changes or value is not None else None)
+        return Belief(
+            about, ", ".join([claim_word(value), *changes]) if changes or value is not None else None
+        )
     is_known = subject.name in task.domain.predicates and all(arg in task.objects for arg in subject.args)
     if not is_known or task.domain.is_derived(subject):
         return Belief(about)
-    return Belief(about, ", ".join([_word(subject in task.problem.facts), *changes]))
+    return Belief(about, ", ".join([claim_word(subject in task.problem.facts), *changes]))
 
 
 def holdings(task: Task) -> list[Variable]:
@@ -59,7 +63,7 @@ def holdings(task: Task) -> list[Variable]:
     return sorted(held, key=lambda variable: (isinstance(variable, Fluent), variable))
 
 
-def _word(value: bool | Fraction | None) -> str:
+def claim_word(value: bool | Fraction | None) -> str:
     """A truth or a number as a claim spells it."""
     if isinstance(value, bool):
         return "true" if value else "false"
@@ -76,37 +80,22 @@ def claim_words(claim: str) -> tuple[str, list[tuple[str, str]]]:
     return first, [(word, time) for word, _, time in map(str.split, changes)]
 
 
-def timeline(fact: Atom, claim: str) -> tuple[bool, list[TimedLiteral]]:
-    """What a claim about a fact says: whether it holds at first, and its timed literals."""
-    first, changes = claim_words(claim)
-    return first == "true", [TimedLiteral(Fraction(time), fact, word == "true") for word, time in changes]
-
-
-def _value_timeline(fluent: Fluent, claim: str) -> tuple[Fraction | None, list[TimedValue]]:
-    """What a claim about a fluent says: its value at first, and its timed values. A time counts once."""
-    first, changes = claim_words(claim)
-    values = {Fraction(time): Fraction(word) for word, time in changes}
-    timed = [TimedValue(time, fluent, value) for time, value in values.items()]
-    return None if first == "undefined" else Fraction(first), timed
-
-
 def holding_for_all(claims: Iterable[str]) -> str:
     """The claim that a fact holds exactly when all of these claims say that it does.
 
     >>> holding_for_all(["true, false from 60", "false, true from 10, false from 90"])
     'false, true from 10, false from 60'
     """
-    timelines = [timeline(Atom(""), claim) for claim in claims]
-
-    def agreed_at(time: Fraction) -> bool:
-        return all([first, *(t.holds for t in changes if t.time <= time)][-1] for first, changes in timelines)
-
-    holds = agreed_at(Fraction(-1))
-    words = [_word(holds)]
-    for time in sorted({change.time for _, changes in timelines for change in changes}):
-        if agreed_at(time) != holds:
-            holds = not holds
-            words.append(f"{_word(holds)} from {number_text(time)}")
+    timelines = [claim_words(claim) for claim in claims]
+    holding = [first == "true" for first, _ in timelines]
+    changes = [(Fraction(t), index, word) for index, (_, own) in enumerate(timelines) for word, t in own]
+    words, agreed = [claim_word(all(holding))], all(holding)
+    for time, simultaneous in groupby(sorted(changes, key=itemgetter(0)), itemgetter(0)):
+        for _, index, word in simultaneous:
+            holding[index] = word == "true"
+        if all(holding) != agreed:
+            agreed = not agreed
+            words.append(f"{claim_word(agreed)} from {number_text(time)}")
     return ", ".join(words)
 
 
@@ -123,13 +112,17 @@ def believing(task: Task, beliefs: Iterable[Belief]) -> Task:
         variable = parse_variable(belief.about, task, "a move")
         if isinstance(variable, Fluent) == belief.is_fact:
             raise UsageError(f"{belief.about} cannot be {belief.claim}.")
-        if isinstance(variable, Fluent):
-            first, timelines[variable] = _value_timeline(variable, belief.claim)
-            values.pop(variable, None)
-            values |= {} if first is None else {variable: first}
+        first, later = claim_words(belief.claim)
+        if isinstance(variable, Atom):
+            (facts.add if first == "true" else facts.discard)(variable)
+            timelines[variable] = [TimedLiteral(Fraction(t), variable, word == "true") for word, t in later]
         else:
-            initially, timelines[variable] = timeline(variable, belief.claim)
-            (facts.add if initially else facts.discard)(variable)
+            values.pop(variable, None)
+            if first != "undefined":
+                values[variable] = Fraction(first)
+            # Of two values at one time, the last counts.
+            by_time = {Fraction(time): Fraction(word) for word, time in later}
+            timelines[variable] = [TimedValue(time, variable, value) for time, value in by_time.items()]
     changes = [change for own in timelines.values() for change in own]
     task = task.with_problem(
         facts=frozenset(facts),
@@ -158,9 +151,17 @@ def defining(task: Task, actions: list[Action]) -> Task:
 
 
 def terms_for(
-    task: Task, abouts: Iterable[str], expressions: Iterable[Expression] = (), objects: Iterable[str] = ()
+    task: Task,
+    abouts: Iterable[str] = (),
+    expressions: Iterable[Expression] = (),
+    objects: Iterable[str] = (),
+    norm: Norm | None = None,
 ) -> Terms:
-    """The declarations that a listener needs for beliefs on these topics, and for the expressions and objects."""
+    """The declarations that a listener needs for beliefs on these topics, and for the other things given."""
+    if isinstance(norm, Always):
+        expressions = [*expressions, norm.condition]
+    elif isinstance(norm, Forbid):
+        objects = [*objects, *norm.pattern.args]
     topics = [topic(task, about) for about in abouts]
     variables = [t for t in topics if not isinstance(t, str) and task.domain.signature(t) is not None]
     actions = [t for t in topics if isinstance(t, str) and t in task.domain.actions]

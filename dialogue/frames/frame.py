@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 Term: TypeAlias = tuple[str | int | None, ...]
@@ -74,6 +74,11 @@ class Frame:
     def completions(self) -> int:
         return self.counters[-1] if self.counters else 0
 
+    @cached_property
+    def due(self) -> tuple[tuple[FrameCondition, ...], ...]:
+        """For each message, the conditions that can first be tested there, because it binds their last variable."""
+        return _due_conditions(self.trajectory, self.conditions)
+
     def match(self, messages: Sequence[Message]) -> tuple[int, Substitution]:
         """The number of messages, from the first, that follow the trajectory, and the substitution that they give."""
         bound: dict[str, Term] = {}
@@ -131,13 +136,11 @@ def frame(name: str, trajectory: str, conditions: str = "") -> Frame:
 
 
 @lru_cache(maxsize=256)
-def due_conditions(
+def _due_conditions(
     trajectory: tuple[MessagePattern, ...], conditions: tuple[FrameCondition, ...]
 ) -> tuple[tuple[FrameCondition, ...], ...]:
-    """For each message, the conditions that can first be tested there, because it binds their last variable.
-
-    The roles are bound from the start.
-    """
+    """This is cached, since every encounter makes new frames with the same conditions."""
+    # The roles are in no message. They are bound from the start.
     first = {pattern.variable: step for step, pattern in reversed(list(enumerate(trajectory)))}
     steps = {c: max(first.get(variable, 0) for variable in c.variables) for c in conditions}
     return tuple(tuple(c for c in conditions if steps[c] == step) for step in range(len(trajectory)))

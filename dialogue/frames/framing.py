@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from random import Random
 from statistics import fmean
 from typing import NamedTuple, Protocol
 
-from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term, due_conditions
+from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term
 from dialogue.frames.long_term import LongTermValues
 from dialogue.frames.q_learning import QTable
 from dialogue.frames.repository import Expectations, Repository
@@ -53,6 +54,7 @@ class Framing:
         self.expectations = Expectations(learner.repository, self.facts)
         self.messages: list[Message] = []
         self.active: Frame | None = None
+        self._long_term_value = cache(partial(learner.long_term.value, partner=partner))
         self._state = ""
         self._rewards: list[float] = []
         """The rewards since the active frame was chosen."""
@@ -74,9 +76,10 @@ class Framing:
         high enough. Once the encounter has begun, that utility includes the frame's long-term value. With
         `must_reply`, the agent takes a frame of lower utility if there is no other.
         """
-        branch = self._best_branch(self.active, situation) if self.active else None
+        self._situation = situation
+        branch = self._best_branch(self.active) if self.active else None
         if branch is None or branch.utility < least:
-            branch = self._reframe(situation, least, must_reply)
+            branch = self._reframe(least, must_reply)
         if branch is None or self.active is None:
             return None
         performative, role, variable = self.active.trajectory[len(self.messages)]
@@ -85,15 +88,16 @@ class Framing:
     def finish(self) -> None:
         """Learn from the encounter. Call this when the encounter is over."""
         completed = next((f.name for f in self.expectations.frames if f.is_completed_by(self.messages)), None)
-        self._close_option(self.learner.long_term.value(completed, self.partner) if completed else 0.0)
+        self._close_option(self._long_term_value(completed) if completed else 0.0)
         if self.learner.learns and self.messages:
             self.learner.repository = self.learner.repository.with_encounter(self.messages, self.facts)
             if completed:
                 self.learner.long_term.add(completed, self.partner, self._total_reward)
 
-    def _reframe(self, situation: Situation, least: float, must_reply: bool) -> Branch | None:
+    def _reframe(self, least: float, must_reply: bool) -> Branch | None:
         """Choose a new active frame: the usable one with the best Q-value, or a random one when exploring."""
-        state, values = situation.state(self.messages), self.learner.values
+        state, values = self._situation.state(self.messages), self.learner.values
+        # The frames are shuffled first, so that ties in value are broken at random.
         shuffled = self.random.sample(self.expectations.frames, len(self.expectations.frames))
         ranked = sorted(shuffled, key=lambda frame: -values.estimate(state, frame.name).value)
         branches: dict[str, Branch | None] = {}
@@ -106,7 +110,7 @@ class Framing:
                 if not _action_variables(frame) and (needs_gain or self._makes_an_offer(frame)):
                     continue
                 if frame.name not in branches:
-                    branches[frame.name] = self._best_branch(frame, situation)
+                    branches[frame.name] = self._best_branch(frame)
                 if branch := branches[frame.name]:
                     if branch.utility >= least:
                         return frame
@@ -114,6 +118,7 @@ class Framing:
             return fallback if must_reply else None
 
         best = first_usable(ranked)
+        # Q-learning updates towards the best next option, even if the agent then explores another.
         self._close_option(values.estimate(state, best.name).value if best else 0.0)
         self.active = first_usable(shuffled) if values.explores(state, self.random) else best
         self._state = state
@@ -133,53 +138,32 @@ class Framing:
             self.learner.values.update(self._state, self.active.name, self._rewards, future)
         self.active, self._rewards = None, []
 
-    def _best_branch(self, frame: Frame, situation: Situation) -> Branch | None:
+    def _best_branch(self, frame: Frame) -> Branch | None:
         """The best way to continue the frame, or None if the agent cannot send its next message."""
         step = len(self.messages)
         if step >= len(frame.trajectory) or frame.trajectory[step].role != self.role:
             return None
         length, bound = frame.match(self.messages)
-        due = due_conditions(frame.trajectory, frame.conditions)
-        if length < step or not all(situation.holds(c, bound) for past in due[:step] for c in past):
+        if length < step or not all(self._situation.holds(c, bound) for due in frame.due[:step] for c in due):
             return None
-        worth = self.learner.long_term.value(frame.name, self.partner) if self.messages else 0.0
-        search = _FrameSearch(
-            frame, worth, due, self.role, situation, self.expectations, self._filtered_terms
-        )
         if frame.trajectory[step].variable in bound:
-            utility = search.value(step, bound)
+            utility = self._value(frame, step, bound)
             return None if utility is None else Branch(utility, bound)
-        return max(search.branches(step, bound), key=lambda branch: branch.utility, default=None)
+        return max(self._branches(frame, step, bound), key=lambda branch: branch.utility, default=None)
 
+    def _value(self, frame: Frame, start: int, bound: Substitution) -> float | None:
+        """The expected utility from this step on, or None if the frame's conditions cannot be met.
 
-def _action_variables(frame: Frame) -> set[str]:
-    """The variables of the frame's physical actions."""
-    return {pattern.variable for pattern in frame.trajectory if pattern.performative == DO}
-
-
-class _FrameSearch(NamedTuple):
-    """The search within a frame. It maximises over the agent's choices, and averages over the partner's.
-
-    If the frame is completed, the agent gains `long_term_value` besides the utility of its actions. If the partner
-    leaves the frame, the utility is 0. Any later gain counts for another frame.
-    """
-
-    frame: Frame
-    long_term_value: float
-    due: tuple[tuple[FrameCondition, ...], ...]
-    role: str
-    situation: Situation
-    expectations: Expectations
-    filtered_terms: dict[object, tuple[Term, ...]]
-
-    def value(self, start: int, bound: Substitution) -> float | None:
-        """The expected utility from this step on, or None if the frame's conditions cannot be met."""
-        frame, end = self.frame, start
+        It is the best of the agent's own choices, and the average over the partner's. If the partner leaves the frame,
+        the utility is 0, and any later gain counts for another frame.
+        """
+        # Skip the messages whose content is already fixed, up to the next choice.
+        end = start
         while end < len(frame.trajectory) and frame.trajectory[end].variable in bound:
             end += 1
-        utility = self.long_term_value if end == len(frame.trajectory) else 0.0
+        utility = self._long_term_value(frame.name) if end == len(frame.trajectory) and self.messages else 0.0
         if end < len(frame.trajectory):
-            if not (branches := self.branches(end, bound)):
+            if not (branches := self._branches(frame, end, bound)):
                 return None
             if frame.trajectory[end].role == self.role:
                 utility = max(branch.utility for branch in branches)
@@ -187,27 +171,33 @@ class _FrameSearch(NamedTuple):
                 weights = [self.expectations.weight(frame, branch.substitution) for branch in branches]
                 utility = fmean([branch.utility for branch in branches], weights)
                 utility *= self.expectations.follow_probability(frame, end, bound)
+        # Go back through the skipped messages. The partner may leave the frame at each of its own.
         for step in range(end - 1, start - 1, -1):
             performative, role, variable = frame.trajectory[step]
             if performative == DO:
-                utility += self.situation.utility(bound[variable])
+                utility += self._situation.utility(bound[variable])
             if utility and role != self.role:
                 utility *= self.expectations.follow_probability(frame, step, bound)
         return utility
 
-    def branches(self, step: int, bound: Substitution) -> list[Branch]:
+    def _branches(self, frame: Frame, step: int, bound: Substitution) -> list[Branch]:
         """A branch for each value that the step's free variable can take."""
-        performative, _, variable = self.frame.trajectory[step]
-        terms = tuple(self.situation.terms(variable, bound))
-        for condition in self.due[step]:
+        performative, _, variable = frame.trajectory[step]
+        terms = tuple(self._situation.terms(variable, bound))
+        for condition in frame.due[step]:
             key = (condition, variable, terms, *map(bound.get, condition.variables))
-            if (kept := self.filtered_terms.get(key)) is None:
-                kept = tuple([t for t in terms if self.situation.holds(condition, {**bound, variable: t})])
-            terms = self.filtered_terms[key] = kept
+            if (kept := self._filtered_terms.get(key)) is None:
+                kept = tuple([t for t in terms if self._situation.holds(condition, {**bound, variable: t})])
+            terms = self._filtered_terms[key] = kept
         branches = []
         for term in terms:
             extended = {**bound, variable: term}
-            if (rest := self.value(step + 1, extended)) is not None:
-                utility = rest + self.situation.utility(term) if performative == DO else rest
+            if (rest := self._value(frame, step + 1, extended)) is not None:
+                utility = rest + self._situation.utility(term) if performative == DO else rest
                 branches.append(Branch(utility, extended))
         return branches
+
+
+def _action_variables(frame: Frame) -> set[str]:
+    """The variables of the frame's physical actions."""
+    return {pattern.variable for pattern in frame.trajectory if pattern.performative == DO}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dialogue.frames.frame import Frame, Message, MessagePattern, Substitution, Term, substitution_similarity
+from dialogue.frames.frame import Frame, Message, MessagePattern, Substitution, substitution_similarity
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,6 @@ class Expectations:
         for case in self._cases[frame.name]:
             total += case.count * substitution_similarity(substitution, case.substitution)
         return total
-
-    def term_shares(self, frame: Frame, variable: str) -> dict[Term, float]:
-        """The values that the variable has had in the frame, each with its share of the cases."""
-        cases = self._cases[frame.name]
-        total, shares = sum(case.count for case in cases), dict[Term, float]()
-        for case in cases:
-            term = case.substitution[variable]
-            shares[term] = shares.get(term, 0) + case.count / total
-        return shares
 
     def follow_probability(self, frame: Frame, step: int, substitution: Substitution) -> float:
         """The probability that an encounter which has followed the frame so far also follows it at this step."""

@@ -17,7 +17,7 @@ from planning.reachability import reachable
 from planning.simulation.faults import CONDITION_FAULTS
 from planning.simulation.run import FaultKind, faults_of
 from planning.simulation.step_conditions import Test, first_failures
-from planning.words import counted, listed
+from planning.words import capital, counted, listed
 
 START, THROUGHOUT, END = Moment
 
@@ -31,7 +31,7 @@ def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
         return action.start
     if action.end is None:
         raise UsageError(
-            f"{named(case, step).capitalize()} is instantaneous, so it has no invariants and no end. "
+            f"{capital(named(case, step))} is instantaneous, so it has no invariants and no end. "
             "CQA-01 asks about its conditions, and CQA-10 about its effects."
         )
     return action.end if moment is END else action.throughout
@@ -44,7 +44,7 @@ def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction
     thing.
     """
     conditions = _snap(case, step, action, moment).conditions
-    name, (kind, when) = named(case, step).capitalize(), CONDITION_FAULTS[moment]
+    name, (kind, when) = capital(named(case, step)), CONDITION_FAULTS[moment]
     told = {f.condition: f.message for f in faults_of(case.run, kind, FaultKind.WINDOW, step=step)}
     tests = () if case.run.valid else (Test(step, moment, condition) for condition in conditions)
     unmet: dict[Condition, str] = {}
@@ -77,7 +77,7 @@ def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
             return f"No state meets the start conditions of {name} with these arguments."
         fixed = all(task.domain.is_static(v) and v not in task.timelines for v in reads(condition))
         cause = "is false, and nothing changes it" if fixed else "no sequence of actions brings about"
-        return f"{name.capitalize()} needs {condition}, which {cause}."
+        return f"{capital(name)} needs {condition}, which {cause}."
 
     answer = yes_unless(
         case,
@@ -92,7 +92,7 @@ def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) 
     kind, which = (FaultKind.START_EFFECT, "start") if moment is START else (FaultKind.END_EFFECT, "end")
     happening, act = acts_of(case.run, step)[moment]
     undefined = (
-        f"{named(case, step).capitalize()} cannot apply {update}: another fault leaves it without a value."
+        f"{capital(named(case, step))} cannot apply {update}: another fault leaves it without a value."
         for update in act.updates
         if happening.values[update.fluent] is None
     )

@@ -24,7 +24,7 @@ from planning.simulation.simulator import check
 from planning.simulation.valuation import measure, score, status
 from planning.timing import reschedule
 from planning.timing.two_steps import swapped
-from planning.words import listed
+from planning.words import capital, listed
 
 _SWAPS = 30
 """How many pairs of steps are tried in the other order."""
@@ -197,7 +197,7 @@ def _another_performer(case: Case, step: int) -> Answer:
     name, proposed = named(case, step), case.proposal.steps[step - 1]
     if others := [agent for agent in able_to(case, proposed.call) if agent != proposed.by]:
         instead = f" in place of {proposed.by}" if proposed.by else ""
-        return yes(case, f"{name.capitalize()} could be performed by {listed(others)}{instead}.")
+        return yes(case, f"{capital(name)} could be performed by {listed(others)}{instead}.")
     if proposed.by:
         return Answer(False, (f"Only {proposed.by} is known to be able to perform {name}.",))
     return Answer(False, (f"No one agent performs {name}: all act together.",))

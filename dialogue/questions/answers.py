@@ -44,7 +44,7 @@ def of_known_step(answering: Callable[[Case, int, GroundAction], Answer]) -> Cal
 
 def named(case: Case, step: int) -> str:
     """The step as messages name it."""
-    return f"step {step} {case.plan.step(step).action}"
+    return case.task.step_name(case.plan, step)
 
 
 def able_to(case: Case, call: Call) -> list[str]:

@@ -14,7 +14,9 @@ from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
+from planning.model.step_ids import StepReference
 from planning.model.task import Task
+from planning.timing.references import step_number
 
 
 def ask(
@@ -22,7 +24,7 @@ def ask(
     plan: Plan,
     id: str,
     *,
-    steps: Sequence[int] = (),
+    steps: Sequence[StepReference] = (),
     time: Fraction | float | None = None,
     deadline: Fraction | float | None = None,
     any_order: bool = False,
@@ -40,7 +42,7 @@ def ask(
     `proponent` states it. Both default to the scenario's first agent. Raises `UsageError` if the question does
     not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
 
-    With `any_order`, a timing question ranges over every order of the plan's steps.
+    Give each of the `steps` by its number, its id or a pattern. With `any_order`, a timing question ranges over every order of the plan's steps.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(
@@ -54,7 +56,10 @@ def ask(
     (True, ('Step 1 (fire) supplies (fired) to the goal.',))
     """
     limit, question = TimeLimit(time_limit, ANSWER), question_named(id)
-    subject = subject_for(question, plan, steps, None if time is None else exact(time))
+    if not isinstance(task, Scenario) and (agent or proponent):
+        raise UsageError("An agent or a proponent can only be named with a scenario.")
+    model = task.party(agent or task.agents[0]).task if isinstance(task, Scenario) else task
+    subject = _subject(question, model, plan, steps, None if time is None else exact(time))
 
     def find(task: Task, values: Sequence[Value], k: int) -> Sequence[Plan]:
         from planning.library import plan_library  # Only a search should pay for the planners' imports.
@@ -66,8 +71,6 @@ def ask(
         if isinstance(task, Scenario):
             asker, proposer = (task.party(name or task.agents[0]) for name in (agent, proponent))
             case, searches = scenario_case(task, plan, asker, proposer, exact(tolerance)), asker.library > 0
-        elif agent or proponent:
-            raise UsageError("An agent or a proponent can only be named with a scenario.")
         else:
             value = task.default_value
             case = Case(task, plan, (value,), {value.name: value}, tolerance=exact(tolerance))
@@ -95,7 +98,9 @@ def question_named(id: str) -> Question:
     return known[wanted]
 
 
-def subject_for(question: Question, plan: Plan, steps: Sequence[int], time: Fraction | None) -> Subject:
+def _subject(
+    question: Question, task: Task, plan: Plan, steps: Sequence[StepReference], time: Fraction | None
+) -> Subject:
     """The steps and the time as a subject. Raises `UsageError` if they do not fit the plan or the question."""
     wanted = SHAPES[question.takes]
     given = next(
@@ -108,10 +113,10 @@ def subject_for(question: Question, plan: Plan, steps: Sequence[int], time: Frac
         near = [other.id for other in fitting if other.layer == question.layer] or [o.id for o in fitting]
         hint = f" Questions about {SHAPES[given].words} include {', '.join(near[:6])}." if given else ""
         raise UsageError(cause + hint)
-    for step in steps:
-        plan.step(step)  # This raises if the plan has no such step.
-    if len(set(steps)) < len(steps):
-        raise UsageError(f"{question.id} is about two different steps, not step {steps[0]} twice.")
+    numbers = tuple(step_number(task, plan, step) for step in steps)
+    if len(set(numbers)) < len(numbers):
+        twice = task.step_ids(plan)[numbers[0] - 1]
+        raise UsageError(f"{question.id} is about two different steps, not step {twice} twice.")
     if time is not None and time < 0:
         raise UsageError("A time is a number of 0 or more.")
-    return Subject(tuple(steps), time)
+    return Subject(numbers, time)

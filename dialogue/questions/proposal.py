@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from dialogue.beliefs.claims import StatedNorm, believing, topic
+from dialogue.beliefs.claims import StatedNorm, believing, claim_word, topic
 from dialogue.beliefs.terms import extended
 from dialogue.questions.answers import OWN_MODEL, no, yes, yes_unless
 from dialogue.questions.question import IF_BAD, Answer, Case, Layer, when
 from dialogue.questions.value_status import claimed, claimed_names, own_status, status_phrase
-from dialogue.support.wire import number_text
 from planning.errors import PlanmootError
-from planning.model.expression import Atom, Condition
+from planning.model.expression import Condition, Fluent
 from planning.model.ground import ground_goals
 from planning.model.norm import Deadline, Forbid
 from planning.model.numbers import decimal
@@ -178,10 +177,7 @@ def _missed_goals(run: Run) -> Iterator[str]:
 def _claim(task: Task, state: State, about: str) -> str:
     """What the state says about a fact or fluent, in the words of a proposal."""
     variable = topic(task, about)
-    if isinstance(variable, Atom):
-        return "true" if variable in state.facts else "false"
-    value = None if isinstance(variable, str) else state.values.get(variable)
-    return "undefined" if value is None else number_text(value)
+    return claim_word(state.values.get(variable) if isinstance(variable, Fluent) else variable in state.facts)
 
 
 @_possible("CQPP-14", "Can each part of the goal be reached?")

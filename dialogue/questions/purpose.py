@@ -12,7 +12,7 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links
 from planning.simulation.valuation import score
-from planning.words import listed
+from planning.words import capital, listed
 
 _PASSES = 20
 """The most rounds of leaving out the steps that fail because an earlier step was left out."""
@@ -46,12 +46,12 @@ def achieves_something_new(case: Case, step: int, _: GroundAction) -> Answer:
     name, before = named(case, step), state_before(case.run, step)
     achieved = achievements(case.run, step)
     if new := [condition for condition in achieved if not before.holds(condition)]:
-        return yes(case, f"{name.capitalize()} brings about {listed(new)}, which did not hold before it.")
+        return yes(case, f"{capital(name)} brings about {listed(new)}, which did not hold before it.")
     if loss := _loss(case, step):
         return yes(case, loss)
     if achieved:
         return no(f"All that {name} achieves holds before it starts: {listed(achieved)}.")
-    return no(f"{name.capitalize()} leaves everything as it was.")
+    return no(f"{capital(name)} leaves everything as it was.")
 
 
 def _loss(case: Case, step: int) -> str | None:
@@ -91,7 +91,7 @@ def _chain(case: Case, step: int) -> list[str]:
     # Of two links between the same steps the graph keeps the last, so facts go last.
     links = sorted(causal_links(case.run), key=lambda link: isinstance(link.variable, Atom))
     graph: networkx.DiGraph[int] = networkx.DiGraph()
-    goal = len(case.plan.steps) + 1
+    goal, ids = len(case.plan.steps) + 1, case.task.step_ids(case.plan)
     graph.add_nodes_from([step, goal])
     for producer, variable, consumer in links:
         # A fluent weighs more than any whole chain of facts.
@@ -100,8 +100,8 @@ def _chain(case: Case, step: int) -> list[str]:
     if not networkx.has_path(graph, step, goal):
         return []
     chain = [
-        f"{named(case, producer).capitalize()} supplies {graph.edges[producer, consumer]['variable']} "
-        f"to {'the goal' if consumer == goal else f'step {consumer}'}."
+        f"{capital(named(case, producer))} supplies {graph.edges[producer, consumer]['variable']} "
+        f"to {'the goal' if consumer == goal else f'step {ids[consumer - 1]}'}."
         for producer, consumer in pairwise(networkx.shortest_path(graph, step, goal, "weight"))
     ]
     if len(chain) > _LINKS_SHOWN + 1:

@@ -132,6 +132,11 @@ class Question:
     defeats: bool = False
     published: bool = False
 
+    def about(self, plan: Plan, steps: tuple[int, ...]) -> Subject:
+        """These steps as a subject. If the question needs a time, it is the step's start or the plan's end."""
+        time = plan.step(steps[0]).start if steps else plan.makespan
+        return Subject(steps, time if SHAPES[self.takes].timed else None)
+
 
 def arguments(takes: Takes, plan: Plan, subject: Subject) -> tuple[Any, ...]:
     """The steps and then the time that this kind of question needs. Raises `UsageError` if the subject lacks one."""

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from dialogue.beliefs.belief import GROUND, Belief
-from dialogue.beliefs.claims import StatedNorm, terms_for
+from dialogue.beliefs.claims import StatedNorm, claim_word, terms_for
 from dialogue.beliefs.terms import Terms
-from dialogue.support.wire import Data, Time, number_text
+from dialogue.support.wire import Data, Time
 from planning.model.expression import Atom
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
@@ -95,9 +95,7 @@ def propose(
     task, steps = run.task, run.plan.steps
 
     def stated(abouts: Sequence[str]) -> tuple[Belief, ...]:
-        return tuple(
-            replace(belief, source=None) if belief.source else belief for belief in map(position, abouts)
-        )
+        return tuple(replace(b, source=None) if b.source else b for b in map(position, abouts))
 
     names = sorted({step.action.name for step in steps})
     variables = list(map(str, rests_on(run)))
@@ -119,16 +117,15 @@ def propose(
 def new_circumstances(run: Run) -> Iterator[tuple[str, str]]:
     """Each fact and fluent that the steps leave unlike it began, with its final claim."""
     problem = run.task.problem
-    written = {
-        v for happening in run.happenings for act in happening.acts if act.event.step for v in act.writes
-    }
+    written = {v for h in run.happenings for act in h.acts if act.event.step for v in act.writes}
+    # Continuous change is in no act.
     written.update(fluent for happening in run.happenings for fluent in happening.reached)
     for variable in sorted(written):
         if isinstance(variable, Atom):
             if (holds := variable in run.final.facts) != (variable in problem.facts):
-                yield str(variable), "true" if holds else "false"
+                yield str(variable), claim_word(holds)
         elif (value := run.final.values.get(variable)) is not None and value != problem.values.get(variable):
-            yield str(variable), number_text(value)
+            yield str(variable), claim_word(value)
 
 
 def proposals_in(content: object) -> Iterator[Proposal]:

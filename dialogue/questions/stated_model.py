@@ -1,6 +1,6 @@
 """The models that anyone can rebuild from a record, since a proposal states all that its plan rests on."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from dialogue.beliefs.belief import Belief
@@ -69,13 +69,12 @@ def schedules(
 def readers(proposal: Proposal, plan: Plan) -> dict[str, list[int]]:
     """For each action, fact and fluent, the steps that are of it or read it."""
     found: dict[str, list[int]] = {}
-    for number, about in _uses(proposal, plan):
-        found.setdefault(about, []).append(number)
-    return found
-
-
-def _uses(proposal: Proposal, plan: Plan) -> Iterator[tuple[int, str]]:
-    yield from ((number, step.action.name) for number, step in enumerate(plan.steps, 1))
-    with suppress(PlanmootError):
+    for number, step in enumerate(plan.steps, 1):
+        found.setdefault(step.action.name, []).append(number)
+    with suppress(
+        PlanmootError
+    ):  # If the proposal states no usable model, only the actions' names are known.
         for number, action in enumerate(check(stated_model(proposal), plan).actions, 1):
-            yield from ((number, str(variable)) for variable in (action.reads if action else ()))
+            for variable in action.reads if action else ():
+                found.setdefault(str(variable), []).append(number)
+    return found

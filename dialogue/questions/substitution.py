@@ -21,7 +21,7 @@ from planning.simulation.happenings import Act
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.support import causal_links
 from planning.timing import reschedule
-from planning.words import listed
+from planning.words import capital, listed
 
 _SINGLE_ACTIONS = 200
 """How many single actions are tried before the planner is asked."""
@@ -35,7 +35,7 @@ def has_substitute(case: Case, step: int, _: GroundAction) -> Answer:
     name, before = named(case, step), state_before(case.run, step)
     wanted = [condition for condition in achievements(case.run, step) if not before.holds(condition)]
     if not wanted and not achieves_something_new(case, step).value:
-        because = f"{name.capitalize()} achieves nothing new, so there is nothing to stand in for."
+        because = f"{capital(name)} achieves nothing new, so there is nothing to stand in for."
         return Answer(False, (because,))
     # A no needs a proof. So it rests only on what the rest of the plan cannot do without.
     needed = _needed(case, step)

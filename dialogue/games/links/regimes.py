@@ -10,6 +10,7 @@ from typing import Any
 from dialogue.frames.frame import Frame, FrameCondition, MessagePattern, frame
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.web import CHOICES, Link
+from dialogue.games.links.wording import WORDING
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Locution, Protocol, Rule, State
 from dialogue.support.wire import Data, from_json
@@ -134,7 +135,7 @@ class Regime:
             *(Rule(rule, text, partial(self._conditions_hold, names)) for rule, text, names in _RULES),
         )
         words = {word for messages in self._tree.values() for word in messages}
-        locutions = {word: Locution(_VERBS[word], About, rules, self._effect) for word in sorted(words)}
+        locutions = {word: Locution(WORDING[word][0], About, rules, self._effect) for word in sorted(words)}
         locutions["leave"] = Locution("leaves", About, (), lambda state, _: replace(state, floor=()))
         self.protocol: Protocol[Any] = Protocol(
             name,
@@ -202,22 +203,6 @@ def _message_tree(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...],
             checked |= due
     return tree
 
-
-_VERBS = {
-    "request": "requests",
-    "propose": "proposes",
-    "propose-also": "proposes",
-    "accept": "accepts",
-    "reject": "rejects",
-    "do": "does",
-    "ask-reason": "asks",
-    "inf-goal": "explains",
-    "inf-problem": "explains",
-    "att-goal": "objects",
-    "att-threat": "objects",
-    "att-means": "objects",
-    "concede": "concedes",
-}
 
 REGIMES: dict[str, Regime] = {
     "proposal-based": Regime("proposal-based", PROPOSAL_FRAMES, _REFUSALS),

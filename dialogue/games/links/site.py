@@ -9,6 +9,7 @@ from dialogue.frames.framing import Framing
 from dialogue.games.links.goals import Goal, GoalGraph
 from dialogue.games.links.regimes import About, Encounter, Regime, holds
 from dialogue.games.links.web import Link, Web, actions_on
+from dialogue.games.links.wording import move_text
 from dialogue.referee.move import Move
 
 MESSAGE_COST = 0.005
@@ -82,41 +83,12 @@ class Site:
             situation = SiteSituation(self.name, self.web, state.graph, roles)
             message = self.framing.act(situation, must_reply=not self.regime.may_refuse(state))
         performative, _, term = message or ("reject", "", self.framing.messages[-1].content)
-        about = About(goal=term) if isinstance(term, Goal) else About(link=Link._make(term))
-        text = _text(performative, about)
+        subject = term if isinstance(term, Goal) else Link._make(term)
+        about = About(goal=subject) if isinstance(subject, Goal) else About(link=subject)
+        text = move_text(performative, subject)
         return Move(state.moves + 1, self.name, performative, about, text, state.moves or None)
 
     def hear(self, move: Move, state: Encounter) -> None:
         term = move.content.link or move.content.goal
         gain = self.web.gain(self.name, term) if move.locution == DO else -MESSAGE_COST
         self.framing.perceive(Message(move.locution, state.said[-1].role, term), gain)
-
-
-_SENTENCES = {
-    "propose": "{} instead",
-    "propose-also": "{} in return",
-    "ask-reason": "for the reason",
-    "inf-goal": "My goal is {}.",
-    "inf-problem": "An agreement binds me to {}.",
-    "att-goal": "There is no need {} any further.",
-    "att-threat": "That goes against my goal {}.",
-    "att-means": "You would get that from {}.",
-    "concede": "the point",
-}
-
-_GOALS = {
-    "raise": "to raise the popularity of {}",
-    "lower": "to lower the popularity of {}",
-    "omit": "to keep {} off my page",
-    "rate-truly": "to show my true opinion of {}",
-}
-
-
-def _text(performative: str, about: About) -> str:
-    if about.link:
-        owner, target, rating = about.link
-        subject = f"{'no link' if rating is None else f'a link rated {rating}'} from {owner} to {target}"
-    else:
-        assert about.goal is not None
-        subject = _GOALS[about.goal.aim].format(about.goal.site)
-    return _SENTENCES.get(performative, "{}").format(subject)

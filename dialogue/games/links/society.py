@@ -1,6 +1,5 @@
 """One run of the link exchange. In each round, each site improves its own links and asks another site for a link."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
@@ -35,9 +34,8 @@ class Society:
         frames = regime.frames if regime else ()
         self.learners = {site: Learner(Repository(frames), learns=learns) for site in web.sites}
         self.round, visitors = 0, web.utility.visitors
-        self._goals = GoalGraph(
-            aims=aims_of(web.utility), no_link=visitors.no_link, crowding=visitors.crowding
-        )
+        aims = aims_of(web.utility)
+        self._goals = GoalGraph(aims=aims, no_link=visitors.no_link, crowding=visitors.crowding)
         self._agreements: dict[str, dict[str, Agreement]] = {site: {} for site in web.sites}
         self._claims: dict[str, dict[Goal, int]] = {site: {} for site in web.sites}
 
@@ -60,16 +58,14 @@ class Society:
             return
         graph = replace(self._goals, links=self.web.links, identities={site: tuple(self._claims[site])})
         gains = {
-            link: gain for link, gain in self._gains(site, site, target) if graph.fits_identity(site, link)
+            link: g for link, g in self._gains(site, site, target).items() if graph.fits_identity(site, link)
         }
         if gains:
             self.web.set_link(max(gains, key=gains.__getitem__))
 
-    def _gains(self, site: str, owner: str, target: str) -> Iterator[tuple[Link, float]]:
+    def _gains(self, site: str, owner: str, target: str) -> dict[Link, float]:
         """The changes to the link from `owner` to `target` by which the site gains, each with its gain."""
-        for link in actions_on(owner, target):
-            if (gain := self.web.gain(site, link)) > 0:
-                yield link, gain
+        return {link: gain for link in actions_on(owner, target) if (gain := self.web.gain(site, link)) > 0}
 
     def _possible_requests(self, site: str, owner: str) -> list[Link]:
         """The changes to one of the owner's links by which the site gains.
@@ -84,7 +80,7 @@ class Society:
         ]
         if not any(weights):
             return []
-        return [link for link, _ in self._gains(site, owner, self.random.choices(targets, weights)[0])]
+        return list(self._gains(site, owner, self.random.choices(targets, weights)[0]))
 
     def _graph(self, opener: str, other: str) -> GoalGraph:
         """The facts that matter in an encounter: the two sites' links, and the links to the opener."""
@@ -100,14 +96,11 @@ class Society:
             least_popular=ranking[0][1] if ranking[0][0] < ranking[1][0] else None,
         )
 
-    def _framing(self, site: str, role: str, partner: str) -> Framing:
-        return Framing(self.learners[site], role, partner, self.random)
-
     def _meet(self, regime: Regime, opener: str, other: str) -> Record | None:
         """Run an encounter, if the opener expects some frame to gain more than the messages will cost."""
         if not (requests := self._possible_requests(opener, other)):
             return None
-        graph, framing = self._graph(opener, other), self._framing(opener, "A", other)
+        graph, framing = self._graph(opener, other), Framing(self.learners[opener], "A", other, self.random)
         # The opener knows only its own agreements. It learns of the others by asking.
         believed = replace(graph, bound={opener: graph.bound[opener]})
         situation = SiteSituation(opener, self.web, believed, {"A": opener, "B": other}, requests)
@@ -115,7 +108,7 @@ class Society:
             return None
         sites = {
             opener: Site(opener, self.web, regime, framing, request),
-            other: Site(other, self.web, regime, self._framing(other, "B", opener)),
+            other: Site(other, self.web, regime, Framing(self.learners[other], "B", opener, self.random)),
         }
         record, _ = converse(Context(regime.name, (opener, other), opener, options=vars(graph)), sites)
         for site in sites.values():

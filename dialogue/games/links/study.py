@@ -19,6 +19,7 @@ from dialogue.games.links.web import Web, sincere_web
 from dialogue.referee.record import Record
 from dialogue.support.intervals import Interval, difference, interval
 from dialogue.support.pool import in_parallel
+from planning.words import counted
 
 MEASURES = ("mean", "best", "worst")
 NO_LEARNING = "-no-learning"
@@ -96,30 +97,29 @@ class Study:
     def findings(self) -> list[StudyFinding]:
         """The three findings of Rovatsos, Rahwan, Fischer and Weiss, and whether learning and negotiation pay."""
         upper = [run.benchmarks["politically_correct"] for run in self.runs]
-        scale = abs(fmean(upper))
-        findings = []
+        alone = [run.benchmarks["no_negotiation"] for run in self.runs]
+        near, findings = NEAR * abs(fmean(upper)), []
+
+        def test(claim: str, measure: str, ours: list[float], theirs: list[float], **bounds: float) -> None:
+            findings.append(StudyFinding(claim, measure, difference(ours, theirs), **bounds))
+
         for regime in REGIMES:
             claim, measure = f"{regime} comes near the upper benchmark", "mean less the benchmark"
-            gap = difference(self.finals(regime), upper)
-            findings.append(StudyFinding(claim, measure, gap, low=-NEAR * scale))
+            test(claim, measure, self.finals(regime), upper, low=-near)
 
         claim, measure = "the two regimes are about equal", "mean, interest-based less proposal-based"
-        gap = difference(self.finals(INTERESTS), self.finals(PROPOSALS))
-        findings.append(StudyFinding(claim, measure, gap, low=-NEAR * scale, high=NEAR * scale))
+        test(claim, measure, self.finals(INTERESTS), self.finals(PROPOSALS), low=-near, high=near)
 
         claim, measure = "interest-based has the smaller spread", "spread, interest-based less proposal-based"
-        gap = difference(self.spreads(INTERESTS), self.spreads(PROPOSALS))
-        findings.append(StudyFinding(claim, measure, gap, high=0))
+        test(claim, measure, self.spreads(INTERESTS), self.spreads(PROPOSALS), high=0)
 
         for regime in REGIMES:
             claim, measure = f"learning raises utility in {regime}", "mean, learners less non-learners"
-            gap = difference(self.finals(regime), self.finals(regime + NO_LEARNING))
-            findings.append(StudyFinding(claim, measure, gap, low=0))
+            test(claim, measure, self.finals(regime), self.finals(regime + NO_LEARNING), low=0)
 
-        alone = [run.benchmarks["no_negotiation"] for run in self.runs]
         for regime in REGIMES:
             claim, measure = f"{regime} beats no negotiation", "mean, learners less sites that never talk"
-            findings.append(StudyFinding(claim, measure, difference(self.finals(regime), alone), low=0))
+            test(claim, measure, self.finals(regime), alone, low=0)
         return findings
 
     def as_json(self) -> dict[str, Any]:
@@ -139,7 +139,7 @@ class Study:
     def summary(self) -> str:
         size, count = self.exchange, len(self.runs)
         lines = [
-            f"{size.agents} sites, {size.rounds} rounds, {count} run{'s' * (count > 1)}. "
+            f"{size.agents} sites, {size.rounds} rounds, {counted(count, 'run')}. "
             "Utility over the last quarter of the rounds, with 95% intervals.\n",
             f"{'':28}{''.join(f'{measure:24}' for measure in MEASURES)}moves a run",
         ]
@@ -151,9 +151,8 @@ class Study:
         lines.append("\nFindings")
         lines += [f"  {f.verdict:10} {f.claim}: {f.estimate:+.2f} ({f.measure})" for f in self.findings]
         if isinstance(size.utility.visitors, DeterredVisitors):
-            lines.append(
-                "\nThis is the utility of format 1. For one that fits the paper, write format = 2 in the file."
-            )
+            advice = "For one that fits the paper, write format = 2 in the file."
+            lines.append(f"\nThis is the utility of format 1. {advice}")
         return "\n".join(lines)
 
 
@@ -182,9 +181,8 @@ def _run(exchange: LinkExchange, recorded_seed: str, seed: str) -> SeededRun:
 
     def society_run(condition: str) -> SocietyRun:
         regime = REGIMES.get(condition.removesuffix(NO_LEARNING))
-        society = Society(
-            Web(opinions, utility), regime, learns=condition in REGIMES, term=exchange.term, seed=seed
-        )
+        web = Web(opinions, utility)
+        society = Society(web, regime, learns=condition in REGIMES, term=exchange.term, seed=seed)
         run = run_society(society, exchange.rounds)
         return run if seed == recorded_seed else replace(run, last_round=())
 

@@ -88,6 +88,7 @@ class Web:
         """The change for each present visit to the owner. It counts the visitors who return (by Sherman-Morrison)."""
         visitors, own, others = self.utility.visitors, self.links[link.owner], len(self.sites) - 1
         old = own.get(link.target)
+        # The page gains an item if the link is new, and loses one if it is deleted.
         items = visitors.items(others, len(own) + (old is None) - (link.rating is None))
         direct = (visitors.appeal(link.rating) - visitors.appeal(old)) / items
         spread = visitors.items(others, len(own)) / items - 1

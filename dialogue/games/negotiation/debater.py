@@ -3,18 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from dialogue.argumentation.arguments import Argument
-from dialogue.argumentation.formulas import (
-    Formula,
-    negation,
-    occurrences,
-    parse_formula,
-)
+from dialogue.argumentation.formulas import Formula, negation, occurrences, parse_formula
 from dialogue.games.negotiation.performatives import Exchange, premises
-from dialogue.games.negotiation.speaker import Option, Speaker, about
+from dialogue.games.negotiation.speaker import Arguer, Option, about
 from dialogue.referee.move import Move
 
 
-class Debater(Speaker):
+class Debater(Arguer):
     """An agent in a dialogue about a topic: information-seeking, inquiry or persuasion."""
 
     @property
@@ -42,7 +37,7 @@ class Debater(Speaker):
 
     def other_claims(self) -> list[Formula]:
         """The sides of the topic that the other agent has asserted and not retracted, latest first."""
-        held = self.state.stores[self.state.other(self.name)].statements & {self.topic, negation(self.topic)}
+        held = self.other_statements & {self.topic, negation(self.topic)}
         return [claim for claim in self.claims("assert", mine=False) if claim in held]
 
     def contributions(self) -> Iterator[Option]:
@@ -105,7 +100,7 @@ class Debater(Speaker):
             return f"I cannot say whether {self.topic}." if asked else ""
         if kind == "persuasion":
             thoughtful = self.reasoner.agent.attitudes.asserts == "thoughtful"
-            return f"I have no {'acceptable ' * thoughtful}argument for {self.topic}."
+            return f"I have no {'acceptable argument' if thoughtful else 'argument'} for {self.topic}."
         return f"I have a view on {self.topic} already, so I do not ask."
 
 

@@ -7,11 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from dialogue.argumentation.arguments import Argument
-from dialogue.argumentation.formulas import (
-    Formula,
-    negation,
-    parse_formula,
-)
+from dialogue.argumentation.formulas import Formula, negation, parse_formula
 from dialogue.games.negotiation.attitudes import Reasoner
 from dialogue.games.negotiation.performatives import Claim, Exchange, Grounds, Nothing
 from dialogue.referee.move import Move
@@ -35,17 +31,41 @@ def about(locution: str, formula: Formula, text: str, reaction: bool = False) ->
     return Option(locution, Claim(str(formula)), text.format(formula), reaction)
 
 
-class Speaker(ABC):
-    """What all four kinds of dialogue share: hearing moves, answering challenges, and questions."""
+class Participant:
+    """What an agent keeps of a dialogue under the performatives, whether that is over formulas or over plans."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.history = name, list[Move]()
+
+    def hear(self, move: Move, state: Exchange) -> None:
+        self.history.append(move)
+
+    def said(self, *locutions: str, mine: bool) -> list[Move]:
+        """The moves with these locutions that this agent made, or else that the other agent made, latest first."""
+        moves = (move for move in reversed(self.history) if move.locution in locutions)
+        return [move for move in moves if (move.speaker == self.name) == mine]
+
+    def move(self, state: Exchange, option: Option | None) -> Move:
+        """The option as a reply to the last thing that the other agent said. With no option, the agent passes."""
+        if option is None:
+            first = all(move.speaker != self.name for move in self.history)
+            return Move(state.moves + 1, self.name, "pass", Nothing(), self.reason_to_pass() if first else "")
+        last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
+        return Move(state.moves + 1, self.name, option.locution, option.content, option.text, last)
+
+    def reason_to_pass(self) -> str:
+        """The text for a pass on the agent's first turn."""
+        return ""
+
+
+class Arguer(Participant, ABC):
+    """What all four kinds of dialogue over formulas share: answering challenges and questions."""
 
     state: Exchange
 
     def __init__(self, agent: Negotiator) -> None:
-        self.name, self.reasoner = agent.name, Reasoner(agent)
-        self.history: list[Move] = []
-
-    def hear(self, move: Move, state: Exchange) -> None:
-        self.history.append(move)
+        super().__init__(agent.name)
+        self.reasoner = Reasoner(agent)
 
     def update(self, state: Exchange) -> Reasoner:
         """Update the reasoner to this state, and return it. A premise stays usable even after it is retracted."""
@@ -57,27 +77,19 @@ class Speaker(ABC):
 
     def speak(self, state: Exchange) -> Move:
         self.update(state)
-        last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
-        for locution, content, text, reaction, _ in chain(
-            self.justifications(), self.answers(), self.initiatives()
-        ):
-            if reaction or isinstance(content, Nothing) or state.is_new(self.name, locution, content):
-                return Move(state.moves + 1, self.name, locution, content, text, last)
-        first = not any(move.speaker == self.name for move in self.history)
-        return Move(state.moves + 1, self.name, "pass", Nothing(), self.reason_to_pass() if first else "")
+        for option in chain(self.justifications(), self.answers(), self.initiatives()):
+            locution, content = option.locution, option.content
+            if option.reaction or isinstance(content, Nothing) or state.is_new(self.name, locution, content):
+                return self.move(state, option)
+        return self.move(state, None)
 
     @abstractmethod
     def options(self) -> Iterator[Option]:
         """The moves that the agent would make, best first."""
 
-    def reason_to_pass(self) -> str:
-        """The text for a pass on the agent's first turn."""
-        return ""
-
-    def said(self, locution: str, *, mine: bool) -> list[Move]:
-        """The moves with this locution that this agent made, or else that the other agent made, latest first."""
-        moves = (move for move in reversed(self.history) if move.locution == locution)
-        return [move for move in moves if (move.speaker == self.name) == mine]
+    @property
+    def other_statements(self) -> frozenset[Formula]:
+        return self.state.stores[self.state.other(self.name)].statements
 
     def claims(self, locution: str, *, mine: bool) -> list[Formula]:
         return [parse_formula(move.content.formula) for move in self.said(locution, mine=mine)]
@@ -99,18 +111,13 @@ class Speaker(ABC):
 
     def unstated(self, argument: Argument) -> list[Formula]:
         """The premises, and then the conclusion, that the other agent has not stated and might not know."""
-        state, reasoner = self.state, self.reasoner
-        premises = argument.support - state.argued.keys() - reasoner.holds - reasoner.others
-        shortest_first = sorted(
-            premises - {argument.conclusion}, key=lambda premise: (len(str(premise)), premise)
-        )
-        steps = [*shortest_first, argument.conclusion]
-        return [step for step in steps if step not in state.stores[state.other(self.name)].statements]
+        known = {*self.state.argued, *self.reasoner.holds, *self.reasoner.others, argument.conclusion}
+        premises = sorted(argument.support - known, key=lambda premise: (len(str(premise)), premise))
+        return [step for step in (*premises, argument.conclusion) if step not in self.other_statements]
 
     def leading_questions(self, argument: Argument) -> Iterator[Option]:
         """The question about the next step of the argument. There is none if the other denies one of its premises."""
-        stated = self.state.stores[self.state.other(self.name)].statements
-        if not any(negation(premise) in stated for premise in argument.support):
+        if not any(negation(premise) in self.other_statements for premise in argument.support):
             for step in self.unstated(argument)[:1]:
                 lead = "Then is" if step == argument.conclusion else "Is"
                 yield about("question", step, lead + " it the case that {}?")
@@ -127,11 +134,8 @@ class Speaker(ABC):
                 yield about("assert", answer, "{}.")
             elif reasoner.may_retract(negation(answer)):
                 yield self.retraction(negation(answer))
-        text = (
-            f"I still hold {negation(asked)}."
-            if negation(asked) in stated
-            else f"I cannot say whether {asked}."
-        )
+        denial = negation(asked)
+        text = f"I still hold {denial}." if denial in stated else f"I cannot say whether {asked}."
         yield Option("pass", Nothing(), text)
 
     def retraction(self, claim: Formula) -> Option:

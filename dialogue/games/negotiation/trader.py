@@ -3,19 +3,13 @@
 from collections.abc import Iterator
 from itertools import product
 
-from dialogue.argumentation.formulas import (
-    Formula,
-    conjunction,
-    conjuncts,
-    negation,
-    parse_formula,
-)
+from dialogue.argumentation.formulas import Formula, conjunction, conjuncts, negation, parse_formula
 from dialogue.games.negotiation.performatives import Claim
-from dialogue.games.negotiation.speaker import Option, Speaker, about
+from dialogue.games.negotiation.speaker import Arguer, Option, about
 from dialogue.scenario.negotiation import Resources
 
 
-class Trader(Speaker):
+class Trader(Arguer):
     """An agent in a negotiation. It gives away what it does not need, but first asks for something in return."""
 
     def options(self) -> Iterator[Option]:

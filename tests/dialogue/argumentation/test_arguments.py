@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dialogue.argumentation.arguments import STATUSES, Argument, BeliefBase, is_support
+from dialogue.argumentation.conflicts import Prover
 from dialogue.argumentation.formulas import Formula, negation, parse_formula
 from planning.errors import InputError, OutOfTime
 from planning.limits import TimeLimit
@@ -91,12 +92,19 @@ def test_arguments_and_their_statuses_are_those_of_the_definitions(strata, claim
         assert [base.status(argument) for argument in own] == [expected[argument] for argument in own]
 
 
+def strongly_undercuts(attacker, target):
+    """Whether the attacker concludes the negation of a premise, and the target is not firmer."""
+    prover = Prover()
+    agreements = (prover.number(Formula("<->", (attacker.conclusion, premise))) for premise in target.support)
+    return attacker.level <= target.level and any(not prover.consistent([each]) for each in agreements)
+
+
 @settings(max_examples=60)
 @given(bases, formulas)
 def test_the_acceptable_arguments_are_the_grounded_extension_of_an_outside_library(strata, claim):
     base = BeliefBase(strata)
     arguments = [a for c in {claim, *map(negation, strata)} for a in base.arguments(c)]
-    attacks = [[str(a), str(b)] for a, b in product(arguments, repeat=2) if base.strongly_undercuts(a, b)]
+    attacks = [[str(a), str(b)] for a, b in product(arguments, repeat=2) if strongly_undercuts(a, b)]
     grounded = grounded_extension(map(str, arguments), attacks)
     assert grounded == {str(a) for a in arguments if base.status(a) == "acceptable"}
 

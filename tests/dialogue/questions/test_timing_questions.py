@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import pytest
 
-from dialogue.questions import action_timing, combination, plan_timing
 from dialogue.questions.asking import ask
+from dialogue.questions.catalogue import BUILT_IN
 from dialogue.scenario.reader import read_scenario
 from planning import UsageError, check, parse_plan, read_plan, read_task
 from tests.support import CASES, HAS_VALIDATOR, others_accept, run
@@ -111,7 +111,7 @@ def test_answer(question, case, subject, expected, reason):
 
 
 def test_every_question_is_answered_twice_above():
-    questions = [*action_timing.LAYER.questions, *combination.LAYER.questions, *plan_timing.LAYER.questions]
+    questions = [question for question in BUILT_IN if question.layer in (2, 3, 5)]
     assert [row[0] for row in ANSWERS] == [question.id for question in questions for _ in range(2)]
 
 

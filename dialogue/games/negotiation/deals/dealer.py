@@ -17,8 +17,8 @@ from dialogue.games.negotiation.deals.objections import (
     inability,
 )
 from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
-from dialogue.games.negotiation.performatives import Claim, Nothing
-from dialogue.games.negotiation.speaker import Option
+from dialogue.games.negotiation.performatives import Claim, Exchange
+from dialogue.games.negotiation.speaker import Option, Participant
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
@@ -38,20 +38,20 @@ MAX_BIDS = 100
 """After this many plans have been proposed, no agent proposes another."""
 
 
-class Dealer:
+class Dealer(Participant):
     """An agent that bids whole plans. A `plain` dealer only bids, accepts and refuses, and gives no reasons."""
 
     def __init__(self, party: Party, search: Search, *, plain: bool = False) -> None:
-        self.name, self.party, self.search, self.plain = party.name, party, search, plain
+        super().__init__(party.name)
+        self.party, self.search, self.plain = party, search, plain
         self.belief_state = BeliefState(party, party.task)
-        self.history: list[Move] = []
         self.other_goals: dict[str, Proposal] = {}
         """The goals that the other agent has named, each with that agent's plan for the goal."""
         self.refused_steps: set[Call] = set()
         """Steps that the other agent refuses for a reason that no other plan would remove."""
 
-    def hear(self, move: Move, state: Bargain) -> None:
-        self.history.append(move)
+    def hear(self, move: Move, state: Exchange) -> None:
+        super().hear(move, state)
         content = move.content
         if move.speaker == self.name or not isinstance(content, Bid | Reason):
             return
@@ -65,6 +65,7 @@ class Dealer:
         if content.scheme:
             self.other_goals[content.scheme.goal] = content.scheme
             return
+        # If the refused plan still works with all that was just learned, the other will not do that step at all.
         bid = self._last_bid(mine=True)
         if bid and with_own_durations(self.belief_state.task, bid.plan).valid:
             refused = parse_formula(content.formula)
@@ -78,12 +79,10 @@ class Dealer:
 
     def speak(self, state: Bargain) -> Move:
         options = chain(self._reactions(state), self._bids(state))
-        option = self._verdict(state.bid) if state.bid else next(options, None)
-        if option is not None:
-            last = next((m.id for m in reversed(self.history) if m.text and m.speaker != self.name), None)
-            return Move(state.moves + 1, self.name, option.locution, option.content, option.text, last)
-        has_no_plan = all(m.speaker != self.name for m in self.history) and not self._plans()
-        return Move(state.moves + 1, self.name, "pass", Nothing(), "I have no plan." if has_no_plan else "")
+        return self.move(state, self._verdict(state.bid) if state.bid else next(options, None))
+
+    def reason_to_pass(self) -> str:
+        return "" if self._plans() else "I have no plan."
 
     def _verdict(self, bid: Move) -> Option:
         scheme, task = bid.content.scheme, self.belief_state.task
@@ -104,7 +103,8 @@ class Dealer:
             yield Option("challenge", last.content, "Why?")
         elif state.stores[self.name].challenges and (objection := self._objection()):
             yield Option("argue", objection.reason, objection.text)
-        own = self._last(("promise", "retract"), mine=True)
+        # A promise that was refused is retracted, unless the dealer has just argued and goes on to another bid.
+        own = next(iter(self.said("promise", "retract", mine=True)), None)
         if own and own.locution == "promise" and not (last.locution == "argue" and mine):
             yield Option("retract", Claim(own.content.formula), "My promise.")
 
@@ -117,7 +117,7 @@ class Dealer:
         if not found and (fault := impossibility(self.belief_state, scheme)):
             found = [fault]
         found = found or harms(self.belief_state, scheme.plan, next(iter(self._plans()), None))
-        given = [m.content for m in self.history if m.speaker == self.name and m.locution == "argue"]
+        given = [move.content for move in self.said("argue", mine=True)]
         named = {reason.scheme.goal for reason in given if reason.scheme}
         fresh = (o for o in found if o.reason not in given)
         return next((o for o in fresh if not (o.reason.scheme and o.reason.scheme.goal in named)), None)
@@ -166,6 +166,7 @@ class Dealer:
             mine = self._can_perform(call) and (self.party.performs is not None or call not in theirs)
             return assigned.get(call) or (self.name if mine else other)
 
+        # A proposal states its goal, and the dealer's goal is private.
         without_goal = check(run.task.with_problem(goal=expression.TRUE), run.plan)
         scheme = propose(without_goal, self.belief_state.position, {}, performer)
         if not state.is_untried(scheme):
@@ -175,7 +176,7 @@ class Dealer:
         own = [(step.action, n in useful) for n, step in enumerate(scheme.steps, 1) if step.by == self.name]
         favours, kept = ([action for action, serves in own if serves == side] for side in (False, True))
         asked = listed(step.action for step in scheme.steps if step.by == other)
-        rest = f" I would {'also ' * bool(favours)}do {listed(kept)}." if kept else ""
+        rest = f" I would {'also do' if favours else 'do'} {listed(kept)}." if kept else ""
         rest += f" We would finish at {moment(run.makespan)}."
         part = str(part_of(scheme, other))
         if favours:
@@ -217,10 +218,5 @@ class Dealer:
         own = (step.call for step in scheme.steps if step.by == self.name)
         return [call for call in own if not self._can_perform(call)]
 
-    def _last(self, locutions: tuple[str, ...], *, mine: bool) -> Move | None:
-        moves = (m for m in reversed(self.history) if m.locution in locutions)
-        return next((m for m in moves if (m.speaker == self.name) == mine), None)
-
     def _last_bid(self, *, mine: bool) -> Proposal | None:
-        move = self._last(("request", "promise"), mine=mine)
-        return move.content.scheme if move else None
+        return next((move.content.scheme for move in self.said("request", "promise", mine=mine)), None)

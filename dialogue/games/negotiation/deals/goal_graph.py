@@ -42,8 +42,8 @@ class GoalGraph:
     >>> graph = goal_graph(check(task, parse_plan("(boil) (grill) (brew)")))
     >>> graph.served_by(1), graph.steps_for("(tea)")
     (['(tea)'], [1, 3])
-    >>> [graph.label(node) for node in graph.path(1)]
-    ['(boil)', '(hot)', '(brew)', '(tea)', '(tea)']
+    >>> graph.steps_between(1, "(tea)")
+    [1, 3]
     """
 
     plan: Plan
@@ -64,15 +64,11 @@ class GoalGraph:
         """The steps that contribute to a goal, a supply or another step."""
         return sorted(earlier for earlier in nx.ancestors(self.graph, node) if isinstance(earlier, int))
 
-    def path(self, node: Node, goal: str | None = None) -> list[Node]:
-        """The shortest path from the node to this goal, or to any goal. Empty if there is none."""
-        paths = nx.single_source_shortest_path(self.graph, node)
-        return min((paths[g] for g in self.goals if g in paths and goal in (None, g)), key=len, default=[])
-
-    def label(self, node: Node) -> str:
-        if isinstance(node, Supply):
-            return str(node.variable)
-        return str(self.plan.step(node).action) if isinstance(node, int) else node
+    def steps_between(self, node: Node, goal: str) -> list[int]:
+        """The steps on a shortest path from the node to a goal that it serves."""
+        return [
+            each for each in nx.single_source_shortest_path(self.graph, node)[goal] if isinstance(each, int)
+        ]
 
 
 def goal_graph(run: Run) -> GoalGraph:

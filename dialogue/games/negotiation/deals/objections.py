@@ -14,7 +14,6 @@ from dialogue.questions.alignment import differences
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.scenario.belief_state import BeliefState
 from planning.model.expression import TRUE, Atom, Condition
-from planning.model.norm import Always, Forbid
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
@@ -36,9 +35,7 @@ def argument_for(claim: Formula, *premises: Formula) -> Reason:
 
 def inability(call: Call) -> Objection:
     """The objection that the agent cannot carry out this step."""
-    return Objection(
-        argument_for(negation(atom(call))), str(call), f"{call} is not a step that I can carry out."
-    )
+    return Objection(_against([call]), str(call), f"{call} is not a step that I can carry out.")
 
 
 def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | None:
@@ -53,16 +50,9 @@ def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | No
     calls = [run.plan.step(fault.step).action] if fault.step else run.plan.actions
     topics = {*map(str, fault.variables), *(call.name for call in calls)}
     beliefs = tuple(d.own for d in differences(scheme, task, belief_state.position) if d.about in topics)
-    norm = fault.norm
-    terms = terms_for(
-        task,
-        (belief.about for belief in beliefs),
-        [norm.condition] if isinstance(norm, Always) else [],
-        norm.pattern.args if isinstance(norm, Forbid) else (),
-    )
-    reason = replace(
-        _against(calls), beliefs=beliefs, norm=StatedNorm.of(norm) if norm else None, terms=terms
-    )
+    norm = StatedNorm.of(fault.norm) if fault.norm else None
+    terms = terms_for(task, (belief.about for belief in beliefs), norm=fault.norm)
+    reason = replace(_against(calls), beliefs=beliefs, norm=norm, terms=terms)
     subject = str(calls[0]) if fault.step else "that plan"
     return Objection(reason, subject, f"{fault.message} {wording.positions(beliefs)}".strip())
 
@@ -85,9 +75,8 @@ def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Ob
                 scheme = _means(belief_state, unmet.pop(name), graph)
                 yield Objection(replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name))
     for name, condition in unmet.items():
-        reason = replace(
-            _against(run.plan.actions, atom(name)), scheme=_means(belief_state, condition, graph)
-        )
+        reason = _against(run.plan.actions, atom(name))
+        reason = replace(reason, scheme=_means(belief_state, condition, graph))
         yield Objection(reason, "that plan", f"I want {name}, and find no way to it beside that plan.")
 
 
@@ -107,7 +96,7 @@ def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Suppl
         variable = supply.variable
         if variable not in last or (call := run.plan.step(last[variable]).action) in own.plan.actions:
             continue
-        if not isinstance(variable, Atom):
+        if not isinstance(variable, Atom):  # Any change to a needed fluent counts as a threat.
             yield call, supply, atom(variable)
             continue
         needed = supply in added or (not supply.producer and variable in own.task.problem.facts)
@@ -117,12 +106,11 @@ def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Suppl
 
 def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
     """A sentence on how the call harms the goal, by way of the steps that need the supply."""
-    steps = [graph.label(node) for node in graph.path(supply, goal) if isinstance(node, int)]
+    steps = [str(graph.plan.step(number).action) for number in graph.steps_between(supply, goal)]
     if not steps and str(supply.variable) == goal:
         return f"{call} undoes {goal}, which I want."
-    way = (
-        f" for {', then '.join(steps if len(steps) < 5 else [steps[0], '...', steps[-1]])}," if steps else ""
-    )
+    shown = steps if len(steps) < 5 else [steps[0], "...", steps[-1]]
+    way = f" for {', then '.join(shown)}," if steps else ""
     return f"{call} changes {supply.variable}. I need that{way} to reach {goal}."
 
 

@@ -3,8 +3,7 @@
 from contextlib import nullcontext
 
 from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.claims import StatedNorm, terms_for
-from dialogue.beliefs.terms import Terms
+from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents.hearing import Doubt, Hearing, case_of
 from dialogue.games.plan.agents.strategies import Strategy
@@ -18,8 +17,7 @@ from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import as_steps
 from dialogue.referee.move import Move
 from planning.errors import PlanmootError, Undecided
-from planning.model.norm import Always, Forbid
-from planning.simulation.run import Fault
+from planning.model.norm import Forbid, Norm
 from planning.words import capital, listed
 
 
@@ -49,7 +47,8 @@ def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
     if fatal or not hearing.works:
         fault = None if hearing.works else next((d.fault for d in fatal if d.fault), hearing.run.faults[0])
         reason = fault.message if fault else _explanation(hearing, fatal[0])
-        return _defeat(view, "reject_proposal", fault, reason)
+        return _defeat(view, "reject_proposal", fault.norm if fault else None, reason)
+    # The plan works, but perhaps only at later times.
     if hearing.postponed is not None:
         text = f"{wording.postponement(view.entry.plan, hearing.postponed)} Can it wait?"
         query = Query(view.entry.number, schedule=as_steps(hearing.postponed))
@@ -63,21 +62,20 @@ def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
 def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
     """The move that states a doubt: a challenge if the doubt has evidence, and otherwise a question."""
     beliefs = (doubt.difference.own,) if doubt.difference else ()
-    fault = doubt.fault if doubt.fatal else None  # A norm is invoked only when it decides the matter.
+    norm = (
+        doubt.fault.norm if doubt.fault and doubt.fatal else None
+    )  # It is invoked only if it decides the matter.
     query = Query(
         proposal=hearing.entry.number,
         steps=doubt.subject.steps,
         time=doubt.subject.time,
         beliefs=beliefs,
-        norm=_norm(fault),
+        norm=StatedNorm.of(norm) if norm else None,
         fatal=doubt.fatal,
-        terms=view.terms(beliefs) if beliefs else _norm_terms(view, fault),
+        terms=view.terms(beliefs, norm),
     )
-    locution = (
-        "challenge"
-        if doubt.fatal or doubt.fault or doubt.risk or any(b.claim for b in beliefs)
-        else "question"
-    )
+    has_evidence = doubt.fatal or doubt.fault or doubt.risk or any(belief.claim for belief in beliefs)
+    locution = "challenge" if has_evidence else "question"
     return view.say(locution, query, _explanation(hearing, doubt), doubt.question.id)
 
 
@@ -110,10 +108,8 @@ def _defeat_if_unperformed(view: View, hearing: Hearing, locution: str) -> Move 
     if (found := unperformed(entry.plan, offers.values())) is None:
         return None
     step, pattern = found
-    norm = StatedNorm.of(Forbid("no-performer", pattern))
-    verdict = Verdict(entry.number, norm=norm, terms=terms_for(view.belief_state.task, (), (), pattern.args))
-    text = f"{entry.label}: None of us performs step {step} {entry.plan.step(step).action}."
-    return view.say(locution, verdict, text)
+    reason = f"None of us performs step {step} {entry.plan.step(step).action}."
+    return _defeat(view, locution, Forbid("no-performer", pattern), reason)
 
 
 def reconsider(view: View, hearing: Hearing) -> Move:
@@ -125,12 +121,14 @@ def reconsider(view: View, hearing: Hearing) -> Move:
         text = f"{entry.label}: {wording.postponement(entry.plan, later)}"
         return view.say("assert", Statement(entry.number, schedule=as_steps(later)), text, "CQAT-06")
     fault = hearing.run.faults[0]
-    return _defeat(view, "retract_proposal", fault, fault.message)
+    return _defeat(view, "retract_proposal", fault.norm, fault.message)
 
 
-def _defeat(view: View, locution: str, fault: Fault | None, reason: str) -> Move:
-    """A rejection or retraction of the proposal. It invokes the norm that the fault breaks, if there is one."""
-    verdict = Verdict(view.entry.number, norm=_norm(fault), terms=_norm_terms(view, fault))
+def _defeat(view: View, locution: str, norm: Norm | None, reason: str) -> Move:
+    """A rejection or retraction of the proposal. It invokes the norm that the plan breaks, if there is one."""
+    verdict = Verdict(
+        view.entry.number, norm=StatedNorm.of(norm) if norm else None, terms=view.terms((), norm)
+    )
     return view.say(locution, verdict, f"{view.entry.label}: {reason}")
 
 
@@ -140,7 +138,7 @@ def defend(view: View) -> Move:
     assert prompt is not None
     query: Query = prompt.content
     number, locution = state.turn.proposal, "justify" if state.turn.duty is Duty.DEFEND else "assert"
-    if number is None:
+    if number is None:  # The question was whether there is another plan.
         return view.say(locution, Statement(), "Propose it, if you have one.", prompt.question)
     beliefs = tuple(view.belief_state.position(belief.about) for belief in query.beliefs)
     if beliefs and state.rules.revises:
@@ -148,7 +146,7 @@ def defend(view: View) -> Move:
         if {belief.about for belief in beliefs} <= {settlement.about for settlement in lost}:
             texts = (wording.concession(b, s.final(view.name), s) for b, s in zip(beliefs, lost, strict=True))
             return view.say("retract", Statement(number, beliefs), " ".join(texts))
-    elif query.fatal:
+    elif query.fatal:  # No belief is at stake that a revision could change.
         return view.say("retract_proposal", Verdict(number), view.entry.label)
     text = wording.positions(beliefs) if beliefs else _answer(view, prompt.question or "", query)
     return view.say(locution, Statement(number, beliefs, terms=view.terms(beliefs)), text, prompt.question)
@@ -179,6 +177,7 @@ def concede(view: View) -> Move:
 
 
 def _answer(view: View, question: str, query: Query) -> str:
+    """The answer to a question in the agent's own model, in a few sentences."""
     try:
         with view.search.brief_limit() if view.state.rules.refines else nullcontext():
             answer = QUESTIONS[question].answer(_case(view, view.entry), Subject(query.steps, query.time))
@@ -214,15 +213,3 @@ def _explanation(hearing: Hearing, doubt: Doubt) -> str:
     if doubt.fatal:
         return " ".join(doubt.question.answer(hearing.case, doubt.subject).because[:3])
     return plain
-
-
-def _norm(fault: Fault | None) -> StatedNorm | None:
-    return StatedNorm.of(fault.norm) if fault and fault.norm else None
-
-
-def _norm_terms(view: View, fault: Fault | None) -> Terms:
-    """The declarations that another agent needs in order to read the norm that the fault breaks."""
-    norm = fault.norm if fault else None
-    conditions = [norm.condition] if isinstance(norm, Always) else []
-    objects = norm.pattern.args if isinstance(norm, Forbid) else ()
-    return terms_for(view.belief_state.task, (), conditions, objects)

@@ -106,6 +106,8 @@ class Hearing:
         found = [d for d in self.case.differences if d.about not in settled]
         for fault in self.run.faults if self.game.rules.revises and not self.works else ():
             action = self.run.plan.step(fault.step).action.name if fault.step else None
+            # A proposal states what its plan reads in the proponent's model. A norm of this agent's, or its own
+            # version of a disputed action, may read more.
             private = fault.norm or any(tie.about == action for tie in self.game.ties)
             if private and len(fault.variables) <= _MAX_UNSTATED:
                 unstated = sorted(set(map(str, fault.variables)) - self.entry.topics)
@@ -118,6 +120,7 @@ class Hearing:
         """Whether the plan fails in this model, even if the proponent is right about every unsettled difference."""
         if self.works or not self.game.rules.revises or not self.differences:
             return not self.works
+        # The proponent has not stated its side of these, and may yet turn out to be right.
         if any(d.stated.claim is None and d.own.claim is not None for d in self.differences):
             return False
         granted = believing(self.case.task, [difference.stated for difference in self.differences])
@@ -135,14 +138,18 @@ class Hearing:
     @cached_property
     def doubts(self) -> Sequence[Doubt]:
         """The questions that a difference, a fault or their own `raised` function raises. See also `amendments`."""
-        inquiries = follow_ups(self.case) if self.game.rules.refines else ()
-        informing = (Doubt(QUESTIONS[id], subject) for id, subject in inquiries)
-        raised = (*self._from_faults(), *self._from_risk(), *self._from_questions())
-        return distinct(*self._from_differences(), *informing, *raised)
-
-    def _from_risk(self) -> Iterator[Doubt]:
+        doubts = list(self._from_differences())
+        if self.game.rules.refines:
+            doubts += (Doubt(QUESTIONS[id], subject) for id, subject in follow_ups(self.case))
+        doubts += self._from_faults()
         if risk := danger(self.run):
-            yield Doubt(QUESTIONS["CQPPT-09"], Subject(), risk=risk)
+            doubts.append(Doubt(QUESTIONS["CQPPT-09"], Subject(), risk=risk))
+        # Under the classic rules, a proponent's first plan is rejected if it demotes the respondent's first value.
+        earlier = self.game.table[: self.entry.number - 1]
+        vetoes = not self.game.rules.in_rounds and all(e.proponent != self.entry.proponent for e in earlier)
+        for doubt in _raised_by(self.case):
+            doubts.append(replace(doubt, fatal=True) if vetoes and doubt.question.id == "CQSE-01" else doubt)
+        return distinct(*doubts)
 
     def _from_differences(self) -> Iterator[Doubt]:
         for difference in self.differences:
@@ -161,13 +168,6 @@ class Hearing:
             steps = tuple(sorted({step for step in (fault.step, fault.other_step) if step}))
             named = steps if question.takes == "two steps" else (fault.step,) if fault.step else ()
             yield Doubt(question, Subject(named), None, fault, self.hopeless)
-
-    def _from_questions(self) -> Iterator[Doubt]:
-        earlier = self.game.table[: self.entry.number - 1]
-        first_choice = all(entry.proponent != self.entry.proponent for entry in earlier)
-        for doubt in _raised_by(self.case):
-            vetoes = not self.game.rules.in_rounds and first_choice and doubt.question.id == "CQSE-01"
-            yield replace(doubt, fatal=True) if vetoes else doubt
 
     def step_needing(self, about: str) -> int | None:
         """The number of the first step that uses this action, or that reads this fact or fluent."""

@@ -13,7 +13,7 @@ from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Statement, Verdict
 from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.questions.catalogue import QUESTIONS
-from dialogue.questions.question import Subject
+from dialogue.questions.question import SHAPES
 from dialogue.referee.loop import Console
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
@@ -26,7 +26,7 @@ from planning.words import printable
 _AMENDMENTS_OFFERED = 5
 
 
-class Option(NamedTuple):
+class MenuItem(NamedTuple):
     """A move that the person may choose, with a hint to show beside it."""
 
     move: Move
@@ -52,11 +52,11 @@ class Human:
         """Ask the person for a move. If the only legal move has no text, it is made without asking."""
         view, suggested = self.agent.view(state), self.agent.speak(state)
         hearing = evaluating.hearing_of(view) if state.turn.duty in (Duty.EVALUATE, Duty.RECONSIDER) else None
-        first = Option(suggested, "what your agent would say")
+        first = MenuItem(suggested, "what your agent would say")
         options = _legal(state, [first, *_other_options(view, hearing)])
         if len(options) == 1 and not suggested.text:
             return suggested
-        options = _legal(state, [*options, Option(view.say("leave_dialogue", Farewell(), "I am leaving."))])
+        options = _legal(state, [*options, MenuItem(view.say("leave_dialogue", Farewell(), "I am leaving."))])
         labels = [_label(state, option) for option in options]
         if state.turn.duty is Duty.EVALUATE:
             labels.append("asks another question ...")
@@ -76,59 +76,62 @@ class Human:
     def _another_question(self, view: View, hearing: Hearing) -> Move | None:
         """Let the person pick any question and its steps. Returns None if it is illegal, or if they go back."""
         plan = hearing.run.plan
-        questions = [q for q in QUESTIONS.values() if plan.steps or q.takes.startswith("plan")]
+        questions = [q for q in QUESTIONS.values() if plan.steps or not SHAPES[q.takes].steps]
         question = questions[self._pick("Question", [f"{q.id:9} {q.text}" for q in questions])]
-        count = 2 if question.takes == "two steps" else question.takes.startswith("step")
-        steps = tuple(self._pick("Step", list(map(str, plan.steps))) + 1 for _ in range(count))
-        time = plan.step(steps[0]).start if steps else plan.makespan
-        doubt = Doubt(question, Subject(steps, time if "time" in question.takes else None))
-        option = Option(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
+        labels = list(map(str, plan.steps))
+        steps = tuple(self._pick("Step", labels) + 1 for _ in range(SHAPES[question.takes].steps))
+        doubt = Doubt(question, question.about(plan, steps))
+        option = MenuItem(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
         if not _legal(view.state, [option]):
             self.console.show("The rules do not let you ask that now.")
             return None
         return None if self._pick("Move", [_label(view.state, option), "back"]) else option.move
 
 
-def _other_options(view: View, hearing: Hearing | None) -> Iterator[Option]:
+def _other_options(view: View, hearing: Hearing | None) -> Iterator[MenuItem]:
     """The moves to offer besides the agent's own suggestion. Some may be illegal."""
     state, (_, duty, number, prompt) = view.state, view.state.turn
     if hearing:
         for doubt in hearing.doubts if duty is Duty.EVALUATE else ():
-            yield Option(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
-        yield Option(evaluating.accept(view, hearing), "" if hearing.run.valid else "it fails in your model")
+            yield MenuItem(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
+        yield MenuItem(
+            evaluating.accept(view, hearing), "" if hearing.run.valid else "it fails in your model"
+        )
     if number:
-        yield Option(view.say("reject_proposal", Verdict(number), f"{view.entry.label}: I will not have it."))
-        yield Option(view.say("retract_proposal", Verdict(number), view.entry.label))
+        yield MenuItem(
+            view.say("reject_proposal", Verdict(number), f"{view.entry.label}: I will not have it.")
+        )
+        yield MenuItem(view.say("retract_proposal", Verdict(number), view.entry.label))
     if duty is Duty.TABLE:
         for run in sorted(view.library, key=view.score):
             if move := proposing.next_proposal(view, state, proposing.Choice(new=(run,))):
-                yield Option(move)
+                yield MenuItem(move)
         for entry in state.accepted:
             if (move := proposing.back_plans(view, proposing.Choice(on_table=(entry.number,)))).content.backs:
-                yield Option(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
-        yield Option(proposing.back_plans(view, proposing.Choice()))
+                yield MenuItem(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
+        yield MenuItem(proposing.back_plans(view, proposing.Choice()))
     elif duty is Duty.AMEND:
         hearing = evaluating.hearing_of(view)
         for doubt in hearing.amendments[:_AMENDMENTS_OFFERED]:
             if doubt.witness:
                 hint = evaluating.ask(view, hearing, doubt).text
-                yield Option(proposing.proposal(view, doubt.witness.run, view.entry), hint)
-        yield Option(view.say("assert", Statement(number)))
+                yield MenuItem(proposing.proposal(view, doubt.witness.run, view.entry), hint)
+        yield MenuItem(view.say("assert", Statement(number)))
     elif duty is Duty.WEIGH and prompt:
         amendment = Amendment(prompt.content.proposal, prompt.content.actions)
-        yield Option(view.say("accept_action", amendment, "to that"))
-        yield Option(view.say("reject_action", amendment, "to that"))
+        yield MenuItem(view.say("accept_action", amendment, "to that"))
+        yield MenuItem(view.say("reject_action", amendment, "to that"))
     elif duty is Duty.RANK:
         tiers = proposing.ranking(view).content.ranking
         for first in (number for tier in tiers for number in tier):
             rest = (tuple(number for number in tier if number != first) for tier in tiers)
             ranking = Statement(ranking=((first,), *filter(None, rest)))
-            yield Option(view.say("assert", ranking, f"I prefer {state.entry(first).label} to the rest."))
+            yield MenuItem(view.say("assert", ranking, f"I prefer {state.entry(first).label} to the rest."))
 
 
-def _legal(state: PlanState, options: Sequence[Option]) -> list[Option]:
+def _legal(state: PlanState, options: Sequence[MenuItem]) -> list[MenuItem]:
     """The options that the referee allows, without those that differ only in their words."""
-    found: list[Option] = []
+    found: list[MenuItem] = []
     for option in options:
         try:
             referee(PROTOCOLS[state.context.protocol], state, option.move)
@@ -143,7 +146,7 @@ def _verb(state: PlanState, move: Move) -> str:
     return PROTOCOLS[state.context.protocol].locutions[move.locution].verb
 
 
-def _label(state: PlanState, option: Option) -> str:
+def _label(state: PlanState, option: MenuItem) -> str:
     move, hint = option
     said = "  ".join(filter(None, (_verb(state, move), move.question, move.text))) if move.text else "passes"
     adds_nothing = hint in ("", f"your model: {move.text}")

@@ -52,6 +52,7 @@ def choose(view: View) -> Choice:
     choice = _best(view, unproposed(view))
     if not view.party.library or not (choice or state.accepted):  # A planner finds more than edits do.
         choice = _with_mends(view, choice)
+    # Wider searches are slow, so they wait until nothing at all has been accepted or can be proposed.
     if not choice and state.refining and not state.accepted:
         for _ in plan_store.search_further(view.belief_state, state):
             if choice := _best(view, unproposed(view)):
@@ -136,6 +137,7 @@ def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
     """
     now = replace(view, state=state)
     mine = {timing_key(e.plan) for e in state.table if e.round == state.round and view.name in e.backers}
+    # An objection earlier in this round may have invoked a norm that forbids a step of the change.
     norms = view.belief_state.bound_by(state.norms).task.norms if state.epoch > view.state.epoch else ()
     for run in choice.new:
         change = next((mend for mend in choice.mends if mend.run is run), None) or _replanning(view, run)
@@ -218,6 +220,7 @@ def ranking(view: View) -> Move:
     best_first = sorted(scores, key=scores.__getitem__)
     tiers = tuple(tuple(tier) for _, tier in groupby(best_first, scores.__getitem__))
     order = [" or ".join(view.state.entry(number).label for number in tier) for tier in tiers]
-    order[_TIERS_NAMED:] = ["the rest"] * (len(order) > _TIERS_NAMED)
+    if len(order) > _TIERS_NAMED:
+        order[_TIERS_NAMED:] = ["the rest"]
     text = f"I prefer {', then '.join(order)}." if tiers else "None of them works now."
     return view.say("assert", Statement(ranking=tiers), text)

@@ -15,10 +15,9 @@ from dialogue.beliefs.belief import LEVELS
 from dialogue.games.plan.agents.foresight import sure_refusal, was_turned_down
 from dialogue.games.plan.agents.hearing import Doubt, Hearing, distinct
 from dialogue.questions.catalogue import QUESTIONS
-from dialogue.questions.question import Question, Subject
+from dialogue.questions.question import SHAPES
 from dialogue.support.registry import Registry
 from planning.model.norm import TIME
-from planning.model.plan import Plan
 from planning.simulation.run import Run
 
 Strategy: TypeAlias = Callable[[Hearing], Iterable[Doubt]]
@@ -169,17 +168,9 @@ def _random_key(seed: str, doubt: Doubt) -> bytes:
 
 @lru_cache(maxsize=4)
 def _applicable(run: Run, seed: str) -> list[tuple[tuple[object, ...], Doubt]]:
-    """Each question on each of its subjects in the run's plan, with its key, in random order."""
-    doubts = (Doubt(q, subject) for q in QUESTIONS.values() for subject in _subjects(run.plan, q))
+    """Each question on the plan, on each step, or on each two neighbours, with its key, in random order."""
+    numbers = range(1, len(run.plan.steps) + 1)
+    by_count: list[list[tuple[int, ...]]] = [[()], list(zip(numbers)), list(pairwise(numbers))]
+    asked = ((q, steps) for q in QUESTIONS.values() for steps in by_count[SHAPES[q.takes].steps])
+    doubts = (Doubt(question, question.about(run.plan, steps)) for question, steps in asked)
     return [(doubt.key, doubt) for doubt in sorted(doubts, key=partial(_random_key, seed))]
-
-
-def _subjects(plan: Plan, question: Question) -> Iterator[Subject]:
-    numbers = range(1, len(plan.steps) + 1)
-    if question.takes == "two steps":
-        yield from map(Subject, pairwise(numbers))
-    elif question.takes.startswith("step"):
-        for number in numbers:
-            yield Subject((number,), plan.step(number).start if "time" in question.takes else None)
-    else:
-        yield Subject((), plan.makespan if "time" in question.takes else None)

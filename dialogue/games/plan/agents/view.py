@@ -18,6 +18,7 @@ from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
+from planning.model.norm import Norm
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, Status, has_thresholds, measure, status
@@ -87,6 +88,7 @@ class View:
             measures=dict(self._measures(run)) if self.state.rules.refines else {},
             at_risk=danger(run) is not None,
         )
+        # A value with no thresholds has a status only beside the other accepted plans.
         best = best_measures(self.state.accepted, self.name)
         return replace(offer, values=statuses_beside(offer, len(calls), best))
 
@@ -95,9 +97,9 @@ class View:
             if value.measure and (amount := measure(run, value)) is not None:
                 yield name, Measure(amount, value.measure.direction == "maximize", not has_thresholds(value))
 
-    def terms(self, beliefs: tuple[Belief, ...]) -> Terms:
-        """The declarations that another agent needs in order to read these beliefs."""
-        return terms_for(self.belief_state.task, (belief.about for belief in beliefs))
+    def terms(self, beliefs: tuple[Belief, ...], norm: Norm | None = None) -> Terms:
+        """The declarations that another agent needs in order to read these beliefs and this norm."""
+        return terms_for(self.belief_state.task, (belief.about for belief in beliefs), norm=norm)
 
     def may(self, locution: str, make_move: Callable[[], Move]) -> bool:
         """Whether a move obeys the rules that plug-ins have added. The move is made only if there are such rules."""

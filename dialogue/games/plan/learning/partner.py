@@ -7,7 +7,7 @@ from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.frames.frame import Message, frame
 from dialogue.frames.framing import Learner
-from dialogue.frames.repository import Expectations, Repository
+from dialogue.frames.repository import Repository
 
 POSITION = frame("position", "question(A,X) assert(B,Y)")
 """Asked about the topic X, the partner states Y: a claim and its level."""
@@ -42,8 +42,9 @@ class Partners:
 
     def contests(self, partner: str, own: Belief) -> float:
         """The probability that the partner's claim will differ from this one."""
-        answers = Expectations(self.repository, _facts(partner, own.about)).term_shares(self._position, "Y")
-        return sum(share for (claim, _), share in answers.items() if claim not in (own.claim, None))
+        cases = self._position.cases.get(_facts(partner, own.about), ())
+        differing = sum(case.count for case in cases if case.substitution["Y"][0] not in (own.claim, None))
+        return differing / sum(case.count for case in cases) if cases else 0.0
 
     def are_as_remembered(self, agent: str, settlements: Iterable[Settlement]) -> bool:
         """Whether the partners have repeated a remembered position in these settlements, and changed none."""
