@@ -1,34 +1,11 @@
 """What a run shows about one step: the state in which it starts, and what it achieves."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeAlias
-
-from dialogue.questions.answers import no, the_step
-from dialogue.questions.question import Answer, Case, Subject
 from planning.model.domain import Moment
 from planning.model.expression import Compare, Condition, Fluent, Not, Number
-from planning.model.ground import GroundAction
 from planning.simulation.happenings import Act, Happening
 from planning.simulation.run import Run
 from planning.simulation.state import State
 from planning.simulation.trajectory import values_at
-
-StepAnswer: TypeAlias = Callable[[Case, int, GroundAction], Answer]
-
-
-def of_known_step(answer: StepAnswer) -> Callable[[Case, Subject], Answer]:
-    """Answer from the step's ground action. If the asker's model has no such action, the answer is no."""
-
-    @wraps(answer)
-    def answer_subject(case: Case, subject: Subject) -> Answer:
-        step = the_step(case, subject)
-        action = case.run.actions[step - 1]
-        if action is None:
-            return no(*(fault.message for fault in case.run.faults if fault.step == step))
-        return answer(case, step, action)
-
-    return answer_subject
 
 
 def acts_of(run: Run, step: int) -> dict[Moment, tuple[Happening, Act]]:

@@ -1,8 +1,10 @@
 """Converting tasks and plans to and from Unified Planning, which is imported only when a function here is called."""
 
+from __future__ import annotations
+
 import logging
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from planning.engines.lowering.clocks import without_duration_variable
 from planning.engines.lowering.derived import without_derived
@@ -20,6 +22,10 @@ from planning.model.task import Task, is_constant, is_untimed
 from planning.pddl.reader import parse_task
 from planning.simulation.trajectory import ground_constraints
 
+if TYPE_CHECKING:
+    from unified_planning.model import Problem
+    from unified_planning.plans import SequentialPlan, TimeTriggeredPlan
+
 logger = logging.getLogger(__name__)
 
 _CONSTRAINTS = {
@@ -31,7 +37,7 @@ _CONSTRAINTS = {
 }
 
 
-def from_up(problem: Any) -> Task:
+def from_up(problem: Problem) -> Task:
     """The task in a `unified_planning.model.Problem`, with its names as PDDL spells them.
 
     The problem is written as PDDL text and read back, so it is checked just as files are. The bounds of a numeric
@@ -58,7 +64,7 @@ def from_up(problem: Any) -> Task:
     return task.with_problem(constraints=(*task.problem.constraints, *bounds))
 
 
-def to_up(task: Task) -> Any:
+def to_up(task: Task) -> Problem:
     """The task as a `unified_planning.model.Problem` with the same plans. Its norms are compiled in.
 
     Unified Planning has a single namespace, so a name that is taken gets its kind added, as in `lift_type`.
@@ -108,7 +114,7 @@ def to_up(task: Task) -> Any:
     return problem
 
 
-def plan_to_up(plan: Plan, problem: Any) -> Any:
+def plan_to_up(plan: Plan, problem: Problem) -> SequentialPlan | TimeTriggeredPlan:
     """The plan as a Unified Planning plan, for a problem that came from `to_up` or went to `from_up`.
 
     The result is a `TimeTriggeredPlan`, or a `SequentialPlan` if the problem has no time in it.

@@ -53,7 +53,7 @@ class AllOrders:
         return "" if deadline is None else f"they end by {decimal(deadline)}"
 
     def name(self, step: int) -> str:
-        return f"step {step} {self.run.plan.step(step).action}"
+        return self.run.task.step_name(self.run.plan, step)
 
     def new_search(
         self, query: Query, share: float = 1, progress: Callable[[Search], object] = lambda _: None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from planning.model.domain import Action, Constraint, Effect, Preference, Update
 from planning.model.expression import (
@@ -24,7 +23,6 @@ from planning.model.numbers import literal
 from planning.model.preferences import as_conditions
 from planning.model.problem import Metric
 from planning.model.task import Task
-from planning.outputs import has_signature
 
 _REQUIREMENTS = {
     Not: ":negative-preconditions",
@@ -84,13 +82,6 @@ def problem_text(task: Task) -> str:
         _constraints(problem.constraints, (p for p in problem.preferences if not p.is_goal)),
         form(":metric", problem.metric) if problem.metric else "",
     )
-
-
-def is_written_model(folder: Path) -> bool:
-    """Whether the folder's domain.pddl and problem.pddl look written by this module: same layout and no comments."""
-    domain = r"\(define \(domain \S+\)\n  \(:requirements :strips :typing[^;]*\Z"
-    problem = r"\(define \(problem \S+\)\n  \(:domain \S+\)\n  \(:(objects\n|init[\n)])[^;]*\Z"
-    return has_signature(folder / "domain.pddl", domain) and has_signature(folder / "problem.pddl", problem)
 
 
 def action_text(action: Action, preferences: Iterable[Preference] = ()) -> str:

@@ -13,7 +13,7 @@ from planning.reachability.exploration import Reachable, reachable_by
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.state import State
 from planning.simulation.trajectory import ground_constraints
-from planning.words import listed
+from planning.words import capital, listed
 
 
 def unworkable(run: Run) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> It
             lacking = [c for c in action.conditions if not found.possible(c)]
             undefined = sorted(v for v in action.reads | action.writes if _is_undefined(v, found))
             needs = listed(dict.fromkeys(lacking)) or f"a value for {listed(undefined)}"
-            yield f"Step {number} {action.call} needs {needs}, which these steps cannot bring about."
+            yield f"{_name(run, number)} needs {needs}, which these steps cannot bring about."
             return
     if goals := [goal for goal in ground_goals(run.task) if not found.possible(goal)]:
         yield f"The goal needs {listed(goals)}, which these steps cannot bring about."
@@ -91,8 +91,12 @@ def _late(run: Run, found: Reachable) -> Iterator[str]:
     causes = time_limits(run.task, missed)
     for number, step in enumerate(run.plan.steps, 1) if causes else ():
         if step.action not in finished:
-            yield f"Step {number} {step.action} cannot be done in time, given {listed(causes)}."
+            yield f"{_name(run, number)} cannot be done in time, given {listed(causes)}."
             return
+
+
+def _name(run: Run, number: int) -> str:
+    return capital(run.task.step_name(run.plan, number))
 
 
 def _is_undefined(variable: Variable, found: Reachable) -> bool:

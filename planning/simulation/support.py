@@ -12,7 +12,7 @@ from planning.simulation.state import State
 from planning.simulation.trajectory import ground_constraints
 
 
-class Link(NamedTuple):
+class CausalLink(NamedTuple):
     """A causal link: the step `consumer` reads a variable that the step `producer` wrote last.
 
     The producer 0 is the initial state with its timed literals. The consumer None is the goal.
@@ -23,19 +23,19 @@ class Link(NamedTuple):
     consumer: int | None
 
 
-def causal_links(run: Run) -> list[Link]:
+def causal_links(run: Run) -> list[CausalLink]:
     """Every causal link of the run, in order of time.
 
     In a disjunction, only the part that decides its truth has links. A fluent is linked to the step that last
     updated it. An update other than `assign` also reads its fluent. A continuous effect counts from its step's start.
     A derived fact has the links of the basic facts beneath it.
     """
-    links: dict[Link, None] = {}
+    links: dict[CausalLink, None] = {}
     producers: dict[Variable, int] = {}
 
     def note(variables: Iterable[Variable], consumer: int | None) -> None:
         for variable in sorted(set(variables)):
-            links[Link(producers.get(variable, 0), variable, consumer)] = None
+            links[CausalLink(producers.get(variable, 0), variable, consumer)] = None
 
     def record_writes(variables: frozenset[Variable], step: int) -> None:
         producers.update(dict.fromkeys(variables, step))

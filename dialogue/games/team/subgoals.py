@@ -13,7 +13,7 @@ from planning.model.ground import instantiate
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.state import State
-from planning.simulation.support import Link, causal_links
+from planning.simulation.support import CausalLink, causal_links
 from planning.timing import reschedule
 from planning.timing.trace import Trace, is_end
 
@@ -101,7 +101,7 @@ def means_in(run: Run, subgoals: Subgoals, order: Sequence[str]) -> dict[str, tu
     The last subgoal also gets the steps that serve no subgoal. A step that only gives back what it took, such as
     a channel or a tool, does not count as its supplier.
     """
-    links: dict[int | None, list[Link]] = defaultdict(list)
+    links: dict[int | None, list[CausalLink]] = defaultdict(list)
     for link in causal_links(run):
         action = run.actions[link.producer - 1] if link.producer else None
         if action and not (action.end and link.variable in action.start.deletes & action.end.adds):

@@ -40,6 +40,8 @@ def test_timing_gives_the_witness_and_its_own_windows():
     ]
     Path("best.plan").write_text(best["witness"])
     own = result("timing", *JOB[:2], "best.plan")
+    assert [step.pop("id") for step in best["steps"]] == list(map(str, best["given_steps"]))
+    assert [step.pop("id") for step in own["steps"]] == ["1", "2", "3", "4", "5", "6"]
     assert (own["valid"], own["makespan"], own["steps"]) == (True, BEST, best["steps"])
     given = result("timing", *JOB)["steps"]
     assert [given[n - 1]["action"] for n in best["given_steps"]] == [step["action"] for step in best["steps"]]

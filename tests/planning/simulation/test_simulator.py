@@ -14,7 +14,7 @@ from planning.model.norm import Always, Deadline, Forbid
 from planning.model.plan import Call
 from planning.simulation.run import Fault, FaultKind
 from planning.simulation.simulator import with_own_durations
-from planning.simulation.support import Link, causal_links, rests_on
+from planning.simulation.support import CausalLink, causal_links, rests_on
 from tests.planning.random_pddl import case
 
 A, AB = "1: (a) [2]\n", "1: (a) [2]\n1: (b)\n"
@@ -331,7 +331,7 @@ def test_what_a_plan_rests_on():
     run = play(
         condition="(at start (or (s y) (p)))", effect="(at end (q))", needs="(q) (> (f) 0)", plan=b_at(4)
     )
-    assert Link(1, Atom("q"), 2) in causal_links(run)
+    assert CausalLink(1, Atom("q"), 2) in causal_links(run)
     assert rests_on(run) == [Atom("p"), Fluent("f")]
 
 
