@@ -17,7 +17,7 @@ import numpy as np
 from planning.timing.network import Gap, Network, between
 from planning.uncertainty.dispatch import Dispatcher
 from planning.uncertainty.guarantee import control_of
-from planning.uncertainty.links import Link, UncertainNetwork, rigid
+from planning.uncertainty.links import ContingentLink, UncertainNetwork, rigid
 
 TICKS = 10**6
 OUTCOMES = 200
@@ -37,7 +37,7 @@ def read_network(path):
             if first in ends:
                 constraints += rigid(first, points, 0)
                 first, points = points, points + 1
-            links.append(Link(first, last, low, high))
+            links.append(ContingentLink(first, last, low, high))
             continue
         constraints += [Gap(first, last, low)] if low is not None else []
         constraints += [Gap(last, first, -high)] if high is not None else []

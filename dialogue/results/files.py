@@ -11,7 +11,7 @@ from dialogue.scenario.earlier import EarlierStep
 from dialogue.scenario.running import StatedNews
 from dialogue.support.wire import Data, from_json, to_json
 from planning.errors import InputError, Place, UsageError
-from planning.files import read_text
+from planning.files import read_json
 
 RECORD, DOMAIN, PROBLEM, PLAN, RUNNING = (
     "dialogue.json",
@@ -52,13 +52,10 @@ def digest_of(outcome: GameOutcome) -> str:
 def read_running(path: Path) -> RunningFile:
     if not path.exists():
         return RunningFile()
+    data = read_json(path)
+    if not isinstance(data, dict) or data.pop("format", None) not in (1, FORMAT):
+        raise InputError(Place(str(path)), f"this is not the state of a plan in format 1 or {FORMAT}.")
     try:
-        data = json.loads(read_text(path))
-        if not isinstance(data, dict) or data.pop("format", None) not in (1, FORMAT):
-            raise UsageError(f"this is not the state of a plan in format 1 or {FORMAT}.")
         return from_json(RunningFile, data)
-    except (ValueError, RecursionError) as error:
-        place = Place(str(path), getattr(error, "lineno", 1), getattr(error, "colno", 1))
-        raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
     except UsageError as error:
         raise InputError(Place(str(path)), str(error)) from None

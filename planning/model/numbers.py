@@ -33,6 +33,7 @@ def rounded(time: Fraction) -> Fraction:
     >>> [decimal(rounded(Fraction(text))) for text in ("88.008", "39.999", "10.253", "10.3333", "0.002", "0.034")]
     ['88', '40', '10.25', '10.33', '0', '0.03']
     """
+    # Gaps add up along a chain of steps, so a later time may be further from a round one.
     if abs(time - round(time)) <= (40 if abs(time) > 4 else 5) * EPSILON:
         return Fraction(round(time))
     near = Fraction(round(time * 20), 20)
@@ -50,6 +51,7 @@ def literal(number: Fraction) -> str:
     >>> literal(Fraction(1, 8)), literal(Fraction(1, 3))
     ('0.125', '(/ 1 3)')
     """
+    # A finite decimal has only the factors 2 and 5 in its denominator, and fewer of each than it has bits.
     places = number.denominator.bit_length()
     if 10**places % number.denominator:
         return f"(/ {number.numerator} {number.denominator})"

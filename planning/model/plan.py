@@ -62,7 +62,7 @@ class Step(NamedTuple):
         return f"{decimal(self.start, PLACES)}: {self.action}{length}"
 
 
-class Grid(NamedTuple):
+class TickGrid(NamedTuple):
     """The starts and ends of a plan's steps as whole numbers of ticks. One unit of time has `scale` ticks."""
 
     scale: int
@@ -100,12 +100,12 @@ class Plan:
         return Fraction(max(self.grid.ends, default=0), self.grid.scale)
 
     @cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> TickGrid:
         starts = [step.start.as_integer_ratio() for step in self.steps]
         lengths = [(0, 1) if s.duration is None else s.duration.as_integer_ratio() for s in self.steps]
         scale = lcm(*{denominator for _, denominator in starts + lengths})
         ticks = [numerator * scale // denominator for numerator, denominator in starts]
-        return Grid(scale, ticks, [t + n * scale // d for t, (n, d) in zip(ticks, lengths, strict=True)])
+        return TickGrid(scale, ticks, [t + n * scale // d for t, (n, d) in zip(ticks, lengths, strict=True)])
 
     @cached_property
     def actions(self) -> tuple[Call, ...]:

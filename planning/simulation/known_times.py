@@ -22,6 +22,7 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
     def fault(number: int, text: str, kind: FaultKind = FaultKind.CONSTRAINT) -> Fault:
         return Fault(kind, number, plan.step(number).start, f"{capital(step_name(number))} {text}")
 
+    # No step may be one too many of its action, or start at a time that the news rules out.
     for key, number in numbers.items():
         start = plan.step(number).start
         if key.repeat >= at_most.get(key.action, len(numbers)):
@@ -31,6 +32,7 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
                 yield fault(number, f"started at {decimal(known.started[key])}, not at {decimal(start)}.")
         elif start < (earliest := known.earliest_start(key)) - margin:
             yield fault(number, f"has not started, and cannot start before {decimal(earliest)}.")
+    # What has started, and what others will do, must be in the plan.
     for key, start in known.started.items():
         if key not in numbers:
             message = f"{key.action} started at {decimal(start)}, and the plan lacks it."
@@ -39,17 +41,16 @@ def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Frac
         if StepKey(call) not in numbers:
             yield Fault(FaultKind.GOAL, None, plan.makespan, f"The plan lacks {call}, which {party} will do.")
 
+    # The other parties' lags must leave room for their private work.
     for party, before, after, least, _ in known.lags:
         if before == _END and (late := end_of_all_work(run.task, plan) + least) > margin:
             yield Fault(
                 FaultKind.DEADLINE, None, -least, f"The work ends {decimal(late)} too late for {party}."
             )
         steps = [instant.step for instant in (before, after) if instant.step]
-        is_checked = steps and set(steps) <= numbers.keys() and after != _END
-        if (
-            is_checked
-            and (short := _time_of(before, plan, numbers) + least - _time_of(after, plan, numbers)) > margin
-        ):
+        if not steps or not set(steps) <= numbers.keys() or after == _END:
+            continue
+        if (short := _time_of(before, plan, numbers) + least - _time_of(after, plan, numbers)) > margin:
             wrong = f"{decimal(short)} too {'early' if after.step else 'late'}"
             yield fault(numbers[steps[-1]], f"is {wrong} for the other work of {party}.")
 

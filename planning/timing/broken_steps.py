@@ -51,8 +51,9 @@ def _broken_among(
         for fault in run.faults:
             if not fault.step or fault.kind not in _KINDS:
                 continue
-            step, number, _, started, *_ = entries[fault.step - 1]
-            is_running = started and step.start < fault.time and step.end > now
+            entry = entries[fault.step - 1]
+            step, number = entry.step, entry.number
+            is_running = entry.started and step.start < fault.time and step.end > now
             if not number or not is_running or step.action in task.problem.known.handovers:
                 continue
             is_certain = _is_certain(fault, run, entries, now)
@@ -70,6 +71,7 @@ def _is_certain(fault: Fault, run: Run, entries: Sequence[ProgressEntry], now: F
         is_at_end or max(step.start + shortest, now) <= fault.time
     ):
         return False  # The step may end at a better time.
+    # The past cannot change, and nor can a condition on what no action writes.
     if fault.time < now:
         return True
     if all(map(run.task.domain.is_static, reads(*run.task.domain.with_bodies([fault.condition])))):

@@ -35,7 +35,7 @@ _READER_ENDS, _FLOW_ENDS, _OTHER, _FLOW_STARTS, _READER_STARTS = range(5)
 """The order within one happening. An invariant may hold only because it starts or ends together with a flow."""
 
 
-class _Use(NamedTuple):
+class _FluentUse(NamedTuple):
     happening: int
     phase: int
     point: int
@@ -56,7 +56,7 @@ def continuous_orderings(trace: Trace, spans: Sequence[Span]) -> Iterator[Orderi
         yield Ordering(entries, variables, Origin("continuous", fluents))
 
 
-def _periods(uses: list[_Use]) -> Iterator[tuple[bool, list[int]]]:
+def _periods(uses: list[_FluentUse]) -> Iterator[tuple[bool, list[int]]]:
     """The points of each period in which some flow runs, with True, and of each period between those, with False."""
     flows, periods, labelled = 0, 0, []
     for use in sorted(uses):
@@ -68,15 +68,15 @@ def _periods(uses: list[_Use]) -> Iterator[tuple[bool, list[int]]]:
         yield is_busy, [point for _, point in members]
 
 
-def _uses(trace: Trace, moving: frozenset[Variable]) -> dict[frozenset[Variable], list[_Use]]:
+def _uses(trace: Trace, moving: frozenset[Variable]) -> dict[frozenset[Variable], list[_FluentUse]]:
     """The points that bear on each group of variables."""
     group_of = _groups(trace, moving)
-    found: dict[frozenset[Variable], list[_Use]] = defaultdict(list)
+    found: dict[frozenset[Variable], list[_FluentUse]] = defaultdict(list)
     for index, happening in enumerate(trace.groups if moving else ()):
         for occurrence in happening:
             phases = {group_of[v]: phase for v, phase in _phases(trace, occurrence, moving) if v in group_of}
             for group, phase in phases.items():
-                found[group].append(_Use(index, phase, occurrence.point))
+                found[group].append(_FluentUse(index, phase, occurrence.point))
     return dict(sorted(found.items(), key=lambda item: sorted(item[0])))
 
 

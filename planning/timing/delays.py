@@ -29,6 +29,7 @@ def retimed(
     entries = in_order(entries)
     runs = [check(task, plan_of(entries), options.tolerance) for task in tasks]
     soonest = from_now(entries, now, options)
+    # First try with no step earlier than planned, so that only what has to wait is moved.
     planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
     starts = {n: max(time, planned[n].start) for n, time in soonest.not_before.items() if n in planned}
     ends = {n: max(now, planned[n].end) for n in soonest.end_after if n in planned}
@@ -37,6 +38,7 @@ def retimed(
     )
     traces = _common_schedule(runs, preferred)
     if traces is None and (traces := _common_schedule(runs, soonest)):
+        # Some step has to come sooner than planned. Bring each forward only as far as it must.
         encodings = [Encoding(trace, soonest) for trace in traces]
         traces = _common_schedule(runs, _brought_forward(preferred, encodings)) or traces
     if traces is None:
@@ -101,7 +103,9 @@ def _common_schedule(runs: Sequence[Run], options: ScheduleOptions) -> list[Trac
             not_before={n: trace.steps[n - 1].start for n in options.not_before},
             end_after={n: max(time, trace.steps[n - 1].end) for n, time in options.end_after.items()},
         )
-        answers, options = [*answers, trace] if raised == options else [trace], raised
+        # If this model has moved a step, the other models' answers no longer count.
+        answers = [*answers, trace] if raised == options else [trace]
+        options = raised
         if len(answers) == len(runs):
             return answers
     return None

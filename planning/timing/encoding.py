@@ -100,7 +100,8 @@ class Encoding:
         self.spans = [self._span(number) for number in self.numbers]
         if trace.flowing:
             self._add_continuous_orderings()
-        self.scale = 2 * lcm(*{time.denominator for time in self._times()})  # An overlap may be half a sum.
+        # With this scale every time is a whole number of ticks. It is doubled, as an overlap may be half of a sum.
+        self.scale = 2 * lcm(*{time.denominator for time in self._times()})
         self._windows: dict[tuple[Condition, bool], tuple[Interval, ...]] = {}
 
     def _add_continuous_orderings(self) -> None:
@@ -127,6 +128,7 @@ class Encoding:
         return rounded
 
     def ticks(self, time: Fraction | float) -> Ticks:
+        """The time in ticks. A float is infinite, and a time that was asked for may fall between two ticks."""
         if isinstance(time, float):
             return time
         whole, rest = divmod(self.scale, time.denominator)
@@ -148,6 +150,7 @@ class Encoding:
             begins = self.ticks(step.start)
             times += begins, begins + self.ticks(step.duration or Fraction(0))
         literals = [self.ticks(timed.time) for timed in self.trace.literals.values()]
+        # The first two points are BEGIN and FINISH.
         return [min(times, default=0), max(times, default=0), *times, *literals]
 
     @cached_property
@@ -165,24 +168,25 @@ class Encoding:
         return self.network_of(self.orderings)
 
     def network_of(self, order: Sequence[Ordering]) -> Network:
-        """The network that keeps these orderings.
-
-        Where many points wait for many others, an extra point between the two groups keeps the gaps few.
-        """
+        """The network that keeps these orderings."""
         ranks = list(self._ranks)
         gaps: dict[tuple[int, int], Gap] = {}
         literals = self.trace.literals
         for ordering in (ordering for ordering in order if not ordering.pinned):
-            least, blocks = self.epsilon if ordering.strict else 0, ordering.blocks()
+            least = self.epsilon if ordering.strict else 0
+            blocks = ordering.blocks()
+            # Tied points are simultaneous, which takes a gap of 0 each way.
             tied = pairwise(blocks[0]) if ordering.tied else ()
             pairs = [pair for a, b in tied for pair in ((a, b), (b, a))]
             for before, after in pairwise(blocks):
                 if len(before) > 1 and len(after) > 1:
+                    # Many points wait for many others. An extra point between them makes m + n gaps, not m * n.
                     extra_point = len(ranks)
                     ranks.append(max(ranks[point] for point in before) + 0.5)
                     gaps.update({(a, extra_point): Gap(a, extra_point, 0, ordering.origin) for a in before})
                     before = [extra_point]
                 pairs += [(a, b) for a in before for b in after]
+            # Two points get one gap, the strictest. Two timed literals need none, since neither can move.
             for a, b in pairs:
                 if a != b and (a, b) not in gaps and not (a in literals and b in literals):
                     gaps[a, b] = Gap(a, b, least, ordering.origin)
@@ -232,6 +236,7 @@ class Encoding:
         steps, run = self.steps(times), self.trace.run
         numbers = sorted(self.numbers, key=lambda number: times[start(number)])
         plan = Plan(tuple(steps[number - 1] for number in numbers), run.plan.name)
+        # The trace's own run will do for the same times, unless its faults name the steps by other numbers.
         if plan != run.plan or (run.faults and numbers != list(self.trace.numbers)):
             run = simulate(run.task, plan, self.options.tolerance, numbers)
         return Simulated(run, numbers)
@@ -297,6 +302,7 @@ class Encoding:
         for rank, (point, act) in enumerate(chain.from_iterable(self.trace.groups)):
             ranks[point] = rank
             if act.event.step and act.event.moment is Moment.START:
+                # An instantaneous step has no happening at its end, so that point gets its rank here.
                 ranks[point + 1] = rank + 0.25
         return ranks
 
@@ -308,18 +314,21 @@ class Encoding:
             between(BEGIN, 0, origin=Origin("zero")),
             Gap(BEGIN, FINISH, 0, _FRAME),
         ]
+        # Each step lies between BEGIN and FINISH, and lasts as its span allows.
         for number, (shortest, longest) in enumerate(self.spans, 1):
             first, last = start(number), end(number)
             found += Gap(BEGIN, first, 0, _FRAME), Gap(last, FINISH, 0, _FRAME)
             found.append(Gap(first, last, ticks(shortest), _SHORTEST))
             if longest is not None:
                 found.append(Gap(last, first, -ticks(longest), self._longest_origin(number)))
+        # Timed literals cannot move, and a condition on them holds only in its windows.
         for point, timed in self.trace.literals.items():
             found.append(between(point, ticks(timed.time), ticks(timed.time), Origin("literal", timed)))
         for number, moment, condition in self._conditions_by_step():
             first, last = point_of(number, moment), start(number) if moment is Moment.START else end(number)
             windows = self._windows_of(condition, moment is Moment.THROUGHOUT)
             found.append(Within(first, last, windows, Origin("window", condition)))
+        # The limits on the plan's end.
         for norm in self.trace.task.norms:
             if isinstance(norm, Deadline):
                 found.append(between(FINISH, high=ticks(norm.time), origin=Origin("deadline", norm)))
@@ -327,6 +336,7 @@ class Encoding:
             found.append(between(FINISH, high=ticks(options.deadline), origin=Origin("deadline")))
         for norm, time in norms_broken_later(self.trace):
             found.append(between(FINISH, high=ticks(time) - self.epsilon, origin=Origin("constraint", norm)))
+        # What is known of a running plan.
         found += [between(start(n), ticks(t), origin=Origin("held")) for n, t in options.not_before.items()]
         found += [
             between(start(n), ticks(t), ticks(t), Origin("started")) for n, t in options.started.items()
@@ -368,9 +378,11 @@ class Encoding:
         times = dict(enumerate(self.printed))
         for c in constraints:
             if c.origin.kind in ("shortest", "longest") and step_of(c[0]) in self.options.took:
+                # A reported duration is a fact, whatever the plan has printed.
                 yield c
             elif isinstance(c, Gap):
                 if c.after >= len(self.printed):
+                    # An extra point has no printed time. It comes with the last point that it waits for.
                     times[c.after] = max(times.get(c.after, 0), times[c.before])
                 yield c._replace(least=min(c.least, times[c.after] - times[c.before]))
             elif c.origin.kind in ("window", "lag"):

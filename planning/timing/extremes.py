@@ -15,7 +15,7 @@ _HUBS = 30
 """The most hubs to remove from a part, one after another, before sweeping what is left."""
 
 
-class Stretch(NamedTuple):
+class FreeRange(NamedTuple):
     """A range of times, from `low` to `high`, over which a point can move with no step changing its window.
 
     `network` is restricted to those windows.
@@ -26,7 +26,7 @@ class Stretch(NamedTuple):
     network: Network
 
 
-def stretches(network: Network, point: int) -> Iterator[Stretch]:
+def stretches(network: Network, point: int) -> Iterator[FreeRange]:
     """All the times that the point can have, in order. Each stretch ends where some window closes."""
     rest = network
     while rest.consistent:
@@ -42,11 +42,11 @@ def times_of(network: Network, point: int) -> list[Interval]:
     return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 
-def _first_stretch(network: Network, point: int) -> Stretch:
+def _first_stretch(network: Network, point: int) -> FreeRange:
     times = network.earliest.times
     chosen = (c._replace(windows=(w,)) for c in network.choices if (w := c.window_for(times[c.last])))
     held = network.plus(*chosen)
-    return Stretch(times[point], held.latest[point], held)
+    return FreeRange(times[point], held.latest[point], held)
 
 
 def widest(network: Network, first: int, last: int) -> Ticks:
@@ -58,6 +58,7 @@ def widest(network: Network, first: int, last: int) -> Ticks:
 
     def furthest(narrower: Network) -> Ticks:
         _, high, held = _first_stretch(narrower, last)
+        # With no latest time, a time far beyond the horizon shows whether `first` has to follow.
         pushed = 3 * network.horizon + 2 if high == inf else high
         return pushed - held.plus(between(last, pushed)).earliest.times[first]
 
@@ -71,7 +72,7 @@ def widest(network: Network, first: int, last: int) -> Ticks:
     return inf if best > network.horizon else best
 
 
-class Part(NamedTuple):
+class Subnetwork(NamedTuple):
     """Some points of a network, as a network of their own. `points` maps their old numbers to their new ones.
 
     Every solution of the part extends to the whole, and every solution of the whole gives a solution of the part.
@@ -81,7 +82,9 @@ class Part(NamedTuple):
     points: dict[int, int]
 
 
-def parts(network: Network, pairs: Sequence[tuple[int, int]]) -> Iterator[tuple[Part, list[tuple[int, int]]]]:
+def parts(
+    network: Network, pairs: Sequence[tuple[int, int]]
+) -> Iterator[tuple[Subnetwork, list[tuple[int, int]]]]:
     """The parts that decide how far apart each pair can be, each with its pairs.
 
     Moving a point can affect that point again only through its strongly connected component. The rest of the
@@ -99,13 +102,13 @@ def parts(network: Network, pairs: Sequence[tuple[int, int]]) -> Iterator[tuple[
             yield part, [(point, asked[point]) for point in part.points if point in asked]
 
 
-def narrowed(network: Network, pushed: int, watched: Sequence[int]) -> Part:
+def narrowed(network: Network, pushed: int, watched: Sequence[int]) -> Subnetwork:
     """The part that decides how moving one point affects that point and the watched points.
 
     A sweep of the part stops at far fewer windows. If there is no choice of windows, the whole network is used.
     """
     if not network.choices:
-        return Part(network, {point: point for point in (pushed, *watched)})
+        return Subnetwork(network, {point: point for point in (pushed, *watched)})
     ends = [pushed, *watched]
     return _part(network, _moved_by(network, ends) & _moved_by(network.mirror, ends))
 
@@ -120,7 +123,7 @@ def _push(constraint: TimeConstraint) -> tuple[int, int]:
     return constraint[:2] if isinstance(constraint, Gap) else (constraint.last, constraint.first)
 
 
-def _part(network: Network, members: set[int]) -> Part:
+def _part(network: Network, members: set[int]) -> Subnetwork:
     earliest, latest = network.earliest.times, network.latest
     points = {point: index for index, point in enumerate(sorted(members))}
     constraints: list[TimeConstraint] = [between(i, earliest[p], latest[p]) for p, i in points.items()]
@@ -129,7 +132,7 @@ def _part(network: Network, members: set[int]) -> Part:
             constraints.append(c._replace(first=points[c.first], last=points[c.last]))
         elif c.after in points:
             constraints.append(c._replace(before=points[c.before], after=points[c.after]))
-    return Part(Network([network.ranks[point] for point in points], constraints), points)
+    return Subnetwork(Network([network.ranks[point] for point in points], constraints), points)
 
 
 def widths(network: Network, targets: Sequence[Gap], hubs: int = _HUBS) -> list[Ticks]:
@@ -159,6 +162,7 @@ def _part_widths(part: Network, targets: dict[int, Gap], hubs: int) -> Iterator[
             batch = {i: gap for i, gap in targets.items() if (gap.before < gap.after) == forward}
             yield from zip(batch, _reached(part, list(batch.values())), strict=True)
         return
+    # With the hub fixed at 0, the earliest and latest times give the shortest paths through it.
     around = Network(part.ranks, [*(c for c in part.constraints if isinstance(c, Gap)), between(hub, 0, 0)])
     low, high = around.earliest.times, around.latest
     capped = [Gap(a, b, min(target, high[b] - low[a])) for a, b, target, _ in targets.values()]

@@ -219,6 +219,7 @@ def schedule_of(run: Run, options: ScheduleOptions) -> Schedule:
         raise _no_schedule(run, options)
     encoding = Encoding(trace, options)
     if not encoding.network.consistent:
+        # The plan is valid, so unless the deadline is the cause, it only relies on the simulator's tolerance.
         free = replace(options, deadline=None)
         if options.deadline is None or not Encoding(trace, free).network.consistent:
             encoding = Encoding(trace, replace(options, as_printed=True))

@@ -117,6 +117,7 @@ class Network:
         """For each point, the constraints that may move a point when this point moves."""
         for constraint in self._own:
             point = _trigger(constraint)
+            # The lists are shared with the base, so each is copied before it is first changed.
             if base and self.watching[point] is base.watching[point]:
                 self.watching[point] = list(self.watching[point])
             self.watching[point].append(constraint)
@@ -178,6 +179,7 @@ class Network:
         ranks, watching = self.ranks, self.watching
         queue = [(ranks[point], point) for point in due]
         heapify(queue)
+        # For each point: the length of the sequence of moves that reached it, and that sequence's landmark.
         runs: dict[int, tuple[int, int]] = {}
         while queue:
             point = heappop(queue)[1]
@@ -191,6 +193,7 @@ class Network:
                         continue
                     if moved == landmark or length > len(ranks):
                         return constraint, cause
+                    # `length & (length - 1)` is 0 only for a power of two.
                     runs[moved] = (length + 1, landmark if length & (length - 1) else moved)
                     causes[moved] = (constraint, cause)
                 else:
@@ -199,7 +202,9 @@ class Network:
                     moved, pushed = constraint.first, window[0]
                     if pushed <= times[moved]:
                         continue
+                    # A jump to a window starts a new sequence. There are only so many windows, so it is no loop.
                     runs.pop(moved, None)
+                    # The first window's opening needs no further cause. A later one is needed since others were missed.
                     causes[moved] = (constraint, None if window is constraint.windows[0] else cause)
                 times[moved] = pushed
                 if moved not in due:

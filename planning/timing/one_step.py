@@ -17,9 +17,8 @@ from planning.words import capital
 def earliest(encoding: Encoding, point: int) -> Finding:
     network = encoding.network
     time = network.earliest.times[point]
-    text = (
-        f"{_subject(encoding, point)} can {start_or_end(point)} at {number(encoding, time)} at the earliest."
-    )
+    subject = _subject(encoding, point)
+    text = f"{subject} can {start_or_end(point)} at {number(encoding, time)} at the earliest."
     chain = sentences(encoding, network.earliest.chain(point))
     return attained(encoding, network, encoding.time(time), text, *chain, *_range_gaps(encoding, point))
 
@@ -38,18 +37,14 @@ def latest_start(encoding: Encoding, step: int) -> Finding:
 
 
 def can_be_at(encoding: Encoding, point: int, time: Fraction) -> Finding:
-    ticks, subject, asked = (
-        encoding.ticks(time),
-        _subject(encoding, point),
-        f"{start_or_end(point)} at {decimal(time)}.",
-    )
+    ticks, subject = encoding.ticks(time), _subject(encoding, point)
+    asked = f"{start_or_end(point)} at {decimal(time)}."
     network = encoding.network.plus(between(point, ticks, ticks))
     found = possible(encoding, network, f"{subject} can {asked}", f"{subject} cannot {asked}")
     if found.value:
         return found
-    return found._replace(
-        because=(*found.because, _possible_times(encoding, point, times_of(encoding.network, point)))
-    )
+    instead = _possible_times(encoding, point, times_of(encoding.network, point))
+    return found._replace(because=(*found.because, instead))
 
 
 def duration(encoding: Encoding, step: int, longest: bool) -> Finding:

@@ -84,6 +84,7 @@ def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes)
                 entries = users.get(variable)
                 if entries is None or variable in free:
                     continue
+                # A label that is the point itself equals no other, so such a point is a block of its own.
                 if not entries or entries[-1][0] != point:
                     entries.append(reading if use == "reads" else (point, point if use == "sets" else use))
                 elif entries[-1][1] != use:
@@ -120,6 +121,7 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
 
     def watch(conditions: Iterable[Condition], origin: Origin, strict: bool = False) -> None:
         conditions = tuple(conditions)
+        # The order of one literal's writes is kept already, since they are mutex.
         if len(conditions) > 1 or not is_literal(conditions[0]):
             variables = frozenset(variable for variable in reads(*conditions) if variable in writes)
             if not variables.isdisjoint(trace.written):
@@ -141,6 +143,7 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
         occurrences = {(index, w.point): w for variable in variables for index, w in writes[variable]}
         entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(occurrences)]
         yield Ordering(entries, variables, origin, strict)
+        # Simultaneous writes skip the state between them, which may break the condition. So they stay together.
         for _, keys in groupby(sorted(occurrences), key=lambda key: key[0]):
             together = [occurrences[key] for key in keys]
             if len(together) > 1 and not (comparison and _one_way(together, variables)):

@@ -41,6 +41,7 @@ def for_shortest_estimates(
         for n, d in estimates.items()
         if n not in took
     }
+    # The network has each step at its longest. A lower bound on its end must hold for the sooner end as well.
     for c in constraints:
         if isinstance(c, Gap):
             is_tightened = c.after in sooner and c.origin.kind != "shortest"

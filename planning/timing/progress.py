@@ -77,36 +77,41 @@ def progress(
     encoding = Encoding(trace_of(runs[0]), replace(options, not_before=starts))
     order = _order(encoding, starts)
     times = order.earliest.times
+
+    # A reported start in the past has happened. People round it, so it may be the network's slightly later time.
     begun = {n: time for n, time in starts.items() if time < now and n not in failed}
     soonest = {n: encoding.time(times[start(n)]) for n in begun}
     begun |= {n: time for n, time in soonest.items() if time - begun[n] <= _ROUNDING}
     waiting = {*failed, *starts} - begun.keys()
-    real = [
-        s._replace(start=begun.get(n, s.start), duration=took.get(n, s.duration))
-        for n, s in enumerate(plan.steps, 1)
-    ]
-    due = {
-        n for n, step in enumerate(real, 1) if step.start < now or (step.start == now and n in took)
-    } - waiting
+
+    # With the reported times, these steps should have started by now.
+    real = {
+        n: step._replace(start=begun.get(n, step.start), duration=took.get(n, step.duration))
+        for n, step in enumerate(plan.steps, 1)
+    }
+    due = {n for n, step in real.items() if step.start < now or (step.start == now and n in took)} - waiting
+
+    # Some of them were held up. Each that is found blocked holds up those after it, which may block others.
     pushed = {n for n in _following(order, set(begun)) if times[start(n)] > encoding.printed[start(n)]}
     free = due - begun.keys()
     held = (pushed | _following(order, waiting)) & free
-    while blocked := free & {
-        n for run in runs for n in _blocked(run, {n: real[n - 1] for n in due - held}, options)
-    }:
+    while blocked := free & {n for run in runs for n in _blocked(run, real, due - held, options)}:
         held |= _following(order, blocked) & free
+
+    # A step that was held up has started after all, if it or a step after it is reported on.
     known_started = _following(order.mirror, (held & took.keys()) | begun.keys()) & held
     on_time = due - held
     started = on_time | {n for n in known_started if encoding.time(times[start(n)]) < now}
+
+    # All other steps come as soon as the order allows from now on.
     rest = order.plus(*(between(start(n), encoding.ticks(now)) for n in encoding.numbers if n not in started))
     entries = []
     for n, earliest in enumerate(encoding.steps(rest.earliest.times), 1):
-        step = real[n - 1] if n in on_time else real[n - 1]._replace(start=earliest.start)
-        over = (
-            n in started and step.end <= now and times[end(n)] <= encoding.ticks(step.end + options.tolerance)
-        )
-        duration, late = step.duration if over else took.get(n), starts.get(n, 0) if n in waiting else 0
-        entries.append(ProgressEntry(step, n, plan.step(n), n in started, duration, Fraction(late)))
+        step = real[n] if n in on_time else real[n]._replace(start=earliest.start)
+        is_unstretched = times[end(n)] <= encoding.ticks(step.end + options.tolerance)
+        duration = step.duration if n in started and step.end <= now and is_unstretched else took.get(n)
+        not_before = Fraction(starts.get(n, 0) if n in waiting else 0)
+        entries.append(ProgressEntry(step, n, plan.step(n), n in started, duration, not_before))
     return [entry for entry in entries if entry.number not in failed]
 
 
@@ -121,6 +126,7 @@ def _order(encoding: Encoding, starts: Mapping[int, Fraction]) -> Network:
     order = Network(network.ranks, [*gaps, *lower_bounds])
     if order.consistent:
         return order
+    # The plan's own times contradict its order somewhere. Gaps that only run forwards cannot form a loop.
     forward = (gap for gap in gaps if network.ranks[gap.before] < network.ranks[gap.after])
     return Network(network.ranks, [*forward, *lower_bounds])
 
@@ -131,9 +137,9 @@ def _following(order: Network, steps: set[int]) -> set[int]:
     return {step_of(point) for point in points if not is_end(point)}
 
 
-def _blocked(run: Run, real: Mapping[int, Step], options: ScheduleOptions) -> set[int]:
-    """Those of the steps whose start fails with their real times, but not with the planned times."""
-    numbers, tolerance = sorted(real, key=lambda number: (real[number].start, number)), options.tolerance
+def _blocked(run: Run, real: Mapping[int, Step], due: set[int], options: ScheduleOptions) -> set[int]:
+    """Those of the `due` steps whose start fails with their real times, but not with the planned times."""
+    numbers, tolerance = sorted(due, key=lambda number: (real[number].start, number)), options.tolerance
     steps = [real[number] for number in numbers]
     expected = {(fault.step, fault.kind) for fault in run.faults if fault.kind is not FaultKind.WINDOW}
     blocked = set()

@@ -89,6 +89,7 @@ def projected(lags: Iterable[Lag], points: Collection[int]) -> list[Lag]:
     >>> projected(lags, [2, 4])
     [Lag(before=2, after=4, least=Fraction(9, 1))]
     """
+    # Lags into one of the points lead to a copy of it, from which no lag goes on. That ends each path there.
     lags = list(lags)
     shift = 1 + max([*points, *(point for lag in lags for point in lag[:2])])
     arrivals = {point: point + shift for point in points}
@@ -122,6 +123,7 @@ def _without_implied(lags: list[Lag]) -> list[Lag]:
         last_first = list(TopologicalSorter(forward).static_order())
     except CycleError:  # The lags allow no schedule, which `earliest_times` will say.
         return lags
+    # The longest path from each point to each later one, built from the last point backwards.
     longest: dict[int, Mapping[int, Fraction]] = {}
     implied = set()
     for point in last_first:

@@ -52,6 +52,7 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms
     )
     rest = Task(replace(task.domain, constraints=()), problem, tuple(norms))
+    # Other parties will do their handovers in any case. So a plan must have each that is left exactly once.
     if not (handovers := task.problem.known.handovers.keys()):
         return rest
     given = {call.name for call in handovers & set(run.plan.actions)}

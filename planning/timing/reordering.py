@@ -68,6 +68,8 @@ class _Reordering:
     def take(self, occurrences: list[Occurrence]) -> list[Occurrence]:
         """Add as many of the occurrences to the order as possible, and return the rest."""
         wanted = Counter(fact for occurrence in occurrences for fact in self._needs(occurrence))
+        # A careful pass skips any occurrence that deletes what a waiting one needs. If that makes no progress, one
+        # such occurrence is let through, and then the passes are careful again.
         careful = True
         while occurrences:
             left: list[Occurrence] = []
@@ -99,12 +101,14 @@ class _Reordering:
         starts = event.moment is Moment.START
         if step and not ((starts or step in self.begun) and self._met(step, event.snap.conditions)):
             return False
+        # Apply the effects, and undo them if they break the invariant of a running step.
         state, writes = self.state, act.writes
         held = state.facts.intersection(writes)
         values = {u.fluent: state.values[u.fluent] for u in act.updates if u.fluent in state.values}
         self._apply(act, self.trace.steps[step - 1].duration if step else None)
         affected = {n for variable in writes for n in self.readers.get(variable, ())} - {step}
-        affected |= {step} if step and starts else set()
+        if step and starts:
+            affected.add(step)
         if not all(self._met(n, self.trace.actions[n - 1].throughout.conditions) for n in affected):
             state.facts.difference_update(writes)
             state.facts |= held

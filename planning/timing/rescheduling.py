@@ -88,9 +88,11 @@ def is_timing_fault(fault: Fault) -> bool:
 
 def _attempts(trace: Trace, options: ScheduleOptions) -> Iterator[tuple[Trace, ScheduleOptions]]:
     """The orders and options to try. Those closest to the plan as printed come first."""
+    # With only such faults the printed order is the intended one. The plan's gaps may be smaller than epsilon.
     if all(map(is_timing_fault, trace.run.faults)):
         yield trace, options
         yield trace, replace(options, own_gaps=True)
+    # A valid plan may rely on the simulator's tolerance, which the network does not have.
     if trace.run.valid:
         yield trace, replace(options, own_gaps=True, as_printed=True)
     tried = set()
@@ -102,10 +104,13 @@ def _attempts(trace: Trace, options: ScheduleOptions) -> Iterator[tuple[Trace, S
 
 def _guesses(trace: Trace) -> Iterator[Trace | None]:
     """Other orders of the happenings that the plan may have meant."""
-    for reach in (0, _ROUNDING, inf)[: 3 if len(trace.steps) <= _FEW_STEPS else 2]:
-        yield reordered(trace, reach)
-    for step in [fault.step for fault in trace.run.faults if fault.step and fault.other_step][:1]:
-        yield reordered(trace, 0, early_step=step)  # Another step undid its condition, so it may be late.
+    yield reordered(trace, 0)
+    yield reordered(trace, _ROUNDING)
+    if len(trace.steps) <= _FEW_STEPS:
+        yield reordered(trace, inf)
+    # If another step undid a step's condition, that step may have been meant to come sooner.
+    if late := next((fault.step for fault in trace.run.faults if fault.step and fault.other_step), None):
+        yield reordered(trace, 0, early_step=late)
 
 
 def _stable_schedule(trace: Trace, options: ScheduleOptions) -> Trace | None:

@@ -30,6 +30,7 @@ def constraint_bounds(
     groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
     for constraint, history in zip(timed, truth_histories(run, [c.conditions for c in timed]), strict=True):
         variables, origin = reads(*constraint.conditions), Origin("constraint", constraint)
+        # The points that cause each change of truth. The first item of a history is the initial state, with none.
         points: list[list[int]] = [[]]
         points += [
             [point for point, act in groups[change.time] if not variables.isdisjoint(act.writes)]
@@ -45,6 +46,7 @@ def constraint_bounds(
                 if not asked:
                     yield from (between(point, high=limit, origin=origin) for point in points[met])
         elif holding := [index for index, change in enumerate(history) if change.first]:
+            # `hold-during` and `hold-after`: the condition must begin to hold by the first time, and last long enough.
             held = max((i for i in holding if history[i].time <= constraint.times[0]), default=holding[0])
             held = held if len(constraint.times) > 1 else holding[-1]
             yield from (between(point, high=limit, origin=origin) for point in points[held])

@@ -54,6 +54,7 @@ def longest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
     most = min(network.horizon + 1, *(widest(network, *pair) for pair in pairs))
     if not allows(0):
         return bounded(encoding, network, [], 0, text)
+    # Each pair alone allows `most`. Bisection finds what all four allow together.
     least = most if allows(most) else 0
     while most - least > 1:
         middle = (least + most) // 2
@@ -65,6 +66,7 @@ def longest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
 
 def shortest_overlap(encoding: Encoding, one: int, other: int) -> Finding:
     text, network = f"The shortest overlap of {_both(encoding, one, other)} is", encoding.network
+    # The overlap is shortest where some start comes furthest after some end. That width is then its negative.
     pairs = list(product((end(one), end(other)), (start(one), start(other))))
     width, pair = max((widest(network, *pair), pair) for pair in pairs)
     found = bounded(encoding, network, [pair], min(width, 0), text)

@@ -32,14 +32,13 @@ def start_range(encoding: Encoding) -> Finding:
 def end_range(encoding: Encoding) -> Finding:
     """The times at which the last step can end. The witness ends as early as possible."""
     network = encoding.network
-    times = [
-        (-high, -low) for low, high in reversed(_first_times(network.mirror, FINISH, _last_ends(encoding)))
-    ]
+    # With time running backwards, the last end is the first point.
+    mirrored = _first_times(network.mirror, FINISH, _last_ends(encoding))
+    times = [(-high, -low) for low, high in reversed(mirrored)]
     text = f"The plan can end {intervals(encoding, times)}."
     chain = sentences(encoding, network.earliest.chain(FINISH))
-    return attained(
-        encoding, network, (encoding.time(times[0][0]), encoding.bound(times[-1][1])), text, *chain
-    )
+    low, high = times[0][0], times[-1][1]
+    return attained(encoding, network, (encoding.time(low), encoding.bound(high)), text, *chain)
 
 
 def _first_times(network: Network, frame: int, points: Sequence[int]) -> list[Interval]:
@@ -85,6 +84,7 @@ def longest_duration(encoding: Encoding) -> Finding:
     pair = (FINISH, BEGIN)
     for last in sorted(_last_ends(encoding), key=lambda point: -late[point]):
         for first in firsts:
+            # No later first start can beat the best pair either.
             if late[last] <= early[first] + best:
                 break
             if (width := widest(network, first, last)) == inf:

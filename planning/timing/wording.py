@@ -45,8 +45,9 @@ def pin_notes(encoding: Encoding) -> tuple[str, ...]:
     kinds = {"durations": durations, "gaps": list(gaps), "times": list(times)}
     notes = []
     for kind, own in kinds.items():
-        more = [f"and {len(own) - _MOST_PINS} more"] * (len(own) > _MOST_PINS)
-        notes += [f"Pinned {kind}: {'; '.join(own[:_MOST_PINS] + more)}."] * bool(own)
+        if own:
+            more = f"; and {len(own) - _MOST_PINS} more" if len(own) > _MOST_PINS else ""
+            notes.append(f"Pinned {kind}: {'; '.join(own[:_MOST_PINS])}{more}.")
     scope = "Continuous change depends on these, so schedules that change them were not tried."
     return (*notes, scope) if notes else ()
 
@@ -121,20 +122,17 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
         first, second, limit = (before, after, "least") if gap.least >= 0 else (after, before, "most")
         return f"for {subject}, {second} comes at {limit} {number(encoding, size(gap.least))} after {first}."
     if kind == "pinned":
-        return (
-            f"{_pin(encoding, gap)}. That gap is pinned, because of continuous change in {_fluents(subject)}."
-        )
+        pin = _pin(encoding, gap)
+        return f"{pin}. That gap is pinned, because of continuous change in {_fluents(subject)}."
     if kind == "continuous":
-        is_one_step = step_of(gap.before) == step_of(gap.after)
-        return (
-            None
-            if is_one_step
-            else f"{after} keeps its turn after {before}, for the change in {_fluents(subject)}."
-        )
+        if step_of(gap.before) == step_of(gap.after):
+            return None
+        return f"{after} keeps its turn after {before}, for the change in {_fluents(subject)}."
     if kind == "mutex":
         uses = (_use(encoding, point, subject) for point in (gap.after, gap.before))
         return f"{after} {next(uses)} {subject}, so it comes after {before}, which {next(uses)} it."
     if kind == "invariant":
+        # Either the step needs the write before it, or it must be over before the write after it.
         use = _use(encoding, gap.before, subject)
         if use not in ("", "reads") and _keeps(encoding, gap.after, subject):
             point, limit = gap.after, f"no earlier than {before}"
@@ -143,9 +141,8 @@ def _gap(encoding: Encoding, gap: Gap) -> str | None:
         needs = f"{step_name(encoding, step_of(point))} needs {subject} throughout"
         return f"{needs}, so it {start_or_end(point)}s {limit}, which {use} it."
     if kind == "constraint":
-        return (
-            f"{before} comes at most {number(encoding, -gap.least)} after {after}, for {rule_name(subject)}."
-        )
+        most = number(encoding, -gap.least)
+        return f"{before} comes at most {most} after {after}, for {rule_name(subject)}."
     return f"{after} keeps its turn after {before}, since both bear on {rule_name(subject)}."
 
 

@@ -16,6 +16,7 @@ from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.model.uncertain import DurationRange, ranges_in
+from planning.phases import phase
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.findings import fault_messages
@@ -170,6 +171,7 @@ def risk(
     ranges = ranges_in(run.plan, task.problem.uncertain) | dict(_ranges(task, run.plan, vary or {}))
     known, numbers = task.problem.known, list[int]()
     if known.private_work:
+        # Other parties' private steps vary too. They are numbered after the plan's own, which keep their numbers.
         whole, plan, numbers = with_private_work(task, run.plan)
         run = check(whole, plan, options.tolerance)
         ranges = {numbers[n - 1]: own for n, own in ranges_in(plan, whole.problem.uncertain).items()} | ranges
@@ -225,10 +227,13 @@ def _ranges(task: Task, plan: Plan, vary: Varied) -> Iterator[tuple[int, Duratio
 @collector_paused()
 def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
     """The risk of a varied plan. The simulator has the last word on its two most extreme outcomes."""
-    control, encoding = varied.control, varied.encoding
-    trial = _Trial(varied, {}, outcomes, seed)
-    if control.choice and not trial.keeps_constraints:  # The first window that fits is then not always safe.
-        trial = _Trial(varied, control.choice, outcomes, seed)
+    with phase("deciding the guarantee"):
+        control, encoding = varied.control, varied.encoding
+    with phase("trying the outcomes"):
+        trial = _Execution(varied, {}, outcomes, seed)
+        # The first window that fits is not always safe. Then the windows of the guarantee are used.
+        if control.choice and not trial.keeps_constraints:
+            trial = _Execution(varied, control.choice, outcomes, seed)
     spread, links = trial.spread, varied.uncertain.links
     steps = (
         VariedStep(n, encoding.trace.steps[n - 1].action, own, float(on_end), float(on_failure))
@@ -260,11 +265,8 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
     if failure := trial.failure:
         return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
     if varied.needs_simulation:
-        used = (
-            f"uses the duration of step {listed(found.ids[n - 1] for n in varied.used_durations)}"
-            if varied.used_durations
-            else "changes continuously"
-        )
+        steps_read = listed(found.ids[number - 1] for number in varied.used_durations)
+        used = f"uses the duration of step {steps_read}" if varied.used_durations else "changes continuously"
         note = f"The model {used}, so this rests on {len(spread.ends):,} simulations."
         found = replace(found, proved=False, because=(*found.because, note))
     if control.guarantee == "fixed":
@@ -274,7 +276,7 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
     return replace(found, rules=tuple(varied.rules(control.bounds)))
 
 
-class _Trial:
+class _Execution:
     """The plan as carried out with one choice of windows: for random outcomes, and for the two `extremes`."""
 
     def __init__(self, varied: VariedPlan, choice: Choice, outcomes: int, seed: int) -> None:

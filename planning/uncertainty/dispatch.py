@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planning.timing.network import Gap, Ticks, Within
-from planning.uncertainty.dynamic import Bound, Bounds, Conflict, controlled
-from planning.uncertainty.links import Choice, Link, UncertainNetwork
+from planning.uncertainty.dynamic import Bounds, Conflict, WaitBound, controlled
+from planning.uncertainty.links import Choice, ContingentLink, UncertainNetwork
 from planning.uncertainty.precedence import post_order
 
 Array: TypeAlias = NDArray[np.float64]
@@ -50,14 +50,20 @@ class Dispatcher:
     end of each step whose duration is not a choice and not a link, its start and its duration.
     """
 
-    def __init__(self, uncertain: UncertainNetwork, lengths: Sequence[Link], choice: Choice) -> None:
+    def __init__(
+        self, uncertain: UncertainNetwork, lengths: Sequence[ContingentLink], choice: Choice
+    ) -> None:
         self._uncertain, zero = uncertain, uncertain.zero
         self._rounding = _ROUNDING * float(
             uncertain.network.horizon + sum(k.longest for k in uncertain.links) + 1
         )
-        self._withins = [c for c in uncertain.network.constraints if isinstance(c, Within)]
-        times = (c for c in self._withins if len(c.windows) == 1 and c.windows[0][0] == c.windows[0][1])
-        fixed = [*lengths, *(Link(zero, c.first, *c.windows[0]) for c in times if c.first == c.last)]
+        # A point with only one possible time, such as a timed literal, is tied to time 0.
+        withins = (c for c in uncertain.network.constraints if isinstance(c, Within))
+        times = (c for c in withins if len(c.windows) == 1 and c.windows[0][0] == c.windows[0][1])
+        fixed = [
+            *lengths,
+            *(ContingentLink(zero, c.first, *c.windows[0]) for c in times if c.first == c.last),
+        ]
         self._tied = {link.end: link for link in (*fixed, *uncertain.links)}
         """The points that nobody chooses."""
         self._rows = {link.end: row for row, link in enumerate(uncertain.links)}
@@ -68,9 +74,10 @@ class Dispatcher:
             for c in uncertain.network.constraints
             if c.origin.kind == "shortest" and isinstance(c, Gap)
         }
+        # A `safe` start fits the window whatever the step takes. A `hopeful` one fits it only with luck.
         for within in (c for c in uncertain.network.choices if c not in choice):
             length = shortest.get(within[:2], 0)
-            last = self._tied.get(within.last) or Link(within.first, within.last, length, length)
+            last = self._tied.get(within.last) or ContingentLink(within.first, within.last, length, length)
             early, late = (last.shortest, last.longest) if within.first == last.end else (0, 0)
             safe, hopeful = _Windows.of(within, early, last.longest), _Windows.of(within, late, last.shortest)
             self._windows[last.start].append((safe, hopeful))
@@ -118,6 +125,7 @@ class Dispatcher:
         for source, least, unless in self._bounds.get(point, ()):
             bound = times[source] + float(least)
             np.maximum(time, np.minimum(bound, times[unless.end]) if unless else bound, out=time)
+        # Waiting for one condition's window may miss another's, so repeat until no outcome moves.
         while point in self._windows:
             before = time
             for safe, hopeful in self._windows[point]:
@@ -144,12 +152,13 @@ def _safest_bounds(uncertain: UncertainNetwork, choice: Choice) -> Bounds:
         found = controlled(uncertain.zero + 1, gaps, links)
         if not isinstance(found, Conflict):
             return found
-        involved: Mapping[Link, object] = {**found.long, **found.short}
+        involved: Mapping[ContingentLink, object] = {**found.long, **found.short}
         is_last = attempt == _MOST_CONFLICTS - 1
         if not involved:
             break
         links = [k._replace(longest=k.shortest) if is_last or k in involved else k for k in links]
-    bounds: dict[int, list[Bound]] = defaultdict(list)
+    # No safe rules were found. Each point then waits only for the gaps that lead to it.
+    bounds: dict[int, list[WaitBound]] = defaultdict(list)
     for gap in (gap for gap in gaps if gap.least >= 0):
-        bounds[gap.after].append(Bound(gap.before, gap.least))
+        bounds[gap.after].append(WaitBound(gap.before, gap.least))
     return bounds

@@ -19,18 +19,18 @@ from heapq import heappop, heappush
 from typing import NamedTuple, cast
 
 from planning.timing.network import Cause, Gap, Origin, Ticks
-from planning.uncertainty.links import Link, rigid
+from planning.uncertainty.links import ContingentLink, rigid
 from planning.uncertainty.precedence import Precedence
 
 _UPPER, _LOWER, _DERIVED = "upper case", "lower case", "derived"
 
 
-class Bound(NamedTuple):
+class WaitBound(NamedTuple):
     """A point comes at least `least` after the `source`. If a link is given, its end lifts the bound."""
 
     source: int
     least: Ticks
-    unless: Link | None = None
+    unless: ContingentLink | None = None
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Conflict:
 
     excess: Ticks
     gaps: Sequence[Gap]
-    long: Mapping[Link, int]
-    short: Mapping[Link, int]
+    long: Mapping[ContingentLink, int]
+    short: Mapping[ContingentLink, int]
 
     @property
     def is_one_outcome(self) -> bool:
@@ -52,29 +52,29 @@ class Conflict:
         return not self.long.keys() & self.short.keys()
 
 
-Bounds = Mapping[int, Sequence[Bound]]
+Bounds = Mapping[int, Sequence[WaitBound]]
 """The rule for each point: it happens as soon as all of its bounds allow."""
 
 
-def controlled(points: int, gaps: Iterable[Gap], links: Sequence[Link]) -> Bounds | Conflict:
+def controlled(points: int, gaps: Iterable[Gap], links: Sequence[ContingentLink]) -> Bounds | Conflict:
     """The rules that work for every outcome, or else a conflict.
 
     Here a step of 2 to 5 is to be followed within 1. That is possible by waiting for its end:
 
-    >>> controlled(3, [Gap(1, 2, 0), Gap(2, 1, -1)], [Link(0, 1, 2, 5)])[2]
-    [Bound(source=1, least=0, unless=None)]
-    >>> controlled(3, [Gap(2, 1, 1), Gap(1, 2, -2)], [Link(0, 1, 2, 5)]).excess
+    >>> controlled(3, [Gap(1, 2, 0), Gap(2, 1, -1)], [ContingentLink(0, 1, 2, 5)])[2]
+    [WaitBound(source=1, least=0, unless=None)]
+    >>> controlled(3, [Gap(2, 1, 1), Gap(1, 2, -2)], [ContingentLink(0, 1, 2, 5)]).excess
     2
     """
-    return _Search(points, gaps, links).result()
+    return _Morris(points, gaps, links).result()
 
 
-class _Search:
-    def __init__(self, points: int, gaps: Iterable[Gap], links: Sequence[Link]) -> None:
+class _Morris:
+    def __init__(self, points: int, gaps: Iterable[Gap], links: Sequence[ContingentLink]) -> None:
         self.points = points
         self.positive: dict[int, list[Gap]] = defaultdict(list)
         self.other: dict[int, list[Gap]] = defaultdict(list)
-        self.bounds: dict[int, list[Bound]] = defaultdict(list)
+        self.bounds: dict[int, list[WaitBound]] = defaultdict(list)
         self.link_at = {point: link for point, link in enumerate(links, points) if link.width}
         """Each link by the point of its earliest end."""
         self.done: set[int] = set()
@@ -98,14 +98,13 @@ class _Search:
             self._record(gap.after, gap.before, 0, waits=False)
 
     def _record(self, point: int, source: int, least: Ticks, waits: bool) -> None:
-        link = self.link_at.get(source)
-        if point < self.points and point != source:
-            bound = (
-                Bound(link.start, link.shortest + least, link if waits else None)
-                if link
-                else Bound(source, least)
-            )
-            self.bounds[point].append(bound)
+        """Keep a bound for the dispatcher, which does not know the links' own points."""
+        if point >= self.points or point == source:
+            return
+        if link := self.link_at.get(source):
+            self.bounds[point].append(WaitBound(link.start, link.shortest + least, link if waits else None))
+        else:
+            self.bounds[point].append(WaitBound(source, least))
 
     def result(self) -> Bounds | Conflict:
         """A search that meets another source must wait for that one. They are stacked here, as a chain can be long."""
@@ -119,6 +118,7 @@ class _Search:
                     searches.popitem()
                     continue
                 point, paths[source] = met
+                # The search has come back to a source that is waiting, so the paths form a loop.
                 if point in searches:
                     sources = list(searches)
                     return _conflict([paths[each] for each in sources[sources.index(point) :]])
@@ -141,8 +141,10 @@ class _Search:
         while queue:
             negated, point = heappop(queue)
             lag, path = lags[point], paths[point]
+            # A longer path to this point was found after this entry was queued.
             if lag != -negated:
                 continue
+            # The positive gap is used up. One derived gap stands for the whole path from now on.
             if lag <= 0:
                 self.derived += 1
                 self._add(Gap(source, point, lag, Origin(_DERIVED, (self.derived, path))))
@@ -152,9 +154,8 @@ class _Search:
             if point in self.positive and point not in self.done:
                 yield point, path
             for gap in self.other[point]:
-                if (
-                    gap.after != source or gap.origin.kind != _LOWER
-                ):  # One link cannot be both long and short.
+                # One link cannot be both long and short.
+                if gap.after != source or gap.origin.kind != _LOWER:
                     reach(gap, lag + gap.least, path)
 
 
@@ -181,7 +182,11 @@ def _conflict(paths: Sequence[Cause]) -> Conflict:
         negated, path = heappop(pending)
         count(path, derived[-negated])
     long, short = (
-        {cast(Link, gap.origin.subject): times for gap, times in uses.items() if gap.origin.kind == kind}
+        {
+            cast(ContingentLink, gap.origin.subject): times
+            for gap, times in uses.items()
+            if gap.origin.kind == kind
+        }
         for kind in (_UPPER, _LOWER)
     )
     gaps = [gap for gap in uses if gap.origin.kind not in (_UPPER, _LOWER, "asked")]

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, cast
 
 from planning.timing.network import Network, Ticks, Within
 from planning.uncertainty.dynamic import Bounds, Conflict, controlled
-from planning.uncertainty.links import Choice, Link, UncertainNetwork
+from planning.uncertainty.links import Choice, ContingentLink, UncertainNetwork
 
 Guarantee: TypeAlias = Literal["fixed", "reactive", "none"]
 
@@ -40,9 +40,11 @@ def control_of(uncertain: UncertainNetwork) -> Control:
         for link in uncertain.links:
             times[link.end] = times[link.start] + link.longest
         return Control("fixed", _windows_at(uncertain.network, times), times)
+    # With the breaks between windows ignored, a conflict holds for every choice of windows.
     relaxed = _with_choice(uncertain, {})
     if relaxed.conflict or not uncertain.network.choices:
         return relaxed
+    # Start from the windows that the two extreme outcomes reach, and take later ones where a closing is in conflict.
     outcomes = [uncertain.outcome(longest) for longest in (False, True)]
     earliest = (_without_last_closings(outcome).earliest.times for outcome in outcomes)
     choices, first = [_windows_at(uncertain.network, list(map(max, *earliest)))], None
@@ -54,16 +56,15 @@ def control_of(uncertain: UncertainNetwork) -> Control:
             each for each in _later_choices(choice, control.conflict, uncertain.zero) if each not in choices
         )
         choices += list(later)[: _MOST_CHOICES - len(choices)]
+    # Not every choice was tried. So it is a proof only if an extreme outcome has no schedule at all.
     return Control("none", conflict=first, proved=not all(outcome.consistent for outcome in outcomes))
 
 
 def _with_choice(uncertain: UncertainNetwork, choice: Choice) -> Control:
     found = controlled(uncertain.zero + 1, uncertain.gaps(choice), uncertain.links)
-    return (
-        Control("none", conflict=found)
-        if isinstance(found, Conflict)
-        else Control("reactive", choice, bounds=found)
-    )
+    if isinstance(found, Conflict):
+        return Control("none", conflict=found)
+    return Control("reactive", choice, bounds=found)
 
 
 def _windows_at(network: Network, times: Sequence[Ticks]) -> Choice:
@@ -86,7 +87,7 @@ def _later_choices(choice: Choice, conflict: Conflict, zero: int) -> Iterator[Ch
             yield {**choice, within: within.windows[within.windows.index(choice[within]) + 1]}
 
 
-def narrowed(uncertain: UncertainNetwork, conflict: Conflict) -> Sequence[Link] | None:
+def narrowed(uncertain: UncertainNetwork, conflict: Conflict) -> Sequence[ContingentLink] | None:
     """Narrower links with which there is a guarantee, or None if none are found.
 
     First the links of the conflict share its excess. If another conflict remains, all links lose the same share.
@@ -96,18 +97,19 @@ def narrowed(uncertain: UncertainNetwork, conflict: Conflict) -> Sequence[Link] 
     if room < conflict.excess and conflict.is_one_outcome:
         return None
 
-    def cut(link: Link, share: Fraction) -> Link:
+    def cut(link: ContingentLink, share: Fraction) -> ContingentLink:
         amount = min(ceil(link.width * share), link.width)
         if conflict.short.get(link, 0) > conflict.long.get(link, 0):
             return link._replace(shortest=link.shortest + amount)
         return link._replace(longest=link.longest - amount)
 
-    def works(links: Sequence[Link]) -> bool:
+    def works(links: Sequence[ContingentLink]) -> bool:
         return control_of(uncertain.with_links(links)).guarantee != "none"
 
     least = Fraction(conflict.excess) / Fraction(room)
     if works(links := [cut(link, least) if uses[link] else link for link in uncertain.links]):
         return links
+    # Bisect for the least common share that works.
     low, high, best = 0, _SHARES + 1, None
     while high - low > 1:
         middle = (low + high) // 2

@@ -13,7 +13,7 @@ Choice = Mapping[Within, Interval]
 """One window for each constraint that offers several."""
 
 
-class Link(NamedTuple):
+class ContingentLink(NamedTuple):
     """A contingent link. The world puts `end` from `shortest` to `longest` after `start`, and it is seen only then."""
 
     start: int
@@ -31,7 +31,7 @@ class UncertainNetwork:
     """No constraint of `network` is the duration of one of the `links`. No link starts at the end of another."""
 
     network: Network
-    links: Sequence[Link]
+    links: Sequence[ContingentLink]
 
     @property
     def zero(self) -> int:
@@ -39,11 +39,11 @@ class UncertainNetwork:
         return len(self.network.ranks)
 
     @cached_property
-    def link_to(self) -> Mapping[int, Link]:
+    def link_to(self) -> Mapping[int, ContingentLink]:
         """Each link by its end."""
         return {link.end: link for link in self.links}
 
-    def with_links(self, links: Sequence[Link]) -> "UncertainNetwork":
+    def with_links(self, links: Sequence[ContingentLink]) -> "UncertainNetwork":
         return replace(self, links=links)
 
     def strong(self) -> Network:
@@ -54,7 +54,9 @@ class UncertainNetwork:
         return Network(self.network.ranks, map(self._for_every_outcome, self.network.constraints))
 
     def _for_every_outcome(self, constraint: TimeConstraint) -> TimeConstraint:
-        first, last = (self.link_to.get(point) or Link(point, point, 0, 0) for point in constraint[:2])
+        first, last = (
+            self.link_to.get(point) or ContingentLink(point, point, 0, 0) for point in constraint[:2]
+        )
         if isinstance(constraint, Gap):
             least = constraint.least + (first.longest - last.shortest if first != last else 0)
             return Gap(first.start, last.start, least, constraint.origin)

@@ -17,13 +17,14 @@ class Precedence:
         for gap in (gap for gap in gaps if gap.least >= 0):
             later[gap.before].append(gap)
         order = list(post_order(range(points), lambda point: [gap.after for gap in later[point]]))[::-1]
+        # Order the points by their earliest times, so that related points are near each other.
         times: list[Ticks] = [0] * points
         for gap in (gap for point in order for gap in later[point]):
             times[gap.after] = max(times[gap.after], times[gap.before] + gap.least)
         order.sort(key=times.__getitem__)
         self._places = {point: place for place, point in enumerate(order)}
+        # Bit N is set if the point N places later comes no earlier, or in `_after`, strictly later.
         not_before, self._after = [1] * points, [0] * points
-        """For each point, bit N is set if the point N places later comes after it."""
         for gap in (gap for point in reversed(order) for gap in later[point]):
             if 0 < (distance := self._places[gap.after] - self._places[gap.before]) < _REACH:
                 not_before[gap.before] |= (reached := not_before[gap.after] << distance & _KNOWN)

@@ -42,6 +42,7 @@ def spread_of(
     The outcomes are a Latin hypercube: they cover each range evenly, which makes the shares more precise.
     """
     random, batch = np.random.default_rng(seed % 2**63), max(_CELLS // (points + len(ranges)), 100)
+    # The durations are not kept from batch to batch, only the sums that the correlations need.
     ends, valid, sums = [], [], np.zeros((4, len(ranges)))
     for done in range(0, outcomes, batch):
         size = min(batch, outcomes - done)
@@ -62,6 +63,7 @@ def spread_of(
 
     def correlation(product: Array, other: Array) -> Array:
         spread = np.sqrt(np.maximum(square - mean**2, 0)) * other.std()
+        # A correlation with something that does not vary is taken to be 0.
         is_spread = spread > 1e-7 * mean * abs(other.mean())
         found: Array = np.divide(
             product - mean * other.mean(), spread, out=np.zeros_like(mean), where=is_spread
@@ -82,6 +84,7 @@ def _quantiles(own: DurationRange, elapsed: Fraction, shares: Array) -> Array:
     least, width = max(low, float(elapsed)), high - low
     if own.likeliest is None or least >= high:
         return least + shares * max(high - least, 0)
+    # The inverse of the triangle's distribution. `past` is the share that the elapsed time has ruled out.
     peak = float(own.likeliest)
     if least < peak:
         past = (least - low) ** 2 / (width * (peak - low))

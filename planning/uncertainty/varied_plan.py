@@ -16,9 +16,9 @@ from planning.timing.network import Gap, Network, TimeConstraint, Within
 from planning.timing.rescheduling import is_timing_fault
 from planning.timing.trace import BEGIN, end, is_end, start, step_of, trace_of
 from planning.timing.wording import sentences, step_name
-from planning.uncertainty.dynamic import Bound, Bounds, Conflict
+from planning.uncertainty.dynamic import Bounds, Conflict, WaitBound
 from planning.uncertainty.guarantee import Control, control_of
-from planning.uncertainty.links import Link, UncertainNetwork
+from planning.uncertainty.links import ContingentLink, UncertainNetwork
 from planning.words import capital, listed
 
 _MOST_SENTENCES = 12
@@ -71,6 +71,7 @@ class VariedPlan:
             trace = trace_of(given.trace.run, [numbers[n - 1] for n in given.trace.numbers])
             given = Encoding(trace, replace(options, own_gaps=True, as_printed=given.options.as_printed))
         ranges = {n: own for n, own in sorted(ranges.items()) if n not in given.options.took}
+        # A varied step is encoded with a fixed duration, which `uncertain` then replaces by a link.
         took = {**given.options.took, **{n: own.shortest for n, own in ranges.items()}}
         return cls(
             Encoding(given.trace, replace(given.options, took=took, deadline=options.deadline, pins=False)),
@@ -86,7 +87,7 @@ class VariedPlan:
     def uncertain(self) -> UncertainNetwork:
         network, ticks = self.encoding.network, self.encoding.ticks
         links = [
-            Link(
+            ContingentLink(
                 start(n),
                 end(n),
                 *(ticks(max(bound, self.elapsed(n))) for bound in (own.shortest, own.longest)),
@@ -101,11 +102,11 @@ class VariedPlan:
         return control_of(self.uncertain)
 
     @property
-    def fixed_lengths(self) -> list[Link]:
+    def fixed_lengths(self) -> list[ContingentLink]:
         """The steps whose durations are neither varied nor a choice."""
         ticks, spans = self.encoding.ticks, enumerate(self.encoding.spans, 1)
         fixed = ((n, ticks(low)) for n, (low, high) in spans if low == high and n not in self.ranges)
-        return [Link(start(n), end(n), length, length) for n, length in fixed]
+        return [ContingentLink(start(n), end(n), length, length) for n, length in fixed]
 
     @property
     def deadline(self) -> Fraction | None:
@@ -128,7 +129,7 @@ class VariedPlan:
             o.origin.kind == "continuous" for o in self.encoding.orderings
         )
 
-    def range_of(self, link: Link) -> DurationRange:
+    def range_of(self, link: ContingentLink) -> DurationRange:
         return DurationRange(self.encoding.time(link.shortest), self.encoding.time(link.longest))
 
     def rules(self, bounds: Bounds) -> Iterator[StepRule]:
@@ -156,7 +157,7 @@ class VariedPlan:
         )
         return StepRule(step_of(point), _moment(point), not_before, tuple(needed))
 
-    def _on_steps(self, point: int, bounds: Bounds) -> Iterator[Bound]:
+    def _on_steps(self, point: int, bounds: Bounds) -> Iterator[WaitBound]:
         """The point's bounds. An extra point of the network only stands for the points that it waits for."""
         for bound in bounds.get(point, ()):
             if len(self.encoding.printed) <= bound.source < self.uncertain.zero:
@@ -199,8 +200,10 @@ class VariedPlan:
         """For each step of the conflict, its shortest duration, its longest, or both."""
         found: dict[int, Sequence[Fraction]] = {}
         for link in sorted({*conflict.long, *conflict.short}):
-            durations = [link.shortest] * (link in conflict.short) + [link.longest] * (link in conflict.long)
-            found[step_of(link.start)] = tuple(map(self.encoding.time, durations))
+            ends = ((link.shortest, conflict.short), (link.longest, conflict.long))
+            found[step_of(link.start)] = tuple(
+                self.encoding.time(end) for end, links in ends if link in links
+            )
         return found
 
 

@@ -12,7 +12,7 @@ from planning.timing.network import Gap, Network, Within, between
 from planning.uncertainty.dispatch import Dispatcher
 from planning.uncertainty.dynamic import Conflict, controlled
 from planning.uncertainty.guarantee import control_of, narrowed
-from planning.uncertainty.links import Link, UncertainNetwork
+from planning.uncertainty.links import ContingentLink, UncertainNetwork
 from planning.uncertainty.precedence import Precedence
 
 HORIZON = 7
@@ -26,7 +26,9 @@ def networks(draw, windows=False):
     links = []
     for end in range(free, points):
         shortest = draw(st.integers(1, 2))
-        links.append(Link(draw(st.integers(0, free - 1)), end, shortest, shortest + draw(st.integers(0, 3))))
+        links.append(
+            ContingentLink(draw(st.integers(0, free - 1)), end, shortest, shortest + draw(st.integers(0, 3)))
+        )
     constraints = [between(point, 0, HORIZON) for point in range(points)]
     for _ in range(draw(st.integers(1, 3))):
         a, b = draw(st.permutations(range(points)))[:2]
@@ -140,7 +142,7 @@ def test_narrowed_links_have_a_strategy_and_less_than_the_excess_is_not_enough(u
 
 
 def test_a_chain_of_thousands_of_links_needs_no_deep_recursion():
-    links = [Link(2 * n, 2 * n + 1, 1, 2) for n in range(3000)]
+    links = [ContingentLink(2 * n, 2 * n + 1, 1, 2) for n in range(3000)]
     gaps = [Gap(2 * n + 1, 2 * n + 2, 1) for n in range(2999)]
     assert not isinstance(controlled(6000, [*gaps, Gap(5999, 0, -8999)], links), Conflict)
     conflict = controlled(6000, [*gaps, Gap(5999, 0, -8998)], links)
@@ -153,7 +155,7 @@ def larger_networks(draw):
     random = draw(st.randoms(use_true_random=True))
     times = sorted(random.randint(0, 30) for _ in range(random.randint(8, 24)))
     starts = [p for p in range(0, len(times) - 1, 2) if random.random() < 0.4 and times[p] < times[p + 1]]
-    links = [Link(p, p + 1, n := times[p + 1] - times[p], n + random.randint(0, 3)) for p in starts]
+    links = [ContingentLink(p, p + 1, n := times[p + 1] - times[p], n + random.randint(0, 3)) for p in starts]
     gaps = []
     for a, b in (random.sample(range(len(times)), 2) for _ in range(2 * len(times))):
         least = times[b] - times[a] - random.choice([0, 1, 3, 6, 9])
