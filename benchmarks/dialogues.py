@@ -63,7 +63,7 @@ def dialogue_row(truth, known, seed, limit):
         row |= {"true": run.valid, "makespan": float(run.makespan / known.makespan), "said": [], "needed": []}
         for name, party in scenario.parties.items():
             held = holdings(party.task)
-            row["said"].append(outcome.handovers[name].said / len(held))
+            row["said"].append(outcome.disclosed[name]["said"] / len(held))
             row["needed"].append(len(set(held).intersection(rests_on(run))) / len(held))
     return row
 

@@ -62,7 +62,7 @@ def measured(dialogue, scenario):
 
 
 def planner_runs(scenario):
-    counting = patch.object(Planner, "library", autospec=True, side_effect=Planner.library)
+    counting = patch.object(Planner, "solve", autospec=True, side_effect=Planner.solve)
     with (
         tempfile.TemporaryDirectory() as cache,
         patch.dict(os.environ, PLANMOOT_CACHE=cache),

@@ -109,6 +109,9 @@ def second_release(tmp_path, monkeypatch):
 def test_a_private_result_is_read_whole(second_release, folder, end):
     stored, result = json.loads(Path(folder, "dialogue.json").read_text()), read_result(folder)
     again = json.loads(json.dumps(outcome_of(result.record).as_json(), default=float))
+    changes = again["reconvened"]["changes"] if again["reconvened"] else []
+    ids = [each.pop("id") for each in (*again["plan"]["steps"], *changes)]  # That release had no ids.
+    assert set(ids) == {"H1", "H2"}
     assert (again["moves"], again["plan"], again["reconvened"]) == (
         stored["moves"],
         stored["plan"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -9,7 +10,6 @@ import click
 
 from dialogue.cli.options import print_and_exit, result_text
 from dialogue.support.clock import showing
-from dialogue.support.results_folder import written_to
 from planning.errors import OutOfTime
 from planning.limits import COMMAND, REPORT, TimeLimit
 from planning.words import printable
@@ -46,11 +46,11 @@ def finish_dialogue(
 
     The report is written last, and is left out if time runs out, because it can be made later from the record.
     """
+    outcome = replace(outcome, folder=folder)
     status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     with (
         nullcontext() if outcome.agreed else limit.with_grace(COMMAND),
-        written_to(folder),
         showing(outcome.record.context.clock),
     ):
         if folder:

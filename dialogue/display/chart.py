@@ -47,7 +47,7 @@ class Leeway(NamedTuple):
 class Bar:
     """One step of the chart. `by` is empty if all act together. `leeway` is None if no valid schedule is known.
 
-    `step` is its place in the chart. People know it as "step 3", unless it has an `alias` such as "handover 5".
+    `step` is its place in the chart. People know it by its `noun` and its `id`, or by its place if it has no id.
     """
 
     step: int
@@ -56,12 +56,17 @@ class Bar:
     end: Fraction
     by: tuple[str, ...] = ()
     leeway: Leeway | None = None
-    alias: str = ""
+    id: str = ""
+    noun: str = "step"
     note: str = ""
 
     @property
+    def number(self) -> str:
+        return self.id or str(self.step)
+
+    @property
     def name(self) -> str:
-        return self.alias or f"step {self.step}"
+        return f"{self.noun} {self.number}"
 
     @cached_property
     def latest_start(self) -> Fraction:
@@ -151,28 +156,31 @@ def stretch(interval: TimeInterval) -> str:
 
 
 def chart_of(
-    title: str, plan: Plan, schedules: Mapping[str, Schedule], performers: Sequence[Sequence[str]] = ()
+    title: str,
+    plan: Plan,
+    schedules: Mapping[str, Schedule],
+    performers: Sequence[Sequence[str]] = (),
+    ids: Sequence[str] = (),
 ) -> Chart:
     """The plan's chart, with the leeway that all the schedules allow. Each schedule's key is its model's name."""
-    found = list(schedules.values())
-    steps = zip(plan.steps, performers or [()] * len(plan.steps), _leeways(plan, found), strict=True)
-    bars = tuple(
-        Bar(n, str(step.action), step.start, step.end, tuple(by), leeway)
-        for n, (step, by, leeway) in enumerate(steps, 1)
-    )
-    return _with_limits(Chart(title, bars), schedules)
+    bars = []
+    for index, leeway in enumerate(_leeways(plan, list(schedules.values()))):
+        step, by = plan.steps[index], tuple(performers[index]) if performers else ()
+        step_id = ids[index] if ids else ""
+        bars.append(Bar(index + 1, str(step.action), step.start, step.end, by, leeway, step_id))
+    return _with_limits(Chart(title, tuple(bars)), schedules)
 
 
 def schedule_chart(title: str, schedule: Schedule) -> Chart:
     """The chart of one schedule. A plan whose times are wrong is drawn as rescheduled."""
-    chart = chart_of(title, schedule.plan, {"": schedule})
-    if not schedule.faults:
-        return chart
-    bars = (
-        replace(bar, start=window.earliest_start, end=window.earliest_end)
-        for bar, window in zip(chart.bars, schedule.windows, strict=True)
-    )
-    return replace(chart, title=f"{title}, with its times mended", bars=tuple(bars))
+    if schedule.faults:
+        title = f"{title}, with its times mended"
+    trace = schedule.encoding.trace
+    chart, bars = chart_of(title, schedule.plan, {"": schedule}, ids=trace.ids), []
+    for bar, step, window in zip(chart.bars, schedule.plan.steps, schedule.windows, strict=True):
+        start, end = (window.earliest_start, window.earliest_end) if schedule.faults else (bar.start, bar.end)
+        bars.append(replace(bar, action=trace.task.problem.step_ids.title(step.action), start=start, end=end))
+    return replace(chart, bars=tuple(bars))
 
 
 def _leeways(plan: Plan, schedules: Sequence[Schedule]) -> Iterator[Leeway | None]:

@@ -59,7 +59,7 @@ def _summary(
     chart: Chart, lane: str, awaited: Iterable[Sequence[Bar]], waiting: Iterable[Sequence[Bar]]
 ) -> Iterator[str]:
     bars = chart.lanes[lane]
-    yield f"{counted(len(bars), bars[0].name.split()[0])}, until {moment(max(bar.end for bar in bars))}"
+    yield f"{counted(len(bars), bars[0].noun)}, until {moment(max(bar.end for bar in bars))}"
     for words, groups in (("waits for", awaited), ("awaited by", waiting)):
         names = dict.fromkeys(name for group in groups for bar in group for name in bar.by or [TOGETHER])
         yield f"{words} {name_list(names) or 'nobody'}"

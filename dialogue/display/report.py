@@ -92,11 +92,6 @@ class Report:
     briefs: Sequence[Brief] = ()
 
 
-def unfinished(floor: Sequence[str]) -> str | None:
-    """The headline of a dialogue in which some agent still has the floor. None if the dialogue is over."""
-    return f"Not finished: {floor[0]} is to speak" if floor else None
-
-
 def tally(**counts: int) -> dict[str, int]:
     """Counts for a report's `figures`, each under its noun in the singular or the plural.
 

@@ -4,15 +4,17 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-from dialogue.display.report import Report, tally, unfinished
+from dialogue.display.report import Report
 from dialogue.questions.scheme import Proposal, proposals_in
 from dialogue.referee.continuation import Continuation
 from dialogue.referee.graph import ArgumentGraph, reply_graph
 from dialogue.referee.loop import Speaker, converse
 from dialogue.referee.move import Context, Move
 from dialogue.referee.outcome import GameOutcome
-from dialogue.referee.protocol import PROTOCOLS, Protocol
+from dialogue.referee.protocol import PROTOCOLS, Protocol, State
 from dialogue.referee.record import Record
+from dialogue.referee.report import report_of
+from dialogue.referee.summary import summary
 from dialogue.referee.transcript import transcript
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.negotiation import Negotiation
@@ -20,7 +22,7 @@ from dialogue.support.registry import Registry
 from dialogue.support.search import Search
 from planning.errors import UsageError, suggestion
 
-Result = TypeVar("Result", bound=GameOutcome)
+Outcome = TypeVar("Outcome", bound=GameOutcome)
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,11 @@ def scenario_context(scenario: Scenario | Negotiation, rules: str, starter: str 
 
 
 def _plain_report(outcome: GameOutcome) -> Report:
-    state = outcome.record.final_state()
-    return Report(unfinished(state.floor) or "The dialogue has ended", figures=tally(move=state.moves))
+    """A game with no outcome of its own has no notion of agreement, so its page gives no verdict."""
+    report = report_of(outcome)
+    if type(outcome) is GameOutcome and not outcome.to_speak:
+        return replace(report, headline="The dialogue has ended", agreed=None)
+    return report
 
 
 def _stated_proposals(outcome: GameOutcome) -> Iterable[tuple[Move, Proposal]]:
@@ -75,7 +80,7 @@ def _stated_proposals(outcome: GameOutcome) -> Iterable[tuple[Move, Proposal]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Game(Generic[Result]):
+class Game(Generic[Outcome]):
     """A kind of dialogue. Only `name`, `protocols` and `agents` have no default.
 
     | `protocols`  | its sets of rules                                                                          |
@@ -96,16 +101,16 @@ class Game(Generic[Result]):
     name: str
     protocols: Sequence[Protocol[Any]]
     agents: Callable[[Setup], Mapping[str, Speaker]]
-    outcome: Callable[[Record, Any, Mapping[str, Any]], Result | GameOutcome] = lambda record, *_: (
+    outcome: Callable[[Record, Any, Mapping[str, Any]], Outcome | GameOutcome] = lambda record, *_: (
         GameOutcome(record)
     )
     transcript: Callable[[Record], str] = transcript
-    summary: Callable[[Result], str] = lambda outcome: "Agreed." if outcome.agreed else "No agreement."
-    report: Callable[[Result], Report] = _plain_report
-    graph: Callable[[Result], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
-    own_report: Callable[[Result, str], Report | None] = lambda outcome, agent: None
-    proposals: Callable[[Result], Iterable[tuple[Move, Proposal]]] = _stated_proposals
-    continuation: Callable[[Result], Continuation[Any]] = Continuation
+    summary: Callable[[Outcome], str] = summary
+    report: Callable[[Outcome], Report] = _plain_report
+    graph: Callable[[Outcome], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
+    own_report: Callable[[Outcome, str], Report | None] = lambda outcome, agent: None
+    proposals: Callable[[Outcome], Iterable[tuple[Move, Proposal]]] = _stated_proposals
+    continuation: Callable[[Outcome], Continuation[Any]] = Continuation
     discreet: bool = False
     reads: type = Scenario
     context: Callable[[Any, str, str | None], Context] = scenario_context
@@ -117,7 +122,7 @@ class Game(Generic[Result]):
 GAMES: Registry[Game[Any]] = Registry("game")
 
 
-def add_game(game: Game[Result]) -> Game[Result]:
+def add_game(game: Game[Outcome]) -> Game[Outcome]:
     """Register a game and its protocols. docs/extending.md has a whole game in one file.
 
     >>> from dataclasses import replace
@@ -151,7 +156,7 @@ def argued_game(rules: str) -> Game[Any]:
 
 def outcome_of(record: Record) -> GameOutcome:
     """What a record alone shows of its outcome. Raises `Refusal` if the record breaks its protocol."""
-    return game_of(record.context.protocol).outcome(record, record.final_state(), {})
+    return outcome_among(None, record, record.final_state(), {})
 
 
 def agents_for(
@@ -180,7 +185,7 @@ def play(
     seed: int = 0,
     engines: Sequence[str] = (),
     **options: Any,
-) -> Any:
+) -> GameOutcome:
     """Hold a dialogue under any registered rules, and return the outcome of their game.
 
     The time limit is in seconds. The `options` go to the game's agents.
@@ -199,13 +204,12 @@ def play(
     return outcome_among(scenario, record, state, agents)
 
 
-def outcome_among(scenario: object, record: Record, state: Any, agents: Mapping[str, Speaker]) -> Any:
-    """The outcome of a dialogue that was held in this process, and so knows its `scenario`."""
-    outcome = game_of(record.context.protocol).outcome(record, state, agents)
-    # The games' own constructors do not take these.
-    object.__setattr__(outcome, "scenario", scenario)
-    object.__setattr__(outcome, "is_one_side", len(agents) < len(record.context.agents))
-    return outcome
+def outcome_among(
+    scenario: Scenario | Negotiation | None, record: Record, state: State, agents: Mapping[str, Speaker]
+) -> GameOutcome:
+    """The outcome of a dialogue that ended in this state. The `agents` ran in this process, from the `scenario`."""
+    outcome: GameOutcome = game_of(record.context.protocol).outcome(record, state, agents)
+    return replace(outcome, to_speak=state.floor, local_agents=tuple(agents), scenario=scenario)
 
 
 def continuation_of(outcome: GameOutcome) -> Continuation[Any]:

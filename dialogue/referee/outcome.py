@@ -1,94 +1,495 @@
-"""What the outcomes of all games have in common."""
+"""The result of a dialogue under any rules. The summary, the JSON, the page and the exports are all made from it.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+To add something to every result, give it a default in `Findings`, and fill it in the games that have it. Then show it
+in `GameOutcome.as_json`, in `summary.py` and in `report.py`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypedDict
 
+from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.claims import StatedNorm, holdings
+from dialogue.beliefs.settlement import Settlement
+from dialogue.questions.scheme import Proposal, proposals_in
+from dialogue.referee.move import Move
 from dialogue.referee.record import Record
-from dialogue.referee.timetable import Assignment, Rearrangement, assignments, earlier_step
+from dialogue.referee.timetable import Assignment, Reconvened, Timetable, assignments, earlier_step
+from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.earlier import EarlierStep
+from dialogue.scenario.model import Scenario
+from dialogue.scenario.negotiation import Negotiation
+from dialogue.support.clock import moment
+from planning.errors import PlanmootError
+from planning.model.numbers import TOLERANCE
 from planning.model.plan import Plan
-from planning.model.task import Task
+from planning.model.task import Task, per_task
+from planning.model.uncertain import DurationRange, Uncertain
 from planning.simulation.simulator import with_own_durations
+from planning.simulation.valuation import Status
+from planning.timing import Schedule, schedule
+from planning.timing.news import News
+
+
+class Agreement(NamedTuple):
+    """The agreed proposal. `plan` has its last times, which may be later than those proposed.
+
+    `durations` has each agent that accepted it, with the steps' durations in that agent's model. They are empty if
+    they are as in `plan`. `topics` are the beliefs that were stated or questioned in connection with it.
+    `uncertain` are the ranges that agents stated for durations. If the plan is running, it has allowed for the `news`.
+    """
+
+    proposal: Proposal
+    proponent: str
+    plan: Plan
+    durations: Mapping[str, Sequence[Fraction | None]]
+    topics: frozenset[str] = frozenset()
+    uncertain: Sequence[Uncertain] = ()
+    news: News | None = None
+
+
+class TabledPlan(TypedDict):
+    """The name of a proposal, the agent that made it, and whether all accepted it."""
+
+    plan: str
+    by: str
+    accepted: bool
+
+
+class TradeOff(TypedDict):
+    """The name of an accepted plan, and its measure on each value."""
+
+    plan: str
+    measures: dict[str, Fraction]
+
+
+class Unblocking(NamedTuple):
+    """A defeated plan, and the fewest disputes found that must be settled for all agents to accept it."""
+
+    name: str
+    plan: Plan
+    disputes: tuple[str, ...]
+
+
+class Revision(NamedTuple):
+    """A belief that was given up for a firmer one."""
+
+    agent: str
+    about: str
+    old: Belief
+    new: Belief
+
+
+class StepSlack(NamedTuple):
+    """How long a step can be delayed, or None if that is not known, and the numbers of the steps that it waits for."""
+
+    slack: Fraction | None
+    waits_for: Sequence[int]
+
+
+class Findings:
+    """What a game reads from its final state. Each default suits a game that has no such thing.
+
+    A game can replace a cached property with a field or with a property, which costs nothing until it is read.
+    """
+
+    @cached_property
+    def entry(self) -> Agreement | None:
+        """The agreed proposal, in a game whose proposals state their steps."""
+        return None
+
+    @cached_property
+    def reason(self) -> str:
+        """A sentence on why the dialogue ended as it did."""
+        return ""
+
+    @cached_property
+    def cut_short(self) -> bool:
+        """Whether a time limit stopped a search or the dialogue, so that more time may give another result."""
+        return False
+
+    @cached_property
+    def proposals(self) -> Sequence[TabledPlan]:
+        """Every proposal, in order."""
+        return []
+
+    @cached_property
+    def values(self) -> Mapping[str, Mapping[str, Status]]:
+        """For each agent, the status of each of its values under the agreed plan."""
+        return {}
+
+    @cached_property
+    def trade_offs(self) -> Sequence[TradeOff]:
+        """The accepted plans that no other beats on every value."""
+        return []
+
+    @cached_property
+    def concessions(self) -> Sequence[tuple[str, str]]:
+        """Each agent whose first choice was not agreed, with a clause on what it gave up."""
+        return []
+
+    @cached_property
+    def at_risk(self) -> Sequence[str]:
+        """The agents in whose models uncertain durations can break the agreed plan."""
+        return []
+
+    @cached_property
+    def settlements(self) -> Sequence[Settlement]:
+        """Every belief that was settled."""
+        return []
+
+    @cached_property
+    def norms(self) -> Mapping[StatedNorm, str]:
+        """The norms that were invoked, each with the agent that invoked it."""
+        return {}
+
+    @cached_property
+    def floor(self) -> int | None:
+        """The number of questions that the defeats and the settlements account for."""
+        return None
+
+    @cached_property
+    def obstacles(self) -> Sequence[str]:
+        """Without agreement, sentences on what stood in the way."""
+        return []
+
+    @cached_property
+    def unblocking(self) -> Unblocking | None:
+        """Without agreement, the plan that the fewest disputes block."""
+        return None
+
+    @cached_property
+    def needs(self) -> Sequence[str]:
+        """Without agreement, the facts and fluents that an agent lacked, and that nobody provided."""
+        return []
+
+    @cached_property
+    def belief_states(self) -> Mapping[str, BeliefState]:
+        """The final beliefs of the agents that ran in this process. A record alone gives none."""
+        return {}
+
+    @cached_property
+    def details(self) -> Sequence[str]:
+        """The game's own lines in the summary, under the headline and the steps."""
+        return []
+
+    @cached_property
+    def postscript(self) -> Sequence[str]:
+        """The game's own lines at the end of the summary's first paragraph."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
-class GameOutcome:
-    """The result of a dialogue. Each game extends this class, and overrides the properties that it has."""
+class GameOutcome(Findings):
+    """The result of a dialogue. A game extends this class with its `Findings`, and the rest follows from those.
 
-    record: Record
-    scenario: Any = field(default=None, init=False, repr=False)
-    """The input of the dialogue, if it was held in this process."""
-    is_one_side: bool = field(default=False, init=False, repr=False)
-    """Whether the other agents ran in other processes."""
+    The referee fills the keyword fields. `to_speak` has the agents who still have the floor, if the record is
+    unfinished. `local_agents` are those that ran in this process, and `scenario` is their input. `folder` is where a
+    command writes the result.
+    """
+
+    argues_plans: ClassVar[bool] = False
+    """Whether the agents make proposals, ask critical questions and state beliefs. Only then are those counted."""
+    hides_steps: ClassVar[bool] = False
+    """Whether `plan` has only the handovers, because each party keeps its own steps private."""
+    agreed_word: ClassVar[str] = "Agreed"
+    failed_word: ClassVar[str] = "No agreement"
+
+    record: Record = field(repr=False)
+    _: KW_ONLY
+    to_speak: Sequence[str] = field(default=(), repr=False)
+    local_agents: Sequence[str] = field(default=(), repr=False)
+    scenario: Scenario | Negotiation | None = field(default=None, repr=False)
+    folder: str | None = field(default=None, repr=False)
 
     @property
     def agreed(self) -> bool:
-        return False
+        return self.entry is not None
 
     @property
     def out_of_time(self) -> bool:
         """Whether there is no agreement, but more time might have brought one."""
-        return not self.agreed and bool(self.record.final_state().floor)
+        return not self.agreed and (self.cut_short or bool(self.to_speak))
 
     @property
+    def is_one_side(self) -> bool:
+        """Whether the other agents ran in other processes."""
+        return 0 < len(self.local_agents) < len(self.record.context.agents)
+
+    @property
+    def headline(self) -> str:
+        """The result in a few words, with no full stop."""
+        if not self.agreed:
+            return f"{self.failed_word} within the time limit" if self.out_of_time else self.failed_word
+        if self.plan is None or self.makespan is None:
+            return self.agreed_word
+        name = f": {self.plan.name}" if self.plan.name else ""
+        return f"{self.agreed_word}{name}, which ends at {moment(self.makespan)}"
+
+    # The agreed plan.
+
+    @cached_property
     def plan(self) -> Plan | None:
-        """The agreed plan, if there is one."""
-        return None
+        """The agreed plan. Where the agents' models give a step different durations, it has the longest."""
+        if self.entry is None:
+            return None
+        steps = [
+            step._replace(duration=max(durations, default=step.duration))
+            for step, durations in zip(self.entry.plan.steps, self._durations, strict=True)
+        ]
+        return Plan(tuple(steps), self.entry.plan.name)
+
+    @cached_property
+    def estimates(self) -> dict[int, DurationRange]:
+        """For each step of the agreed plan on whose duration the agents differ, the range of their estimates."""
+        ranges = {n: DurationRange(min(own), max(own)) for n, own in enumerate(self._durations, 1) if own}
+        return {number: own for number, own in ranges.items() if own.width > TOLERANCE}
+
+    @cached_property
+    def _durations(self) -> list[list[Fraction]]:
+        """For each step of the agreed plan, its duration in each agent's model. An instant step has none."""
+        if self.entry is None:
+            return []
+        proposed = [step.duration for step in self.entry.plan.steps]
+        views = [own or proposed for own in self.entry.durations.values()] or [proposed]
+        return [list(filter(None, durations)) for durations in zip(*views, strict=True)]
 
     @property
     def makespan(self) -> Fraction | None:
         """When the agreed work ends."""
         return None if self.plan is None else self.plan.makespan
 
-    @property
-    def models(self) -> Mapping[str, Task]:
-        """The final model of each agent that ran in this process."""
-        return {}
-
-    @property
-    def counts(self) -> Mapping[str, Any]:
-        """The columns that this game fills in an experiment's row."""
-        return {}
-
-    @property
-    def performers(self) -> Sequence[str | None]:
-        """The agent that carries out each step of the agreed plan, or None for a step that all carry out together."""
-        return [None] * len(self.plan.steps) if self.plan else []
+    @cached_property
+    def agreed_steps(self) -> Timetable:
+        """The agreed plan's steps with their ids, and what earlier meetings had agreed."""
+        plan = self.plan or Plan()
+        return Timetable.first(assignments(plan, [None] * len(plan.steps)))
 
     @property
     def timetable(self) -> Sequence[Assignment]:
-        """The agreed plan, with a title and a performer for each step."""
-        return assignments(self.plan, self.performers) if self.plan else []
+        """The agreed plan, with an id, a title and a performer for each step."""
+        return self.agreed_steps.steps
+
+    @cached_property
+    def ids(self) -> Sequence[str]:
+        """The id of each step of the agreed plan."""
+        return [one.id for one in self.timetable]
 
     @property
-    def rearrangement(self) -> Rearrangement | None:
+    def reconvened(self) -> Reconvened | None:
         """What has changed, if the agents met again over a running plan, and agreed."""
-        return None
+        return self.agreed_steps.reconvened
+
+    @cached_property
+    def performed_by(self) -> Sequence[Sequence[str]]:
+        """The agents that carry out each step. There are none for a step that all carry out together."""
+        return [[one.by] if one.by else [] for one in self.timetable]
+
+    @property
+    def performers(self) -> list[str | None]:
+        """The one agent that carries out each step of the agreed plan, or None where several act together."""
+        return [one.by for one in self.timetable]
+
+    @cached_property
+    def leeway(self) -> Sequence[StepSlack]:
+        """For each step, its least slack in any agent's model, and the steps that it waits for in any of them."""
+        schedules = list(self._schedules())
+        found = []
+        for number in range(1, len(self.timetable) + 1):
+            slack = min((each.window(number).slack for each in schedules), default=None)
+            awaited = {other for each in schedules for other in each.waits_for(number)}
+            found.append(StepSlack(slack, sorted(awaited)))
+        return found
+
+    def _schedules(self) -> Iterator[Schedule]:
+        # The members of a large team share a few belief states, and each of those needs only one schedule.
+        done: set[BeliefState] = set()
+        for agent, beliefs in self.belief_states.items():
+            if beliefs not in done and (plan := self.plan_for(agent)) is not None:
+                done.add(beliefs)
+                # The plan need not work in the model of an agent that left.
+                with suppress(PlanmootError):
+                    yield schedule(self._running_task(beliefs, plan), plan)
+
+    def _running_task(self, beliefs: BeliefState, plan: Plan) -> Task:
+        """The agent's model, with what is known of the steps that have started."""
+        return beliefs.task
 
     @property
     def earlier_meetings(self) -> int:
         """How often the agents had met over this work before."""
         if earlier := self.record.context.earlier:
             return earlier.meetings
-        return 1 if self.rearrangement else 0
+        return 1 if self.reconvened else 0
 
     @property
     def earlier_steps(self) -> Sequence[EarlierStep]:
         """The steps of the plans that the agents had agreed before they met again."""
         if earlier := self.record.context.earlier:
             return earlier.steps
-        return [earlier_step(one) for one in change.old] if (change := self.rearrangement) else ()
+        return [earlier_step(one) for one in change.old] if (change := self.reconvened) else ()
+
+    # What each agent in this process takes home.
+
+    @property
+    def models(self) -> Mapping[str, Task]:
+        """The final model of each agent that ran in this process."""
+        return {agent: beliefs.lasting for agent, beliefs in self.belief_states.items()}
 
     def plan_for(self, agent: str) -> Plan | None:
         """The agreed plan with the durations of this agent's final model."""
-        return with_own_durations(self.models[agent], self.plan).plan if self.plan else None
+        plan = self.entry.plan if self.entry else self.plan
+        task = self.belief_states[agent].task if agent in self.belief_states else self.models[agent]
+        return None if plan is None else with_own_durations(task, plan).plan
 
     def part_for(self, agent: str) -> Plan | None:
         """The agent's own steps, in a game that keeps them out of the agreed plan."""
         return None
 
+    @property
+    def disclosed(self) -> dict[str, dict[str, int]]:
+        """For each agent in this process, how many initial facts and values it `held`, and how many it `said`."""
+        if not isinstance(self.scenario, Scenario):
+            return {}
+        said: dict[str, set[str]] = {agent: set() for agent in self.record.context.agents}
+        for move, belief in self.stated_beliefs():
+            said[move.speaker].add(belief.about)
+        found = {}
+        for agent in self.local_agents:
+            held = _held_topics(self.scenario.party(agent).task)
+            found[agent] = {"said": len(held & said[agent]), "held": len(held)}
+        return found
+
+    # The beliefs.
+
+    def stated_beliefs(self) -> Iterator[tuple[Move, Belief]]:
+        """Each belief that a move states, by itself or as part of a proposal."""
+        for move in self.record.moves:
+            for part in (move.content, *proposals_in(move.content)):
+                for belief in getattr(part, "beliefs", ()):
+                    yield move, belief
+
+    @cached_property
+    def settled(self) -> Mapping[str, Settlement]:
+        """The `settlements` by their topics."""
+        return {settlement.about: settlement for settlement in self.settlements}
+
+    @cached_property
+    def belief_changes(self) -> Sequence[Revision]:
+        """Each belief that an agent took from others. If it filled a gap, the old belief has no claim."""
+        return [
+            Revision(agent, settlement.about, old, settlement.final(agent))
+            for settlement in self.settlements
+            for agent, old in settlement.positions.items()
+            if settlement.moved(agent)
+        ]
+
+    @property
+    def revisions(self) -> list[Revision]:
+        """The beliefs that agents gave up for firmer ones."""
+        return [change for change in self.belief_changes if change.old.claim is not None]
+
+    @property
+    def learned(self) -> list[tuple[str, str]]:
+        """The gaps filled, each as the agent and what it learned: first the declarations, then the beliefs."""
+        terms = [(agent, term) for agent, beliefs in self.belief_states.items() for term in beliefs.learned]
+        return terms + [(agent, about) for agent, about, old, _ in self.belief_changes if old.claim is None]
+
+    @property
+    def disagreements(self) -> Sequence[Settlement]:
+        """The beliefs that are still in dispute."""
+        return [settlement for settlement in self.settlements if settlement.tied]
+
+    # The counts, and the JSON.
+
+    @property
+    def questions(self) -> int:
+        """The number of question and challenge moves."""
+        return sum(move.locution in ("question", "challenge") for move in self.record.moves)
+
+    @property
+    def counts(self) -> Mapping[str, Any]:
+        """The columns that this game fills in an experiment's row."""
+        if not self.argues_plans:
+            return {}
+        return {
+            "sequence": ",".join(f"{p['plan']}{'+' if p['accepted'] else 'x'}" for p in self.proposals),
+            "proposals": len(self.proposals),
+            "questions": self.questions,
+            "floor": self.floor,
+            "revisions": len(self.revisions),
+            "disagreements": len(self.disagreements),
+        }
+
     def as_json(self) -> dict[str, Any]:
         """The result as `--json` prints it, with its numbers still exact."""
-        return {"agreed": self.agreed, "moves": [move.as_json() for move in self.record.moves]}
+        data = {
+            "agreed": self.agreed,
+            "out_of_time": self.out_of_time,
+            "plan": self._plan_json(),
+            "moves": [move.as_json() for move in self.record.moves],
+        }
+        if not self.argues_plans:
+            return data
+        return data | {
+            "cut_short": self.cut_short,
+            "values": {agent: self.values.get(agent, {}) for agent in self.record.context.agents},
+            "proposals": list(self.proposals),
+            "questions": self.questions,
+            "floor": self.floor,
+            "revisions": [
+                {"agent": agent, "about": about, "old": _claim_json(old), "new": _claim_json(new)}
+                for agent, about, old, new in self.revisions
+            ],
+            "learned": [{"agent": agent, "about": about} for agent, about in self.learned],
+            "disagreements": [_dispute_json(dispute) for dispute in self.disagreements],
+            "norms": [{"agent": agent, "name": n.name, n.kind: n.rule} for n, agent in self.norms.items()],
+            "trade_offs": list(self.trade_offs),
+            "estimates": [
+                {"step": n, "id": self.ids[n - 1], "shortest": own.shortest, "longest": own.longest}
+                for n, own in self.estimates.items()
+            ],
+            "at_risk": list(self.at_risk),
+            "reconvened": self.reconvened.as_json() if self.reconvened else None,
+            "unblock": None if self.agreed else self._unblock_json(),
+            "disclosed": self.disclosed,
+        }
+
+    def _plan_json(self) -> dict[str, Any] | None:
+        if self.plan is None:
+            return None
+        steps = self.plan.as_json()["steps"]
+        for step, one, (slack, waits_for) in zip(steps, self.timetable, self.leeway, strict=True):
+            step.update(id=one.id, by=one.by, slack=slack, waits_for=waits_for)
+        return {"name": self.plan.name, "steps": steps, "makespan": self.makespan}
+
+    def _unblock_json(self) -> dict[str, Any]:
+        """If no plan is blocked by disputes alone, the plan has no name and no steps."""
+        name, plan, disputes = self.unblocking or (None, Plan(), ())
+        found = {"plan": {"name": name, **plan.as_json()}, "disputes": disputes}
+        return {**found, "needs": list(self.needs), "because": list(self.obstacles)}
+
+
+@per_task
+def _held_topics(task: Task) -> frozenset[str]:
+    """The task's initial facts and values. The result is cached, since many agents may share one task."""
+    return frozenset(map(str, holdings(task)))
+
+
+def _claim_json(belief: Belief) -> object:
+    """A claim as JSON: true or false, a number, a fact's timeline, or an action's definition."""
+    if belief.claim is None or belief.is_action or belief.is_timed:
+        return belief.definition or belief.claim
+    return belief.claim == "true" if belief.is_fact else Fraction(belief.claim)
+
+
+def _dispute_json(dispute: Settlement) -> dict[str, object]:
+    positions = {
+        agent: {"claim": _claim_json(belief), "level": belief.level, "source": belief.source}
+        for agent, belief in dispute.positions.items()
+        if belief.claim
+    }
+    return {"about": dispute.about, "positions": positions}

@@ -9,7 +9,7 @@ from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import PROTOCOLS, Protocol, referee
 from dialogue.support.wire import from_json, to_json
 from planning.errors import InputError, Place, PlanmootError
-from planning.files import PathLike, read_text
+from planning.files import PathLike, read_json
 
 FORMAT = 1
 
@@ -62,12 +62,7 @@ def read_record(path: PathLike) -> Record:
     >>> first.speaker, first.locution
     ('john', 'open_dialogue')
     """
-    file = str(path)
-    try:
-        data = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        place = Place(file, getattr(error, "lineno", 1), getattr(error, "colno", 1))
-        raise InputError(place, f"this is not JSON: {getattr(error, 'msg', error)}.") from None
+    file, data = str(path), read_json(path)
     if not isinstance(data, dict) or not isinstance(data.get("moves"), list) or "format" not in data:
         raise InputError(Place(file), "this is not the record of a dialogue, as --out writes it.")
     if data["format"] != FORMAT:

@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
     @property
     def number(self) -> str:
-        return self.bar.name.split()[-1] if self.bar else ""
+        return self.bar.number if self.bar else ""
 
 
 class Widths(NamedTuple):

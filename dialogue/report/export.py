@@ -74,7 +74,7 @@ def export(
     if format == "csv":
         return timetables.csv_text(rows, clock)
     gone = dropped((result or outcome).earlier_steps, ((one.title, one.by) for one in timetable))
-    change = outcome.rearrangement
+    change = outcome.reconvened
     return calendars.ics_text(
         rows,
         [timetables.Row(0, printable(s.title), s.by, s.start, s.end) for s in gone if s.by in wanted],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogue.display.parties import WORK
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Brief, Cell, Line
-from dialogue.display.risk import AT_RISK, risk_brief
+from dialogue.display.risk import AT_RISK
 from dialogue.games.handover import wording
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.draft import is_noticeably_less
@@ -41,19 +41,19 @@ class _Obstacle(NamedTuple):
         return self.what if self.amount is None else f"{self.what} by {wording.delay(self.amount)}"
 
 
-def first_answers(outcome: HandoverOutcome, changed_minds: Brief) -> list[Brief]:
-    """With agreement, the first brief says who does what."""
+def first_briefs(outcome: HandoverOutcome) -> list[Brief]:
+    """Who does what, or without agreement the ways out."""
+    if agreed := outcome.game.agreed:
+        return [_work(agreed)]
+    return [Brief(WAYS_OUT, ways)] if (ways := list(_ways_out(outcome))) else []
+
+
+def later_briefs(outcome: HandoverOutcome, has_risk: bool) -> list[Brief]:
+    """What was given up. If the page `has_risk` in numbers, it need not say who is at risk."""
     if (agreed := outcome.game.agreed) is None:
-        ways = list(_ways_out(outcome))
-        return [Brief(WAYS_OUT, ways), changed_minds] if ways else [changed_minds]
-    return [
-        _work(agreed),
-        *([outcome.rearrangement.brief] if outcome.rearrangement else []),
-        changed_minds,
-        Brief(GIVEN_UP, list(_given_up(outcome, agreed)), NOTHING_GIVEN_UP),
-        *([risk_brief(outcome.joint_risk)] if outcome.joint_risk else []),
-        *([_risks(outcome.at_risk, agreed)] if outcome.at_risk and not outcome.joint_risk else []),
-    ]
+        return []
+    given_up = Brief(GIVEN_UP, list(_given_up(outcome, agreed)), NOTHING_GIVEN_UP)
+    return [given_up, _risks(outcome.at_risk, agreed)] if outcome.at_risk and not has_risk else [given_up]
 
 
 def _work(agreed: Proposed) -> Brief:

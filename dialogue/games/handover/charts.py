@@ -18,13 +18,13 @@ def shared_chart(outcome: HandoverOutcome, timeline: Timeline) -> Chart:
     """The agreed handovers, or else the nearest plan found, with the latest times that it misses."""
     draft, bars = timeline.draft, []
     for n, placed in enumerate(draft.handovers, 1):
-        leeway = (
-            _leeway(placed.start, outcome.latest_starts[n - 1], timeline.waits_for[n])
-            if outcome.agreed
-            else None
+        bar = Bar(
+            n, wording.label(placed.handover), placed.start, placed.end, (placed.party,), noun="handover"
         )
-        label = wording.label(placed.handover)
-        bars.append(Bar(n, label, placed.start, placed.end, (placed.party,), leeway, f"handover {n}"))
+        if outcome.agreed:
+            leeway = _leeway(placed.start, outcome.latest_starts[n - 1], timeline.waits_for[n])
+            bar = replace(bar, id=outcome.ids[n - 1], leeway=leeway)
+        bars.append(bar)
     missed = (late for late in draft.late if late.number)
     return Chart(
         "The shared timeline" if outcome.agreed else "The nearest plan found",
@@ -52,7 +52,7 @@ def own_chart(outcome: HandoverOutcome, shared: Chart, party: str) -> Chart:
     bars = []
     for place, (step, latest, n) in enumerate(own.steps, 1):
         bar = Bar(place, str(step.action), step.start, step.end, (party,), leeway(step.start, latest, n))
-        bars.append(replace(bar, note=f"handover {n}" if n else "private"))
+        bars.append(replace(bar, note=shared.bars[n - 1].name if n else "private"))
     for n in near:
         bar = shared.bars[n - 1]
         bars.append(replace(bar, step=places[n], leeway=leeway(bar.start, outcome.latest_starts[n - 1], n)))

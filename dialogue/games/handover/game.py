@@ -9,7 +9,7 @@ from dialogue.games.handover.graph import handover_graph, handover_proposals
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.rules import HANDOVER
 from dialogue.games.handover.report import handover_report, own_report
-from dialogue.games.handover.summary import summary, transcript
+from dialogue.games.handover.transcript import transcript
 from dialogue.referee.game import Game, Setup, add_game, scenario_context
 from dialogue.referee.move import Context
 from dialogue.scenario.model import Scenario
@@ -41,9 +41,8 @@ add_game(
         name="handover",
         protocols=(HANDOVER,),
         agents=_agents,
-        outcome=lambda record, state, agents: HandoverOutcome(record, state, agents),
+        outcome=HandoverOutcome,
         transcript=transcript,
-        summary=summary,
         report=handover_report,
         own_report=own_report,
         graph=handover_graph,

@@ -1,13 +1,13 @@
-"""The outcome of a handover dialogue: what its record shows, and what each party in this process takes home."""
+"""What the final state of a handover dialogue gives to its outcome, and what each party here takes home."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from dialogue.beliefs.claims import holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
@@ -16,37 +16,41 @@ from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.joint_timing import JointTiming, handovers_task
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Objection
-from dialogue.games.handover.protocol.state import HandoverState, Proposed
+from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
-from dialogue.games.plan.settled import Revision, beliefs_json, revisions_in
-from dialogue.referee.outcome import GameOutcome
-from dialogue.referee.timetable import Assignment, Rearrangement
+from dialogue.games.handover.timetable import handover_timetable
+from dialogue.referee.outcome import GameOutcome, StepSlack, TabledPlan
+from dialogue.referee.timetable import Timetable
+from dialogue.referee.transcript import wrapped
+from dialogue.support.clock import moment
 from dialogue.support.wire import to_json
 from planning.model.plan import Plan
 from planning.model.task import Task
+from planning.words import listed
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class HandoverOutcome(GameOutcome):
-    """`plan` is the shared timeline: one anonymous step for each handover. `part_for` has a party's own steps."""
+    """`plan` is the shared timeline: one anonymous step for each handover. `part_for` has a party's own steps.
+
+    `game` is the final public state, and `agents` are the parties that ran in this process.
+    """
+
+    argues_plans = True
+    hides_steps = True
 
     game: HandoverState = field(repr=False)
-    agents: Mapping[str, Agent] = field(default_factory=dict, repr=False)
+    agents: Mapping[str, Agent] = field(repr=False)
 
     @property
     def agreed(self) -> bool:
         return self.game.agreed is not None
 
-    @property
+    @cached_property
     def cut_short(self) -> bool:
-        """Whether a party ran out of time while it still had something to try."""
-        return self.game.cut_short or bool(self.game.floor)
-
-    @property
-    def out_of_time(self) -> bool:
-        return not self.agreed and self.cut_short
+        return self.game.cut_short or bool(self.to_speak)
 
     @cached_property
     def timeline(self) -> Timeline | None:
@@ -65,12 +69,102 @@ class HandoverOutcome(GameOutcome):
         return self.game.agreed.draft.makespan if self.game.agreed else None
 
     @cached_property
+    def agreed_steps(self) -> Timetable:
+        return handover_timetable(self.record.context, self.game, self.timeline)
+
+    @cached_property
     def latest_starts(self) -> Sequence[Fraction]:
         """For each handover of the agreed plan, the end of the window in which its party may start it."""
-        agreed = self.game.agreed
-        if not agreed or not self.timeline:
+        return [one.latest_start or one.step.start for one in self.timetable]
+
+    @cached_property
+    def leeway(self) -> Sequence[StepSlack]:
+        """The slack of a handover is the width of its window."""
+        waits_for = self.timeline.waits_for if self.timeline else {}
+        pairs = enumerate(zip(self.timetable, self.latest_starts, strict=True), 1)
+        return [StepSlack(latest - one.step.start, waits_for[number]) for number, (one, latest) in pairs]
+
+    @cached_property
+    def proposals(self) -> list[TabledPlan]:
+        count = len(self.record.context.agents)
+        return [
+            TabledPlan(plan=each.name, by=each.move.speaker, accepted=len(each.acceptances) == count)
+            for each in self.game.table
+        ]
+
+    @cached_property
+    def at_risk(self) -> list[str]:
+        acceptances = self.game.agreed.acceptances if self.game.agreed else {}
+        return sorted(party for party, said in acceptances.items() if said.at_risk)
+
+    @cached_property
+    def joint_risk(self) -> PlanRisk | None:
+        """What all the parties' uncertain durations can do together, if every party shares its risk."""
+        agreed, timeline = self.game.agreed, self.timeline
+        if not agreed or not timeline or not all(said.outline for said in agreed.acceptances.values()):
+            return None
+        task = JointTiming(timeline, agreed).added_to(handovers_task(timeline))
+        return plan_risk(task, timeline.plan, agreed.draft.makespan, wording.titles(timeline))
+
+    @cached_property
+    def settlements(self) -> list[Settlement]:
+        return list(self.game.common.settlements.values())
+
+    @property
+    def learned(self) -> list[tuple[str, str]]:
+        """Each belief that a party had no position on, though it knows the predicate or the function."""
+        found = []
+        for about, settlement in self.settled.items():
+            symbol, *objects = about[1:-1].split()
+            for party, entry in self.game.common.entries.items():
+                if symbol not in entry.arities or party in settlement.positions:
+                    continue
+                # To leave out a fact about known objects is to deny it, so that is no gap.
+                if not settlement.final(party).is_fact or not set(objects) <= entry.objects.keys():
+                    found.append((party, about))
+        return found
+
+    @cached_property
+    def reason(self) -> str:
+        standing = self.game.standing
+        is_near = standing and not self.agreed and not self.game.left
+        return f"The nearest plan found is {standing.name}." if standing and is_near else ""
+
+    @cached_property
+    def obstacles(self) -> Sequence[str]:
+        """What stood in the way of the best plan found. These sentences prove nothing."""
+        state, timeline = self.game, self.timeline
+        if self.agreed:
             return ()
-        return self.timeline.latest_starts((number, time) for _, number, time in agreed.latest_times)
+        if state.left:
+            return [f"{state.left} left."]
+        if state.standing and timeline:
+            return [text for move in state.standing.objections for text in wording.obstacle(move, timeline)]
+        if state.refused:
+            return [wording.inability(state.refused.inability, state.refused.party)]
+        return ["The parties kept asking each other for more." if state.drafts else "Nobody opened a draft."]
+
+    @cached_property
+    def details(self) -> list[str]:
+        if (agreed := self.game.agreed) is None:
+            return []
+        ends = (f"{party} at {moment(agreed.draft.ends[party])}" for party in self.record.context.agents)
+        return [f"Work ends for {listed(ends, 12)}."]
+
+    @cached_property
+    def postscript(self) -> list[str]:
+        """Where to look next."""
+        if not self.agreed:
+            advice = "`planmoot check --scenario` looks for what keeps the models from meeting."
+            return [] if self.game.standing or self.game.left else [advice]
+        if self.folder is None:
+            return ["Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."]
+        if not (written := list(self.own_results)):
+            return []
+        path = Path(self.folder, written[0] if len(written) == 1 else "NAME", "part.plan")
+        return wrapped(f"Each party's own steps are private. They are in {path}.", 2)
+
+    # What each party in this process takes home.
 
     @cached_property
     def own_results(self) -> Mapping[str, OwnResult]:
@@ -78,8 +172,10 @@ class HandoverOutcome(GameOutcome):
 
         A party that has lost the steps behind its agreed part has none, so that its files are left as they are.
         """
+        if not self.game.offers and not self.game.running.parts:
+            return {}
         results = {}
-        for name, agent in self.agents.items() if self.game.offers or self.game.running.parts else ():
+        for name, agent in self.agents.items():
             verdict = agent.verdict_on_standing(self.game) if self.agreed else None
             if self.agreed and verdict is None:
                 _log.warning(
@@ -102,173 +198,27 @@ class HandoverOutcome(GameOutcome):
     def part_for(self, agent: str) -> Plan | None:
         return own.part if (own := self.own_results.get(agent)) else None
 
-    @property
-    def performers(self) -> list[str | None]:
-        return [one.by for one in self.timetable]
-
-    @cached_property
-    def timetable(self) -> list[Assignment]:
-        return _assignments(self.timeline) if self.agreed and self.timeline else []
-
-    @cached_property
-    def rearrangement(self) -> Rearrangement | None:
-        now = self.game.common.now
-        if not self.agreed or now is None:
-            return None
-        old = _assignments(Timeline(self.game.common, self.game.running))
-        context, new_latest = self.record.context, dict(enumerate(self.latest_starts, 1))
-        earlier = context.earlier.steps if context.earlier else ()
-        # The starts have been through a plan file since, which rounds them.
-        windows = {
-            (step.title, step.by, round(step.start, 6)): step.latest_start for step in reversed(earlier)
-        }
-        old_latest = {
-            number: latest
-            for number, (step, title, by) in enumerate(old, 1)
-            if (latest := windows.get((title, by, round(step.start, 6)))) is not None
-        }
-        return Rearrangement(
-            now, context.agents, old, self.timetable, context.clock, old_latest, new_latest, hides_steps=True
-        )
-
-    @cached_property
-    def joint_risk(self) -> PlanRisk | None:
-        """What all the parties' uncertain durations can do together, if every party shares its risk."""
-        agreed, timeline = self.game.agreed, self.timeline
-        if not agreed or not timeline or not all(said.outline for said in agreed.acceptances.values()):
-            return None
-        task = JointTiming(timeline, agreed).added_to(handovers_task(timeline))
-        return plan_risk(task, timeline.plan, agreed.draft.makespan, wording.titles(timeline))
-
-    @property
-    def settlements(self) -> list[Settlement]:
-        return list(self.game.common.settlements.values())
-
-    @property
-    def at_risk(self) -> list[str]:
-        """The parties whose uncertain durations can break the agreed plan."""
-        verdicts = self.game.agreed.verdicts if self.game.agreed else {}
-        return sorted(party for party, move in verdicts.items() if move.content.at_risk)
-
-    @property
-    def revisions(self) -> list[Revision]:
-        return revisions_in(self.settlements)
-
-    @property
-    def disagreements(self) -> Sequence[Settlement]:
-        return self.game.common.disputes
-
-    @property
-    def learned(self) -> list[tuple[str, str]]:
-        """The gaps filled: each belief that a party had no position on, though it knows the predicate or function."""
-        entries = self.game.common.entries
-        return [
-            (party, about)
-            for about, settlement in self.game.common.settlements.items()
-            for party, entry in entries.items()
-            if about[1:-1].split()[0] in entry.arities and party not in settlement.positions
-            if not settlement.final(party).is_fact or not set(about[1:-1].split()[1:]) <= entry.objects.keys()
-        ]
-
-    @property
-    def questions(self) -> int:
-        """The number of question and challenge moves."""
-        return sum(move.locution in ("question", "challenge") for move in self.record.moves)
-
-    @property
-    def counts(self) -> dict[str, Any]:
-        return {
-            "proposals": len(self.game.table),
-            "questions": self.questions,
-            "revisions": len(self.revisions),
-            "disagreements": len(self.disagreements),
-        }
-
-    @cached_property
-    def obstacles(self) -> Sequence[str]:
-        """Without agreement, what stood in the way of the best plan found. These sentences prove nothing."""
-        state, timeline = self.game, self.timeline
-        if self.agreed:
-            return ()
-        if state.left:
-            return [f"{state.left} left."]
-        if state.standing and timeline:
-            return [text for move in state.standing.objections for text in wording.obstacle(move, timeline)]
-        if state.refused:
-            return [wording.inability(state.refused.inability, state.refused.party)]
-        return ["The parties kept asking each other for more." if state.drafts else "Nobody opened a draft."]
-
-    def as_json(self) -> dict[str, Any]:
-        """The result as `argue --json` prints it, with its numbers still exact. It has only what was said."""
-        return {
-            "agreed": self.agreed,
-            "out_of_time": self.out_of_time,
-            "cut_short": self.cut_short,
-            "plan": self._plan_json(),
-            "values": {party: {} for party in self.record.context.agents},
-            "proposals": [
-                {"plan": p.name, "by": p.move.speaker, "accepted": self._is_accepted(p)}
-                for p in self.game.table
-            ],
-            "questions": self.questions,
-            "moves": [move.as_json() for move in self.record.moves],
-            **beliefs_json(self.revisions, self.learned, self.disagreements),
-            "trade_offs": [],  # Each party keeps its measures to itself.
-            "estimates": [],
-            "at_risk": self.at_risk,
-            "reconvened": change.as_json() if (change := self.rearrangement) else None,
-            "unblock": None if self.agreed else self._unblock_json(),
-            "disclosed": {name: self._disclosed(agent) for name, agent in self.agents.items()},
-        }
-
-    def _is_accepted(self, proposed: Proposed) -> bool:
-        return len(proposed.acceptances) == len(self.record.context.agents)
+    # The JSON fields that only handovers have. Like the others, they hold only what was said.
 
     def _plan_json(self) -> dict[str, Any] | None:
-        if self.plan is None or self.timeline is None:
+        data, timeline = super()._plan_json(), self.timeline
+        if data is None or timeline is None:
             return None
-        timeline = self.timeline
-        steps = self.plan.as_json()["steps"]
-        for number, (step, placed) in enumerate(zip(steps, timeline.draft.handovers, strict=True), 1):
-            latest = self.latest_starts[number - 1]
+        for number, (step, placed) in enumerate(zip(data["steps"], timeline.draft.handovers, strict=True), 1):
             step.update(
-                by=placed.party,
-                slack=latest - placed.start,
-                window=[placed.start, latest],
-                waits_for=timeline.waits_for[number],
+                window=[placed.start, self.latest_starts[number - 1]],
                 awaited_by=timeline.awaited_by[number],
                 handover={key: uses for key, uses in to_json(placed.handover).items() if key != "duration"},
             )
-        return {
-            "name": self.plan.name,
-            "steps": steps,
-            "makespan": self.makespan,
-            "ends": timeline.draft.ends,
-        }
+        return data | {"ends": timeline.draft.ends}
 
     def _unblock_json(self) -> dict[str, Any]:
-        standing, disputed = self.game.standing, {settlement.about for settlement in self.disagreements}
-        objections = [move.content for move in standing.objections] if standing else []
-        named = {about for said in objections if isinstance(said, Objection) for about in said.about}
-        late = [
-            {
-                "handover": wording.label(standing.draft.handovers[one.number - 1].handover)
-                if one.number
-                else None,
-                "by": one.party,
-                "late": one.amount,
-            }
-            for one in (standing.draft.late if standing else ())
-            if standing
-        ]
+        """The `disputes` are those that an objection names, or else all that are left."""
+        disputed, named, late = {dispute.about for dispute in self.disagreements}, set[str](), []
+        if standing := self.game.standing:
+            for move in standing.objections:
+                named.update(move.content.about if isinstance(move.content, Objection) else ())
+            for amount, party, number in standing.draft.late:
+                label = wording.label(standing.draft.handovers[number - 1].handover) if number else None
+                late.append({"handover": label, "by": party, "late": amount})
         return {"because": self.obstacles, "late": late, "disputes": sorted(named & disputed or disputed)}
-
-    def _disclosed(self, agent: Agent) -> dict[str, int]:
-        held = set(map(str, holdings(agent.party.task)))
-        said = (about for about, stated in self.game.common.positions.items() if agent.name in stated)
-        return {"said": len(held.intersection(said)), "held": len(held)}
-
-
-def _assignments(timeline: Timeline) -> list[Assignment]:
-    pairs = zip(timeline.plan.steps, timeline.draft.handovers, strict=True)
-    return [Assignment(step, wording.label(placed.handover), placed.party) for step, placed in pairs]

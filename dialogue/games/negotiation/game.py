@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import inf
+from typing import cast
 
 from dialogue.argumentation.conflicts import TOO_TANGLED
 from dialogue.games.negotiation.debater import Debater, conclusion
@@ -35,10 +36,8 @@ def negotiate(
     if plain and negotiation.kind != "negotiation":
         raise UsageError(f"Plain proposals are for a negotiation, not for {negotiation.kind}.")
     with TimeLimit(time_limit, message=TOO_TANGLED):
-        outcome: NegotiationOutcome = play(
-            negotiation, PERFORMATIVES.name, starter=starter, time_limit=inf, plain=plain
-        )
-    return outcome
+        outcome = play(negotiation, PERFORMATIVES.name, starter=starter, time_limit=inf, plain=plain)
+    return cast(NegotiationOutcome, outcome)
 
 
 def _context(negotiation: Negotiation | Scenario, rules: str, starter: str | None) -> Context:
@@ -69,8 +68,7 @@ add_game(
         protocols=(PERFORMATIVES,),
         agents=_agents,
         outcome=_outcome,
-        summary=NegotiationOutcome.summary,
-        report=lambda outcome: negotiation_report(outcome.state, outcome.record),
+        report=negotiation_report,
         graph=negotiation_graph,
         reads=Negotiation,
         context=_context,

@@ -3,56 +3,55 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from dialogue.argumentation.formulas import negation, parse_formula
-from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table, tally, unfinished
-from dialogue.games.negotiation.deadlock import RefusedOffer, causes, refused_offers
-from dialogue.games.negotiation.debater import conclusion
+from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table
+from dialogue.games.negotiation.deadlock import RefusedOffer, refused_offers
+from dialogue.games.negotiation.outcome import NegotiationOutcome
 from dialogue.games.negotiation.performatives import Exchange, Grounds
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
-from planning.words import counted, listed
+from dialogue.referee.report import report_of
+from planning.words import listed
 
 
-def negotiation_report(state: Exchange, record: Record) -> Report:
-    setting = state.setting
-    if setting.kind == "negotiation":
-        agreed = state.trades > 0
-        headline = f"A deal, in {counted(state.trades, 'exchange')}" if agreed else "Nothing changed hands"
-        headline = "No deal" if not agreed and refused_offers(record.moves) else headline
-    else:
-        shared = conclusion(state, record.moves) if setting.topic else None
-        agreed = shared is not None
-        headline = f"Agreed: {shared}" if agreed else f"No agreement on {setting.topic}"
-    holdings: list[Row] = [
-        [Cell(agent), _formulas(setting.holds.get(agent, ())), _formulas(state.holds[agent])]
-        for agent in state.context.agents
-        if setting.holds
-    ]
+def negotiation_report(outcome: NegotiationOutcome) -> Report:
+    state, record = outcome.state, outcome.record
+    briefs = refusals(record) if outcome.is_trade else [_positions(state, record)]
+    if state.trades:
+        first = {agent: set(state.setting.holds.get(agent, ())) for agent in state.context.agents}
+        given = {
+            agent: sorted(held.difference(map(str, state.holds[agent]))) for agent, held in first.items()
+        }
+        briefs.insert(0, exchange_brief(given))
+    return report_of(outcome, counts=argument_count(record), briefs=briefs, sections=[commitments(state)])
+
+
+def argument_count(record: Record) -> dict[str, int]:
+    return {"argument": sum(isinstance(move.content, Grounds) for move in record.moves)}
+
+
+def commitments(state: Exchange) -> Section:
     stores: list[Row] = [
         [Cell(agent), *map(_formulas, vars(store).values())] for agent, store in state.stores.items()
     ]
-    columns = ["Agent", "Has stated", "Open requests", "Open questions", "Open challenges"]
-    resources = Table("Resources", ["Agent", "Held at first", "Holds now"], holdings)
-    tables = [resources, Table("Stores", columns, stores)]
-    is_deadlock = setting.kind == "negotiation" and not agreed and not state.floor
-    lead = "What each agent has said, and what it has been asked and not answered."
-    return Report(
-        headline=unfinished(state.floor) or headline,
-        agreed=None if state.floor else agreed,
-        findings=list(causes(record.moves)) if is_deadlock else [],
-        briefs=_briefs(state, record) if setting.kind == "negotiation" else [_positions(state, record)],
-        figures=tally(argument=sum(isinstance(m.content, Grounds) for m in record.moves), move=state.moves),
-        sections=[Section("Commitments", lead, [table for table in tables if table.rows])],
+    tables = [
+        Table("Stores", ["Agent", "Has stated", "Open requests", "Open questions", "Open challenges"], stores)
+    ]
+    if first := state.setting.holds:
+        holdings: list[Row] = [
+            [Cell(agent), _formulas(first.get(agent, ())), _formulas(state.holds[agent])]
+            for agent in state.context.agents
+        ]
+        tables.insert(0, Table("Resources", ["Agent", "Held at first", "Holds now"], holdings))
+    return Section(
+        "Commitments", "What each agent has said, and what it has been asked and not answered.", tables
     )
 
 
-def _briefs(state: Exchange, record: Record) -> list[Brief]:
-    first = {agent: set(state.setting.holds.get(agent, ())) for agent in state.context.agents}
-    given = {agent: sorted(held.difference(map(str, state.holds[agent]))) for agent, held in first.items()}
+def refusals(record: Record) -> list[Brief]:
     lines = [
         Line(each.refusal.speaker, each.clause, [_reason(each)]) for each in refused_offers(record.moves)
     ]
-    refusals = [Brief("What was refused", lines)] * bool(lines)
-    return [exchange_brief(given), *refusals] if state.trades else refusals
+    return [Brief("What was refused", lines)] if lines else []
 
 
 def _reason(refused: RefusedOffer) -> Cell:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Human
@@ -10,15 +9,15 @@ from dialogue.games.plan.agents.strategies import LEARNED, STRATEGIES
 from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.plan.learning.agent import LearningAgent
 from dialogue.games.plan.learning.memory import Memory
-from dialogue.games.plan.outcome import Outcome, final_models
+from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.rule_sets import CLASSIC, FAIR
 from dialogue.games.plan.protocol.state import PlanState
 from dialogue.games.plan.report.content import plan_report
 from dialogue.games.plan.report.graph import plan_graph
-from dialogue.games.plan.summary import summary
 from dialogue.games.plan.transcript import transcript
 from dialogue.referee.game import Game, Setup, add_game, argued_game, play
 from dialogue.referee.loop import Console
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.referee.record import Record
 from dialogue.scenario.model import Scenario
@@ -35,11 +34,10 @@ def argue(
     engines: Sequence[str] = (),
     memory: Memory | None = None,
     humans: Mapping[str, Console] | None = None,
-) -> Any:
+) -> GameOutcome:
     """Let the scenario's agents argue until they agree on a plan, or find that they cannot.
 
-    The `rules` are `handover` if the scenario has a `[shared]` table, and else `fair`. Under the `fair` and `classic`
-    rules the result is an `Outcome`.
+    The `rules` are `handover` if the scenario has a `[shared]` table, and else `fair`.
 
     `strategy` sets how every agent chooses its questions. At the time limit, in seconds, the agents take the best
     plan that all have accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
@@ -75,11 +73,10 @@ def _agents(setup: Setup) -> dict[str, Agent | Human]:
     return {**agents, **{n: Human(agents[setup.scenario.party(n).name], at) for n, at in humans.items()}}
 
 
-def _outcome(record: Record, state: PlanState, agents: Mapping[str, Agent | Human]) -> Outcome:
+def _outcome(record: Record, state: PlanState, agents: Mapping[str, Agent | Human]) -> PlanOutcome:
     if state.floor and agents:
         state = replace(state, out_of_time=True)
-    belief_states = {name: agent.belief_state for name, agent in agents.items()}
-    return Outcome(record, state, final_models(record, belief_states))
+    return PlanOutcome(record, state, {name: agent.belief_state for name, agent in agents.items()})
 
 
 add_game(
@@ -89,7 +86,6 @@ add_game(
         agents=_agents,
         outcome=_outcome,
         transcript=transcript,
-        summary=summary,
         report=plan_report,
         graph=plan_graph,
         continuation=PlanContinuation,

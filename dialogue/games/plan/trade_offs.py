@@ -1,7 +1,6 @@
-"""The trade-offs of a plan dialogue as text: where the agreed plan came from, and what each agent gave up."""
+"""What each agent of a plan dialogue gave up, in words."""
 
-from collections.abc import Callable, Iterator
-from operator import attrgetter
+from collections.abc import Iterator
 
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
@@ -12,18 +11,8 @@ from planning.words import listed
 GIVEN_UP, NOTHING_GIVEN_UP = "What was given up", "Nothing, as far as anyone said."
 
 
-def origin(state: PlanState, author: Callable[[Entry], str] = attrgetter("proponent")) -> Iterator[str]:
-    """A sentence that names the plan from which the agreed one was made, if there is one."""
-    versions = state.lineage(state.entry(state.agreed))[::-1] if state.agreed else []
-    if amenders := listed(dict.fromkeys(map(author, versions[1:]))):
-        yield f"It is {versions[0].label}, as amended by {amenders}."
-
-
-def concessions(state: PlanState) -> Iterator[tuple[str, str]]:
+def concessions(state: PlanState, agreed: Entry) -> Iterator[tuple[str, str]]:
     """Each agent whose first choice was not agreed, with a clause on what that plan would have given it."""
-    if not state.agreed:
-        return
-    agreed = state.entry(state.agreed)
     for agent in state.context.agents:
         best = next(iter(state.rankings.get(agent, ())), ())
         entries = [entry for entry in map(state.entry, best) if agent in entry.offers.keys() & agreed.offers]

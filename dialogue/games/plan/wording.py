@@ -8,6 +8,7 @@ from dialogue.beliefs.reasons import defeat
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.strata import STRATA
 from dialogue.beliefs.wording import claim_clause
+from dialogue.referee.summary import value_clauses
 from dialogue.support.clock import moment
 from planning.improvement.edits import Edit, Kind
 from planning.model.norm import Value
@@ -28,8 +29,6 @@ _HOW_I_KNEW = {
     "reported": "I had only been told",
     "assumed": "I had only assumed",
 }
-
-TIME_WARNING = "The time limit cut the search short. With a longer --time-limit there may be a better plan."
 
 
 def position(belief: Belief, subject: str | None = None) -> str:
@@ -67,17 +66,6 @@ def concession(old: Belief, new: Belief, settlement: Settlement) -> str:
     how = "I had it" if _is_unsourced(old) else _HOW_I_KNEW[old.level]
     how = f"I had only heard from {listed(old.heard_from)}" if old.heard_from else how
     return f"{how} that {claim_clause(old)}. I now believe that {claim_clause(new, 'it')}."
-
-
-def value_clauses(values: Mapping[str, Status]) -> list[str]:
-    """A clause for the values that a plan promotes, and one for those that it demotes.
-
-    >>> value_clauses({"time": "+", "money": "=", "safety": "-"})
-    ['promotes time', 'demotes safety']
-    """
-    verbs = {"promotes": "+", "demotes": "-"}
-    named = {verb: [name for name in values if values[name] == sign] for verb, sign in verbs.items()}
-    return [f"{verb} {listed(names)}" for verb, names in named.items() if names]
 
 
 def summary(plan: Plan, values: Mapping[str, Status]) -> str:
@@ -126,11 +114,6 @@ def uncertainty(uncertain: Sequence[Uncertain]) -> Iterator[str]:
 def danger(risk: "Risk") -> str:
     """The durations that break a plan, without the norms or the windows that they run into."""
     return f"{risk.because[1]} {chance(risk.on_time)}"
-
-
-def risks(agents: Sequence[str], advice: str = " `planmoot risk --result` says how.") -> Iterator[str]:
-    if agents:
-        yield f"For {listed(agents)}, uncertain durations can break the plan.{advice}"
 
 
 def chance(on_time: float) -> str:

@@ -10,8 +10,9 @@ from dialogue.games.team.effects import next_label
 from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Phase, Team, Tiers
 from dialogue.games.team.turn_order import concession_count
-from dialogue.games.team.wording import action_list, describe, describe_change, group_by_answer
+from dialogue.games.team.wording import action_list, describe, describe_change
 from dialogue.support.clock import moment
+from dialogue.support.grouping import group_by_answer
 from dialogue.support.names import name_list
 from planning.model.numbers import decimal
 from planning.words import listed

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.team.content import Procedure
@@ -12,7 +13,6 @@ from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.report import team_report
 from dialogue.games.team.state import Team
-from dialogue.games.team.summary import summary
 from dialogue.games.team.transcript import transcript
 from dialogue.referee.game import Game, Setup, add_game, play, scenario_context
 from dialogue.referee.move import Context
@@ -33,8 +33,7 @@ def deliberate(
     >>> deliberate(read_scenario(copy_example("bakery", "."))).reason
     'The team is committed to allocation 1.'
     """
-    outcome: TeamOutcome = play(scenario, TEAM.name, time_limit=time_limit, seed=seed, engines=engines)
-    return outcome
+    return cast(TeamOutcome, play(scenario, TEAM.name, time_limit=time_limit, seed=seed, engines=engines))
 
 
 def _context(scenario: Scenario, rules: str, starter: str | None) -> Context:
@@ -59,10 +58,7 @@ def _members(setup: Setup) -> dict[str, Member]:
 
 
 def _outcome(record: Record, team: Team, members: Mapping[str, Member]) -> TeamOutcome:
-    if team.floor and members:
-        reason = "The deliberations were stopped before their end."
-        team = replace(team, commitment=None, pledges={}, out_of_time=True, reason=reason)
-    return TeamOutcome.of(record, team, {name: member.model.at(team) for name, member in members.items()})
+    return TeamOutcome(record, team, {name: member.model.at(team) for name, member in members.items()})
 
 
 add_game(
@@ -72,7 +68,6 @@ add_game(
         agents=_members,
         outcome=_outcome,
         transcript=transcript,
-        summary=summary,
         report=team_report,
         graph=team_graph,
         continuation=PlanContinuation,

@@ -1,24 +1,25 @@
-"""The outcome of a team's deliberations. It extends that of a plan dialogue with a social plan and commitments."""
+"""What the final state of a team gives to its outcome: what every game gives, a social plan, and commitments."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.outcome import Outcome, final_models
-from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
-from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.games.plan.settled import Revision
+from dialogue.games.plan.outcome import question_floor
 from dialogue.games.team.attitudes import Attitudes, attitudes
 from dialogue.games.team.progress import committed_steps, is_done
 from dialogue.games.team.social_plan import SocialPlan, social_plan
 from dialogue.games.team.state import Phase, Team
-from dialogue.referee.record import Record
+from dialogue.referee.outcome import Agreement, GameOutcome, Revision, TabledPlan
+from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
+from dialogue.support.names import name_list
 from planning.model.plan import Plan, Step
-from planning.timing.news import informed
+from planning.model.task import Task
+from planning.simulation.valuation import Status
+from planning.timing.news import News, informed
 
 
 class Commitment(NamedTuple):
@@ -30,30 +31,122 @@ class Commitment(NamedTuple):
     after: tuple[int, ...]
     done: bool
 
+    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
+        start, action, duration = self.step
+        step = {"step": self.number, "id": ids[self.number - 1], "action": str(action)}
+        timing = {"start": start, "duration": duration}
+        return {**step, **timing, "subgoal": self.subgoal, "after": self.after, "done": self.done}
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TeamOutcome(Outcome):
-    """The result of `deliberate`.
 
-    `team` is the final public state. `minds` has the final belief states of the members that ran in this process.
-    """
+@dataclass(frozen=True, eq=False)
+class TeamOutcome(GameOutcome):
+    """The result of `deliberate`. `team` is the final public state."""
+
+    argues_plans = True
+    agreed_word, failed_word = "Committed", "No commitment"
 
     team: Team = field(repr=False)
-    minds: Mapping[str, BeliefState] = field(default_factory=dict, repr=False)
+    belief_states: Mapping[str, BeliefState] = field(repr=False)
 
-    @classmethod
-    def of(cls, record: Record, team: Team, minds: Mapping[str, BeliefState] | None = None) -> "TeamOutcome":
-        minds = minds or {}
-        return cls(record, _as_plan_state(team), final_models(record, minds), team=team, minds=minds)
+    @cached_property
+    def entry(self) -> Agreement | None:
+        # Until the leader ends the dialogue, an event may still undo the commitment.
+        if not self.team.commitment or self.to_speak:
+            return None
+        motion = self.team.motion(self.team.commitment)
+        durations = {name: offer.durations for name, offer in self.team.pledges.items()}
+        news = News(self.team.now) if self.team.now else None
+        return Agreement(motion.candidate.scheme, motion.proposer, motion.plan, durations, news=news)
 
-    @property
+    @cached_property
     def reason(self) -> str:
-        """Why the deliberations ended as they did."""
-        return self.team.reason
+        return "The deliberations were stopped before their end." if self.to_speak else self.team.reason
+
+    @cached_property
+    def obstacles(self) -> list[str]:
+        return [] if self.agreed else [self.reason]
+
+    @cached_property
+    def cut_short(self) -> bool:
+        return self.team.cut_short or self.out_of_time
 
     @property
-    def performers(self) -> list[str | None]:
-        return [names[0] if len(names) == 1 else None for _, _, names in committed_steps(self.team)]
+    def out_of_time(self) -> bool:
+        return not self.agreed and (self.team.out_of_time or bool(self.to_speak))
+
+    @cached_property
+    def performed_by(self) -> Sequence[Sequence[str]]:
+        return self.team.motion(self.team.commitment).candidate.performers if self.agreed else ()
+
+    @cached_property
+    def agreed_steps(self) -> Timetable:
+        performers = [names[0] if len(names) == 1 else None for names in self.performed_by]
+        return Timetable.first(assignments(self.plan or Plan(), performers))
+
+    @cached_property
+    def proposals(self) -> list[TabledPlan]:
+        table, decided = self.team.table, self.team.decided.values()
+        return [TabledPlan(plan=m.label, by=m.proposer, accepted=m.number in decided) for m in table]
+
+    @cached_property
+    def floor(self) -> int:
+        lost = [
+            motion.number for motion in self.team.table if motion.number not in self.team.decided.values()
+        ]
+        return question_floor(self, lost)
+
+    @cached_property
+    def values(self) -> dict[str, Mapping[str, Status]]:
+        return {name: offer.values for name, offer in self.team.pledges.items() if self.agreed}
+
+    @cached_property
+    def norms(self) -> Mapping[StatedNorm, str]:
+        return self.team.norms
+
+    @cached_property
+    def settlements(self) -> list[Settlement]:
+        return [self.team.settled[about] for about in sorted(self.team.settled)]
+
+    @cached_property
+    def belief_changes(self) -> Sequence[Revision]:
+        """Most members change their minds without a word. A record alone shows only those that stated a position."""
+        if not self.belief_states:
+            return super().belief_changes
+        changes = {}
+        for beliefs in set(self.belief_states.values()):
+            first = BeliefState(beliefs.party, beliefs.party.task)
+            pairs = ((about, first.position(about), new) for about, new in beliefs.adopted.items())
+            changes[beliefs] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
+        return [
+            Revision(name, *each) for name, beliefs in self.belief_states.items() for each in changes[beliefs]
+        ]
+
+    def _running_task(self, beliefs: BeliefState, plan: Plan) -> Task:
+        """A member's beliefs do not say how far the plan has run."""
+        return informed(beliefs.task, plan, News(self.team.now)) if self.team.now else beliefs.task
+
+    def plan_for(self, agent: str) -> Plan | None:
+        """The agreed plan for this member, or None if the member left or was silent and so did not concede."""
+        return super().plan_for(agent) if agent in self.team.pledges else None
+
+    @cached_property
+    def details(self) -> list[str]:
+        """A sentence for each kind of member that has no step."""
+        team, present = self.team, set(self.team.present)
+        kinds = {
+            "In reserve": [name for name, own in self.commitments.items() if not own],
+            "Not committed": [name for name in team.present if name not in team.pledges and self.agreed],
+            "Left": [name for name in team.context.agents if name not in present],
+        }
+        return [f"{kind}: {name_list(names)}." for kind, names in kinds.items() if names]
+
+    @cached_property
+    def postscript(self) -> list[str]:
+        if not self.social_plan or not self.timetable:
+            return []
+        return ["", "Social plan:", *(f"  {line}" for line in self.social_plan.lines(self.ids))]
+
+    # What only a team has.
 
     @property
     def division(self) -> tuple[str, ...]:
@@ -74,6 +167,7 @@ class TeamOutcome(Outcome):
         if self.plan is None:
             return {}
         candidate = self.team.motion(self.team.commitment).candidate
+        # An action that is done twice may serve two subgoals. Its steps take them in turn.
         serves: dict[str, list[str]] = {}
         for subgoal, actions in candidate.means.items():
             for action in actions:
@@ -91,102 +185,13 @@ class TeamOutcome(Outcome):
     def attitudes(self) -> Attitudes:
         return attitudes(self.record)
 
-    def plan_for(self, agent: str) -> Plan | None:
-        """The agreed plan for this member, or None if the member left or was silent and so did not concede."""
-        return super().plan_for(agent) if agent in self.team.pledges else None
-
-    @cached_property
-    def settlements(self) -> list[Settlement]:
-        return [self.team.settled[about] for about in sorted(self.team.settled)]
-
-    @cached_property
-    def _changes(self) -> list[Revision]:
-        changes = {}
-        for beliefs in set(self.minds.values()):
-            first = BeliefState(beliefs.party, beliefs.party.task)
-            pairs = ((about, first.position(about), new) for about, new in beliefs.adopted.items())
-            changes[beliefs] = [(about, old, new) for about, old, new in pairs if old.claim != new.claim]
-        return [Revision(name, *c) for name, beliefs in self.minds.items() for c in changes[beliefs]]
-
-    @property
-    def revisions(self) -> list[Revision]:
-        """The beliefs that members changed. Without `minds`, only members that stated a position are known."""
-        return [r for r in self._changes if r.old.claim is not None] if self.minds else super().revisions
-
-    @property
-    def learned(self) -> list[tuple[str, str]]:
-        terms = [(name, term) for name, beliefs in self.minds.items() for term in beliefs.learned]
-        return terms + [(change.agent, change.about) for change in self._changes if change.old.claim is None]
-
-    @property
-    def proposals(self) -> list[dict[str, Any]]:
-        table, decided = self.team.table, self.team.decided.values()
-        return [{"plan": m.label, "by": m.proposer, "accepted": m.number in decided} for m in table]
-
-    @cached_property
-    def trade_offs(self) -> list[dict[str, Any]]:
-        """A team votes, and its members state no measures."""
-        return []
-
-    @property
-    def obstacles(self) -> list[str]:
-        return [] if self.agreed else [self.reason]
-
-    @cached_property
-    def leeway(self) -> Sequence[tuple[Fraction | None, list[int]]]:
-        one_of_each = {beliefs: name for name, beliefs in self.minds.items() if name in self.team.pledges}
-        models = {name: self.handovers[name] for name in one_of_each.values()}
-        if (news := self.team.progress) and (plan := self.plan):
-            running = {n: informed(own.informed, self.plan_for(n) or plan, news) for n, own in models.items()}
-            models = {name: replace(own, informed=running[name]) for name, own in models.items()}
-        return Outcome(self.record, self.game, models).leeway
-
     def as_json(self) -> dict[str, Any]:
-        """The result as `team --json` prints it, but with exact numbers."""
-        return {
-            **super().as_json(),
+        return super().as_json() | {
             "reason": self.reason,
             "leader": self.team.leader,
             "division": self.division,
-            "social_plan": self.social_plan and self.social_plan.as_json(),
-            "commitments": {name: list(map(_as_json, own)) for name, own in self.commitments.items()},
+            "social_plan": self.social_plan and self.social_plan.as_json(self.ids),
+            "commitments": {
+                name: [one.as_json(self.ids) for one in own] for name, own in self.commitments.items()
+            },
         }
-
-
-def _as_json(commitment: Commitment) -> dict[str, Any]:
-    number, (start, action, duration), subgoal, after, done = commitment
-    timing = {"step": number, "action": str(action), "start": start, "duration": duration}
-    return {**timing, "subgoal": subgoal, "after": after, "done": done}
-
-
-def _as_plan_state(team: Team) -> PlanState:
-    """The team's candidates and settled beliefs in the form that the public field `Outcome.game` has."""
-    table = tuple(
-        Entry(
-            m.number,
-            m.proposer,
-            m.candidate.scheme,
-            m.plan,
-            m.move,
-            offers=team.pledges if m.number == team.commitment else {},
-            closed_at=None if m.number in team.decided.values() else team.epoch,
-        )
-        for m in team.table
-    )
-    return PlanState(
-        context=team.context,
-        floor=(),
-        moves=team.moves,
-        rules=FAIR_RULES,
-        agenda=(),
-        present=team.present,
-        table=table,
-        live=tuple(entry.number for entry in table if entry.live),
-        settled=team.settled,
-        ties=team.ties,
-        norms=team.norms,
-        out_of_time=team.out_of_time,
-        cut_short=team.cut_short,
-        closed=not team.floor,
-        agreed=team.commitment,
-    )

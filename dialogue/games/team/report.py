@@ -1,67 +1,48 @@
-"""The page of a team's deliberations."""
+"""A team's own parts of its page: the votes and the social plan."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from dialogue.display.parties import parties_sections, work_brief
-from dialogue.display.report import Brief, Cell, Focus, Line, Report, Row, Section, Table, tally, unfinished
-from dialogue.display.risk import risk_brief, risk_section
-from dialogue.games.plan.report.content import belief_tables, beliefs_section, norm_lines
+from dialogue.display.parties import work_brief
+from dialogue.display.report import Brief, Cell, Focus, Line, Report, Row, Section, Table
 from dialogue.games.plan.report.focus import focus_by_move, steps_in
-from dialogue.games.plan.report.schedule import agreed_chart, agreed_risk, agreed_schedules
-from dialogue.games.plan.wording import TIME_WARNING
 from dialogue.games.team.announcements import preference, score_text
 from dialogue.games.team.history import History, Vote, history_of, stands
 from dialogue.games.team.outcome import TeamOutcome
-from dialogue.games.team.progress import committed_steps
 from dialogue.games.team.state import Motion, Team
-from dialogue.games.team.summary import members_without_steps
-from dialogue.games.team.wording import describe, group_by_answer
+from dialogue.games.team.wording import describe
+from dialogue.referee.report import norm_lines, report_of
+from dialogue.referee.stated_schedules import chart_and_risk
 from dialogue.support.clock import moment
+from dialogue.support.grouping import group_by_answer
 from dialogue.support.names import name_list
 from planning.words import listed
 
 
 def team_report(outcome: TeamOutcome) -> Report:
-    team, history, tables = outcome.team, history_of(outcome.record), belief_tables(outcome)
-    headline = "No commitment within the time limit" if outcome.out_of_time else "No commitment"
-    if outcome.plan is not None:
-        label = team.motion(team.commitment).label
-        headline = f"Committed: {label}, which ends at {moment(outcome.plan.makespan)}"
-    found = agreed_schedules(outcome, team.progress)
-    chart = agreed_chart(outcome, found, [names for _, _, names in committed_steps(team)])
-    risk = agreed_risk(outcome, found)
-    return Report(
-        headline=unfinished(team.floor) or headline,
-        agreed=None if team.floor else outcome.agreed,
+    team, history = outcome.team, history_of(outcome.record)
+    chart, risk = chart_and_risk(outcome)
+    return report_of(
+        outcome,
+        counts={"member": len(team.context.agents), "candidate": len(team.table)},
         findings=list(_findings(outcome, history)),
-        briefs=[
-            *([work_brief(chart, team.present)] if chart else []),
-            tables.changed_minds(outcome.revisions),
-            Brief("How they voted", [_weights(team), *_contests(team, history), *norm_lines(outcome)]),
-            *([risk_brief(risk)] if risk else []),
-        ],
-        figures=tally(member=len(team.context.agents), candidate=len(team.table), move=team.moves),
+        first_briefs=[work_brief(chart, team.present)] if chart else [],
+        briefs=[Brief("How they voted", [_weights(team), *_contests(team, history), *norm_lines(outcome)])],
         chart=chart,
-        sections=[
-            *(parties_sections(chart) if chart else []),
-            *([risk_section(risk)] if risk else []),
-            *_sections(outcome, history),
-            beliefs_section(outcome, tables),
-        ],
+        risk=risk,
+        sections=list(_sections(outcome, history)),
         focus=dict(_focus(outcome, history)),
-        roots=frozenset(motion.move for motion in team.table),
+        roots=[motion.move for motion in team.table],
     )
 
 
 def _findings(outcome: TeamOutcome, history: History) -> Iterator[str]:
-    team, rest = outcome.team, list(members_without_steps(outcome))
+    team = outcome.team
     if outcome.agreed:
         count = f"{len(team.pledges)} of {len(team.context.agents)}"
-        yield " ".join([f"Led by {team.leader}, {count} members are committed to it.", *rest])
-        yield from [TIME_WARNING] * outcome.cut_short
-    elif team.reason:
-        yield " ".join([team.reason, *rest])
+        yield " ".join([f"Led by {team.leader}, {count} members are committed to it.", *outcome.details])
+    else:
+        yield from outcome.details
     if len(outcome.division) > 1 and outcome.agreed:
         yield f"The subgoals are taken in this order: {', '.join(outcome.division)}."
     if team.mishaps:
@@ -134,7 +115,7 @@ def _sections(outcome: TeamOutcome, history: History) -> Iterator[Section]:
         lead = f"The team divides the task, finds the means and allocates the steps, voting by {team.procedure.rule}."
         yield Section("Votes", lead, [table for table in tables if table.rows])
     if outcome.social_plan:
-        lines = [[Cell("\n".join(outcome.social_plan.lines()), "code")]]
+        lines = [[Cell("\n".join(outcome.social_plan.lines(outcome.ids)), "code")]]
         yield Section("Social plan", "Who does what, and in what order.", [Table("", [], lines)])
 
 

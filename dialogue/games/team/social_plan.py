@@ -1,4 +1,7 @@
-"""A social plan: steps with their performers, composed in sequence and in parallel."""
+"""A social plan: steps with their performers, composed in sequence and in parallel.
+
+Its parts hold the numbers of steps. Their text and their JSON are given the `ids` of all steps, in order of number.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +22,11 @@ class Do:
     action: Call
     by: tuple[str, ...]
 
-    def as_json(self) -> dict[str, Any]:
-        return {"do": str(self.action), "step": self.step, "by": list(self.by)}
+    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
+        return {"do": str(self.action), "step": self.step, "id": ids[self.step - 1], "by": list(self.by)}
 
-    def lines(self) -> Iterator[str]:
-        yield f"{self.step}. {name_list(self.by)}: {self.action}"
+    def lines(self, ids: Sequence[str]) -> Iterator[str]:
+        yield f"{ids[self.step - 1]}. {name_list(self.by)}: {self.action}"
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,12 @@ class Confirm:
 
     steps: tuple[int, ...]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
         return {"confirm": list(self.steps)}
 
-    def lines(self) -> Iterator[str]:
-        yield f"wait for step{'s' * (len(self.steps) > 1)} {', '.join(map(str, self.steps))}"
+    def lines(self, ids: Sequence[str]) -> Iterator[str]:
+        noun = "step" if len(self.steps) == 1 else "steps"
+        yield f"wait for {noun} {', '.join(ids[number - 1] for number in self.steps)}"
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,10 @@ class Composition:
     kind: Literal["sequence", "parallel"]
     parts: tuple[SocialPlan, ...]
 
-    def as_json(self) -> dict[str, Any]:
-        return {self.kind: [part.as_json() for part in self.parts]}
+    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
+        return {self.kind: [part.as_json(ids) for part in self.parts]}
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, ids: Sequence[str]) -> Iterator[str]:
         """An outline. More than three single steps in parallel share one line."""
         singles = [part for part in self.parts if isinstance(part, Do)]
         if self.kind == "parallel" and len(singles) == len(self.parts) > 3:
@@ -57,7 +61,7 @@ class Composition:
             yield f"in parallel, {name_list(names)}: {action_list(str(part.action) for part in singles)}"
             return
         yield f"in {self.kind}"
-        yield from (f"  {line}" for part in self.parts for line in part.lines())
+        yield from (f"  {line}" for part in self.parts for line in part.lines(ids))
 
 
 SocialPlan: TypeAlias = Do | Confirm | Composition
@@ -74,12 +78,13 @@ def social_plan(
     other.
 
     >>> calls = [Call("dig"), Call("drive"), Call("haul")]
-    >>> print(*social_plan(calls, [("digger",), ("truck",), ("truck",)], [(), (), (1, 2)]).lines(), sep="\\n")
+    >>> plan = social_plan(calls, [("digger",), ("truck",), ("truck",)], [(), (), (1, 2)])
+    >>> print(*plan.lines(["S1", "S2", "S3"]), sep="\\n")
     in sequence
       in parallel
-        1. digger: (dig)
-        2. truck: (drive)
-      3. truck: (haul)
+        S1. digger: (dig)
+        S2. truck: (drive)
+      S3. truck: (haul)
     """
     steps = {n: Do(n, *pair) for n, pair in enumerate(zip(actions, performers, strict=True), 1)}
     direct = dict(enumerate(after, 1))

@@ -22,7 +22,6 @@ from dialogue.games.team.voting import Ballot, scores_of
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import State
 from planning.model.plan import Call, Plan
-from planning.timing import news as timing_news
 
 Tiers = tuple[tuple[int, ...], ...]
 """A ranking: groups of equally good candidates, the best group first."""
@@ -218,11 +217,6 @@ class Team(State):
     def now(self) -> Fraction:
         """The time up to which the plan has run."""
         return self.mishaps[-1].at if self.mishaps else Fraction(0)
-
-    @property
-    def progress(self) -> timing_news.News | None:
-        """How far the committed plan has run, if it has begun."""
-        return timing_news.News(self.now) if self.now else None
 
     @property
     def longest_durations(self) -> dict[Call, Fraction]:

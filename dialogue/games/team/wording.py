@@ -1,23 +1,13 @@
 """Short descriptions of candidates, and of many similar answers or steps."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Iterable
 
 from dialogue.games.team.content import Candidate
 from dialogue.support.clock import moment
+from dialogue.support.grouping import group_by_answer
 from dialogue.support.names import name_list, natural_key
 from planning.words import listed
-
-K = TypeVar("K", bound=Hashable)
-
-
-def group_by_answer(answers: Mapping[str, K]) -> dict[K, list[str]]:
-    """The members that gave each answer, the most common first."""
-    groups: dict[K, list[str]] = {}
-    for name, answer in answers.items():
-        groups.setdefault(answer, []).append(name)
-    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 def action_list(actions: Iterable[str], most: int = 5) -> str:

@@ -18,6 +18,7 @@ from dialogue.beliefs.claims import believing
 from dialogue.games.plan.agents.disputes import workable
 from dialogue.games.plan.report.ways_out import ways_out
 from dialogue.referee.game import game_of, outcome_of
+from dialogue.referee.summary import summary
 from dialogue.report.export import argument_graph
 from dialogue.report.page import page_wording, report_html
 from planning import Plan, check
@@ -217,8 +218,8 @@ def test_a_second_meeting_says_what_changes(tmp_path):
     run("reconvene", first, "--now", 5, "--took", "1=25", "--out", tmp_path / "later")
     report = report_of(outcome_of(read_record(tmp_path / "later/dialogue.json")))
     assert brief(report, "What changes") == [
-        "first moved: (board) from 10 to 25.",
-        "second retimed: (clean) ends at 25, not 10.",
+        "first moved: S2 (board) from 10 to 25.",
+        "second retimed: S1 (clean) ends at 25, not 10.",
     ]
     assert [report.chart.kind(bar) for bar in report.chart.bars] == ["started", "critical"]
 
@@ -272,9 +273,9 @@ def test_no_deal_has_its_reason():
     report = report_of(outcome)
     assert (report.headline, report.findings[0][:16]) == ("No deal", "Neither said why")
     assert brief(report, "What was refused")[0] == 'ben refused the request of ada: "Please give me nail."'
-    assert "Neither said why" in outcome.summary()
+    assert "Neither said why" in summary(outcome)
     argued = deal(party("a", "(shed)", "build", "(build)"), party("b", "(fence)", "nail", "(nail)"))
-    assert 'It said: "(build) changes (plank).' in argued.summary()
+    assert 'It said: "(build) changes (plank).' in summary(argued)
     assert report_of(argued).findings == []
 
 

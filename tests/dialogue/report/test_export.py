@@ -40,7 +40,7 @@ def test_the_only_plan_that_stands_is_the_one_agreed(seed, tmp_path):
     outcome = whimsical(seed)
     stand, history = standing(outcome.record, tmp_path), history_of(outcome.record)
     assert [e for e in outcome.game.table if history.first_tabling(e).id in stand] == [
-        outcome.entry
+        outcome.chosen
     ] * outcome.agreed
     assert stand == {n for n, label in argument_graph(outcome.record).labels().items() if label == "in"}
 

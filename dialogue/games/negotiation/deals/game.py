@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 from dialogue.games.negotiation.deals.dealer import MAX_BIDS, Dealer
 from dialogue.games.negotiation.deals.outcome import Deal
@@ -34,10 +35,10 @@ def bargain(
     if (count := len(scenario.agents)) != 2:
         raise UsageError(f"A negotiation is between two agents, not {count}. Use argue for more.")
     scenario = replace(scenario, values=())  # The agents keep their values to themselves.
-    deal: Deal = play(
+    deal = play(
         scenario, DEALS.name, starter=starter, time_limit=time_limit, seed=seed, engines=engines, plain=plain
     )
-    return deal
+    return cast(Deal, deal)
 
 
 def _dealers(setup: Setup) -> dict[str, Dealer]:
@@ -47,7 +48,7 @@ def _dealers(setup: Setup) -> dict[str, Dealer]:
 
 def _outcome(record: Record, state: Bargain, dealers: Mapping[str, Dealer]) -> Deal:
     limited = bool(state.floor) or len(state.tried) >= MAX_BIDS or any(d.cut_short for d in dealers.values())
-    return Deal(record, state, {name: dealer.belief_state.task for name, dealer in dealers.items()}, limited)
+    return Deal(record, state, {name: dealer.belief_state for name, dealer in dealers.items()}, limited)
 
 
 add_game(
@@ -56,7 +57,6 @@ add_game(
         protocols=(DEALS,),
         agents=_dealers,
         outcome=_outcome,
-        summary=Deal.summary,
         report=deal_report,
         graph=negotiation_graph,
         command="negotiate",

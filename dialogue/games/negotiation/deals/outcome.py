@@ -1,48 +1,49 @@
-"""The outcome of a negotiation over steps."""
+"""What the final state of a negotiation over steps gives to its outcome."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from dialogue.games.negotiation.deadlock import no_deal_lines
+from dialogue.games.negotiation.deadlock import causes
 from dialogue.games.negotiation.deals.protocol import Bargain, Reason
-from dialogue.referee.outcome import GameOutcome
-from dialogue.support.clock import moment
-from planning.model.plan import Plan
-from planning.model.task import Task
+from dialogue.games.negotiation.outcome import last_refusals
+from dialogue.referee.outcome import Agreement, GameOutcome
+from dialogue.referee.timetable import Timetable, assignments
+from dialogue.scenario.belief_state import BeliefState
 
 
 @dataclass(frozen=True, eq=False)
 class Deal(GameOutcome):
-    """The result of `bargain`.
+    """The result of `bargain`. Each agent's final model has its own goal, and an agreed plan is valid in both."""
 
-    `tasks` are the agents' final models, each with its own goal. An agreed plan is valid in both. `cut_short` says
-    that a limit stopped the search for a deal.
-    """
+    agreed_word, failed_word = "A deal", "No deal"
 
     state: Bargain = field(repr=False)
-    tasks: Mapping[str, Task] = field(repr=False)
+    belief_states: Mapping[str, BeliefState] = field(repr=False)
     cut_short: bool = False
 
-    @property
-    def out_of_time(self) -> bool:
-        return self.cut_short and not self.agreed
+    @cached_property
+    def entry(self) -> Agreement | None:
+        if (deal := self.state.agreed) is None:
+            return None
+        proponent = self.state.other(self.record.moves[-1].speaker)  # The last move accepts the deal.
+        return Agreement(deal, proponent, deal.plan, {})
 
-    @property
-    def models(self) -> Mapping[str, Task]:
-        return self.tasks
+    @cached_property
+    def agreed_steps(self) -> Timetable:
+        if (deal := self.state.agreed) is None:
+            return Timetable()
+        performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
+        return Timetable.first(assignments(deal.plan, performers))
 
-    @property
-    def agreed(self) -> bool:
-        return self.state.agreed is not None
+    @cached_property
+    def details(self) -> list[str]:
+        return [] if self.agreed else list(last_refusals(self.record))
 
-    @property
-    def plan(self) -> Plan | None:
-        return self.state.agreed.plan if self.state.agreed else None
-
-    @property
-    def performers(self) -> list[str | None]:
-        return [step.by for step in self.state.agreed.steps] if self.state.agreed else []
+    @cached_property
+    def obstacles(self) -> list[str]:
+        return [] if self.agreed else list(causes(self.record.moves))
 
     @property
     def goals_named(self) -> dict[str, list[str]]:
@@ -54,22 +55,5 @@ class Deal(GameOutcome):
         return named
 
     def as_json(self) -> dict[str, Any]:
-        plan = self.plan.as_json() if self.plan else None
-        for step, by in zip(plan["steps"] if plan else (), self.performers, strict=True):
-            step["by"] = by
-        return {
-            "agreed": self.agreed,
-            "out_of_time": self.out_of_time,
-            "plan": plan,
-            "goals_named": self.goals_named,
-            "commitments": {agent: store.as_json() for agent, store in self.state.stores.items()},
-            "moves": [move.as_json() for move in self.record.moves],
-        }
-
-    def summary(self) -> str:
-        if self.plan is None:
-            verdict = "No deal within the limits." if self.out_of_time else "No deal."
-            return "\n".join([verdict, *no_deal_lines(self.record.moves)])
-        width = max(map(len, self.record.context.agents))
-        rows = (f"  {by:{width}}  {step}" for by, step in zip(self.performers, self.plan.steps, strict=True))
-        return "\n".join([f"A deal, which ends at {moment(self.plan.makespan)}.", *rows])
+        stores = {agent: store.as_json() for agent, store in self.state.stores.items()}
+        return super().as_json() | {"goals_named": self.goals_named, "commitments": stores}

@@ -3,49 +3,47 @@
 from dataclasses import replace
 
 from dialogue.argumentation.formulas import atom, conjuncts, parse_formula
-from dialogue.display.chart import chart_of
-from dialogue.display.parties import parties_sections, work_brief
-from dialogue.display.report import Focus, Report, unfinished
+from dialogue.display.parties import work_brief
+from dialogue.display.report import Focus, Report
 from dialogue.games.negotiation.deals.outcome import Deal
 from dialogue.games.negotiation.deals.protocol import Bid, Reason
-from dialogue.games.negotiation.report import exchange_brief, negotiation_report
+from dialogue.games.negotiation.report import argument_count, commitments, exchange_brief, refusals
 from dialogue.questions.scheme import Proposal
-from dialogue.questions.stated_model import schedules
 from dialogue.referee.record import Record
-from dialogue.support.clock import moment
+from dialogue.referee.report import report_of
+from dialogue.referee.stated_schedules import chart_and_risk
 
 
 def deal_report(outcome: Deal) -> Report:
-    state, record = outcome.state, outcome.record
-    report, focus = negotiation_report(state, record), dict[int, Focus]()
-    for move in record.moves:
+    state, record, deal = outcome.state, outcome.record, outcome.entry
+    chart, _ = chart_and_risk(outcome)
+    findings, briefs = [], []
+    if deal and chart:
+        findings = [f"It was put by {deal.proponent}, and accepted by {state.other(deal.proponent)}."]
+        briefs = [exchange_brief(_favours(record, deal.proposal)), work_brief(chart, state.context.agents)]
+    return report_of(
+        outcome,
+        counts=argument_count(record),
+        findings=findings,
+        briefs=[*briefs, *refusals(record)],
+        chart=chart,
+        sections=[commitments(state)],
+        focus=_focus(outcome),
+    )
+
+
+def _focus(outcome: Deal) -> dict[int, Focus]:
+    """A bid is about the steps that it asks of the other agent. So is the answer to it."""
+    focus: dict[int, Focus] = {}
+    for move in outcome.record.moves:
         if isinstance(move.content, Bid):
             scheme = move.content.scheme
             asked = tuple(n for n, step in enumerate(scheme.steps, 1) if step.by != move.speaker)
-            bid = Focus(replace(scheme.plan, name=f"The plan of move {move.id}"), asked)
-            focus[move.id] = bid._replace(charted=asked) if scheme is state.agreed else bid
+            charted = asked if scheme is outcome.state.agreed else ()
+            focus[move.id] = Focus(replace(scheme.plan, name=f"The plan of move {move.id}"), asked, charted)
         elif focus and move.locution in ("accept", "refuse"):
             focus[move.id] = focus[max(focus)]
-    if (deal := state.agreed) is None:
-        headline = unfinished(state.floor) or "No deal"
-        return replace(report, headline=headline, agreed=None if state.floor else False, focus=focus)
-    performers = [[step.by] if step.by else [] for step in sorted(deal.steps, key=lambda step: step.start)]
-    chart = chart_of("The agreed plan", deal.plan, schedules(deal.plan, deal), performers)
-    acceptor = record.moves[-1].speaker
-    return replace(
-        report,
-        headline=f"A deal, which ends at {moment(deal.plan.makespan)}",
-        agreed=True,
-        findings=[f"It was put by {state.other(acceptor)}, and accepted by {acceptor}."],
-        briefs=[
-            exchange_brief(_favours(record, deal)),
-            work_brief(chart, state.context.agents),
-            *report.briefs,
-        ],
-        chart=chart,
-        sections=[*parties_sections(chart), *report.sections],
-        focus=focus,
-    )
+    return focus
 
 
 def _favours(record: Record, deal: Proposal) -> dict[str, list[str]]:

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping
 
 from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
-from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.content import Query, Statement
 from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.plan.report.history import History, history_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
+from dialogue.referee.summary import value_clauses
 from planning.words import listed
 
 
-def plan_graph(outcome: Outcome) -> ArgumentGraph:
+def plan_graph(outcome: PlanOutcome) -> ArgumentGraph:
     """The graph of a dialogue's proposals, questions and answers.
 
     A question attacks its proposal until an answer defeats the question or the asker stops objecting. Of two claims
@@ -55,7 +56,7 @@ def _premises(entry: Entry) -> Iterator[str]:
     if scheme.circumstances:
         yield f"In the current circumstances {listed(map(claim_clause, scheme.circumstances), 20)}."
     yield f"{entry.label} realises the goal {scheme.goal}."
-    if clauses := wording.value_clauses(scheme.values):
+    if clauses := value_clauses(scheme.values):
         yield f"{entry.label} {', and '.join(clauses)}."
 
 
@@ -89,7 +90,7 @@ def _withdraw_questions(graph: ArgumentGraph, move: Move, doubts: list[Move], te
 
 
 def _add_defeats(
-    graph: ArgumentGraph, outcome: Outcome, history: History, doubts: Mapping[int, list[Move]]
+    graph: ArgumentGraph, outcome: PlanOutcome, history: History, doubts: Mapping[int, list[Move]]
 ) -> None:
     """Attack each plan that was not agreed with the move that ended it, unless a question has defeated it already.
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Cell, Row, Section, Table
-from dialogue.games.plan.outcome import Outcome
+from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.comparing import (
     best_measures,
     costs,
@@ -28,7 +28,7 @@ _SIGNS = {"+": "+", "=": "=", "-": "\N{MINUS SIGN}"}
 _LEAD = "How each plan bears on the values in each agent's own model: + promotes, = neutral, \N{MINUS SIGN} demotes."
 
 
-def plans_section(outcome: Outcome, history: History) -> Section:
+def plans_section(outcome: PlanOutcome, history: History) -> Section:
     state, agents = outcome.game, outcome.record.context.agents
     best = {agent: best_measures(state.live_entries, agent) for agent in agents}
 
@@ -53,9 +53,9 @@ def plans_section(outcome: Outcome, history: History) -> Section:
     return Section("Plans and values", _LEAD, [table], list(_trade_off_plots(outcome)))
 
 
-def _end(outcome: Outcome, entry: Entry) -> Fraction:
+def _end(outcome: PlanOutcome, entry: Entry) -> Fraction:
     """The agreed plan ends as the headline says: each step has the longest duration that any agent gives it."""
-    return (outcome.plan if outcome.plan is not None and entry is outcome.entry else entry.plan).makespan
+    return (outcome.plan if outcome.plan is not None and entry is outcome.chosen else entry.plan).makespan
 
 
 def _opinion(
@@ -71,10 +71,9 @@ def _opinion(
     return [*chips, *(Cell("", note=f"choice {rank}") for rank in places)]
 
 
-def _trade_off_plots(outcome: Outcome) -> Iterator[Scatter]:
+def _trade_off_plots(outcome: PlanOutcome) -> Iterator[Scatter]:
     """The plans that all accept, by the values on which they differ. One value, time if it can be, is on every plot."""
-    state = outcome.game
-    entries = [entry for entry in state.live_entries if len(entry.offers) >= len(state.goals)]
+    state, entries = outcome.game, outcome.accepted
     stated = [{**costs(entry), **{n: m.amount for n, m in measures(entry).items()}} for entry in entries]
     common = set.intersection(*map(set, stated)) if stated else ()
     differing = [name for name in common if len({rounded(each[name]) for each in stated}) > 1]

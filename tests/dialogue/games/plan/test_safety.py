@@ -3,7 +3,7 @@
 import pytest
 
 from dialogue import argue
-from dialogue.games.plan.summary import summary
+from dialogue.referee.summary import summary
 from planning import InputError
 from tests.dialogue.games.handover.firms import step
 from tests.dialogue.games.plan.small_jobs import act
@@ -42,7 +42,7 @@ def test_agents_that_prefer_safety_take_the_sure_way(tmp_path, prefers, step):
 
 def test_differing_estimates_are_offered_as_a_range(tmp_path):
     outcome = argue(TWO_ESTIMATES.scenario(tmp_path))
-    assert outcome.as_json()["estimates"] == [{"step": 1, "shortest": 10, "longest": 16}]
+    assert outcome.as_json()["estimates"] == [{"step": 1, "id": "S1", "shortest": 10, "longest": 16}]
     assert "10 to 16" in summary(outcome)
 
 

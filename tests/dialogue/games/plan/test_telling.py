@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dialogue import argue, read_scenario, transcript
 from dialogue.games.plan import transcript as short
-from dialogue.games.plan.summary import summary
+from dialogue.referee.summary import summary
 from planning.simulation.simulator import with_own_durations
 from planning.simulation.valuation import measure
 from tests.dialogue.games.plan import small_jobs as jobs
@@ -76,7 +76,9 @@ def test_without_agreement_there_is_always_something_to_check(seed):
     outcome = argue(scenario(seed, roads=0.6))
     unblock = outcome.as_json()["unblock"]
     assert (unblock is None) == outcome.agreed
-    assert outcome.agreed or (unblock["because"] and unblock["because"][0] in summary(outcome))
+    assert outcome.agreed or (
+        unblock["because"] and unblock["because"][0] in " ".join(summary(outcome).split())
+    )
 
 
 def test_when_nobody_has_a_plan_what_nobody_provides_is_named(tmp_path):

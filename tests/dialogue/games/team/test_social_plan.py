@@ -44,13 +44,13 @@ def test_the_composition_has_each_step_once_and_no_other_order(after):
 
 def test_an_order_that_cannot_be_nested_has_a_branch_wait_for_another():
     plan = social_plan([Call(name) for name in "abcd"], [("x",), ("y",)] * 2, [(), (), (1,), (1, 2)])
-    assert list(plan.lines()) == [
+    assert list(plan.lines(["S1", "S2", "S3", "S4"])) == [
         "in parallel",
         "  in sequence",
-        "    1. x: (a)",
-        "    3. x: (c)",
+        "    S1. x: (a)",
+        "    S3. x: (c)",
         "  in sequence",
-        "    2. y: (b)",
-        "    wait for step 1",
-        "    4. y: (d)",
+        "    S2. y: (b)",
+        "    wait for step S1",
+        "    S4. y: (d)",
     ]

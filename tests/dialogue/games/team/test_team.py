@@ -129,9 +129,9 @@ def test_an_answer_after_the_wait_is_silence(tmp_path):
 
 
 def test_a_member_plans_for_less_long_than_the_leader_waits(tmp_path, monkeypatch):
-    limits, library = [], Planner.library
+    limits, solve = [], Planner.solve
     monkeypatch.setattr(
-        Planner, "library", lambda *args, **more: limits.append(more["time_limit"]) or library(*args, **more)
+        Planner, "solve", lambda *args, **more: limits.append(args[2].seconds) or solve(*args, **more)
     )
     story = scenario(tmp_path, {"wait": 25}, ann=member(library=1), bob=member())
     assert ways(deliberate(story, time_limit=6000))
@@ -241,7 +241,10 @@ def test_work_is_spread_over_those_who_can_do_it(team):
         "porter2": [("(carry water bridge)", 0)],
         "porter3": [],
     }
-    assert [part["by"] for part in outcome.social_plan.as_json()["parallel"]] == [["porter1"], ["porter2"]]
+    assert [part["by"] for part in outcome.social_plan.as_json(outcome.ids)["parallel"]] == [
+        ["porter1"],
+        ["porter2"],
+    ]
 
 
 def test_a_silent_member_is_given_no_step(team):
@@ -326,8 +329,8 @@ def test_a_plan_that_cannot_be_repaired_ends_the_commitment(team):
 
 
 def test_members_with_one_model_share_one_planner_run(team, monkeypatch):
-    runs, library = [], Planner.library
-    monkeypatch.setattr(Planner, "library", lambda *args, **more: runs.append(args) or library(*args, **more))
+    runs, solve = [], Planner.solve
+    monkeypatch.setattr(Planner, "solve", lambda *args, **more: runs.append(args) or solve(*args, **more))
     assert ways(team(ann=member(library=1, count=40), bob=member(library=1, performs=["carry"])))
     assert len(runs) == 1
 

@@ -7,8 +7,9 @@ import pytest
 
 from benchmarks.server_kills import server
 from benchmarks.team import rescue
-from dialogue import TeamOutcome, copy_example, deliberate, read_record
+from dialogue import copy_example, deliberate, read_record
 from dialogue.games.team.transcript import transcript
+from dialogue.referee.game import outcome_of
 from dialogue.scenario.team_config import Event
 from planning import check, read_plan, read_task
 from tests.dialogue.games.team.teams import SUBGOALS, duties, member, scenario, written
@@ -166,7 +167,7 @@ def test_members_on_a_server_come_to_the_same_commitments(tmp_path):
 def test_a_record_of_the_first_format_still_opens(tmp_path):
     file = SAMPLES / "team-record-1.json"
     record = read_record(file)
-    outcome = TeamOutcome.of(record, record.final_state())
+    outcome = outcome_of(record)
     assert (outcome.reason, outcome.performers) == (
         "The team is committed to repair 1.",
         ["porter2", "porter3"],
