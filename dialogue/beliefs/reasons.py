@@ -10,28 +10,28 @@ timed literals means that it is as that agent has it.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dialogue.argumentation.arguments import STATUSES, BeliefBase, merged
+from dialogue.argumentation.arguments import STATUSES, BeliefBase, Strata, merged
 from dialogue.argumentation.formulas import Formula, atom, conjunction, negation, parse_formula
-from dialogue.beliefs.belief import LEVELS, MAX_REASONS, Belief, Premise
-from dialogue.beliefs.strata import STRATA, read_strata
+from dialogue.beliefs.belief import LEVELS, MAX_REASONS, Belief, Level, Premise
+from dialogue.beliefs.strata import STRATA
 from dialogue.support.toml import Table
 
 STEPS_TO_SETTLE = 100_000_000
 """The most work that the prover may spend on one belief. Past it, these functions raise `OutOfTime`."""
 
 
-def read_reasons(table: Table, belief: Belief) -> Belief:
-    """The belief with the `reasons` in its table, and the level of its best argument.
+def with_reasons(belief: Belief, strata: Strata, level: Level | None, table: Table) -> Belief:
+    """The belief with these reasons, and with the level of its best argument. Errors are placed in its `table`.
 
-    A `level` in the table is one more reason: the claim itself.
+    A stated `level` is one more reason: the claim itself.
     """
     if "?" in belief.about:
         raise table.error(f"reasons are for one belief, and {belief.about} stands for many.", "about")
     if belief.claim is None:
         raise table.error(f"this agent's model has no value for {belief.about} to give reasons for.", "about")
-    strata, claim = read_strata(table, "reasons"), _claimed(belief)
-    if "level" in table:
-        strata = merged(strata, {claim: STRATA[table.choice("level", LEVELS)]})
+    claim = _claimed(belief)
+    if level:
+        strata = merged(strata, {claim: STRATA[level]})
     if len(strata) > MAX_REASONS:
         raise table.error(f"a belief has at most {MAX_REASONS} reasons.", "reasons")
     argument = BeliefBase(strata, STEPS_TO_SETTLE).best(claim)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from fractions import Fraction
 from glob import escape, glob
 from itertools import product
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from dialogue.experiment.published import PublishedRow, read_published
 from dialogue.experiment.rows import RunSettings
@@ -17,7 +18,7 @@ from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import ERRORS, MAX_AGENTS
 from dialogue.scenario.reader import read_scenario
-from dialogue.support.toml import Table, read_toml
+from dialogue.support.toml import Amount, Array, Mistake, Table, Texts, TomlFile, between, read_by
 from planning.errors import PlanmootError, suggestion
 from planning.files import PathLike
 from planning.model.plan import Plan
@@ -65,21 +66,49 @@ class Grid:
     published: Sequence[PublishedRow] = ()
 
 
+def _seeds(value: object) -> Sequence[int]:
+    if type(value) is int and value > MAX_RUNS:
+        raise Mistake(f"each seed is a run, and the limit is {MAX_RUNS:,}.")
+    if type(value) is int and value > 0:
+        return range(value)
+    if isinstance(value, list) and value and all(type(seed) is int for seed in value):
+        return list(dict.fromkeys(value))
+    raise ValueError("is how many to use, such as 10, or a list of them, such as [1, 2, 3].")
+
+
+class _PerturbTable(Table):
+    domain: str
+    problems: Texts
+    plan: str | None = None
+    agents: Annotated[int, between(2, MAX_AGENTS)] = 2
+    errors: int = ERRORS
+
+
+class _GridFile(Table):
+    format: int = FORMAT
+    scenarios: Texts
+    perturb: Array[_PerturbTable]
+    strategies: Texts
+    rules: Texts
+    starters: Texts
+    seeds: Annotated[Sequence[int], read_by(_seeds)] = range(1)
+    time_limit: Amount = Fraction(60)
+    published: str | None = None
+
+
 def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     """Read a grid and all its scenarios, so that any mistake is reported before the first run."""
-    top = read_toml(path, FORMAT)
-    if "agents" in top:
-        raise top.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
-    top.only(*"format scenarios perturb strategies rules starters seeds time_limit published".split())  # noqa: SIM905
-    named = _read_names(top, "rules", PROTOCOLS, "fair") if top.texts("rules") else None
-    seeds = _read_seeds(top)
-    time_limit = float(top.amount("time_limit")) if "time_limit" in top else 60.0
-    if not 0 < time_limit <= 10**7:
+    file = TomlFile(path, FORMAT)
+    if "agents" in file.data:
+        raise file.error(f'this is a scenario. A grid lists it: scenarios = ["{Path(path).name}"].', "agents")
+    top = file.read(_GridFile)
+    named = _read_names(top, "rules", PROTOCOLS, "fair") if top.rules else None
+    if not 0 < top.time_limit <= 10**7:
         raise top.error("time_limit is a number of seconds above 0 and at most 10000000.", "time_limit")
     sources: dict[str, Source] = {
         name: read_scenario(file) for name, file in _read_file_patterns(top, "scenarios").items()
     }
-    for table in top.array("perturb"):
+    for table in top.perturb:
         for name, source in _read_perturbed(table):
             if sources.setdefault(name, source) != source:
                 raise table.error(f"{name} is in the grid already, with another domain or plan.", "problems")
@@ -91,21 +120,21 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     known = dict.fromkeys(name for game in games for name in game.strategies)
     strategies = _read_names(top, "strategies", known, OWN)
     starters = _read_starters(top, sources)
-    size = sum(len(starters[name]) * len(rules[name]) for name in sources) * len(strategies) * len(seeds)
+    size = sum(len(starters[name]) * len(rules[name]) for name in sources) * len(strategies) * len(top.seeds)
     if size > MAX_RUNS:
         raise top.error(f"the grid has {size:,} runs, and the limit is {MAX_RUNS:,}.", "seeds")
     cells = [
         RunSettings(name, rule, strategy, starter, first_seed + seed)
         for name in sources
-        for seed, rule, starter, strategy in product(seeds, rules[name], starters[name], strategies)
+        for seed, rule, starter, strategy in product(top.seeds, rules[name], starters[name], strategies)
     ]
     published = read_published(top.file("published")) if "published" in top else ()
-    return Grid(sources, cells, time_limit, published)
+    return Grid(sources, cells, float(top.time_limit), published)
 
 
 def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list[str]:
     """The names that the key lists, without repeats. Each must be `known`, or be the default."""
-    names = list(dict.fromkeys(top.texts(key))) or [default]
+    names = list(dict.fromkeys(getattr(top, key))) or [default]
     for name in names:
         if name != default and name not in known:
             if not known:
@@ -115,21 +144,10 @@ def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) ->
     return names
 
 
-def _read_seeds(top: Table) -> Sequence[int]:
-    seeds = top.data.get("seeds", 1)
-    if type(seeds) is int and seeds > MAX_RUNS:
-        raise top.error(f"each seed is a run, and the limit is {MAX_RUNS:,}.", "seeds")
-    if type(seeds) is int and seeds > 0:
-        return range(seeds)
-    if isinstance(seeds, list) and seeds and all(type(seed) is int for seed in seeds):
-        return list(dict.fromkeys(seeds))
-    raise top.error("seeds is how many to use, such as 10, or a list of them, such as [1, 2, 3].", "seeds")
-
-
 def _read_file_patterns(table: Table, key: str) -> dict[str, Path]:
     """The files that the key's paths and patterns match, by their path without its suffix."""
     folder, files = table.path.parent, dict[str, Path]()
-    for pattern in (text.replace("\\", "/") for text in table.texts(key)):
+    for pattern in (text.replace("\\", "/") for text in getattr(table, key)):
         if escape(pattern) == pattern or os.path.lexists(folder / pattern):
             names = [pattern]
         elif not (names := _matches(pattern, table.path)):
@@ -162,15 +180,12 @@ def _matches(pattern: str, grid: Path) -> list[str]:
     return []
 
 
-def _read_perturbed(table: Table) -> Iterator[tuple[str, Perturbed]]:
+def _read_perturbed(table: _PerturbTable) -> Iterator[tuple[str, Perturbed]]:
     """The name and the source of each problem in a [[perturb]] table."""
-    table.only("domain", "problems", "plan", "agents", "errors")
     domain, problems = table.file("domain"), _read_file_patterns(table, "problems")
     if not problems:
         raise table.error('[[perturb]] needs problems = ["FILE.pddl"].')
-    size, errors = table.get("agents", int, 2), table.get("errors", int, ERRORS)
-    if not 2 <= size <= MAX_AGENTS:
-        raise table.error(f"agents is a number from 2 to {MAX_AGENTS}.", "agents")
+    size, errors = table.agents, table.errors
     if errors < 1:
         raise table.error("errors is how many each agent gets: 1 or more.", "errors")
     plan = read_plan(table.file("plan")) if "plan" in table else None
@@ -193,9 +208,9 @@ def _require_plan_rules(
                 raise top.error(f"{name} cannot be argued under {rule}. {error}", "rules") from None
 
 
-def _read_starters(top: Table, sources: Mapping[str, Source]) -> dict[str, list[str]]:
+def _read_starters(top: _GridFile, sources: Mapping[str, Source]) -> dict[str, list[str]]:
     """For each source, the agents that match a pattern in `starters`. The default is its first agent."""
-    patterns = top.texts("starters")
+    patterns = top.starters
     all_agents = {agent for source in sources.values() for agent in source.agents}
     for pattern in patterns:
         if not any(fnmatchcase(agent, pattern) for agent in all_agents):

@@ -1,36 +1,20 @@
 """Reading and writing a scenario's `[clock]` table."""
 
-from datetime import date, datetime, time
-from typing import Any, cast
+from typing import Any
 
-from dialogue.support.clock import SECONDS, Clock, Unit, is_unclear, zone_named
-from dialogue.support.toml import Table
+from dialogue.scenario.tables import ClockTable
+from dialogue.support.clock import Clock, is_unclear, zone_named
 
 
-def read_clock(table: Table) -> Clock:
-    table.only("start", "unit", "zone")
-    example = "such as 2027-03-01T06:00:00Z"
-    if "start" not in table:
-        raise table.error(f"[clock] needs the key start: the date and time of time 0, {example}.")
-    start = table.data["start"]
-    if isinstance(start, str):
-        try:
-            start = datetime.fromisoformat(start.strip())
-        except ValueError:
-            raise table.error(f'start is a date and time, {example}, and not "{start}".', "start") from None
-    if not isinstance(start, date):
-        raise table.error(f"start is a date and time, {example}.", "start")
-    unit = table.need("unit", str).strip().lower().removesuffix("s")
-    unit = unit if unit in SECONDS else table.choice("unit", SECONDS)
-    start = start if isinstance(start, datetime) else datetime.combine(start, time())
-    zone = table.get("zone", str, "").strip() or None
+def read_clock(table: ClockTable) -> Clock:
+    zone = table.zone.strip() or None
     try:
         if zone:
             zone_named(zone)
     except (ValueError, OverflowError) as error:
         raise table.error(str(error), "zone") from None
     try:
-        return Clock(start, cast(Unit, unit), zone)
+        return Clock(table.start, table.unit, zone)
     except (ValueError, OverflowError) as error:
         raise table.error(str(error), "start") from None
 

@@ -1,13 +1,14 @@
 """A scenario: who takes part, and what each believes, wants and may do."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dialogue.beliefs.belief import Level, Premise
 from dialogue.beliefs.claims import Topic
-from dialogue.scenario.earlier import Earlier
-from dialogue.scenario.running import Running
 from dialogue.scenario.sharing import Shared
 from dialogue.scenario.team_config import TeamConfig
 from dialogue.support.clock import Clock
@@ -18,6 +19,10 @@ from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.renaming import Renaming
 from planning.model.task import Task
+
+if TYPE_CHECKING:  # These are slow to import, and only parties that meet again have them.
+    from dialogue.scenario.earlier import Earlier
+    from dialogue.scenario.running import Running
 
 LIBRARY = 5
 """How many plans an agent generates, unless it brings its own."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias, get_args
 
 from dialogue.argumentation.arguments import Strata
 from dialogue.argumentation.formulas import Formula
-from dialogue.beliefs.strata import read_formula, read_formulas, read_strata
-from dialogue.support.toml import Table, read_toml
+from dialogue.beliefs.strata import Formulas, FormulasInStrata, OneFormula
+from dialogue.support.toml import Choice, Named, Table, TomlFile
 from planning.files import PathLike
 
 FORMAT = 1
@@ -17,12 +17,10 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Resources = frozenset[Formula]
 
-ATTITUDES = {
-    "asserts": ("confident", "thoughtful"),
-    "accepts": ("cautious", "credulous"),
-    "asks": ("exam", "ignorant"),
-    "challenges": ("always", "opposed", "ignorant"),
-}
+Asserts = Literal["confident", "thoughtful"]
+Accepts = Literal["cautious", "credulous"]
+Asks = Literal["exam", "ignorant"]
+Challenges = Literal["always", "opposed", "ignorant"]
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,10 @@ class Attitudes:
     The defaults are those that Amgoud, Maudet and Parsons choose.
     """
 
-    asserts: Literal["confident", "thoughtful"] = "confident"
-    accepts: Literal["cautious", "credulous"] = "cautious"
-    asks: Literal["exam", "ignorant"] = "exam"
-    challenges: Literal["always", "opposed", "ignorant"] = "always"
+    asserts: Asserts = "confident"
+    accepts: Accepts = "cautious"
+    asks: Asks = "exam"
+    challenges: Challenges = "always"
 
 
 @dataclass(frozen=True)
@@ -58,10 +56,28 @@ class Negotiation:
     topic: Formula | None = None
 
 
+class _NegotiatorTable(Table):
+    beliefs: FormulasInStrata
+    holds: Formulas
+    intends: Formulas
+    asserts: Choice[Asserts] = Attitudes.asserts
+    accepts: Choice[Accepts] = Attitudes.accepts
+    asks: Choice[Asks] = Attitudes.asks
+    challenges: Choice[Challenges] = Attitudes.challenges
+
+
+class _NegotiationFile(Table):
+    format: int = FORMAT
+    kind: Choice[Kind] = "negotiation"
+    topic: OneFormula | None = None
+    agents: Named[_NegotiatorTable]
+
+
 def is_scenario(path: PathLike) -> bool:
     """Whether the file's agents have PDDL models in place of formulas."""
-    agents = read_toml(path, FORMAT).named("agents").values()
-    return any("domain" in table or "problem" in table for table in agents)
+    agents = TomlFile(path, FORMAT).data.get("agents")
+    tables = agents.values() if isinstance(agents, dict) else ()
+    return any(isinstance(table, dict) and table.keys() & {"domain", "problem"} for table in tables)
 
 
 def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
@@ -74,15 +90,13 @@ def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
     >>> negotiation.kind, len(negotiation.agents)
     ('negotiation', 2)
     """
-    top = read_toml(path, FORMAT)
-    top.only("format", "kind", "topic", "agents")
-    kind = cast(Kind, top.choice("kind", KINDS, "negotiation"))
-    tables = top.named("agents")
+    top = TomlFile(path, FORMAT).read(_NegotiationFile)
+    kind, tables = top.kind, top.agents
     if len(tables) != 2:
         raise top.error("a negotiation is between two agents, each a table [agents.NAME].", "agents")
     if kind == "negotiation" and "topic" in top:
         raise top.error(f"a topic needs a kind that has one: {', '.join(KINDS[:-1])}.", "topic")
-    topic = None if kind == "negotiation" else read_formula(top, "topic", top.need("topic", str))
+    topic = None if kind == "negotiation" else top.need("topic")
     first, second = agents = [_negotiator(name, table, kind) for name, table in tables.items()]
     if both := first.holds & second.holds:
         cause = f"{first.name} holds {min(both)} too. A resource has one holder, so give each its own name."
@@ -97,11 +111,11 @@ def read_negotiation(path: PathLike, *, partial: bool = False) -> Negotiation:
     return Negotiation(kind, {agent.name: agent for agent in agents}, topic)
 
 
-def _negotiator(name: str, table: Table, kind: Kind) -> Negotiator:
-    table.only("beliefs", *(("holds", "intends") if kind == "negotiation" else ()), *ATTITUDES)
-    holds = read_formulas(table, "holds")
-    if compound := [formula for formula in holds if not formula.is_atom]:
+def _negotiator(name: str, table: _NegotiatorTable, kind: Kind) -> Negotiator:
+    for key in ("holds", "intends"):
+        if key in table and kind != "negotiation":
+            raise table.error(f'{key} needs kind = "negotiation".', key)
+    if compound := [formula for formula in table.holds if not formula.is_atom]:
         raise table.error(f"a resource is one atom, not {compound[0]}.", "holds")
-    attitudes: dict[str, Any] = {key: table.choice(key, words, words[0]) for key, words in ATTITUDES.items()}
-    beliefs, intends = read_strata(table, "beliefs"), tuple(read_formulas(table, "intends"))
-    return Negotiator(name, beliefs, frozenset(holds), intends, Attitudes(**attitudes))
+    attitudes = Attitudes(table.asserts, table.accepts, table.asks, table.challenges)
+    return Negotiator(name, table.beliefs, frozenset(table.holds), tuple(table.intends), attitudes)

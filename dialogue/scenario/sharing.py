@@ -1,11 +1,10 @@
 """Where separately written models meet: a scenario's `[shared]` table, and each agent's `names`."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from dialogue.beliefs.belief import NAME
-from dialogue.support.toml import Table
+from dialogue.scenario.tables import PartyTable, SharedTable
 from dialogue.support.wire import Data
 from planning.errors import suggestion
 from planning.model.expression import Atom, Variable, reads
@@ -53,40 +52,34 @@ class Shared(Data):
         return None
 
 
-def read_shared(table: Table) -> Shared:
-    table.only("types", "predicates", "functions")
-    lists = {key: sorted({word.strip().lower() for word in table.texts(key)}) for key in table.data}
-    for key, words in lists.items():
-        for word in words:
-            if not NAME.fullmatch(word):
-                raise table.error(f'{key} lists bare names, such as "cleaned", and not "{word}".', key)
-    if not lists.get("predicates") and not lists.get("functions"):
-        raise table.error(
-            "[shared] lists no predicates and no functions, so the parties have nothing to agree on."
-        )
-    return Shared(**{key: tuple(words) for key, words in lists.items()})
+def read_shared(table: SharedTable) -> Shared:
+    if not table.predicates and not table.functions:
+        cause = "[shared] lists no predicates and no functions, so the parties have nothing to agree on."
+        raise table.error(cause)
+    return Shared(table.types, table.predicates, table.functions)
 
 
-def read_names(agent: Table, task: Task) -> Renaming:
+def read_names(table: PartyTable, task: Task) -> Renaming:
     """The renaming from the names in an agent's files to the common ones. An entry applies to names of any kind."""
-    table, declared = agent.table("names"), declared_names(task)
+    declared = declared_names(task)
     known = {name for names in declared.values() for name in names}
     common: dict[str, str] = {}
-    for key in table.data:
-        own, new = key.strip().lower(), table.need(key, str).strip().lower()
+    for key, text in table.names.items():
+        own, new = key.strip().lower(), text.strip().lower()
         if own not in known:
             hint = " Its own name goes on the left." if new in known else suggestion(own, known)
-            raise table.error(f"the agent's files have no name {own}.{hint}", key)
+            raise table.error(f"the agent's files have no name {own}.{hint}", "names", key)
         if not NAME.fullmatch(new) or new == "object":
             raise table.error(f'"{new}" cannot be a name in PDDL.', key)
         if common.setdefault(own, new) != new:
-            raise table.error(f"{own} is given two common names.", key)
+            raise table.error(f"{own} is given two common names.", "names", key)
     for kind, names in declared.items():
-        for new, count in Counter(common.get(name, name) for name in names).items():
-            if count > 1:
-                first, second, *_ = (name for name in names if common.get(name, name) == new)
-                cause = f"the {kind} {first} and {second} would both be called {new}. Give one another name."
-                raise agent.error(cause, "names")
+        renamed: dict[str, str] = {}
+        for name in names:
+            new = common.get(name, name)
+            if (first := renamed.setdefault(new, name)) != name:
+                cause = f"the {kind} {first} and {name} would both be called {new}. Give one another name."
+                raise table.error(cause, "names")
     return Renaming(*({n: common[n] for n in names if n in common} for names in declared.values()))
 
 

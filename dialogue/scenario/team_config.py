@@ -1,18 +1,19 @@
-"""The `[team]` table of a scenario, and the key `count`, which declares many identical agents at once."""
+"""The `[team]` table of a scenario."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TypeVar
 
+from dialogue.scenario.tables import EventTable, TeamTable
 from dialogue.support.registry import Registry
-from dialogue.support.toml import Table
 from planning.errors import suggestion
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition, parse_pattern
 
 VOTING_RULES: Registry[Callable[..., Mapping[int, Fraction | float]]] = Registry("voting rule")
-MAX_COUNT = 2000
 STAGES = ("opening", "voting", "confirming")
+T = TypeVar("T")
 
 Groups = Mapping[str, Sequence[str]]
 """The agents that each table `[agents.NAME]` declares."""
@@ -50,92 +51,67 @@ class TeamConfig:
     events: tuple[Event, ...] = ()
 
 
-def declared_agents(name: str, table: Table) -> list[str]:
-    """The agents that a table declares: `NAME` alone, or with a `count`, `NAME1`, `NAME2` and so on."""
-    if "count" not in table:
-        return [name]
-    if not 1 <= (count := table.need("count", int)) <= MAX_COUNT:
-        raise table.error(f"count is a number of agents from 1 to {MAX_COUNT}.", "count")
-    return [f"{name}{number}" for number in range(1, count + 1)]
-
-
-def read_team_config(table: Table, groups: Groups, tasks: Mapping[str, Task]) -> TeamConfig:
+def read_team_config(table: TeamTable, groups: Groups, tasks: Mapping[str, Task]) -> TeamConfig:
     """Read the `[team]` table. `tasks` has the models that were read.
 
     Subgoals and patterns are checked against the leader's model, if it is among them.
     """
-    table.only("leader", "rule", "weights", "wait", "subgoals", "divisions", "silent", "reticent", "events")
     known = {agent: [agent] for members in groups.values() for agent in members}
-    leader = table.choice("leader", known, next(iter(known)))
+    leader = next(iter(known)) if table.leader is None else table.choice("leader", known)
     task = tasks.get(leader)
 
-    def agents(where: Table, name: str, key: str) -> Sequence[str]:
+    def agents(name: str, key: str) -> Sequence[str]:
         if name not in known and name not in groups:
-            raise where.error(f"there is no agent {name}.{suggestion(name, [*groups, *known])}", key)
+            raise table.error(f"there is no agent {name}.{suggestion(name, [*groups, *known])}", key, name)
         return known.get(name) or groups[name]
 
-    def by_agent(key: str) -> Iterator[tuple[str, Table, str]]:
-        """Each agent that a subtable names, with the subtable and the key of its entry.
+    def by_agent(entries: Mapping[str, T], key: str) -> dict[str, T]:
+        # An agent's own entry comes after its group's entry, and so overrides it.
+        names = sorted(entries, key=lambda name: name in known)
+        return {agent: entries[name] for name in names for agent in agents(name, key)}
 
-        An agent's own entry comes after its group's entry, and so overrides it.
-        """
-        inner = table.table(key)
-        for name in sorted(inner.data, key=known.__contains__):
-            yield from ((agent, inner, name) for agent in agents(inner, name, name))
-
-    silent, reticent = (
-        frozenset(agent for name in table.texts(key) for agent in agents(table, name, key))
-        for key in ("silent", "reticent")
-    )
+    silent = frozenset(agent for name in table.silent for agent in agents(name, "silent"))
     if leader in silent:
         raise table.error(f"the leader {leader} cannot be silent.", "silent")
-    wait = table.amount("wait") if "wait" in table else TeamConfig.wait
-    if not wait:
+    if table.wait == 0:
         raise table.error("wait is a number of seconds above 0.", "wait")
-    subgoals = _subgoals(table.table("subgoals"), task)
+    if task:
+        for name, text in table.subgoals.items():
+            with table.blaming("subgoals", name):
+                parse_condition(text, task)
     return TeamConfig(
         leader,
-        table.choice("rule", VOTING_RULES) if "rule" in table else TeamConfig.rule,
-        {agent: inner.amount(key) for agent, inner, key in by_agent("weights")},
-        wait,
-        subgoals,
-        {agent: _division(inner, key, subgoals) for agent, inner, key in by_agent("divisions")},
+        TeamConfig.rule if table.rule is None else table.choice("rule", VOTING_RULES),
+        by_agent(table.weights, "weights"),
+        table.wait or TeamConfig.wait,
+        table.subgoals,
+        by_agent({name: _division(table, name) for name in table.divisions}, "divisions"),
         silent,
-        reticent,
-        tuple(_event(entry, list(known), task) for entry in table.array("events")),
+        frozenset(agent for name in table.reticent for agent in agents(name, "reticent")),
+        tuple(_event(entry, list(known), task) for entry in table.events),
     )
 
 
-def _subgoals(table: Table, task: Task | None) -> dict[str, str]:
-    subgoals = {name: table.need(name, str) for name in table.data}
-    if task:
-        for name, text in subgoals.items():
-            with table.blaming(name):
-                parse_condition(text, task)
-    return subgoals
-
-
-def _division(table: Table, key: str, subgoals: Mapping[str, str]) -> tuple[str, ...]:
-    order = table.texts(key)
+def _division(table: TeamTable, agent: str) -> tuple[str, ...]:
+    order, subgoals = table.divisions[agent], table.subgoals
     for name in order:
         if name not in subgoals:
             hint = suggestion(name, subgoals) or " Define it in [team.subgoals]."
-            raise table.error(f"there is no subgoal {name}.{hint}", key)
+            raise table.error(f"there is no subgoal {name}.{hint}", "divisions", agent)
     if sorted(order) != sorted(subgoals):
-        raise table.error(f"a division names each subgoal once: {', '.join(subgoals)}.", key)
+        raise table.error(f"a division names each subgoal once: {', '.join(subgoals)}.", "divisions", agent)
     return tuple(order)
 
 
-def _event(table: Table, agents: Sequence[str], task: Task | None) -> Event:
-    table.only("at", "leaves", "fails")
-    if ("leaves" in table) == ("fails" in table):
+def _event(table: EventTable, agents: Sequence[str], task: Task | None) -> Event:
+    if (table.leaves is None) == (table.fails is None):
         raise table.error("an event has exactly one of leaves and fails.")
-    if "leaves" in table:
-        in_a_stage = isinstance(table.data.get("at"), str)
-        at = table.choice("at", STAGES) if in_a_stage else table.amount("at")
+    if table.fails is None:
+        at = table.choice("at", STAGES) if isinstance(table.at, str) else table.at
         return Event(at, leaves=table.choice("leaves", agents))
-    pattern = table.need("fails", str)
+    if isinstance(table.at, str):
+        raise table.error("at must be a number: a step fails at a time, and not in a stage.", "at")
     if task:
         with table.blaming("fails"):
-            parse_pattern(pattern, task)
-    return Event(table.amount("at"), fails=pattern)
+            parse_pattern(table.fails, task)
+    return Event(table.at, fails=table.fails)

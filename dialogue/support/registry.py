@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import entry_points
 from typing import Any, ClassVar, TypeVar
 
 from planning.errors import UsageError, suggestion
@@ -62,6 +61,8 @@ class Registry(Mapping[str, T]):
             if wanted not in self._items:
                 import_module(module)
         if not self._plugins_loaded and wanted not in self._items:
+            from importlib.metadata import entry_points  # Slow to import, and `check` does not need it.
+
             self._plugins_loaded = True
             for entry in entry_points(group=ENTRY_POINTS):
                 try:

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
 from dialogue.games.links.utility import RATINGS, DeterredVisitors, Ratings, Utility
-from dialogue.support.toml import Table, read_toml
+from dialogue.support.toml import Amount, Mistake, Named, Subtable, Table, TomlFile, between, read_by
 from planning.errors import suggestion
 from planning.files import PathLike
 
 FORMAT = 2
-
-LIMITS = {"agents": (2, 100), "rounds": (1, 100_000), "runs": (1, 10_000), "term": (1, 100_000)}
+MAX_SITES = 100
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,31 @@ class LinkExchange:
         return {a: {b: random.choice(RATINGS) for b in sites if b != a} for a in sites}
 
 
+def _rating(value: object) -> object:
+    if isinstance(value, dict):
+        raise Mistake('a name with a dot needs quotes, as in "example.org".')
+    if type(value) is not int or value not in RATINGS:
+        raise Mistake(f"a rating is a whole number from {RATINGS[0]} to {RATINGS[-1]}.")
+    return value
+
+
+class _UtilityTable(Table):
+    care: Amount | None = None
+    upkeep: Amount | None = None
+    sincerity: Amount | None = None
+    spite: Amount | None = None
+
+
+class _ExchangeFile(Table):
+    format: int = 1
+    agents: Annotated[int, between(2, MAX_SITES)] | None = None
+    rounds: Annotated[int, between(1, 100_000)] = LinkExchange.rounds
+    runs: Annotated[int, between(1, 10_000)] = LinkExchange.runs
+    term: Annotated[int, between(1, 100_000)] = LinkExchange.term
+    utility: Subtable[_UtilityTable]
+    opinions: Named[dict[str, Annotated[int, read_by(_rating)]]]
+
+
 def read_link_exchange(path: PathLike) -> LinkExchange:
     """Read the TOML file of a link exchange. Raises `InputError` with the place of any mistake.
 
@@ -44,47 +68,40 @@ def read_link_exchange(path: PathLike) -> LinkExchange:
     >>> exchange.agents, exchange.rounds, exchange.utility.care
     (10, 200, 0.5)
     """
-    top = read_toml(path, FORMAT)
-    if isinstance(top.data.get("agents"), dict):
+    file = TomlFile(path, FORMAT)
+    if isinstance(file.data.get("agents"), dict):
         cause = "agents is a number here. Is this a file for `argue` or `negotiate`, not for `learn`?"
-        raise top.error(cause, "agents")
-    top.only("format", *LIMITS, "utility", "opinions")
-    sizes = {key: top.need(key, int) for key in LIMITS if key in top}
-    for key, size in sizes.items():
-        if not LIMITS[key][0] <= size <= LIMITS[key][1]:
-            raise top.error(f"{key} must be from {LIMITS[key][0]} to {LIMITS[key][1]}.", key)
-    if not top.data.keys() & {"agents", "opinions"}:
-        raise top.error("the file needs the key agents, or a table [opinions].")
-    opinions = _opinions(top) if "opinions" in top else None
-    if opinions and sizes.setdefault("agents", len(opinions)) != len(opinions):
-        raise top.error(f"[opinions] has {len(opinions)} sites, not {sizes['agents']}.", "agents")
-    return LinkExchange(**sizes, utility=_utility(top), opinions=opinions)
+        raise file.error(cause, "agents")
+    top = file.read(_ExchangeFile)
+    if "opinions" not in top:
+        if top.agents is None:
+            raise top.error("the file needs the key agents, or a table [opinions].")
+        return LinkExchange(top.agents, top.rounds, top.runs, top.term, _utility(top))
+    opinions = _opinions(top)
+    if top.agents not in (None, len(opinions)):
+        raise top.error(f"[opinions] has {len(opinions)} sites, not {top.agents}.", "agents")
+    return LinkExchange(len(opinions), top.rounds, top.runs, top.term, _utility(top), opinions)
 
 
-def _utility(top: Table) -> Utility:
-    """The file's utility. A file that states no format has format 1, in which a dislike weighs as much as a liking."""
-    table, is_format_1 = top.table("utility"), top.get("format", int, 1) == 1
-    if is_format_1 and "spite" in table:
-        raise table.error("spite needs the line format = 2 at the top of the file.", "spite")
-    table.only("care", "upkeep", "sincerity", "spite")
-    weights: dict[str, Any] = {key: float(table.amount(key)) for key in table.data}
-    if is_format_1:
+def _utility(top: _ExchangeFile) -> Utility:
+    weights: dict[str, Any] = {key: float(weight) for key, weight in top.utility if weight is not None}
+    if top.format == 1:
+        # In format 1 a dislike weighs as much as a liking, and the defaults differ.
+        if "spite" in weights:
+            raise top.utility.error("spite needs the line format = 2 at the top of the file.", "spite")
         weights = {"upkeep": 0.1, "spite": weights.get("care", Utility.care), **weights}
         weights["visitors"] = DeterredVisitors()
     return Utility(**weights)
 
 
-def _opinions(top: Table) -> Ratings:
-    sites, (fewest, most) = top.named("opinions"), LIMITS["agents"]
-    if not fewest <= len(sites) <= most:
-        raise top.error(f"[opinions] needs a line for each of {fewest} to {most} sites.", "opinions")
-    for name, table in sites.items():
-        for other, rating in table.data.items():
-            if isinstance(rating, dict):
-                raise table.error('a name with a dot needs quotes, as in "example.org".', other)
+def _opinions(top: _ExchangeFile) -> Ratings:
+    """Each site's rating of each other site. One that the file leaves out is 0."""
+    sites = top.opinions
+    if not 2 <= len(sites) <= MAX_SITES:
+        raise top.error(f"[opinions] needs a line for each of 2 to {MAX_SITES} sites.", "opinions")
+    for name, ratings in sites.items():
+        for other in ratings:
             if other == name or other not in sites:
                 hint = suggestion(other, sites.keys() - {name})
-                raise table.error(f"{other} is not one of the other sites.{hint}", other)
-            if table.need(other, int) not in RATINGS:
-                raise table.error(f"a rating is from {RATINGS[0]} to {RATINGS[-1]}.", other)
-    return {a: {b: table.get(b, int, 0) for b in sites if b != a} for a, table in sites.items()}
+                raise top.error(f"{other} is not one of the other sites.{hint}", "opinions", name, other)
+    return {a: {b: ratings.get(b, 0) for b in sites if b != a} for a, ratings in sites.items()}

@@ -185,10 +185,10 @@ def test_an_error_cannot_steer_the_terminal(tmp_path):
 @pytest.mark.parametrize("command", ["argue", "team"])
 @pytest.mark.parametrize("cut_short", [True, False])
 def test_an_agreement_says_whether_the_limit_cut_a_search_short(command, cut_short, monkeypatch, tmp_path):
-    def library(*args, real=Planner.library, **options):
+    def solve(*args, real=Planner.solve, **options):
         return replace(real(*args, **options), cut_short=cut_short)
 
-    monkeypatch.setattr(Planner, "library", library)
+    monkeypatch.setattr(Planner, "solve", solve)
     scenario = copy_example("haulage", tmp_path / "example")
     result = run(command, scenario, "--out", tmp_path / "out")
     assert result.exit_code == 0 and ("The time limit cut the search short" in result.stdout) is cut_short

@@ -70,7 +70,7 @@ def refused(line):
     ("line", "name"), [(line, name) for line, names in FOLDERS.items() for name in names]
 )
 def test_a_users_file_in_the_folder_is_refused_before_any_work(line, name, monkeypatch):
-    for work in ("dialogue.referee.protocol.Protocol.locution", "planning.library.Planner.library"):
+    for work in ("dialogue.referee.protocol.Protocol.locution", "planning.library.Planner.solve"):
         monkeypatch.setattr(work, None)
     Path("out", name).parent.mkdir(parents=True)
     Path("out", name).write_text("mine")

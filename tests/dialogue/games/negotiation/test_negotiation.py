@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from itertools import combinations, product
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -18,7 +19,6 @@ from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal, referee
 from dialogue.referee.record import read_record
 from dialogue.scenario.negotiation import (
-    ATTITUDES,
     KINDS,
     Attitudes,
     Negotiation,
@@ -27,6 +27,8 @@ from dialogue.scenario.negotiation import (
 )
 from tests.pages import ROOT
 from tests.support import SAMPLES, run
+
+ATTITUDES = {key: get_args(kind) for key, kind in Attitudes.__annotations__.items()}
 
 BARTER = ROOT / "problems/barter/scenario.toml"
 

@@ -1,0 +1,166 @@
+"""The keys of a scenario file, table by table. docs/scenarios.md says what they mean.
+
+This checks only what needs no model. `reader` turns the tables into a `Scenario`.
+"""
+
+from datetime import date, datetime, time
+from fractions import Fraction
+from typing import Annotated
+
+from dialogue.beliefs.belief import NAME, Level
+from dialogue.beliefs.strata import FormulasInStrata
+from dialogue.support.clock import SECONDS, Unit
+from dialogue.support.toml import (
+    Amount,
+    Array,
+    Choice,
+    Named,
+    Subtable,
+    Table,
+    Texts,
+    amount,
+    between,
+    chosen,
+    read_by,
+    texts,
+)
+
+
+def _bare_names(value: object) -> tuple[str, ...]:
+    names = sorted({text.strip().lower() for text in texts(value)})
+    for name in names:
+        if not NAME.fullmatch(name):
+            raise ValueError(f'lists bare names, such as "cleaned", and not "{name}".')
+    return tuple(names)
+
+
+def _date(value: object) -> datetime:
+    expected = "is a date and time, such as 2027-03-01T06:00:00Z"
+    if isinstance(value, str):
+        try:
+            return datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise ValueError(f'{expected}, and not "{value}".') from None
+    if not isinstance(value, date):
+        raise ValueError(f"{expected}.")
+    return value if isinstance(value, datetime) else datetime.combine(value, time())
+
+
+def _unit(value: object) -> str:
+    singular = str(value).strip().lower().removesuffix("s")
+    return singular if singular in SECONDS else chosen(SECONDS, value)
+
+
+def _stage_or_time(value: object) -> str | Fraction:
+    return value if isinstance(value, str) else amount(value)
+
+
+BareNames = Annotated[tuple[str, ...], read_by(_bare_names)]
+
+
+class ValueTable(Table):
+    minimize: str | None = None
+    maximize: str | None = None
+    promoted_if: str | None = None
+    demoted_if: str | None = None
+
+
+class BeliefTable(Table):
+    about: str
+    level: Choice[Level] | None = None
+    source: str = ""
+    reasons: FormulasInStrata
+    heard: str | None = None
+    heard_from: Texts
+
+
+class NormTable(Table):
+    name: str = ""
+    forbid: str | None = None
+    always: str | None = None
+    deadline: Amount | None = None
+
+
+class UncertainTable(Table):
+    about: str
+    shortest: Amount
+    longest: Amount
+    likeliest: Amount | None = None
+
+
+class HeardOfTable(Table):
+    objects: Texts
+    predicates: Texts
+    actions: Texts
+
+
+class PartyTable(Table):
+    """An agent's private keys. None is required here, since the table of an agent that is not read may be empty."""
+
+    domain: str | None = None
+    problem: str | None = None
+    names: Named[str]
+    prefers: Texts
+    plans: Texts
+    library: Annotated[int, between(0, 1000)] | None = None
+    confidence: Choice[Level] = "reported"
+    performs: Texts
+    strategy: str = ""
+    beliefs: Array[BeliefTable]
+    norms: Array[NormTable]
+    uncertain: Array[UncertainTable]
+    share_risk: bool = False
+    heard_of: Subtable[HeardOfTable]
+    heard_goals: Texts
+
+
+class AgentTable(PartyTable):
+    """A table `[agents.NAME]`. These keys stay in the scenario's own file, even with `include`."""
+
+    count: Annotated[int, between(1, 2000)] | None = None
+    may_propose: bool = True
+    include: str | None = None
+
+
+class IncludedFile(PartyTable):
+    format: int = 1
+    values: Named[ValueTable]
+
+
+class EventTable(Table):
+    at: Annotated[str | Fraction, read_by(_stage_or_time)]
+    leaves: str | None = None
+    fails: str | None = None
+
+
+class TeamTable(Table):
+    leader: str | None = None
+    rule: str | None = None
+    weights: Named[Amount]
+    wait: Amount | None = None
+    subgoals: Named[str]
+    divisions: Named[Annotated[list[str], read_by(texts)]]
+    silent: Texts
+    reticent: Texts
+    events: Array[EventTable]
+
+
+class SharedTable(Table):
+    types: BareNames = ()
+    predicates: BareNames = ()
+    functions: BareNames = ()
+
+
+class ClockTable(Table):
+    start: Annotated[datetime, read_by(_date)]
+    unit: Annotated[Unit, read_by(_unit)]
+    zone: str = ""
+
+
+class ScenarioFile(Table):
+    format: int = 1
+    values: Named[ValueTable]
+    agents: Named[AgentTable]
+    team: Subtable[TeamTable]
+    shared: SharedTable | None = None
+    clock: ClockTable | None = None
