@@ -24,7 +24,7 @@ def _formula(text: object, key: str | None = None) -> Formula:
 
 
 def _formulas(value: object, key: str | None = None) -> list[Formula]:
-    return [_formula(text, key) for text in texts(value)]
+    return [_formula(text, key) for text in texts(value, key)]
 
 
 def _strata(value: object) -> dict[Formula, int]:

@@ -232,10 +232,12 @@ def amount(value: Any) -> Fraction:
     return exact(value)
 
 
-def texts(value: Any) -> list[str]:
+def texts(value: Any, key: str | None = None) -> list[str]:
+    """The texts of a list, or the one text. A `key` leads from the field to this value, for an error."""
     items = value if isinstance(value, list) else [value]
     if not all(isinstance(item, str) for item in items):
-        raise ValueError('must be a list of texts, such as ["a", "b"].')
+        cause = 'must be a list of texts, such as ["a", "b"].'
+        raise ValueError(cause) if key is None else Mistake(f"{key} {cause}", key)
     return items
 
 

@@ -38,8 +38,10 @@ class LinkExchange:
 def _rating(value: object) -> object:
     if isinstance(value, dict):
         raise Mistake('a name with a dot needs quotes, as in "example.org".')
-    if type(value) is not int or value not in RATINGS:
-        raise Mistake(f"a rating is a whole number from {RATINGS[0]} to {RATINGS[-1]}.")
+    if type(value) is not int:
+        raise ValueError("must be a whole number.")
+    if value not in RATINGS:
+        raise Mistake(f"a rating is from {RATINGS[0]} to {RATINGS[-1]}.")
     return value
 
 
