@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
+from math import inf
+from typing import Annotated, NamedTuple, TypeAlias
+
+from pydantic import Field
+
+from dialogue.frames.q_learning import Count
+from dialogue.support.wire import Data
 
 Term: TypeAlias = tuple[str | int | None, ...]
 """What a message is about: a head and its arguments, such as `("road", "mill", "market")`."""
 
 Substitution: TypeAlias = Mapping[str, Term]
+
+Facts: TypeAlias = tuple[str, ...]
+"""What held during an encounter, such as who the partner was. The facts are sorted."""
 
 DO = "do"
 """The performative of a physical action."""
@@ -49,18 +58,19 @@ class FrameCondition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FrameCase:
-    """A past substitution, and how often it occurred."""
+class FrameCase(Data):
+    """A past substitution, the facts that held `when` it occurred, and how often it did."""
 
+    when: Facts
     substitution: Substitution
-    count: int = 1
+    count: Annotated[Count, Field(gt=0)]
 
 
 @dataclass(frozen=True)
 class Frame:
     """A kind of encounter: its sequence of messages, its conditions, and an agent's experience of it.
 
-    `cases` are stored by the facts that held when they occurred, and are used only while those facts hold.
+    `cases` has the least recent case first. A case is used only while the same facts hold as when it occurred.
     `counters[i]` is the number of encounters that followed the trajectory up to its message `i`.
     """
 
@@ -68,7 +78,7 @@ class Frame:
     trajectory: tuple[MessagePattern, ...]
     conditions: tuple[FrameCondition, ...] = ()
     counters: tuple[int, ...] = ()
-    cases: Mapping[frozenset[str], tuple[FrameCase, ...]] = field(default_factory=dict)
+    cases: tuple[FrameCase, ...] = ()
 
     @property
     def completions(self) -> int:
@@ -93,29 +103,32 @@ class Frame:
     def is_completed_by(self, messages: Sequence[Message]) -> bool:
         return len(messages) == len(self.trajectory) == self.match(messages)[0]
 
+    def cases_when(self, facts: Facts) -> list[FrameCase]:
+        return [case for case in self.cases if case.when == facts]
+
     def with_count(self, length: int) -> Frame:
         """The frame after counting one more encounter, which followed the trajectory for `length` messages."""
         counters = self.counters or (0,) * len(self.trajectory)
         return replace(self, counters=tuple(n + (i < length) for i, n in enumerate(counters)))
 
-    def with_case(self, substitution: Substitution, facts: frozenset[str], span: int | None) -> Frame:
+    def with_case(self, substitution: Substitution, facts: Facts, span: float = inf) -> Frame:
         """The frame with one more case. If the frame is full, the case is merged with the most similar one.
 
         If the cases for these facts then count more than `span` encounters, the count of the least recent case
         goes down by one.
         """
-        cases = list(self.cases.get(facts, ()))
-        new = FrameCase(substitution)
+        cases, new = self.cases_when(facts), FrameCase(facts, substitution, 1)
         same = [case for case in cases if case.substitution == substitution]
         if same or len(cases) >= MAX_CASES:
             nearest = max(same or cases, key=lambda c: substitution_similarity(substitution, c.substitution))
             cases.remove(nearest)
             merged = {v: generalised(term, substitution[v]) for v, term in nearest.substitution.items()}
-            new = FrameCase(merged, nearest.count + 1)
+            new = FrameCase(facts, merged, nearest.count + 1)
         cases.append(new)
-        if span is not None and sum(case.count for case in cases) > span:
+        if sum(case.count for case in cases) > span:
             cases[0] = replace(cases[0], count=cases[0].count - 1)
-        return replace(self, cases={**self.cases, facts: tuple(case for case in cases if case.count)})
+        others = (case for case in self.cases if case.when != facts)
+        return replace(self, cases=(*others, *(case for case in cases if case.count)))
 
 
 def frame(name: str, trajectory: str, conditions: str = "") -> Frame:

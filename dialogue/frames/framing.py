@@ -50,7 +50,7 @@ class Framing:
 
     def __init__(self, learner: Learner, role: str, partner: str, random: Random) -> None:
         self.learner, self.role, self.partner, self.random = learner, role, partner, random
-        self.facts = frozenset((f"role {role}", f"partner {partner}"))
+        self.facts = (f"partner {partner}", f"role {role}")
         self.expectations = Expectations(learner.repository, self.facts)
         self.messages: list[Message] = []
         self.active: Frame | None = None

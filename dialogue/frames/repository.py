@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from dialogue.frames.frame import Frame, Message, MessagePattern, Substitution, substitution_similarity
+from dialogue.frames.frame import Facts, Frame, Message, MessagePattern, Substitution, substitution_similarity
 
 
 @dataclass(frozen=True)
 class Repository:
-    """The frames that an agent knows. Trajectories with the same beginning use the same variables in that part.
-
-    With a `span`, a frame remembers at most that many encounters for one set of facts.
-    """
+    """The frames that an agent knows. Trajectories with the same beginning use the same variables in that part."""
 
     frames: tuple[Frame, ...]
-    span: int | None = None
 
-    def with_encounter(self, messages: Sequence[Message], facts: frozenset[str]) -> Repository:
+    def with_encounter(self, messages: Sequence[Message], facts: Facts) -> Repository:
         """The repository after an encounter. An encounter that completes no frame becomes a new frame."""
         frames = []
         known = False
         for frame in self.frames:
             length, substitution = frame.match(messages)
             if frame.is_completed_by(messages):
-                frame, known = frame.with_case(substitution, facts, self.span), True
+                frame, known = frame.with_case(substitution, facts), True
             frames.append(frame.with_count(length) if length else frame)
         if known:
-            return replace(self, frames=tuple(frames))
-        return replace(self, frames=(*self.frames, self._new_frame(messages))).with_encounter(messages, facts)
+            return Repository(tuple(frames))
+        return Repository((*self.frames, self._new_frame(messages))).with_encounter(messages, facts)
 
     def _new_frame(self, messages: Sequence[Message]) -> Frame:
         """A frame for these messages. Its beginning, with the counters, is from the frame that they follow furthest."""
@@ -46,21 +42,18 @@ class Repository:
 
 
 class Expectations:
-    """The probabilities of an encounter's continuations, from the cases whose conditions are among `facts`.
+    """The probabilities of an encounter's continuations, from the cases that occurred under these `facts`.
 
     The weight of such a case is its count times its similarity to what has been said. All other experience has the
     weight of one case, divided among the frames by their counters. So with a new partner only the counters matter.
     """
 
-    def __init__(self, repository: Repository, facts: frozenset[str]) -> None:
+    def __init__(self, repository: Repository, facts: Facts) -> None:
         self.frames = repository.frames
         total = sum(frame.completions + 1 for frame in self.frames)
         self._priors = {frame.name: (frame.completions + 1) / total for frame in self.frames}
         self._forks: dict[tuple[str, int], tuple[list[Frame], list[Frame]]] = {}
-        self._cases = {
-            frame.name: [case for needs, cases in frame.cases.items() if needs <= facts for case in cases]
-            for frame in self.frames
-        }
+        self._cases = {frame.name: frame.cases_when(facts) for frame in self.frames}
 
     def weight(self, frame: Frame, substitution: Substitution) -> float:
         """The similarity of a whole or partial substitution to the frame's cases. It is never 0."""

@@ -42,7 +42,8 @@ def ask(
     `proponent` states it. Both default to the scenario's first agent. Raises `UsageError` if the question does
     not apply, and `OutOfTime` if a search ends with neither a yes nor a proof of no.
 
-    Give each of the `steps` by its number, its id or a pattern. With `any_order`, a timing question ranges over every order of the plan's steps.
+    Give each of the `steps` by its number, its id or a pattern.
+    With `any_order`, a timing question ranges over every order of the plan's steps.
 
     >>> from planning import parse_plan, parse_task
     >>> task = parse_task(

@@ -99,20 +99,18 @@ def _to_blame(case: Case, step: int, fault: Fault) -> bool:
     if not isinstance(fault.condition, Compare):
         return fault.other_step == step
     values = {fluent: value for fluent, value in fault.values.items() if value is not None}
-    without, before = dict(values), dict(case.task.problem.values)
-    after_effects = fault.kind is FaultKind.INVARIANT
     if (action := case.run.actions[step - 1]) and not action.throughout.writes.isdisjoint(values):
-        return as_run(case).step(step).start < fault.time
+        return as_run(case).step(step).start < fault.time  # It changes one of the fluents continuously.
     # Take the step's own updates back out of the values at the fault, and see if the condition is then nearer.
-    for happening in case.run.happenings:
+    without, after_effects = dict(values), fault.kind is FaultKind.INVARIANT
+    for change in case.run.walk():
+        happening = change.happening
         if happening.time > fault.time or (happening.time == fault.time and not after_effects):
             break
-        before.update(happening.reached)
         own = {update.fluent for act in happening.acts if act.event.step == step for update in act.updates}
-        for fluent, value in happening.values.items():
-            if fluent in own and fluent in without and value is not None:
-                without[fluent] -= value - before.get(fluent, value)
-            before[fluent] = value or Fraction(0)
+        for fluent in own & without.keys():
+            if (value := happening.values[fluent]) is not None:
+                without[fluent] -= value - change.before.values.get(fluent, value)
     condition, duration = fault.condition, as_run(case).step(fault.step or step).duration
     return _shortfall(condition, without, duration) < _shortfall(condition, values, duration)
 

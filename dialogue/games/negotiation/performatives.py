@@ -5,7 +5,7 @@ The reasoning level is private, and is in `attitudes`. A tenth locution, `pass`,
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from dialogue.argumentation.arguments import is_support, merged
 from dialogue.argumentation.formulas import Formula, conjuncts, negation, parse_formula
@@ -52,6 +52,9 @@ class Nothing(_Content):
     pass
 
 
+Part: TypeAlias = Literal["statements", "requests", "questions", "challenges"]
+
+
 @dataclass(frozen=True)
 class Store:
     """One agent's commitments: what it has stated or promised, and what it has been asked and not answered."""
@@ -81,10 +84,18 @@ class Exchange(State):
     passed: bool = False
 
     def other(self, agent: str) -> str:
-        return self.context.agents[self.context.agents[0] == agent]
+        first, second = self.context.agents
+        return second if agent == first else first
 
-    def changing(self, agent: str, **parts: frozenset[Formula]) -> Self:
-        return replace(self, stores={**self.stores, agent: replace(self.stores[agent], **parts)})
+    def adding(self, agent: str, part: Part, *formulas: Formula) -> Self:
+        """The state with these formulas added to one part of the agent's store."""
+        return self._with_part(agent, part, getattr(self.stores[agent], part).union(formulas))
+
+    def removing(self, agent: str, part: Part, *formulas: Formula | None) -> Self:
+        return self._with_part(agent, part, getattr(self.stores[agent], part).difference(formulas))
+
+    def _with_part(self, agent: str, part: str, formulas: frozenset[Formula]) -> Self:
+        return replace(self, stores={**self.stores, agent: replace(self.stores[agent], **{part: formulas})})
 
     def is_new(self, speaker: str, locution: str, content: Claim | Grounds) -> bool:
         return _key(speaker, locution, content) not in self.said
@@ -102,6 +113,11 @@ def premises(grounds: Grounds) -> dict[Formula, int]:
 
 def _in_return(claim: Claim) -> Formula | None:
     return None if claim.in_return is None else parse_formula(claim.in_return)
+
+
+def price(claim: Claim) -> frozenset[Formula]:
+    """The resources that the speaker would get in return."""
+    return conjuncts(parse_formula(claim.in_return)) if claim.in_return else frozenset()
 
 
 def _start(context: Context) -> Exchange:
@@ -122,44 +138,36 @@ def _start(context: Context) -> Exchange:
 _Effect: TypeAlias = Callable[[Exchange, str, Formula, Any], Exchange]
 
 
-def _addressing(part: str) -> _Effect:
-    def effect(state: Exchange, speaker: str, formula: Formula, _: Claim) -> Exchange:
-        hearer = state.other(speaker)
-        return state.changing(hearer, **{part: getattr(state.stores[hearer], part) | {formula}})
-
-    return effect
+def _addressing(part: Part) -> _Effect:
+    """The effect of a move that the hearer has to answer."""
+    return lambda state, speaker, formula, _: state.adding(state.other(speaker), part, formula)
 
 
 def _assert(state: Exchange, speaker: str, formula: Formula, _: Claim) -> Exchange:
-    store = state.stores[speaker]
-    answered = {formula, negation(formula)}
-    return state.changing(
-        speaker, statements=store.statements | {formula}, questions=store.questions - answered
-    )
+    state = state.removing(speaker, "questions", formula, negation(formula))
+    return state.adding(speaker, "statements", formula)
 
 
 def _promise(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> Exchange:
     offers = {**state.offers, speaker: (formula, parse_formula(claim.in_return or "true"))}
-    return replace(state, offers=offers).changing(
-        speaker, statements=state.stores[speaker].statements | {formula}
-    )
+    return replace(state, offers=offers).adding(speaker, "statements", formula)
 
 
 def _accept(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> Exchange:
-    other, price = state.other(speaker), _in_return(claim)
-    if price is not None or formula in state.stores[speaker].requests:
-        given, got = conjuncts(formula), conjuncts(price) if price else frozenset()
+    """To accept a promise or a request is to trade. To accept anything else is only to state it too."""
+    other, in_return = state.other(speaker), _in_return(claim)
+    if in_return is not None or formula in state.stores[speaker].requests:
+        given, got = conjuncts(formula), price(claim)
         holds = {speaker: state.holds[speaker] - given | got, other: state.holds[other] - got | given}
         state = replace(state, holds=holds, trades=state.trades + 1, offers=dict.fromkeys(state.offers))
-        state = state.changing(speaker, requests=state.stores[speaker].requests - {formula})
-        state = state.changing(other, requests=frozenset(state.stores[other].requests - {price}))
+        state = state.removing(speaker, "requests", formula).removing(other, "requests", in_return)
     return _assert(state, speaker, formula, claim)
 
 
 def _refuse(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> Exchange:
     if claim.in_return is not None:
         return replace(state, offers={**state.offers, state.other(speaker): None})
-    return state.changing(speaker, requests=state.stores[speaker].requests - {formula})
+    return state.removing(speaker, "requests", formula)
 
 
 def _argue(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) -> Exchange:
@@ -170,26 +178,23 @@ def _argue(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) ->
     if argued != state.argued and formula not in store.challenges:
         said = frozenset(key for key in said if key[:2] not in ((speaker, "request"), (speaker, "promise")))
     state = replace(state, argued=argued, said=said)
-    return state.changing(
-        speaker, statements=store.statements.union(support), challenges=store.challenges - {formula}
-    )
+    return state.adding(speaker, "statements", *support).removing(speaker, "challenges", formula)
 
 
 def _retract(state: Exchange, speaker: str, formula: Formula, _: Claim) -> Exchange:
-    store, offer = state.stores[speaker], state.offers[speaker]
-    if offer and offer[0] == formula:
+    if (offer := state.offers[speaker]) and offer[0] == formula:
         state = replace(state, offers={**state.offers, speaker: None})
-    return state.changing(
-        speaker, statements=store.statements - {formula}, challenges=store.challenges - {formula}
+    return state.removing(speaker, "statements", formula).removing(speaker, "challenges", formula)
+
+
+def _rule(name: str, text: str) -> Callable[[Callable[[Exchange, str, Formula, Any], bool]], Rule[Exchange]]:
+    """A decorator that makes a rule of a test."""
+    return lambda test: Rule(
+        name, text, lambda s, m: test(s, m.speaker, parse_formula(m.content.formula), m.content)
     )
 
 
-def _rule(name: str, text: str, test: Callable[[Exchange, str, Formula, Any], bool]) -> Rule[Exchange]:
-    return Rule(
-        name, text, lambda s, move: test(s, move.speaker, parse_formula(move.content.formula), move.content)
-    )
-
-
+@_rule("reaction", "only the other's statement, request or promise is accepted or refused.")
 def _is_put(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> bool:
     other = state.other(speaker)
     if claim.in_return is not None:
@@ -197,48 +202,43 @@ def _is_put(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> bo
     return formula in state.stores[speaker].requests or formula in state.stores[other].statements
 
 
+@_rule("challenge", "only a statement in the other's store can be challenged.")
+def _is_theirs(state: Exchange, speaker: str, formula: Formula, _: Claim) -> bool:
+    return formula in state.stores[state.other(speaker)].statements
+
+
+@_rule("retraction", "an agent retracts only a statement in its own store.")
+def _is_own(state: Exchange, speaker: str, formula: Formula, _: Claim) -> bool:
+    return formula in state.stores[speaker].statements
+
+
+@_rule("resources", "a request is for resources that the other holds.")
+def _is_held(state: Exchange, speaker: str, formula: Formula, _: Claim) -> bool:
+    return conjuncts(formula) <= state.holds[state.other(speaker)]
+
+
+@_rule("resources", "an agent gives only what it holds.")
 def _can_deliver(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> bool:
     is_trade = claim.in_return is not None or formula in state.stores[speaker].requests
     return not is_trade or conjuncts(formula) <= state.holds[speaker]
 
 
+@_rule("resources", "a promise is of what the speaker holds, for what the other holds.")
 def _can_swap(state: Exchange, speaker: str, formula: Formula, claim: Claim) -> bool:
-    price = _in_return(claim)
-    wanted = conjuncts(price) if price else frozenset()
-    return conjuncts(formula) <= state.holds[speaker] and wanted <= state.holds[state.other(speaker)]
+    return conjuncts(formula) <= state.holds[speaker] and price(claim) <= state.holds[state.other(speaker)]
 
 
+@_rule("support", "a support is consistent, entails its conclusion and is minimal.")
 def _is_argument(state: Exchange, speaker: str, formula: Formula, grounds: Grounds) -> bool:
     support = premises(grounds)
     return min(support.values(), default=1) > 0 and is_support(support, formula, STEPS_TO_CHECK_AN_ARGUMENT)
 
 
-_NEW = Rule[Exchange](
-    "no-repetition",
-    "an agent does not say the same thing twice.",
-    lambda state, move: state.is_new(move.speaker, move.locution, move.content),
-)
-_PUT = _rule("reaction", "only the other's statement, request or promise is accepted or refused.", _is_put)
-_THEIRS = _rule(
-    "challenge",
-    "only a statement in the other's store can be challenged.",
-    lambda state, speaker, formula, _: formula in state.stores[state.other(speaker)].statements,
-)
-_OWN = _rule(
-    "retraction",
-    "an agent retracts only a statement in its own store.",
-    lambda state, speaker, formula, _: formula in state.stores[speaker].statements,
-)
-_HELD = _rule(
-    "resources",
-    "a request is for resources that the other holds.",
-    lambda state, speaker, formula, _: conjuncts(formula) <= state.holds[state.other(speaker)],
-)
-_DELIVERABLE = _rule("resources", "an agent gives only what it holds.", _can_deliver)
-_SWAPPABLE = _rule(
-    "resources", "a promise is of what the speaker holds, for what the other holds.", _can_swap
-)
-_SUPPORT = _rule("support", "a support is consistent, entails its conclusion and is minimal.", _is_argument)
+def _is_new(state: Exchange, move: Move) -> bool:
+    return state.is_new(move.speaker, move.locution, move.content)
+
+
+_NEW = Rule("no-repetition", "an agent does not say the same thing twice.", _is_new)
 
 
 def _performative(
@@ -248,17 +248,13 @@ def _performative(
 
     def apply(state: Exchange, move: Move) -> Exchange:
         formula = parse_formula(move.content.formula)
+        closes = effect in (_accept, _refuse, _retract)
         unasked = effect is _argue and formula not in state.stores[move.speaker].challenges
-        keeps_floor = effect in (_accept, _refuse, _retract) or (
-            unasked and state.setting.kind == "negotiation"
-        )
+        keeps_floor = closes or (unasked and state.setting.kind == "negotiation")
+        floor = move.speaker if keeps_floor else state.other(move.speaker)
         after = effect(state, move.speaker, formula, move.content)
-        return replace(
-            after,
-            floor=(move.speaker if keeps_floor else state.other(move.speaker),),
-            said=after.said | {_key(move.speaker, move.locution, move.content)},
-            passed=False,
-        )
+        said = after.said | {_key(move.speaker, move.locution, move.content)}
+        return replace(after, floor=(floor,), said=said, passed=False)
 
     return Locution(verb, content, rules, apply)
 
@@ -269,14 +265,14 @@ def _pass(state: Exchange, move: Move) -> Exchange:
 
 _LOCUTIONS = {
     "question": _performative("asks", _addressing("questions"), _NEW),
-    "challenge": _performative("challenges", _addressing("challenges"), _THEIRS, _NEW),
+    "challenge": _performative("challenges", _addressing("challenges"), _is_theirs, _NEW),
     "assert": _performative("asserts", _assert, _NEW),
-    "request": _performative("requests", _addressing("requests"), _HELD, _NEW),
-    "promise": _performative("promises", _promise, _SWAPPABLE, _NEW),
-    "accept": _performative("accepts", _accept, _PUT, _DELIVERABLE),
-    "refuse": _performative("refuses", _refuse, _PUT),
-    "argue": _performative("argues", _argue, _SUPPORT, content=Grounds),
-    "retract": _performative("retracts", _retract, _OWN),
+    "request": _performative("requests", _addressing("requests"), _is_held, _NEW),
+    "promise": _performative("promises", _promise, _can_swap, _NEW),
+    "accept": _performative("accepts", _accept, _is_put, _can_deliver),
+    "refuse": _performative("refuses", _refuse, _is_put),
+    "argue": _performative("argues", _argue, _is_argument, content=Grounds),
+    "retract": _performative("retracts", _retract, _is_own),
     "pass": Locution("passes", Nothing, (), _pass),
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from dialogue.argumentation.formulas import Formula, conjunction, conjuncts, negation, parse_formula
-from dialogue.games.negotiation.performatives import Claim
+from dialogue.games.negotiation.performatives import Claim, price
 from dialogue.games.negotiation.speaker import Arguer, Option, about
 from dialogue.scenario.negotiation import Resources
 
@@ -20,8 +20,8 @@ class Trader(Arguer):
         yield from self.explanations()
         yield from self.withdrawals()
         for request in sorted(state.stores[self.name].requests):
-            for price in self.prices(conjuncts(request)):
-                yield self.promise(conjuncts(request), price)
+            for got in self.prices(conjuncts(request)):
+                yield self.promise(conjuncts(request), got)
             yield self.verdict(request)
         if not state.stores[state.other(self.name)].requests:
             yield from self.own_requests()
@@ -29,16 +29,15 @@ class Trader(Arguer):
     def verdict(self, asked: Formula, offered: Formula | None = None) -> Option:
         claim = Claim(str(asked), offered and str(offered))
         terms = f"{asked} for {offered}" if offered else asked
-        if self.reasoner.may_refuse(conjuncts(asked), conjuncts(offered) if offered else frozenset()):
+        if self.reasoner.may_refuse(conjuncts(asked), price(claim)):
             return Option("refuse", claim, f"I cannot give {terms}.", reaction=True)
         return Option("accept", claim, f"I give you {terms}.", reaction=True)
 
     def explanations(self) -> Iterator[Option]:
         """Directly after a refusal, name the intention that the exchange would harm."""
         if self.history and (last := self.history[-1]).locution == "refuse" and last.speaker == self.name:
-            claim: Claim = last.content
-            got = conjuncts(parse_formula(claim.in_return)) if claim.in_return else frozenset()
-            intention = self.reasoner.harmed_intention(conjuncts(parse_formula(claim.formula)), got)
+            given = conjuncts(parse_formula(last.content.formula))
+            intention = self.reasoner.harmed_intention(given, price(last.content))
             if intention and self.reasoner.may_assert(intention):
                 yield about("assert", intention, "I intend {}.")
 
@@ -54,8 +53,8 @@ class Trader(Arguer):
         reasoner = self.reasoner
         unmet = [i for i in reasoner.agent.intends if not reasoner.may_accept(i, reasoner.holds - given)]
         for parts in product(*([*reasoner.missing_resources(i, given), frozenset()] for i in unmet)):
-            if (price := frozenset().union(*parts)) and reasoner.may_promise(given, price):
-                yield price
+            if (got := frozenset().union(*parts)) and reasoner.may_promise(given, got):
+                yield got
 
     def promise(self, given: Resources, got: Resources) -> Option:
         claim = Claim(str(conjunction(given)), str(conjunction(got)))

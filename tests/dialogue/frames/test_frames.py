@@ -14,15 +14,15 @@ from dialogue.frames.repository import Expectations, Repository
 GRANT = frame("grant", "request(A,X) do(B,X)", "can(B,X)")
 REFUSE = frame("refuse", "request(A,X) reject(B,X)")
 HAGGLE = frame("haggle", "request(A,X) propose(B,Y) accept(A,Y) do(B,Y)")
-BEN, CY = frozenset({"role A", "partner ben"}), frozenset({"role A", "partner cy"})
+BEN, CY = ("partner ben", "role A"), ("partner cy", "role A")
 
 
 def asked(amount, reply):
     return [Message("request", "A", ("pay", amount)), Message(reply, "B", ("pay", amount))]
 
 
-def after(encounters, frames=(GRANT, REFUSE), facts=BEN, span=None):
-    repository = Repository(frames, span)
+def after(encounters, frames=(GRANT, REFUSE), facts=BEN):
+    repository = Repository(frames)
     for encounter in encounters:
         repository = repository.with_encounter(encounter, facts)
     return repository
@@ -40,7 +40,7 @@ def continuations(expectations, messages):
 def test_counters_and_cases_follow_the_papers_example():
     grant, _ = after([asked(100, "do")] * 2 + [asked(5, "do")] + [asked(9, "reject")] * 2).frames
     assert grant.counters == (5, 3)
-    assert grant.cases == {BEN: (FrameCase({"X": ("pay", 100)}, 2), FrameCase({"X": ("pay", 5)}, 1))}
+    assert grant.cases == (FrameCase(BEN, {"X": ("pay", 100)}, 2), FrameCase(BEN, {"X": ("pay", 5)}, 1))
 
 
 def test_a_variable_has_one_value_throughout():
@@ -54,7 +54,7 @@ def test_an_unforeseen_encounter_becomes_a_frame_once():
 
 def test_a_full_frame_merges_a_case_with_its_nearest():
     grant, _ = after([asked(amount, "do") for amount in (10, 20, 30, 40, 21)]).frames
-    assert {case.substitution["X"][1]: case.count for case in grant.cases[BEN]} == {
+    assert {case.substitution["X"][1]: case.count for case in grant.cases_when(BEN)} == {
         10: 1,
         30: 1,
         40: 1,
@@ -63,8 +63,10 @@ def test_a_full_frame_merges_a_case_with_its_nearest():
 
 
 def test_old_cases_fade_past_the_span():
-    grant, _ = after([asked(1, "do")] * 9 + [asked(2, "do")] * 3, span=4).frames
-    assert [case.count for case in grant.cases[BEN]] == [1, 3]
+    grant = GRANT
+    for amount in [1] * 9 + [2] * 3:
+        grant = grant.with_case({"X": ("pay", amount)}, BEN, span=4)
+    assert [case.count for case in grant.cases_when(BEN)] == [1, 3]
 
 
 def test_continuations_go_by_similar_cases_whose_conditions_hold():
@@ -82,8 +84,8 @@ def test_continuations_go_by_similar_cases_whose_conditions_hold():
 def test_no_encounter_is_lost_and_probabilities_agree(history, amount):
     repository = after([asked(*each) for each in history])
     for each in repository.frames:
-        assert len(each.cases.get(BEN, ())) <= MAX_CASES
-        assert sum(case.count for case in each.cases.get(BEN, ())) == each.completions
+        assert len(each.cases_when(BEN)) <= MAX_CASES
+        assert sum(case.count for case in each.cases_when(BEN)) == each.completions
     assert sum(each.completions for each in repository.frames) == len(history)
     expectations = Expectations(repository, BEN)
     chances = continuations(expectations, asked(amount, "do")[:1])

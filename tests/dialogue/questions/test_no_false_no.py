@@ -131,9 +131,7 @@ class World:
 
 def only_proofs():
     """A planner that searches for nothing, and still gives its proof where there is one."""
-    return patch.object(
-        Planner, "library", lambda _, task, *args, **more: Library(unsolvable=unsolvable(task))
-    )
+    return patch.object(Planner, "solve", lambda _, task, *args, **more: Library(unsolvable=unsolvable(task)))
 
 
 def no_schedule_of_the_steps(seed):

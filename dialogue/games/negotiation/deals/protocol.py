@@ -118,8 +118,9 @@ def _accept(state: Bargain, move: Move) -> Bargain:
     agreed = {atom(step.action) for step in scheme.steps}
     for agent, store in state.stores.items():
         own = {atom(step.action) for step in scheme.steps if step.by == agent}
-        kept = _consistent_with(agreed, store.statements)
-        state = state.changing(agent, statements=kept | own, requests=frozenset())
+        withdrawn = store.statements - _consistent_with(agreed, store.statements)
+        state = state.removing(agent, "statements", *withdrawn).adding(agent, "statements", *own)
+        state = state.removing(agent, "requests", *store.requests)
     return replace(state, bid=None, agreed=scheme, offers=dict.fromkeys(state.offers), floor=())
 
 

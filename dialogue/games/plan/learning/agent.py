@@ -14,7 +14,6 @@ from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.strategies import LEARNED
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.learning.memory import Lesson, Memory, add_lesson
-from dialogue.games.plan.learning.partner import Partners
 from dialogue.games.plan.protocol.content import Query
 from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.referee.move import Move
@@ -28,7 +27,7 @@ class LearningAgent(Agent):
 
     def __init__(self, party: Party, search: Search, memory: Memory) -> None:
         super().__init__(party, search, strategy=LEARNED)
-        self.memory, self.partners = memory, Partners(memory.of(party.name).repository)
+        self.memory, self.partners = memory, memory.of(party.name)
 
     def hear(self, move: Move, state: PlanState) -> None:
         super().hear(move, state)
@@ -70,7 +69,7 @@ class LearningAgent(Agent):
         others = view.state.others(view.name)
         topics = {about for run in runs for about in helping.topics_of(run)}
         for about in sorted(topics & self.partners.disputed):
-            if about not in view.state.settled and all(self.partners.has_discussed(o, about) for o in others):
+            if about not in view.state.settled and all(self.partners.answers(o, about) for o in others):
                 own = view.belief_state.position(about)
                 if any(self.partners.contests(other, own) >= 0.5 for other in others):
                     yield replace(own, source=None)

@@ -1,48 +1,52 @@
-"""A model of each partner, kept as cases of a frame: which beliefs it defends."""
+"""An agent's model of its partners, kept as the cases of a frame: which beliefs each one defends."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
-from dialogue.frames.frame import Message, frame
-from dialogue.frames.framing import Learner
-from dialogue.frames.repository import Repository
+from dialogue.frames.frame import Facts, FrameCase, frame
+from dialogue.frames.q_learning import Count, Estimate
+from dialogue.support.wire import Data
 
 POSITION = frame("position", "question(A,X) assert(B,Y)")
 """Asked about the topic X, the partner states Y: a claim and its level."""
 
-OPENING = frame("opening", "propose_plan(B,V)")
-"""The partner's first proposal promotes the value V. Memories may hold such cases, but no agent uses them."""
-
-FRAMES = (POSITION, OPENING)
 SPAN = 8
 """How many answers on one topic are remembered. Older ones are dropped, since a partner can change its beliefs."""
 
-_PARTNER, _ABOUT = "partner ", "about "
+
+@dataclass(frozen=True)
+class Experience(Data):
+    """The part of a frame that is learned."""
+
+    counters: tuple[Count, ...]
+    cases: tuple[FrameCase, ...]
 
 
-def new_learner() -> Learner:
-    """A learner that has met nobody."""
-    return Learner(Repository(FRAMES, SPAN))
+@dataclass(frozen=True)
+class Partners(Data):
+    """What an agent's partners have said in public, in the form that a memory's file has.
 
+    Only the frame `position` is used. A file may also hold cases of the frame `opening`, and `options`. They are kept.
+    """
 
-class Partners:
-    """Predictions about an agent's partners. The repository holds only what they have said in public."""
+    frames: Mapping[str, Experience]
+    options: Mapping[str, Mapping[str, Estimate]]
 
-    def __init__(self, repository: Repository) -> None:
-        self.repository = repository
-        self._position = repository.frames[0]
-        facts = chain.from_iterable(self._position.cases)
-        self.disputed = {fact.removeprefix(_ABOUT) for fact in facts if fact.startswith(_ABOUT)}
+    @cached_property
+    def disputed(self) -> set[str]:
         """The topics on which the agent and some partner have ever differed."""
+        return {str(case.substitution["X"][0]) for case in self.frames["position"].cases}
 
-    def has_discussed(self, partner: str, about: str) -> bool:
-        return _facts(partner, about) in self._position.cases
+    def answers(self, partner: str, about: str) -> list[FrameCase]:
+        """What the partner has said on the topic. It is empty if they have not discussed that."""
+        return [case for case in self.frames["position"].cases if case.when == _facts(partner, about)]
 
     def contests(self, partner: str, own: Belief) -> float:
         """The probability that the partner's claim will differ from this one."""
-        cases = self._position.cases.get(_facts(partner, own.about), ())
+        cases = self.answers(partner, own.about)
         differing = sum(case.count for case in cases if case.substitution["Y"][0] not in (own.claim, None))
         return differing / sum(case.count for case in cases) if cases else 0.0
 
@@ -52,29 +56,29 @@ class Partners:
             self.contests(partner, belief) < 0.5
             for settlement in settlements
             for partner, belief in settlement.positions.items()
-            if partner != agent and self.has_discussed(partner, settlement.about)
+            if partner != agent and self.answers(partner, settlement.about)
         ]
         return bool(repeated) and all(repeated)
 
-    def after(self, agent: str, settlements: Iterable[Settlement]) -> Repository:
-        """The agent's repository after one more dialogue, with its partners' positions."""
-        repository = self.repository
+    def after(self, agent: str, settlements: Iterable[Settlement]) -> "Partners":
+        """What the agent knows after one more dialogue. It keeps only the topics that have ever been contested."""
+        position = replace(POSITION, **vars(self.frames["position"]))
         for settlement in sorted(settlements, key=lambda settlement: settlement.about):
-            about = settlement.about
-            if _is_contested(settlement) or about in self.disputed:
-                for partner, belief in settlement.positions.items():
-                    if partner != agent:
-                        question = Message("question", "A", (about,))
-                        answer = Message("assert", "B", (belief.claim, belief.level))
-                        repository = repository.with_encounter([question, answer], _facts(partner, about))
-        return repository
+            about, claims = settlement.about, {belief.claim for belief in settlement.positions.values()}
+            if len(claims - {None}) < 2 and about not in self.disputed:
+                continue
+            for partner, belief in settlement.positions.items():
+                if partner != agent:
+                    said = {"X": (about,), "Y": (belief.claim, belief.level)}
+                    position = position.with_case(said, _facts(partner, about), SPAN).with_count(2)
+        return replace(
+            self, frames={**self.frames, "position": Experience(position.counters, position.cases)}
+        )
 
 
-def _is_contested(settlement: Settlement) -> bool:
-    """Whether the agents stated at least two different claims."""
-    return len({belief.claim for belief in settlement.positions.values()} - {None}) > 1
+STRANGERS = Partners({"position": Experience((), ()), "opening": Experience((), ())}, {})
+"""What an agent knows before it has met anybody."""
 
 
-def _facts(partner: str, about: str) -> frozenset[str]:
-    """The facts under which the partner's cases on this topic are stored."""
-    return frozenset([_PARTNER + partner, _ABOUT + about])
+def _facts(partner: str, about: str) -> Facts:
+    return f"about {about}", f"partner {partner}"

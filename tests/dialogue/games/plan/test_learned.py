@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dialogue import Memory, argue, read_memory, read_scenario, write_memory
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.learning.partner import SPAN, Partners
+from dialogue.games.plan.learning.partner import SPAN
 from tests.dialogue.games.plan.random_scenarios import scenario
 from tests.dialogue.games.plan.test_promises import broken_promises
 from tests.support import CASES, SAMPLES, run
@@ -76,10 +76,10 @@ def test_a_partner_that_changes_its_mind_is_in_time_believed():
             Settlement("(hours j4)", {"john": Belief("(hours j4)", "6"), "paul": Belief("(hours j4)", claim)})
         ]
 
-    johns = Partners(read_memory(SAMPLE).of("john").repository)
+    johns = read_memory(SAMPLE).of("john")
     assert johns.are_as_remembered("john", heard("8")) and not johns.are_as_remembered("john", heard("7"))
     for _ in range(SPAN):
-        johns = Partners(johns.after("john", heard("7")))
+        johns = johns.after("john", heard("7"))
     assert johns.are_as_remembered("john", heard("7")) and not johns.are_as_remembered("john", heard("8"))
 
 
@@ -92,7 +92,7 @@ def test_what_was_discussed_with_one_partner_is_not_raised_with_a_stranger(tmp_p
 
 def test_the_sample_knows_what_paul_defends(tmp_path):
     memory = read_memory(SAMPLE)
-    johns = Partners(memory.of("john").repository)
+    johns = memory.of("john")
     assert johns.contests("paul", Belief("(hours j4)", "6")) == 1
     assert johns.contests("paul", Belief("(hours j4)", "8")) == 0
     assert asked_ahead(argue(read_scenario(DIFFERING), strategy="learned", memory=deepcopy(memory)))
@@ -150,7 +150,7 @@ def test_many_runs_at_once_are_all_counted(tmp_path):
         list(pool.map(partial(write_memory, file), memories))
 
     def counters(memory):
-        return [frame.counters for frame in memory.of(world.agents[0]).repository.frames]
+        return [frame.counters for frame in memory.of(world.agents[0]).frames.values()]
 
     assert counters(read_memory(file)) == [tuple(6 * n for n in once) for once in counters(trained(world))]
     assert any(map(any, counters(trained(world))))
