@@ -124,16 +124,15 @@ class Chart:
 
     def kind(self, bar: Bar) -> str:
         """Which mark the step has: `started`, `critical` or `bar`."""
-        return (
-            "started" if bar.start < self.now else "critical" if bar.leeway and bar.leeway.critical else "bar"
-        )
+        if bar.start < self.now:
+            return "started"
+        return "critical" if bar.leeway and bar.leeway.critical else "bar"
 
     def description(self, bar: Bar) -> str:
         """All that the chart knows of a step, in sentences."""
-        by, note = f", by {name_list(bar.by)}" * bool(bar.by), f" ({bar.note})" * bool(bar.note)
-        sentences = [
-            f"{capital(bar.name)}{note}: {bar.action}, from {moment(bar.start)} to {moment(bar.end)}{by}."
-        ]
+        name = f"{bar.name} ({bar.note})" if bar.note else bar.name
+        by = f", by {name_list(bar.by)}" if bar.by else ""
+        sentences = [f"{capital(name)}: {bar.action}, from {moment(bar.start)} to {moment(bar.end)}{by}."]
         if self.kind(bar) == "started":
             sentences.append("It is done." if bar.end <= self.now else "It has started.")
         elif bar.leeway:
@@ -145,7 +144,8 @@ class Chart:
             if bar.leeway.window and bar.leeway.window[1] is not None:
                 sentences.append(f"However the plan is timed, it must lie {stretch(bar.leeway.window)}.")
         for words, others in (("It waits for", self.awaited(bar)), ("It is awaited by", self.waiting(bar))):
-            sentences += [f"{words} {listed(other.name for other in others)}."] * bool(others)
+            if others:
+                sentences.append(f"{words} {listed(other.name for other in others)}.")
         return " ".join(sentences)
 
 
@@ -184,6 +184,7 @@ def schedule_chart(title: str, schedule: Schedule) -> Chart:
 
 
 def _leeways(plan: Plan, schedules: Sequence[Schedule]) -> Iterator[Leeway | None]:
+    """For each step, the room that it has in every one of the schedules."""
     latest = [latest_starts(each, each.shortest if each.faults else plan.makespan) for each in schedules]
     for step in range(1, len(plan.steps) + 1):
         if not (windows := [schedule.window(step) for schedule in schedules]):

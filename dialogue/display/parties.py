@@ -16,7 +16,8 @@ def work_brief(chart: Chart, agents: Sequence[str]) -> Brief:
     groups: dict[object, list[str]] = {}
     for lane, bars in chart.lanes.items():
         work = tuple((bar.action.split()[0], moment(bar.start), moment(bar.end)) for bar in bars)
-        groups.setdefault(work if len(chart.lanes) > 6 and len(bars[0].by) == 1 else lane, []).append(lane)
+        may_share = len(chart.lanes) > 6 and len(bars[0].by) == 1
+        groups.setdefault(work if may_share else lane, []).append(lane)
     lines = []
     for lanes in groups.values():
         bars = [bar for lane in lanes for bar in chart.lanes[lane]]

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+PointKind = Literal["agreed", "rival", "beaten"]
+
 
 class Axis(NamedTuple):
     """A quantity of a plan. If it is no number, `names` has the word for each of its levels."""
@@ -20,7 +22,7 @@ class Point(NamedTuple):
     name: str
     x: Fraction
     y: Fraction
-    kind: Literal["agreed", "rival", "beaten"]
+    kind: PointKind
 
 
 class Scatter(NamedTuple):

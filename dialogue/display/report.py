@@ -98,4 +98,4 @@ def tally(**counts: int) -> dict[str, int]:
     >>> tally(plan=1, move=12)
     {'plan': 1, 'moves': 12}
     """
-    return {f"{noun}{'s' * (count != 1)}": count for noun, count in counts.items()}
+    return {noun if count == 1 else f"{noun}s": count for noun, count in counts.items()}

@@ -50,6 +50,7 @@ def reply_graph(moves: Sequence[Move]) -> ArgumentGraph:
         target = moves[move.reply_to - 1] if move.reply_to else None
         answers = target and target.locution == "challenge" and target.speaker != move.speaker
         objects = move.locution.startswith(("challenge", "refuse", "reject", "object", "retract"))
+        # A move that both answers and objects, such as a retraction, gives in to the challenge.
         if target and objects != bool(answers):
             graph.attack(move, target)
         elif move.text:

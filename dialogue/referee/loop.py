@@ -49,6 +49,7 @@ def converse(
     state = protocol.start(context)
     listeners = [speaker.hear for speaker in speakers.values() if hasattr(speaker, "hear")]
     moves: list[Move] = []
+    # The listeners that have yet to hear the last move. The time limit may interrupt at any line below.
     unheard: deque[Callable[[Move, Any], None]] = deque()
     try:
         with limit or nullcontext(), showing(context.clock):
@@ -64,7 +65,8 @@ def converse(
                     unheard.popleft()
     except OutOfTime:
         if limit is None or limit.left:
-            raise
+            raise  # This is the limit of the caller, not of the dialogue.
+        # The last move may have been noted and not yet refereed.
         del moves[state.moves :]
         if state.floor and protocol.settled(state):
             # The interruption may have come while the agents heard the last move.

@@ -51,6 +51,11 @@ class Rule(Generic[S]):
     holds: Callable[[S, Move], bool]
 
 
+def rule(name: str, text: str) -> Callable[[Callable[[S, Move], bool]], Rule[S]]:
+    """A decorator that makes a `Rule` from a test. A refusal gives the rule's name and text."""
+    return lambda test: Rule(name, text, test)
+
+
 @dataclass(frozen=True)
 class Locution(Generic[S]):
     """A kind of move, with the class of its `content` and the rules that it `requires`.
@@ -134,7 +139,8 @@ def referee(protocol: Protocol[S], state: S, move: Move) -> S:
     locution = protocol.locution(move.locution)
     if not state.floor:
         raise Refusal("termination", "the dialogue is over.")
-    if move.id != state.moves + 1 or not 0 < (1 if move.reply_to is None else move.reply_to + 1) <= move.id:
+    replies_back = move.reply_to is None or 0 <= move.reply_to < move.id
+    if move.id != state.moves + 1 or not replies_back:
         raise Refusal(
             "sequence", f"the next move is number {state.moves + 1}, and replies to an earlier one."
         )
@@ -149,7 +155,7 @@ def referee(protocol: Protocol[S], state: S, move: Move) -> S:
         raise Refusal("combination", f"{move.speaker} may now say only {', '.join(allowed)}.")
     if not isinstance(move.content, locution.content):
         raise Refusal("content", f"{move.locution} carries a {locution.content.__name__}.")
-    for rule in locution.requires:
-        if not rule.holds(state, move):
-            raise Refusal(rule.name, rule.text)
+    for required in locution.requires:
+        if not required.holds(state, move):
+            raise Refusal(required.name, required.text)
     return replace(locution.effect(state, move), moves=move.id)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 from dialogue.referee.move import Context, Move
@@ -25,20 +26,22 @@ class Record:
     def protocol(self) -> Protocol[Any]:
         return PROTOCOLS[self.context.protocol]
 
-    def replay(self) -> Iterator[tuple[Move, Any]]:
-        """Each move with the state after it. Raises `Refusal` at a move that breaks the protocol."""
+    def transitions(self) -> Iterator[tuple[Any, Move, Any]]:
+        """Each move between the state before it and the state after it. Raises `Refusal` at an illegal move."""
         protocol = self.protocol
-        state = protocol.start(self.context)
+        before = protocol.start(self.context)
         for move in self.moves:
-            state = referee(protocol, state, move)
-            yield move, state
+            after = referee(protocol, before, move)
+            yield before, move, after
+            before = after
+
+    def replay(self) -> Iterator[tuple[Move, Any]]:
+        """Each move with the state after it."""
+        return ((move, after) for _, move, after in self.transitions())
 
     def final_state(self) -> Any:
         """The public state after the last move."""
-        state = self.protocol.start(self.context)
-        for _, after in self.replay():
-            state = after
-        return state
+        return reduce(partial(referee, self.protocol), self.moves, self.protocol.start(self.context))
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -22,7 +22,7 @@ class Mark(NamedTuple):
     width: float = 0
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
     """A step, a timed fact or a deadline. `times` are the start, the latest start and the end, as text."""
 
     label: str
@@ -30,10 +30,6 @@ class Row(NamedTuple):
     description: str
     times: tuple[str, str, str] = ("", "", "")
     bar: Bar | None = None
-
-    @property
-    def number(self) -> str:
-        return self.bar.number if self.bar else ""
 
 
 class Widths(NamedTuple):
@@ -63,21 +59,22 @@ class ChartDrawing:
         return [cls(chart, scale, shows_ranges) for chart in charts]
 
     @cached_property
-    def lanes(self) -> list[tuple[str, list[Row]]]:
+    def lanes(self) -> list[tuple[str, list[ChartRow]]]:
         """The windows and the deadlines, and then each performer's steps."""
         limits = list(self._limits())
         steps = [(name, list(map(self._step, bars))) for name, bars in self.chart.lanes.items()]
         return [("limits", limits), *steps] if limits else steps
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ChartRow]:
         return [row for _, rows in self.lanes for row in rows]
 
     @property
     def lines(self) -> list[Mark]:
         """The lines that run through all the rows."""
         lines = [Mark("grid", place) for place, _ in self.scale.ticks]
-        lines += [Mark("now", self.scale.at(self.chart.now))] * bool(self.chart.now)
+        if self.chart.now:
+            lines.append(Mark("now", self.scale.at(self.chart.now)))
         near = (time for time in self.chart.deadlines.values() if time <= self.scale.high)
         return [*lines, *(Mark("deadline", self.scale.at(time)) for time in near)]
 
@@ -101,26 +98,31 @@ class ChartDrawing:
         left, right = map(self.scale.at, interval)
         return Mark(kind, left, round(right - left, 2))
 
-    def _limits(self) -> Iterator[Row]:
+    def _limits(self) -> Iterator[ChartRow]:
         for name, intervals in self.chart.windows.items():
             marks = [
                 self._mark("window", interval) for interval in intervals if interval[0] < self.scale.high
             ]
-            marks += [Mark("goes-on", 100)] * any(mark.left + mark.width > 99.98 for mark in marks)
-            yield Row(name, marks, f"{name} holds {', and '.join(map(stretch, intervals)) or 'at no time'}.")
+            # Places are rounded to two decimals, so a window that reaches the edge may add up to just under 100.
+            if any(mark.left + mark.width > 99.98 for mark in marks):
+                marks.append(Mark("goes-on", 100))
+            yield ChartRow(
+                name, marks, f"{name} holds {', and '.join(map(stretch, intervals)) or 'at no time'}."
+            )
         for name, time in self.chart.deadlines.items():
             marks = [Mark("due" if time <= self.scale.high else "due-later", self.scale.at(time))]
-            yield Row(name, marks, f"{name}: by {moment(time)}.", ("", "", self.scale.label(time)))
+            yield ChartRow(name, marks, f"{name}: by {moment(time)}.", ("", "", self.scale.label(time)))
 
-    def _step(self, bar: Bar) -> Row:
+    def _step(self, bar: Bar) -> ChartRow:
         kind, marks, label = self.chart.kind(bar), [], self.scale.label
         if self.shows_ranges and bar.leeway and bar.leeway.window and bar.leeway.window[1] is not None:
             marks.append(self._mark("range", bar.leeway.window))
         has_room = bar.latest_start > bar.start
-        marks += [self._mark("room", (bar.start, bar.latest_end))] * has_room
+        if has_room:
+            marks.append(self._mark("room", (bar.start, bar.latest_end)))
         marks.append(self._mark(kind, (bar.start, bar.end)))
         latest = label(bar.latest_start, is_round=has_room) if bar.leeway and kind != "started" else ""
-        return Row(
+        return ChartRow(
             bar.action, marks, self.chart.description(bar), (label(bar.start), latest, label(bar.end)), bar
         )
 

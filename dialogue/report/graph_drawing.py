@@ -33,11 +33,13 @@ def threads(graph: ArgumentGraph, roots: Collection[int] = ()) -> list[list[Box]
     for number in sorted(graph.arguments, reverse=True):
         children.setdefault(parents.get(number), []).append(number)
     labels, found = graph.labels(), list[list[Box]]()
+    # Depth first. The children are in reverse order, so the stack gives the earliest first.
     pending = [(number, 0) for number in children.get(None, ())]
     while pending:
         number, depth = pending.pop()
         attacks = sorted(targets[number]), sorted(attackers[number])
-        found += [[]] * (not depth)
+        if depth == 0:
+            found.append([])
         found[-1].append(Box(graph.arguments[number], labels[number], depth, *attacks, parents.get(number)))
         pending += [(child, depth + 1) for child in children.get(number, ())]
     return found

@@ -63,11 +63,8 @@ def _stated_fields(value: Any) -> Iterator[tuple[str, Any]]:
     for field in fields(value):
         part = getattr(value, field.name)
         default = field.default if field.default_factory is MISSING else field.default_factory()
-        if (
-            part != default
-            and not isinstance(part, Terms)
-            and field.name not in ("lags", "arities", "shared")
-        ):
+        is_technical = isinstance(part, Terms) or field.name in ("lags", "arities", "shared")
+        if part != default and not is_technical:
             yield field.name, part
 
 

@@ -38,6 +38,7 @@ def page_html(outcome: GameOutcome, report: Report) -> str:
     """The page with this content, followed by the outcome's arguments and moves."""
     record = outcome.record
     graph = game_of(record.context.protocol).graph(outcome)
+    # A move with no text is shown only if an argument or a link to evidence leads to it.
     cited = {*graph.arguments, *(cell.move for cell in _cells(report) if cell.about)}
     shown = {move.id: move for move in record.moves if move.text or move.id in cited}
     stated = {number: contents(move) for number, move in shown.items()}

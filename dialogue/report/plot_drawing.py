@@ -31,12 +31,8 @@ class Area(NamedTuple):
     high: float
 
     def overlaps(self, other: "Area") -> bool:
-        return (
-            self.left < other.right
-            and other.left < self.right
-            and self.low < other.high
-            and other.low < self.high
-        )
+        across = self.left < other.right and other.left < self.right
+        return across and self.low < other.high and other.low < self.high
 
 
 class Dot(NamedTuple):
@@ -84,10 +80,10 @@ def plot_drawing(plot: Scatter | Histogram) -> PlotDrawing:
 def _scatter(plot: Scatter) -> PlotDrawing:
     across = Scale.around([point.x for point in plot.points], 5, plot.x.is_time)
     up = Scale.around([point.y for point in plot.points], 5, plot.y.is_time)
+    # The agreed plan has the first choice of room for its label, and is drawn last, on top.
     points = sorted(plot.points, key=lambda point: _KINDS.index(point.kind))
-    dots = list(
-        _labelled([Dot(across.at(p.x), up.at(p.y), p.kind, p.name, _description(plot, p)) for p in points])
-    )
+    placed = [Dot(across.at(p.x), up.at(p.y), p.kind, p.name, _description(plot, p)) for p in points]
+    dots = list(_labelled(placed))
     meanings = zip(_KINDS, ("agreed", "another that all accept", "beaten by another"), strict=True)
     legend = {kind: meaning for kind, meaning in meanings if any(dot.kind == kind for dot in dots)}
     return PlotDrawing("Trade-offs", _ruler(plot.x, across), _ruler(plot.y, up), legend, dots[::-1])
@@ -100,7 +96,8 @@ def _labelled(dots: Sequence[Dot]) -> Iterator[Dot]:
         areas = ((side, dot.label_area(side)) for side in _SIDES)
         inside = ((side, area) for side, area in areas if area.left >= 0 and area.right <= 100)
         side = next((side for side, area in inside if not any(map(area.overlaps, taken))), None)
-        taken += [dot.label_area(side)] if side else []
+        if side:
+            taken.append(dot.label_area(side))
         yield dot._replace(side=side)
 
 

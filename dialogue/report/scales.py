@@ -38,6 +38,7 @@ class Scale:
         clock, span = self.is_time and shown_clock(), self.high - self.low
         if clock and (times := clock.round_times(self.high, max(self.low, Fraction(0)))):
             return [(self.at(time), clock.short_text(time)) for time in times]
+        # The span may be too large for a float, so its logarithm is taken in two parts.
         unit = Fraction(10) ** floor(log10(span.numerator) - log10(span.denominator) - 1)
         step = next(unit * times for times in (1, 2, 5, 10, 20, 50) if span / (unit * times) <= self.parts)
         numbers = (step * index for index in range(ceil(self.low / step), floor(self.high / step) + 1))

@@ -19,16 +19,19 @@ def negotiation_graph(outcome: GameOutcome) -> ArgumentGraph:
     negotiation, another way to a goal attacks the argument that rested on the first way, and a deal meets the
     objections to what it gives.
     """
-    builder, before = _Builder(), outcome.record.protocol.start(outcome.record.context)
-    for move, after in outcome.record.replay():
+    builder = _Builder()
+    for before, move, _ in outcome.record.transitions():
         if hasattr(move.content, "formula"):
             builder.add(move, before)
-        before = after
     return builder.graph
 
 
 def _formula(move: Move) -> Formula:
     return parse_formula(move.content.formula)
+
+
+def _support(move: Move) -> list[Formula]:
+    return list(premises(move.content)) if isinstance(move.content, Grounds) else []
 
 
 @dataclass
@@ -61,7 +64,6 @@ class _Builder:
 
     def _add_statement(self, move: Move) -> None:
         content, formula = move.content, _formula(move)
-        support = premises(content) if isinstance(content, Grounds) else {}
         self._add_argument(move)
         if isinstance(content, Grounds) and formula in self.challenged:
             self.answers[move.id] = self.challenged.pop(formula)
@@ -69,11 +71,12 @@ class _Builder:
         if move.locution not in _OFFERS and negation(formula) in self.said:
             self.graph.attack(move, self.said[negation(formula)])
         price = getattr(content, "in_return", None)
-        self.said.update(dict.fromkeys([*support, parse_formula(price) if price else formula, formula], move))
+        self.said.update(
+            dict.fromkeys([*_support(move), parse_formula(price) if price else formula, formula], move)
+        )
 
     def _add_argument(self, move: Move) -> None:
-        support = premises(move.content) if isinstance(move.content, Grounds) else {}
-        self.graph.add(move, premises=list(map(str, support)))
+        self.graph.add(move, premises=list(map(str, _support(move))))
 
     def _add_other_way(self, move: Move) -> None:
         """If the first way was the answer to how the goal is reached, the other way is now that answer."""
@@ -90,6 +93,7 @@ class _Builder:
         parts = [conjuncts(parse_formula(text)) for text in (claim.formula, claim.in_return) if text]
         scheme = getattr(offer.content, "scheme", None)
         given = {atom(step.action) for step in scheme.steps} if scheme else set().union(*parts)
+        # The list is made first, because an attack may add an argument.
         for move in [argument.move for argument in self.graph.arguments.values()]:
             if move.id in self.refused and conjuncts(_formula(move)) - {_NOTHING} <= given:
                 self.graph.attack(acceptance, move)

@@ -90,7 +90,8 @@ def postponement(old: Plan, new: Plan) -> str:
 
 def edit_question(edit: Edit, plan: Plan, label: str) -> str | None:
     """The question that an edit of this plan answers, in the plan's own names. None if only times change."""
-    first, second, *_ = [*(f"step {number} {plan.step(number).action}" for number in edit.steps), "", ""]
+    steps = (f"step {number} {plan.step(number).action}" for number in edit.steps)
+    first, second = next(steps, ""), next(steps, "")
     new = listed(filter(None, edit.calls), 2)
     more = f" and {counted(len(edit.steps) - 1, 'more step')}" if second else ""
     return {

@@ -34,6 +34,7 @@ def allocations(team: Team, run: Run, subgoals: Subgoals) -> list[Allocation]:
     ]
     found = []
     for order in _ORDERS:
+        # Steps with the fewest possible performers choose first.
         indices = sorted(range(len(choices)), key=lambda i: (len(choices[i]), order(plan.steps[i])))
         performers = _greedy(plan.steps, choices, indices)
         if not double_booked(plan, performers, longest):
@@ -96,6 +97,7 @@ def precedence(run: Run, performers: Performers) -> tuple[tuple[int, ...], ...]:
         waits = [n for n in network.waits_for(number) if n < number]
         awaited[number] = set(waits).union(*(awaited[n] for n in waits))
         before = awaited[number].union(*(own.setdefault(name, []) for name in names))
+        # Going back from the latest step, one that a nearer step already follows needs no link of its own.
         earlier[number], nearest = set(), []
         for n in sorted(before, reverse=True):
             if n not in earlier[number] and steps[n - 1].end <= step.start:

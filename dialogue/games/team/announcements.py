@@ -75,6 +75,7 @@ def _repair_text(team: Team, candidate: Candidate) -> str:
     old, new = team.motion(team.commitment), candidate.scheme.plan
     held = Counter((step.action, names) for _, step, names in committed_steps(team))
     assigned = list(zip(new.steps, candidate.performers, strict=True))
+    # A member gains a step if it now has that action more often than before.
     gains: dict[str, list[str]] = {}
     for step, names in assigned:
         held[step.action, names] -= 1
@@ -116,8 +117,7 @@ def score_text(score: Fraction) -> str:
 
 
 def _vote_count(team: Team, names: list[str]) -> str:
-    weight = Fraction(sum(team.procedure.weights.get(name, 1) for name in names))
-    votes = f"{len(names)} vote{'s' * (len(names) > 1)}"
+    weight, votes = team.weight(names), f"{len(names)} vote" if len(names) == 1 else f"{len(names)} votes"
     return votes if weight == len(names) else f"{votes} of weight {score_text(weight)}"
 
 
@@ -133,6 +133,7 @@ def count(team: Team) -> str:
     cast = "; ".join(votes[:8]) + (f"; and {len(votes) - 8} other rankings" if len(votes) > 8 else "")
     verdict = f"{team.motion(result.winner).label.capitalize()} wins"
     if len(result.tied) > 1:
+        # The leader's vote decided only if it put the winner above all the others that tie.
         first = next((tier for tier in team.votes.get(team.leader, ()) if result.winner in tier), result.tied)
         decider = "my casting vote" if len(set(first) & set(result.tied)) == 1 else "coming first"
         verdict += f" a tie at {score_text(result.scores[result.winner])}, by {decider}"
@@ -160,7 +161,7 @@ def thesis(team: Team, said: Thesis) -> str:
 
 def _news(team: Team) -> Iterator[str]:
     """The sentences that tell the whole team which beliefs and norms came out of a persuasion."""
-    news = team.news[-1]
+    news = team.broadcasts[-1]
     firm = [claim_clause(s.firmest[0]) for s in news.settlements if len(s.firmest) == 1]
     if firm:
         yield f"Let all know that {listed(firm, 3)}."
@@ -179,7 +180,7 @@ def decision(team: Team) -> str:
         new = zip(motion.plan.steps, motion.candidate.performers, strict=True)
         duties = Counter((name, s.start, s.action) for s, names in new for name in names)
         duties.subtract((name, s.start, s.action) for _, s, names in committed_steps(team) for name in names)
-        changed = {name for (name, *_), difference in duties.items() if difference}
+        changed = {name for (name, _start, _action), difference in duties.items() if difference}
         affected = name_list(name for name in team.context.agents if name in changed)
         text += f" Commitments change for {affected or 'nobody'}."
     return text + non_answers(team)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dialogue.games.team.state import Duty, Phase, Team
+from dialogue.games.team.state import Phase, Team, TeamDuty
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 
@@ -64,12 +64,10 @@ class Attitudes:
 def attitudes(record: Record) -> Attitudes:
     """The attitudes after the last move of a team's record. The record need not be complete."""
     said: list[Utterance] = []
-    before = record.protocol.start(record.context)
-    for move, after in record.replay():
-        if before.duty is not Duty.PERSUADE:
-            hearer = before.leader if before.duty is Duty.ANSWER else None
+    for before, move, after in record.transitions():
+        if before.duty is not TeamDuty.PERSUADE:
+            hearer = before.leader if before.duty is TeamDuty.ANSWER else None
             said += (Utterance(move.locution, move.speaker, hearer, *c) for c in _claims(move, before, after))
-        before = after
     return Attitudes(tuple(said))
 
 
@@ -98,7 +96,7 @@ def _asserted(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool
         yield f"performs({name}, {pattern})", True
     for number in (*said.backs, *range(len(before.table) + 1, len(after.table) + 1)):
         proposer, claim = after.motion(number).proposer, _is_answer(after, number)
-        reported = before.duty is Duty.SHORTLIST and proposer != name
+        reported = before.duty is TeamDuty.SHORTLIST and proposer != name
         yield f"believes({proposer}, {claim})" if reported else claim, True
     for place, tier in enumerate(said.ranking, 1):
         for number in tier:
@@ -121,8 +119,9 @@ def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, boo
         yield f"won({before.motion(said.candidate).label})", True
     elif said.kind == "decision":
         yield _is_answer(before, said.candidate), True
-    undone = {*before.decided.values(), before.commitment} - {*after.decided.values(), after.commitment, None}
-    yield from ((_is_answer(before, number), False) for number in sorted(undone, key=lambda n: n or 0))
+    # A setback or a repair takes back earlier decisions.
+    undone = {*before.decided.values(), before.commitment} - {*after.decided.values(), after.commitment}
+    yield from ((_is_answer(before, number), False) for number in sorted(filter(None, undone)))
     if after.commitment != before.commitment:
         if before.commitment:
             yield f"constitute({before.motion(before.commitment).label})", False

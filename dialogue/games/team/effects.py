@@ -11,7 +11,7 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team import turn_order
 from dialogue.games.team.content import Announcement, Assertion, Candidate, Mishap, Thesis
-from dialogue.games.team.state import Duty, Motion, News, Phase, Setback, Team
+from dialogue.games.team.state import Broadcast, Motion, Phase, Setback, Team, TeamDuty
 from dialogue.referee.move import Move
 
 NO_PERFORMER = "nobody-performs"
@@ -52,11 +52,13 @@ def assertion(team: Team, move: Move) -> Team:
         return _apply_thesis(team, said.thesis, move)
     for candidate in said.candidates:
         team = _add_motion(team, candidate, move)
-    if team.duty is Duty.ANSWER:
+    if team.duty is TeamDuty.ANSWER:
         return answer(team, move)
-    team = team if said.candidates else replace(team, shortlist=said.backs)
+    # This is the leader's shortlist: its own allocations, or else the members' candidates that it names.
+    if not said.candidates:
+        team = replace(team, shortlist=said.backs)
     schemes = [team.motion(number).candidate.scheme for number in team.shortlist]
-    news = News(tuple(s.terms for s in schemes), tuple(belief for s in schemes for belief in s.beliefs))
+    news = Broadcast(tuple(s.terms for s in schemes), tuple(belief for s in schemes for belief in s.beliefs))
     return turn_order.ask_for(team.learning(news), "votes")
 
 
@@ -96,6 +98,7 @@ def _apply_thesis(team: Team, thesis: Thesis, move: Move) -> Team:
         team = replace(team, winner=winner, fallen=fallen, assents=HashTrieMap())
     motion = team.motion(winner)
     if entry and timing_key(entry.plan) != timing_key(motion.plan):
+        # Performers were chosen for the old times, so an allocation has to be made again.
         if team.phase.allocates:
             reason = f"The steps of {motion.label} have new times."
             return turn_order.fail(replace(team, draft=entry.plan), reason, team.phase)
@@ -109,7 +112,7 @@ def announce(team: Team, move: Move) -> Team:
     match said.kind:
         case "goal":
             assert said.intention is not None
-            team = team.learning(News(terms=(said.terms,), goal=said.intention.goal))
+            team = team.learning(Broadcast(terms=(said.terms,), goal=said.intention.goal))
             return turn_order.open_phase(replace(team, intention=said.intention), Phase.DIVISION)
         case "facts":
             return turn_order.open_phase(_share_facts(team), team.phase)
@@ -131,7 +134,7 @@ def _share_facts(team: Team) -> Team:
     for name, said in team.assertions().items():
         for belief in said.beliefs:
             positions.setdefault(belief.about, {})[name] = belief
-    team = team.learning(News(settlements=turn_order.settle(team, positions)))
+    team = team.learning(Broadcast(settlements=turn_order.settle(team, positions)))
     return replace(team, asked=team.asked.union(team.needs, team.doubts))
 
 
@@ -152,7 +155,7 @@ def _backtrack(team: Team, said: Announcement, leader: str) -> Team:
     A phase with no candidate is a dead end. The decision that led to the phase is ruled out, and is taken again.
     An allocation that the leader takes back at the last moment is only made anew.
     """
-    if team.duty is Duty.CLOSE:
+    if team.duty is TeamDuty.CLOSE:
         return turn_order.open_phase(team, team.phase)
     setback = team.setback or Setback(said.reason, team.retreat)
     team = replace(team, out_of_time=team.out_of_time or said.out_of_time)
@@ -161,7 +164,7 @@ def _backtrack(team: Team, said: Announcement, leader: str) -> Team:
     if team.setback is None:
         team = team.striking(team.decided[setback.to])
     if bars := {StatedNorm(NO_PERFORMER, "forbid", pattern): leader for pattern in said.barred}:
-        team = replace(team.learning(News(norms=tuple(bars))), norms={**team.norms, **bars})
+        team = replace(team.learning(Broadcast(norms=tuple(bars))), norms={**team.norms, **bars})
     return turn_order.open_phase(team, setback.to)
 
 
@@ -193,19 +196,24 @@ def remove_member(team: Team, name: str) -> Team:
     )
     if len(present) < 2:
         return turn_order.give_up(team, f"{name} has left, and {present[0]} is no team alone.")
-    if team.duty is Duty.PERSUADE and team.persuasion:
+    if team.duty is TeamDuty.PERSUADE and team.persuasion:
         withdrawn = name if name in team.persuasion.parties else None
         return turn_order.continue_persuasion(team, replace(team.persuasion, withdrawn=withdrawn))
-    if team.duty in (Duty.ANSWER, Duty.CLOSE):
-        return team if team.floor and team.duty is Duty.ANSWER else turn_order.after_answers(team)
-    return turn_order.execute_plan(team) if team.duty is Duty.ACT else turn_order.leader_must(team, team.duty)
+    # The decision may have rested on this member's concession, so the answers are looked at again.
+    if team.duty in (TeamDuty.ANSWER, TeamDuty.CLOSE):
+        return team if team.floor and team.duty is TeamDuty.ANSWER else turn_order.after_answers(team)
+    return (
+        turn_order.execute_plan(team)
+        if team.duty is TeamDuty.ACT
+        else turn_order.leader_must(team, team.duty)
+    )
 
 
 def silence(team: Team, move: Move) -> Team:
     """Silence answers a request, and withdraws from a persuasion. A leader that is silent in its turn has left."""
-    if team.duty is Duty.ANSWER:
+    if team.duty is TeamDuty.ANSWER:
         return answer(team, move)
-    if team.duty is Duty.PERSUADE and team.persuasion:
+    if team.duty is TeamDuty.PERSUADE and team.persuasion:
         return turn_order.continue_persuasion(team, replace(team.persuasion, withdrawn=move.speaker))
     return leave(team, move)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogue.games.team.content import Announcement
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.state import Count, Duty, Motion, Team, Tiers
+from dialogue.games.team.state import Count, Motion, Team, TeamDuty, Tiers
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
@@ -22,7 +22,7 @@ class Vote(NamedTuple):
 
 
 @dataclass
-class History:
+class TeamHistory:
     """For each candidate's number: its last vote, its challenges, and the moves that adopted or dropped it.
 
     A candidate is `outvoted` if it lost its vote, and was never put to the team to be confirmed.
@@ -37,10 +37,10 @@ class History:
     persuasions: dict[int, Persuasion] = field(default_factory=dict)
 
 
-def history_of(record: Record) -> History:
-    history, before = History(), record.protocol.start(record.context)
+def history_of(record: Record) -> TeamHistory:
+    history = TeamHistory()
     confirmed: set[int | None] = set()
-    for move, team in record.replay():
+    for before, move, team in record.transitions():
         confirmed.add(team.winner)
         if team.persuasion:
             history.persuasions[team.persuasion.opened_by.id] = team.persuasion
@@ -56,7 +56,6 @@ def history_of(record: Record) -> History:
                 history.dropped[gone] = move
                 if gone in before.shortlist and gone in history.votes and gone not in confirmed:
                     history.outvoted.add(gone)
-        before = team
     return history
 
 
@@ -67,12 +66,12 @@ def _in_force(team: Team) -> set[int]:
 
 def _still_possible(team: Team) -> set[int]:
     """The candidates that are in force or can still be adopted."""
-    return {*_in_force(team), *(team.shortlist if team.floor and team.duty is not Duty.ACT else ())}
+    return {*_in_force(team), *(team.shortlist if team.floor and team.duty is not TeamDuty.ACT else ())}
 
 
 def _challenged(team: Team, challenge: Move) -> int | None:
     """The candidate that a challenge attacks. A challenge that defends a defeated winner attacks none."""
-    if team.duty is Duty.PERSUADE and team.persuasion and challenge.content.proposal:
+    if team.duty is TeamDuty.PERSUADE and team.persuasion and challenge.content.proposal:
         label = team.persuasion.state.entry(challenge.content.proposal).label
         return next((motion.number for motion in team.table if motion.label == label), None)
     return None if team.fallen else team.winner

@@ -15,7 +15,7 @@ from dialogue.games.team.preconditions import MAX_SHORTLIST
 from dialogue.games.team.progress import committed_steps, keeps_started_steps
 from dialogue.games.team.reconfiguration import repair_commitment
 from dialogue.games.team.spreading import double_booked
-from dialogue.games.team.state import Duty, Phase, Team
+from dialogue.games.team.state import Phase, Team, TeamDuty
 from dialogue.games.team.subgoals import subgoals_of
 from dialogue.referee.move import Move
 from dialogue.scenario.team_config import Event, TeamConfig
@@ -38,23 +38,23 @@ class Leader:
     def move(self) -> Move:
         team = self.team
         match team.duty:
-            case Duty.ADOPT:
+            case TeamDuty.ADOPT:
                 return self._adopt_goal()
-            case Duty.SHORTLIST:
+            case TeamDuty.SHORTLIST:
                 return self._allocate() if team.phase.allocates else self._shortlist()
-            case Duty.SHARE:
+            case TeamDuty.SHARE:
                 return self._announce(announcements.facts(team), Announcement("facts"))
-            case Duty.COUNT:
+            case TeamDuty.COUNT:
                 count = Announcement("count", candidate=team.count().winner)
                 return self._announce(announcements.count(team), count)
-            case Duty.HERALD:
+            case TeamDuty.HERALD:
                 return self._thesis()
-            case Duty.CLOSE:
+            case TeamDuty.CLOSE:
                 return self._close()
-            case Duty.RETREAT:
+            case TeamDuty.RETREAT:
                 assert team.setback is not None
                 return self._setback(team.setback.reason)
-            case Duty.ACT:
+            case TeamDuty.ACT:
                 return self._next_event()
         return self._say("request", Request(team.subject), announcements.request(team))
 
@@ -125,6 +125,7 @@ class Leader:
         found: list[Candidate] = []
         for timed, performers in allocations(team, run, subgoals):
             candidate = replace(self.model.candidate(team, timed, order), performers=performers)
+            # Allocations that share out the work equally well would only split the vote.
             if all(candidate.unevenness != other.unevenness for other in found):
                 found.append(replace(candidate, after=precedence(timed, performers)))
         if not found:
@@ -147,7 +148,7 @@ class Leader:
             if voted_for_rival or not persuasion.state.settled or not self.model.prefers(team, rival):
                 rival = None
         thesis = Thesis(persuasion.upheld or team.phase is Phase.DIVISION, rival)
-        settlements = team.news[-1].settlements if persuasion.history else ()
+        settlements = team.broadcasts[-1].settlements if persuasion.history else ()
         beliefs = tuple(s.firmest[0] for s in settlements if len(s.firmest) == 1)
         said = Assertion(beliefs=beliefs, thesis=thesis)
         move = self._say("assert", said, announcements.thesis(team, thesis))

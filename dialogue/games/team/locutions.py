@@ -14,7 +14,7 @@ from dialogue.games.team.content import (
     Procedure,
     Request,
 )
-from dialogue.games.team.state import Duty, Team
+from dialogue.games.team.state import Team, TeamDuty
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import SILENT, Locution, Protocol
 from dialogue.scenario.team_config import VOTING_RULES
@@ -26,7 +26,7 @@ Effect = Callable[[Team, Move], Team]
 
 def _outside_persuasion(effect: Effect) -> Effect:
     """Use this effect, except during a persuasion, where the plan dialogue handles the move."""
-    return lambda team, move: (effects.persuade if team.duty is Duty.PERSUADE else effect)(team, move)
+    return lambda team, move: (effects.persuade if team.duty is TeamDuty.PERSUADE else effect)(team, move)
 
 
 _ASSERTING = (
@@ -58,9 +58,9 @@ LOCUTIONS: dict[str, Locution[Team]] = {
 }
 
 _LEADER_LOCUTIONS = {
-    Duty.ASK: ("request",),
-    Duty.SHORTLIST: ("assert", "request", "announce"),
-    Duty.HERALD: ("assert",),
+    TeamDuty.ASK: ("request",),
+    TeamDuty.SHORTLIST: ("assert", "request", "announce"),
+    TeamDuty.HERALD: ("assert",),
 }
 
 
@@ -78,22 +78,22 @@ def _allowed(team: Team, agent: str) -> tuple[str, ...]:
     if agent not in team.floor:
         return ("leave",) if agent in team.present else ()
     words = _LEADER_LOCUTIONS.get(team.duty, ("announce",))
-    if team.duty is Duty.PERSUADE and team.persuasion:
+    if team.duty is TeamDuty.PERSUADE and team.persuasion:
         words = FAIR.allowed(team.persuasion.state, agent)
-    elif team.duty is Duty.ANSWER:
+    elif team.duty is TeamDuty.ANSWER:
         words = ("concede", "challenge", "assert") if team.subject == "objections" else ("assert",)
     return (*words, "silence", "leave")
 
 
 def _silence(team: Team, agent: str) -> Move:
     """The move of a silent member. As an answer it has no text, because the leader lists who did not answer."""
-    if team.duty is Duty.ANSWER:
+    if team.duty is TeamDuty.ANSWER:
         return Move(team.moves + 1, agent, "silence", Nothing(), reply_to=team.prompt)
     return Move(team.moves + 1, agent, "silence", Nothing(), SILENT)
 
 
 def _wait(team: Team) -> float:
-    return float(team.procedure.wait) if team.duty is Duty.ANSWER else inf
+    return float(team.procedure.wait) if team.duty is TeamDuty.ANSWER else inf
 
 
 TEAM = Protocol("team", _start, LOCUTIONS, _allowed, _silence, wait=_wait)

@@ -14,7 +14,7 @@ from dialogue.games.team.leader import Leader
 from dialogue.games.team.locutions import TEAM
 from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.state import Duty, Phase, Team
+from dialogue.games.team.state import Phase, Team, TeamDuty
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.scenario.team_config import TeamConfig
@@ -41,14 +41,14 @@ class Member:
         self._moves_heard = 0
 
     def speak(self, team: Team) -> Move:
-        if team.duty is Duty.PERSUADE and team.persuasion and self.name not in self.config.silent:
+        if team.duty is TeamDuty.PERSUADE and team.persuasion and self.name not in self.config.silent:
             return self._persuade(team, team.persuasion)
-        if team.duty is Duty.ANSWER and team.stage.value in self._leaves_in:
-            text = f"I must go, in the {team.stage.value} stage."
+        if team.duty is TeamDuty.ANSWER and team.stage in self._leaves_in:
+            text = f"I must go, in the {team.stage} stage."
             return Move(team.moves + 1, self.name, "leave", Nothing(), text)
         if self.name in self.config.silent:
             return TEAM.silence(team, self.name)
-        if team.duty is not Duty.ANSWER:
+        if team.duty is not TeamDuty.ANSWER:
             return Leader(team, self.model, self.config).move()
         with self.model.search.within(float(team.procedure.wait) * _PLANNING_SHARE):
             locution, content, text = self._answer(team)
@@ -131,6 +131,7 @@ class Member:
             self._plan_agent.hear(move, state)
         self._moves_heard = len(persuasion.history)
         move = self._plan_agent.speak(replace(persuasion.state, moves=team.moves))
+        # The team's `assert` and `challenge` carry subclasses of the plan dialogue's contents.
         kind = TEAM.locution(move.locution).content
         said = {part.name: getattr(move.content, part.name) for part in fields(move.content)}
         return replace(move, content=kind(**said))

@@ -15,7 +15,7 @@ from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.protocol.content import Offer, Query, Statement
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.games.team.content import Candidate
-from dialogue.games.team.state import News, Phase, Team, Tiers
+from dialogue.games.team.state import Broadcast, Phase, Team, Tiers
 from dialogue.games.team.subgoals import Subgoals, in_order, means_in, order_in
 from dialogue.questions.scheme import propose
 from dialogue.scenario.belief_state import BeliefState
@@ -78,16 +78,16 @@ class MemberModel:
         self._plan_store = PlanStore(party, search)
         self._found: list[Plan] = []
         self._stages: dict[tuple[str, ...], Plan] = {}
-        self._news_read = 0
+        self._broadcasts_read = 0
         self._cache_key: object = None
         self._cut_short = False
 
     def at(self, team: Team) -> BeliefState:
         """Read the team's news so far, and return the resulting belief state."""
-        if (cache_key := (len(team.news), team.prompt, team.epoch)) != self._cache_key:
-            for news in team.news[self._news_read :]:
+        if (cache_key := (len(team.broadcasts), team.prompt, team.epoch)) != self._cache_key:
+            for news in team.broadcasts[self._broadcasts_read :]:
                 self.belief_state = _with_news(self.belief_state, news)
-            self._news_read, self._cache_key, self._results = len(team.news), cache_key, {}
+            self._broadcasts_read, self._cache_key, self._results = len(team.broadcasts), cache_key, {}
         return self.belief_state
 
     @property
@@ -146,6 +146,7 @@ class MemberModel:
         subgoals = self.subgoals(team)
 
         def fitting() -> Iterator[tuple[Run, bool]]:
+            """Each known plan that can keep the order, and whether it does so with no delay."""
             for run in self._library(team):
                 if (fit := in_order(run, subgoals, order)) and timing_key(fit.plan) not in team.struck:
                     yield fit, fit is run
@@ -240,11 +241,13 @@ def _settled_by_all(team: Team) -> set[str]:
     return {about for about, s in team.settled.items() if all(name in s.positions for name in team.present)}
 
 
-def _with_news(belief_state: BeliefState, news: News) -> BeliefState:
+def _with_news(belief_state: BeliefState, news: Broadcast) -> BeliefState:
     for terms in news.terms:
         belief_state = belief_state.knowing(terms)
+    # If several candidates state a belief that fills a gap, the first counts.
     gaps = {b.about: b for b in reversed(news.beliefs) if belief_state.position(b.about).claim is None}
     belief_state = belief_state.adopting(gaps.values())
+    # The member may not have spoken on a topic. Its own position joins under no name, and wins if it is firmer.
     with_own = (
         Settlement(s.about, {**s.positions, "": belief_state.position(s.about)}) for s in news.settlements
     )

@@ -7,7 +7,7 @@ from dialogue.beliefs.belief import GROUND, Belief
 from dialogue.beliefs.terms import Terms
 from dialogue.games.team.content import Announcement, Assertion, Candidate
 from dialogue.games.team.progress import keeps_started_steps, possible_performers, started_steps
-from dialogue.games.team.state import Duty, Phase, Team, dead_end_key
+from dialogue.games.team.state import Phase, Team, TeamDuty, dead_end_key
 from dialogue.games.team.turn_order import objection_key
 from dialogue.questions.scheme import ProposedStep
 from dialogue.referee.move import Move
@@ -17,13 +17,13 @@ from planning.model.plan import Plan, same_steps
 MAX_SHORTLIST = 12
 
 _ANNOUNCEMENTS = {
-    Duty.ADOPT: ("goal",),
-    Duty.SHORTLIST: ("setback",),
-    Duty.SHARE: ("facts",),
-    Duty.COUNT: ("count",),
-    Duty.CLOSE: ("decision", "setback"),
-    Duty.RETREAT: ("setback",),
-    Duty.ACT: ("mishap", "adjournment"),
+    TeamDuty.ADOPT: ("goal",),
+    TeamDuty.SHORTLIST: ("setback",),
+    TeamDuty.SHARE: ("facts",),
+    TeamDuty.COUNT: ("count",),
+    TeamDuty.CLOSE: ("decision", "setback"),
+    TeamDuty.RETREAT: ("setback",),
+    TeamDuty.ACT: ("mishap", "adjournment"),
 }
 
 Test = Callable[[Team, Move], bool]
@@ -31,12 +31,14 @@ Test = Callable[[Team, Move], bool]
 
 def rule(name: str, text: str) -> Callable[[Test], Rule[Team]]:
     """Make a named rule from a test. The rule does not apply in a persuasion, which has the plan dialogue's rules."""
-    return lambda test: Rule(name, text, lambda team, move: team.duty is Duty.PERSUADE or test(team, move))
+    return lambda test: Rule(
+        name, text, lambda team, move: team.duty is TeamDuty.PERSUADE or test(team, move)
+    )
 
 
 @rule("agenda", "the leader requests what the stage calls for, or facts that members have said they lack.")
 def requests_what_is_due(team: Team, move: Move) -> bool:
-    if team.duty is Duty.SHORTLIST:
+    if team.duty is TeamDuty.SHORTLIST:
         return move.content.subject == "facts" and bool(team.needs or team.doubts)
     return bool(move.content.subject == team.subject)
 
@@ -46,7 +48,7 @@ def announces_what_is_due(team: Team, move: Move) -> bool:
     said: Announcement = move.content
     return (
         said.kind in _ANNOUNCEMENTS[team.duty]
-        and (team.phase.allocates or (team.duty, said.kind) != (Duty.CLOSE, "setback"))
+        and (team.phase.allocates or (team.duty, said.kind) != (TeamDuty.CLOSE, "setback"))
         and (said.intention is not None) == (said.kind == "goal")
         and (said.mishap is not None) == (said.kind == "mishap")
         and said.terms.well_formed
@@ -58,9 +60,9 @@ def announces_what_is_due(team: Team, move: Move) -> bool:
     "the leader announces the candidate that won the vote, and decides on the one that was confirmed.",
 )
 def announces_the_winner(team: Team, move: Move) -> bool:
-    if team.duty is Duty.COUNT:
+    if team.duty is TeamDuty.COUNT:
         return bool(move.content.candidate == team.count().winner)
-    return bool(move.content.candidate == (team.winner if team.duty is Duty.CLOSE else None))
+    return bool(move.content.candidate == (team.winner if team.duty is TeamDuty.CLOSE else None))
 
 
 @rule("mishap", "time does not run back, only a member leaves, and only an unfinished step fails.")
@@ -90,11 +92,13 @@ def well_formed(team: Team, move: Move) -> bool:
 @rule("relevance", "an assertion answers the request that was made; only the leader heralds a thesis.")
 def is_relevant(team: Team, move: Move) -> bool:
     said: Assertion = move.content
-    if (said.thesis is not None) != (team.duty is Duty.HERALD) or (said.ranking and team.subject != "votes"):
+    if (said.thesis is not None) != (team.duty is TeamDuty.HERALD) or (
+        said.ranking and team.subject != "votes"
+    ):
         return False
-    if team.duty is Duty.ANSWER and team.subject == "objections":
+    if team.duty is TeamDuty.ANSWER and team.subject == "objections":
         return said.declines is not None and not said.candidates
-    turn = Duty.SHORTLIST if team.phase.allocates else Duty.ANSWER
+    turn = TeamDuty.SHORTLIST if team.phase.allocates else TeamDuty.ANSWER
     return not said.candidates or (team.subject == "candidates" and team.duty is turn)
 
 
@@ -108,7 +112,7 @@ def may_propose(team: Team, move: Move) -> bool:
 def names_candidates(team: Team, move: Move) -> bool:
     said: Assertion = move.content
     ranked = [number for tier in said.ranking for number in tier]
-    if team.duty is Duty.SHORTLIST and not 0 < len(said.candidates or said.backs) <= MAX_SHORTLIST:
+    if team.duty is TeamDuty.SHORTLIST and not 0 < len(said.candidates or said.backs) <= MAX_SHORTLIST:
         return False
     return all(said.ranking) and all(
         len(set(named)) == len(named) and set(named) <= set(team.shortlist) for named in (ranked, said.backs)

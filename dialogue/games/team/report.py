@@ -1,13 +1,12 @@
 """A team's own parts of its page: the votes and the social plan."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from dialogue.display.parties import work_brief
 from dialogue.display.report import Brief, Cell, Focus, Line, Report, Row, Section, Table
 from dialogue.games.plan.report.focus import focus_by_move, steps_in
 from dialogue.games.team.announcements import preference, score_text
-from dialogue.games.team.history import History, Vote, history_of, stands
+from dialogue.games.team.history import TeamHistory, Vote, history_of, stands
 from dialogue.games.team.outcome import TeamOutcome
 from dialogue.games.team.state import Motion, Team
 from dialogue.games.team.wording import describe
@@ -36,7 +35,7 @@ def team_report(outcome: TeamOutcome) -> Report:
     )
 
 
-def _findings(outcome: TeamOutcome, history: History) -> Iterator[str]:
+def _findings(outcome: TeamOutcome, history: TeamHistory) -> Iterator[str]:
     team = outcome.team
     if outcome.agreed:
         count = f"{len(team.pledges)} of {len(team.context.agents)}"
@@ -52,24 +51,20 @@ def _findings(outcome: TeamOutcome, history: History) -> Iterator[str]:
         yield " ".join([*events, *ends])
 
 
-def _weight(team: Team, member: str) -> Fraction:
-    return team.procedure.weights.get(member, Fraction(1))
-
-
 def _weights(team: Team) -> Line:
-    groups = sorted(group_by_answer({name: _weight(team, name) for name in team.context.agents}).items())
+    groups = sorted(group_by_answer({name: team.weight([name]) for name in team.context.agents}).items())
     each = (f"{score_text(weight)} for {name_list(names)}" for weight, names in reversed(groups))
     weights = f"A vote weighs {'; '.join(each)}." if len(groups) > 1 else "All votes weigh the same."
     return Line(team.procedure.rule.capitalize(), f"decides. {weights}")
 
 
-def _contested(history: History) -> list[Vote]:
-    return list(
-        {vote.move.id: vote for vote in history.votes.values() if len(vote.result.scores) > 1}.values()
-    )
+def _contested(history: TeamHistory) -> list[Vote]:
+    """Each vote between rivals. The history has it once for each of its candidates."""
+    votes = {vote.move.id: vote for vote in history.votes.values()}
+    return [vote for vote in votes.values() if len(vote.result.scores) > 1]
 
 
-def _contests(team: Team, history: History) -> Iterator[Line]:
+def _contests(team: Team, history: TeamHistory) -> Iterator[Line]:
     """A line for each vote between rivals, with the members whose first choice lost."""
     for vote in _contested(history):
         winner, scores = vote.result.winner, vote.result.scores
@@ -82,36 +77,25 @@ def _contests(team: Team, history: History) -> Iterator[Line]:
         yield Line(team.motion(winner).label.capitalize(), text, [Cell("the count", move=vote.move.id)])
 
 
-def _sections(outcome: TeamOutcome, history: History) -> Iterator[Section]:
+def _sections(outcome: TeamOutcome, history: TeamHistory) -> Iterator[Section]:
     team = outcome.team
-    rows: list[Row] = [
-        [
-            Cell(motion.label, note=f"by {motion.proposer}", move=motion.move),
-            Cell(describe(motion.candidate)),
-            Cell(
-                score_text(vote.result.scores[motion.number])
-                if (vote := history.votes.get(motion.number))
-                else ""
-            ),
-            _status(team, motion, history),
-        ]
-        for motion in team.table
-    ]
-    ballots: list[Row] = [
-        [
-            Cell(listed(team.motion(number).label for number in vote.result.scores), move=vote.move.id),
-            Cell(name_list(names)),
-            Cell(preference(team, tiers)),
-            Cell(score_text(Fraction(sum(_weight(team, name) for name in names)))),
-        ]
-        for vote in _contested(history)
-        for tiers, names in group_by_answer(vote.rankings).items()
-    ]
+    candidates: list[Row] = []
+    for motion in team.table:
+        vote = history.votes.get(motion.number)
+        name = Cell(motion.label, note=f"by {motion.proposer}", move=motion.move)
+        score = Cell(score_text(vote.result.scores[motion.number]) if vote else "")
+        candidates.append([name, Cell(describe(motion.candidate)), score, _fate(team, motion, history)])
+    ballots: list[Row] = []
+    for vote in _contested(history):
+        rivals = Cell(listed(team.motion(number).label for number in vote.result.scores), move=vote.move.id)
+        for tiers, names in group_by_answer(vote.rankings).items():
+            texts = name_list(names), preference(team, tiers), score_text(team.weight(names))
+            ballots.append([rivals, *map(Cell, texts)])
     tables = [
-        Table("", ["Candidate", "What it says", "Score", "Fate"], rows),
+        Table("", ["Candidate", "What it says", "Score", "Fate"], candidates),
         Table("Ballots", ["Vote on", "Voters", "Their ranking", "Weight in all"], ballots),
     ]
-    if rows:
+    if candidates:
         lead = f"The team divides the task, finds the means and allocates the steps, voting by {team.procedure.rule}."
         yield Section("Votes", lead, [table for table in tables if table.rows])
     if outcome.social_plan:
@@ -119,7 +103,7 @@ def _sections(outcome: TeamOutcome, history: History) -> Iterator[Section]:
         yield Section("Social plan", "Who does what, and in what order.", [Table("", [], lines)])
 
 
-def _status(team: Team, motion: Motion, history: History) -> Cell:
+def _fate(team: Team, motion: Motion, history: TeamHistory) -> Cell:
     if stands(team, motion):
         return Cell("adopted", "good", move=history.adopted[motion.number].id)
     end, challenges = history.dropped.get(motion.number), history.challenges.get(motion.number, [])
@@ -131,11 +115,12 @@ def _status(team: Team, motion: Motion, history: History) -> Cell:
     if end.content.kind == "decision":
         successor = next(team.motion(n).label for n, move in history.adopted.items() if move is end)
         return Cell("replaced", "quiet", f"The team took {successor} in its place.", end.id)
+    # A candidate that was never adopted fell to its last challenge, if it had one.
     reason = end if motion.number in history.adopted else [end, *challenges][-1]
     return Cell("dropped", "bad", reason.text, reason.id)
 
 
-def _focus(outcome: TeamOutcome, history: History) -> Iterator[tuple[int, Focus]]:
+def _focus(outcome: TeamOutcome, history: TeamHistory) -> Iterator[tuple[int, Focus]]:
     yield from ((motion.move, Focus(motion.plan)) for motion in outcome.team.table)
     plan = outcome.plan
     for persuasion in history.persuasions.values():

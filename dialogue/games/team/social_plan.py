@@ -118,6 +118,7 @@ def _parallel_groups(numbers: list[int], direct: Mapping[int, Sequence[int]]) ->
 def _sequential_groups(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
     """Split the steps into groups so that all steps of a group come before all steps of the next."""
     parts: list[list[int]] = [[]]
+    # Going backwards, `reach` is the first place whose step is not before all the steps seen. Cut there.
     reach = len(numbers)
     for place, number in reversed(list(enumerate(numbers))):
         parts[-1].append(number)

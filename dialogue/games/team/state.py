@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
@@ -41,16 +41,7 @@ class Phase(Enum):
         return self in (Phase.ALLOCATION, Phase.RECONFIGURATION)
 
 
-class Stage(Enum):
-    """The stages of one deliberation."""
-
-    OPENING = "opening"
-    VOTING = "voting"
-    CONFIRMING = "confirming"
-    CLOSURE = "closure"
-
-
-class Duty(Enum):
+class TeamDuty(Enum):
     """What is due next. Members ANSWER and PERSUADE. The leader does the rest:
 
     - ASK: make a request.
@@ -118,7 +109,7 @@ def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
     return len(claims) == 1 and claims != [belief.claim for belief in old.firmest]
 
 
-class News(NamedTuple):
+class Broadcast(NamedTuple):
     """What all members have heard. `beliefs` only fill gaps. A settlement also replaces beliefs that are less firm."""
 
     terms: tuple[Terms, ...] = ()
@@ -170,7 +161,7 @@ class Team(State):
     leader: str
     present: tuple[str, ...]
     phase: Phase = Phase.FORMATION
-    duty: Duty = Duty.ASK
+    duty: TeamDuty = TeamDuty.ASK
     subject: Subject = "goals"
     prompt: int | None = None
     answers: HashTrieMap[str, Move] = field(default_factory=HashTrieMap)
@@ -183,7 +174,7 @@ class Team(State):
     assents: HashTrieMap[str, Offer] = field(default_factory=HashTrieMap)
     persuasion: Persuasion | None = None
     heard: frozenset[tuple[Any, ...]] = frozenset()
-    news: tuple[News, ...] = ()
+    broadcasts: tuple[Broadcast, ...] = ()
     settled: HashTrieMap[str, Settlement] = field(default_factory=HashTrieMap)
     norms: Mapping[StatedNorm, str] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
@@ -208,10 +199,11 @@ class Team(State):
     cut_short: bool = False
 
     @property
-    def stage(self) -> Stage:
-        if self.duty in (Duty.CLOSE, Duty.ACT):
-            return Stage.CLOSURE
-        return {"votes": Stage.VOTING, "objections": Stage.CONFIRMING}.get(self.subject, Stage.OPENING)
+    def stage(self) -> str:
+        """The stage of this deliberation, by the name that a scenario's events use."""
+        if self.duty in (TeamDuty.CLOSE, TeamDuty.ACT):
+            return "closure"
+        return {"votes": "voting", "objections": "confirming"}.get(self.subject, "opening")
 
     @property
     def now(self) -> Fraction:
@@ -248,11 +240,16 @@ class Team(State):
     def assertions(self) -> dict[str, Assertion]:
         return {move.speaker: move.content for move in self.replies() if move.locution == "assert"}
 
+    def weight(self, names: Iterable[str]) -> Fraction:
+        """The weight of these members' votes together."""
+        return Fraction(sum(self.procedure.weights.get(name, 1) for name in names))
+
     def count(self) -> Count:
         """The result of the vote. Candidates that a ranking leaves out share its last place."""
+        # Equal rankings become one ballot, so that a rule's work does not grow with the team.
         weights: dict[Tiers, Fraction] = {}
         for name, tiers in self.votes.items():
-            weights[tiers] = weights.get(tiers, 0) + self.procedure.weights.get(name, Fraction(1))
+            weights[tiers] = weights.get(tiers, 0) + self.weight([name])
         ballots = [Ballot(self._completed(tiers), weight) for tiers, weight in weights.items()]
         scores = scores_of(self.procedure.rule, self.shortlist, ballots)
         tied = tuple(number for number in self.shortlist if scores[number] == max(scores.values()))
@@ -263,8 +260,8 @@ class Team(State):
         rest = tuple(n for n in self.shortlist if not any(n in tier for tier in tiers))
         return (*tiers, rest) if rest else tiers
 
-    def learning(self, news: News) -> Team:
-        """The state after news. News that settles a belief anew or brings a norm cancels all concessions.
+    def learning(self, news: Broadcast) -> Team:
+        """The state after a broadcast. One that settles a belief anew or brings a norm cancels all concessions.
 
         A dead end is allowed again once the team has changed a belief on which the dead end depended.
         """
@@ -273,7 +270,7 @@ class Team(State):
         reopened = (m.keys for m in self.table if any(b.about in changed for b in m.candidate.scheme.beliefs))
         team = replace(
             self,
-            news=(*self.news, news),
+            broadcasts=(*self.broadcasts, news),
             settled=self.settled.update(fresh),
             struck=self.struck.difference(*reopened) if changed else self.struck,
         )

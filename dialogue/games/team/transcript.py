@@ -1,24 +1,17 @@
 """A team's record for the terminal: a paragraph for each deliberation, with its persuasions indented."""
 
-from collections.abc import Iterator
-
-from dialogue.games.team.state import Duty
+from dialogue.games.team.state import TeamDuty
+from dialogue.referee.move import Move
 from dialogue.referee.record import Record
-from dialogue.referee.transcript import line, wrapped
+from dialogue.referee.transcript import laid_out
 
 
 def transcript(record: Record) -> str:
     """The moves that have a text. The leader summarises the others. A bar marks the moves of a persuasion."""
-    return "".join(f"{text}\n" for text in _lines(record))
-
-
-def _lines(record: Record) -> Iterator[str]:
-    width, protocol = max(map(len, record.context.agents)), record.protocol
-    before = protocol.start(record.context)
-    for move, after in record.replay():
+    items: list[Move | str] = []
+    for move in record.moves:
         if move.text:
-            if move.locution == "request" and move.content.subject == "candidates":
-                yield ""
-            margin = "  | " * (before.duty is Duty.PERSUADE)
-            yield from wrapped(line(move, protocol.locutions[move.locution].verb, width), width + 14, margin)
-        before = after
+            opens = move.locution == "request" and move.content.subject == "candidates"
+            items += ["", move] if opens else [move]
+    persuading = {move.id for before, move, _ in record.transitions() if before.duty is TeamDuty.PERSUADE}
+    return laid_out(record, items, barred=persuading)

@@ -11,7 +11,7 @@ from dialogue.beliefs.terms import Terms
 from dialogue.games.team.content import Subject
 from dialogue.games.team.persuasion import Persuasion
 from dialogue.games.team.progress import is_done, lost_steps
-from dialogue.games.team.state import Duty, News, Phase, Setback, Team
+from dialogue.games.team.state import Broadcast, Phase, Setback, Team, TeamDuty
 from dialogue.referee.move import Move
 from dialogue.support.names import name_list
 
@@ -19,18 +19,18 @@ MAX_DELIBERATIONS = 100
 MAX_OBJECTIONS = 1000
 
 
-def leader_must(team: Team, duty: Duty) -> Team:
+def leader_must(team: Team, duty: TeamDuty) -> Team:
     """Give the floor to the leader, with this duty."""
     return replace(team, duty=duty, floor=(team.leader,))
 
 
 def ask_for(team: Team, subject: Subject) -> Team:
-    return leader_must(replace(team, subject=subject), Duty.ASK)
+    return leader_must(replace(team, subject=subject), TeamDuty.ASK)
 
 
 def fail(team: Team, reason: str, to: Phase | None) -> Team:
     """Make the leader announce a setback that leads `to` a phase. With None, the team will give up."""
-    return leader_must(replace(team, setback=Setback(reason, to)), Duty.RETREAT)
+    return leader_must(replace(team, setback=Setback(reason, to)), TeamDuty.RETREAT)
 
 
 def give_up(team: Team, reason: str) -> Team:
@@ -61,7 +61,7 @@ def open_phase(team: Team, phase: Phase) -> Team:
 def await_answers(team: Team, prompt: Move) -> Team:
     """Give the floor to all members at once. For objections, members that have conceded are not asked again."""
     called = tuple(name for name in team.present if team.subject != "objections" or name not in team.assents)
-    team = replace(team, duty=Duty.ANSWER, prompt=prompt.id, answers=HashTrieMap(), floor=called)
+    team = replace(team, duty=TeamDuty.ANSWER, prompt=prompt.id, answers=HashTrieMap(), floor=called)
     return team if called else after_answers(team)
 
 
@@ -70,18 +70,19 @@ def after_answers(team: Team) -> Team:
     if team.subject == "objections":
         return _after_objections(team)
     said = team.assertions()
+    # Only the leader has answered. A vote is tried once more, and facts are no reason to give up.
     if not said.keys() - {team.leader} and team.subject != "facts":
         if team.subject == "votes" and not team.unheeded:
             return fail(replace(team, unheeded=True), "Nobody voted.", team.phase)
         return fail(team, f"Nobody answered the request for {team.subject}.", None)
     if team.subject == "votes":
         votes = {name: answer.ranking for name, answer in said.items() if answer.ranking}
-        return leader_must(replace(team, votes=votes, unheeded=False), Duty.COUNT)
-    team = team.learning(News(terms=_distinct(answer.terms for answer in said.values())))
+        return leader_must(replace(team, votes=votes, unheeded=False), TeamDuty.COUNT)
+    team = team.learning(Broadcast(terms=_distinct(answer.terms for answer in said.values())))
     if team.subject == "goals":
-        return leader_must(team, Duty.ADOPT)
+        return leader_must(team, TeamDuty.ADOPT)
     if team.subject == "facts":
-        return leader_must(team, Duty.SHARE)
+        return leader_must(team, TeamDuty.SHARE)
     team = replace(
         team,
         abilities={n: a.abilities for n, a in said.items() if a.abilities and n not in team.unwilling},
@@ -90,10 +91,11 @@ def after_answers(team: Team) -> Team:
         out_of_time=any(answer.out_of_time for answer in said.values()),
         cut_short=team.cut_short or any(answer.cut_short for answer in said.values()),
     )
-    return leader_must(team, Duty.SHORTLIST)
+    return leader_must(team, TeamDuty.SHORTLIST)
 
 
 def _distinct(all_terms: Iterable[Terms]) -> tuple[Terms, ...]:
+    """`Terms` cannot be hashed, so they are compared by their text."""
     return tuple({repr(terms): terms for terms in all_terms}.values())
 
 
@@ -116,12 +118,13 @@ def _after_objections(team: Team) -> Team:
             return _drop_winner(team, f"{move.speaker} still denies {motion.label}.")
     if team.fallen:
         return _drop_winner(team, f"We drop {motion.label}: {concession_count(team)}.")
+    # Nobody objects. But a performer must also have conceded: silence is no commitment. Only an allocation has any.
     pairs = zip(motion.plan.steps, motion.candidate.performers, strict=False)
     needed = dict.fromkeys(name for step, names in pairs if not is_done(team, step) for name in names)
     if missing := [name for name in needed if name not in team.assents]:
         team = replace(team, unwilling=team.unwilling.union(missing))
         return fail(team, f"There is no commitment from {name_list(missing)}.", team.phase)
-    return leader_must(team, Duty.CLOSE)
+    return leader_must(team, TeamDuty.CLOSE)
 
 
 def concession_count(team: Team) -> str:
@@ -159,22 +162,22 @@ def continue_persuasion(team: Team, persuasion: Persuasion) -> Team:
     """Store the persuasion's progress. Once it is over, the leader must tell all members what it settled."""
     team = replace(team, persuasion=persuasion)
     if not persuasion.over:
-        return replace(team, duty=Duty.PERSUADE, floor=persuasion.state.floor)
+        return replace(team, duty=TeamDuty.PERSUADE, floor=persuasion.state.floor)
     if persuasion.history:
         state = persuasion.state
         contents = (getattr(move.content, "scheme", move.content) for move, _ in persuasion.history)
         norms = {norm: owner for norm, owner in state.norms.items() if norm not in team.norms}
-        news = News(
+        news = Broadcast(
             terms=_distinct(content.terms for content in contents if hasattr(content, "terms")),
             settlements=settle(team, {about: s.positions for about, s in state.settled.items()}),
             norms=tuple(norms),
         )
         team = replace(team.learning(news), norms={**team.norms, **norms})
-    return leader_must(team, Duty.HERALD)
+    return leader_must(team, TeamDuty.HERALD)
 
 
 def execute_plan(team: Team) -> Team:
     """Let the committed plan run on. If the plan has lost a step, start a reconfiguration."""
     if lost_steps(team):
         return open_phase(replace(team, draft=None, openings=0), Phase.RECONFIGURATION)
-    return leader_must(team, Duty.ACT)
+    return leader_must(team, TeamDuty.ACT)

@@ -58,9 +58,9 @@ def plurality(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int,
     {1: Fraction(1, 1), 2: Fraction(4, 1)}
     """
     scores = dict.fromkeys(candidates, Fraction(0))
-    for (first, *_), weight in ballots:
-        for candidate in first:
-            scores[candidate] += weight / len(first)
+    for tiers, weight in ballots:
+        for candidate in tiers[0]:
+            scores[candidate] += weight / len(tiers[0])
     return scores
 
 
@@ -85,6 +85,7 @@ def schulze(candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, i
         for place, tier in enumerate(tiers):
             for pair in product(tier, (lower for below in tiers[place + 1 :] for lower in below)):
                 support[pair] += weight
+    # A path is as strong as its weakest win. Floyd and Warshall's loop finds the strongest, with `via` outermost.
     path = {(a, b): votes if votes > support[b, a] else Fraction(0) for (a, b), votes in support.items()}
     for via, a, b in permutations(candidates, 3):
         path[a, b] = max(path[a, b], min(path[a, via], path[via, b]))

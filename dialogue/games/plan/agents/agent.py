@@ -49,13 +49,13 @@ class Agent:
                 self._asked.update(content.needs, (belief.about for belief in content.beliefs))
         elif terms := getattr(content.scheme if isinstance(content, Tabling) else content, "terms", None):
             belief_state = belief_state.knowing(terms)
+        # States share their fields until these change, so `is` shows cheaply that someone entered or left.
         if state.goals is not self._goals and self.party.name in state.goals:
             belief_state, self._goals = belief_state.aiming_at(state.goals), state.goals
-            belief_state = belief_state.expecting(
-                state.uncertain, state.resumed.news if state.resumed else None
-            )
-        if state.news:
-            belief_state = belief_state.adopting(s.final(self.party.name) for s in state.news)
+            news = state.resumed.news if state.resumed else None
+            belief_state = belief_state.expecting(state.uncertain, news)
+        if state.just_settled:
+            belief_state = belief_state.adopting(s.final(self.party.name) for s in state.just_settled)
         self.belief_state = belief_state.bound_by(state.norms)
         if self._round_start is None or state.round != self._round_start.state.round:
             self._round_start, self._choice = self.view(state), None
@@ -77,6 +77,7 @@ class Agent:
                 text = "Is there another plan that reaches the goal?"
                 return view.say("question", Query(), text, "CQAO-05")
             case Duty.EVALUATE:
+                # With no time left, only the questions that decide the verdict are worth asking.
                 strategy = STRATEGIES[DEFAULT] if view.search.expired else self.strategy
                 return evaluating.evaluate(view, evaluating.hearing_of(view), strategy)
             case Duty.RECONSIDER:

@@ -11,9 +11,11 @@ from planning.simulation.valuation import STATUS_COSTS, Status, gap_allowance
 
 def best_measures(entries: Iterable[Entry], agent: str) -> dict[str, Fraction]:
     """The lowest cost on each value, among the agent's offers for these entries."""
-    offers = (entry.offers[agent] for entry in entries if agent in entry.offers)
-    found = ((name, measure.cost) for offer in offers for name, measure in offer.measures.items())
-    return dict(sorted(found, reverse=True))
+    best: dict[str, Fraction] = {}
+    for entry in entries:
+        for name, measure in entry.offers.get(agent, Offer()).measures.items():
+            best[name] = min(measure.cost, best.get(name, measure.cost))
+    return best
 
 
 def statuses_beside(offer: Offer, steps: int, best: Mapping[str, Fraction]) -> dict[str, Status]:
@@ -31,14 +33,9 @@ def statuses_beside(offer: Offer, steps: int, best: Mapping[str, Fraction]) -> d
 
 def measures(entry: Entry) -> dict[str, Measure]:
     """The plan's measure on each value. Where the agents' models differ, it is the worst."""
-    stated = sorted(
-        (item for offer in entry.offers.values() for item in offer.measures.items()), key=_worst_last
-    )
-    return dict(stated)
-
-
-def _worst_last(item: tuple[str, Measure]) -> tuple[str, Fraction]:
-    return item[0], item[1].cost
+    stated = [item for offer in entry.offers.values() for item in offer.measures.items()]
+    # A dict keeps the last item for each name, and that is the costliest.
+    return dict(sorted(stated, key=lambda item: (item[0], item[1].cost)))
 
 
 def unbeaten(entries: Sequence[Entry]) -> list[Entry]:

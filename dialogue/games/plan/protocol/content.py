@@ -19,7 +19,9 @@ class _Content(Data):
 
 @dataclass(frozen=True)
 class Goal(_Content):
-    """The goal that an agent states when it enters. If it `amends`, it is given turns to better the chosen plan.
+    """The goal that an agent states when it enters. With `amends`, it asks for turns to better the chosen plan.
+
+    That is the agent's choice, so that a simple client of the server need not know how to amend.
 
     It also states the durations that it holds to be `uncertain`, and the plan that is `running` if agents reconvene.
     """
@@ -53,7 +55,7 @@ class Offer(_Content):
     it had to learn. `durations` are the steps' durations in its model, if they are not as proposed. For each step
     that uses one of its own actions and that it does not perform, `declines` has the widest pattern of steps that
     it never performs. `measures` has the measure of each value that has one. The plan is `at_risk` if uncertain
-    durations can break it in the agent's model.
+    durations can break it in the agent's model. It then works in this `chance` per cent of the outcomes.
     """
 
     values: Mapping[str, Status] = field(default_factory=dict)
@@ -63,6 +65,7 @@ class Offer(_Content):
     declines: tuple[str, ...] = ()
     measures: Mapping[str, Measure] = field(default_factory=dict)
     at_risk: bool = False
+    chance: int | None = None
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ def leave(state: PlanState, move: Move) -> PlanState:
         present=tuple(other for other in state.present if other != agent),
         commitments={other: store for other, store in state.commitments.items() if other != agent},
     )
+    # An agent that leaves after the close takes nothing with it: its goal is part of the result.
     if state.closed or agent not in state.goals:
         return state
     for entry in state.live_entries:
@@ -73,6 +74,7 @@ def propose_plan(state: PlanState, move: Move) -> PlanState:
         entry = replace(same, backers=entry.backers)
     state = _commit_speaker(replace(state.placing(entry), progress=True, mending=None), move)
     state = state.committing(agent, {f"proposal {entry.number}": "proposed"})
+    # In a round the agent keeps the floor, since it may have more plans that are equally good.
     return state if state.rules.in_rounds and state.turn.duty is Duty.TABLE else _end_turn(state)
 
 
@@ -83,8 +85,10 @@ def ask(state: PlanState, move: Move) -> PlanState:
     state = _invoke_norm(_commit_speaker(state, move), agent, query.norm)
     if state.proposing and query.proposal:
         return _ask_before_amending(state, move, state.entry(query.proposal))
+    # A request for help waits until the round's plans have been evaluated.
     if duty is Duty.TABLE:
         return replace(state, requests=(*state.requests, move), progress=True)
+    # The classic rules' question about alternatives is put to everyone.
     if query.proposal is None:
         return _end_turn(state).then(*(Turn(other, Duty.ANSWER, None, move) for other in state.others(agent)))
     if query.schedule:
@@ -128,7 +132,8 @@ def assertion(state: PlanState, move: Move) -> PlanState:
     if duty is Duty.RANK:
         ranked = {number for tier in said.ranking for number in tier}
         for entry in state.accepted:
-            state = state if entry.number in ranked else state.closing(entry.number, agent)
+            if entry.number not in ranked:  # To leave a plan out of a ranking is to reject it.
+                state = state.closing(entry.number, agent)
         return replace(state, rankings={**state.rankings, agent: said.ranking})
     if said.schedule and said.proposal:
         return _reschedule(state, said.proposal, said.schedule)

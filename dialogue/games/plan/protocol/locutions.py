@@ -18,7 +18,7 @@ def _locution(
     """A locution that clears the last move's settlements, applies its effect, and finds the next speaker."""
 
     def then_advance(state: PlanState, move: Move) -> PlanState:
-        return advance(effect(replace(state, news=()) if state.news else state, move))
+        return advance(effect(replace(state, just_settled=()) if state.just_settled else state, move))
 
     return Locution(verb, content, rules, then_advance)
 

@@ -1,6 +1,6 @@
 """The preconditions of the plan dialogue's locutions, each a named rule."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from dialogue.beliefs.belief import Belief
 from dialogue.games.plan.protocol.content import Tabling
@@ -8,18 +8,11 @@ from dialogue.games.plan.protocol.settling import outweighed_after, unstated
 from dialogue.games.plan.protocol.state import Duty, PlanState, query_key, timing_key
 from dialogue.questions.scheme import as_plan
 from dialogue.referee.move import Move
-from dialogue.referee.protocol import Rule
+from dialogue.referee.protocol import rule
 from planning.model.plan import Plan
 
 MAX_PROPOSALS = 2000
 MAX_RESCHEDULINGS = 50
-
-Test = Callable[[PlanState, Move], bool]
-
-
-def rule(name: str, text: str) -> Callable[[Test], Rule[PlanState]]:
-    """A decorator that makes a `Rule` from a test. A refusal gives the rule's name and text."""
-    return lambda test: Rule(name, text, test)
 
 
 def stated(move: Move) -> Sequence[Belief]:

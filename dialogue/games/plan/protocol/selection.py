@@ -47,6 +47,7 @@ def fair_choice(state: PlanState) -> Entry:
     def tie_break(entry: Entry) -> tuple[Any, ...]:
         return max(rank[entry.number]), len(entry.plan.steps), entry.plan.actions, timing_key(entry.plan)
 
+    # First the plans that are worse than some fallback for nobody, and of those the ones that no other beats.
     backed = [rank[entry.number] for entry in fallbacks(state)]
     eligible = [own for own in rank.values() if any(as_good(own, other) for other in backed)]
     efficient = [own for own in eligible if not any(as_good(o, own) and o != own for o in eligible)]
@@ -93,7 +94,8 @@ def performers(entry: Entry) -> list[str | None]:
         owners = [agent for agent in load if number not in entry.offers[agent].lacks]
         if not able and len(owners) == 1 and entry.offers[owners[0]].performs is None:
             able = owners
-        found.append(chosen := min(able, key=load.__getitem__, default=None))
+        chosen = min(able, key=lambda agent: load[agent], default=None)
+        found.append(chosen)
         if chosen:
             load[chosen] += 1
     return found
@@ -110,6 +112,7 @@ def unperformed(plan: Plan, offers: Collection[Offer]) -> tuple[int, Call] | Non
         if all(offer.performs is not None and number not in offer.performs for offer in owners):
             call = step.action
             declined = [next((p for p in map(call_of, o.declines) if p.covers(call)), call) for o in owners]
+            # An argument becomes a variable only if every owner declines the step whatever that argument is.
             args = (
                 f"?x{place + 1}" if all(pattern.args[place].startswith("?") for pattern in declined) else arg
                 for place, arg in enumerate(call.args)

@@ -50,17 +50,17 @@ def continue_inquiry(state: PlanState) -> PlanState:
     silent = [agent for agent in sorted(state.present) if unstated(state, agent)]
     if silent:
         return state.then(*(Turn(agent, Duty.STATE) for agent in silent))
-    news = settlements(state)
+    fresh = settlements(state)
     losers = [Turn(agent, Duty.CONCEDE) for agent in sorted(state.present) if outweighed(state, agent)]
-    moved = [agent for agent in state.present if any(settlement.moved(agent) for settlement in news)]
+    moved = [agent for agent in state.present if any(settlement.moved(agent) for settlement in fresh)]
     if moved:
         state = state.changed_for(*moved)
-    revised = {s.about: state.epoch for s in news if any(map(s.moved, moved))}
+    revised = {s.about: state.epoch for s in fresh if any(map(s.moved, moved))}
     return replace(
         state.then(*losers),
         inquiry={},
-        news=state.news + tuple(news),
-        settled=state.settled.update({settlement.about: settlement for settlement in news}),
+        just_settled=state.just_settled + tuple(fresh),
+        settled=state.settled.update({settlement.about: settlement for settlement in fresh}),
         revised_at=state.revised_at.update(revised),
-        ties=state.ties + tuple(settlement for settlement in news if settlement.tied),
+        ties=state.ties + tuple(settlement for settlement in fresh if settlement.tied),
     )

@@ -24,7 +24,7 @@ SUBGROUP = "subgroup"
 """A context has this option if its agents are only some of those who will carry out the plan."""
 
 
-class Stage(Enum):
+class PlanStage(Enum):
     """The stages of a plan dialogue, in their usual order."""
 
     OPENING = "opening"
@@ -47,23 +47,23 @@ class Duty(Enum):
     | `WEIGH`      | accept or reject a change to the actions of a plan                         |
     """
 
-    OPEN = Stage.OPENING, "open_dialogue"
-    ENTER = Stage.OPENING, "enter_dialogue"
-    TABLE = Stage.PROPOSAL, "propose_plan propose_action retract_action question assert"
-    ASK_ALTERNATIVE = Stage.PROPOSAL, "question"
-    EVALUATE = Stage.EVALUATION, "accept_proposal reject_proposal question challenge"
-    RECONSIDER = Stage.EVALUATION, "accept_proposal retract_proposal assert"
-    ANSWER = Stage.EVALUATION, "assert retract retract_proposal"
-    DEFEND = Stage.EVALUATION, "justify retract retract_proposal"
-    STATE = Stage.EVALUATION, "assert"
-    CONCEDE = Stage.EVALUATION, "retract"
-    HELP = Stage.REFINEMENT, "assert"
-    AMEND = Stage.REFINEMENT, "assert question propose_action retract_action propose_plan"
-    WEIGH = Stage.REFINEMENT, "accept_action reject_action"
-    RANK = Stage.SELECTION, "assert"
-    LEAVE = Stage.CLOSING, ""
+    OPEN = PlanStage.OPENING, "open_dialogue"
+    ENTER = PlanStage.OPENING, "enter_dialogue"
+    TABLE = PlanStage.PROPOSAL, "propose_plan propose_action retract_action question assert"
+    ASK_ALTERNATIVE = PlanStage.PROPOSAL, "question"
+    EVALUATE = PlanStage.EVALUATION, "accept_proposal reject_proposal question challenge"
+    RECONSIDER = PlanStage.EVALUATION, "accept_proposal retract_proposal assert"
+    ANSWER = PlanStage.EVALUATION, "assert retract retract_proposal"
+    DEFEND = PlanStage.EVALUATION, "justify retract retract_proposal"
+    STATE = PlanStage.EVALUATION, "assert"
+    CONCEDE = PlanStage.EVALUATION, "retract"
+    HELP = PlanStage.REFINEMENT, "assert"
+    AMEND = PlanStage.REFINEMENT, "assert question propose_action retract_action propose_plan"
+    WEIGH = PlanStage.REFINEMENT, "accept_action reject_action"
+    RANK = PlanStage.SELECTION, "assert"
+    LEAVE = PlanStage.CLOSING, ""
 
-    def __init__(self, stage: Stage, locutions: str) -> None:
+    def __init__(self, stage: PlanStage, locutions: str) -> None:
         self.stage = stage
         self.locutions = (*locutions.split(), "close_dialogue", "leave_dialogue")
 
@@ -166,7 +166,7 @@ class PlanState(State):
     | `table`       | every proposal so far, in order of number                                                    |
     | `focus`       | the number of the proposal that is being evaluated                                           |
     | `inquiry`     | for each belief that is being settled, the positions stated so far, by agent                 |
-    | `settled`     | every settlement, by topic. `ties` are the tied ones, and `news` those of the last move      |
+    | `settled`     | every settlement, by topic. `ties` are the tied ones, and `just_settled` the last move's     |
     | `revised_at`  | for each topic on which some agent changed its claim, the epoch of that change               |
     | `norms`       | the norms that were invoked, each with the agent that invoked it                             |
     | `requests`    | the requests for help that have not been answered                                            |
@@ -199,7 +199,7 @@ class PlanState(State):
     settled: HashTrieMap[str, Settlement] = field(default_factory=HashTrieMap)
     revised_at: HashTrieMap[str, int] = field(default_factory=HashTrieMap)
     ties: tuple[Settlement, ...] = ()
-    news: tuple[Settlement, ...] = ()
+    just_settled: tuple[Settlement, ...] = ()
     norms: Mapping[StatedNorm, str] = field(default_factory=dict)
     requests: tuple[Move, ...] = ()
     mending: Mending | None = None
@@ -227,13 +227,13 @@ class PlanState(State):
         return self.agenda[0]
 
     @property
-    def stage(self) -> Stage:
+    def stage(self) -> PlanStage:
         if not self.agenda:
-            return Stage.CLOSING
+            return PlanStage.CLOSING
         duty, number = self.turn.duty, self.turn.proposal
         if duty is Duty.TABLE and (self.refining or self.mending):
-            return Stage.REFINEMENT
-        return Stage.REFINEMENT if number and self.entry(number).reschedulings else duty.stage
+            return PlanStage.REFINEMENT
+        return PlanStage.REFINEMENT if number and self.entry(number).reschedulings else duty.stage
 
     @property
     def proposing(self) -> bool:
@@ -259,6 +259,7 @@ class PlanState(State):
         found = []
         while entry:
             found.append(entry)
+            # `mends` comes from a peer. Only a number before the entry's own is sure to end this loop.
             entry = self.entry(entry.mends) if entry.mends and 0 < entry.mends < entry.number else None
         return found
 
@@ -291,6 +292,7 @@ class PlanState(State):
         if number > len(table) or entry.plan is not self.entry(number).plan:
             key = timing_key(entry.plan)
             timings = timings.insert(key, timings.get(key, frozenset[int]()) | {number})
+        # The slice is empty for a new entry, which is then appended.
         table[number - 1 : number] = [entry]
         live = sorted({*self.live, number}) if entry.live else [n for n in self.live if n != number]
         return replace(self, table=tuple(table), live=tuple(live), timings=timings)
@@ -302,8 +304,9 @@ class PlanState(State):
     def committing(self, agent: str, claims: Mapping[str, str | None]) -> PlanState:
         """The state with these claims in the agent's commitment store. A claim of None removes its topic."""
         store = self.commitments[agent].update({about: c for about, c in claims.items() if c is not None})
-        for about in (about for about, claim in claims.items() if claim is None):
-            store = store.discard(about)
+        for about, claim in claims.items():
+            if claim is None:
+                store = store.discard(about)
         return replace(self, commitments={**self.commitments, agent: store})
 
     def closing(self, number: int, by: str) -> PlanState:

@@ -21,6 +21,7 @@ MAX_IDLE_ROUNDS = 1
 
 def advance(state: PlanState) -> PlanState:
     """The state with the floor given to the next speaker, or to nobody if the dialogue is over."""
+    # One agent alone has nobody to agree with, unless another has yet to enter.
     if len(state.present) < 2 and not state.closed and not any(t.duty is Duty.ENTER for t in state.agenda):
         state = _close(state, None)
     while not state.agenda and not state.closed:
@@ -41,20 +42,27 @@ def fair_turns(state: PlanState) -> PlanState:
     """
     if state.inquiry:
         return continue_inquiry(state)
+
+    # Finish with the plan in focus before another is evaluated.
     if waiting := [entry for entry in state.live_entries if not state.accepts(entry)]:
         first = min(waiting, key=lambda entry: (entry.number != state.focus, timing_key(entry.plan)))
         return _next_evaluation(state, first)
     state = replace(state, focus=None)
+
     if state.requests:
         request, *rest = sorted(state.requests, key=lambda move: move.speaker)
         state = stating(replace(state, requests=tuple(rest)), request.speaker, request.content.beliefs)
         return state.then(*(Turn(agent, Duty.HELP, None, request) for agent in state.others(request.speaker)))
+
+    # Some model has changed in this round. Agents may now prefer other plans, so all backing starts afresh.
     if state.epoch > state.round_epoch:
         for number in state.live:
             state = state.with_entry(number, backers=frozenset())
         return _next_round(replace(state, progress=True))
     if not fallbacks(state):
         return _next_round(state)
+
+    # Some plan has everyone's backing. Rankings are needed only if there is a choice.
     if len(state.accepted) == 1:
         return _next_amending(state, state.accepted[0])
     if not all_ranked(state):
@@ -106,6 +114,7 @@ def classic_turns(state: PlanState) -> PlanState:
     state = replace(state, focus=None)
     if state.alternative_asked:
         return _close(state, classic_choice(state.accepted) if state.accepted else None)
+    # Round 0 is the opening. After it, no progress means that the starter had no plan left.
     if state.round and (state.accepted or not state.progress):
         state = replace(state, alternative_asked=True, round=state.round + 1)
         return state.then(Turn(other, Duty.ASK_ALTERNATIVE), Turn(other, Duty.TABLE))

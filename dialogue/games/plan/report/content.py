@@ -9,7 +9,7 @@ from dialogue.display.report import Brief, Line, Report
 from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.state import Entry
 from dialogue.games.plan.report.focus import focus_by_move
-from dialogue.games.plan.report.history import History, history_of
+from dialogue.games.plan.report.history import PlanHistory, history_of
 from dialogue.games.plan.report.plans import plans_section
 from dialogue.games.plan.report.ways_out import ways_out, ways_out_brief
 from dialogue.games.plan.trade_offs import GIVEN_UP, NOTHING_GIVEN_UP
@@ -51,7 +51,7 @@ def _blocked_chart(outcome: PlanOutcome, entry: Entry) -> Chart:
     return replace(chart, deadlines=deadlines_in([stated_model(entry.proposal, norms=outcome.norms)]))
 
 
-def _findings(outcome: PlanOutcome, history: History) -> Iterator[str]:
+def _findings(outcome: PlanOutcome, history: PlanHistory) -> Iterator[str]:
     state = outcome.game
     if entry := outcome.chosen:
         first, *later = history.proposers(entry)

@@ -24,34 +24,37 @@ def focus_by_move(
     found: dict[int, Focus] = {}
     tablings: dict[int, list[int]] = {}
     latest: dict[int, Entry] = {}
+    # To find which steps read a belief takes a simulation, so it is done once for each timing of a proposal.
     reading = cache(lambda number, plan: readers(latest[number].proposal, plan))
     for move, after in replay:
         content, prompt = move.content, found.get(move.reply_to or 0)
-        named = getattr(content, "proposal", None)
-        if not (isinstance(content, Tabling) or (named and 0 < named <= len(after.table))):
-            if prompt:
+        is_tabling, named = isinstance(content, Tabling), getattr(content, "proposal", None)
+        if not is_tabling and not 0 < (named or 0) <= len(after.table):
+            if prompt:  # A move that names no plan is about what the move before it was about.
                 found[move.id] = prompt
             continue
         entry = entry_of(move, after)
         plan, before = entry.plan, latest.get(entry.number, entry).plan
         latest[entry.number] = entry
+
         steps = set(getattr(content, "steps", ()))
-        if plan is not before and not isinstance(content, Tabling):
+        if plan is not before and not is_tabling:
             unmoved = set(timing_key(before))
             steps = {n for n, step in enumerate(plan.steps, 1) if (step.action, step.start) not in unmoved}
         elif isinstance(content, Amendment):
             steps = {n for n, step in enumerate(plan.steps, 1) if str(step.action) in content.actions}
-        elif not steps and not isinstance(content, Tabling):
+        elif not steps and not is_tabling:
             abouts = content.disputes if isinstance(content, Farewell) else [b.about for b in stated(move)]
             steps = {n for about in abouts for n in reading(entry.number, plan).get(about, ())}
-        steps = steps or set(prompt.steps if prompt and prompt.plan == plan else ())
+        if not steps and prompt and prompt.plan == plan:
+            steps = set(prompt.steps)
+
         focus = Focus(Plan(plan.steps, entry.label), tuple(sorted(steps)))
         if any(version.number == entry.number for version in lineage):
             focus = focus._replace(charted=steps_in(focus, lineage[0].plan))
         found[move.id] = focus
-        if isinstance(
-            content, Tabling
-        ):  # Two who propose one plan may differ on the order of steps that tie.
+        # Two who propose one plan may differ on the order of steps that tie. Both moves show the one on the table.
+        if is_tabling:
             tablings.setdefault(entry.number, []).append(move.id)
             found |= dict.fromkeys(tablings[entry.number], focus)
     return found

@@ -7,7 +7,7 @@ from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.content import Query, Statement
 from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.games.plan.report.history import History, history_of
+from dialogue.games.plan.report.history import PlanHistory, history_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.summary import value_clauses
@@ -90,7 +90,7 @@ def _withdraw_questions(graph: ArgumentGraph, move: Move, doubts: list[Move], te
 
 
 def _add_defeats(
-    graph: ArgumentGraph, outcome: PlanOutcome, history: History, doubts: Mapping[int, list[Move]]
+    graph: ArgumentGraph, outcome: PlanOutcome, history: PlanHistory, doubts: Mapping[int, list[Move]]
 ) -> None:
     """Attack each plan that was not agreed with the move that ended it, unless a question has defeated it already.
 

@@ -9,7 +9,7 @@ from dialogue.referee.record import Record
 
 
 @dataclass
-class History:
+class PlanHistory:
     """The keys are the numbers of proposals.
 
     | `tablings` | the moves that proposed it, the first one first                        |
@@ -33,8 +33,8 @@ class History:
         return list(dict.fromkeys(move.speaker for move in self.tablings[entry.number]))
 
 
-def history_of(record: Record) -> History:
-    history = History()
+def history_of(record: Record) -> PlanHistory:
+    history = PlanHistory()
     for move, after in record.replay():
         content = move.content
         if isinstance(content, Tabling):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from dialogue.display.plots import Axis, Point, Scatter
+from dialogue.display.plots import Axis, Point, PointKind, Scatter
 from dialogue.display.report import Cell, Row, Section, Table
 from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.comparing import (
@@ -16,8 +16,7 @@ from dialogue.games.plan.protocol.comparing import (
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.games.plan.report.history import History
-from dialogue.referee.move import Move
+from dialogue.games.plan.report.history import PlanHistory
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, rounded
 from planning.simulation.valuation import STATUS_COSTS, STATUS_WORDS
@@ -28,34 +27,23 @@ _SIGNS = {"+": "+", "=": "=", "-": "\N{MINUS SIGN}"}
 _LEAD = "How each plan bears on the values in each agent's own model: + promotes, = neutral, \N{MINUS SIGN} demotes."
 
 
-def plans_section(outcome: PlanOutcome, history: History) -> Section:
+def plans_section(outcome: PlanOutcome, history: PlanHistory) -> Section:
     state, agents = outcome.game, outcome.record.context.agents
     best = {agent: best_measures(state.live_entries, agent) for agent in agents}
 
-    def opinion(entry: Entry, agent: str) -> list[Cell]:
-        offer = history.offers.get((entry.number, agent))
-        return _opinion(entry, offer, best[agent], state.rankings.get(agent, ()))
-
-    rows: list[Row] = [
-        [
-            Cell(
-                entry.label,
-                note=f"by {listed(history.proposers(entry))}",
-                move=history.first_tabling(entry).id,
-            ),
-            Cell(moment(_end(outcome, entry)), note=counted(len(entry.plan.steps), "step")),
-            *(opinion(entry, agent) for agent in agents),
-            _result(state, entry, history.defeats.get(entry.number), history.doubts.get(entry.number)),
-        ]
-        for entry in sorted(state.table, key=lambda entry: entry.number != state.agreed)
-    ]
+    rows: list[Row] = []
+    for entry in sorted(state.table, key=lambda entry: entry is not outcome.chosen):
+        first, proposers = history.first_tabling(entry), listed(history.proposers(entry))
+        # The agreed plan ends as the headline says: each step has the longest duration that any agent gives it.
+        end = (outcome.plan if outcome.plan and entry is outcome.chosen else entry.plan).makespan
+        row: list[Cell | list[Cell]] = [Cell(entry.label, note=f"by {proposers}", move=first.id)]
+        row.append(Cell(moment(end), note=counted(len(entry.plan.steps), "step")))
+        for agent in agents:
+            offer = history.offers.get((entry.number, agent))
+            row.append(_opinion(entry, offer, best[agent], state.rankings.get(agent, ())))
+        rows.append([*row, _fate(state, entry, history)])
     table = Table("", ["Plan", "Ends at", *agents, "Fate"], rows)
     return Section("Plans and values", _LEAD, [table], list(_trade_off_plots(outcome)))
-
-
-def _end(outcome: PlanOutcome, entry: Entry) -> Fraction:
-    """The agreed plan ends as the headline says: each step has the longest duration that any agent gives it."""
-    return (outcome.plan if outcome.plan is not None and entry is outcome.chosen else entry.plan).makespan
 
 
 def _opinion(
@@ -73,7 +61,8 @@ def _opinion(
 
 def _trade_off_plots(outcome: PlanOutcome) -> Iterator[Scatter]:
     """The plans that all accept, by the values on which they differ. One value, time if it can be, is on every plot."""
-    state, entries = outcome.game, outcome.accepted
+    entries = outcome.accepted
+    # A value with a measure is plotted by its amount, and any other by the cost of its status.
     stated = [{**costs(entry), **{n: m.amount for n, m in measures(entry).items()}} for entry in entries]
     common = set.intersection(*map(set, stated)) if stated else ()
     differing = [name for name in common if len({rounded(each[name]) for each in stated}) > 1]
@@ -84,23 +73,23 @@ def _trade_off_plots(outcome: PlanOutcome) -> Iterator[Scatter]:
             return Axis(name, names={cost: STATUS_WORDS[sign] for sign, cost in STATUS_COSTS.items()})
         return Axis(name, f"{'more' if measure.maximize else 'less'} is better")
 
-    def point(entry: Entry, x: Fraction, y: Fraction) -> Point:
-        if entry.number == state.agreed:
-            return Point(entry.label, x, y, "agreed")
-        return Point(entry.label, x, y, "rival" if entry.number in best else "beaten")
-
     x, *others = sorted(differing, key=lambda name: (name != "time", name)) or [""]
     for y in others:
-        yield Scatter(
-            axis(x), axis(y), [point(e, at[x], at[y]) for e, at in zip(entries, stated, strict=True)]
-        )
+        points = []
+        for entry, amounts in zip(entries, stated, strict=True):
+            kind: PointKind = (
+                "agreed" if entry is outcome.chosen else "rival" if entry.number in best else "beaten"
+            )
+            points.append(Point(entry.label, amounts[x], amounts[y], kind))
+        yield Scatter(axis(x), axis(y), points)
 
 
-def _result(state: PlanState, entry: Entry, closing: Move | None, doubt: Move | None) -> Cell:
+def _fate(state: PlanState, entry: Entry, history: PlanHistory) -> Cell:
     """The cell that says what became of a proposal.
 
     If the move that defeated it gives no reason, the cell shows the last question about the plan.
     """
+    closing, doubt = history.defeats.get(entry.number), history.doubts.get(entry.number)
     if entry.number == state.agreed:
         return Cell("agreed", "good")
     if closing is None:
@@ -121,9 +110,8 @@ def _why_not_chosen(state: PlanState, entry: Entry) -> str:
     for other in (chosen, *(e for e in state.table if e.live)):
         if (theirs := ranks(other, rankings)) != own and as_good(theirs, own):
             return f"{other.label} is better for some, and worse for none."
-    if any(version.number == entry.mends for version in state.lineage(chosen)) and not as_good(
-        own, ranks(chosen, rankings)
-    ):
+    is_amendment = any(version.number == entry.mends for version in state.lineage(chosen))
+    if is_amendment and not as_good(own, ranks(chosen, rankings)):
         return f"It is worse for some than {chosen.label}, and a change must be worse for none."
     if max(own) > worst:
         return f"{chosen.label} is better for whoever likes it least."

@@ -9,7 +9,7 @@ from dialogue import argue, read_record, read_scenario
 from dialogue.beliefs.belief import Belief
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Query, Statement, Tabling, Verdict
 from dialogue.games.plan.protocol.rule_sets import FAIR
-from dialogue.games.plan.protocol.state import Stage
+from dialogue.games.plan.protocol.state import PlanStage
 from dialogue.questions.scheme import Proposal, ProposedStep
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal, referee
@@ -133,7 +133,11 @@ def test_only_those_with_the_right_may_propose():
 
 def test_roles_follow_the_proposal():
     game = play(TABLED)
-    assert (game.stage, game.role("ann"), game.role("bob")) == (Stage.EVALUATION, "proponent", "respondent")
+    assert (game.stage, game.role("ann"), game.role("bob")) == (
+        PlanStage.EVALUATION,
+        "proponent",
+        "respondent",
+    )
 
 
 def test_a_concession_replaces_the_commitment_and_reopens_the_plan():
@@ -147,7 +151,7 @@ def test_an_agent_that_leaves_drops_its_commitments_and_proposals():
     game = play([*TABLED, ("ann", "leave_dialogue", Farewell())])
     assert "ann" not in game.commitments
     assert not game.entry(1).live
-    assert game.stage is Stage.CLOSING
+    assert game.stage is PlanStage.CLOSING
 
 
 def test_nothing_follows_the_last_farewell():

@@ -8,7 +8,7 @@ from dialogue import Move, Record, deliberate
 from dialogue.games.team.attitudes import attitudes
 from dialogue.games.team.content import Announcement, Assertion, Challenge, Nothing, Request, Thesis
 from dialogue.games.team.locutions import TEAM
-from dialogue.games.team.state import Duty, Phase
+from dialogue.games.team.state import Phase, TeamDuty
 from dialogue.referee.loop import converse
 from dialogue.referee.protocol import Refusal, referee
 from tests.dialogue.games.team.teams import context_and_members, member, said, scenario
@@ -182,6 +182,8 @@ def test_a_performer_that_does_not_concede_is_not_committed(tmp_path):
 
 def test_an_objection_lapses_when_the_objector_falls_silent(tmp_path):
     story = scenario(tmp_path, ann=member("bridge", count=2), bob=member("ford", prefers="money"))
-    record, state = with_silences(story, lambda state, name: name == "bob" and state.duty is Duty.PERSUADE)
+    record, state = with_silences(
+        story, lambda state, name: name == "bob" and state.duty is TeamDuty.PERSUADE
+    )
     assert "Means 1 stands, since bob has dropped the matter." in [move.text for move in record.moves]
     assert state.motion(state.decided[Phase.MEANS]).label == "means 1"

@@ -41,7 +41,7 @@ def fates(outcome):
 
 def test_three_deliberations_each_go_through_four_stages(team):
     outcome = team(ann=member("bridge"), bob=member())
-    course = dict.fromkeys((state.phase.value, state.stage.value) for _, state in outcome.record.replay())
+    course = dict.fromkeys((state.phase.value, state.stage) for _, state in outcome.record.replay())
     stages = ["opening", "voting", "confirming", "closure"]
     phases = ["division", "means", "allocation"]
     assert list(course) == [("goal", "opening"), *((phase, stage) for phase in phases for stage in stages)]
