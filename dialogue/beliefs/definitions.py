@@ -70,6 +70,7 @@ def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]
 
 def digest(action: Action) -> str:
     """A short text that is the same for two definitions with the same canonical form."""
+    # Records and memories hold these digests, so the canonical form must not change.
     return "definition " + sha256(repr(parts(action)).encode()).hexdigest()[:12]
 
 
@@ -99,9 +100,9 @@ def _quantity(quantity: Quantity, binding: Binding) -> Quantity:
     if not isinstance(quantity, Arithmetic):
         return bind_quantity(quantity, binding)
     operands = [_quantity(operand, binding) for operand in quantity.operands]
-    return Arithmetic(
-        quantity.operator, tuple(sorted(operands, key=str) if quantity.operator in "+*" else operands)
-    )
+    if quantity.operator in "+*":
+        operands.sort(key=str)
+    return Arithmetic(quantity.operator, tuple(operands))
 
 
 def _condition(condition: Condition, binding: Binding) -> Condition:
@@ -114,8 +115,9 @@ def _condition(condition: Condition, binding: Binding) -> Condition:
             return Equals(*sorted(bound((left, right), binding)))
         case Compare(symbol, first, second):
             sides = [_quantity(first, binding), _quantity(second, binding)]
-            sides = sorted(sides, key=str) if symbol == "=" else sides[::-1] if symbol in _MIRRORED else sides
-            return Compare(_MIRRORED.get(symbol, symbol), *sides)
+            if symbol in _MIRRORED:
+                return Compare(_MIRRORED[symbol], sides[1], sides[0])
+            return Compare(symbol, *(sorted(sides, key=str) if symbol == "=" else sides))
         case Not(operand):
             return Not(_condition(operand, binding))
         case Imply(premise, conclusion):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from dialogue.beliefs.belief import LEVELS, Belief
 from dialogue.beliefs.reasons import prevailing
@@ -32,8 +33,9 @@ class Settlement:
         if any(belief.reasons for belief in held):
             return prevailing(held)
         top = max((LEVELS.index(belief.level) for belief in held), default=0)
-        ordered = sorted((b for b in held if b.level == LEVELS[top]), key=_content, reverse=True)
-        return tuple({belief.claim: belief for belief in ordered}.values())[::-1]
+        # The order is by content, so that the result does not depend on who spoke first.
+        ordered = sorted((belief for belief in held if belief.level == LEVELS[top]), key=_content)
+        return tuple(next(alike) for _, alike in groupby(ordered, key=lambda belief: belief.claim))
 
     @property
     def tied(self) -> bool:
@@ -42,9 +44,9 @@ class Settlement:
     def final(self, agent: str) -> Belief:
         """What the agent believes from now on."""
         own = self.positions.get(agent, Belief(self.about))
-        is_overruled = not self.positions.keys().isdisjoint(own.heard_from) and all(
-            own.claim != belief.claim for belief in self.firmest
-        )
+        # Hearsay is given up even in a tie, if its source takes part and none of the tied claims is the same.
+        source_is_here = not self.positions.keys().isdisjoint(own.heard_from)
+        is_overruled = source_is_here and all(own.claim != belief.claim for belief in self.firmest)
         keeps = self.tied and own.claim is not None and not is_overruled
         return own if not self.firmest or keeps else self.firmest[0]
 

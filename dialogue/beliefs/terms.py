@@ -54,15 +54,13 @@ class Terms(Data):
 
 
 def terms_of(
-    task: Task,
-    expressions: Iterable[Expression] = (),
-    actions: Iterable[str] = (),
-    objects: Iterable[str] = (),
+    task: Task, expressions: Iterable[Expression], actions: Iterable[str], objects: Iterable[str]
 ) -> Terms:
     """The task's declarations of everything that these expressions, named actions and objects mention."""
     domain, names, kinds = task.domain, set(objects), set[str]()
     predicates: dict[str, tuple[Types, ...]] = {}
     functions: dict[str, tuple[Types, ...]] = {}
+    # Gather every part that names something: of the expressions, the actions, and the rules of derived facts.
     parts = [part for expression in expressions for part in walk(expression)]
     for action in (domain.actions[name] for name in actions):
         parts += _naming_parts(task, action.name)
@@ -84,21 +82,20 @@ def terms_of(
             names.update((part.left, part.right))
         elif isinstance(part, Forall | Exists):
             kinds.update(kind for variable in part.variables for kind in variable.types)
+    # A type is declared with all of its ancestors, so that the listener can tell which objects fit it.
     known = {name: task.objects[name] for name in sorted(names) if name in task.objects}
     kinds.update(kind for types in known.values() for kind in types)
     kinds.update(kind for s in (*predicates.values(), *functions.values()) for types in s for kind in types)
     ancestors = sorted({above for kind in kinds for above in domain.ancestors[kind]} - {"object"})
-    return Terms(
-        {kind: domain.types[kind] for kind in ancestors}, known, predicates, functions, _rule_texts(rules)
-    )
+    types = {kind: domain.types[kind] for kind in ancestors}
+    return Terms(types, known, predicates, functions, _rule_texts(rules))
 
 
 def vocabulary(task: Task) -> Terms:
     """Every declaration of the task."""
     domain = task.domain
-    predicates, functions = (
-        {n: _shape(s) for n, s in t.items()} for t in (domain.predicates, domain.functions)
-    )
+    predicates = {name: _shape(parameters) for name, parameters in domain.predicates.items()}
+    functions = {name: _shape(parameters) for name, parameters in domain.functions.items()}
     return Terms(domain.types, task.objects, predicates, functions, _rule_texts(domain.rules))
 
 
@@ -142,8 +139,9 @@ def extended(task: Task, terms: Terms) -> Task:
         if (own := task.objects.get(name)) != theirs
         and (narrowest := _narrowest(domain, name, own, theirs)) != own
     }
-    if domain is old and not objects:
+    if domain is old and not objects:  # Results are cached for each task, so an equal copy would lose them.
         return task
+    # A constant whose type has become narrower stays a constant.
     constants = {name: objects.pop(name, own) for name, own in domain.constants.items()}
     problem = replace(task.problem, objects={**task.problem.objects, **objects})
     task = Task(replace(domain, constants=constants), problem, task.norms)

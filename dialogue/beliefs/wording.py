@@ -21,6 +21,7 @@ def claim_clause(belief: Belief, subject: str | None = None) -> str:
     if not belief.is_fact:
         return f"{subject} is {belief.claim.replace(', ', ', then ')}"
     first, changes = claim_words(belief.claim)
+    # `since` has the words for the start of the open interval, and is None while the fact is false.
     intervals, since = [], "" if first == "true" else None
     for truth, time in changes:
         when = moment(Fraction(time)) if shown_clock() else time
@@ -29,5 +30,6 @@ def claim_clause(belief: Belief, subject: str | None = None) -> str:
         elif truth == "false" and since is not None:
             intervals.append(f"{since} to {when}" if since else f" until {when}")
             since = None
-    intervals += [] if since is None else [since]
+    if since is not None:
+        intervals.append(since)
     return f"{subject} holds{' and'.join(intervals)}" if intervals else f"{subject} does not hold"

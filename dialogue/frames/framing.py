@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term
 from dialogue.frames.long_term import LongTermValues
 from dialogue.frames.q_learning import QTable
-from dialogue.frames.repository import Expectations, Repository
+from dialogue.frames.repository import Expectations, with_encounter
 
 
 class Situation(Protocol):
@@ -32,7 +32,7 @@ class Situation(Protocol):
 class Learner:
     """What an agent keeps from one encounter to the next. If `learns` is false, it never changes."""
 
-    repository: Repository
+    frames: tuple[Frame, ...]
     values: QTable = field(default_factory=QTable)
     learns: bool = True
     long_term: LongTermValues = field(default_factory=LongTermValues)
@@ -51,7 +51,7 @@ class Framing:
     def __init__(self, learner: Learner, role: str, partner: str, random: Random) -> None:
         self.learner, self.role, self.partner, self.random = learner, role, partner, random
         self.facts = (f"partner {partner}", f"role {role}")
-        self.expectations = Expectations(learner.repository, self.facts)
+        self.expectations = Expectations(learner.frames, self.facts)
         self.messages: list[Message] = []
         self.active: Frame | None = None
         self._long_term_value = cache(partial(learner.long_term.value, partner=partner))
@@ -90,7 +90,7 @@ class Framing:
         completed = next((f.name for f in self.expectations.frames if f.is_completed_by(self.messages)), None)
         self._close_option(self._long_term_value(completed) if completed else 0.0)
         if self.learner.learns and self.messages:
-            self.learner.repository = self.learner.repository.with_encounter(self.messages, self.facts)
+            self.learner.frames = with_encounter(self.learner.frames, self.messages, self.facts)
             if completed:
                 self.learner.long_term.add(completed, self.partner, self._total_reward)
 

@@ -1,44 +1,38 @@
-"""An agent's frames: adding a finished encounter to them, and predicting how an unfinished one continues."""
+"""An agent's frames: adding a finished encounter to them, and predicting how an unfinished one continues.
 
-from __future__ import annotations
+Trajectories with the same beginning use the same variables in that part.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from dialogue.frames.frame import Facts, Frame, Message, MessagePattern, Substitution, substitution_similarity
 
 
-@dataclass(frozen=True)
-class Repository:
-    """The frames that an agent knows. Trajectories with the same beginning use the same variables in that part."""
+def with_encounter(frames: Sequence[Frame], messages: Sequence[Message], facts: Facts) -> tuple[Frame, ...]:
+    """The frames after an encounter. An encounter that completes none of them becomes a new frame."""
+    if not any(frame.is_completed_by(messages) for frame in frames):
+        frames = (*frames, _new_frame(frames, messages))
+    updated = []
+    for frame in frames:
+        length, substitution = frame.match(messages)
+        if frame.is_completed_by(messages):
+            frame = frame.with_case(substitution, facts)
+        updated.append(frame.with_count(length) if length else frame)
+    return tuple(updated)
 
-    frames: tuple[Frame, ...]
 
-    def with_encounter(self, messages: Sequence[Message], facts: Facts) -> Repository:
-        """The repository after an encounter. An encounter that completes no frame becomes a new frame."""
-        frames = []
-        known = False
-        for frame in self.frames:
-            length, substitution = frame.match(messages)
-            if frame.is_completed_by(messages):
-                frame, known = frame.with_case(substitution, facts), True
-            frames.append(frame.with_count(length) if length else frame)
-        if known:
-            return Repository(tuple(frames))
-        return Repository((*self.frames, self._new_frame(messages))).with_encounter(messages, facts)
-
-    def _new_frame(self, messages: Sequence[Message]) -> Frame:
-        """A frame for these messages. Its beginning, with the counters, is from the frame that they follow furthest."""
-        parent = max(self.frames, key=lambda frame: frame.match(messages)[0], default=Frame("", ()))
-        length, substitution = parent.match(messages)
-        names = {term: variable for variable, term in substitution.items()}
-        trajectory = parent.trajectory[:length] + tuple(
-            MessagePattern(performative, role, names.setdefault(content, f"V{number}"))
-            for number, (performative, role, content) in enumerate(messages[length:], length + 1)
-        )
-        conditions = tuple(c for c in parent.conditions if set(c.variables) <= {"A", "B", *substitution})
-        counters = (parent.counters[:length] + (0,) * len(trajectory))[: len(trajectory)]
-        return Frame(" ".join(map(str, trajectory)), trajectory, conditions, counters)
+def _new_frame(frames: Sequence[Frame], messages: Sequence[Message]) -> Frame:
+    """A frame for these messages. Its beginning, with the counters, is from the frame that they follow furthest."""
+    parent = max(frames, key=lambda frame: frame.match(messages)[0], default=Frame("", ()))
+    length, substitution = parent.match(messages)
+    names = {term: variable for variable, term in substitution.items()}
+    trajectory = parent.trajectory[:length] + tuple(
+        MessagePattern(performative, role, names.setdefault(content, f"V{number}"))
+        for number, (performative, role, content) in enumerate(messages[length:], length + 1)
+    )
+    conditions = tuple(c for c in parent.conditions if set(c.variables) <= {"A", "B", *substitution})
+    counters = (parent.counters[:length] + (0,) * len(trajectory))[: len(trajectory)]
+    return Frame(" ".join(map(str, trajectory)), trajectory, conditions, counters)
 
 
 class Expectations:
@@ -48,8 +42,8 @@ class Expectations:
     weight of one case, divided among the frames by their counters. So with a new partner only the counters matter.
     """
 
-    def __init__(self, repository: Repository, facts: Facts) -> None:
-        self.frames = repository.frames
+    def __init__(self, frames: Sequence[Frame], facts: Facts) -> None:
+        self.frames = frames
         total = sum(frame.completions + 1 for frame in self.frames)
         self._priors = {frame.name: (frame.completions + 1) / total for frame in self.frames}
         self._forks: dict[tuple[str, int], tuple[list[Frame], list[Frame]]] = {}
@@ -64,13 +58,13 @@ class Expectations:
 
     def follow_probability(self, frame: Frame, step: int, substitution: Substitution) -> float:
         """The probability that an encounter which has followed the frame so far also follows it at this step."""
+        # The search asks this for every term that it tries, so the two groups of frames are kept.
         if (frame.name, step) not in self._forks:
             so_far, further = frame.trajectory[:step], frame.trajectory[: step + 1]
             alike = [other for other in self.frames if other.trajectory[:step] == so_far]
-            self._forks[frame.name, step] = (
-                [other for other in alike if other.trajectory[: step + 1] == further],
-                [other for other in alike if other.trajectory[: step + 1] != further],
-            )
+            following = [other for other in alike if other.trajectory[: step + 1] == further]
+            leaving = [other for other in alike if other.trajectory[: step + 1] != further]
+            self._forks[frame.name, step] = following, leaving
         following, leaving = self._forks[frame.name, step]
         if not leaving:
             return 1.0

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from dialogue.questions.question import Answer, Case, Subject
-from planning.errors import Undecided, UsageError
+from dialogue.questions.question import Answer, Case
+from planning.errors import Undecided
 from planning.model.ground import GroundAction
 from planning.model.plan import Call
 
@@ -50,11 +50,3 @@ def named(case: Case, step: int) -> str:
 def able_to(case: Case, call: Call) -> list[str]:
     """The agents that are known to perform the call."""
     return [agent for agent, patterns in case.performers.items() if any(p.covers(call) for p in patterns)]
-
-
-def the_step(case: Case, subject: Subject) -> int:
-    """The subject's one step. Raises `UsageError` unless there is exactly one, and the plan has it."""
-    if len(subject.steps) != 1:
-        raise UsageError("This question is about one step. Give its number.")
-    case.plan.step(subject.steps[0])
-    return subject.steps[0]

@@ -99,6 +99,7 @@ def _gap_task(case: Case, step: int, wanted: list[Condition]) -> Task:
         ),
         preferences=(),
     )
+    # Constraints and deadlines are left out. That only adds plans, so a proof that there is none still holds.
     norms = [norm for norm in task.norms if not isinstance(norm, Deadline)]
     return Task(replace(task.domain, constraints=()), problem, (*norms, Forbid("another-way", own.action)))
 
@@ -145,6 +146,7 @@ def _with_substitute(case: Case, step: int, substitute: Plan) -> Plan | None:
     plan, own = case.run.plan, case.run.plan.step(step)
     delay = max(substitute.makespan + own.start - own.end, Fraction(0))
     kept = [other for number, other in enumerate(plan.steps, 1) if number != step]
+    # The steps that began after this one ended are put off by as much as the substitute takes longer.
     later = [other for other in kept if other.start >= own.end and other.start > own.start]
     earlier = kept[: len(kept) - len(later)]
     spliced = Plan((*earlier, *shifted(later, delay), *shifted(substitute.steps, own.start)))

@@ -25,7 +25,7 @@ def aims_of(utility: Utility) -> tuple[Aim, ...]:
     return tuple(aim for aim, weight in weights.items() if weight)
 
 
-class Goal(NamedTuple):
+class SiteGoal(NamedTuple):
     """An aim that concerns one site."""
 
     aim: Aim
@@ -33,7 +33,7 @@ class Goal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class GoalGraph(Data):
+class WebGraph(Data):
     """The public state of an encounter, seen as a graph from facts through actions to goals.
 
     A link's rating is a fact. The action that changes it leads to the goal of raising or lowering its target, and
@@ -46,7 +46,7 @@ class GoalGraph(Data):
 
     links: Ratings = field(default_factory=dict)
     bound: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    identities: Mapping[str, tuple[Goal, ...]] = field(default_factory=dict)
+    identities: Mapping[str, tuple[SiteGoal, ...]] = field(default_factory=dict)
     most_popular: str | None = None
     least_popular: str | None = None
     aims: tuple[Aim, ...] = ("raise", "lower")
@@ -70,7 +70,7 @@ class GoalGraph(Data):
     def _change(self, link: Link) -> int:
         return self._strength(link.rating) - self._strength(self.rating(link.owner, link.target))
 
-    def reasons(self, agent: str, link: Link) -> tuple[Goal, ...]:
+    def reasons(self, agent: str, link: Link) -> tuple[SiteGoal, ...]:
         """The goals that an agent might give for an action.
 
         They are its effect on the link's target, the agent's own popularity if that target sends it traffic, and
@@ -78,14 +78,14 @@ class GoalGraph(Data):
         """
         change, goals = self._change(link), []
         if change:
-            goals.append(Goal("raise" if change > 0 else "lower", link.target))
+            goals.append(SiteGoal("raise" if change > 0 else "lower", link.target))
         if change > 0 and self._strength(self.rating(link.target, agent)) > 0:
-            goals.append(Goal("raise", agent))
+            goals.append(SiteGoal("raise", agent))
         if change and self.crowding and link.rating is None:
-            goals += [Goal("raise", site) for site in self.links[link.owner] if site != link.target]
+            goals += [SiteGoal("raise", site) for site in self.links[link.owner] if site != link.target]
         return tuple(goal for goal in goals if goal.aim in self.aims)
 
-    def threatens(self, agent: str, link: Link, goal: Goal) -> bool:
+    def threatens(self, agent: str, link: Link, goal: SiteGoal) -> bool:
         """Whether the action goes directly against this goal of the agent."""
         if goal.site != link.target:
             return False
@@ -93,23 +93,24 @@ class GoalGraph(Data):
             return self._change(link) < 0 if goal.aim == "raise" else self._change(link) > 0
         if link.owner != agent or link.rating is None or not self.changes(link):
             return False
+        # A new link goes against `omit`, and a new rating of an old link against `rate-truly`.
         return (goal.aim == "omit") == (self.rating(agent, link.target) is None)
 
-    def is_reached(self, goal: Goal) -> bool:
+    def is_reached(self, goal: SiteGoal) -> bool:
         return goal.site == (self.most_popular if goal.aim == "raise" else self.least_popular)
 
-    def identity(self, agent: str) -> tuple[Goal, ...]:
+    def identity(self, agent: str) -> tuple[SiteGoal, ...]:
         """The agent's public goals: those that it has claimed, and its own popularity, which every site wants."""
-        return (Goal("raise", agent), *self.identities.get(agent, ()))
+        return (SiteGoal("raise", agent), *self.identities.get(agent, ()))
 
-    def may_claim(self, agent: str, goal: Goal) -> bool:
+    def may_claim(self, agent: str, goal: SiteGoal) -> bool:
         """Whether the goal fits what the agent has claimed and the links that it shows. The claim need not be true."""
         identity, shown = self.identity(agent), self._strength(self.rating(agent, goal.site))
         if goal in identity:
             return True
         contradicted = {
-            "raise": shown < 0 or Goal("lower", goal.site) in identity,
-            "lower": shown > 0 or Goal("raise", goal.site) in identity,
+            "raise": shown < 0 or SiteGoal("lower", goal.site) in identity,
+            "lower": shown > 0 or SiteGoal("raise", goal.site) in identity,
         }
         return goal.aim in self.aims and not contradicted.get(goal.aim)
 
@@ -122,7 +123,7 @@ class GoalGraph(Data):
         reasons = self.reasons(agent, link)
         return self.fits_identity(agent, link) and any(self.may_claim(agent, goal) for goal in reasons)
 
-    def claiming(self, agent: str, goal: Goal) -> GoalGraph:
+    def claiming(self, agent: str, goal: SiteGoal) -> WebGraph:
         """The graph with the goal added to the agent's identity."""
         if goal in self.identity(agent):
             return self

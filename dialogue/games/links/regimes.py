@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from dialogue.frames.frame import Frame, FrameCondition, MessagePattern, frame
-from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.web import CHOICES, Link
 from dialogue.games.links.wording import WORDING
 from dialogue.referee.move import Context, Move
@@ -61,16 +61,16 @@ INTEREST_FRAMES = (
 PREDICATES: Mapping[str, Callable[..., bool]] = {
     "owns": lambda _, agent, link: link.owner == agent != link.target and link.rating in CHOICES,
     "differs": lambda _, first, second: first != second,
-    "changes": GoalGraph.changes,
-    "free": GoalGraph.is_free,
+    "changes": WebGraph.changes,
+    "free": WebGraph.is_free,
     "bound": lambda graph, link: not graph.is_free(link),
     "problem": lambda graph, fact, link: fact == (*link[:2], graph.rating(*link[:2])),
-    "reached": GoalGraph.is_reached,
-    "threatens": GoalGraph.threatens,
-    "harmless": GoalGraph.fits_identity,
-    "justifiable": GoalGraph.can_justify,
+    "reached": WebGraph.is_reached,
+    "threatens": WebGraph.threatens,
+    "harmless": WebGraph.fits_identity,
+    "justifiable": WebGraph.can_justify,
     "achieves": lambda graph, agent, link, goal: goal in graph.reasons(agent, link),
-    "goal": GoalGraph.may_claim,
+    "goal": WebGraph.may_claim,
 }
 
 _RULES = (
@@ -91,7 +91,7 @@ class About(Data):
     schema_prefix = "learning"
 
     link: Link | None = None
-    goal: Goal | None = None
+    goal: SiteGoal | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +101,7 @@ class Encounter(State):
     `said` is the trajectory so far. `bound` gives the agent of each role and the value of each variable.
     """
 
-    graph: GoalGraph
+    graph: WebGraph
     bound: Mapping[str, Any]
     said: tuple[MessagePattern, ...] = ()
 
@@ -114,7 +114,7 @@ class NextMessage:
     conditions: frozenset[FrameCondition] = frozenset()
 
 
-def holds(condition: FrameCondition, graph: GoalGraph, bound: Mapping[str, Any]) -> bool:
+def holds(condition: FrameCondition, graph: WebGraph, bound: Mapping[str, Any]) -> bool:
     return PREDICATES[condition.predicate](graph, *[bound[variable] for variable in condition.variables])
 
 
@@ -176,7 +176,7 @@ def _start(context: Context) -> Encounter:
     if len(set(context.agents)) != 2 or context.starter not in context.agents:
         raise UsageError("An encounter is between two sites, one of which opens it.")
     roles = {"A" if agent == context.starter else "B": agent for agent in context.agents}
-    graph = from_json(GoalGraph, context.options)
+    graph = from_json(WebGraph, context.options)
     return Encounter(context=context, floor=(context.starter,), graph=graph, bound=roles)
 
 
@@ -195,6 +195,7 @@ def _message_tree(frames: tuple[Frame, ...]) -> dict[tuple[MessagePattern, ...],
         checked: set[FrameCondition] = set()
         for length, pattern in enumerate(trajectory, 1):
             said = trajectory[:length]
+            # A refusal has no name, and asks for no condition of its own.
             through = [set(f.conditions) for f in frames if f.trajectory[:length] == said and f.name]
             known = {"A", "B", *(earlier.variable for earlier in said)}
             shared = set.intersection(*through) if through else set()

@@ -6,7 +6,7 @@ from typing import Any
 
 from dialogue.frames.frame import DO, FrameCondition, Message, Substitution, Term
 from dialogue.frames.framing import Framing
-from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.regimes import About, Encounter, Regime, holds
 from dialogue.games.links.web import Link, Web, actions_on
 from dialogue.games.links.wording import move_text
@@ -22,7 +22,7 @@ class SiteSituation:
 
     site: str
     web: Web
-    graph: GoalGraph
+    graph: WebGraph
     roles: Mapping[str, str]
     requests: Sequence[Link] = ()
     _gains: dict[Term, float] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class SiteSituation:
             case "G":
                 return self.graph.reasons(opener, bound["X"])
             case "T":
-                return [Goal(aim, target) for aim in self.graph.aims]
+                return [SiteGoal(aim, target) for aim in self.graph.aims]
             case "P":
                 return [Link(owner, target, self.graph.rating(owner, target))]
         return ()
@@ -83,8 +83,8 @@ class Site:
             situation = SiteSituation(self.name, self.web, state.graph, roles)
             message = self.framing.act(situation, must_reply=not self.regime.may_refuse(state))
         performative, _, term = message or ("reject", "", self.framing.messages[-1].content)
-        subject = term if isinstance(term, Goal) else Link._make(term)
-        about = About(goal=subject) if isinstance(subject, Goal) else About(link=subject)
+        subject = term if isinstance(term, SiteGoal) else Link._make(term)
+        about = About(goal=subject) if isinstance(subject, SiteGoal) else About(link=subject)
         text = move_text(performative, subject)
         return Move(state.moves + 1, self.name, performative, about, text, state.moves or None)
 

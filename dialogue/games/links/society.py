@@ -5,8 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from dialogue.frames.framing import Framing, Learner
-from dialogue.frames.repository import Repository
-from dialogue.games.links.goals import Goal, GoalGraph, aims_of
+from dialogue.games.links.goals import SiteGoal, WebGraph, aims_of
 from dialogue.games.links.regimes import CLAIMS, Regime
 from dialogue.games.links.site import MESSAGE_COST, Site, SiteSituation
 from dialogue.games.links.utility import RATINGS
@@ -32,12 +31,12 @@ class Society:
     def __init__(self, web: Web, regime: Regime | None, *, learns: bool, term: int, seed: str) -> None:
         self.web, self.regime, self.term, self.random = web, regime, term, Random(seed)
         frames = regime.frames if regime else ()
-        self.learners = {site: Learner(Repository(frames), learns=learns) for site in web.sites}
+        self.learners = {site: Learner(frames, learns=learns) for site in web.sites}
         self.round, visitors = 0, web.utility.visitors
         aims = aims_of(web.utility)
-        self._goals = GoalGraph(aims=aims, no_link=visitors.no_link, crowding=visitors.crowding)
+        self._goals = WebGraph(aims=aims, no_link=visitors.no_link, crowding=visitors.crowding)
         self._agreements: dict[str, dict[str, Agreement]] = {site: {} for site in web.sites}
-        self._claims: dict[str, dict[Goal, int]] = {site: {} for site in web.sites}
+        self._claims: dict[str, dict[SiteGoal, int]] = {site: {} for site in web.sites}
 
     def play_round(self) -> list[Record]:
         self.round += 1
@@ -72,6 +71,7 @@ class Society:
 
         The link is drawn at random, in proportion to the most that the site could gain from it.
         """
+        # The site knows only of the owner's agreements with itself, so it may ask for a link that another has bound.
         known = {target for target, agreement in self._agreements[owner].items() if agreement.partner == site}
         targets = [target for target in self.web.sites if target != owner and target not in known]
         weights = [
@@ -82,10 +82,11 @@ class Society:
             return []
         return list(self._gains(site, owner, self.random.choices(targets, weights)[0]))
 
-    def _graph(self, opener: str, other: str) -> GoalGraph:
+    def _graph(self, opener: str, other: str) -> WebGraph:
         """The facts that matter in an encounter: the two sites' links, and the links to the opener."""
         links, traffic = self.web.links, self.web.traffic()
         inward = {site: {opener: own[opener]} for site, own in links.items() if opener in own}
+        # Traffic is rounded, so that a tie is a tie on every machine. A tie has no most or least popular site.
         ranking = sorted((round(amount, 9), site) for site, amount in traffic.items())
         return replace(
             self._goals,

@@ -76,6 +76,7 @@ class Web:
         """Carry out the action: give the link its rating, or delete it."""
         owner, target = self._index[link.owner], self._index[link.target]
         direct, spread = self._flow_change(link)
+        # One link changes one page's flows, so `_reach` needs only an update of rank one, and no new inverse.
         visits = direct * self._reach[:, target] + spread * self._reach[:, owner]
         visits[owner] -= spread
         self._reach += np.outer(visits, self._reach[owner])

@@ -1,6 +1,6 @@
 """The moves of the link exchange in words."""
 
-from dialogue.games.links.goals import Goal
+from dialogue.games.links.goals import SiteGoal
 from dialogue.games.links.web import Link
 
 WORDING = {
@@ -28,9 +28,9 @@ _GOALS = {
 }
 
 
-def move_text(performative: str, term: Link | Goal) -> str:
+def move_text(performative: str, term: Link | SiteGoal) -> str:
     _, text = WORDING[performative]
-    if isinstance(term, Goal):
+    if isinstance(term, SiteGoal):
         return text.format(_GOALS[term.aim].format(term.site))
     link = "no link" if term.rating is None else f"a link rated {term.rating}"
     return text.format(f"{link} from {term.owner} to {term.target}")

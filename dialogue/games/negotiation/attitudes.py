@@ -27,6 +27,7 @@ class Reasoner:
     def base_with(self, resources: Resources) -> BeliefBase:
         """The belief base that this agent would have if it held these resources."""
         if resources not in self._bases:
+            # Who holds a resource changes with each trade, so what was once said of that does not count.
             heard = {f: stratum for f, stratum in self.heard.items() if f not in self.holds | self.others}
             strata = merged(self.agent.beliefs, heard, dict.fromkeys(resources, 1))
             self._bases[resources] = BeliefBase(strata)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dialogue.referee.move import Move
-from planning.words import printable
 
 NO_REASONS = (
     "Neither said why, so neither could show the other another way. Under --plain they never say why."
@@ -39,6 +38,7 @@ def refused_offers(moves: Sequence[Move]) -> list[RefusedOffer]:
 
 
 def _gives_reason(move: Move, moves: Sequence[Move]) -> bool:
+    """Whether the move answers a challenge, or asserts something that no question asked for."""
     if move.locution == "argue":
         return _follows("challenge", move, moves)
     return move.locution == "assert" and not _follows("question", move, moves)
@@ -57,12 +57,3 @@ def causes(moves: Sequence[Move]) -> Iterator[str]:
         yield NO_REASONS
     elif not any(move.locution in ("request", "promise") for move in moves):
         yield "Neither asked the other for anything."
-
-
-def no_deal_lines(moves: Sequence[Move]) -> Iterator[str]:
-    """For a summary: the last offer that each agent refused, and the `causes`."""
-    last = {each.refusal.speaker: each for each in refused_offers(moves)}
-    for agent, refused in last.items():
-        yield printable(f"  {agent} {refused.clause}")
-        yield from (printable(f'    It said: "{move.text}"') for move in refused.reasons[-1:])
-    yield from (printable(f"  {sentence}") for sentence in causes(moves))

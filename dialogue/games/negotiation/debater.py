@@ -24,7 +24,7 @@ class Debater(Arguer):
                     yield about("assert", topic, "{}.")
             elif reasoner.may_question(topic):
                 yield about("question", topic, "Is it the case that {}?")
-        if not self.history or self.history[0].locution == "pass":
+        if not self.history or self.history[0].locution == "pass":  # With no opening there is no dialogue.
             return
         if state.setting.kind == "inquiry" and not any(move.locution == "assert" for move in self.history):
             yield from self.contributions()

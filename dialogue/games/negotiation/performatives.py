@@ -18,12 +18,12 @@ from planning.errors import UsageError
 STEPS_TO_CHECK_AN_ARGUMENT = 300_000_000
 
 
-class _Content(Data):
+class _NegotiationContent(Data):
     schema_prefix = "negotiation"
 
 
 @dataclass(frozen=True)
-class Setting(_Content):
+class Setting(_NegotiationContent):
     """What both agents know beforehand: the kind of dialogue, its topic, and who holds what can be traded."""
 
     kind: Kind
@@ -32,7 +32,7 @@ class Setting(_Content):
 
 
 @dataclass(frozen=True)
-class Claim(_Content):
+class Claim(_NegotiationContent):
     """A formula. In an exchange it is what the speaker would give, and `in_return` what it would get."""
 
     formula: str
@@ -40,7 +40,7 @@ class Claim(_Content):
 
 
 @dataclass(frozen=True)
-class Grounds(_Content):
+class Grounds(_NegotiationContent):
     """An argument: each premise with its stratum, and the conclusion."""
 
     support: Mapping[str, int]
@@ -48,7 +48,7 @@ class Grounds(_Content):
 
 
 @dataclass(frozen=True)
-class Nothing(_Content):
+class Nothing(_NegotiationContent):
     pass
 
 

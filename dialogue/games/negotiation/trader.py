@@ -14,6 +14,7 @@ class Trader(Arguer):
 
     def options(self) -> Iterator[Option]:
         state = self.state
+        # Open matters come first: the other's promise, a refusal to explain, a refused promise, and its requests.
         if offer := state.offers[state.other(self.name)]:
             offered, asked = offer
             yield self.verdict(asked, offered)
@@ -52,6 +53,7 @@ class Trader(Arguer):
         """What the agent would take in return: enough to meet intentions without the given resources."""
         reasoner = self.reasoner
         unmet = [i for i in reasoner.agent.intends if not reasoner.may_accept(i, reasoner.holds - given)]
+        # For each unmet intention, the agent asks for one way to meet it, or for nothing.
         for parts in product(*([*reasoner.missing_resources(i, given), frozenset()] for i in unmet)):
             if (got := frozenset().union(*parts)) and reasoner.may_promise(given, got):
                 yield got
@@ -74,6 +76,7 @@ class Trader(Arguer):
         if not any(conjuncts(refused) & wanted for refused in self.claims("refuse", mine=False)):
             return
         spare = frozenset(r for r in reasoner.holds if self.keeps_intentions(frozenset({r}), wanted))
+        # An assertion names an intention only if it was not the answer to a question.
         questions = self.claims("question", mine=True)
         answers = {*questions, *map(negation, questions)}
         for intention in (claim for claim in self.claims("assert", mine=False) if claim not in answers):

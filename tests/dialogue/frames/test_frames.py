@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dialogue.frames.frame import ANY, MAX_CASES, FrameCase, Message, frame, similarity
 from dialogue.frames.framing import Framing, Learner
 from dialogue.frames.q_learning import DISCOUNT, Estimate, QTable
-from dialogue.frames.repository import Expectations, Repository
+from dialogue.frames.repository import Expectations, with_encounter
 
 GRANT = frame("grant", "request(A,X) do(B,X)", "can(B,X)")
 REFUSE = frame("refuse", "request(A,X) reject(B,X)")
@@ -22,10 +22,9 @@ def asked(amount, reply):
 
 
 def after(encounters, frames=(GRANT, REFUSE), facts=BEN):
-    repository = Repository(frames)
     for encounter in encounters:
-        repository = repository.with_encounter(encounter, facts)
-    return repository
+        frames = with_encounter(frames, encounter, facts)
+    return frames
 
 
 def continuations(expectations, messages):
@@ -38,7 +37,7 @@ def continuations(expectations, messages):
 
 
 def test_counters_and_cases_follow_the_papers_example():
-    grant, _ = after([asked(100, "do")] * 2 + [asked(5, "do")] + [asked(9, "reject")] * 2).frames
+    grant, _ = after([asked(100, "do")] * 2 + [asked(5, "do")] + [asked(9, "reject")] * 2)
     assert grant.counters == (5, 3)
     assert grant.cases == (FrameCase(BEN, {"X": ("pay", 100)}, 2), FrameCase(BEN, {"X": ("pay", 5)}, 1))
 
@@ -48,12 +47,12 @@ def test_a_variable_has_one_value_throughout():
 
 
 def test_an_unforeseen_encounter_becomes_a_frame_once():
-    _, new = after([asked(1, "do"), asked(2, "reject"), asked(3, "reject")], frames=(GRANT,)).frames
+    _, new = after([asked(1, "do"), asked(2, "reject"), asked(3, "reject")], frames=(GRANT,))
     assert (new.trajectory, new.conditions, new.counters) == (REFUSE.trajectory, GRANT.conditions, (3, 2))
 
 
 def test_a_full_frame_merges_a_case_with_its_nearest():
-    grant, _ = after([asked(amount, "do") for amount in (10, 20, 30, 40, 21)]).frames
+    grant, _ = after([asked(amount, "do") for amount in (10, 20, 30, 40, 21)])
     assert {case.substitution["X"][1]: case.count for case in grant.cases_when(BEN)} == {
         10: 1,
         30: 1,
@@ -70,10 +69,10 @@ def test_old_cases_fade_past_the_span():
 
 
 def test_continuations_go_by_similar_cases_whose_conditions_hold():
-    repository = after([asked(1, "do")] * 3 + [asked(9, "reject")])
+    frames = after([asked(1, "do")] * 3 + [asked(9, "reject")])
 
     def granted(amount, facts):
-        return continuations(Expectations(repository, facts), asked(amount, "do")[:1])["grant"]
+        return continuations(Expectations(frames, facts), asked(amount, "do")[:1])["grant"]
 
     assert granted(2, BEN) == pytest.approx((4 / 6 + 3 / 2) / (1 + 3 / 2 + 1 / 2**7))
     assert granted(9, BEN) < 0.5
@@ -82,15 +81,15 @@ def test_continuations_go_by_similar_cases_whose_conditions_hold():
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from(["do", "reject", "stall"]))), st.integers(0, 9))
 def test_no_encounter_is_lost_and_probabilities_agree(history, amount):
-    repository = after([asked(*each) for each in history])
-    for each in repository.frames:
+    frames = after([asked(*each) for each in history])
+    for each in frames:
         assert len(each.cases_when(BEN)) <= MAX_CASES
         assert sum(case.count for case in each.cases_when(BEN)) == each.completions
-    assert sum(each.completions for each in repository.frames) == len(history)
-    expectations = Expectations(repository, BEN)
+    assert sum(each.completions for each in frames) == len(history)
+    expectations = Expectations(frames, BEN)
     chances = continuations(expectations, asked(amount, "do")[:1])
     assert sum(chances.values()) == pytest.approx(1)
-    assert expectations.follow_probability(repository.frames[0], 1, {"X": ("pay", amount)}) == pytest.approx(
+    assert expectations.follow_probability(frames[0], 1, {"X": ("pay", amount)}) == pytest.approx(
         chances["grant"]
     )
 
@@ -139,8 +138,8 @@ def framing(learner, role, *heard, seed=0, partner="ben"):
 
 
 def test_the_request_maximises_expected_utility_within_the_conditions():
-    def request(repository, market):
-        return framing(Learner(repository), "A").act(market, least=0.01).content[1]
+    def request(frames, market):
+        return framing(Learner(frames), "A").act(market, least=0.01).content[1]
 
     assert request(after([]), Market()) == 6
     assert request(after([]), Market(limit=4)) == 4
@@ -149,7 +148,7 @@ def test_the_request_maximises_expected_utility_within_the_conditions():
 
 
 def test_an_agent_reframes_when_its_partner_leaves_the_frame():
-    learner = Learner(Repository((GRANT, HAGGLE)))
+    learner = Learner((GRANT, HAGGLE))
     learner.values.estimates["0"] = {"grant": Estimate(5, visits=10**9)}
     agent = framing(learner, "A")
     agent.perceive(agent.act(Market()), 0)
@@ -162,9 +161,7 @@ def test_an_agent_reframes_when_its_partner_leaves_the_frame():
 
 def test_a_loss_is_taken_only_under_compulsion_and_the_impossible_never():
     def reply(market, must_reply):
-        return framing(Learner(Repository((GRANT,))), "B", asked(3, "do")[0]).act(
-            market, must_reply=must_reply
-        )
+        return framing(Learner((GRANT,)), "B", asked(3, "do")[0]).act(market, must_reply=must_reply)
 
     assert reply(Market(lambda amount: -amount), False) is None
     assert reply(Market(lambda amount: -amount), True) == asked(3, "do")[1]
@@ -174,13 +171,13 @@ def test_a_loss_is_taken_only_under_compulsion_and_the_impossible_never():
 def test_no_offer_is_made_in_the_hope_that_it_will_be_rejected():
     rebuffed = frame("rebuffed", "request(A,X) propose(B,Y) reject(A,Y)")
     for seed in range(10):
-        agent = framing(Learner(Repository((HAGGLE, rebuffed, REFUSE))), "B", asked(3, "do")[0], seed=seed)
+        agent = framing(Learner((HAGGLE, rebuffed, REFUSE)), "B", asked(3, "do")[0], seed=seed)
         assert agent.act(Market(lambda amount: -amount)) == asked(3, "reject")[1]
 
 
 @pytest.mark.parametrize(("learns", "least", "most"), [(True, 85, 100), (False, 35, 65)])
 def test_an_agent_learns_that_haggling_with_this_partner_never_pays(learns, least, most):
-    learner, granted = Learner(Repository((GRANT, HAGGLE)), learns=learns), []
+    learner, granted = Learner((GRANT, HAGGLE), learns=learns), []
     for seed in range(200):
         agent = framing(learner, "B", asked(3, "do")[0], seed=seed)
         reply = agent.act(Market())
@@ -197,7 +194,7 @@ def give_and_take(partner_gives, learns=True, loss=1):
 
     `partner_gives` is told whether the agent granted the last request.
     """
-    learner, granted = Learner(Repository((GRANT, REFUSE)), learns=learns), [True]
+    learner, granted = Learner((GRANT, REFUSE), learns=learns), [True]
     for seed in range(100):
         asker, given = framing(learner, "A", seed=seed), partner_gives(granted[-1], seed)
         asker.perceive(asker.act(Market(limit=3), least=0.01), 0)

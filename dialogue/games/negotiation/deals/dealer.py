@@ -10,7 +10,7 @@ from dialogue.beliefs.terms import Terms
 from dialogue.games.negotiation.deals.goal_graph import goal_graph
 from dialogue.games.negotiation.deals.means import completions, ways
 from dialogue.games.negotiation.deals.objections import (
-    Objection,
+    BidObjection,
     argument_for,
     harms,
     impossibility,
@@ -108,12 +108,12 @@ class Dealer(Participant):
         if own and own.locution == "promise" and not (last.locution == "argue" and mine):
             yield Option("retract", Claim(own.content.formula), "My promise.")
 
-    def _objection(self) -> Objection | None:
+    def _objection(self) -> BidObjection | None:
         """The first reason against the other agent's last plan that this dealer has not given before."""
         scheme = self._last_bid(mine=False)
         if self.plain or scheme is None:
             return None
-        found: Iterable[Objection] = list(map(inability, self._unperformable(scheme)))
+        found: Iterable[BidObjection] = list(map(inability, self._unperformable(scheme)))
         if not found and (fault := impossibility(self.belief_state, scheme)):
             found = [fault]
         found = found or harms(self.belief_state, scheme.plan, next(iter(self._plans()), None))

@@ -19,7 +19,7 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 
 
-class Objection(NamedTuple):
+class BidObjection(NamedTuple):
     """An argument against some steps, the words that name those steps, and the argument in words."""
 
     reason: Reason
@@ -33,12 +33,12 @@ def argument_for(claim: Formula, *premises: Formula) -> Reason:
     return Reason(dict.fromkeys(map(str, sorted(argument.support if argument else {claim})), 1), str(claim))
 
 
-def inability(call: Call) -> Objection:
+def inability(call: Call) -> BidObjection:
     """The objection that the agent cannot carry out this step."""
-    return Objection(_against([call]), str(call), f"{call} is not a step that I can carry out.")
+    return BidObjection(_against([call]), str(call), f"{call} is not a step that I can carry out.")
 
 
-def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | None:
+def impossibility(belief_state: BeliefState, scheme: Proposal) -> BidObjection | None:
     """The objection from the plan's first fault in the agent's model, ignoring the goal. None if there is no fault.
 
     The objection includes the beliefs or the norm that cause the fault.
@@ -54,10 +54,10 @@ def impossibility(belief_state: BeliefState, scheme: Proposal) -> Objection | No
     terms = terms_for(task, (belief.about for belief in beliefs), norm=fault.norm)
     reason = replace(_against(calls), beliefs=beliefs, norm=norm, terms=terms)
     subject = str(calls[0]) if fault.step else "that plan"
-    return Objection(reason, subject, f"{fault.message} {wording.positions(beliefs)}".strip())
+    return BidObjection(reason, subject, f"{fault.message} {wording.positions(beliefs)}".strip())
 
 
-def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Objection]:
+def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[BidObjection]:
     """An objection for each goal that the plan leaves unmet.
 
     The goals for which a step destroys something needed come first. `own` is the plan that the agent would carry
@@ -73,11 +73,13 @@ def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[Ob
                 premises = goal, implication(goal, need), implication(atom(call), negation(need))
                 reason = argument_for(negation(atom(call)), *premises)
                 scheme = _means(belief_state, unmet.pop(name), graph)
-                yield Objection(replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name))
+                yield BidObjection(
+                    replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name)
+                )
     for name, condition in unmet.items():
         reason = _against(run.plan.actions, atom(name))
         reason = replace(reason, scheme=_means(belief_state, condition, graph))
-        yield Objection(reason, "that plan", f"I want {name}, and find no way to it beside that plan.")
+        yield BidObjection(reason, "that plan", f"I want {name}, and find no way to it beside that plan.")
 
 
 def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:

@@ -17,6 +17,7 @@ from planning.simulation.simulator import with_own_durations
 from planning.timing import reschedule
 
 _PASSES = 6
+"""To suit one model, a plan may be postponed out of another's window. It is postponed at most this often."""
 
 
 def workable(task: Task, plan: Plan) -> Run | None:
@@ -32,10 +33,7 @@ def suiting_all(models: Sequence[Task], run: Run) -> Run | None:
     """The run of the same plan in the first model, postponed until it works in all. None if it does not."""
     plan = run.plan
     for _ in range(_PASSES):
-        runs = [
-            run if model is run.task and plan is run.plan else with_own_durations(model, plan)
-            for model in models
-        ]
+        runs = [run if m is run.task and plan is run.plan else with_own_durations(m, plan) for m in models]
         if (failing := next((each for each in runs if not each.valid), None)) is None:
             return runs[0]
         starts = [step.start for step in plan.steps]
@@ -58,6 +56,7 @@ def blocking_ties(task: Task, ties: Sequence[Settlement], plan: Plan) -> list[st
     harmless: list[Settlement] = []
     blocking = []
     for tie in ties:
+        # A tie is tested together with the harmless ones, since two that are harmless alone may block the plan.
         if all(workable(rival, plan) for rival in rival_models(task, [*harmless, tie])):
             harmless.append(tie)
         else:

@@ -5,13 +5,14 @@ from contextlib import nullcontext
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
-from dialogue.games.plan.agents.hearing import Doubt, Hearing, case_of
+from dialogue.games.plan.agents.hearing import Doubt, Hearing
 from dialogue.games.plan.agents.strategies import Strategy
 from dialogue.games.plan.agents.view import View
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.selection import unperformed
 from dialogue.games.plan.protocol.settling import outweighed, outweighed_after, unstated
 from dialogue.games.plan.protocol.state import Duty, Entry
+from dialogue.questions.alignment import differences
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import as_steps
@@ -32,8 +33,24 @@ def hearing_of(view: View, entry: Entry | None = None) -> Hearing:
 def _case(view: View, entry: Entry) -> Case:
     """The proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
     run, library, case = view.run(entry.plan), view.library, view.plan_store.case
-    if not (case and case.run is run and case.proposal is entry.proposal and case.library is library):
-        case = view.plan_store.case = case_of(view.belief_state, view.state, entry, run, library)
+    if case and case.run is run and case.proposal is entry.proposal and case.library is library:
+        return case
+    party, task, position = view.party, view.belief_state.task, view.belief_state.position
+    case = view.plan_store.case = Case(
+        task=task,
+        plan=run.plan,
+        prefers=party.prefers,
+        values=party.values,
+        vocabulary=view.state.context.values,
+        proposal=entry.proposal,
+        proponent=entry.proponent,
+        performers={party.name: party.performs} if party.performs else {},
+        library=library,
+        differences=()
+        if party.name == entry.proponent
+        else tuple(differences(entry.proposal, task, position)),
+    )
+    vars(case)["run"] = run  # The plan has been simulated already.
     return case
 
 

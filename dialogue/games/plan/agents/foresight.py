@@ -14,13 +14,10 @@ from planning.simulation.valuation import STATUS_COSTS, score
 
 def was_turned_down(state: PlanState, agent: str) -> bool:
     """Whether a partner has ranked one of the agent's changes below the plan that it was made from."""
-    changes = (
-        (e, state.entry(e.mends))
-        for e in state.accepted
-        if e.proponent == agent and e.mends and e.mends in state.live
-    )
+    changes = [(e, state.entry(e.mends)) for e in state.accepted if e.mends and e.mends in state.live]
     rankings = state.rankings.values()
-    return any(not as_good(ranks(new, rankings), ranks(old, rankings)) for new, old in changes)
+    own = ((new, old) for new, old in changes if new.proponent == agent)
+    return any(not as_good(ranks(new, rankings), ranks(old, rankings)) for new, old in own)
 
 
 def sure_refusal(
@@ -30,9 +27,8 @@ def sure_refusal(
 
     `values` are those that the agent can judge. It takes the partner's model to give the same measures as its own.
     """
-    firsts = [
-        _possible_first_values(state, other) for other in state.others(agent) if other in state.rankings
-    ]
+    partners = (other for other in state.others(agent) if other in state.rankings)
+    firsts = [_possible_first_values(state, partner) for partner in partners]
 
     def is_worse(run: Run, name: str) -> bool:
         return name in values and score(run, [values[name]])[0] > score(standing, [values[name]])[0]
@@ -41,13 +37,11 @@ def sure_refusal(
 
 
 def _possible_first_values(state: PlanState, agent: str) -> list[str]:
-    """The values on which no plan does better than one that the agent has ranked above it."""
+    """The values that may be the agent's first, for all that its ranking shows."""
     entries = ([state.entry(number) for number in tier] for tier in state.rankings[agent])
     tiers = [offers for tier in entries if (offers := [e.offers[agent] for e in tier if agent in e.offers])]
     names = sorted({name for tier in tiers for offer in tier for name in offer.values})
-    return [
-        name for name in names if _never_improves([[_key(offer, name) for offer in tier] for tier in tiers])
-    ]
+    return [name for name in names if _may_be_first(name, tiers)]
 
 
 def _key(offer: Offer, name: str) -> Fraction | int:
@@ -56,5 +50,7 @@ def _key(offer: Offer, name: str) -> Fraction | int:
     return measure.cost if measure and measure.relative else STATUS_COSTS[offer.values.get(name, "=")]
 
 
-def _never_improves(tiers: Sequence[Sequence[Fraction | int]]) -> bool:
-    return all(len(set(tier)) == 1 for tier in tiers) and all(a[0] <= b[0] for a, b in pairwise(tiers))
+def _may_be_first(name: str, tiers: Sequence[Sequence[Offer]]) -> bool:
+    """Whether the plans of each tier are equal on this value, and no tier is better than the one above it."""
+    keys = [{_key(offer, name) for offer in tier} for tier in tiers]
+    return all(len(tier) == 1 for tier in keys) and all(min(a) <= min(b) for a, b in pairwise(keys))

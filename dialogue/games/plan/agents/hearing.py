@@ -10,7 +10,7 @@ from dialogue.beliefs.claims import believing
 from dialogue.games.plan.agents.witnesses import Witness, Witnesses
 from dialogue.games.plan.protocol.preconditions import MAX_RESCHEDULINGS, is_postponement
 from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.questions.alignment import Difference, differences
+from dialogue.questions.alignment import Difference
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Question, Subject
 from dialogue.questions.raising import follow_ups, lacks_a_constant, question_for
@@ -178,28 +178,6 @@ class Hearing:
 
     def was_asked(self, doubt: Doubt) -> bool:
         return (self.mind.party.name, *doubt.key) in self.entry.asked
-
-
-def case_of(
-    belief_state: BeliefState, state: PlanState, entry: Entry, run: Run, library: Sequence[Run]
-) -> Case:
-    """A proposal in an agent's model, in the form that critical questions are answered from."""
-    party, task = belief_state.party, belief_state.task
-    found = () if party.name == entry.proponent else differences(entry.proposal, task, belief_state.position)
-    case = Case(
-        task=task,
-        plan=run.plan,
-        prefers=party.prefers,
-        values=party.values,
-        vocabulary=state.context.values,
-        proposal=entry.proposal,
-        proponent=entry.proponent,
-        performers={party.name: party.performs} if party.performs else {},
-        library=library,
-        differences=tuple(found),
-    )
-    vars(case)["run"] = run  # The plan has been simulated already.
-    return case
 
 
 @lru_cache(maxsize=4)

@@ -70,15 +70,18 @@ def _widening_requests(
 ) -> Iterator[tuple[Iterable[object], Iterable[object]]]:
     """The requests that the agent could make, narrowest first. Each is the doubted topics and the lacked topics."""
     theirs = (proposal for proponent, proposal in proposals if proponent != own.party.name)
+    # First, the beliefs on which the others' proposals differ from this model.
     yield [d.about for proposal in theirs for d in differences(proposal, own.task, own.position)], ()
     if not own.party.library:  # With no planner, only the reasons why its own plans fail can matter.
         failed = [run for plan in own.party.plans if not (run := store.run(own, plan)).valid]
         yield [v for run in failed for f in run.faults if not f.norm for v in sorted(f.variables)], ()
         yield [about for run in failed for about in topics_of(run)], ()
         return
+    # Then what the goal lacks: exactly, with other objects, and more widely.
     yield (), blockers(task)
     yield (), [pattern for variable in blockers(task) for pattern in _with_wildcard(variable)]
     yield (), blockers(task, wide=True)
+    # Last, ever more of the agent's own beliefs, since one of them may be what blocks the plan.
     if not store.cut_short or not proposals:
         yield _restrictions(own.task), ()
     yield _assumptions(own), ()
@@ -148,6 +151,7 @@ def knowledge(
     offered = [str(v) for variables in held.values() for v in variables if v in ground]
     for pattern in (need for need in needs if need not in ground):
         offered += [str(v) for v in held.get(pattern.name, ()) if matches(pattern.args, v.args) is not None]
+    # An action comes with the objects that it can take, since the asker may never have heard of them.
     objects: set[str] = set()
     for action in own.domain.actions.values():
         for need in ground:

@@ -6,7 +6,7 @@ from math import inf
 
 import pytest
 
-from dialogue.games.links.goals import Goal, GoalGraph
+from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.regimes import CLAIMS, REGIMES, About
 from dialogue.games.links.society import Society
@@ -24,21 +24,21 @@ from tests.support import SAMPLES, run
 SAMPLE = SAMPLES / "link-exchange-1.toml"
 
 
-X, UP, DOWN = Link("b", "c", 3), Goal("raise", "c"), Goal("lower", "c")
+X, UP, DOWN = Link("b", "c", 3), SiteGoal("raise", "c"), SiteGoal("lower", "c")
 REQUEST = [("a", "request", X)]
 JUSTIFIED = [*REQUEST, ("b", "ask-reason", X), ("a", "inf-goal", UP)]
-BOUND = GoalGraph(bound={"b": ("c",)})
+BOUND = WebGraph(bound={"b": ("c",)})
 PROBLEM = [*REQUEST, ("b", "reject", X), ("a", "ask-reason", X)]
-OPEN = GoalGraph()
-CROWDED = GoalGraph(aims=("raise", "omit", "rate-truly"), no_link=-4, crowding=True)
+OPEN = WebGraph()
+CROWDED = WebGraph(aims=("raise", "omit", "rate-truly"), no_link=-4, crowding=True)
 RATED = replace(CROWDED, links={"b": {"c": -3, "a": 1}})
-OMIT, TRULY = Goal("omit", "c"), Goal("rate-truly", "c")
+OMIT, TRULY = SiteGoal("omit", "c"), SiteGoal("rate-truly", "c")
 DELETE = [("a", "request", Link("b", "c", None)), ("b", "ask-reason", Link("b", "c", None))]
 
 
 def play(graph, said, regime="interest-based"):
     moves = (
-        Move(number, speaker, word, About(goal=term) if isinstance(term, Goal) else About(link=term))
+        Move(number, speaker, word, About(goal=term) if isinstance(term, SiteGoal) else About(link=term))
         for number, (speaker, word, term) in enumerate(said, 1)
     )
     return Record(Context(regime, ("a", "b"), "a", options=to_json(graph)), tuple(moves)).final_state()
@@ -50,17 +50,17 @@ def play(graph, said, regime="interest-based"):
         ("viability", BOUND, [*REQUEST, ("b", "do", X)]),
         ("viability", BOUND, [*PROBLEM, ("b", "inf-problem", Link("b", "a", None))]),
         ("viability", OPEN, [*REQUEST, ("b", "reject", X)]),
-        ("achievement", GoalGraph({"b": {"c": 3}}), REQUEST),
+        ("achievement", WebGraph({"b": {"c": 3}}), REQUEST),
         ("achievement", OPEN, [*JUSTIFIED, ("b", "att-goal", UP)]),
-        ("threat", GoalGraph(identities={"a": (DOWN,)}), REQUEST),
-        ("threat", GoalGraph(identities={"b": (DOWN,)}), [*REQUEST, ("b", "do", X)]),
+        ("threat", WebGraph(identities={"a": (DOWN,)}), REQUEST),
+        ("threat", WebGraph(identities={"b": (DOWN,)}), [*REQUEST, ("b", "do", X)]),
         ("threat", OPEN, [*JUSTIFIED, ("b", "att-threat", UP)]),
-        ("means", OPEN, [*JUSTIFIED[:2], ("a", "inf-goal", Goal("raise", "a"))]),
+        ("means", OPEN, [*JUSTIFIED[:2], ("a", "inf-goal", SiteGoal("raise", "a"))]),
         ("means", OPEN, [*JUSTIFIED, ("b", "att-means", Link("b", "c", -3))]),
         ("means", OPEN, [*JUSTIFIED, ("b", "att-means", X)]),
         ("combination", OPEN, [*JUSTIFIED, ("b", "att-means", Link("b", "c", 0)), ("a", "reject", X)]),
-        ("identity", GoalGraph({"b": {"c": 1}}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
-        ("identity", GoalGraph(identities={"b": (UP,)}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
+        ("identity", WebGraph({"b": {"c": 1}}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
+        ("identity", WebGraph(identities={"b": (UP,)}), [*JUSTIFIED, ("b", "att-threat", DOWN)]),
         ("identity", CROWDED, [*JUSTIFIED, ("b", "att-threat", DOWN)]),
         ("identity", OPEN, [*JUSTIFIED, ("b", "att-threat", OMIT)]),
         ("threat", CROWDED, [*JUSTIFIED, ("b", "att-threat", TRULY)]),
@@ -86,8 +86,8 @@ def test_proposals_may_be_rejected_without_a_reason():
 
 
 def test_a_higher_goal_may_be_given_and_claims_enter_the_public_identity():
-    said = [*JUSTIFIED[:2], ("a", "inf-goal", Goal("raise", "a")), ("b", "att-threat", DOWN)]
-    assert play(GoalGraph({"c": {"a": 2}}), said).graph.identity("b") == (Goal("raise", "b"), DOWN)
+    said = [*JUSTIFIED[:2], ("a", "inf-goal", SiteGoal("raise", "a")), ("b", "att-threat", DOWN)]
+    assert play(WebGraph({"c": {"a": 2}}), said).graph.identity("b") == (SiteGoal("raise", "b"), DOWN)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_higher_goal_may_be_given_and_claims_enter_the_public_identity():
     [
         (CROWDED, [*JUSTIFIED, ("b", "att-threat", OMIT)]),
         (RATED, [*JUSTIFIED, ("b", "att-threat", TRULY)]),
-        (RATED, [*DELETE, ("a", "inf-goal", Goal("raise", "a"))]),
+        (RATED, [*DELETE, ("a", "inf-goal", SiteGoal("raise", "a"))]),
         (replace(CROWDED, identities={"a": (OMIT,)}), JUSTIFIED),
     ],
 )
@@ -146,7 +146,7 @@ def test_only_learners_acquire_frames_for_rejections(learns, frames):
     sites = society("proposal-based", learns)
     for _ in range(40):
         sites.play_round()
-    assert max(len(learner.repository.frames) for learner in sites.learners.values()) == frames
+    assert max(len(learner.frames) for learner in sites.learners.values()) == frames
     assert any(learner.values.estimates for learner in sites.learners.values()) == learns
 
 

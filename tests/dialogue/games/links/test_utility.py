@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dialogue.games.links.goals import Goal, GoalGraph, aims_of
+from dialogue.games.links.goals import SiteGoal, WebGraph, aims_of
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.society import Society
 from dialogue.games.links.study import NEAR, learn
@@ -120,10 +120,10 @@ def test_there_are_gains_that_only_agreement_brings():
 @given(st.integers(0, 10**6), st.sampled_from([Utility(), FORMAT_1]))
 def test_a_site_can_cite_a_goal_against_any_new_link_or_new_rating(seed, utility):
     web, visitors = Web(LinkExchange(4).opinions_for(str(seed)), utility), utility.visitors
-    graph = GoalGraph(web.links, aims=aims_of(utility), no_link=visitors.no_link, crowding=visitors.crowding)
+    graph = WebGraph(web.links, aims=aims_of(utility), no_link=visitors.no_link, crowding=visitors.crowding)
     for link in random_changes(web, seed):
         if graph.changes(link) and link.rating is not None:
-            goals = (Goal(aim, link.target) for aim in graph.aims)
+            goals = (SiteGoal(aim, link.target) for aim in graph.aims)
             assert any(graph.threatens(link.owner, link, g) and graph.may_claim(link.owner, g) for g in goals)
         web.set_link(link)
 
