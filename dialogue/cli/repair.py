@@ -105,7 +105,7 @@ def _lines(
         return
     ids = task.step_ids(old)
     # The title of a handover says whose it is. Other steps have their performer added.
-    steps = result.timetable if result else ()
+    steps = result.timetable.steps if result else ()
     whose = {one.id: f" of {one.by}" for one in steps if one.by and one.title == str(one.step.action)}
     notes = [*repair.because, f"Started: {', '.join(ids[n - 1] for n in repair.started) or 'no step'}."]
     for number, before, after in repair.moved:

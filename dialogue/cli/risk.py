@@ -19,7 +19,7 @@ from dialogue.cli.options import (
     tolerance_option,
 )
 from dialogue.support.clock import moment
-from planning.model.numbers import approximately, rounded
+from planning.model.numbers import approximately, decimal, rounded
 from planning.model.uncertain import DurationRange
 from planning.words import counted, listed
 
@@ -103,15 +103,34 @@ def command(
     worst = worst_of(risks)
     if plot:
         write_risk_plot(worst, plot)
+    notes = _agreed_end(models[0], worst) if not rest else []
     headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     finish(
         as_json,
         lambda: with_ids(by_agent(models, [each.as_json() for each in risks]) | worst.as_json(), worst.ids),
-        lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, risks, strict=True)),
+        lambda: "\n\n".join(
+            head + "\n".join(_lines(r, notes)) for head, r in zip(headings, risks, strict=True)
+        ),
     )
 
 
-def _lines(risk: "Risk") -> Iterator[str]:
+def _agreed_end(model: Model, risk: "Risk") -> list[str]:
+    """For a result: how often it ends as agreed, which its pages say too."""
+    from dialogue.display.risk import PlanRisk
+
+    if model.result is None:
+        return []
+    end, deadline = model.result.makespan, risk.deadline
+    if deadline is None or deadline >= end:
+        return [PlanRisk(risk, end).in_time]
+    if moment(deadline) != moment(end):
+        return []
+    return [
+        f"With the gaps between its steps, the agreed plan ends just after that. Try --deadline {decimal(end)}."
+    ]
+
+
+def _lines(risk: "Risk", notes: Sequence[str]) -> Iterator[str]:
     from dialogue.display.risk import chance_sentences
 
     ids, names = risk.ids, risk.titles
@@ -125,6 +144,7 @@ def _lines(risk: "Risk") -> Iterator[str]:
     yield f"\n{chance_sentences(risk)}"
     ends = (f"{percent}% by {moment(end)}" for percent, end in risk.round_percentiles.items())
     yield f"  {', '.join(ends)}"
+    yield from notes
     if steps := [step for step in risk.steps[:_MOST_STEPS] if step.influence >= 0.05]:
         yield "\nThe steps that matter most, by the correlation of their durations:"
         yield "  step  with the end  with failure"

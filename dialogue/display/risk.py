@@ -1,6 +1,6 @@
 """What a report shows of the risk that uncertain durations put on a plan."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,7 +8,7 @@ from dialogue.display.plots import Histogram
 from dialogue.display.report import Brief, Cell, Line, Row, Section, Table
 from dialogue.support.clock import moment
 from planning.model.numbers import TOLERANCE
-from planning.model.plan import Call, Plan
+from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.model.uncertain import ranges_in
 from planning.words import listed
@@ -22,11 +22,16 @@ _BINS = 40
 
 
 class PlanRisk(NamedTuple):
-    """A risk, the name of each step that was assessed, and the time at which the plan is agreed to end."""
+    """A risk, and the time at which the plan is agreed to end.
+
+    A risk that `is_from_record` lacks the norms that were never invoked. `at_risk` then has the agents who have said
+    that uncertain durations can break the plan in their own models.
+    """
 
     risk: "Risk"
-    names: Sequence[str]
     agreed_end: Fraction
+    is_from_record: bool = False
+    at_risk: Sequence[str] = ()
 
     @property
     def in_time(self) -> str:
@@ -37,6 +42,18 @@ class PlanRisk(NamedTuple):
         outcomes = "all" if is_certain and risk.proved else percentage(share, is_certain) + " of the"
         return f"It ends by {moment(self.agreed_end)}, as agreed, in {outcomes} outcomes."
 
+    @property
+    def scope(self) -> str:
+        """A sentence on what a page cannot know, and the command can. It is empty if they know the same."""
+        if not self.is_from_record:
+            return ""
+        if self.at_risk:
+            return (
+                f"For {listed(self.at_risk, 12)}, uncertain durations can break the plan. That may be through a norm "
+                "that was never invoked, which this page cannot know. `planmoot risk --result` gives the chance."
+            )
+        return "This counts only the norms that were invoked. `planmoot risk --result` counts all."
+
 
 def is_uncertain(task: Task, plan: Plan) -> bool:
     """Whether the task has a range for a step of the plan, or for a private step that goes with it."""
@@ -44,19 +61,14 @@ def is_uncertain(task: Task, plan: Plan) -> bool:
     return bool(ranges_in(Plan((*plan.steps, *private)), task.problem.uncertain))
 
 
-def plan_risk(task: Task, plan: Plan, agreed_end: Fraction, titles: Mapping[Call, str]) -> PlanRisk | None:
-    """The plan's risk for a page. None if no duration is uncertain any more."""
+def plan_risk(task: Task, plan: Plan, agreed_end: Fraction) -> PlanRisk | None:
+    """The plan's risk as `planmoot risk` finds it with no options. None if no duration is uncertain any more."""
     if not is_uncertain(task, plan):
         return None
     from planning.uncertainty.assessment import risk  # NumPy is slow to import.
 
     found = risk(task, plan)
-    return PlanRisk(found, step_names(found, titles), agreed_end) if found.steps else None
-
-
-def step_names(risk: "Risk", titles: Mapping[Call, str]) -> list[str]:
-    named = {str(action): title for action, title in titles.items()}
-    return [named.get(title, title) for title in risk.titles]
+    return PlanRisk(found, agreed_end) if found.steps else None
 
 
 def percentage(share: float, may_be_all: bool) -> str:
@@ -64,31 +76,31 @@ def percentage(share: float, may_be_all: bool) -> str:
     return f"{share if share >= 1 - 1e-9 and may_be_all else min(share, 0.999):.1%}"
 
 
-def end_histogram(risk: "Risk", agreed_end: Fraction | None = None) -> Histogram:
-    """The spread of the plan's end, with two percentiles, and the deadline if it is near, or else the agreed end."""
+def end_histogram(risk: "Risk", agreed_end: Fraction | None = None, judges: bool = True) -> Histogram:
+    """The spread of the plan's end, with two percentiles, and the deadline if it is near, or else the agreed end.
+
+    With `judges`, the outcomes that fail are shown apart from the others.
+    """
     import numpy as np  # It is slow to import, and most reports have no risk.
 
     low, high = risk.ends.min(), risk.ends.max()
-    margin = max(high * 0.01, 0.01) * (high - low < 0.01)
+    margin = max(high * 0.01, 0.01) if high - low < 0.01 else 0
     edges = np.linspace(low - margin, high + margin, _BINS + 1)
-    valid, failed = (
-        np.histogram(risk.ends[own], edges)[0] / len(risk.ends) for own in (risk.valid, ~risk.valid)
-    )
+    works = risk.valid if judges else np.ones_like(risk.valid)
+    valid, failed = (np.histogram(risk.ends[own], edges)[0] / len(risk.ends) for own in (works, ~works))
     marks = {f"{n}% by {moment(risk.round_percentiles[n])}": risk.round_percentiles[n] for n in (50, 95)}
     if risk.deadline is not None and float(risk.deadline) < high + 2 * (high - low):
         marks[f"deadline {moment(risk.deadline)}"] = risk.deadline
     elif agreed_end is not None:
         marks[f"agreed end {moment(agreed_end)}"] = agreed_end
     # With no deadline, a valid outcome may be any amount later than agreed. So it is not called on time.
-    words = (
-        ("valid", "invalid")
-        if risk.deadline is None
-        else (f"valid and by {moment(risk.deadline)}", "late or invalid")
+    good, bad = (
+        (f"valid and by {moment(risk.deadline)}", "late or invalid")
+        if risk.deadline
+        else ("valid", "invalid")
     )
-    labels = (
-        f"{words[0]}: {percentage(risk.on_time, risk.guarantee != 'none')}",
-        f"{words[1]}: {max(1 - risk.on_time, 0.001):.1%}",
-    )
+    share = percentage(risk.on_time, risk.guarantee != "none")
+    labels = (f"{good}: {share}" if judges else "all outcomes", f"{bad}: {max(1 - risk.on_time, 0.001):.1%}")
     title = f"When the plan ends, in {len(risk.ends):,} outcomes"
     return Histogram(title, edges.tolist(), valid.tolist(), failed.tolist(), marks, labels)
 
@@ -108,36 +120,33 @@ def chance_sentences(risk: "Risk") -> str:
 
 
 def risk_brief(assessed: PlanRisk) -> Brief:
-    risk, names, _ = assessed
-    end = moment(risk.round_percentiles[95])
-    sentences = [
-        *[f"This leaves out what may go wrong for {listed(risk.left_out, 12)}."] * bool(risk.left_out),
-        assessed.in_time,
-        *[chance_sentences(risk)] * (risk.guarantee == "none"),
-        *(f"{names[step.step - 1]} takes {step.range}." for step in risk.steps[:1]),
-        f"If later steps wait for those that overrun, 95% of the outcomes end by {end}.",
-    ]
-    return Brief(AT_RISK, [Line("", sentence) for sentence in sentences])
+    risk, sentences = assessed.risk, [assessed.scope]
+    if risk.left_out:
+        sentences.append(f"This leaves out what may go wrong for {listed(risk.left_out, 12)}.")
+    if not assessed.at_risk:
+        sentences += assessed.in_time, chance_sentences(risk) if risk.guarantee == "none" else ""
+    first, end = risk.steps[0], moment(risk.round_percentiles[95])
+    sentences.append(f"Step {risk.ids[first.step - 1]}, {risk.titles[first.step - 1]}, takes {first.range}.")
+    sentences.append(f"If later steps wait for those that overrun, 95% of the outcomes end by {end}.")
+    return Brief(AT_RISK, [Line("", sentence) for sentence in sentences if sentence])
 
 
-def risk_section(assessed: PlanRisk, with_reasons: bool = True) -> Section:
-    """The reasons name steps by number, so they suit only a page that numbers them as the assessed plan does."""
-    risk, names, agreed_end = assessed
-    can_fail = 0 < risk.on_time < 1
-    rows: list[Row] = [
-        [
-            Cell(names[step.step - 1], "code"),
-            Cell(str(step.range)),
-            Cell(f"{step.on_end:.2f}"),
-            *[Cell(f"{step.on_failure:.2f}")] * can_fail,
-        ]
-        for step in risk.steps
-    ]
-    head = ["Step", "Takes", "Correlation with the end", *["With failure"] * can_fail]
-    method = "The steps keep their order but not their agreed times: each starts as early as is safe."
-    return Section(
-        RISK,
-        " ".join([*risk.because[: None if with_reasons else 1], chance_sentences(risk), method]),
-        [Table("The steps that matter most", head, rows)],
-        [end_histogram(risk, agreed_end)],
+def risk_section(assessed: PlanRisk) -> Section:
+    """If an agent may know of a danger that the page does not, this has only the ends, and no word on validity."""
+    risk, judges = assessed.risk, not assessed.at_risk
+    can_fail = judges and 0 < risk.on_time < 1
+    head = ["Step", "Takes", "Correlation with the end"] + (["With failure"] if can_fail else [])
+    rows: list[Row] = []
+    for step in risk.steps:
+        name = Cell(risk.titles[step.step - 1], "code", f"step {risk.ids[step.step - 1]}")
+        cells = [name, Cell(str(step.range)), Cell(f"{step.on_end:.2f}"), Cell(f"{step.on_failure:.2f}")]
+        rows.append(cells[: len(head)])
+    plot = end_histogram(risk, assessed.agreed_end, judges)
+    found = (
+        [*risk.because, chance_sentences(risk)]
+        if judges
+        else [f"At worst it ends at {moment(risk.worst_makespan)}."]
     )
+    method = "The steps keep their order but not their agreed times: each starts as early as is safe."
+    lead = " ".join([assessed.scope, *found, method]).strip()
+    return Section(RISK, lead, [Table("The steps that matter most", head, rows)], [plot])

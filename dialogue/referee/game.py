@@ -6,7 +6,6 @@ from typing import Any, Generic, TypeVar
 
 from dialogue.display.report import Report
 from dialogue.questions.scheme import Proposal, proposals_in
-from dialogue.referee.continuation import Continuation
 from dialogue.referee.graph import ArgumentGraph, reply_graph
 from dialogue.referee.loop import Speaker, converse
 from dialogue.referee.move import Context, Move
@@ -91,7 +90,6 @@ class Game(Generic[Outcome]):
     | `report`     | the content of the HTML page. `graph` is the argument graph, there and in exports          |
     | `own_report` | the content of an agent's private page, if it has one                                      |
     | `proposals`  | each proposal with its move, for the export of their transition systems                    |
-    | `continuation` | what `--result` and the next dialogue need of an outcome                                 |
     | `discreet`   | its agents say only what the scenario's `[shared]` table lists                             |
     | `reads`      | the class of its input. `context` makes the context from an input, the rules and a starter |
     | `command`    | the command that holds this game in one process                                            |
@@ -110,7 +108,6 @@ class Game(Generic[Outcome]):
     graph: Callable[[Outcome], ArgumentGraph] = lambda outcome: reply_graph(outcome.record.moves)
     own_report: Callable[[Outcome, str], Report | None] = lambda outcome, agent: None
     proposals: Callable[[Outcome], Iterable[tuple[Move, Proposal]]] = _stated_proposals
-    continuation: Callable[[Outcome], Continuation[Any]] = Continuation
     discreet: bool = False
     reads: type = Scenario
     context: Callable[[Any, str, str | None], Context] = scenario_context
@@ -210,7 +207,3 @@ def outcome_among(
     """The outcome of a dialogue that ended in this state. The `agents` ran in this process, from the `scenario`."""
     outcome: GameOutcome = game_of(record.context.protocol).outcome(record, state, agents)
     return replace(outcome, to_speak=state.floor, local_agents=tuple(agents), scenario=scenario)
-
-
-def continuation_of(outcome: GameOutcome) -> Continuation[Any]:
-    return game_of(outcome.record.context.protocol).continuation(outcome)

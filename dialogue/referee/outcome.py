@@ -16,12 +16,14 @@ from dialogue.beliefs.claims import StatedNorm, holdings
 from dialogue.beliefs.settlement import Settlement
 from dialogue.questions.scheme import Proposal, proposals_in
 from dialogue.referee.move import Move
+from dialogue.referee.private_steps import PrivateSteps
 from dialogue.referee.record import Record
-from dialogue.referee.timetable import Assignment, Reconvened, Timetable, assignments, earlier_step
+from dialogue.referee.timetable import Assignment, Reconvened, Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
-from dialogue.scenario.earlier import EarlierStep
-from dialogue.scenario.model import Scenario
+from dialogue.scenario.hearsay import after_dialogue
+from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.negotiation import Negotiation
+from dialogue.scenario.running import RunningFile, StatedNews
 from dialogue.support.clock import moment
 from planning.errors import PlanmootError
 from planning.model.numbers import TOLERANCE
@@ -318,19 +320,10 @@ class GameOutcome(Findings):
         """The agent's model, with what is known of the steps that have started."""
         return beliefs.task
 
-    @property
-    def earlier_meetings(self) -> int:
-        """How often the agents had met over this work before."""
-        if earlier := self.record.context.earlier:
-            return earlier.meetings
-        return 1 if self.reconvened else 0
-
-    @property
-    def earlier_steps(self) -> Sequence[EarlierStep]:
-        """The steps of the plans that the agents had agreed before they met again."""
-        if earlier := self.record.context.earlier:
-            return earlier.steps
-        return [earlier_step(one) for one in change.old] if (change := self.reconvened) else ()
+    @cached_property
+    def private_steps(self) -> PrivateSteps | None:
+        """With agreement in a game that `hides_steps`: what questions about the result need."""
+        return None
 
     # What each agent in this process takes home.
 
@@ -348,6 +341,15 @@ class GameOutcome(Findings):
     def part_for(self, agent: str) -> Plan | None:
         """The agent's own steps, in a game that keeps them out of the agreed plan."""
         return None
+
+    def running_file(self, agent: str) -> RunningFile:
+        """What the agent must keep about its plan, beyond the steps."""
+        news = self.entry.news if self.entry and self.reconvened else None
+        return RunningFile(news=StatedNews.of(news) if news else None)
+
+    def party_after(self, party: Party) -> Party:
+        """The party as the next dialogue starts."""
+        return after_dialogue(party, self.models[party.name], self.settlements)
 
     @property
     def disclosed(self) -> dict[str, dict[str, int]]:

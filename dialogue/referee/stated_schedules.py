@@ -1,16 +1,16 @@
 """The chart and the risk of an agreed plan, in the models that the record states. A page has no others."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.joint_model import joint_task
 from dialogue.beliefs.terms import Terms
 from dialogue.display.chart import Chart, chart_of
-from dialogue.display.risk import PlanRisk
+from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.questions.stated_model import schedules
 from dialogue.referee.outcome import GameOutcome
-from planning.model.plan import Plan
 from planning.model.uncertain import Uncertain, ranges_in
-from planning.timing import Schedule
+from planning.simulation.simulator import with_own_durations
 
 
 def stated_terms(outcome: GameOutcome) -> list[Terms]:
@@ -30,18 +30,13 @@ def chart_and_risk(outcome: GameOutcome) -> tuple[Chart | None, PlanRisk | None]
     views = {agent: final_beliefs(outcome, entry.topics, agent) for agent in entry.durations}
     terms, norms = stated_terms(outcome), list(outcome.norms)
     found = schedules(entry.plan, entry.proposal, terms, views, norms, entry.news)
-    estimates = (Uncertain(plan.step(number).action, own) for number, own in outcome.estimates.items())
     chart = chart_of("The agreed plan", plan, found, outcome.performed_by, outcome.ids)
-    return chart, _risk(plan, found, (*entry.uncertain, *estimates))
-
-
-def _risk(plan: Plan, found: Mapping[str, Schedule], uncertain: tuple[Uncertain, ...]) -> PlanRisk | None:
-    """The risk in the view that has most, if agents have stated ranges or differing estimates for the plan's steps."""
+    estimates = (Uncertain(plan.step(number).action, own) for number, own in outcome.estimates.items())
+    uncertain = (*entry.uncertain, *estimates)
     if not found or not ranges_in(plan, uncertain):
-        return None
-    from planning.uncertainty.assessment import risk, worst_of  # NumPy is slow to import.
-
-    worst = worst_of(
-        risk(each.encoding.trace.task.with_problem(uncertain=uncertain), each.plan) for each in found.values()
-    )
-    return PlanRisk(worst, [str(step.action) for step in plan.steps], plan.makespan) if worst.steps else None
+        return chart, None
+    # This is the task of `risk --result`, but from the stated models. They lack any norm that was never invoked.
+    models = [each.encoding.trace.task.with_problem(uncertain=uncertain) for each in found.values()]
+    task = joint_task(models, plan, entry.news).with_problem(step_ids=outcome.agreed_steps.step_ids)
+    risk = plan_risk(task, with_own_durations(task, plan).plan, plan.makespan)
+    return chart, risk and risk._replace(is_from_record=True, at_risk=outcome.at_risk)

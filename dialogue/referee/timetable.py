@@ -1,18 +1,17 @@
 """An agreed plan as people use it: who does what and when, and what has changed since the parties last met."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from dialogue.display.report import Brief, Line
 from dialogue.referee.move import Context
 from dialogue.scenario.earlier import Earlier, EarlierStep
-from dialogue.scenario.running import Changes, is_moved
+from dialogue.scenario.running import is_moved
 from dialogue.support.clock import Clock, latest_moment, moment
-from planning.model.plan import Call, Plan, Step, same_steps
+from planning.model.plan import Call, Plan, Step
 from planning.model.step_ids import StepIds, continued_steps
 from planning.words import listed
 
@@ -34,17 +33,9 @@ class Assignment:
     id: str = ""
     latest_start: Fraction | None = None
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.step, self.title, self.by))
-
 
 def assignments(plan: Plan, performers: Sequence[str | None]) -> list[Assignment]:
     return [Assignment(step, str(step.action), by) for step, by in zip(plan.steps, performers, strict=True)]
-
-
-def earlier_step(assignment: Assignment, latest_start: Fraction | None = None) -> EarlierStep:
-    step, title, by = assignment
-    return EarlierStep(title, by, step.start, step.end, latest_start)
 
 
 @dataclass(frozen=True)
@@ -69,16 +60,7 @@ class Timetable:
         """The timetable of a `running` plan, with the ids and windows that were stored for its steps."""
         if earlier is None:
             return cls.first(running, letter)
-        stored = [
-            Assignment(
-                Step(one.start, Call(one.title), one.end - one.start),
-                one.title,
-                one.by,
-                one.id or f"{letter}{number}",
-                one.latest_start,
-            )
-            for number, one in enumerate(earlier.steps, 1)
-        ]
+        stored = _stored(earlier.steps, letter)
         steps, dropped = _with_ids(stored, running, letter, len(stored))
         windows = {one.id: one.latest_start for one in stored}
         steps = [replace(one, latest_start=windows.get(one.id)) for one in steps]
@@ -93,12 +75,55 @@ class Timetable:
         change = Reconvened(now, context.agents, self.steps, steps, context.clock, hides_steps=letter == "H")
         return Timetable(steps, [*dropped, *self.dropped], self.meetings + 1, change)
 
-    @property
-    def as_earlier(self) -> Earlier:
-        """What the next meeting has to know."""
+    def for_plan(self, plan: Plan) -> "Timetable":
+        """The timetable of another version of the plan. A step that was never agreed goes by its number."""
+        known = {one.id: one for one in self.steps}
+        steps = []
+        for step, step_id in zip(plan.steps, self.step_ids.of(plan.steps), strict=True):
+            one = known.get(step_id) or Assignment(step, str(step.action), id=step_id)
+            steps.append(replace(one, step=step))
+        return replace(self, steps=steps)
+
+    def for_party(
+        self,
+        party: str,
+        plan: Plan,
+        handovers: Mapping[int, int],
+        earlier: Sequence[EarlierStep],
+        ids: Mapping[int, str] | None = None,
+    ) -> "Timetable":
+        """From the timetable of the handovers, that of a party's `plan`: its own steps among the others' handovers.
+
+        `handovers` leads from its own steps to their positions here. `earlier` has the steps that the party has
+        agreed to so far, and `ids` says which of those a step is, where that is known.
+        """
+        shared = {one.step.action: one for one in self.steps}
+        own = {
+            number: Assignment(step, str(step.action), party, (ids or {}).get(number, ""))
+            for number, step in enumerate(plan.steps, 1)
+            if step.action not in shared
+        }
+        # Each own step uses up a P id, even if it then goes by its H id. So P3 is at first line 3 of `part.plan`.
+        with_ids, dropped = _with_ids(_stored(earlier, "P"), list(own.values()), "P", len(earlier))
+        own = dict(zip(own, with_ids, strict=True))
+        steps = []
+        for number, step in enumerate(plan.steps, 1):
+            if number not in own:
+                steps.append(replace(shared[step.action], step=step))
+            elif number in handovers:
+                steps.append(replace(self.steps[handovers[number] - 1], step=step, title=own[number].title))
+            else:
+                steps.append(own[number])
+        return replace(
+            self, steps=steps, dropped=[*dropped, *(one for one in self.dropped if one.by != party)]
+        )
+
+    def as_earlier(self, party: str | None = None) -> Earlier:
+        """What the next meeting has to know, of all the steps or of one party's."""
         steps = tuple(
             EarlierStep(one.title, one.by, one.step.start, one.step.end, one.latest_start, one.id)
             for one in (*self.steps, *self.dropped)
+            if party in (None, one.by)
         )
         return Earlier(self.meetings + 1, steps)
 
@@ -112,6 +137,15 @@ class Timetable:
         }
         ids, dropped = [one.id for one in self.steps], {one.id for one in self.dropped}
         return StepIds([one.step for one in self.steps], ids, dropped, titles)
+
+
+def _stored(steps: Sequence[EarlierStep], letter: str) -> list[Assignment]:
+    """Steps that were stored before there were ids get them by position, as at a first agreement."""
+    found = []
+    for number, one in enumerate(steps, 1):
+        step = Step(one.start, Call(one.title), one.end - one.start)
+        found.append(Assignment(step, one.title, one.by, one.id or f"{letter}{number}", one.latest_start))
+    return found
 
 
 def _with_ids(
@@ -142,7 +176,7 @@ def _as_seen(one: Assignment) -> Step:
     return Step(one.step.start, Call(one.title, (one.by or "",)))
 
 
-class Change(NamedTuple):
+class StepChange(NamedTuple):
     """What a meeting did to a step, as a `verb` and as the `times` in words. `step` is the new step, or the dropped."""
 
     verb: Literal["dropped", "added", "moved", "retimed", "tighter"]
@@ -165,38 +199,40 @@ class Reconvened:
     hides_steps: bool = False
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[StepChange]:
         """The changes, those that matter most first."""
         old, new = {one.id: one for one in self.old}, {one.id: one for one in self.new}
         found = [
-            Change("dropped", one, f"at {moment(one.step.start)}") for one in self.old if one.id not in new
+            StepChange("dropped", one, f"at {moment(one.step.start)}")
+            for one in self.old
+            if one.id not in new
         ]
         found += [
-            Change("added", one, f"at {moment(one.step.start)}") for one in self.new if one.id not in old
+            StepChange("added", one, f"at {moment(one.step.start)}") for one in self.new if one.id not in old
         ]
         kept = (change for id, was in old.items() if id in new for change in self._of_kept_step(was, new[id]))
         return found + sorted(kept, key=lambda change: change.verb != "moved")
 
-    def _of_kept_step(self, old: Assignment, new: Assignment) -> Iterator[Change]:
+    def _of_kept_step(self, old: Assignment, new: Assignment) -> Iterator[StepChange]:
         before, after = old.step, new.step
         if is_moved(before.start, after.start, self.clock):
-            yield Change("moved", new, f"from {moment(before.start)} to {moment(after.start)}")
+            yield StepChange("moved", new, f"from {moment(before.start)} to {moment(after.start)}")
             return
         if is_moved(before.end, after.end, self.clock):
-            yield Change("retimed", new, f"ends at {moment(after.end)}, not {moment(before.end)}")
+            yield StepChange("retimed", new, f"ends at {moment(after.end)}, not {moment(before.end)}")
         was, latest = old.latest_start, new.latest_start
         if was is None or latest is None or after.start < self.now:
             return
         if latest < was and is_moved(was, latest, self.clock):
             times = f"{latest_moment(after.start, latest)}, not {latest_moment(before.start, was)}"
-            yield Change("tighter", new, f"must start by {times}")
+            yield StepChange("tighter", new, f"must start by {times}")
 
     @property
     def changed_for(self) -> list[str]:
         """The agents that have a step that was moved, added or dropped, or whose window has become shorter."""
         return self._performers(change for change in self.changes if change.verb != "retimed")
 
-    def _performers(self, changes: Iterable[Change]) -> list[str]:
+    def _performers(self, changes: Iterable[StepChange]) -> list[str]:
         performers = {change.step.by for change in changes}
         return [agent for agent in self.agents if agent in performers or None in performers]
 
@@ -244,134 +280,4 @@ class Reconvened:
                     "by": one.by,
                 }
                 changes.append(which | {"old_start": old_start, "start": start})
-        return {"now": self.now, "changed_for": self.changed_for, "changes": changes}
-
-
-class _Change(NamedTuple):
-    """What happens to a step, the step's performer, and the step with its times."""
-
-    verb: str
-    by: str | None
-    what: str
-
-
-@dataclass(frozen=True)
-class Rearrangement:
-    """The difference between the plan that was running at `now`, and the one that the `agents` have agreed since.
-
-    If the parties' own steps are private, these are the handovers. `old_latest` and `new_latest` then have the end of
-    each window, by the number of its step.
-    """
-
-    now: Fraction
-    agents: Sequence[str]
-    old: Sequence[Assignment]
-    new: Sequence[Assignment]
-    clock: Clock | None = None
-    old_latest: Mapping[int, Fraction] = field(default_factory=dict)
-    new_latest: Mapping[int, Fraction] = field(default_factory=dict)
-    hides_steps: bool = False
-
-    @cached_property
-    def _plans(self) -> list[Plan]:
-        return [
-            Plan(tuple(step._replace(action=Call(title, (by or "",))) for step, title, by in each))
-            for each in (self.old, self.new)
-        ]
-
-    @cached_property
-    def _kept(self) -> dict[int, int]:
-        """The new number of each old step that is still in the plan."""
-        return same_steps(*self._plans)
-
-    @cached_property
-    def _pairs(self) -> list[tuple[int | None, int | None]]:
-        """The old number and the new number of each step that has changed. An added or a dropped step has only one."""
-        moved, added, dropped = Changes.between(self._plans[0], self._plans[1], self.clock)
-        kept = self._kept
-        return [*((n, None) for n in dropped), *((None, n) for n in added), *((n, kept[n]) for n in moved)]
-
-    def _adjusted(self) -> list[_Change]:
-        """The steps that keep their start, but end at another time or have less time to spare."""
-        found, moved = [], {old for old, _ in self._pairs}
-        for old, new in self._kept.items():
-            if old in moved:
-                continue
-            (before, title, by), after = self.old[old - 1], self.new[new - 1].step
-            if is_moved(before.end, after.end, self.clock):
-                found.append(
-                    _Change("retimed", by, f"{title} ends at {moment(after.end)}, not {moment(before.end)}")
-                )
-            if old in self.old_latest and after.start >= self.now:
-                was, latest = self.old_latest[old], self.new_latest[new]
-                if latest < was and is_moved(was, latest, self.clock):
-                    times = f"{latest_moment(after.start, latest)}, not {latest_moment(before.start, was)}"
-                    found.append(_Change("tighter", by, f"{title} must start by {times}"))
-        return found
-
-    def _sides(self, old: int | None, new: int | None) -> tuple[Assignment, Fraction | None, Fraction | None]:
-        before, after = self.old[old - 1] if old else None, self.new[new - 1] if new else None
-        either = after or before
-        assert either
-        return either, before.step.start if before else None, after.step.start if after else None
-
-    @property
-    def changed_for(self) -> list[str]:
-        """The agents that have a step that was moved, added or dropped, or whose window has become shorter."""
-        return self._performers(change for change in self._changes() if change.verb != "retimed")
-
-    def _performers(self, changes: Iterable[_Change]) -> list[str]:
-        performers = {change.by for change in changes}
-        return [agent for agent in self.agents if agent in performers or None in performers]
-
-    @property
-    def headline(self) -> str:
-        changed, touched = self.changed_for, self._performers(self._changes())
-        others = [agent for agent in self.agents if agent not in touched]
-        sentences = [f"The parties met again at {moment(self.now)}."]
-        sentences += [f"The plan changes for {listed(changed, 12)}."] if changed else []
-        if others:
-            whom = listed(others, 12) if touched else "all"
-            sentences.append(
-                f"The handovers stay as they were for {whom}."
-                if self.hides_steps
-                else f"It stays as it was for {whom}."
-            )
-        return " ".join(sentences)
-
-    def _changes(self) -> list[_Change]:
-        found = []
-        for pair in self._pairs:
-            (_, title, by), was, start = self._sides(*pair)
-            verb = "dropped" if start is None else "added" if was is None else "moved"
-            times = " to ".join(moment(time) for time in (was, start) if time is not None)
-            found.append(_Change(verb, by, f"{title} {'from' if verb == 'moved' else 'at'} {times}"))
-        return found + self._adjusted()
-
-    @property
-    def brief(self) -> Brief:
-        lines = [Line(by or "", f"{verb}: {what}.") for verb, by, what in self._changes()]
-        return Brief(CHANGES, lines, "No handover." if self.hides_steps else "Nothing.")
-
-    def lines(self) -> Iterator[str]:
-        yield self.headline
-        changes = self._changes()
-        for verb, by, what in changes[:_MOST_LINES]:
-            yield f"  {verb:7}  {f'{by}: ' if by else ''}{what}"
-        if (more := len(changes) - _MOST_LINES) > 0:
-            yield f"  And {more} more, which the report has."
-
-    def as_json(self) -> dict[str, Any]:
-        changes = [
-            {
-                "old_step": old,
-                "step": new,
-                "action": one.title,
-                "by": one.by,
-                "old_start": was,
-                "start": start,
-            }
-            for old, new in self._pairs
-            for one, was, start in [self._sides(old, new)]
-        ]
         return {"now": self.now, "changed_for": self.changed_for, "changes": changes}

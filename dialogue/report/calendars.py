@@ -11,9 +11,11 @@ from fractions import Fraction
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
-from dialogue.report.timetables import Row
+from dialogue.referee.timetable import Timetable
+from dialogue.report.timetables import TimetableRow, rows_of
 from dialogue.support.clock import Clock
 from planning.errors import UsageError
+from planning.words import printable
 
 SIGNATURE = r"BEGIN:VCALENDAR\n[^\n]*\nPRODID:-//planmoot//"
 
@@ -23,17 +25,9 @@ _HIGHEST_SEQUENCE = 2**31 - 1
 
 
 def ics_text(
-    rows: Sequence[Row],
-    dropped: Sequence[Row],
-    clock: Clock | None,
-    agents: Sequence[str],
-    *,
-    reader: str | None = None,
-    now: Fraction = Fraction(0),
-    meetings: int = 0,
-    replaces: str | None = None,
+    timetable: Timetable, clock: Clock | None, agents: Sequence[str], reader: str | None, replaces: str | None
 ) -> str:
-    """The calendar after so many later `meetings`, of which the last was at the time `now`.
+    """The calendar of the steps that the `reader` takes part in, or of all steps.
 
     `replaces` is the text of the calendar that was last exported, if that is known. It may come from another dialogue
     about the same day, of which this record knows nothing.
@@ -51,19 +45,28 @@ def ics_text(
         return str(uuid5(NAMESPACE_URL, repr((*agents, clock.start.isoformat(), *parts))))
 
     # Time never goes back from one meeting to the next, and the count rises even if the time stands still.
-    sequence = int((date(now) - date(Fraction(0))).total_seconds()) + meetings
+    now = timetable.reconvened.now if timetable.reconvened else Fraction(0)
+    sequence = int((date(now) - date(Fraction(0))).total_seconds()) + timetable.meetings
+    dropped = (
+        TimetableRow(0, printable(one.title), one.by, one.step.start, one.step.end, one.id)
+        for one in timetable.dropped
+    )
+    rows = [row for row in (*rows_of(timetable.steps, clock), *dropped) if row.is_for(reader)]
     events, seen = {}, Counter[tuple[str, str | None]]()
-    for place, (number, title, by, start, end) in enumerate([*rows, *dropped]):
+    # A UID counts the steps of one title and performer, as it did before steps had ids. So calendars from then are
+    # still updated. Counting in the order of the ids keeps each UID with its step when like steps swap or go.
+    for number, title, by, start, end, step_id in sorted(rows, key=lambda row: int(row.id.lstrip("HSP"))):
         seen[title, by] += 1
-        is_kept, event = place < len(rows), Event()
+        event = Event()
         event.add("uid", uid := identifier(title, by, seen[title, by]))
         event.add("sequence", min(sequence, _HIGHEST_SEQUENCE))
-        event.add("status", "CONFIRMED" if is_kept else "CANCELLED")
+        event.add("status", "CONFIRMED" if number else "CANCELLED")
         event.add("dtstart", date(start))
         if date(end) > date(start):
             event.add("dtend", date(end))
         event.add("summary", f"{by}: {title}" if by else title)
-        event.add("description", f"Step {number}, by {by or 'all together'}." if is_kept else "Dropped.")
+        about = f"by {by or 'all together'}" if number else "dropped"
+        event.add("description", f"Step {step_id}, {about}.")
         events[uid] = event
 
     calendar, written = Calendar(), datetime.now(UTC).replace(microsecond=0)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from fractions import Fraction
 from textwrap import wrap
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,11 +15,9 @@ from dialogue.referee.transcript import transcript
 from dialogue.report import calendars, timetables
 from dialogue.report.render import safe_text
 from dialogue.results.result import Result
-from dialogue.scenario.earlier import dropped
 from dialogue.support.clock import SECONDS, Clock, Unit
 from planning.errors import UsageError
 from planning.model.numbers import decimal
-from planning.words import printable
 
 _FILLS = {"in": "#d9f2e3", "out": "#f1f1f1", "undecided": "#fdf0cf"}
 
@@ -56,7 +53,7 @@ def export(
     >>> from dialogue import argue, copy_example, read_scenario
     >>> record = argue(read_scenario(copy_example("study", "."))).record
     >>> export(record, "apx").splitlines()[0], export(record, "csv").splitlines()[0]
-    ('arg(m3).', 'step,action,by,start,end,duration')
+    ('arg(m3).', 'step,action,by,start,end,duration,id')
     """
     result, record = (record, record.record) if isinstance(record, Result) else (None, record)
     if format not in (*FORMATS, "csv", "ics"):
@@ -68,23 +65,14 @@ def export(
     outcome, context = outcome_of(record), record.context
     if outcome.plan is None:
         raise UsageError(f"This dialogue agreed on no plan, so there is none to export as {format}.")
-    wanted = (None, known_agent(context.agents, agent)) if agent else (None, *context.agents)
-    clock, timetable = _clock(context.clock, start, unit), (result or outcome).timetable
-    rows = [row for row in timetables.rows_of(timetable, clock) if row.by in wanted]
-    if format == "csv":
-        return timetables.csv_text(rows, clock)
-    gone = dropped((result or outcome).earlier_steps, ((one.title, one.by) for one in timetable))
-    change = outcome.reconvened
-    return calendars.ics_text(
-        rows,
-        [timetables.Row(0, printable(s.title), s.by, s.start, s.end) for s in gone if s.by in wanted],
-        clock,
-        context.agents,
-        reader=agent,
-        now=change.now if change else Fraction(0),
-        meetings=outcome.earlier_meetings,
-        replaces=replaces,
+    reader = known_agent(context.agents, agent) if agent else None
+    clock, timetable = (
+        _clock(context.clock, start, unit),
+        result.timetable if result else outcome.agreed_steps,
     )
+    if format == "csv":
+        return timetables.csv_text(timetable, clock, reader)
+    return calendars.ics_text(timetable, clock, context.agents, reader, replaces)
 
 
 def _clock(own: Clock | None, start: datetime | None, unit: Unit | None) -> Clock | None:

@@ -10,9 +10,8 @@ from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import record_text
 from dialogue.report.page import page_html, page_wording, report_html
 from dialogue.report.render import PAGE_SIGNATURE
-from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, RunningFile, digest_of
+from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, digest_of, running_text
 from dialogue.scenario.model import Scenario
-from dialogue.scenario.running import StatedNews
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
 from planning.files import PathLike, make_folder
 from planning.limits import TimeLimit, paused
@@ -46,7 +45,7 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
     """Write everything except the report. An earlier report is emptied, so that it is not mistaken for this run's."""
     texts: dict[str, str | None] = {RECORD: record_text(outcome.record, outcome.as_json())}
     models, game = outcome.models, game_of(outcome.record.context.protocol)
-    onward, dialogue = game.continuation(outcome), digest_of(outcome)
+    dialogue = digest_of(outcome)
     distinct = {id(task): task for task in models.values()}  # Several agents may share one model.
     written = {key: (domain_text(task), problem_text(task)) for key, task in distinct.items()}
     for agent, task in models.items():
@@ -60,15 +59,11 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
             if page := game.own_report(outcome, agent):
                 texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, page)
         if game.command == "argue":
-            news = onward.news_for(agent)
-            stated = StatedNews.of(news) if news else None
-            running = RunningFile(
-                onward.handover_numbers(agent), stated, dialogue, onward.earlier_steps(agent)
-            )
-            texts[f"{agent}/{RUNNING}"] = running.text
+            running = replace(outcome.running_file(agent), dialogue=dialogue)
+            texts[f"{agent}/{RUNNING}"] = running_text(running)
     if isinstance(outcome.scenario, Scenario) and models and game.command == "argue":
         shared = outcome.scenario.shared if game.discreet else None
-        parties = {agent: onward.party_after(outcome.scenario.party(agent)) for agent in models}
+        parties = {agent: outcome.party_after(outcome.scenario.party(agent)) for agent in models}
         texts |= next_scenario_files(replace(outcome.scenario, shared=shared), parties)
     stale = [f"{agent}/{name}" for agent in models for name in ("part.*", OWN, RUNNING, "plans/*")]
     if not outcome.is_one_side:

@@ -1,17 +1,17 @@
 """One agent's folder in a result: its final model, its version of the agreed plan, and its settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from dialogue.beliefs.claims import StatedNorm
-from dialogue.referee.continuation import OwnPlan
+from dialogue.referee.outcome import GameOutcome
+from dialogue.referee.private_steps import OwnPlan
+from dialogue.referee.timetable import Timetable
 from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, read_running
 from dialogue.scenario.belief_state import BeliefState
-from dialogue.scenario.earlier import EarlierStep
 from dialogue.scenario.model import Party
-from dialogue.scenario.performing import is_anonymous, is_performed, performed_only
+from dialogue.scenario.performing import is_performed
 from planning.errors import InputError, Place, UsageError
 from planning.model.plan import Call, Plan
 from planning.model.task import Task, default_values
@@ -25,7 +25,6 @@ class FinalSide:
     """All is in the names of the agent's files. `model` has its norms, but not the `news` that `plan` allows for.
 
     `handovers` has, for each step of the plan that is one of the agent's handovers, the number of that handover.
-    `earlier` has a private party's own steps in the plans that were agreed before this one.
     """
 
     party: Party
@@ -33,12 +32,10 @@ class FinalSide:
     plan: Plan
     news: News | None
     handovers: Mapping[int, int]
-    earlier: tuple[EarlierStep, ...]
+    timetable: Timetable
 
     @classmethod
-    def read(
-        cls, folder: Path, party: Party | None, invoked: Sequence[StatedNorm], dialogue: str
-    ) -> "FinalSide":
+    def read(cls, folder: Path, party: Party | None, outcome: GameOutcome, dialogue: str) -> "FinalSide":
         """Without the `party` from `next.toml`, which an early release did not write, only invoked norms are known.
 
         Raises `InputError` if the folder is not from the `dialogue` with this digest.
@@ -56,8 +53,17 @@ class FinalSide:
             require_fit(model, plan, replace(news or News(), fails=tuple(running.handovers)))
         except UsageError as error:
             raise InputError(Place(str(folder / RUNNING)), f"this is not about {PLAN}. {error}") from None
-        model = BeliefState(party, model).bound_by(invoked).task
-        return cls(party, model, plan, news, running.handovers, running.earlier)
+        agreed = outcome.agreed_steps
+        if not all(1 <= number <= len(agreed.steps) for number in running.handovers.values()):
+            raise InputError(Place(str(folder / RUNNING)), f"this has a handover that {RECORD} lacks.")
+        if not outcome.hides_steps:
+            timetable = agreed.for_plan(plan)
+        else:
+            timetable = agreed.for_party(party.name, plan, running.handovers, running.earlier)
+        model = BeliefState(party, model).bound_by(list(outcome.norms)).task
+        return cls(
+            party, model.with_problem(step_ids=timetable.step_ids), plan, news, running.handovers, timetable
+        )
 
     @property
     def own_plan(self) -> OwnPlan:
@@ -66,18 +72,7 @@ class FinalSide:
     @cached_property
     def task(self) -> Task:
         """The model in which the plan is valid."""
-        return self.informed(self.model)
-
-    def informed(self, task: Task) -> Task:
-        return informed(task, self.plan, self.news) if self.news else task
-
-    @cached_property
-    def own_work(self) -> Task:
-        """`task` with only the steps that the party performs, and the handovers of others."""
-        if self.party.performs is None:
-            return self.task
-        theirs = (Call(name) for name in self.task.domain.actions if is_anonymous(name))
-        return performed_only(self.task, [*self.party.names.inverse(self.party.performs), *theirs])
+        return informed(self.model, self.plan, self.news) if self.news else self.model
 
     def may_perform(self, call: Call) -> bool:
         return call.name in self.party.own_actions and is_performed(call, self.party.performs)

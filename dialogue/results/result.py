@@ -5,31 +5,29 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
-from dialogue.referee.game import continuation_of, known_agent, outcome_of
+from dialogue.beliefs.joint_model import joint_task
+from dialogue.referee.game import known_agent, outcome_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, read_record
-from dialogue.referee.timetable import Assignment, assignments, earlier_step
+from dialogue.referee.timetable import Reconvened, Timetable
 from dialogue.results.files import PLAN, RECORD, digest_of
 from dialogue.results.final_side import FinalSide
-from dialogue.results.joint_model import joint_model, with_estimates
 from dialogue.results.reconvening import reconvening
-from dialogue.scenario.earlier import Earlier, EarlierStep
 from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.reader import read_scenario
-from dialogue.scenario.running import Changes
 from dialogue.scenario.writer import NEXT
 from planning.errors import InputError, Place
 from planning.files import PathLike
 from planning.model.norm import Value
-from planning.model.plan import Call, Plan, same_steps
+from planning.model.plan import Call, Plan
+from planning.model.step_ids import StepReference
 from planning.model.task import Task, default_values
 from planning.outputs import require_finished
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
-from planning.timing.news import News, Times, observing
+from planning.timing.news import News, Times, observing, require_fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +49,14 @@ class Result:
         return self._outcome.record
 
     @property
+    def makespan(self) -> Fraction:
+        """When the work was agreed to end, private steps included."""
+        return self._outcome.makespan or Fraction(0)
+
+    @property
     def is_private(self) -> bool:
         """Whether the parties keep their steps to themselves."""
-        return self._shared is not None
-
-    @cached_property
-    def _shared(self) -> Task | None:
-        return continuation_of(self._outcome).shared_task
+        return self._outcome.hides_steps
 
     @cached_property
     def _agreed(self) -> Plan:
@@ -72,13 +71,22 @@ class Result:
 
     @cached_property
     def task(self) -> Task:
-        if self._shared is not None:
-            task = self._sides[self.agent].own_work if self.agent else self._shared
-            plans = {name: side.own_plan for name, side in self._sides.items()}
-            return continuation_of(self._outcome).with_timing(task, self.agent, plans)
-        sides = list(self._sides.values())
-        joint = sides[0].informed(joint_model([side.model for side in sides], self._agreed))
-        return with_estimates(joint, [side.task for side in sides], self._agreed)
+        """Every answer in this task names the steps by their ids, and takes ids for steps."""
+        if private := self._outcome.private_steps:
+            task = private.task_for(self.agent, {name: side.own_plan for name, side in self._sides.items()})
+        else:
+            sides = list(self._sides.values())
+            task = joint_task([side.model for side in sides], self._agreed, sides[0].news)
+        return task.with_problem(step_ids=self._as_agreed.step_ids)
+
+    @property
+    def _as_agreed(self) -> Timetable:
+        return self._sides[self.agent].timetable if self.agent else self._outcome.agreed_steps
+
+    @cached_property
+    def timetable(self) -> Timetable:
+        """The steps of `plan`, each with its id, its title and its performer."""
+        return self._as_agreed.for_plan(self.plan)
 
     @property
     def models(self) -> Sequence[Task]:
@@ -91,41 +99,19 @@ class Result:
         party = self._sides[self.agent].party if self.agent else None
         return party.names.inverse(party.prefers) if party else default_values(self.task)
 
-    @property
-    def with_private_risk(self) -> list[str]:
-        """The parties that have uncertain steps which are private, and so are not in `plan`."""
-        patterns = {each.pattern for each in self.task.problem.uncertain}
-        works = self.task.problem.known.private_work
-        return [work.party for work in works if any(step.action in patterns for step in work.steps)]
-
-    @property
-    def earlier_steps(self) -> Sequence[EarlierStep]:
-        """The steps of the plans that were agreed before this one. A private party has its own among them."""
-        shared = self._outcome.earlier_steps
-        if not self.is_private or not self.agent:
-            return shared
-        return [*self._sides[self.agent].earlier, *(step for step in shared if step.by != self.agent)]
-
     def runs(self) -> dict[str, Run]:
         """The run of each agent's own `agreed.plan` in its final model, for the agents whose folders are here."""
         return {name: with_own_durations(side.task, side.plan) for name, side in self._sides.items()}
 
-    @cached_property
-    def timetable(self) -> Sequence[Assignment]:
-        """The steps of `plan`, each with its title and its performer."""
-        public = self._outcome.timetable
-        if not self.is_private:
-            performers = {new: public[old - 1].by for old, new in same_steps(self._agreed, self.plan).items()}
-            return assignments(self.plan, [performers.get(n) for n in range(1, len(self.plan.steps) + 1)])
-        theirs = {one.step.action: one for one in public}
-        return [theirs.get(s.action) or Assignment(s, str(s.action), self.agent) for s in self.plan.steps]
-
     def changed_for(self, plan: Plan) -> list[str]:
         """The agents that have a step which this other plan moves, adds or drops."""
-        moved, added, dropped = Changes.between(self.plan, plan, self.record.context.clock)
-        performers = {self.timetable[number - 1].by for number in (*moved, *dropped)}
-        performers.update(self._performer(plan.step(number).action) for number in added)
-        return [agent for agent in self.record.context.agents if agent in performers or None in performers]
+        # A step that was never agreed has no performer yet.
+        new = [
+            replace(one, by=self._performer(one.step.action)) if one.id.isdecimal() else one
+            for one in self.timetable.for_plan(plan).steps
+        ]
+        context = self.record.context
+        return Reconvened(Fraction(0), context.agents, self.timetable.steps, new, context.clock).changed_for
 
     def _performer(self, call: Call) -> str | None:
         able = [name for name, side in self._sides.items() if side.may_perform(call)]
@@ -141,15 +127,11 @@ class Result:
         """
         if not self.agent:
             return ["Each party has to check its own steps against it."]
+        if (private := self._outcome.private_steps) is None:
+            return ["The agents have agreed on every step."]
         side = self._sides[self.agent]
-        task = observing(side.task, News.of(now, observe=observe).observed)
-        return continuation_of(self._outcome).reasons_to_tell(side.own_plan, task, plan)
-
-    def keeps_windows(
-        self, plan: Plan, *, now: Fraction | float = 0, observe: str | Sequence[str] = ()
-    ) -> bool:
-        """Whether there are no `reasons_to_tell`."""
-        return not self.reasons_to_tell(plan, now=now, observe=observe)
+        task = observing(side.task, News.about(self.task, plan, now, observe=observe).observed)
+        return private.reasons_to_tell(side.own_plan, task, plan)
 
     def reconvening(
         self,
@@ -157,18 +139,18 @@ class Result:
         *,
         took: Times | None = None,
         starts: Times | None = None,
-        fails: Iterable[int] = (),
+        fails: Iterable[StepReference] = (),
         observe: str | Sequence[str] = (),
         alone: bool = False,
     ) -> Scenario:
         """The scenario in which the agents meet again over the running plan, for `argue` or `join`.
 
-        The news is as for `repair_plan`, with steps numbered as in `plan`. It is the named agent's, or else that of
-        each step's performer. With `alone`, no file of any other agent is opened.
+        The news is as for `repair_plan`, with steps by their ids or their numbers in `plan`. It is the named agent's,
+        or else that of each step's performer. With `alone`, no other agent's file is opened.
 
         >>> from dialogue import argue, copy_example, read_scenario, write_outcome
         >>> write_outcome(argue(read_scenario(copy_example("haulage", "."))), "result")
-        >>> outcome = argue(read_result("result").reconvening(now=5, took={1: 14}))
+        >>> outcome = argue(read_result("result").reconvening(now=5, took={"S1": 14}))
         >>> print(outcome.plan.step(2))
         14: (drive van depot mill) [45]
         """
@@ -176,17 +158,15 @@ class Result:
             cause = f"this result has no {NEXT}, so the agents cannot meet again. `planmoot argue --out` writes one."
             raise InputError(Place(str(self.folder / RECORD)), cause)
         scenario = read_scenario(self.folder / NEXT, only=self.agent if alone else None)
-        onward, dialogue = continuation_of(self._outcome), digest_of(self._outcome)
+        dialogue = digest_of(self._outcome)
         sides = {
-            name: FinalSide.read(self.folder / name, party, onward.invoked, dialogue)
+            name: FinalSide.read(self.folder / name, party, self._outcome, dialogue)
             for name, party in scenario.parties.items()
         }
-        news = News.of(now, took, starts, fails, observe)
-        earlier = Earlier(self._outcome.earlier_meetings, tuple(self._outcome.earlier_steps))
-        agreed = [earlier_step(*pair) for pair in zip_longest(self._outcome.timetable, onward.latest_starts)]
-        return reconvening(
-            replace(scenario, earlier=earlier.then(agreed)), sides, self.timetable, news, self.agent
-        )
+        news = News.about(self.task, self.plan, now, took, starts, fails, observe)
+        require_fit(self.task, self.plan, news)
+        scenario = replace(scenario, earlier=self._outcome.agreed_steps.as_earlier())
+        return reconvening(scenario, sides, self.timetable.steps, news, self.agent)
 
 
 def read_result(folder: PathLike, agent: str | None = None) -> Result:
@@ -215,12 +195,11 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
     here = (
         [known_agent(agents, agent)] if agent else [n for n in agents if os.access(path / n / PLAN, os.R_OK)]
     )
-    onward = continuation_of(outcome)
-    if not here and onward.shared_task is None:
+    if not here and not outcome.hides_steps:
         raise InputError(Place(str(path)), f"no agent's folder with {PLAN} is here.")
     parties = _parties(path / NEXT, here, are_all=len(here) == len(agents))
     dialogue = digest_of(outcome)
-    sides = {name: FinalSide.read(path / name, parties.get(name), onward.invoked, dialogue) for name in here}
+    sides = {name: FinalSide.read(path / name, parties.get(name), outcome, dialogue) for name in here}
     return Result(path, agent, outcome, sides)
 
 

@@ -1,7 +1,5 @@
 """What the agents had agreed before they met again. A page says what changes, and a calendar what to cancel."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -34,18 +32,3 @@ class Earlier(Data):
 
     meetings: int = 0
     steps: tuple[EarlierStep, ...] = ()
-
-    def then(self, plan: Sequence[EarlierStep]) -> "Earlier":
-        """With one more meeting, which agreed on these steps."""
-        kept = ((step.title, step.by) for step in plan)
-        return Earlier(self.meetings + 1, (*plan, *dropped(self.steps, kept)))
-
-
-def dropped(earlier: Iterable[EarlierStep], kept: Iterable[tuple[str, str | None]]) -> list[EarlierStep]:
-    """The earlier steps that a plan with these titles and performers lacks. Of like steps, the last ones go."""
-    left, found = Counter(kept), []
-    for step in earlier:
-        left[step.title, step.by] -= 1
-        if left[step.title, step.by] < 0:
-            found.append(step)
-    return found

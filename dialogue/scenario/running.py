@@ -11,7 +11,8 @@ from dialogue.support.clock import SECONDS, Clock
 from dialogue.support.wire import Data, Time
 from planning.model.norm import Gauge, Value
 from planning.model.numbers import TOLERANCE
-from planning.model.plan import Call, Plan, same_steps
+from planning.model.plan import Call, Plan
+from planning.model.step_ids import continued_steps
 from planning.simulation.run import Run
 from planning.timing.news import News, Observation
 
@@ -21,17 +22,16 @@ STABILITY = "stability"
 class Running(NamedTuple):
     """A party's `agreed.plan` in the common names, with the performer of each step if that is public.
 
-    `earlier` is the news that the plan has allowed for already, and `news` is what the party has now. If the
-    party's steps are private, `agreed_steps` has those that it has ever agreed to, and `handovers` the numbers of
-    those in the plan that others see.
+    `earlier` is the news that the plan has allowed for already, and `news` is what the party has now. `ids` has the
+    id of each step. If the party's steps are private, `agreed_steps` has those that it has ever agreed to.
     """
 
     plan: Plan
     performers: tuple[str | None, ...]
     earlier: News
     news: News
+    ids: tuple[str, ...] = ()
     agreed_steps: tuple[EarlierStep, ...] = ()
-    handovers: frozenset[int] = frozenset()
 
     @property
     def all_news(self) -> News:
@@ -55,30 +55,24 @@ class StatedNews(Data):
         return cls(news.now, news.took, news.starts, news.fails, observed, barred)
 
     def read(self) -> News:
-        observed, barred = (
-            (Observation(*each) for each in self.observed),
-            (Call(*call) for call in self.barred),
-        )
-        return News(self.now, self.took, self.starts, self.fails, tuple(observed), tuple(barred))
+        observed = tuple(Observation(*each) for each in self.observed)
+        barred = tuple(Call(*call) for call in self.barred)
+        return News(self.now, self.took, self.starts, self.fails, observed, barred)
 
 
-class Changes(NamedTuple):
-    """The numbers of the steps that were `moved` or `dropped` in the old plan, and `added` in the new one."""
+@dataclass(frozen=True)
+class RunningFile(Data):
+    """What `agreed.plan` cannot say. `handovers` and `news` give steps by their numbers in that plan.
 
-    moved: tuple[int, ...]
-    added: tuple[int, ...]
-    dropped: tuple[int, ...]
+    `handovers` has the number of the handover that each of the party's steps is, if it is one. `dialogue` is the
+    digest of the dialogue that the plan comes from. If the agents met again, `news` is what the plan has allowed for.
+    `earlier` has a private party's own steps with their ids: those of this plan, and then those that were dropped.
+    """
 
-    @classmethod
-    def between(cls, old: Plan, new: Plan, clock: Clock | None = None) -> "Changes":
-        kept = same_steps(old, new)
-        moved = (n for n, m in kept.items() if is_moved(old.step(n).start, new.step(m).start, clock))
-        added = set(range(1, len(new.steps) + 1)).difference(kept.values())
-        return cls(
-            tuple(moved),
-            tuple(sorted(added)),
-            tuple(n for n in range(1, len(old.steps) + 1) if n not in kept),
-        )
+    handovers: Mapping[int, int] = field(default_factory=dict)
+    news: StatedNews | None = None
+    dialogue: str | None = None
+    earlier: tuple[EarlierStep, ...] = ()
 
 
 def is_moved(old: Fraction, new: Fraction, clock: Clock | None) -> bool:
@@ -93,5 +87,8 @@ def stability(agreed: Plan) -> Value:
 
 
 def _distance(agreed: Plan, run: Run) -> Fraction:
-    moved, added, dropped = map(len, Changes.between(agreed, run.plan))
-    return Fraction((added + dropped) * (len(agreed.steps) + 1) + moved)
+    kept = continued_steps(agreed.steps, run.plan.steps)
+    moved = sum(is_moved(agreed.step(old).start, run.plan.step(new).start, None) for old, new in kept.items())
+    added_or_dropped = len(agreed.steps) + len(run.plan.steps) - 2 * len(kept)
+    # One step added or dropped weighs more than all the steps moved.
+    return Fraction(added_or_dropped * (len(agreed.steps) + 1) + moved)

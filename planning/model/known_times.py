@@ -95,13 +95,6 @@ class KnownTimes:
         own = (lag for lag in self.lags if not lag.foreign)
         return {at.step.action: lag.party for lag in own for at in (lag.before, lag.after) if at.step}
 
-    @property
-    def before_start(self) -> "KnownTimes":
-        """What is known apart from the progress of the plan."""
-        return KnownTimes(
-            shortest=self.shortest, lags=self.lags, private_work=self.private_work, left_out=self.left_out
-        )
-
     def earliest_start(self, step: StepKey) -> Fraction:
         """The time before which a step that has not started cannot start."""
         return max(self.now, self.not_before.get(step, self.now))

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from planning.errors import InputError, UsageError
 from planning.model.expression import Fluent
 from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal, exact
-from planning.model.plan import Call, Plan, same_steps
+from planning.model.plan import Call, Plan
 from planning.model.problem import TimedLiteral, TimedValue
 from planning.model.renaming import Renaming
 from planning.model.step_ids import StepReference, continued_steps
@@ -53,21 +53,6 @@ class News:
     barred: tuple[Call, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        now: Fraction | float,
-        took: Any = None,
-        starts: Any = None,
-        fails: Iterable[int] = (),
-        observe: str | Sequence[str] = (),
-    ) -> "News":
-        """The news in the arguments of a public function."""
-        durations, times = ({n: exact(time) for n, time in (each or {}).items()} for each in (took, starts))
-        texts = [observe] if isinstance(observe, str) else observe
-        observed = tuple(Observation(exact(now), text) for text in texts)
-        return cls(exact(now), durations, times, tuple(sorted(set(fails))), observed)
-
-    @classmethod
     def about(
         cls,
         task: Task,
@@ -101,20 +86,12 @@ class News:
             tuple(sorted({*self.barred, *later.barred})),
         )
 
-    def renumbered(self, old: Plan, new: Plan) -> "News":
-        """This news of the `old` plan, by the numbers that the same steps have in the `new` one."""
-        return self.with_numbers(same_steps(old, new))
-
-    def without_failed(self, plan: Plan) -> tuple[Plan, "News"]:
-        """The plan without its failed steps, and the news of that plan."""
-        kept = [number for number in range(1, len(plan.steps) + 1) if number not in self.fails]
-        news = self.with_numbers({number: place for place, number in enumerate(kept, 1)})
-        return Plan(tuple(map(plan.step, kept))), replace(news, barred=self.barred_in(plan))
-
     def carried(self, old: Plan, new: Plan) -> "News":
         """What is still to be said of the `new` plan, which is the `old` plan as repaired for this news."""
         news = self.with_numbers(continued_steps(old.steps, new.steps, lost=self.fails))
-        return replace(news, barred=self.barred_in(old)).then(News(self.now))
+        # A late start that is now in the past is part of the plan itself.
+        starts = {number: time for number, time in news.starts.items() if time >= self.now}
+        return replace(news, starts=starts, barred=self.barred_in(old))
 
     def restarting(self, broken: Iterable[int]) -> "News":
         """This news, with these running steps as not begun. None of their effects count, and they may start again.
@@ -202,8 +179,12 @@ def running(
 
 
 def _before_start(task: Task) -> Task:
-    known = task.problem.known
-    return task.with_problem(known=known.before_start) if known else task
+    """The task without what it knows of the plan's progress."""
+    if not (known := task.problem.known):
+        return task
+    return task.with_problem(
+        known=replace(known, now=Fraction(0), started={}, not_before={}, took={}, at_most={})
+    )
 
 
 def require_fit(task: Task, plan: Plan, news: News) -> None:

@@ -50,9 +50,9 @@ def own_chart(outcome: HandoverOutcome, shared: Chart, party: str) -> Chart:
         return _leeway(start, latest, [places[number] for number in awaited if number in places])
 
     bars = []
-    for place, (step, latest, n) in enumerate(own.steps, 1):
+    for place, (step, latest, n, step_id) in enumerate(own.steps, 1):
         bar = Bar(place, str(step.action), step.start, step.end, (party,), leeway(step.start, latest, n))
-        bars.append(replace(bar, note=shared.bars[n - 1].name if n else "private"))
+        bars.append(replace(bar, id=step_id, note="handover" if n else "private"))
     for n in near:
         bar = shared.bars[n - 1]
         bars.append(replace(bar, step=places[n], leeway=leeway(bar.start, outcome.latest_starts[n - 1], n)))

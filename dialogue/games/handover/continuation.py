@@ -1,65 +1,55 @@
-"""What a handover dialogue hands on: the shared timeline as a task, and each party's place in it."""
+"""The agreed handovers as a task for later questions. A page and a command ask theirs of the same task."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 from dialogue.games.handover.agents.private_limits import PrivateLimits
-from dialogue.games.handover.joint_timing import JointTiming, handovers_task, own_keys
-from dialogue.games.handover.notice import reasons_to_tell
-from dialogue.games.handover.outcome import HandoverOutcome
+from dialogue.games.handover.joint_timing import JointTiming
+from dialogue.games.handover.notice import Notice
 from dialogue.games.handover.protocol.content import Outline
+from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.timeline import Timeline
-from dialogue.referee.continuation import Continuation, OwnPlan
-from dialogue.scenario.earlier import EarlierStep
-from dialogue.scenario.hearsay import after_dialogue
-from dialogue.scenario.model import Party
-from dialogue.scenario.performing import foreign_handovers
+from dialogue.referee.private_steps import OwnPlan
+from dialogue.referee.timetable import Timetable
+from dialogue.scenario.performing import foreign_handovers, is_anonymous, performed_only
+from planning.model.known_times import KnownTimes, StepKey, step_numbers
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.simulation.simulator import check
-from planning.timing.news import News
 
 
-class HandoverContinuation(Continuation[HandoverOutcome]):
-    @property
-    def shared_task(self) -> Task | None:
-        timeline = self.outcome.timeline
-        return handovers_task(timeline) if self.outcome.agreed and timeline else None
+@dataclass(frozen=True, eq=False)
+class AgreedHandovers:
+    """The `PrivateSteps` of the handover game."""
 
-    def with_timing(self, task: Task, reader: str | None, plans: Mapping[str, OwnPlan]) -> Task:
-        timeline, agreed = self.outcome.timeline, self.outcome.game.agreed
-        assert timeline and agreed
-        if reader:
-            keys = own_keys(plans[reader].plan, plans[reader].handovers)
-            return JointTiming(timeline, agreed, reader, keys).added_to(task)
-        outlines = {name: outline for name, own in plans.items() if (outline := _outline(timeline, own))}
-        return JointTiming(timeline, agreed).added_to(task, outlines)
+    timeline: Timeline
+    agreed: Proposed
+    timetable: Timetable
+
+    def task_for(self, reader: str | None, plans: Mapping[str, OwnPlan]) -> Task:
+        if reader is None:
+            outlines = {name: found for name, own in plans.items() if (found := _outline(self.timeline, own))}
+            return JointTiming(self.timeline, self.agreed).added_to(self._shared_task(), outlines)
+        party, task, plan, handovers = plans[reader]
+        if party.performs is not None:
+            # Its guesses at the others' work must not become steps of a new plan.
+            theirs = (Call(name) for name in task.domain.actions if is_anonymous(name))
+            task = performed_only(task, [*party.names.inverse(party.performs), *theirs])
+        keys = {handovers[step]: key for key, step in step_numbers(plan.steps).items() if step in handovers}
+        return JointTiming(self.timeline, self.agreed, reader, keys).added_to(task)
+
+    def _shared_task(self) -> Task:
+        """The task of the handovers alone. If the parties have met again, it knows which have started and ended."""
+        now, steps = self.timeline.common.now or Fraction(0), self.timeline.plan.steps
+        started = {StepKey(step.action): step.start for step in steps if step.start < now}
+        took = {StepKey(step.action): step.duration for step in steps if step.duration and step.end <= now}
+        known = KnownTimes(now, started, took=took)
+        return self.timeline.run.task.with_problem(known=known, step_ids=self.timetable.step_ids)
 
     def reasons_to_tell(self, agreed: OwnPlan, task: Task, plan: Plan) -> list[str]:
-        return list(dict.fromkeys(reasons_to_tell(self.outcome, agreed, task, plan)))
-
-    def earlier_steps(self, agent: str) -> tuple[EarlierStep, ...]:
-        running = self.outcome.own_results[agent].model.party.running
-        return running.agreed_steps if running else ()
-
-    @property
-    def latest_starts(self) -> Sequence[Fraction]:
-        return self.outcome.latest_starts
-
-    def handover_numbers(self, agent: str) -> dict[int, int]:
-        verdict = self.outcome.own_results[agent].verdict
-        return verdict.own_handovers if verdict else {}
-
-    def news_for(self, agent: str) -> News | None:
-        return self.outcome.own_results[agent].news
-
-    def party_after(self, party: Party) -> Party:
-        """The party's model now has the others' handovers as actions, so it must say which actions are its own."""
-        after = after_dialogue(party, party.names(self.outcome.models[party.name]), self.outcome.settlements)
-        own = (Call(a.name, tuple(p.name for p in a.parameters)) for a in party.task.domain.actions.values())
-        performs = tuple(own) if party.performs is None else party.performs
-        return replace(after, performs=performs, heard_of={**after.heard_of, "actions": frozenset()})
+        notice = Notice(self.timeline, self.agreed, self.timetable.steps, plan)
+        return list(dict.fromkeys(notice.reasons(agreed, task)))
 
 
 def _outline(timeline: Timeline, own: OwnPlan) -> Outline | None:

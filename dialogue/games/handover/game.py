@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.resuming import ResumingAgent
-from dialogue.games.handover.continuation import HandoverContinuation
 from dialogue.games.handover.graph import handover_graph, handover_proposals
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.rules import HANDOVER
@@ -46,7 +45,6 @@ add_game(
         report=handover_report,
         own_report=own_report,
         graph=handover_graph,
-        continuation=HandoverContinuation,
         proposals=handover_proposals,
         context=_context,
         discreet=True,

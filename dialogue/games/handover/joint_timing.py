@@ -8,25 +8,12 @@ from functools import cached_property
 from dialogue.games.handover.protocol.content import Outline
 from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.timeline import Timeline
-from planning.model.known_times import Instant, KnownTimes, PartyLag, PrivateWork, StepKey, step_numbers
-from planning.model.plan import Call, Plan, Step
+from planning.model.known_times import Instant, PartyLag, PrivateWork, StepKey
+from planning.model.plan import Call, Step
 from planning.model.task import Task
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.timing.projection import Lag, without_points
 from planning.timing.trace import BEGIN, FINISH, end, is_end, start, step_of
-
-
-def handovers_task(timeline: Timeline) -> Task:
-    """The task of the handovers alone. If the parties have met again, it knows which have started and ended."""
-    now, steps = timeline.common.now or Fraction(0), timeline.plan.steps
-    started = {StepKey(step.action): step.start for step in steps if step.start < now}
-    took = {StepKey(step.action): step.duration for step in steps if step.duration and step.end <= now}
-    return timeline.run.task.with_problem(known=KnownTimes(now, started, took=took))
-
-
-def own_keys(plan: Plan, handovers: Mapping[int, int]) -> dict[int, StepKey]:
-    """For each of a party's own handovers, the step of its plan behind it. `handovers` leads the other way."""
-    return {handovers[step]: key for key, step in step_numbers(plan.steps).items() if step in handovers}
 
 
 @dataclass(frozen=True, eq=False)

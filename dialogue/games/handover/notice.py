@@ -5,23 +5,26 @@ windows. The party cannot know what else would work for them. So it may keep sil
 the same shared facts, the same changes to them in the same order, and each of its handovers inside its window.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from operator import itemgetter
 
 from dialogue.beliefs.claims import holdings
-from dialogue.games.handover import wording
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.private_limits import PrivateLimits
 from dialogue.games.handover.agents.work import handovers_in
-from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.common_ground import CommonGround
+from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.timeline import Timeline
-from dialogue.referee.continuation import OwnPlan
+from dialogue.referee.private_steps import OwnPlan
+from dialogue.referee.timetable import Assignment
 from dialogue.scenario.performing import foreign_handovers
 from planning.model.expression import Atom, Variable
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.numbers import TOLERANCE
-from planning.model.plan import Plan, same_steps
+from planning.model.plan import Plan, Step
+from planning.model.step_ids import continued_steps
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
@@ -33,58 +36,112 @@ _MARGIN = TOLERANCE / 10
 """A plan file has rounded times, so times this close count as the same."""
 
 
-def reasons_to_tell(outcome: HandoverOutcome, agreed: OwnPlan, task: Task, plan: Plan) -> Iterator[str]:
-    """Why the others must hear of it, if the party follows `plan`. `task` has all that it has observed."""
-    timeline, party = outcome.timeline, agreed.party
-    assert timeline and outcome.makespan is not None
-    in_common_names = party.names(task)
-    yield from _shared_news(timeline.common, party.name, in_common_names)
-    if plan.makespan > outcome.makespan + _MARGIN:
-        yield "The plan would end later than agreed."
+@dataclass(frozen=True, eq=False)
+class Notice:
+    """A party's new `plan` beside the `agreed` one, whose `handovers` have their ids and windows."""
 
-    # From the steps of the new plan to the numbers of the handovers that they are.
-    kept = same_steps(agreed.plan, plan)
-    numbers = {kept[step]: number for step, number in agreed.handovers.items() if step in kept}
-    foreign = foreign_handovers(plan)
-    own = frozenset(range(1, len(plan.steps) + 1)) - foreign.keys()
-    actual = handovers_in(Model(party, timeline.common), check(in_common_names, party.names(plan)), own)
-    for step in sorted(actual.keys() - numbers.keys()):
-        # Others cannot tell which step is behind a handover. So another one may take over, such as another gang's.
-        left = sorted(set(agreed.handovers.values()) - set(numbers.values()))
-        alike = [n for n in left if timeline.draft.handovers[n - 1].handover.moments == actual[step].moments]
-        if alike:
-            numbers[step] = alike[0]
-        else:
-            yield f"{plan.step(step).action} would be a new handover."
-    numbers |= foreign
-    for number in sorted(set(range(1, len(timeline.actions) + 1)) - set(numbers.values())):
-        yield f"{_named(timeline, number)} would be dropped."
-    if len(set(numbers.values())) < len(timeline.actions):
-        return
+    timeline: Timeline
+    agreed: Proposed
+    handovers: Sequence[Assignment]
+    plan: Plan
 
-    for step, number in numbers.items():
-        said = timeline.draft.handovers[number - 1].handover
-        is_retimed = abs(said.length - (plan.step(step).duration or 0)) > _MARGIN
-        if step in actual and (not said.changes_as(actual[step]) or (is_retimed and said.throughout.changes)):
-            yield f"{_named(timeline, number)} would no longer do just what was agreed."
-    yield from _outside_windows(outcome, timeline, plan, numbers, own)
+    def reasons(self, old: OwnPlan, task: Task) -> Iterator[str]:
+        """Why the others must hear of it. `task` has all that the party has observed."""
+        timeline, plan, party = self.timeline, self.plan, old.party
+        placed, in_common_names = timeline.draft.handovers, party.names(task)
+        yield from _shared_news(timeline.common, party.name, in_common_names)
+        if plan.makespan > timeline.draft.makespan + _MARGIN:
+            yield "The plan would end later than agreed."
 
-    yield from _own_limits(outcome, PrivateLimits(timeline, _as_timed(task, plan), own, numbers, party.names))
+        # The same handovers must be there. `numbers` leads from the new plan's steps to the handovers that they are.
+        kept = continued_steps(old.plan.steps, plan.steps)
+        numbers = {kept[step]: number for step, number in old.handovers.items() if step in kept}
+        foreign = foreign_handovers(plan)
+        own = frozenset(range(1, len(plan.steps) + 1)) - foreign.keys()
+        actual = handovers_in(Model(party, timeline.common), check(in_common_names, party.names(plan)), own)
+        for step in sorted(actual.keys() - numbers.keys()):
+            # Others cannot tell which step is behind a handover. So another may take over, such as another gang's.
+            left = sorted(set(old.handovers.values()) - set(numbers.values()))
+            if alike := [n for n in left if placed[n - 1].handover.moments == actual[step].moments]:
+                numbers[step] = alike[0]
+            else:
+                yield f"{plan.step(step).action} would be a new handover."
+        numbers |= foreign
+        if dropped := sorted(set(range(1, len(placed) + 1)) - set(numbers.values())):
+            yield from (f"{self._named(number)} would be dropped." for number in dropped)
+            return
+
+        # They must do the same, and stay in their windows.
+        for step, number in numbers.items():
+            said = placed[number - 1].handover
+            is_retimed = abs(said.length - (plan.step(step).duration or 0)) > _MARGIN
+            if step in actual and (
+                not said.changes_as(actual[step]) or (is_retimed and said.throughout.changes)
+            ):
+                yield f"{self._named(number)} would no longer do just what was agreed."
+        steps = {number: plan.step(step) for step, number in sorted(numbers.items(), key=itemgetter(1))}
+        mine = {number for step, number in numbers.items() if step in own}
+        yield from self._outside_windows(steps, mine)
+        yield from self._too_early(steps, mine)
+
+        # The party's private constraints must still leave the others the whole of their windows.
+        limits = PrivateLimits(timeline, _as_timed(task, plan), own, numbers, party.names)
+        for point, time in limits.latest_times.items():
+            if limits.is_foreign(point):
+                number = numbers[step_of(point)]
+                if time < self.handovers[number - 1].step.start + self._room(number) - _MARGIN:
+                    yield f"{self._named(number)} could no longer use all of its window."
+
+    def _outside_windows(self, steps: Mapping[int, Step], mine: set[int]) -> Iterator[str]:
+        """`steps` has the new step of each handover. Only the party's own may use their windows."""
+        not_sooner = {n for said in self.agreed.acceptances.values() for n in (*said.not_sooner, *said.fixed)}
+        for number, new in steps.items():
+            old, allowed = self.handovers[number - 1].step, self._room(number) if number in mine else 0
+            delay = max(new.start - old.start, new.end - old.end)
+            if new.start < old.start - _MARGIN or delay > allowed + _MARGIN:
+                yield f"{self._named(number)} would {'leave its window' if number in mine else 'have to move'}."
+            elif number in not_sooner and new.end < old.end - _MARGIN:
+                yield f"{self._named(number)} would end early, which another party has ruled out."
+
+    def _too_early(self, steps: Mapping[int, Step], mine: set[int]) -> Iterator[str]:
+        """A window says how late a handover may be. One that ends early may still come before what it must follow."""
+
+        def time_of(point: int) -> Fraction:
+            step = steps[step_of(point)]
+            return step.end if is_end(point) else step.start
+
+        encoding = self.timeline.encoding
+        order = (
+            c for c in encoding.network.constraints if c.origin.kind not in ("shortest", "longest", "frame")
+        )
+        lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
+        for before, after, least in lags:
+            number, earlier = step_of(after), step_of(before)
+            if number not in mine or before == FINISH:
+                continue
+            if before == BEGIN:
+                since, what = Fraction(0), "the shared facts"
+            else:
+                # Another party may start its handover at the very end of the window.
+                since = time_of(before) + (0 if earlier in mine else self._room(earlier))
+                what = f"the window of handover {self.handovers[earlier - 1].id}"
+            if since + least > time_of(after) + _MARGIN:
+                yield f"{self._named(number)} would {'end' if is_end(after) else 'start'} too early for {what}."
+
+    def _room(self, number: int) -> Fraction:
+        """The width of the handover's window."""
+        one = self.handovers[number - 1]
+        return (one.latest_start or one.step.start) - one.step.start
+
+    def _named(self, number: int) -> str:
+        one = self.handovers[number - 1]
+        return f"Handover {one.id}, in which {one.by} {one.title},"
 
 
 def _as_timed(task: Task, plan: Plan) -> Run:
     """The run in which each step takes as long as the plan says."""
     lengths = ((key, plan.step(number).duration) for key, number in step_numbers(plan.steps).items())
     return check(task.with_problem(known=KnownTimes(took={key: each for key, each in lengths if each})), plan)
-
-
-def _own_limits(outcome: HandoverOutcome, limits: PrivateLimits) -> Iterator[str]:
-    """The party's private constraints must still leave the others the whole of their windows."""
-    for point, time in limits.latest_times.items():
-        if limits.is_foreign(point):
-            number = limits.handovers[step_of(point)]
-            if time < outcome.latest_starts[number - 1] - _MARGIN:
-                yield f"{_named(limits.timeline, number)} could no longer use all of its window."
 
 
 def _shared_news(common: CommonGround, party: str, task: Task) -> Iterator[str]:
@@ -106,49 +163,3 @@ def _shared_news(common: CommonGround, party: str, task: Task) -> Iterator[str]:
     for variable in sorted(filter(common.is_shared, {*holdings(said), *holdings(task)}), key=str):
         if course(task, variable) != course(said, variable):
             yield f"{variable} is shared, and the others have not heard the news of it."
-
-
-def _outside_windows(
-    outcome: HandoverOutcome, timeline: Timeline, plan: Plan, numbers: Mapping[int, int], own: frozenset[int]
-) -> Iterator[str]:
-    assert outcome.game.agreed
-    acceptances = outcome.game.agreed.acceptances.values()
-    not_sooner = {number for said in acceptances for number in (*said.not_sooner, *said.fixed)}
-    steps = {number: plan.step(step) for step, number in numbers.items()}
-    mine = {number for step, number in numbers.items() if step in own}
-    delays = {}  # How much later than planned each of the others' handovers may be.
-    for number, new in sorted(steps.items()):
-        old = timeline.plan.step(number)
-        room = outcome.latest_starts[number - 1] - old.start
-        delays[number] = Fraction(0) if number in mine else room
-        allowed = room if number in mine else 0
-        if (
-            new.start < old.start - _MARGIN
-            or max(new.start - old.start, new.end - old.end) > allowed + _MARGIN
-        ):
-            yield f"{_named(timeline, number)} would {'leave its window' if number in mine else 'have to move'}."
-        elif number in not_sooner and new.end < old.end - _MARGIN:
-            yield f"{_named(timeline, number)} would end early, which another party has ruled out."
-
-    # A window says how late a handover may be. One that ends early may still come before what it has to follow.
-    def time_of(point: int) -> Fraction:
-        if point == BEGIN:
-            return Fraction(0)
-        step = steps[step_of(point)]
-        return step.end if is_end(point) else step.start
-
-    encoding = timeline.encoding
-    order = (c for c in encoding.network.constraints if c.origin.kind not in ("shortest", "longest", "frame"))
-    lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
-    for before, after, least in lags:
-        number, earlier = step_of(after), step_of(before)
-        if number not in mine or before == FINISH:
-            continue
-        if time_of(before) + delays.get(earlier, 0) + least > time_of(after) + _MARGIN:
-            rest = "the shared facts" if before == BEGIN else f"the window of handover {earlier}"
-            yield f"{_named(timeline, number)} would {'end' if is_end(after) else 'start'} too early for {rest}."
-
-
-def _named(timeline: Timeline, number: int) -> str:
-    placed = timeline.draft.handovers[number - 1]
-    return f"Handover {number}, in which {placed.party} {wording.label(placed.handover)},"

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.journal import journal_folder
-from dialogue.games.handover.joint_timing import JointTiming, handovers_task
+from dialogue.games.handover.continuation import AgreedHandovers
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState
@@ -22,9 +22,12 @@ from dialogue.games.handover.timetable import handover_timetable
 from dialogue.referee.outcome import GameOutcome, StepSlack, TabledPlan
 from dialogue.referee.timetable import Timetable
 from dialogue.referee.transcript import wrapped
+from dialogue.scenario.hearsay import after_dialogue
+from dialogue.scenario.model import Party
+from dialogue.scenario.running import RunningFile, StatedNews
 from dialogue.support.clock import moment
 from dialogue.support.wire import to_json
-from planning.model.plan import Plan
+from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.words import listed
 
@@ -73,6 +76,11 @@ class HandoverOutcome(GameOutcome):
         return handover_timetable(self.record.context, self.game, self.timeline)
 
     @cached_property
+    def private_steps(self) -> AgreedHandovers | None:
+        agreed, timeline = self.game.agreed, self.timeline
+        return AgreedHandovers(timeline, agreed, self.agreed_steps) if agreed and timeline else None
+
+    @cached_property
     def latest_starts(self) -> Sequence[Fraction]:
         """For each handover of the agreed plan, the end of the window in which its party may start it."""
         return [one.latest_start or one.step.start for one in self.timetable]
@@ -100,11 +108,12 @@ class HandoverOutcome(GameOutcome):
     @cached_property
     def joint_risk(self) -> PlanRisk | None:
         """What all the parties' uncertain durations can do together, if every party shares its risk."""
-        agreed, timeline = self.game.agreed, self.timeline
-        if not agreed or not timeline or not all(said.outline for said in agreed.acceptances.values()):
+        handovers = self.private_steps
+        if not handovers or not all(said.outline for said in handovers.agreed.acceptances.values()):
             return None
-        task = JointTiming(timeline, agreed).added_to(handovers_task(timeline))
-        return plan_risk(task, timeline.plan, agreed.draft.makespan, wording.titles(timeline))
+        return plan_risk(
+            handovers.task_for(None, {}), handovers.timeline.plan, handovers.agreed.draft.makespan
+        )
 
     @cached_property
     def settlements(self) -> list[Settlement]:
@@ -184,7 +193,7 @@ class HandoverOutcome(GameOutcome):
                     journal_folder(),
                 )
             else:
-                results[name] = OwnResult(agent.model, verdict, self.latest_starts)
+                results[name] = OwnResult(agent.model, verdict, self.private_steps)
         return results
 
     @property
@@ -197,6 +206,19 @@ class HandoverOutcome(GameOutcome):
 
     def part_for(self, agent: str) -> Plan | None:
         return own.part if (own := self.own_results.get(agent)) else None
+
+    def running_file(self, agent: str) -> RunningFile:
+        own = self.own_results[agent]
+        handovers = own.verdict.own_handovers if own.verdict else {}
+        news = StatedNews.of(own.news) if own.news else None
+        return RunningFile(handovers, news, earlier=own.timetable.as_earlier(agent).steps)
+
+    def party_after(self, party: Party) -> Party:
+        """The party's model now has the others' handovers as actions, so it must say which actions are its own."""
+        after = after_dialogue(party, party.names(self.models[party.name]), self.settlements)
+        own = (Call(a.name, tuple(p.name for p in a.parameters)) for a in party.task.domain.actions.values())
+        performs = tuple(own) if party.performs is None else party.performs
+        return replace(after, performs=performs, heard_of={**after.heard_of, "actions": frozenset()})
 
     # The JSON fields that only handovers have. Like the others, they hold only what was said.
 

@@ -7,15 +7,13 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from dialogue.display.risk import PlanRisk, plan_risk
-from dialogue.games.handover import wording
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
-from dialogue.games.handover.joint_timing import JointTiming, own_keys
+from dialogue.games.handover.continuation import AgreedHandovers
 from dialogue.games.handover.protocol.anonymous import with_anonymous
-from dialogue.games.handover.protocol.state import Proposed
-from dialogue.referee.timetable import Assignment, Rearrangement
+from dialogue.referee.private_steps import OwnPlan
+from dialogue.referee.timetable import Assignment, Reconvened, Timetable
 from dialogue.scenario.performing import is_anonymous
-from dialogue.support.clock import shown_clock
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.timing.news import News, informed, renamed
@@ -30,15 +28,16 @@ class PartStep(NamedTuple):
     step: Step
     latest_start: Fraction
     handover: int | None
+    id: str
 
 
 @dataclass(frozen=True, eq=False)
 class OwnResult:
-    """`verdict` is the party's on the agreed plan, if there is one. `latest_starts` are those of all the handovers."""
+    """`verdict` is the party's on the agreed plan, if there is one. `handovers` are that plan's."""
 
     model: Model
     verdict: Verdict | None
-    latest_starts: Sequence[Fraction]
+    handovers: AgreedHandovers | None
 
     @cached_property
     def task(self) -> Task:
@@ -49,7 +48,7 @@ class OwnResult:
         task = replace(task, domain=replace(task.domain, actions=actions))
         return self._in_own_names(with_anonymous(task, self.verdict.anonymous if self.verdict else ()))
 
-    @property
+    @cached_property
     def news(self) -> News | None:
         """If the parties met again, the news that `plan` has allowed for."""
         model, news = self.model, self.verdict.news if self.verdict else None
@@ -72,46 +71,58 @@ class OwnResult:
         return Plan(tuple(self.plan.step(number) for number in sorted(self.verdict.own)))
 
     @cached_property
+    def timetable(self) -> Timetable:
+        """The steps of `plan` with their ids."""
+        if not self.verdict or not self.handovers or self.plan is None:
+            return Timetable()
+        party, verdict = self.model.party, self.verdict
+        earlier = party.running.agreed_steps if party.running else ()
+        return self.handovers.timetable.for_party(
+            party.name, self.plan, verdict.own_handovers, earlier, verdict.earlier_ids
+        )
+
+    @cached_property
     def steps(self) -> Sequence[PartStep]:
         """A private step may start as late as leaves every handover in its window, and the plan's end where it is."""
-        if not self.verdict or self.plan is None:
+        if not self.verdict or not self.handovers:
             return ()
-        latest, steps = self.verdict.latest_times(self.latest_starts), self.verdict.steps
+        latest = self.verdict.latest_times(
+            [one.latest_start or one.step.start for one in self.handovers.timetable.steps]
+        )
+        handovers = self.verdict.own_handovers
         return [
-            PartStep(self.plan.step(n), max(latest[start(n)], self.plan.step(n).start), steps[n - 1][1])
-            for n in sorted(self.verdict.own)
+            PartStep(one.step, max(latest[start(n)], one.step.start), handovers.get(n), one.id)
+            for n, one in enumerate(self.timetable.steps, 1)
+            if n in self.verdict.own
         ]
 
     @property
-    def rearrangement(self) -> Rearrangement | None:
+    def reconvened(self) -> Reconvened | None:
         """If the parties met again, what has changed in the party's private steps."""
-        party, now = self.model.party, self.model.common.now
-        if not party.running or now is None or not self.verdict:
+        party, change = self.model.party, self.timetable.reconvened
+        if not party.running or not change:
             return None
-        before = enumerate(party.names.inverse(party.running.plan).steps, 1)
+        before = zip(party.names.inverse(party.running.plan).steps, party.running.ids, strict=True)
         old = [
-            step
-            for n, step in before
-            if n not in party.running.handovers and not is_anonymous(step.action.name)
+            Assignment(step, str(step.action), party.name, id) for step, id in before if id.startswith("P")
         ]
-        new = [own.step for own in self.steps if not own.handover]
-        old_steps, new_steps = (
-            [Assignment(s, str(s.action), party.name) for s in each] for each in (old, new)
-        )
-        return Rearrangement(now, [party.name], old_steps, new_steps, shown_clock())
+        new = [one for one in self.timetable.steps if one.id.startswith("P")]
+        return replace(change, agents=[party.name], old=old, new=new, hides_steps=False)
 
-    def risk(self, agreed: Proposed) -> PlanRisk | None:
+    @property
+    def risk(self) -> PlanRisk | None:
         """What uncertain durations can do to the plan, as `risk --result --agent` finds it."""
-        if not self.verdict or self.plan is None:
+        if not self.verdict or not self.handovers or self.plan is None:
             return None
+        agreed, party = self.handovers.agreed, self.model.party
         if not self.task.problem.uncertain and not any(said.outline for said in agreed.acceptances.values()):
             return None
-        timeline, plan, news = self.verdict.timeline, self.plan, self.news
-        task = informed(self.task, plan, news) if news else self.task
-        timing = JointTiming(
-            timeline, agreed, self.model.party.name, own_keys(plan, self.verdict.own_handovers)
+        task = informed(self.task, self.plan, news) if (news := self.news) else self.task
+        own = OwnPlan(party, task, self.plan, self.verdict.own_handovers)
+        task = self.handovers.task_for(party.name, {party.name: own}).with_problem(
+            step_ids=self.timetable.step_ids
         )
-        return plan_risk(timing.added_to(task), plan, timeline.draft.makespan, wording.titles(timeline))
+        return plan_risk(task, self.plan, agreed.draft.makespan)
 
     def _in_own_names(self, part: T) -> T:
         return self.model.party.names.inverse(self.model.unmask(part))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dialogue.display.chart import Chart
 from dialogue.display.parties import party_table, work_brief
 from dialogue.display.report import Brief, Cell, Report, Row, Section, Table
-from dialogue.display.risk import RISK, PlanRisk, risk_section
+from dialogue.display.risk import PlanRisk
 from dialogue.games.handover import wording
 from dialogue.games.handover.briefs import first_briefs, later_briefs, trade_off_plots
 from dialogue.games.handover.charts import own_chart, shared_chart
@@ -42,10 +42,10 @@ def handover_report(outcome: HandoverOutcome, own_risk: PlanRisk | None = None) 
 
 def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     """The shared page, with the party's own steps in the chart and in a table, and with its own risk."""
-    own, agreed = outcome.own_results[party], outcome.game.agreed
-    if agreed is None:
+    if not outcome.agreed:
         return None
-    risk = own.risk(agreed)
+    own = outcome.own_results[party]
+    risk = own.risk
     shared = handover_report(outcome, risk)
     assert shared.chart
     chart = own_chart(outcome, shared.chart, party)
@@ -54,16 +54,14 @@ def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     if party in chart.lanes:
         table = party_table(chart, party)._replace(folded=False, is_party=False)
         sections = [Section("Own steps", "These are the steps of part.plan.", [table])]
-    if risk:
-        sections.append(risk_section(risk, with_reasons=False))
-    sections += [section for section in shared.sections if not risk or section.title != RISK]
+    sections += shared.sections
 
     # The party's own line in "Who does what" has its private steps too, and comes first.
     work, *briefs = shared.briefs
     own_work = [line for line in work_brief(chart, ()).lines if line.subject == party]
     work = work._replace(lines=[*own_work, *(line for line in work.lines if line.subject != party)])
     notes = [f"This page is private to {party}: it has {party}'s own steps."]
-    if private := own.rearrangement:
+    if private := own.reconvened:
         briefs = [
             _with_private(brief, private.brief) if brief.title == CHANGES else brief for brief in briefs
         ]

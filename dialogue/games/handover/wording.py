@@ -22,7 +22,6 @@ from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, decimal
-from planning.model.plan import Call
 from planning.simulation.run import FaultKind, faults_of
 from planning.words import counted, listed
 
@@ -75,12 +74,6 @@ def description(handover: Handover) -> str:
     needs = [need for need in handover.needs if need not in used]
     kinds = {"gives": gives(handover), "takes": takes(handover), "holds": holds(handover), "needs": needs}
     return "; ".join(f"{verb} {listed(own, 20)}" for verb, own in kinds.items() if own) or label(handover)
-
-
-def titles(timeline: Timeline) -> dict[Call, str]:
-    """For each step of the timeline, whose handover it is and what it does."""
-    pairs = zip(timeline.plan.steps, timeline.draft.handovers, strict=True)
-    return {step.action: f"{placed.party} {label(placed.handover)}" for step, placed in pairs}
 
 
 def entry(said: Entry) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Human
 from dialogue.games.plan.agents.strategies import LEARNED, STRATEGIES
-from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.plan.learning.agent import LearningAgent
 from dialogue.games.plan.learning.memory import Memory
 from dialogue.games.plan.outcome import PlanOutcome
@@ -88,7 +87,6 @@ add_game(
         transcript=transcript,
         report=plan_report,
         graph=plan_graph,
-        continuation=PlanContinuation,
         options=("strategy", "memory", "humans"),
         strategies=STRATEGIES,
     )

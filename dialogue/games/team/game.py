@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-from dialogue.games.plan.continuation import PlanContinuation
 from dialogue.games.team.content import Procedure
 from dialogue.games.team.history import team_graph
 from dialogue.games.team.locutions import TEAM
@@ -70,7 +69,6 @@ add_game(
         transcript=transcript,
         report=team_report,
         graph=team_graph,
-        continuation=PlanContinuation,
         context=_context,
         command="team",
     )

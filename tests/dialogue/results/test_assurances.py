@@ -152,7 +152,11 @@ def silence_is_safe(job, folder, agreed, observed, random):
     for others in ways(folder, [other for other in job.firms if other != name]):
         plan = Plan(own + others)
         number = next(n for n, s in enumerate(plan.steps, 1) if s.action == chosen.action)
-        news = News.of(0, observe=observed) if observed else News.of(0, {number: took})
+        news = (
+            News.about(job.pooled, plan, 0, observe=observed)
+            if observed
+            else News(took={number: Fraction(took)})
+        )
         assert check(informed(job.pooled, plan, news), plan).faults == ()
         assert float(plan.makespan) <= agreed["plan"]["makespan"]
 
@@ -206,7 +210,7 @@ def changes_are_told(job, folder, random):
     for steps in ways(later, job.firms):
         late = Plan(steps)
         number = next(n for n, s in enumerate(late.steps, 1) if s.action == chosen.action)
-        assert check(informed(job.pooled, late, News.of(0, {number: took})), late).faults == ()
+        assert check(informed(job.pooled, late, News(took={number: Fraction(took)})), late).faults == ()
         assert late.makespan <= plan.makespan
     before, after = (outcome_of(read_record(each / "dialogue.json")) for each in (folder, later))
     for party in job.firms:

@@ -26,7 +26,7 @@ def test_a_delay_moves_only_what_it_must(tmp_path):
     found = answer("reconvene", result, "--now", 5, "--took", "1=25", "--out", later := tmp_path / "later")
     assert (starts(found), found["reconvened"]["changed_for"]) == ([0, 25], ["first"])
     assert round(answer("timing", "--result", later)["steps"][1]["earliest_start"]) == 25
-    assert outcome_of(read_record(later / "dialogue.json")).rearrangement.now == 5
+    assert outcome_of(read_record(later / "dialogue.json")).reconvened.now == 5
 
 
 def test_a_second_meeting_remembers_the_first(tmp_path):

@@ -21,7 +21,8 @@ from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.move import Move
 from dialogue.scenario.running import Running
 from planning.model.known_times import Instant, KnownTimes, step_numbers
-from planning.model.plan import Plan, same_steps
+from planning.model.plan import Plan
+from planning.model.step_ids import continued_steps
 from planning.model.task import Task
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
@@ -108,19 +109,19 @@ class ResumingAgent(Agent):
         """The party's own news by the numbers of this plan. A step that another's delay has moved has not started."""
         agreed, now = self._running.plan, self._state.common.now
         assert now is not None
-        news = replace(self._running.all_news, now=now, observed=())
-        if self._in_draft:
-            agreed, news = news.without_failed(agreed)
+        news = self._running.all_news
+        # Once the party has answered in this draft, its failed steps are no longer in the plan.
+        kept = continued_steps(agreed.steps, plan.steps, lost=news.fails if self._in_draft else ())
+        barred = {*self.model.mask(news.barred), *(agreed.step(number).action for number in news.fails)}
+        news = replace(news.with_numbers(kept), now=now, observed=(), barred=tuple(sorted(barred)))
         held = {
             new: now
-            for old, new in same_steps(agreed, plan).items()
+            for old, new in kept.items()
             if agreed.step(old).start < plan.step(new).start < now
             and plan.step(new).action.name in self.model.task.domain.actions
+            and new not in news.took
         }
-        news = news.renumbered(agreed, plan)
-        return replace(
-            news, starts={n: time for n, time in held.items() if n not in news.took} | dict(news.starts)
-        )
+        return replace(news, starts={**held, **news.starts})
 
     def _repaired(self, tasks: Sequence[Task], timeline: Timeline, plan: Plan, news: News) -> Plan | None:
         """A repair that keeps the others' latest times, or else one that leaves those for them to deal with."""

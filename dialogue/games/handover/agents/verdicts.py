@@ -19,6 +19,7 @@ from planning.model.domain import Action
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.plan import Call, Plan, Step
 from planning.model.renaming import Renaming
+from planning.model.step_ids import continued_steps
 from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
@@ -105,6 +106,14 @@ class Verdict:
         return replace(running.all_news, now=now, observed=()).carried(
             running.plan, self.model.unmask(self.plan)
         )
+
+    @cached_property
+    def earlier_ids(self) -> dict[int, str]:
+        """If the parties have met again, the id of each of the `own` steps that was in the running plan."""
+        if not (running := self.model.party.running):
+            return {}
+        kept = continued_steps(running.plan.steps, self.model.unmask(self.plan).steps, running.all_news.fails)
+        return {new: running.ids[old - 1] for old, new in kept.items() if new in self.own}
 
     @cached_property
     def _so_far(self) -> Run:
@@ -197,8 +206,13 @@ class Verdict:
                 if (time := times.get(start(step), windows[number - 1])) < windows[number - 1]:
                     latest[number] = max(time, self.plan.step(step).start)
         outline = self._limits_in(self._so_far).outline if self.model.party.shares_risk else None
+        ids = tuple(
+            (number, self.earlier_ids[step])
+            for step, number in self.own_handovers.items()
+            if self.earlier_ids.get(step, "").startswith("H")
+        )
         return Acceptance(
-            preference, (), at_risk, tuple(sorted(latest.items())), tuple(sorted(not_sooner)), outline
+            preference, (), at_risk, tuple(sorted(latest.items())), tuple(sorted(not_sooner)), outline, ids
         )
 
     def latest_times(self, windows: Sequence[Fraction]) -> dict[int, Fraction]:

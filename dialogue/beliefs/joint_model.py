@@ -1,6 +1,7 @@
 """One model that is as strict as all the agents' final models together, for questions about the agreed plan."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
@@ -17,9 +18,35 @@ from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.simulation.simulator import with_own_durations
+from planning.timing.news import News, informed
 
 
-def joint_model(models: Sequence[Task], plan: Plan) -> Task:
+def joint_task(models: Sequence[Task], plan: Plan, news: News | None = None) -> Task:
+    """The task in which to ask about an agreed plan. `news` is what the plan has allowed for, if it is running.
+
+    Where the models give a step different durations, the task has the range between them as an uncertain duration.
+    """
+
+    def running(model: Task) -> Task:
+        return informed(model, plan, news) if news else model
+
+    durations: dict[StepKey, list[Fraction]] = defaultdict(list)
+    for model in models:
+        own = with_own_durations(running(model), plan).plan
+        for key, step in zip(step_numbers(own.steps), own.steps, strict=True):
+            if step.duration:
+                durations[key].append(step.duration)
+    ranges = {key: DurationRange(min(each), max(each)) for key, each in durations.items()}
+    differing = {key: own for key, own in ranges.items() if own.width > TOLERANCE}
+
+    task = running(_joint_model(models, plan))
+    uncertain = [each for model in models for each in model.problem.uncertain]
+    uncertain += [Uncertain(key.action, own) for key, own in differing.items()]
+    known = replace(task.problem.known, shortest={key: own.shortest for key, own in differing.items()})
+    return task.with_problem(known=known, uncertain=tuple(dict.fromkeys(uncertain)))
+
+
+def _joint_model(models: Sequence[Task], plan: Plan) -> Task:
     """A fact holds when it holds for all, an action has everyone's conditions, and all goals and norms count.
 
     Where the models differ on a number or a duration, the one that makes the plan's steps last longest counts. If the
@@ -30,6 +57,7 @@ def joint_model(models: Sequence[Task], plan: Plan) -> Task:
         return distinct[0]
     norms = tuple(dict.fromkeys(norm for model in distinct for norm in model.norms))
     blend = _blend(distinct, plan)
+    # An `always` norm may have words that another agent's model lacks.
     readable = [norm for norm in norms if not isinstance(norm, Always)]
     candidates = [blend.with_norms(*norms), *(model.with_norms(*readable) for model in distinct)]
     if with_own_durations(candidates[0], plan).valid:
@@ -38,11 +66,13 @@ def joint_model(models: Sequence[Task], plan: Plan) -> Task:
 
 
 def _blend(models: Sequence[Task], plan: Plan) -> Task:
+    # All the names, actions and goals of any model.
     first = reduce(extended, map(vocabulary, models[1:]), models[0])
     lacking = {name: action for model in models for name, action in model.domain.actions.items()}
     task = defining(first, [action for name, action in lacking.items() if name not in first.domain.actions])
     goals = dict.fromkeys(goal for model in models for goal in conjuncts(model.problem.goal))
     task = task.with_problem(goal=conjunction(goals))
+    # A fact must hold for all. A number that the plan reads is a choice, which is made below.
     used = {v for action in with_own_durations(task, plan).actions if action for v in action.reads}
     settled, choices = [], []
     for variable in sorted({variable for model in models for variable in holdings(model)}, key=str):
@@ -55,6 +85,7 @@ def _blend(models: Sequence[Task], plan: Plan) -> Task:
     task = believing(task, settled)
     for beliefs in choices:
         task = max((believing(task, [belief]) for belief in beliefs), key=lambda each: _caution(each, plan))
+    # An action has the conditions of every version, and the duration of the most cautious.
     for name in sorted({call.name for call in plan.actions}):
         versions = list(dict.fromkeys(m.domain.actions[name] for m in models if name in m.domain.actions))
         if len(versions) > 1:
@@ -64,25 +95,6 @@ def _blend(models: Sequence[Task], plan: Plan) -> Task:
 
 
 def _caution(task: Task, plan: Plan) -> tuple[bool, Fraction]:
+    """Higher is more cautious: the plan is still valid, and its steps last longer."""
     run = with_own_durations(task, plan)
     return run.valid, sum((step.end - step.start for step in run.plan.steps), Fraction(0))
-
-
-def _differing_durations(plans: Sequence[Plan]) -> Iterator[tuple[StepKey, Fraction, Fraction]]:
-    """Each step to which these versions of one plan give different durations, with the shortest and the longest."""
-    durations: dict[StepKey, list[Fraction]] = {}
-    for plan in plans:
-        for key, number in step_numbers(plan.steps).items():
-            durations.setdefault(key, []).extend(filter(None, [plan.step(number).duration]))
-    yield from (
-        (key, min(own), max(own)) for key, own in durations.items() if own and max(own) - min(own) > TOLERANCE
-    )
-
-
-def with_estimates(task: Task, models: Sequence[Task], plan: Plan) -> Task:
-    """The task that knows of the shorter estimates, and has each range of estimates as an uncertain duration."""
-    differing = list(_differing_durations([with_own_durations(model, plan).plan for model in models]))
-    stated = (each for model in models for each in model.problem.uncertain)
-    ranges = (Uncertain(key.action, DurationRange(low, high)) for key, low, high in differing)
-    known = replace(task.problem.known, shortest={key: low for key, low, _ in differing})
-    return task.with_problem(known=known, uncertain=tuple(dict.fromkeys([*stated, *ranges])))
