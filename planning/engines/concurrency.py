@@ -1,9 +1,7 @@
 """Testing whether a task may need steps that overlap."""
 
-from collections.abc import Iterator
-
 from planning.model.domain import Action, Effect, Moment, Update, reads_duration, target
-from planning.model.expression import Condition, Fluent, Not, reads, signed
+from planning.model.expression import Fluent, Not, reads, signed
 from planning.model.task import Task
 
 _Literal = tuple[str, bool]
@@ -13,8 +11,9 @@ _Literal = tuple[str, bool]
 def sequence_suffices(task: Task) -> bool:
     """Whether overlap is never needed: a task with no sequential plan, ignoring windows and deadlines, has no plan."""
     actions = task.domain.actions.values()
-    timed = [t for a in actions for t in (*a.conditions, *(g for e in a.effects for g in e.guards))]
-    wanted = {literal for t in timed for literal in _literals(t.condition)}
+    wanted: set[_Literal] = set()
+    for timed in (timed for action in actions for timed in action.tests):
+        wanted.update((v.name, truth or isinstance(v, Fluent)) for v, truth in signed(timed.condition))
     return (
         all(map(task.has_windows, task.timelines))
         and not (task.domain.constraints or task.problem.constraints)
@@ -25,9 +24,9 @@ def sequence_suffices(task: Task) -> bool:
 
 def _compressible(task: Task, action: Action, wanted: set[_Literal]) -> bool:
     """Whether no plan is lost if the action's end comes right after its start."""
-    flexible = [bound.operator for bound in action.duration or ()] != ["="]
-    if flexible and reads_duration(action):
+    if not action.has_exact_duration and reads_duration(action):
         return False
+    # Another step may have to run before a harmful end, or to provide what the end needs.
     if any(_harms(effect, wanted) for effect in action.effects if effect.moment is Moment.END):
         return False
     invariants = {timed.condition for timed in action.conditions if timed.moment is Moment.THROUGHOUT}
@@ -39,7 +38,3 @@ def _harms(effect: Effect, wanted: set[_Literal]) -> bool:
     """Whether the effect may make some wanted condition false."""
     name = target(effect.change).name
     return (name, isinstance(effect.change, Not | Update)) in wanted
-
-
-def _literals(condition: Condition) -> Iterator[_Literal]:
-    return ((variable.name, truth or isinstance(variable, Fluent)) for variable, truth in signed(condition))

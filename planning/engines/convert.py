@@ -171,8 +171,8 @@ def _duration_is_known(task: Task, action: Action) -> bool:
     """Whether the quantity that fixes the duration means the same wherever the action reads `?duration`."""
     if not mentions_duration(action):
         return True
-    bounds = action.duration or ()
-    return [b.operator for b in bounds] == ["="] and all(is_constant(task, v) for v in reads(bounds[0].limit))
+    variables = reads(*(bound.limit for bound in action.duration or ()))
+    return action.has_exact_duration and all(is_constant(task, variable) for variable in variables)
 
 
 def _add_constraint(builder: Any, constraint: Constraint) -> None:

@@ -58,11 +58,7 @@ def proofs_hold(task: Task) -> bool:
     limited = (
         task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms)
     )
-    exact = all(
-        [bound.operator for bound in action.duration] == ["="]
-        for action in task.domain.actions.values()
-        if action.duration is not None
-    )
+    exact = all(action.has_exact_duration for action in task.domain.actions.values() if action.durative)
     return (
         exact and not limited and Clock.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)
     )

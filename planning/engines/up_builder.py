@@ -32,7 +32,7 @@ from planning.model.task import Task
 
 _OPERATORS = {
     "<": "LT", "<=": "LE", "=": "Equals", ">=": "GE", ">": "GT",
-    "+": "Plus", "-": "Minus", "*": "Times", "/": "Div", "scale-up": "Times", "scale-down": "Div",
+    "+": "Plus", "-": "Minus", "*": "Times", "/": "Div",
 }  # fmt: skip
 _MAX_DURATION = Fraction(10**6)
 """Unified Planning needs an upper bound on every duration."""
@@ -185,11 +185,9 @@ class ProblemBuilder:
         written, add = self.expression(target(change), scope), built.add_effect
         value: Any = isinstance(change, Atom)
         if isinstance(change, Update):
-            value = self.expression(change.amount, scope)
-            if change.additive:
-                add = getattr(built, f"add_{change.operator}_effect")
-            elif change.operator != "assign":
-                value = getattr(self.manager, _OPERATORS[change.operator])(written, value)
+            # Unified Planning has no effect that scales, so such an effect assigns its result.
+            value = self.expression(change.amount if change.additive else change.result(change.fluent), scope)
+            add = getattr(built, f"add_{change.operator}_effect") if change.additive else add
         guard = self.expression(And(tuple(guard.condition for guard in effect.guards)), scope)
         add(*timing, written, value, guard, forall=tuple(own.values()))
 

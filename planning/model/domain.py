@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from planning.model.expression import (
+    Arithmetic,
     Atom,
     Clock,
     Condition,
@@ -26,6 +27,8 @@ from planning.model.expression import (
 )
 from planning.model.graphs import closure
 from planning.model.numbers import literal
+
+_ARITHMETIC = {"increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
 
 
 class Moment(Enum):
@@ -62,6 +65,11 @@ class Update:
     def additive(self) -> bool:
         """Additive updates of one fluent commute, so they may be simultaneous."""
         return self.operator in ("increase", "decrease")
+
+    def result(self, old: Quantity) -> Quantity:
+        """The fluent's new value, if `old` was its value before."""
+        symbol = _ARITHMETIC.get(self.operator)
+        return Arithmetic(symbol, (old, self.amount)) if symbol else self.amount
 
     def __str__(self) -> str:
         return form(self.operator, self.fluent, self.amount)
@@ -130,6 +138,21 @@ class Action:
     @property
     def durative(self) -> bool:
         return self.duration is not None
+
+    @property
+    def has_exact_duration(self) -> bool:
+        """Whether the duration is given by one equation, so that a plan has no choice of it."""
+        return [bound.operator for bound in self.duration or ()] == ["="]
+
+    @property
+    def tests(self) -> list[Timed]:
+        """The conditions, and the guards of the effects."""
+        return [*self.conditions, *(guard for effect in self.effects for guard in effect.guards)]
+
+    @property
+    def updates(self) -> list[Update]:
+        """The numeric effects, whether or not they are conditional or continuous."""
+        return [effect.change for effect in self.effects if isinstance(effect.change, Update)]
 
     @property
     def flows(self) -> list[Update]:
@@ -266,6 +289,14 @@ class Domain:
         """The rules of all the derived predicates."""
         return [rule for own in self.derived.values() for rule in own]
 
+    def expressions(self) -> Iterator[Expression]:
+        """Every expression in the rules, the actions, the constraints and the preferences."""
+        yield from (rule.body for rule in self.rules)
+        for action in self.actions.values():
+            yield from action.expressions()
+        yield from (condition for constraint in self.constraints for condition in constraint.conditions)
+        yield from (condition for preference in self.preferences for condition in preference.conditions)
+
     @cached_property
     def beneath(self) -> Mapping[str, frozenset[str]]:
         """For each derived predicate, the derived predicates on which it depends. A recursive one is among its own."""
@@ -281,7 +312,7 @@ class Domain:
 
     def rules_for(self, expressions: Iterable[Expression]) -> list[DerivedRule]:
         """The rules that decide the derived predicates in these expressions."""
-        found = (part for root in expressions for part in walk(root)) if self.derived else ()
+        found = walk(*expressions) if self.derived else ()
         atoms = (part.fact if isinstance(part, Derived) else part for part in found)
         named = {atom.name for atom in atoms if isinstance(atom, Atom) and atom.name in self.derived}
         needed = named.union(*(self.beneath[name] for name in named))
@@ -295,7 +326,7 @@ class Domain:
 
 def mentions_duration(action: Action) -> bool:
     """Whether the action has `?duration` in a condition or an effect."""
-    return any(Clock.DURATION in walk(expression) for expression in action.expressions())
+    return Clock.DURATION in walk(*action.expressions())
 
 
 def reads_duration(action: Action) -> bool:

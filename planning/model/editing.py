@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from planning.model.domain import Action, Effect, Moment, Timed
+from planning.model.domain import Action, Change, Effect, Moment, Timed
 from planning.model.expression import (
     FALSE,
     Atom,
@@ -17,6 +17,7 @@ from planning.model.expression import (
     conjuncts,
     walk,
 )
+from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 
 
@@ -33,6 +34,23 @@ def impossible(conditions: Iterable[Timed]) -> bool:
 def requiring(action: Action, conditions: Iterable[Timed]) -> Action:
     """The action with these conditions added."""
     return replace(action, conditions=tuple(dict.fromkeys((*action.conditions, *conditions))))
+
+
+def rewritten(conditions: Iterable[Timed], rewrite: Callable[[Condition], Condition]) -> tuple[Timed, ...]:
+    """The conjuncts of the rewritten conditions, each at its old moment, and without repeats."""
+    return tuple(dict.fromkeys(new for old in conditions for new in at(old.moment, rewrite(old.condition))))
+
+
+def with_tests(action: Action, rewrite: Callable[[Condition], Condition]) -> Action:
+    """The action with each of its conditions and guards rewritten."""
+    effects = (replace(e, guards=rewritten(e.guards, rewrite)) if e.guards else e for e in action.effects)
+    return replace(action, conditions=rewritten(action.conditions, rewrite), effects=tuple(effects))
+
+
+def instant_action(name: str, conditions: Iterable[Condition], changes: Iterable[Change]) -> Action:
+    """An instantaneous action with no parameters."""
+    effects = tuple(Effect(Moment.START, change) for change in changes)
+    return Action(name, (), None, tuple(dict.fromkeys(at(Moment.START, *conditions))), effects)
 
 
 def with_domain(task: Task, **changes: Any) -> Task:
@@ -62,6 +80,12 @@ def declaring(task: Task, *variables: Atom | Fluent) -> Task:
     return with_domain(task, predicates=predicates, functions=functions)
 
 
+def starting_with(task: Task, facts: Iterable[Atom], timed: Iterable[TimedLiteral] = ()) -> Task:
+    """The task with these initial facts and timed literals added."""
+    problem = task.problem
+    return task.with_problem(facts=problem.facts.union(facts), timed=tuple(sorted((*problem.timed, *timed))))
+
+
 def mark(word: str, action: str) -> Atom:
     """The fact that an action is `due`, `begun` or `done`."""
     return Atom(f"{word}-{action}")
@@ -82,9 +106,8 @@ def doing_once(task: Task, names: Sequence[str]) -> Task:
 
 
 def subexpressions(task: Task) -> list[Expression]:
-    """Every expression in the task's goal and actions, at any depth."""
-    roots = [task.problem.goal, *(e for action in task.domain.actions.values() for e in action.expressions())]
-    return [part for root in roots for part in walk(root)]
+    """Every expression in the task's goal and domain, at any depth."""
+    return list(walk(task.problem.goal, *task.domain.expressions()))
 
 
 def fresh_names(task: Task, stem: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
@@ -218,11 +218,29 @@ def parts(expression: Expression) -> tuple[Expression, ...]:
     return ()
 
 
-def walk(expression: Expression) -> Iterator[Expression]:
-    """The expression and every expression inside it, in reading order."""
-    yield expression
-    for part in parts(expression):
-        yield from walk(part)
+def with_parts(condition: Condition, rewrite: Callable[[Condition], Condition]) -> Condition:
+    """The condition with each condition directly inside it rewritten.
+
+    A recursive rewriting handles its own cases, and leaves all the others to this function.
+    """
+    match condition:
+        case And(operands) | Or(operands):
+            return type(condition)(tuple(map(rewrite, operands)))
+        case Not(operand):
+            return Not(rewrite(operand))
+        case Imply(premise, conclusion):
+            return Imply(rewrite(premise), rewrite(conclusion))
+        case Forall(variables, body) | Exists(variables, body):
+            return type(condition)(variables, rewrite(body))
+    return condition
+
+
+def walk(*expressions: Expression) -> Iterator[Expression]:
+    """The expressions and every expression inside them, in reading order."""
+    for expression in expressions:
+        yield expression
+        if inner := parts(expression):
+            yield from walk(*inner)
 
 
 def reads(*expressions: Expression) -> frozenset[Variable]:
@@ -230,6 +248,7 @@ def reads(*expressions: Expression) -> frozenset[Variable]:
     found: list[Variable] = []
     pending = list(expressions)
     for expression in pending:
+        # Atoms and fluents are the only expressions that are tuples. This test is faster than naming both.
         if isinstance(expression, tuple):
             found.append(expression)
         else:
@@ -240,9 +259,11 @@ def reads(*expressions: Expression) -> frozenset[Variable]:
 def terms_in(*expressions: Expression) -> set[str]:
     """Every object or variable that the expressions use as a term."""
     found: set[str] = set()
-    for part in (part for expression in expressions for part in walk(expression)):
-        found.update(part.args if isinstance(part, Atom | Fluent) else ())
-        found.update((part.left, part.right) if isinstance(part, Equals) else ())
+    for part in walk(*expressions):
+        if isinstance(part, Atom | Fluent):
+            found.update(part.args)
+        elif isinstance(part, Equals):
+            found.update((part.left, part.right))
     return found
 
 

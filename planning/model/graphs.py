@@ -1,6 +1,8 @@
-"""Walking a graph that is given as a function."""
+"""Two small searches of graphs. They are used on the way to every plan, where networkx is too slow to import."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from itertools import pairwise
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,4 +20,22 @@ def closure(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[
         new = set(successors(node)) - found
         found |= new
         pending += new
+    return found
+
+
+def components(links: Iterable[Collection[T]]) -> dict[T, frozenset[T]]:
+    """For each item, all the items that are linked to it, directly or through others. It is among them itself.
+
+    >>> sorted(components(["ab", "cd", "ec", "f"])["d"])
+    ['c', 'd', 'e']
+    """
+    neighbours: dict[T, set[T]] = defaultdict(set)
+    for link in links:
+        for one, other in pairwise([*link, *link]):  # A ring is enough to connect the items.
+            neighbours[one].add(other)
+    found: dict[T, frozenset[T]] = {}
+    for item in neighbours:
+        if item not in found:
+            component = frozenset(closure([item], neighbours.__getitem__))
+            found.update(dict.fromkeys(component, component))
     return found

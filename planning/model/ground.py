@@ -145,7 +145,7 @@ def ground(task: Task, call: Call) -> GroundAction:
     """The ground action that a call names in this task. Raises `BadCall` if there is none."""
     action = _schema(task, call)
     binding = binding_of(action.parameters, call.args)
-    effects = list(_effects(task, action, binding))
+    effects = list(ground_effects(task, action, binding))
     start, throughout, end = (_snap(task, action, binding, effects, moment) for moment in Moment)
     return GroundAction(call, start, throughout, end if action.durative else None)
 
@@ -176,7 +176,7 @@ def _schema(task: Task, call: Call) -> Action:
     return action
 
 
-def _effects(task: Task, action: Action, binding: Binding) -> Iterator[Effect]:
+def ground_effects(task: Task, action: Action, binding: Binding) -> Iterator[Effect]:
     """The action's ground effects, without those whose guards can never hold."""
     for effect in action.effects:
         if not effect.guards and not effect.variables:
@@ -190,12 +190,11 @@ def _effects(task: Task, action: Action, binding: Binding) -> Iterator[Effect]:
 
 
 def _snap(task: Task, action: Action, binding: Binding, effects: list[Effect], moment: Moment) -> Snap:
-    conditions = tuple(
-        part
-        for timed in action.conditions
-        if timed.moment is moment
-        for part in conjuncts(instantiate(task, timed.condition, binding))
-    )
+    """The part of the action at one moment. Plain facts and certain effects go into sets, which simulate fastest."""
+    conditions: list[Condition] = []
+    for timed in action.conditions:
+        if timed.moment is moment:
+            conditions += conjuncts(instantiate(task, timed.condition, binding))
     bounds = tuple(
         DurationBound(limit.operator, bind_quantity(limit.limit, binding), moment)
         for limit in action.duration or ()
@@ -205,7 +204,7 @@ def _snap(task: Task, action: Action, binding: Binding, effects: list[Effect], m
     updates = tuple(change for change in certain if isinstance(change, Update))
     guards = (guard.condition for effect in effects for guard in effect.guards if guard.moment is moment)
     return Snap(
-        conditions=conditions,
+        conditions=tuple(conditions),
         needs=frozenset(c for c in conditions if isinstance(c, Atom)),
         tests=tuple(c for c in conditions if not isinstance(c, Atom)),
         adds=frozenset(c for c in certain if isinstance(c, Atom)),
@@ -260,6 +259,7 @@ def instantiate(task: Task, condition: Condition, binding: Binding) -> Condition
             cases = (instantiate(task, operand, binding) for operand in operands)
         case Forall(variables, body) | Exists(variables, body):
             cases = (instantiate(task, body, full) for full in extensions(task, binding, variables, body))
+    # Only `and`, `or` and the quantifiers get here. One `decisive` case settles them, and `neutral` ones drop out.
     neutral, decisive = (TRUE, FALSE) if isinstance(condition, And | Forall) else (FALSE, TRUE)
     kept = tuple(case for case in cases if case != neutral)
     return decisive if decisive in kept else kept[0] if len(kept) == 1 else type(neutral)(kept)

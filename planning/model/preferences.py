@@ -29,11 +29,8 @@ def as_conditions(preference: Preference, action: Action) -> tuple[tuple[Paramet
 
 def insisting_on(task: Task, preferences: Iterable[Preference]) -> Task:
     """The task in which a valid plan must also keep these preferences."""
-    goals, constraints, actions = (
-        [task.problem.goal],
-        list(task.problem.constraints),
-        dict(task.domain.actions),
-    )
+    goals, constraints = [task.problem.goal], list(task.problem.constraints)
+    actions = dict(task.domain.actions)
     for preference in preferences:
         if preference.is_goal:
             (goal,) = preference.constraints[0].conditions
@@ -46,6 +43,7 @@ def insisting_on(task: Task, preferences: Iterable[Preference]) -> Task:
             variables, timed = as_conditions(preference, action)
             hard = (Timed(t.moment, Forall(variables, t.condition)) if variables else t for t in timed)
             actions[action.name] = requiring(action, hard)
+    # A task with a new domain has to ground its actions again, so the old domain is kept if it can be.
     task = task if actions == task.domain.actions else with_domain(task, actions=actions)
     return task.with_problem(goal=conjunction(goals), constraints=tuple(constraints))
 

@@ -3,20 +3,16 @@
 from itertools import count
 
 from planning.model.expression import (
-    And,
     Atom,
     Binding,
     Compare,
     Condition,
-    Derived,
     Equals,
     Exists,
     Forall,
-    Imply,
-    Not,
-    Or,
     Parameter,
     bound,
+    with_parts,
 )
 from planning.model.ground import bind_quantity
 
@@ -33,21 +29,14 @@ def substituted(condition: Condition, binding: Binding) -> Condition:
     match condition:
         case Atom(name, args):
             return Atom(name, bound(args, binding))
-        case Derived():
-            return condition
         case Equals(left, right):
             return Equals(*bound((left, right), binding))
         case Compare(symbol, first, second):
             return Compare(symbol, bind_quantity(first, binding), bind_quantity(second, binding))
-        case Not(operand):
-            return Not(substituted(operand, binding))
-        case Imply(premise, conclusion):
-            return Imply(substituted(premise, binding), substituted(conclusion, binding))
-        case And(operands) | Or(operands):
-            return type(condition)(tuple(substituted(operand, binding) for operand in operands))
         case Forall(variables, body) | Exists(variables, body):
             renamed, inner = apart_from(variables, binding)
             return type(condition)(renamed, substituted(body, inner))
+    return with_parts(condition, lambda part: substituted(part, binding))
 
 
 def apart_from(variables: tuple[Parameter, ...], binding: Binding) -> tuple[tuple[Parameter, ...], Binding]:

@@ -45,6 +45,7 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
             return _with_duration(action, limit)
         stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
         functions[stored.name] = action.parameters
+        # The start cannot read the stored value, because it stores it at the same instant.
         first, rest = _split_at_start(action)
         first, rest = _with_duration(first, limit), _with_duration(rest, stored)
         storing = Effect(Moment.START, Update("assign", stored, limit))

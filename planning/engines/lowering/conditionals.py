@@ -50,6 +50,7 @@ def _simplify_deletes(action: Action) -> Action:
 
 
 def _by_guards(action: Action) -> Iterator[Action]:
+    """One case for each way in which the guards can be true or false. A case has those guards as conditions."""
     guard = next((guard for effect in action.effects for guard in effect.guards), None)
     if guard is None:
         yield action
@@ -71,6 +72,7 @@ def _by_disjuncts(action: Action) -> Iterator[Action]:
     assert isinstance(choice.condition, Or)
     rest = replace(action, conditions=tuple(timed for timed in action.conditions if timed != choice))
     cases = [requiring(rest, at(choice.moment, operand)) for operand in choice.condition.operands]
+    # If the other conditions include one of the disjuncts, the disjunction always holds and needs no cases.
     for case in [rest] if rest in cases else filter(_consistent, cases):
         yield from _by_disjuncts(case)
 

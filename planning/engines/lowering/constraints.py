@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from planning.engines.lowering.rewriting import condition_with
-from planning.model.domain import Action, Change, Constraint, Effect, Moment, target
+from planning.model.domain import Action, Change, Constraint, Moment, target
 from planning.model.editing import (
     at,
     declaring,
     fresh_names,
+    instant_action,
     requiring,
+    starting_with,
     with_actions,
     with_constants,
     with_domain,
@@ -33,13 +35,13 @@ def without_constraints(task: Task) -> Task:
     for constraint, _ in ground_constraints(task):
         monitors.add(constraint)
     actions = [_with_invariants(task, action, monitors.invariants) for action in task.domain.actions.values()]
+    # The ground constraints put objects into the actions, and a domain may name only constants.
     lowered = declaring(with_domain(with_constants(task, task.objects), constraints=()), *monitors.flags)
-    return with_actions(lowered, actions + monitors.actions).with_problem(
-        facts=task.problem.facts.union(monitors.initial),
-        timed=tuple(sorted((*task.problem.timed, *monitors.timed))),
-        goal=conjunction([task.problem.goal, *monitors.goals, *(c for c, _ in monitors.invariants)]),
-        constraints=(),
+    lowered = starting_with(
+        with_actions(lowered, actions + monitors.actions), monitors.initial, monitors.timed
     )
+    goal = conjunction([task.problem.goal, *monitors.goals, *(c for c, _ in monitors.invariants)])
+    return lowered.with_problem(goal=goal, constraints=())
 
 
 def _with_invariants(task: Task, action: Action, invariants: list[tuple[Condition, Condition]]) -> Action:
@@ -49,14 +51,12 @@ def _with_invariants(task: Task, action: Action, invariants: list[tuple[Conditio
     """
     for invariant, subject in invariants:
         variables = reads(subject)
-        moments = {
-            effect.moment
-            for effect in action.effects
-            for written in [target(effect.change)]
-            if any(v.name == written.name and matches(written.args, v.args) is not None for v in variables)
-        }
-        if not task.timelines.keys().isdisjoint(variables):
-            moments.add(Moment.START)
+        # A timed literal may break the invariant at any time, so every step has to test it then.
+        moments = set() if task.timelines.keys().isdisjoint(variables) else {Moment.START}
+        for effect in action.effects:
+            written = target(effect.change)
+            if any(v.name == written.name and matches(written.args, v.args) is not None for v in variables):
+                moments.add(effect.moment)
         action = requiring(action, (t for m in Moment if m in moments for t in at(m, invariant)))
     return action
 
@@ -92,11 +92,13 @@ class _Monitors:
             case "sometime-before":
                 invariant = Imply(first, self._flag_for(And((last, Not(first)))))
             case "at-most-once":
+                # The planner has to note when the condition begins and ends, and it can note a beginning only once.
                 used, during = self._flag(), self._flag()
                 self._action(And((first, Not(used))), used, during)
                 self._action(Not(first), Not(during))
                 invariant = And((Imply(first, during), Imply(during, first)))
             case "sometime-after" | "always-within":
+                # The planner has to note that an answer is due, and only the second condition clears that.
                 pending = self._flag_for(first)
                 self._action(last, Not(pending))
                 self.goals.append(Not(pending))
@@ -109,8 +111,7 @@ class _Monitors:
         return self.flags[-1]
 
     def _action(self, condition: Condition, *changes: Change) -> None:
-        effects = tuple(Effect(Moment.START, change) for change in changes)
-        self.actions.append(Action(next(self.names), (), None, at(Moment.START, condition), effects))
+        self.actions.append(instant_action(next(self.names), [condition], changes))
 
     def _flag_for(self, condition: Condition) -> Atom:
         """A new flag, which a bookkeeping action can set while the condition holds."""

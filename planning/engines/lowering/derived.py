@@ -24,9 +24,9 @@ def without_derived(task: Task) -> Task:
         if not isinstance(leaf, Atom) or leaf.name not in domain.derived:
             return leaf
         if leaf.name not in domain.beneath[leaf.name]:
-            return condition_with(
-                Or(tuple(_applied(task, rule, leaf) for rule in domain.derived[leaf.name])), put
-            )
+            ways = tuple(_applied(task, rule, leaf) for rule in domain.derived[leaf.name])
+            return condition_with(Or(ways), put)
+        # A recursive rule cannot be written out. Its predicate becomes a basic one, with its facts in the problem.
         if leaf.name not in recursive:
             recursive[leaf.name] = _fixed_facts(task, leaf)
         return leaf
@@ -42,10 +42,10 @@ def without_derived(task: Task) -> Task:
     )
     lowered = map_actions(replace(task, norms=tuple(norms)), lambda action: action_with(action, put))
     lowered = with_domain(lowered, constraints=plain(domain.constraints), derived={})
-    lowered = lowered.with_problem(
-        goal=condition_with(problem.goal, put), constraints=plain(problem.constraints)
+    goal, constraints = condition_with(problem.goal, put), plain(problem.constraints)
+    return lowered.with_problem(
+        goal=goal, constraints=constraints, facts=problem.facts.union(*recursive.values())
     )
-    return lowered.with_problem(facts=problem.facts.union(*recursive.values()))
 
 
 def _applied(task: Task, rule: DerivedRule, atom: Atom) -> Condition:
@@ -54,9 +54,8 @@ def _applied(task: Task, rule: DerivedRule, atom: Atom) -> Condition:
         return substituted(rule.body, binding_of(rule.parameters, atom.args))
     holes = [f"?{place}" for place, _ in enumerate(atom.args)]
     same = (Equals(parameter.name, hole) for parameter, hole in zip(rule.parameters, holes, strict=True))
-    return substituted(
-        Exists(rule.parameters, And((*same, rule.body))), dict(zip(holes, atom.args, strict=True))
-    )
+    narrow = Exists(rule.parameters, And((*same, rule.body)))
+    return substituted(narrow, dict(zip(holes, atom.args, strict=True)))
 
 
 def _fixed_facts(task: Task, atom: Atom) -> list[Atom]:

@@ -1,15 +1,15 @@
 """Grounding. A ground task has no types, quantifiers, static facts or user's names that could make an engine fail."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
 from planning.engines.lowering.rewriting import Leaf, action_with, condition_with
-from planning.model.domain import Action, Domain, Effect, Timed
+from planning.model.domain import Action, Domain, Timed
 from planning.model.editing import impossible
 from planning.model.expression import FALSE, TRUE, Atom, Expression, Fluent, Number, Variable, reads
-from planning.model.ground import bind_change, bind_quantity, binding_of, extensions, instantiate
+from planning.model.ground import bind_quantity, binding_of, ground_effects, instantiate
 from planning.model.plan import Call
 from planning.model.problem import Problem
 from planning.model.task import Task
@@ -45,10 +45,12 @@ def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
         try:
             action = action_with(_instance(task, call, f"a{number}"), put, written)
         except Undefined:
+            # A duration or an amount can never have a value, so no valid plan has this call.
             continue
         if not impossible(action.conditions):
             actions[action.name], calls[action.name] = action, call
     goal = condition_with(instantiate(task, problem.goal, {}), put)
+    # A fluent with no initial value gets 0. `with_defined_fluents` has made sure that no step reads that.
     fluents = {old: cast(Fluent, new) for old, new in names.items() if isinstance(old, Fluent)}
     ground = Problem(
         "ground",
@@ -79,13 +81,7 @@ def _instance(task: Task, call: Call, name: str) -> Action:
     """The call's action with its arguments put in and its quantifiers expanded."""
     action = task.domain.actions[call.name]
     binding = binding_of(action.parameters, call.args)
-
-    def effects() -> Iterator[Effect]:
-        for effect in action.effects:
-            for full in extensions(task, binding, effect.variables):
-                guards = tuple(Timed(g.moment, instantiate(task, g.condition, full)) for g in effect.guards)
-                yield Effect(effect.moment, bind_change(effect.change, full), guards)
-
     bounds = (replace(b, limit=bind_quantity(b.limit, binding)) for b in action.duration or ())
     conditions = tuple(Timed(t.moment, instantiate(task, t.condition, binding)) for t in action.conditions)
-    return Action(name, (), tuple(bounds) if action.durative else None, conditions, tuple(effects()))
+    effects = tuple(ground_effects(task, action, binding))
+    return Action(name, (), tuple(bounds) if action.durative else None, conditions, effects)

@@ -8,23 +8,22 @@ from fractions import Fraction
 from math import ceil, lcm
 from typing import cast
 
-from planning.engines.lowering.rewriting import Linear, UnsupportedTask, linear, sum_of
-from planning.model.domain import Action, DurationBound, Effect, Timed, Update
-from planning.model.editing import fresh_names, map_actions, subexpressions, with_domain
+from planning.engines.lowering.rewriting import Terms, UnsupportedTask, linear, sum_of
+from planning.model.domain import Action, DurationBound, Effect, Update
+from planning.model.editing import fresh_names, map_actions, subexpressions, with_domain, with_tests
 from planning.model.expression import (
-    And,
     Arithmetic,
     Clock,
     Compare,
     Condition,
     Fluent,
     Number,
-    Or,
     Quantity,
     reads,
     walk,
+    with_parts,
 )
-from planning.model.graphs import closure
+from planning.model.graphs import closure, components
 from planning.model.ground import bind_quantity, extensions
 from planning.model.task import Task
 from planning.simulation.state import State, Undefined
@@ -42,15 +41,14 @@ _SMALL = 1000
 def counts_in_whole_numbers(task: Task) -> bool:
     """Whether all that the task compares is made from moderate whole numbers, by adding and multiplying."""
     tests = [part for part in subexpressions(task) if isinstance(part, Compare)]
-    updates = [
-        e.change for a in task.domain.actions.values() for e in a.effects if isinstance(e.change, Update)
-    ]
+    updates = [update for action in task.domain.actions.values() for update in action.updates]
+    # A function matters if it is compared, or if its value flows into one that is. A mere total cost does not.
     sources: dict[str, set[str]] = defaultdict(set)
     for update in updates:
         sources[update.fluent.name].update(variable.name for variable in reads(update.amount))
     tested = closure((variable.name for variable in reads(*tests)), sources.__getitem__)
     updates = [update for update in updates if update.fluent.name in tested]
-    parts = [part for root in (*tests, *(update.amount for update in updates)) for part in walk(root)]
+    parts = list(walk(*tests, *(update.amount for update in updates)))
     numbers = [value for fluent, value in task.problem.values.items() if fluent.name in tested]
     numbers += (part.value for part in parts if isinstance(part, Number))
     return (
@@ -78,6 +76,7 @@ def with_whole_times(task: Task) -> tuple[Task, Fraction]:
         functions[name] = parameters
         for binding in extensions(task, {}, parameters):
             entry = Fluent(name, tuple(binding.values()))
+            # An undefined duration gets any value, since `with_defined_fluents` keeps its call out of every plan.
             table[entry] = Fraction(1)
             with suppress(Undefined):
                 table[entry] = initial.value(bind_quantity(limit, binding))
@@ -127,13 +126,13 @@ class _Unit:
 
     scale: Fraction
     fine: Fraction = Fraction(0)
-    origins: Linear = field(default_factory=dict)
+    origins: Terms = field(default_factory=dict)
 
     def count(self, number: Fraction) -> Fraction:
         size = max(abs(number) * self.scale, min(abs(number) * self.fine, Fraction(_SMALL)))
         return Fraction(round(size if number > 0 else -size))
 
-    def constant(self, terms: Linear) -> Fraction:
+    def constant(self, terms: Terms) -> Fraction:
         """The constant part of a sum, once its fluents are counted from their origins."""
         return terms.get(None, Fraction(0)) + sum(w * self.origins.get(f, 0) for f, w in terms.items() if f)
 
@@ -145,18 +144,19 @@ def with_whole_values(task: Task) -> Task:
     """
     units = _units(task)
 
-    def unit_of(terms: Linear) -> _Unit:
+    def unit_of(terms: Terms) -> _Unit:
         return next((units[fluent] for fluent in terms if fluent), _Unit(Fraction(1), Fraction(_SMALL)))
 
     def condition(old: Condition) -> Condition:
         if isinstance(old, Compare):
+            # Both sides are multiplied until their weights are whole, and the constants all go to the right.
             sides = [{f: w for f, w in _terms(side).items() if f} for side in (old.left, old.right)]
             factor = lcm(*(weight.denominator for side in sides for weight in side.values()))
-            left, right = (cast(Linear, {f: w * factor for f, w in side.items()}) for side in sides)
+            left, right = (cast(Terms, {f: w * factor for f, w in side.items()}) for side in sides)
             unit = unit_of(difference := _difference(old))
             right[None] = unit.count(-unit.constant(difference) * factor)
             return Compare(old.operator, sum_of(left), sum_of(right))
-        return type(old)(tuple(map(condition, old.operands))) if isinstance(old, And | Or) else old
+        return with_parts(old, condition)
 
     def effect(old: Effect) -> Effect:
         change = old.change
@@ -171,8 +171,7 @@ def with_whole_values(task: Task) -> Task:
         return replace(old, change=replace(change, amount=amount))
 
     def lowered(action: Action) -> Action:
-        conditions = tuple(Timed(timed.moment, condition(timed.condition)) for timed in action.conditions)
-        return replace(action, conditions=conditions, effects=tuple(map(effect, action.effects)))
+        return with_tests(replace(action, effects=tuple(map(effect, action.effects))), condition)
 
     values = {f: units[f].count(v - units[f].origins.get(f, 0)) for f, v in task.problem.values.items()}
     return map_actions(task, lowered).with_problem(values=values, goal=condition(task.problem.goal))
@@ -180,25 +179,18 @@ def with_whole_values(task: Task) -> Task:
 
 def _units(task: Task) -> dict[Fluent, _Unit]:
     """The unit of each fluent. Fluents that appear in the same sum are in one group, and share a unit."""
-    groups: dict[Fluent, list[Fluent]] = {fluent: [fluent] for fluent in task.problem.values}
-    sums = [terms for terms in _sums(task) if any(terms)]
+    values, sums = task.problem.values, [terms for terms in _sums(task) if any(terms)]
+    groups = components([*([fluent] for fluent in values), *([f for f in terms if f] for terms in sums)])
+    sums_of: dict[frozenset[Fluent], list[Terms]] = {group: [] for group in groups.values()}
     for terms in sums:
-        first, *others = (groups.setdefault(fluent, [fluent]) for fluent in terms if fluent)
-        for other in others:
-            if groups[other[0]] is not first:
-                first += other
-                groups.update(dict.fromkeys(other, first))
-    own: dict[Fluent, list[Linear]] = {group[0]: [] for group in groups.values()}
-    for terms in sums:
-        own[groups[next(filter(None, terms))][0]].append(terms)
-    units, values = {}, task.problem.values
-    for leader, each in own.items():
-        unit = _unit(each, {fluent: values[fluent] for fluent in groups[leader] if fluent in values})
-        units.update(dict.fromkeys(groups[leader], unit))
-    return units
+        sums_of[groups[next(filter(None, terms))]].append(terms)
+    units = {
+        group: _unit(own, {f: values[f] for f in group if f in values}) for group, own in sums_of.items()
+    }
+    return {fluent: units[group] for fluent, group in groups.items()}
 
 
-def _unit(sums: Sequence[Linear], values: Linear) -> _Unit:
+def _unit(sums: Sequence[Terms], values: Terms) -> _Unit:
     """The unit of one group of fluents.
 
     If a single scale would round some number to zero, the fluents are counted from their initial values, and small
@@ -214,26 +206,25 @@ def _unit(sums: Sequence[Linear], values: Linear) -> _Unit:
     return _Unit(scale, Fraction(lcm(*(number.denominator for number in small))), values)
 
 
-def _sums(task: Task) -> Iterator[Linear]:
+def _sums(task: Task) -> Iterator[Terms]:
     """Each comparison and each numeric effect as a sum of all the fluents that it relates."""
-    actions = task.domain.actions.values()
     yield from (_difference(part) for part in subexpressions(task) if isinstance(part, Compare))
-    yield from (_change(e.change) for a in actions for e in a.effects if isinstance(e.change, Update))
+    yield from (_change(update) for action in task.domain.actions.values() for update in action.updates)
 
 
-def _difference(comparison: Compare) -> Linear:
+def _difference(comparison: Compare) -> Terms:
     """The left side minus the right side."""
     return _terms(Arithmetic("-", (comparison.left, comparison.right)))
 
 
-def _change(update: Update) -> Linear:
+def _change(update: Update) -> Terms:
     """By how much the update moves its fluent, up or down."""
     if update.operator == "assign":
         return _terms(Arithmetic("-", (update.amount, update.fluent)))
     return {update.fluent: Fraction(0), **_terms(update.amount)}
 
 
-def _terms(quantity: Quantity) -> Linear:
+def _terms(quantity: Quantity) -> Terms:
     if (terms := linear(quantity)) is None:
         raise UnsupportedTask("a quantity is not linear")
     return terms

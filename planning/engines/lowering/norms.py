@@ -9,10 +9,10 @@ from planning.model.editing import (
     fresh_names,
     map_actions,
     requiring,
-    with_actions,
+    starting_with,
     with_domain,
 )
-from planning.model.expression import Atom, Condition, Equals, Not, Parameter, conjunction, walk
+from planning.model.expression import Atom, Condition, Equals, Not, Parameter, conjunction, reads
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
 from planning.model.plan import Call
 from planning.model.problem import TimedLiteral
@@ -23,18 +23,19 @@ from planning.reachability import reachable
 def without_bans(task: Task) -> Task:
     """Compile `Forbid` and `Avoid`. Each affected action needs a new fact, which holds only for its allowed calls."""
     predicates, facts = dict(task.domain.predicates), set(task.problem.facts)
-    names, actions = fresh_names(task, "allowed"), []
+    names, actions = fresh_names(task, "allowed"), {}
     for action in task.domain.actions.values():
         if not any(_affects(task, norm, action) for norm in task.norms):
-            actions.append(action)
+            actions[action.name] = action
         elif calls := [call for call in reachable(task).calls if call.name == action.name]:
+            # Reachability obeys the bans, so these are the allowed calls. An action with none is left out.
             name = next(names)
             predicates[name] = action.parameters
             facts.update(Atom(name, call.args) for call in calls)
             guard = Atom(name, tuple(parameter.name for parameter in action.parameters))
-            actions.append(requiring(action, at(Moment.START, guard)))
-    lowered = with_domain(_drop_norms(task, Forbid, Avoid), predicates=predicates)
-    return with_actions(lowered, actions).with_problem(facts=frozenset(facts))
+            actions[action.name] = requiring(action, at(Moment.START, guard))
+    lowered = with_domain(_drop_norms(task, Forbid, Avoid), predicates=predicates, actions=actions)
+    return lowered.with_problem(facts=frozenset(facts))
 
 
 def with_forbidding_facts(task: Task) -> Task:
@@ -68,10 +69,9 @@ def pattern_tests(action: Action, pattern: Call) -> tuple[dict[Parameter, str], 
 
 def _affects(task: Task, norm: Norm, action: Action) -> bool:
     if isinstance(norm, Avoid):
-        parts = (
-            part for expression in task.domain.with_bodies(action.expressions()) for part in walk(expression)
+        return any(
+            v.name == norm.variable.name for v in reads(*task.domain.with_bodies(action.expressions()))
         )
-        return any(isinstance(part, tuple) and part.name == norm.variable.name for part in parts)
     return isinstance(norm, Forbid) and norm.pattern.name == action.name
 
 
@@ -85,9 +85,8 @@ def without_deadlines(task: Task) -> Task:
     def guarded(action: Action) -> Action:
         return requiring(action, at(Moment.THROUGHOUT if action.durative else Moment.START, in_time))
 
-    timed = tuple(sorted((*task.problem.timed, TimedLiteral(min(times), in_time, False))))
     lowered = map_actions(declaring(_drop_norms(task, Deadline), in_time), guarded)
-    return lowered.with_problem(facts=task.problem.facts | {in_time}, timed=timed)
+    return starting_with(lowered, [in_time], [TimedLiteral(min(times), in_time, False)])
 
 
 def without_always(task: Task) -> Task:

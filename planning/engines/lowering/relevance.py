@@ -11,7 +11,6 @@ from planning.model.expression import (
     Arithmetic,
     Atom,
     Compare,
-    Expression,
     Fluent,
     Not,
     Variable,
@@ -30,6 +29,7 @@ def relevant(task: Task) -> Task:
             if not _restores(action, effect):
                 key = target(effect.change), not isinstance(effect.change, Not)
                 achievers.setdefault(key, []).append(action)
+    # Search back from the goal. An action is kept if it achieves what is wanted, and then its own needs are wanted.
     kept: set[str] = set()
     wanted = set(signed(task.problem.goal))
     pending = list(wanted)
@@ -62,11 +62,12 @@ def _needs(action: Action) -> Iterator[tuple[Variable, bool]]:
     """The variables that the action reads, each with the truth value that the action may want it to have."""
     for timed in action.conditions:
         yield from signed(timed.condition)
-    others: list[Expression] = [bound.limit for bound in action.duration or ()]
-    for effect in action.effects:
-        others += (guard.condition for guard in effect.guards)
-        others += [effect.change.amount] if isinstance(effect.change, Update) else []
-    yield from ((variable, truth) for variable in reads(*others) for truth in (True, False))
+    # A duration, a guard or an amount may be wanted either way.
+    others = reads(
+        *(bound.limit for bound in action.duration or ()), *(update.amount for update in action.updates)
+    )
+    others |= reads(*(guard.condition for effect in action.effects for guard in effect.guards))
+    yield from ((variable, truth) for variable in others for truth in (True, False))
 
 
 def without_counters(task: Task) -> Task:
@@ -96,12 +97,8 @@ def with_early_bounds(task: Task) -> Task:
             continue
         sides = (goal.left, goal.right) if "<" in goal.operator else (goal.right, goal.left)
         weights = linear(Arithmetic("-", sides)) or {}
-        updates = [
-            (a.name, u)
-            for a in actions
-            for e in a.effects
-            if isinstance(u := e.change, Update) and u.fluent in weights
-        ]
+        # The goal bounds this sum from above. If nothing lowers the sum, a state that is over the bound is a dead end.
+        updates = [(a.name, update) for a in actions for update in a.updates if update.fluent in weights]
         if all(_never_lowers(update, weights[update.fluent] > 0) for _, update in updates):
             writers = {name for name, _ in updates}
             actions = [requiring(a, at(Moment.START, goal)) if a.name in writers else a for a in actions]

@@ -1,11 +1,12 @@
 """Substitution and simplification in expressions and actions."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fractions import Fraction
 from typing import TypeAlias, cast
 
 from planning.model.domain import Action, Change, DurationBound, Effect, Timed, Update, target
-from planning.model.editing import at, impossible
+from planning.model.editing import impossible, rewritten
 from planning.model.expression import (
     FALSE,
     TRUE,
@@ -29,12 +30,13 @@ from planning.model.expression import (
     conjunction,
 )
 from planning.simulation.state import COMPARE, State, Undefined
+from planning.simulation.weighted_sums import NotLinear, weighted_sum
 
 Leaf: TypeAlias = Atom | Fluent | Clock | Equals
 Substitution: TypeAlias = Callable[[Leaf], Expression]
 """Gives the replacement for each leaf. It raises `Undefined` for a fluent that can have no value."""
 
-Linear: TypeAlias = dict[Fluent | None, Fraction]
+Terms: TypeAlias = dict[Fluent | None, Fraction]
 """The coefficient of each fluent. The key None holds the constant."""
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
@@ -72,6 +74,7 @@ def condition_with(condition: Condition, put: Substitution = _unchanged, truth: 
             try:
                 left, right = quantity_with(left, put), quantity_with(right, put)
             except Undefined:
+                # A comparison with no value is not met, and neither is its negation.
                 return FALSE
             if isinstance(left, Number) and isinstance(right, Number):
                 return TRUE if COMPARE[symbol](left.value, right.value) else FALSE
@@ -81,6 +84,7 @@ def condition_with(condition: Condition, put: Substitution = _unchanged, truth: 
             return quantifier(variables, condition_with(body, put, truth))
         case And(operands) | Or(operands):
             cases = dict.fromkeys(condition_with(operand, put, truth) for operand in operands)
+    # By De Morgan's laws, a negated `or` is an `and`.
     if isinstance(condition, And) == truth:
         return FALSE if FALSE in cases else conjunction(cases)
     kept = tuple(case for case in cases if case != FALSE)
@@ -100,32 +104,20 @@ def quantity_with(quantity: Quantity, put: Substitution = _unchanged) -> Quantit
     return result if terms is None else sum_of(terms)
 
 
-def linear(quantity: Quantity) -> Linear | None:
+def linear(quantity: Quantity) -> Terms | None:
     """The quantity as a weighted sum of fluents, if it is one."""
-    if isinstance(quantity, Number):
-        return {None: quantity.value}
-    if not isinstance(quantity, Arithmetic):
-        return {quantity: Fraction(1)} if isinstance(quantity, Fluent) else None
-    total, *others = map(linear, quantity.operands)
-    if total is not None and not others:
-        return {key: -weight for key, weight in total.items()}
-    for other in others:
-        if total is None or other is None:
-            return None
-        if quantity.operator in "+-":
-            sign = 1 if quantity.operator == "+" else -1
-            total = {key: total.get(key, 0) + sign * other.get(key, Fraction(0)) for key in total | other}
-            continue
-        if quantity.operator == "*" and list(total) == [None]:
-            total, other = other, total
-        if list(other) != [None] or (quantity.operator == "/" and not other[None]):
-            return None
-        factor = other[None] if quantity.operator == "*" else 1 / other[None]
-        total = {key: weight * factor for key, weight in total.items()}
-    return total
+    with suppress(NotLinear, Undefined):
+        return weighted_sum(quantity, _own_term)
+    return None
 
 
-def sum_of(terms: Linear) -> Quantity:
+def _own_term(leaf: Fluent | Clock) -> Terms:
+    if isinstance(leaf, Clock):
+        raise NotLinear
+    return {leaf: Fraction(1)}
+
+
+def sum_of(terms: Terms) -> Quantity:
     """The weighted sum as a quantity, in which each operator has two operands."""
 
     def term(fluent: Fluent | None, weight: Fraction) -> Quantity:
@@ -134,6 +126,7 @@ def sum_of(terms: Linear) -> Quantity:
         return fluent if weight == 1 else Arithmetic("*", (Number(weight), fluent))
 
     total: Quantity | None = None
+    # The positive terms come first, so that the others can be subtracted from them.
     for fluent, weight in sorted(terms.items(), key=lambda item: item[1] < 0):
         if weight and total is not None:
             total = Arithmetic("+" if weight > 0 else "-", (total, term(fluent, abs(weight))))
@@ -145,9 +138,8 @@ def sum_of(terms: Linear) -> Quantity:
 def action_with(action: Action, put: Substitution, written: Substitution = _unchanged) -> Action:
     """The action with `put` applied to what it reads, and `written` applied to what it writes."""
 
-    def rewritten(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
-        parts = (t for c in conditions for t in at(c.moment, condition_with(c.condition, put)))
-        return tuple(dict.fromkeys(parts))
+    def simplified(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
+        return rewritten(conditions, lambda condition: condition_with(condition, put))
 
     def change(old: Change) -> Change:
         if isinstance(old, Update):
@@ -158,8 +150,8 @@ def action_with(action: Action, put: Substitution, written: Substitution = _unch
     effects = (
         Effect(effect.moment, change(effect.change), guards, effect.variables)
         for effect in action.effects
-        if not impossible(guards := rewritten(effect.guards))
+        if not impossible(guards := simplified(effect.guards))
     )
     bounds = (DurationBound(b.operator, quantity_with(b.limit, put), b.moment) for b in action.duration or ())
     duration = tuple(bounds) if action.durative else None
-    return Action(action.name, action.parameters, duration, rewritten(action.conditions), tuple(effects))
+    return Action(action.name, action.parameters, duration, simplified(action.conditions), tuple(effects))

@@ -6,24 +6,22 @@ from typing import cast
 
 from planning.engines.lowering.grounding import ground_task
 from planning.engines.lowering.rewriting import Leaf, condition_with, linear, quantity_with, sum_of
-from planning.model.domain import Action, Change, Effect, Moment, Timed, Update, target
-from planning.model.editing import at, impossible
+from planning.model.domain import Action, Change, Moment, Update, target
+from planning.model.editing import impossible, instant_action, with_tests
 from planning.model.expression import (
     FALSE,
     TRUE,
     And,
-    Arithmetic,
     Atom,
     Condition,
     Expression,
     Fluent,
     Not,
-    Or,
     Quantity,
+    conjuncts,
+    with_parts,
 )
 from planning.model.task import Task
-
-_SYMBOLS = {"increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
 
 
 def without_timed_literals(task: Task) -> Task:
@@ -34,30 +32,22 @@ def without_timed_literals(task: Task) -> Task:
     if not task.problem.timed:
         return task
 
-    def relaxed(action: Action) -> Action:
-        parts = (t for c in action.conditions for t in at(c.moment, _with_open_windows(task, c.condition)))
-        return replace(action, conditions=tuple(parts))
+    def opened(condition: Condition) -> Condition:
+        match condition:
+            case (Atom() as fact) | Not(Atom() as fact) if task.has_windows(fact):
+                return TRUE
+        return condition_with(with_parts(condition, opened))
 
-    actions = [relaxed(action) for action in task.domain.actions.values()]
+    actions = [with_tests(action, opened) for action in task.domain.actions.values()]
     literals = [timed for timed in task.problem.timed if not task.has_windows(timed.fact)]
+    # Each literal's action passes the turn on to the next, and the goal needs the last turn.
     turns = [Atom(f"turn{number}") for number in range(len(literals) + 1)]
     for timed, turn, following in zip(literals, turns, turns[1:], strict=False):
         changes = (timed.fact if timed.holds else Not(timed.fact), Not(turn), following)
-        actions.append(_instant(f"literal-{turn.name}", at(Moment.START, turn), changes))
-    goal = condition_with(And((_with_open_windows(task, task.problem.goal), turns[-1] if literals else TRUE)))
+        actions.append(instant_action(f"literal-{turn.name}", [turn], changes))
+    goal = condition_with(And((opened(task.problem.goal), turns[-1] if literals else TRUE)))
     problem = replace(task.problem, facts=task.problem.facts | {turns[0]}, timed=(), goal=goal)
     return ground_task(problem, actions)
-
-
-def _with_open_windows(task: Task, condition: Condition) -> Condition:
-    """The condition with each test of a fact that only timed literals change replaced by true."""
-    match condition:
-        case (Atom() as fact) | Not(Atom() as fact) if task.has_windows(fact):
-            return TRUE
-        case And(operands) | Or(operands):
-            relaxed = tuple(_with_open_windows(task, operand) for operand in operands)
-            return condition_with(type(condition)(relaxed))
-    return condition
 
 
 def compressed(task: Task) -> Task:
@@ -69,34 +59,35 @@ def compressed(task: Task) -> Task:
 def _compress(action: Action) -> Action:
     started = _after({}, (e.change for e in action.effects if e.moment is Moment.START))
     ended = _after(started, (e.change for e in action.effects if e.moment is Moment.END))
-    conditions = (
-        timed.condition
-        if timed.moment is Moment.START
-        else condition_with(timed.condition, lambda leaf: started.get(leaf, leaf))
-        for timed in action.conditions
-    )
-    needs = tuple(dict.fromkeys(at(Moment.START, *conditions)))
+    # What the step needs after its start becomes a condition on the state before it.
+    needs: dict[Condition, None] = {}
+    for timed in action.conditions:
+        condition = timed.condition
+        if timed.moment is not Moment.START:
+            condition = condition_with(condition, lambda leaf: started.get(leaf, leaf))
+        needs |= dict.fromkeys(conjuncts(condition))
+    # To add a fact that the step needs anyway changes nothing.
     changes = (_change(variable, value) for variable, value in ended.items())
-    known = {timed.condition for timed in needs}
-    return _instant(action.name, needs, (change for change in changes if change not in known))
+    return instant_action(action.name, needs, (change for change in changes if change not in needs))
 
 
 def _after(before: dict[Leaf, Expression], changes: Iterable[Change]) -> dict[Leaf, Expression]:
     """The value of each written variable after simultaneous changes, in terms of the state before the step."""
     after = dict(before)
+    # Deletes come before adds.
     for change in sorted(changes, key=lambda change: not isinstance(change, Not)):
         if isinstance(change, Update):
-            amount = quantity_with(change.amount, lambda leaf: before.get(leaf, leaf))
-            if change.operator != "assign":
-                old = cast(Quantity, after.get(change.fluent, change.fluent))
-                amount = quantity_with(Arithmetic(_SYMBOLS[change.operator], (old, amount)))
-            after[change.fluent] = amount
+            # Amounts are read before any of the changes, but several updates of one fluent add up.
+            update = replace(change, amount=quantity_with(change.amount, lambda leaf: before.get(leaf, leaf)))
+            old = cast(Quantity, after.get(change.fluent, change.fluent))
+            after[change.fluent] = quantity_with(update.result(old))
         else:
             after[target(change)] = FALSE if isinstance(change, Not) else TRUE
     return after
 
 
 def _change(variable: Leaf, value: Expression) -> Change:
+    """The effect that gives the variable this value. It is an `increase` or a `decrease` where it can be."""
     if isinstance(variable, Atom):
         return variable if value == TRUE else Not(variable)
     assert isinstance(variable, Fluent)
@@ -106,7 +97,3 @@ def _change(variable: Leaf, value: Expression) -> Change:
     if all(weight <= 0 for weight in terms.values()):
         return Update("decrease", variable, sum_of({key: -weight for key, weight in terms.items()}))
     return Update("increase", variable, sum_of(terms))
-
-
-def _instant(name: str, conditions: tuple[Timed, ...], changes: Iterable[Change]) -> Action:
-    return Action(name, (), None, conditions, tuple(Effect(Moment.START, change) for change in changes))

@@ -1,18 +1,19 @@
 """Removing numbers that change with time: continuous effects and timed values."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
 from planning.engines.lowering.rewriting import Leaf, UnsupportedTask, condition_with, quantity_with
-from planning.model.domain import Action, Effect, Moment, Timed, Update, target
+from planning.model.domain import Action, Moment, Timed, Update, target
 from planning.model.editing import (
     at,
     declaring,
     fresh_names,
+    instant_action,
     map_actions,
     requiring,
+    starting_with,
     with_actions,
     with_constants,
 )
@@ -20,10 +21,11 @@ from planning.model.expression import (
     Arithmetic,
     Atom,
     Clock,
-    Expression,
     Fluent,
     Not,
     Number,
+    Quantity,
+    Variable,
     conjunction,
     reads,
 )
@@ -40,49 +42,41 @@ def _discrete(action: Action) -> Action:
     """What the action tests or reads at its end sees the changed values. A linear invariant is tested at both ends."""
     if not action.flows:
         return action
-    flows = [effect for effect in action.effects if effect.moment is Moment.THROUGHOUT]
-    totals = [
-        replace(
-            effect,
-            moment=Moment.END,
-            change=replace(update, amount=Arithmetic("*", (Clock.DURATION, update.amount))),
-        )
-        for effect in flows
-        if isinstance(update := effect.change, Update)
-    ]
+    totals = []
+    for effect in action.effects:
+        if effect.moment is Moment.THROUGHOUT and isinstance(rate := effect.change, Update):
+            total = replace(rate, amount=Arithmetic("*", (Clock.DURATION, rate.amount)))
+            totals.append(replace(effect, moment=Moment.END, change=total))
     certain = [e.change for e in totals if isinstance(e.change, Update) and not e.guards and not e.variables]
+    # Effects at the end are simultaneous, so whatever reads such a fluent there has to add the change itself.
+    final: dict[Leaf, Quantity] = {}
+    for update in certain:
+        final[update.fluent] = update.result(final.get(update.fluent, update.fluent))
 
-    at_start = {target(effect.change) for effect in action.effects if effect.moment is Moment.START}
-
-    def changed(leaf: Leaf) -> Expression:
-        if not isinstance(leaf, Fluent):
-            return leaf
-        value: Fluent | Arithmetic = leaf
-        for update in (update for update in certain if update.fluent == leaf):
-            value = Arithmetic("+" if update.operator == "increase" else "-", (value, update.amount))
-        return value
-
-    def conditions() -> Iterator[Timed]:
-        for timed in action.conditions:
-            read = reads(timed.condition)
-            if timed.moment is Moment.START or not any(update.fluent in read for update in certain):
-                yield timed
-                continue
-            if timed.moment is Moment.THROUGHOUT:
-                yield Timed(Moment.START, timed.condition) if at_start.isdisjoint(read) else timed
-            yield from at(Moment.END, condition_with(timed.condition, changed))
-
-    def at_end(effect: Effect) -> Effect:
-        if effect.moment is not Moment.END or not isinstance(update := effect.change, Update):
-            return effect
-        if not update.additive and any(update.fluent == own.fluent for own in certain):
-            raise UnsupportedTask(
-                f"it lacks continuous effects, and {action.name} also sets {update.fluent} at its end"
+    written_at_start = {target(effect.change) for effect in action.effects if effect.moment is Moment.START}
+    conditions: list[Timed] = []
+    for timed in action.conditions:
+        read = reads(timed.condition)
+        if timed.moment is Moment.START or final.keys().isdisjoint(read):
+            conditions.append(timed)
+            continue
+        if timed.moment is Moment.THROUGHOUT:
+            conditions.append(
+                Timed(Moment.START, timed.condition) if written_at_start.isdisjoint(read) else timed
             )
-        return replace(effect, change=replace(update, amount=quantity_with(update.amount, changed)))
+        conditions += at(Moment.END, condition_with(timed.condition, lambda leaf: final.get(leaf, leaf)))
 
-    others = (at_end(effect) for effect in action.effects if effect not in flows)
-    return replace(action, conditions=tuple(conditions()), effects=(*others, *totals))
+    effects = []
+    for effect in action.effects:
+        if effect.moment is Moment.END and isinstance(change := effect.change, Update):
+            if not change.additive and change.fluent in final:
+                cause = f"{action.name} also sets {change.fluent} at its end"
+                raise UnsupportedTask(f"it lacks continuous effects, and {cause}")
+            amount = quantity_with(change.amount, lambda leaf: final.get(leaf, leaf))
+            effects.append(replace(effect, change=replace(change, amount=amount)))
+        elif effect.moment is not Moment.THROUGHOUT:
+            effects.append(effect)
+    return replace(action, conditions=tuple(conditions), effects=(*effects, *totals))
 
 
 def without_timed_values(task: Task) -> Task:
@@ -99,26 +93,21 @@ def without_timed_values(task: Task) -> Task:
     for time, changes in groupby(problem.timed_values, key=attrgetter("time")):
         flag = Atom(next(names))
         updates = (Update("assign", change.fluent, Number(change.value)) for change in changes)
-        effects = (Effect(Moment.START, flag), *(Effect(Moment.START, update) for update in updates))
-        setters.append(Action(next(names), (), None, at(Moment.START, Not(flag), *flags[-1:]), effects))
+        # Each setter needs the flag of the one before it, so the values are set in order of time.
+        setters.append(instant_action(next(names), [Not(flag), *flags[-1:]], [flag, *updates]))
         literals.append(TimedLiteral(time, flag, holds=False))
         flags.append(flag)
 
-    def uses(*expressions: Expression) -> bool:
-        return any(isinstance(v, Fluent) and v.name in functions for v in reads(*expressions))
+    def is_timed(variable: Variable) -> bool:
+        return isinstance(variable, Fluent) and variable.name in functions
 
-    def guarded(action: Action) -> Action:
-        moments = (Moment.START, Moment.END) if action.durative else (Moment.START,)
-        return (
-            requiring(action, (t for m in moments for t in at(m, *flags)))
-            if uses(*action.expressions())
-            else action
-        )
-
-    lowered = declaring(with_constants(task, task.objects), *flags)
-    return with_actions(lowered, [*map(guarded, task.domain.actions.values()), *setters]).with_problem(
-        facts=problem.facts.union(flags),
-        timed=tuple(sorted((*problem.timed, *literals))),
-        timed_values=(),
-        goal=conjunction([problem.goal, *flags]) if uses(problem.goal) else problem.goal,
-    )
+    actions = []
+    for action in task.domain.actions.values():
+        if any(map(is_timed, reads(*action.expressions()))):
+            action = requiring(
+                action, at(Moment.START, *flags) + (at(Moment.END, *flags) if action.durative else ())
+            )
+        actions.append(action)
+    goal = conjunction([problem.goal, *flags]) if any(map(is_timed, reads(problem.goal))) else problem.goal
+    lowered = with_actions(declaring(with_constants(task, task.objects), *flags), actions + setters)
+    return starting_with(lowered, flags, literals).with_problem(timed_values=(), goal=goal)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from planning.model.domain import Action, Effect, Moment, Timed
-from planning.model.editing import at, fresh_names, requiring, with_actions, with_domain
-from planning.model.expression import And, Atom, Condition, Exists, Forall, Imply, Not, Or, Parameter
+from planning.model.domain import Action, Effect, Moment
+from planning.model.editing import at, fresh_names, requiring, with_actions, with_domain, with_tests
+from planning.model.expression import And, Atom, Condition, Exists, Forall, Imply, Parameter, with_parts
 from planning.model.task import Task
 
 
@@ -58,29 +58,21 @@ class _TypeTree:
         return [Atom(self.guards[types], (name,)) for name, types in too_wide]
 
     def condition(self, condition: Condition) -> Condition:
-        match condition:
-            case Forall(variables, body) | Exists(variables, body):
-                body, tests = self.condition(body), tuple(self.type_tests(variables))
-                if tests:
-                    body = Imply(And(tests), body) if isinstance(condition, Forall) else And((*tests, body))
-                return type(condition)(self.widened(variables), body)
-            case And(operands) | Or(operands):
-                return type(condition)(tuple(map(self.condition, operands)))
-            case Imply(premise, conclusion):
-                return Imply(self.condition(premise), self.condition(conclusion))
-            case Not(operand):
-                return Not(self.condition(operand))
-        return condition
-
-    def timed(self, conditions: tuple[Timed, ...]) -> tuple[Timed, ...]:
-        return tuple(Timed(timed.moment, self.condition(timed.condition)) for timed in conditions)
+        """The condition with the types of the tree in its quantifiers, and tests for what those do not say."""
+        condition = with_parts(condition, self.condition)
+        if not isinstance(condition, Forall | Exists):
+            return condition
+        body = condition.body
+        if tests := tuple(self.type_tests(condition.variables)):
+            body = Imply(And(tests), body) if isinstance(condition, Forall) else And((*tests, body))
+        return type(condition)(self.widened(condition.variables), body)
 
     def effect(self, effect: Effect) -> Effect:
-        guards = at(effect.moment, *self.type_tests(effect.variables)) + self.timed(effect.guards)
+        guards = at(effect.moment, *self.type_tests(effect.variables)) + effect.guards
         return replace(effect, guards=guards, variables=self.widened(effect.variables))
 
     def action(self, action: Action) -> Action:
-        effects = tuple(map(self.effect, action.effects))
-        parameters, conditions = self.widened(action.parameters), self.timed(action.conditions)
-        plain = replace(action, parameters=parameters, conditions=conditions, effects=effects)
+        plain = with_tests(action, self.condition)
+        effects = tuple(map(self.effect, plain.effects))
+        plain = replace(plain, parameters=self.widened(action.parameters), effects=effects)
         return requiring(plain, at(Moment.START, *self.type_tests(action.parameters)))

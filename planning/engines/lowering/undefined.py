@@ -6,20 +6,17 @@ from dataclasses import replace
 from math import prod
 
 from planning.engines.lowering.rewriting import condition_with
-from planning.model.domain import Action, Effect, Timed, Update
-from planning.model.editing import at, fresh_names, map_actions, requiring, with_domain
+from planning.model.domain import Action, Effect, Update
+from planning.model.editing import at, fresh_names, map_actions, requiring, with_domain, with_tests
 from planning.model.expression import (
-    And,
     Atom,
     Compare,
     Condition,
-    Exists,
     Expression,
     Fluent,
-    Forall,
-    Or,
     conjunction,
     reads,
+    with_parts,
 )
 from planning.model.task import Task
 from planning.reachability.exploration import fluents_needed
@@ -45,29 +42,24 @@ def with_defined_fluents(task: Task, static: bool = True) -> Task:
         return [Atom(guards[fluent.name], fluent.args) for fluent in fluents]
 
     def guarded(condition: Condition) -> Condition:
-        match condition:
-            case Compare():
-                return conjunction([*defined([condition]), condition])
-            case And(operands) | Or(operands):
-                return type(condition)(tuple(map(guarded, operands)))
-            case Forall(variables, body) | Exists(variables, body):
-                return type(condition)(variables, guarded(body))
-        return condition
-
-    def tests(conditions: Iterable[Timed]) -> tuple[Timed, ...]:
-        return tuple(t for c in conditions for t in at(c.moment, guarded(condition_with(c.condition))))
+        """A comparison holds only if its fluents are defined. That is right once no negation stands above it."""
+        if isinstance(condition, Compare):
+            return conjunction([*defined([condition]), condition])
+        return with_parts(condition, guarded)
 
     def lowered(action: Action) -> Action:
         needs = [t for bound in action.duration or () for t in at(bound.moment, *defined([bound.limit]))]
+        plain = with_tests(action, lambda condition: guarded(condition_with(condition)))
         effects: list[Effect] = []
-        for effect in action.effects:
+        for effect in plain.effects:
             change = effect.change
-            effects.append(replace(effect, guards=tests(effect.guards)))
+            effects.append(effect)
             if not effect.guards and not effect.variables:
                 needs += at(effect.moment, *defined(fluents_needed(change)))
+            # Only `assign` can give a value to a fluent that has none.
             if isinstance(change, Update) and change.operator == "assign":
-                effects += [replace(effects[-1], change=fact) for fact in defined([change.fluent])]
-        return requiring(replace(action, conditions=tests(action.conditions), effects=tuple(effects)), needs)
+                effects += [replace(effect, change=fact) for fact in defined([change.fluent])]
+        return requiring(replace(plain, effects=tuple(effects)), needs)
 
     predicates = {**task.domain.predicates, **{guards[name]: task.domain.functions[name] for name in guards}}
     return map_actions(with_domain(task, predicates=predicates), lowered).with_problem(
