@@ -235,6 +235,25 @@ def with_parts(condition: Condition, rewrite: Callable[[Condition], Condition]) 
     return condition
 
 
+def branches(condition: Condition, truth: bool) -> tuple[bool, list[tuple[Condition, bool]]]:
+    """What it takes for a `not`, `imply`, `and` or `or` to have this truth value. These are De Morgan's laws.
+
+    The result says whether every branch is needed, and not just one. Each branch is a part with a truth value.
+
+    >>> every, both = branches(Imply(Atom("wet"), Atom("safe")), truth=False)
+    >>> every, [(str(part), truth) for part, truth in both]
+    (True, [('(wet)', True), ('(safe)', False)])
+    """
+    match condition:
+        case Not(operand):
+            return True, [(operand, not truth)]
+        case Imply(premise, conclusion):
+            return not truth, [(premise, not truth), (conclusion, truth)]
+        case And(operands) | Or(operands):
+            return isinstance(condition, And) == truth, [(operand, truth) for operand in operands]
+    raise AssertionError(f"{condition} has no branches")
+
+
 def walk(*expressions: Expression) -> Iterator[Expression]:
     """The expressions and every expression inside them, in reading order."""
     for expression in expressions:

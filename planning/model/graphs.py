@@ -1,4 +1,4 @@
-"""Two small searches of graphs. They are used on the way to every plan, where networkx is too slow to import."""
+"""Two small searches of graphs. Even `check` needs them, and importing networkx would take longer than a check."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable

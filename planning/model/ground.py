@@ -73,10 +73,7 @@ class Snap:
     @property
     def possible_updates(self) -> tuple[Update, ...]:
         """The numeric effects of this instant if all of its conditional effects fire."""
-        return (
-            *self.updates,
-            *(effect.change for effect in self.guarded if isinstance(effect.change, Update)),
-        )
+        return self.updates + tuple(e.change for e in self.guarded if isinstance(e.change, Update))
 
     @property
     def possible_adds(self) -> frozenset[Atom]:
@@ -105,6 +102,10 @@ class GroundAction:
         return [condition for snap in self.snaps for condition in snap.conditions]
 
     @property
+    def bounds(self) -> tuple[DurationBound, ...]:
+        return self.start.bounds + self.end.bounds if self.end else ()
+
+    @property
     def writes(self) -> frozenset[Variable]:
         """Every variable that the step may change."""
         return (
@@ -116,8 +117,7 @@ class GroundAction:
     @property
     def reads(self) -> frozenset[Variable]:
         """Every variable whose value can matter to the step."""
-        guarded = (effect.change for snap in self.snaps for effect in snap.guarded)
-        amounts = reads(*(change.amount for change in guarded if isinstance(change, Update)))
+        amounts = reads(*(u.amount for snap in self.snaps if snap.guarded for u in snap.possible_updates))
         return amounts.union(*(snap.reads for snap in self.snaps))
 
 

@@ -3,52 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any, TypeVar
 
-from planning.model.domain import (
-    IS_VIOLATED,
-    Action,
-    Constraint,
-    DerivedRule,
-    Domain,
-    DurationBound,
-    Effect,
-    Preference,
-    Timed,
-    Update,
-)
-from planning.model.expression import (
-    And,
-    Arithmetic,
-    Atom,
-    Compare,
-    Derived,
-    Equals,
-    Exists,
-    Fluent,
-    Forall,
-    Imply,
-    Not,
-    Or,
-    Parameter,
-    bound,
-)
-from planning.model.norm import Always, Avoid, Forbid, Gauge, Value
-from planning.model.plan import Call, Plan, Step
-from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
+from planning.model.domain import IS_VIOLATED, Action, DerivedRule, Domain, Preference
+from planning.model.expression import Atom, Derived, Equals, Fluent, Parameter, bound
+from planning.model.norm import Gauge
+from planning.model.plan import Call, Step
+from planning.model.problem import Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.model.uncertain import Uncertain
 
 T = TypeVar("T")
 Names = Mapping[str, str]
-
-_COMPOUND = (
-    *(And, Or, Not, Imply, Forall, Exists, Compare, Arithmetic),
-    *(Timed, Update, Effect, DurationBound, Constraint, Metric),
-    *(Forbid, Always, Avoid, Value, Plan),
-)
-"""The classes that have no name of their own to change, only parts."""
 
 
 def declared_names(task: Task) -> dict[str, list[str]]:
@@ -119,7 +86,8 @@ class Renaming:
                 return replace(self._with_renamed_fields(part), action=name and self.actions.get(name, name))
             case Task(domain, problem, norms):
                 return Task(self._domain(domain), self._problem(problem), self._renamed(norms))
-        return self._with_renamed_fields(part) if isinstance(part, _COMPOUND) else part
+        # Every other class of the model has no name of its own to change, only parts.
+        return self._with_renamed_fields(part) if is_dataclass(part) else part
 
     def _with_renamed_fields(self, part: Any) -> Any:
         return replace(part, **{name: self._renamed(getattr(part, name)) for name in part.__match_args__})

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from planning.errors import OutOfTime, Undecided
 from planning.limits import SEARCH, TimeLimit
 from planning.model.numbers import decimal
-from planning.ordering.best_so_far import Found
+from planning.ordering.best_so_far import FoundOrder
 from planning.ordering.queries import Query
+from planning.phases import phase
 from planning.reachability import unworkable
 from planning.simulation.run import Run
 from planning.timing.encoding import Encoding, ScheduleOptions
@@ -23,7 +24,7 @@ from planning.timing.wording import step_name
 from planning.words import listed
 
 if TYPE_CHECKING:
-    from planning.ordering.search import Search
+    from planning.ordering.search import OrderSearch
 
 _EXPLAINING = 10
 """The most seconds to spend on making a conflict smaller."""
@@ -56,8 +57,8 @@ class AllOrders:
         return self.run.task.step_name(self.run.plan, step)
 
     def new_search(
-        self, query: Query, share: float = 1, progress: Callable[[Search], object] = lambda _: None
-    ) -> Search:
+        self, query: Query, share: float = 1, progress: Callable[[OrderSearch], object] = lambda _: None
+    ) -> OrderSearch:
         """A search that may use this share of the time that is left. It has not begun.
 
         Raises `NoSchedule` if it is plain without a search that no order of the steps can work.
@@ -66,15 +67,15 @@ class AllOrders:
             raise NoSchedule((_no_order(), *proof), proved=True)
         if not find_spec("ortools"):
             raise Undecided("Other orders cannot be searched, because OR-Tools is not installed.")
-        from planning.ordering.search import Search  # OR-Tools takes half a second to import.
+        from planning.ordering.search import OrderSearch  # OR-Tools takes half a second to import.
 
-        return Search(self.run, self.options, query, self.limit.left * share, self.seed, progress)
+        return OrderSearch(self.run, self.options, query, self.limit.left * share, self.seed, progress)
 
-    def search(self, query: Query, share: float = 1) -> Search:
+    def search(self, query: Query, share: float = 1) -> OrderSearch:
         """A search that has ended."""
         return finished(self.new_search(query, share))
 
-    def best(self, search: Search, claim: str = "") -> Found:
+    def best(self, search: OrderSearch, claim: str = "") -> FoundOrder:
         """The best order of the search. If it has none, raises `NoSchedule`, with the proof if there is one.
 
         `claim` says what the query asks of a schedule, as in "step 1 starts at 5".
@@ -87,11 +88,12 @@ class AllOrders:
         from planning.ordering.conflicts import conflict_in
 
         seconds = min(self.limit.left, _EXPLAINING)
-        conflict = conflict_in(search.proof, seconds, self.seed) if search.proof else []
+        with phase("explain"):
+            conflict = conflict_in(search.proof, seconds, self.seed) if search.proof else []
         raise NoSchedule((_no_order(claim), *conflict), proved=True)
 
 
-def finished(search: Search) -> Search:
+def finished(search: OrderSearch) -> OrderSearch:
     """Run the search until it is done, or its time is up."""
     with suppress(OutOfTime), TimeLimit(search.left, SEARCH):
         search.run()
@@ -106,38 +108,33 @@ def _no_order(claim: str = "") -> str:
     return f"No order of the steps has {valid_schedule(claim)}."
 
 
-def verdict(search: Search) -> Iterator[str]:
+def verdict(search: OrderSearch) -> Iterator[str]:
     """Sentences on whether another order could do better than the best one found."""
     assert search.best
     cost, bound = search.best.cost, search.bound
-    limit = (
-        ""
-        if isinstance(bound, float)
-        else f"{'above' if search.query.largest else 'below'} {decimal(abs(bound))}"
-    )
+    # A bound is a float only if it is infinite. The cost of a search for the largest measure is negative.
+    side = "above" if search.query.largest else "below"
+    limit = "" if isinstance(bound, float) else f"{side} {decimal(abs(bound))}"
     if cost <= bound:
         yield "No order of the steps does better."
     elif search.proved:
         yield f"No order of the steps does better, except by gaps of epsilon: none gets {limit}."
     else:
-        yield "That is the best found, and another order may do better." + (
-            f" None gets {limit}." if limit and bound else ""
-        )
+        known = f" None gets {limit}." if limit and bound else ""
+        yield f"That is the best found, and another order may do better.{known}"
         yield from obstacles(search)
 
 
-def pinned(search: Search) -> tuple[str, ...]:
+def pinned(search: OrderSearch) -> tuple[str, ...]:
     """What the search had to keep as it is in the plan."""
     if not search.requirements or search.proved:
         return ()
-    uses = (
-        f"the order of the uses of {variable}" for variable in sorted(search.requirements.pinned, key=str)
-    )
+    uses = sorted(f"the order of the uses of {variable}" for variable in search.requirements.pinned)
     durations = sorted(search.requirements.pinned_durations)
     return (*uses, *(f"the duration of {step_name(search.given, step)}" for step in durations))
 
 
-def obstacles(search: Search) -> Iterator[str]:
+def obstacles(search: OrderSearch) -> Iterator[str]:
     """Sentences on why the search has no proof."""
     if kept := pinned(search):
         yield f"The solver cannot express all of this model, so it kept {listed(kept)} as in the plan."

@@ -25,7 +25,7 @@ from planning.timing.wording import start_or_end
 from planning.words import capital
 
 
-class Result(NamedTuple):
+class OrderAnswer(NamedTuple):
     """An answer over every order. If it is not `proved`, its witness counts, but another order may do better.
 
     Each function here raises `NoSchedule` if it finds no schedule of the kind that it asks about.
@@ -35,92 +35,89 @@ class Result(NamedTuple):
     proved: bool = True
 
 
-def _exists(orders: AllOrders, query: Query, claim: str) -> Result:
+def _exists(orders: AllOrders, query: Query, claim: str) -> OrderAnswer:
     witness = orders.best(orders.search(query), claim).finding.witness
-    return Result(Finding(True, (f"The steps have {valid_schedule(claim)}.",), witness))
+    return OrderAnswer(Finding(True, (f"The steps have {valid_schedule(claim)}.",), witness))
 
 
-def _extreme(orders: AllOrders, query: Query, claim: str = "", share: float = 1) -> Result:
+def _extreme(orders: AllOrders, query: Query, claim: str = "", share: float = 1) -> OrderAnswer:
     search = orders.search(query, share)
     cost, _, finding = orders.best(search, claim)
     because = (*finding.because[:1], *(() if cost == -inf else verdict(search)))
-    return Result(finding._replace(because=because), search.proved)
+    return OrderAnswer(finding._replace(because=because), search.proved)
 
 
 def _at(point: int, time: Fraction) -> list[Gap]:
     return [Gap(ZERO, point, time), Gap(point, ZERO, -time)]
 
 
-def any_schedule(orders: AllOrders) -> Result:
+def any_schedule(orders: AllOrders) -> OrderAnswer:
     return _exists(orders, keeping(), orders.deadline_claim)
 
 
-def duration(orders: AllOrders, step: int, longest: bool) -> Result:
+def duration(orders: AllOrders, step: int, longest: bool) -> OrderAnswer:
     answer = partial(one_step.duration, step=step, longest=longest)
     return _extreme(orders, Query(answer, [(start(step), end(step))], longest))
 
 
-def can_be_at(orders: AllOrders, point: int, time: Fraction) -> Result:
+def can_be_at(orders: AllOrders, point: int, time: Fraction) -> OrderAnswer:
     query = Query(partial(one_step.can_be_at, point=point, time=time), gaps=_at(point, time))
     return _exists(orders, query, f"{orders.name(step_of(point))} {start_or_end(point)}s at {decimal(time)}")
 
 
-def earliest(orders: AllOrders, point: int) -> Result:
+def earliest(orders: AllOrders, point: int) -> OrderAnswer:
     return _extreme(orders, Query(partial(one_step.earliest, point=point), [(ZERO, point)]))
 
 
-def latest_start(orders: AllOrders, step: int) -> Result:
+def latest_start(orders: AllOrders, step: int) -> OrderAnswer:
     return _extreme(orders, Query(partial(one_step.latest_start, step=step), [(ZERO, start(step))], True))
 
 
-def can_overlap(orders: AllOrders, one: int, other: int) -> Result:
+def can_overlap(orders: AllOrders, one: int, other: int) -> OrderAnswer:
     """An overlap lasts at least epsilon. An instantaneous step overlaps a step that it is strictly inside."""
     least = orders.epsilon
     gaps = [Gap(start(one), end(other), least), Gap(start(other), end(one), least)]
     return _exists(orders, keeping(gaps), f"{orders.name(one)} and {orders.name(other)} overlap")
 
 
-def can_swap(orders: AllOrders, first: int, second: int) -> Result:
+def can_swap(orders: AllOrders, first: int, second: int) -> OrderAnswer:
     claim = f"{orders.name(second)} runs wholly before {orders.name(first)}"
     return _exists(orders, keeping([Gap(end(second), start(first), 0)]), claim)
 
 
-def can_separate(orders: AllOrders, one: int, other: int) -> Result:
+def can_separate(orders: AllOrders, one: int, other: int) -> OrderAnswer:
     ways = [Gap(end(one), start(other), 0), Gap(end(other), start(one), 0)]
     claim = f"{orders.name(one)} and {orders.name(other)} run one after the other"
     return _exists(orders, keeping(either=ways), claim)
 
 
-def overlap(orders: AllOrders, one: int, other: int, longest: bool) -> Result:
-    answer = partial(
-        two_steps.longest_overlap if longest else two_steps.shortest_overlap, one=one, other=other
-    )
+def overlap(orders: AllOrders, one: int, other: int, longest: bool) -> OrderAnswer:
+    answer = two_steps.longest_overlap if longest else two_steps.shortest_overlap
+    # The overlap runs from the later start to the earlier end, so it is the least of these four times.
     pairs = list(product((start(one), start(other)), (end(one), end(other))))
-    return _extreme(orders, Query(answer, pairs, longest))
+    return _extreme(orders, Query(partial(answer, one=one, other=other), pairs, longest))
 
 
-def gap(orders: AllOrders, first: int, second: int, longest: bool) -> Result:
-    answer, pair = (
-        partial(two_steps.gap, first=first, second=second, longest=longest),
-        (end(first), start(second)),
-    )
+def gap(orders: AllOrders, first: int, second: int, longest: bool) -> OrderAnswer:
+    answer = partial(two_steps.gap, first=first, second=second, longest=longest)
+    pair = end(first), start(second)
     claim = f"{orders.name(first)} runs wholly before {orders.name(second)}"
     return _extreme(orders, Query(answer, [pair], longest, gaps=[Gap(*pair, 0)]), claim)
 
 
-def start_range(orders: AllOrders) -> Result:
+def start_range(orders: AllOrders) -> OrderAnswer:
     """The times at which the first step can start. The witness starts as late as possible, if there is a limit."""
     return _range(orders, whole_plan.start_range, BEGIN, "start", witness=1)
 
 
-def end_range(orders: AllOrders) -> Result:
+def end_range(orders: AllOrders) -> OrderAnswer:
     """The times at which the last step can end. The witness ends as early as possible."""
     return _range(orders, whole_plan.end_range, FINISH, "end", witness=0)
 
 
 def _range(
     orders: AllOrders, answer: Callable[[Encoding], Finding], point: int, verb: str, witness: int
-) -> Result:
+) -> OrderAnswer:
     """The lowest and the highest time of a point, which may come from different orders."""
 
     def bound(index: int, finding: Finding) -> Fraction | None:
@@ -135,33 +132,33 @@ def _range(
         limited = time is not None and f"The plan can {verb} at {decimal(time)} at the {word}."
         because += [limited or f"Nothing limits how late the plan can {verb}.", *result.finding.because[1:]]
     finding = Finding((bounds[0], bounds[1]), tuple(because), results[witness].finding.witness)
-    return Result(finding, all(result.proved for result in results))
+    return OrderAnswer(finding, all(result.proved for result in results))
 
 
-def plan_duration(orders: AllOrders, longest: bool) -> Result:
+def plan_duration(orders: AllOrders, longest: bool) -> OrderAnswer:
     answer = whole_plan.longest_duration if longest else whole_plan.shortest_duration
     return _extreme(orders, Query(answer, [(BEGIN, FINISH)], longest))
 
 
-def fits(orders: AllOrders, duration: Fraction) -> Result:
+def fits(orders: AllOrders, duration: Fraction) -> OrderAnswer:
     query = Query(partial(whole_plan.fits, duration=duration), gaps=[Gap(FINISH, BEGIN, -duration)])
     return _exists(orders, query, f"they take at most {decimal(duration)}")
 
 
-def can_start_at(orders: AllOrders, time: Fraction) -> Result:
+def can_start_at(orders: AllOrders, time: Fraction) -> OrderAnswer:
     query = Query(partial(whole_plan.can_start_at, time=time), gaps=_at(BEGIN, time))
     return _exists(orders, query, f"the first step starts at {decimal(time)}")
 
 
-def critical_path(orders: AllOrders) -> Result:
+def critical_path(orders: AllOrders) -> OrderAnswer:
     """The steps with no slack in the best order. Another order that is as good may have others."""
     search = orders.search(shortest_with())
     finding = whole_plan.critical_path(Schedule(orders.run, orders.best(search).encoding))
     because = (f"In the order that ends first: {finding.because[0]}", *verdict(search))
-    return Result(finding._replace(because=because), search.proved)
+    return OrderAnswer(finding._replace(because=because), search.proved)
 
 
-def overrun(orders: AllOrders) -> Result:
+def overrun(orders: AllOrders) -> OrderAnswer:
     """How much longer than planned any one step may take, if the steps may then take any order.
 
     A step can bear at least as much as it can in one valid order, so many steps need no search. For most others it
@@ -174,7 +171,7 @@ def overrun(orders: AllOrders) -> Result:
     answers = {n: partial(whole_plan.overrun_of, step=n, duration=length) for n, length in planned.items()}
     floors = [(spare, n) for n in planned if isinstance(spare := answers[n](known).value, Fraction)]
     least: Fraction | float = inf
-    result = Result(whole_plan.ANY_OVERRUN)
+    result = OrderAnswer(whole_plan.ANY_OVERRUN)
     for floor, step in sorted(floors):
         if floor >= least:
             break
@@ -189,7 +186,7 @@ def overrun(orders: AllOrders) -> Result:
                 "can bear no more, in any order" if search.proved else "may bear more, in an order not found"
             )
             text = f"Any one step can overrun by {decimal(spare)}. {capital(orders.name(step))} {limit}."
-            least, result = spare, Result(finding._replace(because=(text,)), search.proved)
+            least, result = spare, OrderAnswer(finding._replace(because=(text,)), search.proved)
     return result
 
 

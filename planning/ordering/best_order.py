@@ -17,7 +17,7 @@ from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
 
 if TYPE_CHECKING:
-    from planning.ordering.search import Search
+    from planning.ordering.search import OrderSearch
 
 Progress: TypeAlias = Callable[[Fraction | None, Fraction], object]
 
@@ -87,15 +87,14 @@ def best_order(
     """
     options = ScheduleOptions(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
     with TimeLimit(time_limit, ANSWER) as limit:
-        return best_order_of(
-            AllOrders(check(task, plan, options.tolerance), options, limit, seed), 1, progress
-        )
+        orders = AllOrders(check(task, plan, options.tolerance), options, limit, seed)
+        return best_order_of(orders, 1, progress)
 
 
 def best_order_of(orders: AllOrders, share: float, progress: Progress | None = None) -> BestOrder:
     """`best_order` for a plan that has been simulated already, in this share of the time that is left."""
 
-    def report(search: Search) -> None:
+    def report(search: OrderSearch) -> None:
         if progress and not isinstance(search.bound, float):
             progress(Fraction(search.best.cost) if search.best else None, search.bound)
 
@@ -109,7 +108,7 @@ def best_order_of(orders: AllOrders, share: float, progress: Progress | None = N
     return _result(orders, search)
 
 
-def _result(orders: AllOrders, search: Search, *notes: str) -> BestOrder:
+def _result(orders: AllOrders, search: OrderSearch, *notes: str) -> BestOrder:
     witness = orders.best(search, orders.deadline_claim).finding.witness
     because = (*verdict(search), *notes)
     assert witness is not None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from planning.errors import Undecided
 from planning.model.plan import Plan, Step
 from planning.ordering.queries import Query
+from planning.phases import phase
 from planning.simulation.simulator import simulate
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.findings import Finding
@@ -19,7 +20,7 @@ from planning.timing.trace import FINISH, Simulated, Trace, trace_of
 Cost = Fraction | float
 
 
-class Found(NamedTuple):
+class FoundOrder(NamedTuple):
     """An order, its answer to the query, and the cost of that answer. A lower cost is better."""
 
     cost: Cost
@@ -35,7 +36,7 @@ class BestSoFar:
     options: ScheduleOptions
     query: Query
     improved: Callable[[], object] = lambda: None
-    found: Found | None = None
+    found: FoundOrder | None = None
     checking: float = 0
     """The most seconds that it has taken to check a schedule."""
 
@@ -65,9 +66,10 @@ class BestSoFar:
         if finding is None or finding.value is False:
             return False
         measure = self._measure(finding)
+        # No measure means that nothing limits it, which is the best answer of all.
         cost = -inf if measure is None else -measure if self.query.largest else measure
         if cost < self.cost or (or_equal and cost == self.cost):
-            self.found = Found(cost, encoding, finding)
+            self.found = FoundOrder(cost, encoding, finding)
             self.improved()
         return True
 
@@ -84,6 +86,7 @@ class BestSoFar:
     def _measure(self, finding: Finding) -> Fraction | None:
         return self.query.measure(finding) if self.query.pairs else Fraction(0)
 
+    @phase("check")
     def offer_steps(self, steps: list[Step], *, or_equal: bool = False) -> bool:
         """Simulate the solver's schedule, break its ties, and offer its order. Returns whether it was any use."""
         began, options = monotonic(), self.options
@@ -93,6 +96,7 @@ class BestSoFar:
         plan = Plan(tuple(steps[number - 1] for number in numbers), self.given.run.plan.name)
         run = simulate(self.given.task, plan, options.tolerance, numbers)
         is_valid = not options.faults(Simulated(run, numbers))
+        # A rough model lets mutex points coincide. `earliest_valid` looks for an order of them that works.
         trace = trace_of(run, numbers) if is_valid else earliest_valid(run, options, numbers)
         is_used = trace is not None and self.offer(Encoding(trace, options), or_equal=or_equal)
         self.checking = max(self.checking, monotonic() - began)

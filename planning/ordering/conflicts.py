@@ -6,11 +6,10 @@ left out still has its effects, but it can have them at any time.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from math import inf
-from operator import attrgetter
 from textwrap import shorten
 from time import monotonic
 from typing import TypeAlias, TypeVar
@@ -19,10 +18,10 @@ from planning.model.expression import Fluent, Not
 from planning.model.norm import rule_name
 from planning.model.numbers import decimal
 from planning.ordering.formulas import Fact
-from planning.ordering.requirements import DurationLimit, Need, Requirements, Resource, Rule
-from planning.ordering.solver.logic import LARGE, TooLarge
-from planning.ordering.solver.model import Model
-from planning.ordering.solver.solving import Effort, reports
+from planning.ordering.requirements import DurationLimit, Need, Requirements, Resource, TrajectoryRule
+from planning.ordering.solver.logic import LARGE
+from planning.ordering.solver.model import OrderModel
+from planning.ordering.solver.solving import SolverLimits, reports
 from planning.simulation.faults import CONDITION_FAULTS
 from planning.timing.network import Gap, TimeConstraint, Within
 from planning.timing.trace import step_of
@@ -30,7 +29,7 @@ from planning.timing.wording import point_name, sentences, step_name
 from planning.words import capital, counted, listed
 
 T = TypeVar("T")
-Part: TypeAlias = Need | Rule | DurationLimit | TimeConstraint
+Part: TypeAlias = Need | TrajectoryRule | DurationLimit | TimeConstraint
 
 _FEW_STEPS = 8
 """If the conflict has more steps than this, it names them, but not their durations and conditions."""
@@ -38,24 +37,21 @@ _WORK = 0.2
 """The solver's work for one test. If that is not enough for a proof, the part stays in the conflict."""
 
 
-def conflict_in(model: Model, seconds: float, seed: int) -> list[str]:
+def conflict_in(model: OrderModel, seconds: float, seed: int) -> list[str]:
     """Sentences on a small conflict in a model that has no solution. After `seconds` it is made no smaller."""
     requirements, expires = model.requirements, monotonic() + seconds
 
     def is_conflict(parts: Sequence[Part]) -> bool:
         if monotonic() > expires:
             return False
-        smaller = Model(_only(requirements, parts), model.query, rough=model.rough)
-        with suppress(TooLarge):
-            smaller.add_needs(LARGE)
-            if not model.rough:
-                smaller.separate(LARGE)
-        return any(
-            r.bound == inf for r in reports(smaller, Effort(max(expires - monotonic(), 0), _WORK), seed)
-        )
+        smaller = OrderModel(_only(requirements, parts), model.query, LARGE, None, rough=model.rough)
+        limits = SolverLimits(max(expires - monotonic(), 0), _WORK)
+        return any(report.bound == inf for report in reports(smaller, limits, seed))
 
+    # Whole steps are left out first, since that removes many parts with each test. Single parts come next.
     parts: dict[int, list[Part]] = defaultdict(list)
-    for part in _parts(requirements):
+    optional = filter(_is_optional, requirements.constraints)
+    for part in chain(optional, requirements.durations, requirements.needs, requirements.rules):
         parts[_owner(part)].append(part)
     general = parts.pop(0, [])
 
@@ -65,9 +61,10 @@ def conflict_in(model: Model, seconds: float, seed: int) -> list[str]:
     steps = _shrunk(sorted(parts), lambda kept: is_conflict(of(kept)))
     if len(steps) <= _FEW_STEPS:
         return list(_in_words(requirements, _shrunk(of(steps), is_conflict)))
-    general = _shrunk(general, lambda kept: is_conflict([*kept, *of(steps)[: -len(general)]]))
+    own = [part for step in steps for part in parts[step]]
+    general = _shrunk(general, lambda kept: is_conflict([*kept, *own]))
     numbers = f"{counted(len(steps), 'step')} of the {len(requirements.encoding.numbers):,}"
-    windows = [part for part in of(steps) if isinstance(part, Within) and _owner(part)]
+    windows = [part for part in own if isinstance(part, Within)]
     return [
         f"These {numbers} already forbid it, whenever the others happen: {listed(steps, most=60)}.",
         *sentences(requirements.encoding, windows[:_FEW_STEPS]),
@@ -86,11 +83,6 @@ def _shrunk(items: Sequence[T], is_enough: Callable[[Sequence[T]], bool]) -> lis
     return kept
 
 
-def _parts(requirements: Requirements) -> list[Part]:
-    optional = filter(_is_optional, requirements.constraints)
-    return [*optional, *requirements.durations, *requirements.needs, *requirements.rules]
-
-
 def _is_optional(constraint: TimeConstraint) -> bool:
     """Whether a reader would count the constraint as a reason."""
     if isinstance(constraint, Gap):
@@ -100,7 +92,7 @@ def _is_optional(constraint: TimeConstraint) -> bool:
 
 def _owner(part: Part) -> int:
     """The step that the part belongs to, or 0 for a part of the task."""
-    if isinstance(part, Rule):
+    if isinstance(part, TrajectoryRule):
         return 0
     return part.step if isinstance(part, Need | DurationLimit) else step_of(part[0])
 
@@ -112,13 +104,14 @@ def _only(requirements: Requirements, parts: Sequence[Part]) -> Requirements:
         if id(constraint) in kept or not _is_optional(constraint):
             constraints.append(constraint)
         elif isinstance(constraint, Gap) and constraint.origin.kind == "shortest":
+            # A step whose duration is left out still ends no earlier than it starts.
             constraints.append(constraint._replace(least=0))
     return replace(
         requirements,
         constraints=constraints,
         durations=[part for part in parts if isinstance(part, DurationLimit)],
         needs=[part for part in parts if isinstance(part, Need)],
-        rules=[part for part in parts if isinstance(part, Rule)],
+        rules=[part for part in parts if isinstance(part, TrajectoryRule)],
     )
 
 
@@ -127,10 +120,10 @@ def _in_words(requirements: Requirements, parts: Sequence[Part]) -> Iterator[str
     holds = {hold.need for each in requirements.resources if each.kind != "token" for hold in each.holds}
     said: list[str] = []
     for part in parts:
-        if isinstance(part, Rule):
+        if isinstance(part, TrajectoryRule):
             said.append(f"The plan must keep {rule_name(part.constraint)}.")
         elif isinstance(part, DurationLimit):
-            bounds = (bound for snap in encoding.trace.actions[part.step - 1].snaps for bound in snap.bounds)
+            bounds = encoding.trace.actions[part.step - 1].bounds
             said.append(f"The duration of {step_name(encoding, part.step)} must meet {listed(bounds)}.")
         elif not isinstance(part, Need):
             said += sentences(encoding, [part])
@@ -148,11 +141,9 @@ def _need_in_words(requirements: Requirements, need: Need) -> str:
     text = shorten(str(need.condition), 200, placeholder=" ...")
     if isinstance(formula, Fact):
         text = str(formula.atom if formula.value else Not(formula.atom))
-    sentence = (
-        f"{capital(step_name(encoding, need.step))} needs {text} {when}"
-        if need.step
-        else f"The goal needs {text}"
-    )
+    sentence = f"The goal needs {text}"
+    if need.step:
+        sentence = f"{capital(step_name(encoding, need.step))} needs {text} {when}"
     if not isinstance(formula, Fact):
         return f"{sentence}."
     # If the fact holds at first, what matters is who undoes it. If not, who provides it.
@@ -160,11 +151,7 @@ def _need_in_words(requirements: Requirements, need: Need) -> str:
     writers = (w.point for w in requirements.writes[formula.atom] if (w.use == "adds") != is_initial)
     names = listed([point_name(encoding, point) for point in writers if point != need.first], most=3)
     if is_initial != formula.value:
-        return (
-            f"{sentence}, which only {names} can provide."
-            if names
-            else f"{sentence}, which nothing provides."
-        )
+        return f"{sentence}, which {f'only {names} can provide' if names else 'nothing provides'}."
     return f"{sentence}, which is undone by {names}." if names else f"{sentence}."
 
 
@@ -172,10 +159,7 @@ def _resource_in_words(
     requirements: Requirements, resource: Resource, parts: Sequence[Part]
 ) -> Iterator[str]:
     needs, owners = {part for part in parts if isinstance(part, Need)}, set(map(_owner, parts))
-    holds = sorted(
-        (hold for hold in resource.holds if hold.need in needs and hold.step in owners),
-        key=attrgetter("step"),
-    )
+    holds = sorted(hold for hold in resource.holds if hold.need in needs and hold.step in owners)
     names = capital(listed([step_name(requirements.encoding, hold.step) for hold in holds], _FEW_STEPS))
     if len(holds) > 1 and resource.kind == "token":
         yield f"{names} cannot overlap, since each uses up a fact such as {resource.variable}, and only one holds."
@@ -184,7 +168,6 @@ def _resource_in_words(
     elif holds and resource.kind == "stock":
         assert isinstance(resource.variable, Fluent)
         scale = requirements.digits[resource.variable].scale
-        *amounts, capacity = (
-            decimal(Fraction(n, scale)) for n in (*(h.amount for h in holds), resource.capacity)
-        )
+        amounts = [decimal(Fraction(hold.amount, scale)) for hold in holds]
+        capacity = decimal(Fraction(resource.capacity, scale))
         yield f"{names} must have {listed(amounts, _FEW_STEPS)} of {resource.variable}, which has room for {capacity}."

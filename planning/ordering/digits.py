@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import ceil, lcm, prod
 
 from planning.model.expression import Fluent
-from planning.model.graphs import closure
+from planning.model.graphs import components
 from planning.ordering.formulas import Linear
 from planning.ordering.requirements import Digits, Write
 from planning.simulation.state import State
@@ -21,21 +21,20 @@ def digits_of(initial: State, writes: Iterable[Write]) -> dict[Fluent, Digits]:
     Fluents that are computed from each other share their digits.
     """
     amounts: dict[Fluent, list[Linear]] = defaultdict(list)
-    linked: dict[Fluent, set[Fluent]] = defaultdict(set)
     for write in writes:
         if write.amount is not None and isinstance(write.variable, Fluent):
             amounts[write.variable].append(write.amount)
-            for reading, _ in write.amount.terms:
-                linked[write.variable].add(reading.fluent)
-                linked[reading.fluent].add(write.variable)
+    links = (
+        [f, *(reading.fluent for amount in own for reading, _ in amount.terms)] for f, own in amounts.items()
+    )
     found: dict[Fluent, Digits] = {}
-    for fluent in list(amounts):
-        group = closure([fluent], linked.__getitem__)
-        if fluent in found or not group <= initial.values.keys():
+    for group in set(components(links).values()):
+        if not group <= initial.values.keys():
             continue
         own = [amount for member in group for amount in amounts[member]]
         constants = [*(initial.values[member] for member in group), *(amount.constant for amount in own)]
         scale = lcm(*(constant.denominator for constant in constants))
+        # Each write happens at most once. At worst, it adds its constant and multiplies the largest value so far.
         growth = prod(1 + sum(abs(weight) for _, weight in amount.terms) for amount in own)
         limit = ceil(sum(map(abs, constants)) * growth * scale)
         if limit <= LARGEST and all(weight.denominator == 1 for amount in own for _, weight in amount.terms):

@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from planning.model.expression import (
-    And,
+    Arithmetic,
     Atom,
     Clock,
     Compare,
     Condition,
     Derived,
     Fluent,
-    Imply,
-    Not,
-    Number,
-    Or,
     Quantity,
     Variable,
+    branches,
     reads,
 )
 from planning.simulation.state import State, Undefined
+from planning.simulation.weighted_sums import NotLinear, weighted_sum
 
 _MINUS = Fraction(-1)
-
-
-class NotLinear(Exception):
-    """A quantity is not a weighted sum of the fluents that change."""
 
 
 class Reading(NamedTuple):
@@ -48,23 +40,14 @@ class Linear:
     constant: Fraction = Fraction(0)
     terms: tuple[tuple[Reading, Fraction], ...] = ()
 
-    def plus(self, other: Linear) -> Linear:
-        weights: dict[Reading, Fraction] = defaultdict(Fraction, self.terms)
-        for reading, weight in other.terms:
-            weights[reading] += weight
-        return Linear(self.constant + other.constant, tuple(term for term in weights.items() if term[1]))
-
     def times(self, factor: Fraction) -> Linear:
-        return Linear(
-            self.constant * factor, tuple((r, weight * factor) for r, weight in self.terms if factor)
-        )
+        terms = tuple((reading, weight * factor) for reading, weight in self.terms if factor)
+        return Linear(self.constant * factor, terms)
 
     def at(self, point: int) -> Linear:
-        """The quantity as it is just before this point."""
-        terms = (
-            (Reading(fluent, point if own is None else own), weight) for (fluent, own), weight in self.terms
-        )
-        return Linear(self.constant).plus(Linear(terms=tuple(terms)))
+        """The quantity as it is just before this point. A reading that has a point already keeps it."""
+        terms = ((Reading(fluent, point if own is None else own), w) for (fluent, own), w in self.terms)
+        return Linear(self.constant, tuple(terms))
 
 
 @dataclass(frozen=True)
@@ -109,6 +92,7 @@ def joined(kind: type[AllOf | AnyOf], parts: Iterable[Formula]) -> Formula:
         if isinstance(part, AllOf | AnyOf) and isinstance(part, kind):
             kept += part.parts
         elif isinstance(part, AllOf | AnyOf) and not part.parts:
+            # An empty one of the other kind settles the whole: NEVER in an `AllOf`, or ALWAYS in an `AnyOf`.
             return part
         else:
             kept.append(part)
@@ -150,6 +134,7 @@ def no_duration() -> Linear:
 class Simplifier:
     """Turns ground expressions into formulas. A variable that is not `changing` has its value in `state`.
 
+    >>> from planning.model.expression import Number, Or
     >>> level, size = Fluent("level"), Fluent("size")
     >>> simplifier = Simplifier(State(set(), {size: Fraction(4)}), changing={level})
     >>> simplifier.formula(Or((Atom("open"), Compare(">", size, Number(Fraction(3)))))) == ALWAYS
@@ -174,53 +159,32 @@ class Simplifier:
                 except Undefined:
                     return NEVER
                 return comparison if value else opposite(comparison)
-            case Not(operand):
-                return self.formula(operand, duration, not value)
-            case Imply(premise, conclusion):
-                sides = ((premise, not value), (conclusion, value))
-                return joined(AnyOf if value else AllOf, (self.formula(c, duration, v) for c, v in sides))
-            case And(operands) | Or(operands):
-                kind = AllOf if isinstance(condition, And) == value else AnyOf
-                return joined(kind, (self.formula(operand, duration, value) for operand in operands))
             case Derived():
                 if not any(variable in self.changing for variable in reads(condition)):
                     return ALWAYS if self.state.holds(condition) == value else NEVER
                 if (unfolded := condition.unfolded) is None:
                     raise NotLinear
                 return self.formula(unfolded, duration, value)
-        raise AssertionError(f"{condition} is not ground")
+        needs_all, parts = branches(condition, value)
+        return joined(AllOf if needs_all else AnyOf, (self.formula(c, duration, v) for c, v in parts))
 
     def linear(self, quantity: Quantity, duration: Duration = no_duration) -> Linear:
         """The quantity as a weighted sum. Raises `NotLinear` if it is none, and `Undefined` if it has no value."""
-        if isinstance(quantity, Fluent) and quantity in self.changing:
-            return Linear(terms=((Reading(quantity), Fraction(1)),))
-        if quantity is Clock.DURATION:
-            return duration()
-        if isinstance(quantity, Fluent | Number | Clock):
-            return Linear(self.state.value(quantity))
-        operands = [self.linear(operand, duration) for operand in quantity.operands]
-        if len(operands) == 1:
-            return operands[0].times(_MINUS)
-        return reduce(lambda left, right: combined(quantity.operator, left, right), operands)
+
+        def terms_of(leaf: Fluent | Clock) -> dict[Reading | None, Fraction]:
+            if isinstance(leaf, Fluent) and leaf in self.changing:
+                return {Reading(leaf): Fraction(1)}
+            known = duration() if leaf is Clock.DURATION else Linear(self.state.value(leaf))
+            return dict([(None, known.constant), *known.terms])
+
+        weights = weighted_sum(quantity, terms_of)
+        return Linear(weights.get(None, Fraction(0)), tuple((r, w) for r, w in weights.items() if r and w))
 
     def _comparison(self, compare: Compare, duration: Duration) -> Formula:
-        excess = combined("-", self.linear(compare.left, duration), self.linear(compare.right, duration))
+        excess = self.linear(Arithmetic("-", (compare.left, compare.right)), duration)
         sides = {">": [excess], "<": [excess.times(_MINUS)], "=": [excess, excess.times(_MINUS)]}
         strictly = compare.operator in ("<", ">")
         return joined(AllOf, (_positive(side, strictly) for side in sides[compare.operator[0]]))
-
-
-def combined(operator: str, left: Linear, right: Linear) -> Linear:
-    """The result of `+`, `-`, `*` or `/`."""
-    if operator in "+-":
-        return left.plus(right if operator == "+" else right.times(_MINUS))
-    if operator == "*" and not left.terms:
-        return right.times(left.constant)
-    if right.terms:
-        raise NotLinear
-    if operator == "/" and not right.constant:
-        raise Undefined("it divides by zero")
-    return left.times(right.constant if operator == "*" else 1 / right.constant)
 
 
 def _positive(quantity: Linear, strictly: bool) -> Formula:

@@ -18,7 +18,7 @@ _INSIDE = object()
 
 @dataclass(frozen=True)
 class Piece:
-    """The `happenings` of the encoding's trace, by their indexes. Unless it is the whole, the trace is valid."""
+    """The `happenings` of the encoding's trace, by their indexes. Only the whole may be of an invalid plan."""
 
     encoding: Encoding
     happenings: range
@@ -61,9 +61,8 @@ class Piece:
 
     def is_fixed(self, condition: Condition) -> bool:
         """Whether the condition has one truth value throughout the whole plan, in every order."""
-        return self.encoding.trace.changing.isdisjoint(reads(condition)) and Clock.DURATION not in walk(
-            condition
-        )
+        changing = self.encoding.trace.changing
+        return changing.isdisjoint(reads(condition)) and Clock.DURATION not in walk(condition)
 
     def goals(self, changing: Iterable[Variable]) -> Iterator[Condition]:
         """What must hold after the piece. The rest of the plan must find the values that it finds now."""

@@ -59,7 +59,7 @@ class DurationLimit:
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class TrajectoryRule:
     """A PDDL3 constraint other than `always` and `at end`, with a formula for each of its conditions."""
 
     constraint: Constraint
@@ -119,7 +119,7 @@ class Requirements:
     writes: Mapping[Variable, Sequence[Write]]
     digits: Mapping[Fluent, Digits]
     needs: Sequence[Need]
-    rules: Sequence[Rule]
+    rules: Sequence[TrajectoryRule]
     durations: Sequence[DurationLimit]
     constraints: Sequence[TimeConstraint]
     points: int

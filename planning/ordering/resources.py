@@ -1,6 +1,7 @@
 """Finding the resources of a plan: facts and numbers that steps take and give back.
 
-The solver reasons about a resource as a whole, which is much faster than to order each pair of steps.
+The needs say all of this already. But the solver reasons about a resource as a whole, for example by adding up the
+durations of its holders, which is much faster than to order each pair of steps, and gives much better bounds.
 """
 
 from collections import defaultdict
@@ -14,7 +15,7 @@ from planning.model.expression import Atom, Fluent, Variable
 from planning.ordering.formulas import Fact, Positive, Reading, variables_of
 from planning.ordering.requirements import FINAL, Digits, Hold, Need, Resource, Write
 from planning.simulation.state import State
-from planning.timing.trace import Trace, end, start, step_of
+from planning.timing.trace import Trace, end, is_end, start, step_of
 
 
 class _Loan(NamedTuple):
@@ -30,25 +31,23 @@ def resources_in(
     needs: Sequence[Need],
     digits: Mapping[Fluent, Digits],
     trace: Trace,
-) -> Iterator[Resource]:
-    """Each variable that is a resource. Every write to it must belong to a step that takes it and gives it back."""
+) -> list[Resource]:
+    """The locks, the stocks and the tokens. Every write to a lock or a stock must be a part of a loan."""
     needs_of: dict[Variable, list[Need]] = defaultdict(list)
     for need in needs:
         if isinstance(need.formula, Fact | Positive) and len(variables := variables_of(need.formula)) == 1:
             needs_of[variables[0]].append(need)
+    found: list[Resource | None] = []
     for variable, own in writes.items():
         if variable in trace.task.timelines or not (loans := _loans(own)):
             continue
         if isinstance(variable, Atom):
-            found = _lock(Fact(variable, variable in initial.facts), loans, needs_of[variable])
+            found.append(_lock(Fact(variable, variable in initial.facts), loans, needs_of[variable]))
         elif variable in digits:
-            found = _stock(
-                variable, initial.values[variable], digits[variable].scale, loans, needs_of[variable]
-            )
-        else:
-            found = None
-        if found:
-            yield found
+            scale = digits[variable].scale
+            found.append(_stock(variable, initial.values[variable], scale, loans, needs_of[variable]))
+    resources = list(filter(None, found))
+    return [*resources, *_tokens(initial, writes, needs, {resource.variable for resource in resources})]
 
 
 def _loans(writes: Sequence[Write]) -> dict[int, _Loan]:
@@ -66,6 +65,7 @@ def _lock(free: Fact, loans: Mapping[int, _Loan], needs: Sequence[Need]) -> Reso
     waits = {need.step: need for need in needs if need.moment is Moment.START and need.formula == free}
     if any((take.use, give.use) != uses or step not in waits for step, (take, give) in loans.items()):
         return None
+    # The lock alone ensures that it is free when a holder starts and at the end, and taken while a holder runs.
     covered = frozenset(
         need
         for need in needs
@@ -86,6 +86,7 @@ def _stock(
         if take.amount.terms or give.amount.terms or take.amount.constant != -give.amount.constant:
             return None
         amounts[step] = int(take.amount.constant * scale)
+    # The load is how far the number is from its initial value. All steps must move it the same way.
     sign = 1 if max(amounts.values()) > 0 else -1
     amounts = {step: amount * sign for step, amount in amounts.items()}
     if min(amounts.values()) < 0:
@@ -102,11 +103,11 @@ def _stock(
         if need.moment is not Moment.END:
             limits.setdefault(need.step, need)
     holds = []
-    for step, amount in amounts.items():
-        own = [limits[owner] for owner in (step, 0) if owner in limits]
-        if amount and not own:
+    for step in filter(amounts.get, amounts):
+        # The step 0 stands for a rule, which limits every holder.
+        if not (own := [limits[owner] for owner in (step, 0) if owner in limits]):
             return None
-        holds += [Hold(step, amount, min(own, key=allowed.__getitem__))] if amount else []
+        holds.append(Hold(step, amounts[step], min(own, key=allowed.__getitem__)))
     if not holds or (capacity := max(allowed[hold.need] for hold in holds)) < 0:
         return None
     covered = frozenset(need for need, most in allowed.items() if most >= capacity)
@@ -123,3 +124,65 @@ def _greatest_load(need: Need, fluent: Fluent, initial: Fraction, unit: Fraction
         return None
     most = (quantity.constant + weight * initial) / -(weight * unit)
     return ceil(most) - 1 if need.formula.strictly else floor(most)
+
+
+def _tokens(
+    initial: State, writes: Mapping[Variable, Sequence[Write]], needs: Sequence[Need], known: set[Variable]
+) -> Iterator[Resource]:
+    """Groups of facts of which at most one holds, such as the places of one truck. A greedy search finds them.
+
+    Steps that use up a fact of the group and later provide one cannot overlap. The facts that are `known` to be
+    resources start no group.
+    """
+    used_up = _used_up(writes, needs)
+    users: dict[Atom, list[Need]] = defaultdict(list)
+    for own in used_up.values():
+        for fact, need in own.items():
+            users[fact].append(need)
+    tried = set(known)
+    # A group grows backwards in time, so the last facts give the largest groups.
+    for seed in reversed(users):
+        if seed in tried or not (group := _group(seed, writes, used_up)):
+            continue
+        tried.update(group)
+        adds = [write.point for fact in group for write in writes[fact] if write.use == "adds"]
+        # At most one fact holds if exactly one does at first, and no step adds more than the one that it used up.
+        if len(initial.facts.intersection(group)) != 1 or len(set(map(step_of, adds))) < len(adds):
+            continue
+        at_once = {step_of(point) for point in adds if not is_end(point)}
+        holders = {
+            need.step: need for fact in group for need in users.get(fact, ()) if need.step not in at_once
+        }
+        if len(holders) > 2:
+            yield Resource("token", seed, 1, tuple(Hold(step, 1, need) for step, need in holders.items()))
+
+
+def _used_up(
+    writes: Mapping[Variable, Sequence[Write]], needs: Sequence[Need]
+) -> dict[int, dict[Atom, Need]]:
+    """For each step, the facts that its start both needs and deletes."""
+    certain = (write for own in writes.values() for write in own if not write.guards)
+    deleted = {(write.point, write.variable) for write in certain if write.use == "deletes"}
+    found: dict[int, dict[Atom, Need]] = defaultdict(dict)
+    for need in (need for need in needs if need.moment is Moment.START):
+        if isinstance(fact := need.formula, Fact) and fact.value and (need.first, fact.atom) in deleted:
+            found[need.step][fact.atom] = need
+    return found
+
+
+def _group(
+    seed: Atom, writes: Mapping[Variable, Sequence[Write]], used_up: Mapping[int, Mapping[Atom, Need]]
+) -> list[Atom] | None:
+    """Facts, among them the seed, such that each step that adds one of them has used one up. None if not found."""
+    group, members = [seed], {seed}
+    for fact in group:
+        for write in writes[fact]:
+            taken = used_up.get(step_of(write.point), {})
+            if write.use == "adds" and members.isdisjoint(taken):
+                if not taken:
+                    return None
+                # The likeliest member has the same predicate, and is about the same objects as the seed.
+                alike = max(taken, key=lambda f: (f.name == fact.name, len({*f.args} & {*seed.args})))
+                group.append(alike)
+                members.add(alike)
+    return group

@@ -1,24 +1,28 @@
-"""The search for the order that best answers a query. It keeps its best order, so it can be stopped at any time."""
+"""The search for the order that best answers a query. It keeps its best order, so it can be stopped at any time.
+
+`OrderSearch.run` is the plan of attack. Every way of solving offers its schedules to one `BestSoFar`, which keeps only
+what the simulator accepts. So a model may leave things out, or round them, and still never give a wrong witness.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
 from time import monotonic
 
 from planning.limits import cores
-from planning.ordering.best_so_far import BestSoFar, Cost, Found
+from planning.ordering.best_so_far import BestSoFar, Cost, FoundOrder
 from planning.ordering.pieces import Piece
 from planning.ordering.queries import Query, shortest_with
 from planning.ordering.requirements import Requirements
-from planning.ordering.solver.logic import LARGE, SMALL, TooLarge
-from planning.ordering.solver.model import FEW_WRITES, Model
-from planning.ordering.solver.solving import Effort, reports
-from planning.ordering.sweeping import sweeps
+from planning.ordering.solver.logic import LARGE, SMALL
+from planning.ordering.solver.model import FEW_WRITES, OrderModel
+from planning.ordering.solver.solving import SolverLimits, reports
 from planning.ordering.translation import requirements_of
+from planning.phases import phase
 from planning.simulation.run import Run
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.rescheduling import earliest_valid
@@ -28,9 +32,13 @@ _BRIEF = 0.05
 """The work of the first try, on one core. A small plan needs no more, so its result is the same on every run."""
 _POLISH, _RELAXATION = 0.05, 0.3
 """The work for saving gaps of epsilon, and for a bound from a relaxation."""
+_FIRST_PIECE = 24
+"""The number of happenings in the first pieces. It is doubled when such pieces no longer help."""
+_PIECE = 0.12
+"""The work for one of the first pieces."""
 
 
-class Search:
+class OrderSearch:
     """A search over the orders of a run's steps. Every step must have an action, but the run need not be valid.
 
     `best` is the best order found. No valid schedule has a cost below `bound`, which is infinite if there is no
@@ -44,14 +52,14 @@ class Search:
         query: Query,
         seconds: float,
         seed: int = 0,
-        progress: Callable[[Search], object] = lambda _: None,
+        progress: Callable[[OrderSearch], object] = lambda _: None,
     ) -> None:
         self.query, self.seed, self.progress, self._end = query, seed, progress, monotonic() + seconds
         unhurried = replace(options, deadline=None, own_gaps=False)
         own = trace_of(run) if run.valid else earliest_valid(run, unhurried)
         self.given = Encoding(own or trace_of(run), replace(options, own_gaps=True))
         self.options = replace(options, epsilon=self.given.time(self.given.epsilon), own_gaps=False)
-        self.proof: Model | None = None
+        self.proof: OrderModel | None = None
         self.requirements: Requirements | None = None
         """The requirements on the whole plan, once the search has needed them."""
         self.is_too_large = False
@@ -62,7 +70,7 @@ class Search:
         """A cost that is less than this above a bound differs from it only by gaps of epsilon, or by rounding."""
 
     @property
-    def best(self) -> Found | None:
+    def best(self) -> FoundOrder | None:
         return self._best.found
 
     @property
@@ -83,15 +91,17 @@ class Search:
         """Try the plan's own order, then pieces if the plan is large, and then the whole."""
         if self._is_own_order_valid:
             self._best.offer_own_order()
-        if not self.given.numbers and not self.best:
+        if not self.given.numbers and not self.best:  # An empty plan has no other order.
             self._bound = inf
         if self._is_done(self.bound):
             return
         self.requirements = requirements_of(Piece.whole(self.given), overrun=self.query.overrun)
         model = self._whole_model(SMALL, rough=True)
+        # A pinned model gives no bound for every order, and a large one may give none in time.
         if self.requirements.is_pinned or not model:
             self._solve_relaxations()
         if not model and not self.proved:
+            # Cheap gains come first. They also shorten the horizon of the large model, which is tried last.
             self.is_too_large = True
             self._solve_for_resources()
             self._improve_by_pieces()
@@ -107,43 +117,44 @@ class Search:
     def _is_done(self, bound: Cost) -> bool:
         return self._reaches(bound) or not self.left
 
-    def _whole_model(self, room: int, *, rough: bool) -> Model | None:
+    def _whole_model(self, room: int, *, rough: bool) -> OrderModel | None:
+        """The model with all the requirements, or None if there is no room for them."""
         assert self.requirements
-        try:
-            model = Model(self.requirements, self.query, self._best.latest, rough=rough)
-            model.add_needs(room)
-            if not rough:
-                model.separate(room)
-        except TooLarge:
+        model = OrderModel(self.requirements, self.query, room, self._best.latest, rough=rough)
+        if not model.is_complete:
             return None
         if not self.requirements.is_pinned:
             model.break_symmetry()
         return model
 
-    def _solve_whole(self, rough: Model) -> None:
+    def _solve_whole(self, rough: OrderModel) -> None:
         """Solve the rough model, and then the exact one.
 
         The rough model lets mutex points coincide, and the ties are broken afterwards. That nearly always works,
         and the exact model then only saves a few gaps. If a tie cannot be broken, the exact model takes over.
         """
-        bound, exact = self.bound, None
-        for work, workers in ((_BRIEF, 1), (inf, cores())):
-            if not self._is_done(bound) and not exact:
-                bound, exact = self._solve(rough, Effort(self.left, work, workers), bound)
+        bound, exact = self._solve_in_earnest(rough, self.bound)
         if not self.left or self._best.cost <= bound:
             return
         if self._reaches(bound):
             if model := self._whole_model(SMALL, rough=False):
-                self._solve(model, Effort(self.left, _POLISH), bound)
+                self._solve(model, SolverLimits(self.left, _POLISH), bound)
         elif exact := exact or self._whole_model(LARGE, rough=False):
-            for work, workers in ((_BRIEF, 1), (inf, cores())):
-                if not self._is_done(bound):
-                    bound, _ = self._solve(exact, Effort(self.left, work, workers), bound)
+            self._solve_in_earnest(exact, bound)
         else:
             self.is_too_large = True
 
-    def _solve(self, model: Model, effort: Effort, bound: Cost) -> tuple[Cost, Model | None]:
+    def _solve_in_earnest(self, model: OrderModel, bound: Cost) -> tuple[Cost, OrderModel | None]:
+        """`_solve` briefly on one core, and then with all cores and all the time that is left."""
+        exact = None
+        for work, workers in ((_BRIEF, 1), (inf, cores())):
+            if not self._is_done(bound) and not exact:
+                bound, exact = self._solve(model, SolverLimits(self.left, work, workers), bound)
+        return bound, exact
+
+    def _solve(self, model: OrderModel, limits: SolverLimits, bound: Cost) -> tuple[Cost, OrderModel | None]:
         """Run the solver once. Returns the model's lower bound, and the exact model if that has to take over."""
+        # Only a model that rules out no valid schedule gives a bound for every order.
         is_general = model.grid.complete and not model.requirements.is_pinned
         may_give_way = model.rough and model.requirements is self.requirements
         self._margin = max(self._margin, model.grid.margin)
@@ -153,19 +164,20 @@ class Search:
             model.keep_preferred()
         if self.best and not model.rough:  # A hint would keep the rough model near a poor order.
             model.hint(self.best.encoding)
-        with closing(reports(model, effort, self.seed)) as solver:
+        with phase("solve"), closing(reports(model, limits, self.seed)) as solver:
             for steps, least in solver:
                 if least == inf:
                     bound = inf
                 elif self.query.pairs and least != -inf:
                     bound = max(bound, round(least) * model.grid.tick)
-                is_refused = steps is not None and model.has_all_needs and not self._best.offer_steps(steps)
+                is_refused = steps is not None and model.is_complete and not self._best.offer_steps(steps)
                 if is_general and bound > self._bound:
                     self._bound, self.proof = bound, model
                     self.progress(self)
                 if self._is_done(bound):
                     break
                 if is_refused and may_give_way:
+                    # The rough model's ties could not be broken. It would go on to offer more such schedules.
                     if exact := self._whole_model(LARGE, rough=False):
                         return bound, exact
                     may_give_way = False
@@ -179,10 +191,8 @@ class Search:
         relaxed = requirements_of(Piece.whole(self.given), relaxed=True, overrun=self.query.overrun)
         for room in (0, SMALL):
             if not self._is_done(self.bound):
-                model = Model(relaxed, self.query, self._best.latest, rough=True)
-                with suppress(TooLarge):
-                    model.add_needs(room)
-                self._solve(model, Effort(self.left / 10, _RELAXATION), self.bound)
+                model = OrderModel(relaxed, self.query, room, self._best.latest, rough=True)
+                self._solve(model, SolverLimits(self.left / 10, _RELAXATION), self.bound)
 
     def _solve_for_resources(self) -> None:
         """Reorder the uses of locks and stocks over the whole plan, while all else that is costly keeps its order."""
@@ -190,16 +200,11 @@ class Search:
         free = {resource.variable for resource in self.requirements.resources if resource.kind != "token"}
         if not free or not self._is_own_order_valid or not self.left:
             return
-        costly = {
-            variable for variable, writes in self.requirements.writes.items() if len(writes) > FEW_WRITES
-        }
-        requirements = requirements_of(
-            Piece.whole(self.given), overrun=self.query.overrun, pinning=costly - free
-        )
-        with suppress(TooLarge):
-            model = Model(requirements, self.query, self._best.latest, rough=True)
-            model.add_needs(SMALL)
-            self._solve(model, Effort(self.left / 2, inf, cores()), self.bound)
+        costly = {v for v, writes in self.requirements.writes.items() if len(writes) > FEW_WRITES} - free
+        requirements = requirements_of(Piece.whole(self.given), overrun=self.query.overrun, pinning=costly)
+        model = OrderModel(requirements, self.query, SMALL, self._best.latest, rough=True)
+        if model.is_complete:
+            self._solve(model, SolverLimits(self.left / 2, inf, cores()), self.bound)
 
     def _improve_by_pieces(self) -> None:
         """With no answer to improve, the pieces shorten the plan, which may lead to one."""
@@ -212,3 +217,39 @@ class Search:
                 self._best.offer(Encoding(found.encoding.trace, self.options))
             if self.proved:
                 return
+
+
+def sweeps(best: BestSoFar, left: Callable[[], float], seed: int) -> Iterator[FoundOrder]:
+    """Sweep over the plan with ever larger pieces while time is `left`. Yields the best order after each piece."""
+    size, shift = _FIRST_PIECE, 0
+    while best.found and size < len(best.found.encoding.trace.groups):
+        before, fitted, first = best.cost, False, -shift
+        while first < len((encoding := _packed(best.found.encoding, best.query)).trace.groups):
+            if not left():
+                return
+            happenings = range(len(encoding.trace.groups))[max(first, 0) : first + size]
+            requirements = requirements_of(Piece(encoding, happenings), overrun=best.query.overrun)
+            model = OrderModel(requirements, best.query, LARGE // 4, best.latest, rough=False)
+            if model.is_complete:
+                fitted = True
+                model.minimize_and_compact(best.cost)
+                for report in reports(
+                    model, SolverLimits(left(), _PIECE * len(happenings) / _FIRST_PIECE), seed
+                ):
+                    # An order that is only as good is kept too: it is more compact, which may help the next piece.
+                    if report.steps:
+                        best.offer_steps(report.steps, or_equal=True)
+            first += size
+            yield best.found
+        if not fitted:  # Larger pieces would not fit either.
+            return
+        if before - best.cost <= size * best.options.epsilon:
+            size *= 2
+        shift = 0 if shift else size // 2  # The next pieces cover the borders between these.
+
+
+def _packed(encoding: Encoding, query: Query) -> Encoding:
+    """The order at its earliest times, so that a piece holds the steps that compete with each other."""
+    if query.is_makespan and encoding.earliest.run.valid:
+        return Encoding(trace_of(*encoding.earliest), encoding.options)
+    return encoding

@@ -56,10 +56,12 @@ def time_grid(requirements: Requirements, query: Query, latest: Fraction | None,
     lengths = [size(c.least) for c in requirements.constraints if isinstance(c, Gap)]
     given = {*instants, *asked, *map(encoding.time, set(lengths))} - {epsilon}
     waits = (r.constraint.times[0] for r in requirements.rules if r.constraint.operator == "always-within")
+    # No step has to wait longer than until the last given instant, and then for every gap in turn.
     reach = max(instants, default=Fraction(0)) + encoding.time(sum(lengths)) + 2 * max(asked, default=0)
     reach += requirements.points * (epsilon + max(waits, default=0)) + _longest_durations(requirements)
     halves = 2 if len(query.pairs) > 1 else 1  # An overlap may be half a sum.
     tick, margin = _common_divisor([*given, epsilon]) / halves, Fraction(0)
+    # The exact tick is of no use if a duration depends on the state, or if the tick is tiny. Times are then rounded.
     if requirements.durations or tick * _FINEST < epsilon:
         tick = epsilon / _FINEST
         margin = requirements.points * tick

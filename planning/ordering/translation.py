@@ -1,12 +1,15 @@
 """From the steps of a plan to the requirements on their schedule.
 
+Each condition becomes a `Need`, and each effect becomes a `Write`. All that no step changes is worked out on the way.
+
 A variable that the solver cannot take is *pinned*: its uses keep the plan's order. So does each variable that
 shares a condition, an effect or a duration with a pinned one. All that is computed from those variables then stays
 as it is in the plan, and the solver does not have to know about it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -18,37 +21,39 @@ from planning.model.expression import (
     Expression,
     Fluent,
     Not,
+    Number,
     Variable,
     conjuncts,
     reads,
     walk,
 )
-from planning.model.graphs import closure
+from planning.model.graphs import closure, components
 from planning.model.ground import Snap
 from planning.model.norm import Norm
 from planning.ordering.digits import digits_of
-from planning.ordering.formulas import (
-    AllOf,
-    Linear,
-    NotLinear,
-    Simplifier,
-    combined,
-    variables_of,
-)
+from planning.ordering.formulas import AllOf, Formula, Linear, Simplifier, variables_of
 from planning.ordering.pieces import Piece
-from planning.ordering.requirements import FINAL, INITIAL, DurationLimit, Need, Requirements, Rule, Write
+from planning.ordering.requirements import (
+    FINAL,
+    INITIAL,
+    DurationLimit,
+    Need,
+    Requirements,
+    TrajectoryRule,
+    Write,
+)
 from planning.ordering.resources import resources_in
-from planning.ordering.tokens import tokens_in
+from planning.phases import phase
 from planning.simulation.happenings import Act
 from planning.simulation.run import Span
 from planning.simulation.state import Undefined
 from planning.simulation.trajectory import ground_constraints
-from planning.timing.encoding import Encoding
+from planning.simulation.weighted_sums import NotLinear
 from planning.timing.network import Gap, Origin, TimeConstraint
 from planning.timing.trace import end, point_of, start, step_of
 from planning.timing.windows import WindowConditions
 
-Part = Need | Write | DurationLimit | Rule
+Part = Need | Write | DurationLimit | TrajectoryRule
 
 
 class _Translated(NamedTuple):
@@ -66,16 +71,20 @@ def requirements_of(
     If `relaxed`, nothing is pinned: what would be pinned is left out, so every valid schedule meets the result.
     The step `overrun` has no longest duration. The variables in `pinning` are pinned even if they need not be.
     """
-    translation = _Translation(piece, relaxed, overrun)
-    translation.refused.update(pinning)
-    return translation.requirements()
+    with phase("translate") as translating:
+        requirements = _Translation(piece, relaxed, overrun).requirements(pinning)
+        translating.result = (
+            f"{len(requirements.needs):,} needs, {len(requirements.pinned):,} variables pinned"
+        )
+    return requirements
 
 
 class _Translation:
+    """One translation. `requirements` is the algorithm, and the other methods are its steps."""
+
     def __init__(self, piece: Piece, relaxed: bool, overrun: int | None) -> None:
         self.piece, self.relaxed, self.overrun = piece, relaxed, overrun
-        self.encoding: Encoding = piece.encoding
-        self.trace = self.encoding.trace
+        self.encoding, self.trace = piece.encoding, piece.encoding.trace
         self.snaps = {point: self.trace.acts[point].event.snap for point in piece.points}
         self.effects = {point: self._possible_effects(snap) for point, snap in self.snaps.items()}
         flows = [self.trace.actions[step - 1].throughout for step in piece.steps]
@@ -90,40 +99,52 @@ class _Translation:
         steps = () if relaxed else zip(piece.steps, flows, strict=True)
         self.pinned_durations = {step for step, snap in steps if snap.writes}
 
-    def requirements(self) -> Requirements:
-        self._translate_steps()
+    def requirements(self, pinning: Iterable[Variable]) -> Requirements:
+        # 1. Translate all that can be. Effects come last, because only the amounts that something needs are wanted.
+        for step in self.piece.steps:
+            self._translate_step(step)
         self._translate_goals_and_rules()
         relevant = self._relevant_fluents()
         for point, effects in self.effects.items():
             for effect in effects:
                 self._translate_effect(point, effect, relevant)
-        writes = [part for _, parts in self.translated for part in parts if isinstance(part, Write)]
-        digits = digits_of(self.piece.initial, writes)
-        pinned = self._linked_to(self.refused | (relevant - digits.keys()))
+
+        # 2. Pin what was refused or fits in no whole number, and all that is linked to it. Drop their parts.
+        initial = self.piece.initial
+        digits = digits_of(
+            initial, (p for _, parts in self.translated for p in parts if isinstance(p, Write))
+        )
+        unfit = self.refused.union(pinning, relevant - digits.keys())
+        linked = components({variables for variables, _ in self.translated if len(variables) > 1})
+        pinned = frozenset(unfit).union(*{linked[variable] for variable in unfit & linked.keys()})
         kept = [
             part for variables, parts in self.translated if pinned.isdisjoint(variables) for part in parts
         ]
-        by_variable: dict[Variable, list[Write]] = defaultdict(list)
+
+        # 3. Among the rest, find the resources, which the solver has much stronger means for.
+        writes: dict[Variable, list[Write]] = defaultdict(list)
         for write in (part for part in kept if isinstance(part, Write)):
-            by_variable[write.variable].append(write)
+            writes[write.variable].append(write)
         needs = [part for part in kept if isinstance(part, Need)]
-        resources = list(resources_in(self.piece.initial, by_variable, needs, digits, self.trace))
-        resources += tokens_in(self.piece.initial, by_variable, needs, {each.variable for each in resources})
-        order = self.encoding.network_of(self.piece.orderings(frozenset() if self.relaxed else pinned))
+        resources = resources_in(initial, writes, needs, digits, self.trace)
+
+        # 4. The temporal network gives the constraints that keep the pinned order, and those of every order.
+        ordered = frozenset() if self.relaxed else pinned
+        network = self.encoding.network_of(self.piece.orderings(ordered))
         return Requirements(
             self.encoding,
-            self.piece.initial,
+            initial,
             {point: _certain_act(self.trace.acts[point]) for point in self.snaps},
-            self._readers(by_variable),
-            dict(by_variable),
+            self._readers(writes),
+            dict(writes),
             digits,
             needs,
-            [part for part in kept if isinstance(part, Rule)],
+            [part for part in kept if isinstance(part, TrajectoryRule)],
             [part for part in kept if isinstance(part, DurationLimit)],
-            [*self._in_every_order(order.constraints, pinned), *self._duration_gaps(pinned)],
-            len(order.ranks),
+            [*self._in_every_order(network.constraints, pinned), *self._duration_gaps(pinned)],
+            len(network.ranks),
             resources,
-            frozenset() if self.relaxed else pinned,
+            ordered,
             frozenset(self.pinned_durations),
         )
 
@@ -152,69 +173,68 @@ class _Translation:
             for own in self.encoding.window_conditions
         ]
 
-    def _add(self, variables: Iterable[Variable], translate: Callable[[], Iterable[Part]]) -> None:
-        changing = self.changing.intersection(variables)
+    @contextmanager
+    def _translating(self, variables: Iterable[Variable]) -> Iterator[list[Part]]:
+        """Collect the parts of one thing that involves these variables. If the block fails, they are all refused."""
+        translated = _Translated(self.changing.intersection(variables), [])
+        self.translated.append(translated)
         try:
-            self.translated.append(_Translated(changing, list(translate())))
+            yield translated.parts
         except (NotLinear, Undefined):
-            self.translated.append(_Translated(changing, []))
-            self.refused |= changing
+            self.refused |= translated.variables
 
-    def _translate_steps(self) -> None:
-        for step in self.piece.steps:
-            action, windows = self.trace.actions[step - 1], self.windows[step - 1].conditions
-            for moment, snap in zip(Moment, action.snaps, strict=False):
-                if moment is Moment.THROUGHOUT or point_of(step, moment) in self.snaps:
-                    for condition in (c for c in snap.conditions if (moment, c) not in windows):
-                        self._add_condition(step, moment, condition)
-            if variables := self._duration_reads(step):
-                self._add(variables, partial(self._duration_limits, step))
-            if self.piece.cuts(step):  # What it reads at one end matters at the other, which is outside.
-                guards = (g.condition for e in action.snaps[-1].guarded for g in e.guards)
-                self.refused |= self.changing & (variables | reads(*guards))
+    def _translate_step(self, step: int) -> None:
+        action, windows = self.trace.actions[step - 1], self.windows[step - 1].conditions
+        for moment, snap in zip(Moment, action.snaps, strict=False):
+            if moment is Moment.THROUGHOUT or point_of(step, moment) in self.snaps:
+                for condition in (c for c in snap.conditions if (moment, c) not in windows):
+                    self._translate_condition(step, moment, condition)
+        if variables := self._duration_reads(step):
+            with self._translating(variables) as parts:
+                parts += self._duration_limits(step)
+        if self.piece.cuts(step):  # What it reads at one end matters at the other, which is outside.
+            guards = (g.condition for e in action.snaps[-1].guarded for g in e.guards)
+            self.refused |= self.changing & (variables | reads(*guards))
 
-    def _add_condition(self, step: int, moment: Moment, condition: Condition) -> None:
+    def _translate_condition(self, step: int, moment: Moment, condition: Condition) -> None:
+        """Each conjunct is kept apart, so that a pinned variable in one does not pin the variables of the others."""
         try:
-            needs = list(self._needs(step, moment, condition))
+            for need in self._needs(step, moment, condition):
+                self.translated.append(_Translated(frozenset(variables_of(need.formula)), [need]))
         except NotLinear:
-            self._add(self._with_duration(step, condition), _refuse)
-        else:
-            self.translated += [_Translated(frozenset(variables_of(need.formula)), [need]) for need in needs]
+            self.translated.append(_Translated(self.changing & self._with_duration(step, condition), []))
+            self.refused |= self.translated[-1].variables
 
-    def _needs(self, step: int, moment: Moment, condition: Condition) -> Iterator[Need]:
+    def _needs(self, step: int, moment: Moment, condition: Condition) -> list[Need]:
         """A need for each conjunct of a step's condition that does not always hold."""
         formula = self.simplifier.formula(condition, partial(self._duration, step))
         first, last = point_of(step, moment), start(step) if moment is Moment.START else end(step)
+        # The invariant of a step that the piece cuts must hold from the piece's beginning, or until its end.
         first, last = first if first in self.snaps else INITIAL, last if last in self.snaps else FINAL
-        for part in formula.parts if isinstance(formula, AllOf) else [formula]:
-            yield Need(step, moment, first, last, part, condition)
+        return [Need(step, moment, first, last, part, condition) for part in _conjuncts(formula)]
 
     def _translate_goals_and_rules(self) -> None:
-        def need(
-            condition: Condition, moment: Moment, first: int, rule: Constraint | Norm | None
-        ) -> list[Part]:
-            formula = self.simplifier.formula(condition)
-            parts = formula.parts if isinstance(formula, AllOf) else [formula]
-            return [Need(0, moment, first, FINAL, part, condition, rule) for part in parts]
-
-        def rule(constraint: Constraint) -> list[Part]:
-            if not self.piece.is_whole:
-                raise NotLinear  # The rule is about states outside the piece too.
-            return [Rule(constraint, tuple(map(self.simplifier.formula, constraint.conditions)))]
+        def require(condition: Condition, moment: Moment, rule: Constraint | Norm | None) -> None:
+            first = INITIAL if moment is Moment.THROUGHOUT else FINAL
+            with self._translating(reads(condition)) as parts:
+                formulas = _conjuncts(self.simplifier.formula(condition))
+                parts += (Need(0, moment, first, FINAL, formula, condition, rule) for formula in formulas)
 
         for goal in self.piece.goals(self.changing):
-            self._add(reads(goal), partial(need, goal, Moment.END, FINAL, None))
+            require(goal, Moment.END, None)
         for constraint, norm in ground_constraints(self.trace.task):
             if constraint.operator == "always":
                 for part in conjuncts(constraint.conditions[0]):
-                    self._add(
-                        reads(part), partial(need, part, Moment.THROUGHOUT, INITIAL, norm or constraint)
-                    )
+                    require(part, Moment.THROUGHOUT, norm or constraint)
             elif constraint.operator != "at end":
-                self._add(reads(*constraint.conditions), partial(rule, constraint))
+                with self._translating(reads(*constraint.conditions)) as parts:
+                    if not self.piece.is_whole:
+                        raise NotLinear  # The rule is about states outside the piece too.
+                    parts.append(
+                        TrajectoryRule(constraint, tuple(map(self.simplifier.formula, constraint.conditions)))
+                    )
             elif self.piece.is_whole:
-                (goal,) = constraint.conditions
-                self._add(reads(goal), partial(need, goal, Moment.END, FINAL, constraint))
+                require(constraint.conditions[0], Moment.END, constraint)
 
     def _relevant_fluents(self) -> set[Variable]:
         """The changing fluents on which the validity of a schedule can depend."""
@@ -228,51 +248,49 @@ class _Translation:
 
     def _translate_effect(self, point: int, effect: Effect, relevant: Collection[Variable]) -> None:
         step, change, variable = step_of(point), effect.change, target(effect.change)
-        read: list[Expression] = [guard.condition for guard in effect.guards]
-        if isinstance(change, Update) and variable in relevant:
-            read.append(change.amount)
-
-        def write() -> Iterator[Write]:
+        # No amount is needed for a fluent such as a total cost. Its write only makes points mutex.
+        amounts = [change.amount] if isinstance(change, Update) and variable in relevant else []
+        read = self._with_duration(step, *(guard.condition for guard in effect.guards), *amounts)
+        with self._translating({variable, *read}) as parts:
             guards = tuple(need for g in effect.guards for need in self._needs(step, g.moment, g.condition))
             if not isinstance(change, Update):
-                yield Write(point, variable, "deletes" if isinstance(change, Not) else "adds", None, guards)
+                parts.append(
+                    Write(point, variable, "deletes" if isinstance(change, Not) else "adds", None, guards)
+                )
                 return
-            amount = self._amount(step, change).at(point) if variable in relevant else None
-            yield Write(
-                point,
-                variable,
-                "changes" if change.additive else "sets",
-                amount,
-                guards,
-                reads(change.amount),
+            amount = self._amount(step, change).at(point) if amounts else None
+            parts.append(
+                Write(
+                    point,
+                    variable,
+                    "changes" if change.additive else "sets",
+                    amount,
+                    guards,
+                    reads(change.amount),
+                )
             )
-
-        self._add({variable, *self._with_duration(step, *read)}, write)
 
     def _amount(self, step: int, update: Update) -> Linear:
-        amount = self.simplifier.linear(update.amount, partial(self._duration, step))
-        if update.operator.startswith("scale"):
-            return combined(
-                "*" if update.operator == "scale-up" else "/", self.simplifier.linear(update.fluent), amount
-            )
-        return amount.times(Fraction(-1)) if update.operator == "decrease" else amount
+        """What an `increase` or a `decrease` adds to its fluent, or else what the fluent is set to."""
+        amount = update.result(Number(Fraction(0)) if update.additive else update.fluent)
+        return self.simplifier.linear(amount, partial(self._duration, step))
 
     def _with_duration(self, step: int, *expressions: Expression) -> frozenset[Variable]:
         """What the expressions of a step read, also through `?duration`."""
-        timed = any(Clock.DURATION in walk(expression) for expression in expressions)
-        return reads(*expressions) | self._duration_reads(step) if timed else reads(*expressions)
+        variables = reads(*expressions)
+        return variables | self._duration_reads(step) if Clock.DURATION in walk(*expressions) else variables
 
     def _duration_reads(self, step: int) -> frozenset[Variable]:
         """The changing fluents on which the step's duration depends."""
         if step == self.overrun or step in self.encoding.options.took:
             return frozenset()
-        bounds = (bound for snap in self.trace.actions[step - 1].snaps for bound in snap.bounds)
-        return self.changing & reads(*(bound.limit for bound in bounds))
+        return self.changing & reads(*(bound.limit for bound in self.trace.actions[step - 1].bounds))
 
-    def _duration_limits(self, step: int) -> Iterator[DurationLimit]:
-        for bound in (bound for snap in self.trace.actions[step - 1].snaps for bound in snap.bounds):
-            limit = self.simplifier.linear(bound.limit).at(point_of(step, bound.moment))
-            yield DurationLimit(step, bound.operator, limit)
+    def _duration_limits(self, step: int) -> list[DurationLimit]:
+        return [
+            DurationLimit(step, b.operator, self.simplifier.linear(b.limit).at(point_of(step, b.moment)))
+            for b in self.trace.actions[step - 1].bounds
+        ]
 
     def _duration(self, step: int) -> Linear:
         """The value of `?duration` in a condition or an effect. A duration that is a choice has to be pinned."""
@@ -280,6 +298,7 @@ class _Translation:
         if self.piece.cuts(step):
             self.pinned_durations.add(step)
             return printed
+        # A duration that depends on the state can be written out, if an equation gives it.
         if self._duration_reads(step):
             if fixed := [limit.limit for limit in self._duration_limits(step) if limit.operator == "="]:
                 return fixed[0]
@@ -290,15 +309,8 @@ class _Translation:
         self.pinned_durations.add(step)
         return printed
 
-    def _linked_to(self, variables: Iterable[Variable]) -> frozenset[Variable]:
-        """The variables, and all that share a condition, an effect or a duration with one of them."""
-        links: dict[Variable, list[frozenset[Variable]]] = defaultdict(list)
-        for group in {variables for variables, _ in self.translated if len(variables) > 1}:
-            for variable in group:
-                links[variable].append(group)
-        return frozenset(closure(variables, lambda variable: frozenset().union(*links[variable])))
-
     def _readers(self, written: Collection[Variable]) -> dict[Variable, list[int]]:
+        """The points that read each written variable. A read that a window stands for is left to the window."""
         readers: dict[Variable, list[int]] = defaultdict(list)
         for point, snap in self.snaps.items():
             if snap.reads:
@@ -328,9 +340,8 @@ class _Translation:
         for step in self.encoding.numbers:
             shortest, longest = self._span(step, pinned)
             yield Gap(start(step), end(step), self.encoding.ticks(shortest), Origin("shortest"))
-            if longest is not None and (
-                step != self.overrun or self.trace.actions[step - 1].throughout.writes
-            ):
+            may_overrun = step == self.overrun and not self.trace.actions[step - 1].throughout.writes
+            if longest is not None and not may_overrun:
                 yield Gap(end(step), start(step), -self.encoding.ticks(longest), Origin("longest"))
 
     def _span(self, step: int, pinned: frozenset[Variable]) -> Span:
@@ -342,14 +353,15 @@ class _Translation:
         if step not in self.piece.steps or self.piece.cuts(step):
             return encoding.spans[step - 1]
         if (variables := self._duration_reads(step)) and (self.relaxed or pinned.isdisjoint(variables)):
-            is_choice = all(bound.operator == "<=" for snap in action.snaps for bound in snap.bounds)
+            # The duration depends on the state, so a `DurationLimit` bounds it.
+            is_choice = all(bound.operator == "<=" for bound in action.bounds)
             return encoding.as_interval(Span()) if is_choice else Span()
         is_fixed = span.shortest == span.longest or bool(variables)
         return encoding.spans[step - 1] if is_fixed else encoding.as_interval(span)
 
 
-def _refuse() -> Iterable[Part]:
-    raise NotLinear
+def _conjuncts(formula: Formula) -> Sequence[Formula]:
+    return formula.parts if isinstance(formula, AllOf) else [formula]
 
 
 def _certain_act(act: Act) -> Act:

@@ -10,7 +10,6 @@ from planning.model.editing import impossible, rewritten
 from planning.model.expression import (
     FALSE,
     TRUE,
-    And,
     Arithmetic,
     Atom,
     Clock,
@@ -22,11 +21,11 @@ from planning.model.expression import (
     Expression,
     Fluent,
     Forall,
-    Imply,
     Not,
     Number,
     Or,
     Quantity,
+    branches,
     conjunction,
 )
 from planning.simulation.state import COMPARE, State, Undefined
@@ -63,10 +62,6 @@ def condition_with(condition: Condition, put: Substitution = _unchanged, truth: 
             return Not(value) if isinstance(value, Atom | Equals) else condition_with(value, truth=False)
         case Derived(fact):
             return condition_with(fact, put, truth)
-        case Not(operand):
-            return condition_with(operand, put, not truth)
-        case Imply(premise, conclusion):
-            return condition_with(Or((Not(premise), conclusion)), put, truth)
         case Compare("=", left, right) if not truth:
             return condition_with(Or((Compare("<", left, right), Compare(">", left, right))), put)
         case Compare(symbol, left, right):
@@ -82,10 +77,9 @@ def condition_with(condition: Condition, put: Substitution = _unchanged, truth: 
         case Forall(variables, body) | Exists(variables, body):
             quantifier = Forall if isinstance(condition, Forall) == truth else Exists
             return quantifier(variables, condition_with(body, put, truth))
-        case And(operands) | Or(operands):
-            cases = dict.fromkeys(condition_with(operand, put, truth) for operand in operands)
-    # By De Morgan's laws, a negated `or` is an `and`.
-    if isinstance(condition, And) == truth:
+    needs_all, parts = branches(condition, truth)
+    cases = dict.fromkeys(condition_with(part, put, wanted) for part, wanted in parts)
+    if needs_all:
         return FALSE if FALSE in cases else conjunction(cases)
     kept = tuple(case for case in cases if case != FALSE)
     return TRUE if TRUE in cases else kept[0] if len(kept) == 1 else Or(kept)

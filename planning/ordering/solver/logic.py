@@ -3,12 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from ortools.sat.python.cp_model import (
-    BoundedLinearExpression,
-    CpModel,
-    IntVar,
-    LinearExpr,
-)
+from ortools.sat.python.cp_model import BoundedLinearExpression, CpModel, IntVar, LinearExpr
 from ortools.sat.python.cp_model_helper import Literal
 
 Truth: TypeAlias = Literal | bool

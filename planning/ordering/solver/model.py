@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, combinations, pairwise, product
@@ -14,12 +15,12 @@ from planning.model.expression import Variable
 from planning.model.plan import Call, Step
 from planning.ordering.formulas import Fact, variables_of
 from planning.ordering.queries import Query
-from planning.ordering.requirements import FINAL, DurationLimit, Need, Requirements
+from planning.ordering.requirements import FINAL, DurationLimit, Requirements
 from planning.ordering.solver.logic import LARGEST_SUM, Logic, TooLarge, Truth, Whole
 from planning.ordering.solver.rules import require_rule
-from planning.ordering.solver.states import Instant, Scaled, States
+from planning.ordering.solver.states import Scaled, StateAt, States
 from planning.ordering.solver.times import Times
-from planning.ordering.time_grid import TimeGrid, time_grid
+from planning.ordering.time_grid import time_grid
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap
 from planning.timing.trace import BEGIN, FINISH, end, start, step_of
@@ -28,7 +29,7 @@ FEW_WRITES = 2
 """A fact with no more writes than this is provided once and undone once, so its order leaves little choice."""
 
 
-class _Use(NamedTuple):
+class _Access(NamedTuple):
     """A point uses a variable in this way, if `happens`."""
 
     point: int
@@ -36,62 +37,69 @@ class _Use(NamedTuple):
     happens: Truth
 
 
-class Model:
+class OrderModel:
     """The schedules that meet the requirements and the query. With `latest`, only those that end by then.
 
     Each constraint holds in every valid schedule that the requirements allow. So a model that lacks some of them
-    still gives true bounds, and true proofs that there is no schedule. A new model has the times, the resources
-    and the query. `add_needs` and `separate` add the rest, and raise `TooLarge` if they run out of room.
+    still gives true bounds, and true proofs that there is no schedule. Every model has the times, the resources
+    and the query. It gets as many other constraints as there is `room` for, and `is_complete` if that is all.
+
+    A `rough` model counts epsilon as 0, and lets mutex points coincide.
     """
 
     def __init__(
-        self, requirements: Requirements, query: Query, latest: Fraction | None = None, *, rough: bool = False
+        self, requirements: Requirements, query: Query, room: int, latest: Fraction | None, *, rough: bool
     ) -> None:
         self.requirements, self.query, self.rough = requirements, query, rough
-        self.grid: TimeGrid = time_grid(requirements, query, latest, rough)
+        self.grid = time_grid(requirements, query, latest, rough)
         self.logic = Logic(room=2**62)
         self.times = Times(self.logic, requirements, self.grid)
         self.states = States(self.logic, self.times, requirements)
-        self.has_all_needs = False
         self._limits: list[tuple[DurationLimit, Scaled]] = []
         self.times.keep(requirements.constraints)
         self._add_resources()
         self._add_query()
+        self.is_complete = False
+        with suppress(TooLarge):
+            self._add_needs(room)
+            if not rough:
+                self._separate(room)
+            self.is_complete = True
 
-    def add_needs(self, room: int) -> None:
+    def _add_needs(self, room: int) -> None:
         """Add the conditions, the cheapest first, then the durations and rules that depend on the state."""
         requirements, self.logic.room = self.requirements, room
         covered = frozenset().union(*(resource.covered for resource in requirements.resources))
         needs = [need for need in requirements.needs if need not in covered]
         needs.sort(key=lambda need: sum(len(requirements.writes[v]) for v in variables_of(need.formula)))
         for need in needs:
-            self.logic.room += 10 * (need.first != FINAL and self._is_plain(need))
+            # A fact with few writes costs the solver as little as a gap, so it is given the room that it takes.
+            is_plain = (
+                isinstance(need.formula, Fact) and len(requirements.writes[need.formula.atom]) <= FEW_WRITES
+            )
+            if is_plain and need.first != FINAL:
+                self.logic.room += 10
             self.states.require(need)
         for duration in requirements.durations:
             self._add_duration(duration)
         for rule in requirements.rules:
             require_rule(self.states, rule)
         self.states.finish()
-        self.has_all_needs = True
 
-    def _is_plain(self, need: Need) -> bool:
-        """Whether the need costs the solver as little as a gap. It then takes no room."""
-        return (
-            isinstance(need.formula, Fact) and len(self.requirements.writes[need.formula.atom]) <= FEW_WRITES
-        )
-
-    def separate(self, room: int) -> None:
+    def _separate(self, room: int) -> None:
         """Keep all mutex points epsilon apart. Until now, only those whose order mattered to a need were."""
         self.logic.room = room
-        locks = {r.variable for r in self.requirements.resources if r.kind == "lock"}
         literals = self.requirements.encoding.trace.literals
         for variable, by_use in self._uses().items():
-            pairs: Iterable[tuple[_Use, _Use]]
-            if variable in locks:  # The resource keeps its holders apart, and needs order the other readers.
+            pairs: Iterable[tuple[_Access, _Access]]
+            if (
+                variable in self.states.locks
+            ):  # The resource keeps its holders apart, and needs order the other readers.
                 holders = {write.point for write in self.requirements.writes[variable]}
                 readers = [use for use in by_use["reads"] if use.point not in holders]
                 pairs = product(readers, by_use["adds"] + by_use["deletes"])
             else:
+                # Different uses are mutex. Equal uses commute, except that two `assign`s do not.
                 across = (product(a, b) for a, b in combinations(by_use.values(), 2))
                 pairs = chain(combinations(by_use.get("sets", ()), 2), *across)
             for a, b in pairs:
@@ -100,18 +108,18 @@ class Model:
                     self.times.keep_apart(a.point, b.point, a.happens, b.happens)
         self.states.define_pending()
 
-    def _uses(self) -> dict[Variable, dict[str, list[_Use]]]:
+    def _uses(self) -> dict[Variable, dict[str, list[_Access]]]:
         """For each variable and each way to use it, the points that do."""
-        uses: dict[Variable, dict[str, list[_Use]]] = {}
+        uses: dict[Variable, dict[str, list[_Access]]] = {}
         for variable, points in self.requirements.readers.items():
             self.logic.spend(len(points) // 10)
-            uses[variable] = defaultdict(list, reads=[_Use(point, "reads", True) for point in points])
+            uses[variable] = defaultdict(list, reads=[_Access(point, "reads", True) for point in points])
         for variable, writes in self.requirements.writes.items():
             for write in writes:
                 happens = self.states.happens(write)
-                uses[variable][write.use].append(_Use(write.point, write.use, happens))
+                uses[variable][write.use].append(_Access(write.point, write.use, happens))
                 for read in sorted(write.reads & uses.keys()) if write.guards else ():
-                    uses[read]["reads"].append(_Use(write.point, "reads", happens))
+                    uses[read]["reads"].append(_Access(write.point, "reads", happens))
         return uses
 
     def break_symmetry(self) -> None:
@@ -129,7 +137,8 @@ class Model:
         needs, cp = set(self.requirements.needs), self.logic.cp
         for resource in self.requirements.resources:
             holds = [hold for hold in resource.holds if hold.need in needs]
-            intervals = [self.times.interval(hold.step, resource.gap * self.times.epsilon) for hold in holds]
+            gap = self.times.epsilon if resource.gap else 0
+            intervals = [self.times.interval(hold.step, gap) for hold in holds]
             work = [hold.amount * self.times.between(start(hold.step), end(hold.step)) for hold in holds]
             # All the work must fit into the plan's time. That is implied, but the solver is slow to see it.
             if resource.capacity * self.grid.horizon * len(holds) < LARGEST_SUM:
@@ -141,7 +150,7 @@ class Model:
 
     def _add_duration(self, duration: DurationLimit) -> None:
         """The limit is rounded so that it allows more, as every time on the grid is."""
-        limit = self.states.quantity(duration.limit.times(1 / self.grid.tick), Instant(start(duration.step)))
+        limit = self.states.quantity(duration.limit.times(1 / self.grid.tick), StateAt(start(duration.step)))
         if limit.scale * self.grid.horizon + abs(limit.constant) > LARGEST_SUM:
             raise TooLarge
         excess = limit.scale * self.times.between(start(duration.step), end(duration.step)) - limit.total
@@ -163,6 +172,8 @@ class Model:
         if query.either:
             logic.one_of(*(logic.implying(kept(gap)) for gap in query.either))
         steps = self.requirements.encoding.numbers
+        # The network only puts BEGIN before every start, and FINISH after every end. Where the solver would gain
+        # by moving them further out, they are tied to the first start and the last end.
         if BEGIN in query.points:
             logic.cp.add_min_equality(times[BEGIN], [times[start(step)] for step in steps])
         if FINISH in query.points and query.largest:
@@ -179,9 +190,8 @@ class Model:
             logic.cp.add_min_equality(least, distances)
             logic.cp.add_max_equality(measure, [least, 0])
         if query.largest:  # An order that passes `reach` has no limit, so there is no need to look further.
-            logic.cp.add_min_equality(
-                capped := logic.number(0, self.grid.reach + 1), [measure, self.grid.reach + 1]
-            )
+            capped = logic.number(0, self.grid.reach + 1)
+            logic.cp.add_min_equality(capped, [measure, self.grid.reach + 1])
             return -capped
         return measure
 
@@ -234,9 +244,8 @@ class Model:
                 durations[step] = nearest(durations[step], abs(encoding.time(gap.least)))
         for (duration, limit), total in zip(self._limits, values[2 * count :], strict=True):
             exact, rounded = (total + limit.constant) / limit.scale * tick, durations[duration.step]
-            durations[duration.step] = {"=": exact, "<=": min(exact, rounded), ">=": max(exact, rounded)}[
-                duration.operator
-            ]
+            nearest = min if duration.operator == "<=" else max
+            durations[duration.step] = exact if duration.operator == "=" else nearest(exact, rounded)
         return [
             Step(values[2 * n - 2] * tick, action.call, durations[n] if action.end else None)
             for n, action in enumerate(encoding.trace.actions, 1)

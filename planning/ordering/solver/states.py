@@ -11,22 +11,14 @@ from ortools.sat.python.cp_model import LinearExpr
 from planning.model.domain import Moment
 from planning.model.expression import Fluent
 from planning.model.norm import Always
-from planning.ordering.formulas import (
-    AllOf,
-    Fact,
-    Formula,
-    Linear,
-    Positive,
-    leaves,
-    opposite,
-)
+from planning.ordering.formulas import AllOf, Fact, Formula, Linear, Positive, leaves, opposite
 from planning.ordering.requirements import INITIAL, Need, Requirements, Write
 from planning.ordering.solver.logic import LARGEST_SUM, Logic, TooLarge, Truth, Whole, negated
 from planning.ordering.solver.times import Times
 from planning.timing.trace import FINISH
 
 
-class Instant(NamedTuple):
+class StateAt(NamedTuple):
     """Just before a point, or just `after` all that happens at its time."""
 
     point: int
@@ -50,14 +42,12 @@ class States:
 
     def __init__(self, logic: Logic, times: Times, requirements: Requirements) -> None:
         self.logic, self.times, self.requirements = logic, times, requirements
-        self._locks = {r.variable for r in requirements.resources if r.kind == "lock"}
+        self.locks = {r.variable for r in requirements.resources if r.kind == "lock"}
+        # Each of these adds variables to the model, and must do so only once. The caches go when the model does.
         self.holds, self.happens = cache(self._holds), cache(self._happens)
-        self._makers, self._value, self._sum = (
-            cache(self._makers_of),
-            cache(self._new_value),
-            cache(self._new_sum),
-        )
-        self._undefined: list[tuple[Fluent, Instant]] = []
+        self._makers = cache(self._makers_of)
+        self._value, self._sum = cache(self._new_value), cache(self._new_sum)
+        self._undefined: list[tuple[Fluent, StateAt]] = []
         self._guarded: list[tuple[Write, Truth]] = []
         self._consumers: dict[tuple[Fact, int], list[Truth]] = defaultdict(list)
 
@@ -89,28 +79,28 @@ class States:
     def meets(self, need: Need) -> Truth:
         """A truth that implies the need."""
         if need.moment is not Moment.THROUGHOUT:
-            return self.holds(need.formula, Instant(need.first))
-        begins, is_empty = Instant(need.first, after=True), negated(self.times.earlier(need.first, need.last))
+            return self.holds(need.formula, StateAt(need.first))
+        begins, is_empty = StateAt(need.first, after=True), negated(self.times.earlier(need.first, need.last))
         if isinstance(need.formula, Fact) and not isinstance(need.rule, Always):
             return self.logic.any_of([is_empty, self._supported(need.formula, begins, need.last)])
+        # An invariant holds if it does at first, and again after each threat that comes inside the interval.
         tests = [self.logic.any_of([is_empty, self.holds(need.formula, begins)])]
         for point in self.threats(need.formula):
             if (inside := self._is_inside(point, need)) is not False:
-                tests.append(
-                    self.logic.any_of([negated(inside), self.holds(need.formula, Instant(point, True))])
-                )
+                still_holds = self.holds(need.formula, StateAt(point, after=True))
+                tests.append(self.logic.any_of([negated(inside), still_holds]))
         return self.logic.all_of(tests)
 
     def _fails(self, need: Need) -> Truth:
         """A truth that implies that the need is not met."""
         broken = opposite(need.formula)
         if need.moment is not Moment.THROUGHOUT:
-            return self.holds(broken, Instant(need.first))
+            return self.holds(broken, StateAt(need.first))
         later = (
-            self.logic.all_of([self._is_inside(point, need), self.holds(broken, Instant(point, True))])
+            self.logic.all_of([self._is_inside(point, need), self.holds(broken, StateAt(point, True))])
             for point in self.threats(need.formula)
         )
-        at_first = [self.times.earlier(need.first, need.last), self.holds(broken, Instant(need.first, True))]
+        at_first = [self.times.earlier(need.first, need.last), self.holds(broken, StateAt(need.first, True))]
         return self.logic.any_of([self.logic.all_of(at_first), *later])
 
     def _is_inside(self, point: int, need: Need) -> Truth:
@@ -140,17 +130,21 @@ class States:
         self._guarded.append((write, happens))
         return happens
 
-    def _sees(self, instant: Instant, point: int) -> Truth:
+    def _sees(self, instant: StateAt, point: int) -> Truth:
         """Whether the effects of the point have happened by the instant."""
         earlier = self.times.earlier
         return negated(earlier(instant.point, point)) if instant.after else earlier(point, instant.point)
 
-    def _holds(self, formula: Formula, instant: Instant) -> Truth:
+    def _has_happened(self, write: Write, instant: StateAt) -> Truth:
+        return self.logic.all_of([self.happens(write), self._sees(instant, write.point)])
+
+    def _holds(self, formula: Formula, instant: StateAt) -> Truth:
         if isinstance(formula, Fact):
             return self._supported(formula, instant)
         if isinstance(formula, Positive):
             total, constant, _, limit = self.quantity(formula.quantity, instant)
             least = floor(-constant) + 1 if formula.strictly else ceil(-constant)
+            # A bound beyond the reach of the total is always met, or never.
             return least <= 0 if abs(least) > limit else self.logic.implying(total >= least)
         parts = [self.holds(part, instant) for part in formula.parts]
         return self.logic.all_of(parts) if isinstance(formula, AllOf) else self.logic.any_of(parts)
@@ -164,6 +158,7 @@ class States:
         adds = {point: self.logic.any_of(own) for point, own in uses["adds"].items()}
         if fact.value:
             return adds
+        # Timed literals at one time count as one happening, in which an add overrules a delete too.
         added_at = {literals[point].time for point in adds if point in literals}
         return {
             point: self.logic.all_of([self.logic.any_of(own), negated(adds.get(point, False))])
@@ -171,7 +166,7 @@ class States:
             if point not in literals or literals[point].time not in added_at
         }
 
-    def _supported(self, fact: Fact, instant: Instant, until: int | None = None) -> Truth:
+    def _supported(self, fact: Fact, instant: StateAt, until: int | None = None) -> Truth:
         """A truth that implies that the fact holds at the instant, and from then to the point `until`.
 
         The fact needs a supporter: the initial state, or a point that makes it so. Each point that undoes it comes
@@ -179,20 +174,18 @@ class States:
         """
         logic, earlier = self.logic, self.times.earlier
         is_initial = (fact.atom in self.requirements.initial.facts) == fact.value
-        threats = {
-            point: in_time
-            for point, happens in self._makers(opposite(fact)).items()
-            for seen in [self._sees(instant, point) if until is None else earlier(point, until)]
-            if (in_time := logic.all_of([happens, seen])) is not False
-        }
+        # For each point that may undo the fact, whether it does so early enough to matter.
+        undoers, threats = self._makers(opposite(fact)), {}
+        for point, happens in undoers.items():
+            seen = self._sees(instant, point) if until is None else earlier(point, until)
+            if (in_time := logic.all_of([happens, seen])) is not False:
+                threats[point] = in_time
         if is_initial and not threats:
             return True
-        if is_initial and fact.atom in self._locks:  # It is free if each step that took it has given it back.
+        if is_initial and fact.atom in self.locks:  # It is free if each step that took it has given it back.
             returned = ([negated(taken), self._sees(instant, point + 1)] for point, taken in threats.items())
             return logic.all_of([logic.any_of(either) for either in returned])
-        uses_up = (
-            until is None and not instant.after and self._makers(opposite(fact)).get(instant.point) is True
-        )
+        uses_up = until is None and not instant.after and undoers.get(instant.point) is True
         supports = []
         for supporter, happens in [(INITIAL, is_initial), *self._makers(fact).items()]:
             if happens is False or (seen := supporter == INITIAL or self._sees(instant, supporter)) is False:
@@ -206,7 +199,7 @@ class States:
                 self._consumers[fact, supporter].append(chosen)
         return logic.any_of(supports)
 
-    def quantity(self, quantity: Linear, instant: Instant) -> Scaled:
+    def quantity(self, quantity: Linear, instant: StateAt) -> Scaled:
         """The quantity at the instant, in whole numbers."""
         digits = self.requirements.digits
         weights = [weight / digits[reading.fluent].scale for reading, weight in quantity.terms]
@@ -216,48 +209,42 @@ class States:
         for ((fluent, point), _), weight in zip(quantity.terms, weights, strict=True):
             if (limit := limit + abs(int(weight * scale)) * max(digits[fluent].limit, 1)) > LARGEST_SUM:
                 raise TooLarge
-            total += int(weight * scale) * self._value(fluent, instant if point is None else Instant(point))
+            total += int(weight * scale) * self._value(fluent, instant if point is None else StateAt(point))
         return Scaled(total, quantity.constant * scale, scale, limit)
 
-    def _new_value(self, fluent: Fluent, instant: Instant) -> Whole:
+    def _new_value(self, fluent: Fluent, instant: StateAt) -> Whole:
         """The fluent's value times its scale. It has no definition until `define_pending`."""
         limit = self.requirements.digits[fluent].limit
         self._undefined.append((fluent, instant))
         return self.logic.number(-limit, limit)
 
-    def _define(self, fluent: Fluent, instant: Instant) -> None:
+    def _define(self, fluent: Fluent, instant: StateAt) -> None:
         """The value is what the last `assign` set, or the initial value, plus the changes since then."""
         logic, requirements = self.logic, self.requirements
         value, changes = self._value(fluent, instant), self._sum(fluent, instant)
         initial = int(requirements.initial.values[fluent] * requirements.digits[fluent].scale)
-        sets = {
-            write: logic.all_of([self.happens(write), self._sees(instant, write.point)])
-            for write in requirements.writes[fluent]
-            if write.use == "sets"
-        }
+        sets = {w: self._has_happened(w, instant) for w in requirements.writes[fluent] if w.use == "sets"}
         logic.require(value == initial + changes, *map(negated, sets.values()))
         for write, seen in sets.items():
             if seen is not False:
                 overruled = (
                     logic.all_of([s, self.times.earlier(write.point, w.point)]) for w, s in sets.items()
                 )
-                since = changes - self._sum(fluent, Instant(write.point))
+                since = changes - self._sum(fluent, StateAt(write.point))
                 logic.require(value == self._amount(write) + since, seen, *map(negated, overruled))
 
-    def _new_sum(self, fluent: Fluent, instant: Instant) -> Whole:
+    def _new_sum(self, fluent: Fluent, instant: StateAt) -> Whole:
         """The sum of the increases and decreases of the fluent that have happened by the instant."""
         logic, limit = self.logic, self.requirements.digits[fluent].limit
         terms: list[Whole] = []
         for write in self.requirements.writes[fluent]:
             if write.use != "changes" or write.amount == Linear():
                 continue
-            seen, amount = (
-                logic.all_of([self.happens(write), self._sees(instant, write.point)]),
-                self._amount(write),
-            )
+            seen, amount = self._has_happened(write, instant), self._amount(write)
             if isinstance(seen, bool) or isinstance(amount, int):
                 terms.append(amount * seen)  # type: ignore[operator]  # A literal counts as 0 or 1.
             else:
+                # The product of two variables is not linear, so it gets a variable of its own.
                 terms.append(term := logic.number(-limit, limit))
                 logic.require(term == amount, seen)
                 logic.require(term == 0, negated(seen))
@@ -270,7 +257,7 @@ class States:
         """The amount of a numeric effect, times the scale of its fluent."""
         assert write.amount is not None and isinstance(write.variable, Fluent)
         scale = Fraction(self.requirements.digits[write.variable].scale)
-        total, constant, _, _ = self.quantity(write.amount.times(scale), Instant(write.point))
+        total, constant, _, _ = self.quantity(write.amount.times(scale), StateAt(write.point))
         return total + int(constant)
 
 

@@ -79,11 +79,9 @@ class Times:
     def _keep_within(self, within: Within) -> None:
         first, last, logic = self[within.first], self[within.last], self.logic
         windows = [(self.on_grid(low), -self.on_grid(-high)) for low, high in within.windows]
-        windows = [
-            (low, high)
-            for low, high in windows
-            if low <= max(self.grid.horizon, self._times[within.first].offset)
-        ]
+        latest = max(self.grid.horizon, self._times[within.first].offset)
+        windows = [(low, high) for low, high in windows if low <= latest]
+        # With a fixed length, the windows are just the domain of the first point. Otherwise one has to be chosen.
         if isinstance(length := self.between(within.first, within.last), int):
             starts = [[low, high - length] for low, high in windows if low <= high - length]
             logic.cp.add_linear_expression_in_domain(first, Domain.from_intervals(starts))
@@ -108,6 +106,7 @@ class Times:
                 return distance > 0
             flag = self._earlier[a, b] = self.logic.flag()
             if mutex:
+                # They cannot be simultaneous, so one flag serves both ways round.
                 self._earlier[b, a] = ~flag
             self.logic.require(distance >= (self.epsilon if mutex else self.moment), flag)
             self.logic.require(distance <= (-self.epsilon if mutex else 0), ~flag)

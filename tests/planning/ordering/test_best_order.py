@@ -10,7 +10,6 @@ from planning import best_order, check, parse_plan, parse_task
 from planning.ordering import search
 from planning.ordering.best_so_far import BestSoFar
 from planning.ordering.queries import shortest_with
-from planning.ordering.sweeping import sweeps
 from planning.timing import NoSchedule, schedule
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.trace import trace_of
@@ -81,7 +80,7 @@ def test_pieces_shorten_a_plan_and_every_order_on_the_way_is_valid():
     best = BestSoFar(trace_of(check(task, plan)), ScheduleOptions(), shortest_with())
     best.offer_own_order()
     costs = [best.cost]
-    for found in sweeps(best, lambda: 60, seed=0):
+    for found in search.sweeps(best, lambda: 60, seed=0):
         assert_same_steps_and_valid(task, plan, found.finding.witness)
         costs.append(found.cost)
     assert costs == sorted(costs, reverse=True) and costs[-1] < costs[0] - 1
@@ -89,7 +88,7 @@ def test_pieces_shorten_a_plan_and_every_order_on_the_way_is_valid():
 
 def test_a_plan_whose_model_is_too_large_is_improved_by_pieces_with_no_proof(monkeypatch):
     for stage in ("_whole_model", "_solve_relaxations", "_solve_for_resources"):
-        monkeypatch.setattr(search.Search, stage, lambda *_, **__: None)
+        monkeypatch.setattr(search.OrderSearch, stage, lambda *_, **__: None)
     task, plan, _ = line(40)
     best = best_order(task, plan)
     assert best.shortest < schedule(task, plan).shortest - 1
