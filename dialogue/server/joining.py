@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
 
 from dialogue.referee.game import agents_for, game_of, known_agent, outcome_among
 from dialogue.referee.loop import Console
 from dialogue.referee.move import Context, Move
+from dialogue.referee.outcome import GameOutcome
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.negotiation import Negotiation
 from dialogue.server.extra import server_extra
@@ -35,7 +35,7 @@ def join(
     ca: PathLike | None = None,
     patience: float = 120,
     heard: Callable[[Move], object] = lambda move: None,
-) -> Any:
+) -> GameOutcome:
     """Take part as one agent in a server's dialogue, under the server's rules. An interrupted dialogue is resumed.
 
     With a `console`, a person plays the agent. The time limit counts this agent's own time, and not the time that it
