@@ -24,14 +24,14 @@ _BINS = 40
 class PlanRisk(NamedTuple):
     """A risk, and the time at which the plan is agreed to end.
 
-    A risk that `is_from_record` lacks the norms that were never invoked. `at_risk` then has the agents who have said
-    that uncertain durations can break the plan in their own models.
+    A risk that `is_from_record` lacks the norms that were never invoked. The agents who `know_more` have
+    stated a chance that the record does not explain.
     """
 
     risk: "Risk"
     agreed_end: Fraction
     is_from_record: bool = False
-    at_risk: Sequence[str] = ()
+    know_more: Sequence[str] = ()
 
     @property
     def in_time(self) -> str:
@@ -47,10 +47,10 @@ class PlanRisk(NamedTuple):
         """A sentence on what a page cannot know, and the command can. It is empty if they know the same."""
         if not self.is_from_record:
             return ""
-        if self.at_risk:
+        if self.know_more:
             return (
-                f"For {listed(self.at_risk, 12)}, uncertain durations can break the plan. That may be through a norm "
-                "that was never invoked, which this page cannot know. `planmoot risk --result` gives the chance."
+                f"For {listed(self.know_more, 12)}, uncertain durations can break the plan in a way that the record "
+                "does not show, such as a norm that was never invoked. `planmoot risk --result` gives the chance."
             )
         return "This counts only the norms that were invoked. `planmoot risk --result` counts all."
 
@@ -123,17 +123,17 @@ def risk_brief(assessed: PlanRisk) -> Brief:
     risk, sentences = assessed.risk, [assessed.scope]
     if risk.left_out:
         sentences.append(f"This leaves out what may go wrong for {listed(risk.left_out, 12)}.")
-    if not assessed.at_risk:
+    if not assessed.know_more:
         sentences += assessed.in_time, chance_sentences(risk) if risk.guarantee == "none" else ""
     first, end = risk.steps[0], moment(risk.round_percentiles[95])
-    sentences.append(f"Step {risk.ids[first.step - 1]}, {risk.titles[first.step - 1]}, takes {first.range}.")
+    sentences.append(f"{risk.ids[first.step - 1]} {risk.titles[first.step - 1]} takes {first.range}.")
     sentences.append(f"If later steps wait for those that overrun, 95% of the outcomes end by {end}.")
     return Brief(AT_RISK, [Line("", sentence) for sentence in sentences if sentence])
 
 
 def risk_section(assessed: PlanRisk) -> Section:
     """If an agent may know of a danger that the page does not, this has only the ends, and no word on validity."""
-    risk, judges = assessed.risk, not assessed.at_risk
+    risk, judges = assessed.risk, not assessed.know_more
     can_fail = judges and 0 < risk.on_time < 1
     head = ["Step", "Takes", "Correlation with the end"] + (["With failure"] if can_fail else [])
     rows: list[Row] = []

@@ -134,9 +134,14 @@ class Findings:
         return []
 
     @cached_property
+    def chances(self) -> Mapping[str, int | None]:
+        """For each agent `at_risk`, the per cent of outcomes in which it finds that the plan works, if it said so."""
+        return {}
+
+    @cached_property
     def at_risk(self) -> Sequence[str]:
         """The agents in whose models uncertain durations can break the agreed plan."""
-        return []
+        return sorted(self.chances)
 
     @cached_property
     def settlements(self) -> Sequence[Settlement]:

@@ -11,6 +11,7 @@ from dialogue.questions.stated_model import schedules
 from dialogue.referee.outcome import GameOutcome
 from planning.model.uncertain import Uncertain, ranges_in
 from planning.simulation.simulator import with_own_durations
+from planning.uncertainty.safety import chance_percent
 
 
 def stated_terms(outcome: GameOutcome) -> list[Terms]:
@@ -36,7 +37,13 @@ def chart_and_risk(outcome: GameOutcome) -> tuple[Chart | None, PlanRisk | None]
     if not found or not ranges_in(plan, uncertain):
         return chart, None
     # This is the task of `risk --result`, but from the stated models. They lack any norm that was never invoked.
-    models = [each.encoding.trace.task.with_problem(uncertain=uncertain) for each in found.values()]
-    task = joint_task(models, plan, entry.news).with_problem(step_ids=outcome.agreed_steps.step_ids)
+    models = [
+        each.encoding.trace.task.with_problem(uncertain=tuple(entry.uncertain)) for each in found.values()
+    ]
+    task = joint_task([model.with_problem(uncertain=uncertain) for model in models], plan, entry.news)
+    task = task.with_problem(step_ids=outcome.agreed_steps.step_ids)
     risk = plan_risk(task, with_own_durations(task, plan).plan, plan.makespan)
-    return chart, risk and risk._replace(is_from_record=True, at_risk=outcome.at_risk)
+    # An agent whose chance is that of no stated model must know of a danger that it has not told.
+    explained = {chance_percent(with_own_durations(model, plan)) for model in models} - {None}
+    know_more = [agent for agent in outcome.at_risk if outcome.chances[agent] not in explained]
+    return chart, risk and risk._replace(is_from_record=True, know_more=know_more)

@@ -35,9 +35,14 @@ def _danger(run: Run) -> "Risk | None":
     return found if found.guarantee == "none" else None
 
 
+def chance_percent(run: Run) -> int | None:
+    """How often a plan with no guarantee works. It is in whole per cent, so that sampling noise decides little."""
+    return 100 - round(100 * (1 - found.on_time)) if (found := danger(run)) else None
+
+
 def _chance_of_failure(run: Run) -> Fraction:
-    """In whole percent, so that the noise of sampling decides little."""
-    return Fraction(round(100 * (1 - found.on_time)), 100) if (found := danger(run)) else Fraction(0)
+    chance = chance_percent(run)
+    return Fraction(0) if chance is None else 1 - Fraction(chance, 100)
 
 
 def _status(run: Run) -> Status:

@@ -97,9 +97,9 @@ class PlanOutcome(GameOutcome):
         return resumed.timetable(self.record.context, steps) if resumed else Timetable.first(steps)
 
     @cached_property
-    def at_risk(self) -> list[str]:
+    def chances(self) -> dict[str, int | None]:
         offers = self.chosen.offers if self.chosen else {}
-        return sorted(agent for agent, offer in offers.items() if offer.at_risk)
+        return {agent: offer.chance for agent, offer in offers.items() if offer.at_risk}
 
     @cached_property
     def accepted(self) -> list[Entry]:

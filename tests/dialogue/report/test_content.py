@@ -173,7 +173,7 @@ def test_only_its_own_page_has_the_risk_of_a_party():
     left_out, in_time, _, cause, _ = brief(own, "What can go wrong")
     assert (left_out, cause) == (
         "This leaves out what may go wrong for airline.",
-        "(fetch-mop) takes 1 to 65.",
+        "P1 (fetch-mop) takes 1 to 65.",
     )
     assert in_time == "It ends by 50, as agreed, in 29.7% of the outcomes."  # The mop must be there by 20.
     assert 0 < sum(section(own, "Risk").plots[0].failed) < 0.5

@@ -8,7 +8,7 @@ from io import StringIO
 import pytest
 import vobject
 
-from dialogue.referee.timetable import Assignment
+from dialogue.referee.timetable import Assignment, Timetable
 from dialogue.report.calendars import ics_text
 from dialogue.report.timetables import csv_text, rows_of
 from dialogue.support.clock import Clock, latest_moment, showing
@@ -41,8 +41,28 @@ def exported(result, format, *options):
 
 def test_a_table_has_each_step_with_its_performer(result):
     assert [list(row.values()) for row in table(exported(result, "csv"))] == [
-        ["1", "(clean)", "second", "0", "16", "16", "2027-03-01 06:00:00+00:00", "2027-03-01 06:16:00+00:00"],
-        ["2", "(board)", "first", "16", "36", "20", "2027-03-01 06:16:00+00:00", "2027-03-01 06:36:00+00:00"],
+        [
+            "1",
+            "(clean)",
+            "second",
+            "0",
+            "16",
+            "16",
+            "2027-03-01 06:00:00+00:00",
+            "2027-03-01 06:16:00+00:00",
+            "S1",
+        ],
+        [
+            "2",
+            "(board)",
+            "first",
+            "16",
+            "36",
+            "20",
+            "2027-03-01 06:16:00+00:00",
+            "2027-03-01 06:36:00+00:00",
+            "S2",
+        ],
     ]
 
 
@@ -89,10 +109,11 @@ def test_an_export_replaces_an_earlier_one_but_not_a_users_file(result, tmp_path
 
 @pytest.mark.parametrize("name", ["=1+1", "@SUM(A1)", "-x", 'a,"b";c\\d', "x\r\nBEGIN:VEVENT", "é" * 90])
 def test_a_users_text_stays_text(name):
-    rows = list(rows_of([Assignment(parse_plan("0: (a) [1]").step(1), name, name)], None))
+    timetable = Timetable.first([Assignment(parse_plan("0: (a) [1]").step(1), name, name)])
+    rows = list(rows_of(timetable.steps, None))
     (row,), (event,) = (
-        table(csv_text(rows, None)),
-        events(ics_text(rows, [], Clock(SIX, "day"), [name])),
+        table(csv_text(timetable, None, None)),
+        events(ics_text(timetable, Clock(SIX, "day"), [name], None, None)),
     )
     assert row["by"] == row["action"] == "'" * (name[0] in "=@-") + rows[0].by
     assert event.summary.value == f"{rows[0].by}: {rows[0].title}"

@@ -162,7 +162,7 @@ def gate():
 
 def test_an_early_end_that_cuts_another_partys_window_must_be_told(tmp_path):
     result = agreed(gate(), tmp_path)
-    assert "would end too early for the window of handover 2" in tells(result, "--took", "hold=10")
+    assert "would end too early for the window of handover H2" in tells(result, "--took", "hold=10")
     met = run("reconvene", result, "--agent", "ann", "--now", 0, "--took", "hold=10").stdout
     assert ("bob: uses (open) must start by 5, not 15" in met, "stay as they were" in met) == (True, False)
 
@@ -191,7 +191,7 @@ def test_a_partys_page_says_that_its_private_step_has_moved(tmp_path):
         "--out",
         later := tmp_path / "later",
     )
-    assert "What changes ann moved: (sweep) from 10 to 30." in page(later, "ann/part.html")
+    assert "What changes ann moved: P2 (sweep) from 10 to 30." in page(later, "ann/part.html")
     assert "What changes Nothing." in page(later, "bob/part.html")
     assert "sweep" not in (later / "report.html").read_text() + (later / "dialogue.json").read_text()
 
@@ -269,11 +269,11 @@ def test_a_stored_result_with_outlines_and_a_history_is_read_whole():
     folder = SAMPLES / "result-2"
     stored, result = json.loads((folder / "dialogue.json").read_text()), read_result(folder, "cleaner")
     assert result.record.as_json() == {key: stored[key] for key in ("format", "context", "moves")}
-    assert [each.title for each in result.earlier_steps] == [
-        "(fetch-mop)",
-        "(swab)",
-        "uses (cleaned) and (gate)",
-    ]
+    assert {one.id: one.title for one in result.timetable.steps} == {
+        "P1": "(fetch-mop)",
+        "H1": "(swab)",
+        "H2": "uses (cleaned) and (gate)",
+    }
     found = risk(result.task, result.plan)  # The swab starts at 5, and the airline needs it done by 28.
     assert (found.proved, round(found.on_time, 2)) == (True, round((23 - 8) / (25 - 8), 2))
 

@@ -139,7 +139,8 @@ def test_a_stored_result_is_read_whole():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format": 1', '"format": 3', "format 1 or 2"),
+        ('"format": 1', '"format": 4', "format 1 to 3"),
+        ('"2": 1', '"2": 7', "a handover that dialogue.json lacks"),
         ('"2": 1', '"9": 1', "not about agreed.plan"),
         ("{", "", "JSON"),
     ],

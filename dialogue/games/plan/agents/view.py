@@ -22,7 +22,7 @@ from planning.model.norm import Norm
 from planning.model.plan import Call, Plan
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score, Status, has_thresholds, measure, status
-from planning.uncertainty.safety import danger
+from planning.uncertainty.safety import chance_percent, danger
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,7 @@ class View:
             declines=tuple(dict.fromkeys(str(call.widest_outside(patterns or ())) for call in declined)),
             measures=dict(self._measures(run)) if self.state.rules.refines else {},
             at_risk=danger(run) is not None,
+            chance=chance_percent(run),
         )
         # A value with no thresholds has a status only beside the other accepted plans.
         best = best_measures(self.state.accepted, self.name)

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from dialogue import argue, read_scenario
-from dialogue.games.handover.summary import summary, transcript
+from dialogue.games.handover.transcript import transcript
 from dialogue.referee.record import record_text
+from dialogue.referee.summary import summary
 from tests.dialogue.games.handover.firms import Firm, Job, step, together
 
 
