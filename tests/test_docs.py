@@ -16,7 +16,7 @@ from dialogue.cli import planmoot
 from tests.pages import ROOT, with_real_output
 from tests.support import run
 
-README = ROOT / "README.md"
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
 WITH_OUTPUT = [
     (ROOT / "docs/timing.md", "bakery"),
     (ROOT / "docs/ordering.md", "workshop"),
@@ -31,7 +31,7 @@ def test_a_page_shows_real_output(tmp_path, page, example):
     assert page.read_text() == with_real_output(page.read_text(), tmp_path), "Run python -m tests.test_docs"
 
 
-@pytest.mark.parametrize(("page", "example"), [*WITH_OUTPUT, (README, "haulage")])
+@pytest.mark.parametrize(("page", "example"), [*WITH_OUTPUT, (TUTORIAL, "haulage")])
 def test_the_python_examples_run(tmp_path, monkeypatch, page, example):
     monkeypatch.chdir(copy_example(example, tmp_path).parent)
     failed, attempted = doctest.testfile(str(page), module_relative=False)
@@ -49,10 +49,12 @@ def outputs_of_commands(text, monkeypatch):
             yield result.stdout
 
 
-def test_the_tutorial_ends_with_a_plan_that_both_accept(tmp_path, monkeypatch):
+def test_the_tutorial_prints_the_excerpts_that_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tutorial = README.read_text().split("\n## From two PDDL files")[1].split("\n## ")[0]
-    assert "The plan is valid" in list(outputs_of_commands(tutorial, monkeypatch))[-1]
+    text = TUTORIAL.read_text()
+    printed = "".join(outputs_of_commands(text, monkeypatch))
+    excerpts = [part for block in re.findall(r"(?s)```text\n(.*?)```", text) for part in block.split("...\n")]
+    assert excerpts and [part for part in excerpts if part not in printed] == []
 
 
 def test_the_day_at_the_airport_runs_as_written(tmp_path, monkeypatch):
@@ -68,6 +70,16 @@ def test_the_day_at_the_airport_runs_as_written(tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings_that_exist(page):
+    def anchors(path):
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+        return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text())
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
 
 
 def test_the_readme_names_every_page_and_command():
