@@ -34,7 +34,7 @@ def achievements(run: Run, step: int) -> list[Condition]:
     fluents to.
     """
     acts = acts_of(run, step)
-    borrowed = acts[Moment.START][1].deletes
+    borrowed = acts[Moment.START][1].deletes  # A lock that is taken and given back is no achievement.
     added = {fact for _, act in acts.values() for fact in act.adds}
     if added - borrowed:
         return [*sorted(added - borrowed)]
@@ -48,7 +48,7 @@ def achievements(run: Run, step: int) -> list[Condition]:
     for fluent, level in levels.items():
         if level is not None:
             old = before.get(fluent, level)
-            found.append(
-                Compare(">=" if level > old else "<=" if level < old else "=", fluent, Number(level))
-            )
+            # A substitute may go further in the same direction.
+            symbol = ">=" if level > old else "<=" if level < old else "="
+            found.append(Compare(symbol, fluent, Number(level)))
     return found
