@@ -13,10 +13,9 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -39,61 +38,70 @@ _NO_MANIFEST = f"and the folder has no {MANIFEST} to show that it is an earlier 
 
 def check_file(path: PathLike, signature: str) -> None:
     """Raise `InputError` unless the path is free, or holds a file with this signature that is not an input."""
-    _check(Path(path), lambda: has_signature(path, signature))
+    _check(Path(path), lambda: _has_signature(path, signature))
 
 
 def write_file(path: PathLike, text: str, signature: str, *, private: bool = False) -> None:
     """Write a single file. An existing file is replaced only if it has this signature, or the same text."""
     file, old, new = Path(path), _digest(existing_text(path)), _digest(text)
-    _check(file, lambda: old == new or has_signature(path, signature))
-    manifest = _manifest(file.parent)
-    listed = manifest["files"] if manifest else {}
+    _check(file, lambda: old == new or _has_signature(path, signature))
+    listed = _listed_files(file.parent)
     with paused():
-        if old not in (None, new, _digest("")) and old not in _digests(listed.get(file.name)):
+        if old not in (None, new, _digest("")) and old not in _digests((listed or {}).get(file.name)):
             _keep_copy(file)
         write_text(path, text, private=private)
-        if manifest:
+        if listed is not None:
             listed[file.name] = _entry(_SINGLE, new)
             # The file is written. Without its digest, the next write keeps a copy.
             with suppress(InputError):
-                write_text(file.parent / MANIFEST, _manifest_text(manifest))
+                write_text(file.parent / MANIFEST, _manifest_text(listed))
 
 
 def _keep_copy(file: Path) -> None:
-    names = (
-        file.with_name(f"{file.stem}.old{number if number > 1 else ''}{file.suffix}") for number in count(1)
-    )
+    suffixes = chain([".old"], (f".old{number}" for number in count(2)))
+    names = (file.with_stem(file.stem + suffix) for suffix in suffixes)
     copy = shutil.copy2(file, next(name for name in names if not os.path.lexists(name)))
     _log.warning("%s may have been edited, so it is kept as %s.", file, copy)
 
 
 def require_finished(folder: Path) -> None:
     """Raise `InputError` if the last write to this folder stopped halfway."""
-    if json_object(folder / MANIFEST).get("unfinished"):
+    if _json_in(folder / MANIFEST).get("unfinished"):
         cause = (
             "writing these results was interrupted, so some files are old and some are new. Write them again."
         )
         raise InputError(Place(str(folder)), cause)
 
 
-@dataclass(frozen=True)
 class OutputFolder:
-    """A folder for results of one `kind`. File names are relative to the folder, and use `/`."""
+    """A folder for results of one `kind`, as it is now. File names are relative to the folder, and use `/`."""
 
-    path: Path
-    kind: str
-    unlisted: Callable[[Path], Collection[str]] = lambda _: ()
+    def __init__(self, path: PathLike, kind: str) -> None:
+        self.path, self.kind = Path(path), kind
+        if (listed := _listed_files(self.path)) is None:
+            cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
+            if not os.access(self.path / MANIFEST, os.R_OK):
+                cause = "cannot read this file. Ask its owner to share it, or choose another folder."
+            raise InputError(Place(str(self.path / MANIFEST)), cause)
+        self._listed = listed
+        self._old_digest = cache(lambda name: _digest(existing_text(self.path / name)))
 
     def check(self, names: Iterable[str]) -> None:
         """Raise `InputError` unless each of these files may be written."""
-        earlier = _EarlierResults(self)
         for name in names:
-            earlier.check(name)
+            _check(self.path / name, partial(self._owns, name), _NOT_OURS if self._listed else _NO_MANIFEST)
+
+    def _owns(self, name: str) -> bool:
+        """Whether the file is an unedited earlier result of this kind."""
+        entry: Any = self._listed.get(name)
+        return (
+            entry is not None and self._old_digest(name) in _digests(entry) and entry.get("kind") == self.kind
+        )
 
     def write(
         self,
         texts: Mapping[str, str | None],
-        stale: list[str] | tuple[()] = (),
+        stale: Iterable[str] = (),
         private: Collection[str] = (),
     ) -> None:
         """Write all of these files, or none if one is refused or does not fit. The text None removes a file.
@@ -101,18 +109,16 @@ class OutputFolder:
         Earlier results whose names match a glob pattern in `stale` are removed too, unless they are written again.
         Only their owner can open the `private` folders, and the files in them, if they are new.
         """
-        earlier = _EarlierResults(self)
-        for name in texts:
-            earlier.check(name)
+        self.check(texts)
         stale_files = (file for pattern in stale for file in self.path.glob(pattern))
         matches = (file.relative_to(self.path).as_posix() for file in stale_files)
-        outdated = [name for name in matches if earlier.owns(name) and not is_input(self.path / name)]
+        outdated = [name for name in matches if self._owns(name) and not is_input(self.path / name)]
         changes = dict.fromkeys(outdated) | dict(texts)
         # The old digest is listed too, so that a folder can be written again after an interruption.
         entries = {
-            name: _entry(self.kind, earlier.digest(name), _digest(text)) for name, text in changes.items()
+            name: _entry(self.kind, self._old_digest(name), _digest(text)) for name, text in changes.items()
         }
-        manifest = {"format": FORMAT, "files": earlier.listed | entries}
+        listed = self._listed | entries
         with paused(), ExitStack() as stack:  # A time limit must not leave half of the files old.
 
             def stage(name: str, text: str) -> Callable[[], None]:
@@ -122,12 +128,12 @@ class OutputFolder:
 
             make_folder(self.path)
             # All is written before anything is replaced, so a full disk leaves the earlier result whole.
-            begin = stage(MANIFEST, _manifest_text(manifest | {"unfinished": True}))
-            finish = stage(MANIFEST, _manifest_text(manifest))
+            begin = stage(MANIFEST, _manifest_text(listed, unfinished=True))
+            finish = stage(MANIFEST, _manifest_text(listed))
             replacements = [
                 stage(name, text)
                 for name, text in changes.items()
-                if text is not None and earlier.digest(name) != _digest(text)
+                if text is not None and self._old_digest(name) != _digest(text)
             ]
             begin()
             for put_in_place in replacements:
@@ -137,16 +143,18 @@ class OutputFolder:
             finish()
 
 
-def _manifest(folder: Path) -> dict[str, Any] | None:
-    """The folder's manifest, which is empty if it has none yet. None if the file of that name is something else."""
+def _listed_files(folder: Path) -> dict[str, Any] | None:
+    """The entries of the folder's manifest, if it has one. None if the file of that name is something else."""
     if not os.path.lexists(folder / MANIFEST):
-        return {"format": FORMAT, "files": {}}
-    manifest = json_object(folder / MANIFEST)
-    return manifest if manifest.get("format") == FORMAT and isinstance(manifest.get("files"), dict) else None
+        return {}
+    match _json_in(folder / MANIFEST):
+        case {"format": version, "files": dict(files)} if version == FORMAT:
+            return files
+    return None
 
 
-def _manifest_text(manifest: Mapping[str, Any]) -> str:
-    return json.dumps(manifest, indent=1) + "\n"
+def _manifest_text(files: Mapping[str, Any], **more: bool) -> str:
+    return json.dumps({"format": FORMAT, "files": files, **more}, indent=1) + "\n"
 
 
 def _entry(kind: str, *digests: str | None) -> dict[str, Any]:
@@ -161,34 +169,12 @@ def _digests(entry: object) -> list[str]:
     return []
 
 
-class _EarlierResults:
-    """The files that planmoot has written in a folder so far."""
-
-    def __init__(self, folder: OutputFolder) -> None:
-        self.folder = folder
-        if (manifest := _manifest(folder.path)) is None:
-            cause = f"this is not a manifest in format {FORMAT}. Delete it, or choose another folder."
-            if not os.access(folder.path / MANIFEST, os.R_OK):
-                cause = "cannot read this file. Ask its owner to share it, or choose another folder."
-            raise InputError(Place(str(folder.path / MANIFEST)), cause)
-        self.listed: dict[str, Any] = manifest["files"]
-        self.digest = cache(lambda name: _digest(existing_text(folder.path / name)))
-
-    def check(self, name: str) -> None:
-        _check(self.folder.path / name, lambda: self.owns(name), _NOT_OURS if self.listed else _NO_MANIFEST)
-
-    def owns(self, name: str) -> bool:
-        """Whether the file is an unedited earlier result of this kind."""
-        entry: Any = self.listed.get(name)
-        return self.digest(name) in _digests(entry) and entry.get("kind") == self.folder.kind
-
-
-def has_signature(path: PathLike, signature: str) -> bool:
+def _has_signature(path: PathLike, signature: str) -> bool:
     """Whether the path is a text file whose start matches the regular expression. `.` matches a newline too."""
     return re.match(signature, existing_text(path) or "", re.DOTALL) is not None
 
 
-def json_object(path: PathLike) -> dict[str, Any]:
+def _json_in(path: PathLike) -> dict[str, Any]:
     """The JSON object in a file, or an empty one if there is none."""
     with suppress(ValueError, RecursionError):
         if isinstance(content := json.loads(existing_text(path) or ""), dict):

@@ -18,7 +18,7 @@ from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import ERRORS, MAX_AGENTS
 from dialogue.scenario.reader import read_scenario
-from dialogue.support.toml import Amount, Array, Mistake, Table, Texts, TomlFile, between, read_by
+from dialogue.support.toml import Array, Mistake, NonNegative, Table, Texts, TomlFile, between, read_by
 from planning.errors import PlanmootError, suggestion
 from planning.files import PathLike
 from planning.model.plan import Plan
@@ -92,7 +92,7 @@ class _GridFile(Table):
     rules: Texts
     starters: Texts
     seeds: Annotated[Sequence[int], read_by(_seeds)] = range(1)
-    time_limit: Amount = Fraction(60)
+    time_limit: NonNegative = Fraction(60)
     published: str | None = None
 
 

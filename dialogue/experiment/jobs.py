@@ -17,14 +17,13 @@ from planning.library.stopwatch import PlanningTime
 from planning.model.plan import Plan
 from planning.model.task import Task
 
-_PROCESS_DIED = "The process died, and did so again when this was run alone."
 _ONE_AT_A_TIME = Lock()
 """Plug-ins apply to a whole process, but the threads of a Dask worker may run different experiments."""
 _LOADED_LATE = ("networkx", "planning.uncertainty.assessment", "planning.simulation.preferences")
 """The modules that a dialogue imports only when it needs them."""
 
 
-class Settings(NamedTuple):
+class SharedSettings(NamedTuple):
     """What all the runs of an experiment share. `time_limit` is per run."""
 
     time_limit: float
@@ -39,8 +38,11 @@ class Dialogue(NamedTuple):
     source: bytes
 
 
-def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
-    """Run a dialogue and return its row. The plug-ins are loaded again, so they keep no state from an earlier run."""
+def run_dialogue(settings: SharedSettings, dialogue: Dialogue) -> Row | str:
+    """Run a dialogue, and return its row or the reason why it failed.
+
+    The plug-ins are loaded again, so they keep no state from an earlier run.
+    """
     cell = dialogue.cell
     try:
         with _ONE_AT_A_TIME, plugged_in(*settings.plugins):
@@ -62,7 +64,7 @@ def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
             # The first run to need a library searches for it, and the others find it in the cache.
             seconds = perf_counter() - began - planning.seconds
     except (Exception, SystemExit) as error:
-        return failed(cell, described(error))
+        return described(error)
     plan = outcome.plan
     return Row(
         *cell,
@@ -75,14 +77,9 @@ def run_dialogue(settings: Settings, dialogue: Dialogue) -> Row:
     )
 
 
-def failed(cell: RunSettings, error: str) -> Row:
-    """The row of a run that failed."""
-    return Row(*cell, status="failed", error=error[:1000])
-
-
-def lost_dialogue(dialogue: Dialogue) -> Row:
-    """The row of a run whose process died."""
-    return failed(dialogue.cell, _PROCESS_DIED)
+def process_died(job: object) -> str:
+    """Why a job whose process died has no result."""
+    return "The process died, and did so again when this was run alone."
 
 
 def _scenario(pickled: bytes, seed: int) -> Scenario:
@@ -94,7 +91,7 @@ def _scenario(pickled: bytes, seed: int) -> Scenario:
     return perturb(source.task, source.plan, source.size, seed, source.errors)
 
 
-def find_plan(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
+def find_plan(settings: SharedSettings, problem: tuple[str, Task]) -> Plan | str:
     """Find a plan for a task that is to be perturbed, or return the reason why there is none."""
     _plan_file, task = problem
     try:
@@ -102,8 +99,3 @@ def find_plan(settings: Settings, problem: tuple[str, Task]) -> Plan | str:
     except Exception as error:
         return described(error)
     return library[0] if library else library.unsolvable or "No plan was found to plant errors around."
-
-
-def lost_search(problem: tuple[str, Task]) -> Plan | str:
-    """The result of a search whose process died."""
-    return _PROCESS_DIED

@@ -61,6 +61,10 @@ _KINDS = Row.__annotations__.values()
 HEADER = ",".join(Row._fields) + "\n"
 
 
+def failed_row(cell: RunSettings, error: str) -> Row:
+    return Row(*cell, status="failed", error=error[:1000])
+
+
 def row_text(row: Row) -> str:
     line = StringIO()
     csv.writer(line).writerow(as_text(value) if isinstance(value, str) else value for value in row)

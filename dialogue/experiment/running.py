@@ -14,7 +14,7 @@ from dialogue.experiment.folder import SUMMARIES, open_runs_file
 from dialogue.experiment.grid import Perturbed, Source, read_grid
 from dialogue.experiment.registrations import add_registrations, pickled_registrations
 from dialogue.experiment.results import ExperimentResults
-from dialogue.experiment.rows import Row, RunSettings
+from dialogue.experiment.rows import Row, RunSettings, failed_row
 from dialogue.scenario.model import Party
 from dialogue.support.plugins import plugged_in, read_plugins
 from dialogue.support.pool import in_parallel
@@ -67,14 +67,13 @@ def run_experiment(
     with plugged_in(*loaded):
         grid = read_grid(path, seed)
     folder = Path(path).with_name(f"{Path(path).stem}-results") if out is None else Path(out)
-    settings = work.Settings(time_limit or grid.time_limit, tuple(engines), loaded)
+    settings = work.SharedSettings(time_limit or grid.time_limit, tuple(engines), loaded)
     run_all: Runner
     if scheduler:
-        run_all = partial(on_cluster, scheduler=scheduler)
+        run_all = partial(on_cluster, scheduler=scheduler, lost=work.process_died)
     else:
-        run_all = partial(
-            in_parallel, workers=jobs, prepare=partial(add_registrations, pickled_registrations())
-        )
+        prepare = partial(add_registrations, pickled_registrations())
+        run_all = partial(in_parallel, workers=jobs, lost=work.process_died, prepare=prepare)
     with open_runs_file(folder, _inputs(grid.sources, settings), resume=resume, overwrite=overwrite) as runs:
         pending = [cell for cell in grid.cells if cell not in runs.rows]
         sources = {cell.scenario: grid.sources[cell.scenario] for cell in pending}
@@ -98,7 +97,7 @@ def run_experiment(
 def _rows(
     cells: Sequence[RunSettings],
     sources: Mapping[str, Source | str],
-    settings: work.Settings,
+    settings: work.SharedSettings,
     run_all: Runner,
 ) -> Iterator[Row]:
     """Run the cells and yield their rows. A source that is a string is the reason why all its runs fail."""
@@ -106,16 +105,15 @@ def _rows(
     dialogues = []
     for cell in cells:
         if isinstance(reason := sources[cell.scenario], str):
-            yield work.failed(cell, reason)
+            yield failed_row(cell, reason)
         else:
             dialogues.append(work.Dialogue(cell, pickled[cell.scenario]))
-    yield from (
-        row for _, row in run_all(partial(work.run_dialogue, settings), dialogues, lost=work.lost_dialogue)
-    )
+    for dialogue, row in run_all(partial(work.run_dialogue, settings), dialogues):
+        yield failed_row(dialogue.cell, row) if isinstance(row, str) else row
 
 
 def _with_plans(
-    sources: Mapping[str, Source], folder: Path, settings: work.Settings, run_all: Runner
+    sources: Mapping[str, Source], folder: Path, settings: work.SharedSettings, run_all: Runner
 ) -> dict[str, Source | str]:
     """The sources, with a plan for each perturbed problem, or in its place the reason why none was found.
 
@@ -126,7 +124,7 @@ def _with_plans(
     missing = {str(file): unplanned[name].task for name, file in files.items() if not file.exists()}
     reasons = {}
     search = partial(work.find_plan, settings)
-    for (file, _), found in run_all(search, list(missing.items()), lost=work.lost_search, unit="plan"):
+    for (file, _), found in run_all(search, list(missing.items()), unit="plan"):
         if isinstance(found, str):
             reasons[file] = found
         else:
@@ -143,7 +141,7 @@ def _plan_file(folder: Path, source_name: str, task: Task) -> Path:
     return folder / "plans" / f"{problem}-{_fingerprint(_task_text(task))[:8]}.plan"
 
 
-def _inputs(sources: Mapping[str, Source], settings: work.Settings) -> dict[str, str]:
+def _inputs(sources: Mapping[str, Source], settings: work.SharedSettings) -> dict[str, str]:
     """Fingerprints of the settings and the parsed models. Editing a comment or moving a file changes none of them."""
     fingerprints = {
         "the time limit": str(float(settings.time_limit)),

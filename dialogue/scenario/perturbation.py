@@ -177,16 +177,14 @@ def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = No
             "prefers": [value.name for value in party.prefers],
             "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
         }
-    OutputFolder(Path(folder), _KIND).write(
-        texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})}
-    )
+    OutputFolder(folder, _KIND).write(texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})})
     return Path(folder, _MAIN)
 
 
 def check_scenario_folder(folder: PathLike, agents: int) -> None:
     """Raise `InputError` unless a scenario with this many agents, and its known plan, may be written here."""
     models = _model_files(_names(min(agents, MAX_AGENTS)))
-    OutputFolder(Path(folder), _KIND).check([_MAIN, _KNOWN, *models])
+    OutputFolder(folder, _KIND).check([_MAIN, _KNOWN, *models])
 
 
 def _names(agents: int) -> list[str]:

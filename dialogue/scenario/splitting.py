@@ -66,7 +66,7 @@ def split(domain: PathLike, problem: PathLike | None = None, *, out: PathLike) -
             "performs": tuple(map(str, performs))
         }
     texts[_MAIN] = tomli_w.dumps({"format": FORMAT, "shared": vars(shared), "agents": tables})
-    OutputFolder(Path(out), "split").write(texts, stale=["agents/*/*.pddl"], private=["agents", "pooled"])
+    OutputFolder(out, "split").write(texts, stale=["agents/*/*.pddl"], private=["agents", "pooled"])
     return Path(out, _MAIN)
 
 

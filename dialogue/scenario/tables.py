@@ -11,16 +11,16 @@ from dialogue.beliefs.belief import NAME, Level
 from dialogue.beliefs.strata import FormulasInStrata
 from dialogue.support.clock import SECONDS, Unit
 from dialogue.support.toml import (
-    Amount,
     Array,
     Choice,
     Named,
+    NonNegative,
     Subtable,
     Table,
     Texts,
-    amount,
     between,
     chosen,
+    non_negative,
     read_by,
     texts,
 )
@@ -52,7 +52,7 @@ def _unit(value: object) -> str:
 
 
 def _stage_or_time(value: object) -> str | Fraction:
-    return value if isinstance(value, str) else amount(value)
+    return value if isinstance(value, str) else non_negative(value)
 
 
 BareNames = Annotated[tuple[str, ...], read_by(_bare_names)]
@@ -78,14 +78,14 @@ class NormTable(Table):
     name: str = ""
     forbid: str | None = None
     always: str | None = None
-    deadline: Amount | None = None
+    deadline: NonNegative | None = None
 
 
 class UncertainTable(Table):
     about: str
-    shortest: Amount
-    longest: Amount
-    likeliest: Amount | None = None
+    shortest: NonNegative
+    longest: NonNegative
+    likeliest: NonNegative | None = None
 
 
 class HeardOfTable(Table):
@@ -136,8 +136,8 @@ class EventTable(Table):
 class TeamTable(Table):
     leader: str | None = None
     rule: str | None = None
-    weights: Named[Amount]
-    wait: Amount | None = None
+    weights: Named[NonNegative]
+    wait: NonNegative | None = None
     subgoals: Named[str]
     divisions: Named[Annotated[list[str], read_by(texts)]]
     silent: Texts

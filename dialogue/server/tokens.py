@@ -1,15 +1,15 @@
 """Access tokens. The server stores only a token's public first part, the selector, and a digest of the token."""
 
 import hmac
-import os
 import re
 import secrets
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from planning.errors import InputError, Place
-from planning.files import PathLike, read_text
+from planning.files import PathLike, read_text, write_text
 from planning.outputs import check_file
 
 _TOKEN = re.compile(r"[0-9a-f]{16}\.[0-9a-f]{64}")
@@ -58,16 +58,10 @@ def check_token_file(path: Path) -> None:
 
 def write_token(path: Path, token: str) -> None:
     """Write a token to a file that only its owner can read. The file is on disk before the database refers to it."""
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            print(token, file=file, flush=True)
-            os.fsync(file)
-    except OSError as error:
-        raise InputError(
-            Place(str(path)), f"cannot write this file: {str(error.strerror).lower()}."
-        ) from None
+    # The old file goes first, since a new one would keep its mode, and would follow it if it is a link.
+    with suppress(OSError):
+        path.unlink()
+    write_text(path, f"{token}\n", private=True, durable=True)
 
 
 def _digest(token: str) -> bytes:

@@ -5,10 +5,10 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing import Pipe
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from loky import ProcessPoolExecutor
 from tqdm import tqdm
@@ -18,8 +18,6 @@ from planning.limits import cores
 
 Job = TypeVar("Job")
 Output = TypeVar("Output")
-
-_DIED_TWICE = "A worker process died twice on the same run. It may have run out of memory."
 
 
 def in_parallel(
@@ -33,55 +31,85 @@ def in_parallel(
 ) -> Iterator[tuple[Job, Output]]:
     """Each job with its output, as soon as it is done. A bar on standard error counts them, on a terminal only.
 
-    There are `workers` processes, by default one for each core. If a process dies, the unfinished jobs that were
-    submitted are run again one at a time. If a job's process dies again, `lost(job)` is its output, and without
-    `lost` it is an error. With one worker and no `lost`, the jobs run in this process. An error or an interrupt
-    stops all work. Each new process first calls `prepare`.
+    There are `workers` processes, by default one for each core, and each first calls `prepare`. With one worker and
+    no `lost`, the jobs run in this process. An error or an interrupt stops all work. `run_jobs` says what `lost` is.
 
     >>> sorted(in_parallel(abs, [-2, 1], workers=2))
     [(-2, 2), (1, 1)]
     """
+    size = workers or cores()
     if workers == 1 and lost is None:
-        outputs: Iterator[tuple[Job, Output]] = ((job, work(job)) for job in jobs)
-    else:
-        outputs = _pooled(work, jobs, min(workers or cores(), len(jobs)), lost, prepare)
-    yield from with_progress(outputs, len(jobs), unit)
+        return _with_progress(((job, work(job)) for job in jobs), len(jobs), unit)
+    local = Workers(lambda count: _pool(min(size, count), prepare), lambda: 4 * size, BrokenExecutor)
+    return run_jobs(local, work, jobs, unit, lost)
 
 
-def with_progress(outputs: Iterable[Output], total: int, unit: str) -> Iterator[Output]:
-    """Yield the outputs, and count them in a progress bar."""
-    yield from tqdm(outputs, total=total, unit=unit, disable=None, leave=False)
+class Workers(NamedTuple):
+    """Processes that run jobs, here or on a cluster.
+
+    `start` gives an executor for so many jobs. `room` is the number of jobs that keeps all the processes busy.
+    `death` is the error that a job gets if its process dies.
+    """
+
+    start: Callable[[int], AbstractContextManager[Executor]]
+    room: Callable[[], int]
+    death: type[Exception]
 
 
-def _pooled(
+def run_jobs(
+    workers: Workers,
     work: Callable[[Job], Output],
     jobs: Sequence[Job],
-    workers: int,
+    unit: str,
     lost: Callable[[Job], Output] | None,
-    prepare: Callable[[], None],
 ) -> Iterator[tuple[Job, Output]]:
-    waiting = deque(jobs)
-    while waiting:
-        running: dict[Future[Output], Job] = {}
-        with suppress(BrokenExecutor), _pool(workers, prepare) as pool:
-            while waiting or running:
-                # Few jobs are submitted at a time, since all of those are run alone if a process dies.
-                while waiting and len(running) < 4 * workers:
-                    future = pool.submit(work, waiting[0])
+    """Each job with its output, as soon as it is done.
+
+    When a process dies, several jobs may fail, and nothing shows which of them killed it. So each is run again alone.
+    If its process dies again, `lost(job)` is its output, and without `lost` that is an error.
+    """
+
+    def outputs() -> Iterator[tuple[Job, Output]]:
+        waiting, suspects = deque(jobs), list[Job]()
+        while waiting:
+            yield from _on_one_executor(workers, work, waiting, suspects)
+        for job in suspects:
+            if done := list(_on_one_executor(workers, work, deque([job]), [])):
+                yield done[0]
+            elif lost:
+                yield job, lost(job)
+            else:
+                raise PlanmootError(
+                    "A worker process died twice on the same run. It may have run out of memory."
+                )
+
+    return _with_progress(outputs(), len(jobs), unit)
+
+
+def _on_one_executor(
+    workers: Workers, work: Callable[[Job], Output], waiting: deque[Job], suspects: list[Job]
+) -> Iterator[tuple[Job, Output]]:
+    """Run the waiting jobs, until none is left or the executor breaks. A job whose process dies joins the suspects."""
+    running: dict[Future[Output], Job] = {}
+    with workers.start(len(waiting)) as executor:
+        while True:
+            # Few jobs are submitted at a time, since one death may make suspects of them all.
+            with suppress(BrokenExecutor):
+                for _ in range(min(len(waiting), workers.room() - len(running))):
+                    future = executor.submit(work, waiting[0])
                     running[future] = waiting.popleft()
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    output = future.result()
-                    yield running.pop(future), output
-        # Jobs are left only if a process died. The pool does not say which job killed it.
-        for job in running.values():
-            try:
-                with _pool(1, prepare) as pool:
-                    output = pool.submit(work, job).result()
-            except BrokenExecutor:
-                if lost is None:
-                    raise PlanmootError(_DIED_TWICE) from None
-                output = lost(job)
-            yield job, output
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job = running.pop(future)
+                if isinstance(future.exception(), workers.death):
+                    suspects.append(job)
+                else:
+                    yield job, future.result()
+
+
+def _with_progress(outputs: Iterable[Output], total: int, unit: str) -> Iterator[Output]:
+    yield from tqdm(outputs, total=total, unit=unit, disable=None, leave=False)
 
 
 @contextmanager

@@ -87,3 +87,11 @@ class Registry(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._load())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process a registry is that process's own one, and not a copy."""
+        return _registry_of, (self._kind,)
+
+
+def _registry_of(kind: str) -> Registry[Any]:
+    return Registry.every()[kind]

@@ -226,7 +226,7 @@ def chosen(options: Collection[str], word: object) -> str:
     raise ValueError(f'is one of {", ".join(options)}, not "{word}".{suggestion(word, options)}')
 
 
-def amount(value: Any) -> Fraction:
+def non_negative(value: Any) -> Fraction:
     if type(value) not in (int, float) or not 0 <= value < 10**18:
         raise ValueError("must be a number of 0 or more.")
     return exact(value)
@@ -241,7 +241,7 @@ def texts(value: Any, key: str | None = None) -> list[str]:
     return items
 
 
-Amount = Annotated[Fraction, read_by(amount)]
+NonNegative = Annotated[Fraction, read_by(non_negative)]
 """An exact number of 0 or more."""
 Choice = Annotated[
     T,

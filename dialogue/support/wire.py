@@ -2,7 +2,7 @@
 
 import re
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import ConfigDict, PlainSerializer, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
@@ -21,29 +21,22 @@ def number_text(number: Fraction) -> str:
     return str(number) if text.startswith("(") else text
 
 
-def _time(value: object) -> Fraction:
-    if not re.fullmatch(NUMBER, str(value)) or str(value).startswith("-"):
-        raise ValueError('expected a time of 0 or more, such as "12.5" or "10/3"')
+def _fraction(pattern: str, expected: str, value: object) -> Fraction:
+    if not re.fullmatch(pattern, str(value)):
+        raise ValueError(f"expected {expected}")
     return Fraction(str(value))
 
 
+# JSON has these as text, since a JSON number need not be exact.
 Time = Annotated[
     Fraction,
-    PlainValidator(_time),
+    PlainValidator(partial(_fraction, f"(?!-){NUMBER}", 'a time of 0 or more, such as "12.5" or "10/3"')),
     PlainSerializer(number_text, return_type=str),
     WithJsonSchema({"type": "string", "description": 'An exact time, such as "12.5" or "10/3".'}),
 ]
-
-
-def _amount(value: object) -> Fraction:
-    if not re.fullmatch(NUMBER, str(value)):
-        raise ValueError('expected a number, such as "-12.5" or "10/3"')
-    return Fraction(str(value))
-
-
 Amount = Annotated[
     Fraction,
-    PlainValidator(_amount),
+    PlainValidator(partial(_fraction, NUMBER, 'a number, such as "-12.5" or "10/3"')),
     PlainSerializer(number_text, return_type=str),
     WithJsonSchema({"type": "string", "description": 'An exact number, such as "-12.5" or "10/3".'}),
 ]

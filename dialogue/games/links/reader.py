@@ -5,7 +5,7 @@ from random import Random
 from typing import Annotated, Any
 
 from dialogue.games.links.utility import RATINGS, DeterredVisitors, Ratings, Utility
-from dialogue.support.toml import Amount, Mistake, Named, Subtable, Table, TomlFile, between, read_by
+from dialogue.support.toml import Mistake, Named, NonNegative, Subtable, Table, TomlFile, between, read_by
 from planning.errors import suggestion
 from planning.files import PathLike
 
@@ -46,10 +46,10 @@ def _rating(value: object) -> object:
 
 
 class _UtilityTable(Table):
-    care: Amount | None = None
-    upkeep: Amount | None = None
-    sincerity: Amount | None = None
-    spite: Amount | None = None
+    care: NonNegative | None = None
+    upkeep: NonNegative | None = None
+    sincerity: NonNegative | None = None
+    spite: NonNegative | None = None
 
 
 class _ExchangeFile(Table):

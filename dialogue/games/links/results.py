@@ -31,7 +31,7 @@ def write_study(study: Study, folder: PathLike) -> None:
         for number, record in enumerate(study.runs[0].traces[regime].last_round, 1)
     }
     texts |= {_PLOT: performance_svg(study), _FIGURES: json.dumps(study.as_json(), indent=1) + "\n"}
-    OutputFolder(Path(folder), _KIND).write(texts, stale=[f"*/{_ENCOUNTERS}"])
+    OutputFolder(folder, _KIND).write(texts, stale=[f"*/{_ENCOUNTERS}"])
 
 
 def check_study_folder(folder: PathLike) -> None:
