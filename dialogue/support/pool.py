@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
-from multiprocessing import Pipe
+from multiprocessing import Pipe, resource_tracker
 from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 
@@ -122,6 +122,14 @@ def _pool(workers: int, prepare: Callable[[], None]) -> Iterator[Executor]:
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(reader, prepare))
     with reader, writer, pool:
         try:
+            if hasattr(signal, "pthread_sigmask"):
+                # A worker inherits the mask. Without it, Ctrl-C during the worker's imports would print a traceback.
+                resource_tracker.ensure_running()  # This unblocks signals, so it must not start later.
+                before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                try:
+                    pool.submit(int)  # The first job starts all the workers.
+                finally:
+                    signal.pthread_sigmask(signal.SIG_SETMASK, before)
             yield pool
         except BaseException:
             writer.close()
@@ -137,5 +145,7 @@ def _start_worker(from_parent: Any, prepare: Callable[[], None]) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     Thread(target=exit_with_parent, daemon=True).start()
     prepare()
