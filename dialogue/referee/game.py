@@ -50,20 +50,14 @@ def scenario_context(scenario: Scenario | Negotiation, rules: str, starter: str 
     """The context of a dialogue among all the agents of a scenario."""
     if not isinstance(scenario, Scenario):
         raise UsageError(f"The {rules} rules are for a scenario of PDDL models, not a file of formulas.")
-    first = (
-        scenario.party(starter).name
-        if starter and scenario.parties
-        else known_agent(scenario.agents, starter)
-    )
-    return Context(
-        rules,
-        scenario.agents,
-        first,
-        scenario.proposers,
-        scenario.values,
-        clock=scenario.clock,
-        earlier=scenario.earlier,
-    )
+    # A server's scenario may have the agents' names and no parties.
+    agents, clock, earlier = scenario.agents, scenario.clock, scenario.earlier
+    first = scenario.party(starter).name if starter and scenario.parties else known_agent(agents, starter)
+    return Context(rules, agents, first, scenario.proposers, scenario.values, clock=clock, earlier=earlier)
+
+
+def _plain_outcome(record: Record, state: State, agents: Mapping[str, Speaker]) -> GameOutcome:
+    return GameOutcome(record)
 
 
 def _plain_report(outcome: GameOutcome) -> Report:
@@ -99,9 +93,7 @@ class Game(Generic[Outcome]):
     name: str
     protocols: Sequence[Protocol[Any]]
     agents: Callable[[Setup], Mapping[str, Speaker]]
-    outcome: Callable[[Record, Any, Mapping[str, Any]], Outcome | GameOutcome] = lambda record, *_: (
-        GameOutcome(record)
-    )
+    outcome: Callable[[Record, Any, Mapping[str, Any]], Outcome | GameOutcome] = _plain_outcome
     transcript: Callable[[Record], str] = transcript
     summary: Callable[[Outcome], str] = summary
     report: Callable[[Outcome], Report] = _plain_report

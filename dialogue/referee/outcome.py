@@ -96,6 +96,7 @@ class Findings:
     """What a game reads from its final state. Each default suits a game that has no such thing.
 
     A game can replace a cached property with a field or with a property, which costs nothing until it is read.
+    It must not cache a text, because a page writes times and lists in another way than a terminal.
     """
 
     @cached_property
@@ -204,6 +205,7 @@ class GameOutcome(Findings):
     """Whether `plan` has only the handovers, because each party keeps its own steps private."""
     agreed_word: ClassVar[str] = "Agreed"
     failed_word: ClassVar[str] = "No agreement"
+    limit_word: ClassVar[str] = "the time limit"
 
     record: Record = field(repr=False)
     _: KW_ONLY
@@ -230,7 +232,7 @@ class GameOutcome(Findings):
     def headline(self) -> str:
         """The result in a few words, with no full stop."""
         if not self.agreed:
-            return f"{self.failed_word} within the time limit" if self.out_of_time else self.failed_word
+            return f"{self.failed_word} within {self.limit_word}" if self.out_of_time else self.failed_word
         if self.plan is None or self.makespan is None:
             return self.agreed_word
         name = f": {self.plan.name}" if self.plan.name else ""

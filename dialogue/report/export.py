@@ -66,10 +66,8 @@ def export(
     if outcome.plan is None:
         raise UsageError(f"This dialogue agreed on no plan, so there is none to export as {format}.")
     reader = known_agent(context.agents, agent) if agent else None
-    clock, timetable = (
-        _clock(context.clock, start, unit),
-        result.timetable if result else outcome.agreed_steps,
-    )
+    clock = _clock(context.clock, start, unit)
+    timetable = result.timetable if result else outcome.agreed_steps
     if format == "csv":
         return timetables.csv_text(timetable, clock, reader)
     return calendars.ics_text(timetable, clock, context.agents, reader, replaces)

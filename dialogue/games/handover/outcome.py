@@ -133,13 +133,13 @@ class HandoverOutcome(GameOutcome):
                     found.append((party, about))
         return found
 
-    @cached_property
+    @property
     def reason(self) -> str:
         standing = self.game.standing
         is_near = standing and not self.agreed and not self.game.left
         return f"The nearest plan found is {standing.name}." if standing and is_near else ""
 
-    @cached_property
+    @property
     def obstacles(self) -> Sequence[str]:
         """What stood in the way of the best plan found. These sentences prove nothing."""
         state, timeline = self.game, self.timeline
@@ -153,14 +153,14 @@ class HandoverOutcome(GameOutcome):
             return [wording.inability(state.refused.inability, state.refused.party)]
         return ["The parties kept asking each other for more." if state.drafts else "Nobody opened a draft."]
 
-    @cached_property
+    @property
     def details(self) -> list[str]:
         if (agreed := self.game.agreed) is None:
             return []
         ends = (f"{party} at {moment(agreed.draft.ends[party])}" for party in self.record.context.agents)
         return [f"Work ends for {listed(ends, 12)}."]
 
-    @cached_property
+    @property
     def postscript(self) -> list[str]:
         """Where to look next."""
         if not self.agreed:

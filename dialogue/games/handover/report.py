@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dialogue.display.chart import Chart
 from dialogue.display.parties import party_table, work_brief
-from dialogue.display.report import Brief, Cell, Report, Row, Section, Table
+from dialogue.display.report import Cell, Report, Row, Section, Table
 from dialogue.display.risk import PlanRisk
 from dialogue.games.handover import wording
 from dialogue.games.handover.briefs import first_briefs, later_briefs, trade_off_plots
@@ -13,7 +13,6 @@ from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.state import Proposed
 from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.report import report_of
-from dialogue.referee.timetable import CHANGES
 from dialogue.support.clock import moment, window_text
 from planning.model.numbers import approximately
 from planning.words import counted, listed
@@ -62,18 +61,13 @@ def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
     work = work._replace(lines=[*own_work, *(line for line in work.lines if line.subject != party)])
     notes = [f"This page is private to {party}: it has {party}'s own steps."]
     if private := own.reconvened:
-        briefs = [
-            _with_private(brief, private.brief) if brief.title == CHANGES else brief for brief in briefs
-        ]
+        # The agents have met again, so the next brief says what changes. The private changes come first in it.
+        briefs[0] = private.brief._replace(lines=[*private.brief.lines, *briefs[0].lines])
         if private.changed_for:
             notes.append("Some of its private steps change.")
     return replace(
         shared, findings=[*notes, *shared.findings], briefs=[work, *briefs], chart=chart, sections=sections
     )
-
-
-def _with_private(shared: Brief, private: Brief) -> Brief:
-    return Brief(CHANGES, [*private.lines, *shared.lines], private.otherwise)
 
 
 def _handovers(outcome: HandoverOutcome, timeline: Timeline, chart: Chart) -> Section:

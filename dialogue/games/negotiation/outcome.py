@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from dialogue.argumentation.formulas import Formula
@@ -47,7 +46,7 @@ class NegotiationOutcome(GameOutcome):
             return "A deal" if self.state.trades else "No deal is needed"
         return "No deal" if self.intentions or refused_offers(self.record.moves) else "Nothing changed hands"
 
-    @cached_property
+    @property
     def details(self) -> list[str]:
         if not self.is_trade:
             return []
@@ -58,7 +57,7 @@ class NegotiationOutcome(GameOutcome):
             lines.append(f"{agent} holds {held}{''.join(reach)}.")
         return lines if self.agreed else [*lines, *last_refusals(self.record)]
 
-    @cached_property
+    @property
     def obstacles(self) -> list[str]:
         return list(causes(self.record.moves)) if self.is_trade and not self.agreed else []
 

@@ -71,7 +71,7 @@ class PlanOutcome(GameOutcome):
         """A search that was cut short after it had a plan does not count: those plans were defeated."""
         return not self.agreed and self.game.out_of_time
 
-    @cached_property
+    @property
     def reason(self) -> str:
         tried = len(self.game.table)
         if self.agreed:
@@ -82,7 +82,7 @@ class PlanOutcome(GameOutcome):
             tried, f"{tried} plans were defeated."
         )
 
-    @cached_property
+    @property
     def details(self) -> list[str]:
         """The plan from which the agreed one was made, if there is one."""
         versions = self.game.lineage(self.chosen)[::-1]
@@ -129,7 +129,7 @@ class PlanOutcome(GameOutcome):
             TradeOff(plan=e.label, measures={n: m.amount for n, m in measures(e).items()}) for e in entries
         ]
 
-    @cached_property
+    @property
     def concessions(self) -> list[tuple[str, str]]:
         return list(concessions(self.game, self.chosen)) if self.chosen else []
 
@@ -187,7 +187,7 @@ class PlanOutcome(GameOutcome):
         farewells = (move.content for move in self.record.moves if isinstance(move.content, Farewell))
         return list(dict.fromkeys(need for farewell in farewells for need in farewell.needs))
 
-    @cached_property
+    @property
     def obstacles(self) -> list[str]:
         """What to go and check. Without agreement there is at least one sentence."""
         if self.agreed:

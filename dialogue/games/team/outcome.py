@@ -58,11 +58,11 @@ class TeamOutcome(GameOutcome):
         news = News(self.team.now) if self.team.now else None
         return Agreement(motion.candidate.scheme, motion.proposer, motion.plan, durations, news=news)
 
-    @cached_property
+    @property
     def reason(self) -> str:
         return "The deliberations were stopped before their end." if self.to_speak else self.team.reason
 
-    @cached_property
+    @property
     def obstacles(self) -> list[str]:
         return [] if self.agreed else [self.reason]
 
@@ -129,7 +129,7 @@ class TeamOutcome(GameOutcome):
         """The agreed plan for this member, or None if the member left or was silent and so did not concede."""
         return super().plan_for(agent) if agent in self.team.pledges else None
 
-    @cached_property
+    @property
     def details(self) -> list[str]:
         """A sentence for each kind of member that has no step."""
         team, present = self.team, set(self.team.present)
@@ -140,7 +140,7 @@ class TeamOutcome(GameOutcome):
         }
         return [f"{kind}: {name_list(names)}." for kind, names in kinds.items() if names]
 
-    @cached_property
+    @property
     def postscript(self) -> list[str]:
         if not self.social_plan or not self.timetable:
             return []

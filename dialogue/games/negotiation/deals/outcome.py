@@ -18,6 +18,7 @@ class Deal(GameOutcome):
     """The result of `bargain`. Each agent's final model has its own goal, and an agreed plan is valid in both."""
 
     agreed_word, failed_word = "A deal", "No deal"
+    limit_word = "the limits"  # The number of bids is limited too.
 
     state: Bargain = field(repr=False)
     belief_states: Mapping[str, BeliefState] = field(repr=False)
@@ -37,11 +38,11 @@ class Deal(GameOutcome):
         performers = [step.by for step in sorted(deal.steps, key=lambda step: step.start)]
         return Timetable.first(assignments(deal.plan, performers))
 
-    @cached_property
+    @property
     def details(self) -> list[str]:
         return [] if self.agreed else list(last_refusals(self.record))
 
-    @cached_property
+    @property
     def obstacles(self) -> list[str]:
         return [] if self.agreed else list(causes(self.record.moves))
 
