@@ -22,13 +22,15 @@ from planning.model.expression import (
     Quantity,
     Variable,
     form,
+    quantified,
     reads,
     walk,
 )
 from planning.model.graphs import closure
 from planning.model.numbers import literal
 
-_ARITHMETIC = {"increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
+UPDATE_SYMBOLS = {"increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
+"""The arithmetic of each numeric effect except `assign`."""
 
 
 class Moment(Enum):
@@ -68,7 +70,7 @@ class Update:
 
     def result(self, old: Quantity) -> Quantity:
         """The fluent's new value, if `old` was its value before."""
-        symbol = _ARITHMETIC.get(self.operator)
+        symbol = UPDATE_SYMBOLS.get(self.operator)
         return Arithmetic(symbol, (old, self.amount)) if symbol else self.amount
 
     def __str__(self) -> str:
@@ -153,6 +155,11 @@ class Action:
     def updates(self) -> list[Update]:
         """The numeric effects, whether or not they are conditional or continuous."""
         return [effect.change for effect in self.effects if isinstance(effect.change, Update)]
+
+    @property
+    def quantified(self) -> list[Parameter]:
+        """The variables of every quantifier, in a condition or around an effect."""
+        return [*quantified(*self.expressions()), *(v for effect in self.effects for v in effect.variables)]
 
     @property
     def flows(self) -> list[Update]:

@@ -286,6 +286,11 @@ def terms_in(*expressions: Expression) -> set[str]:
     return found
 
 
+def quantified(*expressions: Expression) -> list[Parameter]:
+    """The variables of every `forall` and `exists` in the expressions."""
+    return [v for part in walk(*expressions) if isinstance(part, Forall | Exists) for v in part.variables]
+
+
 def signed(condition: Expression, truth: bool = True) -> Iterator[tuple[Variable, bool]]:
     """Each atom and fluent of the condition, with False if it stands under an odd number of negations.
 
@@ -348,3 +353,9 @@ def matches(pattern: tuple[str, ...], args: tuple[str, ...]) -> dict[str, str] |
         if arg != (binding.setdefault(term, arg) if term.startswith("?") else term):
             return None
     return binding
+
+
+def could_be(pattern: Variable, variable: Variable) -> bool:
+    """Whether some binding turns the pattern into this fact or fluent."""
+    is_alike = pattern.name == variable.name and type(pattern) is type(variable)
+    return is_alike and matches(pattern.args, variable.args) is not None

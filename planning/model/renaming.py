@@ -34,8 +34,8 @@ def declared_names(task: Task) -> dict[str, list[str]]:
 class Renaming:
     """From old names to new ones. Call it on a task, a plan, or any part of one. A name that is not listed stays.
 
-    >>> print(Renaming(objects={"mill": "depot"}, predicates={"at": "in"})(Not(Atom("at", ("van", "mill")))))
-    (not (in van depot))
+    >>> print(Renaming(objects={"mill": "depot"}, predicates={"at": "in"})(Atom("at", ("van", "mill"))))
+    (in van depot)
     """
 
     types: Names = field(default_factory=dict)

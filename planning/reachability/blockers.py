@@ -5,19 +5,16 @@ from itertools import islice
 
 from planning.model.domain import Action, Update, target
 from planning.model.expression import (
-    And,
     Atom,
     Binding,
     Compare,
     Condition,
     Derived,
     Fluent,
-    Imply,
-    Not,
-    Or,
     Variable,
+    branches,
     conjuncts,
-    matches,
+    could_be,
     reads,
 )
 from planning.model.ground import bind_quantity, binding_of, extensions, ground_goals, instantiate
@@ -52,11 +49,10 @@ def blockers(task: Task, wide: bool = False) -> list[Variable]:
 
 
 def unprovided(task: Task) -> list[Variable]:
-    """The blockers that no action supplies, or all blockers if there are no such. Those of every way come first."""
+    """The blockers that no action supplies, or all blockers if there are no such. Those that every plan needs lead."""
     (lacks, required), frontier = _regression(task), blockers(task)
-    return (
-        sorted((v for v in frontier if not lacks[v]), key=lambda v: (v not in required, len(v))) or frontier
-    )
+    unsupplied = (variable for variable in frontier if not lacks[variable])
+    return sorted(unsupplied, key=lambda v: (v not in required, isinstance(v, Fluent))) or frontier
 
 
 def unsolvable(task: Task) -> str | None:
@@ -71,19 +67,19 @@ def unsolvable(task: Task) -> str | None:
         return _too_late(task)
     causes = unprovided(task)
     norms = [f"{norm.name} ({norm})" for norm in task.norms if isinstance(norm, Forbid | Avoid)]
-    return (
-        f"The goal {listed(goals)} can never be reached"
-        + (f" under the norm{'s' * (len(norms) > 1)} {listed(norms)}" if norms else "")
-        + f": {_lacks(causes) if causes else 'no action brings it about'}."
-    )
+    under = f" under the {'norms' if len(norms) > 1 else 'norm'} {listed(norms)}" if norms else ""
+    return f"The goal {listed(goals)} can never be reached{under}: {_lacks(causes) or 'no action brings it about'}."
 
 
 def _lacks(variables: list[Variable]) -> str:
     """The words for these missing variables. Only `assign` can give a value to a fluent that has none."""
     facts = [variable for variable in variables if isinstance(variable, Atom)]
     fluents = [variable for variable in variables if isinstance(variable, Fluent)]
-    unset = f"{listed(fluents)} {'has' if len(fluents) == 1 else 'have'} no initial value, and nothing assigns one"
-    return ", and ".join([*[f"nothing provides {listed(facts)}"] * bool(facts), *[unset] * bool(fluents)])
+    causes = [f"nothing provides {listed(facts)}"] if facts else []
+    if fluents:
+        verb = "has" if len(fluents) == 1 else "have"
+        causes.append(f"{listed(fluents)} {verb} no initial value, and nothing assigns one")
+    return ", and ".join(causes)
 
 
 def _too_late(task: Task) -> str | None:
@@ -94,9 +90,8 @@ def _too_late(task: Task) -> str | None:
     missed: set[Atom] = set()
     times = relaxation.times(missed=missed)
     if late := [goal for goal in relaxation.goals if goal not in times]:
-        return (
-            f"The goal {listed(late)} cannot be reached in time, given {listed(time_limits(task, missed))}."
-        )
+        limits = listed(time_limits(task, missed))
+        return f"The goal {listed(late)} cannot be reached in time, given {limits}."
     return None
 
 
@@ -113,12 +108,14 @@ def _regression(task: Task) -> tuple[dict[Variable, list[list[Variable]]], list[
     lacks: dict[Variable, list[list[Variable]]] = {variable: [] for variable in pending}
     budget = MAX_ACHIEVERS
     for variable in pending:
+        # No variable may use up the budget, and each gets at least one achiever.
         for action, binding in islice(_achievers(task, facts, variable), max(1, budget // 8)):
             budget -= 1
             lacking = list(dict.fromkeys(_lacking(task, action, binding)))
             lacks[variable].append(lacking)
             pending += [other for other in lacking if other not in lacks]
             lacks.update({other: [] for other in lacking if other not in lacks})
+    # A variable is required if the goal names it, or if every achiever of a required variable lacks it.
     required: list[Variable] = [part for part in conjuncts(goal) if isinstance(part, Atom) and part in lacks]
     for variable in required:
         first, *others = lacks[variable] or [[]]
@@ -135,9 +132,7 @@ def _achievers(task: Task, facts: Facts, wanted: Variable) -> Iterator[tuple[Act
             for effect in action.effects:
                 change, written = effect.change, target(effect.change)
                 supplies = change.operator == "assign" if isinstance(change, Update) else change == written
-                if not supplies or (type(written), written.name) != (type(wanted), wanted.name):
-                    continue
-                if matches(written.args, wanted.args) is None:
+                if not supplies or not could_be(written, wanted):
                     continue
                 parameters = action.parameters + effect.variables
                 fixed = filter(task.domain.is_static, atoms)
@@ -157,9 +152,8 @@ def _lacking(task: Task, action: Action, binding: Binding) -> Iterator[Variable]
     quantities = [bind_quantity(limit.limit, binding) for limit in action.duration or ()]
     for effect in action.effects:
         for fluent in () if effect.guards else fluents_needed(effect.change):
-            quantities += [
-                bind_quantity(fluent, full) for full in extensions(task, binding, effect.variables)
-            ]
+            bindings = extensions(task, binding, effect.variables)
+            quantities += (bind_quantity(fluent, full) for full in bindings)
     yield from _undefined(task, reads(*quantities))
 
 
@@ -168,8 +162,9 @@ def _missing(task: Task, condition: Condition, truth: bool = True) -> Iterator[V
     if reachable(task).possible(condition, truth):
         return
     match condition:
-        case Atom() if truth:
-            yield condition
+        case Atom():
+            # A fact that cannot be made false is in the way, but it is not missing.
+            yield from [condition] if truth else []
         case Compare():
             yield from _undefined(task, reads(condition))
         case Derived() if unfolded := condition.unfolded:
@@ -177,13 +172,9 @@ def _missing(task: Task, condition: Condition, truth: bool = True) -> Iterator[V
         case Derived():
             for leaf in reachable(task).initial.deciding(condition):
                 yield from _missing(task, leaf)
-        case Not(operand):
-            yield from _missing(task, operand, not truth)
-        case Imply(premise, conclusion):
-            yield from _missing(task, Or((Not(premise), conclusion)), truth)
-        case And(operands) | Or(operands):
-            for operand in operands:
-                yield from _missing(task, operand, truth)
+        case _:
+            for part, wanted in branches(condition, truth)[1]:
+                yield from _missing(task, part, wanted)
 
 
 def _undefined(task: Task, variables: Iterable[Variable]) -> list[Fluent]:

@@ -23,7 +23,7 @@ _MARGIN = float(TOLERANCE)
 """Every comparison of times is this generous to the plan, so that a no is a proof."""
 
 
-class _Node(NamedTuple):
+class _RelaxedStep(NamedTuple):
     """The start of a step, or the `whole` step. `needs` says how long before the effects each fact is needed."""
 
     call: Call
@@ -86,6 +86,7 @@ class Earliest:
                     if node.whole and finished is not None:
                         finished.add(node.call)
 
+        # This is Dijkstra's search. A step is released by the last of its needs, and one with no needs by None.
         release(None)
         while queue:
             time, fact = heappop(queue)
@@ -99,21 +100,21 @@ class Earliest:
         times = self.times(banned)
         return all(goal in times for goal in self.goals)
 
-    def _nodes(self, action: GroundAction) -> Iterator[_Node]:
+    def _nodes(self, action: GroundAction) -> Iterator[_RelaxedStep]:
         length = self._shortest(action)
         snaps = zip(Moment, action.snaps, strict=False)
         needs = [(fact, moment) for moment, snap in snaps for fact in sorted(snap.needs)]
         windows = [(fact, moment) for fact, moment in needs if self.task.has_windows(fact)]
+        # The start is a step of its own, since its effects may be what lets the end happen.
         if (started := action.start.possible_adds) or not action.end:
             at_start = [window for window in windows if window[1] is Moment.START]
-            yield _Node(
-                action.call, dict.fromkeys(action.start.needs, 0.0), 0.0, at_start, started, not action.end
-            )
+            leads = dict.fromkeys(action.start.needs, 0.0)
+            yield _RelaxedStep(action.call, leads, 0.0, at_start, started, whole=not action.end)
         if action.end:
             if not self._has_fixed_duration(action):  # The step may have started in any earlier window.
                 windows = [window for window in windows if window[1] is not Moment.START]
             leads = {fact: 0.0 if moment is Moment.END else length for fact, moment in reversed(needs)}
-            yield _Node(action.call, leads, length, windows, action.end.possible_adds)
+            yield _RelaxedStep(action.call, leads, length, windows, action.end.possible_adds)
 
     def _has_fixed_duration(self, action: GroundAction) -> bool:
         changed = self.found.changed
@@ -127,8 +128,9 @@ class Earliest:
                     least = max(least, float(found.initial.value(bound.limit)) - 2 * self._tolerance)
         return least
 
-    def _fitted(self, node: _Node, end: float, missed: set[Atom] | None) -> float:
+    def _fitted(self, node: _RelaxedStep, end: float, missed: set[Atom] | None) -> float:
         """The first time, from `end` on, at which the node can end with each of its conditions in a window."""
+        # To wait for one window may mean missing another, so they are all tried again until none moves the end.
         while True:
             before = end
             for fact, moment in node.windows:

@@ -1,4 +1,9 @@
-"""Relaxed reachability: the fixpoint of starting and ending every action, with deletes ignored."""
+"""Relaxed reachability: the fixpoint of starting and ending every action, with deletes ignored.
+
+The task is never grounded whole, since most calls of a large task can never run. Each new fact is joined with the
+facts so far, to find only the calls whose plain conditions hold. A call that still lacks something else waits until a
+variable of that condition changes.
+"""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -8,7 +13,6 @@ from functools import partial
 from planning.errors import UsageError
 from planning.model.domain import Action, Change, Effect, Moment, Update, target
 from planning.model.expression import (
-    And,
     Atom,
     Binding,
     Clock,
@@ -16,12 +20,11 @@ from planning.model.expression import (
     Condition,
     Derived,
     Fluent,
-    Imply,
     Not,
     Number,
-    Or,
     Variable,
     bound,
+    branches,
     reads,
     walk,
 )
@@ -63,23 +66,18 @@ class Reachable:
                 return condition in self.facts or condition in self.initial.facts  # Some are still queued.
             case Atom():
                 return condition not in self.initial.facts or condition in self.deleted
-            case Not(operand):
-                return self.possible(operand, not truth)
-            case Imply(premise, conclusion):
-                return self.possible(Or((Not(premise), conclusion)), truth)
-            case And(operands) | Or(operands):
-                combine = all if isinstance(condition, And) == truth else any
-                return combine(self.possible(operand, truth) for operand in operands)
             case Compare():
-                parts = list(walk(condition))
-                if any(isinstance(p, Clock) or (isinstance(p, Fluent) and p in self.changed) for p in parts):
-                    return all(self.defined(part) for part in parts if isinstance(part, Fluent))
+                # A number that can change is taken to reach every value.
+                inner = list(walk(condition))
+                if any(isinstance(p, Clock) or (isinstance(p, Fluent) and p in self.changed) for p in inner):
+                    return all(self.defined(part) for part in inner if isinstance(part, Fluent))
                 return self.initial.holds(condition) is truth
             case Derived():
                 if unfolded := condition.unfolded:
                     return self.possible(unfolded, truth)
                 return self.initial.holds(condition) is truth or any(map(self._may_change, reads(condition)))
-        raise AssertionError(f"{condition} is not ground")
+        needs_all, parts = branches(condition, truth)
+        return (all if needs_all else any)(self.possible(part, wanted) for part, wanted in parts)
 
     def _may_change(self, variable: Variable) -> bool:
         if isinstance(variable, Fluent):
@@ -129,7 +127,7 @@ def fluents_needed(change: Change) -> list[Fluent]:
 
 
 @dataclass
-class _Phase:
+class _SchemaPart:
     """The start or the end of an action schema: what it needs besides the joined atoms, and its effects."""
 
     conditions: list[Condition] = field(default_factory=list)
@@ -140,51 +138,53 @@ class _Phase:
 
 
 @dataclass
-class _Rule:
-    """An action schema as the exploration uses it. `atoms` are joined to find its calls."""
+class _Schema:
+    """An action, split into its start and its end. `atoms` are joined to find its calls."""
 
     action: Action
     atoms: list[Atom] = field(default_factory=list)
-    start: _Phase = field(default_factory=_Phase)
-    end: _Phase = field(default_factory=_Phase)
+    start: _SchemaPart = field(default_factory=_SchemaPart)
+    end: _SchemaPart = field(default_factory=_SchemaPart)
     seen: set[Row] = field(default_factory=set)
 
 
-def _rules(task: Task, joined: bool) -> Iterator[_Rule]:
-    """One rule for each action. An atom is needed before the start, unless the start itself could lead to it.
+def _schemas(task: Task, joined: bool) -> Iterator[_Schema]:
+    """Each action, split up. An atom is needed before the start, unless the start itself could lead to it.
 
     With `joined`, those atoms are used to find the calls. Without it, the calls are already known.
     """
     adds = [e for a in task.domain.actions.values() for e in a.effects if isinstance(e.change, Atom)]
+    # For each moment, the predicates that could become true between the start of a step and that moment.
     later = {
         Moment.START: set(),
         Moment.THROUGHOUT: {target(e.change).name for e in adds if e.moment is Moment.START},
         Moment.END: {target(e.change).name for e in adds},
     }
     for action in task.domain.actions.values():
-        rule = _Rule(action)
-        phases = {Moment.START: rule.start, Moment.THROUGHOUT: rule.end, Moment.END: rule.end}
+        schema = _Schema(action)
+        parts = {Moment.START: schema.start, Moment.THROUGHOUT: schema.end, Moment.END: schema.end}
         for timed in action.conditions:
             condition = timed.condition
             may_join = joined and not task.domain.is_derived(condition)
             if may_join and isinstance(condition, Atom) and condition.name not in later[timed.moment]:
-                rule.atoms.append(condition)
+                schema.atoms.append(condition)
             else:
+                # A condition that no action changes is as true at the start as later, and prunes more there.
                 fixed = all(map(task.domain.is_static, reads(condition)))
-                phases[Moment.START if fixed else timed.moment].conditions.append(condition)
+                parts[Moment.START if fixed else timed.moment].conditions.append(condition)
         for limit in action.duration or ():
-            phases[limit.moment].fluents += [v for v in reads(limit.limit) if isinstance(v, Fluent)]
+            parts[limit.moment].fluents += [v for v in reads(limit.limit) if isinstance(v, Fluent)]
         for effect in action.effects:
-            phase, written = rule.end if effect.moment is Moment.END else rule.start, target(effect.change)
+            part, written = schema.end if effect.moment is Moment.END else schema.start, target(effect.change)
             certain = not effect.guards and not effect.variables
             if certain and isinstance(written, Atom):
-                (phase.deletes if isinstance(effect.change, Not) else phase.adds).append(written)
+                (part.deletes if isinstance(effect.change, Not) else part.adds).append(written)
             else:
-                phase.others.append(effect)
-                # A continuous effect begins after the start, which may itself give its fluents their values.
-                needing = phases[effect.moment]
-                needing.fluents += fluents_needed(effect.change) if certain else []
-        yield rule
+                part.others.append(effect)
+                if certain:
+                    # A continuous effect begins after the start, which may itself give its fluents their values.
+                    parts[effect.moment].fluents += fluents_needed(effect.change)
+        yield schema
 
 
 class _Exploration:
@@ -200,16 +200,19 @@ class _Exploration:
 
     def run(self, calls: Collection[Call] | None = None) -> Reachable:
         facts, found = Facts(), self.found
-        triggers: dict[str, list[tuple[_Rule, Join]]] = {}
-        for rule in _rules(self.task, joined=calls is None):
-            atoms, parameters = list(dict.fromkeys(rule.atoms)), rule.action.parameters
+        # For each predicate, the joins in which a new fact of it may complete a call.
+        triggers: dict[str, list[tuple[_Schema, Join]]] = {}
+        for schema in _schemas(self.task, joined=calls is None):
+            atoms, parameters = list(dict.fromkeys(schema.atoms)), schema.action.parameters
             for atom in atoms:
                 join = Join(self.task, facts, parameters, (a for a in atoms if a != atom), atom)
-                triggers.setdefault(atom.name, []).append((rule, join))
+                triggers.setdefault(atom.name, []).append((schema, join))
             if calls is not None:
-                self._try(rule, (call.args for call in calls if call.name == rule.action.name))
+                self._try(schema, (call.args for call in calls if call.name == schema.action.name))
             elif not atoms:
-                self._try(rule, Join(self.task, facts, parameters, (), Atom(""))(()))
+                # No fact will ever trigger this action, so all its calls are tried now.
+                self._try(schema, Join(self.task, facts, parameters, (), Atom(""))(()))
+        # The fixpoint. Each change may complete new calls, or wake waiting ones, which queue changes of their own.
         while self.changes:
             change = self.changes.popleft()
             variable = target(change)
@@ -220,43 +223,43 @@ class _Exploration:
             elif variable not in found.facts:
                 found.facts.add(variable)
                 facts.add(variable)
-                for rule, join in triggers.get(variable.name, ()):
-                    self._try(rule, join(variable.args))
+                for schema, join in triggers.get(variable.name, ()):
+                    self._try(schema, join(variable.args))
             for retry in self.waiting.pop(variable, ()):
                 if retry:
                     retry.pop()()
         return found
 
-    def _try(self, rule: _Rule, matches: Iterator[Row]) -> None:
+    def _try(self, schema: _Schema, matches: Iterator[Row]) -> None:
         for args in matches:
-            if args in rule.seen:
+            if args in schema.seen:
                 continue
-            rule.seen.add(args)
+            schema.seen.add(args)
             self.tried += 1
             if self.tried > MAX_CALLS:
                 raise TooManyCalls(f"The task has more than the limit of {MAX_CALLS:,} ground actions.")
-            call = Call(rule.action.name, args)
+            call = Call(schema.action.name, args)
             if not self.task.norms or permitted(self.task, call):
-                binding = binding_of(rule.action.parameters, args)
-                end = partial(self._reach, rule.end, binding, partial(self.found.calls.add, call))
-                self._reach(rule.start, binding, end)
+                binding = binding_of(schema.action.parameters, args)
+                end = partial(self._reach, schema.end, binding, partial(self.found.calls.add, call))
+                self._reach(schema.start, binding, end)
 
-    def _reach(self, phase: _Phase, binding: Binding, then: Callable[[], None]) -> None:
-        """Apply the phase and call `then`, either now or as soon as the needs of the phase are met."""
+    def _reach(self, part: _SchemaPart, binding: Binding, then: Callable[[], None]) -> None:
+        """Apply the part and call `then`, either now or as soon as the needs of the part are met."""
         found = self.found
-        for fluent in phase.fluents:
+        for fluent in part.fluents:
             if not found.defined(needed := Fluent(fluent.name, bound(fluent.args, binding))):
-                return self._wait(reads(needed), partial(self._reach, phase, binding, then))
-        for condition in phase.conditions:
+                return self._wait(reads(needed), partial(self._reach, part, binding, then))
+        for condition in part.conditions:
             if not found.possible(test := instantiate(self.task, condition, binding)):
-                return self._wait(reads(test), partial(self._reach, phase, binding, then))
-        for atom in phase.adds:
+                return self._wait(reads(test), partial(self._reach, part, binding, then))
+        for atom in part.adds:
             if (fact := Atom(atom.name, bound(atom.args, binding))) not in found.facts:
                 self.changes.append(fact)
-        for atom in phase.deletes:
+        for atom in part.deletes:
             if (fact := Atom(atom.name, bound(atom.args, binding))) not in found.deleted:
                 self.changes.append(Not(fact))
-        for effect in phase.others:
+        for effect in part.others:
             for full in extensions(self.task, binding, effect.variables):
                 self._fire(effect, full)
         return then()
@@ -269,6 +272,7 @@ class _Exploration:
         return self.changes.append(bind_change(effect.change, binding))
 
     def _wait(self, variables: frozenset[Variable], retry: Callable[[], None]) -> None:
+        """Call `retry` once, when the first of the variables changes."""
         once = [retry]
         for variable in variables:
             if variable in self.task.timelines or not self.task.domain.is_static(variable):

@@ -59,12 +59,14 @@ class Join:
         self._terms = list(self._constants)
         self._first = self._stage(trigger, ())
         self._stages = []
+        # The order of the atoms is chosen once, so that each lookup knows as many of its terms as it can.
         while pending:
             atom = min(pending, key=self._join_cost)
             pending.remove(atom)
             known = tuple(i for i, term in enumerate(atom.args) if term in self._terms)
             key = _picker([self._terms.index(atom.args[i]) for i in known])
             self._stages.append((facts.index(atom.name, known), key, self._stage(atom, known)))
+        # A parameter that no atom binds ranges over all the objects of its type.
         free = [p for p in parameters if p.name not in self._terms]
         self._free = [task.objects_of(p.types) for p in free]
         self._terms += [p.name for p in free]

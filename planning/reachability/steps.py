@@ -38,9 +38,8 @@ def unworkable(run: Run) -> tuple[str, ...]:
         return ()
     actions = [action for action in run.actions if action]
     found = reachable_by(run.task, run.plan.actions)
-    return (
-        tuple(_out_of_reach(run, actions, found)) or tuple(_totals(run, actions)) or tuple(_late(run, found))
-    )
+    proof = tuple(_out_of_reach(run, actions, found))
+    return proof or tuple(_totals(run, actions)) or tuple(_late(run, found))
 
 
 def _out_of_reach(run: Run, actions: list[GroundAction], found: Reachable) -> Iterator[str]:
@@ -63,6 +62,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
     """
     task, initial = run.task, State.initial(run.task)
     written = frozenset(task.timelines).union(*(action.writes for action in actions))
+    # `sums` are those fluents. The run's final state gives their values, although the run is not valid.
     sums: set[Variable] = {variable for variable in written if isinstance(variable, Fluent)}
     sums -= {*task.timelines, *(fluent for action in actions for fluent in action.throughout.writes)}
     for snap in (snap for action in actions for snap in action.snaps):

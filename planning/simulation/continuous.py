@@ -1,6 +1,6 @@
 """Linear continuous change: the rates of the running steps, and the states between two happenings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -61,10 +61,8 @@ class Segment(NamedTuple):
         A linear comparison changes its truth only where its two sides meet. So those times are tried, and one time
         between each two of them. The states share their facts with `state`, and have only the values that are read.
         """
-        comparisons = [
-            part for condition in conditions for part in walk(condition) if isinstance(part, Compare)
-        ]
-        read = {part for comparison in comparisons for part in walk(comparison) if isinstance(part, Fluent)}
+        comparisons = [part for part in walk(*conditions) if isinstance(part, Compare)]
+        read = reads(*comparisons)
         meetings = (self._meeting(comparison, read, clock) for comparison in comparisons)
         inside = {time for time in meetings if time is not None and self.since < time < self.until}
         for earlier, later in pairwise([self.since, *sorted(inside), self.until]):
@@ -97,7 +95,9 @@ class Segment(NamedTuple):
             values[fluent] -= self.rate(fluent) * (self.until - time)
         return State(self.state.facts, values)
 
-    def _meeting(self, comparison: Compare, read: set[Fluent], clock: Fraction | None) -> Fraction | None:
+    def _meeting(
+        self, comparison: Compare, read: Collection[Variable], clock: Fraction | None
+    ) -> Fraction | None:
         """The time at which the two sides would be equal, if there is exactly one."""
         if degree(comparison, {fluent.name for fluent in read if fluent in self.reached}) > 1:
             cause = f"{comparison} multiplies or divides numbers that change continuously"

@@ -1,27 +1,20 @@
 """The semantics of PDDL 2.1: applying a plan's happenings in order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from fractions import Fraction
 from functools import partial
 
 from planning.model.domain import DurationBound, Effect, Moment, Update, target
 from planning.model.expression import Atom, Condition, Fluent, Not, Variable, reads
-from planning.model.ground import (
-    BadCall,
-    GroundAction,
-    Snap,
-    UnknownAction,
-    ground,
-    ground_goals,
-)
+from planning.model.ground import BadCall, GroundAction, Snap, UnknownAction, ground, ground_goals
 from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.continuous import Flow, Segment, flows_of
 from planning.simulation.faults import FaultLog
-from planning.simulation.happenings import END, START, Act, Clash, Event, Happening, clashes, timeline
+from planning.simulation.happenings import END, START, Act, Event, Happening, clashes, timeline
 from planning.simulation.run import Fault, FaultKind, Run, Span
 from planning.simulation.state import State, Undefined, limited
 from planning.words import capital
@@ -70,18 +63,27 @@ class Execution:
         return Fraction(self.tick, self.scale)
 
     def run(self) -> Run:
+        """Carry out the happenings in order of time, and then test the goal."""
         happenings, is_continuous = [], bool(self.task.domain.continuous)
         for tick, events in self.groups:
+            # Time passes. Continuous effects move their fluents, and may break an invariant on the way.
             reached = self._flow_until(tick, events) if self.flows else None
             self.tick = tick
+
+            # Simultaneous events all see the same state, so nothing is changed until all have been looked at.
             acts = [self._act(event) for event in events]
-            mutexes = clashes(acts) if len(acts) > 1 else None
-            clashing = self._log_clashes(mutexes) if mutexes else _NOTHING
+            # If two events interfere, the plan is wrong in either order of them. So a condition on their variable
+            # gets no fault of its own.
+            clashing: set[Variable] = set()
+            for clash in clashes(acts) if len(acts) > 1 else ():
+                self.log.clash(clash, self.now)
+                clashing.add(clash.variable)
             for event in events:
                 if event.step:
                     self._check_event(event, clashing)
             if is_continuous:
                 self._start_and_end_flows(events)
+
             happening = self._apply(acts)
             happenings.append(happening._replace(reached=reached) if reached else happening)
             self._check_invariants(acts)
@@ -97,6 +99,7 @@ class Execution:
             return ground(self.task, step.action)
         except BadCall as error:
             kind = FaultKind.UNKNOWN_ACTION if isinstance(error, UnknownAction) else FaultKind.BAD_ARGUMENT
+            # The text of the error has a suggestion, which its plain `cause` lacks.
             cause = error if len(self.log.faults) < _SPELLING_HINTS else error.cause
             message = f"{capital(self.log.step_name(number))}: {cause}"
             self.log.faults.append(Fault(kind, number, step.start, message))
@@ -105,12 +108,13 @@ class Execution:
     def _act(self, event: Event) -> Act:
         """The effects that the event has in the present state."""
         step, moment, snap, _ = event
+        # A conditional effect at the end may have guards at all three moments. It fires if it passes each in turn.
         if moment is START and step in self.pending_effects:
-            self._test_pending(step, START)
+            self.pending_effects[step] = self._passing(self.pending_effects[step], START, step)
         if not snap.guarded:
             return Act(event, snap.adds, snap.deletes, snap.updates)
         candidates = snap.guarded if moment is START else self.pending_effects.pop(step)
-        fired = [effect.change for effect in self._guards_hold(candidates, moment, step)]
+        fired = [effect.change for effect in self._passing(candidates, moment, step)]
         deleted = (target(change) for change in fired if isinstance(change, Not))
         return Act(
             event,
@@ -119,50 +123,49 @@ class Execution:
             snap.updates + tuple(change for change in fired if isinstance(change, Update)),
         )
 
-    def _test_pending(self, step: int, moment: Moment) -> None:
-        """Drop the step's pending effects whose guards for this moment do not hold."""
-        self.pending_effects[step] = self._guards_hold(self.pending_effects[step], moment, step)
-
-    def _guards_hold(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
+    def _passing(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
         """The effects whose guards for this moment hold in the present state."""
-        duration, is_open = self.plan.steps[step - 1].duration, moment is Moment.THROUGHOUT
+        return [
+            e
+            for e in effects
+            if all(self._holds(g.condition, step, moment) for g in e.guards if g.moment is moment)
+        ]
 
-        def holds(condition: Condition) -> bool:
-            return self.state.holds(condition, duration) or (
-                is_open and self._is_left_to_flows(step, condition)
-            )
+    def _holds(self, condition: Condition, step: int, moment: Moment) -> bool:
+        """Whether a condition of the step, for this moment, is met by the present state."""
+        own = self.plan.steps[step - 1]
+        if self.state.holds(condition, own.duration):
+            return True
+        # An invariant need not hold at the very start of its step. If its fluents move at once, it is left to
+        # `_check_segment`: a tank that fills from empty does keep its level above 0.
+        if moment is not Moment.THROUGHOUT or not self.flows or own.start < self.now:
+            return False
+        moving = {flow.update.fluent for flows in self.flows.values() for flow in flows}
+        return not (moving & self.state.values.keys()).isdisjoint(reads(condition))
 
-        return [e for e in effects if all(holds(g.condition) for g in e.guards if g.moment is moment)]
+    def _check_conditions(self, step: int, moment: Moment, snap: Snap, excused: Set[Variable]) -> None:
+        """Log each condition of the snap that is not met now, unless it reads an `excused` variable."""
+        # Most conditions are plain facts, and one comparison of sets tests them all.
+        for condition in snap.tests if snap.needs <= self.state.facts else snap.conditions:
+            if not self._holds(condition, step, moment) and excused.isdisjoint(reads(condition)):
+                self.log.unmet(condition, step, moment, self.now)
 
-    def _log_clashes(self, mutexes: list[Clash]) -> frozenset[Variable]:
-        """Log the clashes, and return their variables. A condition on such a variable gets no fault of its own."""
-        for clash in mutexes:
-            self.log.clash(clash, self.now)
-        return frozenset(clash.variable for clash in mutexes)
-
-    def _check_event(self, event: Event, clashing: frozenset[Variable]) -> None:
-        snap, duration = event.snap, self.plan.steps[event.step - 1].duration
-        if snap.tests or not snap.needs <= self.state.facts:
-            for condition in self._failing(snap, duration):
-                if clashing.isdisjoint(reads(condition)):
-                    self.log.unmet(condition, event.step, event.moment, self.now)
-        if event.step in self.took:
-            self._check_real_duration(event, duration)
+    def _check_event(self, event: Event, clashing: Set[Variable]) -> None:
+        """Check the conditions and the duration of a step's start or end."""
+        step, moment, snap, _ = event
+        duration = self.plan.steps[step - 1].duration
+        self._check_conditions(step, moment, snap, clashing)
+        if step in self.took:
+            took = self.took[step]
+            self.spans[step - 1] = Span(took, took)
+            if moment is START and not _meets(duration or _ZERO, "=", took, self.tolerance):
+                problem = f"takes {decimal(took)}, not {decimal(duration or _ZERO)}."
+                self.log.of_step(FaultKind.DURATION, step, self.now, problem, _NOTHING)
         elif snap.bounds:
             self._check_duration(event, duration)
 
-    def _failing(self, snap: Snap, duration: Fraction | None) -> list[Condition]:
-        to_test = snap.tests if snap.needs <= self.state.facts else snap.conditions
-        return [condition for condition in to_test if not self.state.holds(condition, duration)]
-
-    def _check_real_duration(self, event: Event, duration: Fraction | None) -> None:
-        took = self.took[event.step]
-        self.spans[event.step - 1] = Span(took, took)
-        if event.moment is START and not _meets(duration or _ZERO, "=", took, self.tolerance):
-            problem = f"takes {decimal(took)}, not {decimal(duration or _ZERO)}."
-            self.log.of_step(FaultKind.DURATION, event.step, self.now, problem, _NOTHING)
-
     def _check_duration(self, event: Event, duration: Fraction | None) -> None:
+        """Test the bounds that are read at this event, and narrow the step's span to them."""
         shortest, longest = self.spans[event.step - 1]
         problem = None
         for bound in event.snap.bounds:
@@ -172,6 +175,7 @@ class Execution:
                 problem = f"has no defined duration: {error}."
                 continue
             if bound.operator != "<=":
+                # This is `max`, which is slow for fractions. The first bound needs only its sign.
                 shortest = limit if shortest is _ZERO and limit.numerator >= 0 else max(shortest, limit)
             if bound.operator != ">=":
                 longest = limit if longest is None else min(longest, limit)
@@ -185,7 +189,7 @@ class Execution:
     def _apply(self, acts: list[Act]) -> Happening:
         """Apply simultaneous effects. Amounts are read before anything changes, and deletes come before adds."""
         facts, writers = self.state.facts, self.log.writers
-        amounts = []
+        amounts: list[tuple[Event, Update, Fraction | None]] = []
         for act in acts:
             if act.updates:
                 amounts += self._amounts(act)
@@ -198,40 +202,36 @@ class Execution:
                 writers[fact] = act.event
         values: dict[Fluent, Fraction | None] = {}
         for event, update, amount in amounts:
-            values[update.fluent], writers[update.fluent] = self._update(event, update, amount), event
-        return Happening(self.tick, self.scale, acts, values)
-
-    def _update(self, event: Event, update: Update, amount: Fraction | None) -> Fraction | None:
-        """Apply one numeric effect, and return the fluent's new value. After a fault the value is None."""
-        if amount is not None:
+            fluent, value = update.fluent, None
             try:
-                value = self.state.values[update.fluent] = self.state.updated(update, amount)
+                value = None if amount is None else self.state.updated(update, amount)
             except Undefined as error:
                 self._bad_effect(event, update, str(error))
+            # After a fault the fluent has no value. The log then keeps quiet about all that reads it.
+            if value is None:
+                self.state.values.pop(fluent, None)
+                self.log.undefined.add(fluent)
             else:
-                self.log.undefined.discard(update.fluent)
-                return value
-        self.state.values.pop(update.fluent, None)
-        self.log.undefined.add(update.fluent)
-        return None
+                self.state.values[fluent] = value
+                self.log.undefined.discard(fluent)
+            values[fluent], writers[fluent] = value, event
+        return Happening(self.tick, self.scale, acts, values)
 
-    def _amounts(self, act: Act) -> list[tuple[Event, Update, Fraction | None]]:
+    def _amounts(self, act: Act) -> Iterator[tuple[Event, Update, Fraction | None]]:
         """Each numeric effect of the act with its amount. The amount is None if the effect has a fault."""
         event = act.event
         duration = self.plan.steps[event.step - 1].duration if event.step else None
-        found: list[tuple[Event, Update, Fraction | None]] = []
         additive: dict[Fluent, bool] = {}
         for update in act.updates:
-            amount = None
             try:
+                # Two updates of one fluent at one instant have a result only if their order does not matter.
                 if update.fluent in additive and not (update.additive and additive[update.fluent]):
                     raise Undefined(f"another of its effects changes {update.fluent} at the same instant")
                 additive[update.fluent] = update.additive
-                amount = self.state.value(update.amount, duration)
+                yield event, update, self.state.value(update.amount, duration)
             except Undefined as error:
                 self._bad_effect(event, update, str(error))
-            found.append((event, update, amount))
-        return found
+                yield event, update, None
 
     def _bad_effect(self, event: Event, update: Update, cause: str) -> None:
         kind = FaultKind.END_EFFECT if event.moment is END else FaultKind.START_EFFECT
@@ -262,10 +262,9 @@ class Execution:
                 self._bad_effect(flow.event, flow.update, str(error))
                 self.log.undefined.add(fluent)
         reached = {fluent: value for fluent, value in reached.items() if fluent not in self.log.undefined}
-        segment = Segment(
-            self.now, until, self.state, {fluent: values[fluent] for fluent in reached}, reached
-        )
+        began = {fluent: values[fluent] for fluent in reached}
         values.update(reached)
+        segment = Segment(self.now, until, self.state, began, reached)
         ending = {event.step for event in events if event.moment is END}
         for step in sorted({step for fluent in reached for step in self.readers.get(fluent, ())}):
             self._check_segment(step, segment, self.tolerance / 10 if step in ending else None)
@@ -277,17 +276,21 @@ class Execution:
         for condition in self.running[step].tests:
             if sample := failure(condition):
                 self.log.broken(condition, step, segment, sample)
+
+        def passes(effect: Effect) -> bool:
+            return not any(
+                failure(guard.condition) for guard in effect.guards if guard.moment is Moment.THROUGHOUT
+            )
+
         if step in self.pending_effects:
-            self.pending_effects[step] = [
-                effect
-                for effect in self.pending_effects[step]
-                if not any(
-                    failure(guard.condition) for guard in effect.guards if guard.moment is Moment.THROUGHOUT
-                )
-            ]
+            self.pending_effects[step] = list(filter(passes, self.pending_effects[step]))
 
     def _check_invariants(self, acts: list[Act]) -> None:
-        """Invariants hold on the open interval: after a step's start, and until just before its end."""
+        """Invariants hold on the open interval: after a step's start, and until just before its end.
+
+        Only the steps that have just started, or that read a variable that has just been written, are tested. So the
+        work does not grow with the number of steps that run at once.
+        """
         running, readers = self.running, self.readers
         due: set[int] = set()
         for act in acts:
@@ -306,24 +309,12 @@ class Execution:
                 for variable in act.writes:
                     if variable in readers:
                         due |= readers[variable]
-        for step in sorted(due):
-            if step in running:
-                self._check_running(step, running[step])
-
-    def _check_running(self, step: int, snap: Snap) -> None:
-        if step in self.pending_effects:
-            self._test_pending(step, Moment.THROUGHOUT)
-        if snap.tests or not snap.needs <= self.state.facts:
-            for condition in self._failing(snap, self.plan.steps[step - 1].duration):
-                if not self._is_left_to_flows(step, condition):
-                    self.log.unmet(condition, step, Moment.THROUGHOUT, self.now)
-
-    def _is_left_to_flows(self, step: int, condition: Condition) -> bool:
-        """Whether the step starts now and the condition's fluents move at once. Only the states after now count."""
-        if not self.flows or self.plan.steps[step - 1].start < self.now:
-            return False
-        moving = {flow.update.fluent for own in self.flows.values() for flow in own}
-        return not (moving & self.state.values.keys()).isdisjoint(reads(condition))
+        for step in sorted(running.keys() & due) if due else ():
+            if step in self.pending_effects:
+                self.pending_effects[step] = self._passing(
+                    self.pending_effects[step], Moment.THROUGHOUT, step
+                )
+            self._check_conditions(step, Moment.THROUGHOUT, running[step], _NOTHING)
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:

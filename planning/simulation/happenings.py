@@ -10,7 +10,7 @@ from planning.model.domain import Moment, Update
 from planning.model.expression import Atom, Fluent, Number, Variable, reads
 from planning.model.ground import GroundAction, Snap
 from planning.model.plan import Plan
-from planning.model.problem import TimedChange
+from planning.model.problem import TimedChange, TimedValue
 from planning.model.task import Task, per_task
 
 START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
@@ -112,15 +112,13 @@ def timeline(
 
 @per_task
 def _literals(task: Task) -> list[tuple[TimedChange, Event]]:
-    snaps: list[tuple[TimedChange, Snap]] = [
-        (timed, Snap(adds=facts) if timed.holds else Snap(deletes=facts))
-        for timed in task.problem.timed
-        for facts in [frozenset([timed.fact])]
-    ]
-    snaps += [
-        (t, Snap(updates=(Update("assign", t.fluent, Number(t.value)),))) for t in task.problem.timed_values
-    ]
-    return [(timed, Event(0, START, snap, timed)) for timed, snap in snaps]
+    return [(timed, Event(0, START, _snap_of(timed), timed)) for timed in task.problem.timed_changes]
+
+
+def _snap_of(timed: TimedChange) -> Snap:
+    if isinstance(timed, TimedValue):
+        return Snap(updates=(Update("assign", timed.fluent, Number(timed.value)),))
+    return Snap(adds=frozenset([timed.fact])) if timed.holds else Snap(deletes=frozenset([timed.fact]))
 
 
 def clashes(acts: Sequence[Act]) -> list[Clash]:
@@ -132,6 +130,7 @@ def clashes(acts: Sequence[Act]) -> list[Clash]:
     if not shared:
         return []
     found: dict[tuple[Variable, Event], Clash] = {}
+    # For each shared variable and each use of it, the first event that makes that use.
     users: dict[Variable, dict[str, Event]] = {variable: {} for variable in shared}
     for act in acts:
         uses = sorted((variable, use) for variable, use in act.uses() if variable in shared)
@@ -139,6 +138,7 @@ def clashes(acts: Sequence[Act]) -> list[Clash]:
             for other_use, other in users[variable].items():
                 if (use != other_use or use == "sets") and (other.step or act.event.step):
                     found.setdefault((variable, act.event), Clash(variable, other, other_use, act.event, use))
+        # The uses are noted only now, so that an event does not clash with itself.
         for variable, use in uses:
             users[variable].setdefault(use, act.event)
     return list(found.values())

@@ -13,7 +13,7 @@ from planning.simulation.step_conditions import Test, first_failures
 from planning.simulation.trajectory import instances, truth_histories, violation
 
 
-class Case(NamedTuple):
+class PreferenceCase(NamedTuple):
     """A preference with objects for its variables. It counts as one violation if any of its constraints is broken."""
 
     name: str
@@ -38,59 +38,44 @@ def keeping_as_many(run: Run) -> Task:
     """
     if not run.task.preferences:
         return run.task
-    kept = [
-        Preference(case.name, tuple(case.constraints)) for case, kept in _whole_plan_verdicts(run) if kept
-    ]
-    return insisting_on(
-        run.task, [*kept, *(p for p in run.task.preferences if p.action and not run.violated[p.name])]
-    )
+    kept = [Preference(case.name, tuple(case.constraints)) for case, ok in _whole_plan_verdicts(run) if ok]
+    kept += (p for p in run.task.preferences if p.action and not run.violated[p.name])
+    return insisting_on(run.task, kept)
 
 
-def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[Case]:
+def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[PreferenceCase]:
     for full in extensions(task, binding, preference.variables, *preference.conditions):
-        yield Case(
-            preference.name,
-            [g for constraint in preference.constraints for g in instances(task, constraint, full)],
-        )
+        ground = [each for constraint in preference.constraints for each in instances(task, constraint, full)]
+        yield PreferenceCase(preference.name, ground)
 
 
 @per_task
-def whole_plan_cases(task: Task) -> Sequence[Case]:
+def whole_plan_cases(task: Task) -> Sequence[PreferenceCase]:
     """The cases of the preferences that belong to no action."""
-    return [
-        case
-        for preference in task.preferences
-        if not preference.action
-        for case in _cases(task, preference, {})
-    ]
+    whole = (preference for preference in task.preferences if not preference.action)
+    return [case for preference in whole for case in _cases(task, preference, {})]
 
 
-def _whole_plan_verdicts(run: Run) -> Iterator[tuple[Case, bool]]:
+def _whole_plan_verdicts(run: Run) -> Iterator[tuple[PreferenceCase, bool]]:
     """Each of the `whole_plan_cases`, and whether the run keeps it."""
     cases = whole_plan_cases(run.task)
-    histories = iter(
-        truth_histories(run, [c.conditions for case in cases for c in case.constraints]) if cases else ()
-    )
+    # One walk over the run gives the histories of all the constraints, in this order.
+    watched = [constraint.conditions for case in cases for constraint in case.constraints]
+    histories = iter(truth_histories(run, watched) if watched else ())
     for case in cases:
         breaks = [violation(constraint, next(histories)) for constraint in case.constraints]
         yield case, not any(breaks)
 
 
-def _violated_by_steps(run: Run) -> Iterator[str]:
+def _violated_by_steps(run: Run) -> list[str]:
     """The name of each case of an action's preference, once for each step that violates it."""
-    cases = [
-        (number, case)
-        for preference in run.task.domain.preferences
-        for number, action in enumerate(run.actions, 1)
-        if action and action.call.name == preference.action
-        for case in _cases(run.task, preference, binding_of(preference.parameters, action.call.args))
-    ]
-    tests = [
-        Test(number, Moment(constraint.operator), constraint.conditions[0])
-        for number, case in cases
-        for constraint in case.constraints
-    ]
-    failures = first_failures(run, tests)
-    for number, case in cases:
-        if any(Test(number, Moment(c.operator), c.conditions[0]) in failures for c in case.constraints):
-            yield case.name
+    cases: list[tuple[str, list[Test]]] = []
+    for preference in run.task.domain.preferences:
+        for number, action in enumerate(run.actions, 1):
+            if action and action.call.name == preference.action:
+                for name, wanted in _cases(
+                    run.task, preference, binding_of(preference.parameters, action.call.args)
+                ):
+                    cases.append((name, [Test(number, Moment(c.operator), c.conditions[0]) for c in wanted]))
+    failures = first_failures(run, (test for _, tests in cases for test in tests))
+    return [name for name, tests in cases if not failures.keys().isdisjoint(tests)]

@@ -62,9 +62,8 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
     if not faults:
         return run
     # A step with no duration ends when it starts. Its clash with itself only repeats that fault.
-    untimed = {
-        f.step for f in faults_of(run, FaultKind.DURATION) if f.step and not run.plan.step(f.step).duration
-    }
+    wrong = (fault.step for fault in faults_of(run, FaultKind.DURATION))
+    untimed = {step for step in wrong if step and not run.plan.step(step).duration}
     faults = [f for f in faults if not (f.step == f.other_step and f.step in untimed)]
     return replace(run, faults=tuple(sorted(faults, key=lambda fault: fault.time)))
 
@@ -107,9 +106,9 @@ def _with_times(task: Task, plan: Plan, tolerance: Fraction) -> Plan:
             time = steps[-1].end + gap
         timed = Plan(tuple(steps), plan.name)
         allowed = _fitted_steps(Execution(task, timed, tolerance).run())
-        fitted = [
-            (own if s.duration is None else s).duration for s, own in zip(plan.steps, allowed, strict=True)
-        ]
+        # A duration that the plan gives is kept, right or wrong. The others come from the model.
+        pairs = zip(plan.steps, allowed, strict=True)
+        fitted = [own.duration if given.duration is None else given.duration for given, own in pairs]
         if fitted == durations:
             break
         durations = fitted

@@ -1,13 +1,14 @@
 """States, and what holds in them."""
 
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
+from operator import add, eq, ge, gt, le, lt, mul, sub, truediv
 from typing import Any
 
 from planning.errors import UsageError
-from planning.model.domain import Update
+from planning.model.domain import UPDATE_SYMBOLS, Update
 from planning.model.expression import (
     And,
     Atom,
@@ -21,6 +22,7 @@ from planning.model.expression import (
     Number,
     Or,
     Quantity,
+    branches,
 )
 from planning.model.problem import TimedChange, TimedValue
 from planning.model.task import Task
@@ -28,23 +30,8 @@ from planning.model.task import Task
 MAX_DIGITS = 1000
 _MAX_BITS = MAX_DIGITS * 10 // 3
 
-COMPARE: dict[str, Callable[[Fraction, Fraction], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "=": operator.eq,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
-OPERATE: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "increase": operator.add,
-    "decrease": operator.sub,
-    "scale-up": operator.mul,
-    "scale-down": operator.truediv,
-}
+COMPARE: dict[str, Callable[[Fraction, Fraction], bool]] = {"<": lt, "<=": le, "=": eq, ">=": ge, ">": gt}
+_OPERATE: dict[str, Callable[[Fraction, Fraction], Fraction]] = {"+": add, "-": sub, "*": mul, "/": truediv}
 
 
 class Undefined(Exception):
@@ -97,7 +84,7 @@ class State:
                 raise Undefined(f"{quantity} has no value")
             return clock
         operands = [self.value(operand, clock) for operand in quantity.operands]
-        result, operate = operands[0], OPERATE[quantity.operator]
+        result, operate = operands[0], _OPERATE[quantity.operator]
         try:
             for operand in operands[1:]:
                 result = limited(operate(result, operand), quantity)
@@ -108,8 +95,8 @@ class State:
     def updated(self, update: Update, amount: Fraction) -> Fraction:
         """The fluent's value after an update by this amount."""
         try:
-            assigns = update.operator == "assign"
-            result = amount if assigns else OPERATE[update.operator](self.value(update.fluent), amount)
+            symbol = UPDATE_SYMBOLS.get(update.operator)
+            result = _OPERATE[symbol](self.value(update.fluent), amount) if symbol else amount
         except ZeroDivisionError:
             raise Undefined(f"{update} divides by zero") from None
         return limited(result, update.fluent)
@@ -148,20 +135,16 @@ class State:
 
     def deciding(self, condition: Condition, clock: Fraction | None = None) -> Iterator[Atom | Compare]:
         """The basic facts and comparisons that give the condition the truth value that it has."""
-        match condition:
-            case Atom() | Compare():
-                yield condition
-            case Not(operand):
-                yield from self.deciding(operand, clock)
-            case Imply(premise, conclusion):
-                yield from self.deciding(Or((Not(premise), conclusion)), clock)
-            case And(operands) | Or(operands):
-                decisive = isinstance(condition, Or)
-                enough = next((o for o in operands if self.holds(o, clock) is decisive), None)
-                for operand in operands if enough is None else (enough,):
-                    yield from self.deciding(operand, clock)
-            case Derived():
-                yield from _Deriving(self).beneath(condition)
+        if isinstance(condition, Atom | Compare):
+            yield condition
+        elif isinstance(condition, Derived):
+            yield from _Deriving(self).beneath(condition)
+        else:
+            # One branch decides if it meets a disjunction, or fails a conjunction. Otherwise all of them count.
+            needs_all, parts = branches(condition, True)
+            enough = (part for part, truth in parts if self.holds(part, clock) is (truth != needs_all))
+            for part in list(islice(enough, 1)) or [part for part, _ in parts]:
+                yield from self.deciding(part, clock)
 
 
 class _Deriving(State):
@@ -185,13 +168,16 @@ class _Deriving(State):
         current, is_new = self._current, condition not in self._askers
         askers = self._askers.setdefault(condition, {})
         if current and current.fact.name in condition.rules.cycle(condition.fact):
+            # Within a cycle, the fact waits for its turn. If it is derived then, the asker is tried again.
             askers[current] = None
-            self._pending += [condition] * is_new
+            if is_new:
+                self._pending.append(condition)
         elif is_new:
             self._solve(condition)
         return condition in self._reasons
 
     def _solve(self, wanted: Derived) -> None:
+        """Work out the fact and those of its cycle that it needs. This may happen in the middle of another cycle."""
         outer = self._current, self._pending
         self._pending = [wanted]
         for derived in self._pending:

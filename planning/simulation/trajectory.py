@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -81,11 +82,11 @@ def _fault(
     rule = rule_name(norm or constraint)
     about = reads(*constraint.conditions)
     culprit = step_name(change.step) if change.step else None
-    message = f"{(culprit or 'the plan').capitalize()} breaks {rule} at {decimal(change.time)}."
+    message = f"{capital(culprit or 'the plan')} breaks {rule} at {decimal(change.time)}."
     values: dict[Fluent, Fraction | None] = {}
     if norm:
         fluents = sorted(variable for variable in about if isinstance(variable, Fluent))
-        values = dict(zip(fluents, map(values_at(run, change.time, fluents).get, fluents), strict=True))
+        values = dict.fromkeys(fluents) | values_at(run, change.time, fluents)
         message += "".join(f" {f} is then {decimal(v)}." for f, v in values.items() if v is not None)
     kind = _KINDS.get(constraint.operator, FaultKind.CONSTRAINT)
     condition = constraint.conditions[-1]
@@ -109,17 +110,16 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
         for variable in reads(*conditions):
             readers.setdefault(variable, []).append(index)
 
-    def truth(state: State, index: int) -> tuple[bool, bool]:
-        conditions = watched[index]
+    def truth(state: State, conditions: tuple[Condition, ...]) -> tuple[bool, bool]:
         first = bool(state.holds(conditions[0]))
         return first, first if len(conditions) == 1 else bool(state.holds(conditions[-1]))
 
-    state = State.initial(run.task)
-    histories = [[TruthChange(Fraction(0), *truth(state, index))] for index in range(len(watched))]
-    del state  # The walk has two states of its own, and those of a large task take much memory.
+    initial = State.initial(run.task)
+    histories = [[TruthChange(Fraction(0), *truth(initial, conditions))] for conditions in watched]
+    del initial  # The walk has two states of its own, and those of a large task take much memory.
 
     def note(index: int, time: Fraction, state: State, step: int | None) -> None:
-        now, before = truth(state, index), histories[index][-1]
+        now, before = truth(state, watched[index]), histories[index][-1]
         if now != (before.first, before.last):
             histories[index].append(TruthChange(time, *now, step))
 
@@ -141,64 +141,31 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
 
 def violation(constraint: Constraint, history: list[TruthChange]) -> TruthChange | None:
     """The change in the history of a ground constraint's conditions that breaks the constraint, if any."""
-    return _VIOLATION[constraint.operator](history, *constraint.times)
-
-
-def _at_end(history: list[TruthChange]) -> TruthChange | None:
-    return None if history[-1].first else history[-1]
-
-
-def _always(history: list[TruthChange]) -> TruthChange | None:
+    times, holding = constraint.times, [change for change in history if change.first]
+    match constraint.operator:
+        case "at end":
+            return None if history[-1].first else history[-1]
+        case "sometime":
+            return None if holding else history[-1]
+        case "within":
+            return None if holding and holding[0].time <= times[0] else TruthChange(times[0], False, False)
+        case "at-most-once":
+            return holding[1] if len(holding) > 1 else None
+        case "sometime-before":
+            # The last condition must hold strictly before the first one ever does.
+            earliest = next((change for change in history if change.first or change.last), None)
+            return earliest if earliest and earliest.first else None
+        case "sometime-after" | "always-within":
+            # `waiting` is the earliest time of the first condition that the last one has not answered yet.
+            waiting = None
+            for change in history:
+                if waiting and times and change.time > waiting.time + times[0]:
+                    break
+                waiting = None if change.last else waiting or (change if change.first else None)
+            return waiting
+        case "hold-during" | "hold-after":
+            # This is `always`, for the part of the history from the first time until the second, if there is one.
+            at_start = [change for change in history if change.time <= times[0]][-1]._replace(time=times[0])
+            end = times[1] if len(times) > 1 else inf
+            history = [at_start, *(change for change in history if times[0] < change.time < end)]
     return next((change for change in history if not change.first), None)
-
-
-def _sometime(history: list[TruthChange]) -> TruthChange | None:
-    return None if any(change.first for change in history) else history[-1]
-
-
-def _within(history: list[TruthChange], limit: Fraction) -> TruthChange | None:
-    return None if any(t.first and t.time <= limit for t in history) else TruthChange(limit, False, False)
-
-
-def _at_most_once(history: list[TruthChange]) -> TruthChange | None:
-    rises = [change for change in history if change.first]
-    return rises[1] if len(rises) > 1 else None
-
-
-def _sometime_before(history: list[TruthChange]) -> TruthChange | None:
-    first = next((change for change in history if change.first or change.last), None)
-    return first if first and first.first else None
-
-
-def _always_within(history: list[TruthChange], limit: Fraction | None = None) -> TruthChange | None:
-    """With no limit this is `sometime-after`."""
-    waiting = None
-    for change in history:
-        if waiting and limit is not None and change.time > waiting.time + limit:
-            break
-        waiting = None if change.last else waiting or (change if change.first else None)
-    return waiting
-
-
-def _hold_during(
-    history: list[TruthChange], start: Fraction, end: Fraction | None = None
-) -> TruthChange | None:
-    """With no end this is `hold-after`."""
-    at_start = [change for change in history if change.time <= start][-1]._replace(time=start)
-    inside = [change for change in history if start < change.time and (end is None or change.time < end)]
-    return _always([at_start, *inside])
-
-
-_VIOLATION: dict[str, Callable[..., TruthChange | None]] = {
-    "at end": _at_end,
-    "always": _always,
-    "sometime": _sometime,
-    "within": _within,
-    "at-most-once": _at_most_once,
-    "sometime-before": _sometime_before,
-    "sometime-after": _always_within,
-    "always-within": _always_within,
-    "hold-during": _hold_during,
-    "hold-after": _hold_during,
-}
-"""For each operator, a function that returns the change that breaks the constraint, or None."""

@@ -12,8 +12,8 @@ from planning.model.graphs import closure
 from planning.model.ground import instantiate
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
-from planning.simulation.state import State
 from planning.simulation.support import CausalLink, causal_links
+from planning.simulation.trajectory import truth_histories
 from planning.timing import reschedule
 from planning.timing.trace import Trace, is_end
 
@@ -42,19 +42,13 @@ def subgoals_of(goals: Iterable[Condition], named: Subgoals) -> dict[str, Condit
 
 def reached(run: Run, subgoals: Subgoals) -> dict[str, Reached]:
     """The subgoals that a step makes true. A subgoal that always holds, or needs only timed literals, is left out."""
-    ground = {name: instantiate(run.task, condition, {}) for name, condition in subgoals.items()}
-    variables = {name: reads(condition) for name, condition in ground.items()}
-    holds = dict(zip(ground, map(State.initial(run.task).holds, ground.values()), strict=True))
-    watched = reads(*ground.values())
+    watched: list[tuple[Condition, ...]] = [(instantiate(run.task, goal, {}),) for goal in subgoals.values()]
     found: dict[str, Reached] = {}
-    for change in run.walk():
-        acts = [act for act in change.happening.acts if not watched.isdisjoint(act.writes)]
-        for name, condition in ground.items() if acts else ():
-            if writers := [act.event.step for act in acts if not variables[name].isdisjoint(act.writes)]:
-                held, holds[name] = holds[name], change.after.holds(condition)
-                if holds[name] and not held:
-                    found[name] = Reached(change.happening.time, max(writers))
-    return {name: entry for name, entry in found.items() if entry.step}
+    for name, history in zip(subgoals, truth_histories(run, watched), strict=True):
+        rises = [change for change in history if change.first]
+        if rises and rises[-1].step:
+            found[name] = Reached(rises[-1].time, rises[-1].step)
+    return found
 
 
 def order_in(run: Run, subgoals: Subgoals) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from planning.model.editing import (
     with_constants,
     with_domain,
 )
-from planning.model.expression import TRUE, And, Atom, Condition, Imply, Not, conjunction, matches, reads
+from planning.model.expression import TRUE, And, Atom, Condition, Imply, Not, conjunction, could_be, reads
 from planning.model.numbers import EPSILON
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
@@ -54,8 +54,7 @@ def _with_invariants(task: Task, action: Action, invariants: list[tuple[Conditio
         # A timed literal may break the invariant at any time, so every step has to test it then.
         moments = set() if task.timelines.keys().isdisjoint(variables) else {Moment.START}
         for effect in action.effects:
-            written = target(effect.change)
-            if any(v.name == written.name and matches(written.args, v.args) is not None for v in variables):
+            if any(could_be(target(effect.change), variable) for variable in variables):
                 moments.add(effect.moment)
         action = requiring(action, (t for m in Moment if m in moments for t in at(m, invariant)))
     return action
