@@ -6,11 +6,7 @@ from typing import NamedTuple
 
 from planning.files import PathLike, read_text
 from planning.model.domain import Action
-from planning.model.expression import (
-    Equals,
-    Variable,
-    reads,
-)
+from planning.model.expression import Equals, Variable, reads
 from planning.model.plan import Call
 from planning.model.task import Task
 from planning.pddl.definition import Definition

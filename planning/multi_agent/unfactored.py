@@ -8,15 +8,7 @@ from itertools import compress
 from planning.errors import UsageError
 from planning.files import PathLike
 from planning.model.domain import Action, Preference
-from planning.model.expression import (
-    Exists,
-    Expression,
-    Forall,
-    conjunction,
-    reads,
-    terms_in,
-    walk,
-)
+from planning.model.expression import Expression, conjunction, quantified, reads, terms_in
 from planning.model.ground import ground_goals
 from planning.model.task import Task
 from planning.multi_agent.agents import (
@@ -67,7 +59,8 @@ def _owner_places(schema: Definition, task: Task, acting: set[str], agents: Sequ
 
     One that an agent can use for another agent is public in truth, and is left out with a warning.
     """
-    users: dict[tuple[str, int], str] = {}  # An action that has another than its own agent in this place.
+    # For a name and a place among its arguments, an action that puts something there that is not its own agent.
+    users: dict[tuple[str, int], str] = {}
     for action in task.domain.actions.values():
         for name, is_own in _uses(task, action, action.name in acting):
             for place in range(len(is_own)):
@@ -81,13 +74,11 @@ def _owner_places(schema: Definition, task: Task, acting: set[str], agents: Sequ
             possible = _possible_places(task, form, private, agents)
             if own := [place for place in possible if (form.head, place) not in users]:
                 places[form.head] = own[0]
-            elif possible:
+                continue
+            cause = "none of its parameters can be its agent"
+            if possible:
                 cause = f"{users[form.head, possible[0]]} can use it for more than its own agent"
-                form.warn(f"{form.head} is taken to be public, since {cause}.")
-            else:
-                form.warn(
-                    f"{form.head} is taken to be public, since none of its parameters can be its agent."
-                )
+            form.warn(f"{form.head} is taken to be public, since {cause}.")
     return places
 
 
@@ -143,41 +134,25 @@ class _Privacy:
         task, known = self.task, set(agents)
         for goal in ground_goals(task):
             if len(owners := self.owners(goal)) > 1 or not owners <= known:
-                raise UsageError(
-                    f"No agent sees all of the goal {goal}: it is private to {listed(sorted(owners))}."
-                )
+                raise _unseen(f"the goal {goal}", owners)
         for constraint, _ in ground_constraints(task):
             if len(owners := self.owners(*constraint.conditions)) > 1:
-                raise UsageError(
-                    f"No agent sees all of {constraint}: it is private to {listed(sorted(owners))}."
-                )
-        rules = (rule.body for rule in task.domain.rules)
-        roots = [*rules, *(root for action in task.domain.actions.values() for root in action.expressions())]
-        variables = [
-            v
-            for root in roots
-            for part in walk(root)
-            if isinstance(part, Forall | Exists)
-            for v in part.variables
-        ]
-        variables += (
-            v
-            for action in task.domain.actions.values()
-            for effect in action.effects
-            for v in effect.variables
-        )
-        for variable in dict.fromkeys(variables):
+                raise _unseen(constraint, owners)
+        in_rules = quantified(*(rule.body for rule in task.domain.rules))
+        in_actions = (variable for action in task.domain.actions.values() for variable in action.quantified)
+        for variable in dict.fromkeys([*in_rules, *in_actions]):
             if not self.objects.keys().isdisjoint(task.objects_of(variable.types)):
-                _log.warning(
-                    "For each agent, the quantifier over %s leaves out the others' private objects.", variable
-                )
+                warning = "For each agent, the quantifier over %s leaves out the others' private objects."
+                _log.warning(warning, variable)
 
     def model_of(self, agent: str, acting: set[str]) -> AgentModel:
+        """The pooled task without all that is private to other agents."""
         task, problem = self.task, self.task.problem
 
         def sees(*expressions: Expression) -> bool:
             return self.owners(*expressions) <= {agent}
 
+        # An action or a preference has variables, whose owners are not known yet. So only its objects can be tested.
         def sees_objects(*expressions: Expression) -> bool:
             return all(self.objects.get(term, agent) == agent for term in terms_in(*expressions))
 
@@ -193,6 +168,7 @@ class _Privacy:
             if (name not in acting or agent in performers(task, action))
             and sees_objects(*action.expressions())
         }
+        # The domain's constraints move to the problem, where each ground case goes only to those who see it.
         domain = replace(
             task.domain,
             constants=visible(task.domain.constants),
@@ -212,7 +188,9 @@ class _Privacy:
             preferences=seen(problem.preferences),
             metric=problem.metric if problem.metric and sees(problem.metric.quantity) else None,
         )
-        performs = tuple(
-            calls_of(action, agent if name in acting else None) for name, action in actions.items()
-        )
-        return AgentModel(Task(domain, own), performs)
+        performs = (calls_of(action, agent if name in acting else None) for name, action in actions.items())
+        return AgentModel(Task(domain, own), tuple(performs))
+
+
+def _unseen(wanted: object, owners: set[str]) -> UsageError:
+    return UsageError(f"No agent sees all of {wanted}: it is private to {listed(sorted(owners))}.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import starmap
 from typing import NamedTuple
 
 from planning.errors import suggestion
@@ -35,7 +36,7 @@ from planning.pddl.constraints import is_preference, named_preference
 from planning.pddl.expressions import COMPARISONS, NO_CONCURRENCY, Scope, name, typed_list
 from planning.pddl.syntax import Form, Node
 
-UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
+_UPDATES = ("assign", "increase", "decrease", "scale-up", "scale-down")
 _KEYS = {
     ":action": (":agent", ":parameters", ":precondition", ":effect"),
     ":durative-action": (":agent", ":parameters", ":duration", ":condition", ":effect"),
@@ -44,7 +45,7 @@ _MOMENTS = {tuple(moment.value.split()): moment for moment in Moment}
 _ONE = Number(Fraction(1))
 
 
-class _Agent(NamedTuple):
+class _AgentParameter(NamedTuple):
     """The `parameter` that stands for an action's agent, and the `constant` that it must be, if there is one."""
 
     parameter: Parameter
@@ -65,17 +66,20 @@ def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
     else:
         raise form.error(f"the durative action {action_name} has no :duration.")
     required = fields.get(":condition") or fields.get(":precondition", Form())
-    conditions = tuple(_conditions(required, scope, moment, skips_preferences=True))
+    soft: list[Preference] = []
+    conditions = tuple(_conditions(required, scope, moment, soft))
     if agent and agent.constant:
         conditions = (Timed(Moment.START, Equals(agent.parameter.name, agent.constant)), *conditions)
     effects = tuple(_effects(fields.get(":effect", Form()), scope, moment))
-    preferences = [
-        replace(p, action=action_name, parameters=declared) for p in _preferences(required, scope, moment)
+    # A preference's own variables are those that its scope has after the action's parameters.
+    soft = [
+        replace(p, action=action_name, parameters=declared, variables=p.variables[len(declared) :])
+        for p in soft
     ]
-    return Action(action_name, declared, duration, conditions, effects), preferences
+    return Action(action_name, declared, duration, conditions, effects), soft
 
 
-def _fields(form: Form, scope: Scope) -> tuple[_Agent | None, dict[str, Form]]:
+def _fields(form: Form, scope: Scope) -> tuple[_AgentParameter | None, dict[str, Form]]:
     """An action's `:agent`, if it has one, and the other parts of its definition by their keywords."""
     keys = _KEYS[form.head]
     fields: dict[str, Form] = {}
@@ -103,7 +107,7 @@ def _is_keyword(node: Node) -> bool:
     return isinstance(node, str) and node.startswith(":")
 
 
-def _agent(form: Form, index: int, stop: int, scope: Scope) -> _Agent:
+def _agent(form: Form, index: int, stop: int, scope: Scope) -> _AgentParameter:
     """The agent between these places: a variable, a constant or a type. The last two get a variable of their own."""
     inner, types = form[index + 1] if stop == index + 2 else "", scope.domain.types
     if isinstance(inner, Form):
@@ -114,19 +118,18 @@ def _agent(form: Form, index: int, stop: int, scope: Scope) -> _Agent:
         raise form.error("expected one variable, constant or type, as in :agent ?truck - truck.", index)
     word, own_types = listed[0]
     if word.startswith("?"):
-        return _Agent(Parameter(word, own_types))
+        return _AgentParameter(Parameter(word, own_types))
     variable = "?agent"
     while form.has(variable):
         variable += "2"
     if word in scope.objects and scope.domain.admits(own_types, scope.objects[word]):
-        return _Agent(Parameter(variable, scope.objects[word]), word)
+        return _AgentParameter(Parameter(variable, scope.objects[word]), word)
     if (word in types or word == "object") and own_types == ("object",):
-        return _Agent(Parameter(variable, (word,)))
+        return _AgentParameter(Parameter(variable, (word,)))
     hint = suggestion(word, [*scope.objects, *types]) if word not in scope.objects else ""
     wanted = "or a type" if own_types == ("object",) else f"of type {' or '.join(own_types)}"
-    raise form.error(
-        f"the agent {word} is not a constant {wanted}.{hint or f' Did you mean ?{word}?'}", index + 1
-    )
+    hint = hint or f" Did you mean ?{word}?"
+    raise form.error(f"the agent {word} is not a constant {wanted}.{hint}", index + 1)
 
 
 def _moment(form: Form) -> Moment | None:
@@ -153,21 +156,27 @@ def _bounds(form: Form, scope: Scope, moment: Moment) -> Iterator[DurationBound]
 
 
 def _conditions(
-    form: Form, scope: Scope, moment: Moment | None, skips_preferences: bool = False
+    form: Form, scope: Scope, moment: Moment | None, soft: list[Preference] | None = None
 ) -> Iterator[Timed]:
-    """The conjuncts of a condition, each with its moment. If `moment` is None they need time tags."""
+    """The conjuncts of a condition, each with its moment. If `moment` is None they need time tags.
+
+    Where preferences are allowed, they are added to `soft`. Each gets all the variables that are in its scope.
+    """
     if not form or form.head == "and":
         for operand in form.operands("a condition"):
-            yield from _conditions(operand, scope, moment, skips_preferences)
+            yield from _conditions(operand, scope, moment, soft)
     elif tag := _moment(form):
         if moment is not None:
             raise form.error(f"{form} has a time tag where none can stand.")
-        yield from _conditions(form.form(2, "a condition"), scope, tag, skips_preferences)
-    elif skips_preferences and is_preference(form):
-        return
+        yield from _conditions(form.form(2, "a condition"), scope, tag, soft)
+    elif soft is not None and is_preference(form):
+        preference, body = named_preference(form)
+        wanted = (Constraint(t.moment.value, (), (t.condition,)) for t in _conditions(body, scope, moment))
+        soft.append(Preference(preference, tuple(wanted), tuple(starmap(Parameter, scope.variables.items()))))
     elif form.head == "forall" and (moment is None or form.has("preference")):
-        declared, inner = scope.quantifier(form)
-        for timed in _conditions(form.form(2, "a condition"), inner, moment, skips_preferences):
+        # The time tags or the preferences are inside the quantifier, so each conjunct gets a copy of it.
+        declared, inner = scope.outer_quantifier(form) if form.has("preference") else scope.quantifier(form)
+        for timed in _conditions(form.form(2, "a condition"), inner, moment, soft):
             yield Timed(timed.moment, Forall(declared, timed.condition))
     elif moment is not None:
         yield from (Timed(moment, part) for part in conjuncts(scope.condition(form)))
@@ -175,36 +184,12 @@ def _conditions(
         raise form.error(f"the condition {form} needs a time: at start, over all or at end.")
 
 
-def _preferences(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Preference]:
-    """The preferences that `_conditions` has skipped."""
-    if not form.has("preference"):
-        return
-    if is_preference(form):
-        preference, body = named_preference(form)
-        timed = _conditions(body, scope, moment)
-        yield Preference(preference, tuple(Constraint(t.moment.value, (), (t.condition,)) for t in timed))
-    elif form.head == "and":
-        for operand in form.operands("a condition"):
-            yield from _preferences(operand, scope, moment)
-    elif tag := _moment(form):
-        yield from _preferences(form.form(2, "a condition"), scope, tag)
-    elif form.head == "forall":
-        declared, inner = scope.outer_quantifier(form)
-        for own in _preferences(form.form(2, "a condition"), inner, moment):
-            yield replace(own, variables=declared + own.variables)
-
-
 def read_goal(form: Form, scope: Scope) -> tuple[Condition, list[Preference]]:
     """The hard part of a goal, and its preferences. A goal is read like the end condition of an action."""
-    hard = conjunction(
-        timed.condition for timed in _conditions(form, scope, Moment.END, skips_preferences=True)
-    )
+    soft: list[Preference] = []
+    hard = conjunction(timed.condition for timed in _conditions(form, scope, Moment.END, soft))
     return hard, [
-        replace(
-            own,
-            constraints=(Constraint("at end", (), (conjunction(c.conditions[0] for c in own.constraints),)),),
-        )
-        for own in _preferences(form, scope, Moment.END)
+        replace(p, constraints=(Constraint("at end", (), (conjunction(p.conditions),)),)) for p in soft
     ]
 
 
@@ -244,7 +229,7 @@ def _effects(form: Form, scope: Scope, moment: Moment | None) -> Iterator[Effect
 
 
 def _change(form: Form, scope: Scope) -> Change:
-    if form.head in UPDATES and form.head not in scope.domain.predicates:
+    if form.head in _UPDATES and form.head not in scope.domain.predicates:
         form.expect(3, f"({form.head} FLUENT AMOUNT)")
         return Update(form.head, scope.fluent(form, 1), scope.quantity(form, 2))
     fact, holds = scope.literal(form)
@@ -278,6 +263,5 @@ def _rate(parent: Form, index: int, scope: Scope) -> Quantity:
             if item.head == "*" and item[timed[0]] == "#t":
                 del operands[timed[0] - 1]
             return operands[0] if len(operands) == 1 else Arithmetic(item.head, tuple(operands))
-    raise parent.error(
-        f"non-linear continuous change is not supported: expected (* #t RATE), found {item}.", index
-    )
+    cause = f"non-linear continuous change is not supported: expected (* #t RATE), found {item}."
+    raise parent.error(cause, index)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 
 from planning.errors import suggestion
 from planning.model.domain import Constraint, Preference
 from planning.pddl.expressions import CONSTRAINTS, Scope, name
-from planning.pddl.syntax import Form, number
+from planning.pddl.syntax import Form, time_at
 
 UNNAMED = "unnamed"
 """The name of a preference that is written without one."""
@@ -18,21 +17,13 @@ def read_constraints(
 ) -> tuple[tuple[Constraint, ...], list[Preference]]:
     """The hard constraints of these `:constraints` sections, and their preferences."""
     found = [rule for section in sections for rule in _all_of(section, scope)]
-    return tuple(c for c in found if isinstance(c, Constraint)), [
-        p for p in found if isinstance(p, Preference)
-    ]
+    hard = tuple(rule for rule in found if isinstance(rule, Constraint))
+    return hard, [rule for rule in found if isinstance(rule, Preference)]
 
 
 def is_preference(form: Form) -> bool:
     """Whether the list is a preference. A predicate of that name has no list among its arguments."""
     return form.head == "preference" and isinstance(form[-1], Form)
-
-
-def has_unnamed_preference(form: Form) -> bool:
-    """Whether a preference is written without a name anywhere in this list."""
-    if len(form) == 2 and is_preference(form):
-        return True
-    return any(has_unnamed_preference(item) for item in form if isinstance(item, Form))
 
 
 def named_preference(form: Form) -> tuple[str, Form]:
@@ -41,13 +32,6 @@ def named_preference(form: Form) -> tuple[str, Form]:
         return UNNAMED, form.form(1, "a condition")
     form.expect(3, "(preference NAME CONDITION)")
     return name(form, 1, "the name of the preference"), form.form(2, "a condition")
-
-
-def time_at(form: Form, index: int) -> Fraction:
-    time = number(form[index])
-    if time is None or time < 0:
-        raise form.error(f"expected a time of 0 or more in {form}.", index)
-    return time
 
 
 def _all_of(form: Form, scope: Scope) -> Iterator[Constraint | Preference]:

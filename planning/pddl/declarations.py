@@ -130,9 +130,7 @@ def _signatures(
 
 def _is_named(names: Collection[str], declaring: str, *definitions: Definition) -> bool:
     """Whether one of the names stands in a section other than those that declare it."""
-    others = (
-        words for definition in definitions for head, words in definition.words.items() if head != declaring
-    )
+    others = (words for each in definitions for head, words in each.words.items() if head != declaring)
     return not all(words.isdisjoint(names) for words in others)
 
 

@@ -60,8 +60,8 @@ def _rule(section: Form, head: DerivedRule, scope: Scope) -> DerivedRule:
 def _layers(domain: Domain) -> dict[str, int]:
     """For each derived predicate, the length of the longest chain that starts with it."""
     layers: dict[str, int] = {}
+    # A predicate depends on more than any predicate below it does, so in this order the lower ones come first.
     for predicate, below in sorted(domain.beneath.items(), key=lambda pair: len(pair[1] | {pair[0]})):
-        layers[predicate] = 1 + max(
-            (layers[n] for n in below if predicate not in domain.beneath[n]), default=0
-        )
+        lower = (layers[other] for other in below if predicate not in domain.beneath[other])
+        layers[predicate] = 1 + max(lower, default=0)
     return layers

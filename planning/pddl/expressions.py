@@ -27,8 +27,9 @@ from planning.model.expression import (
     Or,
     Parameter,
     Quantity,
+    Variable,
 )
-from planning.pddl.syntax import Form, Node, constant, number, shortened
+from planning.pddl.syntax import Form, Node, constant, number, shortened, time_at
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 CONSTRAINTS = {  # For each operator, its number of time arguments and its number of conditions.
@@ -75,7 +76,7 @@ def typed_list(
         if item == "-":
             index += 1
             types = _types(form, index)
-        elif isinstance(item, str) and item.startswith("-"):
+        elif isinstance(item, str) and item.startswith("-"):  # As in `van -truck`.
             types = (item[1:],)
         elif index + 1 < stop and _is_stuck_before_type(item, form[index + 1]):
             untyped.append(name(form, index, what).removesuffix("-"))
@@ -114,9 +115,8 @@ def parameters(
     for parameter in found:
         if not parameter.name.startswith("?"):
             cause = f"expected a variable, found {parameter.name}. Did you mean ?{parameter.name}?"
-            raise form.error(
-                cause, form.index(parameter.name, start) if parameter.name in form[start:] else None
-            )
+            at = form.index(parameter.name, start) if parameter.name in form[start:] else None
+            raise form.error(cause, at)
     return found
 
 
@@ -199,9 +199,17 @@ class Scope:
             raise form.error(f"{fact} is derived, so only its rules decide it. Name the facts beneath it.")
         return fact, holds
 
-    def assignment(self, form: Form) -> tuple[Fluent, Fraction]:
+    def statement(self, form: Form) -> tuple[Variable, bool | Fraction, Fraction | None]:
+        """What one item of `:init` says: a variable and its value. The time is None unless the item has one."""
+        time, head = None, form.head
+        if head == "at" and len(form) == 3 and isinstance(form[2], Form):
+            time, form = time_at(form, 1), form[2]
+            # Unified Planning writes a timed value with `assign`.
+            head = "=" if form.head == "assign" and "assign" not in self.domain.predicates else form.head
+        if head != "=":
+            return *self.literal(form), time
         form.expect(3, "(= FLUENT NUMBER)")
-        return self.fluent(form, 1), constant(form, 2)
+        return self.fluent(form, 1), constant(form, 2), time
 
     def fluent(self, parent: Form, index: int) -> Fluent:
         """The fluent at `index`. One without arguments may be written without parentheses."""
@@ -218,9 +226,8 @@ class Scope:
         if (value := number(item)) is not None:
             return Number(value)
         if item == "#t":
-            raise parent.error(
-                "#t can stand only in a continuous effect, as in (increase FLUENT (* #t RATE)).", index
-            )
+            cause = "#t can stand only in a continuous effect, as in (increase FLUENT (* #t RATE))."
+            raise parent.error(cause, index)
         if isinstance(item, Form):
             item.split_operator()
             if item.head == IS_VIOLATED and self.preferences is not None:
@@ -249,27 +256,31 @@ class Scope:
     def arguments(self, form: Form, kind: str, table: Mapping[str, tuple[Parameter, ...]]) -> tuple[str, ...]:
         """The arguments of a predicate, function or action, checked against its declaration."""
         signature = table.get(form.head)
-        if signature is None and form.head in _MISPLACED:
-            raise form.error(_MISPLACED[form.head])
-        if signature is None and form.head in CONSTRAINTS:
-            raise form.error(f"{form.head} can stand only in :constraints, and not inside another operator.")
-        if signature is None and form[:2] in (["at", "start"], ["at", "end"], ["over", "all"]):
-            raise form.error(f"{form} has a time tag where none can stand.")
-        if signature is None and kind == "predicate" and form.head in self.actions:
-            raise form.error(f"{form.head} is an action, and not a predicate. {NO_CONCURRENCY}")
         if signature is None:
-            article = "an" if kind == "action" else "a"
-            cause = f"{form} uses {article} {kind} that the domain does not declare."
-            raise form.error(cause + suggestion(form.head, table))
+            raise form.error(self._undeclared(form, kind, table))
         if len(form) - 1 != len(signature):
             raise form.error(f"{form} has the wrong number of arguments: {form.head} takes {len(signature)}.")
         args = []
         for index, parameter in enumerate(signature, 1):
             term = form[index]
+            # A large problem repeats each pair of an object and a type many times, so a pair is checked only once.
             if not isinstance(term, str) or (term, parameter.types) not in self._checked:
                 term = self._typed_term(form, index, parameter)
             args.append(term)
         return tuple(args)
+
+    def _undeclared(self, form: Form, kind: str, known: Collection[str]) -> str:
+        """Why the list's first word is not known. It may be good PDDL that stands in the wrong place."""
+        if form.head in _MISPLACED:
+            return _MISPLACED[form.head]
+        if form.head in CONSTRAINTS:
+            return f"{form.head} can stand only in :constraints, and not inside another operator."
+        if form[:2] in (["at", "start"], ["at", "end"], ["over", "all"]):
+            return f"{form} has a time tag where none can stand."
+        if kind == "predicate" and form.head in self.actions:
+            return f"{form.head} is an action, and not a predicate. {NO_CONCURRENCY}"
+        article = "an" if kind == "action" else "a"
+        return f"{form} uses {article} {kind} that the domain does not declare.{suggestion(form.head, known)}"
 
     def _typed_term(self, form: Form, index: int, parameter: Parameter) -> str:
         """The term at `index`, checked against the parameter's type. A variable passes if some object could fit."""

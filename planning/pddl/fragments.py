@@ -12,7 +12,7 @@ from planning.model.task import Task, preference_values
 from planning.pddl.actions import read_action
 from planning.pddl.derived import with_rules
 from planning.pddl.expressions import Scope
-from planning.pddl.syntax import Form, constant, parse
+from planning.pddl.syntax import Form, parse
 
 
 class Observed(NamedTuple):
@@ -69,15 +69,8 @@ def parse_pattern(text: str, task: Task, file: str = "pattern") -> Call:
 
 def parse_observed(text: str, task: Task, file: str = "observe") -> Observed:
     """A fact, a negated fact or a value, perhaps with a time, written as in a problem's `:init`."""
-    item, time = _parse_one(text, file).form(0, "a fact, a value or a timed literal"), None
-    scope = Scope(task.domain, task.objects)
-    if item.head == "at" and len(item) == 3 and isinstance(item[2], Form):
-        if (time := constant(item, 1)) < 0:
-            raise item.error("a time is a number of 0 or more.", 1)
-        item = item[2]
-    if item.head != "=":
-        return Observed(*scope.literal(item), time)
-    return Observed(*scope.assignment(item), time)
+    item = _parse_one(text, file).form(0, "a fact, a value or a timed literal")
+    return Observed(*Scope(task.domain, task.objects).statement(item))
 
 
 def parse_action(text: str, task: Task, file: str = "action") -> Action:

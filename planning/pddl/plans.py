@@ -75,8 +75,9 @@ def parse_plan(text: str, file: str = "plan") -> Plan:
     lines = _COLOUR.sub("", text).lower().split("\n")
     headers = [(index, found) for index, line in enumerate(lines) if (found := _header(line))]
     end = len(lines)
+    # The sections are tried from the last to the first. The text before the first header is a section too.
     for index, header in [*reversed(headers), (-1, None)]:
-        section = _Section(file, header.lastgroup if header else None, in_log=bool(headers))
+        section = _LogSection(file, header.lastgroup if header else None, in_log=bool(headers))
         section.read(lines[index + 1 : end], index + 2)
         if section.steps:
             return Plan(tuple(section.steps), sequential=section.sequential)
@@ -91,7 +92,7 @@ def _header(line: str) -> re.Match[str] | None:
     return None if found and _HAS_A_TIME.match(line) else found  # A step's comment is not a header.
 
 
-class _Section:
+class _LogSection:
     """The lines between two headers, and the steps among them."""
 
     def __init__(self, file: str, dialect: str | None, in_log: bool) -> None:
@@ -133,9 +134,8 @@ class _Section:
             if match is None:
                 column = len(line) - len(line[position:].lstrip()) + 1
                 found = shortened(line[position:].strip())
-                raise self._error(
-                    line_number, f"expected a whole step, as in {_EXAMPLE}, found {found}", column
-                )
+                cause = f"expected a whole step, as in {_EXAMPLE}, found {found}"
+                raise self._error(line_number, cause, column)
             yield match
             position = match.end()
 

@@ -1,27 +1,19 @@
 """Reading domains and problems."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
 from planning.garbage_collection import collector_paused
 from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference, counted_in, violations
-from planning.model.expression import (
-    TRUE,
-    Arithmetic,
-    Atom,
-    Clock,
-    Condition,
-    Fluent,
-    degree,
-    terms_in,
-)
+from planning.model.expression import TRUE, Arithmetic, Atom, Clock, Condition, Fluent, degree, terms_in
 from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.pddl.actions import read_action, read_goal
-from planning.pddl.constraints import UNNAMED, has_unnamed_preference, read_constraints, time_at
+from planning.pddl.constraints import UNNAMED, is_preference, read_constraints
 from planning.pddl.declarations import objects_of, vocabulary_of
 from planning.pddl.definition import Definition
 from planning.pddl.derived import with_rules
@@ -62,18 +54,16 @@ def task_of(schema: Definition, instance: Definition) -> Task:
         if (wanted := section.word(1, "the domain's name")) != schema.name:
             section.warn(f"the problem names the domain {wanted}, but is read with {schema.name}.")
     objects = objects_of(schema, instance, vocabulary)
-    scope = Scope(
-        vocabulary, objects, actions={name(form, 1, "the action's name") for form in schema.actions}
-    )
+    actions = {name(form, 1, "the action's name") for form in schema.actions}
+    scope = Scope(vocabulary, objects, actions=actions)
     scope = replace(scope, domain=with_rules(schema.all(":derived"), scope))
-    whole = _domain(schema, scope)
+    domain = _domain(schema, scope)
     # Some domains name objects that only their problems declare. These objects count as constants.
-    constant = vocabulary.constants.keys() | _mentioned(whole)
-    task = Task(
-        replace(whole, constants={o: types for o, types in objects.items() if o in constant}),
-        _problem(instance, scope, {o: types for o, types in objects.items() if o not in constant}, whole),
-    )
-    if task.preferences and any(map(has_unnamed_preference, (schema.form, instance.form))):
+    constant = vocabulary.constants.keys() | terms_in(*domain.expressions())
+    domain = replace(domain, constants={own: types for own, types in objects.items() if own in constant})
+    task = Task(domain, _problem(instance, scope, domain))
+    lists = chain(schema.form.lists(), instance.form.lists())
+    if task.preferences and any(len(form) == 2 and is_preference(form) for form in lists):
         return task.with_problem(metric=_weighing_unnamed(task.problem.metric))
     return task
 
@@ -84,7 +74,8 @@ def _domain(schema: Definition, scope: Scope) -> Domain:
     constraints, preferences = read_constraints(schema.all(":constraints"), scope)
     for section in schema.actions:
         action, own = read_action(section, scope)
-        preferences += () if action.name in actions else own
+        if action.name not in actions:  # An exact repeat of an action is allowed, and counts once.
+            preferences += own
         if actions.setdefault(action.name, action) != action:
             raise section.error(f"the action {action.name} is defined twice, in different ways.")
     domain = replace(scope.domain, actions=actions, constraints=constraints, preferences=tuple(preferences))
@@ -99,43 +90,59 @@ def _nonlinearity(action: Action, continuous: Collection[str]) -> str | None:
     for flow in action.flows:
         if degree(flow.amount, continuous):
             return f"the rate of {flow.fluent}, {flow.amount}, changes continuously itself"
-    for timed in (*action.conditions, *(guard for effect in action.effects for guard in effect.guards)):
+    for timed in action.tests:
         if timed.moment is Moment.THROUGHOUT and degree(timed.condition, continuous) > 1:
             return f"{timed.condition} multiplies or divides numbers that change continuously"
     return None
 
 
-def _mentioned(domain: Domain) -> set[str]:
-    """Every object or variable that the domain uses as a term."""
-    roots = [expression for action in domain.actions.values() for expression in action.expressions()]
-    roots += [condition for constraint in domain.constraints for condition in constraint.conditions]
-    roots += [condition for preference in domain.preferences for condition in preference.conditions]
-    roots += [rule.body for rule in domain.rules]
-    return terms_in(*roots)
-
-
-def _problem(
-    instance: Definition, scope: Scope, objects: Mapping[str, tuple[str, ...]], domain: Domain
-) -> Problem:
-    state = _InitialState(scope)
-    for section in instance.all(":init"):
-        state.read(section)
+def _problem(instance: Definition, scope: Scope, domain: Domain) -> Problem:
+    """The problem, with those of the scope's objects that are not constants of the domain."""
+    initial = _initial_state(instance, scope)
     goal, soft_goals = _goal(instance, scope)
     constraints, others = read_constraints(instance.all(":constraints"), scope)
     preferences = sorted(soft_goals + others, key=lambda preference: not preference.is_goal)
     metric = instance.one(":metric")
-    return Problem(
-        instance.name,
-        objects,
-        frozenset(fact for fact, holds in state.facts.items() if holds),
-        state.values,
-        tuple(sorted(state.timed)),
-        goal,
-        constraints,
-        _metric(metric, scope, (*domain.preferences, *preferences)) if metric else None,
-        tuple(sorted(TimedValue(*key, value) for key, value in state.timed_values.items())),
+    return replace(
+        initial,
+        objects={own: types for own, types in scope.objects.items() if own not in domain.constants},
+        goal=goal,
+        constraints=constraints,
+        metric=_metric(metric, scope, (*domain.preferences, *preferences)) if metric else None,
         preferences=tuple(preferences),
     )
+
+
+def _initial_state(instance: Definition, scope: Scope) -> Problem:
+    """A problem with only what the `:init` sections say."""
+    facts: dict[Atom, bool] = {}
+    values: dict[Fluent, Fraction] = {}
+    timed: set[TimedLiteral] = set()
+    timed_values: dict[tuple[Fraction, Fluent], Fraction] = {}
+    for form in (form for section in instance.all(":init") for form in _statements(section)):
+        match scope.statement(form):
+            case Atom() as fact, bool(holds), None:
+                if facts.setdefault(fact, holds) != holds:
+                    raise form.error(f"{fact} is said to be both true and false.")
+            case Fluent() as fluent, Fraction() as value, None:
+                # To compare fractions is slow, and nearly every value is new.
+                if values.setdefault(fluent, value) is not value and values[fluent] != value:
+                    raise form.error(f"{fluent} is given two different values.")
+            case Atom() as fact, bool(holds), Fraction() as time:
+                timed.add(TimedLiteral(time, fact, holds))
+            case Fluent() as fluent, Fraction() as value, Fraction() as time:
+                if timed_values.setdefault((time, fluent), value) != value:
+                    raise form.form(2, "a value").error(
+                        f"{fluent} is given two different values for one time."
+                    )
+    true = frozenset(fact for fact, holds in facts.items() if holds)
+    changes = tuple(sorted(TimedValue(*key, value) for key, value in timed_values.items()))
+    return Problem(instance.name, {}, true, values, tuple(sorted(timed)), timed_values=changes)
+
+
+def _statements(section: Form) -> Iterator[Form]:
+    for form in section.operands("a fact"):
+        yield from _statements(form) if form.head == "and" else (form,)
 
 
 def _goal(instance: Definition, scope: Scope) -> tuple[Condition, list[Preference]]:
@@ -152,7 +159,7 @@ def _metric(form: Form, scope: Scope, preferences: Iterable[Preference]) -> Metr
     if direction not in ("minimize", "maximize"):
         raise form.error(f"expected minimize or maximize, found {direction}.", 1)
     known = {preference.name for preference in preferences}
-    counted = {name(count, 1, "the name of a preference"): count for count in _violation_counts(form)}
+    counted = {name(c, 1, "the name of a preference"): c for c in form.lists() if c.head == IS_VIOLATED}
     for unknown in sorted(counted.keys() - known):
         counted[unknown].warn(f"there is no preference {unknown}, so this is 0.{suggestion(unknown, known)}")
     final = replace(scope, clocks=(Clock.TOTAL_TIME,), preferences=known.union(counted))
@@ -165,49 +172,3 @@ def _weighing_unnamed(metric: Metric | None) -> Metric | None:
         return metric
     operator = "+" if metric.direction == "minimize" else "-"
     return replace(metric, quantity=Arithmetic(operator, (metric.quantity, violations(UNNAMED))))
-
-
-def _violation_counts(form: Form) -> Iterator[Form]:
-    if form.head == IS_VIOLATED:
-        yield form
-    for item in form:
-        yield from _violation_counts(item) if isinstance(item, Form) else ()
-
-
-class _InitialState:
-    """The facts, values, timed literals and timed values read so far from the `:init` sections."""
-
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.facts: dict[Atom, bool] = {}
-        self.values: dict[Fluent, Fraction] = {}
-        self.timed: set[TimedLiteral] = set()
-        self.timed_values: dict[tuple[Fraction, Fluent], Fraction] = {}
-
-    def read(self, section: Form) -> None:
-        for form in section.operands("a fact"):
-            head = form.head
-            if head == "=":
-                self._value(form)
-            elif head == "at" and len(form) == 3 and isinstance(form[2], Form):
-                self._timed(time_at(form, 1), form[2])
-            elif head == "and":
-                self.read(form)
-            else:
-                fact, holds = self.scope.literal(form)
-                if self.facts.setdefault(fact, holds) != holds:
-                    raise form.error(f"{fact} is said to be both true and false.")
-
-    def _timed(self, time: Fraction, form: Form) -> None:
-        # Unified Planning writes a timed value with `assign`.
-        if form.head not in ("=", "assign") or form.head in self.scope.domain.predicates:
-            self.timed.add(TimedLiteral(time, *self.scope.literal(form)))
-            return
-        fluent, value = self.scope.assignment(form)
-        if self.timed_values.setdefault((time, fluent), value) != value:
-            raise form.error(f"{fluent} is given two different values for one time.")
-
-    def _value(self, form: Form) -> None:
-        fluent, value = self.scope.assignment(form)
-        if self.values.setdefault(fluent, value) is not value and self.values[fluent] != value:
-            raise form.error(f"{fluent} is given two different values.")

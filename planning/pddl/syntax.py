@@ -63,6 +63,7 @@ class Form(list["Node"]):
         """An error at this list, or at its item with the index `at`."""
         offset = self.offset
         if at is not None:
+            # Words keep no position, to save memory. So the text is read again, counting this list's own items.
             depth, index = 0, -1
             for token in _TOKEN.finditer(self.source.text, self.offset + 1):
                 index += depth == 0
@@ -106,22 +107,25 @@ class Form(list["Node"]):
             raise self.error(f"expected {what}, found {'nothing' if item is None else item}.", index)
         return item
 
+    def lists(self) -> Iterator[Form]:
+        """This list and the lists in it, at any depth."""
+        yield self
+        for item in self:
+            if isinstance(item, Form):
+                yield from item.lists()
+
     def has(self, word: str) -> bool:
         """Whether the word appears in this list, at any depth."""
-        return any(item.has(word) if isinstance(item, Form) else item == word for item in self)
+        return any(word in inner for inner in self.lists())
 
     def words(self) -> Iterator[str]:
         """The words in this list, at any depth."""
-        for item in self:
-            yield from item.words() if isinstance(item, Form) else (item,)
+        return (item for inner in self.lists() for item in inner if isinstance(item, str))
 
     def rename(self, old: str, new: str) -> None:
         """Replace a word wherever it appears in this list, at any depth."""
-        for index, item in enumerate(self):
-            if isinstance(item, Form):
-                item.rename(old, new)
-            elif item == old:
-                self[index] = new
+        for inner in self.lists():
+            inner[:] = [new if item == old else item for item in inner]
 
     def __str__(self) -> str:
         return shortened(f"({' '.join(map(str, self[:12]))})")
@@ -238,3 +242,11 @@ def constant(parent: Form, index: int) -> Fraction:
     if value is None:
         raise parent.error(f"expected a number, such as 12 or 2.5, in {parent}.", index)
     return value
+
+
+def time_at(form: Form, index: int) -> Fraction:
+    """The time at `index`, which may be a quotient too."""
+    time = constant(form, index) if isinstance(form[index], Form) else number(form[index])
+    if time is None or time < 0:
+        raise form.error(f"expected a time of 0 or more in {form}.", index)
+    return time

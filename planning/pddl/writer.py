@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from planning.model.domain import Action, Constraint, Effect, Preference, Update
+from planning.model.domain import Action, Constraint, Effect, Preference
 from planning.model.expression import (
     Compare,
     Equals,
@@ -107,9 +107,8 @@ def _preference(preference: Preference, wanted: Sequence[object]) -> str:
 
 def _step_preference(preference: Preference, action: Action) -> str:
     variables, timed = as_conditions(preference, action)
-    return _preference(
-        replace(preference, variables=variables), [t if action.durative else t.condition for t in timed]
-    )
+    wanted = [t if action.durative else t.condition for t in timed]
+    return _preference(replace(preference, variables=variables), wanted)
 
 
 def _untimed(effect: Effect) -> str:
@@ -125,21 +124,18 @@ def _requirements(task: Task) -> Iterator[str]:
     actions = domain.actions.values()
     effects = [effect for action in actions for effect in action.effects]
     constraints = [*domain.constraints, *problem.constraints]
-    timed = [t for a in actions for t in a.conditions] + [g for e in effects for g in e.guards]
-    conditions = [problem.goal, *(t.condition for t in timed)]
+    conditions = [problem.goal, *(timed.condition for action in actions for timed in action.tests)]
     conditions += [condition for constraint in constraints for condition in constraint.conditions]
     conditions += [condition for preference in task.preferences for condition in preference.conditions]
     conditions += [rule.body for rule in domain.rules]
-    used = {type(part) for condition in conditions for part in walk(condition)}
+    used = {type(part) for part in walk(*conditions)}
     yield from (":strips", ":typing")
     yield from (flag for kind, flag in _REQUIREMENTS.items() if kind in used)
     optional = {
         ":conditional-effects": any(effect.guards or effect.variables for effect in effects),
         ":action-costs" if _has_only_action_costs(task, used) else ":fluents": domain.functions,
         ":durative-actions": any(action.durative for action in actions),
-        ":duration-inequalities": any(
-            a.durative and [b.operator for b in a.duration or ()] != ["="] for a in actions
-        ),
+        ":duration-inequalities": any(a.durative and not a.has_exact_duration for a in actions),
         ":continuous-effects": domain.continuous,
         ":derived-predicates": domain.derived,
         ":timed-initial-literals": problem.timed_changes,
@@ -152,7 +148,7 @@ def _requirements(task: Task) -> Iterator[str]:
 def _has_only_action_costs(task: Task, used: set[type]) -> bool:
     """Whether numbers are only added to `(total-cost)`. Classical planners accept that, but refuse `:fluents`."""
     actions, cost = task.domain.actions.values(), Fluent("total-cost")
-    updates = [e.change for action in actions for e in action.effects if isinstance(e.change, Update)]
+    updates = [update for action in actions for update in action.updates]
     return (
         cost.name in task.domain.functions
         and Compare not in used
