@@ -94,17 +94,15 @@ def to_up(task: Task) -> Problem:
         for action in task.domain.actions.values():
             if not _duration_is_known(task, action):
                 raise UnsupportedTask(f"Unified Planning has no ?duration, which {action.name} reads")
-        builder = ProblemBuilder(
-            with_type_tree(without_duration_variable(lowered, continuous=False)), problem
-        )
+        lowered = with_type_tree(without_duration_variable(lowered, continuous=False))
+        builder = ProblemBuilder(lowered, problem)
         for constraint in constraints:
             _add_constraint(builder, constraint)
     except UnsupportedTask as error:
         raise UsageError(f"The task cannot be converted: {error}.") from None
     if (metric := task.problem.metric) == MAKESPAN:
-        problem.add_quality_metric(
-            up.MinimizeSequentialPlanLength() if is_untimed(task) else up.MinimizeMakespan()
-        )
+        shortest = up.MinimizeSequentialPlanLength if is_untimed(task) else up.MinimizeMakespan
+        problem.add_quality_metric(shortest())
     elif metric and Clock.TOTAL_TIME in walk(metric.quantity):
         logger.warning("The metric is left out, since Unified Planning has no (total-time) in an expression.")
     elif metric:
@@ -132,6 +130,7 @@ def plan_to_up(plan: Plan, problem: Problem) -> SequentialPlan | TimeTriggeredPl
     actions = {action.name.removesuffix("_action"): action for action in problem.actions}
     actions |= {action.name: action for action in problem.actions}
     objects = {obj.name: obj for obj in problem.all_objects}
+    # A plan for a task from `from_up` has the names that the PDDL writer chose. To ask the writer is slow.
     if any(call.name not in actions or not objects.keys() >= set(call.args) for call in plan.actions):
         writer, _, _ = _write_pddl(problem)
         actions |= {writer.get_pddl_name(action): action for action in problem.actions}

@@ -43,6 +43,7 @@ class _RunningJob:
 
     def enforce_limit(self) -> None:
         """Kill the job if it and its descendants have used more than their CPU limit."""
+        # To list a job's descendants is slow. It is skipped while not even all the cores could have used up the limit.
         if self.timed_out or (monotonic() - self.began) * (os.cpu_count() or 1) < self.limit:
             return
         self.used = 0
@@ -62,25 +63,27 @@ class ForkServer:
         os.dup2(2, 1)  # What a library prints must not be read as a report.
 
     def serve(self) -> NoReturn:
+        """Wait for a request, the end of a job or the next tick of the timer, and then look at every job."""
+        # Every signal writes to this pipe, so one `select` waits for all three.
         wakeups, waker = os.pipe()
         os.set_blocking(waker, False)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: self._shut_down())
+        # The parent is watched in the handler, so that its death is noticed even during a slow import.
         signal.signal(signal.SIGALRM, lambda *_: os.getppid() == self.parent or self._shut_down())
         signal.setitimer(signal.ITIMER_REAL, _POLL_SECONDS, _POLL_SECONDS)
-        unread = b""
+        # With no buffer, `select` sees every request that has not been read.
+        requests = os.fdopen(0, "rb", buffering=0, closefd=False)
         try:
             while True:
                 ready, _, _ = select.select([0, wakeups], [], [])
                 if wakeups in ready:
                     os.read(wakeups, 4096)
                 if 0 in ready:
-                    if not (more := os.read(0, 65536)):
+                    if not (line := requests.readline()):
                         break
-                    *lines, unread = (unread + more).split(b"\n")
-                    for request in map(json.loads, lines):
-                        self._handle(request)
+                    self._handle(json.loads(line))
                 for number, job in list(self.jobs.items()):
                     if job.process.status() == psutil.STATUS_ZOMBIE:
                         self._report(number)
@@ -91,7 +94,7 @@ class ForkServer:
             self._shut_down()
 
     def _handle(self, request: dict[str, Any]) -> None:
-        """Import the request's modules. Then start its job if it has limits, or else kill that job."""
+        """Import the request's modules, or start its job if it has limits, or else kill that job."""
         for module in request.get("imports", ()):
             with suppress(Exception):  # The job will get the same error, and report it.
                 import_module(module)
@@ -101,6 +104,7 @@ class ForkServer:
                 kill_job(self.jobs[number].process)
             return
         folder = self.root / str(number)
+        # A shutdown between the fork and the entry in `jobs` would leave the new process running.
         with _exit_signals_blocked():
             if not (pid := os.fork()):
                 os.close(self.reports)
@@ -111,7 +115,7 @@ class ForkServer:
     def _report(self, number: int) -> None:
         with _exit_signals_blocked():
             job = self.jobs.pop(number)
-            with suppress(OSError):
+            with suppress(OSError):  # The job may have left programs running in its group.
                 os.killpg(job.process.pid, signal.SIGKILL)
             _, status, usage = os.wait4(job.process.pid, 0)
         seconds = max(job.used, usage.ru_utime + usage.ru_stime)
@@ -142,12 +146,14 @@ def _exit_signals_blocked() -> Iterator[None]:
 def _run_job(folder: Path, memory: int) -> NoReturn:
     """Run the job in the forked process, and write its result."""
     try:
+        # The job leads a new process group, and gives up the server's signals and input.
         os.setsid()
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGALRM):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        # Whatever an engine writes goes into the job's folder, and is removed with it.
         os.chdir(folder)
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
         os.environ[NO_LIMIT_FILE] = str(folder / "no-limit")
@@ -160,6 +166,7 @@ def _run_job(folder: Path, memory: int) -> NoReturn:
         (folder / "result").write_bytes(pickle.dumps(result))
         os._exit(0)
     finally:
+        # Whatever went wrong, the child must never return into the server's loop.
         os._exit(1)
 
 
@@ -170,6 +177,7 @@ def _write_parts(job: Generator[Any, None, Any], folder: Path) -> Any:
             (folder / "part").write_bytes(pickle.dumps((next(job), cpu_seconds())))
         except StopIteration as end:
             return end.value
+        # The part gets its name only when it is whole, because the client reads it as soon as it sees the name.
         (folder / "part").rename(folder / f"part-{number}")
     raise AssertionError
 

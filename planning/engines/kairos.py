@@ -55,13 +55,10 @@ def proofs_hold(task: Task) -> bool:
     Kairos never overlaps an action with itself, keeps a full epsilon between happenings, and tries only some
     durations of a flexible action. None of that loses a plan if steps in sequence are enough, and time sets no limit.
     """
-    limited = (
-        task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms)
-    )
+    if task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms):
+        return False
     exact = all(action.has_exact_duration for action in task.domain.actions.values() if action.durative)
-    return (
-        exact and not limited and Clock.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)
-    )
+    return exact and Clock.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)
 
 
 def state_variables(task: Task) -> int:
@@ -87,6 +84,7 @@ def plans(task: Task, seed: int, allowance: Allowance) -> Iterator[Plan]:
         "threads": allowance.threads,
         "stop_after_no_improvement": allowance.work,
     }
+    # Kairos is told of the worker's limit, so that it can stop by itself before it runs into it.
     if (memory := resource.getrlimit(resource.RLIMIT_DATA)[0]) != resource.RLIM_INFINITY:
         options["memory_limit_mb"] = memory * 3 // 4 >> 20
     seconds = min(allowance.seconds, _NO_TIMEOUT)
@@ -97,10 +95,8 @@ def plans(task: Task, seed: int, allowance: Allowance) -> Iterator[Plan]:
 
 def first_plan(task: Task, seed: int, seconds: float) -> Plan | None:
     """The first plan that Kairos finds in this time on the clock, or None."""
-    with (
-        suppress(Proved, EngineTimeout),
-        closing(_directly(task, seconds, {"seed": seed, "threads": 1})) as found,
-    ):
+    found = _directly(task, seconds, {"seed": seed, "threads": 1})
+    with suppress(Proved, EngineTimeout), closing(found):
         return next(found, None)
     return None
 
@@ -125,6 +121,7 @@ def _up_problem(task: Task) -> Any:
 def _through_up(task: Task, problem: Any, seconds: float, options: dict[str, Any]) -> Iterator[Plan]:
     from up_kairos import KairosEngine
 
+    # Unified Planning may have changed an action's name, but it keeps their order.
     names = {own.name: name for own, name in zip(problem.actions, task.domain.actions, strict=True)}
     with KairosEngine(**options) as engine:
         engine.skip_checks = True

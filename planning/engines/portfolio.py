@@ -17,13 +17,13 @@ from planning.model.task import Task
 from planning.simulation.state import State
 
 PRELOAD = ("planning.engines.preload",)
-_PACKAGES = {"kairos": "up-kairos", "tamer": "up-tamer", "lpg": "planmoot[lpg]", "aries": "up-aries"}
-_PLATFORMS = {
-    "kairos": "Linux",
-    "tamer": "x86-64, up to Python 3.13 on Linux and 3.12 elsewhere",
-    "lpg": "Linux on x86-64, up to Python 3.12",
-    "aries": "all but Linux on ARM",
+_PACKAGES = {
+    "kairos": ("up-kairos", "Linux"),
+    "tamer": ("up-tamer", "x86-64, up to Python 3.13 on Linux and 3.12 elsewhere"),
+    "lpg": ("planmoot[lpg]", "Linux on x86-64, up to Python 3.12"),
+    "aries": ("up-aries", "all but Linux on ARM"),
 }
+"""For each built-in engine, what to install, and where it runs."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class EngineConfig:
         """The engine's plans in the task's own names and times. They are not checked yet."""
         lowered = self.pipeline(task)
         if lowered.calls is not None:
+            # A ground task may be left with nothing to do, or with no actions. No engine is needed then.
             solved = State.initial(lowered.task).holds(lowered.task.problem.goal)
             if (solved and not lowered.task.problem.timed) or not lowered.task.domain.actions:
                 yield from [Plan()] if solved or lowered.task.problem.timed else []
@@ -122,7 +123,8 @@ def advice(configs: Sequence[EngineConfig]) -> Iterator[str]:
 
 
 def _how_to_install(name: str) -> str:
-    return f"Install it with: pip install '{_PACKAGES[name]}' (it runs on {_PLATFORMS[name]})."
+    package, platforms = _PACKAGES[name]
+    return f"Install it with: pip install '{package}' (it runs on {platforms})."
 
 
 def _custom(engine: str) -> list[EngineConfig]:

@@ -10,7 +10,6 @@ import unified_planning.model as up
 
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.model.domain import Action, Effect, Moment, Update, target
-from planning.model.editing import subexpressions
 from planning.model.expression import (
     And,
     Arithmetic,
@@ -27,6 +26,7 @@ from planning.model.expression import (
     Or,
     Parameter,
     parts,
+    quantified,
 )
 from planning.model.task import Task
 
@@ -91,16 +91,17 @@ class ProblemBuilder:
             problem.set_initial_value(self.expression(fact), True)
         for fluent, value in given.values.items():
             problem.set_initial_value(self.expression(fluent), self.expression(Number(value)))
+        # Unified Planning refuses an add and a delete of one fact at one time. The add sorts last, and so wins.
         for (time, fact), holds in {(t.time, t.fact): t.holds for t in given.timed}.items():
             problem.add_timed_effect(up.GlobalStartTiming(time), self.expression(fact), holds)
         for time, fluent, value in given.timed_values:
-            problem.add_timed_effect(
-                up.GlobalStartTiming(time), self.expression(fluent), self.expression(Number(value))
-            )
+            new = self.expression(Number(value))
+            problem.add_timed_effect(up.GlobalStartTiming(time), self.expression(fluent), new)
         for goal in given.goal.operands if isinstance(given.goal, And) else (given.goal,):
             problem.add_goal(self.expression(goal))
 
     def expression(self, expression: Expression, scope: _Variables | None = None) -> Any:
+        """The expression in Unified Planning. One with no variables in scope is built only once."""
         if scope:
             return self._expression(expression, scope)
         if expression not in self._cache:
@@ -122,13 +123,11 @@ class ProblemBuilder:
                 return reduce(getattr(manager, _OPERATORS[symbol]), arguments)
             case Equals(first, second):
                 return manager.Equals(self._term(first, scope), self._term(second, scope))
-            case Not(inner):
-                return manager.Not(self.expression(inner, scope))
-            case Imply(premise, conclusion):
-                return manager.Implies(self.expression(premise, scope), self.expression(conclusion, scope))
-            case And(operands) | Or(operands):
-                join = manager.And if isinstance(expression, And) else manager.Or
-                return join([self.expression(operand, scope) for operand in operands])
+            case Not() | Imply() | And() | Or():
+                join = {Not: manager.Not, Imply: manager.Implies, And: manager.And, Or: manager.Or}[
+                    type(expression)
+                ]
+                return join(*(self.expression(part, scope) for part in parts(expression)))
             case Forall(variables, body) | Exists(variables, body):
                 own = self._variables(variables)
                 quantify = manager.Forall if isinstance(expression, Forall) else manager.Exists
@@ -198,6 +197,6 @@ def _uses_object(task: Task) -> bool:
     actions = domain.actions.values()
     signatures = [*domain.predicates.values(), *domain.functions.values(), *(a.parameters for a in actions)]
     signatures += [effect.variables for action in actions for effect in action.effects]
-    if task.objects:
-        signatures += [part.variables for part in subexpressions(task) if isinstance(part, Forall | Exists)]
+    if task.objects:  # A ground task has no quantifiers, and is too large to search for them in vain.
+        signatures += [tuple(quantified(task.problem.goal, *domain.expressions()))]
     return ("object",) in {*task.objects.values(), *(p.types for signature in signatures for p in signature)}

@@ -1,4 +1,9 @@
-"""Running jobs in separate processes under limits, so that a crash or a hang loses only that job."""
+"""Running jobs in separate processes under limits, so that a crash or a hang loses only that job.
+
+A pool of `multiprocessing` would not do. A planner starts programs of its own, which have to be counted in its limits
+and killed with it. And the user's process may have threads, so it is not safe to fork. So `Workers` starts one fork
+server, which imports the engines once, and forks a process group for each job.
+"""
 
 import json
 import os
@@ -102,7 +107,6 @@ class Workers:
         self._numbers = count()
         self._running: dict[int, int] = {}
         """For each running job, how many of its parts have been read."""
-        self._unread = b""
 
     def start(self, job: Callable[[], Any], cpu: float, imports: Sequence[str] = ()) -> int:
         """Start a picklable job, and return its number. The job and its child processes may use `cpu` CPU seconds.
@@ -110,14 +114,12 @@ class Workers:
         If the job is a generator, `wait` returns each thing that it yields, and then its result. The server
         imports the modules in `imports`, so that later jobs do not have to.
         """
-        if self._server is None:
-            self._launch()
+        self.prepare(imports)
         number = next(self._numbers)
         (self._root / str(number)).mkdir(parents=True)
         (self._root / str(number) / "job").write_bytes(pickle.dumps(job))
         self._running[number] = 0
-        memory = _memory_for_jobs() // slots()
-        self._send({"job": number, "cpu": cpu, "memory": memory, "imports": list(imports)})
+        self._send({"job": number, "cpu": cpu, "memory": _memory_for_jobs() // slots()})
         return number
 
     def prepare(self, imports: Sequence[str]) -> None:
@@ -128,31 +130,30 @@ class Workers:
 
     def cancel(self, job: int) -> None:
         """Kill the job. Its end is not reported."""
-        if job in self._running:
-            del self._running[job]
+        if self._running.pop(job, None) is not None:
             self._send({"job": job})
 
     def wait(self, timeout: float) -> JobPart | JobResult | None:
         """The next part or result of any job, or None if there is none in time."""
-        deadline = monotonic() + timeout
+        deadline, pause = monotonic() + timeout, 0.0
         while self._running:
             if self._server is None:
+                # The server has died, and its jobs with it. Each is reported as a failure.
                 return JobResult(self._running.popitem()[0], None, 1, 0)
             assert self._server.stdout
-            pause = min(max(0, deadline - monotonic()), _POLL_SECONDS)
-            if part := self._next_part():  # A job writes its parts before it ends, so none is lost.
+            # A job writes its parts before it ends. Its report is read only after a look for parts, so none is lost.
+            reports, _, _ = select.select([self._server.stdout], [], [], pause)
+            if part := self._next_part():
                 return part
-            if b"\n" in self._unread:
-                line, self._unread = self._unread.split(b"\n", 1)
-                if ended := self._collect(*json.loads(line)):
-                    return ended
-            elif not select.select([self._server.stdout], [], [], pause)[0]:
-                if not pause:
+            if not reports:
+                # Parts are files, for which nothing can wait. So the wait for a report is cut into short pauses.
+                if (pause := min(deadline - monotonic(), _POLL_SECONDS)) <= 0:
                     break
-            elif more := os.read(self._server.stdout.fileno(), 65536):
-                self._unread += more
-            else:
+            # The pipe has no buffer on this side, so `select` sees every report that has not been read.
+            elif not (line := self._server.stdout.readline()):
                 self._shut_down()
+            elif ended := self._collect(*json.loads(line)):
+                return ended
         return None
 
     def close(self) -> None:
@@ -165,6 +166,7 @@ class Workers:
             raise UsageError("Planning needs Linux or macOS. On Windows, run planmoot under WSL.")
         self._root = Path(tempfile.mkdtemp(prefix="planmoot-"))
         path = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
+        # A fixed hash seed makes a job repeatable. In its own session, the server gets no Ctrl-C from the terminal.
         self._server = subprocess.Popen(
             [sys.executable, "-P", "-m", "planning.engines.fork_server", self._root, str(os.getpid())],
             stdin=subprocess.PIPE,
@@ -189,8 +191,7 @@ class Workers:
 
     def _collect(self, job: int, status: int, seconds: float, timed_out: bool) -> JobResult | None:
         folder, ended = self._root / str(job), None
-        if job in self._running:
-            del self._running[job]
+        if self._running.pop(job, None) is not None:  # A job that was cancelled is not reported.
             result = pickle.loads((folder / "result").read_bytes()) if status == 0 else None
             ended = JobResult(job, result, status, seconds, timed_out)
         shutil.rmtree(folder, ignore_errors=True)
@@ -198,7 +199,7 @@ class Workers:
 
     def _shut_down(self) -> None:
         if server := self._server:
-            self._server, self._unread = None, b""
+            self._server = None
             with server:
                 server.terminate()
             # A server that died suddenly may have left jobs running.

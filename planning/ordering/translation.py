@@ -30,7 +30,6 @@ from planning.model.expression import (
 from planning.model.graphs import closure, components
 from planning.model.ground import Snap
 from planning.model.norm import Norm
-from planning.ordering.digits import digits_of
 from planning.ordering.formulas import AllOf, Formula, Linear, Simplifier, variables_of
 from planning.ordering.pieces import Piece
 from planning.ordering.requirements import (
@@ -43,6 +42,7 @@ from planning.ordering.requirements import (
     Write,
 )
 from planning.ordering.resources import resources_in
+from planning.ordering.whole_numbers import digits_of
 from planning.phases import phase
 from planning.simulation.happenings import Act
 from planning.simulation.run import Span

@@ -46,11 +46,13 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
         stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
         functions[stored.name] = action.parameters
         # The start cannot read the stored value, because it stores it at the same instant.
-        first, rest = _split_at_start(action)
-        first, rest = _with_duration(first, limit), _with_duration(rest, stored)
-        storing = Effect(Moment.START, Update("assign", stored, limit))
-        effects = (*first.effects, storing, *rest.effects)
-        return replace(action, conditions=first.conditions + rest.conditions, effects=effects)
+        first, rest = _with_duration(action, limit), _with_duration(action, stored)
+        conditions = [timed for timed in first.conditions if timed.moment is Moment.START]
+        conditions += (timed for timed in rest.conditions if timed.moment is not Moment.START)
+        effects = [effect for effect in first.effects if effect.moment is Moment.START]
+        effects.append(Effect(Moment.START, Update("assign", stored, limit)))
+        effects += (effect for effect in rest.effects if effect.moment is not Moment.START)
+        return replace(action, conditions=tuple(conditions), effects=tuple(effects))
 
     lowered = map_actions(task, fixed)
     return with_domain(lowered, functions=functions)
@@ -58,17 +60,6 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
 
 def _with_duration(action: Action, duration: Quantity) -> Action:
     return action_with(action, lambda leaf: duration if leaf is Clock.DURATION else leaf)
-
-
-def _split_at_start(action: Action) -> tuple[Action, Action]:
-    """The action with only its start, and the action with only the rest."""
-
-    def part(is_start: bool) -> Action:
-        conditions = tuple(c for c in action.conditions if (c.moment is Moment.START) == is_start)
-        effects = tuple(e for e in action.effects if (e.moment is Moment.START) == is_start)
-        return replace(action, conditions=conditions, effects=effects)
-
-    return part(True), part(False)
 
 
 def without_total_time(task: Task) -> Task:

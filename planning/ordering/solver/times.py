@@ -8,7 +8,7 @@ from ortools.sat.python.cp_model import Domain, IntervalVar, IntVar
 
 from planning.ordering.requirements import FINAL, INITIAL, ZERO, Requirements
 from planning.ordering.solver.logic import Logic, Truth, Whole, negated
-from planning.ordering.time_grid import TimeGrid
+from planning.ordering.whole_numbers import TimeGrid
 from planning.simulation.happenings import clashes
 from planning.timing.network import Gap, Ticks, TimeConstraint, Within
 from planning.timing.trace import end, start
