@@ -14,13 +14,13 @@ from dialogue.argumentation.arguments import STATUSES, BeliefBase, Strata, merge
 from dialogue.argumentation.formulas import Formula, atom, conjunction, negation, parse_formula
 from dialogue.beliefs.belief import LEVELS, MAX_REASONS, Belief, Level, Premise
 from dialogue.beliefs.strata import STRATA
-from dialogue.support.toml import Table
+from dialogue.support.toml import TomlTable
 
 STEPS_TO_SETTLE = 100_000_000
 """The most work that the prover may spend on one belief. Past it, these functions raise `OutOfTime`."""
 
 
-def with_reasons(belief: Belief, strata: Strata, level: Level | None, table: Table) -> Belief:
+def with_reasons(belief: Belief, strata: Strata, level: Level | None, table: TomlTable) -> Belief:
     """The belief with these reasons, and with the level of its best argument. Errors are placed in its `table`.
 
     A stated `level` is one more reason: the claim itself.

@@ -73,7 +73,7 @@ def command(
         else read_for_agent(scenario_file, name)
     )
     token = read_token(token_file)
-    if isinstance(scenario, Scenario):
+    if isinstance(scenario, Scenario):  # A negotiation has no models to write.
         check_out_folder(out, [name], with_parts=bool(scenario.shared))
     else:
         check_out_folder(out, [])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dialogue.cli.options import POSITIVE_SECONDS, starter_option
+from planning.words import counted
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
@@ -76,8 +77,9 @@ def command(agents: str | None, scenario: str | None, name: str, tokens: str, **
         if among is None:
             click.echo(f"{Path(tokens, HOST_KEY)} opens new dialogues.")
         elif moves:
-            made = f"{moves} move{'s' * (moves > 1)}"
-            click.echo(f"The dialogue {name} has {made} already. To begin another, give --name.")
+            click.echo(
+                f"The dialogue {name} has {counted(moves, 'move')} already. To begin another, give --name."
+            )
         else:
             click.echo(f"The dialogue {name} awaits its agents, whose tokens are in {tokens}.")
         if not options["certificate"] and options["host"] not in ("127.0.0.1", "localhost", "::1"):

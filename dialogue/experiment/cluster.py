@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from dialogue.support.plugins import described
-from dialogue.support.pool import Job, Output, Workers, run_jobs
+from dialogue.support.pool import Job, Output, Processes, run_jobs
 from planning.errors import UsageError
 
 CONNECT_SECONDS = 10
@@ -36,7 +36,7 @@ def on_cluster(
     with client:
         if not client.nthreads():
             logging.getLogger(__name__).warning("Waiting for a worker to join %s.", scheduler)
-        workers = Workers(
+        workers = Processes(
             # The executor's own `with` would wait for its jobs after Ctrl-C. Closing the client cancels them.
             start=lambda _: nullcontext(client.get_executor(pure=False)),
             room=lambda: 8 * max(1, sum(client.nthreads().values())),

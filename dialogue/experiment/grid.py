@@ -16,9 +16,9 @@ from dialogue.referee.game import argued_game, game_of
 from dialogue.referee.move import Context
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.model import Scenario
-from dialogue.scenario.perturbation import ERRORS, MAX_AGENTS
+from dialogue.scenario.perturbation import ERRORS, MAX_AGENTS, agent_names
 from dialogue.scenario.reader import read_scenario
-from dialogue.support.toml import Array, Mistake, NonNegative, Table, Texts, TomlFile, between, read_by
+from dialogue.support.toml import Array, Mistake, NonNegative, Texts, TomlFile, TomlTable, between, read_by
 from planning.errors import PlanmootError, suggestion
 from planning.files import PathLike
 from planning.model.plan import Plan
@@ -46,7 +46,7 @@ class Perturbed(NamedTuple):
 
     @property
     def agents(self) -> tuple[str, ...]:
-        return tuple(f"agent{number + 1}" for number in range(self.size))
+        return tuple(agent_names(self.size))
 
     @property
     def rules(self) -> str:
@@ -76,7 +76,7 @@ def _seeds(value: object) -> Sequence[int]:
     raise ValueError("is how many to use, such as 10, or a list of them, such as [1, 2, 3].")
 
 
-class _PerturbTable(Table):
+class _PerturbTable(TomlTable):
     domain: str
     problems: Texts
     plan: str | None = None
@@ -84,7 +84,7 @@ class _PerturbTable(Table):
     errors: int = ERRORS
 
 
-class _GridFile(Table):
+class _GridFile(TomlTable):
     format: int = FORMAT
     scenarios: Texts
     perturb: Array[_PerturbTable]
@@ -116,6 +116,7 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
         raise top.error('a grid needs scenarios = ["FILE.toml"], or a [[perturb]] table.')
     rules = {name: named or [source.rules] for name, source in sources.items()}
     _require_plan_rules(top, rules, sources)
+    # A strategy must belong to one of the games in the grid.
     games = map(game_of, dict.fromkeys(rule for own in rules.values() for rule in own))
     known = dict.fromkeys(name for game in games for name in game.strategies)
     strategies = _read_names(top, "strategies", known, OWN)
@@ -132,7 +133,7 @@ def read_grid(path: PathLike, first_seed: int = 0) -> Grid:
     return Grid(sources, cells, float(top.time_limit), published)
 
 
-def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) -> list[str]:
+def _read_names(top: TomlTable, key: str, known: Mapping[str, Any], default: str) -> list[str]:
     """The names that the key lists, without repeats. Each must be `known`, or be the default."""
     names = list(dict.fromkeys(getattr(top, key))) or [default]
     for name in names:
@@ -144,10 +145,11 @@ def _read_names(top: Table, key: str, known: Mapping[str, Any], default: str) ->
     return names
 
 
-def _read_file_patterns(table: Table, key: str) -> dict[str, Path]:
+def _read_file_patterns(table: TomlTable, key: str) -> dict[str, Path]:
     """The files that the key's paths and patterns match, by their path without its suffix."""
     folder, files = table.path.parent, dict[str, Path]()
     for pattern in (text.replace("\\", "/") for text in getattr(table, key)):
+        # A name with no wildcard is a plain path, and so is one that exists as it stands.
         if escape(pattern) == pattern or os.path.lexists(folder / pattern):
             names = [pattern]
         elif not (names := _matches(pattern, table.path)):
@@ -170,6 +172,7 @@ def _matches(pattern: str, grid: Path) -> list[str]:
     while real < len(parts) - 1 and os.path.lexists(folder / "/".join(parts[: real + 1])):
         real += 1
     as_pattern = "/".join([*map(escape, parts[:real]), *parts[real:]])
+    # Brackets are first read as a pattern, and if nothing matches, as plain characters.
     for reading in (as_pattern, pattern.replace("[", "[[]")):
         names = []
         for name in glob(reading, root_dir=folder, recursive=True):  # noqa: PTH207 (it may be absolute)
@@ -197,7 +200,7 @@ def _read_perturbed(table: _PerturbTable) -> Iterator[tuple[str, Perturbed]]:
 
 
 def _require_plan_rules(
-    top: Table, rules: Mapping[str, Sequence[str]], sources: Mapping[str, Source]
+    top: TomlTable, rules: Mapping[str, Sequence[str]], sources: Mapping[str, Source]
 ) -> None:
     for name, source in sources.items():
         for rule in rules[name]:

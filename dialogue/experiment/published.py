@@ -111,6 +111,7 @@ def comparison_lines(compared: Sequence[Rerun]) -> Iterator[str]:
     yield ""
     yield from (f"*{number} Misprint. {note}" for number, note in enumerate(misprints, 1))
     plans = sum(r.plans == [r.printed.plan] for r in compared)
+    # Commas separate the proposals of a sequence, so their number compares the lengths.
     counts = sum({s.count(",") for s in r.sequences} == {r.printed.sequence.count(",")} for r in compared)
     sequences = sum(r.sequences == [r.printed.sequence] for r in compared)
     yield (

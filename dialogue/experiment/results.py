@@ -88,6 +88,7 @@ class ExperimentResults:
         means = {"agreed": proportion(self._samples((row, row.status == "agreed") for row in rows))}
         for measure in (m for m in MEASURES if getattr(rows[0], m) is not None):  # A game may not count it.
             mean = interval(self._samples((row, getattr(row, measure)) for row in rows))
+            # No measure is negative, so the interval is cut off at 0.
             means[measure] = replace(mean, low=max(mean.low, 0)) if mean.runs > 1 else mean
         return means
 

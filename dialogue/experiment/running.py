@@ -101,6 +101,7 @@ def _rows(
     run_all: Runner,
 ) -> Iterator[Row]:
     """Run the cells and yield their rows. A source that is a string is the reason why all its runs fail."""
+    # Each source is pickled once here, and not once for each of its runs.
     pickled = {name: pickle.dumps(source) for name, source in sources.items()}
     dialogues = []
     for cell in cells:
@@ -121,6 +122,7 @@ def _with_plans(
     """
     unplanned = {name: s for name, s in sources.items() if isinstance(s, Perturbed) and s.plan is None}
     files = {name: _plan_file(folder, name, source.task) for name, source in unplanned.items()}
+    # Problems with the same name and text share a file, and so one search.
     missing = {str(file): unplanned[name].task for name, file in files.items() if not file.exists()}
     reasons = {}
     search = partial(work.find_plan, settings)

@@ -73,6 +73,7 @@ class BeliefState:
             return self.adopted[about]
         party = self.party
         belief = belief_in(party.task, about)
+        # The second test is a short cut for a party that says nothing about its levels.
         if belief.claim is None or not (party.beliefs or party.heard_of or party.confidence != belief.level):
             return belief
         if party.knows_nothing_of(subject := topic(party.task, about)):

@@ -12,7 +12,7 @@ from planning.model.renaming import declared_names
 from planning.model.task import Task
 
 HEARD_KINDS = ("objects", "predicates", "actions")
-"""The kinds of name of which it matters who knew them first."""
+"""For names of these kinds, an agent keeps apart those that it learned from others."""
 
 
 def after_dialogue(party: Party, final: Task, settlements: Iterable[Settlement]) -> Party:
@@ -21,11 +21,11 @@ def after_dialogue(party: Party, final: Task, settlements: Iterable[Settlement])
     kept = (entry for entry in party.beliefs if entry.about not in heard)
     before, after = declared_names(party.task), declared_names(final)
     own_goals = set(conjuncts(party.task.problem.goal))
+    problem = replace(final.problem, uncertain=party.task.problem.uncertain)
     return replace(
         party,
-        task=Task(
-            final.domain, replace(final.problem, uncertain=party.task.problem.uncertain), party.task.norms
-        ),
+        task=Task(final.domain, problem, party.task.norms),
+        # Stability is a value only while the parties reconvene over a running plan.
         prefers=tuple(value for value in party.prefers if not (party.running and value.name == STABILITY)),
         running=None,
         beliefs=(*kept, *heard.values()),
@@ -43,9 +43,7 @@ def _hearsay(agent: str, final: Task, settlements: Iterable[Settlement]) -> Iter
         belief = settlement.final(agent)
         holders = settlement.holders(belief)
         if belief.claim and agent not in holders and belief_in(final, belief.about).claim == belief.claim:
-            first = {origin for name, own in holders.items() for origin in own.heard_from or (name,)} - {
-                agent
-            }
-            yield Firmness(
-                topic(final, belief.about), belief.level, belief.source, heard_from=tuple(sorted(first))
-            )
+            # A holder that had only heard it passes on its own sources.
+            first = {origin for name, own in holders.items() for origin in own.heard_from or (name,)}
+            sources = tuple(sorted(first - {agent}))
+            yield Firmness(topic(final, belief.about), belief.level, belief.source, heard_from=sources)

@@ -1,4 +1,7 @@
-"""What will keep separately written models from meeting. This reads all the parties' files, and says private names."""
+"""Finding where separately written models do not fit together, for `check --scenario`.
+
+This reads all the parties' files and its messages have private names, so no dialogue may use it.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +28,6 @@ from planning.model.expression import (
     Not,
     Number,
     Parameter,
-    Variable,
     conjuncts,
     signed,
 )
@@ -49,10 +51,12 @@ def mismatches(scenario: Scenario) -> list[Mismatch]:
         return [Mismatch("stand-in", warning) for warning in stand_ins(scenario)]
     sides = [_Side(party, scenario.shared) for party in scenario.parties.values()]
     if len(sides) < len(scenario.agents):
+        # With one party's files, nothing can be compared. Only its own guesses show a fact that should be shared.
         return [
             side.from_nowhere(name) for side in sides for name in side.unsupplied if side.guesses_at(name)
         ]
     found = [*_signatures(sides), *_goals_out_of_reach(sides)]
+    # Some signs are common in a sound job too. They are reported only if something is known to be wrong.
     is_blocked = bool(found)
     found += [
         *_lonely_names(sides, scenario.shared),
@@ -66,7 +70,7 @@ def mismatches(scenario: Scenario) -> list[Mismatch]:
 
 @dataclass(frozen=True, eq=False)
 class _Side:
-    """One party's model, by the names of its predicates."""
+    """One party's model, and the names of the predicates that it adds, needs and has at the start."""
 
     party: Party
     shared: Shared
@@ -77,6 +81,7 @@ class _Side:
 
     @cached_property
     def task(self) -> Task:
+        """The model without the actions that the party does not perform."""
         return performed_only(self.party.task, self.party.performs)
 
     @cached_property
@@ -100,6 +105,7 @@ class _Side:
 
     @cached_property
     def aims(self) -> set[str]:
+        """The predicates that its goal needs."""
         return _needed_by(ground_goals(self.task))
 
     @cached_property
@@ -121,7 +127,7 @@ class _Side:
         return predicate in _added_by(self.party.task.domain.actions.values()) - self.adds
 
     def from_nowhere(self, predicate: str) -> Mismatch:
-        guess = " Only an action that it does not perform adds it." * self.guesses_at(predicate)
+        guess = " Only an action that it does not perform adds it." if self.guesses_at(predicate) else ""
         cause = f"{self.name} takes the private fact {predicate} from nowhere: it never holds, and no step adds it."
         return Mismatch("from-nowhere", f"{cause}{guess} If another party provides it, list it in [shared].")
 
@@ -131,6 +137,19 @@ class _Side:
     def arguments(self, name: str) -> list[set[str]]:
         """The objects that each argument of a predicate or function can take."""
         return [set(self.task.objects_of(parameter.types)) for parameter in self.signature(name) or ()]
+
+    def declaration(self, name: str) -> str:
+        return f"({' '.join([name, *map(str, self.signature(name) or ())])})"
+
+    def shared_types(self, name: str) -> list[set[str]]:
+        """The shared types of the objects that each argument can take."""
+        return [
+            {kind for one in objects for kind in self.objects.get(one, ())}
+            for objects in self.arguments(name)
+        ]
+
+    def initial_arguments(self, predicate: str) -> set[tuple[str, ...]]:
+        return {fact.args for fact in self.task.problem.facts if fact.name == predicate}
 
     def own_name(self, kind: str, name: str) -> str:
         """The name as the party's files have it."""
@@ -147,23 +166,17 @@ def _needed_by(conditions: Iterable[Condition]) -> set[str]:
 
 
 def _signatures(sides: Sequence[_Side]) -> Iterator[Mismatch]:
+    """For each shared name, the first two parties that declare it with arguments that do not fit."""
     shared = sides[0].shared
     for name in (*shared.predicates, *shared.functions):
         knowing = [side for side in sides if side.signature(name) is not None]
         for one, other in combinations(knowing, 2):
-            first, second = (" ".join(map(str, side.signature(name) or ())) for side in (one, other))
-            text = f"({name} {first}) in {one.name}'s model is ({name} {second}) in {other.name}'s.".replace(
-                " )", ")"
-            )
-            own, theirs = one.arguments(name), other.arguments(name)
+            text = f"{one.declaration(name)} in {one.name}'s model is {other.declaration(name)} in {other.name}'s."
+            own, theirs = one.shared_types(name), other.shared_types(name)
             if len(own) != len(theirs):
                 yield Mismatch("signature", f"{text} It must take the same arguments.", blocks=True)
                 break
-            kinds = [
-                [{t for o in objects for t in side.objects.get(o, ())} for objects in side.arguments(name)]
-                for side in (one, other)
-            ]
-            if any(a and b and not a & b for a, b in zip(*kinds, strict=True)):
+            if any(a and b and not a & b for a, b in zip(own, theirs, strict=True)):
                 yield Mismatch("signature", f"{text} They are about objects of different types.")
                 break
 
@@ -173,20 +186,22 @@ def _goals_out_of_reach(sides: Sequence[_Side]) -> Iterator[Mismatch]:
     shared = sides[0].shared
     objects = {name: types for side in sides for name, types in side.objects.items()}
     tasks = [_knowing(side.task, objects) for side in sides]
-    held = [{v for v in holdings(task) if shared.covers(v, task)} for task in tasks]
-    variables = set[Variable]().union(*held)
-    changes: set[Change] = {v if isinstance(v, Atom) else _any_value(v) for v in variables}
-    changes |= {
-        Not(v)
-        for v in variables
-        if isinstance(v, Atom) and any(v not in t.problem.facts or v in t.timelines for t in tasks)
-    }
-    before = None
-    while changes != before:
-        before, others = (
-            set(changes),
-            Action("(others)", effects=tuple(Effect(Moment.START, c) for c in changes)),
-        )
+
+    # At first a shared variable may be as any party believes it to be.
+    changes: set[Change] = set()
+    for variable in {v for task in tasks for v in holdings(task) if shared.covers(v, task)}:
+        if isinstance(variable, Fluent):
+            changes.add(_any_value(variable))
+            continue
+        changes.add(variable)
+        if any(variable not in task.problem.facts or variable in task.timelines for task in tasks):
+            changes.add(Not(variable))
+
+    # Each party gets one action that makes all shared changes so far, until nobody reaches a new one.
+    known = -1
+    while len(changes) > known:
+        known = len(changes)
+        others = Action("(others)", effects=tuple(Effect(Moment.START, change) for change in changes))
         found = [reachable(with_actions(task, [*task.domain.actions.values(), others])) for task in tasks]
         for own in found:
             reached: list[Change] = [*own.facts, *map(Not, own.deleted), *map(_any_value, own.changed)]
@@ -200,7 +215,7 @@ def _goals_out_of_reach(sides: Sequence[_Side]) -> Iterator[Mismatch]:
 
 
 def _knowing(task: Task, objects: Mapping[str, tuple[str, ...]]) -> Task:
-    """The task with those of the objects that it lacks."""
+    """The task with these objects added, and with their types."""
     types = {kind: ("object",) for kinds in objects.values() for kind in kinds if kind != "object"}
     domain = replace(task.domain, types={**types, **task.domain.types})
     return Task(domain, replace(task.problem, objects={**objects, **task.objects}), task.norms)
@@ -212,6 +227,7 @@ def _any_value(fluent: Fluent) -> Update:
 
 
 def _lonely_names(sides: Sequence[_Side], shared: Shared) -> Iterator[Mismatch]:
+    """Names in `[shared]` that fewer than two parties declare."""
     for kind, names in vars(shared).items():
         declared = {side.name: {"object", *getattr(side.task.domain, kind)} for side in sides}
         for name in names:
@@ -271,6 +287,7 @@ def _loose_ends(sides: Sequence[_Side], is_blocked: bool) -> Iterator[Mismatch]:
             is_shared = need in shared
             if is_shared and any(need in other.adds for other in others):
                 continue
+            # A need is absent if no fact of it holds at the start, in any model that could supply one.
             is_absent = not any(need in one.holds for one in (sides if is_shared else [side]))
             source = _likely_source(side, need, others, is_absent)
             if is_absent and not is_shared and (is_blocked or source or side.guesses_at(need)):
@@ -291,6 +308,7 @@ def _likely_source(side: _Side, need: str, others: Sequence[_Side], is_absent: b
     ]
     if not candidates:
         return ""
+    # A product that is shared already is the best guess, and then the one with the most similar name.
     _, other, product = max(candidates, key=lambda one: (one[2] in shared, one[0]))
     if product == need:
         return f" {other.name} has a private product of that name. If they are the same, list it in [shared]."
@@ -301,10 +319,11 @@ def _likely_source(side: _Side, need: str, others: Sequence[_Side], is_absent: b
 
 
 def _could_be_the_same(side: _Side, need: str, other: _Side, product: str, is_absent: bool) -> bool:
-    """The two must be about the same objects, and neither party may know the other's word for something else.
+    """Whether one party's need and another's product may be one predicate under two names.
 
-    A need that holds of some objects at first may be a plain private fact. It is matched only with a product that
-    starts alike, and only if one of the two is shared.
+    They must be about the same objects, and neither party may use the other's name for something else. A need that
+    holds of some objects at the start may be a plain private fact. It matches only a product that holds of the same
+    objects at the start, and only if exactly one of the two is shared.
     """
     shared, own, theirs = side.shared.predicates, side.arguments(need), other.arguments(product)
     if len(own) != len(theirs) or not all(map(set.intersection, own, theirs)):
@@ -315,10 +334,12 @@ def _could_be_the_same(side: _Side, need: str, other: _Side, product: str, is_ab
         return False
     if is_absent:
         return product in shared or product not in other.aims
-    first, second = (
-        {f.args for f in s.task.problem.facts if f.name == n} for s, n in ((side, need), (other, product))
+    at_first = side.initial_arguments(need)
+    return (
+        (need in shared) != (product in shared)
+        and bool(at_first)
+        and at_first == other.initial_arguments(product)
     )
-    return (need in shared) != (product in shared) and bool(first) and first == second
 
 
 def _advice(side: _Side, own: str, common: str) -> str:
@@ -326,6 +347,7 @@ def _advice(side: _Side, own: str, common: str) -> str:
 
 
 def _ties(sides: Sequence[_Side]) -> Iterator[Mismatch]:
+    """Shared variables on which the parties differ, and which no dialogue can settle since none is firmest."""
     topics = {v for side in sides for v in holdings(side.task) if side.shared.covers(v, side.task)}
     tied = []
     for variable in sorted(topics, key=str):

@@ -91,7 +91,10 @@ class Party:
         return min(covering, key=lambda entry: entry.breadth, default=Firmness(topic, self.confidence))
 
     def knows_nothing_of(self, topic: Topic) -> bool:
-        """Whether the model lacks this fact only because the agent has heard of one of its names, and not of it."""
+        """Whether a fact that the model lacks is unknown to the agent, and not believed to be false.
+
+        That is so if the agent only learned its predicate, or one of its objects, from others.
+        """
         if not self.heard_of or not isinstance(topic, Atom) or topic in self._ground_beliefs:
             return False
         objects, predicates = (self.heard_of.get(kind, frozenset()) for kind in ("objects", "predicates"))

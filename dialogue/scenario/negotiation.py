@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, get_args
 from dialogue.argumentation.arguments import Strata
 from dialogue.argumentation.formulas import Formula
 from dialogue.beliefs.strata import Formulas, FormulasInStrata, OneFormula
-from dialogue.support.toml import Choice, Named, Table, TomlFile
+from dialogue.support.toml import Choice, Named, TomlFile, TomlTable
 from planning.files import PathLike
 
 FORMAT = 1
@@ -56,7 +56,7 @@ class Negotiation:
     topic: Formula | None = None
 
 
-class _NegotiatorTable(Table):
+class _NegotiatorTable(TomlTable):
     beliefs: FormulasInStrata
     holds: Formulas
     intends: Formulas
@@ -66,7 +66,7 @@ class _NegotiatorTable(Table):
     challenges: Choice[Challenges] = Attitudes.challenges
 
 
-class _NegotiationFile(Table):
+class _NegotiationFile(TomlTable):
     format: int = FORMAT
     kind: Choice[Kind] = "negotiation"
     topic: OneFormula | None = None

@@ -67,7 +67,7 @@ def perturb(task: Task, plan: Plan, agents: int = 2, seed: int = 0, errors: int 
     planted = _chosen(run, Random(seed), agents * errors)
     if not planted:
         raise UsageError("The plan rests on nothing that an agent could be wrong about.")
-    shares = {name: planted[n::agents] for n, name in enumerate(_names(agents))}
+    shares = {name: planted[n::agents] for n, name in enumerate(agent_names(agents))}
     models = dict.fromkeys(shares, task)
     for name, share in shares.items():
         for error in share:
@@ -86,6 +86,7 @@ def _chosen(run: Run, random: Random, count: int) -> list[PlantedError]:
     for errors in kinds:
         random.shuffle(errors)
     random.shuffle(kinds)
+    # Take one error of each kind in turn. A later error on the same topic is dropped.
     by_topic: dict[str, PlantedError] = {}
     for error in filter(None, chain.from_iterable(zip_longest(*kinds))):
         by_topic.setdefault(str(error.about), error)
@@ -177,17 +178,18 @@ def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = No
             "prefers": [value.name for value in party.prefers],
             "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
         }
-    OutputFolder(folder, _KIND).write(texts | {_MAIN: tomli_w.dumps({"format": FORMAT, "agents": tables})})
+    texts[_MAIN] = tomli_w.dumps({"format": FORMAT, "agents": tables})
+    OutputFolder(folder, _KIND).write(texts)
     return Path(folder, _MAIN)
 
 
 def check_scenario_folder(folder: PathLike, agents: int) -> None:
     """Raise `InputError` unless a scenario with this many agents, and its known plan, may be written here."""
-    models = _model_files(_names(min(agents, MAX_AGENTS)))
+    models = _model_files(agent_names(min(agents, MAX_AGENTS)))
     OutputFolder(folder, _KIND).check([_MAIN, _KNOWN, *models])
 
 
-def _names(agents: int) -> list[str]:
+def agent_names(agents: int) -> list[str]:
     return [f"agent{number}" for number in range(1, agents + 1)]
 
 

@@ -53,7 +53,7 @@ _NAMING = (
 )
 
 
-class _Model(NamedTuple):
+class _AgentFiles(NamedTuple):
     """An agent's table, its task in the common names, and the renaming that led to them."""
 
     table: PartyTable
@@ -167,23 +167,26 @@ def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
     return Scenario(tuple(tasks), tuple(tasks), ("time",), parties)
 
 
-def _models(tables: Iterable[PartyTable]) -> Iterator[_Model]:
+def _models(tables: Iterable[PartyTable]) -> Iterator[_AgentFiles]:
     """The model of each agent's table. Agents with the same files and no `names` share one task."""
     read = cache(read_task)
     for table in tables:
         task = read(table.file("domain"), table.file("problem"))
         names = read_names(table, task)
-        yield _Model(table, _without_heard_goals(table, names(task), names), names)
+        yield _AgentFiles(table, _without_heard_goals(table, names(task), names), names)
 
 
 def _without_heard_goals(table: PartyTable, task: Task, names: Renaming) -> Task:
-    """The model that a dialogue wrote has everyone's goals. The others will state theirs again, or new ones."""
+    """The task with only the agent's own goals.
+
+    A model that a dialogue wrote has everyone's goals. In the next dialogue the others state theirs again.
+    """
     heard = {in_common_names(text, names) for text in table.heard_goals}
     own = (goal for goal in conjuncts(task.problem.goal) if str(goal) not in heard)
     return task.with_problem(goal=conjunction(own)) if heard else task
 
 
-def _declarations(models: Iterable[_Model]) -> Task | None:
+def _declarations(models: Iterable[_AgentFiles]) -> Task | None:
     """A task with the declarations of all the models. Raises `InputError` if they declare one name differently."""
     combined, seen = None, set()
     for table, task, _ in models:
@@ -214,7 +217,11 @@ def _combined(task: Task, other: Task) -> Task:
 
 
 def _party(
-    name: str, model: _Model, common_values: Mapping[str, ValueTable], combined: Task | None, is_private: bool
+    name: str,
+    model: _AgentFiles,
+    common_values: Mapping[str, ValueTable],
+    combined: Task | None,
+    is_private: bool,
 ) -> Party:
     table, task, names = model
     prefers, values = _values(model, common_values, is_private)
@@ -243,7 +250,7 @@ def _party(
 
 
 def _values(
-    model: _Model, common: Mapping[str, ValueTable], is_private: bool
+    model: _AgentFiles, common: Mapping[str, ValueTable], is_private: bool
 ) -> tuple[tuple[Value, ...], dict[str, Value]]:
     """The values that the agent prefers, in order, and all the values that it can state."""
     table, task, _ = model
@@ -275,7 +282,7 @@ def _values(
     }
 
 
-def _uncertain(table: UncertainTable, model: _Model) -> Uncertain:
+def _uncertain(table: UncertainTable, model: _AgentFiles) -> Uncertain:
     with table.blaming("about"):
         pattern = parse_pattern(in_common_names(table.about, model.names), model.task)
     if not model.task.domain.actions[pattern.name].durative:
@@ -286,7 +293,7 @@ def _uncertain(table: UncertainTable, model: _Model) -> Uncertain:
     return Uncertain(pattern, own)
 
 
-def _performs(name: str, model: _Model) -> tuple[Call, ...] | None:
+def _performs(name: str, model: _AgentFiles) -> tuple[Call, ...] | None:
     """The patterns of the steps that the agent performs. In a pattern, `{name}` stands for the agent's own name."""
     table, task, names = model
     performed = [in_common_names(text.replace("{name}", name), names) for text in table.performs]
@@ -319,7 +326,7 @@ def _plans(table: PartyTable) -> Iterator[Plan]:
             yield read_plan(path)
 
 
-def _firmness(table: BeliefTable, model: _Model) -> Firmness | None:
+def _firmness(table: BeliefTable, model: _AgentFiles) -> Firmness | None:
     """The entry, or None if it is for hearsay that the model no longer has. What it has now is the agent's own."""
     task, text = model.task, in_common_names(table.about.strip().lower(), model.names)
     if "heard" in table and belief_in(task, text).claim != table.heard:
@@ -340,7 +347,7 @@ def _firmness(table: BeliefTable, model: _Model) -> Firmness | None:
     return Firmness(about, table.need("level"), source, heard_from=tuple(table.heard_from))
 
 
-def _norm(table: NormTable, model: _Model, combined: Task | None, number: int) -> Norm:
+def _norm(table: NormTable, model: _AgentFiles, combined: Task | None, number: int) -> Norm:
     name = printable(table.name).strip() or f"norm-{number}"
     if len(table.model_fields_set - {"name"}) != 1:
         raise table.error("a norm has exactly one of forbid, always and deadline.")

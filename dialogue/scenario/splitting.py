@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import tomli_w
@@ -45,9 +45,8 @@ def split(domain: PathLike, problem: PathLike | None = None, *, out: PathLike) -
     (('gull', 'tern'), 'handover')
     """
     if problem is None and not Path(domain).is_dir():
-        raise InputError(
-            Place(str(domain)), "this is not a folder of factored files. Give a domain and a problem."
-        )
+        cause = "this is not a folder of factored files. Give a domain and a problem."
+        raise InputError(Place(str(domain)), cause)
     whole = read_factored(domain) if problem is None else read_unfactored(domain, problem)
     if len(whole.agents) < 2:
         raise UsageError(
@@ -62,9 +61,8 @@ def split(domain: PathLike, problem: PathLike | None = None, *, out: PathLike) -
         name = re.sub(r"[^\w-]", "-", agent)
         files = _model_files(f"agents/{name}", _with_public_types(task, whole, public_types))
         texts |= files
-        tables[name] = dict(zip(("domain", "problem"), files, strict=True)) | {
-            "performs": tuple(map(str, performs))
-        }
+        domain_file, problem_file = files
+        tables[name] = {"domain": domain_file, "problem": problem_file, "performs": tuple(map(str, performs))}
     texts[_MAIN] = tomli_w.dumps({"format": FORMAT, "shared": vars(shared), "agents": tables})
     OutputFolder(out, "split").write(texts, stale=["agents/*/*.pddl"], private=["agents", "pooled"])
     return Path(out, _MAIN)
@@ -77,7 +75,8 @@ def _model_files(folder: str, task: Task) -> dict[str, str]:
 def _shared_names(whole: MultiAgentTask) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The public predicates and functions that actions change.
 
-    Each agent keeps its own copy of the others. It also keeps its own count of a cost that only the metric reads.
+    Those that never change need not be shared, since each agent has its own copy. Nor need a cost that only the
+    metric reads: each agent counts its own.
     """
     task, domain = whole.pooled, whole.pooled.domain
     actions = domain.actions.values()
@@ -94,9 +93,8 @@ def _shared_names(whole: MultiAgentTask) -> tuple[tuple[str, ...], tuple[str, ..
         *(update.fluent for update in updates if not update.additive),
     )
     predicates = {variable.name for variable in map(target, changes) if isinstance(variable, Atom)}
-    functions = {u.fluent.name for u in updates} & {
-        variable.name for variable in read if isinstance(variable, Fluent)
-    }
+    read_functions = {variable.name for variable in read if isinstance(variable, Fluent)}
+    functions = {update.fluent.name for update in updates} & read_functions
     return tuple(sorted(predicates - whole.private_names)), tuple(sorted(functions - whole.private_names))
 
 
@@ -108,7 +106,7 @@ def _public_types(whole: MultiAgentTask) -> dict[str, str]:
     task, found = whole.pooled, {}
     for name, (kind, *_) in task.objects.items():
         if name not in whole.private_objects and kind not in found:
-            subtypes = (f"public-{kind}" + f"-{n}" * (n > 1) for n in count(1))
+            subtypes = chain([f"public-{kind}"], (f"public-{kind}-{n}" for n in count(2)))
             is_mixed = not whole.private_objects.isdisjoint(task.objects_of((kind,)))
             found[kind] = next(new for new in subtypes if new not in task.domain.types) if is_mixed else kind
     return found

@@ -1,6 +1,7 @@
 """Finding an action that is one party's rough stand-in for the work of another."""
 
 from collections.abc import Iterator
+from itertools import islice, permutations
 
 from dialogue.scenario.model import Party, Scenario
 from planning.model.domain import Action
@@ -12,25 +13,21 @@ _MOST_DOMAINS = 50
 
 
 def stand_ins(scenario: Scenario) -> Iterator[str]:
-    """A warning for each action that could be agreed as real steps, though another party's steps should do its work.
+    """A warning for each action that looks like a guess at another party's work, but could be agreed as real steps.
 
-    Such an action adds a fact that an action of the other party's own adds too. Either its party does not perform it,
-    or it uses nothing that only its party knows of, while the other party's action does.
+    Such an action adds a fact that the other party's own action adds too. There are two signs that it is a guess.
+    Its party does not perform it. Or it uses only predicates that both know, and the other's action uses more.
     """
-    parties = list({id(party.task.domain): party for party in scenario.parties.values()}.values())[
-        :_MOST_DOMAINS
-    ]
-    for party in parties:
-        for other in parties:
-            for action in _only_in(party, other):
-                real = [b for b in _only_in(other, party) if _is_stand_in(action, party, b, other)]
-                if real:
-                    facts = sorted(_adds(action) & {name for b in real for name in _adds(b)})
-                    yield (
-                        f"{party.name}'s action {action.name} gives {listed(facts)} without what {other.name}'s "
-                        f"{listed(b.name for b in real)} needs for that. If it is only a guess at {other.name}'s "
-                        "work, it may still be agreed as real steps. Remove it, or use a [shared] table and performs."
-                    )
+    one_for_each_domain = {id(party.task.domain): party for party in scenario.parties.values()}
+    for party, other in permutations(islice(one_for_each_domain.values(), _MOST_DOMAINS), 2):
+        for action in _only_in(party, other):
+            if real := [b for b in _only_in(other, party) if _is_stand_in(action, party, b, other)]:
+                facts = sorted(_adds(action) & {name for b in real for name in _adds(b)})
+                yield (
+                    f"{party.name}'s action {action.name} gives {listed(facts)} without what {other.name}'s "
+                    f"{listed(b.name for b in real)} needs for that. If it is only a guess at {other.name}'s "
+                    "work, it may still be agreed as real steps. Remove it, or use a [shared] table and performs."
+                )
 
 
 def _is_stand_in(action: Action, party: Party, real: Action, other: Party) -> bool:

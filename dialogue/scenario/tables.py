@@ -16,8 +16,8 @@ from dialogue.support.toml import (
     Named,
     NonNegative,
     Subtable,
-    Table,
     Texts,
+    TomlTable,
     between,
     chosen,
     non_negative,
@@ -58,14 +58,14 @@ def _stage_or_time(value: object) -> str | Fraction:
 BareNames = Annotated[tuple[str, ...], read_by(_bare_names)]
 
 
-class ValueTable(Table):
+class ValueTable(TomlTable):
     minimize: str | None = None
     maximize: str | None = None
     promoted_if: str | None = None
     demoted_if: str | None = None
 
 
-class BeliefTable(Table):
+class BeliefTable(TomlTable):
     about: str
     level: Choice[Level] | None = None
     source: str = ""
@@ -74,27 +74,27 @@ class BeliefTable(Table):
     heard_from: Texts
 
 
-class NormTable(Table):
+class NormTable(TomlTable):
     name: str = ""
     forbid: str | None = None
     always: str | None = None
     deadline: NonNegative | None = None
 
 
-class UncertainTable(Table):
+class UncertainTable(TomlTable):
     about: str
     shortest: NonNegative
     longest: NonNegative
     likeliest: NonNegative | None = None
 
 
-class HeardOfTable(Table):
+class HeardOfTable(TomlTable):
     objects: Texts
     predicates: Texts
     actions: Texts
 
 
-class PartyTable(Table):
+class PartyTable(TomlTable):
     """An agent's private keys. None is required here, since the table of an agent that is not read may be empty."""
 
     domain: str | None = None
@@ -127,13 +127,13 @@ class IncludedFile(PartyTable):
     values: Named[ValueTable]
 
 
-class EventTable(Table):
+class EventTable(TomlTable):
     at: Annotated[str | Fraction, read_by(_stage_or_time)]
     leaves: str | None = None
     fails: str | None = None
 
 
-class TeamTable(Table):
+class TeamTable(TomlTable):
     leader: str | None = None
     rule: str | None = None
     weights: Named[NonNegative]
@@ -145,19 +145,19 @@ class TeamTable(Table):
     events: Array[EventTable]
 
 
-class SharedTable(Table):
+class SharedTable(TomlTable):
     types: BareNames = ()
     predicates: BareNames = ()
     functions: BareNames = ()
 
 
-class ClockTable(Table):
+class ClockTable(TomlTable):
     start: Annotated[datetime, read_by(_date)]
     unit: Annotated[Unit, read_by(_unit)]
     zone: str = ""
 
 
-class ScenarioFile(Table):
+class ScenarioFile(TomlTable):
     format: int = 1
     values: Named[ValueTable]
     agents: Named[AgentTable]

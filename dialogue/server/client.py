@@ -72,6 +72,7 @@ class Connection:
                 headers={"Authorization": f"Bearer {token}", VERSION_HEADER: VERSION},
                 verify=trust,
                 timeout=httpx.Timeout(_WAIT_SECONDS + 20, connect=5),
+                # A proxy cannot reach this machine's own server, and must not see the token.
                 trust_env=address.host not in _LOOPBACK,
             )
         except (ImportError, ValueError, httpx.InvalidURL) as error:
@@ -105,6 +106,7 @@ class Connection:
         while True:
             try:
                 response = self._http.request(method, path, **request)
+                # A server's failure (5xx) or its limit on the rate (429) may pass, so those are tried again.
                 if response.status_code < 500 and response.status_code != 429:
                     return self._parse_response(kind, response)
                 reason = self._failure_reason(response)
@@ -186,6 +188,7 @@ def take_part(
     moves: list[Move] = []
     refusal, submitted = None, False
     while state.floor:
+        # Catch up with the record. This agent's own moves come back this way too.
         has_floor = agent in state.floor
         new_moves = connection.moves(name, len(moves), wait=not has_floor)
         for data in new_moves:
@@ -207,6 +210,7 @@ def take_part(
         if submitted:
             # If the move had been too late, or made before a restart, there would be new moves to read.
             raise refusal or PeerError("The server acknowledged a move, and does not have it.")
+        # The record is up to date and this agent has the floor, so it speaks.
         what = f"{agent} cannot answer move {len(moves)}" if moves else "Cannot open"
         try:
             with limit.with_grace(ANSWER) if limit else nullcontext(), _as_peer_error(what, connection):
@@ -219,6 +223,7 @@ def take_part(
         try:
             connection.submit(name, move)
         except Refusal as error:
+            # The move may only have come too late. The next reading of the record shows whether it did.
             refusal = error
     return Record(context, tuple(moves)), state
 

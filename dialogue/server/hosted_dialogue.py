@@ -111,6 +111,7 @@ class HostedDialogue:
         """Give the next speaker the whole timeout. Several speakers at once share the context's `wait`."""
         if self._timer:
             self._timer.cancel()
+        # The old timer may have fired already, and be waiting for the lock. The new number makes it do nothing.
         self._timer_number += 1
         if self.state.floor and not self._closed:
             wait = self.state.context.options.get("wait") if len(self.state.floor) > 1 else None
@@ -144,12 +145,14 @@ class HostedDialogue:
         self.state = next_state
         if not others or set(next_state.floor) != others:  # Otherwise the others' time keeps running.
             self.restart_timer()
+        # Wake the readers that are waiting. Later ones wait for a new event.
         self._new_move.set()
         self._new_move = asyncio.Event()
         if not next_state.floor:
             _log.info("The dialogue %s is over, after %d moves.", self.name, move.id)
 
     def _on_timeout(self, timer_number: int) -> None:
+        # The event loop keeps only a weak reference to a task, so this one is kept here.
         self._timeout_task = asyncio.create_task(self._move_for_silent_agents(timer_number))
 
     async def _move_for_silent_agents(self, timer_number: int) -> None:

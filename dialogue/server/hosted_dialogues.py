@@ -71,6 +71,7 @@ class HostedDialogues:
             raise Refusal(
                 "token", "the request needs a token of this server's, as Authorization: Bearer TOKEN."
             )
+        # A token bucket: the allowance grows by `rate` each second, and holds at most one second's worth.
         now, rate = monotonic(), self.limits.rate
         left, counted_at = self._allowances.get(credential.selector, (rate, now))
         left = min(rate, left + (now - counted_at) * rate)
@@ -103,6 +104,7 @@ class HostedDialogues:
             raise Refusal("record", f"the stored record of {name} cannot be replayed. {error}") from None
         for finished in [n for n, other in self._loaded.items() if not other.state.floor][:-_FINISHED_KEPT]:
             del self._loaded[finished]
+        # Another request may have loaded the dialogue while this one waited. All must share one object.
         if self._loaded.setdefault(name, dialogue) is dialogue:
             dialogue.restart_timer()
         return self._loaded[name]

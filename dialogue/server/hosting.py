@@ -63,7 +63,7 @@ def serve(
     with _listen(host, port) as listener, closing(Store(db)) as store:
         if context:
             _open_or_resume(store, name, context, Path(tokens))
-        if not _credential_in(store, Path(tokens, HOST_KEY)):
+        if not _credential_in(store, Path(tokens, HOST_KEY)):  # A new database, or a key that was lost.
             write_token(Path(tokens, HOST_KEY), token := new_token())
             store.replace_credential(Credential.of(token))
         web = WebServer(HostedDialogues(store, Limits(timeout, max_move_size, rate)), certificate, key)

@@ -75,9 +75,9 @@ class Store:
         if tables and application != _APPLICATION_ID:
             raise InputError(Place(self.path), "this is some other program's database.")
         if tables and version != FORMAT:
-            raise InputError(
-                Place(self.path), f"this release reads databases of format {FORMAT}, not {version}."
-            )
+            cause = f"this release reads databases of format {FORMAT}, not {version}."
+            raise InputError(Place(self.path), cause)
+        # This changes the file, so it comes after the checks.
         db.execute("PRAGMA journal_mode = WAL")
         db.executescript("BEGIN EXCLUSIVE; COMMIT" if tables else _SCHEMA)
 

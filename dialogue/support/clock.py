@@ -19,6 +19,7 @@ _ROUND_SECONDS = (
     *(n * 3600 for n in (1, 2, 3, 6, 12)),
     *(n * 86400 for n in (1, 2, 7, 14, 28, 56)),
 )
+# `strftime` would follow the locale, and all other text is English.
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
@@ -30,9 +31,8 @@ class Clock:
     With the name of a time `zone`, the clock follows that zone's summer time. Times count real time all the same.
     """
 
-    __pydantic_config__: ClassVar = {
-        "extra": "forbid"
-    }  # As `Data` has, whose import would slow `check` down.
+    # `wire.Data` has the same setting, but to import it would slow `check` down.
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     start: datetime
     unit: Unit
@@ -61,6 +61,7 @@ class Clock:
         """The date of a time as the clock shows it. The small gaps between steps are left out, up to a minute."""
         if SECONDS[self.unit] <= 60:
             return self.exact_date(rounded(time))
+        # Round down, unless the time is within a quarter of a minute of the next one.
         excess = time % self.resolution
         return self.exact_date(time - excess + (0 if excess <= self.resolution * 3 / 4 else self.resolution))
 
@@ -70,10 +71,9 @@ class Clock:
         Raises `UsageError` for an hour that a change to or from summer time skips or repeats.
         """
         text = text.strip()
+        is_date = "-" in text[:5]
         try:
-            found = datetime.fromisoformat(
-                text if "-" in text[:5] else f"{self.start.date()}T{text.zfill(5)}"
-            )
+            found = datetime.fromisoformat(text if is_date else f"{self.start.date()}T{text.zfill(5)}")
         except ValueError:
             return None
         try:
@@ -106,7 +106,7 @@ class Clock:
 
     def _in_words(self, date: datetime, with_day: bool) -> str:
         hours = date.time().isoformat("seconds" if date.second or self.unit == "second" else "minutes")
-        if is_unclear(date):
+        if is_unclear(date):  # This hour comes twice on that day.
             hours += f"\N{NO-BREAK SPACE}{date.tzname()}"
         if date.date() == self.start.date() and not with_day:
             return hours
@@ -123,12 +123,13 @@ class Clock:
     def round_times(self, until: Fraction, since: Fraction = Fraction(0)) -> list[Fraction]:
         """At most eight times at which the clock shows a round figure. Empty if that takes over a year."""
         unit = SECONDS[self.unit]
-        step = next(
-            (step for step in _ROUND_SECONDS if step >= min(unit, 60) and (until - since) * unit / step <= 8),
-            None,
-        )
-        if step is None:
+        steps = [
+            step for step in _ROUND_SECONDS if step >= min(unit, 60) and 8 * step >= (until - since) * unit
+        ]
+        if not steps:
             return []
+        step = steps[0]
+        # The seconds from time 0 to the first round figure on the clock.
         first = -(self.start.hour * 3600 + self.start.minute * 60 + self.start.second) % min(step, 86400)
         return [
             Fraction(seconds, unit)
@@ -198,7 +199,7 @@ def moment(time: Fraction) -> str:
 
 
 def round_latest(start: Fraction, latest: Fraction) -> Fraction:
-    """A round time that is not after the latest start. It is `start` itself if the step has no room to speak of.
+    """A round time that is not after the latest start. It is `start` itself if the two round to the same time.
 
     >>> [float(round_latest(Fraction("5.001"), Fraction(text))) for text in ("20.999", "21.002", "5.003")]
     [20.99, 21.0, 5.001]

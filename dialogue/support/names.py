@@ -15,6 +15,7 @@ def name_list(names: Iterable[str], most: int = 6) -> str:
     """
 
     def series(item: tuple[int, str]) -> tuple[str, int | None]:
+        # Numbered names in a row have the same stem, and the same difference between number and position.
         found = re.fullmatch(r"(.*\D)([1-9]\d{0,5})", item[1])
         return (found[1], int(found[2]) - item[0]) if found else (item[1], None)
 

@@ -40,11 +40,11 @@ def in_parallel(
     size = workers or cores()
     if workers == 1 and lost is None:
         return _with_progress(((job, work(job)) for job in jobs), len(jobs), unit)
-    local = Workers(lambda count: _pool(min(size, count), prepare), lambda: 4 * size, BrokenExecutor)
+    local = Processes(lambda count: _pool(min(size, count), prepare), lambda: 4 * size, BrokenExecutor)
     return run_jobs(local, work, jobs, unit, lost)
 
 
-class Workers(NamedTuple):
+class Processes(NamedTuple):
     """Processes that run jobs, here or on a cluster.
 
     `start` gives an executor for so many jobs. `room` is the number of jobs that keeps all the processes busy.
@@ -57,7 +57,7 @@ class Workers(NamedTuple):
 
 
 def run_jobs(
-    workers: Workers,
+    workers: Processes,
     work: Callable[[Job], Output],
     jobs: Sequence[Job],
     unit: str,
@@ -87,7 +87,7 @@ def run_jobs(
 
 
 def _on_one_executor(
-    workers: Workers, work: Callable[[Job], Output], waiting: deque[Job], suspects: list[Job]
+    workers: Processes, work: Callable[[Job], Output], waiting: deque[Job], suspects: list[Job]
 ) -> Iterator[tuple[Job, Output]]:
     """Run the waiting jobs, until none is left or the executor breaks. A job whose process dies joins the suspects."""
     running: dict[Future[Output], Job] = {}

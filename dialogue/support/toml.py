@@ -1,9 +1,9 @@
 """Reading TOML files. pydantic checks them, and every error gets a line and a column.
 
-Each kind of table is a subclass of `Table`, with one field for each key:
+Each kind of table is a subclass of `TomlTable`, with one field for each key:
 
 >>> from typing import Literal
->>> class Oven(Table):
+>>> class Oven(TomlTable):
 ...     fuel: Choice[Literal["gas", "wood"]] = "gas"
 ...     loaves: Annotated[int, between(1, 40)]
 >>> _ = Path("oven.toml").write_text('loaves = 12\\nfeul = "wood"')
@@ -32,7 +32,7 @@ from planning.files import PathLike, read_text
 from planning.model.numbers import exact
 
 T = TypeVar("T")
-AnyTable = TypeVar("AnyTable", bound="Table")
+AnyTable = TypeVar("AnyTable", bound="TomlTable")
 Route = tuple[str | int, ...]
 """The keys and indexes that lead to a value from the top of its file."""
 
@@ -96,7 +96,7 @@ class TomlFile:
 
     def _tell_places(self, value: object, route: Route) -> None:
         """Let each table know where it is, for the checks that need more than the file."""
-        if isinstance(value, Table):
+        if isinstance(value, TomlTable):
             value._place = self, route
             value = vars(value)
         if isinstance(value, dict | list):
@@ -139,7 +139,7 @@ class TomlFile:
         return InputError(Place(str(self.path), len(lines), len(lines[-1]) + 1), error.cause)
 
 
-class Table(BaseModel, strict=True, defer_build=True):
+class TomlTable(BaseModel, strict=True, defer_build=True):
     """The base of every kind of table. No value is converted to another type, and an unknown key is an error."""
 
     _place: tuple[TomlFile, Route]
@@ -259,6 +259,7 @@ Array = Annotated[list[T], Field(default_factory=list)]
 Named = Annotated[dict[str, T], Field(default_factory=dict)]
 """A table whose keys are the user's own names."""
 Subtable = Annotated[T, Field(default_factory=dict, validate_default=True)]
+"""A table with keys of its own, which then have their defaults."""
 
 
 def _lacking(table: Route, key: str) -> str:

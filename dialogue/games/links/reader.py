@@ -5,7 +5,7 @@ from random import Random
 from typing import Annotated, Any
 
 from dialogue.games.links.utility import RATINGS, DeterredVisitors, Ratings, Utility
-from dialogue.support.toml import Mistake, Named, NonNegative, Subtable, Table, TomlFile, between, read_by
+from dialogue.support.toml import Mistake, Named, NonNegative, Subtable, TomlFile, TomlTable, between, read_by
 from planning.errors import suggestion
 from planning.files import PathLike
 
@@ -45,14 +45,14 @@ def _rating(value: object) -> object:
     return value
 
 
-class _UtilityTable(Table):
+class _UtilityTable(TomlTable):
     care: NonNegative | None = None
     upkeep: NonNegative | None = None
     sincerity: NonNegative | None = None
     spite: NonNegative | None = None
 
 
-class _ExchangeFile(Table):
+class _ExchangeFile(TomlTable):
     format: int = 1
     agents: Annotated[int, between(2, MAX_SITES)] | None = None
     rounds: Annotated[int, between(1, 100_000)] = LinkExchange.rounds
