@@ -11,6 +11,7 @@ At a release, run `python -m tests.shown > tests/released/shown/COMMIT.txt`. `te
 """
 
 import ast
+import builtins
 import doctest
 import re
 import sys
@@ -21,7 +22,6 @@ VARIABLES = {"hearing": "Hearing", "outcome": "GameOutcome", "result": "Result",
 """The type of each variable that the prose uses without making it."""
 NOT_OURS = {
     "EngineConfig",
-    "KeyboardInterrupt",
     "Problem",
     "Validate",
     "pddl",
@@ -131,7 +131,7 @@ def _json_fields(header, passage, commands):
         inner = _keys_in_braces(rest)
         yield from (f"{fields[0]}.{key}" if len(fields) == 1 else key for key in inner)
     elif passage.startswith("| `--json` |"):
-        yield from (*_words(passage), *_keys_in_braces(passage))
+        yield from (*(word for word in _words(passage) if word not in commands), *_keys_in_braces(passage))
     elif not header:
         for sentence in _sentences(passage):
             # "`--json` has `scenario` and `agents`", or "`makespan` in the JSON"
@@ -200,7 +200,11 @@ def _python_in_prose(header, passage, commands):
         if span.isidentifier():
             is_class = re.fullmatch(r"([A-Z][a-z]+)+", span)
             is_later = sentence and re.fullmatch(r"[a-z]+(_[a-z]+)+", span)  # Later in the same paragraph.
-            if (is_class or is_later or f"`{span}`" in python_text) and span not in {*NOT_OURS, *commands}:
+            if (is_class or is_later or f"`{span}`" in python_text) and span not in {
+                *NOT_OURS,
+                *commands,
+                *dir(builtins),
+            }:
                 words.append(span)
         elif tree := _as_python(span):
             for line in _expressions(tree, _meaning_in(tree)):
