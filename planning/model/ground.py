@@ -136,10 +136,6 @@ class UnknownAction(BadCall):
     """The domain has no action of this name and arity."""
 
 
-class BadArgument(BadCall):
-    """An argument is not an object of its parameter's type."""
-
-
 @per_domain_and_objects
 def ground(task: Task, call: Call) -> GroundAction:
     """The ground action that a call names in this task. Raises `BadCall` if there is none."""
@@ -168,11 +164,9 @@ def _schema(task: Task, call: Call) -> Action:
         raise UnknownAction(f"{call.name} takes {counted(count, 'argument')}, not {len(call.args)}.")
     for parameter, arg in zip(action.parameters, call.args, strict=True):
         if arg not in task.objects:
-            raise BadArgument(f"There is no object {arg}.", arg, task.objects_of(parameter.types))
+            raise BadCall(f"There is no object {arg}.", arg, task.objects_of(parameter.types))
         if not task.domain.admits(parameter.types, task.objects[arg]):
-            raise BadArgument(
-                f"{arg} is of type {' and '.join(task.objects[arg])}, but {parameter} is needed."
-            )
+            raise BadCall(f"{arg} is of type {' and '.join(task.objects[arg])}, but {parameter} is needed.")
     return action
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
+from typing import cast
 
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
@@ -120,21 +121,18 @@ def _initial_state(instance: Definition, scope: Scope) -> Problem:
     timed: set[TimedLiteral] = set()
     timed_values: dict[tuple[Fraction, Fluent], Fraction] = {}
     for form in (form for section in instance.all(":init") for form in _statements(section)):
-        match scope.statement(form):
-            case Atom() as fact, bool(holds), None:
-                if facts.setdefault(fact, holds) != holds:
-                    raise form.error(f"{fact} is said to be both true and false.")
-            case Fluent() as fluent, Fraction() as value, None:
-                # To compare fractions is slow, and nearly every value is new.
-                if values.setdefault(fluent, value) is not value and values[fluent] != value:
-                    raise form.error(f"{fluent} is given two different values.")
-            case Atom() as fact, bool(holds), Fraction() as time:
-                timed.add(TimedLiteral(time, fact, holds))
-            case Fluent() as fluent, Fraction() as value, Fraction() as time:
-                if timed_values.setdefault((time, fluent), value) != value:
-                    raise form.form(2, "a value").error(
-                        f"{fluent} is given two different values for one time."
-                    )
+        variable, value, time = scope.statement(form)
+        if isinstance(variable, Atom) and time is not None:
+            timed.add(TimedLiteral(time, variable, bool(value)))
+        elif isinstance(variable, Atom):
+            if facts.setdefault(variable, bool(value)) != value:
+                raise form.error(f"{variable} is said to be both true and false.")
+        elif time is not None:
+            if timed_values.setdefault((time, variable), cast(Fraction, value)) != value:
+                raise form.form(2, "a value").error(f"{variable} is given two different values for one time.")
+        # To compare fractions is slow, and nearly every value is new.
+        elif values.setdefault(variable, cast(Fraction, value)) is not value and values[variable] != value:
+            raise form.error(f"{variable} is given two different values.")
     true = frozenset(fact for fact, holds in facts.items() if holds)
     changes = tuple(sorted(TimedValue(*key, value) for key, value in timed_values.items()))
     return Problem(instance.name, {}, true, values, tuple(sorted(timed)), timed_values=changes)

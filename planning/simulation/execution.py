@@ -309,7 +309,9 @@ class Execution:
                 for variable in act.writes:
                     if variable in readers:
                         due |= readers[variable]
-        for step in sorted(running.keys() & due) if due else ():
+        for step in sorted(due):
+            if step not in running:  # It has ended in this happening.
+                continue
             if step in self.pending_effects:
                 self.pending_effects[step] = self._passing(
                     self.pending_effects[step], Moment.THROUGHOUT, step

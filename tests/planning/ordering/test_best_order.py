@@ -139,3 +139,17 @@ def test_a_no_names_only_the_steps_and_windows_that_forbid_it():
     assert refusal.value.proved and "idle" not in text
     assert "Step 2 (a) and step 3 (b) must have (p) one at a time." in text
     assert all(words in text for words in ("lasts 6", "lasts 7", "(q)", "14"))
+
+
+def test_the_search_logs_its_phases(caplog):
+    task, plan, optimum = line(3)
+    with caplog.at_level("INFO", logger="planning"):
+        best_order(task, plan)
+        with pytest.raises(NoSchedule):
+            best_order(task, plan, deadline=optimum - 1)
+    assert {message.split()[2].rstrip(":") for message in caplog.messages} == {
+        "translate",
+        "solve",
+        "check",
+        "explain",
+    }

@@ -369,3 +369,9 @@ def test_an_agent_that_is_neither_is_refused(agent, error):
 def test_a_concurrency_constraint_is_refused_by_name(old, new):
     with pytest.raises(InputError, match=r"^\w+:\d+:\d+: .*Concurrency constraints"):
         changed(old, new)
+
+
+def test_a_time_with_no_decimal_form_is_written_and_read_back():
+    task = changed("(at 2 ", "(at (/ 1 3) ")
+    assert task.problem.timed[0].time * 3 == 1
+    assert parse_task(domain_text(task), problem_text(task)) == task
