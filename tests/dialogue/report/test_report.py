@@ -120,7 +120,7 @@ def test_the_page_of_a_party_fits_a_phone(opened, tmp_path):
     page = opened(tmp_path / "cleaner/part.html", 390)
     assert (page.evaluate(_CUT_OFF), violations(page)) == ([], {})
     assert "invalid: 7.8%" in page.inner_text(".plot")
-    assert rows(page, "#section-1")[1].startswith("(swab) step 2, handover 1")
+    assert rows(page, "#section-1")[1].startswith("(swab) step H1, handover")
 
 
 def test_paper_has_the_view_of_every_party(opened):
@@ -128,8 +128,8 @@ def test_paper_has_the_view_of_every_party(opened):
     page.evaluate("addEventListener('beforeprint', () => (window.shown = document.body.innerText))")
     assert page.pdf(format="A4").startswith(b"%PDF")
     assert (
-        "step 5: (hold_door" in page.evaluate("shown"),
-        "step 5: (hold_door" in page.inner_text("body"),
+        "step S5: (hold_door" in page.evaluate("shown"),
+        "step S5: (hold_door" in page.inner_text("body"),
     ) == (
         True,
         False,
@@ -269,7 +269,7 @@ def test_400_steps_stay_usable(opened):
     page.locator(".chart").scroll_into_view_if_needed()
     assert is_in_view(page.locator(".row.marked"))
     page.press(".row[data-step='1']", "PageDown")
-    assert page.inner_text(".chosen .about").startswith("Step 41: (work north j20 j21)")
+    assert page.inner_text(".chosen .about").startswith("Step S41: (work north j20 j21)")
     assert is_in_view(page.locator(".ruler"))
     page.click(".overview")
     [middle] = steps(page, ".chosen")
