@@ -26,7 +26,6 @@ from planning.errors import OutOfTime, PlanmootError, UsageError
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal
 from planning.model.plan import Plan
-from planning.timing.references import step_number
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
@@ -69,7 +68,6 @@ def command(
         raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
     question, plan = question_named(rest[-1]), the_plan(models, rest[:-1])
     models, ids = report.informing(models, plan), models[0].task.step_ids(plan)
-    options["steps"] = [step_number(models[0].task, plan, step) for step in options["steps"]]
     if scenario := _whole_scenario(models[0]):
         tasks = {model.agent: model.task for model in models}
         parties = {name: replace(p, task=tasks.get(name, p.task)) for name, p in scenario.parties.items()}

@@ -60,26 +60,36 @@ def _check_result(
     result: "Result", model: Model, plan: Plan | None, tolerance: Fraction, as_json: bool
 ) -> NoReturn:
     """One verdict for all the final models, on another plan or else on each agent's own `agreed.plan`."""
-    runs = result.runs()
     whole = with_own_durations(model.task, result.plan if plan is None else plan, tolerance)
-    if plan is not None:
-        names = [result.agent or "the handovers"] if result.is_private else list(runs)
+    if plan is None:
+        runs = result.runs()
+    else:
+        names = [result.agent or "the handovers"] if result.is_private else list(result.runs())
         runs = {
             n: with_own_durations(task, plan, tolerance) for n, task in zip(names, model.finals, strict=True)
         }
-    faults = [fault for name, run in runs.items() for fault in _faults(run, name)]
     if result.is_private and not result.agent and plan is None:
-        hidden = (f | {"message": f"It fails in its own model. See --agent {f['agent']}."} for f in faults)
-        private: dict[str, Any] = {"step": None, "id": None, "condition": None, "values": {}, "culprit": None}
-        faults = [*({f["agent"]: f | private for f in hidden}.values()), *_faults(whole, None)]
-    models = f" for {listed(runs, 12)}" if runs else ""
-    end = end_of_all_work(whole.task, whole.plan)
-    lines = [f"The plan is valid{models}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."]
+        # This answer is for all to see. Of a party's own run it says only that it fails.
+        faults = [_hidden_fault(run, name) for name, run in runs.items() if run.faults] + _faults(whole, None)
+    else:
+        faults = [fault for name, run in runs.items() for fault in _faults(run, name)]
+
     if faults:
         lines = [f"The plan is invalid: {counted(len(faults), 'fault')}."]
         lines += [f"  {f['question']:9}{f.get('agent', 'the handovers')}: {f['message']}" for f in faults]
+    else:
+        whom, end = f" for {listed(runs, 12)}" if runs else "", end_of_all_work(whole.task, whole.plan)
+        lines = [
+            f"The plan is valid{whom}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."
+        ]
     data = _result(model, whole) | {"valid": not faults, "faults": faults}
-    finish(as_json, lambda: data, lambda: "\n".join(lines), status=int(bool(faults)))
+    finish(as_json, lambda: data, lambda: "\n".join(lines), status=1 if faults else 0)
+
+
+def _hidden_fault(run: Run, agent: str) -> dict[str, Any]:
+    message = f"It fails in its own model. See --agent {agent}."
+    blank = dict.fromkeys(("step", "id", "condition", "culprit"))
+    return _faults(run, agent)[-1] | blank | {"values": {}, "message": message}
 
 
 def _check_models(models: Sequence[Model], as_json: bool) -> NoReturn:
@@ -160,7 +170,7 @@ def _verdict(model: Model, run: Run) -> Iterator[str]:
     if metric := run.task.problem.metric:
         yield f"  metric: {_value_text(run, Value('metric', metric))}"
     if run.task.preferences:
-        violated = (name + f" ({count} times)" * (count > 1) for name, count in run.violated.items() if count)
+        violated = (f"{name} ({n} times)" if n > 1 else name for name, n in run.violated.items() if n)
         yield f"  violated preferences: {listed(violated, 20) or 'none'}"
     for value in model.prefers if model.agent else ():
         if value != Value("metric", metric):

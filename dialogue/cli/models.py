@@ -1,6 +1,6 @@
 """The arguments that give a command a plan, and the models to check it in: PDDL files, a scenario or a result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -54,16 +54,15 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
     `required`, `rest` may be empty. If it is not `allowed`, `rest` is empty, and there is no `--result`.
     """
 
+    sources = "--scenario or --result" if allowed else "--scenario"
+    plan_word = "" if not allowed else " PLAN" if required else " [PLAN]"
+
     def decorate(command: _Command) -> _Command:
-        @click.argument(
-            "files", nargs=-1, metavar="DOMAIN PROBLEM" + (" PLAN" if required else " [PLAN]") * allowed
-        )
+        @click.argument("files", nargs=-1, metavar=f"DOMAIN PROBLEM{plan_word}")
         @click.option(
             "--scenario", metavar="FILE", help="Use each agent's model in place of DOMAIN and PROBLEM."
         )
-        @click.option(
-            "--agent", metavar="NAME", help=f"With {_sources(allowed)}, use only this agent's model."
-        )
+        @click.option("--agent", metavar="NAME", help=f"With {sources}, use only this agent's model.")
         @wraps(command)
         def wrapper(
             files: tuple[str, ...],
@@ -77,12 +76,13 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
             if result:
                 return command(models=[_result_model(result, agent)], rest=files, **options)
             if agent and not scenario:
-                raise click.UsageError(f"--agent goes with {_sources(allowed)}.")
-            first = 0 if scenario else 2
-            if len(files) < first + required:
-                raise click.UsageError(
-                    f"Give {'DOMAIN PROBLEM ' * (not scenario)}{'PLAN' * required}".strip() + "."
-                )
+                raise click.UsageError(f"--agent goes with {sources}.")
+            wanted = [] if scenario else ["DOMAIN", "PROBLEM"]
+            first = len(wanted)
+            if required:
+                wanted.append("PLAN")
+            if len(files) < len(wanted):
+                raise click.UsageError(f"Give {' '.join(wanted)}.")
             if len(files) > first and not allowed:
                 raise click.UsageError(f"Got an unexpected extra argument ({files[first]}).")
             if scenario:
@@ -98,10 +98,6 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
 _result_option: Callable[[_Command], _Command] = click.option(
     "--result", metavar="DIR", help="What `argue --out` wrote, in place of DOMAIN, PROBLEM and PLAN."
 )
-
-
-def _sources(with_result: bool) -> str:
-    return "--scenario or --result" if with_result else "--scenario"
 
 
 def the_plan(models: Sequence[Model], paths: Sequence[str], hint: str = "") -> Plan:
@@ -138,6 +134,12 @@ def by_agent(models: Sequence[Model], results: Sequence[Mapping[str, Any]]) -> d
     """Merge the models' JSON results: the first result's fields, and for a scenario every result under `agents`."""
     each = {model.agent: result for model, result in zip(models, results, strict=True) if model.agent}
     return {**results[0], **({"agents": each} if each else {})}
+
+
+def under_headings(models: Sequence[Model], texts: Iterable[Iterable[str]]) -> str:
+    """The lines of each model's answer. For a scenario, each answer has its agent's name above it."""
+    headings = (f"{model.agent}:\n" if model.agent else "" for model in models)
+    return "\n\n".join(heading + "\n".join(lines) for heading, lines in zip(headings, texts, strict=True))
 
 
 def with_ids(data: Mapping[str, Any], ids: Sequence[str]) -> dict[str, Any]:

@@ -54,14 +54,11 @@ class Report:
         from planning.timing.news import as_of
 
         news = self.arguments(models[0].task, plan)
-        return [
-            replace(
-                model,
-                task=as_of(model.task, plan, **news),
-                finals=[as_of(t, plan, **news) for t in model.finals],
-            )
-            for model in models
-        ]
+        found = []
+        for model in models:
+            task, *finals = (as_of(each, plan, **news) for each in (model.task, *model.finals))
+            found.append(replace(model, task=task, finals=finals))
+        return found
 
 
 def news_options(*, events: bool = False, required: bool = False) -> Callable[[_Command], _Command]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, with_ids
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, under_headings, with_ids
 from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     epsilon_option,
@@ -32,16 +32,15 @@ _MOST_STEPS, _MOST_ROWS = 5, 200
 
 def _ranges(
     _context: click.Context, _option: click.Parameter, texts: Sequence[str]
-) -> dict[int | str, list[Fraction]]:
-    ranges: dict[int | str, list[Fraction]] = {}
+) -> dict[str, list[Fraction]]:
+    ranges = {}
     for text in texts:
         step, equals, span = (part.strip() for part in text.rpartition("="))
         if not (equals and step) or span.count("..") not in (1, 2) or "..." in span:
             raise click.BadParameter(f"{text} is not a step and a range, such as 2=10..25 or 2=10..12..25.")
-        key = int(step) if step.isdecimal() and len(step) < 20 else step
-        if key in ranges:
+        if step in ranges:
             raise click.BadParameter(f"{step} is given twice.")
-        ranges[key] = list(map(time, span.split("..")))
+        ranges[step] = list(map(time, span.split("..")))
     return ranges
 
 
@@ -104,13 +103,10 @@ def command(
     if plot:
         write_risk_plot(worst, plot)
     notes = _agreed_end(models[0], worst) if not rest else []
-    headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     finish(
         as_json,
         lambda: with_ids(by_agent(models, [each.as_json() for each in risks]) | worst.as_json(), worst.ids),
-        lambda: "\n\n".join(
-            head + "\n".join(_lines(r, notes)) for head, r in zip(headings, risks, strict=True)
-        ),
+        lambda: under_headings(models, (_lines(each, notes) for each in risks)),
     )
 
 

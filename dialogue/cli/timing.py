@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, with_ids
+from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, under_headings, with_ids
 from dialogue.cli.news import Report, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
@@ -90,6 +90,7 @@ def command(
     if any_order:
         with TimeLimit(time_limit, COMMAND) as limit:
             searched = list(_in_best_order(models, plan, options, limit, seed))
+        # The windows are found after the time limit, so that a search that uses all of it still has an answer.
         results = [_with_windows(result, options) for result in searched]
     else:
         results = [_in_own_order(model, plan, options) for model in models]
@@ -97,14 +98,13 @@ def command(
         model.confirm(result.schedule.earliest if result.schedule and model.finals else None)
     if chart:
         _draw(chart, plan, models, results)
-    headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     lines = _best_order_lines if any_order else _own_order_lines
     failed = [result for result in results if not result.schedule]
     is_open = any_order and not all(result.proved for result in failed)
     finish(
         as_json,
         lambda: by_agent(models, [_data(result, any_order) for result in results]),
-        lambda: "\n\n".join(head + "\n".join(lines(r)) for head, r in zip(headings, results, strict=True)),
+        lambda: under_headings(models, map(lines, results)),
         status=3 if is_open else 0 if all(result.run.valid for result in failed) else 1,
     )
 
@@ -224,7 +224,7 @@ def _own_order_lines(result: _Timing) -> Iterator[str]:
 
 
 def _best_order_lines(result: _Timing) -> Iterator[str]:
-    run, schedule, because, _, best = result
+    run, schedule, because, best = result.run, result.schedule, result.because, result.best
     yield from _faults(run)
     if not schedule or not best:
         yield "\n  ".join(because)

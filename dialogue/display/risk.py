@@ -50,9 +50,9 @@ class PlanRisk(NamedTuple):
         if self.know_more:
             return (
                 f"For {listed(self.know_more, 12)}, uncertain durations can break the plan in a way that the record "
-                "does not show, such as a norm that was never invoked. `planmoot risk --result` gives the chance."
+                "does not show, such as a norm that was never invoked. The command planmoot risk gives the chance."
             )
-        return "This counts only the norms that were invoked. `planmoot risk --result` counts all."
+        return "This counts only the norms that were invoked. The command planmoot risk counts all."
 
 
 def is_uncertain(task: Task, plan: Plan) -> bool:

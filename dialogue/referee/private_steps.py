@@ -1,15 +1,17 @@
 """What a game in which the parties keep their steps private must offer, for questions about its result."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 from dialogue.scenario.model import Party
 from planning.model.plan import Plan
 from planning.model.task import Task
 
 
-class OwnPlan(NamedTuple):
-    """A private party's steps among the others' handovers, as its folder has them, and the `task` in which they work.
+@dataclass(frozen=True, eq=False)
+class OwnPlan:
+    """An agent's version of the agreed plan, as its folder has it, and the `task` in which it works.
 
     `handovers` has, for each of its steps that is a handover, the number of that handover.
     """

@@ -1,8 +1,6 @@
 """One agent's folder in a result: its final model, its version of the agreed plan, and its settings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from dialogue.referee.outcome import GameOutcome
@@ -11,9 +9,7 @@ from dialogue.referee.timetable import Timetable
 from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, read_running
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
-from dialogue.scenario.performing import is_performed
 from planning.errors import InputError, Place, UsageError
-from planning.model.plan import Call, Plan
 from planning.model.task import Task, default_values
 from planning.pddl.plans import read_plan
 from planning.pddl.reader import read_task
@@ -21,17 +17,11 @@ from planning.timing.news import News, informed, require_fit
 
 
 @dataclass(frozen=True, eq=False)
-class FinalSide:
-    """All is in the names of the agent's files. `model` has its norms, but not the `news` that `plan` allows for.
+class FinalSide(OwnPlan):
+    """All is in the names of the agent's files. `model` is `task` without the `news` that `plan` allows for."""
 
-    `handovers` has, for each step of the plan that is one of the agent's handovers, the number of that handover.
-    """
-
-    party: Party
     model: Task
-    plan: Plan
     news: News | None
-    handovers: Mapping[int, int]
     timetable: Timetable
 
     @classmethod
@@ -46,33 +36,23 @@ class FinalSide:
             raise InputError(Place(str(folder)), cause)
         written, plan = read_task(folder / DOMAIN, folder / PROBLEM), read_plan(folder / PLAN)
         party = party or Party(folder.name, written, default_values(written), {})
+        # Norms and uncertain durations are in the scenario's files, not in the PDDL.
         own = party.names.inverse(party.task)
         model = written.with_problem(uncertain=own.problem.uncertain).with_norms(*own.norms)
         news = running.news.read() if running.news else None
         try:
+            # The handovers go in as `fails` only so that their step numbers are checked too.
             require_fit(model, plan, replace(news or News(), fails=tuple(running.handovers)))
         except UsageError as error:
             raise InputError(Place(str(folder / RUNNING)), f"this is not about {PLAN}. {error}") from None
         agreed = outcome.agreed_steps
         if not all(1 <= number <= len(agreed.steps) for number in running.handovers.values()):
             raise InputError(Place(str(folder / RUNNING)), f"this has a handover that {RECORD} lacks.")
-        if not outcome.hides_steps:
-            timetable = agreed.for_plan(plan)
-        else:
+        if outcome.hides_steps:
             timetable = agreed.for_party(party.name, plan, running.handovers, running.earlier)
+        else:
+            timetable = agreed.for_plan(plan)
         model = BeliefState(party, model).bound_by(list(outcome.norms)).task
-        return cls(
-            party, model.with_problem(step_ids=timetable.step_ids), plan, news, running.handovers, timetable
-        )
-
-    @property
-    def own_plan(self) -> OwnPlan:
-        return OwnPlan(self.party, self.task, self.plan, self.handovers)
-
-    @cached_property
-    def task(self) -> Task:
-        """The model in which the plan is valid."""
-        return informed(self.model, self.plan, self.news) if self.news else self.model
-
-    def may_perform(self, call: Call) -> bool:
-        return call.name in self.party.own_actions and is_performed(call, self.party.performs)
+        model = model.with_problem(step_ids=timetable.step_ids)
+        task = informed(model, plan, news) if news else model
+        return cls(party, task, plan, running.handovers, model, news, timetable)

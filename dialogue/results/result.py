@@ -16,6 +16,7 @@ from dialogue.results.files import PLAN, RECORD, digest_of
 from dialogue.results.final_side import FinalSide
 from dialogue.results.reconvening import reconvening
 from dialogue.scenario.model import Party, Scenario
+from dialogue.scenario.performing import is_performed
 from dialogue.scenario.reader import read_scenario
 from dialogue.scenario.writer import NEXT
 from planning.errors import InputError, Place
@@ -73,7 +74,7 @@ class Result:
     def task(self) -> Task:
         """Every answer in this task names the steps by their ids, and takes ids for steps."""
         if private := self._outcome.private_steps:
-            task = private.task_for(self.agent, {name: side.own_plan for name, side in self._sides.items()})
+            task = private.task_for(self.agent, self._sides)
         else:
             sides = list(self._sides.values())
             task = joint_task([side.model for side in sides], self._agreed, sides[0].news)
@@ -114,8 +115,12 @@ class Result:
         return Reconvened(Fraction(0), context.agents, self.timetable.steps, new, context.clock).changed_for
 
     def _performer(self, call: Call) -> str | None:
-        able = [name for name, side in self._sides.items() if side.may_perform(call)]
-        return self.agent if self.is_private else able[0] if len(able) == 1 else None
+        """The one agent that can carry out a new step. None stands for all of them."""
+        if self.is_private:
+            return self.agent
+        parties = (side.party for side in self._sides.values())
+        able = [p.name for p in parties if call.name in p.own_actions and is_performed(call, p.performs)]
+        return able[0] if len(able) == 1 else None
 
     def reasons_to_tell(
         self, plan: Plan, *, now: Fraction | float = 0, observe: str | Sequence[str] = ()
@@ -131,7 +136,7 @@ class Result:
             return ["The agents have agreed on every step."]
         side = self._sides[self.agent]
         task = observing(side.task, News.about(self.task, plan, now, observe=observe).observed)
-        return private.reasons_to_tell(side.own_plan, task, plan)
+        return private.reasons_to_tell(side, task, plan)
 
     def reconvening(
         self,
@@ -158,11 +163,7 @@ class Result:
             cause = f"this result has no {NEXT}, so the agents cannot meet again. `planmoot argue --out` writes one."
             raise InputError(Place(str(self.folder / RECORD)), cause)
         scenario = read_scenario(self.folder / NEXT, only=self.agent if alone else None)
-        dialogue = digest_of(self._outcome)
-        sides = {
-            name: FinalSide.read(self.folder / name, party, self._outcome, dialogue)
-            for name, party in scenario.parties.items()
-        }
+        sides = _read_sides(self.folder, scenario.parties, self._outcome)
         news = News.about(self.task, self.plan, now, took, starts, fails, observe)
         require_fit(self.task, self.plan, news)
         scenario = replace(scenario, earlier=self._outcome.agreed_steps.as_earlier())
@@ -183,29 +184,32 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
     """
     path = Path(folder).parent if Path(folder).name in (RECORD, NEXT) else Path(folder)
     if not (path / RECORD).is_file():
-        raise InputError(
-            Place(str(path)), f"this is not a folder that --out has written: it has no {RECORD}."
-        )
+        cause = f"this is not a folder that --out has written: it has no {RECORD}."
+        raise InputError(Place(str(path)), cause)
     require_finished(path)
     outcome = outcome_of(read_record(path / RECORD))
     agents = outcome.record.context.agents
     if outcome.plan is None:
         raise InputError(Place(str(path / RECORD)), "this dialogue agreed on no plan.")
-    # A folder that this user may not open counts as absent.
-    here = (
-        [known_agent(agents, agent)] if agent else [n for n in agents if os.access(path / n / PLAN, os.R_OK)]
-    )
+    if agent:
+        here = [known_agent(agents, agent)]
+    else:
+        # A folder that this user may not open counts as absent.
+        here = [name for name in agents if os.access(path / name / PLAN, os.R_OK)]
     if not here and not outcome.hides_steps:
         raise InputError(Place(str(path)), f"no agent's folder with {PLAN} is here.")
-    parties = _parties(path / NEXT, here, are_all=len(here) == len(agents))
+    parties: Mapping[str, Party | None]
+    if not (path / NEXT).exists():
+        parties = dict.fromkeys(here)
+    elif len(here) == len(agents):
+        parties = read_scenario(path / NEXT).parties
+    else:
+        parties = {name: read_scenario(path / NEXT, only=name).party(name) for name in here}
+    return Result(path, agent, outcome, _read_sides(path, parties, outcome))
+
+
+def _read_sides(
+    path: Path, parties: Mapping[str, Party | None], outcome: GameOutcome
+) -> dict[str, FinalSide]:
     dialogue = digest_of(outcome)
-    sides = {name: FinalSide.read(path / name, parties.get(name), outcome, dialogue) for name in here}
-    return Result(path, agent, outcome, sides)
-
-
-def _parties(path: Path, names: Sequence[str], are_all: bool) -> Mapping[str, Party]:
-    if not path.exists():
-        return {}
-    if are_all:
-        return read_scenario(path).parties
-    return {name: read_scenario(path, only=name).party(name) for name in names}
+    return {name: FinalSide.read(path / name, party, outcome, dialogue) for name, party in parties.items()}

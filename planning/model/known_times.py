@@ -26,7 +26,7 @@ def step_numbers(steps: Iterable[Step]) -> dict[StepKey, int]:
     return numbers
 
 
-class Instant(NamedTuple):
+class StepInstant(NamedTuple):
     """The start or the end of a step. With no step, it is time 0 or the end of all work."""
 
     step: StepKey | None
@@ -40,8 +40,8 @@ class PartyLag(NamedTuple):
     """
 
     party: str
-    before: Instant
-    after: Instant
+    before: StepInstant
+    after: StepInstant
     least: Fraction
     foreign: bool = False
 

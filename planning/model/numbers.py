@@ -23,7 +23,7 @@ def decimal(number: Fraction, places: int = 6) -> str:
     """
     scaled = round(number * 10**places)
     whole, part = divmod(abs(scaled), 10**places)
-    return f"{'-' * (scaled < 0)}{whole}.{part:0{places}d}".rstrip("0").rstrip(".")
+    return f"{'-' if scaled < 0 else ''}{whole}.{part:0{places}d}".rstrip("0").rstrip(".")
 
 
 @lru_cache(maxsize=2**14)  # A page shows each of its times in many places.

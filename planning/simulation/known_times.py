@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
-from planning.model.known_times import Instant, StepKey, step_numbers
+from planning.model.known_times import StepInstant, StepKey, step_numbers
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.words import capital
 
-_END = Instant(None, is_end=True)
+_END = StepInstant(None, is_end=True)
 
 
 def known_time_faults(run: Run, step_name: Callable[[int], str], tolerance: Fraction) -> Iterator[Fault]:
@@ -66,7 +66,7 @@ def end_of_all_work(task: Task, plan: Plan) -> Fraction:
     return max([plan.makespan, *ends])
 
 
-def _time_of(instant: Instant, plan: Plan, numbers: Mapping[StepKey, int]) -> Fraction:
+def _time_of(instant: StepInstant, plan: Plan, numbers: Mapping[StepKey, int]) -> Fraction:
     if instant.step is None:
         return Fraction(0)
     step = plan.step(numbers[instant.step])

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from planning.model.known_times import Instant, by_number, step_numbers
+from planning.model.known_times import StepInstant, by_number, step_numbers
 from planning.simulation.run import Span
 from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
 from planning.timing.trace import FINISH, Trace, end, start
 
-_ZERO = Instant(None)
+_ZERO = StepInstant(None)
 
 
 def party_lags(trace: Trace, ticks: Callable[[Fraction], Ticks]) -> Iterator[TimeConstraint]:
     """The known lags among the steps that the trace has."""
     lags = trace.task.problem.known.lags
-    points = {Instant(None, is_end=True): FINISH}
+    points = {StepInstant(None, is_end=True): FINISH}
     for key, number in step_numbers(trace.steps).items() if lags else ():
-        points |= {Instant(key): start(number), Instant(key, is_end=True): end(number)}
+        points |= {StepInstant(key): start(number), StepInstant(key, is_end=True): end(number)}
     for party, before, after, least, _ in lags:
         origin = Origin("lag", party)
         if before in points and after in points:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf
-from typing import cast
+from typing import Literal, cast
 
 from planning.model.norm import rule_name
 from planning.model.numbers import decimal
@@ -72,7 +72,7 @@ def point_name(encoding: Encoding, point: int) -> str:
     return f"the {start_or_end(point)} of {name}" if encoding.trace.action_at(point).end else name
 
 
-def start_or_end(point: int) -> str:
+def start_or_end(point: int) -> Literal["start", "end"]:
     return "end" if is_end(point) else "start"
 
 

@@ -206,7 +206,7 @@ def worst_of(risks: Iterable[Risk]) -> Risk:
 
 def _ranges(task: Task, plan: Plan, vary: Varied) -> Iterator[tuple[int, DurationRange]]:
     for steps, numbers in vary.items():
-        name = f"step {steps}" if isinstance(steps, int) else steps
+        name = f"step {steps}" if str(steps).isdecimal() else steps
         if len(numbers) not in (2, 3):
             raise UsageError(
                 f"The range of {name} needs two numbers, or three with the likeliest between them."

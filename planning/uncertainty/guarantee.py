@@ -104,7 +104,7 @@ def narrowed(uncertain: UncertainNetwork, conflict: Conflict) -> Sequence[Contin
         return link._replace(longest=link.longest - amount)
 
     def works(links: Sequence[ContingentLink]) -> bool:
-        return control_of(uncertain.with_links(links)).guarantee != "none"
+        return control_of(UncertainNetwork(uncertain.network, links)).guarantee != "none"
 
     least = Fraction(conflict.excess) / Fraction(room)
     if works(links := [cut(link, least) if uses[link] else link for link in uncertain.links]):

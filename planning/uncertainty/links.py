@@ -1,7 +1,7 @@
 """A temporal network in which the world chooses some durations, and the ordinary networks that follow from it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -42,9 +42,6 @@ class UncertainNetwork:
     def link_to(self) -> Mapping[int, ContingentLink]:
         """Each link by its end."""
         return {link.end: link for link in self.links}
-
-    def with_links(self, links: Sequence[ContingentLink]) -> "UncertainNetwork":
-        return replace(self, links=links)
 
     def strong(self) -> Network:
         """The network of the fixed times that work for every outcome. The ends of the links are not in it.

@@ -14,8 +14,8 @@ from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.flexibility import NoSchedule, schedule_of
 from planning.timing.network import Gap, Network, TimeConstraint, Within
 from planning.timing.rescheduling import is_timing_fault
-from planning.timing.trace import BEGIN, end, is_end, start, step_of, trace_of
-from planning.timing.wording import sentences, step_name
+from planning.timing.trace import BEGIN, end, start, step_of, trace_of
+from planning.timing.wording import sentences, start_or_end, step_name
 from planning.uncertainty.dynamic import Bounds, Conflict, WaitBound
 from planning.uncertainty.guarantee import Control, control_of
 from planning.uncertainty.links import ContingentLink, UncertainNetwork
@@ -151,11 +151,11 @@ class VariedPlan:
                 key = source, bool(unless)
                 waits[key] = max(encoding.time(least), waits.get(key, Fraction(0)))
         needed = (
-            Wait(step_of(source), _moment(source), lag, or_its_end)
+            Wait(step_of(source), start_or_end(source), lag, or_its_end)
             for (source, or_its_end), lag in sorted(waits.items())
             if not (or_its_end and (source + 1, False) in waits)
         )
-        return StepRule(step_of(point), _moment(point), not_before, tuple(needed))
+        return StepRule(step_of(point), start_or_end(point), not_before, tuple(needed))
 
     def _on_steps(self, point: int, bounds: Bounds) -> Iterator[WaitBound]:
         """The point's bounds. An extra point of the network only stands for the points that it waits for."""
@@ -209,7 +209,3 @@ class VariedPlan:
 
 def _is_duration(constraint: TimeConstraint) -> bool:
     return isinstance(constraint, Gap) and constraint.origin.kind in ("shortest", "longest")
-
-
-def _moment(point: int) -> Literal["start", "end"]:
-    return "end" if is_end(point) else "start"

@@ -13,7 +13,7 @@ from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.journal import journal_folder
-from dialogue.games.handover.continuation import AgreedHandovers
+from dialogue.games.handover.joint_timing import AgreedHandovers
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState

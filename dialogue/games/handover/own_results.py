@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
-from dialogue.games.handover.continuation import AgreedHandovers
+from dialogue.games.handover.joint_timing import AgreedHandovers
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.referee.private_steps import OwnPlan
 from dialogue.referee.timetable import Assignment, Reconvened, Timetable

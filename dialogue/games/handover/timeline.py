@@ -11,7 +11,7 @@ from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.draft import Draft
 from planning.model.domain import Action
 from planning.model.expression import Variable
-from planning.model.known_times import Instant, PartyLag, StepKey
+from planning.model.known_times import PartyLag, StepInstant, StepKey
 from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
@@ -69,29 +69,24 @@ class Timeline:
         """
         steps, now = dict(enumerate(self.plan.steps, 1)), self.common.now or 0
 
-        def readings(point: int, is_fixed: bool) -> list[tuple[Instant, Fraction]]:
+        def readings(point: int, is_fixed: bool) -> list[tuple[StepInstant, Fraction]]:
             """The instants that the point may stand for, each with its distance from the point."""
             if point in (BEGIN, FINISH):
-                return [(Instant(None, is_end=point == FINISH), Fraction(0))]
+                return [(StepInstant(None, is_end=point == FINISH), Fraction(0))]
             step = steps[step_of(point)]
-            ends = (
-                [(Instant(StepKey(step.action), True), step.duration)]
-                if step.duration and not is_fixed
-                else []
-            )
-            return [(Instant(StepKey(step.action)), Fraction(0)), *ends]
+            found = [(StepInstant(StepKey(step.action)), Fraction(0))]
+            if step.duration and not is_fixed:
+                found.append((StepInstant(StepKey(step.action), is_end=True), step.duration))
+            return found
 
         found = []
         for party in parties:
             for before, after, least in self.draft.lags[party]:
-                has_started = after > FINISH and steps[step_of(after)].start < now
-                is_fixed = has_started or (
-                    after == BEGIN and before > FINISH and steps[step_of(before)].start < now
-                )
-                for (first, head), (last, tail) in product(
-                    readings(before, is_fixed), readings(after, is_fixed)
-                ):
-                    found.append(PartyLag(party, first, last, least - head + tail))
+                # A lag into a handover that has started, or a latest time for one, only holds it in its place.
+                held = before if after == BEGIN else after
+                is_fixed = held > FINISH and steps[step_of(held)].start < now
+                pairs = product(readings(before, is_fixed), readings(after, is_fixed))
+                found += [PartyLag(party, a, b, least - head + tail) for (a, head), (b, tail) in pairs]
         return tuple(found)
 
     @cached_property

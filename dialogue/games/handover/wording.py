@@ -148,15 +148,15 @@ def _kind(text: str) -> str:
 
 def contribution(speaker: str, said: Contribution) -> str:
     given = sorted(_given(said.part.handovers, said.starts[speaker]), key=lambda pair: pair[0])
-    sentences = [f"I can have {listed((f'{what} at {moment(when)}' for when, what in given), _FEW)}."] * bool(
-        given
-    )
-    if needs := [
+    sentences = []
+    if given:
+        sentences.append(f"I can have {listed((f'{what} at {moment(when)}' for when, what in given), _FEW)}.")
+    needs = [
         f"{listed(products, _FEW)} from {party}" for party, products in said.requests.items() if products
-    ]:
-        sentences.append(
-            f"I count on {'; and on '.join(needs[:_FEW])}{'; and on others' * (len(needs) > _FEW)}."
-        )
+    ]
+    if needs:
+        shown = [*needs[:_FEW], "others"] if len(needs) > _FEW else needs
+        sentences.append(f"I count on {'; and on '.join(shown)}.")
     if late := [party for party, products in said.requests.items() if not products]:
         sentences.append(f"That is too late for {listed(late)} as planned.")
     return " ".join(sentences) or "My part is ready, and gives nothing that is shared."
@@ -173,7 +173,7 @@ def question(
 ) -> tuple[str, str]:
     """The critical question that a change to the standing plan asks, and its text."""
     taken = [product for product, party in moved if party == speaker]
-    asks = [f"I provide {listed(taken, _FEW)}"] * bool(taken)
+    asks = [f"I provide {listed(taken, _FEW)}"] if taken else []
     asks += [f"{party} provide {product}" for product, party in moved if party != speaker]
     if asks:
         return "CQAO-09", f"Could {', and '.join(asks)} instead?"
@@ -213,7 +213,8 @@ def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
 
 
 def withdrawal(draft: Draft) -> str:
-    return f"That would end at {moment(draft.makespan)}{', miss a latest time,' * bool(draft.late)} and be no better."
+    late = ", miss a latest time," if draft.late else ""
+    return f"That would end at {moment(draft.makespan)}{late} and be no better."
 
 
 def acceptance(plan: str, preference: Preference) -> str:

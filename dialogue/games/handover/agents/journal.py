@@ -14,7 +14,7 @@ from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.protocol.content import Part
 from dialogue.support.wire import from_json, to_json
 from planning.errors import InputError, PlanmootError, UsageError
-from planning.files import read_text, write_text
+from planning.files import read_json, write_text
 from planning.limits import paused
 from planning.model.task import Task
 from planning.pddl.writer import domain_text, problem_text
@@ -46,8 +46,8 @@ class Journal:
             raise UsageError(f"{error} {advice}") from None
 
     def work_behind(self, part: Part) -> Work | None:
-        with suppress(PlanmootError, ValueError, RecursionError):
-            match json.loads(read_text(self._path(part))):
+        with suppress(PlanmootError):
+            match read_json(self._path(part)):
                 case {"format": 1, "work": work}:
                     return from_json(Work, work)
         return None

@@ -20,7 +20,7 @@ from dialogue.games.handover.protocol.state import HandoverState, Stage
 from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.move import Move
 from dialogue.scenario.running import Running
-from planning.model.known_times import Instant, KnownTimes, step_numbers
+from planning.model.known_times import KnownTimes, StepInstant, step_numbers
 from planning.model.plan import Plan
 from planning.model.step_ids import continued_steps
 from planning.model.task import Task
@@ -129,8 +129,8 @@ class ResumingAgent(Agent):
         waiting = {
             key for key, number in step_numbers(plan.steps).items() if plan.step(number).start >= news.now
         }
-        strict = tuple(lag for lag in lags if lag.after != Instant(None) or lag.before.step in waiting)
-        for kept in dict.fromkeys([strict, tuple(lag for lag in lags if lag.after != Instant(None))]):
+        strict = tuple(lag for lag in lags if lag.after != StepInstant(None) or lag.before.step in waiting)
+        for kept in dict.fromkeys([strict, tuple(lag for lag in lags if lag.after != StepInstant(None))]):
             models = [task.with_problem(known=KnownTimes(lags=kept)) for task in tasks]
             share = _SHARE if self.party.library else 0
             found = self._search.repaired(models, plan, news, self.model.prefers, share)

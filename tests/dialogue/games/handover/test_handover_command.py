@@ -106,6 +106,7 @@ def test_a_stored_record_is_read_whole():
     file = SAMPLES / "handover-record-1.json"
     stored, outcome = json.loads(file.read_text()), outcome_of(read_record(file))
     again = json.loads(json.dumps(outcome.as_json(), default=float))
+    assert [step.pop("id") for step in again["plan"]["steps"]] == [f"H{n}" for n in range(1, 19)]
     assert (again["plan"], again["moves"], again["revisions"]) == (
         stored["plan"],
         stored["moves"],
