@@ -23,7 +23,7 @@ from planning.model.expression import (
     degree,
     reads,
 )
-from planning.model.graphs import closure
+from planning.model.graphs import components
 from planning.simulation.run import Span
 from planning.simulation.state import State, Undefined
 from planning.simulation.trajectory import ground_constraints
@@ -103,18 +103,9 @@ def _groups(trace: Trace, moving: frozenset[Variable]) -> dict[Variable, frozens
         together += (
             map(reads, conjuncts(constraint.conditions[0])) if is_always else [reads(*constraint.conditions)]
         )
-    neighbours: dict[Variable, set[Variable]] = defaultdict(set)
-    for variables in together:
-        for fluent in variables & moving:
-            for other in variables & trace.changing:
-                neighbours[fluent].add(other)
-                neighbours[other].add(fluent)
-    group_of: dict[Variable, frozenset[Variable]] = {}
-    for fluent in moving:
-        if fluent not in group_of:
-            group = frozenset(closure([fluent], neighbours.__getitem__))
-            group_of.update(dict.fromkeys(group, group))
-    return group_of
+    changing = trace.changing | moving
+    links = [variables & changing for variables in together if not moving.isdisjoint(variables)]
+    return components([*links, *({fluent} for fluent in moving)])
 
 
 def _guards(trace: Trace, *moments: Moment) -> list[Condition]:
