@@ -16,8 +16,8 @@ from planning.improvement.edits import Editor
 from planning.improvement.improver import improved, reordered, swaps
 from planning.improvement.pruning import postprocess, without_detours
 from planning.library.attempt import last_plan, newest_plans
+from planning.library.better_plans import counted_by, keeping
 from planning.library.budget import Race
-from planning.library.improvement_goals import counted_by, keeping
 from planning.library.library import Library
 from planning.library.polishing import CpuLimit
 from planning.library.restriction import UNRESTRICTED, Restriction

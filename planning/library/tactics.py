@@ -12,14 +12,13 @@ from planning.engines.portfolio import EngineConfig
 from planning.improvement.stretches import Stretch, stretches
 from planning.library.attempt import Attempt, Found
 from planning.library.bans import BanTree
+from planning.library.better_plans import between_trade_offs, improvement_goals, preference_requests
 from planning.library.bounds import Bound, Bounding
 from planning.library.budget import Effort
 from planning.library.candidates import Candidates
 from planning.library.engine_stats import LARGE_TASK, EngineStats
-from planning.library.improvement_goals import improvement_goals, preference_requests
 from planning.library.polishing import Polishing
 from planning.library.restriction import UNRESTRICTED, Restriction
-from planning.library.trade_offs import between_trade_offs
 from planning.model.norm import TIME, Value
 from planning.model.plan import Plan
 from planning.reachability.earliest import Earliest, earliest

@@ -1,8 +1,12 @@
-"""Goals that ask for a better plan than the best so far. They get good plans from engines that do not optimise."""
+"""Restrictions that ask an engine for a better plan than the known ones, or for one between two trade-offs.
+
+They get good plans from engines that do not optimise.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise, permutations
 from math import inf
 from typing import NamedTuple
 
@@ -11,13 +15,24 @@ from planning.model.domain import counted_in
 from planning.model.expression import FALSE, TRUE, Compare, Condition, Not, Number, conjunction
 from planning.model.ground import instantiate
 from planning.model.norm import Value
+from planning.model.numbers import EPSILON
 from planning.model.problem import MAKESPAN
 from planning.model.task import Task, is_untimed, preference_values
 from planning.simulation.run import Run
 from planning.simulation.state import Undefined
-from planning.simulation.valuation import has_thresholds, outcome
+from planning.simulation.valuation import (
+    cost,
+    counts_steps,
+    has_thresholds,
+    is_makespan,
+    measures_time,
+    outcome,
+)
 
 _MARGIN = Fraction(1, 1000)
+"""A better plan must beat the best by this much."""
+_APART = 10 * EPSILON
+"""Two trade-offs must differ by more than the small gaps between steps."""
 
 
 class _Criterion(NamedTuple):
@@ -94,3 +109,43 @@ def _measure(run: Run, value: Value, total_time: Fraction) -> _Criterion:
             bounds = (Number(round(amount + sign * margin, 4)) for margin in (_MARGIN / 2, -_MARGIN))
             return _Criterion(sign * amount, *(Compare(symbol, quantity, bound) for bound in bounds))
     return _Criterion(inf, TRUE, FALSE)
+
+
+def between_trade_offs(front: Sequence[Run], values: Sequence[Value]) -> Iterator[Restriction]:
+    """For neighbours on two measures: the best plan on one, under a limit on the other. Wide gaps come first.
+
+    This is the epsilon-constraint method. The first limit is halfway between the neighbours.
+    The second asks only for a plan that is between them.
+    """
+    gaps: list[tuple[int, Fraction, Restriction]] = []
+    for aim, limited in permutations((value for value in values if value.measure), 2) if front else ():
+        task = front[0].task
+        if not _can_be_limited(task, limited) or (is_makespan(task, limited) and _can_be_limited(task, aim)):
+            continue  # A limit on a number is easier for the engines than a deadline.
+        measured = (run for run in front if max(cost(run, aim), cost(run, limited)) < inf)
+        points = sorted((Fraction(cost(run, limited)), Fraction(cost(run, aim))) for run in measured)
+        for (low, tight_aim), (high, loose_aim) in pairwise(points):
+            if high - low > _APART and loose_aim < tight_aim:
+                width = (high - low) / (points[-1][0] - points[0][0])
+                better = _at_most(task, aim, tight_aim - _APART)
+                for rank, limit in enumerate(((low + high) / 2, high - _APART)):
+                    within = _at_most(task, limited, limit)
+                    goal = conjunction([within.extra_goal, better.extra_goal])
+                    both = Restriction(extra_goal=goal, deadline=within.deadline or better.deadline)
+                    gaps.append((rank, -width, both._replace(metric=aim.measure)))
+    return (restriction for _, _, restriction in sorted(gaps, key=lambda gap: gap[:2]))
+
+
+def _can_be_limited(task: Task, value: Value) -> bool:
+    """Whether the measure is the makespan, which a deadline limits, or has no time in it, so that a goal does."""
+    return is_makespan(task, value) or counts_steps(task, value) or not measures_time(value)
+
+
+def _at_most(task: Task, value: Value, limit: Fraction) -> Restriction:
+    """The restriction that the value's cost is at most this. It is empty if that cannot be asked."""
+    assert value.measure
+    if measures_time(value) and not counts_steps(task, value):
+        return Restriction(deadline=limit if is_makespan(task, value) else None)
+    minimizes = value.measure.direction == "minimize"
+    bound = Number(round(limit if minimizes else -limit, 4))
+    return Restriction(extra_goal=Compare("<=" if minimizes else ">=", value.measure.quantity, bound))
