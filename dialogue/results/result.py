@@ -22,8 +22,7 @@ from dialogue.scenario.writer import NEXT
 from planning.errors import InputError, Place
 from planning.files import PathLike
 from planning.model.norm import Value
-from planning.model.plan import Call, Plan
-from planning.model.step_ids import StepReference
+from planning.model.plan import Call, Plan, StepReference
 from planning.model.task import Task, default_values
 from planning.outputs import require_finished
 from planning.simulation.run import Run

@@ -11,8 +11,7 @@ from dialogue.support.clock import SECONDS, Clock
 from dialogue.support.wire import Data, Time
 from planning.model.norm import Gauge, Value
 from planning.model.numbers import TOLERANCE
-from planning.model.plan import Call, Plan
-from planning.model.step_ids import continued_steps
+from planning.model.plan import Call, Plan, continued_steps
 from planning.simulation.run import Run
 from planning.timing.news import News, Observation
 

@@ -1,11 +1,15 @@
-"""Timed plans."""
+"""Timed plans, and how to tell which step is which in two versions of a plan.
 
-from collections.abc import Iterable
+A step's *number* is its position in one plan, so it changes when steps move. Its *id*, such as H3, stays for life.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import lcm
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from planning.errors import UsageError
 from planning.model.expression import form, matches
@@ -13,6 +17,8 @@ from planning.model.numbers import EPSILON, decimal
 
 PLACES = 9
 """The decimal places of a time in a plan file. There are enough that rounding does not shrink a gap."""
+StepReference: TypeAlias = int | str
+"""How a user gives a step: by its number, by its id, or by a pattern that matches it."""
 
 
 class Call(NamedTuple):
@@ -126,14 +132,6 @@ def shifted(steps: Iterable[Step], delay: Fraction) -> tuple[Step, ...]:
     return tuple(step._replace(start=step.start + delay) for step in steps)
 
 
-def same_steps(old: Plan, new: Plan) -> dict[int, int]:
-    """For each step that the new plan keeps, its number there. The repeats of an action keep their order."""
-    numbers: dict[Call, list[int]] = {}
-    for number in range(len(new.steps), 0, -1):
-        numbers.setdefault(new.step(number).action, []).append(number)
-    return {n: numbers[step.action].pop() for n, step in enumerate(old.steps, 1) if numbers.get(step.action)}
-
-
 def concatenated(first: Plan, second: Plan) -> Plan:
     """The first plan and then the second, whose time 0 comes epsilon after the end of the first.
 
@@ -144,3 +142,72 @@ def concatenated(first: Plan, second: Plan) -> Plan:
     """
     delay = first.makespan + EPSILON if first.steps else Fraction(0)
     return Plan(first.steps + shifted(second.steps, delay))
+
+
+@dataclass(frozen=True)
+class StepIds:
+    """The `steps` of an agreed plan with their `ids`, and the ids that earlier meetings have `dropped`.
+
+    `titles` has the words to show in place of an action whose name says nothing, such as another party's handover.
+    """
+
+    steps: Sequence[Step] = ()
+    ids: Sequence[str] = ()
+    dropped: Collection[str] = ()
+    titles: Mapping[Call, str] = field(default_factory=dict)
+
+    def of(self, steps: Sequence[Step]) -> list[str]:
+        """The id of each step of any version of the plan. A step that was never agreed goes by its number."""
+        found = [str(number) for number in range(1, len(steps) + 1)]
+        for old, new in continued_steps(self.steps, steps).items():
+            found[new - 1] = self.ids[old - 1]
+        return found
+
+    def title(self, action: Call) -> str:
+        """The action as tables show it."""
+        return self.titles.get(action) or str(action)
+
+    def name(self, step_id: str, action: Call) -> str:
+        """A step as sentences name it: `step 3 (mix rye)`, or `step H5 (fuel gives (fuelled ac1))`."""
+        return (
+            f"step {step_id} ({self.titles[action]})" if action in self.titles else f"step {step_id} {action}"
+        )
+
+
+def same_steps(old: Plan, new: Plan) -> dict[int, int]:
+    """For each step that the new plan keeps, its number there. Repeats are paired in order, whatever their times."""
+    numbers: dict[Call, list[int]] = {}
+    for number in range(len(new.steps), 0, -1):
+        numbers.setdefault(new.step(number).action, []).append(number)
+    return {n: numbers[step.action].pop() for n, step in enumerate(old.steps, 1) if numbers.get(step.action)}
+
+
+def continued_steps(old: Sequence[Step], new: Sequence[Step], lost: Collection[int] = ()) -> dict[int, int]:
+    """For each old step that goes on in the new version of a plan, its new number. The `lost` steps do not go on.
+
+    Steps of one action keep their order. If an action has fewer steps than before, or more, the start times show
+    which of them have gone or come.
+    """
+    groups: dict[Call, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for number, step in enumerate(old, 1):
+        if number not in lost:
+            groups[step.action][0].append(number)
+    for number, step in enumerate(new if groups else (), 1):
+        groups[step.action][1].append(number)
+
+    pairs: dict[int, int] = {}
+    for before, after in groups.values():
+        if len(before) > len(after):
+            before = _nearest(before, old, [new[number - 1] for number in after])
+        elif len(after) > len(before):
+            after = _nearest(after, new, [old[number - 1] for number in before])
+        pairs.update(zip(before, after, strict=True))
+    return dict(sorted(pairs.items()))
+
+
+def _nearest(numbers: Sequence[int], steps: Sequence[Step], others: Sequence[Step]) -> list[int]:
+    """As many of these `numbers` as there are `others`: those of the steps that start nearest to one of the others."""
+    if not others:
+        return []
+    distances = {n: min(abs(steps[n - 1].start - other.start) for other in others) for n in numbers}
+    return sorted(sorted(numbers, key=distances.__getitem__)[: len(others)])

@@ -9,7 +9,7 @@ from planning.model.domain import Constraint, Preference
 from planning.model.expression import TRUE, Atom, Clock, Condition, Fluent, Not, Quantity, form
 from planning.model.known_times import KnownTimes
 from planning.model.numbers import literal
-from planning.model.step_ids import StepIds
+from planning.model.plan import StepIds
 from planning.model.uncertain import Uncertain
 
 

@@ -12,8 +12,7 @@ from planning.library.library import NO_PROOF
 from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, approximately, decimal, exact
-from planning.model.plan import Call, Plan
-from planning.model.step_ids import StepReference
+from planning.model.plan import Call, Plan, StepReference
 from planning.model.task import Task, default_values
 from planning.ordering.queries import keeping
 from planning.phases import phase
@@ -21,11 +20,10 @@ from planning.repair.replanning import replanned
 from planning.repair.result import Repair
 from planning.repair.running_plan import RunningPlan, mending_swaps, smaller_changes
 from planning.simulation.run import FaultKind
-from planning.timing.broken_steps import broken_steps
 from planning.timing.delays import obstacle
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.news import News, Times, require_readable, running
-from planning.timing.progress import ProgressEntry, unknown_durations
+from planning.timing.progress import ProgressEntry, broken_steps, unknown_durations
 
 _FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""

@@ -9,8 +9,7 @@ from typing import Self
 from planning.improvement.edits import Edit, Editor, Kind, substituting
 from planning.improvement.substitutions import Substitutions, lacking
 from planning.model.norm import TIME, Forbid
-from planning.model.plan import Call, Plan
-from planning.model.step_ids import continued_steps
+from planning.model.plan import Call, Plan, continued_steps
 from planning.repair.result import MovedStep, Repair
 from planning.simulation.run import Run
 from planning.simulation.simulator import check

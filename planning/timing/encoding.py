@@ -31,7 +31,6 @@ from planning.timing.timed_constraints import (
     pinned_to_the_clock,
 )
 from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, is_end, point_of, start, step_of
-from planning.timing.windows import window_conditions
 
 _SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
 
@@ -95,8 +94,8 @@ class Encoding:
         self.trace, known = trace, trace.task.problem.known
         self.options = options.knowing(known, trace.steps) if known else options
         self.numbers = range(1, len(trace.steps) + 1)
-        self.window_conditions = [window_conditions(trace, action) for action in trace.actions]
-        self.orderings = orderings(trace, self.window_conditions)
+        self.window_conditions = trace.window_conditions
+        self.orderings = orderings(trace)
         self.spans = [self._span(number) for number in self.numbers]
         if trace.flowing:
             self._add_continuous_orderings()
@@ -292,7 +291,7 @@ class Encoding:
                 yield from (size(now - self.ticks(edge)) for edge in edges if size(edge) != inf)
 
     def _conditions_by_step(self) -> Iterator[tuple[int, Moment, Condition]]:
-        for number, own in enumerate(self.window_conditions, 1):
+        for number, own in enumerate(self.trace.window_conditions, 1):
             yield from ((number, moment, condition) for moment, condition in own.conditions)
 
     @cached_property

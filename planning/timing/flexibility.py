@@ -1,9 +1,9 @@
 """How far each step of a plan can move."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from math import inf
 
@@ -11,8 +11,7 @@ from planning.errors import UsageError
 from planning.garbage_collection import collector_paused
 from planning.model.graphs import closure
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
-from planning.model.plan import Call, Plan
-from planning.model.step_ids import StepReference
+from planning.model.plan import Call, Plan, StepReference
 from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
@@ -137,6 +136,39 @@ class Schedule:
         if not network.choices or network.earliest.times[start(step)] == network.latest[start(step)]:
             return []
         return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times_of(network, start(step)))]
+
+    def latest_starts(self, until: Fraction) -> list[Fraction]:
+        """For each step, the latest start that moves no other step, and lets all work end by `until`.
+
+        The schedule is the plan's own, or the earliest one if the plan's times are wrong. A step keeps its duration and
+        stays in the window that it is in, so every start up to the latest is valid. Several steps may start late at
+        once: a gap only grows when its later end moves.
+        """
+        encoding, network = self.encoding, self.encoding.network
+        times = network.earliest.times if self.faults else encoding.printed
+
+        def latest(point: int, moving: Collection[int] = ()) -> Ticks:
+            bounds: list[Ticks] = [inf]
+            for constraint in network.watching[point]:
+                if not isinstance(constraint, Gap):
+                    window = constraint.window_for(times[point])
+                    bounds.append(window[1] if window else times[point])
+                elif constraint.after not in moving:
+                    bounds.append(limit(constraint.after) - constraint.least)
+            return min(bounds)
+
+        @cache
+        def limit(point: int) -> Ticks:
+            """A point of a step stays where it is. The end of the plan and the points between groups can give way."""
+            if point == FINISH:
+                return min(encoding.ticks(until), latest(point))
+            return times[point] if point < len(encoding.printed) else latest(point)
+
+        starts = []
+        for own in ((start(number), end(number)) for number in encoding.numbers):
+            room = min(latest(point, own) - times[point] for point in own)
+            starts.append(encoding.time(times[own[0]] + max(room, 0)))
+        return starts
 
     def waits_for(self, step: StepReference) -> list[int]:
         """The numbers of the steps that must start or end before this step starts.

@@ -11,10 +11,9 @@ from planning.errors import InputError, UsageError
 from planning.model.expression import Fluent
 from planning.model.known_times import by_number, step_numbers
 from planning.model.numbers import decimal, exact
-from planning.model.plan import Call, Plan
+from planning.model.plan import Call, Plan, StepReference, continued_steps
 from planning.model.problem import TimedLiteral, TimedValue
 from planning.model.renaming import Renaming
-from planning.model.step_ids import StepReference, continued_steps
 from planning.model.task import Task
 from planning.pddl.fragments import Observed, parse_observed
 from planning.simulation.run import UNKNOWN_STEP, Run, faults_of

@@ -10,7 +10,6 @@ from planning.model.expression import Compare, Condition, Variable, conjuncts, i
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.network import Origin
 from planning.timing.trace import Occurrence, Trace, end, start, step_of
-from planning.timing.windows import WindowConditions
 
 
 class Ordering(NamedTuple):
@@ -55,7 +54,7 @@ Writes = dict[Variable, list[tuple[int, Occurrence]]]
 """For each variable, its writers in order, each with the index of its happening."""
 
 
-def orderings(trace: Trace, windowed: Sequence[WindowConditions]) -> list[Ordering]:
+def orderings(trace: Trace) -> list[Ordering]:
     """All the order to keep. Its size is linear in the plan's size, because only neighbouring blocks are related."""
     writes: Writes = defaultdict(list)
     for index, group in enumerate(trace.groups):
@@ -63,14 +62,10 @@ def orderings(trace: Trace, windowed: Sequence[WindowConditions]) -> list[Orderi
             for variable in set(occurrence.act.writes):
                 writes[variable].append((index, occurrence))
     writes = dict(sorted(writes.items()))
-    return [
-        *_mutexes(trace, windowed, writes),
-        *_invariants(trace, windowed, writes),
-        *_watched(trace, writes),
-    ]
+    return [*_mutexes(trace, writes), *_invariants(trace, writes), *_watched(trace, writes)]
 
 
-def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes) -> Iterator[Ordering]:
+def _mutexes(trace: Trace, writes: Writes) -> Iterator[Ordering]:
     """For each variable, the order of its mutex uses.
 
     Uses of one kind commute. A point that sets a variable, or uses it in two ways, commutes with no other point.
@@ -78,7 +73,7 @@ def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes)
     users: dict[Variable, list[tuple[int, object]]] = {variable: [] for variable in writes}
     for group in trace.groups:
         for point, act in group:
-            free = windowed[step_of(point) - 1].facts if act.event.step else ()
+            free = trace.window_conditions[step_of(point) - 1].facts if act.event.step else ()
             reading = (point, "reads")  # One object for all, since a quantifier may read thousands of facts.
             for variable, use in act.uses():
                 entries = users.get(variable)
@@ -94,7 +89,7 @@ def _mutexes(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes)
             yield Ordering(entries, frozenset([variable]), Origin("mutex", variable), strict=True)
 
 
-def _invariants(trace: Trace, windowed: Sequence[WindowConditions], writes: Writes) -> Iterator[Ordering]:
+def _invariants(trace: Trace, writes: Writes) -> Iterator[Ordering]:
     """For each variable, the order between its writes and the steps whose invariants read it.
 
     An invariant holds on an open interval, so in one happening ends come first, then writes, then starts.
@@ -103,7 +98,7 @@ def _invariants(trace: Trace, windowed: Sequence[WindowConditions], writes: Writ
     place = {point: index for index, group in enumerate(trace.groups) for point, _ in group}
     for number, action in enumerate(trace.actions, 1):
         for variable in action.throughout.reads if action.end else ():
-            if variable in writes and variable not in windowed[number - 1].facts:
+            if variable in writes and variable not in trace.window_conditions[number - 1].facts:
                 events[variable].append((place[start(number)], _STARTS, start(number)))
                 events[variable].append((place[end(number)], _ENDS, end(number)))
     for variable, own in sorted(events.items()):

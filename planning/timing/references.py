@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from planning.errors import UsageError
-from planning.model.plan import Plan
-from planning.model.step_ids import StepReference
+from planning.model.plan import Plan, StepReference
 from planning.model.task import Task
 from planning.pddl.fragments import parse_pattern
 from planning.words import listed

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planning.model.domain import Moment, reads_duration
-from planning.model.expression import Variable
+from planning.model.expression import Clock, Condition, Variable, reads, walk
 from planning.model.ground import GroundAction
 from planning.model.plan import Step
 from planning.model.problem import TimedChange
@@ -54,6 +54,16 @@ class Simulated(NamedTuple):
 
     run: Run
     numbers: Sequence[int]
+
+
+class WindowConditions(NamedTuple):
+    """An action's `conditions` that change only with the clock, and the `facts` and fluents that only those read.
+
+    A step may meet such a condition in any window, so the step keeps no order with the timed changes that it reads.
+    """
+
+    conditions: tuple[tuple[Moment, Condition], ...] = ()
+    facts: frozenset[Variable] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +118,27 @@ class Trace:
     def windowed(self) -> frozenset[Variable]:
         """The variables that timed literals or timed values change, and no step does."""
         return frozenset(self.task.timelines) - self.written
+
+    @cached_property
+    def window_conditions(self) -> Sequence[WindowConditions]:
+        """For each step, the conditions that it can meet in any window."""
+        return [self._window_conditions(action) for action in self.actions]
+
+    def _window_conditions(self, action: GroundAction) -> WindowConditions:
+        if not self.windowed or all(self.windowed.isdisjoint(snap.reads) for snap in action.snaps):
+            return WindowConditions()
+        found = []
+        # A step keeps its order with a timed change if a guard, an amount or a duration depends on it.
+        ordered = reads(*(g.condition for snap in action.snaps for e in snap.guarded for g in e.guards))
+        for moment, snap in zip(Moment, action.snaps, strict=False):
+            ordered |= reads(*(u.amount for u in snap.possible_updates), *(b.limit for b in snap.bounds))
+            for condition in snap.conditions:
+                variables = reads(condition)
+                if not self.written.isdisjoint(variables) or Clock.DURATION in walk(condition):
+                    ordered |= variables
+                elif not self.windowed.isdisjoint(variables):
+                    found.append((moment, condition))
+        return WindowConditions(tuple(found), (action.reads & self.windowed) - ordered)
 
     @cached_property
     def duration_readers(self) -> frozenset[str]:

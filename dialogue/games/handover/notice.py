@@ -23,8 +23,7 @@ from dialogue.scenario.performing import foreign_handovers
 from planning.model.expression import Atom, Variable
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.numbers import TOLERANCE
-from planning.model.plan import Plan, Step
-from planning.model.step_ids import continued_steps
+from planning.model.plan import Plan, Step, continued_steps
 from planning.model.task import Task
 from planning.simulation.run import Run
 from planning.simulation.simulator import check

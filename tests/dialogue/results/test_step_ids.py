@@ -14,7 +14,7 @@ from icalendar import Calendar
 
 from dialogue import ask, read_result
 from planning import as_of, parse_plan, repair_plan, risk, schedule
-from planning.model.step_ids import continued_steps
+from planning.model.plan import continued_steps
 from tests.dialogue.games.handover.firms import Firm, Job, step
 from tests.dialogue.games.plan.small_jobs import Job as SharedJob
 from tests.dialogue.games.plan.small_jobs import act

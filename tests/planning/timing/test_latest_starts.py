@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from planning import Plan, check, parse_plan, parse_task, read_plan, read_task, schedule
-from planning.timing.latest_starts import latest_starts
 from tests.pages import ROOT
 from tests.planning.random_pddl import CONSTRUCTS
 from tests.planning.test_language_properties import valid_cases
@@ -19,7 +18,7 @@ def starting(plan, starts):
 
 def assert_every_start_up_to_the_latest_works(task, plan, random):
     plan = check(task, plan).plan
-    latest = dict(enumerate(latest_starts(schedule(task, plan), plan.makespan), 1))
+    latest = dict(enumerate(schedule(task, plan).latest_starts(plan.makespan), 1))
     share = {n: Fraction(random.randint(0, 4), 4) for n in latest}
     between = {n: time - share[n] * (time - plan.step(n).start) for n, time in latest.items()}
     for starts in (latest, between, *({n: time} for n, time in latest.items())):
@@ -32,7 +31,7 @@ def assert_every_start_up_to_the_latest_works(task, plan, random):
 def test_the_oven_may_be_lit_until_the_baking_starts():
     task = read_task(ROOT / "domains/bakery/domain.pddl", ROOT / "problems/bakery/baker.pddl")
     plan = read_plan(ROOT / "problems/bakery/gas.plan")
-    assert latest_starts(schedule(task, plan), plan.makespan) == [
+    assert schedule(task, plan).latest_starts(plan.makespan) == [
         Fraction("0.999"),
         21,
         Fraction("21.999"),
@@ -50,7 +49,7 @@ def test_a_step_stays_in_its_window_and_sees_through_a_group():
         "(define (problem p) (:objects a b) (:init (open) (at 5 (not (open))) (at 8 (open))) (:goal (and)))",
     )
     plan = parse_plan("0: (look a) [2]\n9: (look b) [2]\n20: (work a) [30]\n25: (work b) [30]")
-    assert latest_starts(schedule(task, plan), plan.makespan) == [3, Fraction("17.999"), 25, 25]
+    assert schedule(task, plan).latest_starts(plan.makespan) == [3, Fraction("17.999"), 25, 25]
 
 
 def test_plans_with_windows_and_flexible_durations():

@@ -21,8 +21,7 @@ from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.move import Move
 from dialogue.scenario.running import Running
 from planning.model.known_times import KnownTimes, StepInstant, step_numbers
-from planning.model.plan import Plan
-from planning.model.step_ids import continued_steps
+from planning.model.plan import Plan, continued_steps
 from planning.model.task import Task
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions

@@ -17,9 +17,8 @@ from dialogue.questions.catalogue import BUILT_IN, QUESTIONS
 from dialogue.questions.question import Case
 from planning.model.domain import Action
 from planning.model.known_times import KnownTimes, step_numbers
-from planning.model.plan import Call, Plan, Step
+from planning.model.plan import Call, Plan, Step, continued_steps
 from planning.model.renaming import Renaming
-from planning.model.step_ids import continued_steps
 from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
