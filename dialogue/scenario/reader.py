@@ -136,7 +136,9 @@ def _take_name(name: str, taken: set[str]) -> str | None:
 
 def _own_table(agent: AgentTable) -> PartyTable:
     """The agent's table, or the file that it includes."""
-    return TomlFile(agent.file("include"), FORMAT).read(IncludedFile) if "include" in agent else agent
+    if "include" in agent:
+        return TomlFile(agent.file("include"), FORMAT).read(IncludedFile)
+    return agent.read_later_keys(PartyTable)
 
 
 def scenario_of(tasks: Mapping[str, Task]) -> Scenario:
@@ -306,7 +308,7 @@ def _value(name: str, table: ValueTable, task: Task) -> Value:
         raise table.error("a value has minimize or maximize, not both.", "maximize")
     parts: dict[str, Any] = {}
     for key in sorted(table.model_fields_set):
-        text = getattr(table, key)
+        text = table.text(key)
         with table.blaming(key):
             if key in ("minimize", "maximize"):
                 parts["measure"] = Metric(key, parse_quantity(text, task))

@@ -59,10 +59,12 @@ BareNames = Annotated[tuple[str, ...], read_by(_bare_names)]
 
 
 class ValueTable(TomlTable):
-    minimize: str | None = None
-    maximize: str | None = None
-    promoted_if: str | None = None
-    demoted_if: str | None = None
+    """Each key must hold text. That is checked later, since a mistake stops only an agent that holds the value."""
+
+    minimize: object = None
+    maximize: object = None
+    promoted_if: object = None
+    demoted_if: object = None
 
 
 class BeliefTable(TomlTable):
@@ -95,10 +97,10 @@ class HeardOfTable(TomlTable):
 
 
 class PartyTable(TomlTable):
-    """An agent's private keys. None is required here, since the table of an agent that is not read may be empty."""
+    """An agent's private keys."""
 
-    domain: str | None = None
-    problem: str | None = None
+    domain: str
+    problem: str
     names: Named[str]
     prefers: Texts
     plans: Texts
@@ -114,12 +116,13 @@ class PartyTable(TomlTable):
     heard_goals: Texts
 
 
-class AgentTable(PartyTable):
-    """A table `[agents.NAME]`. These keys stay in the scenario's own file, even with `include`."""
+class AgentTable(TomlTable, extra="allow"):
+    """What all agents read of a table `[agents.NAME]`. A mistake in a private value stops only that agent."""
 
+    later_keys = tuple(PartyTable.model_fields)
     count: Annotated[int, between(1, 2000)] | None = None
     may_propose: bool = True
-    include: str | None = None
+    include: object = None  # Only its own agent looks for the file.
 
 
 class IncludedFile(PartyTable):

@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, GetPydanticSchema, ValidationError, model_validator
 from pydantic_core import ErrorDetails, core_schema
@@ -78,12 +78,16 @@ class TomlFile:
 
     def read(self, kind: type[AnyTable]) -> AnyTable:
         """The file's top table. Raises `InputError` for the first mistake."""
+        return self.read_at((), self.data, kind)
+
+    def read_at(self, route: Route, data: object, kind: type[AnyTable]) -> AnyTable:
+        """Like `read`, for data that are at this route in the file."""
         try:
-            top = kind.model_validate(self.data)
+            table = kind.model_validate(data)
         except ValidationError as error:
-            raise self._validation_error(error.errors()[0]) from None
-        self._tell_places(top, ())
-        return top
+            raise self._validation_error(error.errors()[0], route) from None
+        self._tell_places(table, route)
+        return table
 
     def error(self, cause: str, *route: str | int) -> InputError:
         """An error at the end of the route. If no line starts with that key, it is at the nearest enclosing one."""
@@ -113,9 +117,9 @@ class TomlFile:
         hint = f" The character here is a {name.lower()}." if name else ""
         return InputError(place, f"this is not TOML: {cause}.{hint}")
 
-    def _validation_error(self, error: ErrorDetails) -> InputError:
+    def _validation_error(self, error: ErrorDetails, start: Route) -> InputError:
         """One of pydantic's errors in our words, and with its place."""
-        route, raised = error["loc"], error.get("ctx", {}).get("error")
+        route, raised = start + error["loc"], error.get("ctx", {}).get("error")
         if error["type"] == "missing":
             return self.error(_lacking(route[:-1], str(route[-1])), *route[:-1])
         if isinstance(raised, Mistake):
@@ -142,18 +146,24 @@ class TomlFile:
 class TomlTable(BaseModel, strict=True, defer_build=True):
     """The base of every kind of table. No value is converted to another type, and an unknown key is an error."""
 
+    later_keys: ClassVar[Collection[str]] = ()
+    """More keys that a table with `extra="allow"` may have. Only `read_later_keys` checks their values."""
     _place: tuple[TomlFile, Route]
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: object) -> object:
         # pydantic would first report the key that is missing, and not the misspelt one in its place.
-        keys = cls.model_fields
+        keys = [*cls.later_keys, *cls.model_fields]
         for key in data if isinstance(data, dict) else ():
             if key not in keys:
                 hint = suggestion(key, keys) or f" The keys here are {', '.join(keys)}."
                 raise Mistake(f"unknown key {key}.{hint}", key)
         return data
+
+    def read_later_keys(self, kind: type[AnyTable]) -> AnyTable:
+        file, route = self._place
+        return file.read_at(route, self.model_extra, kind)
 
     def __contains__(self, key: str) -> bool:
         """Whether the file states the key."""
@@ -182,6 +192,12 @@ class TomlTable(BaseModel, strict=True, defer_build=True):
             raise self.error(_lacking(self._place[1], key))
         return getattr(self, key)
 
+    def text(self, key: str) -> str:
+        """The text of a key whose field takes any value."""
+        if not isinstance(value := self.need(key), str):
+            raise self.error(f"{key} must be text in quotes.", key)
+        return value
+
     def choice(self, key: str, options: Collection[str]) -> str:
         """The option that the key names. Where the options are fixed, give the field the type `Choice` instead."""
         try:
@@ -191,7 +207,7 @@ class TomlTable(BaseModel, strict=True, defer_build=True):
 
     def file(self, key: str, name: str | None = None) -> Path:
         """The existing file or folder that the key names. If the key holds a list, `name` is one of its items."""
-        path = self.path.parent / str(self.need(key) if name is None else name).replace("\\", "/")
+        path = self.path.parent / (self.text(key) if name is None else name).replace("\\", "/")
         try:
             path.stat()
         except (OSError, ValueError):

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from dialogue.scenario.reader import read_scenario
+from dialogue.scenario.reader import NOBODY, read_scenario
 from planning import InputError
 from planning.model.expression import Atom
 from planning.model.plan import Call
@@ -141,6 +141,33 @@ def test_one_agent_needs_none_of_the_files_of_the_others(read, tmp_path):
     (tmp_path / "models" / "shipper.pddl").unlink()
     scenario = read(only="carrier")
     assert (scenario.agents, list(scenario.parties)) == (("carrier", "shipper"), ["carrier"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ('["money"]', "3", 10),
+        ('"models/carrier.pddl"', "false", 9),
+        ('"observed"', '"certain"', 16),
+        ("source =", "sauce =", 17),
+        ("150.1", '"noon"', 24),
+        ('"(spent)"', "3", 4),
+        ("[agents.shipper]", "[agents.third]\ninclude = 3\n[agents.shipper]", 27),
+    ],
+)
+def test_a_mistake_in_what_one_agent_needs_does_not_stop_another(read, old, new, line):
+    shipper, unedited = read(old, new, only="shipper").party("shipper"), read().party("shipper")
+    assert (shipper.task, shipper.prefers) == (unedited.task, unedited.prefers)
+    assert read(old, new, only=NOBODY).parties == {}
+    with pytest.raises(InputError) as caught:
+        read(old, new)
+    assert caught.value.place.line == line
+
+
+@pytest.mark.parametrize("new", ["may_propose = 1", "count = 0", "may_propse = false"])
+def test_what_all_agents_read_is_checked_in_every_table(read, new):
+    with pytest.raises(InputError, match=r"scenario\.toml:30:1"):
+        read("may_propose = false", new, only="carrier")
 
 
 def test_two_declarations_of_one_name_must_agree(read, tmp_path):
