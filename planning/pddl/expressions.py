@@ -207,7 +207,8 @@ class Scope:
             # Unified Planning writes a timed value with `assign`.
             head = "=" if form.head == "assign" and "assign" not in self.domain.predicates else form.head
         if head != "=":
-            return *self.literal(form), time
+            fact, holds = self.literal(form)
+            return fact, holds, time
         form.expect(3, "(= FLUENT NUMBER)")
         return self.fluent(form, 1), constant(form, 2), time
 

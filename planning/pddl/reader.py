@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
-from typing import cast
+from typing import Any
 
 from planning.errors import suggestion
 from planning.files import PathLike, read_text
@@ -120,27 +120,33 @@ def _initial_state(instance: Definition, scope: Scope) -> Problem:
     values: dict[Fluent, Fraction] = {}
     timed: set[TimedLiteral] = set()
     timed_values: dict[tuple[Fraction, Fluent], Fraction] = {}
-    for form in (form for section in instance.all(":init") for form in _statements(section)):
+    # A fact has a truth value and a fluent has a number. A test or a cast here would slow a large problem down.
+    value: Any
+    for form in _statements(instance.all(":init")):
         variable, value, time = scope.statement(form)
-        if isinstance(variable, Atom) and time is not None:
-            timed.add(TimedLiteral(time, variable, bool(value)))
-        elif isinstance(variable, Atom):
-            if facts.setdefault(variable, bool(value)) != value:
+        if isinstance(variable, Atom):
+            if time is not None:
+                timed.add(TimedLiteral(time, variable, value))
+            elif facts.setdefault(variable, value) != value:
                 raise form.error(f"{variable} is said to be both true and false.")
         elif time is not None:
-            if timed_values.setdefault((time, variable), cast(Fraction, value)) != value:
+            if timed_values.setdefault((time, variable), value) != value:
                 raise form.form(2, "a value").error(f"{variable} is given two different values for one time.")
         # To compare fractions is slow, and nearly every value is new.
-        elif values.setdefault(variable, cast(Fraction, value)) is not value and values[variable] != value:
+        elif values.setdefault(variable, value) is not value and values[variable] != value:
             raise form.error(f"{variable} is given two different values.")
     true = frozenset(fact for fact, holds in facts.items() if holds)
     changes = tuple(sorted(TimedValue(*key, value) for key, value in timed_values.items()))
     return Problem(instance.name, {}, true, values, tuple(sorted(timed)), timed_values=changes)
 
 
-def _statements(section: Form) -> Iterator[Form]:
-    for form in section.operands("a fact"):
-        yield from _statements(form) if form.head == "and" else (form,)
+def _statements(sections: Iterable[Form]) -> Iterator[Form]:
+    for section in sections:
+        for form in section.operands("a fact"):
+            if form.head == "and":
+                yield from _statements([form])
+            else:
+                yield form
 
 
 def _goal(instance: Definition, scope: Scope) -> tuple[Condition, list[Preference]]:

@@ -57,7 +57,8 @@ class Form(list["Node"]):
     @property
     def head(self) -> str:
         """The first word, or "" if there is none."""
-        return self[0] if self and isinstance(self[0], str) else ""
+        first = self[0] if self else ""
+        return first if isinstance(first, str) else ""
 
     def error(self, cause: str, at: int | None = None) -> InputError:
         """An error at this list, or at its item with the index `at`."""
@@ -234,14 +235,13 @@ def _closed_too_soon(outer: Form) -> InputError | None:
 def constant(parent: Form, index: int) -> Fraction:
     """A number, a negated number, or a quotient. The writer uses a quotient for a number with no decimal form."""
     item = parent[index]
-    value = number(item)
+    if (value := number(item)) is not None:
+        return value
     if isinstance(item, Form) and item.head == "/" and len(item) == 3 and (divisor := number(item[2])):
-        value = constant(item, 1) / divisor
-    elif isinstance(item, Form) and item.head == "-" and len(item) == 2:
-        value = -constant(item, 1)
-    if value is None:
-        raise parent.error(f"expected a number, such as 12 or 2.5, in {parent}.", index)
-    return value
+        return constant(item, 1) / divisor
+    if isinstance(item, Form) and item.head == "-" and len(item) == 2:
+        return -constant(item, 1)
+    raise parent.error(f"expected a number, such as 12 or 2.5, in {parent}.", index)
 
 
 def time_at(form: Form, index: int) -> Fraction:

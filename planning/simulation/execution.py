@@ -14,7 +14,7 @@ from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.continuous import Flow, Segment, flows_of
 from planning.simulation.faults import FaultLog
-from planning.simulation.happenings import END, START, Act, Event, Happening, clashes, timeline
+from planning.simulation.happenings import END, START, THROUGHOUT, Act, Event, Happening, clashes, timeline
 from planning.simulation.run import Fault, FaultKind, Run, Span
 from planning.simulation.state import State, Undefined, limited
 from planning.words import capital
@@ -74,10 +74,10 @@ class Execution:
             acts = [self._act(event) for event in events]
             # If two events interfere, the plan is wrong in either order of them. So a condition on their variable
             # gets no fault of its own.
-            clashing: set[Variable] = set()
+            clashing = _NOTHING
             for clash in clashes(acts) if len(acts) > 1 else ():
                 self.log.clash(clash, self.now)
-                clashing.add(clash.variable)
+                clashing |= {clash.variable}
             for event in events:
                 if event.step:
                     self._check_event(event, clashing)
@@ -90,7 +90,7 @@ class Execution:
         if all(self.actions):  # Otherwise the goal may fail only because of an unknown step.
             for part in ground_goals(self.task):
                 if not self.state.holds(part):
-                    self.log.unmet(part, None, Moment.END, self.now)
+                    self.log.unmet(part, None, END, self.now)
         faults = tuple(self.log.faults)
         return Run(self.task, self.plan, self.actions, self.spans, happenings, self.state, faults)
 
@@ -138,7 +138,7 @@ class Execution:
             return True
         # An invariant need not hold at the very start of its step. If its fluents move at once, it is left to
         # `_check_segment`: a tank that fills from empty does keep its level above 0.
-        if moment is not Moment.THROUGHOUT or not self.flows or own.start < self.now:
+        if moment is not THROUGHOUT or not self.flows or own.start < self.now:
             return False
         moving = {flow.update.fluent for flows in self.flows.values() for flow in flows}
         return not (moving & self.state.values.keys()).isdisjoint(reads(condition))
@@ -153,22 +153,22 @@ class Execution:
     def _check_event(self, event: Event, clashing: Set[Variable]) -> None:
         """Check the conditions and the duration of a step's start or end."""
         step, moment, snap, _ = event
-        duration = self.plan.steps[step - 1].duration
-        self._check_conditions(step, moment, snap, clashing)
+        if snap.conditions:
+            self._check_conditions(step, moment, snap, clashing)
         if step in self.took:
-            took = self.took[step]
+            took, duration = self.took[step], self.plan.steps[step - 1].duration or _ZERO
             self.spans[step - 1] = Span(took, took)
-            if moment is START and not _meets(duration or _ZERO, "=", took, self.tolerance):
-                problem = f"takes {decimal(took)}, not {decimal(duration or _ZERO)}."
+            if moment is START and not _meets(duration, "=", took, self.tolerance):
+                problem = f"takes {decimal(took)}, not {decimal(duration)}."
                 self.log.of_step(FaultKind.DURATION, step, self.now, problem, _NOTHING)
         elif snap.bounds:
-            self._check_duration(event, duration)
+            self._check_duration(step, snap.bounds)
 
-    def _check_duration(self, event: Event, duration: Fraction | None) -> None:
-        """Test the bounds that are read at this event, and narrow the step's span to them."""
-        shortest, longest = self.spans[event.step - 1]
-        problem = None
-        for bound in event.snap.bounds:
+    def _check_duration(self, step: int, bounds: Sequence[DurationBound]) -> None:
+        """Test the bounds that are read now, and narrow the step's span to them."""
+        shortest, longest = self.spans[step - 1]
+        duration, problem = self.plan.steps[step - 1].duration, None
+        for bound in bounds:
             try:
                 limit = self.state.value(bound.limit)
             except Undefined as error:
@@ -181,10 +181,10 @@ class Execution:
                 longest = limit if longest is None else min(longest, limit)
             if not _meets(_ZERO if duration is None else duration, bound.operator, limit, self.tolerance):
                 problem = _wrong_duration(duration, bound, limit)
-        self.spans[event.step - 1] = Span(shortest, longest)
+        self.spans[step - 1] = Span(shortest, longest)
         if problem:
-            about = reads(*(bound.limit for bound in event.snap.bounds))
-            self.log.of_step(FaultKind.DURATION, event.step, self.now, problem, about)
+            about = reads(*(bound.limit for bound in bounds))
+            self.log.of_step(FaultKind.DURATION, step, self.now, problem, about)
 
     def _apply(self, acts: list[Act]) -> Happening:
         """Apply simultaneous effects. Amounts are read before anything changes, and deletes come before adds."""
@@ -236,7 +236,7 @@ class Execution:
     def _bad_effect(self, event: Event, update: Update, cause: str) -> None:
         kind = FaultKind.END_EFFECT if event.moment is END else FaultKind.START_EFFECT
         about = reads(update.fluent, update.amount)
-        effect = Effect(event.moment, update) if event.moment is Moment.THROUGHOUT else update
+        effect = Effect(event.moment, update) if event.moment is THROUGHOUT else update
         self.log.of_step(kind, event.step, self.now, f"cannot apply {effect}: {cause}.", about)
 
     def _start_and_end_flows(self, events: list[Event]) -> None:
@@ -278,9 +278,7 @@ class Execution:
                 self.log.broken(condition, step, segment, sample)
 
         def passes(effect: Effect) -> bool:
-            return not any(
-                failure(guard.condition) for guard in effect.guards if guard.moment is Moment.THROUGHOUT
-            )
+            return not any(failure(guard.condition) for guard in effect.guards if guard.moment is THROUGHOUT)
 
         if step in self.pending_effects:
             self.pending_effects[step] = list(filter(passes, self.pending_effects[step]))
@@ -309,14 +307,12 @@ class Execution:
                 for variable in act.writes:
                     if variable in readers:
                         due |= readers[variable]
-        for step in sorted(due):
+        for step in sorted(due) if due else ():
             if step not in running:  # It has ended in this happening.
                 continue
             if step in self.pending_effects:
-                self.pending_effects[step] = self._passing(
-                    self.pending_effects[step], Moment.THROUGHOUT, step
-                )
-            self._check_conditions(step, Moment.THROUGHOUT, running[step], _NOTHING)
+                self.pending_effects[step] = self._passing(self.pending_effects[step], THROUGHOUT, step)
+            self._check_conditions(step, THROUGHOUT, running[step], _NOTHING)
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:

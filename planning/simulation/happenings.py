@@ -13,7 +13,7 @@ from planning.model.plan import Plan
 from planning.model.problem import TimedChange, TimedValue
 from planning.model.task import Task, per_task
 
-START, END = Moment.START, Moment.END  # Looking up a member of an enum is slow in an inner loop.
+START, THROUGHOUT, END = Moment  # Looking up a member of an enum is slow in an inner loop.
 _NO_VALUES: Mapping[Fluent, Fraction] = {}
 
 
