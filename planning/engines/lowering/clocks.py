@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
+from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.engines.lowering.rewriting import action_with, condition_with, quantity_with
 from planning.model.domain import (
     Action,
@@ -14,7 +15,7 @@ from planning.model.domain import (
     mentions_duration,
     reads_duration,
 )
-from planning.model.editing import declaring, fresh_names, map_actions, with_domain
+from planning.model.editing import declaring, fresh_names, map_actions
 from planning.model.expression import Clock, Fluent, Number, Quantity, reads, walk
 from planning.model.norm import Deadline
 from planning.model.task import Task, is_constant
@@ -34,7 +35,7 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
     the step to read. Two overlapping steps of one call share that fluent. If `continuous` is true, an action with a
     continuous effect gets a fixed duration too.
     """
-    functions, names = dict(task.domain.functions), fresh_names(task, "duration")
+    extra = Bookkeeping(task, "duration")
 
     def fixed(action: Action) -> Action:
         if not (reads_duration if continuous else mentions_duration)(action):
@@ -43,8 +44,7 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
         action = replace(action, duration=(DurationBound("=", limit),))
         if all(is_constant(task, v) for v in reads(limit)):
             return _with_duration(action, limit)
-        stored = Fluent(next(names), tuple(parameter.name for parameter in action.parameters))
-        functions[stored.name] = action.parameters
+        stored = extra.fluent(action.parameters)
         # The start cannot read the stored value, because it stores it at the same instant.
         first, rest = _with_duration(action, limit), _with_duration(action, stored)
         conditions = [timed for timed in first.conditions if timed.moment is Moment.START]
@@ -54,8 +54,7 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
         effects += (effect for effect in rest.effects if effect.moment is not Moment.START)
         return replace(action, conditions=tuple(conditions), effects=tuple(effects))
 
-    lowered = map_actions(task, fixed)
-    return with_domain(lowered, functions=functions)
+    return extra.added_to(map_actions(task, fixed))
 
 
 def _with_duration(action: Action, duration: Quantity) -> Action:

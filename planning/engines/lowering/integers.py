@@ -8,9 +8,10 @@ from fractions import Fraction
 from math import ceil, lcm
 from typing import cast
 
+from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.engines.lowering.rewriting import Terms, UnsupportedTask, linear, sum_of
 from planning.model.domain import Action, DurationBound, Effect, Update
-from planning.model.editing import fresh_names, map_actions, subexpressions, with_domain, with_tests
+from planning.model.editing import map_actions, subexpressions, with_tests
 from planning.model.expression import (
     Arithmetic,
     Clock,
@@ -64,23 +65,22 @@ def with_whole_times(task: Task) -> tuple[Task, Fraction]:
     Each duration becomes a number or an entry in a table. A duration that depends on the state is read in the
     initial state.
     """
-    initial, names = State.initial(task), fresh_names(task, "ticks")
-    functions = dict(task.domain.functions)
+    initial, extra = State.initial(task), Bookkeeping(task, "ticks")
     table: dict[Fluent, Fraction] = {}
 
     def tabulated(action: Action, limit: Quantity) -> Quantity:
         if isinstance(limit, Number):
             return limit
         terms = {term for variable in reads(limit) for term in variable.args}
-        name, parameters = next(names), tuple(p for p in action.parameters if p.name in terms)
-        functions[name] = parameters
+        parameters = tuple(p for p in action.parameters if p.name in terms)
+        fluent = extra.fluent(parameters)
         for binding in extensions(task, {}, parameters):
-            entry = Fluent(name, tuple(binding.values()))
+            entry = Fluent(fluent.name, tuple(binding.values()))
             # An undefined duration gets any value, since `with_defined_fluents` keeps its call out of every plan.
             table[entry] = Fraction(1)
             with suppress(Undefined):
                 table[entry] = initial.value(bind_quantity(limit, binding))
-        return Fluent(name, tuple(p.name for p in parameters))
+        return fluent
 
     limits = {
         a.name: [(b, tabulated(a, b.limit)) for b in a.duration or ()] for a in task.domain.actions.values()
@@ -98,7 +98,7 @@ def with_whole_times(task: Task) -> tuple[Task, Fraction]:
         )
         return replace(action, duration=tuple(bounds)) if action.durative else action
 
-    return map_actions(with_domain(task, functions=functions), scaled).with_problem(
+    return extra.added_to(map_actions(task, scaled)).with_problem(
         values={**task.problem.values, **{entry: ticks(time) for entry, time in table.items()}},
         timed=tuple(timed._replace(time=ticks(timed.time)) for timed in task.problem.timed),
     ), scale
@@ -181,13 +181,13 @@ def _units(task: Task) -> dict[Fluent, _Unit]:
     """The unit of each fluent. Fluents that appear in the same sum are in one group, and share a unit."""
     values, sums = task.problem.values, [terms for terms in _sums(task) if any(terms)]
     groups = components([*([fluent] for fluent in values), *([f for f in terms if f] for terms in sums)])
-    sums_of: dict[frozenset[Fluent], list[Terms]] = {group: [] for group in groups.values()}
+    sums_of: dict[frozenset[Fluent], list[Terms]] = defaultdict(list)
     for terms in sums:
         sums_of[groups[next(filter(None, terms))]].append(terms)
-    units = {
-        group: _unit(own, {f: values[f] for f in group if f in values}) for group, own in sums_of.items()
-    }
-    return {fluent: units[group] for fluent, group in groups.items()}
+    units: dict[Fluent, _Unit] = {}
+    for group in set(groups.values()):
+        units |= dict.fromkeys(group, _unit(sums_of[group], {f: values[f] for f in group if f in values}))
+    return units
 
 
 def _unit(sums: Sequence[Terms], values: Terms) -> _Unit:

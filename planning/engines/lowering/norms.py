@@ -2,40 +2,26 @@
 
 from dataclasses import replace
 
+from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.model.domain import Action, Constraint, Moment
-from planning.model.editing import (
-    at,
-    declaring,
-    fresh_names,
-    map_actions,
-    requiring,
-    starting_with,
-    with_domain,
-)
-from planning.model.expression import Atom, Condition, Equals, Not, Parameter, conjunction, reads
+from planning.model.editing import at, map_actions, requiring, with_actions, with_domain
+from planning.model.expression import Condition, Equals, Not, Parameter, conjunction, reads
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
 from planning.model.plan import Call
-from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.reachability import reachable
 
 
 def without_bans(task: Task) -> Task:
     """Compile `Forbid` and `Avoid`. Each affected action needs a new fact, which holds only for its allowed calls."""
-    predicates, facts = dict(task.domain.predicates), set(task.problem.facts)
-    names, actions = fresh_names(task, "allowed"), {}
+    extra, actions = Bookkeeping(task, "allowed"), []
     for action in task.domain.actions.values():
         if not any(_affects(task, norm, action) for norm in task.norms):
-            actions[action.name] = action
-        elif calls := [call for call in reachable(task).calls if call.name == action.name]:
+            actions.append(action)
+        elif allowed := [call.args for call in reachable(task).calls if call.name == action.name]:
             # Reachability obeys the bans, so these are the allowed calls. An action with none is left out.
-            name = next(names)
-            predicates[name] = action.parameters
-            facts.update(Atom(name, call.args) for call in calls)
-            guard = Atom(name, tuple(parameter.name for parameter in action.parameters))
-            actions[action.name] = requiring(action, at(Moment.START, guard))
-    lowered = with_domain(_drop_norms(task, Forbid, Avoid), predicates=predicates, actions=actions)
-    return lowered.with_problem(facts=frozenset(facts))
+            actions.append(requiring(action, at(Moment.START, extra.fact(action.parameters, allowed))))
+    return extra.added_to(with_actions(_drop_norms(task, Forbid, Avoid), actions))
 
 
 def with_forbidding_facts(task: Task) -> Task:
@@ -43,20 +29,15 @@ def with_forbidding_facts(task: Task) -> Task:
 
     Each pattern gets a new fact over its fixed arguments, and the action needs that fact to be false.
     """
-    predicates, facts = dict(task.domain.predicates), set(task.problem.facts)
-    names, actions = fresh_names(task, "forbidden"), dict(task.domain.actions)
+    extra, actions = Bookkeeping(task, "forbidden"), dict(task.domain.actions)
     for pattern in (norm.pattern for norm in task.norms if isinstance(norm, Forbid)):
         if (action := actions.get(pattern.name)) is None or len(action.parameters) != len(pattern.args):
             continue
         fixed, repeats = pattern_tests(action, pattern)
         if all(arg in task.objects_of(parameter.types) for parameter, arg in fixed.items()):
-            name = next(names)
-            predicates[name] = tuple(fixed)
-            facts.add(Atom(name, tuple(fixed.values())))
-            matched = conjunction([Atom(name, tuple(parameter.name for parameter in fixed)), *repeats])
+            matched = conjunction([extra.fact(tuple(fixed), [tuple(fixed.values())]), *repeats])
             actions[action.name] = requiring(action, at(Moment.START, Not(matched)))
-    lowered = with_domain(_drop_norms(task, Forbid), predicates=predicates, actions=actions)
-    return lowered.with_problem(facts=frozenset(facts))
+    return extra.added_to(with_domain(_drop_norms(task, Forbid), actions=actions))
 
 
 def pattern_tests(action: Action, pattern: Call) -> tuple[dict[Parameter, str], list[Condition]]:
@@ -80,13 +61,13 @@ def without_deadlines(task: Task) -> Task:
     times = [norm.time for norm in task.norms if isinstance(norm, Deadline)]
     if not times:
         return task
-    in_time = Atom(next(fresh_names(task, "in-time")))
+    extra = Bookkeeping(task, "in-time")
+    in_time = extra.window(end=min(times))
 
     def guarded(action: Action) -> Action:
         return requiring(action, at(Moment.THROUGHOUT if action.durative else Moment.START, in_time))
 
-    lowered = map_actions(declaring(_drop_norms(task, Deadline), in_time), guarded)
-    return starting_with(lowered, [in_time], [TimedLiteral(min(times), in_time, False)])
+    return extra.added_to(map_actions(_drop_norms(task, Deadline), guarded))
 
 
 def without_always(task: Task) -> Task:

@@ -4,32 +4,22 @@ from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
+from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.engines.lowering.rewriting import Leaf, UnsupportedTask, condition_with, quantity_with
 from planning.model.domain import Action, Moment, Timed, Update, target
-from planning.model.editing import (
-    at,
-    declaring,
-    fresh_names,
-    instant_action,
-    map_actions,
-    requiring,
-    starting_with,
-    with_actions,
-    with_constants,
-)
+from planning.model.editing import at, map_actions, requiring, with_constants
 from planning.model.expression import (
     Arithmetic,
     Atom,
     Clock,
+    Expression,
     Fluent,
     Not,
     Number,
     Quantity,
-    Variable,
     conjunction,
     reads,
 )
-from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 
 
@@ -88,26 +78,24 @@ def without_timed_values(task: Task) -> Task:
     problem = task.problem
     if not problem.timed_values:
         return task
-    names, functions = fresh_names(task, "up-to-date"), {timed.fluent.name for timed in problem.timed_values}
-    flags, setters, literals = list[Atom](), [], []
+    extra, flags = Bookkeeping(task, "up-to-date"), list[Atom]()
     for time, changes in groupby(problem.timed_values, key=attrgetter("time")):
-        flag = Atom(next(names))
+        flag = extra.window(end=time)
         updates = (Update("assign", change.fluent, Number(change.value)) for change in changes)
         # Each setter needs the flag of the one before it, so the values are set in order of time.
-        setters.append(instant_action(next(names), [Not(flag), *flags[-1:]], [flag, *updates]))
-        literals.append(TimedLiteral(time, flag, holds=False))
+        extra.action(conjunction([Not(flag), *flags[-1:]]), flag, *updates)
         flags.append(flag)
+    functions = {timed.fluent.name for timed in problem.timed_values}
 
-    def is_timed(variable: Variable) -> bool:
-        return isinstance(variable, Fluent) and variable.name in functions
+    def uses_any(*expressions: Expression) -> bool:
+        return any(isinstance(v, Fluent) and v.name in functions for v in reads(*expressions))
 
-    actions = []
-    for action in task.domain.actions.values():
-        if any(map(is_timed, reads(*action.expressions()))):
-            action = requiring(
-                action, at(Moment.START, *flags) + (at(Moment.END, *flags) if action.durative else ())
-            )
-        actions.append(action)
-    goal = conjunction([problem.goal, *flags]) if any(map(is_timed, reads(problem.goal))) else problem.goal
-    lowered = with_actions(declaring(with_constants(task, task.objects), *flags), actions + setters)
-    return starting_with(lowered, flags, literals).with_problem(timed_values=(), goal=goal)
+    def guarded(action: Action) -> Action:
+        if not uses_any(*action.expressions()):
+            return action
+        at_end = at(Moment.END, *flags) if action.durative else ()
+        return requiring(action, at(Moment.START, *flags) + at_end)
+
+    goal = conjunction([problem.goal, *flags]) if uses_any(problem.goal) else problem.goal
+    lowered = map_actions(with_constants(task, task.objects), guarded)
+    return extra.added_to(lowered).with_problem(timed_values=(), goal=goal)

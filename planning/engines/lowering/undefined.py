@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
+from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.engines.lowering.rewriting import condition_with
 from planning.model.domain import Action, Effect, Update
-from planning.model.editing import at, fresh_names, map_actions, requiring, with_domain, with_tests
+from planning.model.editing import at, map_actions, requiring, with_tests
 from planning.model.expression import (
     Atom,
     Compare,
@@ -27,9 +28,9 @@ def with_defined_fluents(task: Task, static: bool = True) -> Task:
 
     The missing values can then be anything. If `static` is false, functions that never change are left alone.
     """
-    counts, names = Counter(fluent.name for fluent in task.problem.values), fresh_names(task, "defined")
+    counts, extra = Counter(fluent.name for fluent in task.problem.values), Bookkeeping(task, "defined")
     guards = {
-        name: next(names)
+        name: extra.fact(parameters).name
         for name, parameters in task.domain.functions.items()
         if counts[name] < prod(len(task.objects_of(parameter.types)) for parameter in parameters)
         and (static or not task.domain.is_static(Fluent(name)))
@@ -61,8 +62,7 @@ def with_defined_fluents(task: Task, static: bool = True) -> Task:
                 effects += [replace(effect, change=fact) for fact in defined([change.fluent])]
         return requiring(replace(plain, effects=tuple(effects)), needs)
 
-    predicates = {**task.domain.predicates, **{guards[name]: task.domain.functions[name] for name in guards}}
-    return map_actions(with_domain(task, predicates=predicates), lowered).with_problem(
+    return extra.added_to(map_actions(task, lowered)).with_problem(
         facts=task.problem.facts.union(defined(task.problem.values)),
         goal=guarded(condition_with(task.problem.goal)),
     )
