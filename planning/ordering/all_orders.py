@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from planning.errors import OutOfTime, Undecided
-from planning.limits import SEARCH, TimeLimit
+from planning.errors import Undecided
+from planning.limits import TimeLimit
 from planning.model.numbers import decimal
-from planning.ordering.best_so_far import FoundOrder
 from planning.ordering.queries import Query
 from planning.phases import phase
 from planning.reachability import unworkable
@@ -24,7 +22,7 @@ from planning.timing.wording import step_name
 from planning.words import listed
 
 if TYPE_CHECKING:
-    from planning.ordering.search import OrderSearch
+    from planning.ordering.search import FoundOrder, OrderSearch
 
 _EXPLAINING = 10
 """The most seconds to spend on making a conflict smaller."""
@@ -56,9 +54,7 @@ class AllOrders:
     def name(self, step: int) -> str:
         return self.run.task.step_name(self.run.plan, step)
 
-    def new_search(
-        self, query: Query, share: float = 1, progress: Callable[[OrderSearch], object] = lambda _: None
-    ) -> OrderSearch:
+    def new_search(self, query: Query, share: float = 1) -> OrderSearch:
         """A search that may use this share of the time that is left. It has not begun.
 
         Raises `NoSchedule` if it is plain without a search that no order of the steps can work.
@@ -69,11 +65,13 @@ class AllOrders:
             raise Undecided("Other orders cannot be searched, because OR-Tools is not installed.")
         from planning.ordering.search import OrderSearch  # OR-Tools takes half a second to import.
 
-        return OrderSearch(self.run, self.options, query, self.limit.left * share, self.seed, progress)
+        return OrderSearch(self.run, self.options, query, self.limit.left * share, self.seed)
 
     def search(self, query: Query, share: float = 1) -> OrderSearch:
         """A search that has ended."""
-        return finished(self.new_search(query, share))
+        search = self.new_search(query, share)
+        search.run()
+        return search
 
     def best(self, search: OrderSearch, claim: str = "") -> FoundOrder:
         """The best order of the search. If it has none, raises `NoSchedule`, with the proof if there is one.
@@ -91,13 +89,6 @@ class AllOrders:
         with phase("explain"):
             conflict = conflict_in(search.proof, seconds, self.seed) if search.proof else []
         raise NoSchedule((_no_order(claim), *conflict), proved=True)
-
-
-def finished(search: OrderSearch) -> OrderSearch:
-    """Run the search until it is done, or its time is up."""
-    with suppress(OutOfTime), TimeLimit(search.left, SEARCH):
-        search.run()
-    return search
 
 
 def valid_schedule(claim: str) -> str:

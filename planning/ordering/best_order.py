@@ -1,25 +1,16 @@
 """The order of a plan's steps that ends first."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, TypeAlias
 
 from planning.limits import ANSWER, TimeLimit
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Plan
 from planning.model.task import Task
-from planning.ordering.all_orders import AllOrders, finished, pinned, verdict
-from planning.ordering.queries import shortest_with
+from planning.ordering.all_orders import AllOrders, pinned, verdict
+from planning.ordering.queries import Progress, shortest_with
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
-
-if TYPE_CHECKING:
-    from planning.ordering.search import OrderSearch
-
-Progress: TypeAlias = Callable[[Fraction | None, Fraction], object]
 
 
 @dataclass(frozen=True)
@@ -93,23 +84,18 @@ def best_order(
 
 def best_order_of(orders: AllOrders, share: float, progress: Progress | None = None) -> BestOrder:
     """`best_order` for a plan that has been simulated already, in this share of the time that is left."""
+    search = orders.new_search(shortest_with(), share)
 
-    def report(search: OrderSearch) -> None:
-        if progress and not isinstance(search.bound, float):
-            progress(Fraction(search.best.cost) if search.best else None, search.bound)
+    def result(*notes: str) -> BestOrder:
+        witness = orders.best(search, orders.deadline_claim).finding.witness
+        assert witness is not None
+        because = (*verdict(search), *notes)
+        return BestOrder(witness, Fraction(search.bound), search.proved, pinned(search), because)
 
-    search = orders.new_search(shortest_with(), share, report)
     try:
-        finished(search)
+        search.run(progress)
     except KeyboardInterrupt:
         if not search.best:
             raise
-        raise OrderInterrupted(_result(orders, search, "The search was interrupted.")) from None
-    return _result(orders, search)
-
-
-def _result(orders: AllOrders, search: OrderSearch, *notes: str) -> BestOrder:
-    witness = orders.best(search, orders.deadline_claim).finding.witness
-    because = (*verdict(search), *notes)
-    assert witness is not None
-    return BestOrder(witness, Fraction(search.bound), search.proved, pinned(search), because)
+        raise OrderInterrupted(result("The search was interrupted.")) from None
+    return result()

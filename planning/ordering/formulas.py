@@ -81,8 +81,8 @@ Formula: TypeAlias = Fact | Positive | AllOf | AnyOf
 
 ALWAYS, NEVER = AllOf(), AnyOf()
 
-Duration: TypeAlias = Callable[[], Linear]
-"""Gives the value of `?duration`. It is called only if that value is used."""
+Duration: TypeAlias = Callable[[], Linear] | None
+"""Gives the value of `?duration`. It is called only if that value is used. Outside a step it is None."""
 
 
 def joined(kind: type[AllOf | AnyOf], parts: Iterable[Formula]) -> Formula:
@@ -125,11 +125,6 @@ def variables_of(formula: Formula) -> list[Variable]:
     return list(found)
 
 
-def no_duration() -> Linear:
-    """The `Duration` of a condition that belongs to no step."""
-    raise Undefined(f"{Clock.DURATION} has no value")
-
-
 @dataclass(frozen=True)
 class Simplifier:
     """Turns ground expressions into formulas. A variable that is not `changing` has its value in `state`.
@@ -146,7 +141,7 @@ class Simplifier:
     state: State
     changing: Container[Variable]
 
-    def formula(self, condition: Condition, duration: Duration = no_duration, value: bool = True) -> Formula:
+    def formula(self, condition: Condition, duration: Duration = None, value: bool = True) -> Formula:
         """The formula for "the condition has this truth value". An undefined comparison has neither value."""
         match condition:
             case Atom():
@@ -168,13 +163,13 @@ class Simplifier:
         needs_all, parts = branches(condition, value)
         return joined(AllOf if needs_all else AnyOf, (self.formula(c, duration, v) for c, v in parts))
 
-    def linear(self, quantity: Quantity, duration: Duration = no_duration) -> Linear:
+    def linear(self, quantity: Quantity, duration: Duration = None) -> Linear:
         """The quantity as a weighted sum. Raises `NotLinear` if it is none, and `Undefined` if it has no value."""
 
         def terms_of(leaf: Fluent | Clock) -> dict[Reading | None, Fraction]:
             if isinstance(leaf, Fluent) and leaf in self.changing:
                 return {Reading(leaf): Fraction(1)}
-            known = duration() if leaf is Clock.DURATION else Linear(self.state.value(leaf))
+            known = duration() if duration and leaf is Clock.DURATION else Linear(self.state.value(leaf))
             return dict([(None, known.constant), *known.terms])
 
         weights = weighted_sum(quantity, terms_of)

@@ -50,7 +50,7 @@ class Piece:
         return running
 
     def cuts(self, step: int) -> bool:
-        """Whether the step starts before the piece or ends after it."""
+        """Whether the step starts or ends outside the piece."""
         durative = self.encoding.trace.actions[step - 1].end is not None
         return start(step) not in self.points or (durative and end(step) not in self.points)
 

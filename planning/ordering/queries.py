@@ -3,12 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TypeAlias
 
 from planning.ordering.requirements import ZERO
 from planning.timing.encoding import Encoding
 from planning.timing.findings import Finding, attained, possible
 from planning.timing.network import Gap
 from planning.timing.trace import FINISH, step_of
+
+Progress: TypeAlias = Callable[[Fraction | None, Fraction], object]
+"""Takes the best cost so far, if there is one, and a lower bound on the cost."""
 
 
 def _value(finding: Finding) -> Fraction | None:

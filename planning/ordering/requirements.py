@@ -16,6 +16,8 @@ from planning.timing.network import TimeConstraint
 ZERO, INITIAL, FINAL = -1, -2, -3
 """More points: the time 0, a point before every happening, and a point after every happening."""
 
+Use = Literal["adds", "deletes", "changes", "sets"]
+
 
 @dataclass(frozen=True, eq=False)
 class Need:
@@ -43,7 +45,7 @@ class Write:
 
     point: int
     variable: Variable
-    use: Literal["adds", "deletes", "changes", "sets"]
+    use: Use
     amount: Linear | None = None
     guards: tuple[Need, ...] = ()
     reads: frozenset[Variable] = frozenset()

@@ -1,22 +1,22 @@
 """The search for the order that best answers a query. It keeps its best order, so it can be stopped at any time.
 
-`OrderSearch.run` is the plan of attack. Every way of solving offers its schedules to one `BestSoFar`, which keeps only
-what the simulator accepts. So a model may leave things out, or round them, and still never give a wrong witness.
+`OrderSearch._search` is the plan of attack. Every way of solving offers its schedules to one `BestSoFar`, which keeps
+only what the simulator accepts. So a model may leave things out, or round them, and still never give a wrong witness.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import replace
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import inf
 from time import monotonic
+from typing import NamedTuple
 
-from planning.limits import cores
-from planning.ordering.best_so_far import BestSoFar, Cost, FoundOrder
+from planning.errors import OutOfTime, Undecided
+from planning.limits import SEARCH, TimeLimit, cores
+from planning.model.plan import Plan, Step
 from planning.ordering.pieces import Piece
-from planning.ordering.queries import Query, shortest_with
+from planning.ordering.queries import Progress, Query, shortest_with
 from planning.ordering.requirements import Requirements
 from planning.ordering.solver.logic import LARGE, SMALL
 from planning.ordering.solver.model import FEW_WRITES, OrderModel
@@ -24,9 +24,13 @@ from planning.ordering.solver.solving import SolverLimits, reports
 from planning.ordering.translation import requirements_of
 from planning.phases import phase
 from planning.simulation.run import Run
+from planning.simulation.simulator import simulate
 from planning.timing.encoding import Encoding, ScheduleOptions
+from planning.timing.findings import Finding
 from planning.timing.rescheduling import earliest_valid
-from planning.timing.trace import trace_of
+from planning.timing.trace import FINISH, Simulated, Trace, trace_of
+
+Cost = Fraction | float
 
 _BRIEF = 0.05
 """The work of the first try, on one core. A small plan needs no more, so its result is the same on every run."""
@@ -38,23 +42,106 @@ _PIECE = 0.12
 """The work for one of the first pieces."""
 
 
+class FoundOrder(NamedTuple):
+    """An order, its answer to the query, and the cost of that answer. A lower cost is better."""
+
+    cost: Cost
+    encoding: Encoding
+    finding: Finding
+
+
+@dataclass
+class BestSoFar:
+    """The best of the orders of the `given` steps that have been offered. `improved` is called for each better one."""
+
+    given: Trace
+    options: ScheduleOptions
+    query: Query
+    improved: Callable[[], object] = lambda: None
+    found: FoundOrder | None = None
+    checking: float = 0
+    """The most seconds that it has taken to check a schedule."""
+
+    @property
+    def cost(self) -> Cost:
+        return self.found.cost if self.found else inf
+
+    @property
+    def latest(self) -> Fraction | None:
+        """The time after which no better schedule ends, if there is one."""
+        return Fraction(self.cost) if self.found and self.query.is_makespan else None
+
+    def offer_own_order(self) -> None:
+        """Offer the order of the given steps, which must be valid."""
+        own = Encoding(self.given, replace(self.options, own_gaps=True))
+        self.offer(own)
+        # The plan may be valid only within the tolerance, or may end sooner thanks to it.
+        if not own.network.consistent or own.network.earliest.times[FINISH] > own.printed[FINISH]:
+            self.offer(Encoding(self.given, replace(own.options, as_printed=True)))
+
+    def offer(self, encoding: Encoding, *, or_equal: bool = False) -> bool:
+        """Keep the order if it is the best so far. Returns whether it answers the query at all."""
+        finding = self._answer(encoding)
+        if finding is None and self.query.overrun is None:
+            # Rarely the network allows times that the simulator rejects. The trace's own times are valid.
+            finding = self._answer(_at_own_times(encoding))
+        if finding is None or finding.value is False:
+            return False
+        measure = self._measure(finding)
+        # No measure means that nothing limits it, which is the best answer of all.
+        cost = -inf if measure is None else -measure if self.query.largest else measure
+        if cost < self.cost or (or_equal and cost == self.cost):
+            self.found = FoundOrder(cost, encoding, finding)
+            self.improved()
+        return True
+
+    def _answer(self, encoding: Encoding) -> Finding | None:
+        """The answer for one order, or None if it lacks the witness that it needs."""
+        try:
+            finding = self.query.answer(encoding) if encoding.network.consistent else Finding(False, ())
+        except Undecided:
+            return None
+        if finding.value is False or finding.witness is not None or self.query.overrun:
+            return finding
+        return finding if self._measure(finding) is None else None
+
+    def _measure(self, finding: Finding) -> Fraction | None:
+        return self.query.measure(finding) if self.query.pairs else Fraction(0)
+
+    @phase("check")
+    def offer_steps(self, steps: list[Step], *, or_equal: bool = False) -> bool:
+        """Simulate the solver's schedule, break its ties, and offer its order. Returns whether it was any use."""
+        began, options = monotonic(), self.options
+        if (overrun := self.query.overrun) and (duration := steps[overrun - 1].duration):
+            options = replace(options, took={overrun: duration})
+        numbers = sorted(range(1, len(steps) + 1), key=lambda number: steps[number - 1].start)
+        plan = Plan(tuple(steps[number - 1] for number in numbers), self.given.run.plan.name)
+        run = simulate(self.given.task, plan, options.tolerance, numbers)
+        is_valid = not options.faults(Simulated(run, numbers))
+        # A rough model lets mutex points coincide. `earliest_valid` looks for an order of them that works.
+        trace = trace_of(run, numbers) if is_valid else earliest_valid(run, options, numbers)
+        is_used = trace is not None and self.offer(Encoding(trace, options), or_equal=or_equal)
+        self.checking = max(self.checking, monotonic() - began)
+        return is_used
+
+
+def _at_own_times(encoding: Encoding) -> Encoding:
+    """The encoding whose only schedule is its trace."""
+    steps = list(enumerate(encoding.trace.steps, 1))
+    started = {number: step.start for number, step in steps}
+    took = {number: step.duration for number, step in steps if step.duration is not None}
+    return Encoding(encoding.trace, replace(encoding.options, started=started, took=took, own_gaps=True))
+
+
 class OrderSearch:
     """A search over the orders of a run's steps. Every step must have an action, but the run need not be valid.
 
     `best` is the best order found. No valid schedule has a cost below `bound`, which is infinite if there is no
-    valid schedule. Then `proof` has the model that shows it. `progress` is called when either improves.
+    valid schedule. Then `proof` has the model that shows it.
     """
 
-    def __init__(
-        self,
-        run: Run,
-        options: ScheduleOptions,
-        query: Query,
-        seconds: float,
-        seed: int = 0,
-        progress: Callable[[OrderSearch], object] = lambda _: None,
-    ) -> None:
-        self.query, self.seed, self.progress, self._end = query, seed, progress, monotonic() + seconds
+    def __init__(self, run: Run, options: ScheduleOptions, query: Query, seconds: float, seed: int) -> None:
+        self.query, self.seed, self._end = query, seed, monotonic() + seconds
         unhurried = replace(options, deadline=None, own_gaps=False)
         own = trace_of(run) if run.valid else earliest_valid(run, unhurried)
         self.given = Encoding(own or trace_of(run), replace(options, own_gaps=True))
@@ -64,7 +151,8 @@ class OrderSearch:
         """The requirements on the whole plan, once the search has needed them."""
         self.is_too_large = False
         self._is_own_order_valid = own is not None
-        self._best = BestSoFar(self.given.trace, self.options, query, lambda: progress(self))
+        self._progress: Progress | None = None
+        self._best = BestSoFar(self.given.trace, self.options, query, self._report)
         self._bound: Cost = -inf if query.largest else Fraction(0)
         self._margin: Cost = 0
         """A cost that is less than this above a bound differs from it only by gaps of epsilon, or by rounding."""
@@ -87,7 +175,13 @@ class OrderSearch:
         """The seconds left for solving. Enough is kept back to check the last solution, and to work with it."""
         return max(self._end - monotonic() - 2 * self._best.checking, 0)
 
-    def run(self) -> None:
+    def run(self, progress: Progress | None = None) -> None:
+        """Search until nothing is left to do, or the time is up. `progress` is told of each better cost or bound."""
+        self._progress = progress
+        with suppress(OutOfTime), TimeLimit(self.left, SEARCH):
+            self._search()
+
+    def _search(self) -> None:
         """Try the plan's own order, then pieces if the plan is large, and then the whole."""
         if self._is_own_order_valid:
             self._best.offer_own_order()
@@ -109,6 +203,10 @@ class OrderSearch:
         if model and not (self.requirements.is_pinned and self.proved):
             self.is_too_large = False
             self._solve_whole(model)
+
+    def _report(self) -> None:
+        if self._progress and not isinstance(self.bound, float):  # A bound is a float only if it is infinite.
+            self._progress(Fraction(self.best.cost) if self.best else None, self.bound)
 
     def _reaches(self, bound: Cost) -> bool:
         """Whether nothing better can be found, if no cost is below this bound."""
@@ -173,7 +271,7 @@ class OrderSearch:
                 is_refused = steps is not None and model.is_complete and not self._best.offer_steps(steps)
                 if is_general and bound > self._bound:
                     self._bound, self.proof = bound, model
-                    self.progress(self)
+                    self._report()
                 if self._is_done(bound):
                     break
                 if is_refused and may_give_way:

@@ -39,6 +39,7 @@ from planning.ordering.requirements import (
     Need,
     Requirements,
     TrajectoryRule,
+    Use,
     Write,
 )
 from planning.ordering.resources import resources_in
@@ -50,8 +51,7 @@ from planning.simulation.state import Undefined
 from planning.simulation.trajectory import ground_constraints
 from planning.simulation.weighted_sums import NotLinear
 from planning.timing.network import Gap, Origin, TimeConstraint
-from planning.timing.trace import end, point_of, start, step_of
-from planning.timing.windows import WindowConditions
+from planning.timing.trace import WindowConditions, end, point_of, start, step_of
 
 Part = Need | Write | DurationLimit | TrajectoryRule
 
@@ -170,7 +170,7 @@ class _Translation:
         }
         return [
             own if all(written.isdisjoint(reads(c)) for _, c in own.conditions) else WindowConditions()
-            for own in self.encoding.window_conditions
+            for own in self.trace.window_conditions
         ]
 
     @contextmanager
@@ -253,22 +253,13 @@ class _Translation:
         read = self._with_duration(step, *(guard.condition for guard in effect.guards), *amounts)
         with self._translating({variable, *read}) as parts:
             guards = tuple(need for g in effect.guards for need in self._needs(step, g.moment, g.condition))
-            if not isinstance(change, Update):
-                parts.append(
-                    Write(point, variable, "deletes" if isinstance(change, Not) else "adds", None, guards)
-                )
-                return
-            amount = self._amount(step, change).at(point) if amounts else None
-            parts.append(
-                Write(
-                    point,
-                    variable,
-                    "changes" if change.additive else "sets",
-                    amount,
-                    guards,
-                    reads(change.amount),
-                )
-            )
+            if isinstance(change, Update):
+                use: Use = "changes" if change.additive else "sets"
+                amount = self._amount(step, change).at(point) if amounts else None
+                parts.append(Write(point, variable, use, amount, guards, reads(change.amount)))
+            else:
+                use = "deletes" if isinstance(change, Not) else "adds"
+                parts.append(Write(point, variable, use, None, guards))
 
     def _amount(self, step: int, update: Update) -> Linear:
         """What an `increase` or a `decrease` adds to its fluent, or else what the fluent is set to."""
@@ -346,18 +337,16 @@ class _Translation:
 
     def _span(self, step: int, pinned: frozenset[Variable]) -> Span:
         """The durations that the step can have in some order."""
-        encoding, span = self.encoding, self.trace.spans[step - 1]
-        action = self.trace.actions[step - 1]
-        if not action.end or step in encoding.options.took or step in self.pinned_durations:
-            return encoding.spans[step - 1]
-        if step not in self.piece.steps or self.piece.cuts(step):
-            return encoding.spans[step - 1]
+        action, own = self.trace.actions[step - 1], self.encoding.spans[step - 1]
+        is_given = step in self.encoding.options.took or step in self.pinned_durations
+        if not action.end or is_given or self.piece.cuts(step):
+            return own
         if (variables := self._duration_reads(step)) and (self.relaxed or pinned.isdisjoint(variables)):
             # The duration depends on the state, so a `DurationLimit` bounds it.
             is_choice = all(bound.operator == "<=" for bound in action.bounds)
-            return encoding.as_interval(Span()) if is_choice else Span()
-        is_fixed = span.shortest == span.longest or bool(variables)
-        return encoding.spans[step - 1] if is_fixed else encoding.as_interval(span)
+            return self.encoding.as_interval(Span()) if is_choice else Span()
+        span = self.trace.spans[step - 1]
+        return own if span.shortest == span.longest or variables else self.encoding.as_interval(span)
 
 
 def _conjuncts(formula: Formula) -> Sequence[Formula]:

@@ -9,7 +9,7 @@ import pytest
 
 from dialogue import copy_example
 from planning import check, parse_plan, read_task
-from planning.ordering.best_so_far import BestSoFar
+from planning.ordering.search import BestSoFar
 from tests.support import run
 
 DOMAIN, PLAN = "domains/workshop/domain.pddl", "table-first.plan"

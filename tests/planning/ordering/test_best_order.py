@@ -8,8 +8,8 @@ import pytest
 
 from planning import best_order, check, parse_plan, parse_task
 from planning.ordering import search
-from planning.ordering.best_so_far import BestSoFar
 from planning.ordering.queries import shortest_with
+from planning.ordering.search import BestSoFar
 from planning.timing import NoSchedule, schedule
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.trace import trace_of
