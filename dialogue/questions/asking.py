@@ -13,8 +13,7 @@ from planning.errors import UsageError, suggestion
 from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON, TOLERANCE, exact
-from planning.model.plan import Plan
-from planning.model.step_ids import StepReference
+from planning.model.plan import Plan, StepReference
 from planning.model.task import Task
 from planning.timing.references import step_number
 

@@ -15,7 +15,6 @@ from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
 from dialogue.scenario.running import Running
 from dialogue.support.search import Search
-from planning.timing.news import News
 
 
 class Agent:
@@ -116,8 +115,7 @@ class Agent:
 
     def _broken_steps(self, state: PlanState, running: Running) -> tuple[int, ...]:
         """The running steps that all the news so far breaks. They must be said, or others would insist on them."""
-        own = Resumption.of(running)
-        heard = (state.resumed or Resumed(own, News())).hearing(own)
+        heard = Resumed.after(state.resumed, Resumption.of(running))
         return self.plan_store.broken_by(heard.news, running.plan)
 
     def _propose(self, view: View) -> Move:

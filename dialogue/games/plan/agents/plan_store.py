@@ -7,8 +7,8 @@ from typing import Any
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.agents.disputes import cautious, fallback_tasks, rival_models, workable
 from dialogue.games.plan.agents.witnesses import Witnesses
+from dialogue.games.plan.protocol.rule_sets import MAX_IDLE_ROUNDS
 from dialogue.games.plan.protocol.state import PlanState, timing_key
-from dialogue.games.plan.protocol.turn_order import MAX_IDLE_ROUNDS
 from dialogue.questions.question import Case
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
@@ -19,9 +19,9 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
 from planning.simulation.valuation import score
 from planning.timing import reschedule
-from planning.timing.broken_steps import broken_steps
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.news import News, running
+from planning.timing.progress import broken_steps
 
 _KEPT_SEARCHES = 16
 _REPAIR_SHARE = 1 / 4

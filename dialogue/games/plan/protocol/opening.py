@@ -1,7 +1,8 @@
 """What agents may state as they enter, besides a goal: uncertain durations, and news of a plan that is running."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from dialogue.beliefs.belief import NAME
@@ -10,8 +11,7 @@ from dialogue.referee.move import Context
 from dialogue.referee.timetable import Assignment, Timetable, assignments
 from dialogue.scenario.running import Running, StatedNews
 from dialogue.support.wire import Data, Time
-from planning.model.plan import Call
-from planning.model.step_ids import continued_steps
+from planning.model.plan import Call, continued_steps
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.timing.news import News
 
@@ -32,9 +32,8 @@ class StatedRange(Data):
         return cls(action, arguments, shortest, longest, likeliest)
 
     def read(self) -> Uncertain:
-        return Uncertain(
-            Call(self.action, self.arguments), DurationRange(self.shortest, self.longest, self.likeliest)
-        )
+        durations = DurationRange(self.shortest, self.longest, self.likeliest)
+        return Uncertain(Call(self.action, self.arguments), durations)
 
     @property
     def well_formed(self) -> bool:
@@ -52,10 +51,9 @@ class Resumption(Data):
     @classmethod
     def of(cls, running: Running, broken: Collection[int] = ()) -> "Resumption":
         """The `broken` steps are stated as not begun."""
-        steps = (
-            replace(step, by=by) for step, by in zip(as_steps(running.plan), running.performers, strict=True)
-        )
-        return cls(tuple(steps), StatedNews.of(running.all_news.restarting(broken)))
+        pairs = zip(as_steps(running.plan), running.performers, strict=True)
+        steps = tuple(replace(step, by=performer) for step, performer in pairs)
+        return cls(steps, StatedNews.of(running.all_news.restarting(broken)))
 
     @property
     def well_formed(self) -> bool:
@@ -87,19 +85,24 @@ class Resumed(NamedTuple):
             new[after - 1] = replace(running.steps[before - 1], step=new[after - 1].step)
         return running.then(new, "S", self.news.now, context)
 
-    def hearing(self, said: Resumption) -> "Resumed":
-        """Where two agents differ, the later time and the longer duration count, whoever spoke first."""
-        one, other = self.news, said.news.read()
-        took, starts = (
-            {n: max(each[n] for each in (a, b) if n in each) for n in sorted({*a, *b})}
-            for a, b in ((one.took, other.took), (one.starts, other.starts))
-        )
+    @staticmethod
+    def after(before: "Resumed | None", said: Resumption) -> "Resumed":
+        """What is known once one more agent has entered.
+
+        Where two agents differ, the later time and the longer duration count, whoever spoke first.
+        """
+        (first, one), other = before or (said, News()), said.news.read()
         news = News(
             max(one.now, other.now),
-            took,
-            starts,
+            _largest(one.took, other.took),
+            _largest(one.starts, other.starts),
             tuple(sorted({*one.fails, *other.fails})),
             tuple(sorted({*one.observed, *other.observed})),
             tuple(sorted({*one.barred, *other.barred})),
         )
-        return Resumed(self.first, news)
+        return Resumed(first, news)
+
+
+def _largest(one: Mapping[int, Fraction], other: Mapping[int, Fraction]) -> dict[int, Fraction]:
+    # A dict keeps the last item for each step, and that is the largest.
+    return dict(sorted([*one.items(), *other.items()]))

@@ -38,9 +38,9 @@ def resumes_with_others(state: PlanState, move: Move) -> bool:
     said = move.content.running
     if said is None:
         return state.resumed is None
-    return bool(
-        said.well_formed and (said.is_of_same_plan(state.resumed.first) if state.resumed else not state.goals)
-    )
+    if not said.well_formed:
+        return False
+    return bool(said.is_of_same_plan(state.resumed.first)) if state.resumed else not state.goals
 
 
 @rule("consistency", "an agent may not contradict its commitments: it must retract first.")
@@ -57,19 +57,20 @@ def may_propose(state: PlanState, move: Move) -> bool:
 
 @rule("novelty", "that plan is on the table already, or was defeated and nothing has changed since.")
 def novel(state: PlanState, move: Move) -> bool:
+    if len(state.table) >= MAX_PROPOSALS:
+        return False
     key = timing_key(plan := move.content.scheme.plan)
     if state.turn.duty is Duty.AMEND:  # To give a step another duration is an amendment too.
-        return len(state.table) < MAX_PROPOSALS and all(plan != e.proposal.plan for e in state.timed_as(key))
-    standing = (
-        e
-        for e in state.timed_as(key)
-        if e.closed_at in (None, state.epoch) and (state.rules.in_rounds or e.proponent == move.speaker)
-    )
-    return len(state.table) < MAX_PROPOSALS and not any(
-        key in (timing_key(e.plan), timing_key(e.proposal.plan))
-        and (e.round < state.round or move.speaker in e.backers)
-        for e in standing
-    )
+        return all(plan != entry.proposal.plan for entry in state.timed_as(key))
+    for entry in state.timed_as(key):
+        is_same = key in (timing_key(entry.plan), timing_key(entry.proposal.plan))
+        # Under the classic rules an agent may propose what the other has proposed.
+        counts = state.rules.in_rounds or entry.proponent == move.speaker
+        # Within one round, to propose a plan that another agent has proposed is to back it.
+        is_repeat = entry.round < state.round or move.speaker in entry.backers
+        if is_same and counts and is_repeat and entry.closed_at in (None, state.epoch):
+            return False
+    return True
 
 
 @rule("relevance", "the move must be about the proposal that is before the speaker, if one is.")
@@ -169,9 +170,8 @@ def names_live_proposals(state: PlanState, move: Move) -> bool:
 )
 def changes_a_plan(state: PlanState, move: Move) -> bool:
     number, actions, mending = move.content.proposal, move.content.actions, state.mending
-    if not (
-        actions and _may_change(state, number) and all(s.well_formed for s in move.content.schedule or ())
-    ):
+    well_formed = all(step.well_formed for step in move.content.schedule or ())
+    if not (actions and well_formed and _may_change(state, number)):
         return False
     if move.locution == "propose_action":
         return mending is None or (mending.proposal == number and not mending.added)
@@ -181,7 +181,6 @@ def changes_a_plan(state: PlanState, move: Move) -> bool:
 @rule("amendment", "the reply must be about actions that were just proposed or dropped.")
 def replies_to_amendment(state: PlanState, move: Move) -> bool:
     mending, reply = state.mending, move.content
-    changed = (
-        set(mending.added or mending.dropped) if mending and reply.proposal == mending.proposal else None
-    )
-    return changed is not None and changed.issuperset(reply.actions)
+    if mending is None or reply.proposal != mending.proposal:
+        return False
+    return set(reply.actions) <= set(mending.added or mending.dropped)

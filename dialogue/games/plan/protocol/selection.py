@@ -61,23 +61,17 @@ def choice_so_far(state: PlanState) -> Entry | None:
     if not state.accepted or state.inquiry or is_entering:
         return None
     if not state.rules.in_rounds:
-        return classic_choice(state.accepted)
+        return min(state.accepted, key=_classic_rank)
     if fallbacks(state) and all_ranked(state):
         return fair_choice(state)
     candidates = fallbacks(state) or state.accepted
-    return min(
-        candidates, key=lambda entry: (-len(entry.backers), entry.plan.makespan, timing_key(entry.plan))
-    )
+    return min(candidates, key=lambda e: (-len(e.backers), e.plan.makespan, timing_key(e.plan)))
 
 
-def classic_choice(accepted: Sequence[Entry]) -> Entry:
-    """The plan that promotes most values. Ties go to the plan that demotes fewest, then to the first."""
-
-    def tally(entry: Entry) -> tuple[int, int]:
-        statuses = list(entry.proposal.values.values())
-        return -statuses.count("+"), statuses.count("-")
-
-    return min(accepted, key=tally)
+def _classic_rank(entry: Entry) -> tuple[int, int]:
+    """The classic rules choose the plan that promotes most values, then that demotes fewest, then the first."""
+    statuses = list(entry.proposal.values.values())
+    return -statuses.count("+"), statuses.count("-")
 
 
 def performers(entry: Entry) -> list[str | None]:

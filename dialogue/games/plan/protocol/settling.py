@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.protocol.state import Duty, PlanState, Turn
+from dialogue.games.plan.protocol.state import Duty, PlanState
 
 
 def stating(state: PlanState, agent: str, beliefs: Iterable[Belief]) -> PlanState:
@@ -47,17 +47,16 @@ def continue_inquiry(state: PlanState) -> PlanState:
 
     If all have stated them, settle the beliefs, and give each outweighed agent a turn to concede.
     """
-    silent = [agent for agent in sorted(state.present) if unstated(state, agent)]
-    if silent:
-        return state.then(*(Turn(agent, Duty.STATE) for agent in silent))
+    if silent := [agent for agent in sorted(state.present) if unstated(state, agent)]:
+        return state.calling_on(silent, Duty.STATE)
     fresh = settlements(state)
-    losers = [Turn(agent, Duty.CONCEDE) for agent in sorted(state.present) if outweighed(state, agent)]
+    losers = [agent for agent in sorted(state.present) if outweighed(state, agent)]
     moved = [agent for agent in state.present if any(settlement.moved(agent) for settlement in fresh)]
     if moved:
         state = state.changed_for(*moved)
     revised = {s.about: state.epoch for s in fresh if any(map(s.moved, moved))}
     return replace(
-        state.then(*losers),
+        state.calling_on(losers, Duty.CONCEDE),
         inquiry={},
         just_settled=state.just_settled + tuple(fresh),
         settled=state.settled.update({settlement.about: settlement for settlement in fresh}),

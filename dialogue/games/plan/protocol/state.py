@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from rpds import HashTrieMap
 
@@ -245,12 +245,6 @@ class PlanState(State):
         """Whether each step needs a performer among those present. A subgroup of a team leaves that to the team."""
         return self.rules.refines and not self.context.options.get(SUBGROUP)
 
-    def role(self, agent: str) -> Literal["proponent", "respondent"] | None:
-        """The agent's role toward the proposal being evaluated, if there is one."""
-        if self.focus is None or agent not in self.present:
-            return None
-        return "proponent" if agent == self.entry(self.focus).proponent else "respondent"
-
     def entry(self, number: int) -> Entry:
         return self.table[number - 1]
 
@@ -301,12 +295,20 @@ class PlanState(State):
         """The state with these turns at the front of the agenda."""
         return replace(self, agenda=turns + self.agenda) if turns else self
 
+    def calling_on(self, agents: Iterable[str], duty: Duty, prompt: Move | None = None) -> PlanState:
+        """The state in which each of these agents has a turn with this duty, before the other turns."""
+        return self.then(*(Turn(agent, duty, None, prompt) for agent in agents))
+
+    def ending(self, agreed: Entry | None) -> PlanState:
+        """The state in which the dialogue is closed, on this plan or on none. It only remains for all to leave."""
+        state = replace(self, agenda=(), closed=True, agreed=agreed.number if agreed else None, focus=None)
+        return state.calling_on(self.present, Duty.LEAVE)
+
     def committing(self, agent: str, claims: Mapping[str, str | None]) -> PlanState:
         """The state with these claims in the agent's commitment store. A claim of None removes its topic."""
-        store = self.commitments[agent].update({about: c for about, c in claims.items() if c is not None})
+        store = self.commitments[agent]
         for about, claim in claims.items():
-            if claim is None:
-                store = store.discard(about)
+            store = store.discard(about) if claim is None else store.insert(about, claim)
         return replace(self, commitments={**self.commitments, agent: store})
 
     def closing(self, number: int, by: str) -> PlanState:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dialogue import argue
 from dialogue.beliefs.claims import holdings
 from dialogue.games.plan.agents import evaluating, proposing
-from dialogue.games.plan.protocol import turn_order
+from dialogue.games.plan.protocol import rule_sets
 from dialogue.games.plan.protocol.selection import unanimous
 from dialogue.games.plan.protocol.state import timing_key
 from dialogue.questions import scheme
@@ -103,8 +103,8 @@ def first_by_content(state):
     [
         (sound, evaluating, "evaluate", taking_the_proponents_word),
         (complete, proposing, "choose", only_first_choices),
-        (fair, turn_order, "fair_choice", first_proposed),
-        (efficient, turn_order, "fair_choice", first_by_content),
+        (fair, rule_sets, "fair_choice", first_proposed),
+        (efficient, rule_sets, "fair_choice", first_by_content),
         (discreet, scheme, "rests_on", lambda run: holdings(run.task)),
     ],
 )

@@ -131,12 +131,12 @@ def test_only_those_with_the_right_may_propose():
         play(PROPOSED, proposers=("bob",))
 
 
-def test_roles_follow_the_proposal():
+def test_a_tabled_proposal_is_put_to_the_other_agent():
     game = play(TABLED)
-    assert (game.stage, game.role("ann"), game.role("bob")) == (
+    assert (game.stage, game.entry(game.focus).proponent, game.floor) == (
         PlanStage.EVALUATION,
-        "proponent",
-        "respondent",
+        "ann",
+        ("bob",),
     )
 
 
