@@ -1,14 +1,9 @@
-"""Where separately written models meet: a scenario's `[shared]` table, and each agent's `names`."""
+"""Where separately written models meet: the names in a scenario's `[shared]` table."""
 
-import re
 from dataclasses import dataclass
 
-from dialogue.beliefs.belief import NAME
-from dialogue.scenario.tables import PartyTable, SharedTable
 from dialogue.support.wire import Data
-from planning.errors import suggestion
 from planning.model.expression import Atom, Variable, reads
-from planning.model.renaming import Renaming, declared_names
 from planning.model.task import Task, is_constant
 
 
@@ -50,40 +45,3 @@ class Shared(Data):
                     f"the rate at which {flow.fluent} changes can itself change, but a handover has one rate."
                 )
         return None
-
-
-def read_shared(table: SharedTable) -> Shared:
-    if not table.predicates and not table.functions:
-        cause = "[shared] lists no predicates and no functions, so the parties have nothing to agree on."
-        raise table.error(cause)
-    return Shared(table.types, table.predicates, table.functions)
-
-
-def read_names(table: PartyTable, task: Task) -> Renaming:
-    """The renaming from the names in an agent's files to the common ones. An entry applies to names of any kind."""
-    declared = declared_names(task)
-    known = {name for names in declared.values() for name in names}
-    common: dict[str, str] = {}
-    for key, text in table.names.items():
-        own, new = key.strip().lower(), text.strip().lower()
-        if own not in known:
-            hint = " Its own name goes on the left." if new in known else suggestion(own, known)
-            raise table.error(f"the agent's files have no name {own}.{hint}", "names", key)
-        if not NAME.fullmatch(new) or new == "object":
-            raise table.error(f'"{new}" cannot be a name in PDDL.', key)
-        if common.setdefault(own, new) != new:
-            raise table.error(f"{own} is given two common names.", "names", key)
-    for kind, names in declared.items():
-        renamed: dict[str, str] = {}
-        for name in names:
-            new = common.get(name, name)
-            if (first := renamed.setdefault(new, name)) != name:
-                cause = f"the {kind} {first} and {name} would both be called {new}. Give one another name."
-                raise table.error(cause, "names")
-    return Renaming(*({n: common[n] for n in names if n in common} for names in declared.values()))
-
-
-def in_common_names(pddl: str, names: Renaming) -> str:
-    """A piece of PDDL from an agent's table, which may use either the agent's own names or the common ones."""
-    common = {own: new for kind in vars(names).values() for own, new in kind.items()}
-    return re.sub(rf"\??{NAME.pattern}", lambda word: common.get(word[0].lower(), word[0]), pddl)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from dialogue.scenario.tables import EventTable, TeamTable
 from dialogue.support.registry import Registry
+from dialogue.support.toml import Array, Named, NonNegative, Texts, TomlTable, non_negative, read_by, texts
 from planning.errors import suggestion
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition, parse_pattern
@@ -51,67 +51,88 @@ class TeamConfig:
     events: tuple[Event, ...] = ()
 
 
-def read_team_config(table: TeamTable, groups: Groups, tasks: Mapping[str, Task]) -> TeamConfig:
-    """Read the `[team]` table. `tasks` has the models that were read.
-
-    Subgoals and patterns are checked against the leader's model, if it is among them.
-    """
-    known = {agent: [agent] for members in groups.values() for agent in members}
-    leader = next(iter(known)) if table.leader is None else table.choice("leader", known)
-    task = tasks.get(leader)
-
-    def agents(name: str, key: str) -> Sequence[str]:
-        if name not in known and name not in groups:
-            raise table.error(f"there is no agent {name}.{suggestion(name, [*groups, *known])}", key, name)
-        return known.get(name) or groups[name]
-
-    def by_agent(entries: Mapping[str, T], key: str) -> dict[str, T]:
-        # An agent's own entry comes after its group's entry, and so overrides it.
-        names = sorted(entries, key=lambda name: name in known)
-        return {agent: entries[name] for name in names for agent in agents(name, key)}
-
-    silent = frozenset(agent for name in table.silent for agent in agents(name, "silent"))
-    if leader in silent:
-        raise table.error(f"the leader {leader} cannot be silent.", "silent")
-    if table.wait == 0:
-        raise table.error("wait is a number of seconds above 0.", "wait")
-    if task:
-        for name, text in table.subgoals.items():
-            with table.blaming("subgoals", name):
-                parse_condition(text, task)
-    return TeamConfig(
-        leader,
-        TeamConfig.rule if table.rule is None else table.choice("rule", VOTING_RULES),
-        by_agent(table.weights, "weights"),
-        table.wait or TeamConfig.wait,
-        table.subgoals,
-        by_agent({name: _division(table, name) for name in table.divisions}, "divisions"),
-        silent,
-        frozenset(agent for name in table.reticent for agent in agents(name, "reticent")),
-        tuple(_event(entry, list(known), task) for entry in table.events),
-    )
+def _stage_or_time(value: object) -> str | Fraction:
+    return value if isinstance(value, str) else non_negative(value)
 
 
-def _division(table: TeamTable, agent: str) -> tuple[str, ...]:
-    order, subgoals = table.divisions[agent], table.subgoals
-    for name in order:
-        if name not in subgoals:
-            hint = suggestion(name, subgoals) or " Define it in [team.subgoals]."
-            raise table.error(f"there is no subgoal {name}.{hint}", "divisions", agent)
-    if sorted(order) != sorted(subgoals):
-        raise table.error(f"a division names each subgoal once: {', '.join(subgoals)}.", "divisions", agent)
-    return tuple(order)
+class EventTable(TomlTable):
+    at: Annotated[str | Fraction, read_by(_stage_or_time)]
+    leaves: str | None = None
+    fails: str | None = None
+
+    def event(self, agents: Sequence[str], task: Task | None) -> Event:
+        if (self.leaves is None) == (self.fails is None):
+            raise self.error("an event has exactly one of leaves and fails.")
+        if self.fails is None:
+            at = self.choice("at", STAGES) if isinstance(self.at, str) else self.at
+            return Event(at, leaves=self.choice("leaves", agents))
+        if isinstance(self.at, str):
+            raise self.error("at must be a number: a step fails at a time, and not in a stage.", "at")
+        if task:
+            with self.blaming("fails"):
+                parse_pattern(self.fails, task)
+        return Event(self.at, fails=self.fails)
 
 
-def _event(table: EventTable, agents: Sequence[str], task: Task | None) -> Event:
-    if (table.leaves is None) == (table.fails is None):
-        raise table.error("an event has exactly one of leaves and fails.")
-    if table.fails is None:
-        at = table.choice("at", STAGES) if isinstance(table.at, str) else table.at
-        return Event(at, leaves=table.choice("leaves", agents))
-    if isinstance(table.at, str):
-        raise table.error("at must be a number: a step fails at a time, and not in a stage.", "at")
-    if task:
-        with table.blaming("fails"):
-            parse_pattern(table.fails, task)
-    return Event(table.at, fails=table.fails)
+class TeamTable(TomlTable):
+    """The table as the file has it. Where it names an agent, it may also name a whole group, except as the leader."""
+
+    leader: str | None = None
+    rule: str = TeamConfig.rule
+    weights: Named[NonNegative]
+    wait: NonNegative = TeamConfig.wait
+    subgoals: Named[str]
+    divisions: Named[Annotated[list[str], read_by(texts)]]
+    silent: Texts
+    reticent: Texts
+    events: Array[EventTable]
+
+    def config(self, groups: Groups, tasks: Mapping[str, Task]) -> TeamConfig:
+        """Subgoals and patterns are checked against the leader's model, if it is among the `tasks` that were read."""
+        known = {agent: [agent] for members in groups.values() for agent in members}
+        leader = next(iter(known)) if self.leader is None else self.choice("leader", known)
+        task = tasks.get(leader)
+
+        def by_agent(entries: Mapping[str, T], key: str) -> dict[str, T]:
+            found = {}
+            # An agent's own entry comes after its group's entry, and so overrides it.
+            for name in sorted(entries, key=lambda name: name in known):
+                if name not in known and name not in groups:
+                    raise self.error(
+                        f"there is no agent {name}.{suggestion(name, [*groups, *known])}", key, name
+                    )
+                found.update(dict.fromkeys(known.get(name) or groups[name], entries[name]))
+            return found
+
+        silent = frozenset(by_agent(dict.fromkeys(self.silent), "silent"))
+        if leader in silent:
+            raise self.error(f"the leader {leader} cannot be silent.", "silent")
+        if self.wait == 0:
+            raise self.error("wait is a number of seconds above 0.", "wait")
+        if task:
+            for name, text in self.subgoals.items():
+                with self.blaming("subgoals", name):
+                    parse_condition(text, task)
+        return TeamConfig(
+            leader,
+            self.choice("rule", VOTING_RULES) if "rule" in self else self.rule,
+            by_agent(self.weights, "weights"),
+            self.wait,
+            self.subgoals,
+            by_agent({name: self._division(name) for name in self.divisions}, "divisions"),
+            silent,
+            frozenset(by_agent(dict.fromkeys(self.reticent), "reticent")),
+            tuple(entry.event(list(known), task) for entry in self.events),
+        )
+
+    def _division(self, agent: str) -> tuple[str, ...]:
+        order, subgoals = self.divisions[agent], self.subgoals
+        for name in order:
+            if name not in subgoals:
+                hint = suggestion(name, subgoals) or " Define it in [team.subgoals]."
+                raise self.error(f"there is no subgoal {name}.{hint}", "divisions", agent)
+        if sorted(order) != sorted(subgoals):
+            raise self.error(
+                f"a division names each subgoal once: {', '.join(subgoals)}.", "divisions", agent
+            )
+        return tuple(order)

@@ -9,9 +9,9 @@ from typing import Any
 import tomli_w
 
 from dialogue.beliefs.claims import StatedNorm, belief_in
-from dialogue.scenario.clock_table import clock_table
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.reader import FORMAT
+from dialogue.support.clock import Clock, is_unclear
 from planning.model.norm import TIME, Deadline, Value
 from planning.model.renaming import Renaming
 from planning.model.task import Task, preference_values
@@ -37,7 +37,7 @@ def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dic
     named: dict[str, Any] = {name: {} for name in vocabulary if name not in ("time", "metric")}
     top: dict[str, Any] = {"format": FORMAT, "values": named, "agents": {}}
     if scenario.clock:
-        top["clock"] = clock_table(scenario.clock)
+        top["clock"] = _clock(scenario.clock)
     if scenario.shared:
         top["shared"] = vars(scenario.shared)
     for name in scenario.agents:
@@ -58,6 +58,14 @@ def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dic
 
 def _text(table: Mapping[str, Any]) -> str:
     return tomli_w.dumps({key: value for key, value in table.items() if value not in ({}, [], None)})
+
+
+def _clock(clock: Clock) -> dict[str, Any]:
+    """In a zone the start has no offset, so that its date alone can be edited."""
+    if clock.zone is None:
+        return {"start": clock.start, "unit": clock.unit}
+    start = clock.start if is_unclear(clock.start) else clock.start.replace(tzinfo=None)
+    return {"start": start, "unit": clock.unit, "zone": clock.zone}
 
 
 def _plan_files(party: Party, own: Renaming) -> Iterator[tuple[str, str]]:

@@ -180,11 +180,13 @@ class TomlTable(BaseModel, strict=True, defer_build=True):
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:
-        """Report any `InputError` in the block at these keys. Use it while parsing their text."""
+        """Report a mistake in the block at these keys. Use it while parsing their text."""
         try:
             yield
         except InputError as error:
             raise self.error(error.cause, *keys) from None
+        except (ValueError, OverflowError) as error:
+            raise self.error(str(error), *keys) from None
 
     def need(self, key: str) -> Any:
         """The value of a key that may be left out in other cases, but not in this one."""
