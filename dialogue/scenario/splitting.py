@@ -15,9 +15,7 @@ from planning.files import PathLike
 from planning.model.domain import Update, target
 from planning.model.expression import Atom, Fluent, reads
 from planning.model.task import Task
-from planning.multi_agent.agents import MultiAgentTask
-from planning.multi_agent.factored import read_factored
-from planning.multi_agent.unfactored import read_unfactored
+from planning.multi_agent import MultiAgentTask, read_factored, read_unfactored
 from planning.outputs import OutputFolder
 from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.trajectory import ground_constraints

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from planning.model.domain import DerivedRule, Domain
-from planning.model.expression import TRUE, signed
+from planning.model.expression import signed
 from planning.pddl.expressions import Scope, name, parameters
 from planning.pddl.syntax import Form
 
@@ -16,12 +16,14 @@ def with_rules(sections: Sequence[Form], scope: Scope) -> Domain:
     """The scope's domain with the rules of these `:derived` sections. A rule's head declares its predicate."""
     if not sections:
         return scope.domain
-    heads = [_head(section, scope) for section in sections]
+    # All the heads come first, since a body may use the predicate of a later rule.
     predicates = dict(scope.domain.predicates)
-    for head in heads:
-        predicates.setdefault(head.predicate, head.parameters)
+    for section in sections:
+        section.expect(3, "(:derived (PREDICATE VARIABLES) CONDITION)")
+        head = section.form(1, "a predicate")
+        predicates.setdefault(name(head, 0, "the predicate's name"), parameters(head, 1, scope.domain.types))
     scope = replace(scope, domain=replace(scope.domain, predicates=predicates))
-    rules = [_rule(section, head, scope) for section, head in zip(sections, heads, strict=True)]
+    rules = [_rule(section, scope) for section in sections]
     derived = dict(scope.domain.derived)
     for rule in rules:
         derived[rule.predicate] = (*derived.get(rule.predicate, ()), rule)
@@ -37,24 +39,18 @@ def with_rules(sections: Sequence[Form], scope: Scope) -> Domain:
     return domain
 
 
-def _head(section: Form, scope: Scope) -> DerivedRule:
-    """The rule with no body yet."""
-    section.expect(3, "(:derived (PREDICATE VARIABLES) CONDITION)")
-    head = section.form(1, "a predicate")
-    return DerivedRule(name(head, 0, "the predicate's name"), parameters(head, 1, scope.domain.types), TRUE)
-
-
-def _rule(section: Form, head: DerivedRule, scope: Scope) -> DerivedRule:
-    """The whole rule. A variable with no type has the type that the predicate declares."""
-    form, declared = section.form(1, "a predicate"), scope.domain.predicates[head.predicate]
-    if len(declared) != len(head.parameters):
-        raise form.error(f"{form} has the wrong number of arguments: {head.predicate} takes {len(declared)}.")
-    pairs = zip(head.parameters, declared, strict=True)
+def _rule(section: Form, scope: Scope) -> DerivedRule:
+    """A variable with no type has the type that the predicate declares."""
+    form = section.form(1, "a predicate")
+    written, declared = parameters(form, 1, None), scope.domain.predicates[form.head]
+    if len(declared) != len(written):
+        raise form.error(f"{form} has the wrong number of arguments: {form.head} takes {len(declared)}.")
+    pairs = zip(written, declared, strict=True)
     own = tuple(p._replace(types=wanted.types) if p.types == ("object",) else p for p, wanted in pairs)
     if len(dict(own)) < len(own):
         raise form.error(f"{form} declares a variable twice.")
     body = replace(scope, variables=dict(own)).condition(section.form(2, "a condition"))
-    return DerivedRule(head.predicate, own, body)
+    return DerivedRule(form.head, own, body)
 
 
 def _layers(domain: Domain) -> dict[str, int]:

@@ -15,12 +15,10 @@ from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.pddl.actions import read_action, read_goal
 from planning.pddl.constraints import UNNAMED, is_preference, read_constraints
-from planning.pddl.declarations import objects_of, vocabulary_of
-from planning.pddl.definition import Definition
+from planning.pddl.declarations import Definition, objects_of, vocabulary_of
 from planning.pddl.derived import with_rules
 from planning.pddl.expressions import Scope, name
-from planning.pddl.hyphens import part_stuck_hyphens
-from planning.pddl.syntax import Form, parse
+from planning.pddl.syntax import Form
 
 
 def read_task(domain: PathLike, problem: PathLike) -> Task:
@@ -43,13 +41,11 @@ def parse_task(domain: str, problem: str, domain_file: str = "domain", problem_f
     >>> print(task.problem.goal)
     (lit)
     """
-    schema = Definition(parse(domain, domain_file), "domain")
-    return task_of(schema, Definition(parse(problem, problem_file), "problem"))
+    return task_of(Definition("domain", domain, domain_file), Definition("problem", problem, problem_file))
 
 
 def task_of(schema: Definition, instance: Definition) -> Task:
     """The task that a domain's definition and a problem's give."""
-    part_stuck_hyphens(schema, instance)
     vocabulary = vocabulary_of(schema, instance)
     for section in instance.all(":domain"):
         if (wanted := section.word(1, "the domain's name")) != schema.name:
