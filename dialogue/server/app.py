@@ -2,8 +2,10 @@
 
 import json
 import logging
+import socket
 from typing import Annotated, Any, NamedTuple
 
+import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -14,13 +16,13 @@ from dialogue.referee.move import Move
 from dialogue.referee.protocol import PROTOCOLS, Refusal
 from dialogue.referee.record import FORMAT
 from dialogue.server import views
-from dialogue.server.hosted_dialogue import HostedDialogue, Pattern
-from dialogue.server.hosted_dialogues import HostedDialogues, check_opening
+from dialogue.server.hosted_dialogues import HostedDialogue, HostedDialogues, check_opening
 from dialogue.server.store import StorageError
 from dialogue.server.tokens import Credential, new_token
 from dialogue.server.versions import MISREAD, UNNAMED, VERSION, VERSION_HEADER, mismatch
 from dialogue.support.wire import adapter, from_json, to_json
 from planning.errors import PlanmootError, UsageError
+from planning.files import PathLike
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ async def _read_body(request: Request) -> bytearray:
     return body
 
 
-def _parse_json(text: str | bytearray) -> object:
+def _parse_json(text: str | bytearray) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -123,7 +125,9 @@ async def read_moves(
     content: Annotated[str | None, Query(description="JSON that the move's content must include.")] = None,
 ) -> Response:
     """The moves that match a pattern. If there are none yet, the server waits up to `wait` seconds for the first."""
-    pattern = Pattern(speaker, locution, question, reply_to, _parse_json(content) if content else None)
+    fields = {"speaker": speaker, "locution": locution, "question": question, "reply_to": reply_to}
+    fields["content"] = _parse_json(content) if content else None
+    pattern = {name: value for name, value in fields.items() if value is not None}
     moves, last = await caller.dialogue.read(pattern, after, wait)
     floor = json.dumps(caller.dialogue.state.floor)
     return _json_response(f'{{"moves":[{",".join(moves)}],"last":{last},"floor":{floor}}}')
@@ -132,7 +136,9 @@ async def read_moves(
 @router.get("/dialogues/{name}/participants")
 async def participants(caller: Caller) -> views.Participants:
     """Who may take part, who is in the dialogue now, and who may speak."""
-    return views.participants(caller.dialogue.state)
+    state = caller.dialogue.state
+    agents = state.context.agents
+    return views.Participants(agents, tuple(getattr(state, "present", agents)), state.floor)
 
 
 @router.get("/dialogues/{name}/commitments")
@@ -144,7 +150,12 @@ async def commitments(caller: Caller) -> dict[str, Any]:
 @router.get("/dialogues/{name}/legal-moves")
 async def legal_moves(caller: Caller) -> views.LegalMoves:
     """The locutions that the caller may use now, each with its preconditions."""
-    return views.legal_moves(caller.dialogue.protocol, caller.dialogue.state, caller.agent)
+    agent, protocol, state = caller.agent, caller.dialogue.protocol, caller.dialogue.state
+    words = protocol.allowed(state, agent) if state.floor else ()
+    due = protocol.due(state, agent) if agent in state.floor else None
+    return views.LegalMoves(
+        state.moves + 1, state.floor, [views.locution_rules(protocol, w) for w in words], due
+    )
 
 
 @router.get("/dialogues/{name}/record", response_model=dict[str, Any])
@@ -197,6 +208,7 @@ async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
         status, rule = _STATUS_BY_RULE.get(error.rule, 409), error.rule
     elif isinstance(error, StorageError):
+        _log.error("%s", error)
         status, rule = 507, "storage"
     elif isinstance(error, RequestValidationError):
         detail = f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}."
@@ -232,3 +244,28 @@ def make_app(dialogues: HostedDialogues) -> FastAPI:
     for kind in (PlanmootError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _error_response)
     return app
+
+
+class WebServer(uvicorn.Server):
+    """A uvicorn server that, before it stops, answers the readers that are waiting for a move."""
+
+    def __init__(
+        self, dialogues: HostedDialogues, certificate: PathLike | None, key: PathLike | None
+    ) -> None:
+        config = uvicorn.Config(
+            make_app(dialogues),
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            headers=[(VERSION_HEADER, VERSION)],
+            lifespan="off",
+            timeout_graceful_shutdown=5,
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
+        )
+        super().__init__(config)
+        self._dialogues = dialogues
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._dialogues.close()
+        await super().shutdown(sockets)

@@ -106,10 +106,14 @@ class Connection:
         while True:
             try:
                 response = self._http.request(method, path, **request)
+                return self._parse_response(kind, response)
+            except (Refusal, PeerError) as error:
                 # A server's failure (5xx) or its limit on the rate (429) may pass, so those are tried again.
-                if response.status_code < 500 and response.status_code != 429:
-                    return self._parse_response(kind, response)
-                reason = self._failure_reason(response)
+                if (status := response.status_code) < 500 and status != 429:
+                    raise
+                reason = (
+                    error.reason if isinstance(error, Refusal) else f"The answer had the status {status}."
+                )
             except httpx.RequestError as error:
                 if "CERTIFICATE_VERIFY_FAILED" in str(error):
                     raise UsageError(
@@ -153,15 +157,6 @@ class Connection:
         return (
             f"{self.url} does not answer as a planmoot server (status {status}). This is planmoot {VERSION}."
         )
-
-    def _failure_reason(self, response: httpx.Response) -> str:
-        try:
-            self._parse_response(Refused, response)
-        except Refusal as refusal:
-            return refusal.reason
-        except PeerError:
-            pass
-        return f"The answer had the status {response.status_code}."
 
 
 def take_part(

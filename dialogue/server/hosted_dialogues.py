@@ -1,17 +1,19 @@
-"""All the dialogues in one database: checking tokens and request rates, loading dialogues, and saving moves."""
+"""The dialogues that a server referees: who may ask, the moves so far, the readers that wait, and the timeout."""
 
 import asyncio
+import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from dialogue.referee.move import Context
-from dialogue.referee.protocol import PROTOCOLS, Refusal
+from dialogue.referee.move import Context, Move
+from dialogue.referee.protocol import PROTOCOLS, Refusal, referee
 from dialogue.scenario.reader import AGENT_NAME
-from dialogue.server.hosted_dialogue import HostedDialogue
 from dialogue.server.store import StorageError, Store, StoredMove
 from dialogue.server.tokens import Credential, selector
 from planning.errors import PlanmootError, UsageError
@@ -23,6 +25,10 @@ _log = logging.getLogger(__name__)
 MAX_AGENTS = 1000
 _FINISHED_KEPT = 256
 """The number of finished dialogues that stay in memory. Any other is replayed when a request needs it."""
+_LONGEST_TIMEOUT = Fraction(10**7)
+_SMALL_MOVE_BYTES = 20_000
+_PAGE_BYTES = 4_000_000
+"""A response ends with the first move that takes its size past this many bytes."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,138 @@ def check_opening(name: str, context: Context) -> None:
     PROTOCOLS[context.protocol].start(context)
 
 
+class HostedDialogue:
+    """A dialogue that the server referees. `moves` holds each move as JSON, and `timeout` is in seconds.
+
+    No reader sees a move, and the state does not change, until `save` has written the move to disk.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        context: Context,
+        moves: Sequence[str],
+        save: Callable[[StoredMove], Awaitable[None]],
+        timeout: float,
+    ) -> None:
+        self.name, self.moves, self.timeout, self._save = name, list(moves), timeout, save
+        self.protocol = PROTOCOLS[context.protocol]
+        self.state = self.protocol.start(context)
+        for text in moves:
+            self.state = referee(self.protocol, self.state, self.protocol.read_move(json.loads(text)))
+        self._lock, self._new_move = asyncio.Lock(), asyncio.Event()
+        self._timer: asyncio.Task[None] | None = None
+        self._closed = False
+
+    async def submit(self, agent: str, data: object, size: int) -> tuple[int, bool]:
+        """Check and record a move. Return its number, and whether it is new. A move that is sent again is not new.
+
+        A check may take long enough to delay other dialogues, so it runs in a thread. The exception is a small move
+        of a `quick` protocol, for which the thread would cost more than the check.
+        """
+        async with self._lock:
+            if size < _SMALL_MOVE_BYTES and self.protocol.quick:
+                move, text, next_state = self._check(agent, data)
+            else:
+                move, text, next_state = await asyncio.to_thread(self._check, agent, data)
+            if next_state is not None:
+                await self._record(move, text, next_state)
+            return move.id, next_state is not None
+
+    async def read(self, pattern: dict[str, Any], after: int, wait: float) -> tuple[list[str], int]:
+        """The moves later than `after` that include the pattern, and the number of the last move that was examined.
+
+        If no move matches yet, wait for one for up to `wait` seconds, or until the dialogue is over.
+        """
+        found: list[str] = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                while True:
+                    size = 0
+                    while after < len(self.moves) and size < _PAGE_BYTES:
+                        if not pattern or _includes(json.loads(self.moves[after]), pattern):
+                            found.append(self.moves[after])
+                            size += len(found[-1])
+                        after += 1
+                    if found or self._closed or not self.state.floor:
+                        break
+                    await self._new_move.wait()
+        return found, after
+
+    def restart_timer(self) -> None:
+        """Give the next speaker the whole timeout. Several speakers at once share the context's `wait`."""
+        if self._timer:
+            self._timer.cancel()  # This also stops a timer that has run out, and is waiting for the lock.
+            self._timer = None
+        if self.state.floor and not self._closed:
+            wait = self.state.context.options.get("wait") if len(self.state.floor) > 1 else None
+            seconds = float(min(Fraction(wait), _LONGEST_TIMEOUT)) if wait else self.timeout
+            self._timer = asyncio.create_task(self._move_for_silent_agents(seconds))
+
+    def close(self) -> None:
+        """Stop the timer, and answer the readers that are waiting."""
+        self._closed = True
+        self.restart_timer()
+        self._new_move.set()
+
+    def _check(self, agent: str, data: object) -> tuple[Move, str, Any]:
+        """The move, its JSON and the state after it. The state is None if the move is in the record already."""
+        move = self.protocol.read_move(data)
+        if move.speaker != agent:
+            raise Refusal("identity", f"this token speaks only for {agent}.")
+        text = _move_json(move)
+        if 0 < move.id <= len(self.moves) and self.moves[move.id - 1] == text:
+            return move, text, None
+        return move, text, referee(self.protocol, self.state, move)
+
+    async def _record(self, move: Move, text: str, next_state: Any) -> None:
+        try:
+            await self._save(StoredMove(self.name, move.id, text))
+        except StorageError:
+            self.restart_timer()  # The server failed, so the speaker gets the whole timeout again.
+            raise
+        self.moves.append(text)
+        others = set(self.state.floor) - {move.speaker}
+        self.state = next_state
+        if not others or set(next_state.floor) != others:  # Otherwise the others' time keeps running.
+            self.restart_timer()
+        # Wake the readers that are waiting. Later ones wait for a new event.
+        self._new_move.set()
+        self._new_move = asyncio.Event()
+        if not next_state.floor:
+            _log.info("The dialogue %s is over, after %d moves.", self.name, move.id)
+
+    async def _move_for_silent_agents(self, seconds: float) -> None:
+        """Wait, and then make the protocol's `silence` move for each agent that has not spoken."""
+        await asyncio.sleep(seconds)
+        async with self._lock:
+            try:
+                # The move for the last silent agent starts another timer.
+                while self._timer is asyncio.current_task():
+                    move = self.protocol.silence(self.state, self.state.floor[0])
+                    _log.info("In %s, %s said nothing in time.", self.name, move.speaker)
+                    await self._record(move, _move_json(move), referee(self.protocol, self.state, move))
+            except PlanmootError as error:
+                _log.error("%s", error)
+
+
+def _move_json(move: Move) -> str:
+    return json.dumps(move.as_json(), separators=(",", ":"), allow_nan=False)
+
+
+def _includes(whole: object, part: object) -> bool:
+    """Whether the JSON value `whole` has every key and item of `part`, at every depth.
+
+    >>> _includes({"steps": [1, 2], "fatal": True}, {"steps": [2]}), _includes({"steps": [1]}, {"fatal": True})
+    (True, False)
+    """
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(key in whole and _includes(whole[key], value) for key, value in part.items())
+    if isinstance(whole, list) and isinstance(part, list):
+        return all(any(_includes(item, wanted) for item in whole) for wanted in part)
+    return whole == part
+
+
 class HostedDialogues:
     """The dialogues of a server. One thread does all the work on the database.
 
@@ -59,10 +197,10 @@ class HostedDialogues:
         self._allowances: dict[str, tuple[float, float]] = {}
         """For each token's selector, the requests that it has left and the time at which they were counted."""
         self._loaded: dict[str, HostedDialogue] = {}
-        self._opening_lock = asyncio.Lock()
         self._store_thread = ThreadPoolExecutor(1)
-        self._pending: list[tuple[StoredMove, asyncio.Future[None]]] = []
-        self._writer: asyncio.Task[None] | None = None
+        self._batch: list[StoredMove] = []
+        self._batch_saved: asyncio.Task[None]
+        self._saving = asyncio.Lock()
 
     def authenticate(self, token: str) -> Credential:
         """The token's credential. Raises `Refusal` if the token is unknown, or has made too many requests."""
@@ -83,10 +221,8 @@ class HostedDialogues:
     async def open(self, name: str, context: Context, tokens: Mapping[str, str]) -> None:
         """Store a new dialogue, with each agent's token. Raises `Refusal` if the name is taken."""
         credentials = [Credential.of(token, name, agent) for agent, token in tokens.items()]
-        async with self._opening_lock:
-            if await self._in_store_thread(self._store.context, name):
-                raise Refusal("name", f"there is already a dialogue named {name}.")
-            await self._in_store_thread(self._store.open, name, context, credentials)
+        if not await self._in_store_thread(self._store.open, name, context, credentials):
+            raise Refusal("name", f"there is already a dialogue named {name}.")
         self._credentials.update({credential.selector: credential for credential in credentials})
 
     async def load(self, name: str) -> HostedDialogue:
@@ -118,21 +254,14 @@ class HostedDialogues:
 
     async def _save(self, move: StoredMove) -> None:
         """Queue a move for the next transaction, and wait until it is on disk."""
-        saved: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._pending.append((move, saved))
-        if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write_pending())
-        await saved
+        if not self._batch:
+            self._batch_saved = asyncio.create_task(self._save_batch())
+        self._batch.append(move)
+        # If this request is cancelled, the other moves of the batch must still be saved.
+        await asyncio.shield(self._batch_saved)
 
-    async def _write_pending(self) -> None:
-        while self._pending:
-            batch, self._pending = dict(self._pending), []
-            try:
-                await self._in_store_thread(self._store.append, list(batch))
-            except StorageError as error:
-                _log.error("%s", error)
-                for saved in batch.values():
-                    saved.set_exception(error)
-            else:
-                for saved in batch.values():
-                    saved.set_result(None)
+    async def _save_batch(self) -> None:
+        # The batch grows for as long as the one before it holds the lock.
+        async with self._saving:
+            batch, self._batch = self._batch, []
+            await self._in_store_thread(self._store.append, batch)

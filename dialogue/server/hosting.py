@@ -52,7 +52,7 @@ def serve(
     ['host.key', 'john.token', 'paul.token']
     """
     with server_extra():
-        from dialogue.server.web import WebServer
+        from dialogue.server.app import WebServer
     context = None if among is None else context_among(among, starter, rules)
     if context:
         check_opening(name, context)

@@ -94,10 +94,13 @@ class Store:
     def moves(self, name: str) -> list[str]:
         return [move for (move,) in self._rows("SELECT move FROM moves WHERE dialogue = ? ORDER BY id", name)]
 
-    def open(self, name: str, context: Context, credentials: Iterable[Credential]) -> None:
+    def open(self, name: str, context: Context, credentials: Iterable[Credential]) -> bool:
+        """Add a dialogue with its credentials. If the name is taken, add nothing and return False."""
+        row = name, json.dumps(to_json(context))
         with self._transaction() as db:
-            db.execute("INSERT INTO dialogues VALUES (?, ?)", [name, json.dumps(to_json(context))])
-            db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", credentials)
+            if is_new := db.execute("INSERT OR IGNORE INTO dialogues VALUES (?, ?)", row).rowcount == 1:
+                db.executemany("INSERT INTO seats VALUES (?, ?, ?, ?)", credentials)
+        return is_new
 
     def replace_credential(self, credential: Credential) -> None:
         """Store a credential. It replaces any earlier one for the same dialogue and agent."""

@@ -119,17 +119,6 @@ def locution_rules(protocol: Protocol[Any], word: str) -> LocutionRules:
     return LocutionRules(word, schema_name(locution.content), {r.name: r.text for r in locution.requires})
 
 
-def participants(state: State) -> Participants:
-    agents = state.context.agents
-    return Participants(agents, tuple(getattr(state, "present", agents)), state.floor)
-
-
-def legal_moves(protocol: Protocol[Any], state: State, agent: str) -> LegalMoves:
-    words = protocol.allowed(state, agent) if state.floor else ()
-    due = protocol.due(state, agent) if agent in state.floor else None
-    return LegalMoves(state.moves + 1, state.floor, [locution_rules(protocol, word) for word in words], due)
-
-
 def commitments(state: State) -> dict[str, Any]:
     """Each agent's commitment store, if the protocol's state has `commitments` or `stores`."""
     stores = getattr(state, "commitments", None) or getattr(state, "stores", {})
