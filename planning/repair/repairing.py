@@ -1,14 +1,17 @@
 """Repairing a plan while it runs: keep what has started, move or reorder the rest, and change steps if that fails."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import inf
+from typing import Any
 
 from planning.errors import OutOfTime
 from planning.improvement.improver import improved, reordered
+from planning.improvement.substitutions import lacking
 from planning.library import Planner
-from planning.library.library import NO_PROOF
+from planning.library.library import NO_PROOF, SearchStatus
 from planning.limits import ANSWER, TimeLimit
 from planning.model.norm import Deadline, Forbid, Value
 from planning.model.numbers import EPSILON, TOLERANCE, approximately, decimal, exact
@@ -17,13 +20,15 @@ from planning.model.task import Task, default_values
 from planning.ordering.queries import keeping
 from planning.phases import phase
 from planning.repair.replanning import replanned
-from planning.repair.result import Repair
-from planning.repair.running_plan import RunningPlan, mending_swaps, smaller_changes
-from planning.simulation.run import FaultKind
-from planning.timing.delays import obstacle
-from planning.timing.encoding import ScheduleOptions
+from planning.repair.running_plan import MovedStep, RunningPlan, mending_swaps, smaller_changes
+from planning.simulation.run import FaultKind, Run
+from planning.timing.encoding import Encoding, ScheduleOptions
+from planning.timing.findings import fault_messages
 from planning.timing.news import News, Times, require_readable, running
-from planning.timing.progress import ProgressEntry, broken_steps, unknown_durations
+from planning.timing.progress import ProgressEntry, broken_steps, counted_faults, plan_of, unknown_durations
+from planning.timing.rescheduling import is_timing_fault
+from planning.timing.trace import trace_of
+from planning.timing.wording import sentences
 
 _FIXABLE = (FaultKind.DURATION, FaultKind.CONSTRAINT, FaultKind.DEADLINE)
 """Faults that may still be fixed: a duration can be overruled or changed, and a later step may meet a constraint."""
@@ -34,6 +39,41 @@ _LONGEST_POLISH = 5
 _SMALL_LOSS = 0.02
 """A repair that loses less than this share is not reordered. That would move more steps than it is worth."""
 _MAY_BE_SAVED = "That does not prove that there is no repair: there may be a way to save a running step."
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The result of a repair. `plan` is the whole plan from time 0, if one was found.
+
+    `started` has the old numbers of the steps that had started. `failed` has those of the running steps that the
+    news broke. They count as not begun, and are not among the `started`.
+    """
+
+    outcome: SearchStatus
+    because: tuple[str, ...]
+    plan: Plan | None = None
+    started: tuple[int, ...] = ()
+    moved: tuple[MovedStep, ...] = ()
+    added: tuple[Call, ...] = ()
+    dropped: tuple[Call, ...] = ()
+    failed: tuple[int, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        moved = [
+            {"step": step, "action": str(old.action), "old_start": old.start, "start": new.start}
+            | {"old_duration": old.duration, "duration": new.duration}
+            for step, old, new in self.moved
+        ]
+        return {
+            "outcome": self.outcome,
+            "plan": self.plan.as_json() if self.plan else None,
+            "started": self.started,
+            "failed": self.failed,
+            "moved": moved,
+            "added": list(map(str, self.added)),
+            "dropped": list(map(str, self.dropped)),
+            "because": self.because,
+        }
 
 
 def repair_plan(
@@ -96,48 +136,33 @@ def repair_after(
 ) -> Repair:
     """`repair_plan` with the caller's planner."""
     options = replace(options or ScheduleOptions(), own_gaps=True, own_durations=True)
-    searching = TimeLimit(time_limit)
-    try:
-        with TimeLimit(time_limit or inf, ANSWER):
-            return _giving_up_broken_steps(news, tasks, plan, values, planner, searching, options)
-    except OutOfTime:
-        return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
-
-
-def _giving_up_broken_steps(
-    news: News,
-    tasks: Sequence[Task],
-    plan: Plan,
-    values: Sequence[Value],
-    planner: Planner,
-    limit: TimeLimit,
-    options: ScheduleOptions,
-) -> Repair:
-    """Repair the plan. While running steps are broken and cannot be saved, take them as failed and try again."""
+    limit = TimeLimit(time_limit)
     failed: list[int] = []
     causes: list[str] = []
-    is_forced = True  # Whether every repair must give up these steps. Otherwise there can be no proof.
-    while True:
-        runs, entries = running(tasks, plan, news.restarting(failed), options)
-        broken = broken_steps([run.task for run in runs], entries, news.now, options.tolerance)
-        if not broken or not broken[0].certain:
-            bans = frozenset([*news.barred_in(runs[0].plan), *tasks[0].problem.known.at_most])
-            values = values or default_values(runs[0].task)
-            old = RunningPlan(
-                runs[0], values, entries=(), agreed=runs, now=news.now, precision=options, bans=bans
-            )
-            # Half of the time is kept back, in case the broken steps cannot be saved.
-            repair = _repaired(old, entries, planner, TimeLimit(limit.left / 2) if broken else limit)
-            if repair.plan is not None or not broken:
-                break
-            is_forced = is_forced and repair.outcome == "impossible" and len(broken) == 1
-        for number, cause, _ in broken:
-            failed.append(number)
-            causes += cause, _taken_as_failed(tasks[0].step_ids(runs[0].plan)[number - 1])
-    if repair.outcome == "impossible" and not is_forced:
-        repair = replace(repair, outcome="not-found", because=(*repair.because, _MAY_BE_SAVED))
-    because = (*causes, *(sentence for sentence in repair.because if sentence not in causes))
-    return replace(repair, because=because, failed=tuple(sorted(failed)))
+    is_forced = True  # Whether every repair must give up the failed steps. Otherwise there can be no proof.
+    with suppress(OutOfTime), TimeLimit(time_limit or inf, ANSWER):
+        # While running steps are broken and cannot be saved, take them as failed and try again.
+        while True:
+            runs, entries = running(tasks, plan, news.restarting(failed), options)
+            run, now = runs[0], news.now
+            broken = broken_steps([each.task for each in runs], entries, now, options.tolerance)
+            if not broken or not broken[0].certain:
+                bans = frozenset([*news.barred_in(run.plan), *tasks[0].problem.known.at_most])
+                values = values or default_values(run.task)
+                old = RunningPlan(run, values, agreed=runs, now=now, precision=options, bans=bans)
+                # Half of the time is kept back, in case the broken steps cannot be saved.
+                repair = _repaired(old, entries, planner, TimeLimit(limit.left / 2) if broken else limit)
+                if repair.plan is not None or not broken:
+                    break
+                is_forced = is_forced and repair.outcome == "impossible" and len(broken) == 1
+            for number, cause, _ in broken:
+                failed.append(number)
+                causes += cause, _taken_as_failed(tasks[0].step_ids(run.plan)[number - 1])
+        if repair.outcome == "impossible" and not is_forced:
+            repair = replace(repair, outcome="not-found", because=(*repair.because, _MAY_BE_SAVED))
+        because = (*causes, *(sentence for sentence in repair.because if sentence not in causes))
+        return replace(repair, because=because, failed=tuple(sorted(failed)))
+    return Repair("not-found", (f"No repair was found within the time limit. {NO_PROOF}",))
 
 
 def _taken_as_failed(step_id: str) -> str:
@@ -160,12 +185,14 @@ def _repaired(old: RunningPlan, entries: list[ProgressEntry], planner: Planner, 
         # Among other parties' handovers, a new order could break a promise that the new times keep.
         best = moved if _has_other_parties(moved) else _in_best_order(moved, limit, seed)
         if best is moved or not _gains_by_its_order(best, moved):
-            return moved.as_repair(f"The {steps} still work.")
+            return _found(moved, f"The {steps} still work.")
         end = approximately(moved.run.makespan)
-        return best.as_repair(
-            f"The {steps} still work, and do better in another order. In their own, they end at {end}."
+        return _found(
+            best, f"The {steps} still work, and do better in another order. In their own, they end at {end}."
         )
-    obstacles = _obstacles(old, entries) if is_whole else ()
+    # The reasons come from the first model that has any.
+    reasons = (_obstacles(run, old, entries) for run in old.agreed if is_whole)
+    obstacles = next(filter(None, reasons), ())
     because = (f"No times were found at which the {steps} still work.", *obstacles)
 
     # 2. No search can mend the past.
@@ -182,7 +209,7 @@ def _repaired(old: RunningPlan, entries: list[ProgressEntry], planner: Planner, 
     if ordered.works:
         verdict = f"The {steps} still work in another order."
         verdict += " This is what stops the plan's own order:" if obstacles else ""
-        return _in_best_order(ordered, limit, seed).as_repair(verdict, *obstacles)
+        return _found(_in_best_order(ordered, limit, seed), verdict, *obstacles)
 
     # 4. Other steps. A swap of two objects is often the smallest change, but the planner can find any other.
     with phase("swapping objects"):
@@ -196,13 +223,18 @@ def _repaired(old: RunningPlan, entries: list[ProgressEntry], planner: Planner, 
                 repair = improved(repair, [smaller_changes], TimeLimit(limit.left * _EDIT_SHARE))
             repairs.append(_in_best_order(repair, limit, seed))
     if repairs:
-        return min(repairs, key=lambda repair: repair.cost).as_repair(*because)
+        return _found(min(repairs, key=lambda repair: repair.cost), *because)
     if proof:
         verdict = (
             f"No other steps can reach the goal. In this proof, time counts from {decimal(failing.now)}."
         )
         return Repair("impossible", (*because, verdict, proof), started=failing.started)
     return Repair("not-found", (*because, f"No other plan was found. {NO_PROOF}"), started=failing.started)
+
+
+def _found(plan: RunningPlan, *because: str) -> Repair:
+    old, new = plan.agreed[0].plan, plan_of(plan.entries)
+    return Repair("found", because, new, plan.started, plan.moved, lacking(new, old), lacking(old, new))
 
 
 def _rescheduled(plan: RunningPlan, entries: Sequence[ProgressEntry]) -> RunningPlan | None:
@@ -248,12 +280,14 @@ def _has_other_parties(plan: RunningPlan) -> bool:
     return bool(plan.run.task.problem.known.lags)
 
 
-def _obstacles(old: RunningPlan, entries: Sequence[ProgressEntry]) -> tuple[str, ...]:
-    """Why the plan's own order cannot be kept, in the first model in which it cannot."""
-    for run in old.agreed:
-        if sentences := obstacle(run, entries, old.now, old.precision):
-            return sentences
-    return ()
+def _obstacles(run: Run, old: RunningPlan, entries: Sequence[ProgressEntry]) -> Sequence[str]:
+    """Why the run's order cannot be kept from now on; empty if it can. The entries are the run's steps, in order."""
+    if not all(map(is_timing_fault, run.faults)):
+        return [fault.message for fault in counted_faults(run, entries)]
+    encoding = Encoding(trace_of(run), old.options_for(entries))
+    if conflict := encoding.network.earliest.conflict:
+        return sentences(encoding, conflict)
+    return fault_messages(encoding.earliest, encoding.options)
 
 
 def _lasting_faults(plan: RunningPlan) -> list[str]:

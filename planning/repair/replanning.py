@@ -147,11 +147,8 @@ def _rejected(candidate: RunningPlan) -> Iterator[Call]:
     """For each model, the action of the first step that has a fault there and has not started."""
     for run in candidate.runs:
         # A fault of timing may be due to any step, so the other faults say more.
-        for fault in sorted(counted_faults(run, candidate.entries), key=is_timing_fault):
-            if (
-                fault.step
-                and fault.kind is not FaultKind.DURATION
-                and not candidate.entries[fault.step - 1].started
-            ):
-                yield run.plan.step(fault.step).action
+        faults = sorted(counted_faults(run, candidate.entries), key=is_timing_fault)
+        for number in (fault.step for fault in faults if fault.kind is not FaultKind.DURATION):
+            if number and not candidate.entries[number - 1].started:
+                yield run.plan.step(number).action
                 break

@@ -4,22 +4,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from planning.improvement.edits import Edit, Editor, Kind, substituting
 from planning.improvement.substitutions import Substitutions, lacking
 from planning.model.norm import TIME, Forbid
-from planning.model.plan import Call, Plan, continued_steps
-from planning.repair.result import MovedStep, Repair
+from planning.model.plan import Call, Plan, Step, continued_steps
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Score, depends_on_time, score
-from planning.timing.delays import from_now, retimed
-from planning.timing.encoding import ScheduleOptions
+from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.progress import ProgressEntry, counted_faults, in_order, plan_of
+from planning.timing.rescheduling import earliest_valid
+from planning.timing.trace import Trace, end, start
 
 _PRICE_OF_MOVING_ALL = 0.1
 """To move every step of the plan counts as much as to do this much worse than agreed, such as to end a tenth later."""
+_ROUNDS = 200
+"""If the models still push each other's steps later after this many rounds, they share no schedule."""
+
+
+class MovedStep(NamedTuple):
+    """A step whose start or duration has changed. `step` is its number in the old plan."""
+
+    step: int
+    old: Step
+    new: Step
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,7 +40,7 @@ class RunningPlan(Editor):
     may add no step that matches one of the `bans`. It is `timed` once it has times that do work.
     """
 
-    entries: Sequence[ProgressEntry]
+    entries: Sequence[ProgressEntry] = ()
     agreed: Sequence[Run]
     now: Fraction
     precision: ScheduleOptions
@@ -44,14 +54,23 @@ class RunningPlan(Editor):
 
     @cached_property
     def runs(self) -> list[Run]:
-        return [
-            self.run,
-            *(check(run.task, self.run.plan, self.precision.tolerance) for run in self.agreed[1:]),
-        ]
+        others = (check(run.task, self.run.plan, self.precision.tolerance) for run in self.agreed[1:])
+        return [self.run, *others]
 
     @property
     def options(self) -> ScheduleOptions:
-        return from_now(self.entries, self.now, self.precision)
+        return self.options_for(self.entries)
+
+    def options_for(self, entries: Sequence[ProgressEntry]) -> ScheduleOptions:
+        """The options that fix the started steps, and allow nothing else before now."""
+        numbered = list(enumerate(entries, 1))
+        return replace(
+            self.precision,
+            started={n: entry.step.start for n, entry in numbered if entry.started},
+            took={n: entry.took for n, entry in numbered if entry.took is not None},
+            not_before={n: max(self.now, entry.not_before) for n, entry in numbered if not entry.started},
+            end_after={n: self.now for n, entry in numbered if entry.took is None},
+        )
 
     @cached_property
     def substitutions(self) -> Substitutions:
@@ -89,19 +108,11 @@ class RunningPlan(Editor):
     def moved(self) -> tuple[MovedStep, ...]:
         found = []
         for entry in self.entries:
-            old, new = entry.planned, entry.step
+            number, old, new = entry.number, entry.planned, entry.step
             # A duration that the user gave is news, and not a move.
-            if (
-                entry.number
-                and old
-                and (new.start != old.start or (entry.took is None and new.end != old.end))
-            ):
-                found.append(MovedStep(entry.number, old, new))
+            if number and old and (new.start != old.start or (entry.took is None and new.end != old.end)):
+                found.append(MovedStep(number, old, new))
         return tuple(sorted(found))
-
-    def as_repair(self, *because: str) -> Repair:
-        old, new = self.agreed[0].plan, plan_of(self.entries)
-        return Repair("found", because, new, self.started, self.moved, lacking(new, old), lacking(old, new))
 
     @property
     def started(self) -> tuple[int, ...]:
@@ -114,10 +125,32 @@ class RunningPlan(Editor):
         return replace(self, run=run, entries=entries, timed=timed)
 
     def retimed(self, entries: Sequence[ProgressEntry], deadline: Fraction | None = None) -> Self | None:
-        """The entries in their order, at times that work in every model. Each keeps its planned time if it can."""
-        tasks, options = [run.task for run in self.agreed], replace(self.precision, deadline=deadline)
-        found = retimed(tasks, entries, self.now, options)
-        return None if found is None else self.with_entries(found, timed=True)
+        """The entries at times that are valid in every model, or None. Their present times only give the order.
+
+        A step that has started does not move, and no other step starts before now. A step keeps its planned time
+        unless it has to be later or earlier. If the models fix different durations for a step, the longest is used.
+        """
+        entries = in_order(entries)
+        runs = [check(run.task, plan_of(entries), self.precision.tolerance) for run in self.agreed]
+        soonest = replace(self.options_for(entries), deadline=deadline)
+        # First try with no step earlier than planned, so that only what has to wait is moved.
+        planned = {number: entry.planned for number, entry in enumerate(entries, 1) if entry.planned}
+        starts = {n: max(time, planned[n].start) for n, time in soonest.not_before.items() if n in planned}
+        ends = {n: max(self.now, planned[n].end) for n in soonest.end_after if n in planned}
+        preferred = replace(
+            soonest, not_before={**soonest.not_before, **starts}, end_after={**soonest.end_after, **ends}
+        )
+        traces = _common_schedule(runs, preferred)
+        if traces is None and (traces := _common_schedule(runs, soonest)):
+            # Some step has to come sooner than planned. Bring each forward only as far as it must.
+            encodings = [Encoding(trace, soonest) for trace in traces]
+            traces = _common_schedule(runs, _brought_forward(preferred, encodings)) or traces
+        if traces is None:
+            return None
+        for index, entry in enumerate(entries):
+            versions = (trace.steps[index] for trace in traces)
+            entries[index] = entry._replace(step=max(versions, key=lambda step: step.end))
+        return self.with_entries(entries, timed=True)
 
     def entries_for(self, plan: Plan) -> list[ProgressEntry]:
         """The steps of another plan. Each takes over what is known of the step here that it stands for."""
@@ -134,10 +167,8 @@ class RunningPlan(Editor):
         # Steps that wait for their planned times can waste all that the new order gains. A deadline makes them come
         # forward, but no further than is needed to end as agreed.
         deadline = max(plan.makespan, self.agreed[0].makespan)
-        found = [self.retimed(entries), self.retimed(entries, deadline)]
-        return min(
-            (each._without_waiting() for each in found if each), key=lambda each: each.cost, default=None
-        )
+        found = filter(None, [self.retimed(entries), self.retimed(entries, deadline)])
+        return min((each._without_waiting() for each in found), key=lambda each: each.cost, default=None)
 
     def _without_waiting(self) -> Self:
         """Let each step that has to come forward start as soon as it can, so that the plan keeps its slack."""
@@ -149,9 +180,7 @@ class RunningPlan(Editor):
         found = self.retimed(freed, self.run.makespan)
         if found is None:
             return self
-        return replace(
-            found, entries=[entry._replace(planned=planned[entry.number]) for entry in found.entries]
-        )
+        return replace(found, entries=[e._replace(planned=planned[e.number]) for e in found.entries])
 
 
 def mending_swaps(plan: RunningPlan) -> Iterator[Edit]:
@@ -173,3 +202,40 @@ def smaller_changes(plan: RunningPlan) -> Iterator[Edit]:
     # A swap in one of the old steps would be one more change, so only the new steps are tried.
     added = [number for number, entry in enumerate(plan.entries, 1) if entry.number is None]
     yield from map(substituting, plan.substitutions.swaps(added))
+
+
+def _brought_forward(preferred: ScheduleOptions, encodings: Sequence[Encoding]) -> ScheduleOptions:
+    """The preferred times, each lowered to the latest time that every encoding allows."""
+
+    def at_most(point: int, time: Fraction) -> Fraction:
+        limits = (each.bound(each.network.latest[point]) for each in encodings if each.network.consistent)
+        return min([time, *(limit for limit in limits if limit is not None)])
+
+    return replace(
+        preferred,
+        not_before={n: at_most(start(n), time) for n, time in preferred.not_before.items()},
+        end_after={n: at_most(end(n), time) for n, time in preferred.end_after.items()},
+    )
+
+
+def _common_schedule(runs: Sequence[Run], options: ScheduleOptions) -> list[Trace] | None:
+    """One trace for each run, all with the same times, or None.
+
+    Each model in turn finds its earliest times that are no earlier than the previous answer, until all agree.
+    """
+    answers: list[Trace] = []
+    for attempt in range(_ROUNDS * len(runs)):
+        trace = earliest_valid(runs[attempt % len(runs)], options)
+        if trace is None:
+            return None
+        raised = replace(
+            options,
+            not_before={n: trace.steps[n - 1].start for n in options.not_before},
+            end_after={n: max(time, trace.steps[n - 1].end) for n, time in options.end_after.items()},
+        )
+        # If this model has moved a step, the other models' answers no longer count.
+        answers = [*answers, trace] if raised == options else [trace]
+        options = raised
+        if len(answers) == len(runs):
+            return answers
+    return None

@@ -20,19 +20,18 @@ from planning.model.plan import Plan, Step
 from planning.simulation.intervals import Interval, intervals_of, joined
 from planning.simulation.run import Fault, Span, other_faults
 from planning.simulation.simulator import simulate
-from planning.timing.continuous import continuous_orderings
 from planning.timing.network import Gap, Network, Origin, Ticks, TimeConstraint, Within, between, size
-from planning.timing.order import Ordering, orderings
-from planning.timing.other_parties import for_shortest_estimates, party_lags
+from planning.timing.order import Ordering, continuous_orderings, orderings
 from planning.timing.timed_constraints import (
+    before_norms_fail,
     constraint_bounds,
     constraint_times,
-    norms_broken_later,
+    party_lags,
     pinned_to_the_clock,
 )
 from planning.timing.trace import BEGIN, FINISH, Simulated, Trace, end, is_end, point_of, start, step_of
 
-_SHORTEST, _LONGEST, _FRAME = Origin("shortest"), Origin("longest"), Origin("frame")
+_SHORTEST, _LONGEST, _FRAME, _ZERO = map(Origin, ("shortest", "longest", "frame", "zero"))
 
 
 @dataclass(frozen=True)
@@ -162,6 +161,11 @@ class Encoding:
         unseen = self.ticks(tolerance) // 10
         return min([epsilon, *(gap for gap in self._own_gaps() if gap > unseen)])
 
+    @property
+    def depends_on_flows(self) -> bool:
+        """Whether a condition may fail, at some times, through continuous change."""
+        return any(ordering.origin.kind == "continuous" for ordering in self.orderings)
+
     @cached_property
     def network(self) -> Network:
         return self.network_of(self.orderings)
@@ -195,9 +199,7 @@ class Encoding:
         for pin in self.pins(order):
             constraints += pin, Gap(pin.after, pin.before, -pin.least, pin.origin)
         if self.trace.task.problem.known.shortest:
-            constraints = list(
-                for_shortest_estimates(constraints, self.trace, self.spans, self.options.took, self.ticks)
-            )
+            constraints = list(self._for_shortest_estimates(constraints))
         return Network(ranks, self._loosened(constraints) if self.options.as_printed else constraints)
 
     def pins(self, order: Sequence[Ordering]) -> Iterator[Gap]:
@@ -285,9 +287,7 @@ class Encoding:
             if moment is not Moment.THROUGHOUT:
                 now, held = time(point_of(number, moment)), intervals_of(self.trace.task, condition)
                 following = bisect_right(held, self.time(now), key=itemgetter(0))
-                edges = (
-                    edge for interval in held[max(following - 1, 0) : following + 1] for edge in interval
-                )
+                edges = chain.from_iterable(held[max(following - 1, 0) : following + 1])
                 yield from (size(now - self.ticks(edge)) for edge in edges if size(edge) != inf)
 
     def _conditions_by_step(self) -> Iterator[tuple[int, Moment, Condition]]:
@@ -309,10 +309,7 @@ class Encoding:
     def own_constraints(self) -> list[TimeConstraint]:
         """Every constraint except the order: durations, windows, deadlines and the options."""
         options, ticks = self.options, self.ticks
-        found: list[TimeConstraint] = [
-            between(BEGIN, 0, origin=Origin("zero")),
-            Gap(BEGIN, FINISH, 0, _FRAME),
-        ]
+        found: list[TimeConstraint] = [between(BEGIN, 0, origin=_ZERO), Gap(BEGIN, FINISH, 0, _FRAME)]
         # Each step lies between BEGIN and FINISH, and lasts as its span allows.
         for number, (shortest, longest) in enumerate(self.spans, 1):
             first, last = start(number), end(number)
@@ -333,20 +330,17 @@ class Encoding:
                 found.append(between(FINISH, high=ticks(norm.time), origin=Origin("deadline", norm)))
         if options.deadline is not None:
             found.append(between(FINISH, high=ticks(options.deadline), origin=Origin("deadline")))
-        for norm, time in norms_broken_later(self.trace):
-            found.append(between(FINISH, high=ticks(time) - self.epsilon, origin=Origin("constraint", norm)))
+        found += before_norms_fail(self.trace, ticks, self.epsilon)
         # What is known of a running plan.
-        found += [between(start(n), ticks(t), origin=Origin("held")) for n, t in options.not_before.items()]
-        found += [
-            between(start(n), ticks(t), ticks(t), Origin("started")) for n, t in options.started.items()
-        ]
+        for n, time in options.not_before.items():
+            found.append(between(start(n), ticks(time), origin=Origin("held")))
+        for n, time in options.started.items():
+            found.append(between(start(n), ticks(time), ticks(time), Origin("started")))
         for n, time in options.end_after.items():
             if self.spans[n - 1].shortest != self.spans[n - 1].longest:
                 found.append(between(end(n), ticks(time), origin=Origin("held")))
         if options.pins:
-            found += (
-                between(p, self.printed[p], self.printed[p], o) for p, o in pinned_to_the_clock(self.trace)
-            )
+            found += pinned_to_the_clock(self.trace, self.printed)
         return [*found, *constraint_bounds(self.trace, ticks, self.epsilon), *party_lags(self.trace, ticks)]
 
     def _longest_origin(self, number: int) -> Origin:
@@ -362,6 +356,7 @@ class Encoding:
         """
         if (condition, throughout) not in self._windows:
             found, margin = intervals_of(self.trace.task, condition), 0 if throughout else self.epsilon
+            # Infinite ends are left alone, since the margin may have too many digits for a float.
             windows = [
                 (
                     low if low == -inf else self.ticks(low) + margin,
@@ -372,11 +367,27 @@ class Encoding:
             self._windows[condition, throughout] = tuple(w for w in windows if w[0] <= w[1])
         return self._windows[condition, throughout]
 
+    def _for_shortest_estimates(self, constraints: list[TimeConstraint]) -> Iterator[TimeConstraint]:
+        """The constraints, tightened so that they hold too if a step ends as soon as any agent expects."""
+        estimates = by_number(self.trace.task.problem.known.shortest, step_numbers(self.trace.steps))
+        sooner = {
+            end(n): self.ticks(max(self.spans[n - 1].shortest - estimate, Fraction(0)))
+            for n, estimate in estimates.items()
+            if n not in self.options.took
+        }
+        # The network has each step at its longest. A lower bound on its end must hold for the sooner end as well.
+        for c in constraints:
+            if isinstance(c, Within):
+                yield c.moved(sooner[c.first], 0) if c.first in sooner else c
+            else:
+                is_tightened = c.after in sooner and c.origin.kind != "shortest"
+                yield c._replace(least=c.least + sooner[c.after]) if is_tightened else c
+
     def _loosened(self, constraints: list[TimeConstraint]) -> Iterator[TimeConstraint]:
         """The constraints, each loosened just enough to allow the trace's own times."""
         times = dict(enumerate(self.printed))
         for c in constraints:
-            if c.origin.kind in ("shortest", "longest") and step_of(c[0]) in self.options.took:
+            if c.origin.is_duration and step_of(c[0]) in self.options.took:
                 # A reported duration is a fact, whatever the plan has printed.
                 yield c
             elif isinstance(c, Gap):

@@ -17,8 +17,8 @@ from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.extremes import times_of, widths
+from planning.timing.findings import has_clear_order, has_pins, lasting_faults
 from planning.timing.network import Gap, Ticks, between
-from planning.timing.proofs import has_clear_order, has_pins, lasting_faults
 from planning.timing.references import step_number
 from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import FINISH, end, start, step_of, trace_of

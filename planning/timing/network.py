@@ -29,6 +29,11 @@ class Origin(NamedTuple):
     kind: str
     subject: object = None
 
+    @property
+    def is_duration(self) -> bool:
+        """Whether the constraint is a bound on the duration of a step."""
+        return self.kind in ("shortest", "longest")
+
 
 ASKED = Origin("asked")
 
@@ -57,6 +62,11 @@ class Within(NamedTuple):
         """The first window that has not closed before the time `last`."""
         index = bisect_left(self.windows, last, key=itemgetter(1))
         return self.windows[index] if index < len(self.windows) else None
+
+    def moved(self, opening: Ticks, closing: Ticks) -> Within:
+        """The constraint with each opening and each closing later by this much. An empty window is left out."""
+        windows = ((opens + opening, closes + closing) for opens, closes in self.windows)
+        return self._replace(windows=tuple((opens, closes) for opens, closes in windows if opens <= closes))
 
     def mirrored(self) -> Within:
         mirror = _shared_mirror if len(self.windows) > 1 else _mirror

@@ -28,6 +28,8 @@ Times = (
 )
 """A time or a duration for some steps, by number, id or pattern."""
 
+_AS_PLANNED = ScheduleOptions(own_gaps=True, own_durations=True)
+
 
 class Observation(NamedTuple):
     """A fact, a value or a timed literal in PDDL, which became known at the time `since`."""
@@ -102,9 +104,8 @@ class News:
     def with_numbers(self, numbers: Mapping[int, int]) -> "News":
         """The news of those steps that have a new number here."""
         took, starts = ({numbers[n]: own[n] for n in own if n in numbers} for own in (self.took, self.starts))
-        return replace(
-            self, took=took, starts=starts, fails=tuple(numbers[n] for n in self.fails if n in numbers)
-        )
+        fails = tuple(numbers[n] for n in self.fails if n in numbers)
+        return replace(self, took=took, starts=starts, fails=fails)
 
     def barred_in(self, plan: Plan) -> tuple[Call, ...]:
         """The actions of which no step may be added to the plan."""
@@ -139,27 +140,25 @@ def as_of(
     return informed(task, plan, News.about(task, plan, now, took, starts))
 
 
-def informed(task: Task, plan: Plan, news: News, options: ScheduleOptions | None = None) -> Task:
+def informed(task: Task, plan: Plan, news: News) -> Task:
     """`as_of` for any news."""
-    (run,), entries = running(
-        [task], plan, news, options or ScheduleOptions(own_gaps=True, own_durations=True)
-    )
+    (run,), entries = running([task], plan, news)
     entries = in_order(entries)
     keyed = list(zip(step_numbers(entry.step for entry in entries), entries, strict=True))
+    counts = Counter(entry.step.action for entry in entries)
     known = replace(
         run.task.problem.known,
         now=news.now,
         started={key: entry.step.start for key, entry in keyed if entry.started},
         not_before={key: entry.not_before for key, entry in keyed if entry.not_before},
         took={key: entry.took for key, entry in keyed if entry.took is not None},
+        at_most={**task.problem.known.at_most, **{call: counts[call] for call in news.barred_in(run.plan)}},
     )
-    counts = Counter(entry.step.action for entry in entries)
-    at_most = {**task.problem.known.at_most, **{call: counts[call] for call in news.barred_in(run.plan)}}
-    return run.task.with_problem(known=replace(known, at_most=at_most))
+    return run.task.with_problem(known=known)
 
 
 def running(
-    tasks: Sequence[Task], plan: Plan, news: News, options: ScheduleOptions
+    tasks: Sequence[Task], plan: Plan, news: News, options: ScheduleOptions = _AS_PLANNED
 ) -> tuple[list[Run], list[ProgressEntry]]:
     """The plan's run in each task with the observations, and the progress of each step that has not failed.
 
@@ -179,11 +178,8 @@ def running(
 
 def _before_start(task: Task) -> Task:
     """The task without what it knows of the plan's progress."""
-    if not (known := task.problem.known):
-        return task
-    return task.with_problem(
-        known=replace(known, now=Fraction(0), started={}, not_before={}, took={}, at_most={})
-    )
+    known = replace(task.problem.known, now=Fraction(0), started={}, not_before={}, took={}, at_most={})
+    return task.with_problem(known=known) if task.problem.known else task
 
 
 def require_fit(task: Task, plan: Plan, news: News) -> None:
@@ -229,23 +225,18 @@ def require_readable(observations: Iterable[Observation], tasks: Sequence[Task])
 
 def _with_observed(task: Task, since: Fraction, observed: Observed) -> Task:
     variable, value, time = observed
-    problem = task.problem
+    problem, when = task.problem, since if time is None else time
     if isinstance(variable, Fluent):
-        since = since if time is None else time
-        if not since:
+        if not when:
             return task.with_problem(values={**problem.values, variable: Fraction(value)})
-        others = (timed for timed in problem.timed_values if timed[:2] != (since, variable))
-        return task.with_problem(
-            timed_values=tuple(sorted([*others, TimedValue(since, variable, Fraction(value))]))
-        )
+        values = [old for old in problem.timed_values if old[:2] != (when, variable)]
+        values.append(TimedValue(when, variable, Fraction(value)))
+        return task.with_problem(timed_values=tuple(sorted(values)))
+    new = TimedLiteral(when, variable, bool(value))
     if time is not None:
-        return _with_literal(_without_earlier(task, new := TimedLiteral(time, variable, bool(value))), new)
-    if since:
-        return _with_literal(task, TimedLiteral(since, variable, bool(value)))
-    return task.with_problem(facts=problem.facts | {variable} if value else problem.facts - {variable})
-
-
-def _with_literal(task: Task, new: TimedLiteral) -> Task:
+        task = _without_earlier(task, new)
+    elif not since:
+        return task.with_problem(facts=problem.facts | {variable} if value else problem.facts - {variable})
     others = (old for old in task.problem.timed if old[:2] != new[:2])
     return task.with_problem(timed=tuple(sorted([*others, new])))
 

@@ -1,23 +1,25 @@
-"""The bounds on a schedule that come from PDDL3 constraints with a time, such as `within`."""
+"""The constraints on times that no step makes: PDDL3 constraints such as `within`, norms, and other parties' lags."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 
 from planning.model.expression import reads
-from planning.model.norm import Norm
+from planning.model.known_times import StepInstant, step_numbers
 from planning.model.task import Task
 from planning.simulation.trajectory import TruthChange, ground_constraints, truth_histories
 from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
-from planning.timing.trace import Trace, trace_of
+from planning.timing.trace import FINISH, Trace, end, start, trace_of
+
+ToTicks = Callable[[Fraction], Ticks]
+
+_ZERO = StepInstant(None)
 
 
 def constraint_times(task: Task) -> list[Fraction]:
     return [time for constraint, _ in ground_constraints(task) for time in constraint.times]
 
 
-def constraint_bounds(
-    trace: Trace, ticks: Callable[[Fraction], Ticks], epsilon: Ticks
-) -> Iterator[TimeConstraint]:
+def constraint_bounds(trace: Trace, ticks: ToTicks, epsilon: Ticks) -> Iterator[TimeConstraint]:
     """Bounds on the happenings at which the truth of each constraint's conditions changes.
 
     The order of those happenings is kept by `orderings`.
@@ -55,15 +57,13 @@ def constraint_bounds(
                 yield from (between(point, until, origin=origin) for point in following)
 
 
-def pinned_to_the_clock(trace: Trace) -> Iterator[tuple[int, Origin]]:
-    """The points that must stay where they are, since they decide when continuous change meets a timed constraint."""
+def pinned_to_the_clock(trace: Trace, times: Sequence[Ticks]) -> Iterator[TimeConstraint]:
+    """Some points must keep their `times`, since they decide when continuous change meets a timed constraint."""
     for constraint, _ in ground_constraints(trace.task) if trace.flowing else ():
         if constraint.times and not trace.flowing.isdisjoint(variables := reads(*constraint.conditions)):
             for point, act in trace.acts.items():
-                if act.event.step and not variables.isdisjoint(
-                    act.writes | trace.action_at(point).throughout.writes
-                ):
-                    yield point, Origin("pinned", constraint)
+                if act.event.step and variables & (act.writes | trace.action_at(point).throughout.writes):
+                    yield between(point, times[point], times[point], Origin("pinned", constraint))
 
 
 def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
@@ -78,8 +78,8 @@ def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
             waiting = index
 
 
-def norms_broken_later(trace: Trace) -> Iterator[tuple[Norm, Fraction]]:
-    """Each `always` norm that a timed literal breaks after the plan has ended, and when. The plan must end first."""
+def before_norms_fail(trace: Trace, ticks: ToTicks, epsilon: Ticks) -> Iterator[TimeConstraint]:
+    """If a timed literal breaks an `always` norm after the plan has ended, the plan must go on ending first."""
     norms = [(c.conditions, norm) for c, norm in ground_constraints(trace.task) if norm]
     if not norms or not trace.literals:
         return
@@ -87,4 +87,20 @@ def norms_broken_later(trace: Trace) -> Iterator[tuple[Norm, Fraction]]:
     for (_, norm), history in zip(norms, histories, strict=True):
         broken = next((change.time for change in history if not change.first), None)
         if broken is not None and broken > trace.run.makespan:
-            yield norm, broken
+            yield between(FINISH, high=ticks(broken) - epsilon, origin=Origin("constraint", norm))
+
+
+def party_lags(trace: Trace, ticks: ToTicks) -> Iterator[TimeConstraint]:
+    """The known lags among the steps that the trace has."""
+    lags = trace.task.problem.known.lags
+    points = {StepInstant(None, is_end=True): FINISH}
+    for key, number in step_numbers(trace.steps).items() if lags else ():
+        points |= {StepInstant(key): start(number), StepInstant(key, is_end=True): end(number)}
+    for party, before, after, least, _ in lags:
+        origin = Origin("lag", party)
+        if before in points and after in points:
+            yield Gap(points[before], points[after], ticks(least), origin)
+        elif before == _ZERO and after in points:
+            yield between(points[after], ticks(least), origin=origin)
+        elif after == _ZERO and before in points:
+            yield between(points[before], high=-ticks(least), origin=origin)

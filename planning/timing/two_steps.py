@@ -10,9 +10,16 @@ from planning.simulation.happenings import clashes
 from planning.simulation.run import Fault, FaultKind
 from planning.timing.encoding import Encoding
 from planning.timing.extremes import widest
-from planning.timing.findings import Finding, bounded, extreme, undecided
+from planning.timing.findings import (
+    Finding,
+    bounded,
+    extreme,
+    has_clear_order,
+    is_certain,
+    lasting_faults,
+    undecided,
+)
 from planning.timing.network import Gap, Network, Ticks
-from planning.timing.proofs import has_clear_order, is_certain, lasting_faults
 from planning.timing.rescheduling import is_timing_fault
 from planning.timing.trace import Simulated, end, is_end, start, step_of, trace_of
 from planning.timing.wording import sentences, step_name

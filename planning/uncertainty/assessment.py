@@ -12,28 +12,23 @@ from numpy.typing import NDArray
 from planning.errors import UsageError
 from planning.garbage_collection import collector_paused
 from planning.model.known_times import KnownTimes
-from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
+from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
 from planning.model.uncertain import DurationRange, ranges_in
 from planning.phases import phase
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.findings import fault_messages
 from planning.timing.references import matching_steps
 from planning.timing.trace import FINISH, start, step_of
-from planning.uncertainty.dispatch import Array, Dispatcher
+from planning.uncertainty.dispatch import Array
 from planning.uncertainty.guarantee import Guarantee, narrowed
-from planning.uncertainty.links import Choice
-from planning.uncertainty.private_work import with_private_work
-from planning.uncertainty.spread import Spread, spread_of
-from planning.uncertainty.varied_plan import StepRule, VariedPlan
+from planning.uncertainty.trials import Trials
+from planning.uncertainty.varied_plan import StepRule, VariedPlan, with_private_work
 from planning.words import capital, listed
 
 OUTCOMES, MAX_OUTCOMES = 20_000, 10_000_000
 PERCENTILES = (5, 25, 50, 75, 95)
-_SIMULATED_STEPS = 60_000
-"""If each outcome has to go through the simulator, there are only as many as make this number of steps."""
 
 _VERDICTS = {
     "fixed": "One set of start times works for every outcome.",
@@ -169,13 +164,11 @@ def risk(
     options = ScheduleOptions(exact(epsilon), exact(tolerance), None if deadline is None else exact(deadline))
     run = check(task, plan, options.tolerance)
     ranges = ranges_in(run.plan, task.problem.uncertain) | dict(_ranges(task, run.plan, vary or {}))
-    known, numbers = task.problem.known, list[int]()
-    if known.private_work:
-        # Other parties' private steps vary too. They are numbered after the plan's own, which keep their numbers.
-        whole, plan, numbers = with_private_work(task, run.plan)
-        run = check(whole, plan, options.tolerance)
-        ranges = {numbers[n - 1]: own for n, own in ranges_in(plan, whole.problem.uncertain).items()} | ranges
-    return _qualified(assessed(VariedPlan.of(run, ranges, options, numbers), outcomes, seed), known)
+    known = task.problem.known
+    varied = (
+        with_private_work(run, ranges, options) if known.private_work else VariedPlan(run, ranges, options)
+    )
+    return _qualified(assessed(varied, outcomes, seed), known)
 
 
 def _qualified(found: Risk, known: KnownTimes) -> Risk:
@@ -230,31 +223,29 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
     with phase("deciding the guarantee"):
         control, encoding = varied.control, varied.encoding
     with phase("trying the outcomes"):
-        trial = _Execution(varied, {}, outcomes, seed)
+        trials = Trials(varied, {}, outcomes, seed)
         # The first window that fits is not always safe. Then the windows of the guarantee are used.
-        if control.choice and not trial.keeps_constraints:
-            trial = _Execution(varied, control.choice, outcomes, seed)
-    spread, links = trial.spread, varied.uncertain.links
-    steps = (
-        VariedStep(n, encoding.trace.steps[n - 1].action, own, float(on_end), float(on_failure))
-        for (n, own), on_end, on_failure in zip(
-            varied.ranges.items(), spread.on_end, spread.on_failure, strict=True
-        )
-    )
-    worst = max(trial.extremes[FINISH].max(), spread.ends.max() * encoding.scale)
+        if control.choice and not trials.keeps_constraints:
+            trials = Trials(varied, control.choice, outcomes, seed)
+    steps = [
+        VariedStep(n, encoding.trace.steps[n - 1].action, own, trials.on_end[row], trials.on_failure[row])
+        for row, (n, own) in enumerate(varied.ranges.items())
+    ]
+    worst = max(trials.extremes[FINISH].max(), trials.ends.max() * encoding.scale)
     found = Risk(
         control.guarantee,
         control.proved,
         encoding.time(round(worst)),
         (_VERDICTS[control.guarantee] if control.proved else _NOT_FOUND,),
         tuple(sorted(steps, key=lambda step: -step.influence)),
-        spread.ends,
-        spread.valid,
+        trials.ends,
+        trials.valid,
         varied.deadline,
         ids=encoding.trace.ids,
         titles=[encoding.trace.task.problem.step_ids.title(step.action) for step in encoding.trace.steps],
     )
     if control.conflict:
+        links = varied.uncertain.links
         pairs = zip(links, narrowed(varied.uncertain, control.conflict) or links, strict=True)
         return replace(
             found,
@@ -262,59 +253,14 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
             breaking=varied.breaking(control.conflict),
             narrowed={step_of(new.start): varied.range_of(new) for old, new in pairs if new != old},
         )
-    if failure := trial.failure:
+    if failure := trials.failure():
         return replace(found, guarantee="none", proved=False, because=(_NOT_FOUND, *failure))
     if varied.needs_simulation:
         steps_read = listed(found.ids[number - 1] for number in varied.used_durations)
         used = f"uses the duration of step {steps_read}" if varied.used_durations else "changes continuously"
-        note = f"The model {used}, so this rests on {len(spread.ends):,} simulations."
+        note = f"The model {used}, so this rests on {len(trials.ends):,} simulations."
         found = replace(found, proved=False, because=(*found.because, note))
     if control.guarantee == "fixed":
-        return replace(
-            found, safe_starts=tuple(encoding.time(control.times[start(n)]) for n in encoding.numbers)
-        )
+        starts = (encoding.time(control.times[start(n)]) for n in encoding.numbers)
+        return replace(found, safe_starts=tuple(starts))
     return replace(found, rules=tuple(varied.rules(control.bounds)))
-
-
-class _Execution:
-    """The plan as carried out with one choice of windows: for random outcomes, and for the two `extremes`."""
-
-    def __init__(self, varied: VariedPlan, choice: Choice, outcomes: int, seed: int) -> None:
-        self._varied, encoding, links = varied, varied.encoding, varied.uncertain.links
-        self._dispatcher = Dispatcher(varied.uncertain, varied.fixed_lengths, choice)
-        self._faults: list[str] = []
-        if self._varied.needs_simulation:
-            outcomes = min(outcomes, max(_SIMULATED_STEPS // len(encoding.numbers), 100))
-        self.extremes = self._dispatcher.times(
-            np.array([link[2:] for link in links], dtype=float).reshape(-1, 2)
-        )
-        self.keeps_constraints = bool(self._dispatcher.keeps_constraints(self.extremes).all())
-        ranges = [(own, varied.elapsed(n)) for n, own in varied.ranges.items()]
-        self.spread: Spread = spread_of(
-            self._dispatcher, self._judge, ranges, encoding.scale, len(self.extremes), outcomes, seed
-        )
-
-    def _judge(self, times: Array) -> NDArray[np.bool_]:
-        valid = self._dispatcher.keeps_constraints(times)
-        self.keeps_constraints &= bool(valid.all())
-        for outcome in np.flatnonzero(valid) if self._varied.needs_simulation else ():
-            valid[outcome] = self._is_accepted(times[:, outcome])
-        return valid
-
-    def _is_accepted(self, times: Iterable[float]) -> bool:
-        encoding, ticks = self._varied.encoding, [round(time) for time in times]
-        if faults := fault_messages(encoding.simulate(ticks), encoding.options):
-            steps = encoding.steps(ticks)
-            cases = (
-                f"step {encoding.trace.ids[n - 1]} takes {decimal(steps[n - 1].end - steps[n - 1].start, 3)}"
-                for n in self._varied.ranges
-            )
-            self._faults = self._faults or [f"It breaks if {listed(cases)}.", *faults[:3]]
-        return not faults
-
-    @property
-    def failure(self) -> Sequence[str]:
-        """Sentences on an outcome that the simulator refuses, if one was found."""
-        for times in self.extremes.T:
-            self._is_accepted(times)
-        return self._faults

@@ -1,7 +1,7 @@
 """Carrying out an uncertain network for many outcomes at once. An array has one column for each outcome."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from heapq import heappop, heappush
 from math import inf
 from typing import NamedTuple, TypeAlias
@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planning.timing.network import Gap, Ticks, Within
-from planning.uncertainty.dynamic import Bounds, Conflict, WaitBound, controlled
+from planning.uncertainty.dynamic import Bounds, Conflict, WaitBound, controlled, post_order
 from planning.uncertainty.links import Choice, ContingentLink, UncertainNetwork
-from planning.uncertainty.precedence import post_order
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -30,12 +29,7 @@ class _Windows(NamedTuple):
     @classmethod
     def of(cls, within: Within, early: Ticks, late: Ticks) -> "_Windows":
         """The times of a point, if the constraint's first point comes `early` after it, and its last `late` after."""
-        moved = [
-            (opens - early, closes - late)
-            for opens, closes in within.windows
-            if opens - early <= closes - late
-        ]
-        return cls(*np.array([*moved, (-inf, inf)], dtype=float).T)
+        return cls(*np.array([*within.moved(-early, -late).windows, (-inf, inf)], dtype=float).T)
 
     def next_chance(self, times: Array, rounding: float) -> tuple[Array, NDArray[np.bool_]]:
         """Each time, or the opening that it has to wait for, and whether a window was left for it."""
@@ -53,29 +47,24 @@ class Dispatcher:
     def __init__(
         self, uncertain: UncertainNetwork, lengths: Sequence[ContingentLink], choice: Choice
     ) -> None:
-        self._uncertain, zero = uncertain, uncertain.zero
-        self._rounding = _ROUNDING * float(
-            uncertain.network.horizon + sum(k.longest for k in uncertain.links) + 1
-        )
-        # A point with only one possible time, such as a timed literal, is tied to time 0.
-        withins = (c for c in uncertain.network.constraints if isinstance(c, Within))
-        times = (c for c in withins if len(c.windows) == 1 and c.windows[0][0] == c.windows[0][1])
-        fixed = [
-            *lengths,
-            *(ContingentLink(zero, c.first, *c.windows[0]) for c in times if c.first == c.last),
-        ]
-        self._tied = {link.end: link for link in (*fixed, *uncertain.links)}
+        self._uncertain, network, zero = uncertain, uncertain.network, uncertain.zero
+        self._rounding = _ROUNDING * float(network.horizon + sum(k.longest for k in uncertain.links) + 1)
+        self._tied = {link.end: link for link in lengths}
         """The points that nobody chooses."""
+        shortest: dict[tuple[int, int], Ticks] = {}
+        for c in network.constraints:
+            if isinstance(c, Gap):
+                if c.origin.kind == "shortest":
+                    shortest[c.before, c.after] = c.least
+            elif c.first == c.last and len(c.windows) == 1 and c.windows[0][0] == c.windows[0][1]:
+                # A point with only one possible time, such as a timed literal, is tied to time 0.
+                self._tied[c.first] = ContingentLink(zero, c.first, *c.windows[0])
+        self._tied.update(uncertain.link_to)
         self._rows = {link.end: row for row, link in enumerate(uncertain.links)}
         self._bounds = _safest_bounds(uncertain, choice)
         self._windows: dict[int, list[tuple[_Windows, _Windows]]] = defaultdict(list)
-        shortest = {
-            c[:2]: c.least
-            for c in uncertain.network.constraints
-            if c.origin.kind == "shortest" and isinstance(c, Gap)
-        }
         # A `safe` start fits the window whatever the step takes. A `hopeful` one fits it only with luck.
-        for within in (c for c in uncertain.network.choices if c not in choice):
+        for within in (c for c in network.choices if c not in choice):
             length = shortest.get(within[:2], 0)
             last = self._tied.get(within.last) or ContingentLink(within.first, within.last, length, length)
             early, late = (last.shortest, last.longest) if within.first == last.end else (0, 0)
@@ -152,7 +141,7 @@ def _safest_bounds(uncertain: UncertainNetwork, choice: Choice) -> Bounds:
         found = controlled(uncertain.zero + 1, gaps, links)
         if not isinstance(found, Conflict):
             return found
-        involved: Mapping[ContingentLink, object] = {**found.long, **found.short}
+        involved = found.links
         is_last = attempt == _MOST_CONFLICTS - 1
         if not involved:
             break

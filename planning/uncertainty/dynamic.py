@@ -13,16 +13,18 @@ gaps would join every point to all later ones.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import NamedTuple, cast
 
 from planning.timing.network import Cause, Gap, Origin, Ticks
 from planning.uncertainty.links import ContingentLink, rigid
-from planning.uncertainty.precedence import Precedence
 
 _UPPER, _LOWER, _DERIVED = "upper case", "lower case", "derived"
+_REACH = 4096
+"""Each point knows only this many of the points that come next, which keeps the memory linear."""
+_KNOWN = (1 << _REACH) - 1
 
 
 class WaitBound(NamedTuple):
@@ -45,6 +47,10 @@ class Conflict:
     gaps: Sequence[Gap]
     long: Mapping[ContingentLink, int]
     short: Mapping[ContingentLink, int]
+
+    @property
+    def links(self) -> set[ContingentLink]:
+        return {*self.long, *self.short}
 
     @property
     def is_one_outcome(self) -> bool:
@@ -181,13 +187,52 @@ def _conflict(paths: Sequence[Cause]) -> Conflict:
     while pending:
         negated, path = heappop(pending)
         count(path, derived[-negated])
-    long, short = (
-        {
-            cast(ContingentLink, gap.origin.subject): times
-            for gap, times in uses.items()
-            if gap.origin.kind == kind
-        }
-        for kind in (_UPPER, _LOWER)
-    )
+    cases: dict[str, dict[ContingentLink, int]] = {_UPPER: {}, _LOWER: {}}
+    for gap, times in uses.items():
+        if gap.origin.kind in cases:
+            cases[gap.origin.kind][cast(ContingentLink, gap.origin.subject)] = times
     gaps = [gap for gap in uses if gap.origin.kind not in (_UPPER, _LOWER, "asked")]
-    return Conflict(sum(gap.least * times for gap, times in uses.items()), gaps, long, short)
+    return Conflict(sum(gap.least * times for gap, times in uses.items()), gaps, cases[_UPPER], cases[_LOWER])
+
+
+class Precedence:
+    """Which points come strictly after which, by a chain of gaps that has no negative one.
+
+    A yes is certain. A no may be wrong for points that are far apart, or that lie on a loop.
+    """
+
+    def __init__(self, points: int, gaps: Iterable[Gap]) -> None:
+        later: list[list[Gap]] = [[] for _ in range(points)]
+        for gap in (gap for gap in gaps if gap.least >= 0):
+            later[gap.before].append(gap)
+        order = list(post_order(range(points), lambda point: [gap.after for gap in later[point]]))[::-1]
+        # Order the points by their earliest times, so that related points are near each other.
+        times: list[Ticks] = [0] * points
+        for gap in (gap for point in order for gap in later[point]):
+            times[gap.after] = max(times[gap.after], times[gap.before] + gap.least)
+        order.sort(key=times.__getitem__)
+        self._places = {point: place for place, point in enumerate(order)}
+        # Bit N is set if the point N places later comes no earlier, or in `_after`, strictly later.
+        not_before, self._after = [1] * points, [0] * points
+        for gap in (gap for point in reversed(order) for gap in later[point]):
+            if 0 < (distance := self._places[gap.after] - self._places[gap.before]) < _REACH:
+                not_before[gap.before] |= not_before[gap.after] << distance & _KNOWN
+                # Across a positive gap, all that comes no earlier than its far end comes strictly later.
+                strictly = not_before if gap.least else self._after
+                self._after[gap.before] |= strictly[gap.after] << distance & _KNOWN
+
+    def holds(self, before: int, after: int) -> bool:
+        distance = self._places[after] - self._places[before]
+        return distance > 0 and bool(self._after[before] >> distance & 1)
+
+
+def post_order(points: Iterable[int], neighbours: Callable[[int], Sequence[int]]) -> Iterator[int]:
+    """Depth first: each point comes after its neighbours, unless they lie on a loop."""
+    seen: set[int] = set()
+    stack = [(-1, iter(points))]
+    while stack:
+        if (found := next((p for p in stack[-1][1] if p not in seen), None)) is not None:
+            seen.add(found)
+            stack.append((found, iter(neighbours(found))))
+        elif (point := stack.pop()[0]) >= 0:
+            yield point

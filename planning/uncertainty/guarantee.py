@@ -52,10 +52,8 @@ def control_of(uncertain: UncertainNetwork) -> Control:
         if not (control := _with_choice(uncertain, choice)).conflict:
             return control
         first = first or control.conflict
-        later = (
-            each for each in _later_choices(choice, control.conflict, uncertain.zero) if each not in choices
-        )
-        choices += list(later)[: _MOST_CHOICES - len(choices)]
+        later = _later_choices(choice, control.conflict, uncertain.zero)
+        choices += [each for each in later if each not in choices][: _MOST_CHOICES - len(choices)]
     # Not every choice was tried. So it is a proof only if an extreme outcome has no schedule at all.
     return Control("none", conflict=first, proved=not all(outcome.consistent for outcome in outcomes))
 
@@ -73,9 +71,8 @@ def _windows_at(network: Network, times: Sequence[Ticks]) -> Choice:
 
 def _without_last_closings(network: Network) -> Network:
     def opened(within: Within) -> Within:
-        return within._replace(
-            windows=(*within.windows[:-1], *((opens, inf) for opens, _ in within.windows[-1:]))
-        )
+        last = tuple((opens, inf) for opens, _ in within.windows[-1:])
+        return within._replace(windows=within.windows[:-1] + last)
 
     return Network(network.ranks, (opened(c) if isinstance(c, Within) else c for c in network.constraints))
 

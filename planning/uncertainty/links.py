@@ -57,15 +57,12 @@ class UncertainNetwork:
         if isinstance(constraint, Gap):
             least = constraint.least + (first.longest - last.shortest if first != last else 0)
             return Gap(first.start, last.start, least, constraint.origin)
-        moved = ((opens - first.shortest, closes - last.longest) for opens, closes in constraint.windows)
-        return Within(first.start, last.start, tuple(w for w in moved if w[0] <= w[1]), constraint.origin)
+        return constraint.moved(-first.shortest, -last.longest)._replace(first=first.start, last=last.start)
 
     def outcome(self, longest: bool) -> Network:
         """The network in which every link takes its longest duration, or every link its shortest."""
-        fixed = (link._replace(shortest=link.longest) if longest else link for link in self.links)
-        return self.network.plus(
-            *(gap for link in fixed for gap in rigid(link.start, link.end, link.shortest))
-        )
+        lengths = ((link.start, link.end, link.longest if longest else link.shortest) for link in self.links)
+        return self.network.plus(*(gap for length in lengths for gap in rigid(*length)))
 
     def gaps(self, choice: Choice, latest_times: bool = True) -> Iterator[Gap]:
         """The constraints as plain gaps. Windows that are not in the `choice` count as one, with no breaks.

@@ -26,7 +26,7 @@ def danger(run: Run) -> "Risk | None":
 def _danger(run: Run) -> "Risk | None":
     if not (ranges := ranges_in(run.plan, run.task.problem.uncertain)):
         return None
-    varied = VariedPlan.of(run, ranges, ScheduleOptions())
+    varied = VariedPlan(run, ranges, ScheduleOptions())
     if varied.control.guarantee != "none" and not varied.used_durations:
         return None
     from planning.uncertainty.assessment import assessed  # NumPy is slow to import.

@@ -1,18 +1,25 @@
 """A plan's temporal network with some durations varied, and what its rules and conflicts mean for the steps."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
+from planning.model.domain import Action, DurationBound
+from planning.model.editing import with_domain
+from planning.model.expression import Number
+from planning.model.known_times import by_number, step_numbers
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
-from planning.model.uncertain import DurationRange
+from planning.model.plan import Plan
+from planning.model.uncertain import DurationRange, ranges_in
 from planning.simulation.run import Run
+from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.flexibility import NoSchedule, schedule_of
-from planning.timing.network import Gap, Network, TimeConstraint, Within
+from planning.timing.network import Network, Within
+from planning.timing.news import News, informed
 from planning.timing.rescheduling import is_timing_fault
 from planning.timing.trace import BEGIN, end, start, step_of, trace_of
 from planning.timing.wording import sentences, start_or_end, step_name
@@ -22,6 +29,8 @@ from planning.uncertainty.links import ContingentLink, UncertainNetwork
 from planning.words import capital, listed
 
 _MOST_SENTENCES = 12
+
+Ranges = Mapping[int, DurationRange]
 
 
 class Wait(NamedTuple):
@@ -42,21 +51,12 @@ class StepRule(NamedTuple):
     waits: tuple[Wait, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class VariedPlan:
     """`ranges` has the range of each varied step by its number. The plan keeps its order."""
 
-    encoding: Encoding
-    ranges: Mapping[int, DurationRange]
-
-    @classmethod
-    def of(
-        cls,
-        run: Run,
-        ranges: Mapping[int, DurationRange],
-        options: ScheduleOptions,
-        numbers: Sequence[int] = (),
-    ) -> "VariedPlan":
+    def __init__(
+        self, run: Run, ranges: Ranges, options: ScheduleOptions, numbers: Sequence[int] = ()
+    ) -> None:
         """A step whose real duration is known is not varied. Raises `NoSchedule` if more than the times is wrong.
 
         With `numbers`, the run's steps go by these numbers, in `ranges` and in every answer.
@@ -70,13 +70,11 @@ class VariedPlan:
         if numbers:
             trace = trace_of(given.trace.run, [numbers[n - 1] for n in given.trace.numbers])
             given = Encoding(trace, replace(options, own_gaps=True, as_printed=given.options.as_printed))
-        ranges = {n: own for n, own in sorted(ranges.items()) if n not in given.options.took}
+        self.ranges = {n: own for n, own in sorted(ranges.items()) if n not in given.options.took}
         # A varied step is encoded with a fixed duration, which `uncertain` then replaces by a link.
-        took = {**given.options.took, **{n: own.shortest for n, own in ranges.items()}}
-        return cls(
-            Encoding(given.trace, replace(given.options, took=took, deadline=options.deadline, pins=False)),
-            ranges,
-        )
+        took = {**given.options.took, **{n: own.shortest for n, own in self.ranges.items()}}
+        options = replace(given.options, took=took, deadline=options.deadline, pins=False)
+        self.encoding = Encoding(given.trace, options)
 
     def elapsed(self, step: int) -> Fraction:
         """For how long the step has been running."""
@@ -85,17 +83,15 @@ class VariedPlan:
 
     @cached_property
     def uncertain(self) -> UncertainNetwork:
-        network, ticks = self.encoding.network, self.encoding.ticks
-        links = [
-            ContingentLink(
-                start(n),
-                end(n),
-                *(ticks(max(bound, self.elapsed(n))) for bound in (own.shortest, own.longest)),
-            )
-            for n, own in self.ranges.items()
-        ]
-        varied = (c for c in network.constraints if not (_is_duration(c) and step_of(c[0]) in self.ranges))
-        return UncertainNetwork(Network(network.ranks, varied), links)
+        network, links = self.encoding.network, []
+        for n, own in self.ranges.items():
+            # A running step cannot turn out shorter than it has been already.
+            bounds = (self.encoding.ticks(max(time, self.elapsed(n))) for time in (own.shortest, own.longest))
+            links.append(ContingentLink(start(n), end(n), *bounds))
+        others = (
+            c for c in network.constraints if not (c.origin.is_duration and step_of(c[0]) in self.ranges)
+        )
+        return UncertainNetwork(Network(network.ranks, others), links)
 
     @cached_property
     def control(self) -> Control:
@@ -111,10 +107,9 @@ class VariedPlan:
     @property
     def deadline(self) -> Fraction | None:
         """The earliest of the deadline that was asked for, and those of the norms."""
-        norms = (norm.time for norm in self.encoding.trace.task.norms if isinstance(norm, Deadline))
-        return min(
-            (time for time in (*norms, self.encoding.options.deadline) if time is not None), default=None
-        )
+        times = [norm.time for norm in self.encoding.trace.task.norms if isinstance(norm, Deadline)]
+        asked = self.encoding.options.deadline
+        return min(times if asked is None else [*times, asked], default=None)
 
     @cached_property
     def used_durations(self) -> list[int]:
@@ -125,9 +120,7 @@ class VariedPlan:
     @cached_property
     def needs_simulation(self) -> bool:
         """Whether times that meet the network can still be invalid, through a duration or continuous change."""
-        return bool(self.used_durations) or any(
-            o.origin.kind == "continuous" for o in self.encoding.orderings
-        )
+        return bool(self.used_durations) or self.encoding.depends_on_flows
 
     def range_of(self, link: ContingentLink) -> DurationRange:
         return DurationRange(self.encoding.time(link.shortest), self.encoding.time(link.longest))
@@ -159,12 +152,11 @@ class VariedPlan:
 
     def _on_steps(self, point: int, bounds: Bounds) -> Iterator[WaitBound]:
         """The point's bounds. An extra point of the network only stands for the points that it waits for."""
+        points = len(self.encoding.printed)
         for bound in bounds.get(point, ()):
-            if len(self.encoding.printed) <= bound.source < self.uncertain.zero:
-                inner = (
-                    b for b in bounds[bound.source] if b.source < len(self.encoding.printed) and not b.unless
-                )
-                yield from (b._replace(least=b.least + bound.least) for b in inner if not b.least)
+            if points <= bound.source < self.uncertain.zero:
+                inner = (b for b in bounds[bound.source] if b.source < points and not b.unless)
+                yield from (b._replace(least=bound.least) for b in inner if not b.least)
             else:
                 yield bound
 
@@ -181,14 +173,11 @@ class VariedPlan:
             yield f"No start times suit every case: {listed(cases)}, and that is known too late."
         else:
             yield f"It breaks if {listed(cases)}."
-        ranks = encoding.network.ranks
-        links = (
-            cast(Within, gap.origin.subject) if gap.origin.kind == "within" else gap for gap in conflict.gaps
-        )
-        said = sentences(encoding, sorted(links, key=lambda c: ranks[c[0]]))
+        chain = (cast(Within, g.origin.subject) if g.origin.kind == "within" else g for g in conflict.gaps)
+        said = sentences(encoding, sorted(chain, key=lambda c: encoding.network.ranks[c[0]]))
         yield from said if len(said) <= _MOST_SENTENCES else (*said[: _MOST_SENTENCES - 4], "...", *said[-3:])
         if cases and conflict.is_one_outcome:
-            room = sum(link.width for link in {*conflict.long, *conflict.short})
+            room = sum(link.width for link in conflict.links)
             times = max([*conflict.long.values(), *conflict.short.values()])
             those = "that range" if len(cases) == 1 else "those ranges together"
             if room * times < conflict.excess:
@@ -199,13 +188,47 @@ class VariedPlan:
     def breaking(self, conflict: Conflict) -> dict[int, Sequence[Fraction]]:
         """For each step of the conflict, its shortest duration, its longest, or both."""
         found: dict[int, Sequence[Fraction]] = {}
-        for link in sorted({*conflict.long, *conflict.short}):
-            ends = ((link.shortest, conflict.short), (link.longest, conflict.long))
-            found[step_of(link.start)] = tuple(
-                self.encoding.time(end) for end, links in ends if link in links
-            )
+        for link in sorted(conflict.links):
+            own = self.range_of(link)
+            cases = ((own.shortest, conflict.short), (own.longest, conflict.long))
+            found[step_of(link.start)] = tuple(duration for duration, links in cases if link in links)
         return found
 
 
-def _is_duration(constraint: TimeConstraint) -> bool:
-    return isinstance(constraint, Gap) and constraint.origin.kind in ("shortest", "longest")
+def with_private_work(run: Run, ranges: Ranges, options: ScheduleOptions) -> VariedPlan:
+    """The varied plan with the private steps of other parties that the task knows of. Such a step only takes time.
+
+    The private steps are numbered after the plan's own, which keep their numbers.
+    """
+    task, plan = run.task, run.plan
+    known = task.problem.known
+    actions, steps = dict(task.domain.actions), list(plan.steps)
+    for work in known.private_work:
+        steps += work.steps
+        for step in work.steps:
+            lasts = None if step.duration is None else _bounds(step.duration, step.duration)
+            actions[step.action.name] = Action(step.action.name, duration=lasts)
+        for call, (shortest, longest) in work.spans.items():
+            actions[call.name] = replace(actions[call.name], duration=_bounds(shortest, longest))
+    seen = {work.party for work in known.private_work}
+    lags = [lag for lag in known.lags if lag.party not in seen]
+    lags += [lag for work in known.private_work for lag in work.lags]
+    known = replace(known, lags=tuple(lags), private_work=())
+    task = with_domain(task, actions=actions).with_problem(known=known)
+
+    numbers = sorted(range(1, len(steps) + 1), key=lambda number: steps[number - 1].start)
+    whole = Plan(tuple(steps[number - 1] for number in numbers), plan.name)
+    if known.now:
+        # Nobody reports on a private step. Like any step, it has run as planned unless a delay has held it up.
+        started = by_number(known.started, step_numbers(whole.steps))
+        late = {number: time for number, time in started.items() if time != whole.step(number).start}
+        task = informed(task, whole, News(known.now, starts=late))
+    stated = {numbers[n - 1]: own for n, own in ranges_in(whole, task.problem.uncertain).items()}
+    return VariedPlan(check(task, whole, options.tolerance), {**stated, **ranges}, options, numbers)
+
+
+def _bounds(shortest: Fraction, longest: Fraction | None) -> tuple[DurationBound, ...]:
+    if shortest == longest:
+        return (DurationBound("=", Number(shortest)),)
+    at_most = () if longest is None else (DurationBound("<=", Number(longest)),)
+    return (DurationBound(">=", Number(shortest)), *at_most)

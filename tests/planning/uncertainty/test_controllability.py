@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 
 from planning.timing.network import Gap, Network, Within, between
 from planning.uncertainty.dispatch import Dispatcher
-from planning.uncertainty.dynamic import Conflict, controlled
+from planning.uncertainty.dynamic import Conflict, Precedence, controlled
 from planning.uncertainty.guarantee import control_of, narrowed
 from planning.uncertainty.links import ContingentLink, UncertainNetwork
-from planning.uncertainty.precedence import Precedence
 
 HORIZON = 7
 
