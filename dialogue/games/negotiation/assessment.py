@@ -29,7 +29,7 @@ def assess_claim(negotiation: Negotiation, claim: str, *, time_limit: float = 60
     formula, found = parse_formula(claim), {}
     with TimeLimit(time_limit, message=TOO_TANGLED):
         for name, agent in negotiation.agents.items():
-            base = Reasoner(agent, holds=agent.holds).base
+            base = Reasoner(agent, holds=frozenset(agent.holds)).base
             status, argument = base.status(formula), base.best(formula)
             found[name] = Assessment(status, argument, tuple(base.objections(argument)) if argument else ())
     return found

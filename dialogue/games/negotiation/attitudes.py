@@ -1,13 +1,13 @@
 """The nine performatives at the reasoning level: what an agent must be able to argue before it makes each move."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dialogue.argumentation.arguments import STATUSES, Argument, BeliefBase, Strata, merged
 from dialogue.argumentation.formulas import Formula, negation
-from dialogue.scenario.negotiation import Negotiator, Resources
+from dialogue.scenario.negotiation import Negotiator
+
+Resources = frozenset[Formula]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +54,23 @@ class Reasoner:
         return min((claim, negation(claim)), key=lambda side: STATUSES.index(self.base.status(side)))
 
     def may_assert(self, claim: Formula) -> bool:
-        if self.agent.attitudes.asserts == "confident":
+        if self.agent.asserts == "confident":
             return self.has_argument(claim)
         return self.base_for(claim).status(claim) == "acceptable"
 
     def may_accept(self, claim: Formula, resources: Resources | None = None) -> bool:
         base = self.base if resources is None else self.base_with(resources)
-        if self.agent.attitudes.accepts == "credulous":
+        if self.agent.accepts == "credulous":
             return next(base.arguments(claim), None) is not None
         return base.status(claim) == "acceptable"
 
     def may_question(self, claim: Formula) -> bool:
-        exam = self.agent.attitudes.asks == "exam"
+        exam = self.agent.asks == "exam"
         return exam or not (self.has_argument(claim) or self.has_argument(negation(claim)))
 
     def may_challenge(self, claim: Formula) -> bool:
         """Each attitude allows all that the attitude before it allows: ignorant, opposed, always."""
-        attitude = self.agent.attitudes.challenges
+        attitude = self.agent.challenges
         if attitude == "always" or not self.has_argument(claim):
             return True
         return attitude == "opposed" and self.has_argument(negation(claim))
@@ -89,20 +89,17 @@ class Reasoner:
         beaten = base.status(negation(claim)) == "acceptable"
         return any(beaten or base.status(argument) == "rejected" for argument in base.arguments(claim))
 
-    def may_request(self, wanted: Resources) -> bool:
-        """Whether these resources are exactly what an argument for one of the agent's intentions lacks."""
-        return bool(wanted) and any(wanted in self.missing_resources(i) for i in self.agent.intends)
-
-    def may_promise(self, given: Resources, got: Resources = frozenset()) -> bool:
+    def may_promise(self, given: Resources, got: Resources) -> bool:
+        """Whether the agent may make this exchange. It refuses only an exchange that it may not make."""
         return self.harmed_intention(given, got) is None
-
-    def may_refuse(self, given: Resources, got: Resources = frozenset()) -> bool:
-        return self.harmed_intention(given, got) is not None
 
     def missing_resources(
         self, intention: Formula, given: Resources = frozenset(), got: Resources = frozenset()
     ) -> Iterator[Resources]:
-        """For each way to meet the intention after an exchange, what the agent would still need from the other."""
+        """For each way to meet the intention after an exchange, what the agent would still need from the other.
+
+        An agent requests only what this yields.
+        """
         held, seen = self.holds - given | got, set()
         for argument in self.base_with(held | self.others).arguments(intention):
             missing = argument.support & self.others - held
@@ -110,7 +107,7 @@ class Reasoner:
                 seen.add(missing)
                 yield missing
 
-    def harmed_intention(self, given: Resources, got: Resources = frozenset()) -> Formula | None:
+    def harmed_intention(self, given: Resources, got: Resources) -> Formula | None:
         """The first intention that an exchange would change from met to unmet, or from possible to impossible."""
         for intention in self.agent.intends:
             if self.may_accept(intention, self.holds - given | got):

@@ -99,7 +99,7 @@ class Debater(Arguer):
             asked = kind == "information-seeking" and self.history[0].locution == "question"
             return f"I cannot say whether {self.topic}." if asked else ""
         if kind == "persuasion":
-            thoughtful = self.reasoner.agent.attitudes.asserts == "thoughtful"
+            thoughtful = self.reasoner.agent.asserts == "thoughtful"
             return f"I have no {'acceptable argument' if thoughtful else 'argument'} for {self.topic}."
         return f"I have a view on {self.topic} already, so I do not ask."
 

@@ -44,7 +44,7 @@ def _context(negotiation: Negotiation | Scenario, rules: str, starter: str | Non
     if not isinstance(negotiation, Negotiation):
         raise UsageError("The performatives need a negotiation file. For a scenario, the rules are deals.")
     agents, topic = negotiation.agents, negotiation.topic
-    holds = {name: tuple(sorted(map(str, agent.holds))) for name, agent in agents.items() if agent.holds}
+    holds = {name: tuple(sorted(map(str, set(agent.holds)))) for name, agent in agents.items() if agent.holds}
     setting = to_json(Setting(negotiation.kind, topic and str(topic), holds))
     return Context(rules, tuple(agents), known_agent(agents, starter), options=setting)
 
@@ -52,7 +52,7 @@ def _context(negotiation: Negotiation | Scenario, rules: str, starter: str | Non
 def _agents(setup: Setup) -> dict[str, Debater | Trader]:
     trader = PlainTrader if "plain" in setup.options else Trader
     kind = Debater if setup.context.options.get("topic") else trader
-    return {name: kind(setup.scenario.agents[name]) for name in setup.names}
+    return {name: kind(name, setup.scenario.agents[name]) for name in setup.names}
 
 
 def _outcome(record: Record, state: Exchange, agents: Mapping[str, Debater | Trader]) -> NegotiationOutcome:

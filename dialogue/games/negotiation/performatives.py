@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 from dialogue.argumentation.arguments import is_support, merged
 from dialogue.argumentation.formulas import Formula, conjuncts, negation, parse_formula
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import Locution, Protocol, Rule, State
+from dialogue.referee.protocol import Locution, Protocol, Rule, State, rule
 from dialogue.scenario.negotiation import Kind
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
@@ -56,7 +56,7 @@ Part: TypeAlias = Literal["statements", "requests", "questions", "challenges"]
 
 
 @dataclass(frozen=True)
-class Store:
+class CommitmentStore:
     """One agent's commitments: what it has stated or promised, and what it has been asked and not answered."""
 
     statements: frozenset[Formula] = frozenset()
@@ -75,7 +75,7 @@ class Exchange(State):
     """
 
     setting: Setting
-    stores: Mapping[str, Store]
+    stores: Mapping[str, CommitmentStore]
     holds: Mapping[str, frozenset[Formula]]
     offers: Mapping[str, tuple[Formula, Formula] | None]
     argued: Mapping[Formula, int] = field(default_factory=dict)
@@ -128,7 +128,7 @@ def _start(context: Context) -> Exchange:
         context=context,
         floor=(context.starter,),
         setting=setting,
-        stores=dict.fromkeys(agents, Store()),
+        stores=dict.fromkeys(agents, CommitmentStore()),
         holds={agent: frozenset(map(parse_formula, setting.holds.get(agent, ()))) for agent in agents},
         offers=dict.fromkeys(agents),
     )
@@ -188,7 +188,7 @@ def _retract(state: Exchange, speaker: str, formula: Formula, _: Claim) -> Excha
 
 
 def _rule(name: str, text: str) -> Callable[[Callable[[Exchange, str, Formula, Any], bool]], Rule[Exchange]]:
-    """A decorator that makes a rule of a test."""
+    """Like `rule`, for a test that takes the move in parts."""
     return lambda test: Rule(
         name, text, lambda s, m: test(s, m.speaker, parse_formula(m.content.formula), m.content)
     )
@@ -234,11 +234,9 @@ def _is_argument(state: Exchange, speaker: str, formula: Formula, grounds: Groun
     return min(support.values(), default=1) > 0 and is_support(support, formula, STEPS_TO_CHECK_AN_ARGUMENT)
 
 
+@rule("no-repetition", "an agent does not say the same thing twice.")
 def _is_new(state: Exchange, move: Move) -> bool:
     return state.is_new(move.speaker, move.locution, move.content)
-
-
-_NEW = Rule("no-repetition", "an agent does not say the same thing twice.", _is_new)
 
 
 def _performative(
@@ -264,11 +262,11 @@ def _pass(state: Exchange, move: Move) -> Exchange:
 
 
 _LOCUTIONS = {
-    "question": _performative("asks", _addressing("questions"), _NEW),
-    "challenge": _performative("challenges", _addressing("challenges"), _is_theirs, _NEW),
-    "assert": _performative("asserts", _assert, _NEW),
-    "request": _performative("requests", _addressing("requests"), _is_held, _NEW),
-    "promise": _performative("promises", _promise, _can_swap, _NEW),
+    "question": _performative("asks", _addressing("questions"), _is_new),
+    "challenge": _performative("challenges", _addressing("challenges"), _is_theirs, _is_new),
+    "assert": _performative("asserts", _assert, _is_new),
+    "request": _performative("requests", _addressing("requests"), _is_held, _is_new),
+    "promise": _performative("promises", _promise, _can_swap, _is_new),
     "accept": _performative("accepts", _accept, _is_put, _can_deliver),
     "refuse": _performative("refuses", _refuse, _is_put),
     "argue": _performative("argues", _argue, _is_argument, content=Grounds),

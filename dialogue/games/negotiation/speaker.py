@@ -63,8 +63,8 @@ class Arguer(Participant, ABC):
 
     state: Exchange
 
-    def __init__(self, agent: Negotiator) -> None:
-        super().__init__(agent.name)
+    def __init__(self, name: str, agent: Negotiator) -> None:
+        super().__init__(name)
         self.reasoner = Reasoner(agent)
 
     def update(self, state: Exchange) -> Reasoner:
@@ -101,7 +101,7 @@ class Arguer(Participant, ABC):
         """
         last_resorts = []
         for option in self.options():
-            if (argument := option.volunteered) and self.reasoner.agent.attitudes.asks == "exam":
+            if (argument := option.volunteered) and self.reasoner.agent.asks == "exam":
                 yield from self.leading_questions(argument)
                 if not self.unstated(argument):
                     last_resorts.append(option)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from dialogue.argumentation.formulas import Formula, conjunction, conjuncts, negation, parse_formula
+from dialogue.games.negotiation.attitudes import Resources
 from dialogue.games.negotiation.performatives import Claim, price
 from dialogue.games.negotiation.speaker import Arguer, Option, about
-from dialogue.scenario.negotiation import Resources
 
 
 class Trader(Arguer):
@@ -30,9 +30,9 @@ class Trader(Arguer):
     def verdict(self, asked: Formula, offered: Formula | None = None) -> Option:
         claim = Claim(str(asked), offered and str(offered))
         terms = f"{asked} for {offered}" if offered else asked
-        if self.reasoner.may_refuse(conjuncts(asked), price(claim)):
-            return Option("refuse", claim, f"I cannot give {terms}.", reaction=True)
-        return Option("accept", claim, f"I give you {terms}.", reaction=True)
+        if self.reasoner.may_promise(conjuncts(asked), price(claim)):
+            return Option("accept", claim, f"I give you {terms}.", reaction=True)
+        return Option("refuse", claim, f"I cannot give {terms}.", reaction=True)
 
     def explanations(self) -> Iterator[Option]:
         """Directly after a refusal, name the intention that the exchange would harm."""

@@ -14,32 +14,38 @@ from dialogue.argumentation.formulas import Formula, conjunction, conjuncts, imp
 from dialogue.argumentation.formulas import parse_formula as f
 from dialogue.games.negotiation.attitudes import Reasoner
 from dialogue.games.negotiation.game import negotiate
-from dialogue.games.negotiation.performatives import PERFORMATIVES, Claim, Grounds, Store, premises
+from dialogue.games.negotiation.performatives import PERFORMATIVES, Claim, CommitmentStore, Grounds, premises
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal, referee
 from dialogue.referee.record import read_record
-from dialogue.scenario.negotiation import (
-    KINDS,
-    Attitudes,
-    Negotiation,
-    Negotiator,
-    read_negotiation,
-)
+from dialogue.scenario.negotiation import KINDS, Negotiation, Negotiator, read_negotiation
 from tests.pages import ROOT
 from tests.support import SAMPLES, run
 
-ATTITUDES = {key: get_args(kind) for key, kind in Attitudes.__annotations__.items()}
+ATTITUDES = {
+    key: get_args(Negotiator.model_fields[key].annotation)
+    for key in ("asserts", "accepts", "asks", "challenges")
+}
 
 BARTER = ROOT / "problems/barter/scenario.toml"
 
 
-def agent(name, *strata, holds=(), intends=(), **attitudes):
-    resources, intentions = frozenset(map(f, holds)), tuple(map(f, intends))
-    return Negotiator(name, BeliefBase.of(*strata).strata, resources, intentions, Attitudes(**attitudes))
+def agent(*strata, holds=(), intends=(), **attitudes):
+    beliefs = {str(number): texts for number, texts in enumerate(strata, 1)}
+    return Negotiator(beliefs=beliefs, holds=list(holds), intends=list(intends), **attitudes)
 
 
-def meet(kind, topic, *agents, **options):
-    return negotiate(Negotiation(kind, {a.name: a for a in agents}, topic and f(topic)), **options)
+def believer(beliefs, **more):
+    """An agent whose formulas are parsed already."""
+    return Negotiator().model_copy(update={"beliefs": beliefs, **more})
+
+
+def between(kind, topic, a, b):
+    return Negotiation(kind=kind, topic=topic, agents={"a": a, "b": b})
+
+
+def meet(kind, topic, a, b, **options):
+    return negotiate(between(kind, topic, a, b), **options)
 
 
 def spoken(outcome):
@@ -61,7 +67,7 @@ def played(*moves):
 
 
 def store(**parts):
-    return Store(**{part: frozenset(map(f, texts)) for part, texts in parts.items()})
+    return CommitmentStore(**{part: frozenset(map(f, texts)) for part, texts in parts.items()})
 
 
 ASSERTED, REQUESTED = [("a", "assert", "p")], [("a", "request", "nail")]
@@ -129,14 +135,14 @@ def test_the_referee_names_the_rule_that_a_move_breaks(moves, rule):
 )
 def test_what_each_attitude_allows(test, attitude, allowed):
     reasoner = Reasoner(
-        agent("a", ["sure", "tied", "not tied", "not beaten", "not denied"], ["beaten"], **attitude)
+        agent(["sure", "tied", "not tied", "not beaten", "not denied"], ["beaten"], **attitude)
     )
     claims = ["sure", "tied", "beaten", "denied", "unknown"]
     assert [claim for claim in claims if test(reasoner, f(claim))] == allowed.split()
 
 
 def test_information_seeking():
-    outcome = meet("information-seeking", "wet", agent("a"), agent("b", ["rain", "rain -> wet"]))
+    outcome = meet("information-seeking", "wet", agent(), agent(["rain", "rain -> wet"]))
     assert spoken(outcome) == [
         "a question wet",
         "b assert wet",
@@ -144,25 +150,25 @@ def test_information_seeking():
         "b argue wet",
         "a accept wet",
     ]
-    assert not meet("information-seeking", "wet", agent("a"), agent("b")).agreed
+    assert not meet("information-seeking", "wet", agent(), agent()).agreed
 
 
 def test_an_inquiry_proves_what_neither_could_alone():
-    a, b = agent("a", ["rain", "wet -> slippery", "secret"]), agent("b", ["rain -> wet"])
+    a, b = agent(["rain", "wet -> slippery", "secret"]), agent(["rain -> wet"])
     outcome = meet("inquiry", "slippery", a, b)
     assert outcome.conclusion == f("slippery")
     assert f("secret") not in outcome.state.argued
 
 
 def test_persuasion_goes_to_the_firmer_argument():
-    a = agent("a", [], ["bird", "bird -> flies"])
-    outcome = meet("persuasion", "flies", a, agent("b", ["penguin", "penguin -> bird and not flies"]))
+    a = agent([], ["bird", "bird -> flies"])
+    outcome = meet("persuasion", "flies", a, agent(["penguin", "penguin -> bird and not flies"]))
     assert outcome.conclusion == f("not flies")
     assert "a retract flies" in spoken(outcome)
 
 
 def test_a_claim_is_given_up_even_if_no_one_premise_is_to_blame():
-    a, b = agent("a", [], ["map", "map -> road"]), agent("b", ["flood", "flood -> not road"])
+    a, b = agent([], ["map", "map -> road"]), agent(["flood", "flood -> not road"])
     outcome = meet("persuasion", "road", a, b)
     assert "a retract road" in spoken(outcome)
     assert outcome.conclusion == f("not road")
@@ -172,8 +178,8 @@ PENGUIN = ["penguin", "penguin -> not flies"]
 
 
 def test_an_exam_agent_leads_the_other_to_an_argument_by_questions():
-    a = agent("a", ["bird", *PENGUIN], ["bird -> flies"])
-    outcome = meet("persuasion", "flies", a, agent("b", ["bird", *PENGUIN]))
+    a = agent(["bird", *PENGUIN], ["bird -> flies"])
+    outcome = meet("persuasion", "flies", a, agent(["bird", *PENGUIN]))
     assert [said for said in spoken(outcome) if said.startswith("b")][1:3] == [
         "b question penguin",
         "b question penguin -> not flies",
@@ -187,7 +193,7 @@ def test_an_exam_agent_leads_the_other_to_an_argument_by_questions():
 
 @pytest.mark.parametrize(("asks", "questions"), [("exam", ["b question penguin"]), ("ignorant", [])])
 def test_the_argument_is_presented_when_the_other_cannot_answer(asks, questions):
-    a, b = agent("a", [], ["bird", "bird -> flies"]), agent("b", ["bird", *PENGUIN], asks=asks)
+    a, b = agent([], ["bird", "bird -> flies"]), agent(["bird", *PENGUIN], asks=asks)
     said = spoken(meet("persuasion", "flies", a, b))
     assert said[3 : 4 + len(questions)] == [*questions, "b argue not (bird -> flies)"]
 
@@ -195,19 +201,19 @@ def test_the_argument_is_presented_when_the_other_cannot_answer(asks, questions)
 def test_a_trader_that_knows_the_other_way_is_only_asked_about_it():
     ada, ben = read_negotiation(BARTER).agents.values()
     rule = f("mirror and screw and screwdriver -> mirror-hung")
-    outcome = meet("negotiation", None, ada, replace(ben, beliefs={**ben.beliefs, rule: 2}))
-    assert outcome.agreed and not any(said.startswith("ada argue") for said in spoken(outcome))
+    outcome = meet("negotiation", None, ada, ben.model_copy(update={"beliefs": {**ben.beliefs, rule: 2}}))
+    assert outcome.agreed and not any(said.startswith("a argue") for said in spoken(outcome))
 
 
 def test_a_tie_persuades_only_the_credulous():
-    a = agent("a", ["p"])
-    assert not meet("persuasion", "p", a, agent("b", ["not p"])).agreed
-    assert meet("persuasion", "p", a, agent("b", ["not p"], accepts="credulous")).conclusion == f("p")
+    a = agent(["p"])
+    assert not meet("persuasion", "p", a, agent(["not p"])).agreed
+    assert meet("persuasion", "p", a, agent(["not p"], accepts="credulous")).conclusion == f("p")
 
 
 def test_a_request_is_met_with_a_promise_in_return():
-    a = agent("a", ["nail -> hung"], holds=["glue"], intends=["hung"])
-    b = agent("b", ["glue -> mended"], holds=["nail"], intends=["mended"])
+    a = agent(["nail -> hung"], holds=["glue"], intends=["hung"])
+    b = agent(["glue -> mended"], holds=["nail"], intends=["mended"])
     outcome = meet("negotiation", None, a, b)
     assert spoken(outcome) == ["a request nail", "b promise nail", "a accept glue"]
     assert outcome.state.holds == {"a": {f("nail")}, "b": {f("glue")}}
@@ -223,9 +229,10 @@ def test_barter_takes_reasons(starter):
 
 def test_every_attitude_runs_in_every_kind():
     ada, ben = read_negotiation(BARTER).agents.values()
-    a, b = agent("a", ["rain"]), agent("b", ["rain", "rain -> wet"])
+    a, b = agent(["rain"]), agent(["rain", "rain -> wet"])
     for words in product(*ATTITUDES.values()):
-        ada, ben, a, b = (replace(each, attitudes=Attitudes(*words)) for each in (ada, ben, a, b))
+        chosen = dict(zip(ATTITUDES, words, strict=True))
+        ada, ben, a, b = (each.model_copy(update=chosen) for each in (ada, ben, a, b))
         assert meet("negotiation", None, ada, ben).agreed
         for kind, starter in zip(KINDS[:3], "aab", strict=True):
             assert meet(kind, "wet", a, b, starter=starter).conclusion == f("wet"), (kind, words)
@@ -249,11 +256,11 @@ def audit(negotiation):
             case "argue":
                 assert reasoner.may_argue(Argument(frozenset(premises(content)), claim, 0))
             case "request":
-                assert reasoner.may_request(conjuncts(claim))
+                assert any(conjuncts(claim) in reasoner.missing_resources(i) for i in reasoner.agent.intends)
             case "promise" | "accept" if trading:
                 assert reasoner.may_promise(*trade)
             case "refuse":
-                assert reasoner.may_refuse(*trade) if trading else not reasoner.may_accept(claim)
+                assert not (reasoner.may_promise(*trade) if trading else reasoner.may_accept(claim))
             case "retract" if trading:
                 assert not before.offers[me]
             case word:
@@ -262,7 +269,7 @@ def audit(negotiation):
     return outcome
 
 
-attitudes = st.builds(Attitudes, *map(st.sampled_from, ATTITUDES.values()))
+attitudes = st.fixed_dictionaries({key: st.sampled_from(words) for key, words in ATTITUDES.items()})
 literals = st.sampled_from([sign(Formula(name)) for name in "pqr" for sign in (lambda same: same, negation)])
 beliefs = st.dictionaries(
     literals | st.builds(implication, literals, literals), st.integers(1, 3), max_size=5
@@ -276,18 +283,15 @@ recipes = st.builds(implication, means, ends | ends | ends.map(negation))
 @settings(max_examples=200)
 @given(st.sampled_from(KINDS[:3]), beliefs, beliefs, attitudes, attitudes)
 def test_a_debate_ends_and_keeps_to_the_attitudes(kind, first, second, one, two):
-    agents = {"a": Negotiator("a", first, attitudes=one), "b": Negotiator("b", second, attitudes=two)}
-    assert audit(Negotiation(kind, agents, f("p"))).conclusion in (None, f("p"), f("not p"))
+    debate = between(kind, "p", believer(first, **one), believer(second, **two))
+    assert audit(debate).conclusion in (None, f("p"), f("not p"))
 
 
 @settings(max_examples=200)
 @given(beliefs, beliefs, beliefs)
 def test_exam_questions_do_not_change_the_conclusion(shared, first, second):
     def concluded(asks):
-        agents = (
-            Negotiator(n, shared | own, attitudes=Attitudes(asks=asks))
-            for n, own in zip("ab", (first, second), strict=True)
-        )
+        agents = (believer(shared | own, asks=asks) for own in (first, second))
         return meet("persuasion", "p", *agents).conclusion
 
     assert concluded("exam") == concluded("ignorant")
@@ -298,23 +302,22 @@ def test_exam_questions_do_not_change_the_conclusion(shared, first, second):
 def test_an_inquiry_concludes_what_the_pooled_beliefs_make_acceptable(first, second):
     pooled = BeliefBase(merged(first, second))
     expected = next((side for side in (f("p"), f("not p")) if pooled.status(side) == "acceptable"), None)
-    assert meet("inquiry", "p", Negotiator("a", first), Negotiator("b", second)).conclusion == expected
+    assert meet("inquiry", "p", believer(first), believer(second)).conclusion == expected
 
 
 @settings(max_examples=200)
 @given(st.data(), st.frozensets(st.sampled_from(THINGS)))
 def test_a_negotiation_ends_and_loses_no_resource(data, share):
-    agents = {
-        name: Negotiator(
-            name,
+    agents = [
+        believer(
             data.draw(st.dictionaries(recipes, st.integers(1, 2), min_size=1, max_size=4)),
-            holds,
-            tuple(data.draw(st.lists(ends, min_size=1, unique=True))),
-            data.draw(attitudes),
+            holds=sorted(holds),
+            intends=data.draw(st.lists(ends, min_size=1, unique=True)),
+            **data.draw(attitudes),
         )
-        for name, holds in (("a", share), ("b", frozenset(THINGS) - share))
-    }
-    holds = audit(Negotiation("negotiation", agents)).state.holds
+        for holds in (share, frozenset(THINGS) - share)
+    ]
+    holds = audit(between("negotiation", None, *agents)).state.holds
     assert sorted([*holds["a"], *holds["b"]]) == THINGS
 
 
