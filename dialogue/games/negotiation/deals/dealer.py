@@ -7,18 +7,12 @@ from dialogue.argumentation.formulas import atom, conjunction, implication, nega
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms
-from dialogue.games.negotiation.deals.goal_graph import goal_graph
-from dialogue.games.negotiation.deals.means import completions, ways
-from dialogue.games.negotiation.deals.objections import (
-    BidObjection,
-    argument_for,
-    harms,
-    impossibility,
-    inability,
-)
+from dialogue.games.negotiation.deals.goal_graph import GoalGraph, unmet_goals
+from dialogue.games.negotiation.deals.objections import BidObjection, argument_for, objections_to
 from dialogue.games.negotiation.deals.protocol import Bargain, Bid, Reason, part_of, verdict_on
 from dialogue.games.negotiation.performatives import Claim, Exchange
 from dialogue.games.negotiation.speaker import Option, Participant
+from dialogue.games.plan.agents.disputes import workable
 from dialogue.questions.scheme import Proposal, propose
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
@@ -27,11 +21,15 @@ from dialogue.support.clock import moment
 from dialogue.support.search import Search
 from planning.model import expression
 from planning.model.norm import Forbid
-from planning.model.plan import Call
+from planning.model.numbers import EPSILON
+from planning.model.plan import Call, Plan, concatenated
 from planning.model.task import Task
 from planning.pddl.fragments import parse_condition
 from planning.simulation.run import Run
 from planning.simulation.simulator import check, with_own_durations
+from planning.simulation.valuation import score
+from planning.timing import reschedule
+from planning.timing.remainder import remainder
 from planning.words import listed
 
 MAX_BIDS = 100
@@ -113,10 +111,7 @@ class Dealer(Participant):
         scheme = self._last_bid(mine=False)
         if self.plain or scheme is None:
             return None
-        found: Iterable[BidObjection] = list(map(inability, self._unperformable(scheme)))
-        if not found and (fault := impossibility(self.belief_state, scheme)):
-            found = [fault]
-        found = found or harms(self.belief_state, scheme.plan, next(iter(self._plans()), None))
+        found = objections_to(scheme, self.belief_state, self._unperformable(scheme), self._plans)
         given = [move.content for move in self.said("argue", mine=True)]
         named = {reason.scheme.goal for reason in given if reason.scheme}
         fresh = (o for o in found if o.reason not in given)
@@ -128,8 +123,25 @@ class Dealer(Participant):
         assert theirs is not None
         answered = own and own.steps and set(own.plan.actions) <= set(theirs.plan.actions)
         if self._may_bid(state) and not answered and not self._unperformable(theirs):
-            for run in completions(self.party, self._task(), theirs.plan, self._plans(), self.search):
-                yield from self._bid_for(state, run, theirs)
+            task = self._task()
+            for plan in self._completions(task, theirs.plan):
+                if (timed := reschedule(task, plan)) is not None:
+                    yield from self._bid_for(state, check(task, timed), theirs)
+
+    def _completions(self, task: Task, plan: Plan) -> Iterator[Plan]:
+        """Plans that keep every step of the other agent's plan, and may reach this dealer's goal at some times."""
+        party, own_plans, run = self.party, self._plans(), with_own_durations(task, plan)
+        yield plan
+        # Add the steps that the plan lacks from one of the dealer's own: beside the plan, before it or after it.
+        for mine in own_plans:
+            graph = GoalGraph(mine)
+            numbers = sorted({number for goal in unmet_goals(run) for number in graph.steps_for(goal)})
+            extra = Plan(tuple(s for s in map(mine.plan.step, numbers) if s.action not in plan.actions))
+            yield from (Plan(plan.steps + extra.steps), concatenated(extra, plan), concatenated(plan, extra))
+        # If no step fails and no norm is broken, the planner can go on from the plan's final state.
+        if party.library and all(fault.step is None and not fault.norm for fault in run.faults):
+            rest = remainder(run, run.makespan + EPSILON, waiting=False)
+            yield from (concatenated(run.plan, tail) for tail in self.search(rest, party.prefers, 1))
 
     def _bids(self, state: Bargain) -> Iterator[Option]:
         """Bid the best plan that has not been proposed and also reaches every goal that the other agent named."""
@@ -145,7 +157,7 @@ class Dealer(Participant):
 
     def _other_means(self, run: Run) -> Iterator[Option]:
         """Argue that the plan reaches a goal of the other agent by steps that are not in that agent's plan."""
-        graph = goal_graph(run)
+        graph = GoalGraph(run)
         for goal, known in self.other_goals.items():
             calls = [run.plan.step(number).action for number in graph.steps_for(goal)]
             steps = [atom(call) for call in calls]
@@ -171,10 +183,11 @@ class Dealer(Participant):
         scheme = propose(without_goal, self.belief_state.position, {}, performer)
         if not state.is_untried(scheme):
             return
-        graph = goal_graph(check(self.belief_state.task, run.plan))
+        graph = GoalGraph(check(self.belief_state.task, run.plan))
         useful = {number for goal in graph.goals for number in graph.steps_for(goal)}
-        own = [(step.action, n in useful) for n, step in enumerate(scheme.steps, 1) if step.by == self.name]
-        favours, kept = ([action for action, serves in own if serves == side] for side in (False, True))
+        own = {number: step.action for number, step in enumerate(scheme.steps, 1) if step.by == self.name}
+        favours = [action for number, action in own.items() if number not in useful]
+        kept = [action for number, action in own.items() if number in useful]
         asked = listed(step.action for step in scheme.steps if step.by == other)
         rest = f" I would {'also do' if favours else 'do'} {listed(kept)}." if kept else ""
         rest += f" We would finish at {moment(run.makespan)}."
@@ -196,7 +209,13 @@ class Dealer(Participant):
         return task
 
     def _plans(self, goals: Iterable[str] = (), *, exhaustive: bool = False) -> list[Run]:
-        return ways(self.party, self._task(goals), self.search, exhaustive=exhaustive)
+        """The given and the found plans that also reach these goals, best first by the dealer's values."""
+        party, task = self.party, self._task(goals)
+        found = (
+            self.search(task, party.prefers, party.library, exhaustive=exhaustive) if party.library else ()
+        )
+        runs = filter(None, (workable(task, plan) for plan in (*party.plans, *found)))
+        return sorted(runs, key=lambda run: score(run, party.prefers))
 
     @property
     def cut_short(self) -> bool:

@@ -1,16 +1,11 @@
 """The goal graph of a plan: what each step is for, according to the plan's causal links."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import networkx as nx
 
 from planning.model.expression import Condition, Variable, conjuncts, reads
 from planning.model.ground import instantiate
-from planning.model.plan import Plan
 from planning.simulation.run import Run
 from planning.simulation.support import causal_links
 
@@ -26,11 +21,10 @@ Node: TypeAlias = Supply | int | str
 """A supply, the number of a step, or the text of a goal."""
 
 
-@dataclass(frozen=True)
 class GoalGraph:
     """An edge leads from a step to what it supplies, and from a supply to each step and goal that needs it.
 
-    The `goals` are the conjuncts of the task's goal.
+    The `goals` are the conjuncts of the task's goal, by their text.
 
     >>> from planning import check, parse_plan, parse_task
     >>> task = parse_task(
@@ -39,21 +33,34 @@ class GoalGraph:
     ...          (:action brew :precondition (hot) :effect (tea)) (:action grill :effect (toast)))''',
     ...     "(define (problem breakfast) (:init (water)) (:goal (and (tea) (toast))))",
     ... )
-    >>> graph = goal_graph(check(task, parse_plan("(boil) (grill) (brew)")))
+    >>> graph = GoalGraph(check(task, parse_plan("(boil) (grill) (brew)")))
     >>> graph.served_by(1), graph.steps_for("(tea)")
     (['(tea)'], [1, 3])
     >>> graph.steps_between(1, "(tea)")
     [1, 3]
     """
 
-    plan: Plan
-    goals: tuple[str, ...]
-    graph: nx.DiGraph[Node]
+    def __init__(self, run: Run) -> None:
+        self.run, task = run, run.task
+        self.goals = {str(goal): goal for goal in conjuncts(task.problem.goal)}
+        # A causal link to the goal does not say which conjunct needs it.
+        readers: dict[Variable, list[Node]] = {}
+        for name, goal in self.goals.items():
+            for variable in reads(instantiate(task, goal, {})):
+                readers.setdefault(variable, []).append(name)
+        self.graph: nx.DiGraph[Node] = nx.DiGraph()
+        self.graph.add_nodes_from([*range(1, len(run.plan.steps) + 1), *self.goals])
+        for producer, variable, consumer in causal_links(run):
+            supply = Supply(producer, variable)
+            if producer:
+                self.graph.add_edge(producer, supply)
+            consumers = readers.get(variable, []) if consumer is None else [consumer]
+            self.graph.add_edges_from((supply, node) for node in consumers)
 
     @property
-    def supplies(self) -> Iterator[Supply]:
+    def supplies(self) -> list[Supply]:
         """The supplies, in the order in which the plan needs them."""
-        return (node for node in self.graph if isinstance(node, Supply))
+        return [node for node in self.graph if isinstance(node, Supply)]
 
     def served_by(self, node: Node) -> list[str]:
         """The goals to which a step or a supply contributes."""
@@ -66,27 +73,8 @@ class GoalGraph:
 
     def steps_between(self, node: Node, goal: str) -> list[int]:
         """The steps on a shortest path from the node to a goal that it serves."""
-        return [
-            each for each in nx.single_source_shortest_path(self.graph, node)[goal] if isinstance(each, int)
-        ]
-
-
-def goal_graph(run: Run) -> GoalGraph:
-    task = run.task
-    goals = {str(goal): reads(instantiate(task, goal, {})) for goal in conjuncts(task.problem.goal)}
-    readers: dict[Variable, list[Node]] = {}
-    for goal, variables in goals.items():
-        for variable in variables:
-            readers.setdefault(variable, []).append(goal)
-    graph: nx.DiGraph[Node] = nx.DiGraph()
-    graph.add_nodes_from([*range(1, len(run.plan.steps) + 1), *goals])
-    for producer, variable, consumer in causal_links(run):
-        supply = Supply(producer, variable)
-        if producer:
-            graph.add_edge(producer, supply)
-        consumers = readers.get(variable, []) if consumer is None else [consumer]
-        graph.add_edges_from((supply, node) for node in consumers)
-    return GoalGraph(run.plan, tuple(goals), graph)
+        path = nx.single_source_shortest_path(self.graph, node)[goal]
+        return [each for each in path if isinstance(each, int)]
 
 
 def unmet_goals(run: Run) -> dict[str, Condition]:

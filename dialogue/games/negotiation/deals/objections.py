@@ -1,13 +1,13 @@
 """Why an agent refuses a plan, as an argument: from its goal graph, its beliefs or its norms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from dialogue.argumentation.arguments import BeliefBase
 from dialogue.argumentation.formulas import Formula, atom, conjunction, implication, negation
 from dialogue.beliefs.claims import StatedNorm, terms_for
-from dialogue.games.negotiation.deals.goal_graph import GoalGraph, Supply, goal_graph, unmet_goals
+from dialogue.games.negotiation.deals.goal_graph import GoalGraph, Supply, unmet_goals
 from dialogue.games.negotiation.deals.protocol import Reason
 from dialogue.games.plan import wording
 from dialogue.questions.alignment import differences
@@ -33,19 +33,24 @@ def argument_for(claim: Formula, *premises: Formula) -> Reason:
     return Reason(dict.fromkeys(map(str, sorted(argument.support if argument else {claim})), 1), str(claim))
 
 
-def inability(call: Call) -> BidObjection:
-    """The objection that the agent cannot carry out this step."""
-    return BidObjection(_against([call]), str(call), f"{call} is not a step that I can carry out.")
+def objections_to(
+    scheme: Proposal, belief_state: BeliefState, unperformable: list[Call], plans: Callable[[], list[Run]]
+) -> Iterable[BidObjection]:
+    """The objections of the first kind that applies: steps that the agent cannot perform, a fault, or harm to a goal.
 
-
-def impossibility(belief_state: BeliefState, scheme: Proposal) -> BidObjection | None:
-    """The objection from the plan's first fault in the agent's model, ignoring the goal. None if there is no fault.
-
-    The objection includes the beliefs or the norm that cause the fault.
+    `plans` gives the agent's own plans, best first. It may start the planner, so it is called only if needed.
     """
+    if unperformable:
+        cause = "is not a step that I can carry out."
+        return [BidObjection(_against([call]), str(call), f"{call} {cause}") for call in unperformable]
     run = with_own_durations(belief_state.task.with_problem(goal=TRUE), scheme.plan)
-    if run.valid:
-        return None
+    if not run.valid:
+        return [_impossibility(belief_state, scheme, run)]
+    return _harms(belief_state, scheme.plan, next(map(GoalGraph, plans()), None))
+
+
+def _impossibility(belief_state: BeliefState, scheme: Proposal, run: Run) -> BidObjection:
+    """The objection from the run's first fault, with the beliefs or the norm that cause the fault."""
     fault, task = run.faults[0], belief_state.task
     calls = [run.plan.step(fault.step).action] if fault.step else run.plan.actions
     topics = {*map(str, fault.variables), *(call.name for call in calls)}
@@ -57,25 +62,22 @@ def impossibility(belief_state: BeliefState, scheme: Proposal) -> BidObjection |
     return BidObjection(reason, subject, f"{fault.message} {wording.positions(beliefs)}".strip())
 
 
-def harms(belief_state: BeliefState, plan: Plan, own: Run | None) -> Iterator[BidObjection]:
+def _harms(belief_state: BeliefState, plan: Plan, graph: GoalGraph | None) -> Iterator[BidObjection]:
     """An objection for each goal that the plan leaves unmet.
 
-    The goals for which a step destroys something needed come first. `own` is the plan that the agent would carry
-    out otherwise, if it has one.
+    The goals for which a step destroys something needed come first. `graph` is that of the plan that the agent would
+    carry out otherwise, if it has one.
     """
     run = with_own_durations(belief_state.task, plan)
     unmet = unmet_goals(run)
-    graph = goal_graph(own) if own else None
-    if own and graph:
-        for call, supply, need in _threats(run, own, graph):
+    if graph:
+        for call, supply, need in _threats(run, graph):
             for name in filter(unmet.__contains__, graph.served_by(supply)):
                 goal = atom(name)
                 premises = goal, implication(goal, need), implication(atom(call), negation(need))
                 reason = argument_for(negation(atom(call)), *premises)
-                scheme = _means(belief_state, unmet.pop(name), graph)
-                yield BidObjection(
-                    replace(reason, scheme=scheme), str(call), _chain(call, supply, graph, name)
-                )
+                reason = replace(reason, scheme=_means(belief_state, unmet.pop(name), graph))
+                yield BidObjection(reason, str(call), _chain(call, supply, graph, name))
     for name, condition in unmet.items():
         reason = _against(run.plan.actions, atom(name))
         reason = replace(reason, scheme=_means(belief_state, condition, graph))
@@ -90,8 +92,9 @@ def _against(calls: Iterable[Call], goal: Formula | None = None) -> Reason:
     return argument_for(negation(steps), *([goal, implication(steps, negation(goal))] if goal else []))
 
 
-def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Supply, Formula]]:
+def _threats(run: Run, graph: GoalGraph) -> Iterator[tuple[Call, Supply, Formula]]:
     """Each step of the run that last writes something that the agent's own plan needs, and leaves it wrong."""
+    own = graph.run
     last = {v: act.event.step for h in run.happenings for act in h.acts if act.event.step for v in act.writes}
     added = {(act.event.step, fact) for h in own.happenings for act in h.acts for fact in act.adds}
     for supply in graph.supplies:
@@ -108,7 +111,7 @@ def _threats(run: Run, own: Run, graph: GoalGraph) -> Iterator[tuple[Call, Suppl
 
 def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
     """A sentence on how the call harms the goal, by way of the steps that need the supply."""
-    steps = [str(graph.plan.step(number).action) for number in graph.steps_between(supply, goal)]
+    steps = [str(graph.run.plan.step(number).action) for number in graph.steps_between(supply, goal)]
     if not steps and str(supply.variable) == goal:
         return f"{call} undoes {goal}, which I want."
     shown = steps if len(steps) < 5 else [steps[0], "...", steps[-1]]
@@ -118,5 +121,5 @@ def _chain(call: Call, supply: Supply, graph: GoalGraph, goal: str) -> str:
 
 def _means(belief_state: BeliefState, goal: Condition, graph: GoalGraph | None) -> Proposal:
     """A proposal of the goal with only the steps that serve it, so that the agent's other goals stay private."""
-    steps = tuple(map(graph.plan.step, graph.steps_for(str(goal)))) if graph else ()
+    steps = tuple(map(graph.run.plan.step, graph.steps_for(str(goal)))) if graph else ()
     return propose(check(belief_state.task.with_problem(goal=goal), Plan(steps)), belief_state.position, {})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from dialogue.games.negotiation.deals.game import bargain
-from dialogue.games.negotiation.deals.goal_graph import goal_graph
+from dialogue.games.negotiation.deals.goal_graph import GoalGraph
 from dialogue.games.negotiation.deals.protocol import DEALS
 from dialogue.games.negotiation.graph import negotiation_graph
 from dialogue.referee.protocol import Refusal, referee
@@ -56,7 +56,7 @@ def said(outcome, locution):
 
 def test_the_goal_graph_says_what_each_step_is_for():
     task = party("a", "(and (shed) (swept))", "").task
-    graph = goal_graph(check(task, parse_plan("(build) (sweep) (wall)")))
+    graph = GoalGraph(check(task, parse_plan("(build) (sweep) (wall)")))
     assert [graph.served_by(step) for step in (1, 2, 3)] == [["(shed)"], ["(swept)"], []]
     assert {str(s.variable): graph.served_by(s) for s in graph.supplies if not s.producer} == {
         "(plank)": ["(shed)"],
