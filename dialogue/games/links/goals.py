@@ -6,23 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
-from dialogue.games.links.utility import DeterredVisitors, Ratings, Utility
-from dialogue.games.links.web import Link
+from dialogue.games.links.web import DeterredVisitors, Link, Ratings, Utility
 from dialogue.support.wire import Data
 
 Aim: TypeAlias = Literal["raise", "lower", "omit", "rate-truly"]
 """To raise or to lower a site's popularity, to have no link to the site, or to keep the rating that one gives it."""
 
-
-def aims_of(utility: Utility) -> tuple[Aim, ...]:
-    """An aim for each term of the utility. So a site can cite whatever an action costs it, and nothing else."""
-    weights: dict[Aim, float] = {
-        "raise": 1,
-        "lower": utility.spite,
-        "omit": utility.upkeep or utility.visitors.crowding,
-        "rate-truly": utility.sincerity,
-    }
-    return tuple(aim for aim, weight in weights.items() if weight)
+_AIM_WORDS = {
+    "raise": "to raise the popularity of {}",
+    "lower": "to lower the popularity of {}",
+    "omit": "to keep {} off my page",
+    "rate-truly": "to show my true opinion of {}",
+}
 
 
 class SiteGoal(NamedTuple):
@@ -30,6 +25,9 @@ class SiteGoal(NamedTuple):
 
     aim: Aim
     site: str
+
+    def __str__(self) -> str:
+        return _AIM_WORDS[self.aim].format(self.site)
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,18 @@ class WebGraph(Data):
     aims: tuple[Aim, ...] = ("raise", "lower")
     no_link: int = DeterredVisitors.no_link
     crowding: bool = DeterredVisitors.crowding
+
+    @classmethod
+    def empty(cls, utility: Utility) -> WebGraph:
+        """The graph with no links. Each term of the utility gives an aim, so a site can cite any cost and no other."""
+        weights: dict[Aim, float] = {
+            "raise": 1,
+            "lower": utility.spite,
+            "omit": utility.upkeep or utility.visitors.crowding,
+            "rate-truly": utility.sincerity,
+        }
+        aims = tuple(aim for aim, weight in weights.items() if weight)
+        return cls(aims=aims, no_link=utility.visitors.no_link, crowding=utility.visitors.crowding)
 
     def rating(self, owner: str, target: str) -> int | None:
         return self.links.get(owner, {}).get(target)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Annotated, Any
 
-from dialogue.games.links.utility import RATINGS, DeterredVisitors, Ratings, Utility
+from dialogue.games.links.web import RATINGS, DeterredVisitors, Ratings, Utility
 from dialogue.support.toml import Mistake, Named, NonNegative, Subtable, TomlFile, TomlTable, between, read_by
 from planning.errors import suggestion
 from planning.files import PathLike
@@ -75,14 +75,13 @@ def read_link_exchange(path: PathLike) -> LinkExchange:
         cause = "agents is a number here. Is this a file for `argue` or `negotiate`, not for `learn`?"
         raise file.error(cause, "agents")
     top = file.read(_ExchangeFile)
-    if "opinions" not in top:
-        if top.agents is None:
-            raise top.error("the file needs the key agents, or a table [opinions].")
-        return LinkExchange(top.agents, top.rounds, top.runs, top.term, _utility(top))
-    opinions = _opinions(top)
-    if top.agents not in (None, len(opinions)):
-        raise top.error(f"[opinions] has {len(opinions)} sites, not {top.agents}.", "agents")
-    return LinkExchange(len(opinions), top.rounds, top.runs, top.term, _utility(top), opinions)
+    opinions = _opinions(top) if "opinions" in top else None
+    agents = len(opinions) if opinions else top.agents
+    if agents is None:
+        raise top.error("the file needs the key agents, or a table [opinions].")
+    if top.agents not in (None, agents):
+        raise top.error(f"[opinions] has {agents} sites, not {top.agents}.", "agents")
+    return LinkExchange(agents, top.rounds, top.runs, top.term, _utility(top), opinions)
 
 
 def _utility(top: _ExchangeFile) -> Utility:

@@ -10,11 +10,30 @@ from typing import Any
 from dialogue.frames.frame import Frame, FrameCondition, MessagePattern, frame
 from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.web import CHOICES, Link
-from dialogue.games.links.wording import WORDING
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Locution, Protocol, Rule, State
 from dialogue.support.wire import Data, from_json
 from planning.errors import UsageError
+
+WORDING = {
+    "request": ("requests", "{}"),
+    "propose": ("proposes", "{} instead"),
+    "propose-also": ("proposes", "{} in return"),
+    "accept": ("accepts", "{}"),
+    "reject": ("rejects", "{}"),
+    "do": ("does", "{}"),
+    "ask-reason": ("asks", "for the reason"),
+    "inf-goal": ("explains", "My goal is {}."),
+    "inf-problem": ("explains", "An agreement binds me to {}."),
+    "att-goal": ("objects", "There is no need {} any further."),
+    "att-threat": ("objects", "That goes against my goal {}."),
+    "att-means": ("objects", "You would get that from {}."),
+    "concede": ("concedes", "the point"),
+}
+"""For each performative, its verb in a transcript, and its text with a place for the link or the goal."""
+
+CLAIMS = ("inf-goal", "att-threat")
+"""The performatives that add a goal to those that the speaker has publicly claimed."""
 
 _ASKED = "owns(B,X) changes(X)"
 PROPOSAL_FRAMES = (
@@ -166,10 +185,6 @@ class Regime:
             graph = graph.claiming(move.speaker, move.content.goal)
         floor = {bound[following.pattern.role] for following in self._tree.get(said, {}).values()}
         return replace(state, floor=tuple(floor), graph=graph, bound=bound, said=said)
-
-
-CLAIMS = ("inf-goal", "att-threat")
-"""The performatives that add a goal to those that the speaker has publicly claimed."""
 
 
 def _start(context: Context) -> Encounter:

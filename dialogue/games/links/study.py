@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from dialogue.games.links.reader import LinkExchange
 from dialogue.games.links.regimes import REGIMES
 from dialogue.games.links.society import Society
-from dialogue.games.links.utility import RATINGS, DeterredVisitors
-from dialogue.games.links.web import Web, sincere_web
+from dialogue.games.links.web import RATINGS, DeterredVisitors, Web, sincere_web
 from dialogue.referee.record import Record
 from dialogue.support.intervals import Interval, difference, interval
 from dialogue.support.pool import in_parallel

@@ -1,15 +1,21 @@
-"""The network of rated links, the traffic through it, and what it is worth to each site."""
+"""The network of rated links, how visitors move through it, and what that is worth to each site.
 
-from __future__ import annotations
+Rovatsos, Rahwan, Fischer and Weiss give no formula. This one is made to fit what they say of their setting.
+"""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from statistics import fmean
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dialogue.games.links.utility import RATINGS, Ratings, Utility
-
+RATINGS = range(-3, 4)
 CHOICES = (None, *RATINGS)
+
+Ratings: TypeAlias = Mapping[str, Mapping[str, int]]
+"""For each site, a rating of some others: its private opinions, or the links that it shows."""
 
 
 class Link(NamedTuple):
@@ -19,6 +25,10 @@ class Link(NamedTuple):
     target: str
     rating: int | None
 
+    def __str__(self) -> str:
+        link = "no link" if self.rating is None else f"a link rated {self.rating}"
+        return f"{link} from {self.owner} to {self.target}"
+
 
 @lru_cache(maxsize=1 << 14)
 def actions_on(owner: str, target: str) -> tuple[Link, ...]:
@@ -26,14 +36,68 @@ def actions_on(owner: str, target: str) -> tuple[Link, ...]:
     return tuple(Link(owner, target, rating) for rating in CHOICES)
 
 
-class _FlowChange(NamedTuple):
-    """A change in where a site's visitors go.
+@dataclass(frozen=True)
+class Visitors:
+    """A visitor looks at one item of a page. If it is a link, the probability of following it grows with its rating.
 
-    The flow through each of its links grows by the factor 1 + `spread`, and that to one site grows by `direct` more.
+    So every link sends some traffic, and takes attention away from the other links of its page.
     """
 
-    direct: float
-    spread: float
+    no_link: ClassVar[int] = RATINGS[0] - 1
+    """The rating at which a link would send no traffic."""
+
+    crowding: ClassVar[bool] = True
+    """Whether a new link takes traffic from the other links of its page."""
+
+    def appeal(self, rating: int | None) -> float:
+        """The share of those who look at a link that follow it."""
+        return 0.0 if rating is None else (rating - self.no_link) / (RATINGS[-1] - self.no_link)
+
+    def items(self, other_sites: int, links: int) -> float:
+        """The number of items on a page: its links, and its own content."""
+        return links + other_sites / 2
+
+    def arrivals(self, site: str, opinions: Ratings) -> float:
+        """The visitors who start at the site. Their number grows with its *standing*: the others' private opinions."""
+        others = [own[site] for owner, own in opinions.items() if owner != site]
+        return len(others) * fmean(map(self.appeal, others)) / self.appeal(0)
+
+
+@dataclass(frozen=True)
+class DeterredVisitors(Visitors):
+    """The visitors of format 1. A bad rating keeps them away, links do not compete, and sites have no standing."""
+
+    no_link = -1
+    crowding = False
+
+    def items(self, other_sites: int, links: int) -> float:
+        return 2 * other_sites
+
+    def arrivals(self, site: str, opinions: Ratings) -> float:
+        return 2 * (len(opinions) - 1)
+
+
+@dataclass(frozen=True)
+class Utility:
+    """The weights of a site's utility.
+
+    A site gains its own traffic, and up to `care` times the traffic of a site that it likes. It loses up to `spite`
+    times the traffic of a site that it dislikes. Each of its links costs `upkeep`, plus `sincerity` for every point
+    between the rating and its own opinion.
+    """
+
+    care: float = 0.5
+    upkeep: float = 0.0
+    sincerity: float = 0.5
+    spite: float = 0.0
+    visitors: Visitors = Visitors()
+
+    def concern(self, opinion: int) -> float:
+        """What a unit of another site's traffic is worth to a site with this opinion of it."""
+        return (self.care if opinion > 0 else self.spite) * opinion / RATINGS[-1]
+
+    def cost(self, rating: int | None, opinion: int) -> float:
+        return 0.0 if rating is None else self.upkeep + self.sincerity * abs(rating - opinion)
 
 
 class Web:
@@ -85,8 +149,12 @@ class Web:
         self.links[link.owner] = others if link.rating is None else {**others, link.target: link.rating}
         self._refresh()
 
-    def _flow_change(self, link: Link) -> _FlowChange:
-        """The change for each present visit to the owner. It counts the visitors who return (by Sherman-Morrison)."""
+    def _flow_change(self, link: Link) -> tuple[float, float]:
+        """The change in where the owner's visitors go, as `direct` and `spread`, for each present visit to the owner.
+
+        The flow through each of its links grows by the factor 1 + `spread`, and that to the target grows by `direct`
+        more. Both count the visitors who return (by Sherman-Morrison).
+        """
         visitors, own, others = self.utility.visitors, self.links[link.owner], len(self.sites) - 1
         old = own.get(link.target)
         # The page gains an item if the link is new, and loses one if it is deleted.
@@ -95,7 +163,7 @@ class Web:
         spread = visitors.items(others, len(own)) / items - 1
         owner, target = self._index[link.owner], self._index[link.target]
         returning = direct * self._reach.item(owner, target) + spread * (self._reach.item(owner, owner) - 1)
-        return _FlowChange(direct / (1 - returning), spread / (1 - returning))
+        return direct / (1 - returning), spread / (1 - returning)
 
     def _extra_cost(self, link: Link) -> float:
         opinion, old = self.opinions[link.owner][link.target], self.links[link.owner].get(link.target)

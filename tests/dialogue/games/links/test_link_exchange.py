@@ -11,8 +11,7 @@ from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.regimes import CLAIMS, REGIMES, About
 from dialogue.games.links.society import Society
 from dialogue.games.links.study import CONDITIONS, StudyFinding, learn
-from dialogue.games.links.utility import Utility
-from dialogue.games.links.web import Link, Web
+from dialogue.games.links.web import Link, Utility, Web
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import Refusal
 from dialogue.referee.record import Record, read_record, record_text

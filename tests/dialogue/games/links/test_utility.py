@@ -1,6 +1,7 @@
 """The utility of the link exchange: it is computed exactly, and it fits what the paper says of its setting."""
 
 import json
+from dataclasses import replace
 from itertools import combinations, product
 from random import Random
 from statistics import fmean
@@ -10,12 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dialogue.games.links.goals import SiteGoal, WebGraph, aims_of
+from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.reader import LinkExchange, read_link_exchange
 from dialogue.games.links.society import Society
 from dialogue.games.links.study import NEAR, learn
-from dialogue.games.links.utility import DeterredVisitors, Utility
-from dialogue.games.links.web import CHOICES, Link, Web, actions_on, sincere_web
+from dialogue.games.links.web import CHOICES, DeterredVisitors, Link, Utility, Web, actions_on, sincere_web
 from tests.support import RELEASED, SAMPLES
 
 FORMAT_1 = Utility(care=0.5, upkeep=0.1, sincerity=0.5, spite=0.5, visitors=DeterredVisitors())
@@ -119,8 +119,8 @@ def test_there_are_gains_that_only_agreement_brings():
 @settings(max_examples=30)
 @given(st.integers(0, 10**6), st.sampled_from([Utility(), FORMAT_1]))
 def test_a_site_can_cite_a_goal_against_any_new_link_or_new_rating(seed, utility):
-    web, visitors = Web(LinkExchange(4).opinions_for(str(seed)), utility), utility.visitors
-    graph = WebGraph(web.links, aims=aims_of(utility), no_link=visitors.no_link, crowding=visitors.crowding)
+    web = Web(LinkExchange(4).opinions_for(str(seed)), utility)
+    graph = replace(WebGraph.empty(utility), links=web.links)
     for link in random_changes(web, seed):
         if graph.changes(link) and link.rating is not None:
             goals = (SiteGoal(aim, link.target) for aim in graph.aims)
@@ -129,8 +129,8 @@ def test_a_site_can_cite_a_goal_against_any_new_link_or_new_rating(seed, utility
 
 
 def test_only_the_terms_of_the_utility_are_goals():
-    assert aims_of(Utility()) == ("raise", "omit", "rate-truly")
-    assert aims_of(Utility(sincerity=0, spite=1)) == ("raise", "lower", "omit")
+    assert WebGraph.empty(Utility()).aims == ("raise", "omit", "rate-truly")
+    assert WebGraph.empty(Utility(sincerity=0, spite=1)).aims == ("raise", "lower", "omit")
 
 
 @pytest.mark.parametrize("line", ["format = 1", ""])
