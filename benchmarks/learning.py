@@ -10,7 +10,7 @@ import argparse
 from statistics import fmean
 
 from dialogue import read_link_exchange
-from dialogue.frames.long_term import LongTermValues
+from dialogue.frames.learner import Learner
 from dialogue.games.links.regimes import REGIMES
 from dialogue.games.links.society import Society
 from dialogue.games.links.study import run_society
@@ -22,8 +22,8 @@ from tests.pages import ROOT
 EXCHANGE = read_link_exchange(ROOT / "problems/link-exchange/scenario.toml")
 
 
-class NoLongTermValues(LongTermValues):
-    def value(self, frame, partner):
+class ShortSightedLearner(Learner):
+    def long_term_value(self, frame, partner):
         return 0.0
 
 
@@ -32,8 +32,8 @@ def final_utilities(seed):
 
     def final(web, regime, is_short_sighted=False):
         society = Society(web, REGIMES.get(regime), learns=True, term=EXCHANGE.term, seed=seed)
-        for learner in society.learners.values() if is_short_sighted else ():
-            learner.long_term = NoLongTermValues()
+        if is_short_sighted:
+            society.learners = {site: ShortSightedLearner(REGIMES[regime].frames) for site in web.sites}
         return run_society(society, EXCHANGE.rounds).final("mean")
 
     row = {"upper benchmark": fmean(sincere_web(opinions, utility, 0).utilities())}

@@ -1,16 +1,13 @@
 """Framing: an agent chooses a frame, sends the best message in it, and changes frame when it has to."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
 from random import Random
 from statistics import fmean
 from typing import NamedTuple, Protocol
 
 from dialogue.frames.frame import DO, Frame, FrameCondition, Message, Substitution, Term
-from dialogue.frames.long_term import LongTermValues
-from dialogue.frames.q_learning import QTable
-from dialogue.frames.repository import Expectations, with_encounter
+from dialogue.frames.learner import Expectations, Learner, with_encounter
 
 
 class Situation(Protocol):
@@ -24,18 +21,8 @@ class Situation(Protocol):
 
     def holds(self, condition: FrameCondition, bound: Substitution) -> bool: ...
 
-    def utility(self, action: Term) -> float:
+    def utility(self, action: Term, /) -> float:
         """What the agent gains if a physical action is done."""
-
-
-@dataclass
-class Learner:
-    """What an agent keeps from one encounter to the next. If `learns` is false, it never changes."""
-
-    frames: tuple[Frame, ...]
-    values: QTable = field(default_factory=QTable)
-    learns: bool = True
-    long_term: LongTermValues = field(default_factory=LongTermValues)
 
 
 class Branch(NamedTuple):
@@ -54,7 +41,7 @@ class Framing:
         self.expectations = Expectations(learner.frames, self.facts)
         self.messages: list[Message] = []
         self.active: Frame | None = None
-        self._long_term_value = cache(partial(learner.long_term.value, partner=partner))
+        self._long_term_value = cache(partial(learner.long_term_value, partner=partner))
         self._state = ""
         self._rewards: list[float] = []
         """The rewards since the active frame was chosen."""
@@ -92,7 +79,7 @@ class Framing:
         if self.learner.learns and self.messages:
             self.learner.frames = with_encounter(self.learner.frames, self.messages, self.facts)
             if completed:
-                self.learner.long_term.add(completed, self.partner, self._total_reward)
+                self.learner.add_reward(completed, self.partner, self._total_reward)
 
     def _reframe(self, least: float, must_reply: bool) -> Branch | None:
         """Choose a new active frame: the usable one with the best Q-value, or a random one when exploring."""

@@ -7,7 +7,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from dialogue.frames.frame import DO, FrameCondition, Message, Substitution, Term
-from dialogue.frames.framing import Framing, Learner
+from dialogue.frames.framing import Framing
+from dialogue.frames.learner import Learner
 from dialogue.games.links.goals import SiteGoal, WebGraph
 from dialogue.games.links.regimes import CLAIMS, WORDING, About, Encounter, Regime, holds
 from dialogue.games.links.web import RATINGS, Link, Web, actions_on

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogue.frames.frame import ANY, MAX_CASES, FrameCase, Message, frame, similarity
-from dialogue.frames.framing import Framing, Learner
+from dialogue.frames.framing import Framing
+from dialogue.frames.learner import Expectations, Learner, with_encounter
 from dialogue.frames.q_learning import DISCOUNT, Estimate, QTable
-from dialogue.frames.repository import Expectations, with_encounter
 
 GRANT = frame("grant", "request(A,X) do(B,X)", "can(B,X)")
 REFUSE = frame("refuse", "request(A,X) reject(B,X)")

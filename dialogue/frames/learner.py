@@ -1,11 +1,49 @@
-"""An agent's frames: adding a finished encounter to them, and predicting how an unfinished one continues.
+"""What an agent learns from its encounters, and how it predicts the rest of an unfinished one.
 
 Trajectories with the same beginning use the same variables in that part.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from dialogue.frames.frame import Facts, Frame, Message, MessagePattern, Substitution, substitution_similarity
+from dialogue.frames.q_learning import QTable
+
+
+@dataclass
+class Learner:
+    """What an agent keeps from one encounter to the next. If `learns` is false, it never changes.
+
+    `rewards` has, for each frame, the mean reward of the encounters that completed it: with each partner, and with all.
+    """
+
+    frames: tuple[Frame, ...]
+    values: QTable = field(default_factory=QTable)
+    learns: bool = True
+    rewards: QTable = field(default_factory=QTable)
+
+    def long_term_value(self, frame: str, partner: str) -> float:
+        """The largest loss that is worth taking to complete the frame with this partner.
+
+        A frame works only while both sides can expect the other to follow it. An agent that always leaves it at the
+        first loss cannot count on it either, when the roles are swapped. So the agent accepts a loss up to what the
+        frame brings it on average, in both roles. A partner that only takes brings that down, and is soon refused.
+
+        The experience with all partners has the weight of one encounter with this one.
+
+        >>> learner = Learner(frames=())
+        >>> learner.add_reward("grant", "ben", 3)
+        >>> learner.add_reward("grant", "cy", -1)
+        >>> [learner.long_term_value("grant", partner) for partner in ("ben", "cy", "dee")]
+        [2.0, 0.0, 1.0]
+        """
+        own, overall = self.rewards.estimate(f"with {partner}", frame), self.rewards.estimate("anyone", frame)
+        return max(0.0, (own.value * own.visits + overall.value) / (own.visits + 1))
+
+    def add_reward(self, frame: str, partner: str, reward: float) -> None:
+        """Count an encounter that completed the frame."""
+        for state in (f"with {partner}", "anyone"):
+            self.rewards.update(state, frame, [reward])
 
 
 def with_encounter(frames: Sequence[Frame], messages: Sequence[Message], facts: Facts) -> tuple[Frame, ...]:
