@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 
-from planning.model.domain import Action, DurationBound, Effect, Moment, Timed
+from planning.model.domain import Action, Effect, Moment, Timed
 from planning.model.expression import (
     And,
     Arithmetic,
@@ -16,12 +16,11 @@ from planning.model.expression import (
     Equals,
     Exists,
     Forall,
-    Imply,
-    Not,
     Or,
     Parameter,
     Quantity,
     bound,
+    with_parts,
 )
 from planning.model.ground import bind_change, bind_quantity
 
@@ -41,30 +40,17 @@ PARTS = {
 """The parts of an action, by the id of the question that asks whether the part is as stated."""
 
 
-def normal(action: Action, like: Action | None = None) -> Action:
-    """The action in canonical form. Its parameters get the names that they have in `like`, or numbered names."""
-    names = [p.name for p in like.parameters] if like else [f"?p{i}" for i in range(len(action.parameters))]
-    binding = {parameter.name: name for parameter, name in zip(action.parameters, names, strict=True)}
-    bounds = [DurationBound(b.operator, _quantity(b.limit, binding), b.moment) for b in action.duration or ()]
-    return Action(
-        action.name,
-        tuple(Parameter(binding[p.name], tuple(sorted(p.types))) for p in action.parameters),
-        tuple(sorted(set(bounds), key=str)) if action.durative else None,
-        _timed(action.conditions, binding),
-        tuple(sorted((_effect(effect, binding) for effect in action.effects), key=str)),
-    )
-
-
 def parts(action: Action, like: Action | None = None) -> Mapping[str, list[str]]:
-    """The text of each of the `PARTS`, in canonical form."""
-    action = normal(action, like)
+    """The text of each of the `PARTS`, in canonical form. The parameters get the names that they have in `like`."""
+    binding = _parameter_names(action, like)
     found: dict[str, list[str]] = {question: [] for question in PARTS}
-    for timed in action.conditions:
+    for timed in _timed(action.conditions, binding):
         found[_CONDITIONS[timed.moment]].append(str(timed.condition))
-    for effect in action.effects:
+    for effect in sorted((_effect(effect, binding) for effect in action.effects), key=str):
         is_plain = not (effect.guards or effect.variables or effect.moment is Moment.THROUGHOUT)
         found[_EFFECTS[effect.moment]].append(str(effect.change if is_plain else effect))
-    found["CQAT-02"] = ["none"] if action.duration is None else list(map(str, action.duration))
+    bounds = {str(replace(each, limit=_quantity(each.limit, binding))) for each in action.duration or ()}
+    found["CQAT-02"] = sorted(bounds) if action.durative else ["none"]
     return found
 
 
@@ -76,8 +62,13 @@ def digest(action: Action) -> str:
 
 def strictest(action: Action, other: Action) -> Action:
     """The action with the other definition's conditions as well as its own."""
-    conditions = normal(action, action).conditions + normal(other, action).conditions
-    return replace(action, conditions=tuple(dict.fromkeys(conditions)))
+    own, others = (_timed(each.conditions, _parameter_names(each, action)) for each in (action, other))
+    return replace(action, conditions=tuple(dict.fromkeys(own + others)))
+
+
+def _parameter_names(action: Action, like: Action | None) -> Binding:
+    """For each parameter, the name that it has in `like`, or else a numbered name."""
+    return {p.name: like.parameters[i].name if like else f"?p{i}" for i, p in enumerate(action.parameters)}
 
 
 def _inside(variables: tuple[Parameter, ...], binding: Binding) -> tuple[tuple[Parameter, ...], Binding]:
@@ -118,12 +109,9 @@ def _condition(condition: Condition, binding: Binding) -> Condition:
             if symbol in _MIRRORED:
                 return Compare(_MIRRORED[symbol], sides[1], sides[0])
             return Compare(symbol, *(sorted(sides, key=str) if symbol == "=" else sides))
-        case Not(operand):
-            return Not(_condition(operand, binding))
-        case Imply(premise, conclusion):
-            return Imply(_condition(premise, binding), _condition(conclusion, binding))
         case And(operands) | Or(operands):
             return type(condition)(tuple(sorted({_condition(o, binding) for o in operands}, key=str)))
         case Forall(variables, body) | Exists(variables, body):
             renamed, inner = _inside(variables, binding)
             return type(condition)(renamed, _condition(body, inner))
+    return with_parts(condition, lambda part: _condition(part, binding))

@@ -9,6 +9,7 @@ timed literals means that it is as that agent has it.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from dialogue.argumentation.arguments import STATUSES, BeliefBase, Strata, merged
 from dialogue.argumentation.formulas import Formula, atom, conjunction, negation, parse_formula
@@ -39,7 +40,9 @@ def with_reasons(belief: Belief, strata: Strata, level: Level | None, table: Tom
         cause = f"these reasons give no argument for {claim}, which this agent's model has."
         raise table.error(f"{cause} Add the missing reason, or a level for the belief itself.", "reasons")
     reasons = tuple(sorted(Premise(stratum, str(formula)) for formula, stratum in strata.items()))
-    return replace(belief, level=LEVELS[max(0, len(LEVELS) - max(1, argument.level))], reasons=reasons)
+    # An argument from a stratum that has no name counts as an assumption.
+    level = next((name for name in reversed(LEVELS) if argument.level <= STRATA[name]), "assumed")
+    return replace(belief, level=level, reasons=reasons)
 
 
 def prevailing(beliefs: Iterable[Belief]) -> tuple[Belief, ...]:
@@ -75,7 +78,8 @@ class _Dispute:
             (belief for belief in beliefs if belief.claim is not None),
             key=lambda b: (b.claim, STRATA[b.level], b.definition or "", b.source or "", b.reasons),
         )
-        self.sides = list({belief.claim: belief for belief in reversed(held)}.values())[::-1]
+        self.sides = [next(alike) for _, alike in groupby(held, key=lambda belief: belief.claim)]
+        """The firmest belief for each claim."""
         self.about = atom(held[0].about)
         self.said: dict[Formula, str] = {}
         """Each formula of the base as its author wrote it."""

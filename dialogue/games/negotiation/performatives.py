@@ -242,7 +242,10 @@ def _is_new(state: Exchange, move: Move) -> bool:
 def _performative(
     verb: str, effect: _Effect, *rules: Rule[Exchange], content: type = Claim
 ) -> Locution[Exchange]:
-    """The speaker goes on after closing a matter, or after an argument that leads up to an offer."""
+    """The locution that has this effect on the stores, and then settles who speaks next.
+
+    The speaker keeps the floor after it closes a matter, or after an argument that leads up to an offer.
+    """
 
     def apply(state: Exchange, move: Move) -> Exchange:
         formula = parse_formula(move.content.formula)
