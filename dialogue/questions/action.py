@@ -4,10 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from dialogue.beliefs.definitions import PARTS
-from dialogue.questions.answers import OWN_MODEL, named, no, of_known_step, yes, yes_unless
-from dialogue.questions.purpose import achieves_something_new, serves
-from dialogue.questions.question import Answer, Case, Layer
-from dialogue.questions.steps import acts_of
+from dialogue.questions.purpose import achieves_something_new, acts_of, of_known_step, serves
+from dialogue.questions.question import OWN_MODEL, Answer, Case, Layer, no
 from planning.errors import UsageError
 from planning.model.domain import Moment
 from planning.model.expression import FALSE, Condition, reads
@@ -31,7 +29,7 @@ def _snap(case: Case, step: int, action: GroundAction, moment: Moment) -> Snap:
         return action.start
     if action.end is None:
         raise UsageError(
-            f"{capital(named(case, step))} is instantaneous, so it has no invariants and no end. "
+            f"{capital(case.named(step))} is instantaneous, so it has no invariants and no end. "
             "CQA-01 asks about its conditions, and CQA-10 about its effects."
         )
     return action.end if moment is END else action.throughout
@@ -44,7 +42,7 @@ def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction
     thing.
     """
     conditions = _snap(case, step, action, moment).conditions
-    name, (kind, when) = capital(named(case, step)), CONDITION_FAULTS[moment]
+    name, (kind, when) = capital(case.named(step)), CONDITION_FAULTS[moment]
     told = {f.condition: f.message for f in faults_of(case.run, kind, FaultKind.WINDOW, step=step)}
     tests = () if case.run.valid else (Test(step, moment, condition) for condition in conditions)
     unmet: dict[Condition, str] = {}
@@ -52,7 +50,7 @@ def _conditions_hold(moment: Moment, case: Case, step: int, action: GroundAction
         plain = f"{name} needs {condition} {when}, but at {decimal(time)} it does not hold."
         unmet[condition] = told.get(condition, plain + _cause(case, condition, step))
     met = f"{name} needs {listed(dict.fromkeys(conditions))} {when}, and that is so."
-    return yes_unless(case, unmet.values(), met if conditions else f"{name} needs nothing {when}.")
+    return case.yes_unless(unmet.values(), met if conditions else f"{name} needs nothing {when}.")
 
 
 def _cause(case: Case, condition: Condition, step: int) -> str:
@@ -65,9 +63,9 @@ def _cause(case: Case, condition: Condition, step: int) -> str:
 @_possible("CQA-03", "Can each of the step's start conditions ever hold?")
 @of_known_step
 def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
-    name, conditions = named(case, step), action.start.conditions
+    name, conditions = case.named(step), action.start.conditions
     if case.run.valid:
-        return yes(case, f"The start conditions of {name} can hold: in this plan they do.")
+        return case.yes(f"The start conditions of {name} can hold: in this plan they do.")
     # Norms are left to CQA-16. A task with none is kept as it is, since its reachability is cached.
     task = replace(case.task, norms=()) if case.task.norms else case.task
     found = reachable(task)
@@ -79,8 +77,7 @@ def _can_ever_hold(case: Case, step: int, action: GroundAction) -> Answer:
         cause = "is false, and nothing changes it" if fixed else "no sequence of actions brings about"
         return f"{capital(name)} needs {condition}, which {cause}."
 
-    answer = yes_unless(
-        case,
+    answer = case.yes_unless(
         (objection(condition) for condition in conditions if not found.possible(condition)),
         f"Each start condition of {name} can be reached, if deletes are ignored.",
     )
@@ -92,12 +89,12 @@ def _effects_apply(moment: Moment, case: Case, step: int, action: GroundAction) 
     kind, which = (FaultKind.START_EFFECT, "start") if moment is START else (FaultKind.END_EFFECT, "end")
     happening, act = acts_of(case.run, step)[moment]
     undefined = (
-        f"{capital(named(case, step))} cannot apply {update}: another fault leaves it without a value."
+        f"{capital(case.named(step))} cannot apply {update}: another fault leaves it without a value."
         for update in act.updates
         if happening.values[update.fluent] is None
     )
     objections = _messages(case, kind, step) or undefined
-    return yes_unless(case, objections, f"The {which} effects of {named(case, step)} can all be applied.")
+    return case.yes_unless(objections, f"The {which} effects of {case.named(step)} can all be applied.")
 
 
 def _as_stated(question: str, case: Case, step: int) -> Answer:
@@ -105,12 +102,12 @@ def _as_stated(question: str, case: Case, step: int) -> Answer:
     if name not in case.task.domain.actions:
         return no(f"This model has no action {name}.")
     if case.proposal is None:
-        return yes(case, OWN_MODEL)
+        return case.yes(OWN_MODEL)
     differences = [difference for difference in case.differences if difference.about == name]
     if any(difference.stated.claim is None for difference in differences):
         return no(f"The proposal gives no definition of {name}.")
     objections = (f"In this model {d.detail}." for d in differences if d.question == question)
-    return yes_unless(case, objections, f"The {PARTS[question]} of {name} are as stated.")
+    return case.yes_unless(objections, f"The {PARTS[question]} of {name} are as stated.")
 
 
 @LAYER.question("CQA-08", "Is there such an action?")
@@ -118,20 +115,20 @@ def _action_is_known(case: Case, step: int) -> Answer:
     call = case.plan.step(step).action
     count = counted(len(call.args), "argument")
     objections = _messages(case, FaultKind.UNKNOWN_ACTION, step)
-    return yes_unless(case, objections, f"The domain has {call.name}, with {count}.")
+    return case.yes_unless(objections, f"The domain has {call.name}, with {count}.")
 
 
 @LAYER.question("CQA-13", "Is each of the step's arguments a known object of the right type?")
 @of_known_step
 def _arguments_fit(case: Case, step: int, action: GroundAction) -> Answer:
     kinds = [f"{arg} is of type {listed(case.task.objects[arg])}" for arg in action.call.args]
-    return yes(case, f"In {named(case, step)}, {listed(kinds) or 'there are no arguments'}.")
+    return case.yes(f"In {case.named(step)}, {listed(kinds) or 'there are no arguments'}.")
 
 
 @LAYER.question("CQA-16", "Do the norms permit the step?", category="norm-suitability", defeats=True)
 def _is_permitted(case: Case, step: int) -> Answer:
     objections = _messages(case, FaultKind.FORBIDDEN_STEP, step)
-    return yes_unless(case, objections, f"No norm forbids {named(case, step)}.")
+    return case.yes_unless(objections, f"No norm forbids {case.named(step)}.")
 
 
 def _messages(case: Case, kind: FaultKind, step: int) -> list[str]:

@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from dialogue.questions.answers import named
 from dialogue.questions.question import Answer, Case, Layer, Subject
-from dialogue.questions.timing_answers import at, from_faults, in_own_order, is_late, timing
+from dialogue.questions.timing_answers import at, from_faults, in_own_order, timing
 from planning.model.expression import reads
 from planning.model.numbers import decimal
 from planning.simulation.run import UNKNOWN_STEP, FaultKind, faults_of
@@ -19,7 +18,7 @@ LAYER = Layer(2, "The timing of an action", "action-timing", "step", published=(
     "CQAT-01", "Does the step fall inside the windows that timed literals open for it?", defeats=True
 )
 def _inside_windows(case: Case, step: int) -> Answer:
-    action, name = case.run.actions[step - 1], capital(named(case, step))
+    action, name = case.run.actions[step - 1], capital(case.named(step))
     if action is None:
         return from_faults(case, faults_of(case.run, *UNKNOWN_STEP, step=step))
     timed = sorted(reads(*action.conditions) & case.task.timelines.keys())
@@ -39,7 +38,7 @@ def _duration_allowed(case: Case, step: int) -> Answer:
         "is instantaneous" if stated is None else f"lasts {decimal(stated)}, and the model allows {allowed}"
     )
     faults = faults_of(case.run, FaultKind.DURATION, *UNKNOWN_STEP, step=step)
-    return from_faults(case, faults, f"{capital(named(case, step))} {fine}.")
+    return from_faults(case, faults, f"{capital(case.named(step))} {fine}.")
 
 
 def _steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
@@ -51,7 +50,7 @@ def _steps_at_fault(kind: FaultKind, case: Case) -> list[Subject]:
 def _could_be_shorter(case: Case) -> list[Subject]:
     """The steps with a wrong duration. If the plan is late, also the critical steps that could be shorter."""
     subjects = _steps_at_fault(FaultKind.DURATION, case)
-    if is_late(case) and (schedule := timing(case).schedule):
+    if case.is_late and (schedule := timing(case).schedule):
         for step in schedule.critical_path:
             if (case.run.plan.step(step).duration or 0) > case.run.spans[step - 1].shortest + case.tolerance:
                 subjects.append(Subject((step,)))

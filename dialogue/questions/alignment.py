@@ -37,25 +37,24 @@ def differences(proposal: Proposal, task: Task, position: Callable[[str], Belief
     """Every difference between the proposal and a listener's beliefs. The task must have the proposal's terms."""
     for stated in proposal.beliefs:
         own = position(stated.about)
-        if own.claim != stated.claim:
-            yield from differences_on(stated, own, task)
+        if own.claim == stated.claim:
+            continue
+        if not stated.is_action:
+            yield Difference("CQPPT-07" if stated.is_timed or own.is_timed else "CQPP-04", stated, own)
+        elif own.claim is None or stated.claim is None:
+            yield Difference("CQA-08", stated, own)
+        else:
+            yield from _in_definitions(stated, own, task)
 
 
-def differences_on(stated: Belief, own: Belief, task: Task) -> Iterator[Difference]:
-    """The differences between two unequal beliefs about one topic, one for each question that they raise."""
-    if not stated.is_action:
-        yield Difference("CQPPT-07" if stated.is_timed or own.is_timed else "CQPP-04", stated, own)
-    elif own.claim is None or stated.claim is None:
-        yield Difference("CQA-08", stated, own)
-    else:
-        action = task.domain.actions[own.about]
-        mine, theirs = parts(action, action), parts(definition(task, stated), action)
-        for question, name in PARTS.items():
-            more = [text for text in mine[question] if text not in theirs[question]]
-            fewer = [text for text in theirs[question] if text not in mine[question]]
-            if mine[question] != theirs[question]:
-                sides = [
-                    f"{verb} {' '.join(texts)}" for verb, texts in (("has", more), ("lacks", fewer)) if texts
-                ]
-                detail = f"{own.about} {' and '.join(sides) or 'repeats something'} in its {name}"
-                yield Difference(question, stated, own, detail)
+def _in_definitions(stated: Belief, own: Belief, task: Task) -> Iterator[Difference]:
+    """A difference for each part in which two definitions of an action differ. Each part has its own question."""
+    action = task.domain.actions[own.about]
+    mine, theirs = parts(action, action), parts(definition(task, stated), action)
+    for question, name in PARTS.items():
+        if mine[question] != theirs[question]:
+            more = " ".join(text for text in mine[question] if text not in theirs[question])
+            fewer = " ".join(text for text in theirs[question] if text not in mine[question])
+            sides = [f"{verb} {texts}" for verb, texts in (("has", more), ("lacks", fewer)) if texts]
+            detail = f"{own.about} {' and '.join(sides) or 'repeats something'} in its {name}"
+            yield Difference(question, stated, own, detail)

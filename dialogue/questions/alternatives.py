@@ -6,11 +6,9 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import TypeAlias
 
-from dialogue.questions.answers import able_to, named, unanswered, yes
+from dialogue.questions.purpose import has_substitute
 from dialogue.questions.question import Answer, Case, Layer, when
-from dialogue.questions.substitution import has_substitute, within_deadline
 from dialogue.questions.timing_answers import timing
-from dialogue.questions.value_status import claimed
 from planning.errors import UsageError
 from planning.model.expression import Atom
 from planning.model.ground import GroundAction, ground
@@ -52,7 +50,7 @@ def _on_goal(case: Case, others: Sequence[Run]) -> Answer | None:
 
 def _on_claimed_values(case: Case, others: Sequence[Run]) -> Answer | None:
     as_good = None
-    for value in claimed(case) if others else ():
+    for value in case.claimed if others else ():
         rivals = [other for other in others if status(other, value, [case.run]) == "+"]
         if better := [other for other in rivals if _beats(other, case.run, [value])]:
             best = min(better, key=partial(score, values=[value]))
@@ -83,7 +81,7 @@ def _another_for_goal(case: Case) -> Answer:
     raised=when(partial(_knows_better, _on_claimed_values)),
 )
 def _another_for_value(case: Case) -> Answer:
-    if not (values := claimed(case)):
+    if not (values := case.claimed):
         raise UsageError(
             "The plan is not said to promote any value that the asker can judge. "
             "CQAO-05 asks whether another plan reaches the goal."
@@ -98,7 +96,7 @@ def _find_alternative(case: Case, values: Sequence[Value], judge: Judge, wanted:
     The library and other orders of the same steps are tried first, then a proof that there is no other plan, and
     last a search. Raises `Undecided` if all of these fail.
     """
-    task = within_deadline(case)
+    task = case.with_deadline
     answer = judge(case, _others(case, case.library))
     # A plan that is no better is an answer too, but a better order of the same steps is the more useful one.
     reordered = [] if answer and not answer.good else _others(case, list(_other_orders(case, task)))
@@ -113,7 +111,7 @@ def _find_alternative(case: Case, values: Sequence[Value], judge: Judge, wanted:
         if (answer := judge(case, others)) is None:
             tried = f" The search found {len(others)} that did worse." if others else ""
             cause = f"No other plan was found that {wanted}, nor a proof that there is none.{tried}"
-            raise unanswered(case, cause)
+            raise case.unanswered(cause)
     return replace(answer, scope="any-order")
 
 
@@ -194,10 +192,10 @@ def _another_performer(case: Case, step: int) -> Answer:
             "CQAO-09 asks which agents can perform a step, and plain files name no agents. Give a scenario. "
             "CQAO-01 asks whether another action would do."
         )
-    name, proposed = named(case, step), case.proposal.steps[step - 1]
-    if others := [agent for agent in able_to(case, proposed.call) if agent != proposed.by]:
+    name, proposed = case.named(step), case.proposal.steps[step - 1]
+    if others := [agent for agent in case.able_to(proposed.call) if agent != proposed.by]:
         instead = f" in place of {proposed.by}" if proposed.by else ""
-        return yes(case, f"{capital(name)} could be performed by {listed(others)}{instead}.")
+        return case.yes(f"{capital(name)} could be performed by {listed(others)}{instead}.")
     if proposed.by:
         return Answer(False, (f"Only {proposed.by} is known to be able to perform {name}.",))
     return Answer(False, (f"No one agent performs {name}: all act together.",))

@@ -1,12 +1,12 @@
 """Layer 3: how two steps are combined."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
-from dialogue.questions.answers import named
 from dialogue.questions.question import Answer, Answering, Case, Layer, Subject
-from dialogue.questions.timing_answers import as_run, from_faults, in_new_order, in_own_order, is_late, timing
+from dialogue.questions.timing_answers import as_run, from_faults, in_new_order, in_own_order, timing
 from planning.errors import UsageError
 from planning.model.expression import Compare, Fluent
 from planning.model.numbers import decimal
@@ -36,48 +36,38 @@ def _overlap(case: Case, first: int, second: int) -> Fraction:
     return overlap if abs(overlap) > case.tolerance / 10 else Fraction(0)
 
 
-def _in_sequence(answering: Answering) -> Answering:
-    """An answer for two steps in sequence. It is given them in order, and raises `UsageError` if they overlap."""
+def _for_pairs(fits: Callable[[Fraction], bool], otherwise: str, answering: Answering) -> Answering:
+    """An answer for two steps, which it is given in order. It raises `UsageError` unless their overlap `fits`."""
 
     def answer(case: Case, *steps: int) -> Answer:
-        if _overlap(case, *(pair := ordered_pair(case, *steps))) > 0:
-            others = "CQAC-03, CQAC-04, CQAC-05, CQAC-06, CQAC-07 or CQAC-10"
-            raise _wrong_pair(case, pair, f"two steps in sequence, but these overlap. Ask {others}")
-        return answering(case, *pair)
+        pair = ordered_pair(case, *steps)
+        if fits(_overlap(case, *pair)):
+            return answering(case, *pair)
+        named = {case.named(number): as_run(case).step(number) for number in pair}
+        runs = (f"{name} runs from {decimal(s.start)} to {decimal(s.end)}" for name, s in named.items())
+        raise UsageError(f"{capital(listed(runs))}. This question is about two steps {otherwise}.")
 
     return answer
 
 
-def _overlapping(answering: Answering, *, or_touching: bool = False) -> Answering:
-    """An answer for two steps that overlap. It is given them in order, and raises `UsageError` if they do not."""
-
-    def answer(case: Case, *steps: int) -> Answer:
-        overlap = _overlap(case, *(pair := ordered_pair(case, *steps)))
-        if overlap < 0 or (overlap == 0 and not or_touching):
-            others = "CQAC-01, CQAC-02, CQAC-08, CQAC-09 or CQAC-10"
-            raise _wrong_pair(case, pair, f"two steps that overlap, but these are in sequence. Ask {others}")
-        return answering(case, *pair)
-
-    return answer
-
-
-def _wrong_pair(case: Case, pair: tuple[int, int], text: str) -> UsageError:
-    steps = {named(case, number): as_run(case).step(number) for number in pair}
-    runs = (f"{name} runs from {decimal(step.start)} to {decimal(step.end)}" for name, step in steps.items())
-    return UsageError(f"{capital(listed(runs))}. This question is about {text}.")
+_THEY_OVERLAP = "in sequence, but these overlap. Ask CQAC-03, CQAC-04, CQAC-05, CQAC-06, CQAC-07 or CQAC-10"
+_THEY_DO_NOT = "that overlap, but these are in sequence. Ask CQAC-01, CQAC-02, CQAC-08, CQAC-09 or CQAC-10"
+_in_sequence = partial(_for_pairs, lambda overlap: overlap <= 0, _THEY_OVERLAP)
+_overlapping = partial(_for_pairs, lambda overlap: overlap > 0, _THEY_DO_NOT)
+_overlapping_or_touching = partial(_for_pairs, lambda overlap: overlap >= 0, _THEY_DO_NOT)
 
 
 @_possible("CQAC-03", "Does each of two overlapping steps keep the other's invariants?")
 @_overlapping
 def _invariants_kept(case: Case, *pair: int) -> Answer:
-    fine = f"Neither {named(case, pair[0])} nor {named(case, pair[1])} breaks an invariant of the other."
+    fine = f"Neither {case.named(pair[0])} nor {case.named(pair[1])} breaks an invariant of the other."
     return from_faults(case, _between(case, FaultKind.INVARIANT, pair), fine)
 
 
 @_possible("CQAC-04", "Are their simultaneous starts and ends free of interference?")
-@partial(_overlapping, or_touching=True)
+@_overlapping_or_touching
 def _no_interference(case: Case, *pair: int) -> Answer:
-    fine = f"No mutex starts or ends of {listed(named(case, step) for step in pair)} fall together."
+    fine = f"No mutex starts or ends of {listed(case.named(step) for step in pair)} fall together."
     return from_faults(case, _between(case, FaultKind.MUTEX, pair), fine)
 
 
@@ -90,7 +80,7 @@ def _leaves_what_is_needed(case: Case, first: int, second: int) -> Answer:
     """Unlike the other questions of this layer, this takes the steps in the order given."""
     unmet = [fault for fault in case.run.faults if fault.step == second and fault.condition is not None]
     harms = [fault for fault in unmet if _to_blame(case, first, fault)]
-    fine = f"{capital(named(case, first))} uses up or undoes nothing that {named(case, second)} then lacks."
+    fine = f"{capital(case.named(first))} uses up or undoes nothing that {case.named(second)} then lacks."
     return from_faults(case, harms, fine)
 
 
@@ -127,7 +117,7 @@ def _shortfall(condition: Compare, values: dict[Fluent, Fraction], duration: Fra
 
 def _could_overlap(case: Case) -> list[Subject]:
     """If no schedule in the plan's order meets the deadline, the critical pairs whose overlap would save most."""
-    if not is_late(case):
+    if not case.is_late:
         return []
     schedule, failure, _ = timing(case)
     if schedule is None or not failure:
@@ -147,6 +137,7 @@ def _need_a_gap(case: Case) -> list[Subject]:
 _can_overlap = _in_sequence(partial(in_new_order, two_steps.can_overlap))
 _can_swap = _in_sequence(partial(in_new_order, two_steps.can_swap))
 _can_separate = _overlapping(partial(in_new_order, two_steps.can_separate))
+_min_overlap = _overlapping(in_own_order(two_steps.shortest_overlap))
 _min_gap = _in_sequence(in_own_order(two_steps.gap, longest=False))
 _max_gap = _in_sequence(in_own_order(two_steps.gap, longest=True))
 
@@ -154,8 +145,6 @@ LAYER.add("CQAC-01", "Can these two steps, now in sequence, overlap?", _can_over
 LAYER.add("CQAC-02", "Can the second step run wholly before the first?", _can_swap)
 LAYER.add("CQAC-05", "Can two overlapping steps run one after the other?", _can_separate)
 LAYER.add("CQAC-06", "How long can their overlap be?", _overlapping(in_own_order(two_steps.longest_overlap)))
-LAYER.add(
-    "CQAC-07", "How short can their overlap be?", _overlapping(in_own_order(two_steps.shortest_overlap))
-)
+LAYER.add("CQAC-07", "How short can their overlap be?", _min_overlap)
 LAYER.add("CQAC-08", "How short can the gap between two steps in sequence be?", _min_gap, raised=_need_a_gap)
 LAYER.add("CQAC-09", "How long can the gap between two steps in sequence be?", _max_gap)

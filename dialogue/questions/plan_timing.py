@@ -2,10 +2,8 @@
 
 from functools import partial
 
-from dialogue.questions import timing_answers
-from dialogue.questions.answers import no
-from dialogue.questions.question import Answer, Case, Layer, when
-from dialogue.questions.timing_answers import THIS_ORDER, deadline, from_faults, in_own_order, is_late, timing
+from dialogue.questions.question import Answer, Case, Layer, no, when
+from dialogue.questions.timing_answers import THIS_ORDER, from_faults, from_schedule, in_own_order, timing
 from planning.model.expression import Atom
 from planning.model.numbers import decimal
 from planning.simulation.run import FaultKind, faults_of
@@ -19,7 +17,7 @@ LAYER = Layer(5, "The timing of the plan", "plan-timing", "plan", published=(1, 
 @LAYER.question("CQPPT-03", "Does the plan end by the deadline?", defeats=True)
 def _by_deadline(case: Case) -> Answer:
     """Whether the plan is in time as it stands. If it is late, the witness is a schedule that is in time."""
-    limit, ends = deadline(case), f"The plan ends at {decimal(case.run.makespan)}"
+    limit, ends = case.first_deadline, f"The plan ends at {decimal(case.run.makespan)}"
     missed = [fault.message for fault in faults_of(case.run, FaultKind.DEADLINE)]
     if case.deadline is not None and case.run.makespan > case.deadline:
         missed.insert(0, f"{ends}, after the deadline of {decimal(case.deadline)}.")
@@ -41,9 +39,7 @@ def _by_deadline(case: Case) -> Answer:
     defeats=True,
 )
 def _literals_as_stated(case: Case) -> Answer:
-    if differing := [
-        difference.sentence for difference in case.differences if difference.question == "CQPPT-07"
-    ]:
+    if differing := [d.sentence for d in case.differences if d.question == "CQPPT-07"]:
         return no(*differing)
     facts = [variable for variable in rests_on(case.run) if isinstance(variable, Atom)]
     literals = listed(timed for fact in facts for timed in case.task.timelines.get(fact, ()))
@@ -53,14 +49,13 @@ def _literals_as_stated(case: Case) -> Answer:
 
 
 _shortest, _longest = in_own_order(whole_plan.shortest_duration), in_own_order(whole_plan.longest_duration)
-_critical_path = partial(timing_answers.from_schedule, find=whole_plan.critical_path)
+_critical_path = partial(from_schedule, find=whole_plan.critical_path)
+_end_range = in_own_order(whole_plan.end_range)
 _overrun = in_own_order(whole_plan.overrun)
 _with_time = partial(LAYER.add, takes="plan, time")
 
 LAYER.add("CQPPT-01", "At what times can the plan start?", in_own_order(whole_plan.start_range))
-LAYER.add(
-    "CQPPT-02", "At what times can the plan end?", in_own_order(whole_plan.end_range), raised=when(is_late)
-)
+LAYER.add("CQPPT-02", "At what times can the plan end?", _end_range, raised=when(lambda case: case.is_late))
 LAYER.add("CQPPT-04", "How short can the plan be, from its first start to its last end?", _shortest)
 LAYER.add("CQPPT-05", "How long can the plan be, from its first start to its last end?", _longest)
 _with_time("CQPPT-06", "Can the plan be done in at most this long?", in_own_order(whole_plan.fits))

@@ -5,9 +5,8 @@ from functools import partial
 
 from dialogue.beliefs.claims import StatedNorm, believing, claim_word, topic
 from dialogue.beliefs.terms import extended
-from dialogue.questions.answers import OWN_MODEL, no, yes, yes_unless
-from dialogue.questions.question import IF_BAD, Answer, Case, Layer, when
-from dialogue.questions.value_status import claimed, claimed_names, own_status, status_phrase
+from dialogue.questions.question import IF_BAD, OWN_MODEL, Answer, Case, Layer, no, when
+from dialogue.questions.side_effects import status_phrase
 from planning.errors import PlanmootError
 from planning.model.expression import Condition, Fluent
 from planning.model.ground import ground_goals
@@ -34,24 +33,21 @@ _permitted = partial(LAYER.question, category="norm-suitability", defeats=True)
 @_possible("CQPP-01", "Can the whole plan be carried out?")
 def _executes(case: Case) -> Answer:
     """Other questions judge the goal and the norms. This one only mentions the first such fault."""
-    aside = [fault for fault in case.run.faults if fault.norm or fault.kind is FaultKind.GOAL]
-    objections = (
-        fault.message for fault in case.run.faults if not fault.norm and fault.kind is not FaultKind.GOAL
-    )
+    aside = [f for f in case.run.faults if f.norm or f.kind is FaultKind.GOAL]
+    objections = (f.message for f in case.run.faults if not f.norm and f.kind is not FaultKind.GOAL)
     fine = f"Every step can be carried out, and the plan ends at {decimal(case.run.makespan)}."
-    return yes_unless(
-        case, objections, fine, *(f"It is not valid all the same. {f.message}" for f in aside[:1])
-    )
+    notes = (f"It is not valid all the same. {fault.message}" for fault in aside[:1])
+    return case.yes_unless(objections, fine, *notes)
 
 
 @_valid("CQPP-02", "Do the norms that the proposal cites bind the asker too?", raised=IF_BAD)
 def _norms_are_shared(case: Case) -> Answer:
     if case.proposal is None:
-        return yes(case, OWN_MODEL)
+        return case.yes(OWN_MODEL)
     if unshared := [norm.name for norm in case.proposal.norms if not _binds(case.task, norm)]:
         return no(*(f"The norm {name} is not one that binds this agent." for name in dict.fromkeys(unshared)))
     names = listed(norm.name for norm in case.proposal.norms)
-    return yes(case, f"This agent is bound by {names} too." if names else "The proposal cites no norm.")
+    return case.yes(f"This agent is bound by {names} too." if names else "The proposal cites no norm.")
 
 
 @per_task
@@ -71,15 +67,15 @@ def _binds(task: Task, stated: StatedNorm) -> bool:
 @_permitted("CQPP-03", "Does every state on the way keep the norms?")
 def _keeps_norms(case: Case) -> Answer:
     objections = (fault.message for fault in faults_of(case.run, FaultKind.ALWAYS))
-    return yes_unless(case, objections, "No state that the plan passes through breaks a norm.")
+    return case.yes_unless(objections, "No state that the plan passes through breaks a norm.")
 
 
 @LAYER.question("CQPP-04", "Are the current circumstances as stated?", category="state-validity")
 def _circumstances_hold(case: Case) -> Answer:
     if case.proposal is None:
-        return yes(case, OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
+        return case.yes(OWN_MODEL, f"It rests on {listed(rests_on(case.run)) or 'nothing'}.")
     objections = (d.sentence for d in case.differences if d.question == "CQPP-04")
-    return yes_unless(case, objections, "The facts and values that the plan rests on are as stated.")
+    return case.yes_unless(objections, "The facts and values that the plan rests on are as stated.")
 
 
 @per_task
@@ -107,21 +103,21 @@ def _goal_held_unknown(case: Case) -> bool:
 )
 def _goal_is_unmet(case: Case) -> Answer:
     if unmet := _unmet_at_first(case.task):
-        return yes(case, f"The goal needs {listed(unmet)}, which is not so at first.")
+        return case.yes(f"The goal needs {listed(unmet)}, which is not so at first.")
     idle = check(case.task, Plan(), case.tolerance)
     if not idle.valid:
-        return yes(case, "The goal holds at first, but doing nothing is not enough.", idle.faults[0].message)
+        return case.yes("The goal holds at first, but doing nothing is not enough.", idle.faults[0].message)
     return Answer(False, ("The goal holds already.",), good=not case.plan.steps)
 
 
 @LAYER.question("CQPP-06", "Does the stated goal cover the asker's?", raised=IF_BAD)
 def _goal_is_covered(case: Case) -> Answer:
     if case.proposal is None:
-        return yes(case, OWN_MODEL)
+        return case.yes(OWN_MODEL)
     stated = _stated_goals(extended(case.task, case.proposal.terms), case.proposal.goal)
     if left_out := [goal for goal in ground_goals(case.task) if goal not in stated]:
         return no(f"The stated goal leaves out {listed(left_out)}.")
-    return yes(case, "The stated goal asks for all that this agent's does.")
+    return case.yes("The stated goal asks for all that this agent's does.")
 
 
 @per_task
@@ -140,8 +136,8 @@ def _may_propose(case: Case) -> Answer:
     if not case.may_propose:
         return no(f"The social context does not let {case.proponent or 'this agent'} propose.")
     if case.proponent is None:
-        return yes(case, "There is no scenario, so no social context limits who may propose.")
-    return yes(case, f"The social context lets {case.proponent} propose.")
+        return case.yes("There is no scenario, so no social context limits who may propose.")
+    return case.yes(f"The social context lets {case.proponent} propose.")
 
 
 @_possible("CQPP-12", "Granting the stated circumstances, does the plan end as stated?")
@@ -152,7 +148,7 @@ def _ends_as_stated(case: Case) -> Answer:
     """
     missed = list(_missed_goals(case.run))
     if case.proposal is None:
-        return yes_unless(case, missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
+        return case.yes_unless(missed, "The plan ends in a state that meets the goal.", OWN_MODEL)
     with_goal = _with_goal(extended(case.task, case.proposal.terms), case.proposal.goal)
     granted = believing(with_goal, case.proposal.circumstances)
     run = with_own_durations(granted, case.plan, case.tolerance)
@@ -166,7 +162,7 @@ def _ends_as_stated(case: Case) -> Answer:
     agreed = "Granting the stated circumstances, the plan ends as stated"
     if missed:
         return Answer(True, (f"{agreed}, but in this model that is not enough.", *missed), good=False)
-    return yes(case, f"{agreed}.")
+    return case.yes(f"{agreed}.")
 
 
 def _missed_goals(run: Run) -> Iterator[str]:
@@ -183,13 +179,13 @@ def _claim(task: Task, state: State, about: str) -> str:
 @_possible("CQPP-14", "Can each part of the goal be reached?")
 def _goal_is_reachable(case: Case) -> Answer:
     if case.run.valid:
-        return yes(case, "This plan reaches the goal.")
+        return case.yes("This plan reaches the goal.")
     if case.library:
         return Answer(True, ("Another plan reaches the goal.",), case.library[0].plan)
     if proof := unsolvable(case.task):
         return Answer(False, (proof,), good=False, scope="any-order")
     because = "Each part of the goal can be reached if deletes are ignored, though that proves no plan."
-    return yes(case, because)
+    return case.yes(because)
 
 
 def _claims_too_much(case: Case) -> bool:
@@ -197,34 +193,34 @@ def _claims_too_much(case: Case) -> bool:
 
     A value with only a measure is left to CQAO-03, because agents with one model may still know different plans.
     """
-    return any(has_thresholds(value) and own_status(case, value) != "+" for value in claimed(case))
+    return any(has_thresholds(value) and case.status(value) != "+" for value in case.claimed)
 
 
 @LAYER.question(
     "CQPP-15", "Does the plan promote each value that is claimed for it?", raised=when(_claims_too_much)
 )
 def _values_are_promoted(case: Case) -> Answer:
-    judged, objections = claimed(case), []
+    judged, objections = case.claimed, []
     fine = [OWN_MODEL] if case.proposal is None else []
     for value in judged:
-        phrase = status_phrase(case.run, value, sign := own_status(case, value))
+        phrase = status_phrase(case.run, value, sign := case.status(value))
         if sign == "+":
             fine.append(f"The plan {phrase}.")
         else:
             rival = "" if has_thresholds(value) else ", and another plan does better"
             objections.append(f"In this model the plan {phrase}{rival}.")
-    if unjudged := [name for name in claimed_names(case) if name not in {value.name for value in judged}]:
+    if unjudged := [name for name in case.claimed_names if name not in {value.name for value in judged}]:
         fine.append(f"This model cannot judge {listed(unjudged)}.")
     elif not judged:
         fine.append("No value is claimed.")
-    return yes_unless(case, objections, *fine)
+    return case.yes_unless(objections, *fine)
 
 
 @_valid("CQPP-16", "Is each claimed value one that the scenario defines?", raised=IF_BAD)
 def _values_are_defined(case: Case) -> Answer:
     if case.proposal is None:
-        return yes(case, OWN_MODEL)
+        return case.yes(OWN_MODEL)
     stated, defined = case.proposal.values, {*case.vocabulary, *case.values, SAFETY.name}
     objections = (f"The scenario defines no value {name}." for name in stated if name not in defined)
     fine = f"The scenario defines {listed(stated)}." if stated else "No value is claimed."
-    return yes_unless(case, objections, fine)
+    return case.yes_unless(objections, fine)

@@ -1,4 +1,4 @@
-"""What a critical question is, and the case that it is answered from."""
+"""What a critical question is, the case that it is answered from, and its answer."""
 
 from __future__ import annotations
 
@@ -9,17 +9,20 @@ from functools import cached_property, partial
 from math import inf
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from planning.errors import UsageError
-from planning.model.norm import Value
+from planning.errors import Undecided, UsageError
+from planning.model.norm import Deadline, Value
 from planning.model.numbers import EPSILON, TOLERANCE
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
-from planning.simulation.run import Run
+from planning.simulation.run import FaultKind, Run, faults_of
 from planning.simulation.simulator import check
+from planning.simulation.valuation import Status, status
 
 if TYPE_CHECKING:
     from dialogue.questions.alignment import Difference
     from dialogue.questions.scheme import Proposal
+
+OWN_MODEL = "The plan is stated from the asker's own model, so there is nothing to differ from."
 
 Finder: TypeAlias = Callable[[Task, Sequence[Value], int], Sequence[Plan]]
 """A planner as questions and agents use it. It returns up to k plans for a task and values, best first."""
@@ -83,6 +86,64 @@ class Case:
     def run(self) -> Run:
         return check(self.task, self.plan, self.tolerance)
 
+    @property
+    def first_deadline(self) -> Fraction | None:
+        """The earliest of the case's own deadline and the deadlines of its norms."""
+        times = [norm.time for norm in self.task.norms if isinstance(norm, Deadline)]
+        return min((time for time in (*times, self.deadline) if time is not None), default=None)
+
+    @property
+    def with_deadline(self) -> Task:
+        """The asker's task, with the deadline that came with the question as one more norm."""
+        if self.deadline is None:
+            return self.task
+        return self.task.with_norms(Deadline("deadline", self.deadline))
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the plan misses the deadline of a norm or of a `within` constraint."""
+        return bool(faults_of(self.run, FaultKind.DEADLINE))
+
+    def named(self, step: int) -> str:
+        """The step as messages name it."""
+        return self.task.step_name(self.plan, step)
+
+    def able_to(self, call: Call) -> list[str]:
+        """The agents that are known to perform the call."""
+        return [agent for agent, own in self.performers.items() if any(p.covers(call) for p in own)]
+
+    def status(self, value: Value) -> Status:
+        """The plan's status on the value, beside the asker's other plans."""
+        return status(self.run, value, self.library)
+
+    @property
+    def claimed_names(self) -> list[str]:
+        """The values that the proposal says the plan promotes. With no proposal, the asker's that it promotes."""
+        if self.proposal is None:
+            return [value.name for value in self.prefers if self.status(value) == "+"]
+        return [name for name, sign in self.proposal.values.items() if sign == "+"]
+
+    @property
+    def claimed(self) -> list[Value]:
+        """The claimed values that the asker can judge."""
+        known = {**self.values, **{value.name: value for value in self.prefers}}
+        return [known[name] for name in self.claimed_names if name in known]
+
+    def yes(self, *because: str, good: bool = True) -> Answer:
+        """A yes. If the plan is valid, it is the witness."""
+        return Answer(True, because, self.run.plan if self.run.valid else None, good)
+
+    def yes_unless(self, objections: Iterable[str], *otherwise: str) -> Answer:
+        """No, with the objections as reasons, if there are any. Else yes, with the reasons `otherwise`."""
+        reasons = list(dict.fromkeys(objections))
+        return no(*reasons) if reasons else self.yes(*otherwise)
+
+    def unanswered(self, cause: str) -> Undecided:
+        """The error for a question that has neither a yes nor a proof of no."""
+        return Undecided(
+            cause if self.find else f"{cause} Only the plans at hand were tried, with no search."
+        )
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -108,6 +169,11 @@ class Answer:
     good: bool = True
     scope: Scope = "this-order"
     proved: bool = True
+
+
+def no(*because: str) -> Answer:
+    """A no that counts against the plan."""
+    return Answer(False, because, good=False)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import TypeAlias
 
-from dialogue.questions.answers import able_to
+from dialogue.questions.purpose import achievements, state_before
 from dialogue.questions.question import Case, Subject
 from dialogue.questions.scheme import new_circumstances
-from dialogue.questions.steps import achievements, state_before
-from dialogue.questions.timing_answers import deadline, timing
-from dialogue.questions.value_status import claimed_names
+from dialogue.questions.timing_answers import timing
 from planning.improvement.edits import Edit, Kind
 from planning.model.expression import Atom, Not
 from planning.model.norm import TIME
@@ -47,7 +45,7 @@ def question_for(case: Case, edit: Edit, edited: Run) -> Raised:
             return "CQA-15" if achieved and all(map(before.holds, achieved)) else "CQA-14", first
         case Kind.SUBSTITUTE:
             old, new = case.plan.step(edit.steps[0]).action, edit.calls[0]
-            changes_hands = new and old.name == new.name and able_to(case, old) != able_to(case, new)
+            changes_hands = new and old.name == new.name and case.able_to(old) != case.able_to(new)
             return "CQAO-09" if changes_hands else "CQAO-01", first
     return _OF_KIND[edit.kind], Subject(edit.steps[:2])
 
@@ -96,7 +94,7 @@ def follow_ups(case: Case) -> Iterator[Raised]:
             yield from _after_a_deadline(case)
     if case.proposal is None or not all(case.run.actions):
         return
-    if set(claimed_names(case)) - {TIME.name, *case.values}:
+    if set(case.claimed_names) - {TIME.name, *case.values}:
         yield "CQPP-16", Subject()
     durations = zip(case.run.plan.steps, case.proposal.steps, strict=True)
     if case.differences and any((own.duration or 0) > (said.duration or 0) for own, said in durations):
@@ -128,7 +126,7 @@ def _after_a_window(case: Case, fault: Fault) -> Iterator[Raised]:
 def _after_a_deadline(case: Case) -> Iterator[Raised]:
     yield from (("CQPPT-04", Subject()), ("CQPPT-08", Subject()))
     steps = case.run.plan.steps
-    if steps and (limit := deadline(case)) is not None:
+    if steps and (limit := case.first_deadline) is not None:
         last = max(range(1, len(steps) + 1), key=lambda number: steps[number - 1].end)
         yield from (("CQAT-08", Subject((last,), limit)), ("CQAT-09", Subject((last,))))
 

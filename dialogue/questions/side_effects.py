@@ -3,31 +3,40 @@
 from collections.abc import Iterator
 from functools import partial
 
-from dialogue.questions.answers import OWN_MODEL, no, yes, yes_unless
-from dialogue.questions.question import IF_BAD, Answer, Case, Layer, when
+from dialogue.questions.question import IF_BAD, OWN_MODEL, Answer, Case, Layer, no, when
 from dialogue.questions.scheme import new_circumstances
-from dialogue.questions.value_status import VERBS, status_phrase
 from planning.improvement.levers import watched
 from planning.model.expression import Variable
 from planning.model.ground import ground
 from planning.model.norm import Value
+from planning.model.numbers import decimal
 from planning.model.plan import Call, Plan, Step
 from planning.reachability import reachable
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
-from planning.simulation.valuation import Status, has_thresholds, score, status
+from planning.simulation.valuation import Status, has_thresholds, measure, score, status
 from planning.words import listed
 
 LAYER = Layer(6, "Side effects", "plan-suitability", "plan", published=(1, 4))
+
+_VERBS = {"+": "promotes", "=": "is neutral on", "-": "demotes"}
+
+
+def status_phrase(run: Run, value: Value, sign: Status) -> str:
+    """The status as a phrase, such as `demotes money: (spent) is 240`."""
+    phrase, amount = f"{_VERBS[sign]} {value.name}", measure(run, value)
+    if value.measure is None or amount is None:
+        return phrase
+    return f"{phrase}: {value.measure.quantity} is {decimal(amount)}"
 
 
 @LAYER.question("CQSE-01", "Does the plan avoid demoting the asker's first value?", raised=IF_BAD)
 def _keeps_first_value(case: Case) -> Answer:
     first = case.prefers[0] if case.prefers else case.task.default_value
     if first.demoted_if is None:
-        return yes(case, f"No plan demotes {first.name}, which has no condition for that.")
+        return case.yes(f"No plan demotes {first.name}, which has no condition for that.")
     because = f"The plan {status_phrase(case.run, first, sign := status(case.run, first))}."
-    return no(because) if sign == "-" else yes(case, because)
+    return no(because) if sign == "-" else case.yes(because)
 
 
 def _unstated(sign: Status, case: Case) -> list[Value]:
@@ -44,30 +53,19 @@ def _unstated(sign: Status, case: Case) -> list[Value]:
 def _has_unstated(sign: Status, case: Case) -> Answer:
     if values := _unstated(sign, case):
         phrases = (status_phrase(case.run, value, sign) for value in values)
-        return yes(
-            case, *(f"The proposal does not say that the plan {p}." for p in phrases), good=sign == "+"
-        )
+        because = (f"The proposal does not say that the plan {phrase}." for phrase in phrases)
+        return case.yes(*because, good=sign == "+")
     if case.proposal is None:
         own = [value for value in case.prefers if has_thresholds(value) and status(case.run, value) == sign]
         return Answer(False, (OWN_MODEL, *(f"It {status_phrase(case.run, value, sign)}." for value in own)))
     which = "other value" if sign == "-" else "value"
-    return Answer(False, (f"The plan {VERBS[sign]} no {which} that the proposal is silent on.",))
+    return Answer(False, (f"The plan {_VERBS[sign]} no {which} that the proposal is silent on.",))
 
 
-@LAYER.question(
-    "CQSE-02", "Does the plan demote another value, which the proposal is silent on?", raised=IF_BAD
-)
-def _demotes_unstated(case: Case) -> Answer:
-    return _has_unstated("-", case)
-
-
-@LAYER.question(
-    "CQSE-03",
-    "Does the plan promote a value that the proposal does not claim?",
-    raised=when(partial(_unstated, "+")),
-)
-def _promotes_unclaimed(case: Case) -> Answer:
-    return _has_unstated("+", case)
+_silent_on = "Does the plan demote another value, which the proposal is silent on?"
+_unclaimed = "Does the plan promote a value that the proposal does not claim?"
+LAYER.add("CQSE-02", _silent_on, partial(_has_unstated, "-"), raised=IF_BAD)
+LAYER.add("CQSE-03", _unclaimed, partial(_has_unstated, "+"), raised=when(partial(_unstated, "+")))
 
 
 @LAYER.question(
@@ -82,7 +80,7 @@ def _leaves_options_open(case: Case) -> Answer:
         if _after(case, case.run.plan, call) is None
     )
     fine = "The plan rules out no action that is possible now and promotes a value."
-    return yes_unless(case, objections, fine)
+    return case.yes_unless(objections, fine)
 
 
 def _opportunities(case: Case) -> Iterator[tuple[Call, list[Value]]]:
@@ -126,5 +124,5 @@ def _changes_more(case: Case) -> Answer:
         left = listed(f"{about} {claim}" for about, claim in changes.items())
         return Answer(False, (OWN_MODEL, f"It leaves {left or 'everything as it was'}."))
     if more := [f"{about} {claim}" for about, claim in changes.items() if about not in case.proposal.changes]:
-        return yes(case, f"The proposal does not say that the plan leaves {listed(more)}.", good=False)
+        return case.yes(f"The proposal does not say that the plan leaves {listed(more)}.", good=False)
     return Answer(False, ("The plan changes nothing but what the proposal says.",))

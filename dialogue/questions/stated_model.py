@@ -71,9 +71,8 @@ def readers(proposal: Proposal, plan: Plan) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for number, step in enumerate(plan.steps, 1):
         found.setdefault(step.action.name, []).append(number)
-    with suppress(
-        PlanmootError
-    ):  # If the proposal states no usable model, only the actions' names are known.
+    # If the proposal states no usable model, only the actions' names are known.
+    with suppress(PlanmootError):
         for number, action in enumerate(check(stated_model(proposal), plan).actions, 1):
             for variable in action.reads if action else ():
                 found.setdefault(str(variable), []).append(number)

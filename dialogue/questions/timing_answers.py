@@ -3,17 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
-from dialogue.questions.answers import no
-from dialogue.questions.question import Answer, Answering, Case
+from dialogue.questions.question import Answer, Answering, Case, no
 from planning.model.norm import Deadline
 from planning.model.numbers import decimal
 from planning.model.plan import Plan
 from planning.model.task import Task, per_task
 from planning.reachability import unworkable
-from planning.simulation.run import Fault, FaultKind, Run, faults_of
+from planning.simulation.run import Fault, Run
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.findings import Finding, undecided
@@ -73,7 +71,7 @@ def timing(case: Case) -> Timing:
             analysis.timing = Timing(schedule_of(analysis.run, analysis.options))
         except NoSchedule as error:
             free = _without_deadlines(case, replace(analysis.options, deadline=None))
-            limit = deadline(case)
+            limit = case.first_deadline
             # If even the shortest schedule is late, that is a proof, unless gaps were pinned to find it.
             late = free is not None and limit is not None and free.shortest > limit and not free.pin_notes
             analysis.timing = Timing(free, error.because, error.proved or late)
@@ -81,19 +79,13 @@ def timing(case: Case) -> Timing:
 
 
 def _without_deadlines(case: Case, options: ScheduleOptions) -> Schedule | None:
-    if deadline(case) is None:
+    if case.first_deadline is None:
         return None
     task = replace(case.task, norms=tuple(n for n in case.task.norms if not isinstance(n, Deadline)))
     try:
         return schedule_of(check(task, case.plan, case.tolerance), options)
     except NoSchedule:
         return None
-
-
-def deadline(case: Case) -> Fraction | None:
-    """The earliest of the case's own deadline and the deadlines of its norms."""
-    times = [norm.time for norm in case.task.norms if isinstance(norm, Deadline)]
-    return min((time for time in (*times, case.deadline) if time is not None), default=None)
 
 
 def from_schedule(case: Case, find: Callable[[Schedule], Finding]) -> Answer:
@@ -143,7 +135,7 @@ def at(point_of: Callable[[int], int], find: Callable[..., T]) -> Callable[..., 
 def in_new_order(find: Callable[[Encoding, int, int], Finding], case: Case, one: int, other: int) -> Answer:
     """The answer to a question that reorders two steps. The plan need not have a valid schedule in its own order."""
     (schedule, failure, _), analysis = timing(case), _analysis(case)
-    options = replace(analysis.options, deadline=deadline(case), own_gaps=True)
+    options = replace(analysis.options, deadline=case.first_deadline, own_gaps=True)
     if schedule and not failure:
         encoding = schedule.encoding
     elif unworkable(analysis.run):
@@ -175,8 +167,3 @@ def _rescheduling_notes(schedule: Schedule) -> Iterator[str]:
     if schedule.faults:
         yield "As it stands the plan is wrong in its times, so this answer is for the plan as rescheduled."
         yield from (fault.message for fault in schedule.faults)
-
-
-def is_late(case: Case) -> bool:
-    """Whether the plan misses the deadline of a norm or of a `within` constraint."""
-    return bool(faults_of(case.run, FaultKind.DEADLINE))

@@ -9,8 +9,7 @@ from dataclasses import replace
 import pytest
 
 from dialogue.games.plan.game import argue
-from dialogue.questions.asking import ask
-from dialogue.questions.cases import scenario_case
+from dialogue.questions.asking import ask, scenario_case
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Subject
 from dialogue.scenario.reader import read_scenario
