@@ -1,13 +1,13 @@
 """Layer 7: alternative options."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from typing import TypeAlias
 
 from dialogue.questions.purpose import has_substitute
-from dialogue.questions.question import Answer, Case, Layer, when
+from dialogue.questions.question import Answer, Case, Layer, Subject, when
 from dialogue.questions.timing_answers import timing
 from planning.errors import UsageError
 from planning.model.expression import Atom
@@ -62,24 +62,22 @@ def _on_claimed_values(case: Case, others: Sequence[Run]) -> Answer | None:
     return as_good
 
 
-def _knows_better(judge: Judge, case: Case) -> bool:
-    """Whether the asker's library has a plan that counts against this one. A dialogue looks no further."""
-    answer = judge(case, _others(case, case.library)) if case.run.valid else None
-    return answer is not None and not answer.good
+def _if_better(judge: Judge) -> Callable[[Case], Iterable[Subject]]:
+    """Raise the question if the asker's library has a plan that counts against this one. No search is made."""
+
+    def knows_better(case: Case) -> bool:
+        answer = judge(case, _others(case, case.library)) if case.run.valid else None
+        return answer is not None and not answer.good
+
+    return when(knows_better)
 
 
-@LAYER.question(
-    "CQAO-05", "Does another plan reach the same goal?", raised=when(partial(_knows_better, _on_goal))
-)
+@LAYER.question("CQAO-05", "Does another plan reach the same goal?", raised=_if_better(_on_goal))
 def _another_for_goal(case: Case) -> Answer:
     return _find_alternative(case, case.prefers, _on_goal, "reaches the goal")
 
 
-@LAYER.question(
-    "CQAO-03",
-    "Does another plan promote the same value?",
-    raised=when(partial(_knows_better, _on_claimed_values)),
-)
+@LAYER.question("CQAO-03", "Does another plan promote the same value?", raised=_if_better(_on_claimed_values))
 def _another_for_value(case: Case) -> Answer:
     if not (values := case.claimed):
         raise UsageError(

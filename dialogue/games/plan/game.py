@@ -65,7 +65,7 @@ def _agents(setup: Setup) -> dict[str, Agent | Human]:
     agents = {
         party.name: LearningAgent(party, setup.search, memory)
         if memory and rules.revises and (strategy or party.strategy) == LEARNED
-        else Agent(party, setup.search, strategy, rules)
+        else Agent(party, setup.search, strategy, refines=rules.refines)
         for party in map(setup.scenario.party, setup.names)
     }
     humans = setup.options.get("humans", {})

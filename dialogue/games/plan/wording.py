@@ -1,6 +1,6 @@
 """Putting beliefs, plans and values into words."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dialogue.beliefs.belief import Belief, Premise
@@ -18,7 +18,7 @@ from planning.model.uncertain import Uncertain
 from planning.simulation.run import Run
 from planning.simulation.valuation import STATUS_WORDS, Status, measure, threshold_status
 from planning.timing.news import News
-from planning.words import counted, listed
+from planning.words import capital, counted, listed
 
 if TYPE_CHECKING:
     from planning.uncertainty.assessment import Risk
@@ -107,9 +107,11 @@ def edit_question(edit: Edit, plan: Plan, label: str) -> str | None:
     }.get(edit.kind)
 
 
-def uncertainty(uncertain: Sequence[Uncertain]) -> Iterator[str]:
-    if uncertain:
-        yield f"As I see it, {listed((f'{pattern} takes {own}' for pattern, own in uncertain), 3)}."
+def opening(goal: str, uncertain: Sequence[Uncertain]) -> str:
+    """What an agent says as it enters: its goal, and the durations that it holds to be uncertain."""
+    text = f"I want {goal}." if len(goal) < 200 else f"I want {goal[:160]} ..."
+    ranges = listed((f"{pattern} takes {own}" for pattern, own in uncertain), 3)
+    return f"{text} As I see it, {ranges}." if uncertain else text
 
 
 def danger(risk: "Risk") -> str:
@@ -123,8 +125,8 @@ def chance(on_time: float) -> str:
     return f"It works in {share} of the outcomes."
 
 
-def news(said: News, plan: Plan) -> Iterator[str]:
-    """A sentence on what an agent reports of a running plan."""
+def news(said: News, broken: Iterable[int], plan: Plan) -> str:
+    """What an agent reports of a running plan, and a sentence on each running step that the news has `broken`."""
 
     def step(number: int) -> str:
         return f"step {number} {plan.step(number).action}"
@@ -133,24 +135,17 @@ def news(said: News, plan: Plan) -> Iterator[str]:
     items += [f"{step(number)} takes {approximately(duration)}" for number, duration in said.took.items()]
     items += [f"{step(number)} starts at {moment(time)}" for number, time in said.starts.items()]
     items += [f"I observe {text}" for _, text in said.observed]
-    yield f"It is now {moment(said.now)}{f', and {listed(items, 4)}' if items else ''}."
-
-
-def broken(numbers: Iterable[int], plan: Plan) -> Iterator[str]:
-    """A sentence on each running step that the news has broken."""
-    for number in numbers:
-        yield f"Step {number} {plan.step(number).action} cannot go on, so it has failed and counts as not begun."
+    failed = (f"{capital(step(n))} cannot go on, so it has failed and counts as not begun." for n in broken)
+    return " ".join([f"It is now {moment(said.now)}{f', and {listed(items, 4)}' if items else ''}.", *failed])
 
 
 def difference(old: Run, new: Run, values: Mapping[str, Value]) -> str:
     """A sentence on each value on which the `new` run differs from the `old`. It is empty if there is none."""
     clauses = []
     for name, value in sorted(values.items()):
-        before, after = (
-            None if (m := measure(run, value)) is None else approximately(m) for run in (old, new)
-        )
-        if before != after and before and after:
-            clauses.append(f"{name} is {after} instead of {before}")
+        before, after = measure(old, value), measure(new, value)
+        if before is not None and after is not None and approximately(before) != approximately(after):
+            clauses.append(f"{name} is {approximately(after)} instead of {approximately(before)}")
         elif (sign := threshold_status(new, value)) and sign != threshold_status(old, value):
             clauses.append(f"{name} is {STATUS_WORDS[sign]}")
     return f"Then {listed(clauses)}." if clauses else ""

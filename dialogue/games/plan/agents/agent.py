@@ -5,15 +5,13 @@ from dialogue.games.plan import wording
 from dialogue.games.plan.agents import amending, closing, evaluating, helping, proposing
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import DEFAULT, STRATEGIES
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Goal, Query, Tabling
 from dialogue.games.plan.protocol.opening import Resumed, Resumption, StatedRange
-from dialogue.games.plan.protocol.rule_sets import FAIR_RULES
-from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet
+from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.referee.move import Move
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
-from dialogue.scenario.running import Running
 from dialogue.support.search import Search
 
 
@@ -21,21 +19,21 @@ class Agent:
     """An agent that chooses its own moves.
 
     All that the agent knows comes from its party and from `hear`. So a new agent that hears the same record is in
-    the same state.
+    the same state. `refines` is that of the `RuleSet` under which it plays.
     """
 
     def __init__(
-        self, party: Party, search: Search, strategy: str | None = None, rules: RuleSet = FAIR_RULES
+        self, party: Party, search: Search, strategy: str | None = None, *, refines: bool = True
     ) -> None:
         self.party = party
         self.strategy = STRATEGIES[strategy or party.strategy or DEFAULT]
         self.belief_state = BeliefState(party, party.task)
-        self.plan_store = PlanStore(party, search, refines=rules.refines)
+        self.plan_store = PlanStore(party, search, refines=refines)
         self._asked: set[str] = set()
         """The topics of the agent's requests for help."""
         self._goals: object = None
         """The public goals from which the agent last made the joint goal."""
-        self._round_start: View | None = None
+        self._round_start: AgentView | None = None
         """The view when this round began. Plans are chosen from it, so that the speaking order has no effect."""
         self._choice: proposing.Choice | None = None
         """The plans that the agent has chosen to propose or back in this round."""
@@ -59,8 +57,8 @@ class Agent:
         if self._round_start is None or state.round != self._round_start.state.round:
             self._round_start, self._choice = self.view(state), None
 
-    def view(self, state: PlanState) -> View:
-        return View(self.belief_state, self.plan_store, state, self.strategy)
+    def view(self, state: PlanState) -> AgentView:
+        return AgentView(self.belief_state, self.plan_store, state, self.strategy)
 
     def speak(self, state: PlanState) -> Move:
         """The agent's move for its current duty."""
@@ -69,7 +67,8 @@ class Agent:
             case Duty.OPEN | Duty.ENTER:
                 return self._enter(view)
             case Duty.TABLE:
-                return self._propose(view)
+                assert self._round_start is not None
+                return self._propose(self._round_start, view)
             case Duty.AMEND:
                 return proposing.amend(view)
             case Duty.ASK_ALTERNATIVE:
@@ -78,9 +77,9 @@ class Agent:
             case Duty.EVALUATE:
                 # With no time left, only the questions that decide the verdict are worth asking.
                 strategy = STRATEGIES[DEFAULT] if view.search.expired else self.strategy
-                return evaluating.evaluate(view, evaluating.hearing_of(view), strategy)
+                return evaluating.evaluate(view, view.hearing(view.entry), strategy)
             case Duty.RECONSIDER:
-                return evaluating.reconsider(view, evaluating.hearing_of(view))
+                return evaluating.reconsider(view, view.hearing(view.entry))
             case Duty.ANSWER | Duty.DEFEND:
                 return evaluating.defend(view)
             case Duty.STATE:
@@ -96,37 +95,28 @@ class Agent:
             case Duty.LEAVE:
                 return closing.leave(view)
 
-    def _enter(self, view: View) -> Move:
-        task, running = self.party.task, self.party.running
-        goal, uncertain = task.problem.goal, task.problem.uncertain
-        broken = self._broken_steps(view.state, running) if running else ()
-        content = Goal(
-            str(goal),
-            terms_for(task, (), [goal]),
-            amends=view.state.rules.refines,
-            uncertain=tuple(map(StatedRange.of, uncertain)),
-            running=Resumption.of(running, broken) if running else None,
-        )
-        sentences = [f"I want {goal}." if len(content.goal) < 200 else f"I want {content.goal[:160]} ..."]
-        sentences += wording.uncertainty(uncertain)
-        sentences += wording.news(running.news, running.plan) if running else ()
-        sentences += wording.broken(broken, running.plan) if running else ()
-        return view.say(view.state.turn.duty.locutions[0], content, " ".join(sentences))
+    def _enter(self, view: AgentView) -> Move:
+        task, running, state = self.party.task, self.party.running, view.state
+        goal, uncertain, resumption = task.problem.goal, task.problem.uncertain, None
+        text = wording.opening(str(goal), uncertain)
+        if running:
+            # The running steps that all the news so far breaks must be said, or others would insist on them.
+            heard = Resumed.after(state.resumed, Resumption.of(running))
+            broken = self.plan_store.broken_by(heard.news, running.plan)
+            resumption = Resumption.of(running, broken)
+            text += f" {wording.news(running.news, broken, running.plan)}"
+        terms, ranges = terms_for(task, (), [goal]), tuple(map(StatedRange.of, uncertain))
+        content = Goal(str(goal), terms, amends=state.rules.refines, uncertain=ranges, running=resumption)
+        return view.say(state.turn.duty.locutions[0], content, text)
 
-    def _broken_steps(self, state: PlanState, running: Running) -> tuple[int, ...]:
-        """The running steps that all the news so far breaks. They must be said, or others would insist on them."""
-        heard = Resumed.after(state.resumed, Resumption.of(running))
-        return self.plan_store.broken_by(heard.news, running.plan)
-
-    def _propose(self, view: View) -> Move:
+    def _propose(self, start: AgentView, now: AgentView) -> Move:
         """The next move of a turn to propose: a proposal, a request for help, or the move that ends the turn."""
-        assert self._round_start is not None
-        state = view.state
+        state = now.state
         if self._choice is None:
-            self._choice = proposing.choose(self._round_start)
-        if move := proposing.next_proposal(self._round_start, state, self._choice):
+            self._choice = proposing.choose(start)
+        if move := proposing.next_proposal(start, state, self._choice):
             return move
-        stuck = state.refining and not self._choice and not state.accepted and not view.search.expired
-        may_ask = stuck and all(request.speaker != view.name for request in state.requests)
-        move = helping.request(view, self._round_start.belief_state, self._asked) if may_ask else None
-        return move if move and view.allows(move) else proposing.back_plans(view, self._choice)
+        is_stuck = state.refining and not self._choice and not state.accepted and not now.search.expired
+        may_ask = is_stuck and all(request.speaker != now.name for request in state.requests)
+        move = helping.request(now, start.belief_state, self._asked) if may_ask else None
+        return move if move and now.allows(move) else proposing.back_plans(now, self._choice)

@@ -9,16 +9,16 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents import evaluating
 from dialogue.games.plan.agents.disputes import workable
-from dialogue.games.plan.agents.foresight import was_turned_down
-from dialogue.games.plan.agents.hearing import Doubt, Hearing
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.hearing import Doubt
+from dialogue.games.plan.agents.strategies import was_turned_down
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Amendment
 from dialogue.games.plan.protocol.state import Entry, Mending, timing_key
 from dialogue.questions.scheme import as_plan, as_steps, call_of
 from dialogue.referee.move import Move
 from planning.improvement.pruning import is_no_worse
-from planning.model.norm import Forbid
-from planning.model.plan import Call, Plan
+from planning.model.norm import Forbid, Norm
+from planning.model.plan import Plan
 from planning.simulation.run import Run
 from planning.simulation.valuation import Score
 from planning.words import listed
@@ -30,7 +30,7 @@ MAX_MENDED = 4
 
 
 @dataclass(frozen=True)
-class Change:
+class PlanChange:
     """A run that an agent wants in place of the proposal `basis`, and the questions to which it is the witness."""
 
     basis: Entry
@@ -57,7 +57,7 @@ def _lacking(plan: Plan, other: Plan) -> tuple[str, ...]:
     return tuple((own - theirs).elements())
 
 
-def improvement(view: View) -> Change | None:
+def improvement(view: AgentView) -> PlanChange | None:
     """The change to the standing plan that the agent wants next, or None if it passes.
 
     It passes if another agent has just proposed a plan that it likes better than the standing one. It still proposes
@@ -72,51 +72,48 @@ def improvement(view: View) -> Change | None:
     trade_offs = [] if was_turned_down(state, view.name) else refused
     if proposed + len(refused) - len(trade_offs) >= MAX_ATTEMPTS:
         return None
-    for change in _changes(evaluating.hearing_of(view, entry), view):
-        if _is_new(view, change.run.plan) and (
-            change.is_among(trade_offs) or not change.is_among(state.refused)
-        ):
+    for change in _changes(view, entry):
+        if change.is_among(trade_offs) or not change.is_among(state.refused):
             return change
     return None
 
 
-def _rank(view: View, run: Run) -> tuple[object, ...]:
+def _rank(view: AgentView, run: Run) -> tuple[object, ...]:
     return view.score(run), len(run.plan.steps)
 
 
-def _changes(hearing: Hearing, view: View) -> Iterator[Change]:
-    """The changes that the strategy's questions lead to, in the order in which the agent puts them.
-
-    First come the harmless witnesses together. Then, until the agent has been turned down, all of them together. Last
-    comes each witness alone.
-    """
+def _changes(view: AgentView, entry: Entry) -> Iterator[PlanChange]:
+    """The changes that the strategy's questions about a proposal lead to, in the order in which the agent puts them."""
+    hearing = view.hearing(entry)
     asked = {doubt.witness: doubt for doubt in view.strategy(hearing) if doubt.witness}
     if not asked:
         return
-    witnesses = view.plan_store.witnesses(hearing.run, view.state.ties, not hearing.entry.live)
-    best_first = tuple(witness for witness in witnesses.all if witness in asked)
+    best_first = tuple(witness for witness in hearing.witnesses.all if witness in asked)
+    # First the harmless edits together. Then, until the agent has been turned down, all together. Last, each alone.
     groups = [tuple(witness for witness in best_first if witness.harmless)]
-    groups += [best_first] * (hearing.entry.live and not was_turned_down(view.state, view.name))
+    if entry.live and not was_turned_down(view.state, view.name):
+        groups.append(best_first)
     for group in filter(None, (*groups, *((witness,) for witness in best_first))):
-        used, run = witnesses.combined(group)
-        yield Change(hearing.entry, run, tuple(asked[witness] for witness in used))
+        used, run = hearing.witnesses.combined(group)
+        if _is_new(view, run.plan):
+            yield PlanChange(entry, run, tuple(asked[witness] for witness in used))
 
 
-def mends(view: View, bar: Score | None) -> list[Change]:
+def mends(view: AgentView, bar: Score | None) -> list[PlanChange]:
     """New edits that mend a recently defeated plan. If there is a `bar`, the plan must have scored better than that."""
-    state, found = view.state, dict[object, Change]()
+    state, found = view.state, dict[object, PlanChange]()
     defeated = (entry for entry in state.table if not entry.live)
     for entry in sorted(defeated, key=lambda e: (-e.round, timing_key(e.plan)))[:MAX_MENDED]:
-        if bar is not None and view.score(view.run(entry.plan)) >= bar:
+        if bar is not None and view.score_of(entry) >= bar:
             continue
-        for change in _changes(evaluating.hearing_of(view, entry), view):
-            if _is_new(view, change.run.plan) and not change.is_among(state.refused):
+        for change in _changes(view, entry):
+            if not change.is_among(state.refused):
                 found.setdefault(timing_key(change.run.plan), change)
                 break
     return list(found.values())
 
 
-def _is_new(view: View, plan: Plan) -> bool:
+def _is_new(view: AgentView, plan: Plan) -> bool:
     """Whether the plan has not been proposed. Other durations alone count only in a change to the standing plan.
 
     If a plan was rejected with no question asked, its actions are not tried again at other times.
@@ -126,18 +123,18 @@ def _is_new(view: View, plan: Plan) -> bool:
     if any(e.plan.actions == plan.actions and view.run(e.plan).valid for e in vetoed):
         return False
     alike = state.timed_as(timing_key(plan))
-    return all(
-        state.standing and e.live and plan not in (e.proposal.plan, view.run(e.plan).plan) for e in alike
-    )
+    if not state.standing:
+        return not alike
+    return all(e.live and plan not in (e.proposal.plan, view.run(e.plan).plan) for e in alike)
 
 
-def next_move(view: View, change: Change) -> Move | None:
+def next_move(view: AgentView, change: PlanChange) -> Move | None:
     """The next move that leads up to proposing the change: its questions, then what it drops, then what it adds."""
     basis, mending = view.state.entry(change.basis.number), view.state.mending
     if change.is_among(view.state.refused):
         return None
     for doubt in change.doubts:
-        hearing = evaluating.hearing_of(view, basis)
+        hearing = view.hearing(basis)
         if not hearing.was_asked(doubt) and view.allows(move := evaluating.ask(view, hearing, doubt)):
             return move
     schedule = as_steps(change.run.plan)
@@ -152,7 +149,7 @@ def next_move(view: View, change: Change) -> Move | None:
     return move if view.allows(move) else None
 
 
-def weigh(view: View) -> Move:
+def weigh(view: AgentView) -> Move:
     """Object to a change if a norm forbids one of its actions, or if it makes the standing plan worse.
 
     A change that fails in this model is let through. It may rest on a belief that its proposal will settle.
@@ -161,7 +158,7 @@ def weigh(view: View) -> Move:
     said: Amendment = view.state.turn.prompt.content
     reply, basis = Amendment(said.proposal, said.actions), view.state.entry(said.proposal)
     for text in view.state.mending.added:
-        if norm := forbidding_norm(view.belief_state.task.norms, (call_of(text),)):
+        if norm := forbidding_norm(view.belief_state.task.norms, [text]):
             reply = Amendment(said.proposal, (text,), StatedNorm.of(norm))
             return view.say("reject_action", reply, f"{text} breaks the norm {norm.name} ({norm}).", "CQA-16")
     run = None if said.schedule is None else workable(view.belief_state.task, as_plan(said.schedule))
@@ -178,5 +175,6 @@ def weigh(view: View) -> Move:
     return view.say("accept_action", reply, f"That is {verdict} for me.")
 
 
-def forbidding_norm(norms: Sequence[object], calls: Sequence[Call]) -> Forbid | None:
+def forbidding_norm(norms: Sequence[Norm], actions: Sequence[str]) -> Forbid | None:
+    calls = list(map(call_of, actions))
     return next((n for n in norms if isinstance(n, Forbid) and any(map(n.pattern.covers, calls))), None)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from dialogue.games.plan.agents.disputes import blocking_ties, broken_norms, workable
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Farewell
 from dialogue.referee.move import Move
 from planning.errors import OutOfTime
@@ -15,7 +15,7 @@ from planning.words import listed
 MAX_NEEDS = 20
 
 
-def leave(view: View) -> Move:
+def leave(view: AgentView) -> Move:
     """The agent's last move.
 
     Without agreement, it names the defeated plan that the fewest disputes block, or else what nobody has provided.
@@ -34,7 +34,7 @@ def leave(view: View) -> Move:
     return view.say("leave_dialogue", Farewell(entry.number, blockers[entry.number]), text)
 
 
-def _needs(view: View) -> tuple[str, ...]:
+def _needs(view: AgentView) -> tuple[str, ...]:
     """What the agent lacks for any plan.
 
     An agent with no planner has not asked for that. So it names only what has been discussed, or else its goals.
@@ -48,7 +48,7 @@ def _needs(view: View) -> tuple[str, ...]:
     return tuple(needs[:MAX_NEEDS])
 
 
-def _blocking_disputes(view: View, plan: Plan) -> tuple[str, ...]:
+def _blocking_disputes(view: AgentView, plan: Plan) -> tuple[str, ...]:
     """A minimal set of disputed beliefs and norms that stop the others from accepting the plan.
 
     The set is empty if the plan does not work in the agent's own model.

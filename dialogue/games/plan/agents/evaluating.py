@@ -7,14 +7,13 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents.hearing import Doubt, Hearing
 from dialogue.games.plan.agents.strategies import Strategy
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Query, Statement, Verdict
 from dialogue.games.plan.protocol.selection import unperformed
 from dialogue.games.plan.protocol.settling import outweighed, outweighed_after, unstated
-from dialogue.games.plan.protocol.state import Duty, Entry
-from dialogue.questions.alignment import differences
+from dialogue.games.plan.protocol.state import Duty
 from dialogue.questions.catalogue import QUESTIONS
-from dialogue.questions.question import Case, Subject
+from dialogue.questions.question import Subject
 from dialogue.questions.scheme import as_steps
 from dialogue.referee.move import Move
 from planning.errors import PlanmootError, Undecided
@@ -22,39 +21,7 @@ from planning.model.norm import Forbid, Norm
 from planning.words import capital, listed
 
 
-def hearing_of(view: View, entry: Entry | None = None) -> Hearing:
-    """A proposal as this agent sees it. By default it is the proposal of the current turn."""
-    entry = entry or view.entry
-    case = _case(view, entry)
-    witnesses = view.plan_store.witnesses(case.run, view.state.ties, not entry.live)
-    return Hearing(view.belief_state, view.state, entry, case, case.run, view.search.seed, witnesses)
-
-
-def _case(view: View, entry: Entry) -> Case:
-    """The proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
-    run, library, case = view.run(entry.plan), view.library, view.plan_store.case
-    if case and case.run is run and case.proposal is entry.proposal and case.library is library:
-        return case
-    party, task, position = view.party, view.belief_state.task, view.belief_state.position
-    case = view.plan_store.case = Case(
-        task=task,
-        plan=run.plan,
-        prefers=party.prefers,
-        values=party.values,
-        vocabulary=view.state.context.values,
-        proposal=entry.proposal,
-        proponent=entry.proponent,
-        performers={party.name: party.performs} if party.performs else {},
-        library=library,
-        differences=()
-        if party.name == entry.proponent
-        else tuple(differences(entry.proposal, task, position)),
-    )
-    vars(case)["run"] = run  # The plan has been simulated already.
-    return case
-
-
-def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
+def evaluate(view: AgentView, hearing: Hearing, strategy: Strategy) -> Move:
     """A respondent's next question. If no question is left, or a fatal one was asked, its verdict instead."""
     fatal = [doubt for doubt in hearing.doubts if doubt.fatal]
     if not any(map(hearing.was_asked, fatal)):
@@ -76,12 +43,11 @@ def evaluate(view: View, hearing: Hearing, strategy: Strategy) -> Move:
     return _defeat_if_unperformed(view, hearing, "reject_proposal") or accept(view, hearing)
 
 
-def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
+def ask(view: AgentView, hearing: Hearing, doubt: Doubt) -> Move:
     """The move that states a doubt: a challenge if the doubt has evidence, and otherwise a question."""
     beliefs = (doubt.difference.own,) if doubt.difference else ()
-    norm = (
-        doubt.fault.norm if doubt.fault and doubt.fatal else None
-    )  # It is invoked only if it decides the matter.
+    # A norm is invoked only if it decides the matter.
+    norm = doubt.fault.norm if doubt.fault and doubt.fatal else None
     query = Query(
         proposal=hearing.entry.number,
         steps=doubt.subject.steps,
@@ -96,7 +62,7 @@ def ask(view: View, hearing: Hearing, doubt: Doubt) -> Move:
     return view.say(locution, query, _explanation(hearing, doubt), doubt.question.id)
 
 
-def accept(view: View, hearing: Hearing) -> Move:
+def accept(view: AgentView, hearing: Hearing) -> Move:
     """The move that accepts the proposal.
 
     It names any demoted values, since they lower a plan's rank but do not defeat the plan.
@@ -112,7 +78,7 @@ def accept(view: View, hearing: Hearing) -> Move:
     return view.say("accept_proposal", Verdict(entry.number, offer), text, question)
 
 
-def _defeat_if_unperformed(view: View, hearing: Hearing, locution: str) -> Move | None:
+def _defeat_if_unperformed(view: AgentView, hearing: Hearing, locution: str) -> Move | None:
     """The move that defeats the proposal because nobody performs one of its steps, or None.
 
     Only the last agent to evaluate a plan knows all the offers. Its move invokes a norm that forbids the step for
@@ -129,7 +95,7 @@ def _defeat_if_unperformed(view: View, hearing: Hearing, locution: str) -> Move 
     return _defeat(view, locution, Forbid("no-performer", pattern), reason)
 
 
-def reconsider(view: View, hearing: Hearing) -> Move:
+def reconsider(view: AgentView, hearing: Hearing) -> Move:
     """The proponent's verdict on its own proposal, after its beliefs or the plan's times have changed."""
     entry, later = view.entry, hearing.postponed
     if hearing.run.valid:
@@ -141,15 +107,14 @@ def reconsider(view: View, hearing: Hearing) -> Move:
     return _defeat(view, "retract_proposal", fault.norm, fault.message)
 
 
-def _defeat(view: View, locution: str, norm: Norm | None, reason: str) -> Move:
+def _defeat(view: AgentView, locution: str, norm: Norm | None, reason: str) -> Move:
     """A rejection or retraction of the proposal. It invokes the norm that the plan breaks, if there is one."""
-    verdict = Verdict(
-        view.entry.number, norm=StatedNorm.of(norm) if norm else None, terms=view.terms((), norm)
-    )
+    stated = StatedNorm.of(norm) if norm else None
+    verdict = Verdict(view.entry.number, norm=stated, terms=view.terms((), norm))
     return view.say(locution, verdict, f"{view.entry.label}: {reason}")
 
 
-def defend(view: View) -> Move:
+def defend(view: AgentView) -> Move:
     """The proponent's reply to a question: a concession, a retraction, its evidence, or its model's answer."""
     state, prompt = view.state, view.state.turn.prompt
     assert prompt is not None
@@ -169,7 +134,7 @@ def defend(view: View) -> Move:
     return view.say(locution, Statement(number, beliefs, terms=view.terms(beliefs)), text, prompt.question)
 
 
-def state_positions(view: View) -> Move:
+def state_positions(view: AgentView) -> Move:
     """The move that states the agent's positions on the beliefs being settled.
 
     Its text leaves out gaps, and positions that another agent has already stated at the same level.
@@ -184,7 +149,7 @@ def state_positions(view: View) -> Move:
     return view.say("assert", Statement(beliefs=beliefs, terms=view.terms(beliefs)), text)
 
 
-def concede(view: View) -> Move:
+def concede(view: AgentView) -> Move:
     """The move that retracts the agent's outweighed claims."""
     lost = outweighed(view.state, view.name)
     olds = tuple(settlement.positions[view.name] for settlement in lost)
@@ -193,11 +158,11 @@ def concede(view: View) -> Move:
     return view.say("retract", Statement(beliefs=olds), " ".join(texts[:3]) + more)
 
 
-def _answer(view: View, question: str, query: Query) -> str:
+def _answer(view: AgentView, question: str, query: Query) -> str:
     """The answer to a question in the agent's own model, in a few sentences."""
     try:
         with view.search.brief_limit() if view.state.rules.refines else nullcontext():
-            answer = QUESTIONS[question].answer(_case(view, view.entry), Subject(query.steps, query.time))
+            answer = QUESTIONS[question].answer(view.case(view.entry), Subject(query.steps, query.time))
         return " ".join(answer.because[:3])
     except Undecided:
         return "I find neither a way to do that, nor a proof that there is none."

@@ -63,7 +63,8 @@ class Hearing:
     """One proposal as a respondent sees it. This is all that a strategy is given.
 
     `mind` is the respondent's belief state, and `game` is the public state of the dialogue. `case` is the proposal
-    in the respondent's model, and `run` is the run of its plan in that model.
+    in the respondent's model, and `run` is the run of its plan in that model. `witnesses` searches for
+    edits of that plan.
     """
 
     mind: BeliefState
@@ -71,8 +72,8 @@ class Hearing:
     entry: Entry
     case: Case
     run: Run
-    seed: int = 0
-    _witnesses: Witnesses | None = None
+    witnesses: Witnesses
+    seed: int
 
     @property
     def amending(self) -> bool:
@@ -82,7 +83,7 @@ class Hearing:
     @cached_property
     def amendments(self) -> Sequence[Doubt]:
         """The questions to which the respondent has a witness, best first. The classic rules have none."""
-        found = self._witnesses.all if self._witnesses and self.game.rules.refines else ()
+        found = self.witnesses.all if self.game.rules.refines else ()
         raised = ((witness, *question_for(self.case, witness.edit, witness.run)) for witness in found)
         return [Doubt(QUESTIONS[id], subject, witness=witness) for witness, id, subject in raised]
 

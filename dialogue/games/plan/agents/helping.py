@@ -7,7 +7,7 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents.disputes import cautious
 from dialogue.games.plan.agents.plan_store import PlanStore
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Query, Statement
 from dialogue.games.plan.protocol.settling import unstated
 from dialogue.questions.alignment import differences
@@ -25,7 +25,7 @@ from planning.words import listed
 MAX_NEEDS = 2000
 
 
-def request(view: View, own: BeliefState, asked: Collection[str]) -> Move | None:
+def request(view: AgentView, own: BeliefState, asked: Collection[str]) -> Move | None:
     """The move that asks for help, or None if the agent has nothing more to ask."""
     state = view.state
     proposals = [(entry.proponent, entry.proposal) for entry in state.table]
@@ -123,7 +123,7 @@ def _restrictions(task: Task) -> list[Variable]:
     return sorted([*task.timelines, *facts, *fluents])
 
 
-def answer(view: View) -> Move:
+def answer(view: AgentView) -> Move:
     """The move that answers a request for help."""
     state = view.state
     assert state.turn.prompt is not None

@@ -9,7 +9,7 @@ from dialogue.games.plan import wording
 from dialogue.games.plan.agents import evaluating, proposing
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.hearing import Doubt, Hearing
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Statement, Verdict
 from dialogue.games.plan.protocol.state import Duty, PlanState
 from dialogue.questions.catalogue import QUESTIONS
@@ -51,7 +51,7 @@ class Human:
     def speak(self, state: PlanState) -> Move:
         """Ask the person for a move. If the only legal move has no text, it is made without asking."""
         view, suggested = self.agent.view(state), self.agent.speak(state)
-        hearing = evaluating.hearing_of(view) if state.turn.duty in (Duty.EVALUATE, Duty.RECONSIDER) else None
+        hearing = view.hearing(view.entry) if state.turn.duty in (Duty.EVALUATE, Duty.RECONSIDER) else None
         first = MenuItem(suggested, "what your agent would say")
         options = _legal(state, [first, *_other_options(view, hearing)])
         if len(options) == 1 and not suggested.text:
@@ -73,7 +73,7 @@ class Human:
             self.console.show(f"{number:4}. {label}")
         return self.console.choose(prompt, len(labels)) - 1
 
-    def _another_question(self, view: View, hearing: Hearing) -> Move | None:
+    def _another_question(self, view: AgentView, hearing: Hearing) -> Move | None:
         """Let the person pick any question and its steps. Returns None if it is illegal, or if they go back."""
         plan = hearing.run.plan
         questions = [q for q in QUESTIONS.values() if plan.steps or not SHAPES[q.takes].steps]
@@ -88,20 +88,18 @@ class Human:
         return None if self._pick("Move", [_label(view.state, option), "back"]) else option.move
 
 
-def _other_options(view: View, hearing: Hearing | None) -> Iterator[MenuItem]:
+def _other_options(view: AgentView, hearing: Hearing | None) -> Iterator[MenuItem]:
     """The moves to offer besides the agent's own suggestion. Some may be illegal."""
     state, (_, duty, number, prompt) = view.state, view.state.turn
     if hearing:
         for doubt in hearing.doubts if duty is Duty.EVALUATE else ():
             yield MenuItem(evaluating.ask(view, hearing, doubt), _own_answer(hearing, doubt))
-        yield MenuItem(
-            evaluating.accept(view, hearing), "" if hearing.run.valid else "it fails in your model"
-        )
+        hint = "" if hearing.run.valid else "it fails in your model"
+        yield MenuItem(evaluating.accept(view, hearing), hint)
     if number:
-        yield MenuItem(
-            view.say("reject_proposal", Verdict(number), f"{view.entry.label}: I will not have it.")
-        )
-        yield MenuItem(view.say("retract_proposal", Verdict(number), view.entry.label))
+        verdict, label = Verdict(number), view.entry.label
+        yield MenuItem(view.say("reject_proposal", verdict, f"{label}: I will not have it."))
+        yield MenuItem(view.say("retract_proposal", verdict, label))
     if duty is Duty.TABLE:
         for run in sorted(view.library, key=view.score):
             if move := proposing.next_proposal(view, state, proposing.Choice(new=(run,))):
@@ -111,7 +109,7 @@ def _other_options(view: View, hearing: Hearing | None) -> Iterator[MenuItem]:
                 yield MenuItem(move, wording.summary(entry.plan, view.statuses(view.run(entry.plan))))
         yield MenuItem(proposing.back_plans(view, proposing.Choice()))
     elif duty is Duty.AMEND:
-        hearing = evaluating.hearing_of(view)
+        hearing = view.hearing(view.entry)
         for doubt in hearing.amendments[:_AMENDMENTS_OFFERED]:
             if doubt.witness:
                 hint = evaluating.ask(view, hearing, doubt).text

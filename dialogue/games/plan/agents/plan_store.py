@@ -36,10 +36,12 @@ class PlanStore:
         self._runs: list[Run] = []
         self._runs_task: Task | None = None
         """The model for which `_runs` was computed. None if there are new plans since then."""
-        self._given: set[Run] = set()
+        self.given: set[Run] = set()
+        """Those of the latest `runs` whose plans the scenario gave."""
         self._repairs: dict[Plan, None] = {}
         """If a plan is running, its repairs. They count as given, so they keep their times."""
         self._repaired_for: tuple[Task, int] | None = None
+        self._repair_share = _REPAIR_SHARE if party.library else 0
         self._last_search: Task | None = None
         self.case: Case | None = None
         """The proposal that the agent last questioned or defended, in its model."""
@@ -73,18 +75,14 @@ class PlanStore:
             for run in (run for run in given if run and run.valid):
                 rival = distinct.setdefault(key := timing_key(run.plan), run)
                 distinct[key] = min(rival, run, key=self.score) if rival is not run else run
-            self._given = set(distinct.values())
+            self.given = set(distinct.values())
             for plan in filter(None, (reschedule(task, plan) for plan in self.found.values())):
                 run = check(task, plan)
-                rivals = (other for other in self._given if other.plan.actions == plan.actions)
+                rivals = (other for other in self.given if other.plan.actions == plan.actions)
                 if run.valid and all(self.score(run) < self.score(other) for other in rivals):
                     distinct.setdefault(timing_key(plan), run)
             self._runs_task, self._runs = task, list(distinct.values())
         return self._runs
-
-    def is_given(self, run: Run) -> bool:
-        """Whether this run, from the latest call of `runs`, is of a plan that the scenario gave."""
-        return run in self._given
 
     def search_plans(self, belief_state: BeliefState, ties: Sequence[Settlement]) -> None:
         """Search for plans in the agent's present model, taking care over the tied beliefs."""
@@ -98,10 +96,8 @@ class PlanStore:
         """Look for a repair that works whoever is right about the ties, unless that was done for this model."""
         task, news = belief_state.lasting, belief_state.news
         if news and self._repaired_for != (task, len(ties)):
-            self._repaired_for, share = (task, len(ties)), _REPAIR_SHARE if self.party.library else 0
-            found = self.search.repaired(
-                [task, *rival_models(task, ties)], plan, news, self.party.prefers, share
-            ).plan
+            self._repaired_for, models = (task, len(ties)), [task, *rival_models(task, ties)]
+            found = self.search.repaired(models, plan, news, self.party.prefers, self._repair_share).plan
             if found is not None:
                 self._repairs[found], self._runs_task = None, None
 
@@ -111,8 +107,7 @@ class PlanStore:
         (run,), entries = running([task], plan, news, options)
         if not broken_steps([run.task], entries, news.now, options.tolerance):
             return ()
-        share = _REPAIR_SHARE if self.party.library else 0
-        return self.search.repaired([task], plan, news, self.party.prefers, share).failed
+        return self.search.repaired([task], plan, news, self.party.prefers, self._repair_share).failed
 
     def search_further(self, belief_state: BeliefState, state: PlanState) -> Iterator[None]:
         """Run wider and longer searches, for an agent that has no plan left to propose.

@@ -6,17 +6,17 @@ from itertools import groupby
 
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents import amending
-from dialogue.games.plan.agents.amending import Change, forbidding_norm
+from dialogue.games.plan.agents.amending import PlanChange, forbidding_norm
 from dialogue.games.plan.agents.disputes import needs_denied_fact, rival_models
-from dialogue.games.plan.agents.view import View
+from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Statement, Tabling
 from dialogue.games.plan.protocol.selection import unperformed
 from dialogue.games.plan.protocol.state import Entry, PlanState, duplicate, timing_key
-from dialogue.questions.scheme import call_of, propose
+from dialogue.questions.scheme import propose
 from dialogue.referee.move import Move
 from planning.model.plan import Call
 from planning.simulation.run import Run
-from planning.simulation.valuation import Score, score
+from planning.simulation.valuation import score
 from planning.uncertainty.safety import danger
 from planning.words import listed
 
@@ -33,13 +33,13 @@ class Choice:
 
     new: tuple[Run, ...] = ()
     on_table: tuple[int, ...] = ()
-    mends: tuple[Change, ...] = ()
+    mends: tuple[PlanChange, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.new or self.on_table)
 
 
-def choose(view: View) -> Choice:
+def choose(view: AgentView) -> Choice:
     """The plans to propose or back in a round. `view` is from the start of the round. This may search for plans."""
     state, plan_store = view.state, view.plan_store
     if view.search.expired:
@@ -60,7 +60,7 @@ def choose(view: View) -> Choice:
     return choice
 
 
-def _with_mends(view: View, choice: Choice) -> Choice:
+def _with_mends(view: AgentView, choice: Choice) -> Choice:
     """The choice, or in its place the best mends of defeated plans, if they are better."""
     chosen = [*choice.new, *(view.run(view.state.entry(number).plan) for number in choice.on_table)]
     bar = min(map(view.score, chosen), default=None)
@@ -69,10 +69,10 @@ def _with_mends(view: View, choice: Choice) -> Choice:
     return replace(_best(view, [mend.run for mend in mends]), mends=mends) if mends else choice
 
 
-def _best(view: View, own: list[Run]) -> Choice:
+def _best(view: AgentView, own: list[Run]) -> Choice:
     """The plans with the best score, among the agent's `own` and the accepted plans that it has not backed."""
     on_table = {
-        e.number: view.score(view.run(e.plan))
+        e.number: view.score_of(e)
         for e in view.state.accepted
         if view.name not in e.backers
         and not (view.state.needs_performers and unperformed(e.plan, e.offers.values()))
@@ -83,7 +83,7 @@ def _best(view: View, own: list[Run]) -> Choice:
     return Choice(tuple(new), tuple(number for number, s in on_table.items() if s == top))
 
 
-def unproposed(view: View) -> list[Run]:
+def unproposed(view: AgentView) -> list[Run]:
     """The agent's working plans that have not been proposed, or that are worth proposing again.
 
     Plans that need a fact that another agent denies are left out.
@@ -91,26 +91,22 @@ def unproposed(view: View) -> list[Run]:
     state = view.state
     entries = (entry for entry in state.table if not _worth_retrying(state, entry))
     tried = {timing_key(plan) for entry in entries for plan in (entry.plan, entry.proposal.plan)}
-    best_score: dict[tuple[Call, ...], Score] = {}
-    for entry in state.accepted:
-        rank = view.score(view.run(entry.plan))
-        best_score[entry.plan.actions] = min(rank, best_score.get(entry.plan.actions, rank))
     rivals, disputed = rival_models(view.belief_state.task, state.ties), {tie.about for tie in state.ties}
-    return [
-        run
-        for run in view.library
-        if timing_key(run.plan) not in tried
-        and (
-            view.plan_store.is_given(run)  # Another agent may prefer its order.
-            or run.plan.actions not in best_score
-            or view.score(run) < best_score[run.plan.actions]
-        )
-        and not needs_denied_fact(run.plan, rivals, disputed)
-        and _may_propose(view, run)
-    ]
+    # For each set of actions, the score of the best accepted plan that has them.
+    best_last = sorted(state.accepted, key=view.score_of, reverse=True)
+    to_beat = {entry.plan.actions: view.score_of(entry) for entry in best_last}
+    found = []
+    for run in view.library:
+        if timing_key(run.plan) in tried:
+            continue
+        # A given plan need not beat the same steps in another order, since another agent may prefer its order.
+        bar = None if run in view.plan_store.given else to_beat.get(run.plan.actions)
+        if (bar is None or view.score(run) < bar) and not needs_denied_fact(run.plan, rivals, disputed):
+            found.append(run)
+    return [run for run in found if _may_propose(view, run)]
 
 
-def _may_propose(view: View, run: Run) -> bool:
+def _may_propose(view: AgentView, run: Run) -> bool:
     return view.may("propose_plan", lambda: proposal(view, run, None))
 
 
@@ -122,14 +118,14 @@ def _worth_retrying(state: PlanState, entry: Entry) -> bool:
     return last_revision > entry.closed_at or entry.closed_by not in state.present
 
 
-def _next_by_first_value(view: View) -> Choice:
+def _next_by_first_value(view: AgentView) -> Choice:
     """The choice under the classic rules: the best untried plan by the first value. A tie goes to the first listed."""
     tried = {timing_key(entry.plan) for entry in view.state.table if entry.proponent == view.name}
     left = [run for run in view.library if timing_key(run.plan) not in tried and _may_propose(view, run)]
     return Choice(tuple(sorted(left, key=lambda run: score(run, view.party.prefers[:1]))[:1]))
 
 
-def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
+def next_proposal(view: AgentView, state: PlanState, choice: Choice) -> Move | None:
     """The next move that proposes one of the chosen plans, or None if no such plan is left.
 
     If the plan mends a defeated one, the moves that put that change come first. `view` is from the start of the
@@ -141,14 +137,14 @@ def next_proposal(view: View, state: PlanState, choice: Choice) -> Move | None:
     norms = view.belief_state.bound_by(state.norms).task.norms if state.epoch > view.state.epoch else ()
     for run in choice.new:
         change = next((mend for mend in choice.mends if mend.run is run), None) or _replanning(view, run)
-        objected = change and forbidding_norm(norms, list(map(call_of, change.added)))
+        objected = change and forbidding_norm(norms, change.added)
         if timing_key(run.plan) not in mine and not objected and _may_propose(now, run):
             move = amending.next_move(now, change) if change and not duplicate(state, run.plan) else None
             return move or proposal(now, run, change.basis if change else None)
     return None
 
 
-def amend(view: View) -> Move:
+def amend(view: AgentView) -> Move:
     """The next move of a turn to better the standing plan."""
     change = amending.improvement(view)
     if change is None or not _may_propose(view, change.run):
@@ -156,7 +152,7 @@ def amend(view: View) -> Move:
     return amending.next_move(view, change) or proposal(view, change.run, change.basis)
 
 
-def _replanning(view: View, run: Run) -> Change | None:
+def _replanning(view: AgentView, run: Run) -> PlanChange | None:
     """A newly found plan as a change to one of the agent's defeated proposals, or None.
 
     That is the proposal that shares most steps with the plan. It must have at least half of the plan's steps.
@@ -170,10 +166,12 @@ def _replanning(view: View, run: Run) -> Change | None:
         if not entry.live and entry.proponent == view.name and entry.plan.actions != plan.actions
     }
     number = max(kept, key=lambda n: (kept[n], n), default=None)
-    return Change(view.state.entry(number), run) if number and 2 * kept[number] >= len(plan.steps) else None
+    return (
+        PlanChange(view.state.entry(number), run) if number and 2 * kept[number] >= len(plan.steps) else None
+    )
 
 
-def proposal(view: View, run: Run, basis: Entry | None) -> Move:
+def proposal(view: AgentView, run: Run, basis: Entry | None) -> Move:
     """The move that proposes the run's plan.
 
     It raises CQAO-05 if the plan is better than an accepted one, or else CQPPT-09 if uncertain durations can break it.
@@ -183,15 +181,14 @@ def proposal(view: View, run: Run, basis: Entry | None) -> Move:
     same = duplicate(state, run.plan)
     label = scheme.name or f"plan {same.number if same else len(state.table) + 1}"
     text = f"{label} as well" if same else f"{label}: {wording.summary(run.plan, offer.values)}"
-    rivals = (view.score(view.run(entry.plan)) for entry in state.accepted)
-    is_better = state.rules.in_rounds and any(view.score(run) < rival for rival in rivals)
+    is_better = state.rules.in_rounds and any(view.score(run) < view.score_of(e) for e in state.accepted)
     content = Tabling(scheme, offer, basis.number if basis else None)
     if (risk := danger(run)) and not same:
         text += f". {wording.danger(risk)}"
     return view.say("propose_plan", content, text, "CQAO-05" if is_better else "CQPPT-09" if risk else None)
 
 
-def _performer(view: View, call: Call) -> str | None:
+def _performer(view: AgentView, call: Call) -> str | None:
     """The agent itself if it performs the call, or else the only agent that knew the action, if there is one."""
     if view.performs(call):
         return view.name
@@ -201,7 +198,7 @@ def _performer(view: View, call: Call) -> str | None:
     return owners[0] if len(owners) == 1 else None
 
 
-def back_plans(view: View, choice: Choice) -> Move:
+def back_plans(view: AgentView, choice: Choice) -> Move:
     """The move that ends the turn and backs the chosen plans on the table. Proposing a plan has backed it already."""
     unbacked = [e for e in map(view.state.entry, choice.on_table) if e.live and view.name not in e.backers]
     text = f"I back {listed(entry.label for entry in unbacked)}." if unbacked else ""
@@ -210,7 +207,7 @@ def back_plans(view: View, choice: Choice) -> Move:
     return view.say("assert", Statement(backs=backs, out_of_time=late, cut_short=view.search.cut_short), text)
 
 
-def ranking(view: View) -> Move:
+def ranking(view: AgentView) -> Move:
     """The move that ranks the accepted plans in tiers.
 
     A plan that no longer works in the agent's model is left out, and that defeats it.

@@ -5,6 +5,7 @@ make an agent accept a plan that fails. But an agent amends a plan only with the
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import lru_cache, partial
 from hashlib import blake2b
 from heapq import merge
@@ -12,13 +13,16 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from dialogue.beliefs.belief import LEVELS
-from dialogue.games.plan.agents.foresight import sure_refusal, was_turned_down
 from dialogue.games.plan.agents.hearing import Doubt, Hearing, distinct
+from dialogue.games.plan.protocol.content import Offer
+from dialogue.games.plan.protocol.selection import as_good, ranks
+from dialogue.games.plan.protocol.state import PlanState
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import SHAPES
 from dialogue.support.registry import Registry
 from planning.model.norm import TIME
 from planning.simulation.run import Run
+from planning.simulation.valuation import STATUS_COSTS, score
 
 Strategy: TypeAlias = Callable[[Hearing], Iterable[Doubt]]
 """The agent asks about the first doubt that is still unasked, and calls the strategy again after each answer."""
@@ -133,12 +137,50 @@ def decisive(hearing: Hearing) -> Sequence[Doubt]:
 
 
 def _worth_putting(hearing: Hearing) -> Sequence[Doubt]:
-    """The amendments, less those that a partner is sure to turn down. One of these may be put, as a trade-off."""
+    """The amendments, less those that a partner is sure to turn down. One of these may be put, as a trade-off.
+
+    A partner is sure to turn down a plan that is worse on every value that may be its first. The agent takes the
+    partner's model to give the same measures as its own.
+    """
     party, state = hearing.mind.party, hearing.game
     if not hearing.entry.live or not was_turned_down(state, party.name):
         return hearing.amendments
-    is_refused = sure_refusal(state, party.name, hearing.run, {TIME.name: TIME, **party.values})
+    values = {TIME.name: TIME, **party.values}
+    partners = (other for other in state.others(party.name) if other in state.rankings)
+    firsts = [set(_possible_first_values(state, partner)) for partner in partners]
+
+    def is_worse(run: Run, name: str) -> bool:
+        return name in values and score(run, [values[name]])[0] > score(hearing.run, [values[name]])[0]
+
+    def is_refused(run: Run) -> bool:
+        return any(names and all(is_worse(run, name) for name in names) for names in firsts)
+
     return [doubt for doubt in hearing.amendments if doubt.witness and not is_refused(doubt.witness.run)]
+
+
+def was_turned_down(state: PlanState, agent: str) -> bool:
+    """Whether a partner has ranked one of the agent's changes below the plan that it was made from."""
+    changes = [(e, state.entry(e.mends)) for e in state.accepted if e.mends and e.mends in state.live]
+    rankings = state.rankings.values()
+    own = ((new, old) for new, old in changes if new.proponent == agent)
+    return any(not as_good(ranks(new, rankings), ranks(old, rankings)) for new, old in own)
+
+
+def _possible_first_values(state: PlanState, agent: str) -> Iterator[str]:
+    """The values that may be the agent's first, for all that its ranking shows."""
+    entries = ([state.entry(number) for number in tier] for tier in state.rankings[agent])
+    tiers = [offers for tier in entries if (offers := [e.offers[agent] for e in tier if agent in e.offers])]
+    for name in {name for tier in tiers for offer in tier for name in offer.values}:
+        # On the first value the plans of each tier are equal, and no tier is better than the one above it.
+        costs = [{_cost(offer, name) for offer in tier} for tier in tiers]
+        if all(len(tier) == 1 for tier in costs) and all(min(a) <= min(b) for a, b in pairwise(costs)):
+            yield name
+
+
+def _cost(offer: Offer, name: str) -> Fraction | int:
+    """The first part of the plan's score on this value."""
+    measure = offer.measures.get(name)
+    return measure.cost if measure and measure.relative else STATUS_COSTS[offer.values.get(name, "=")]
 
 
 def _raised(hearing: Hearing) -> list[Doubt]:

@@ -7,12 +7,15 @@ from typing import Any
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import terms_for
 from dialogue.beliefs.terms import Terms
+from dialogue.games.plan.agents.hearing import Hearing
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.agents.strategies import Strategy
 from dialogue.games.plan.protocol.comparing import best_measures, statuses_beside
 from dialogue.games.plan.protocol.content import Measure, Offer
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
 from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.questions.alignment import differences
+from dialogue.questions.question import Case
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import PROTOCOLS
 from dialogue.scenario.belief_state import BeliefState
@@ -26,7 +29,7 @@ from planning.uncertainty.safety import chance_percent, danger
 
 
 @dataclass(frozen=True)
-class View:
+class AgentView:
     """An agent's beliefs, plans and strategy, with the public state."""
 
     belief_state: BeliefState
@@ -62,6 +65,37 @@ class View:
 
     def score(self, run: Run) -> Score:
         return self.plan_store.score(run)
+
+    def score_of(self, entry: Entry) -> Score:
+        return self.score(self.run(entry.plan))
+
+    def hearing(self, entry: Entry) -> Hearing:
+        """A proposal as this agent sees it."""
+        case = self.case(entry)
+        witnesses = self.plan_store.witnesses(case.run, self.state.ties, not entry.live)
+        return Hearing(self.belief_state, self.state, entry, case, case.run, witnesses, self.search.seed)
+
+    def case(self, entry: Entry) -> Case:
+        """The proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
+        run, library, case = self.run(entry.plan), self.library, self.plan_store.case
+        if case and case.run is run and case.proposal is entry.proposal and case.library is library:
+            return case
+        party, task = self.party, self.belief_state.task
+        differing = differences(entry.proposal, task, self.belief_state.position)
+        case = self.plan_store.case = Case(
+            task=task,
+            plan=run.plan,
+            prefers=party.prefers,
+            values=party.values,
+            vocabulary=self.state.context.values,
+            proposal=entry.proposal,
+            proponent=entry.proponent,
+            performers={party.name: party.performs} if party.performs else {},
+            library=library,
+            differences=() if party.name == entry.proponent else tuple(differing),
+        )
+        vars(case)["run"] = run  # The plan has been simulated already.
+        return case
 
     def statuses(self, run: Run) -> dict[str, Status]:
         """The status of each value in the run, sorted by name to keep the order of preference private."""

@@ -12,10 +12,10 @@ from dialogue.games.plan import wording
 from dialogue.games.plan.agents import helping, proposing
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.strategies import LEARNED
-from dialogue.games.plan.agents.view import View
-from dialogue.games.plan.learning.memory import Lesson, Memory, add_lesson
+from dialogue.games.plan.agents.view import AgentView
+from dialogue.games.plan.learning.memory import Memory
 from dialogue.games.plan.protocol.content import Query
-from dialogue.games.plan.protocol.state import Duty, PlanState
+from dialogue.games.plan.protocol.state import PlanState
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.support.search import Search
@@ -32,35 +32,34 @@ class LearningAgent(Agent):
     def hear(self, move: Move, state: PlanState) -> None:
         super().hear(move, state)
         if not state.floor:
-            add_lesson(self.memory, Lesson(self.party.name, list(state.settled.values())))
+            self.memory.learn(self.party.name, list(state.settled.values()))
 
-    def speak(self, state: PlanState) -> Move:
-        if state.turn.duty is Duty.TABLE and self._choice is None:
-            assert self._round_start is not None
-            view = self._round_start
-            self._choice = proposing.choose(view)
-            may_ask = view.name in state.context.proposers and not (state.refining or view.search.expired)
-            if may_ask and (question := self._question(view, self._choice, self.view(state))):
+    def _propose(self, start: AgentView, now: AgentView) -> Move:
+        if self._choice is None:
+            self._choice = proposing.choose(start)
+            if question := self._question(start, now, self._choice.new):
+                # The agent proposes nothing in this round. It chooses again when the answers are in.
                 self._choice = proposing.Choice()
                 return question
-        return super().speak(state)
+        return super()._propose(start, now)
 
-    def _question(self, view: View, choice: proposing.Choice, now: View) -> Move | None:
+    def _question(self, start: AgentView, now: AgentView, chosen: Sequence[Run]) -> Move | None:
         """A question to ask before proposing, or None if the agent proposes first.
 
         The agent asks if a chosen plan rests on a belief that is likely to be contested. The question covers all
-        such beliefs in all of its unproposed plans. `view` is from the start of the round.
+        such beliefs in all of its unproposed plans. `start` is the view from the start of the round.
         """
-        if not self.partners.are_as_remembered(view.name, view.state.settled.values()):
+        is_confirmed = self.partners.are_as_remembered(start.name, start.state.settled.values())
+        if now.state.refining or now.search.expired or not is_confirmed:
             return None
-        if not any(self._likely_contested(view, choice.new)):
+        if not any(self._likely_contested(start, chosen)):
             return None
-        beliefs = tuple(self._likely_contested(view, proposing.unproposed(view)))
+        beliefs = tuple(self._likely_contested(start, proposing.unproposed(start)))
         text = f"We have differed before. {wording.positions(beliefs)}"
-        question = now.say("question", Query(beliefs=beliefs, terms=view.terms(beliefs)), text, "CQPP-04")
+        question = now.say("question", Query(beliefs=beliefs, terms=start.terms(beliefs)), text, "CQPP-04")
         return question if now.allows(question) else None
 
-    def _likely_contested(self, view: View, runs: Sequence[Run]) -> Iterator[Belief]:
+    def _likely_contested(self, view: AgentView, runs: Sequence[Run]) -> Iterator[Belief]:
         """The agent's beliefs that these runs rest on and that a partner is likely to contest.
 
         Only topics that were discussed before with everyone present count, so asking reveals no new topic to

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dialogue import Memory, argue, read_memory, read_scenario, write_memory
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.plan.learning.partner import SPAN
+from dialogue.games.plan.learning.memory import SPAN
 from tests.dialogue.games.plan.random_scenarios import scenario
 from tests.dialogue.games.plan.test_promises import broken_promises
 from tests.support import CASES, SAMPLES, run

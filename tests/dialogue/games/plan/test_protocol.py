@@ -133,11 +133,8 @@ def test_only_those_with_the_right_may_propose():
 
 def test_a_tabled_proposal_is_put_to_the_other_agent():
     game = play(TABLED)
-    assert (game.stage, game.entry(game.focus).proponent, game.floor) == (
-        PlanStage.EVALUATION,
-        "ann",
-        ("bob",),
-    )
+    assert game.stage is PlanStage.EVALUATION
+    assert (game.entry(game.focus).proponent, game.floor) == ("ann", ("bob",))
 
 
 def test_a_concession_replaces_the_commitment_and_reopens_the_plan():
