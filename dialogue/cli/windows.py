@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 
 from dialogue.support.clock import latest_moment, moment, window_text
+from dialogue.support.tables import aligned
 from planning.model.numbers import approximately
 from planning.model.plan import Call
 from planning.timing.flexibility import Schedule, Window
@@ -20,23 +21,13 @@ def window_lines(schedule: Schedule) -> Iterator[str]:
     yield from _chart(schedule, title)
 
 
-def _table(windows: Sequence[Window], title: Callable[[Call], str]) -> Iterator[str]:
-    rows: list[tuple[str, ...]] = [("step", "action", "start", "can start", "can end", "can last", "slack")]
-    rows += [
-        (
-            w.id,
-            title(w.action),
-            moment(w.start),
-            _range(w.earliest_start, w.latest_start),
-            _range(w.earliest_end, w.latest_end),
-            _lengths(w.min_duration, w.max_duration),
-            approximately(w.slack),
-        )
-        for w in windows
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for step, *cells in rows:
-        yield "  ".join([step.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
+def _table(windows: Sequence[Window], title: Callable[[Call], str]) -> list[str]:
+    rows = [["step", "action", "start", "can start", "can end", "can last", "slack"]]
+    for w in windows:
+        starts, ends = _range(w.earliest_start, w.latest_start), _range(w.earliest_end, w.latest_end)
+        lengths = _lengths(w.min_duration, w.max_duration)
+        rows.append([w.id, title(w.action), moment(w.start), starts, ends, lengths, approximately(w.slack)])
+    return aligned(rows, "><")
 
 
 def _chart(schedule: Schedule, title: Callable[[Call], str]) -> Iterator[str]:
