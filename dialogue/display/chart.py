@@ -1,6 +1,6 @@
 """What a Gantt chart shows of a plan."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -17,7 +17,6 @@ from planning.model.task import Task
 from planning.simulation.intervals import intervals_of, joined
 from planning.timing import Schedule
 from planning.timing.encoding import Encoding
-from planning.timing.latest_starts import latest_starts
 from planning.words import capital, listed
 
 TimeInterval = tuple[Fraction, Fraction | None]
@@ -34,10 +33,12 @@ _LATEST_START = (
 class Leeway(NamedTuple):
     """How far a step can move. It can start at any time up to `latest_start` while the other steps keep their times.
 
-    A `critical` step has no slack. The step lies within `window`, if that is known, in every valid schedule.
+    `slack` is how long it can be delayed if the others may move too. A `critical` step has none worth showing.
+    The step lies within `window`, if that is known, in every valid schedule.
     """
 
     latest_start: Fraction
+    slack: Fraction
     critical: bool
     waits_for: tuple[int, ...] = ()
     window: TimeInterval | None = None
@@ -164,7 +165,7 @@ def chart_of(
 ) -> Chart:
     """The plan's chart, with the leeway that all the schedules allow. Each schedule's key is its model's name."""
     bars = []
-    for index, leeway in enumerate(_leeways(plan, list(schedules.values()))):
+    for index, leeway in enumerate(leeways(plan, schedules.values())):
         step, by = plan.steps[index], tuple(performers[index]) if performers else ()
         step_id = ids[index] if ids else ""
         bars.append(Bar(index + 1, str(step.action), step.start, step.end, by, leeway, step_id))
@@ -183,17 +184,19 @@ def schedule_chart(title: str, schedule: Schedule) -> Chart:
     return replace(chart, bars=tuple(bars))
 
 
-def _leeways(plan: Plan, schedules: Sequence[Schedule]) -> Iterator[Leeway | None]:
+def leeways(plan: Plan, schedules: Collection[Schedule]) -> Iterator[Leeway | None]:
     """For each step, the room that it has in every one of the schedules."""
-    latest = [latest_starts(each, each.shortest if each.faults else plan.makespan) for each in schedules]
+    latest = [each.latest_starts(each.shortest if each.faults else plan.makespan) for each in schedules]
     for step in range(1, len(plan.steps) + 1):
         if not (windows := [schedule.window(step) for schedule in schedules]):
             yield None
             continue
         closes = min((w.latest_end for w in windows if w.latest_end is not None), default=None)
+        slack = min(w.slack for w in windows)
         yield Leeway(
             min(own[step - 1] for own in latest),
-            not rounded(min(w.slack for w in windows)),
+            slack,
+            not rounded(slack),
             tuple(sorted({other for schedule in schedules for other in schedule.waits_for(step)})),
             (max(w.earliest_start for w in windows), closes),
         )
@@ -231,7 +234,7 @@ def timed_windows(encodings: Mapping[str, Encoding]) -> Iterator[tuple[str, Sequ
         trace = encoding.trace
         read = {variable for action in trace.actions for variable in action.reads} & trace.windowed
         used: list[Condition] = [f for f in trace.task.timelines if isinstance(f, Atom) and f in read]
-        tests = (test for own in encoding.window_conditions for _, test in own.conditions)
+        tests = (test for own in trace.window_conditions for _, test in own.conditions)
         for fact in dict.fromkeys([*used, *(test for test in tests if isinstance(test, Compare))]):
             intervals = tuple(
                 (Fraction(max(low, 0)), None if high == inf else Fraction(high))

@@ -4,7 +4,7 @@ To add something to every result, give it a default in `Findings`, and fill it i
 in `GameOutcome.as_json`, in `summary.py` and in `report.py`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
@@ -14,7 +14,10 @@ from typing import Any, ClassVar, NamedTuple, TypedDict
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import StatedNorm, holdings
 from dialogue.beliefs.settlement import Settlement
+from dialogue.beliefs.terms import Terms
+from dialogue.display.chart import Leeway, leeways
 from dialogue.questions.scheme import Proposal, proposals_in
+from dialogue.questions.stated_model import schedules
 from dialogue.referee.move import Move
 from dialogue.referee.private_steps import PrivateSteps
 from dialogue.referee.record import Record
@@ -26,7 +29,7 @@ from dialogue.scenario.negotiation import Negotiation
 from dialogue.scenario.running import RunningFile, StatedNews
 from dialogue.support.clock import moment
 from planning.errors import PlanmootError
-from planning.model.numbers import TOLERANCE
+from planning.model.numbers import TOLERANCE, rounded
 from planning.model.plan import Plan
 from planning.model.task import Task, per_task
 from planning.model.uncertain import DurationRange, Uncertain
@@ -83,13 +86,6 @@ class Revision(NamedTuple):
     about: str
     old: Belief
     new: Belief
-
-
-class StepSlack(NamedTuple):
-    """How long a step can be delayed, or None if that is not known, and the numbers of the steps that it waits for."""
-
-    slack: Fraction | None
-    waits_for: Sequence[int]
 
 
 class Findings:
@@ -303,17 +299,32 @@ class GameOutcome(Findings):
         return [one.by for one in self.timetable]
 
     @cached_property
-    def leeway(self) -> Sequence[StepSlack]:
-        """For each step, its least slack in any agent's model, and the steps that it waits for in any of them."""
-        schedules = list(self._schedules())
-        found = []
-        for number in range(1, len(self.timetable) + 1):
-            slack = min((each.window(number).slack for each in schedules), default=None)
-            awaited = {other for each in schedules for other in each.waits_for(number)}
-            found.append(StepSlack(slack, sorted(awaited)))
-        return found
+    def stated_schedules(self) -> Mapping[str, Schedule]:
+        """The agreed plan's schedule in each view that the agents take of the beliefs, from the record alone."""
+        if (entry := self.entry) is None:
+            return {}
+        views = {agent: self.final_beliefs(agent, entry.topics) for agent in entry.durations}
+        return schedules(entry.plan, entry.proposal, self.stated_terms, views, list(self.norms), entry.news)
 
-    def _schedules(self) -> Iterator[Schedule]:
+    @cached_property
+    def leeway(self) -> Sequence[Leeway | None]:
+        """How far each step can move. It is None if no valid schedule is known.
+
+        This counts only what was said. The page and `dialogue.json` are for all to see, and a slack from an agent's
+        own model would give away a norm that it never invoked.
+        """
+        return list(leeways(self.plan or Plan(), self.stated_schedules.values()))
+
+    def tighter_steps(self) -> list[str]:
+        """The ids of the steps that have less slack than `leeway` says, in the model of an agent in this process."""
+        tighter = set()
+        for own in self._own_schedules():
+            for index, (window, stated) in enumerate(zip(own.windows, self.leeway, strict=True)):
+                if stated and rounded(window.slack) < rounded(stated.slack):
+                    tighter.add(index)
+        return [self.ids[index] for index in sorted(tighter)]
+
+    def _own_schedules(self) -> Iterator[Schedule]:
         # The members of a large team share a few belief states, and each of those needs only one schedule.
         done: set[BeliefState] = set()
         for agent, beliefs in self.belief_states.items():
@@ -380,6 +391,15 @@ class GameOutcome(Findings):
             for part in (move.content, *proposals_in(move.content)):
                 for belief in getattr(part, "beliefs", ()):
                     yield move, belief
+
+    @cached_property
+    def stated_terms(self) -> list[Terms]:
+        """The declarations that came with the moves."""
+        return [move.content.terms for move in self.record.moves if hasattr(move.content, "terms")]
+
+    def final_beliefs(self, agent: str, topics: Collection[str]) -> tuple[Belief, ...]:
+        """What the agent believes in the end on these topics, and on all that is still in dispute."""
+        return tuple(s.final(agent) for s in self.settlements if s.about in topics or s.tied)
 
     @cached_property
     def settled(self) -> Mapping[str, Settlement]:
@@ -471,7 +491,8 @@ class GameOutcome(Findings):
         if self.plan is None:
             return None
         steps = self.plan.as_json()["steps"]
-        for step, one, (slack, waits_for) in zip(steps, self.timetable, self.leeway, strict=True):
+        for step, one, leeway in zip(steps, self.timetable, self.leeway, strict=True):
+            slack, waits_for = (leeway.slack, list(leeway.waits_for)) if leeway else (None, [])
             step.update(id=one.id, by=one.by, slack=slack, waits_for=waits_for)
         return {"name": self.plan.name, "steps": steps, "makespan": self.makespan}
 

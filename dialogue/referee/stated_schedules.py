@@ -1,26 +1,16 @@
 """The chart and the risk of an agreed plan, in the models that the record states. A page has no others."""
 
-from collections.abc import Collection
+from dataclasses import replace
 
-from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.joint_model import joint_task
-from dialogue.beliefs.terms import Terms
 from dialogue.display.chart import Chart, chart_of
 from dialogue.display.risk import PlanRisk, plan_risk
-from dialogue.questions.stated_model import schedules
 from dialogue.referee.outcome import GameOutcome
 from planning.model.uncertain import Uncertain, ranges_in
 from planning.simulation.simulator import with_own_durations
 from planning.uncertainty.safety import chance_percent
 
-
-def stated_terms(outcome: GameOutcome) -> list[Terms]:
-    return [move.content.terms for move in outcome.record.moves if hasattr(move.content, "terms")]
-
-
-def final_beliefs(outcome: GameOutcome, topics: Collection[str], agent: str) -> tuple[Belief, ...]:
-    """What the agent believes in the end on these topics, and on all that is still in dispute."""
-    return tuple(s.final(agent) for s in outcome.settlements if s.about in topics or s.tied)
+_SCOPE = "Slack and latest starts count only what was said. An agent's own model may leave less."
 
 
 def chart_and_risk(outcome: GameOutcome) -> tuple[Chart | None, PlanRisk | None]:
@@ -28,10 +18,10 @@ def chart_and_risk(outcome: GameOutcome) -> tuple[Chart | None, PlanRisk | None]
     entry, plan = outcome.entry, outcome.plan
     if entry is None or plan is None:
         return None, None
-    views = {agent: final_beliefs(outcome, entry.topics, agent) for agent in entry.durations}
-    terms, norms = stated_terms(outcome), list(outcome.norms)
-    found = schedules(entry.plan, entry.proposal, terms, views, norms, entry.news)
+    found = outcome.stated_schedules
     chart = chart_of("The agreed plan", plan, found, outcome.performed_by, outcome.ids)
+    if found:
+        chart = replace(chart, lead=f"{chart.lead} {_SCOPE}")
     estimates = (Uncertain(plan.step(number).action, own) for number, own in outcome.estimates.items())
     uncertain = (*entry.uncertain, *estimates)
     if not found or not ranges_in(plan, uncertain):

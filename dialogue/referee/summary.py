@@ -1,6 +1,6 @@
 """The text that a command prints after the transcript, for every game."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from shlex import quote
 
 from dialogue.beliefs.belief import Belief
@@ -10,6 +10,7 @@ from dialogue.referee.transcript import wrapped
 from dialogue.support.clock import moment, window_text
 from dialogue.support.grouping import group_by_answer
 from dialogue.support.names import name_list
+from dialogue.support.tables import aligned
 from planning.model.numbers import approximately
 from planning.simulation.valuation import Status
 from planning.words import listed, printable
@@ -59,6 +60,8 @@ def _agreement(outcome: GameOutcome) -> Iterator[str]:
     yield f"{outcome.headline}. {_WINDOWS}" if outcome.hides_steps else f"{outcome.headline}."
     if outcome.timetable:
         yield from _handovers(outcome) if outcome.hides_steps else _steps(outcome)
+    if tighter := outcome.tighter_steps():
+        yield f"  The slack counts only what was said. An agent's own model leaves less for {listed(tighter)}."
     yield from (f"  {line}" for line in outcome.details)
     opinions = {agent: ", and ".join(value_clauses(values)) for agent, values in outcome.values.items()}
     for opinion, agents in group_by_answer(opinions).items():
@@ -84,33 +87,25 @@ def _steps(outcome: GameOutcome) -> Iterator[str]:
     has_performers = any(outcome.performed_by)
     now = outcome.entry.news.now if outcome.entry and outcome.entry.news else 0
     rows = [["step", "  start", "duration", "  slack", "action", "by" if has_performers else ""]]
-    for index, (one, (slack, _)) in enumerate(zip(outcome.timetable, outcome.leeway, strict=True)):
-        step = one.step
+    for index, (one, leeway) in enumerate(zip(outcome.timetable, outcome.leeway, strict=True)):
+        step, slack = one.step, leeway.slack if leeway else None
         length, spare = ("" if time is None else approximately(time) for time in (step.duration, slack))
         by = (name_list(outcome.performed_by[index]) or "all") if has_performers else ""
         if step.start < now and step.end <= now:
             by = f"{by} (done)".lstrip()
         rows.append([one.id, moment(step.start), length, spare, one.title, by])
-    return _aligned(rows, ">>>><<")
+    yield from aligned(rows, ">>>><", indent="  ")
 
 
 def _handovers(outcome: GameOutcome) -> Iterator[str]:
     rows = [["", "window", "lasts", "by", "after", "handover"]]
-    for one, (slack, waits_for) in zip(outcome.timetable, outcome.leeway, strict=True):
-        start, after = one.step.start, " ".join(outcome.ids[number - 1] for number in waits_for)
-        window, length = window_text(start, start + (slack or 0)), approximately(one.step.end - start)
+    for one, leeway in zip(outcome.timetable, filter(None, outcome.leeway), strict=True):
+        start, after = one.step.start, " ".join(outcome.ids[number - 1] for number in leeway.waits_for)
+        window, length = window_text(start, leeway.latest_start), approximately(one.step.end - start)
         rows.append([one.id, window, length, one.by or "", after, one.title])
-    yield from _aligned(rows[: _MOST_HANDOVERS + 1], ">>><<<")
+    yield from aligned(rows[: _MOST_HANDOVERS + 1], ">>><", indent="  ")
     if (more := len(outcome.timetable) - _MOST_HANDOVERS) > 0:
         yield f"  And {more} more, which --json and the report have."
-
-
-def _aligned(rows: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
-    """The rows as indented lines. `sides` has `<` for each column that is aligned left, and `>` for each other."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
-        yield f"  {'  '.join(cells)}".rstrip()
 
 
 def _estimates(outcome: GameOutcome) -> Iterator[str]:

@@ -11,8 +11,7 @@ from dialogue.referee.move import Context
 from dialogue.scenario.earlier import Earlier, EarlierStep
 from dialogue.scenario.running import is_moved
 from dialogue.support.clock import Clock, latest_moment, moment
-from planning.model.plan import Call, Plan, Step
-from planning.model.step_ids import StepIds, continued_steps
+from planning.model.plan import Call, Plan, Step, StepIds, continued_steps
 from planning.words import listed
 
 CHANGES = "What changes"

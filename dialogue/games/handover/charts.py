@@ -1,14 +1,12 @@
 """The charts of a handover dialogue: the shared timeline, and a party's own steps."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from dialogue.display.chart import Bar, Chart, Leeway, deadlines_in, timed_windows
 from dialogue.games.handover import wording
-from dialogue.games.handover.outcome import HandoverOutcome
+from dialogue.games.handover.outcome import HandoverOutcome, window_leeway
 from dialogue.games.handover.timeline import Timeline
-from dialogue.support.clock import round_latest
 
 _SHARED = "A party may start a handover as late as its latest start, if its own steps allow, without telling anyone."
 _OWN = "Keep these steps in their order, and start each by its latest start. No other party is then held up."
@@ -22,8 +20,7 @@ def shared_chart(outcome: HandoverOutcome, timeline: Timeline) -> Chart:
             n, wording.label(placed.handover), placed.start, placed.end, (placed.party,), noun="handover"
         )
         if outcome.agreed:
-            leeway = _leeway(placed.start, outcome.latest_starts[n - 1], timeline.waits_for[n])
-            bar = replace(bar, id=outcome.ids[n - 1], leeway=leeway)
+            bar = replace(bar, id=outcome.ids[n - 1], leeway=outcome.leeway[n - 1])
         bars.append(bar)
     missed = (late for late in draft.late if late.number)
     return Chart(
@@ -47,18 +44,14 @@ def own_chart(outcome: HandoverOutcome, shared: Chart, party: str) -> Chart:
 
     def leeway(start: Fraction, latest: Fraction, handover: int | None) -> Leeway:
         awaited = shared.bars[handover - 1].waits_for if handover else ()
-        return _leeway(start, latest, [places[number] for number in awaited if number in places])
+        return window_leeway(start, latest, [places[number] for number in awaited if number in places])
 
     bars = []
     for place, (step, latest, n, step_id) in enumerate(own.steps, 1):
         bar = Bar(place, str(step.action), step.start, step.end, (party,), leeway(step.start, latest, n))
         bars.append(replace(bar, id=step_id, note="handover" if n else "private"))
     for n in near:
-        bar = shared.bars[n - 1]
-        bars.append(replace(bar, step=places[n], leeway=leeway(bar.start, outcome.latest_starts[n - 1], n)))
+        bar, latest = shared.bars[n - 1], outcome.leeway[n - 1].latest_start
+        bars.append(replace(bar, step=places[n], leeway=leeway(bar.start, latest, n)))
     title = f"The steps of {party}, and the handovers next to them"
     return replace(shared, title=title, bars=tuple(bars), deadlines=deadlines_in([own.task]), lead=_OWN)
-
-
-def _leeway(start: Fraction, latest: Fraction, waits_for: Sequence[int]) -> Leeway:
-    return Leeway(latest, round_latest(start, latest) == start, tuple(waits_for))

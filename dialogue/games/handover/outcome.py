@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dialogue.beliefs.settlement import Settlement
+from dialogue.display.chart import Leeway
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
@@ -19,13 +20,13 @@ from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.handover.timetable import handover_timetable
-from dialogue.referee.outcome import GameOutcome, StepSlack, TabledPlan
+from dialogue.referee.outcome import GameOutcome, TabledPlan
 from dialogue.referee.timetable import Timetable
 from dialogue.referee.transcript import wrapped
 from dialogue.scenario.hearsay import after_dialogue
 from dialogue.scenario.model import Party
 from dialogue.scenario.running import RunningFile, StatedNews
-from dialogue.support.clock import moment
+from dialogue.support.clock import moment, round_latest
 from dialogue.support.wire import to_json
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
@@ -81,16 +82,17 @@ class HandoverOutcome(GameOutcome):
         return AgreedHandovers(timeline, agreed, self.agreed_steps) if agreed and timeline else None
 
     @cached_property
-    def latest_starts(self) -> Sequence[Fraction]:
-        """For each handover of the agreed plan, the end of the window in which its party may start it."""
-        return [one.latest_start or one.step.start for one in self.timetable]
-
-    @cached_property
-    def leeway(self) -> Sequence[StepSlack]:
-        """The slack of a handover is the width of its window."""
+    def leeway(self) -> Sequence[Leeway]:
+        """The slack of a handover is the width of the window in which its party may start it."""
         waits_for = self.timeline.waits_for if self.timeline else {}
-        pairs = enumerate(zip(self.timetable, self.latest_starts, strict=True), 1)
-        return [StepSlack(latest - one.step.start, waits_for[number]) for number, (one, latest) in pairs]
+        return [
+            window_leeway(one.step.start, one.latest_start or one.step.start, waits_for[number])
+            for number, one in enumerate(self.timetable, 1)
+        ]
+
+    @property
+    def latest_starts(self) -> list[Fraction]:
+        return [leeway.latest_start for leeway in self.leeway]
 
     @cached_property
     def proposals(self) -> list[TabledPlan]:
@@ -228,7 +230,7 @@ class HandoverOutcome(GameOutcome):
             return None
         for number, (step, placed) in enumerate(zip(data["steps"], timeline.draft.handovers, strict=True), 1):
             step.update(
-                window=[placed.start, self.latest_starts[number - 1]],
+                window=[placed.start, self.leeway[number - 1].latest_start],
                 awaited_by=timeline.awaited_by[number],
                 handover={key: uses for key, uses in to_json(placed.handover).items() if key != "duration"},
             )
@@ -244,3 +246,8 @@ class HandoverOutcome(GameOutcome):
                 label = wording.label(standing.draft.handovers[number - 1].handover) if number else None
                 late.append({"handover": label, "by": party, "late": amount})
         return {"because": self.obstacles, "late": late, "disputes": sorted(named & disputed or disputed)}
+
+
+def window_leeway(start: Fraction, latest: Fraction, waits_for: Sequence[int]) -> Leeway:
+    """The leeway of a step that may start at any time from `start` to `latest`."""
+    return Leeway(latest, latest - start, round_latest(start, latest) == start, tuple(waits_for))

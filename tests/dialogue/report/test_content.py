@@ -295,6 +295,5 @@ def test_every_plan_that_lost_has_its_result_and_the_critical_steps_are_those_of
     assert [text for text, _ in results].count("agreed") == outcome.agreed == report.agreed
     assert all(note for text, note in results if text == "not chosen" and outcome.agreed)
     if outcome.agreed and len(outcome.game.goals) == len(outcome.models):
-        assert [bar.leeway.critical for bar in report.chart.bars] == [
-            not slack for slack, _ in outcome.leeway
-        ]
+        assert [bar.leeway for bar in report.chart.bars] == outcome.leeway
+        assert outcome.tighter_steps() == []

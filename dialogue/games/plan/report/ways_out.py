@@ -9,7 +9,6 @@ from dialogue.games.plan.outcome import PlanOutcome, WayOut
 from dialogue.games.plan.protocol.state import Entry
 from dialogue.questions.stated_model import stated_model
 from dialogue.referee.belief_tables import BeliefTables
-from dialogue.referee.stated_schedules import final_beliefs, stated_terms
 from dialogue.support.clock import moment
 from planning.simulation.simulator import check
 from planning.words import listed
@@ -36,7 +35,7 @@ def ways_out(outcome: PlanOutcome) -> list[WayOut]:
 
 def _disputes(outcome: PlanOutcome, entry: Entry) -> tuple[str, ...]:
     """The ties and the norms that block the plan. There are none if it fails even as its proponent sees things."""
-    said = entry.proposal, stated_terms(outcome), final_beliefs(outcome, entry.topics, entry.proponent)
+    said = entry.proposal, outcome.stated_terms, outcome.final_beliefs(entry.proponent, entry.topics)
     own = stated_model(*said)
     if not (run := workable(own, entry.plan)):
         return ()
