@@ -1,21 +1,31 @@
 """The jobs that workers run. A job carries the models and the plug-ins' text, so no worker opens a user's file."""
 
 import pickle
+import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from threading import Lock
 from time import perf_counter
 from typing import NamedTuple
+
+import cloudpickle
 
 from dialogue.experiment.grid import OWN, Perturbed
 from dialogue.experiment.rows import Row, RunSettings
 from dialogue.referee.game import game_of, play
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.perturbation import perturb
-from dialogue.support.plugins import Plugin, described, plugged_in
+from dialogue.support.plugins import MODULE_PREFIX, Plugin, described, plugged_in
+from dialogue.support.registry import Registry
+from planning.errors import UsageError
 from planning.library import plan_library
 from planning.library.stopwatch import PlanningTime
 from planning.model.plan import Plan
 from planning.model.task import Task
+
+PROCESS_DIED = "The process died, and did so again when this was run alone."
 
 _ONE_AT_A_TIME = Lock()
 """Plug-ins apply to a whole process, but the threads of a Dask worker may run different experiments."""
@@ -77,11 +87,6 @@ def run_dialogue(settings: SharedSettings, dialogue: Dialogue) -> Row | str:
     )
 
 
-def process_died(job: object) -> str:
-    """Why a job whose process died has no result."""
-    return "The process died, and did so again when this was run alone."
-
-
 def _scenario(pickled: bytes, seed: int) -> Scenario:
     # A task keeps what was worked out about it. With a new copy, no run gains from the work of an earlier one.
     source: Scenario | Perturbed = pickle.loads(pickled)
@@ -91,7 +96,7 @@ def _scenario(pickled: bytes, seed: int) -> Scenario:
     return perturb(source.task, source.plan, source.size, seed, source.errors)
 
 
-def find_plan(settings: SharedSettings, problem: tuple[str, Task]) -> Plan | str:
+def find_plan(settings: SharedSettings, problem: tuple[Path, Task]) -> Plan | str:
     """Find a plan for a task that is to be perturbed, or return the reason why there is none."""
     _plan_file, task = problem
     try:
@@ -99,3 +104,29 @@ def find_plan(settings: SharedSettings, problem: tuple[str, Task]) -> Plan | str
     except Exception as error:
         return described(error)
     return library[0] if library else library.unsolvable or "No plan was found to plant errors around."
+
+
+def registrations() -> Callable[[], None]:
+    """A function that gives a worker the questions, strategies and games that the user's program has registered.
+
+    A worker starts afresh and never runs that program. So it is sent all that is registered, and adds what it lacks.
+    """
+    for name, module in list(sys.modules.items()):
+        if name.startswith(MODULE_PREFIX):  # A worker cannot import a plug-in, so its code must be sent.
+            cloudpickle.register_pickle_by_value(module)
+    pickled = {}
+    for kind, registry in Registry.every().items():
+        for name, item in registry.items():
+            try:
+                pickled[kind, name] = cloudpickle.dumps(item)
+            except (TypeError, pickle.PicklingError) as error:
+                cause = f"The {kind} {name} cannot be sent to a worker process ({described(error)})."
+                raise UsageError(f"{cause} Register it in a file, and give that in `plugins`.") from None
+    return partial(_add_missing, pickled)
+
+
+def _add_missing(pickled: dict[tuple[str, str], bytes]) -> None:
+    registries = Registry.every()
+    for (kind, name), item in pickled.items():
+        if name not in registries[kind]:
+            registries[kind].add(name, pickle.loads(item))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialogue.support.spreadsheet import as_text
+from dialogue.support.wire import adapter
 from planning.errors import InputError, Place
 
 
@@ -57,7 +58,6 @@ class Row(NamedTuple):
 MEASURES = ("questions", "floor", "proposals", "moves", "seconds")
 """The columns that a summary averages. A game may leave out those that it does not count."""
 
-_KINDS = Row.__annotations__.values()
 HEADER = ",".join(Row._fields) + "\n"
 
 
@@ -80,18 +80,15 @@ def read_rows(path: Path) -> Iterator[Row]:
             if tuple(next(reader, Row._fields)) != Row._fields:
                 raise InputError(Place(str(path)), f"the first line must be {HEADER.strip()}.")
             for fields in filter(any, reader):
-                row = Row._make(_value(text, kind) for text, kind in zip(fields, _KINDS, strict=True))
+                texts = dict(zip(Row._fields, (text.removeprefix("'") for text in fields), strict=True))
+                # An empty field has its default, if there is one. pydantic converts the numbers.
+                stated = {
+                    name: text for name, text in texts.items() if text or name not in Row._field_defaults
+                }
+                row = adapter(Row).validate_python(stated)
                 if not row.failed and None in (row.moves, row.seconds):  # A game need not count the rest.
                     raise ValueError
                 yield row
         except (ValueError, csv.Error):
             cause = "this row is not as it was written. Delete it, and its run is repeated."
             raise InputError(Place(str(path), reader.line_num), cause) from None
-
-
-def _value(text: str, kind: object) -> object:
-    if kind is str:
-        return text.removeprefix("'")
-    if not text and kind is not int:
-        return None
-    return float(text) if kind == float | None else int(text)

@@ -2,22 +2,19 @@
 
 import json
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
 
 from dialogue.experiment import jobs as work
-from dialogue.experiment.cluster import on_cluster
 from dialogue.experiment.folder import SUMMARIES, open_runs_file
-from dialogue.experiment.grid import Perturbed, Source, read_grid
-from dialogue.experiment.registrations import add_registrations, pickled_registrations
+from dialogue.experiment.grid import Grid, Perturbed, Source, read_grid
 from dialogue.experiment.results import ExperimentResults
 from dialogue.experiment.rows import Row, RunSettings, failed_row
 from dialogue.scenario.model import Party
 from dialogue.support.plugins import plugged_in, read_plugins
-from dialogue.support.pool import in_parallel
+from dialogue.support.pool import Start, cluster_workers, local_workers, run_jobs
 from dialogue.support.wire import to_json
 from planning.errors import UsageError
 from planning.files import PathLike, protecting_inputs, write_text
@@ -25,9 +22,6 @@ from planning.model.task import Task
 from planning.outputs import write_file
 from planning.pddl.plans import read_plan
 from planning.pddl.writer import domain_text, problem_text
-
-Runner = Callable[..., Iterator[tuple[Any, Any]]]
-"""`in_parallel` or `on_cluster`, with its workers already chosen."""
 
 
 @protecting_inputs()
@@ -68,16 +62,14 @@ def run_experiment(
         grid = read_grid(path, seed)
     folder = Path(path).with_name(f"{Path(path).stem}-results") if out is None else Path(out)
     settings = work.SharedSettings(time_limit or grid.time_limit, tuple(engines), loaded)
-    run_all: Runner
+    start: Start
     if scheduler:
-        run_all = partial(on_cluster, scheduler=scheduler, lost=work.process_died)
+        start = partial(cluster_workers, scheduler=scheduler)
     else:
-        prepare = partial(add_registrations, pickled_registrations())
-        run_all = partial(in_parallel, workers=jobs, lost=work.process_died, prepare=prepare)
+        start = partial(local_workers, size=jobs, prepare=work.registrations())
     with open_runs_file(folder, _inputs(grid.sources, settings), resume=resume, overwrite=overwrite) as runs:
         pending = [cell for cell in grid.cells if cell not in runs.rows]
-        sources = {cell.scenario: grid.sources[cell.scenario] for cell in pending}
-        runs.extend(_rows(pending, _with_plans(sources, folder, settings, run_all), settings, run_all))
+        runs.extend(_rows(pending, grid, folder, settings, start))
         runs.rewrite(grid.cells)
         perturbed = frozenset(name for name, source in grid.sources.items() if isinstance(source, Perturbed))
         results = ExperimentResults(
@@ -95,47 +87,36 @@ def run_experiment(
 
 
 def _rows(
-    cells: Sequence[RunSettings],
-    sources: Mapping[str, Source | str],
-    settings: work.SharedSettings,
-    run_all: Runner,
+    cells: Sequence[RunSettings], grid: Grid, folder: Path, settings: work.SharedSettings, start: Start
 ) -> Iterator[Row]:
-    """Run the cells and yield their rows. A source that is a string is the reason why all its runs fail."""
-    # Each source is pickled once here, and not once for each of its runs.
-    pickled = {name: pickle.dumps(source) for name, source in sources.items()}
-    dialogues = []
-    for cell in cells:
-        if isinstance(reason := sources[cell.scenario], str):
-            yield failed_row(cell, reason)
-        else:
-            dialogues.append(work.Dialogue(cell, pickled[cell.scenario]))
-    for dialogue, row in run_all(partial(work.run_dialogue, settings), dialogues):
-        yield failed_row(dialogue.cell, row) if isinstance(row, str) else row
+    """Run the cells and yield their rows."""
+    sources = {cell.scenario: grid.sources[cell.scenario] for cell in cells}
 
-
-def _with_plans(
-    sources: Mapping[str, Source], folder: Path, settings: work.SharedSettings, run_all: Runner
-) -> dict[str, Source | str]:
-    """The sources, with a plan for each perturbed problem, or in its place the reason why none was found.
-
-    One plan serves all the seeds of a problem. The plan is saved, so that a resumed experiment uses the same one.
-    """
+    # One plan serves all the seeds of a perturbed problem. It is saved, so that a resumed experiment has the same.
     unplanned = {name: s for name, s in sources.items() if isinstance(s, Perturbed) and s.plan is None}
     files = {name: _plan_file(folder, name, source.task) for name, source in unplanned.items()}
     # Problems with the same name and text share a file, and so one search.
-    missing = {str(file): unplanned[name].task for name, file in files.items() if not file.exists()}
-    reasons = {}
+    missing = {file: unplanned[name].task for name, file in files.items() if not file.exists()}
+    why_no_plan = {}
     search = partial(work.find_plan, settings)
-    for (file, _), found in run_all(search, list(missing.items()), unit="plan"):
+    for (file, _), found in run_jobs(start, search, list(missing.items()), "plan", work.PROCESS_DIED):
         if isinstance(found, str):
-            reasons[file] = found
+            why_no_plan[file] = found
         else:
             write_text(file, str(found))
-    ready = {
-        name: reasons.get(str(file)) or unplanned[name]._replace(plan=read_plan(file))
-        for name, file in files.items()
-    }
-    return {**sources, **ready}
+    for name, path in files.items():
+        if path in why_no_plan:
+            del sources[name]
+            yield from (failed_row(cell, why_no_plan[path]) for cell in cells if cell.scenario == name)
+        else:
+            sources[name] = unplanned[name]._replace(plan=read_plan(path))
+
+    # Each source is pickled once here, and not once for each of its runs.
+    pickled = {name: pickle.dumps(source) for name, source in sources.items()}
+    dialogues = [work.Dialogue(cell, pickled[cell.scenario]) for cell in cells if cell.scenario in sources]
+    run = partial(work.run_dialogue, settings)
+    for dialogue, row in run_jobs(start, run, dialogues, "run", work.PROCESS_DIED):
+        yield failed_row(dialogue.cell, row) if isinstance(row, str) else row
 
 
 def _plan_file(folder: Path, source_name: str, task: Task) -> Path:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from dialogue import run_experiment
-from dialogue.experiment import cluster
+from dialogue.support import pool
 from tests.dialogue.experiment.grids import COUNTING, grid, lines, started, untimed
 from tests.dialogue.scenario.test_perturb import FILES
 from tests.planning.engines.processes import eventually, noted
@@ -79,7 +79,7 @@ def test_a_run_that_kills_every_worker_is_a_row(tmp_path, scheduler):
 
 
 def test_no_scheduler_is_bad_usage(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         result = run("experiment", grid(tmp_path), "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
