@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from fractions import Fraction
 
 import httpx
 import pytest
@@ -173,6 +174,18 @@ def test_a_silent_agent_is_taken_to_have_left(tmp_path, caplog):
         ]
         assert (outcome.agreed, late.record) == (False, outcome.record)
         assert "owner said nothing in time" in caplog.text
+
+
+def test_members_that_are_silent_together_share_one_wait(running):
+    names = ("ann", "bob", "cy")
+    parties = {name: replace(SCENARIO.party("baker"), name=name) for name in names}
+    team = replace(SCENARIO.team, leader="ann", wait=Fraction(2))
+    scenario = replace(SCENARIO, agents=names, proposers=names, parties=parties, team=team)
+    dialogue = Dialogue(*running, scenario, "team")
+    dialogue.replay(deliberate(scenario).record.moves[:1])
+    assert dialogue.get("ann", "moves", after=1, wait=4)["moves"]
+    assert dialogue.get("ann", "moves", after=3, wait=2)["floor"] == ["ann"]  # Two more waits would take 4 s.
+    assert [move["speaker"] for move in dialogue.get("ann", "moves", locution="silence")["moves"]] == [*names]
 
 
 def test_a_token_over_its_rate_is_refused_and_join_waits(tmp_path):
