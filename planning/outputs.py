@@ -176,6 +176,7 @@ def _has_signature(path: PathLike, signature: str) -> bool:
 
 def _json_in(path: PathLike) -> dict[str, Any]:
     """The JSON object in a file, or an empty one if there is none."""
+    # `read_json` would mark the file as an input, and a manifest is about to be replaced.
     with suppress(ValueError, RecursionError):
         if isinstance(content := json.loads(existing_text(path) or ""), dict):
             return content

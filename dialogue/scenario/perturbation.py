@@ -1,6 +1,6 @@
 """Planting errors in a true model, so that agents have something to disagree about."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, zip_longest
@@ -8,12 +8,11 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-import tomli_w
-
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import Topic, belief_in, believing, claim_words, defining
 from dialogue.scenario.model import Firmness, Scenario
-from dialogue.scenario.reader import FORMAT, scenario_of
+from dialogue.scenario.reader import scenario_of
+from dialogue.scenario.writer import MAIN, scenario_files
 from dialogue.support.wire import number_text
 from planning.errors import UsageError
 from planning.files import PathLike
@@ -22,12 +21,11 @@ from planning.model.expression import Atom, Fluent, Number, reads
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.outputs import OutputFolder
-from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.support import causal_links, rests_on
 
-_MAIN, _KNOWN = "scenario.toml", "known.plan"
+_KNOWN = "known.plan"
 _KIND = "scenario"
 MAX_AGENTS = 100
 ERRORS = 3
@@ -168,30 +166,21 @@ def write_scenario(scenario: Scenario, folder: PathLike, known: Plan | None = No
     >>> write_scenario(perturb(task, plan), "planted", known=plan).as_posix()
     'planted/scenario.toml'
     """
-    texts, tables = {} if known is None else {_KNOWN: str(known)}, {}
+    agents = {}
     for name, party in scenario.parties.items():
-        domain, problem = _model_files([name])
-        texts |= {domain: domain_text(party.task), problem: problem_text(party.task)}
-        tables[name] = {
-            "domain": domain,
-            "problem": problem,
-            "prefers": [value.name for value in party.prefers],
-            "beliefs": [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs],
-        }
-    texts[_MAIN] = tomli_w.dumps({"format": FORMAT, "agents": tables})
-    OutputFolder(folder, _KIND).write(texts)
-    return Path(folder, _MAIN)
+        beliefs = [{"about": str(entry.about), "level": entry.level} for entry in party.beliefs]
+        agents[name] = party.task, {"prefers": [value.name for value in party.prefers], "beliefs": beliefs}
+    plan = {} if known is None else {_KNOWN: str(known)}
+    OutputFolder(folder, _KIND).write(plan | scenario_files(agents))
+    return Path(folder, MAIN)
 
 
 def check_scenario_folder(folder: PathLike, agents: int) -> None:
     """Raise `InputError` unless a scenario with this many agents, and its known plan, may be written here."""
-    models = _model_files(agent_names(min(agents, MAX_AGENTS)))
-    OutputFolder(folder, _KIND).check([_MAIN, _KNOWN, *models])
+    names = agent_names(min(agents, MAX_AGENTS))
+    models = [f"{name}/{file}" for name in names for file in ("domain.pddl", "problem.pddl")]
+    OutputFolder(folder, _KIND).check([MAIN, _KNOWN, *models])
 
 
 def agent_names(agents: int) -> list[str]:
     return [f"agent{number}" for number in range(1, agents + 1)]
-
-
-def _model_files(agents: Iterable[str]) -> list[str]:
-    return [f"{agent}/{name}" for agent in agents for name in ("domain.pddl", "problem.pddl")]

@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
-import tomli_w
-
-from dialogue.scenario.reader import FORMAT
 from dialogue.scenario.sharing import Shared
+from dialogue.scenario.writer import MAIN, model_files, scenario_files
 from planning.errors import InputError, Place, UsageError
 from planning.files import PathLike
 from planning.model.domain import Update, target
@@ -17,11 +15,8 @@ from planning.model.expression import Atom, Fluent, reads
 from planning.model.task import Task
 from planning.multi_agent import MultiAgentTask, read_factored, read_unfactored
 from planning.outputs import OutputFolder
-from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.trajectory import ground_constraints
 from planning.words import counted
-
-_MAIN = "scenario.toml"
 
 
 def split(domain: PathLike, problem: PathLike | None = None, *, out: PathLike) -> Path:
@@ -54,20 +49,13 @@ def split(domain: PathLike, problem: PathLike | None = None, *, out: PathLike) -
     shared = Shared(tuple(sorted(set(public_types.values()))), *_shared_names(whole))
     if not shared.predicates and not shared.functions:
         raise UsageError("No action changes anything public, so the agents have nothing to agree on.")
-    texts, tables = _model_files("pooled", whole.pooled), {}
+    agents = {}
     for agent, (task, performs) in whole.agents.items():
-        name = re.sub(r"[^\w-]", "-", agent)
-        files = _model_files(f"agents/{name}", _with_public_types(task, whole, public_types))
-        texts |= files
-        domain_file, problem_file = files
-        tables[name] = {"domain": domain_file, "problem": problem_file, "performs": tuple(map(str, performs))}
-    texts[_MAIN] = tomli_w.dumps({"format": FORMAT, "shared": vars(shared), "agents": tables})
+        keys = {"performs": tuple(map(str, performs))}
+        agents[re.sub(r"[^\w-]", "-", agent)] = _with_public_types(task, whole, public_types), keys
+    texts = model_files("pooled", whole.pooled) | scenario_files(agents, "agents/", shared=vars(shared))
     OutputFolder(out, "split").write(texts, stale=["agents/*/*.pddl"], private=["agents", "pooled"])
-    return Path(out, _MAIN)
-
-
-def _model_files(folder: str, task: Task) -> dict[str, str]:
-    return {f"{folder}/domain.pddl": domain_text(task), f"{folder}/problem.pddl": problem_text(task)}
+    return Path(out, MAIN)
 
 
 def _shared_names(whole: MultiAgentTask) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Writing the scenario from which the next dialogue starts: one file that all may see, and one for each agent."""
+"""Writing scenarios: a new one for some models, and the one from which the next dialogue starts."""
 
 import re
 from collections import defaultdict
@@ -12,11 +12,12 @@ from dialogue.beliefs.claims import StatedNorm, belief_in
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.reader import FORMAT
 from dialogue.support.clock import Clock, is_unclear
-from planning.model.norm import TIME, Deadline, Value
+from planning.model.norm import TIME, Deadline, Norm, Value
 from planning.model.renaming import Renaming
 from planning.model.task import Task, preference_values
+from planning.pddl.writer import domain_text, problem_text
 
-NEXT, OWN = "next.toml", "agent.toml"
+MAIN, NEXT, OWN = "scenario.toml", "next.toml", "agent.toml"
 
 _NEXT_HEADING = (
     "# The next dialogue can start from here. Edit the agents' files, then `planmoot argue next.toml`.\n"
@@ -27,9 +28,29 @@ _OWN_HEADING = (
 )
 
 
+def scenario_files(
+    agents: Mapping[str, tuple[Task, dict[str, Any]]], under: str = "", **top: object
+) -> dict[str, str]:
+    """The text of each file of a new scenario, by its name. Each agent has its task and the other keys of its table.
+
+    The agents' folders start with `under`. `top` has the other tables of the main file.
+    """
+    texts, tables = dict[str, str](), {}
+    for name, (task, keys) in agents.items():
+        domain, problem = model = model_files(under + name, task)
+        texts |= model
+        tables[name] = {"domain": domain, "problem": problem, **keys}
+    return texts | {MAIN: _text({"format": FORMAT, **top, "agents": tables})}
+
+
+def model_files(folder: str, task: Task) -> dict[str, str]:
+    return {f"{folder}/domain.pddl": domain_text(task), f"{folder}/problem.pddl": problem_text(task)}
+
+
 def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dict[str, str]:
     """The text of each file by its name in the folder of results. `parties` are those whose models are there.
 
+    All may see `next.toml`, which includes one file for each agent.
     Under a `[shared]` table each model is in its party's own names, and only the party's own files have a private word.
     """
     are_values_public = not scenario.shared and len(parties) == len(scenario.agents)
@@ -41,9 +62,9 @@ def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dic
     if scenario.shared:
         top["shared"] = vars(scenario.shared)
     for name in scenario.agents:
-        top["agents"][name] = {"include": f"{name}/{OWN}"} | (
-            {} if name in scenario.proposers else {"may_propose": False}
-        )
+        top["agents"][name] = {"include": f"{name}/{OWN}"}
+        if name not in scenario.proposers:
+            top["agents"][name]["may_propose"] = False
     texts = {}
     for name, party in parties.items():
         names = party.names if scenario.shared else Renaming()
@@ -98,14 +119,7 @@ def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, A
             if heard
         },
         "values": {name: _value(value) for name, value in party.values.items() if _is_written(value, task)},
-        "norms": [
-            {
-                "name": norm.name,
-                stated.kind: _number(norm.time) if isinstance(norm, Deadline) else stated.rule,
-            }
-            for norm in task.norms
-            for stated in [StatedNorm.of(own(norm))]
-        ],
+        "norms": [_norm(own(norm)) for norm in task.norms],
         "uncertain": [
             {"about": str(own(pattern))}
             | {key: _number(n) for key, n in span._asdict().items() if n is not None}
@@ -123,6 +137,11 @@ def _value(value: Value) -> dict[str, str]:
     parts = {"promoted_if": value.promoted_if, "demoted_if": value.demoted_if}
     measure = {value.measure.direction: str(value.measure.quantity)} if value.measure else {}
     return measure | {key: str(condition) for key, condition in parts.items() if condition is not None}
+
+
+def _norm(norm: Norm) -> dict[str, Any]:
+    stated = StatedNorm.of(norm)
+    return {"name": norm.name, stated.kind: _number(norm.time) if isinstance(norm, Deadline) else stated.rule}
 
 
 def _number(number: Fraction) -> float:
