@@ -170,7 +170,7 @@ class Scheduler:
     def report(self, job: Job, result: AttemptResult, seconds: float) -> None:
         """Record the end of a job, and queue the attempts that follow from it."""
         tactic = self._running.pop(job)
-        self._log(job, "ended" if isinstance(job, Bounding) else result.status.name.lower().replace("_", " "))
+        self._log(job, result.status.name.lower().replace("_", " ") if isinstance(job, Attempt) else "done")
         self._has_main_ended |= job == self._main
         whole_task = isinstance(job, Attempt) and job.restriction == UNRESTRICTED
         if whole_task and (job == self._main or not self.candidates):
