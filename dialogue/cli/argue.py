@@ -46,7 +46,6 @@ def command(
     human: str | None,
     limit: TimeLimit,
     verbose: bool,
-    as_json: bool,
     **options: Any,
 ) -> None:
     """Let agents argue until they agree on a plan.
@@ -71,7 +70,7 @@ def command(
         scenario, rules, strategy=strategy, time_limit=seconds, humans=humans, memory=learned, **options
     )
     try:
-        finish_dialogue(outcome, out, limit, as_json, verbose)
+        finish_dialogue(outcome, out, limit, verbose)
     finally:  # The result is printed first, so that it is not lost if the memory cannot be written.
         if memory and learned:
             with paused():

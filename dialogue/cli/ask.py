@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, plan_lines, the_plan
-from dialogue.cli.news import Report, deadline_option, news_options
+from dialogue.cli.models import GivenModel, by_agent, models_and_plan, plan_lines, the_plan
+from dialogue.cli.news import GivenNews, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -50,12 +50,7 @@ _ABOUT_TIME = ("action-timing", "plan-timing")
 @epsilon_option
 @json_option
 def command(
-    models: Sequence[Model],
-    rest: Sequence[str],
-    report: Report,
-    limit: TimeLimit,
-    as_json: bool,
-    **options: Any,
+    models: Sequence[GivenModel], rest: Sequence[str], news: GivenNews, limit: TimeLimit, **options: Any
 ) -> None:
     """Answer one critical question about a plan.
 
@@ -67,7 +62,7 @@ def command(
     if len(rest) != 2 and not (models[0].result and len(rest) == 1):
         raise click.UsageError("Give PLAN and then one question's id. `planmoot questions` lists them.")
     question, plan = question_named(rest[-1]), the_plan(models, rest[:-1])
-    models, ids = report.informing(models, plan), models[0].task.step_ids(plan)
+    models, ids = news.informing(models, plan), models[0].task.step_ids(plan)
     if scenario := _whole_scenario(models[0]):
         tasks = {model.agent: model.task for model in models}
         parties = {name: replace(p, task=tasks.get(name, p.task)) for name, p in scenario.parties.items()}
@@ -87,7 +82,6 @@ def command(
     if len(errors) == len(answers) and all(isinstance(error, UsageError) for error in errors):
         raise errors[0]
     finish(
-        as_json,
         lambda: (
             by_agent(models, [_data(question, answer, options["any_order"]) for answer in answers])
             | {"ids": ids}
@@ -106,7 +100,7 @@ def _with_hint(answer: Answer) -> Answer:
     return answer
 
 
-def _whole_scenario(model: Model) -> Scenario | None:
+def _whole_scenario(model: GivenModel) -> Scenario | None:
     """The scenario with every agent's model. With --agent only the asker's was read, but the proponent's is needed."""
     if model.scenario is None or len(model.scenario.parties) == len(model.scenario.agents):
         return model.scenario
@@ -131,7 +125,7 @@ def _data(question: Question, answer: Answer | PlanmootError, any_order: bool) -
 
 
 def _text(
-    question: Question, plan: Plan, models: Sequence[Model], answers: Sequence[Answer | PlanmootError]
+    question: Question, plan: Plan, models: Sequence[GivenModel], answers: Sequence[Answer | PlanmootError]
 ) -> Iterator[str]:
     yield f"{question.id}  {question.text}"
     for model, answer in zip(models, answers, strict=True):

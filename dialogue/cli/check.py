@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan
+from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import finish, json_option, tolerance_option
 from dialogue.support.clock import moment
 from planning.model.norm import Value
@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 @news_options()
 @tolerance_option
 @json_option
-def command(
-    models: Sequence[Model], rest: Sequence[str], report: Report, tolerance: Fraction, as_json: bool
-) -> None:
+def command(models: Sequence[GivenModel], rest: Sequence[str], news: GivenNews, tolerance: Fraction) -> None:
     """Read a model, and find every fault of a plan.
 
     PLAN may be a planner's whole log: its last plan counts. With no PLAN, only the model is read.
@@ -40,25 +38,22 @@ def command(
     """
     result = models[0].result
     if not rest and not result:
-        if report:
+        if news:
             raise click.UsageError("News about a running plan needs a plan.")
-        _check_models(models, as_json)
+        _check_models(models)
     plan = the_plan(models, rest)
-    models = report.informing(models, plan)
+    models = news.informing(models, plan)
     if result:
-        _check_result(result, models[0], plan if rest or report else None, tolerance, as_json)
+        _check_result(result, models[0], plan if rest or news else None, tolerance)
     runs = [check(model.task, plan, tolerance) for model in models]
     finish(
-        as_json,
         lambda: _data(models, runs),
         lambda: _text(models, ["\n".join(_verdict(*pair)) for pair in zip(models, runs, strict=True)]),
         status=0 if all(run.valid for run in runs) else 1,
     )
 
 
-def _check_result(
-    result: "Result", model: Model, plan: Plan | None, tolerance: Fraction, as_json: bool
-) -> NoReturn:
+def _check_result(result: "Result", model: GivenModel, plan: Plan | None, tolerance: Fraction) -> NoReturn:
     """One verdict for all the final models, on another plan or else on each agent's own `agreed.plan`."""
     whole = with_own_durations(model.task, result.plan if plan is None else plan, tolerance)
     if plan is None:
@@ -83,7 +78,7 @@ def _check_result(
             f"The plan is valid{whom}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."
         ]
     data = _result(model, whole) | {"valid": not faults, "faults": faults}
-    finish(as_json, lambda: data, lambda: "\n".join(lines), status=1 if faults else 0)
+    finish(lambda: data, lambda: "\n".join(lines), status=1 if faults else 0)
 
 
 def _hidden_fault(run: Run, agent: str) -> dict[str, Any]:
@@ -92,7 +87,7 @@ def _hidden_fault(run: Run, agent: str) -> dict[str, Any]:
     return _faults(run, agent)[-1] | blank | {"values": {}, "message": message}
 
 
-def _check_models(models: Sequence[Model], as_json: bool) -> NoReturn:
+def _check_models(models: Sequence[GivenModel]) -> NoReturn:
     found = []
     if scenario := models[0].scenario:
         from dialogue.scenario.meeting import mismatches
@@ -103,20 +98,19 @@ def _check_models(models: Sequence[Model], as_json: bool) -> NoReturn:
     among = {"valid": not is_blocked, "mismatches": [one._asdict() for one in found]} if scenario else {}
     lines = [f"{'error' if mismatch.blocks else 'warning'}: {mismatch.message}" for mismatch in found]
     finish(
-        as_json,
         lambda: by_agent(models, [without_plan] * len(models)) | among,
         lambda: "\n".join([_text(models, list(map(_contents, models))), *lines]),
         status=int(is_blocked),
     )
 
 
-def _data(models: Sequence[Model], runs: Sequence[Run]) -> dict[str, Any]:
+def _data(models: Sequence[GivenModel], runs: Sequence[Run]) -> dict[str, Any]:
     results = [_result(model, run) for model, run in zip(models, runs, strict=True)]
     faults = [fault for result in results for fault in result["faults"]]
     return {**by_agent(models, results), "valid": not faults, "faults": faults}
 
 
-def _result(model: Model, run: Run) -> dict[str, Any]:
+def _result(model: GivenModel, run: Run) -> dict[str, Any]:
     result: dict[str, Any] = {
         "valid": run.valid,
         "makespan": run.makespan,
@@ -138,12 +132,12 @@ def _faults(run: Run, agent: str | None) -> list[dict[str, Any]]:
     return [{**fault.as_json(), "id": fault.step and ids[fault.step - 1], **whose} for fault in run.faults]
 
 
-def _text(models: Sequence[Model], texts: Sequence[str]) -> str:
+def _text(models: Sequence[GivenModel], texts: Sequence[str]) -> str:
     pairs = zip(models, texts, strict=True)
     return "\n".join(f"{model.agent}: {text}" if model.agent else text for model, text in pairs)
 
 
-def _contents(model: Model) -> str:
+def _contents(model: GivenModel) -> str:
     task, problem = model.task, model.task.problem
     counts = {
         "action": len(task.domain.actions),
@@ -161,7 +155,7 @@ def _contents(model: Model) -> str:
     return f"Problem {problem.name} of domain {task.domain.name} is well formed: {contents}."
 
 
-def _verdict(model: Model, run: Run) -> Iterator[str]:
+def _verdict(model: GivenModel, run: Run) -> Iterator[str]:
     if not run.valid:
         yield f"The plan is invalid: {counted(len(run.faults), 'fault')}."
         yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)

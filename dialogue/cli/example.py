@@ -10,7 +10,7 @@ from dialogue.scenario.examples import copy_example, examples
 @click.argument("name", required=False)
 @click.argument("folder", metavar="[DIR]", required=False)
 @json_option
-def command(name: str | None, folder: str | None, as_json: bool) -> None:
+def command(name: str | None, folder: str | None) -> None:
     """Copy a bundled example to edit, or list them.
 
     DIR defaults to the example's name. The main file is DIR/scenario.toml.
@@ -18,6 +18,6 @@ def command(name: str | None, folder: str | None, as_json: bool) -> None:
     if name is None:
         known = examples()
         rows = (f"{name:{max(map(len, known))}}  {text}" for name, text in known.items())
-        finish(as_json, lambda: {"examples": known}, lambda: "\n".join(rows))
+        finish(lambda: {"examples": known}, lambda: "\n".join(rows))
     main = copy_example(name, folder or name)
-    finish(as_json, lambda: {"scenario": str(main)}, lambda: f"Wrote {main}.")
+    finish(lambda: {"scenario": str(main)}, lambda: f"Wrote {main}.")

@@ -28,7 +28,7 @@ from dialogue.cli.options import POSITIVE_SECONDS, engine_option, finish, json_o
 @engine_option
 @plugin_option
 @json_option
-def command(file: str, as_json: bool, **options: Any) -> None:
+def command(file: str, **options: Any) -> None:
     """Hold a grid of dialogues, and compare strategies and rules.
 
     Writes runs.csv, a summary with 95% intervals, and plots. A run that fails is a row, and makes the status 1.
@@ -41,7 +41,6 @@ def command(file: str, as_json: bool, **options: Any) -> None:
         click.echo("The finished runs are saved: go on with --resume.", err=True)
         raise
     finish(
-        as_json,
         lambda: {**results.as_json(), "folder": str(results.folder)},
         lambda: f"{results}\n\nWrote runs.csv, the summary and plots in {results.folder}.",
         int(any(row.failed for row in results.rows)),

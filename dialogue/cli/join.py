@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import Seconds, json_option, planner_options, verbose_option
 from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from dialogue.cli.reconvene import running_scenario
@@ -45,10 +45,9 @@ def command(
     token_file: str,
     human: str | None,
     out: str | None,
-    report: Report,
+    news: GivenNews,
     limit: TimeLimit,
     verbose: bool,
-    as_json: bool,
     **options: Any,
 ) -> None:
     """Take part in a dialogue that `planmoot serve` referees.
@@ -65,11 +64,11 @@ def command(
     name = agent or human
     if name is None or human not in (None, name):
         raise click.UsageError("Name one agent, with --agent or --human.")
-    if report and report.now is None:
+    if news and news.now is None:
         raise click.UsageError("News about a running plan needs --now.")
     scenario = (
-        running_scenario(scenario_file, name, report, alone=True)
-        if report
+        running_scenario(scenario_file, name, news, alone=True)
+        if news
         else read_for_agent(scenario_file, name)
     )
     token = read_token(token_file)
@@ -88,4 +87,4 @@ def command(
             heard=lambda move: bar.update(),
             **options,
         )
-    finish_dialogue(outcome, out, limit, as_json, verbose)
+    finish_dialogue(outcome, out, limit, verbose)

@@ -24,7 +24,7 @@ from dialogue.cli.options import finish, json_option, seed_option
 )
 @seed_option
 @json_option
-def command(file: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+def command(file: Path, out: Path | None, **options: Any) -> None:
     """Agents learn how to argue.
 
     FILE describes a link exchange. Its sites negotiate by proposals and by interests, with and without learning.
@@ -38,7 +38,7 @@ def command(file: Path, out: Path | None, as_json: bool, **options: Any) -> None
         check_study_folder(out)
     study = learn(exchange, **options)
     try:
-        finish(as_json, study.as_json, study.summary)
+        finish(study.as_json, study.summary)
     finally:  # The result is printed first, so that it is not lost if the folder cannot be written.
         if out:
             write_study(study, out)

@@ -24,7 +24,7 @@ _Command = Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class Model:
+class GivenModel:
     """One agent's task, with its norms, and its values in order of preference. For PDDL files, `agent` is None.
 
     A `result` is one model for all the agents. It stands for the `finals`, which have the last word on a plan.
@@ -88,7 +88,9 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
             if scenario:
                 return command(models=_scenario_models(scenario, agent), rest=files[first:], **options)
             task = read_task(*files[:first])
-            return command(models=[Model(None, task, default_values(task))], rest=files[first:], **options)
+            return command(
+                models=[GivenModel(None, task, default_values(task))], rest=files[first:], **options
+            )
 
         return _result_option(wrapper) if allowed else wrapper
 
@@ -100,7 +102,7 @@ _result_option: Callable[[_Command], _Command] = click.option(
 )
 
 
-def the_plan(models: Sequence[Model], paths: Sequence[str], hint: str = "") -> Plan:
+def the_plan(models: Sequence[GivenModel], paths: Sequence[str], hint: str = "") -> Plan:
     """The plan in the one file that is given, or else the result's. `hint` is for one who gives more."""
     if len(paths) > 1:
         raise click.UsageError(f"Give one plan, not {len(paths)}. {hint}".strip())
@@ -109,20 +111,22 @@ def the_plan(models: Sequence[Model], paths: Sequence[str], hint: str = "") -> P
     return read_plan(paths[0])
 
 
-def _scenario_models(path: str, agent: str | None) -> list[Model]:
+def _scenario_models(path: str, agent: str | None) -> list[GivenModel]:
     from dialogue.scenario.reader import read_scenario  # Slow to import, and PDDL files do not need it.
 
     scenario = read_scenario(path, only=agent)
     _show(scenario.clock)
-    return [Model(party.name, party.task, party.prefers, scenario) for party in scenario.parties.values()]
+    return [
+        GivenModel(party.name, party.task, party.prefers, scenario) for party in scenario.parties.values()
+    ]
 
 
-def _result_model(folder: str, agent: str | None) -> Model:
+def _result_model(folder: str, agent: str | None) -> GivenModel:
     from dialogue.results.result import read_result
 
     result = read_result(folder, agent)
     _show(result.record.context.clock)
-    return Model(None, result.task, result.values, result=result, finals=result.models)
+    return GivenModel(None, result.task, result.values, result=result, finals=result.models)
 
 
 def _show(clock: Clock | None) -> None:
@@ -130,13 +134,13 @@ def _show(clock: Clock | None) -> None:
     click.get_current_context().with_resource(showing(clock))
 
 
-def by_agent(models: Sequence[Model], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def by_agent(models: Sequence[GivenModel], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Merge the models' JSON results: the first result's fields, and for a scenario every result under `agents`."""
     each = {model.agent: result for model, result in zip(models, results, strict=True) if model.agent}
     return {**results[0], **({"agents": each} if each else {})}
 
 
-def under_headings(models: Sequence[Model], texts: Iterable[Iterable[str]]) -> str:
+def under_headings(models: Sequence[GivenModel], texts: Iterable[Iterable[str]]) -> str:
     """The lines of each model's answer. For a scenario, each answer has its agent's name above it."""
     headings = (f"{model.agent}:\n" if model.agent else "" for model in models)
     return "\n\n".join(heading + "\n".join(lines) for heading, lines in zip(headings, texts, strict=True))

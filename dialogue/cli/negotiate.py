@@ -21,16 +21,7 @@ from planning.words import printable
 )
 @planner_options
 @json_option
-def command(
-    file: Path,
-    starter: str | None,
-    plain: bool,
-    claim: str | None,
-    out: str | None,
-    limit: TimeLimit,
-    as_json: bool,
-    **search: Any,
-) -> None:
+def command(file: Path, claim: str | None, out: str | None, limit: TimeLimit, **options: Any) -> None:
     """Let two self-interested agents trade and argue.
 
     FILE gives each agent's stratified beliefs, resources and intentions. Or it is a scenario, as for argue, whose
@@ -50,19 +41,18 @@ def command(
         scenario = read_scenario(file)
         check_out_folder(out, scenario.agents)
         seconds = dialogue_time_limit(limit, out, scenario.agents)
-        deal = bargain(scenario, starter=starter, plain=plain, time_limit=seconds, **search)
-        finish_dialogue(deal, out, limit, as_json)
+        deal = bargain(scenario, time_limit=seconds, **options)
+        finish_dialogue(deal, out, limit)
     if claim is not None:
-        _print_claim_status(file, claim, limit, as_json)
+        _print_claim_status(file, claim, limit)
     negotiation = read_negotiation(file)
     check_out_folder(out, [])
-    outcome = negotiate(
-        negotiation, starter=starter, plain=plain, time_limit=dialogue_time_limit(limit, out, [])
-    )
-    finish_dialogue(outcome, out, limit, as_json)
+    seconds = dialogue_time_limit(limit, out, [])
+    outcome = negotiate(negotiation, starter=options["starter"], plain=options["plain"], time_limit=seconds)
+    finish_dialogue(outcome, out, limit)
 
 
-def _print_claim_status(file: Path, text: str, limit: TimeLimit, as_json: bool) -> NoReturn:
+def _print_claim_status(file: Path, text: str, limit: TimeLimit) -> NoReturn:
     from dialogue.argumentation.formulas import parse_formula
     from dialogue.games.negotiation.assessment import assess_claim
     from dialogue.scenario.negotiation import read_negotiation
@@ -73,6 +63,4 @@ def _print_claim_status(file: Path, text: str, limit: TimeLimit, as_json: bool) 
         support = sorted(map(str, argument.support)) if argument else None
         results[name] = {"status": status, "support": support, "level": argument and argument.level}
         lines += [f"{name}: {status}: {argument or claim}", *(f"  undercut by {o}" for o in objections)]
-    finish(
-        as_json, lambda: {"claim": str(claim), "agents": results}, lambda: "\n".join(map(printable, lines))
-    )
+    finish(lambda: {"claim": str(claim), "agents": results}, lambda: "\n".join(map(printable, lines)))

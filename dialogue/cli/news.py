@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from dialogue.cli.models import Model
+from dialogue.cli.models import GivenModel
 from dialogue.cli.options import time
 from dialogue.support.clock import shown_clock
 from planning.errors import UsageError
@@ -20,7 +20,7 @@ _Command = Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class Report:
+class GivenNews:
     """The options as they were typed. Reading them needs the plan, and the clock that is shown."""
 
     now: str | None
@@ -47,7 +47,7 @@ class Report:
         events = {"fails": fails, "observe": self.observe} if fails or self.observe else {}
         return {"now": now, "took": took, "starts": starts, **events}
 
-    def informing(self, models: Sequence[Model], plan: Plan) -> Sequence[Model]:
+    def informing(self, models: Sequence[GivenModel], plan: Plan) -> Sequence[GivenModel]:
         """The models in which the plan has run as reported."""
         if not self:
             return models
@@ -62,7 +62,7 @@ class Report:
 
 
 def news_options(*, events: bool = False, required: bool = False) -> Callable[[_Command], _Command]:
-    """The command receives a `report`. With `events`, it may also have failed steps and observations."""
+    """The command receives the `news`. With `events`, it may also have failed steps and observations."""
     options = [
         click.option(
             "--now", required=required, metavar="TIME", help="The present time, if the plan is running."
@@ -81,8 +81,8 @@ def news_options(*, events: bool = False, required: bool = False) -> Callable[[_
     def decorate(command: _Command) -> _Command:
         @wraps(command)
         def wrapper(now: str | None, took: Sequence[str], starts: Sequence[str], **rest: Any) -> Any:
-            report = Report(now, took, starts, rest.pop("fails", ()), rest.pop("observe", ()))
-            return command(report=report, **rest)
+            news = GivenNews(now, took, starts, rest.pop("fails", ()), rest.pop("observe", ()))
+            return command(news=news, **rest)
 
         for option in reversed(options):
             option(wrapper)

@@ -41,7 +41,16 @@ EXIT_STATUS = {"optimal": 0, "found": 0, "impossible": 1, "not-found": 3}
 POSITIVE_SECONDS = Seconds(0, 10**7, min_open=True)
 
 starter_option = click.option("--starter", metavar="AGENT", help="Who opens.  [default: the first agent]")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def _note_json(context: click.Context, _parameter: click.Parameter, as_json: bool) -> None:
+    context.meta["as_json"] = as_json
+
+
+# A command gives its result to `finish` in both forms, so it need not know which is wanted.
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_note_json, help="Print one JSON object."
+)
 
 
 def _log_phases(context: click.Context, _parameter: click.Parameter, verbose: bool) -> bool:
@@ -142,15 +151,14 @@ def planner_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return time_limit_option(seed_option(engine_option(limited if has_verbose else log_option(limited))))
 
 
-def finish(
-    as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str], status: int = 0
-) -> NoReturn:
+def finish(data: Callable[[], Mapping[str, Any]], text: Callable[[], str], status: int = 0) -> NoReturn:
     """Print the result as JSON or as text, and exit with the status."""
-    print_and_exit(result_text(as_json, data, text), status)
+    print_and_exit(result_text(data, text), status)
 
 
-def result_text(as_json: bool, data: Callable[[], Mapping[str, Any]], text: Callable[[], str]) -> str:
+def result_text(data: Callable[[], Mapping[str, Any]], text: Callable[[], str]) -> str:
     """The result, safe to print on a terminal. Fractions become JSON numbers."""
+    as_json = click.get_current_context().meta["as_json"]
     result = json.dumps(data(), default=_json_number) if as_json else text().rstrip("\n")
     return "\n".join(map(printable, result.split("\n")))
 

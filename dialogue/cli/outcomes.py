@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -16,8 +16,20 @@ from planning.words import printable
 
 if TYPE_CHECKING:
     from dialogue.referee.outcome import GameOutcome
+    from dialogue.scenario.model import Scenario
 
 _WRITING_SECONDS_PER_AGENT = 0.001
+
+
+def hold_dialogue(
+    scenario: "Scenario", rules: str, out: str | None, limit: TimeLimit, verbose: bool = False, **options: Any
+) -> NoReturn:
+    """Check `--out`, let all the agents talk under these rules, and finish the command. `play` gets the `options`."""
+    from dialogue.referee.game import game_of, play
+
+    check_out_folder(out, scenario.agents, with_parts=game_of(rules).discreet)
+    seconds = dialogue_time_limit(limit, out, scenario.agents)
+    finish_dialogue(play(scenario, rules, time_limit=seconds, **options), out, limit, verbose)
 
 
 def check_out_folder(folder: str | None, agents: Iterable[str], with_parts: bool = False) -> None:
@@ -40,7 +52,7 @@ def dialogue_time_limit(limit: TimeLimit, folder: str | None, agents: Sequence[s
 
 
 def finish_dialogue(
-    outcome: "GameOutcome", folder: str | None, limit: TimeLimit, as_json: bool, verbose: bool = False
+    outcome: "GameOutcome", folder: str | None, limit: TimeLimit, verbose: bool = False
 ) -> NoReturn:
     """Write and print the outcome, and exit with its status. An agreement is given whole, however late that is.
 
@@ -57,7 +69,7 @@ def finish_dialogue(
             from dialogue.report.results import write_record_and_models
 
             write_record_and_models(outcome, folder)
-        result = result_text(as_json, outcome.as_json, lambda: _outcome_text(outcome, verbose))
+        result = result_text(outcome.as_json, lambda: _outcome_text(outcome, verbose))
     if folder:
         _write_report(outcome, folder, report_limit)
     print_and_exit(result, status)

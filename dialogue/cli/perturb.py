@@ -29,7 +29,6 @@ def command(
     limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
-    as_json: bool,
 ) -> None:
     """Make a scenario of agents that are each wrong about a true model.
 
@@ -48,7 +47,7 @@ def command(
         raise OutOfTime("No plan was found in time. Give one with --plan.")
     else:
         why = library.unsolvable or "No plan was found. Give one with --plan."
-        finish(as_json, lambda: {"scenario": None, "planted": []}, lambda: why, 1)
+        finish(lambda: {"scenario": None, "planted": []}, lambda: why, 1)
     scenario = perturb(task, plan, agents, seed, errors)
     main = write_scenario(scenario, out, plan)
     planted = [
@@ -57,4 +56,4 @@ def command(
         for entry in party.beliefs
     ]
     lines = [*(f"{error['agent']} is wrong about {error['about']}." for error in planted), f"Wrote {main}."]
-    finish(as_json, lambda: {"scenario": str(main), "planted": planted}, lambda: "\n".join(lines))
+    finish(lambda: {"scenario": str(main), "planted": planted}, lambda: "\n".join(lines))

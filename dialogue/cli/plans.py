@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dialogue.cli.models import Model, models_and_plan
+from dialogue.cli.models import GivenModel, models_and_plan
 from dialogue.cli.options import (
     EXIT_STATUS,
     chart_option,
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
 @models_and_plan(required=False, allowed=False)
 @json_option
 def command(
-    models: list[Model],
+    models: list[GivenModel],
     rest: tuple[str, ...],
     k: int,
     deadline: Fraction | None,
@@ -65,7 +65,6 @@ def command(
     limit: TimeLimit,
     seed: int,
     engines: tuple[str, ...],
-    as_json: bool,
 ) -> None:
     """Find several different plans, best first.
 
@@ -106,16 +105,12 @@ def command(
     if out and library:
         write_library(library, out)
     if chart and library:
-        _draw(chart, task, library)
+        from dialogue.report.render import write_chart
+        from planning.timing import schedule
+
+        write_chart({f"Plan {n}": schedule(task, plan) for n, plan in enumerate(library, 1)}, chart)
     status = EXIT_STATUS[library.status]
-    finish(as_json, library.as_json, lambda: _text(task, values, library, k, stop_reason, out, quick), status)
-
-
-def _draw(path: str, task: Task, library: Library) -> None:
-    from dialogue.report.render import write_chart
-    from planning.timing import schedule
-
-    write_chart({f"Plan {n}": schedule(task, plan) for n, plan in enumerate(library, 1)}, path)
+    finish(library.as_json, lambda: _text(task, values, library, k, stop_reason, out, quick), status)
 
 
 def _text(

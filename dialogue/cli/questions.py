@@ -14,11 +14,10 @@ _FIELDS = ("id", "layer", "category", "text", "takes", "defeats", "published")
 
 @click.command("questions")
 @json_option
-def command(as_json: bool) -> None:
+def command() -> None:
     """List the critical questions, with the options that `ask` needs for each."""
     questions = sorted(QUESTIONS.values(), key=lambda question: question.layer)
     finish(
-        as_json,
         lambda: {"questions": [{field: getattr(q, field) for field in _FIELDS} for q in questions]},
         lambda: "\n".join(_text(questions)),
     )

@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import json_option, planner_options, starter_option, verbose_option
-from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
+from dialogue.cli.outcomes import hold_dialogue
 from dialogue.support.clock import showing
-from planning.limits import TimeLimit
 
 if TYPE_CHECKING:
     from dialogue.scenario.model import Scenario
@@ -25,33 +24,18 @@ if TYPE_CHECKING:
 @planner_options
 @verbose_option
 @json_option
-def command(
-    folder: str,
-    report: Report,
-    agent: str | None,
-    out: str | None,
-    limit: TimeLimit,
-    verbose: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def command(folder: str, news: GivenNews, agent: str | None, **options: Any) -> None:
     """Let the agents agree again on a plan that is running. What has started stays, and as little as can be changes.
 
     RESULT is a folder that --out wrote. Across machines, give it to `planmoot join` with --now.
     """
-    from dialogue.referee.game import play
-
-    scenario = running_scenario(folder, agent, report, alone=False)
-    check_out_folder(out, scenario.agents, with_parts=bool(scenario.shared))
-    seconds = dialogue_time_limit(limit, out, scenario.agents)
-    finish_dialogue(
-        play(scenario, scenario.rules, time_limit=seconds, **options), out, limit, as_json, verbose
-    )
+    scenario = running_scenario(folder, agent, news, alone=False)
+    hold_dialogue(scenario, scenario.rules, **options)
 
 
-def running_scenario(folder: str, agent: str | None, report: Report, alone: bool) -> "Scenario":
+def running_scenario(folder: str, agent: str | None, news: GivenNews, alone: bool) -> "Scenario":
     from dialogue.results.result import read_result
 
     result = read_result(folder, agent)
     with showing(result.record.context.clock):
-        return result.reconvening(**report.arguments(result.task, result.plan), alone=alone)
+        return result.reconvening(**news.arguments(result.task, result.plan), alone=alone)

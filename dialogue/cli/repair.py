@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, models_and_plan, plan_lines, the_plan, with_ids
-from dialogue.cli.news import Report, news_options
+from dialogue.cli.models import GivenModel, models_and_plan, plan_lines, the_plan, with_ids
+from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import (
     EXIT_STATUS,
     epsilon_option,
@@ -40,12 +40,7 @@ _MOST_REASONS = 5
 @epsilon_option
 @json_option
 def command(
-    models: Sequence[Model],
-    rest: Sequence[str],
-    report: Report,
-    limit: TimeLimit,
-    as_json: bool,
-    **options: Any,
+    models: Sequence[GivenModel], rest: Sequence[str], news: GivenNews, limit: TimeLimit, **options: Any
 ) -> None:
     """Mend a running plan. What has started stays.
 
@@ -55,24 +50,23 @@ def command(
     from planning.repair import repair_plan
 
     plan, result = the_plan(models, rest), models[0].result
-    tasks, news = models[0].finals or [model.task for model in models], report.arguments(models[0].task, plan)
-    for number in news.get("fails", ()):
+    tasks, known = models[0].finals or [model.task for model in models], news.arguments(models[0].task, plan)
+    for number in known.get("fails", ()):
         if party := tasks[0].problem.known.handovers.get(plan.step(number).action):
             raise click.UsageError(
                 f"Step {tasks[0].step_ids(plan)[number - 1]} is a handover of {party}. {_RECONVENE}"
             )
-    repair = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **news, **options)
+    repair = repair_plan(tasks, plan, values=models[0].prefers, time_limit=limit.left, **known, **options)
     if result and result.is_private and repair.plan is None:  # Other parties may have other steps.
         repair = replace(repair, outcome="not-found", because=(*repair.because, _RECONVENE))
     to_tell: Sequence[str] = ()
     if result and repair.plan is not None:
-        to_tell = result.reasons_to_tell(repair.plan, now=news["now"], observe=news.get("observe", ()))
+        to_tell = result.reasons_to_tell(repair.plan, now=known["now"], observe=known.get("observe", ()))
     finish(
-        as_json,
         lambda: (
             _data(models[0].task, plan, repair) | (_whose_steps(repair, result, to_tell) if result else {})
         ),
-        lambda: "\n".join(_lines(models[0], plan, repair, to_tell, news)),
+        lambda: "\n".join(_lines(models[0], plan, repair, to_tell, known)),
         status=EXIT_STATUS[repair.outcome],
     )
 
@@ -96,7 +90,7 @@ def _whose_steps(repair: "Repair", result: "Result", to_tell: Sequence[str]) -> 
 
 
 def _lines(
-    model: Model, old: Plan, repair: "Repair", to_tell: Sequence[str], news: dict[str, Any]
+    model: GivenModel, old: Plan, repair: "Repair", to_tell: Sequence[str], known: dict[str, Any]
 ) -> Iterator[str]:
     """The text of the repair. If there is a plan, every other line is a comment, so the output is a plan file."""
     task, result = model.task, model.result
@@ -116,8 +110,8 @@ def _lines(
     notes.append(f"The plan now ends at {moment(end_of_all_work(task, repair.plan))}.")
     if result:
         notes += _whom_it_concerns(repair.plan, result, to_tell)
-    if news["took"]:
-        notes.append(_how_to_ask(task, old, repair.plan, news))
+    if known["took"]:
+        notes.append(_how_to_ask(task, old, repair.plan, known))
     yield from (f"; {note}" for note in notes)
     yield from plan_lines(task, repair.plan)
 

@@ -23,7 +23,7 @@ record_argument = click.argument(
     help="Where to write the page.  [default: beside the record]",
 )
 @json_option
-def command(file: Path, out: Path | None, as_json: bool) -> None:
+def command(file: Path, out: Path | None) -> None:
     """Write the record of a dialogue as one HTML page.
 
     RECORD is a dialogue.json, or the folder that holds one. One that breaks its protocol is refused.
@@ -37,4 +37,4 @@ def command(file: Path, out: Path | None, as_json: bool) -> None:
     page = out or file.with_name("report.html" if file.stem == "dialogue" else f"{file.stem}.html")
     check_file(page, PAGE_SIGNATURE)
     write_report(record, page)
-    finish(as_json, lambda: {"report": str(page)}, lambda: f"The report is in {page}.")
+    finish(lambda: {"report": str(page)}, lambda: f"The report is in {page}.")

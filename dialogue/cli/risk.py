@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, under_headings, with_ids
-from dialogue.cli.news import Report, deadline_option, news_options
+from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan, under_headings, with_ids
+from dialogue.cli.news import GivenNews, deadline_option, news_options
 from dialogue.cli.options import (
     epsilon_option,
     finish,
@@ -69,12 +69,7 @@ def _svg(_context: click.Context, _option: click.Parameter, path: str | None) ->
 @log_option
 @json_option
 def command(
-    models: Sequence[Model],
-    rest: Sequence[str],
-    report: Report,
-    plot: str | None,
-    as_json: bool,
-    **options: Any,
+    models: Sequence[GivenModel], rest: Sequence[str], news: GivenNews, plot: str | None, **options: Any
 ) -> None:
     """Show what can be promised of a plan if the world chooses some of its durations.
 
@@ -94,23 +89,22 @@ def command(
 
         check_file(plot, SIGNATURE)
     try:
-        risks = [risk(model.task, plan, **options) for model in report.informing(models, plan)]
+        risks = [risk(model.task, plan, **options) for model in news.informing(models, plan)]
     except NoSchedule as error:
         because = ("The plan is invalid, whatever its durations are.", *error.because)
         data = {"guarantee": "none", "worst_makespan": None, "on_time": 0, "because": because}
-        finish(as_json, lambda: data, lambda: "\n  ".join(because), status=1)
+        finish(lambda: data, lambda: "\n  ".join(because), status=1)
     worst = worst_of(risks)
     if plot:
         write_risk_plot(worst, plot)
     notes = _agreed_end(models[0], worst) if not rest else []
     finish(
-        as_json,
         lambda: with_ids(by_agent(models, [each.as_json() for each in risks]) | worst.as_json(), worst.ids),
         lambda: under_headings(models, (_lines(each, notes) for each in risks)),
     )
 
 
-def _agreed_end(model: Model, risk: "Risk") -> list[str]:
+def _agreed_end(model: GivenModel, risk: "Risk") -> list[str]:
     """For a result: how often it ends as agreed, which its pages say too."""
     from dialogue.display.risk import PlanRisk
 

@@ -15,7 +15,7 @@ from planning.words import listed
 @click.argument("problem", required=False)
 @click.option("--out", required=True, metavar="DIR", help="Where to write the scenario.")
 @json_option
-def command(domain: str, problem: str | None, out: str, as_json: bool) -> None:
+def command(domain: str, problem: str | None, out: str) -> None:
     """Turn MA-PDDL into a scenario for the handover rules.
 
     Give the domain and the problem of unfactored MA-PDDL, or one folder of factored files. Each agent gets a model with
@@ -26,4 +26,4 @@ def command(domain: str, problem: str | None, out: str, as_json: bool) -> None:
     text = (
         f"Wrote {main}, with the agents {listed(agents, 12)}.\nNext: planmoot argue {shlex.quote(str(main))}"
     )
-    finish(as_json, lambda: {"scenario": str(main), "agents": agents}, lambda: text)
+    finish(lambda: {"scenario": str(main), "agents": agents}, lambda: text)

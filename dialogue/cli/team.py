@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from dialogue.cli.options import json_option, planner_options
-from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
-from planning.limits import TimeLimit
+from dialogue.cli.outcomes import hold_dialogue
 
 
 @click.command("team")
@@ -14,15 +13,11 @@ from planning.limits import TimeLimit
 @click.option("--out", metavar="DIR", help="Write the record, its report, and each member's model and plan.")
 @planner_options
 @json_option
-def command(scenario_file: str, out: str | None, limit: TimeLimit, as_json: bool, **options: Any) -> None:
+def command(scenario_file: str, **options: Any) -> None:
     """Let a led team vote its way to a social plan.
 
     The scenario's [team] table names the leader and the voting rule, and any member that leaves or step that fails.
     """
-    from dialogue.referee.game import play
     from dialogue.scenario.reader import read_scenario
 
-    scenario = read_scenario(scenario_file)
-    check_out_folder(out, scenario.agents)
-    outcome = play(scenario, "team", time_limit=dialogue_time_limit(limit, out, scenario.agents), **options)
-    finish_dialogue(outcome, out, limit, as_json)
+    hold_dialogue(read_scenario(scenario_file), "team", **options)

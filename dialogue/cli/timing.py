@@ -1,14 +1,14 @@
 """`planmoot timing`: every step's window, the critical path and a Gantt chart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan, under_headings, with_ids
-from dialogue.cli.news import Report, deadline_option, news_options
+from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan, under_headings, with_ids
+from dialogue.cli.news import GivenNews, deadline_option, news_options
 from dialogue.cli.options import (
     ANY_ORDER_HINT,
     any_order_option,
@@ -22,19 +22,22 @@ from dialogue.cli.options import (
     time_limit_option_with,
     tolerance_option,
 )
-from dialogue.cli.windows import window_lines
-from dialogue.support.clock import moment
+from dialogue.support.clock import latest_moment, moment, window_text
+from dialogue.support.tables import aligned
 from planning.limits import COMMAND, TimeLimit
-from planning.model.plan import Plan, same_steps
+from planning.model.numbers import approximately
+from planning.model.plan import Call, Plan, same_steps
 from planning.simulation.known_times import end_of_all_work
 from planning.simulation.run import UNUSABLE_STEP, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import ScheduleOptions
-from planning.timing.flexibility import NoSchedule, Schedule, schedule_of
+from planning.timing.flexibility import NoSchedule, Schedule, Window, schedule_of
 from planning.words import listed
 
 if TYPE_CHECKING:
     from planning.ordering.best_order import BestOrder
+
+_CHART_WIDTH, _MOST_GAPS = 50, 6
 
 
 class _Timing(NamedTuple):
@@ -63,17 +66,16 @@ class _Timing(NamedTuple):
 @log_option
 @json_option
 def command(
-    models: Sequence[Model],
+    models: Sequence[GivenModel],
     rest: Sequence[str],
     deadline: Fraction | None,
-    report: Report,
+    news: GivenNews,
     any_order: bool,
     time_limit: float,
     seed: int,
     chart: str | None,
     tolerance: Fraction,
     epsilon: Fraction,
-    as_json: bool,
 ) -> None:
     """Show how far each step of a plan can move.
 
@@ -85,7 +87,7 @@ def command(
     Ctrl-C gives the best order so far. The status is 3 if there is neither a schedule nor a proof.
     """
     plan, options = the_plan(models, rest), ScheduleOptions(epsilon, tolerance, deadline)
-    models = report.informing(models, plan)
+    models = news.informing(models, plan)
     check_chart(chart)
     if any_order:
         with TimeLimit(time_limit, COMMAND) as limit:
@@ -102,14 +104,13 @@ def command(
     failed = [result for result in results if not result.schedule]
     is_open = any_order and not all(result.proved for result in failed)
     finish(
-        as_json,
         lambda: by_agent(models, [_data(result, any_order) for result in results]),
         lambda: under_headings(models, map(lines, results)),
         status=3 if is_open else 0 if all(result.run.valid for result in failed) else 1,
     )
 
 
-def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Timing]) -> None:
+def _draw(path: str, plan: Plan, models: Sequence[GivenModel], results: Sequence[_Timing]) -> None:
     from dialogue.report.render import write_chart
 
     charts: dict[str, Schedule | Plan] = {}
@@ -120,7 +121,7 @@ def _draw(path: str, plan: Plan, models: Sequence[Model], results: Sequence[_Tim
     write_chart(charts, path)
 
 
-def _in_own_order(model: Model, plan: Plan, options: ScheduleOptions) -> _Timing:
+def _in_own_order(model: GivenModel, plan: Plan, options: ScheduleOptions) -> _Timing:
     run = check(model.task, plan, options.tolerance)
     try:
         return _Timing(run, schedule_of(run, options))
@@ -129,7 +130,7 @@ def _in_own_order(model: Model, plan: Plan, options: ScheduleOptions) -> _Timing
 
 
 def _in_best_order(
-    models: Sequence[Model], plan: Plan, options: ScheduleOptions, limit: TimeLimit, seed: int
+    models: Sequence[GivenModel], plan: Plan, options: ScheduleOptions, limit: TimeLimit, seed: int
 ) -> Iterator[_Timing]:
     """The best order in each model. After Ctrl-C the remaining models get no time for a search."""
     from tqdm import tqdm
@@ -210,7 +211,7 @@ def _own_order_lines(result: _Timing) -> Iterator[str]:
         started = (schedule.window(number).id for number in sorted(schedule.encoding.options.started))
         yield f"It is now {moment(known.now)}. Started: {listed(started, 12) or 'no step'}."
         yield f"In its own order the plan {shortest}"
-        yield from window_lines(schedule)
+        yield from _window_lines(schedule)
     elif not run.valid:
         yield from _faults(run)
         yield f"Only its times are wrong. This schedule mends them:\n\n{schedule.earliest}"
@@ -218,7 +219,7 @@ def _own_order_lines(result: _Timing) -> Iterator[str]:
         yield "The plan has no steps."
     else:
         yield f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. In its own order it {shortest}"
-        yield from window_lines(schedule)
+        yield from _window_lines(schedule)
     if schedule.pin_notes:
         yield from ("", *schedule.pin_notes)
 
@@ -234,10 +235,73 @@ def _best_order_lines(result: _Timing) -> Iterator[str]:
         given = f"The plan ends at {moment(end_of_all_work(run.task, run.plan))}. " if run.valid else ""
         yield f"{given}Its steps can end at {moment(best.shortest)}, in this order:\n\n{best.witness}"
         yield from (*because, "")
-        yield from window_lines(schedule)
+        yield from _window_lines(schedule)
 
 
 def _faults(run: Run) -> Iterator[str]:
     if not run.valid:
         yield "The plan is invalid."
         yield from (f"  {fault.question:9}{fault.message}" for fault in run.faults)
+
+
+# The windows of a schedule as text: a table, the critical path and a chart.
+
+
+def _window_lines(schedule: Schedule) -> Iterator[str]:
+    trace = schedule.encoding.trace
+    title = trace.task.problem.step_ids.title
+    yield from _table(schedule.windows, title)
+    yield from _gaps(schedule)
+    yield f"\nCritical path: {', '.join(trace.ids[number - 1] for number in schedule.critical_path) or 'none'}\n"
+    yield from _chart(schedule, title)
+
+
+def _table(windows: Sequence[Window], title: Callable[[Call], str]) -> list[str]:
+    rows = [["step", "action", "start", "can start", "can end", "can last", "slack"]]
+    for w in windows:
+        starts, ends = _range(w.earliest_start, w.latest_start), _range(w.earliest_end, w.latest_end)
+        lengths = _lengths(w.min_duration, w.max_duration)
+        rows.append([w.id, title(w.action), moment(w.start), starts, ends, lengths, approximately(w.slack)])
+    return aligned(rows, "><")
+
+
+def _chart(schedule: Schedule, title: Callable[[Call], str]) -> Iterator[str]:
+    """A text chart of the earliest schedule, with each step's slack drawn after the step."""
+    span = schedule.shortest or Fraction(1)
+
+    def column(time: Fraction) -> int:
+        return round(min(time, span) / span * _CHART_WIDTH)  # A late start may shorten a flexible step.
+
+    first = moment(Fraction(0))
+    yield f"      {first}{moment(schedule.shortest):>{_CHART_WIDTH - len(first)}}"
+    for w in schedule.windows:
+        left = min(column(w.earliest_start), _CHART_WIDTH - 1)
+        bar = (" " * left).ljust(max(column(w.earliest_end), left + 1), "=" if w.slack else "#")
+        bar = bar.ljust(column(w.earliest_end + w.slack), ".")
+        yield f"{w.id:>4} |{bar:{_CHART_WIDTH}}| {title(w.action)}"
+    yield "      at the earliest: # a critical step, = another step, . its slack"
+
+
+def _gaps(schedule: Schedule) -> Iterator[str]:
+    """A line for each step that cannot start at every time of its window."""
+    lines = []
+    for window in schedule.windows:
+        gaps = schedule.gaps(window.step)
+        texts = [
+            f"between {latest_moment(window.earliest_start, low)} and {moment(high)}" for low, high in gaps
+        ]
+        if len(texts) > _MOST_GAPS:
+            texts[_MOST_GAPS - 1 :] = [f"in {len(texts) - _MOST_GAPS + 1} later gaps, which --json has"]
+        if texts:
+            lines.append(f"Step {window.id} cannot start {', or '.join(texts)}.")
+    yield from ["", *lines] if lines else []
+
+
+def _range(low: Fraction, high: Fraction | None) -> str:
+    return f"{moment(low)} or more" if high is None else window_text(low, high)
+
+
+def _lengths(low: Fraction, high: Fraction | None) -> str:
+    if high is None:
+        return f"{approximately(low)} or more"
+    return " to ".join(dict.fromkeys(map(approximately, (low, high))))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dialogue.cli.models import Model, by_agent, models_and_plan, the_plan
+from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan, under_headings
 from dialogue.cli.options import EXIT_STATUS, finish, json_option, planner_options, tolerance_option
 from planning.limits import TimeLimit
 from planning.pddl.plans import read_plan
@@ -32,12 +32,7 @@ if TYPE_CHECKING:
 @tolerance_option
 @json_option
 def command(
-    models: Sequence[Model],
-    rest: Sequence[str],
-    instead: str | None,
-    limit: TimeLimit,
-    as_json: bool,
-    **options: Any,
+    models: Sequence[GivenModel], rest: Sequence[str], instead: str | None, limit: TimeLimit, **options: Any
 ) -> None:
     """Compare a plan with the best one that has a step, lacks a step, or has steps in a given order.
 
@@ -63,12 +58,10 @@ def command(
             why(model.task, plan, instead=other, values=model.prefers, time_limit=share, **options)
         )
         model.confirm(results[-1].plan)
-    headings = [f"{model.agent}:\n" if model.agent else "" for model in models]
     worst = min(results, key=lambda result: ("impossible", "not-found", "found").index(result.outcome))
     finish(
-        as_json,
         lambda: by_agent(models, [result.as_json() for result in results]) | worst.as_json(),
-        lambda: "\n\n".join(head + "\n".join(_lines(r)) for head, r in zip(headings, results, strict=True)),
+        lambda: under_headings(models, map(_lines, results)),
         status=EXIT_STATUS[worst.outcome],
     )
 
