@@ -14,7 +14,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from dialogue import argue, copy_example, deliberate, read_scenario
-from dialogue.games.team.transcript import transcript
+from dialogue.games.team.report import transcript
 from planning import parse_plan, reschedule
 from planning.library import Planner
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dialogue.games.team.state import Phase, Team, TeamDuty
+from dialogue.games.team.state import Team
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 
@@ -23,7 +23,7 @@ class Utterance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Attitudes:
+class TeamAttitudes:
     """The consequences of the acts so far.
 
     | Act       | The speaker  | The hearer                                                   |
@@ -61,14 +61,14 @@ class Attitudes:
         return {said.proposition: said.holds for said in self.utterances if said.act == "announce"}
 
 
-def attitudes(record: Record) -> Attitudes:
+def attitudes(record: Record) -> TeamAttitudes:
     """The attitudes after the last move of a team's record. The record need not be complete."""
     said: list[Utterance] = []
     for before, move, after in record.transitions():
-        if before.duty is not TeamDuty.PERSUADE:
-            hearer = before.leader if before.duty is TeamDuty.ANSWER else None
+        if before.duty != "persuade":
+            hearer = before.leader if before.duty == "answer" else None
             said += (Utterance(move.locution, move.speaker, hearer, *c) for c in _claims(move, before, after))
-    return Attitudes(tuple(said))
+    return TeamAttitudes(tuple(said))
 
 
 def _claims(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool]]:
@@ -96,7 +96,7 @@ def _asserted(move: Move, before: Team, after: Team) -> Iterator[tuple[str, bool
         yield f"performs({name}, {pattern})", True
     for number in (*said.backs, *range(len(before.table) + 1, len(after.table) + 1)):
         proposer, claim = after.motion(number).proposer, _is_answer(after, number)
-        reported = before.duty is TeamDuty.SHORTLIST and proposer != name
+        reported = before.duty == "shortlist" and proposer != name
         yield f"believes({proposer}, {claim})" if reported else claim, True
     for place, tier in enumerate(said.ranking, 1):
         for number in tier:
@@ -123,16 +123,14 @@ def _announced(move: Move, before: Team, after: Team) -> Iterator[tuple[str, boo
     undone = {*before.decided.values(), before.commitment} - {*after.decided.values(), after.commitment}
     yield from ((_is_answer(before, number), False) for number in sorted(filter(None, undone)))
     if after.commitment != before.commitment:
-        if before.commitment:
-            yield f"constitute({before.motion(before.commitment).label})", False
-        if after.commitment:
-            yield f"constitute({after.motion(after.commitment).label})", True
+        for number in filter(None, (before.commitment, after.commitment)):
+            yield f"constitute({after.motion(number).label})", number == after.commitment
 
 
 def _is_answer(team: Team, number: int | None) -> str:
     """The proposition that a candidate answers the question of its deliberation."""
     motion = team.motion(number)
-    return f"{(Phase.ALLOCATION if motion.phase.allocates else motion.phase).value}({motion.label})"
+    return f"{'allocation' if motion.phase == 'repair' else motion.phase}({motion.label})"
 
 
 def _prefers(team: Team, agent: str, better: int | None, worse: int | None) -> str:

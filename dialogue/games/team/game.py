@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-from dialogue.games.team.content import Procedure
-from dialogue.games.team.history import team_graph
 from dialogue.games.team.locutions import TEAM
 from dialogue.games.team.member import Member
 from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.outcome import TeamOutcome
-from dialogue.games.team.report import team_report
-from dialogue.games.team.state import Team
-from dialogue.games.team.transcript import transcript
+from dialogue.games.team.report import team_graph, team_report, transcript
+from dialogue.games.team.state import Procedure, Team
 from dialogue.referee.game import Game, Setup, add_game, play, scenario_context
 from dialogue.referee.move import Context
 from dialogue.referee.record import Record

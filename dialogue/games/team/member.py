@@ -7,14 +7,12 @@ from typing import Any
 from dialogue.beliefs.claims import terms_for
 from dialogue.games.plan import wording
 from dialogue.games.plan.agents.agent import Agent
-from dialogue.games.team import announcements
-from dialogue.games.team.content import Abilities, Assertion, Challenge, Concession, Nothing
-from dialogue.games.team.effects import same_motion
-from dialogue.games.team.leader import Leader
-from dialogue.games.team.locutions import TEAM
+from dialogue.games.team.assertion import Assertion, proposal_text, same_motion
+from dialogue.games.team.leader import lead
+from dialogue.games.team.locutions import TEAM, Challenge, Concession, Nothing
 from dialogue.games.team.member_model import MemberModel
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.state import Phase, Team, TeamDuty
+from dialogue.games.team.state import Abilities, Team
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
 from dialogue.scenario.team_config import TeamConfig
@@ -41,38 +39,39 @@ class Member:
         self._moves_heard = 0
 
     def speak(self, team: Team) -> Move:
-        if team.duty is TeamDuty.PERSUADE and team.persuasion and self.name not in self.config.silent:
+        if team.duty == "persuade" and team.persuasion and self.name not in self.config.silent:
             return self._persuade(team, team.persuasion)
-        if team.duty is TeamDuty.ANSWER and team.stage in self._leaves_in:
+        if team.duty == "answer" and team.stage in self._leaves_in:
             text = f"I must go, in the {team.stage} stage."
             return Move(team.moves + 1, self.name, "leave", Nothing(), text)
         if self.name in self.config.silent:
             return TEAM.silence(team, self.name)
-        if team.duty is not TeamDuty.ANSWER:
-            return Leader(team, self.model, self.config).move()
+        if team.duty != "answer":
+            return lead(team, self.model, self.config)
         with self.model.search.within(float(team.procedure.wait) * _PLANNING_SHARE):
-            locution, content, text = self._answer(team)
+            if team.subject == "objections":
+                locution, content, text = self._concede_or_challenge(team)
+            else:
+                locution, content = "assert", self._answer(team)
+                text = proposal_text(team, content.candidates[0]) if content.candidates else ""
         return Move(team.moves + 1, self.name, locution, content, text, team.prompt)
 
-    def _answer(self, team: Team) -> tuple[str, Any, str]:
-        if team.subject == "objections":
-            return self._concede_or_challenge(team)
+    def _answer(self, team: Team) -> Assertion:
         if team.subject == "goals":
             goal = self.party.task.problem.goal
-            return "assert", Assertion(goal=str(goal), terms=terms_for(self.party.task, (), [goal])), ""
-        if team.subject == "candidates" and team.phase.allocates:
-            return "assert", Assertion(abilities=self._abilities()), ""
+            return Assertion(goal=str(goal), terms=terms_for(self.party.task, (), [goal]))
+        if team.subject == "candidates" and team.allocating:
+            return Assertion(abilities=self._abilities())
         if self.name in self.config.reticent:
-            return "assert", Assertion(declines="unwilling"), ""
+            return Assertion(declines="unwilling")
         if team.subject == "candidates":
-            return "assert", *self._propose(team)
+            return self._propose(team)
         if team.subject == "votes":
             ranking = self.model.ranking(team)
-            return "assert", Assertion(ranking=ranking, declines=None if ranking else "unknown"), ""
+            return Assertion(ranking=ranking, declines=None if ranking else "unknown")
         known = self.model.known_facts(team)
         declines = not any(belief.claim for belief in known.beliefs)
-        said = Assertion(beliefs=known.beliefs, terms=known.terms, declines="unknown" if declines else None)
-        return "assert", said, ""
+        return Assertion(beliefs=known.beliefs, terms=known.terms, declines="unknown" if declines else None)
 
     def _abilities(self) -> Abilities:
         if self.party.performs is not None:
@@ -81,27 +80,26 @@ class Member:
         calls = (Call(action.name, tuple(p.name for p in action.parameters)) for action in actions)
         return Abilities(tuple(map(str, calls)), declared=False)
 
-    def _propose(self, team: Team) -> tuple[Assertion, str]:
+    def _propose(self, team: Team) -> Assertion:
         """Propose or back a candidate. A member that has no candidate names the facts that it lacks."""
         if self.name not in team.context.proposers:
-            return Assertion(declines="unknown"), ""
+            return Assertion(declines="unknown")
         if (candidate := self.model.proposal(team)) is None:
             query, late = self.model.missing_facts(team), self.model.out_of_time
             doubts = tuple(belief.about for belief in query.beliefs)
             said = Assertion(needs=query.needs, doubts=doubts, terms=query.terms, out_of_time=late)
-            return replace(said, declines="unknown"), ""
-        said = Assertion(cut_short=self.model.search.cut_short)
+            return replace(said, declines="unknown")
         if same := same_motion(team, candidate):
-            return replace(said, backs=(same.number,)), ""
-        return replace(said, candidates=(candidate,)), announcements.proposal(team, candidate)
+            return Assertion(backs=(same.number,), cut_short=self.model.search.cut_short)
+        return Assertion(candidates=(candidate,), cut_short=self.model.search.cut_short)
 
     def _concede_or_challenge(self, team: Team) -> tuple[str, Any, str]:
         """Deny a plan that fails in the member's model, or argue for a better candidate of its own, or concede."""
-        winner, (run, offer, firmer) = team.motion(team.winner), self.model.evaluation(team)
+        winner, (run, offer, firmer) = team.winning, self.model.evaluation(team)
         if team.fallen:
             if run.valid and firmer:
                 return _denial(team, f"{winner.label.capitalize()} can stand. {wording.positions(firmer)}")
-        elif team.phase is not Phase.DIVISION and (firmer or run.faults):
+        elif team.phase != "division" and (firmer or run.faults):
             steps = (f"step {f.step} {run.plan.step(f.step).action} of " for f in run.faults if f.step)
             return _denial(team, f"I doubt {next(steps, '')}{winner.label}, and ask for proof.")
         elif rival := self._rival(team):
@@ -114,7 +112,7 @@ class Member:
         for motion in map(team.motion, team.shortlist):
             own = motion.proposer == self.name and self.name not in self.config.reticent
             fresh = (team.winner, motion.number) not in team.heard and motion.key not in team.struck
-            if own and fresh and not team.phase.allocates and self.model.prefers(team, motion.number):
+            if own and fresh and not team.allocating and self.model.prefers(team, motion.number):
                 return motion.number
         return None
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import wraps
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from dialogue.beliefs.belief import LEVELS, Belief
 from dialogue.beliefs.settlement import Settlement
@@ -14,9 +14,10 @@ from dialogue.games.plan.agents.disputes import cautious, needs_denied_fact, riv
 from dialogue.games.plan.agents.plan_store import PlanStore
 from dialogue.games.plan.protocol.content import Offer, Query, Statement
 from dialogue.games.plan.protocol.state import timing_key
-from dialogue.games.team.content import Candidate
-from dialogue.games.team.state import Broadcast, Phase, Team, Tiers
+from dialogue.games.team.candidates import Candidate
+from dialogue.games.team.state import Broadcast, Team
 from dialogue.games.team.subgoals import Subgoals, in_order, means_in, order_in
+from dialogue.games.team.voting import Tiers, ranks_above
 from dialogue.questions.scheme import propose
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.scenario.model import Party
@@ -33,26 +34,6 @@ from planning.timing import reschedule
 from planning.timing.remainder import remainder
 
 T = TypeVar("T")
-
-
-class Evaluation(NamedTuple):
-    """A candidate's plan, run in a member's model.
-
-    `firmer` are the member's beliefs that the team has not heard, and that outweigh beliefs on which the plan
-    depends.
-    """
-
-    run: Run
-    offer: Offer
-    firmer: tuple[Belief, ...]
-
-
-class Rank(NamedTuple):
-    """The sort key of a candidate in a vote. Lower is better."""
-
-    other_division: bool
-    unevenness: tuple[Any, ...] = ()
-    score: Score = ()
 
 
 def _cached(method: Callable[["MemberModel", Team], T]) -> Callable[["MemberModel", Team], T]:
@@ -106,10 +87,9 @@ class MemberModel:
     @_cached
     def proposal(self, team: Team) -> Candidate | None:
         """The best division or means that this model can propose."""
-        if team.phase is Phase.MEANS:
-            order = team.motion(team.decided[Phase.DIVISION]).candidate.order
-            run = self._means(team, order)
-            return self.candidate(team, run, order) if run else None
+        if team.phase == "means":
+            run = self._means(team, team.division)
+            return self.candidate(team, run, team.division) if run else None
         subgoals = self.subgoals(team)
         favoured = tuple(dict.fromkeys([*self.division, *subgoals]))
         if self.division and favoured not in team.struck and (run := self._means(team, favoured)):
@@ -122,12 +102,12 @@ class MemberModel:
 
     def candidate(self, team: Team, run: Run, order: tuple[str, ...]) -> Candidate:
         run = replace(run, plan=replace(run.plan, name=None))
-        if not team.phase.allocates:  # A planner gives steps that start together in any order.
+        if not team.allocating:  # A planner gives steps that start together in any order.
             steps = sorted(run.plan.steps, key=lambda step: natural_key(str(step.action)))
             run = check(run.task, Plan(tuple(steps)))
         statuses = self._statuses(team, run)
         scheme = propose(run, self.belief_state.position, statuses, norms=self.belief_state.invoked)
-        means = {} if team.phase is Phase.DIVISION else means_in(run, self.subgoals(team), order)
+        means = {} if team.phase == "division" else means_in(run, self.subgoals(team), order)
         return Candidate(scheme, order, means)
 
     def _library(self, team: Team) -> list[Run]:
@@ -187,26 +167,29 @@ class MemberModel:
     @_cached
     def ranking(self, team: Team) -> Tiers:
         """The candidates that the member accepts, best first. Allocations rank by how evenly they share work."""
-        ranks: dict[int, Rank] = {}
+        # A lower rank is better. Its first part puts the division that the member favours before any other.
+        ranks: dict[int, tuple[Any, ...]] = {}
         for motion in map(team.motion, team.shortlist):
             favoured = motion.candidate.order[: len(self.division)] == self.division
-            if team.phase is Phase.DIVISION and self.division and favoured:
+            if team.phase == "division" and self.division and favoured:
                 # The favoured division comes first, even if its proposer's plan does not work in this model.
-                ranks[motion.number] = Rank(other_division=False)
+                ranks[motion.number] = (False,)
             elif (run := workable(self.belief_state.task, motion.plan)) and run.valid:
-                unevenness = motion.candidate.unevenness if team.phase.allocates else ()
-                ranks[motion.number] = Rank(not favoured, unevenness, self.score(run))
+                unevenness = motion.candidate.unevenness if team.allocating else ()
+                ranks[motion.number] = (not favoured, unevenness, self.score(run))
         return tuple(tuple(tier) for _, tier in groupby(sorted(ranks, key=ranks.__getitem__), ranks.get))
 
     def prefers(self, team: Team, rival: int) -> bool:
         """Whether the member ranks this candidate above the winner."""
-        tiers = (tier for tier in self.ranking(team) if rival in tier or team.winner in tier)
-        return team.winner not in next(tiers, (team.winner,))
+        return ranks_above(self.ranking(team), rival, team.winner)
 
     @_cached
-    def evaluation(self, team: Team) -> Evaluation:
-        """The member's evaluation of the winner."""
-        motion = team.motion(team.winner)
+    def evaluation(self, team: Team) -> tuple[Run, Offer, list[Belief]]:
+        """The winner's plan run in this model, what the member would concede, and its firmer beliefs.
+
+        Those are the beliefs that the team has not heard, and that outweigh beliefs on which the plan depends.
+        """
+        motion = team.winning
         run = with_own_durations(self.belief_state.task, motion.plan)
         durations = tuple(step.duration for step in run.plan.steps)
         own_times = durations != tuple(step.duration for step in motion.plan.steps)
@@ -218,7 +201,7 @@ class MemberModel:
             if own.claim and outweighs and any(own.claim != rival.claim for rival in rivals):
                 firmer.append(own)
         offer = Offer(self._statuses(team, run), durations=durations if own_times else ())
-        return Evaluation(run, offer, tuple(firmer))
+        return run, offer, firmer
 
     @_cached
     def missing_facts(self, team: Team) -> Query:

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.outcome import question_floor
-from dialogue.games.team.attitudes import Attitudes, attitudes
-from dialogue.games.team.progress import committed_steps, is_done
-from dialogue.games.team.social_plan import SocialPlan, social_plan
-from dialogue.games.team.state import Phase, Team
+from dialogue.games.team.attitudes import TeamAttitudes, attitudes
+from dialogue.games.team.social_plan import Do, SocialPlan, social_plan
+from dialogue.games.team.state import Team
 from dialogue.referee.outcome import Agreement, GameOutcome, Revision, TabledPlan
 from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
@@ -90,10 +89,8 @@ class TeamOutcome(GameOutcome):
 
     @cached_property
     def floor(self) -> int:
-        lost = [
-            motion.number for motion in self.team.table if motion.number not in self.team.decided.values()
-        ]
-        return question_floor(self, lost)
+        decided = self.team.decided.values()
+        return question_floor(self, [m.number for m in self.team.table if m.number not in decided])
 
     @cached_property
     def values(self) -> dict[str, Mapping[str, Status]]:
@@ -144,22 +141,21 @@ class TeamOutcome(GameOutcome):
     def postscript(self) -> list[str]:
         if not self.social_plan or not self.timetable:
             return []
-        return ["", "Social plan:", *(f"  {line}" for line in self.social_plan.lines(self.ids))]
+        return ["", "Social plan:", *(f"  {line}" for line in self.social_plan.lines())]
 
     # What only a team has.
 
     @property
     def division(self) -> tuple[str, ...]:
         """The order of subgoals that the team has decided on. It is empty if there is no such decision."""
-        number = self.team.decided.get(Phase.DIVISION)
-        return self.team.motion(number).candidate.order if number else ()
+        return self.team.division
 
     @cached_property
     def social_plan(self) -> SocialPlan | None:
         if self.plan is None:
             return None
-        candidate = self.team.motion(self.team.commitment).candidate
-        return social_plan([step.action for step in self.plan.steps], candidate.performers, candidate.after)
+        steps = [Do(n, self.ids[n - 1], step.action, names) for n, step, names in self.team.committed_steps()]
+        return social_plan(steps, self.team.motion(self.team.commitment).candidate.after)
 
     @cached_property
     def commitments(self) -> dict[str, list[Commitment]]:
@@ -173,25 +169,24 @@ class TeamOutcome(GameOutcome):
             for action in actions:
                 serves.setdefault(action, []).append(subgoal)
         found: dict[str, list[Commitment]] = {name: [] for name in self.team.pledges}
-        for number, step, names in committed_steps(self.team):
+        for number, step, names in self.team.committed_steps():
             subgoal = (serves.get(str(step.action)) or [""]).pop(0)
-            after, done = candidate.after[number - 1], is_done(self.team, step)
+            after, done = candidate.after[number - 1], self.team.is_done(step)
             promise = Commitment(number, self.plan.step(number), subgoal, after, done)
             for name in found.keys() & names:
                 found[name].append(promise)
         return found
 
     @cached_property
-    def attitudes(self) -> Attitudes:
+    def attitudes(self) -> TeamAttitudes:
         return attitudes(self.record)
 
     def as_json(self) -> dict[str, Any]:
+        promises = {name: [one.as_json(self.ids) for one in own] for name, own in self.commitments.items()}
         return super().as_json() | {
             "reason": self.reason,
             "leader": self.team.leader,
             "division": self.division,
-            "social_plan": self.social_plan and self.social_plan.as_json(self.ids),
-            "commitments": {
-                name: [one.as_json(self.ids) for one in own] for name, own in self.commitments.items()
-            },
+            "social_plan": self.social_plan and self.social_plan.as_json(),
+            "commitments": promises,
         }

@@ -1,7 +1,4 @@
-"""A social plan: steps with their performers, composed in sequence and in parallel.
-
-Its parts hold the numbers of steps. Their text and their JSON are given the `ids` of all steps, in order of number.
-"""
+"""A social plan: steps with their performers, composed in sequence and in parallel."""
 
 from __future__ import annotations
 
@@ -9,38 +6,40 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from dialogue.games.team.wording import action_list
+from dialogue.games.team.candidates import action_list
 from dialogue.support.names import name_list
+from planning.model.graphs import components
 from planning.model.plan import Call
 
 
 @dataclass(frozen=True)
 class Do:
-    """One step, and the members that perform it."""
+    """One step with its number and its id, and the members that perform it."""
 
     step: int
+    id: str
     action: Call
     by: tuple[str, ...]
 
-    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
-        return {"do": str(self.action), "step": self.step, "id": ids[self.step - 1], "by": list(self.by)}
+    def as_json(self) -> dict[str, Any]:
+        return {"do": str(self.action), "step": self.step, "id": self.id, "by": list(self.by)}
 
-    def lines(self, ids: Sequence[str]) -> Iterator[str]:
-        yield f"{ids[self.step - 1]}. {name_list(self.by)}: {self.action}"
+    def lines(self) -> Iterator[str]:
+        yield f"{self.id}. {name_list(self.by)}: {self.action}"
 
 
 @dataclass(frozen=True)
 class Confirm:
     """Wait until these steps of other branches have ended."""
 
-    steps: tuple[int, ...]
+    steps: tuple[Do, ...]
 
-    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
-        return {"confirm": list(self.steps)}
+    def as_json(self) -> dict[str, Any]:
+        return {"confirm": [part.step for part in self.steps]}
 
-    def lines(self, ids: Sequence[str]) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         noun = "step" if len(self.steps) == 1 else "steps"
-        yield f"wait for {noun} {', '.join(ids[number - 1] for number in self.steps)}"
+        yield f"wait for {noun} {', '.join(part.id for part in self.steps)}"
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,10 @@ class Composition:
     kind: Literal["sequence", "parallel"]
     parts: tuple[SocialPlan, ...]
 
-    def as_json(self, ids: Sequence[str]) -> dict[str, Any]:
-        return {self.kind: [part.as_json(ids) for part in self.parts]}
+    def as_json(self) -> dict[str, Any]:
+        return {self.kind: [part.as_json() for part in self.parts]}
 
-    def lines(self, ids: Sequence[str]) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         """An outline. More than three single steps in parallel share one line."""
         singles = [part for part in self.parts if isinstance(part, Do)]
         if self.kind == "parallel" and len(singles) == len(self.parts) > 3:
@@ -61,7 +60,7 @@ class Composition:
             yield f"in parallel, {name_list(names)}: {action_list(str(part.action) for part in singles)}"
             return
         yield f"in {self.kind}"
-        yield from (f"  {line}" for part in self.parts for line in part.lines(ids))
+        yield from (f"  {line}" for part in self.parts for line in part.lines())
 
 
 SocialPlan: TypeAlias = Do | Confirm | Composition
@@ -69,50 +68,44 @@ SocialPlan: TypeAlias = Do | Confirm | Composition
 _MAX_DEPTH = 40
 
 
-def social_plan(
-    actions: Sequence[Call], performers: Sequence[tuple[str, ...]], after: Sequence[Sequence[int]]
-) -> SocialPlan:
+def social_plan(steps: Sequence[Do], after: Sequence[Sequence[int]]) -> SocialPlan:
     """The composition that has exactly the given order, in which each step comes `after` some earlier steps.
 
     Where nesting cannot express that order, branches run in parallel and wait for the steps that they need of each
     other.
 
-    >>> calls = [Call("dig"), Call("drive"), Call("haul")]
-    >>> plan = social_plan(calls, [("digger",), ("truck",), ("truck",)], [(), (), (1, 2)])
-    >>> print(*plan.lines(["S1", "S2", "S3"]), sep="\\n")
+    >>> work = [("dig", "digger"), ("drive", "truck"), ("haul", "truck")]
+    >>> steps = [Do(n, f"S{n}", Call(action), (name,)) for n, (action, name) in enumerate(work, 1)]
+    >>> print(*social_plan(steps, [(), (), (1, 2)]).lines(), sep="\\n")
     in sequence
       in parallel
         S1. digger: (dig)
         S2. truck: (drive)
       S3. truck: (haul)
     """
-    steps = {n: Do(n, *pair) for n, pair in enumerate(zip(actions, performers, strict=True), 1)}
-    direct = dict(enumerate(after, 1))
+    numbered, direct = dict(enumerate(steps, 1)), dict(enumerate(after, 1))
     earlier: dict[int, set[int]] = {}
     for number, nearest in direct.items():
         earlier[number] = set(nearest).union(*(earlier[n] for n in nearest))
 
     def composed(numbers: list[int], depth: int) -> SocialPlan:
         if len(numbers) == 1:
-            return steps[numbers[0]]
+            return numbered[numbers[0]]
         if depth < _MAX_DEPTH:
             if len(parts := _parallel_groups(numbers, direct)) > 1:
                 return Composition("parallel", tuple(composed(part, depth + 1) for part in parts))
             if len(parts := _sequential_groups(numbers, earlier)) > 1:
                 return Composition("sequence", tuple(composed(part, depth + 1) for part in parts))
-        return _branches(numbers, direct, steps)
+        return _branches(numbers, direct, numbered)
 
-    return composed(list(steps), 0)
+    return composed(list(numbered), 0)
 
 
 def _parallel_groups(numbers: list[int], direct: Mapping[int, Sequence[int]]) -> list[list[int]]:
     """Split the steps into groups that have no order between them."""
-    from networkx.utils import UnionFind  # A slow import, which only this function needs.
-
-    groups, inside = UnionFind(numbers), set(numbers)
-    for number in numbers:
-        groups.union(number, *inside.intersection(direct[number]))
-    return sorted(map(sorted, groups.to_sets()))
+    inside = set(numbers)
+    groups = components([number, *inside.intersection(direct[number])] for number in numbers)
+    return sorted(map(sorted, set(groups.values())))
 
 
 def _sequential_groups(numbers: list[int], earlier: Mapping[int, set[int]]) -> list[list[int]]:
@@ -150,7 +143,7 @@ def _branches(numbers: list[int], direct: Mapping[int, Sequence[int]], steps: Ma
             behind, chain = tails.pop(min(options, key=lambda n: steps[n].by != steps[first].by))
         else:
             chains.append(chain)
-        if others := tuple(n for n in follows[first] if n not in behind):
+        if others := tuple(steps[n] for n in follows[first] if n not in behind):
             chain.append(Confirm(others))
         chain.append(_joined("parallel", [steps[n] for n in link]))
         tails[first] = link, chain

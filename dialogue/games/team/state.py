@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from rpds import HashTrieMap
 
@@ -15,98 +16,73 @@ from dialogue.beliefs.claims import StatedNorm
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms
 from dialogue.games.plan.protocol.content import Offer
-from dialogue.games.plan.protocol.state import timing_key
-from dialogue.games.team.content import Abilities, Assertion, Candidate, Intention, Mishap, Procedure, Subject
+from dialogue.games.team.candidates import ALLOCATING, Motion, Phase, TeamContent
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.voting import Ballot, scores_of
+from dialogue.games.team.voting import Ballot, Tiers, scores_of
+from dialogue.questions.scheme import call_of
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import State
-from planning.model.plan import Call, Plan
+from dialogue.support.wire import Time
+from planning.model.plan import Call, Plan, Step
 
-Tiers = tuple[tuple[int, ...], ...]
-"""A ranking: groups of equally good candidates, the best group first."""
+Subject: TypeAlias = Literal["goals", "candidates", "facts", "votes", "objections"]
+"""What the leader can ask the members for."""
 
-
-class Phase(Enum):
-    """The phases of a team's work. Each after the first is one deliberation, and its value names its candidates."""
-
-    FORMATION = "goal"
-    DIVISION = "division"
-    MEANS = "means"
-    ALLOCATION = "allocation"
-    RECONFIGURATION = "repair"
-
-    @property
-    def allocates(self) -> bool:
-        return self in (Phase.ALLOCATION, Phase.RECONFIGURATION)
-
-
-class TeamDuty(Enum):
-    """What is due next. Members ANSWER and PERSUADE. The leader does the rest:
-
-    - ASK: make a request.
-    - ADOPT: announce the team's goal.
-    - SHORTLIST: list the candidates, or propose allocations.
-    - SHARE: announce the facts that members have given.
-    - COUNT: announce the result of the vote.
-    - HERALD: state the result of a persuasion.
-    - CLOSE: announce the decision.
-    - RETREAT: announce a setback.
-    - ACT: announce an event in the running plan, or end the dialogue.
-    """
-
-    ASK = "ask"
-    ANSWER = "answer"
-    ADOPT = "adopt"
-    SHORTLIST = "shortlist"
-    SHARE = "share"
-    COUNT = "count"
-    PERSUADE = "persuade"
-    HERALD = "herald"
-    CLOSE = "close"
-    RETREAT = "retreat"
-    ACT = "act"
+Duty: TypeAlias = Literal[
+    "request",  # The leader asks for something,
+    "answer",  # and all members answer.
+    "goal",  # The leader announces the team's goal.
+    "shortlist",  # It lists the candidates, or proposes allocations.
+    "facts",  # It announces the facts that members have given.
+    "count",  # It announces the result of the vote.
+    "persuade",  # An objector and a defender try to persuade the leader,
+    "thesis",  # which then states the result.
+    "decision",  # It announces the decision,
+    "setback",  # or why there is none.
+    "event",  # It announces a mishap in the running plan, or ends the dialogue.
+]
+"""What is due next."""
 
 
 @dataclass(frozen=True)
-class Motion:
-    """A candidate that has been proposed. `plan` is its plan as last rescheduled, and has its label as name."""
+class Procedure(TeamContent):
+    """The options of a team's context: the voting rule, weights other than 1, and the seconds for an answer."""
 
-    number: int
-    phase: Phase
-    proposer: str
-    candidate: Candidate
-    plan: Plan
-    move: int
-
-    @property
-    def label(self) -> str:
-        return self.plan.name or ""
-
-    @property
-    def key(self) -> tuple[Any, ...]:
-        return dead_end_key(self.phase, self.candidate.order, self.plan)
-
-    @property
-    def keys(self) -> set[tuple[Any, ...]]:
-        """The keys that are ruled out when this motion is.
-
-        They include the plan's first times. Otherwise the proposer would propose those times again without end.
-        """
-        return {self.key, dead_end_key(self.phase, self.candidate.order, self.candidate.scheme.plan)}
+    rule: str = "plurality"
+    weights: Mapping[str, Time] = field(default_factory=dict)
+    wait: Time = Fraction(30)
 
 
-def dead_end_key(phase: Phase, order: tuple[str, ...], plan: Plan) -> tuple[Any, ...]:
-    """What a dead end rules out: an order of subgoals for a division, and otherwise a timed plan."""
-    return order if phase is Phase.DIVISION else timing_key(plan)
+@dataclass(frozen=True)
+class Intention(TeamContent):
+    """The team's goal, and the named subgoals whose conjunction it is."""
+
+    goal: str = "(and)"
+    subgoals: Mapping[str, str] = field(default_factory=dict)
 
 
-def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
-    """Whether one claim now prevails that did not before, against some member's other claim."""
-    claims = [belief.claim for belief in new.firmest]
-    if old is None:
-        return len(claims) == 1 and any(map(new.moved, new.positions))
-    return len(claims) == 1 and claims != [belief.claim for belief in old.firmest]
+@dataclass(frozen=True)
+class Abilities(TeamContent):
+    """The steps that a member can perform. If its scenario has not `declared` them, they are all its actions."""
+
+    patterns: tuple[str, ...] = ()
+    declared: bool = True
+
+    @cached_property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(map(call_of, self.patterns))
+
+    def cover(self, call: Call) -> bool:
+        return any(pattern.covers(call) for pattern in self.calls)
+
+
+@dataclass(frozen=True)
+class Mishap(TeamContent):
+    """An event `at` a time in the running plan: a member `leaves`, or the step with the given number `fails`."""
+
+    at: Time
+    leaves: str | None = None
+    fails: int | None = None
 
 
 class Broadcast(NamedTuple):
@@ -160,8 +136,8 @@ class Team(State):
     procedure: Procedure
     leader: str
     present: tuple[str, ...]
-    phase: Phase = Phase.FORMATION
-    duty: TeamDuty = TeamDuty.ASK
+    phase: Phase = "goal"
+    duty: Duty = "request"
     subject: Subject = "goals"
     prompt: int | None = None
     answers: HashTrieMap[str, Move] = field(default_factory=HashTrieMap)
@@ -198,47 +174,49 @@ class Team(State):
     out_of_time: bool = False
     cut_short: bool = False
 
+    # The deliberation.
+
     @property
     def stage(self) -> str:
         """The stage of this deliberation, by the name that a scenario's events use."""
-        if self.duty in (TeamDuty.CLOSE, TeamDuty.ACT):
+        if self.duty in ("decision", "event"):
             return "closure"
         return {"votes": "voting", "objections": "confirming"}.get(self.subject, "opening")
 
     @property
-    def now(self) -> Fraction:
-        """The time up to which the plan has run."""
-        return self.mishaps[-1].at if self.mishaps else Fraction(0)
-
-    @property
-    def longest_durations(self) -> dict[Call, Fraction]:
-        """For each action of which a member has given its own duration, the longest."""
-        longest: dict[Call, Fraction] = {}
-        for own in self.estimates.values():
-            for action, duration in own.items():
-                longest[action] = max(duration, longest.get(action, duration))
-        return longest
-
-    @property
-    def ties(self) -> tuple[Settlement, ...]:
-        return tuple(self.settled[about] for about in sorted(self.settled) if self.settled[about].tied)
+    def allocating(self) -> bool:
+        return self.phase in ALLOCATING
 
     @property
     def retreat(self) -> Phase | None:
         """The phase that a setback leads to: the one that the setback names, or with no candidate the one before."""
-        earlier = {Phase.MEANS: Phase.DIVISION, Phase.ALLOCATION: Phase.MEANS}
+        earlier: dict[Phase, Phase] = {"means": "division", "allocation": "means"}
         return self.setback.to if self.setback else earlier.get(self.phase)
+
+    @property
+    def division(self) -> tuple[str, ...]:
+        """The order of subgoals that the team has decided on. It is empty if there is no such decision."""
+        return self.motion(self.decided["division"]).candidate.order if "division" in self.decided else ()
 
     def motion(self, number: int | None) -> Motion:
         assert number is not None
         return self.table[number - 1]
 
+    @property
+    def winning(self) -> Motion:
+        """The motion of the `winner`."""
+        return self.motion(self.winner)
+
     def replies(self) -> list[Move]:
         """The answers in the order of the members, so that nothing depends on who answered first."""
         return [self.answers[name] for name in self.present if name in self.answers]
 
-    def assertions(self) -> dict[str, Assertion]:
+    def assertions(self) -> dict[str, Any]:
+        """The `Assertion` of each member that has answered with one."""
         return {move.speaker: move.content for move in self.replies() if move.locution == "assert"}
+
+    def leader_says(self, locution: str, content: TeamContent, text: str) -> Move:
+        return Move(self.moves + 1, self.leader, locution, content, text)
 
     def weight(self, names: Iterable[str]) -> Fraction:
         """The weight of these members' votes together."""
@@ -260,6 +238,27 @@ class Team(State):
         rest = tuple(n for n in self.shortlist if not any(n in tier for tier in tiers))
         return (*tiers, rest) if rest else tiers
 
+    def striking(self, number: int | None) -> Team:
+        """The state in which this candidate is ruled out as a dead end."""
+        return replace(self, struck=self.struck | self.motion(number).keys)
+
+    def changed(self) -> Team:
+        """The state after a change that cancels all concessions."""
+        return replace(self, epoch=self.epoch + 1, assents=HashTrieMap())
+
+    # What all members have heard.
+
+    @property
+    def ties(self) -> tuple[Settlement, ...]:
+        return tuple(self.settled[about] for about in sorted(self.settled) if self.settled[about].tied)
+
+    def settle(self, positions: Mapping[str, Mapping[str, Belief]]) -> tuple[Settlement, ...]:
+        """Settle these positions, together with those that were stated before on the same beliefs."""
+        return tuple(
+            Settlement(about, {**(self.settled[about].positions if about in self.settled else {}), **held})
+            for about, held in sorted(positions.items())
+        )
+
     def learning(self, news: Broadcast) -> Team:
         """The state after a broadcast. One that settles a belief anew or brings a norm cancels all concessions.
 
@@ -276,10 +275,66 @@ class Team(State):
         )
         return team.changed() if fresh or news.norms else team
 
-    def striking(self, number: int | None) -> Team:
-        """The state in which this candidate is ruled out as a dead end."""
-        return replace(self, struck=self.struck | self.motion(number).keys)
+    # The committed plan.
 
-    def changed(self) -> Team:
-        """The state after a change that cancels all concessions."""
-        return replace(self, epoch=self.epoch + 1, assents=HashTrieMap())
+    @property
+    def now(self) -> Fraction:
+        """The time up to which the plan has run."""
+        return self.mishaps[-1].at if self.mishaps else Fraction(0)
+
+    @property
+    def longest_durations(self) -> dict[Call, Fraction]:
+        """For each action of which a member has given its own duration, the longest."""
+        longest: dict[Call, Fraction] = {}
+        for own in self.estimates.values():
+            for action, duration in own.items():
+                longest[action] = max(duration, longest.get(action, duration))
+        return longest
+
+    def possible_performers(self, call: Call) -> list[tuple[str, ...]]:
+        """The choices of performers for a step.
+
+        Each member that declares the step is one choice. If there is none, the only choice is all members together
+        that declare nothing and have the action.
+        """
+        able = [n for n, own in self.abilities.items() if own.cover(call) and (n, call) not in self.excused]
+        declared: list[tuple[str, ...]] = [(name,) for name in able if self.abilities[name].declared]
+        return declared or ([tuple(able)] if able else [])
+
+    def committed_steps(self) -> Iterator[tuple[int, Step, tuple[str, ...]]]:
+        """Yield the number, the step and the performers for each step of the committed plan."""
+        if self.commitment:
+            motion = self.motion(self.commitment)
+            for number, step in enumerate(motion.plan.steps, 1):
+                yield number, step, motion.candidate.performers[number - 1]
+
+    def is_done(self, step: Step) -> bool:
+        return step.start < self.now and step.end <= self.now
+
+    def lost_steps(self) -> set[int]:
+        """The unfinished steps of which a performer has left or failed. A running step counts as not done."""
+        present = set(self.present)
+        return {
+            number
+            for number, step, names in self.committed_steps()
+            if not self.is_done(step)
+            and any(name not in present or (name, step.action) in self.excused for name in names)
+        }
+
+    def started_steps(self) -> list[tuple[Step, tuple[str, ...]]]:
+        """The steps that have started and are not lost, with their performers. These steps cannot be changed."""
+        lost = self.lost_steps()
+        return [(s, names) for n, s, names in self.committed_steps() if s.start < self.now and n not in lost]
+
+    def keeps_started_steps(self, plan: Plan) -> bool:
+        """Whether the plan starts exactly these steps before the present time, at the same times."""
+        started = Counter((step.start, step.action) for step in plan.steps if step.start < self.now)
+        return started == Counter((step.start, step.action) for step, _ in self.started_steps())
+
+
+def _claim_changed(old: Settlement | None, new: Settlement) -> bool:
+    """Whether one claim now prevails that did not before, against some member's other claim."""
+    claims = [belief.claim for belief in new.firmest]
+    if old is None:
+        return len(claims) == 1 and any(map(new.moved, new.positions))
+    return len(claims) == 1 and claims != [belief.claim for belief in old.firmest]

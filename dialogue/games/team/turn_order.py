@@ -1,17 +1,19 @@
-"""Who speaks next in a team: what is due after a request has been answered or a persuasion has ended."""
+"""Who speaks next in a team.
 
-from collections.abc import Iterable, Mapping
+Each deliberation goes through three requests: for candidates, for votes, and for objections. After the answers to
+each, something is due from the leader. An objection first opens a persuasion, and the members are then asked again.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import get_args
 
 from rpds import HashTrieMap
 
-from dialogue.beliefs.belief import Belief
-from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.terms import Terms
-from dialogue.games.team.content import Subject
+from dialogue.games.team.candidates import Phase
 from dialogue.games.team.persuasion import Persuasion
-from dialogue.games.team.progress import is_done, lost_steps
-from dialogue.games.team.state import Broadcast, Phase, Setback, Team, TeamDuty
+from dialogue.games.team.state import Broadcast, Duty, Setback, Subject, Team
 from dialogue.referee.move import Move
 from dialogue.support.names import name_list
 
@@ -19,18 +21,18 @@ MAX_DELIBERATIONS = 100
 MAX_OBJECTIONS = 1000
 
 
-def leader_must(team: Team, duty: TeamDuty) -> Team:
+def leader_must(team: Team, duty: Duty) -> Team:
     """Give the floor to the leader, with this duty."""
     return replace(team, duty=duty, floor=(team.leader,))
 
 
 def ask_for(team: Team, subject: Subject) -> Team:
-    return leader_must(replace(team, subject=subject), TeamDuty.ASK)
+    return leader_must(replace(team, subject=subject), "request")
 
 
 def fail(team: Team, reason: str, to: Phase | None) -> Team:
     """Make the leader announce a setback that leads `to` a phase. With None, the team will give up."""
-    return leader_must(replace(team, setback=Setback(reason, to)), TeamDuty.RETREAT)
+    return leader_must(replace(team, setback=Setback(reason, to)), "setback")
 
 
 def give_up(team: Team, reason: str) -> Team:
@@ -40,19 +42,11 @@ def give_up(team: Team, reason: str) -> Team:
 
 def open_phase(team: Team, phase: Phase) -> Team:
     """Start a new deliberation. This cancels the decisions of this phase and of later phases."""
-    earlier = list(Phase)[: list(Phase).index(phase)]
-    team = replace(
-        team,
-        phase=phase,
-        openings=team.openings + 1,
-        decided={p: number for p, number in team.decided.items() if p in earlier},
-        shortlist=(),
-        votes={},
-        winner=None,
-        fallen=False,
-        assents=HashTrieMap(),
-        setback=None,
-    )
+    phases = get_args(Phase)
+    decided = {p: number for p, number in team.decided.items() if phases.index(p) < phases.index(phase)}
+    team = replace(team, phase=phase, openings=team.openings + 1, decided=decided, setback=None)
+    # Nothing is kept of the last vote.
+    team = replace(team, shortlist=(), votes={}, winner=None, fallen=False, assents=HashTrieMap())
     if team.openings > MAX_DELIBERATIONS:
         return fail(team, f"{MAX_DELIBERATIONS} deliberations have brought no plan.", None)
     return ask_for(team, "candidates")
@@ -61,11 +55,19 @@ def open_phase(team: Team, phase: Phase) -> Team:
 def await_answers(team: Team, prompt: Move) -> Team:
     """Give the floor to all members at once. For objections, members that have conceded are not asked again."""
     called = tuple(name for name in team.present if team.subject != "objections" or name not in team.assents)
-    team = replace(team, duty=TeamDuty.ANSWER, prompt=prompt.id, answers=HashTrieMap(), floor=called)
-    return team if called else after_answers(team)
+    team = replace(team, duty="answer", prompt=prompt.id, answers=HashTrieMap(), floor=called)
+    return team if called else _after_answers(team)
 
 
-def after_answers(team: Team) -> Team:
+def note_answer(team: Team, move: Move) -> Team:
+    """Record an assertion, a concession or a challenge as a member's answer. Silence is an answer too."""
+    place = team.floor.index(move.speaker)
+    floor = team.floor[:place] + team.floor[place + 1 :]
+    team = replace(team, floor=floor, answers=team.answers.insert(move.speaker, move))
+    return team if floor else _after_answers(team)
+
+
+def _after_answers(team: Team) -> Team:
     """The state once the leader has stopped waiting for answers."""
     if team.subject == "objections":
         return _after_objections(team)
@@ -77,12 +79,12 @@ def after_answers(team: Team) -> Team:
         return fail(team, f"Nobody answered the request for {team.subject}.", None)
     if team.subject == "votes":
         votes = {name: answer.ranking for name, answer in said.items() if answer.ranking}
-        return leader_must(replace(team, votes=votes, unheeded=False), TeamDuty.COUNT)
+        return leader_must(replace(team, votes=votes, unheeded=False), "count")
     team = team.learning(Broadcast(terms=_distinct(answer.terms for answer in said.values())))
     if team.subject == "goals":
-        return leader_must(team, TeamDuty.ADOPT)
+        return leader_must(team, "goal")
     if team.subject == "facts":
-        return leader_must(team, TeamDuty.SHARE)
+        return leader_must(team, "facts")
     team = replace(
         team,
         abilities={n: a.abilities for n, a in said.items() if a.abilities and n not in team.unwilling},
@@ -91,7 +93,7 @@ def after_answers(team: Team) -> Team:
         out_of_time=any(answer.out_of_time for answer in said.values()),
         cut_short=team.cut_short or any(answer.cut_short for answer in said.values()),
     )
-    return leader_must(team, TeamDuty.SHORTLIST)
+    return leader_must(team, "shortlist")
 
 
 def _distinct(all_terms: Iterable[Terms]) -> tuple[Terms, ...]:
@@ -99,17 +101,9 @@ def _distinct(all_terms: Iterable[Terms]) -> tuple[Terms, ...]:
     return tuple({repr(terms): terms for terms in all_terms}.values())
 
 
-def settle(team: Team, positions: Mapping[str, Mapping[str, Belief]]) -> tuple[Settlement, ...]:
-    """Settle these positions, together with those that were stated before on the same beliefs."""
-    return tuple(
-        Settlement(about, {**(team.settled[about].positions if about in team.settled else {}), **held})
-        for about, held in sorted(positions.items())
-    )
-
-
 def _after_objections(team: Team) -> Team:
     """Handle one objection, denials before preferences. The other objectors are asked again later."""
-    motion = team.motion(team.winner)
+    motion = team.winning
     challenges = [move for move in team.replies() if move.locution == "challenge"]
     for move in sorted(challenges, key=lambda move: move.content.rival is not None):
         if objection_key(team, move) not in team.heard and len(team.heard) < MAX_OBJECTIONS:
@@ -120,11 +114,11 @@ def _after_objections(team: Team) -> Team:
         return _drop_winner(team, f"We drop {motion.label}: {concession_count(team)}.")
     # Nobody objects. But a performer must also have conceded: silence is no commitment. Only an allocation has any.
     pairs = zip(motion.plan.steps, motion.candidate.performers, strict=False)
-    needed = dict.fromkeys(name for step, names in pairs if not is_done(team, step) for name in names)
+    needed = dict.fromkeys(name for step, names in pairs if not team.is_done(step) for name in names)
     if missing := [name for name in needed if name not in team.assents]:
         team = replace(team, unwilling=team.unwilling.union(missing))
         return fail(team, f"There is no commitment from {name_list(missing)}.", team.phase)
-    return leader_must(team, TeamDuty.CLOSE)
+    return leader_must(team, "decision")
 
 
 def concession_count(team: Team) -> str:
@@ -143,12 +137,12 @@ def objection_key(team: Team, challenge: Move) -> tuple[object, ...]:
 
 def _drop_winner(team: Team, reason: str) -> Team:
     team = replace(team.striking(team.winner), draft=None)
-    return fail(team, reason, Phase.MEANS if team.phase is Phase.ALLOCATION else team.phase)
+    return fail(team, reason, "means" if team.phase == "allocation" else team.phase)
 
 
 def _open_persuasion(team: Team, challenge: Move) -> Team:
     """The winner's proposer defends it. If the winner was defeated, the member that denies this defends it."""
-    motion, rival = team.motion(team.winner), challenge.content.rival
+    motion, rival = team.winning, challenge.content.rival
     defender, critic = motion.proposer, challenge.speaker
     if team.fallen and team.persuasion:
         defender, critic = challenge.speaker, team.persuasion.critic
@@ -162,22 +156,48 @@ def continue_persuasion(team: Team, persuasion: Persuasion) -> Team:
     """Store the persuasion's progress. Once it is over, the leader must tell all members what it settled."""
     team = replace(team, persuasion=persuasion)
     if not persuasion.over:
-        return replace(team, duty=TeamDuty.PERSUADE, floor=persuasion.state.floor)
+        return replace(team, duty="persuade", floor=persuasion.state.floor)
     if persuasion.history:
         state = persuasion.state
         contents = (getattr(move.content, "scheme", move.content) for move, _ in persuasion.history)
         norms = {norm: owner for norm, owner in state.norms.items() if norm not in team.norms}
         news = Broadcast(
             terms=_distinct(content.terms for content in contents if hasattr(content, "terms")),
-            settlements=settle(team, {about: s.positions for about, s in state.settled.items()}),
+            settlements=team.settle({about: s.positions for about, s in state.settled.items()}),
             norms=tuple(norms),
         )
         team = replace(team.learning(news), norms={**team.norms, **norms})
-    return leader_must(team, TeamDuty.HERALD)
+    return leader_must(team, "thesis")
 
 
 def execute_plan(team: Team) -> Team:
     """Let the committed plan run on. If the plan has lost a step, start a reconfiguration."""
-    if lost_steps(team):
-        return open_phase(replace(team, draft=None, openings=0), Phase.RECONFIGURATION)
-    return leader_must(team, TeamDuty.ACT)
+    if team.lost_steps():
+        return open_phase(replace(team, draft=None, openings=0), "repair")
+    return leader_must(team, "event")
+
+
+def remove_member(team: Team, name: str) -> Team:
+    """Remove a member with its vote, concession and abilities. If it was the leader, the next member leads."""
+    present = tuple(other for other in team.present if other != name)
+    team = replace(
+        team,
+        present=present,
+        leader=present[0] if name == team.leader else team.leader,
+        floor=tuple(other for other in team.floor if other != name),
+        votes={other: tiers for other, tiers in team.votes.items() if other != name},
+        assents=team.assents.discard(name),
+        abilities={other: own for other, own in team.abilities.items() if other != name},
+        pledges={other: offer for other, offer in team.pledges.items() if other != name},
+    )
+    if len(present) < 2:
+        return give_up(team, f"{name} has left, and {present[0]} is no team alone.")
+    if team.duty == "persuade" and team.persuasion:
+        withdrawn = name if name in team.persuasion.parties else None
+        return continue_persuasion(team, replace(team.persuasion, withdrawn=withdrawn))
+    if team.duty == "answer" and team.floor:
+        return team
+    # The decision may have rested on this member's concession, so the answers are looked at again.
+    if team.duty in ("answer", "decision"):
+        return _after_answers(team)
+    return execute_plan(team) if team.duty == "event" else leader_must(team, team.duty)

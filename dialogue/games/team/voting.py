@@ -8,11 +8,14 @@ from typing import NamedTuple, TypeAlias
 from dialogue.scenario.team_config import VOTING_RULES
 from planning.errors import UsageError
 
+Tiers: TypeAlias = tuple[tuple[int, ...], ...]
+"""A ranking: groups of equally good candidates, the best group first."""
+
 
 class Ballot(NamedTuple):
     """A ranking of every candidate, in tiers of equals from best to worst, with the total weight of its voters."""
 
-    tiers: tuple[tuple[int, ...], ...]
+    tiers: Tiers
     weight: Fraction
 
 
@@ -37,6 +40,14 @@ def voting_rule(name: str) -> Callable[[VotingRule], VotingRule]:
     False
     """
     return lambda function: VOTING_RULES.add(name, function)
+
+
+def ranks_above(tiers: Tiers, one: int, other: int | None) -> bool:
+    """Whether the ranking puts one candidate above the other. Those that it leaves out share its last place."""
+    for tier in tiers:
+        if one in tier or other in tier:
+            return other not in tier
+    return False
 
 
 def scores_of(rule: str, candidates: Sequence[int], ballots: Sequence[Ballot]) -> dict[int, Fraction]:

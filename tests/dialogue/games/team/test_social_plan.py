@@ -14,7 +14,7 @@ def order_of(plan, before, found):
         found[plan.step] = before
         return {plan.step}
     if isinstance(plan, Confirm):
-        return before | set(plan.steps)
+        return before | {part.step for part in plan.steps}
     if plan.kind == "parallel":
         return set().union(*(order_of(part, before, found) for part in plan.parts))
     for part in plan.parts:
@@ -37,14 +37,16 @@ def orders(draw):
 
 @given(orders())
 def test_the_composition_has_each_step_once_and_no_other_order(after):
-    found, performers = {}, [(f"member{n % 3}",) for n in range(len(after))]
-    order_of(social_plan([Call("act")] * len(after), performers, after), set(), found)
+    found = {}
+    steps = [Do(n, f"S{n}", Call("act"), (f"member{n % 3}",)) for n in range(1, len(after) + 1)]
+    order_of(social_plan(steps, after), set(), found)
     assert closure(found) == closure(dict(enumerate(after, 1)))
 
 
 def test_an_order_that_cannot_be_nested_has_a_branch_wait_for_another():
-    plan = social_plan([Call(name) for name in "abcd"], [("x",), ("y",)] * 2, [(), (), (1,), (1, 2)])
-    assert list(plan.lines(["S1", "S2", "S3", "S4"])) == [
+    steps = [Do(n, f"S{n}", Call(name), (by,)) for n, (name, by) in enumerate(["ax", "by", "cx", "dy"], 1)]
+    plan = social_plan(steps, [(), (), (1,), (1, 2)])
+    assert list(plan.lines()) == [
         "in parallel",
         "  in sequence",
         "    S1. x: (a)",

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from dialogue import Move, Record, deliberate
+from dialogue.games.team.announcement import Announcement
+from dialogue.games.team.assertion import Assertion, Thesis
 from dialogue.games.team.attitudes import attitudes
-from dialogue.games.team.content import Announcement, Assertion, Challenge, Nothing, Request, Thesis
-from dialogue.games.team.locutions import TEAM
-from dialogue.games.team.state import Phase, TeamDuty
+from dialogue.games.team.locutions import TEAM, Challenge, Nothing, Request
 from dialogue.referee.loop import converse
 from dialogue.referee.protocol import Refusal, referee
 from tests.dialogue.games.team.teams import context_and_members, member, said, scenario
@@ -182,8 +182,6 @@ def test_a_performer_that_does_not_concede_is_not_committed(tmp_path):
 
 def test_an_objection_lapses_when_the_objector_falls_silent(tmp_path):
     story = scenario(tmp_path, ann=member("bridge", count=2), bob=member("ford", prefers="money"))
-    record, state = with_silences(
-        story, lambda state, name: name == "bob" and state.duty is TeamDuty.PERSUADE
-    )
+    record, state = with_silences(story, lambda state, name: name == "bob" and state.duty == "persuade")
     assert "Means 1 stands, since bob has dropped the matter." in [move.text for move in record.moves]
-    assert state.motion(state.decided[Phase.MEANS]).label == "means 1"
+    assert state.motion(state.decided["means"]).label == "means 1"

@@ -41,7 +41,7 @@ def fates(outcome):
 
 def test_three_deliberations_each_go_through_four_stages(team):
     outcome = team(ann=member("bridge"), bob=member())
-    course = dict.fromkeys((state.phase.value, state.stage) for _, state in outcome.record.replay())
+    course = dict.fromkeys((state.phase, state.stage) for _, state in outcome.record.replay())
     stages = ["opening", "voting", "confirming", "closure"]
     phases = ["division", "means", "allocation"]
     assert list(course) == [("goal", "opening"), *((phase, stage) for phase in phases for stage in stages)]
@@ -241,7 +241,7 @@ def test_work_is_spread_over_those_who_can_do_it(team):
         "porter2": [("(carry water bridge)", 0)],
         "porter3": [],
     }
-    assert [part["by"] for part in outcome.social_plan.as_json(outcome.ids)["parallel"]] == [
+    assert [part["by"] for part in outcome.social_plan.as_json()["parallel"]] == [
         ["porter1"],
         ["porter2"],
     ]

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.server_kills import server
 from benchmarks.team import rescue
 from dialogue import copy_example, deliberate, read_record
-from dialogue.games.team.transcript import transcript
+from dialogue.games.team.report import transcript
 from dialogue.referee.game import outcome_of
 from dialogue.scenario.team_config import Event
 from planning import check, read_plan, read_task
