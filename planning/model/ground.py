@@ -1,8 +1,12 @@
-"""Grounding: from an action schema and its arguments to a start, invariants and an end."""
+"""Grounding: from an action schema and its arguments to a start, invariants and an end.
+
+The functions at the end only put other terms in place of variables, and their results need not be ground.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 from math import prod
 
 from planning.errors import UsageError, suggestion
@@ -32,6 +36,7 @@ from planning.model.expression import (
     conjuncts,
     parts,
     reads,
+    with_parts,
 )
 from planning.model.plan import Call
 from planning.model.problem import Problem
@@ -108,11 +113,9 @@ class GroundAction:
     @property
     def writes(self) -> frozenset[Variable]:
         """Every variable that the step may change."""
-        return (
-            self.start.writes.union(self.throughout.writes, self.end.writes)
-            if self.end
-            else self.start.writes
-        )
+        if self.end:
+            return self.start.writes.union(self.throughout.writes, self.end.writes)
+        return self.start.writes
 
     @property
     def reads(self) -> frozenset[Variable]:
@@ -160,8 +163,8 @@ def _schema(task: Task, call: Call) -> Action:
     action = task.domain.actions.get(call.name)
     if action is None:
         raise UnknownAction(f"The domain has no action {call.name}.", call.name, task.domain.actions)
-    if (count := len(action.parameters)) != len(call.args):
-        raise UnknownAction(f"{call.name} takes {counted(count, 'argument')}, not {len(call.args)}.")
+    if (arity := len(action.parameters)) != len(call.args):
+        raise UnknownAction(f"{call.name} takes {counted(arity, 'argument')}, not {len(call.args)}.")
     for parameter, arg in zip(action.parameters, call.args, strict=True):
         if arg not in task.objects:
             raise BadCall(f"There is no object {arg}.", arg, task.objects_of(parameter.types))
@@ -325,3 +328,35 @@ def bind_change(change: Change, binding: Binding) -> Change:
     if isinstance(change, Update):
         return Update(change.operator, Fluent(written.name, args), bind_quantity(change.amount, binding))
     return Not(Atom(written.name, args)) if isinstance(change, Not) else Atom(written.name, args)
+
+
+def substituted(condition: Condition, binding: Binding) -> Condition:
+    """The condition with the binding's terms in place of its variables.
+
+    A quantifier whose variable is one of those terms gets another variable, so that it does not capture the term.
+
+    >>> near = Exists((Parameter("?y"),), Atom("road", ("?x", "?y")))
+    >>> print(substituted(near, {"?x": "?y"}))
+    (exists (?y-2 - object) (road ?y ?y-2))
+    """
+    match condition:
+        case Atom(name, args):
+            return Atom(name, bound(args, binding))
+        case Equals(left, right):
+            return Equals(*bound((left, right), binding))
+        case Compare(symbol, first, second):
+            return Compare(symbol, bind_quantity(first, binding), bind_quantity(second, binding))
+        case Forall(variables, body) | Exists(variables, body):
+            renamed, inner = apart_from(variables, binding)
+            return type(condition)(renamed, substituted(body, inner))
+    return with_parts(condition, lambda part: substituted(part, binding))
+
+
+def apart_from(variables: tuple[Parameter, ...], binding: Binding) -> tuple[tuple[Parameter, ...], Binding]:
+    """A quantifier's variables with names that are not among the binding's terms, and the binding for its body."""
+    own = {variable.name for variable in variables}
+    inner = {old: new for old, new in binding.items() if old not in own}
+    for name, _ in variables:
+        taken = {*inner.values(), *(own - {name})}
+        inner[name] = next(new for n in count(1) if (new := name if n == 1 else f"{name}-{n}") not in taken)
+    return tuple(Parameter(inner[name], types) for name, types in variables), inner

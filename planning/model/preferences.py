@@ -6,8 +6,7 @@ from dataclasses import replace
 from planning.model.domain import Action, Moment, Preference, Timed, counted_in
 from planning.model.editing import requiring, with_domain
 from planning.model.expression import Forall, Parameter, conjunction
-from planning.model.ground import binding_of
-from planning.model.substitution import apart_from, substituted
+from planning.model.ground import apart_from, binding_of, substituted
 from planning.model.task import Task
 
 
@@ -18,13 +17,11 @@ def as_conditions(preference: Preference, action: Action) -> tuple[tuple[Paramet
     """
     binding = binding_of(preference.parameters, [parameter.name for parameter in action.parameters])
     variables, binding = apart_from(preference.variables, binding)
-    return variables, [
-        Timed(
-            Moment(constraint.operator) if action.durative else Moment.START, substituted(condition, binding)
-        )
-        for constraint in preference.constraints
-        for condition in constraint.conditions
-    ]
+    timed = []
+    for constraint in preference.constraints:
+        moment = Moment(constraint.operator) if action.durative else Moment.START
+        timed += [Timed(moment, substituted(condition, binding)) for condition in constraint.conditions]
+    return variables, timed
 
 
 def insisting_on(task: Task, preferences: Iterable[Preference]) -> Task:

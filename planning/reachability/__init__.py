@@ -1,7 +1,6 @@
 """What can happen in a task when deletes are ignored, and why everything else cannot."""
 
-from planning.reachability.blockers import blockers, unprovided, unsolvable
+from planning.reachability.explanations import blockers, unprovided, unsolvable, unworkable
 from planning.reachability.exploration import Reachable, reachable
-from planning.reachability.steps import unworkable
 
 __all__ = ["Reachable", "blockers", "reachable", "unprovided", "unsolvable", "unworkable"]

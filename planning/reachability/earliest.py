@@ -9,7 +9,7 @@ from typing import NamedTuple
 from planning.model.domain import Moment
 from planning.model.expression import Atom, reads
 from planning.model.ground import GroundAction, ground, ground_goals
-from planning.model.norm import Deadline, rule_name
+from planning.model.norm import Deadline
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Call
 from planning.model.task import Task, per_task
@@ -151,9 +151,3 @@ def earliest(task: Task) -> Earliest | None:
     """The task's timed relaxation, or None if the task has too many calls for that to be fast."""
     found = reachable(task)
     return Earliest(task, found) if len(found.calls) <= MAX_CALLS else None
-
-
-def time_limits(task: Task, missed: Collection[Atom]) -> list[str]:
-    """The task's deadlines and the `missed` windows, as messages name them."""
-    deadlines = [rule_name(norm) for norm in task.norms if isinstance(norm, Deadline)]
-    return [*deadlines, *(f"the windows of {fact}" for fact in sorted(missed))]

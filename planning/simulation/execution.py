@@ -1,7 +1,7 @@
 """The semantics of PDDL 2.1: applying a plan's happenings in order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from fractions import Fraction
 from functools import partial
 
@@ -110,11 +110,11 @@ class Execution:
         step, moment, snap, _ = event
         # A conditional effect at the end may have guards at all three moments. It fires if it passes each in turn.
         if moment is START and step in self.pending_effects:
-            self.pending_effects[step] = self._passing(self.pending_effects[step], START, step)
+            self._test_pending(step, START)
         if not snap.guarded:
             return Act(event, snap.adds, snap.deletes, snap.updates)
         candidates = snap.guarded if moment is START else self.pending_effects.pop(step)
-        fired = [effect.change for effect in self._passing(candidates, moment, step)]
+        fired = [effect.change for effect in _passing(candidates, moment, partial(self._holds, step, moment))]
         deleted = (target(change) for change in fired if isinstance(change, Not))
         return Act(
             event,
@@ -123,15 +123,12 @@ class Execution:
             snap.updates + tuple(change for change in fired if isinstance(change, Update)),
         )
 
-    def _passing(self, effects: Sequence[Effect], moment: Moment, step: int) -> list[Effect]:
-        """The effects whose guards for this moment hold in the present state."""
-        return [
-            e
-            for e in effects
-            if all(self._holds(g.condition, step, moment) for g in e.guards if g.moment is moment)
-        ]
+    def _test_pending(self, step: int, moment: Moment) -> None:
+        """Drop the step's conditional end effects that have a guard for this moment which does not hold now."""
+        holds = partial(self._holds, step, moment)
+        self.pending_effects[step] = _passing(self.pending_effects[step], moment, holds)
 
-    def _holds(self, condition: Condition, step: int, moment: Moment) -> bool:
+    def _holds(self, step: int, moment: Moment, condition: Condition) -> bool:
         """Whether a condition of the step, for this moment, is met by the present state."""
         own = self.plan.steps[step - 1]
         if self.state.holds(condition, own.duration):
@@ -147,7 +144,7 @@ class Execution:
         """Log each condition of the snap that is not met now, unless it reads an `excused` variable."""
         # Most conditions are plain facts, and one comparison of sets tests them all.
         for condition in snap.tests if snap.needs <= self.state.facts else snap.conditions:
-            if not self._holds(condition, step, moment) and excused.isdisjoint(reads(condition)):
+            if not self._holds(step, moment, condition) and excused.isdisjoint(reads(condition)):
                 self.log.unmet(condition, step, moment, self.now)
 
     def _check_event(self, event: Event, clashing: Set[Variable]) -> None:
@@ -276,12 +273,8 @@ class Execution:
         for condition in self.running[step].tests:
             if sample := failure(condition):
                 self.log.broken(condition, step, segment, sample)
-
-        def passes(effect: Effect) -> bool:
-            return not any(failure(guard.condition) for guard in effect.guards if guard.moment is THROUGHOUT)
-
-        if step in self.pending_effects:
-            self.pending_effects[step] = list(filter(passes, self.pending_effects[step]))
+        if pending := self.pending_effects.get(step):
+            self.pending_effects[step] = _passing(pending, THROUGHOUT, lambda guard: not failure(guard))
 
     def _check_invariants(self, acts: list[Act]) -> None:
         """Invariants hold on the open interval: after a step's start, and until just before its end.
@@ -311,8 +304,13 @@ class Execution:
             if step not in running:  # It has ended in this happening.
                 continue
             if step in self.pending_effects:
-                self.pending_effects[step] = self._passing(self.pending_effects[step], THROUGHOUT, step)
+                self._test_pending(step, THROUGHOUT)
             self._check_conditions(step, THROUGHOUT, running[step], _NOTHING)
+
+
+def _passing(effects: Sequence[Effect], moment: Moment, holds: Callable[[Condition], bool]) -> list[Effect]:
+    """The effects whose guards for this moment all hold."""
+    return [e for e in effects if all(holds(guard.condition) for guard in e.guards if guard.moment is moment)]
 
 
 def _meets(duration: Fraction, operator: str, limit: Fraction, tolerance: Fraction) -> bool:

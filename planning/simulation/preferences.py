@@ -1,9 +1,8 @@
 """Counting the violations of PDDL3 preferences in a run. A violation is never a fault."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from planning.model.domain import Constraint, Moment, Preference, counted_in
+from planning.model.domain import Moment, Preference, counted_in
 from planning.model.expression import Binding
 from planning.model.ground import binding_of, extensions
 from planning.model.preferences import insisting_on
@@ -11,13 +10,6 @@ from planning.model.task import Task, per_task, preference_values
 from planning.simulation.run import Run
 from planning.simulation.step_conditions import Test, first_failures
 from planning.simulation.trajectory import instances, truth_histories, violation
-
-
-class PreferenceCase(NamedTuple):
-    """A preference with objects for its variables. It counts as one violation if any of its constraints is broken."""
-
-    name: str
-    constraints: Sequence[Constraint]
 
 
 def violation_counts(run: Run) -> dict[str, int]:
@@ -38,25 +30,26 @@ def keeping_as_many(run: Run) -> Task:
     """
     if not run.task.preferences:
         return run.task
-    kept = [Preference(case.name, tuple(case.constraints)) for case, ok in _whole_plan_verdicts(run) if ok]
+    kept = [case for case, ok in _whole_plan_verdicts(run) if ok]
     kept += (p for p in run.task.preferences if p.action and not run.violated[p.name])
     return insisting_on(run.task, kept)
 
 
-def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[PreferenceCase]:
+def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[Preference]:
+    """The preference with objects for its variables. A case with any broken constraint counts as one violation."""
     for full in extensions(task, binding, preference.variables, *preference.conditions):
-        ground = [each for constraint in preference.constraints for each in instances(task, constraint, full)]
-        yield PreferenceCase(preference.name, ground)
+        ground = (each for constraint in preference.constraints for each in instances(task, constraint, full))
+        yield Preference(preference.name, tuple(ground))
 
 
 @per_task
-def whole_plan_cases(task: Task) -> Sequence[PreferenceCase]:
+def whole_plan_cases(task: Task) -> Sequence[Preference]:
     """The cases of the preferences that belong to no action."""
     whole = (preference for preference in task.preferences if not preference.action)
     return [case for preference in whole for case in _cases(task, preference, {})]
 
 
-def _whole_plan_verdicts(run: Run) -> Iterator[tuple[PreferenceCase, bool]]:
+def _whole_plan_verdicts(run: Run) -> Iterator[tuple[Preference, bool]]:
     """Each of the `whole_plan_cases`, and whether the run keeps it."""
     cases = whole_plan_cases(run.task)
     # One walk over the run gives the histories of all the constraints, in this order.
@@ -73,9 +66,8 @@ def _violated_by_steps(run: Run) -> list[str]:
     for preference in run.task.domain.preferences:
         for number, action in enumerate(run.actions, 1):
             if action and action.call.name == preference.action:
-                for name, wanted in _cases(
-                    run.task, preference, binding_of(preference.parameters, action.call.args)
-                ):
-                    cases.append((name, [Test(number, Moment(c.operator), c.conditions[0]) for c in wanted]))
+                for case in _cases(run.task, preference, binding_of(preference.parameters, action.call.args)):
+                    tests = [Test(number, Moment(c.operator), c.conditions[0]) for c in case.constraints]
+                    cases.append((case.name, tests))
     failures = first_failures(run, (test for _, tests in cases for test in tests))
     return [name for name, tests in cases if not failures.keys().isdisjoint(tests)]

@@ -24,8 +24,7 @@ from planning.model.ground import instantiate
 from planning.model.plan import Plan
 from planning.model.preferences import insisting_on, without_preferences
 from planning.model.renaming import Renaming, declared_names
-from planning.reachability import unsolvable
-from planning.reachability.steps import unworkable
+from planning.reachability import unsolvable, unworkable
 from planning.simulation.state import State
 from planning.timing.flexibility import NoSchedule
 from planning.timing.network import between
