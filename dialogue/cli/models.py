@@ -88,9 +88,8 @@ def models_and_plan(*, required: bool = True, allowed: bool = True) -> Callable[
             if scenario:
                 return command(models=_scenario_models(scenario, agent), rest=files[first:], **options)
             task = read_task(*files[:first])
-            return command(
-                models=[GivenModel(None, task, default_values(task))], rest=files[first:], **options
-            )
+            model = GivenModel(None, task, default_values(task))
+            return command(models=[model], rest=files[first:], **options)
 
         return _result_option(wrapper) if allowed else wrapper
 

@@ -169,7 +169,13 @@ def chart_of(
         step, by = plan.steps[index], tuple(performers[index]) if performers else ()
         step_id = ids[index] if ids else ""
         bars.append(Bar(index + 1, str(step.action), step.start, step.end, by, leeway, step_id))
-    return _with_limits(Chart(title, tuple(bars)), schedules)
+    encodings = {name: schedule.encoding for name, schedule in schedules.items()}
+    tasks = [encoding.trace.task for encoding in encodings.values()]
+    asked = [time for each in encodings.values() if (time := each.options.deadline) is not None]
+    deadlines = ({"deadline": min(asked)} if asked else {}) | deadlines_in(tasks)
+    now = max((task.problem.known.now for task in tasks), default=Fraction(0))
+    lead = _LATEST_START if schedules else ""
+    return Chart(title, tuple(bars), dict(timed_windows(encodings)), deadlines, now, lead)
 
 
 def schedule_chart(title: str, schedule: Schedule) -> Chart:
@@ -200,20 +206,6 @@ def leeways(plan: Plan, schedules: Collection[Schedule]) -> Iterator[Leeway | No
             tuple(sorted({other for schedule in schedules for other in schedule.waits_for(step)})),
             (max(w.earliest_start for w in windows), closes),
         )
-
-
-def _with_limits(chart: Chart, schedules: Mapping[str, Schedule]) -> Chart:
-    """The chart with the windows, the deadlines and the present time that the schedules know."""
-    encodings = {name: schedule.encoding for name, schedule in schedules.items()}
-    tasks = [encoding.trace.task for encoding in encodings.values()]
-    asked = [time for each in encodings.values() if (time := each.options.deadline) is not None]
-    return replace(
-        chart,
-        windows=dict(timed_windows(encodings)),
-        deadlines=({"deadline": min(asked)} if asked else {}) | deadlines_in(tasks),
-        now=max((task.problem.known.now for task in tasks), default=Fraction(0)),
-        lead=_LATEST_START if schedules else "",
-    )
 
 
 def deadlines_in(tasks: Iterable[Task]) -> dict[str, Fraction]:

@@ -1,6 +1,6 @@
 """The content of a report: its headline, its first answers, its chart and its sections."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -88,14 +88,5 @@ class Report:
     chart: Chart | None = None
     sections: Sequence[Section] = ()
     focus: Mapping[int, Focus] = field(default_factory=dict)
-    roots: frozenset[int] = frozenset()
+    roots: Collection[int] = ()
     briefs: Sequence[Brief] = ()
-
-
-def tally(**counts: int) -> dict[str, int]:
-    """Counts for a report's `figures`, each under its noun in the singular or the plural.
-
-    >>> tally(plan=1, move=12)
-    {'plan': 1, 'moves': 12}
-    """
-    return {noun if count == 1 else f"{noun}s": count for noun, count in counts.items()}

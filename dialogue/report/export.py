@@ -12,7 +12,7 @@ from dialogue.referee.game import game_of, known_agent, outcome_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.record import Record
 from dialogue.referee.transcript import transcript
-from dialogue.report import calendars, timetables
+from dialogue.report import timetables
 from dialogue.report.render import safe_text
 from dialogue.results.result import Result
 from dialogue.support.clock import SECONDS, Clock, Unit
@@ -28,8 +28,8 @@ SIGNATURE = "|".join(
         r"p af \d+\n(\d+ \d+\n)*\Z",
         r'digraph dialogue \{\n  rankdir=RL;\n  node \[shape=box, style="rounded,filled"',
         r'digraph aats \{\n  node \[shape=box, style="rounded", fontname="sans"\];\n  edge ',
-        timetables.SIGNATURE,
-        calendars.SIGNATURE,
+        timetables.CSV_SIGNATURE,
+        timetables.ICS_SIGNATURE,
     ]
 )
 """How an earlier export, in any format, is told from a file of the user's."""
@@ -70,7 +70,7 @@ def export(
     timetable = result.timetable if result else outcome.agreed_steps
     if format == "csv":
         return timetables.csv_text(timetable, clock, reader)
-    return calendars.ics_text(timetable, clock, context.agents, reader, replaces)
+    return timetables.ics_text(timetable, clock, context.agents, reader, replaces)
 
 
 def _clock(own: Clock | None, start: datetime | None, unit: Unit | None) -> Clock | None:
@@ -165,21 +165,6 @@ def _dot_label(rows: Iterable[str]) -> str:
     return "".join(t.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + "\\l" for t in texts)
 
 
-class _Aif:
-    """An AIF graph as AIFdb's JSON has it. A record keeps no clock, so there are no timestamps."""
-
-    def __init__(self) -> None:
-        self.nodes: list[dict[str, Any]] = []
-        self.edges: list[dict[str, Any]] = []
-
-    def node(self, kind: str, text: str, *sources: str, to: str | None = None, **more: Any) -> str:
-        name = str(len(self.nodes) + 1)
-        self.nodes.append({"nodeID": name, "text": safe_text(text), "type": kind, **more})
-        for source, target in [*((source, name) for source in sources), *([(name, to)] if to else [])]:
-            self.edges.append({"edgeID": str(len(self.edges) + 1), "fromID": source, "toID": target})
-        return name
-
-
 def _aif(record: Record) -> str:
     return json.dumps(_aif_data(record), indent=1) + "\n"
 
@@ -190,28 +175,41 @@ def _xaif(record: Record) -> str:
 
 
 def _aif_data(record: Record) -> dict[str, Any]:
-    """Each move is an L-node, tied to what it says by a YA-node, and to the move before by a TA-node."""
+    """Each move is an L-node, tied to what it says by a YA-node, and to the move before by a TA-node.
+
+    The form is that of AIFdb's JSON. A record keeps no clock, so there are no timestamps.
+    """
     graph = argument_graph(record)
-    aif, people = _Aif(), {agent: str(n) for n, agent in enumerate(record.context.agents, 1)}
+    people = {agent: str(n) for n, agent in enumerate(record.context.agents, 1)}
+    nodes: list[dict[str, Any]] = []
+    edges: list[dict[str, Any]] = []
+
+    def node(kind: str, text: str, *sources: str, to: str | None = None, **more: Any) -> str:
+        name = str(len(nodes) + 1)
+        nodes.append({"nodeID": name, "text": safe_text(text), "type": kind, **more})
+        for source, target in [*((source, name) for source in sources), *([(name, to)] if to else [])]:
+            edges.append({"edgeID": str(len(edges) + 1), "fromID": source, "toID": target})
+        return name
+
     said: dict[int, str] = {}
     locutions: list[dict[str, str]] = []
     for move in record.moves:
         argument = graph.arguments.get(move.id)
         text = f"{move.speaker}: {move.text or move.locution}"
-        locution = aif.node("L", text, move=move.id, question=move.question)
+        locution = node("L", text, move=move.id, question=move.question)
         if argument or move.text:
-            said[move.id] = aif.node("I", argument.text if argument else move.text)
-            aif.node("YA", move.locution, locution, to=said[move.id])
+            said[move.id] = node("I", argument.text if argument else move.text)
+            node("YA", move.locution, locution, to=said[move.id])
         if argument and argument.premises:
-            grounds = [aif.node("I", premise) for premise in argument.premises]
-            aif.node("RA", "Default Inference", *grounds, to=said[move.id])
+            grounds = [node("I", premise) for premise in argument.premises]
+            node("RA", "Default Inference", *grounds, to=said[move.id])
         if locutions:
-            aif.node("TA", "Default Transition", locutions[(move.reply_to or 0) - 1]["nodeID"], to=locution)
+            node("TA", "Default Transition", locutions[(move.reply_to or 0) - 1]["nodeID"], to=locution)
         locutions.append({"nodeID": locution, "personID": people[move.speaker]})
     for attacker, target in sorted(graph.attacks):
-        aif.node("CA", "Default Conflict", said[attacker], to=said[target])
+        node("CA", "Default Conflict", said[attacker], to=said[target])
     participants = [{"participantID": n, "firstname": agent, "surname": ""} for agent, n in people.items()]
-    return {"nodes": aif.nodes, "edges": aif.edges, "locutions": locutions, "participants": participants}
+    return {"nodes": nodes, "edges": edges, "locutions": locutions, "participants": participants}
 
 
 FORMATS: dict[str, Callable[[Record], str]] = {

@@ -11,13 +11,13 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.comparing import best_measures, measures, statuses_beside, unbeaten
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
-from dialogue.games.plan.protocol.state import Entry, PlanState
-from dialogue.games.plan.trade_offs import concessions
+from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
 from dialogue.questions.scheme import as_plan
 from dialogue.referee.outcome import Agreement, GameOutcome, TabledPlan, TradeOff, Unblocking
 from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
-from planning.simulation.valuation import Status
+from planning.model.numbers import approximately
+from planning.simulation.valuation import STATUS_COSTS, STATUS_WORDS, Status
 from planning.words import listed
 
 _DEFEATS_SHOWN = 3
@@ -131,7 +131,7 @@ class PlanOutcome(GameOutcome):
 
     @property
     def concessions(self) -> list[tuple[str, str]]:
-        return list(concessions(self.game, self.chosen)) if self.chosen else []
+        return list(_concessions(self.game, self.chosen)) if self.chosen else []
 
     @cached_property
     def norms(self) -> Mapping[StatedNorm, str]:
@@ -227,3 +227,28 @@ def question_floor(outcome: GameOutcome, defeated: Collection[int]) -> int:
             topics = [belief.about for belief in query.beliefs if belief.about in outcome.settled]
             settled.setdefault(query.proposal, set()).update(topics if query.proposal else [move.id])
     return sum(map(len, settled.values())) + sum(not settled.get(number) for number in defeated)
+
+
+def _concessions(state: PlanState, agreed: Entry) -> Iterator[tuple[str, str]]:
+    """Each agent whose first choice was not agreed, with a clause on what that plan would have given it."""
+    for agent in state.context.agents:
+        best = next(iter(state.rankings.get(agent, ())), ())
+        entries = [entry for entry in map(state.entry, best) if agent in entry.offers.keys() & agreed.offers]
+        if entries and agreed.number not in best:
+            wanted = min(entries, key=lambda entry: timing_key(entry.plan))
+            if losses := listed(_losses(wanted.offers[agent], agreed.offers[agent])):
+                yield agent, f"gave up {wanted.label}, where {losses}."
+
+
+def _losses(wanted: Offer, agreed: Offer) -> Iterator[str]:
+    """A clause for each value on which the wanted plan does noticeably better."""
+    for name, sign in wanted.values.items():
+        theirs, ours = wanted.measures.get(name), agreed.measures.get(name)
+        if theirs and ours and theirs.cost < ours.cost:
+            if approximately(theirs.amount) != approximately(ours.amount):
+                yield f"{name} is {approximately(theirs.amount)} instead of {approximately(ours.amount)}"
+        elif (
+            not (theirs and theirs.relative)
+            and STATUS_COSTS[sign] < STATUS_COSTS[agreed.values.get(name, sign)]
+        ):
+            yield f"{name} is {STATUS_WORDS[sign]}"

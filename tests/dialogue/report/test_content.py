@@ -16,7 +16,7 @@ from dialogue import (
 )
 from dialogue.beliefs.claims import believing
 from dialogue.games.plan.agents.disputes import workable
-from dialogue.games.plan.report.ways_out import ways_out
+from dialogue.games.plan.report.content import ways_out
 from dialogue.referee.game import game_of, outcome_of
 from dialogue.referee.summary import summary
 from dialogue.report.export import argument_graph

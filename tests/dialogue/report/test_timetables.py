@@ -9,8 +9,7 @@ import pytest
 import vobject
 
 from dialogue.referee.timetable import Assignment, Timetable
-from dialogue.report.calendars import ics_text
-from dialogue.report.timetables import csv_text, rows_of
+from dialogue.report.timetables import csv_text, ics_text, rows_of
 from dialogue.support.clock import Clock, latest_moment, showing
 from planning import parse_plan
 from tests.dialogue.games.handover.firms import Firm, Job, step
