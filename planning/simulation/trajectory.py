@@ -13,6 +13,8 @@ from planning.model.ground import extensions, instantiate
 from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm, rule_name
 from planning.model.numbers import decimal
 from planning.model.task import Task, per_task
+from planning.simulation.continuous import Sample
+from planning.simulation.happenings import Happening
 from planning.simulation.run import Fault, FaultKind, Run
 from planning.simulation.state import State
 from planning.words import capital
@@ -118,10 +120,11 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
     histories = [[TruthChange(Fraction(0), *truth(initial, conditions))] for conditions in watched]
     del initial  # The walk has two states of its own, and those of a large task take much memory.
 
-    def note(index: int, time: Fraction, state: State, step: int | None) -> None:
+    def note(index: int, at: Sample | Happening, state: State, step: int | None) -> None:
         now, before = truth(state, watched[index]), histories[index][-1]
+        # The time of a happening is slow to work out, so it is asked for only if something changed.
         if now != (before.first, before.last):
-            histories[index].append(TruthChange(time, *now, step))
+            histories[index].append(TruthChange(at.time, *now, step))
 
     # Only the conditions that read a variable that has changed are tested again.
     for change in run.walk():
@@ -129,13 +132,14 @@ def truth_histories(run: Run, watched: list[tuple[Condition, ...]]) -> list[list
         if not readers.keys().isdisjoint(happening.reached) and (segment := change.segment):
             for index in {index for fluent in segment.reached for index in readers.get(fluent, ())}:
                 for sample in segment.samples(watched[index]):
-                    note(index, sample.time, sample.state, None)
+                    note(index, sample, sample.state, None)
         writers: dict[int, int] = {}
         for act in happening.acts:
-            for variable in readers.keys() & act.writes:
-                writers.update(dict.fromkeys(readers[variable], act.event.step))
+            for variable in act.writes:
+                for index in readers.get(variable, ()):
+                    writers[index] = act.event.step
         for index, step in writers.items():
-            note(index, happening.time, change.after, step or None)
+            note(index, happening, change.after, step or None)
     return histories
 
 
