@@ -41,9 +41,9 @@ from planning.ordering.requirements import (
     TrajectoryRule,
     Use,
     Write,
+    digits_of,
 )
 from planning.ordering.resources import resources_in
-from planning.ordering.whole_numbers import digits_of
 from planning.phases import phase
 from planning.simulation.happenings import Act
 from planning.simulation.run import Span

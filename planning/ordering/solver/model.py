@@ -19,8 +19,7 @@ from planning.ordering.requirements import FINAL, DurationLimit, Requirements
 from planning.ordering.solver.logic import LARGEST_SUM, Logic, TooLarge, Truth, Whole
 from planning.ordering.solver.rules import require_rule
 from planning.ordering.solver.states import Scaled, StateAt, States
-from planning.ordering.solver.times import Times
-from planning.ordering.whole_numbers import time_grid
+from planning.ordering.solver.times import Times, time_grid
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap
 from planning.timing.trace import BEGIN, FINISH, end, start, step_of
