@@ -5,18 +5,14 @@ import signal
 import subprocess
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.lowering.workarounds import with_some_condition
 from planning.errors import InputError
 from planning.files import read_text, write_text
-from planning.model.editing import with_actions
-from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
 from planning.pddl.plans import parse_plan
@@ -44,7 +40,9 @@ class NoPlanShown(Exception):
 
 def unified(task: Task, seed: int, name: str, **options: Any) -> Plan | None:
     """Run any engine of Unified Planning, by its name."""
-    problem = _up_problem(task, seed)
+    from planning.engines.up_builder import lowered_problem
+
+    problem = lowered_problem(task, seed)
     factory = problem.environment.factory
     if name not in factory.engines:
         raise UnsupportedTask(
@@ -86,7 +84,9 @@ def aries(task: Task, seed: int) -> Plan | None:
     from unified_planning.grpc.proto_writer import ProtobufWriter
     from up_aries.solver import _find_executable
 
-    problem = _up_problem(task, seed, whole=True)
+    from planning.engines.up_builder import lowered_problem
+
+    problem = lowered_problem(task, seed, whole=True)
     problem.__class__ = type(problem).__base__  # The writer accepts only the exact class.
     Path("problem.bin").write_bytes(ProtobufWriter().convert(problem).SerializeToString())
     status, log = _start([_find_executable(), "solve", "problem.bin"]).wait(), read_text(_LOG_FILE)
@@ -149,32 +149,6 @@ def _latest_plan() -> Plan | None:
         plan = parse_plan(read_text(written[-1] if written else _LOG_FILE))
         return plan if plan.steps else None
     return None
-
-
-def _up_problem(task: Task, seed: int, whole: bool = False) -> Any:
-    """The task as a Unified Planning problem. A seed other than 0 shuffles the actions."""
-    import unified_planning.model as up
-
-    from planning.engines.up_builder import ProblemBuilder
-
-    class Problem(up.Problem):  # type: ignore[misc]
-        """A faster problem, for building once with distinct names.
-
-        The base class searches for each new name, and computes its kind again on every use.
-        """
-
-        kind = cached_property(up.Problem.kind.fget)
-
-        def has_name(self, name: str) -> bool:
-            return False
-
-    actions = list(task.domain.actions.values())
-    if seed:
-        Random(seed).shuffle(actions)
-    problem = Problem("lowered")
-    problem.epsilon = None if whole else EPSILON
-    ProblemBuilder(with_actions(task, actions), problem, whole, default=0)
-    return problem
 
 
 def _write_pddl(task: Task) -> None:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
+from random import Random
 from typing import Any, cast
 
 import unified_planning.model as up
 
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.model.domain import Action, Effect, Moment, Update, target
+from planning.model.editing import with_actions
 from planning.model.expression import (
     And,
     Arithmetic,
@@ -28,6 +30,7 @@ from planning.model.expression import (
     parts,
     quantified,
 )
+from planning.model.numbers import EPSILON
 from planning.model.task import Task
 
 _OPERATORS = {
@@ -39,6 +42,29 @@ _MAX_DURATION = Fraction(10**6)
 
 _Variables = Mapping[str, Any]
 """The Unified Planning object for each PDDL variable in scope."""
+
+
+class _FastProblem(up.Problem):  # type: ignore[misc]
+    """A problem that is built once, with distinct names.
+
+    The base class searches for each new name, and computes its kind again on every use.
+    """
+
+    kind = cached_property(up.Problem.kind.fget)
+
+    def has_name(self, name: str) -> bool:
+        return False
+
+
+def lowered_problem(task: Task, seed: int, whole: bool = False) -> Any:
+    """The problem to give to an engine. A seed other than 0 shuffles the actions."""
+    actions = list(task.domain.actions.values())
+    if seed:
+        Random(seed).shuffle(actions)
+    problem = _FastProblem("lowered")
+    problem.epsilon = None if whole else EPSILON
+    ProblemBuilder(with_actions(task, actions), problem, whole, default=0)
+    return problem
 
 
 class ProblemBuilder:
