@@ -17,8 +17,7 @@ from planning.ordering.formulas import Fact, variables_of
 from planning.ordering.queries import Query
 from planning.ordering.requirements import FINAL, DurationLimit, Requirements
 from planning.ordering.solver.logic import LARGEST_SUM, Logic, TooLarge, Truth, Whole
-from planning.ordering.solver.rules import require_rule
-from planning.ordering.solver.states import Scaled, StateAt, States
+from planning.ordering.solver.states import Scaled, StateAt, States, require_rule
 from planning.ordering.solver.times import Times, time_grid
 from planning.timing.encoding import Encoding
 from planning.timing.network import Gap
@@ -70,13 +69,12 @@ class OrderModel:
         requirements, self.logic.room = self.requirements, room
         covered = frozenset().union(*(resource.covered for resource in requirements.resources))
         needs = [need for need in requirements.needs if need not in covered]
-        needs.sort(key=lambda need: sum(len(requirements.writes[v]) for v in variables_of(need.formula)))
-        for need in needs:
+        writes = {
+            need: sum(len(requirements.writes[v]) for v in variables_of(need.formula)) for need in needs
+        }
+        for need in sorted(needs, key=writes.__getitem__):
             # A fact with few writes costs the solver as little as a gap, so it is given the room that it takes.
-            is_plain = (
-                isinstance(need.formula, Fact) and len(requirements.writes[need.formula.atom]) <= FEW_WRITES
-            )
-            if is_plain and need.first != FINAL:
+            if isinstance(need.formula, Fact) and writes[need] <= FEW_WRITES and need.first != FINAL:
                 self.logic.room += 10
             self.states.require(need)
         for duration in requirements.durations:
@@ -91,9 +89,8 @@ class OrderModel:
         literals = self.requirements.encoding.trace.literals
         for variable, by_use in self._uses().items():
             pairs: Iterable[tuple[_Access, _Access]]
-            if (
-                variable in self.states.locks
-            ):  # The resource keeps its holders apart, and needs order the other readers.
+            if variable in self.states.locks:
+                # The resource keeps its holders apart, so only the other readers are left.
                 holders = {write.point for write in self.requirements.writes[variable]}
                 readers = [use for use in by_use["reads"] if use.point not in holders]
                 pairs = product(readers, by_use["adds"] + by_use["deletes"])
