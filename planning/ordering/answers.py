@@ -124,15 +124,18 @@ def _range(
         assert isinstance(finding.value, tuple)
         return finding.value[index]
 
-    results, bounds, because = [], [], []
-    for index, share, word in ((0, 0.5, "earliest"), (1, 1, "latest")):
-        query = Query(answer, [(ZERO, point)], bool(index), partial(bound, index))
-        results.append(result := _extreme(orders, query, share=share))
-        bounds.append(time := bound(index, result.finding))
-        limited = time is not None and f"The plan can {verb} at {decimal(time)} at the {word}."
-        because += [limited or f"Nothing limits how late the plan can {verb}.", *result.finding.because[1:]]
-    finding = Finding((bounds[0], bounds[1]), tuple(because), results[witness].finding.witness)
-    return OrderAnswer(finding, all(result.proved for result in results))
+    # The first search may use half of the time, and the second all that is left.
+    first = _extreme(orders, Query(answer, [(ZERO, point)], False, partial(bound, 0)), share=0.5)
+    last = _extreme(orders, Query(answer, [(ZERO, point)], True, partial(bound, 1)))
+    times, because = (bound(0, first.finding), bound(1, last.finding)), []
+    for result, time, word in zip((first, last), times, ("earliest", "latest"), strict=True):
+        if time is None:
+            because.append(f"Nothing limits how late the plan can {verb}.")
+        else:
+            because.append(f"The plan can {verb} at {decimal(time)} at the {word}.")
+        because += result.finding.because[1:]
+    finding = Finding(times, tuple(because), (first, last)[witness].finding.witness)
+    return OrderAnswer(finding, first.proved and last.proved)
 
 
 def plan_duration(orders: AllOrders, longest: bool) -> OrderAnswer:
