@@ -172,14 +172,13 @@ def _run_job(folder: Path, memory: int) -> NoReturn:
 
 def _write_parts(job: Generator[Any, None, Any], folder: Path) -> Any:
     """Write each thing that the job yields to a file of its own, and return the job's result."""
-    for number in count():
-        try:
+    try:
+        for number in count():
             (folder / "part").write_bytes(pickle.dumps((next(job), cpu_seconds())))
-        except StopIteration as end:
-            return end.value
-        # The part gets its name only when it is whole, because the client reads it as soon as it sees the name.
-        (folder / "part").rename(folder / f"part-{number}")
-    raise AssertionError
+            # The part gets its name only when it is whole, because the client reads it as soon as it sees the name.
+            (folder / "part").rename(folder / f"part-{number}")
+    except StopIteration as end:
+        return end.value
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
 from fractions import Fraction
 from importlib import import_module
 from math import prod
@@ -128,9 +127,7 @@ def _through_up(task: Task, problem: Any, seconds: float, options: dict[str, Any
         for result in engine.get_solutions(problem, timeout=seconds):
             status = result.status.name
             if status == "INTERMEDIATE":
-                plan = plan_from_up(result.plan)
-                steps = (s._replace(action=Call(names[s.action.name], s.action.args)) for s in plan.steps)
-                yield replace(plan, steps=tuple(steps))
+                yield plan_from_up(result.plan, names.__getitem__)
     if status in ("UNSUPPORTED_PROBLEM", "INTERNAL_ERROR"):  # The fault may be in Unified Planning's PDDL.
         yield from _directly(task, seconds, options)
     elif status in ("UNSOLVABLE_PROVEN", "SOLVED_OPTIMALLY") and counts_in_whole_numbers(task):

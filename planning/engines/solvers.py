@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from importlib.util import find_spec
@@ -66,15 +67,15 @@ def _planners(factory: Any) -> list[str]:
     return [name for name in factory.engines if "[" not in name and factory.engine(name).is_oneshot_planner()]
 
 
-def plan_from_up(plan: Any) -> Plan:
-    """Convert a Unified Planning plan to a `Plan`."""
+def plan_from_up(plan: Any, own_name: Callable[[str], str] = str.lower) -> Plan:
+    """Convert a Unified Planning plan to a `Plan`. `own_name` gives the name that an action has in the task."""
     if plan.kind.name not in ("SEQUENTIAL_PLAN", "TIME_TRIGGERED_PLAN"):
         plan = plan.convert_to(type(plan.kind).SEQUENTIAL_PLAN, None)
     timed = hasattr(plan, "timed_actions")
     entries = plan.timed_actions if timed else ((n, action, None) for n, action in enumerate(plan.actions, 1))
     steps = []
     for start, instance, duration in entries:
-        call = Call(instance.action.name.lower(), tuple(str(p).lower() for p in instance.actual_parameters))
+        call = Call(own_name(instance.action.name), tuple(str(p).lower() for p in instance.actual_parameters))
         steps.append(Step(Fraction(start), call, duration and Fraction(duration)))
     return Plan(tuple(steps), sequential=not timed)
 

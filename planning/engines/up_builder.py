@@ -150,10 +150,8 @@ class ProblemBuilder:
             case Equals(first, second):
                 return manager.Equals(self._term(first, scope), self._term(second, scope))
             case Not() | Imply() | And() | Or():
-                join = {Not: manager.Not, Imply: manager.Implies, And: manager.And, Or: manager.Or}[
-                    type(expression)
-                ]
-                return join(*(self.expression(part, scope) for part in parts(expression)))
+                joins = {Not: manager.Not, Imply: manager.Implies, And: manager.And, Or: manager.Or}
+                return joins[type(expression)](*(self.expression(part, scope) for part in parts(expression)))
             case Forall(variables, body) | Exists(variables, body):
                 own = self._variables(variables)
                 quantify = manager.Forall if isinstance(expression, Forall) else manager.Exists

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from planning.engines.lowering.bookkeeping import Bookkeeping
-from planning.engines.lowering.rewriting import action_with, condition_with, quantity_with
+from planning.engines.lowering.rewriting import Leaf, action_with, condition_with, quantity_with
 from planning.model.domain import (
     Action,
     DurationBound,
@@ -16,8 +16,9 @@ from planning.model.domain import (
     reads_duration,
 )
 from planning.model.editing import declaring, fresh_names, map_actions
-from planning.model.expression import Clock, Fluent, Number, Quantity, reads, walk
+from planning.model.expression import Clock, Expression, Fluent, Number, Quantity, reads, walk
 from planning.model.norm import Deadline
+from planning.model.problem import Metric
 from planning.model.task import Task, is_constant
 
 
@@ -63,36 +64,32 @@ def _with_duration(action: Action, duration: Quantity) -> Action:
 
 def without_total_time(task: Task) -> Task:
     """Replace `(total-time)` in the goal by the sum of all durations. Goals that ask for a better plan use it."""
-    if Clock.TOTAL_TIME not in walk(task.problem.goal):
-        return task
-    return _with_sum_for_total_time(task, _assumed_duration)[0]
+    return _with_sum_for_total_time(task, _assumed_duration, None)
 
 
 def with_counted_steps(task: Task) -> Task:
     """Replace `(total-time)` in the goal and the metric by a count of the steps. Engines differ on what it means."""
-    metric = task.problem.metric
-    if Clock.TOTAL_TIME not in (*walk(task.problem.goal), *(walk(metric.quantity) if metric else ())):
-        return task
-    task, count = _with_sum_for_total_time(task, lambda _: Number(Fraction(1)))
-    if metric is None:
-        return task
-    quantity = quantity_with(metric.quantity, lambda leaf: count if leaf is Clock.TOTAL_TIME else leaf)
-    return task.with_problem(metric=replace(metric, quantity=quantity))
+    return _with_sum_for_total_time(task, lambda _: Number(Fraction(1)), task.problem.metric)
 
 
-def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity]) -> tuple[Task, Fluent]:
-    """The task with a new fluent to which each step adds its amount, and which the goal reads for `(total-time)`."""
+def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity], metric: Metric | None) -> Task:
+    """Replace `(total-time)` in the goal, and in `metric` if it is given, by a fluent that each step adds to."""
+    if Clock.TOTAL_TIME not in walk(task.problem.goal, *([metric.quantity] if metric else [])):
+        return task
     total = Fluent(next(fresh_names(task, "work")))
 
     def counting(action: Action) -> Action:
         increase = Effect(Moment.START, Update("increase", total, amount(action)))
         return replace(action, effects=(*action.effects, increase))
 
-    lowered = map_actions(declaring(task, total), counting).with_problem(
-        values={**task.problem.values, total: Fraction(0)},
-        goal=condition_with(task.problem.goal, lambda leaf: total if leaf is Clock.TOTAL_TIME else leaf),
+    def put(leaf: Leaf) -> Expression:
+        return total if leaf is Clock.TOTAL_TIME else leaf
+
+    if metric:
+        task = task.with_problem(metric=replace(metric, quantity=quantity_with(metric.quantity, put)))
+    return map_actions(declaring(task, total), counting).with_problem(
+        values={**task.problem.values, total: Fraction(0)}, goal=condition_with(task.problem.goal, put)
     )
-    return lowered, total
 
 
 def without_time_limits(task: Task) -> Task:

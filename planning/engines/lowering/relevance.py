@@ -1,5 +1,6 @@
 """Removing what cannot help: actions that do not lead to the goal, and counters that only the metric reads."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,18 +24,17 @@ from planning.model.task import Task
 
 def relevant(task: Task) -> Task:
     """Keep only the actions of a ground task that can lead to its goal, and only their effects on what is read."""
-    achievers: dict[tuple[Variable, bool], list[Action]] = {}
+    achievers: dict[tuple[Variable, bool], list[Action]] = defaultdict(list)
     for action in task.domain.actions.values():
         for effect in action.effects:
             if not _restores(action, effect):
-                key = target(effect.change), not isinstance(effect.change, Not)
-                achievers.setdefault(key, []).append(action)
+                achievers[target(effect.change), not isinstance(effect.change, Not)].append(action)
     # Search back from the goal. An action is kept if it achieves what is wanted, and then its own needs are wanted.
     kept: set[str] = set()
     wanted = set(signed(task.problem.goal))
     pending = list(wanted)
     for literal in pending:
-        for action in achievers.get(literal, ()):
+        for action in achievers[literal]:
             if action.name not in kept:
                 kept.add(action.name)
                 pending += (new := set(_needs(action)) - wanted)
@@ -63,9 +63,8 @@ def _needs(action: Action) -> Iterator[tuple[Variable, bool]]:
     for timed in action.conditions:
         yield from signed(timed.condition)
     # A duration, a guard or an amount may be wanted either way.
-    others = reads(
-        *(bound.limit for bound in action.duration or ()), *(update.amount for update in action.updates)
-    )
+    others = reads(*(bound.limit for bound in action.duration or ()))
+    others |= reads(*(update.amount for update in action.updates))
     others |= reads(*(guard.condition for effect in action.effects for guard in effect.guards))
     yield from ((variable, truth) for variable in others for truth in (True, False))
 
