@@ -1,12 +1,15 @@
 """A page and `planmoot risk --result` give one risk for one plan. A page that knows less says so, with no figure."""
 
 import html
+import json
 import re
 
 import pytest
 
+from dialogue import read_record
+from dialogue.referee.game import outcome_of
 from tests.dialogue.results.gates import CLOCK, GATE, TWO_ESTIMATES, agreed, answer, stand, uncertain
-from tests.support import run
+from tests.support import SAMPLES, run
 
 SHARES = "share_risk = true\n"
 MOP = uncertain("cleaner", "fetch-mop", 1, 65)
@@ -63,3 +66,10 @@ def test_a_deadline_that_only_looks_like_the_agreed_end_is_explained(tmp_path):
     )
     printed = run("risk", "--result", folder, "--deadline", "06:30").stdout
     assert "in 0.0% of" in printed and "Try --deadline 30.001." in printed
+
+
+def test_a_stored_record_with_a_chance_is_read_whole():
+    file = SAMPLES / "record-with-chance.json"
+    stored, record = json.loads(file.read_text()), read_record(file)
+    assert record.as_json() == {key: stored[key] for key in ("format", "context", "moves")}
+    assert outcome_of(record).chances == {"first": 76, "second": 76}

@@ -130,13 +130,15 @@ def test_narrowed_links_have_a_strategy_and_less_than_the_excess_is_not_enough(u
     if conflict is None:
         return
     if links := narrowed(uncertain, conflict):
-        assert has_strategy(uncertain.with_links(links))
+        assert has_strategy(UncertainNetwork(uncertain.network, links))
     times = max([1, *conflict.long.values(), *conflict.short.values()])
     for place, link in enumerate(uncertain.links if conflict.is_one_outcome else ()):
         cut = min((conflict.excess - 1) // times, link.width)
         for less in (link._replace(longest=link.longest - cut), link._replace(shortest=link.shortest + cut)):
             assert not has_strategy(
-                uncertain.with_links([*uncertain.links[:place], less, *uncertain.links[place + 1 :]])
+                UncertainNetwork(
+                    uncertain.network, [*uncertain.links[:place], less, *uncertain.links[place + 1 :]]
+                )
             )
 
 
