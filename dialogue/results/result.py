@@ -1,4 +1,4 @@
-"""The result of a dialogue, as read from its folder."""
+"""The result of a dialogue as read from its folder, and the scenario in which its agents meet again."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,14 +12,13 @@ from dialogue.referee.game import known_agent, outcome_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, read_record
 from dialogue.referee.timetable import Reconvened, Timetable
-from dialogue.results.files import PLAN, RECORD, digest_of
-from dialogue.results.final_side import FinalSide
-from dialogue.results.reconvening import reconvening
+from dialogue.results.files import PLAN, RECORD, FinalSide, digest_of
 from dialogue.scenario.model import Party, Scenario
 from dialogue.scenario.performing import is_performed
 from dialogue.scenario.reader import read_scenario
+from dialogue.scenario.running import Running, stability
 from dialogue.scenario.writer import NEXT
-from planning.errors import InputError, Place
+from planning.errors import InputError, Place, UsageError
 from planning.files import PathLike
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan, StepReference
@@ -27,7 +26,16 @@ from planning.model.task import Task, default_values
 from planning.outputs import require_finished
 from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
-from planning.timing.news import News, Times, observing, require_fit
+from planning.timing.news import (
+    News,
+    Observation,
+    Times,
+    observing,
+    readable,
+    renamed,
+    require_fit,
+    require_readable,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +50,7 @@ class Result:
     folder: Path
     agent: str | None
     _outcome: GameOutcome
+    _agreed: Plan
     _sides: Mapping[str, FinalSide]
 
     @property
@@ -57,11 +66,6 @@ class Result:
     def is_private(self) -> bool:
         """Whether the parties keep their steps to themselves."""
         return self._outcome.hides_steps
-
-    @cached_property
-    def _agreed(self) -> Plan:
-        assert self._outcome.plan is not None
-        return self._outcome.plan
 
     @cached_property
     def plan(self) -> Plan:
@@ -166,7 +170,29 @@ class Result:
         news = News.about(self.task, self.plan, now, took, starts, fails, observe)
         require_fit(self.task, self.plan, news)
         scenario = replace(scenario, earlier=self._outcome.agreed_steps.as_earlier())
-        return reconvening(scenario, sides, self.timetable.steps, news, self.agent)
+        reporter, steps = self.agent, self.timetable.steps
+        listeners = [sides[reporter]] if reporter else list(sides.values())
+        require_readable(
+            news.observed, [task for side in listeners for task in (side.model, side.party.task)]
+        )
+        for number in (*news.took, *news.starts, *news.fails):
+            step = steps[number - 1]
+            if scenario.shared and reporter not in (None, step.by):
+                raise UsageError(f"Step {step.id} is a handover of {step.by}, who alone can report on it.")
+
+        parties = {}
+        for name, side in sides.items():
+            # Each agent numbers the steps by its own plan, and only the ids are the same for all.
+            own_numbers = {one.id: number for number, one in enumerate(side.timetable.steps, 1)}
+            reported = {
+                number: own_numbers[one.id]
+                for number, one in enumerate(steps, 1)
+                if name == (reporter or one.by or scenario.agents[0]) and one.id in own_numbers
+            }
+            observed = _own_observations(scenario, side, listeners, news.observed)
+            own_news = replace(news.with_numbers(reported), observed=observed)
+            parties[name] = _running_party(scenario, side, own_news)
+        return replace(scenario, parties=parties)
 
 
 def read_result(folder: PathLike, agent: str | None = None) -> Result:
@@ -204,7 +230,7 @@ def read_result(folder: PathLike, agent: str | None = None) -> Result:
         parties = read_scenario(path / NEXT).parties
     else:
         parties = {name: read_scenario(path / NEXT, only=name).party(name) for name in here}
-    return Result(path, agent, outcome, _read_sides(path, parties, outcome))
+    return Result(path, agent, outcome, outcome.plan, _read_sides(path, parties, outcome))
 
 
 def _read_sides(
@@ -212,3 +238,42 @@ def _read_sides(
 ) -> dict[str, FinalSide]:
     dialogue = digest_of(outcome)
     return {name: FinalSide.read(path / name, party, outcome, dialogue) for name, party in parties.items()}
+
+
+def _own_observations(
+    scenario: Scenario, side: FinalSide, listeners: Sequence[FinalSide], observed: Sequence[Observation]
+) -> tuple[Observation, ...]:
+    """What will be said to all is given to the first agent that can read it. What is private goes to each that can."""
+    found = []
+    for observation in observed:
+        readings = [(each, common) for each in listeners for common in _in_common_names(each, [observation])]
+        for place, (listener, common) in enumerate(readings):
+            if listener is side and (place == 0 or _is_private(scenario, side, common)):
+                found.append(common)
+    return tuple(found)
+
+
+def _is_private(scenario: Scenario, side: FinalSide, observation: Observation) -> bool:
+    read = readable(observation.text, side.party.task)
+    return bool(read and scenario.shared and not scenario.shared.covers(read.variable, side.party.task))
+
+
+def _in_common_names(side: FinalSide, observed: Sequence[Observation]) -> list[Observation]:
+    """An observation may use either the agent's own names or the common ones."""
+    in_own = renamed(observed, side.model, side.party.names)
+    return in_own or [each for each in observed if readable(each.text, side.party.task)]
+
+
+def _running_party(scenario: Scenario, side: FinalSide, news: News) -> Party:
+    party, earlier = side.party, side.news or News()
+    observed = tuple(_in_common_names(side, earlier.observed))
+    earlier = replace(earlier, observed=observed, barred=party.names(earlier.barred))
+    earlier.then(news)  # This refuses a time that is before the last meeting.
+    plan, steps = party.names(side.plan), side.timetable.steps
+    running = Running(plan, tuple(one.by for one in steps), earlier, news, tuple(one.id for one in steps))
+    if scenario.shared:
+        agreed_steps = side.timetable.as_earlier(party.name).steps
+        return replace(party, running=running._replace(agreed_steps=agreed_steps))
+    steady = stability(plan)
+    values = {**party.values, steady.name: steady}
+    return replace(party, prefers=(steady, *party.prefers), values=values, running=running)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.verdicts import Verdict
-from dialogue.games.handover.joint_timing import AgreedHandovers
+from dialogue.games.handover.agreement import AgreedHandovers
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.referee.private_steps import OwnPlan
 from dialogue.referee.timetable import Assignment, Reconvened, Timetable
@@ -86,10 +86,8 @@ class OwnResult:
         """A private step may start as late as leaves every handover in its window, and the plan's end where it is."""
         if not self.verdict or not self.handovers:
             return ()
-        latest = self.verdict.latest_times(
-            [one.latest_start or one.step.start for one in self.handovers.timetable.steps]
-        )
-        handovers = self.verdict.own_handovers
+        windows = [one.latest_start or one.step.start for one in self.handovers.timetable.steps]
+        latest, handovers = self.verdict.latest_times(windows), self.verdict.own_handovers
         return [
             PartStep(one.step, max(latest[start(n)], one.step.start), handovers.get(n), one.id)
             for n, one in enumerate(self.timetable.steps, 1)
@@ -119,9 +117,8 @@ class OwnResult:
             return None
         task = informed(self.task, self.plan, news) if (news := self.news) else self.task
         own = OwnPlan(party, task, self.plan, self.verdict.own_handovers)
-        task = self.handovers.task_for(party.name, {party.name: own}).with_problem(
-            step_ids=self.timetable.step_ids
-        )
+        task = self.handovers.task_for(party.name, {party.name: own})
+        task = task.with_problem(step_ids=self.timetable.step_ids)
         return plan_risk(task, self.plan, agreed.draft.makespan)
 
     def _in_own_names(self, part: T) -> T:

@@ -52,9 +52,8 @@ class Timeline:
         """The lags that keep the order in which handovers use each shared variable, apart from these variables."""
         encoding = self.encoding
         kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
-        return projected(
-            lags_of(encoding, kept, encoding.numbers), [BEGIN, FINISH, *map(start, encoding.numbers)]
-        )
+        points = [BEGIN, FINISH, *map(start, encoding.numbers)]
+        return projected(lags_of(encoding, kept, encoding.numbers), points)
 
     @property
     def own_lags(self) -> list[Lag]:
@@ -118,9 +117,9 @@ class Timeline:
         lags = [Lag(FINISH, BEGIN, -self.draft.makespan), *self.own_lags]
         lags += [Lag(start(number), BEGIN, -time) for number, time in limits]
         for lag in self._order:
-            lags.append(
-                Lag(lag.before, BEGIN, lag.least - time_of(lag.after)) if self._joins_parties(lag) else lag
-            )
+            if self._joins_parties(lag):
+                lag = Lag(lag.before, BEGIN, lag.least - time_of(lag.after))
+            lags.append(lag)
         latest = latest_times(lags)
         return [max(latest[start(n)], time_of(start(n))) for n in self.waits_for]
 

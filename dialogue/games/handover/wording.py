@@ -57,22 +57,19 @@ def _is_delete(change: str) -> bool:
 def label(handover: Handover) -> str:
     """The handover in a few words, by the most that it does."""
     reads = [variable for uses in handover.moments for variable in uses.reads]
-    kinds = {
-        "gives": gives(handover),
-        "takes": takes(handover),
-        "holds": holds(handover),
-        "uses": handover.needs,
-    }
-    return next(
-        (f"{verb} {listed(own, 2)}" for verb, own in kinds.items() if own), f"reads {listed(reads, 2)}"
-    )
+    kinds = _effects(handover) | {"uses": list(handover.needs)}
+    verb = next((verb for verb, own in kinds.items() if own), None)
+    return f"{verb} {listed(kinds[verb], 2)}" if verb else f"reads {listed(reads, 2)}"
+
+
+def _effects(handover: Handover) -> dict[str, list[str]]:
+    return {"gives": gives(handover), "takes": takes(handover), "holds": holds(handover)}
 
 
 def description(handover: Handover) -> str:
     """All that the handover does."""
-    used = {*takes(handover), *holds(handover)}
-    needs = [need for need in handover.needs if need not in used]
-    kinds = {"gives": gives(handover), "takes": takes(handover), "holds": holds(handover), "needs": needs}
+    kinds = _effects(handover)
+    kinds["needs"] = [need for need in handover.needs if need not in kinds["takes"] + kinds["holds"]]
     return "; ".join(f"{verb} {listed(own, 20)}" for verb, own in kinds.items() if own) or label(handover)
 
 
@@ -112,9 +109,8 @@ def positions(speaker: str, settlements: Sequence[Settlement]) -> tuple[str, str
     kept = [s.positions[speaker] for s in settlements if not s.moved(speaker)]
     lost = [concession(s.positions[speaker], s.final(speaker), s) for s in settlements if s.moved(speaker)]
     sentences = [*map(position, kept), *lost]
-    text = " ".join(sentences[:_FEW]) + (
-        f" And {len(sentences) - _FEW} more." if len(sentences) > _FEW else ""
-    )
+    more = [f"And {len(sentences) - _FEW} more."] if len(sentences) > _FEW else []
+    text = " ".join(sentences[:_FEW] + more)
     if kept:
         return "challenge", "CQPPT-07" if all(belief.is_timed for belief in kept) else "CQPP-04", text
     return "concede" if lost else "assert", None, text
@@ -124,18 +120,15 @@ def offers(made: Sequence[Offer]) -> str:
     """The offers, with those of one predicate and the same kinds of need said together."""
     groups: dict[tuple[str, tuple[str, ...]], dict[str, Offer]] = defaultdict(dict)
     for offer in made:
-        groups[_kind(offer.product), tuple(dict.fromkeys(map(_kind, offer.work.needs)))].setdefault(
-            offer.product, offer
-        )
+        needs = tuple(dict.fromkeys(map(_kind, offer.work.needs)))
+        groups[_kind(offer.product), needs].setdefault(offer.product, offer)
     clauses = []
     for (_, needs), group in groups.items():
-        lengths = sorted(
-            {approximately(o.work.length + (0 if needs else o.earliest)) for o in group.values()}, key=float
-        )
-        length = " to ".join(dict.fromkeys((lengths[0], lengths[-1])))
-        clauses.append(
-            f"{listed(group, 2)} in about {length}" + (f", given {listed(needs)}" if needs else "")
-        )
+        # Work that needs nothing is counted from time 0.
+        lengths = [approximately(o.work.length + (0 if needs else o.earliest)) for o in group.values()]
+        length = " to ".join(dict.fromkeys((min(lengths, key=float), max(lengths, key=float))))
+        given = f", given {listed(needs)}" if needs else ""
+        clauses.append(f"{listed(group, 2)} in about {length}{given}")
     more = [f"and {len(clauses) - _FEW} more kinds"] if len(clauses) > _FEW else []
     return f"I can provide {'; '.join(clauses[:_FEW] + more)}." if clauses else ""
 
@@ -179,10 +172,8 @@ def question(
         return "CQAO-09", f"Could {', and '.join(asks)} instead?"
     again = f" {listed(draft.requests)} would have to plan again." if draft.requests else ""
     if swapped := _swapped(standing.draft, draft, speaker):
-        return (
-            "CQAC-02",
-            f"Could the handover that {swapped[1]} come before the one that {swapped[0]}?{again}",
-        )
+        first, second = swapped
+        return "CQAC-02", f"Could the handover that {second} come before the one that {first}?{again}"
     return "CQAO-05", f"Could I do my part in another way?{again}"
 
 
@@ -195,10 +186,9 @@ def _swapped(old: Draft, new: Draft, speaker: str) -> tuple[str, str] | None:
     before = {(placed.party, label(placed.handover)): placed for placed in reversed(old.handovers)}
     both = sorted(before.keys() & now.keys(), key=lambda key: (before[key].start, key))
     for first, second in combinations(both, 2):
-        parties, needs = {first[0], second[0]}, set(now[first].handover.needs)
-        is_related = parties == {speaker} or (
-            speaker in parties and needs.intersection(now[second].handover.needs)
-        )
+        parties = {first[0], second[0]}
+        common_needs = set(now[first].handover.needs).intersection(now[second].handover.needs)
+        is_related = parties == {speaker} or (speaker in parties and common_needs)
         if is_related and before[first].end <= before[second].start and now[second].end <= now[first].start:
             return first[1], second[1]
     return None

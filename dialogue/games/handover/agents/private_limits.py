@@ -1,9 +1,10 @@
 """What a party's private model asks of the times of a plan, beyond what all can see in the handovers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from math import inf
 from typing import cast
 
 from dialogue.games.handover.protocol.content import Outline
@@ -18,8 +19,8 @@ from planning.timing.order import Ordering
 from planning.timing.projection import Lag, as_lags, lags_of, without_points
 from planning.timing.trace import BEGIN, FINISH, end, start, step_of, trace_of
 
-_OF_ONE_STEP = ("frame", "shortest", "longest", "held", "started")
-"""The kinds of constraint that say nothing of a step but its own duration and progress."""
+_OF_ONE_STEP = ("frame", "held", "started")
+"""The kinds of constraint that say nothing of a step but its own progress."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,29 +82,25 @@ class PrivateLimits:
 
         # A step that only waits for others can start as soon as they let it, whatever has overrun. One with an upper
         # bound may have to start before an overrun is known, and a lag around it would hide that.
-        bounded = {
-            step_of(point) for lag in lags if lag.least < 0 and lag.after != BEGIN for point in lag[:2]
-        }
+        upper_bounds = (lag for lag in lags if lag.least < 0 and not lag.is_latest_time)
+        bounded = {step_of(point) for lag in upper_bounds for point in lag[:2]}
         private = sorted(self.own - self.handovers.keys() - (certain - bounded))
         numbers = {**self.handovers, **{n: i for i, n in enumerate(private, len(self.timeline.actions) + 1)}}
-        points = {BEGIN: BEGIN, FINISH: FINISH} | {
-            at(n): at(i) for n, i in numbers.items() for at in (start, end)
-        }
+        points = {at(n): at(i) for n, i in numbers.items() for at in (start, end)}
+        points |= {BEGIN: BEGIN, FINISH: FINISH}
         lags = without_points(lags, lambda point: point not in points)
 
-        is_flowing = any(ordering.origin.kind == "continuous" for ordering in encoding.orderings)
-        readers = encoding.trace.duration_readers
+        # The lags do not tell what another duration does to continuous change, or to an action that reads it.
+        unchecked = sorted(self.own & numbers.keys())
+        if not encoding.depends_on_flows:
+            unchecked = [n for n in unchecked if steps[n - 1].action.name in encoding.trace.duration_readers]
         return Outline(
             tuple((steps[n - 1].start, steps[n - 1].duration) for n in private),
             tuple(sorted({(points[before], points[after], least) for before, after, least in lags})),
             tuple((numbers[n], own.shortest, own.longest, own.likeliest) for n, own in uncertain.items()),
             tuple((numbers[n], span.shortest, span.longest) for n, span in flexible.items()),
             any(map(self._is_one_way_of_several, constraints)),
-            tuple(
-                numbers[n]
-                for n in sorted(self.own & numbers.keys())
-                if is_flowing or steps[n - 1].action.name in readers
-            ),
+            tuple(numbers[n] for n in unchecked),
         )
 
     @cached_property
@@ -119,21 +116,15 @@ class PrivateLimits:
 
     def _private(self, encoding: Encoding, with_progress: bool = False) -> Iterator[TimeConstraint]:
         """The constraints that the handovers do not show, apart from durations."""
-        order: Sequence[Ordering] = [
-            ordering for ordering in encoding.orderings if not self._is_shown(ordering)
-        ]
+        order = [ordering for ordering in encoding.orderings if not self._is_shown(ordering)]
         for constraint in encoding.network_of(order).constraints:
             kind, subject = constraint.origin
-            if kind not in _OF_ONE_STEP:
-                if kind != "window" or not self._is_said(subject):
+            if kind in _OF_ONE_STEP:
+                if with_progress and step_of(max(constraint[:2])) in self.own:
+                    if isinstance(constraint, Within):  # What has started has no latest time left to keep.
+                        constraint = constraint._replace(windows=((constraint.windows[0][0], inf),))
                     yield constraint
-            elif (
-                with_progress
-                and step_of(max(constraint[:2])) in self.own
-                and kind not in ("shortest", "longest")
-            ):
-                if isinstance(constraint, Within):  # What has started has no latest time left to keep.
-                    constraint = constraint._replace(windows=((constraint.windows[0][0], float("inf")),))
+            elif not constraint.origin.is_duration and not (kind == "window" and self._is_said(subject)):
                 yield constraint
 
     def _is_shown(self, ordering: Ordering) -> bool:

@@ -24,7 +24,6 @@ from planning.model.known_times import KnownTimes, StepInstant, step_numbers
 from planning.model.plan import Plan, continued_steps
 from planning.model.task import Task
 from planning.simulation.simulator import check
-from planning.timing.encoding import ScheduleOptions
 from planning.timing.news import News, observing, running
 from planning.timing.progress import plan_of
 from planning.timing.projection import Lag, earliest_times
@@ -90,13 +89,10 @@ class ResumingAgent(Agent):
         tasks = [with_anonymous(task, view.anonymous) for task in self.model.versions]
         news = self._news_about(plan)
         repaired = self._repaired(tasks, timeline, plan, news)
-        if repaired is None:
-            _, entries = running(tasks, plan, news, ScheduleOptions(own_gaps=True, own_durations=True))
-        new = plan_of(entries) if repaired is None else repaired
+        new = repaired or plan_of(running(tasks, plan, news)[1])
         work, own = self._work(tasks[0], new, news.carried(plan, new))
-        if (
-            starts := self._timed(timeline, new, Contribution(work.part, {**draft.starts, self.name: own}))
-        ) is None:
+        starts = self._timed(timeline, new, Contribution(work.part, {**draft.starts, self.name: own}))
+        if starts is None:
             return self._refusal(Inability())
         is_new = (work.part.handovers, starts) != (draft.parts[self.name].handovers, draft.starts)
         asked = (p for p in starts if starts[p] != draft.starts[p] or (repaired is None and is_new))
@@ -148,11 +144,10 @@ class ResumingAgent(Agent):
                 starts[placed.party][placed.index_in_part] = times[step.action]
         said = replace(said, starts={party: tuple(own) for party, own in starts.items()})
         new = Timeline(timeline.common, timeline.draft.contributed(self.name, said, ()))
-        held = [
-            Lag(BEGIN, start(number), placed.start) for number, placed in enumerate(new.draft.handovers, 1)
-        ]
+        numbered = list(enumerate(new.draft.handovers, 1))
+        held = [Lag(BEGIN, start(number), placed.start) for number, placed in numbered]
         if (earliest := earliest_times([*new.order(), *new.own_lags, *held])) is None:
             return None
-        for number, placed in enumerate(new.draft.handovers, 1):
+        for number, placed in numbered:
             starts[placed.party][placed.index_in_part] = earliest[start(number)]
         return {party: tuple(own) for party, own in sorted(starts.items())}

@@ -18,7 +18,6 @@ from dialogue.questions.question import Case
 from planning.model.domain import Action
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.plan import Call, Plan, Step, continued_steps
-from planning.model.renaming import Renaming
 from planning.simulation.preferences import keeping_as_many
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
@@ -51,13 +50,14 @@ class Verdict:
         return {self.work.shown[one.index_in_part]: number for number, one in placed if one.party == me}
 
     @cached_property
+    def _timed_work(self) -> Mapping[int, Step]:
+        return self.work.timed(self.timeline.draft.starts[self.model.party.name])
+
+    @cached_property
     def steps(self) -> Sequence[tuple[Step, int | None]]:
         """The party's own steps and the others' handovers in order of start, each with its handover's number."""
-        me, draft = self.model.party.name, self.timeline.draft
-        own = [(step, self.handover_numbers.get(n)) for n, step in self.work.timed(draft.starts[me]).items()]
-        theirs = [
-            (self.timeline.plan.step(n), n) for n, one in enumerate(draft.handovers, 1) if one.party != me
-        ]
+        own = [(step, self.handover_numbers.get(n)) for n, step in self._timed_work.items()]
+        theirs = [(self.timeline.plan.step(number), number) for number in self._foreign]
         return sorted(own + theirs, key=lambda pair: pair[0].start)
 
     @cached_property
@@ -73,10 +73,13 @@ class Verdict:
 
     @cached_property
     def anonymous(self) -> Sequence[Action]:
-        me, timeline = self.model.party.name, self.timeline
-        return [
-            action for number, action in enumerate(timeline.actions, 1) if timeline.party_of(number) != me
-        ]
+        return [self.timeline.actions[number - 1] for number in self._foreign]
+
+    @property
+    def _foreign(self) -> list[int]:
+        """The numbers of the other parties' handovers."""
+        placed = enumerate(self.timeline.draft.handovers, 1)
+        return [number for number, one in placed if one.party != self.model.party.name]
 
     @cached_property
     def runs(self) -> Sequence[Run]:
@@ -86,10 +89,7 @@ class Verdict:
 
     @cached_property
     def _known(self) -> KnownTimes:
-        own = (
-            self.work.timed(self.timeline.draft.starts[self.model.party.name]) if self.work.overruled else {}
-        )
-        keys = zip(step_numbers(own.values()), own.items(), strict=True)
+        keys = zip(step_numbers(self._timed_work.values()), self._timed_work.items(), strict=True)
         return KnownTimes(took={key: s.end - s.start for key, (n, s) in keys if n in self.work.overruled})
 
     @cached_property
@@ -102,9 +102,8 @@ class Verdict:
         running, now = self.model.party.running, self.model.common.now
         if not running or now is None:
             return None
-        return replace(running.all_news, now=now, observed=()).carried(
-            running.plan, self.model.unmask(self.plan)
-        )
+        news = replace(running.all_news, now=now, observed=())
+        return news.carried(running.plan, self.model.unmask(self.plan))
 
     @cached_property
     def earlier_ids(self) -> dict[int, str]:
@@ -135,16 +134,19 @@ class Verdict:
     @cached_property
     def objection(self) -> tuple[str, Objection] | None:
         """The critical question that the plan fails first, with what the party may say of it. None if it works."""
-        for late in self.timeline.draft.late:
-            if late.party == self.model.party.name:
-                return FaultKind.WINDOW.value, Objection(late.number or None)
+        late = self.timeline.draft.late
+        for one in late:
+            if one.party == self.model.party.name:
+                return FaultKind.WINDOW.value, Objection(one.number or None)
         for run in self.runs:
-            for fault in (
-                fault for fault in run.faults if not self._is_reported_by_its_party(fault.kind, fault.step)
-            ):
+            for fault in run.faults:
+                number = self._number(fault.step)
+                # If another party's handover misses a window, that party must object.
+                if fault.kind is FaultKind.WINDOW and any(one.number == number for one in late):
+                    continue
                 is_said = fault.norm is None and fault.kind not in (FaultKind.ALWAYS, FaultKind.CONSTRAINT)
                 about = sorted(map(str, filter(self.model.is_shared, fault.variables))) if is_said else []
-                return fault.question, Objection(self._number(fault.step), tuple(about))
+                return fault.question, Objection(number, tuple(about))
             for place, actual in handovers_in(self.model, run, self.own).items():
                 number = self._number(place)
                 said = self.timeline.draft.handovers[number - 1].handover if number else None
@@ -161,7 +163,8 @@ class Verdict:
         if not added:
             return None
         party, run, unmask = self.model.party, self.runs[0], self.model.unmask
-        task = unmask(run.task).with_problem(known=self._known_by(unmask))
+        took = {key._replace(action=unmask(key.action)): time for key, time in self._known.took.items()}
+        task = unmask(run.task).with_problem(known=KnownTimes(took=took))
         performers = {party.name: party.performs} if party.performs else {}
         case = Case(task, unmask(self.plan), party.prefers, party.values, performers=performers)
         for question in added:
@@ -169,16 +172,6 @@ class Verdict:
                 if not question.answer(case, subject).good:
                     return question.id, Objection(self._number(subject.steps[0]) if subject.steps else None)
         return None
-
-    def _known_by(self, names: Renaming) -> KnownTimes:
-        return KnownTimes(
-            took={key._replace(action=names(key.action)): t for key, t in self._known.took.items()}
-        )
-
-    def _is_reported_by_its_party(self, kind: FaultKind, step: int | None) -> bool:
-        """Whether the fault is that another party's handover misses a window, for which that party must object."""
-        number, late = self._number(step), self.timeline.draft.late
-        return kind is FaultKind.WINDOW and any(one.number == number for one in late)
 
     def preference_over(self, other: "Verdict") -> Preference:
         """How the party's values rank this plan beside the other. Gaps of epsilon make no difference."""
@@ -221,10 +214,9 @@ class Verdict:
             lags += limits.own_lags
             lags += [Lag(point, BEGIN, -time) for point, time in limits.latest_times.items()]
             lags += [Lag(start(step), BEGIN, -windows[n - 1]) for step, n in limits.handovers.items()]
-        now = self.model.common.now or 0
-        lags += [
-            Lag(start(n), BEGIN, -step.start) for n, step in enumerate(self.plan.steps, 1) if step.start < now
-        ]
+        for number, step in enumerate(self.plan.steps, 1):
+            if step.start < (self.model.common.now or 0):
+                lags.append(Lag(start(number), BEGIN, -step.start))
         return latest_times(lags)
 
     @cached_property
