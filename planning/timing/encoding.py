@@ -93,7 +93,6 @@ class Encoding:
         self.trace, known = trace, trace.task.problem.known
         self.options = options.knowing(known, trace.steps) if known else options
         self.numbers = range(1, len(trace.steps) + 1)
-        self.window_conditions = trace.window_conditions
         self.orderings = orderings(trace)
         self.spans = [self._span(number) for number in self.numbers]
         if trace.flowing:
