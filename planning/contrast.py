@@ -27,7 +27,7 @@ from planning.simulation.valuation import STATUS_WORDS, Status, is_makespan, mea
 from planning.timing import NoSchedule, reschedule
 from planning.timing.encoding import ScheduleOptions
 from planning.timing.network import Gap
-from planning.timing.shifting import at_other_times
+from planning.timing.rescheduling import at_other_times
 from planning.timing.trace import end, start
 from planning.words import listed
 
