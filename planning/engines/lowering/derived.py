@@ -6,9 +6,8 @@ from planning.engines.lowering.rewriting import Leaf, UnsupportedTask, action_wi
 from planning.model.domain import Constraint, DerivedRule
 from planning.model.editing import map_actions, with_domain
 from planning.model.expression import And, Atom, Condition, Equals, Exists, Expression, Or, reads
-from planning.model.ground import binding_of, extensions, instantiate
+from planning.model.ground import binding_of, extensions, instantiate, substituted
 from planning.model.norm import Always
-from planning.model.substitution import substituted
 from planning.model.task import Task, is_constant
 from planning.simulation.state import State
 
