@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from dialogue.experiment.rows import Row
-from dialogue.experiment.tables import aligned
+from dialogue.support.tables import aligned
 from planning.errors import InputError, Place
 from planning.files import PathLike, read_text
 
@@ -107,7 +107,7 @@ def comparison_lines(compared: Sequence[Rerun]) -> Iterator[str]:
     table.append(["total", "", "", "", "", str(sum(r.floor for r in compared)), *totals, ""])
     yield "Our rows, with the published figures in parentheses. Under each strategy is its number of questions."
     yield ""
-    yield from aligned(table, text_columns=5)
+    yield from aligned(table, "<<<<<>")
     yield ""
     yield from (f"*{number} Misprint. {note}" for number, note in enumerate(misprints, 1))
     plans = sum(r.plans == [r.printed.plan] for r in compared)

@@ -11,8 +11,8 @@ from typing import Any
 
 from dialogue.experiment.published import PublishedRow, Rerun, comparison_lines, reruns
 from dialogue.experiment.rows import MEASURES, Row
-from dialogue.experiment.tables import aligned
 from dialogue.support.intervals import Interval, interval, proportion
+from dialogue.support.tables import aligned
 
 FORMAT = 1
 
@@ -141,7 +141,7 @@ class ExperimentResults:
         table = [[*header, f"more than {self._baseline}"], *map(_table_row, self.groups)]
         if not any("extra" in group.means for group in self.groups):
             table = [line[:-1] for line in table]
-        yield from aligned(table, text_columns=2)
+        yield from aligned(table, "<<>")
         if self._unit[0]:
             yield f"Means for a dialogue, with 95% intervals over the {self._unit[0]}."
         errors = Counter(row.error for row in self.rows if row.failed)
