@@ -97,7 +97,7 @@ def between(point: int, low: Ticks = -inf, high: Ticks = inf, origin: Origin = A
 
 
 @dataclass(frozen=True)
-class Solution:
+class EarliestTimes:
     """The earliest time of each point, or else the `conflict`: constraints that cannot all be met."""
 
     times: list[Ticks]
@@ -171,14 +171,14 @@ class Network:
         return [-time for time in self.mirror.earliest.times]
 
     @cached_property
-    def earliest(self) -> Solution:
+    def earliest(self) -> EarliestTimes:
         start = self._base.earliest if self._base else None
         if start and start.conflict:
             return start
         times: list[Ticks] = list(start.times) if start else [-inf] * len(self.ranks)
         causes: list[Cause] = list(start.causes) if start else [None] * len(self.ranks)
         conflict = self._propagate(times, causes, set(map(_trigger, self._own)))
-        return Solution(times, causes, _loop_in(_chain_of(conflict)))
+        return EarliestTimes(times, causes, _loop_in(_chain_of(conflict)))
 
     def _propagate(self, times: list[Ticks], causes: list[Cause], due: set[int]) -> Cause:
         """Move points later, lowest rank first, until all constraints hold. Returns the cause of a failure.
