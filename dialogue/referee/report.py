@@ -1,25 +1,30 @@
 """The content of an outcome's page. What all games have is laid out here, around the parts that each game gives."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dialogue.beliefs.belief import Belief
+from dialogue.beliefs.joint_model import joint_task
 from dialogue.beliefs.settlement import Settlement
 from dialogue.beliefs.wording import claim_clause
-from dialogue.display.chart import Chart
+from dialogue.display.chart import Chart, chart_of
 from dialogue.display.parties import parties_sections
 from dialogue.display.report import Brief, Cell, Focus, Line, Report, Row, Section, Table
-from dialogue.display.risk import PlanRisk, risk_brief, risk_section
+from dialogue.display.risk import PlanRisk, plan_risk, risk_brief, risk_section
 from dialogue.referee.outcome import GameOutcome, Revision
 from dialogue.referee.summary import warnings
 from dialogue.support.names import name_list
+from planning.model.uncertain import Uncertain, ranges_in
+from planning.simulation.simulator import with_own_durations
+from planning.uncertainty.safety import chance_percent
 from planning.words import listed
 
 WAYS_OUT, GIVEN_UP = "Ways out", "What was given up"
 NOTHING_GIVEN_UP = "Nothing, as far as anyone said."
 
 _BY_LEVEL = "Observed outweighs reported, which outweighs assumed."
+_SCOPE = "Slack and latest starts count only what was said. An agent's own model may leave less."
 
 
 def report_of(
@@ -188,3 +193,29 @@ def _accepted(belief: Belief) -> str:
 def _former(revision: Revision) -> str:
     is_now_limited = revision.old.claim == "true" and revision.new.is_timed
     return "it always holds" if is_now_limited else claim_clause(revision.old, "it")
+
+
+def chart_and_risk(outcome: GameOutcome) -> tuple[Chart | None, PlanRisk | None]:
+    """The chart and the risk of the agreed plan, in the models that the record states. A page has no others."""
+    entry, plan = outcome.entry, outcome.plan
+    if entry is None or plan is None:
+        return None, None
+    found = outcome.stated_schedules
+    chart = chart_of("The agreed plan", plan, found, outcome.performed_by, outcome.ids)
+    if found:
+        chart = replace(chart, lead=f"{chart.lead} {_SCOPE}")
+    estimates = (Uncertain(plan.step(number).action, own) for number, own in outcome.estimates.items())
+    uncertain = (*entry.uncertain, *estimates)
+    if not found or not ranges_in(plan, uncertain):
+        return chart, None
+    # This is the task of `risk --result`, but from the stated models. They lack any norm that was never invoked.
+    models = [
+        each.encoding.trace.task.with_problem(uncertain=tuple(entry.uncertain)) for each in found.values()
+    ]
+    task = joint_task([model.with_problem(uncertain=uncertain) for model in models], plan, entry.news)
+    task = task.with_problem(step_ids=outcome.agreed_steps.step_ids)
+    risk = plan_risk(task, with_own_durations(task, plan).plan, plan.makespan)
+    # An agent whose chance is that of no stated model must know of a danger that it has not told.
+    explained = {chance_percent(with_own_durations(model, plan)) for model in models} - {None}
+    know_more = [agent for agent in outcome.at_risk if outcome.chances[agent] not in explained]
+    return chart, risk and risk._replace(is_from_record=True, know_more=know_more)

@@ -16,8 +16,7 @@ from dialogue.games.team.voting import Tiers
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
-from dialogue.referee.report import norm_lines, report_of
-from dialogue.referee.stated_schedules import chart_and_risk
+from dialogue.referee.report import chart_and_risk, norm_lines, report_of
 from dialogue.referee.transcript import laid_out
 from dialogue.support.clock import moment
 from dialogue.support.grouping import group_by_answer

@@ -10,8 +10,7 @@ from dialogue.games.negotiation.deals.protocol import Bid, Reason
 from dialogue.games.negotiation.report import argument_count, commitments, exchange_brief, refusals
 from dialogue.questions.scheme import Proposal
 from dialogue.referee.record import Record
-from dialogue.referee.report import report_of
-from dialogue.referee.stated_schedules import chart_and_risk
+from dialogue.referee.report import chart_and_risk, report_of
 
 
 def deal_report(outcome: Deal) -> Report:

@@ -24,8 +24,15 @@ from dialogue.games.plan.protocol.state import Entry, PlanState
 from dialogue.games.plan.report.focus import focus_by_move
 from dialogue.games.plan.report.history import PlanHistory, history_of
 from dialogue.questions.stated_model import schedules, stated_model
-from dialogue.referee.report import GIVEN_UP, NOTHING_GIVEN_UP, WAYS_OUT, BeliefTables, norm_lines, report_of
-from dialogue.referee.stated_schedules import chart_and_risk
+from dialogue.referee.report import (
+    GIVEN_UP,
+    NOTHING_GIVEN_UP,
+    WAYS_OUT,
+    BeliefTables,
+    chart_and_risk,
+    norm_lines,
+    report_of,
+)
 from dialogue.support.clock import moment
 from dialogue.support.grouping import group_by_answer
 from dialogue.support.names import name_list
