@@ -14,12 +14,11 @@ from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
 from dialogue.games.handover.agents.agent import Agent
 from dialogue.games.handover.agents.journal import journal_folder
-from dialogue.games.handover.joint_timing import AgreedHandovers
+from dialogue.games.handover.agreement import AgreedHandovers, handover_timetable
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
-from dialogue.games.handover.timetable import handover_timetable
 from dialogue.referee.outcome import GameOutcome, TabledPlan
 from dialogue.referee.timetable import Timetable
 from dialogue.referee.transcript import wrapped
