@@ -69,10 +69,15 @@ def finish_dialogue(
             from dialogue.report.results import write_record_and_models
 
             write_record_and_models(outcome, folder)
-        result = result_text(outcome.as_json, lambda: _outcome_text(outcome, verbose))
+        result = result_text(lambda: _outcome_json(outcome), lambda: _outcome_text(outcome, verbose))
     if folder:
         _write_report(outcome, folder, report_limit)
     print_and_exit(result, status)
+
+
+def _outcome_json(outcome: "GameOutcome") -> dict[str, Any]:
+    """The JSON of the record, and what may be told to the user who runs the agents but not to all."""
+    return outcome.as_json() | ({"own_slack": outcome.own_slack} if outcome.own_slack else {})
 
 
 def _write_report(outcome: "GameOutcome", folder: str, limit: TimeLimit) -> None:

@@ -315,14 +315,15 @@ class GameOutcome(Findings):
         """
         return list(leeways(self.plan or Plan(), self.stated_schedules.values()))
 
-    def tighter_steps(self) -> list[str]:
-        """The ids of the steps that have less slack than `leeway` says, in the model of an agent in this process."""
-        tighter = set()
-        for own in self._own_schedules():
-            for index, (window, stated) in enumerate(zip(own.windows, self.leeway, strict=True)):
-                if stated and rounded(window.slack) < rounded(stated.slack):
-                    tighter.add(index)
-        return [self.ids[index] for index in sorted(tighter)]
+    @cached_property
+    def own_slack(self) -> dict[str, Fraction]:
+        """By id, the slack of each step that has less than `leeway` says in the model of an agent in this process."""
+        schedules, found = list(self._own_schedules()), {}
+        for index, stated in enumerate(self.leeway if schedules else ()):
+            least = min(own.windows[index].slack for own in schedules)
+            if stated and rounded(least) < rounded(stated.slack):
+                found[self.ids[index]] = least
+        return found
 
     def _own_schedules(self) -> Iterator[Schedule]:
         # The members of a large team share a few belief states, and each of those needs only one schedule.

@@ -60,7 +60,8 @@ def _agreement(outcome: GameOutcome) -> Iterator[str]:
     yield f"{outcome.headline}. {_WINDOWS}" if outcome.hides_steps else f"{outcome.headline}."
     if outcome.timetable:
         yield from _handovers(outcome) if outcome.hides_steps else _steps(outcome)
-    if tighter := outcome.tighter_steps():
+    if outcome.own_slack:
+        tighter = [f"{step} ({moment(slack)})" for step, slack in outcome.own_slack.items()]
         yield f"  The slack counts only what was said. An agent's own model leaves less for {listed(tighter)}."
     yield from (f"  {line}" for line in outcome.details)
     opinions = {agent: ", and ".join(value_clauses(values)) for agent, values in outcome.values.items()}

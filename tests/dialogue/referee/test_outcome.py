@@ -61,8 +61,11 @@ def test_a_norm_that_was_never_invoked_changes_no_slack_and_only_the_terminal_te
         steps = json.loads((tmp_path / name / "out/dialogue.json").read_text())["plan"]["steps"]
         assert [(round(step["slack"]), step["waits_for"]) for step in steps] == [(40, []), (0, []), (0, [2])]
     assert re.search(r"S1 +0 +10 +40 +\(sand\)", texts[0])
-    warning = "  The slack counts only what was said. An agent's own model leaves less for S1.\n"
+    warning = "  The slack counts only what was said. An agent's own model leaves less for S1 (20).\n"
     assert warning in texts[1] and texts[1].replace(warning, "") == texts[0]
+    printed = json.loads(run("argue", tmp_path / "bound/scenario.toml", "--json").stdout)
+    assert round(printed["own_slack"]["S1"]) == 20
+    assert "own_slack" not in (tmp_path / "bound/out/dialogue.json").read_text()
     assert pages[0] == pages[1] and "Slack and latest starts count only what was said." in pages[0]
 
 

@@ -296,4 +296,4 @@ def test_every_plan_that_lost_has_its_result_and_the_critical_steps_are_those_of
     assert all(note for text, note in results if text == "not chosen" and outcome.agreed)
     if outcome.agreed and len(outcome.game.goals) == len(outcome.models):
         assert [bar.leeway for bar in report.chart.bars] == outcome.leeway
-        assert outcome.tighter_steps() == []
+        assert outcome.own_slack == {}
