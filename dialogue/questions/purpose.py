@@ -9,12 +9,12 @@ from dialogue.questions.question import Answer, Case, no
 from planning.model.domain import Moment
 from planning.model.expression import (
     Atom,
-    Clock,
     Compare,
     Condition,
     Fluent,
     Not,
     Number,
+    TimeTerm,
     Variable,
     conjunction,
     is_literal,
@@ -233,7 +233,7 @@ def _needed(case: Case, step: int) -> list[Condition]:
     def has_another_source(condition: Condition) -> bool:
         if is_literal(condition):
             return condition in supplied
-        return Clock.DURATION in walk(condition) or not written.isdisjoint(reads(condition))
+        return TimeTerm.DURATION in walk(condition) or not written.isdisjoint(reads(condition))
 
     links = (link for link in causal_links(run) if link.producer == step != link.consumer)
     asked = dict.fromkeys(c for link in links for c in asked_by(link.consumer) if link.variable in reads(c))

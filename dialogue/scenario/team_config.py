@@ -20,7 +20,7 @@ Groups = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Event:
+class TeamEvent:
     """Something that goes wrong for a team: a member `leaves`, or the next step that matches the pattern `fails`.
 
     `at` is a time in the running plan. For a member that leaves, it may instead be a stage of deliberation.
@@ -48,7 +48,7 @@ class TeamConfig:
     divisions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     silent: frozenset[str] = frozenset()
     reticent: frozenset[str] = frozenset()
-    events: tuple[Event, ...] = ()
+    events: tuple[TeamEvent, ...] = ()
 
 
 def _stage_or_time(value: object) -> str | Fraction:
@@ -60,18 +60,18 @@ class EventTable(TomlTable):
     leaves: str | None = None
     fails: str | None = None
 
-    def event(self, agents: Sequence[str], task: Task | None) -> Event:
+    def event(self, agents: Sequence[str], task: Task | None) -> TeamEvent:
         if (self.leaves is None) == (self.fails is None):
             raise self.error("an event has exactly one of leaves and fails.")
         if self.fails is None:
             at = self.choice("at", STAGES) if isinstance(self.at, str) else self.at
-            return Event(at, leaves=self.choice("leaves", agents))
+            return TeamEvent(at, leaves=self.choice("leaves", agents))
         if isinstance(self.at, str):
             raise self.error("at must be a number: a step fails at a time, and not in a stage.", "at")
         if task:
             with self.blaming("fails"):
                 parse_pattern(self.fails, task)
-        return Event(self.at, fails=self.fails)
+        return TeamEvent(self.at, fails=self.fails)
 
 
 class TeamTable(TomlTable):

@@ -27,7 +27,7 @@ CONNECT_SECONDS = 10
 """The seconds in which a cluster's scheduler must answer."""
 
 
-class Workers(NamedTuple):
+class WorkerPool(NamedTuple):
     """Processes that run jobs, here or on a cluster.
 
     `room` is the number of jobs that keeps them all busy. `death` is the error that a job gets if its process dies.
@@ -38,7 +38,7 @@ class Workers(NamedTuple):
     death: type[Exception]
 
 
-Start = Callable[[int], AbstractContextManager[Workers]]
+Start = Callable[[int], AbstractContextManager[WorkerPool]]
 """Gives workers for so many jobs: `local_workers` or `cluster_workers`, with its options."""
 
 
@@ -113,7 +113,7 @@ def _with_progress(outputs: Iterable[Output], total: int, unit: str) -> Iterator
 @contextmanager
 def local_workers(
     jobs: int, size: int | None, prepare: Callable[[], None] = lambda: None
-) -> Iterator[Workers]:
+) -> Iterator[WorkerPool]:
     """Up to `size` processes, by default one for each core. Each first calls `prepare`.
 
     They end at once if the block fails, or if this process is killed.
@@ -132,7 +132,7 @@ def local_workers(
                     pool.submit(int)  # The first job starts all the workers.
                 finally:
                     signal.pthread_sigmask(signal.SIG_SETMASK, before)
-            yield Workers(pool, lambda: 4 * size, BrokenExecutor)
+            yield WorkerPool(pool, lambda: 4 * size, BrokenExecutor)
         except BaseException:
             writer.close()
             raise
@@ -154,7 +154,7 @@ def _start_worker(from_parent: Any, prepare: Callable[[], None]) -> None:
 
 
 @contextmanager
-def cluster_workers(_jobs: int, scheduler: str) -> Iterator[Workers]:
+def cluster_workers(_jobs: int, scheduler: str) -> Iterator[WorkerPool]:
     """The workers of a Dask scheduler. If one leaves, Dask gives its jobs to the others."""
     try:
         import distributed
@@ -171,7 +171,7 @@ def cluster_workers(_jobs: int, scheduler: str) -> Iterator[Workers]:
         # The executor's own `with` would wait for its jobs after Ctrl-C. Closing the client cancels them.
         executor = client.get_executor(pure=False)
         try:
-            yield Workers(executor, lambda: 8 * max(1, sum(client.nthreads().values())), dask.KilledWorker)
+            yield WorkerPool(executor, lambda: 8 * max(1, sum(client.nthreads().values())), dask.KilledWorker)
         except Exception as error:
             raise UsageError(
                 f"The cluster failed: {described(error)[:300]}\nIts scheduler and workers must run this release "

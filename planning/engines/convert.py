@@ -14,7 +14,7 @@ from planning.engines.lowering.types import with_type_tree
 from planning.errors import UsageError
 from planning.model.domain import Action, Constraint, mentions_duration
 from planning.model.editing import with_domain
-from planning.model.expression import Clock, Compare, Number, reads, walk
+from planning.model.expression import Compare, Number, TimeTerm, reads, walk
 from planning.model.plan import Plan
 from planning.model.preferences import without_preferences
 from planning.model.problem import MAKESPAN
@@ -103,7 +103,7 @@ def to_up(task: Task) -> Problem:
     if (metric := task.problem.metric) == MAKESPAN:
         shortest = up.MinimizeSequentialPlanLength if is_untimed(task) else up.MinimizeMakespan
         problem.add_quality_metric(shortest())
-    elif metric and Clock.TOTAL_TIME in walk(metric.quantity):
+    elif metric and TimeTerm.TOTAL_TIME in walk(metric.quantity):
         logger.warning("The metric is left out, since Unified Planning has no (total-time) in an expression.")
     elif metric:
         minimize = metric.direction == "minimize"

@@ -14,7 +14,7 @@ from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.solvers import EngineFailure, plan_from_up
 from planning.errors import UsageError
 from planning.model.domain import reads_duration
-from planning.model.expression import Clock, walk
+from planning.model.expression import TimeTerm, walk
 from planning.model.norm import Always, Deadline
 from planning.model.numbers import EPSILON
 from planning.model.plan import PLACES, Call, Plan, Step
@@ -57,7 +57,7 @@ def proofs_hold(task: Task) -> bool:
     if task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms):
         return False
     exact = all(action.has_exact_duration for action in task.domain.actions.values() if action.durative)
-    return exact and Clock.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)
+    return exact and TimeTerm.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)
 
 
 def state_variables(task: Task) -> int:
@@ -103,7 +103,7 @@ def first_plan(task: Task, seed: int, seconds: float) -> Plan | None:
 def _up_problem(task: Task) -> Any:
     """The task as a problem of Unified Planning, or None if that would lose any of it."""
     metric = task.problem.metric
-    if metric not in (None, MAKESPAN) and metric and Clock.TOTAL_TIME in walk(metric.quantity):
+    if metric not in (None, MAKESPAN) and metric and TimeTerm.TOTAL_TIME in walk(metric.quantity):
         return None
     domain, given = task.domain, task.problem
     beyond = domain.constraints, given.constraints, task.preferences, domain.derived, given.timed_values

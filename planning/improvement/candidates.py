@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from planning.improvement.edits import Edit, Editor, Kind
 from planning.improvement.levers import Lever, Movers, levers
 from planning.improvement.replay import stocks
-from planning.model.expression import Atom, Clock, Variable, walk
+from planning.model.expression import Atom, TimeTerm, Variable, walk
 from planning.model.graphs import closure
 from planning.model.ground import GroundAction
 from planning.reachability import unworkable
@@ -189,7 +189,7 @@ class _Guesses:
         for number in self.suspects:
             (shortest, longest), own = self.run.spans[number - 1], self.run.plan.step(number).duration
             amounts = (update.amount for snap in self.actions[number].snaps for update in snap.updates)
-            if any(Clock.DURATION in walk(amount) for amount in amounts):
+            if any(TimeTerm.DURATION in walk(amount) for amount in amounts):
                 if longest not in (None, own):
                     yield Edit(Kind.STRETCH, (number,))
                 if shortest not in (0, own):

@@ -13,7 +13,7 @@ from planning.errors import Undecided
 from planning.improvement.edits import Edit, Editor, Kind, substituting
 from planning.limits import TimeLimit
 from planning.ordering.all_orders import AllOrders
-from planning.ordering.queries import Query, shortest_with
+from planning.ordering.queries import OrderQuery, shortest_with
 from planning.timing import NoSchedule
 from planning.timing.encoding import ScheduleOptions
 
@@ -80,7 +80,11 @@ def swaps(seed: int) -> Edits[Editor]:
 
 
 def reordered(
-    plan: E, limit: TimeLimit, seed: int, query: Query | None = None, options: ScheduleOptions | None = None
+    plan: E,
+    limit: TimeLimit,
+    seed: int,
+    query: OrderQuery | None = None,
+    options: ScheduleOptions | None = None,
 ) -> E:
     """The plan after `improve` with other orders of its steps. By default it asks for the order that ends first."""
     orders = _orders(plan, limit, seed, query or shortest_with(), options or plan.options)
@@ -89,7 +93,7 @@ def reordered(
 
 
 def _orders(
-    plan: Editor, limit: TimeLimit, seed: int, query: Query, options: ScheduleOptions
+    plan: Editor, limit: TimeLimit, seed: int, query: OrderQuery, options: ScheduleOptions
 ) -> Iterator[Edit]:
     """The best order in each of the plan's models. The search sees one model only, so the others may refuse it."""
     for done, run in enumerate(plan.runs):

@@ -12,12 +12,12 @@ from planning.model.domain import Moment, Update
 from planning.model.expression import (
     Arithmetic,
     Atom,
-    Clock,
     Compare,
     Condition,
     Fluent,
     Number,
     Quantity,
+    TimeTerm,
     reads,
     walk,
 )
@@ -135,7 +135,7 @@ def stocks(task: Task) -> dict[Fluent, float]:
     ]
     names = {update.fluent.name for _, update in updates}
     for effect, update in updates:
-        varies = Clock.DURATION in walk(update.amount) or not all(
+        varies = TimeTerm.DURATION in walk(update.amount) or not all(
             is_constant(task, v) for v in reads(update.amount)
         )
         if effect.guards or not update.additive or varies:
@@ -170,7 +170,7 @@ def _weights(task: Task, quantity: Quantity) -> dict[Fluent | None, float]:
     """The weight of each fluent that changes, and the constant under None. It is empty if there is no such sum."""
 
     def put(leaf: Leaf) -> Quantity:
-        assert isinstance(leaf, Fluent | Clock)
+        assert isinstance(leaf, Fluent | TimeTerm)
         is_fixed = isinstance(leaf, Fluent) and is_constant(task, leaf) and leaf in task.problem.values
         return Number(task.problem.values[cast(Fluent, leaf)]) if is_fixed else leaf
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.engines.lowering.rewriting import Leaf, linear, quantity_with
-from planning.model.expression import Atom, Clock, Expression, Fluent, Number, reads
+from planning.model.expression import Atom, Expression, Fluent, Number, TimeTerm, reads
 from planning.model.ground import GroundAction, ground
 from planning.model.norm import Value
 from planning.model.numbers import EPSILON
@@ -94,7 +94,7 @@ def _weights(task: Task, value: Value) -> dict[Fluent | None, Fraction] | None:
     def put(leaf: Leaf) -> Expression:
         if isinstance(leaf, Fluent) and leaf not in reachable(task).changed:
             return Number(reachable(task).initial.value(leaf))
-        return _TIME if leaf is Clock.TOTAL_TIME else leaf
+        return _TIME if leaf is TimeTerm.TOTAL_TIME else leaf
 
     try:
         return linear(quantity_with(value.measure.quantity, put))

@@ -11,7 +11,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from planning.errors import InputError
-from planning.files import read_text, write_text
+from planning.files import read_json, write_text
 from planning.library.library import Library, stored_findings, with_findings
 from planning.model.plan import Call, Plan, Step
 from planning.model.task import Task
@@ -33,7 +33,7 @@ def entry_path(task: Task, *request: object) -> Path:
 def load_entry(entry: Path, task: Task, time_limit: float) -> Library | None:
     """The stored library, or None. It is None too if its search had a much shorter time limit than this one."""
     try:
-        stored = json.loads(read_text(entry))
+        stored = read_json(entry)
         body = stored["library"]
         if (stored["format"], stored["digest"]) != (FORMAT, _digest(json.dumps(body))):
             return None

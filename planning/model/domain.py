@@ -12,7 +12,6 @@ from typing import TypeAlias
 from planning.model.expression import (
     Arithmetic,
     Atom,
-    Clock,
     Condition,
     Derived,
     Expression,
@@ -20,6 +19,7 @@ from planning.model.expression import (
     Not,
     Parameter,
     Quantity,
+    TimeTerm,
     Variable,
     form,
     quantified,
@@ -333,7 +333,7 @@ class Domain:
 
 def mentions_duration(action: Action) -> bool:
     """Whether the action has `?duration` in a condition or an effect."""
-    return Clock.DURATION in walk(*action.expressions())
+    return TimeTerm.DURATION in walk(*action.expressions())
 
 
 def reads_duration(action: Action) -> bool:

@@ -75,7 +75,7 @@ class Arithmetic:
         return form(self.operator, *self.operands)
 
 
-class Clock(Enum):
+class TimeTerm(Enum):
     """The two quantities that come from a plan, not from a state."""
 
     DURATION = "?duration"
@@ -190,7 +190,7 @@ class Derived:
         return str(self.fact)
 
 
-Quantity: TypeAlias = Number | Fluent | Arithmetic | Clock
+Quantity: TypeAlias = Number | Fluent | Arithmetic | TimeTerm
 Condition: TypeAlias = Atom | Compare | Equals | Not | And | Or | Imply | Forall | Exists | Derived
 Expression: TypeAlias = Condition | Quantity
 Variable: TypeAlias = Atom | Fluent

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from planning.model.domain import Constraint, Preference
-from planning.model.expression import TRUE, Atom, Clock, Condition, Fluent, Not, Quantity, form
+from planning.model.expression import TRUE, Atom, Condition, Fluent, Not, Quantity, TimeTerm, form
 from planning.model.known_times import KnownTimes
 from planning.model.numbers import literal
 from planning.model.plan import StepIds
@@ -67,7 +67,7 @@ class Metric:
         return f"{self.direction} {self.quantity}"
 
 
-MAKESPAN = Metric("minimize", Clock.TOTAL_TIME)
+MAKESPAN = Metric("minimize", TimeTerm.TOTAL_TIME)
 
 
 @dataclass(frozen=True)

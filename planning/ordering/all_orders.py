@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from planning.errors import Undecided
 from planning.limits import TimeLimit
 from planning.model.numbers import decimal
-from planning.ordering.queries import Query
+from planning.ordering.queries import OrderQuery
 from planning.phases import phase
 from planning.reachability import unworkable
 from planning.simulation.run import Run
@@ -54,7 +54,7 @@ class AllOrders:
     def name(self, step: int) -> str:
         return self.run.task.step_name(self.run.plan, step)
 
-    def new_search(self, query: Query, share: float = 1) -> OrderSearch:
+    def new_search(self, query: OrderQuery, share: float = 1) -> OrderSearch:
         """A search that may use this share of the time that is left. It has not begun.
 
         Raises `NoSchedule` if it is plain without a search that no order of the steps can work.
@@ -67,7 +67,7 @@ class AllOrders:
 
         return OrderSearch(self.run, self.options, query, self.limit.left * share, self.seed)
 
-    def search(self, query: Query, share: float = 1) -> OrderSearch:
+    def search(self, query: OrderQuery, share: float = 1) -> OrderSearch:
         """A search that has ended."""
         search = self.new_search(query, share)
         search.run()

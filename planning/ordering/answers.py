@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from planning.model.numbers import decimal
 from planning.ordering.all_orders import AllOrders, valid_schedule, verdict
-from planning.ordering.queries import Query, keeping, shortest_with
+from planning.ordering.queries import OrderQuery, keeping, shortest_with
 from planning.ordering.requirements import ZERO
 from planning.timing import one_step, two_steps, whole_plan
 from planning.timing.encoding import Encoding
@@ -35,12 +35,12 @@ class OrderAnswer(NamedTuple):
     proved: bool = True
 
 
-def _exists(orders: AllOrders, query: Query, claim: str) -> OrderAnswer:
+def _exists(orders: AllOrders, query: OrderQuery, claim: str) -> OrderAnswer:
     witness = orders.best(orders.search(query), claim).finding.witness
     return OrderAnswer(Finding(True, (f"The steps have {valid_schedule(claim)}.",), witness))
 
 
-def _extreme(orders: AllOrders, query: Query, claim: str = "", share: float = 1) -> OrderAnswer:
+def _extreme(orders: AllOrders, query: OrderQuery, claim: str = "", share: float = 1) -> OrderAnswer:
     search = orders.search(query, share)
     cost, _, finding = orders.best(search, claim)
     because = (*finding.because[:1], *(() if cost == -inf else verdict(search)))
@@ -57,20 +57,22 @@ def any_schedule(orders: AllOrders) -> OrderAnswer:
 
 def duration(orders: AllOrders, step: int, longest: bool) -> OrderAnswer:
     answer = partial(one_step.duration, step=step, longest=longest)
-    return _extreme(orders, Query(answer, [(start(step), end(step))], longest))
+    return _extreme(orders, OrderQuery(answer, [(start(step), end(step))], longest))
 
 
 def can_be_at(orders: AllOrders, point: int, time: Fraction) -> OrderAnswer:
-    query = Query(partial(one_step.can_be_at, point=point, time=time), gaps=_at(point, time))
+    query = OrderQuery(partial(one_step.can_be_at, point=point, time=time), gaps=_at(point, time))
     return _exists(orders, query, f"{orders.name(step_of(point))} {start_or_end(point)}s at {decimal(time)}")
 
 
 def earliest(orders: AllOrders, point: int) -> OrderAnswer:
-    return _extreme(orders, Query(partial(one_step.earliest, point=point), [(ZERO, point)]))
+    return _extreme(orders, OrderQuery(partial(one_step.earliest, point=point), [(ZERO, point)]))
 
 
 def latest_start(orders: AllOrders, step: int) -> OrderAnswer:
-    return _extreme(orders, Query(partial(one_step.latest_start, step=step), [(ZERO, start(step))], True))
+    return _extreme(
+        orders, OrderQuery(partial(one_step.latest_start, step=step), [(ZERO, start(step))], True)
+    )
 
 
 def can_overlap(orders: AllOrders, one: int, other: int) -> OrderAnswer:
@@ -95,14 +97,14 @@ def overlap(orders: AllOrders, one: int, other: int, longest: bool) -> OrderAnsw
     answer = two_steps.longest_overlap if longest else two_steps.shortest_overlap
     # The overlap runs from the later start to the earlier end, so it is the least of these four times.
     pairs = list(product((start(one), start(other)), (end(one), end(other))))
-    return _extreme(orders, Query(partial(answer, one=one, other=other), pairs, longest))
+    return _extreme(orders, OrderQuery(partial(answer, one=one, other=other), pairs, longest))
 
 
 def gap(orders: AllOrders, first: int, second: int, longest: bool) -> OrderAnswer:
     answer = partial(two_steps.gap, first=first, second=second, longest=longest)
     pair = end(first), start(second)
     claim = f"{orders.name(first)} runs wholly before {orders.name(second)}"
-    return _extreme(orders, Query(answer, [pair], longest, gaps=[Gap(*pair, 0)]), claim)
+    return _extreme(orders, OrderQuery(answer, [pair], longest, gaps=[Gap(*pair, 0)]), claim)
 
 
 def start_range(orders: AllOrders) -> OrderAnswer:
@@ -125,8 +127,8 @@ def _range(
         return finding.value[index]
 
     # The first search may use half of the time, and the second all that is left.
-    first = _extreme(orders, Query(answer, [(ZERO, point)], False, partial(bound, 0)), share=0.5)
-    last = _extreme(orders, Query(answer, [(ZERO, point)], True, partial(bound, 1)))
+    first = _extreme(orders, OrderQuery(answer, [(ZERO, point)], False, partial(bound, 0)), share=0.5)
+    last = _extreme(orders, OrderQuery(answer, [(ZERO, point)], True, partial(bound, 1)))
     times, because = (bound(0, first.finding), bound(1, last.finding)), []
     for result, time, word in zip((first, last), times, ("earliest", "latest"), strict=True):
         if time is None:
@@ -140,16 +142,16 @@ def _range(
 
 def plan_duration(orders: AllOrders, longest: bool) -> OrderAnswer:
     answer = whole_plan.longest_duration if longest else whole_plan.shortest_duration
-    return _extreme(orders, Query(answer, [(BEGIN, FINISH)], longest))
+    return _extreme(orders, OrderQuery(answer, [(BEGIN, FINISH)], longest))
 
 
 def fits(orders: AllOrders, duration: Fraction) -> OrderAnswer:
-    query = Query(partial(whole_plan.fits, duration=duration), gaps=[Gap(FINISH, BEGIN, -duration)])
+    query = OrderQuery(partial(whole_plan.fits, duration=duration), gaps=[Gap(FINISH, BEGIN, -duration)])
     return _exists(orders, query, f"they take at most {decimal(duration)}")
 
 
 def can_start_at(orders: AllOrders, time: Fraction) -> OrderAnswer:
-    query = Query(partial(whole_plan.can_start_at, time=time), gaps=_at(BEGIN, time))
+    query = OrderQuery(partial(whole_plan.can_start_at, time=time), gaps=_at(BEGIN, time))
     return _exists(orders, query, f"the first step starts at {decimal(time)}")
 
 
@@ -181,7 +183,7 @@ def overrun(orders: AllOrders) -> OrderAnswer:
         if least < inf and _bears(orders, step, planned[step], least):
             continue
         measure = partial(_overrun_duration, planned[step])
-        query = Query(answers[step], [(start(step), end(step))], True, measure, overrun=step)
+        query = OrderQuery(answers[step], [(start(step), end(step))], True, measure, overrun=step)
         search = orders.search(query, 0.5)
         finding = search.best.finding if search.best else answers[step](known)
         if isinstance(spare := finding.value, Fraction) and spare < least:
@@ -197,7 +199,7 @@ def _bears(orders: AllOrders, step: int, planned: Fraction, spare: Fraction | fl
     """Whether a short search finds an order in which the step can overrun by this much."""
     answer = partial(whole_plan.overrun_of, step=step, duration=planned)
     longer = Gap(start(step), end(step), planned + ceil(spare))
-    best = orders.search(Query(answer, gaps=[longer], overrun=step), 0.1).best
+    best = orders.search(OrderQuery(answer, gaps=[longer], overrun=step), 0.1).best
     return best is not None and not (isinstance(best.finding.value, Fraction) and best.finding.value < spare)
 
 

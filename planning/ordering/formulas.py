@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeAlias
 from planning.model.expression import (
     Arithmetic,
     Atom,
-    Clock,
     Compare,
     Condition,
     Derived,
     Fluent,
     Quantity,
+    TimeTerm,
     Variable,
     branches,
     reads,
@@ -166,10 +166,10 @@ class Simplifier:
     def linear(self, quantity: Quantity, duration: Duration = None) -> Linear:
         """The quantity as a weighted sum. Raises `NotLinear` if it is none, and `Undefined` if it has no value."""
 
-        def terms_of(leaf: Fluent | Clock) -> dict[Reading | None, Fraction]:
+        def terms_of(leaf: Fluent | TimeTerm) -> dict[Reading | None, Fraction]:
             if isinstance(leaf, Fluent) and leaf in self.changing:
                 return {Reading(leaf): Fraction(1)}
-            known = duration() if duration and leaf is Clock.DURATION else Linear(self.state.value(leaf))
+            known = duration() if duration and leaf is TimeTerm.DURATION else Linear(self.state.value(leaf))
             return dict([(None, known.constant), *known.terms])
 
         weights = weighted_sum(quantity, terms_of)

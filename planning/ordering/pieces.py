@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from planning.model.expression import Atom, Clock, Compare, Condition, Not, Number, Variable, reads, walk
+from planning.model.expression import Atom, Compare, Condition, Not, Number, TimeTerm, Variable, reads, walk
 from planning.model.ground import ground_goals
 from planning.simulation.state import State
 from planning.simulation.trajectory import ground_constraints
@@ -62,7 +62,7 @@ class Piece:
     def is_fixed(self, condition: Condition) -> bool:
         """Whether the condition has one truth value throughout the whole plan, in every order."""
         changing = self.encoding.trace.changing
-        return changing.isdisjoint(reads(condition)) and Clock.DURATION not in walk(condition)
+        return changing.isdisjoint(reads(condition)) and TimeTerm.DURATION not in walk(condition)
 
     def goals(self, changing: Iterable[Variable]) -> Iterator[Condition]:
         """What must hold after the piece. The rest of the plan must find the values that it finds now."""

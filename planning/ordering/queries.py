@@ -21,7 +21,7 @@ def _value(finding: Finding) -> Fraction | None:
 
 
 @dataclass(frozen=True)
-class Query:
+class OrderQuery:
     """A question about all orders, put in two ways.
 
     `answer` answers it for one order, with the temporal network. The other fields put it to the solver. A
@@ -62,7 +62,7 @@ class Query:
 
 def keeping(
     gaps: Sequence[Gap] = (), either: Sequence[Gap] = (), preferred: Mapping[int, Fraction] | None = None
-) -> Query:
+) -> OrderQuery:
     """The query for any schedule that keeps all the gaps between points of steps, and one of `either`."""
 
     def answer(encoding: Encoding) -> Finding:
@@ -70,10 +70,10 @@ def keeping(
         networks = [encoding.network.plus(*in_ticks(encoding, way)) for way in ways]
         return possible(encoding, next((n for n in networks if n.consistent), networks[0]), "", "")
 
-    return Query(answer, gaps=gaps, either=either, preferred=preferred or {})
+    return OrderQuery(answer, gaps=gaps, either=either, preferred=preferred or {})
 
 
-def shortest_with(gaps: Sequence[Gap] = ()) -> Query:
+def shortest_with(gaps: Sequence[Gap] = ()) -> OrderQuery:
     """The query for the schedule that ends first, among those that keep these gaps between points of steps."""
 
     def answer(encoding: Encoding) -> Finding:
@@ -82,7 +82,7 @@ def shortest_with(gaps: Sequence[Gap] = ()) -> Query:
             return Finding(False, ())
         return attained(encoding, network, encoding.time(network.earliest.times[FINISH]))
 
-    return Query(answer, [(ZERO, FINISH)], gaps=gaps)
+    return OrderQuery(answer, [(ZERO, FINISH)], gaps=gaps)
 
 
 def in_ticks(encoding: Encoding, gaps: Sequence[Gap]) -> list[Gap]:

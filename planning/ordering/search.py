@@ -16,7 +16,7 @@ from planning.errors import OutOfTime, Undecided
 from planning.limits import SEARCH, TimeLimit, cores
 from planning.model.plan import Plan, Step
 from planning.ordering.pieces import Piece
-from planning.ordering.queries import Progress, Query, shortest_with
+from planning.ordering.queries import OrderQuery, Progress, shortest_with
 from planning.ordering.requirements import Requirements
 from planning.ordering.solver.logic import LARGE, SMALL
 from planning.ordering.solver.model import FEW_WRITES, OrderModel
@@ -56,7 +56,7 @@ class BestSoFar:
 
     given: Trace
     options: ScheduleOptions
-    query: Query
+    query: OrderQuery
     improved: Callable[[], object] = lambda: None
     found: FoundOrder | None = None
     checking: float = 0
@@ -140,7 +140,9 @@ class OrderSearch:
     valid schedule. Then `proof` has the model that shows it.
     """
 
-    def __init__(self, run: Run, options: ScheduleOptions, query: Query, seconds: float, seed: int) -> None:
+    def __init__(
+        self, run: Run, options: ScheduleOptions, query: OrderQuery, seconds: float, seed: int
+    ) -> None:
         self.query, self.seed, self._end = query, seed, monotonic() + seconds
         unhurried = replace(options, deadline=None, own_gaps=False)
         own = trace_of(run) if run.valid else earliest_valid(run, unhurried)
@@ -346,7 +348,7 @@ def sweeps(best: BestSoFar, left: Callable[[], float], seed: int) -> Iterator[Fo
         shift = 0 if shift else size // 2  # The next pieces cover the borders between these.
 
 
-def _packed(encoding: Encoding, query: Query) -> Encoding:
+def _packed(encoding: Encoding, query: OrderQuery) -> Encoding:
     """The order at its earliest times, so that a piece holds the steps that compete with each other."""
     if query.is_makespan and encoding.earliest.run.valid:
         return Encoding(trace_of(*encoding.earliest), encoding.options)

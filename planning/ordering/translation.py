@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 from planning.model.domain import Change, Constraint, Effect, Moment, Update, target
 from planning.model.expression import (
-    Clock,
     Condition,
     Expression,
     Fluent,
     Not,
     Number,
+    TimeTerm,
     Variable,
     conjuncts,
     reads,
@@ -269,7 +269,9 @@ class _Translation:
     def _with_duration(self, step: int, *expressions: Expression) -> frozenset[Variable]:
         """What the expressions of a step read, also through `?duration`."""
         variables = reads(*expressions)
-        return variables | self._duration_reads(step) if Clock.DURATION in walk(*expressions) else variables
+        return (
+            variables | self._duration_reads(step) if TimeTerm.DURATION in walk(*expressions) else variables
+        )
 
     def _duration_reads(self, step: int) -> frozenset[Variable]:
         """The changing fluents on which the step's duration depends."""

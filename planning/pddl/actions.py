@@ -20,7 +20,6 @@ from planning.model.domain import (
 )
 from planning.model.expression import (
     Arithmetic,
-    Clock,
     Condition,
     Equals,
     Forall,
@@ -28,6 +27,7 @@ from planning.model.expression import (
     Number,
     Parameter,
     Quantity,
+    TimeTerm,
     conjunction,
     conjuncts,
 )
@@ -62,7 +62,7 @@ def read_action(form: Form, scope: Scope) -> tuple[Action, list[Preference]]:
         moment = Moment.START
     elif ":duration" in fields:
         duration = tuple(_bounds(fields[":duration"], scope, Moment.START))
-        scope = replace(scope, clocks=(Clock.DURATION,))
+        scope = replace(scope, clocks=(TimeTerm.DURATION,))
     else:
         raise form.error(f"the durative action {action_name} has no :duration.")
     required = fields.get(":condition") or fields.get(":precondition", Form())

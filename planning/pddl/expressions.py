@@ -14,7 +14,6 @@ from planning.model.expression import (
     And,
     Arithmetic,
     Atom,
-    Clock,
     Compare,
     Condition,
     Equals,
@@ -27,6 +26,7 @@ from planning.model.expression import (
     Or,
     Parameter,
     Quantity,
+    TimeTerm,
     Variable,
 )
 from planning.pddl.syntax import Form, Node, constant, number, shortened, time_at
@@ -131,7 +131,7 @@ class Scope:
     domain: Domain
     objects: Mapping[str, tuple[str, ...]]
     variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    clocks: tuple[Clock, ...] = ()
+    clocks: tuple[TimeTerm, ...] = ()
     pattern: bool = False
     preferences: Collection[str] | None = None
     actions: Collection[str] = ()
@@ -234,9 +234,11 @@ class Scope:
             if item.head == IS_VIOLATED and self.preferences is not None:
                 return self._violations(item, self.preferences)
         if item == "?duration":
-            return self._clock(parent, index, Clock.DURATION, "in a durative action's conditions and effects")
+            return self._clock(
+                parent, index, TimeTerm.DURATION, "in a durative action's conditions and effects"
+            )
         if item in ("total-time", ["total-time"]):
-            return self._clock(parent, index, Clock.TOTAL_TIME, "in a metric or a value")
+            return self._clock(parent, index, TimeTerm.TOTAL_TIME, "in a metric or a value")
         if isinstance(item, Form) and item.head in ("+", "-", "*", "/"):
             if len(item) < (2 if item.head == "-" else 3):
                 raise item.error(f"{item} needs two operands.")
@@ -249,7 +251,7 @@ class Scope:
             raise form.error(f"there is no preference {preference}.{suggestion(preference, known)}", 1)
         return violations(preference)
 
-    def _clock(self, parent: Form, index: int, clock: Clock, where: str) -> Clock:
+    def _clock(self, parent: Form, index: int, clock: TimeTerm, where: str) -> TimeTerm:
         if clock not in self.clocks:
             raise parent.error(f"{clock} has a value only {where}.", index)
         return clock

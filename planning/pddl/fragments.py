@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from planning.model.domain import Action, Domain
-from planning.model.expression import Clock, Condition, Fluent, Not, Quantity, Variable, form
+from planning.model.expression import Condition, Fluent, Not, Quantity, TimeTerm, Variable, form
 from planning.model.numbers import literal
 from planning.model.plan import Call
 from planning.model.task import Task, preference_values
@@ -42,7 +42,9 @@ def parse_quantity(text: str, task: Task, file: str = "quantity") -> Quantity:
 
 
 def _final_scope(task: Task) -> Scope:
-    return Scope(task.domain, task.objects, clocks=(Clock.TOTAL_TIME,), preferences=preference_values(task))
+    return Scope(
+        task.domain, task.objects, clocks=(TimeTerm.TOTAL_TIME,), preferences=preference_values(task)
+    )
 
 
 def parse_variable(text: str, task: Task, file: str = "pattern") -> Variable:

@@ -10,7 +10,7 @@ from planning.errors import suggestion
 from planning.files import PathLike, read_text
 from planning.garbage_collection import collector_paused
 from planning.model.domain import IS_VIOLATED, Action, Domain, Moment, Preference, counted_in, violations
-from planning.model.expression import TRUE, Arithmetic, Atom, Clock, Condition, Fluent, degree, terms_in
+from planning.model.expression import TRUE, Arithmetic, Atom, Condition, Fluent, TimeTerm, degree, terms_in
 from planning.model.problem import Metric, Problem, TimedLiteral, TimedValue
 from planning.model.task import Task
 from planning.pddl.actions import read_action, read_goal
@@ -162,7 +162,7 @@ def _metric(form: Form, scope: Scope, preferences: Iterable[Preference]) -> Metr
     counted = {name(c, 1, "the name of a preference"): c for c in form.lists() if c.head == IS_VIOLATED}
     for unknown in sorted(counted.keys() - known):
         counted[unknown].warn(f"there is no preference {unknown}, so this is 0.{suggestion(unknown, known)}")
-    final = replace(scope, clocks=(Clock.TOTAL_TIME,), preferences=known.union(counted))
+    final = replace(scope, clocks=(TimeTerm.TOTAL_TIME,), preferences=known.union(counted))
     return Metric(direction, final.quantity(form, 2))
 
 

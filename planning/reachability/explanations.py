@@ -11,11 +11,11 @@ from planning.model.domain import Action, Effect, Update, target
 from planning.model.expression import (
     Atom,
     Binding,
-    Clock,
     Compare,
     Condition,
     Derived,
     Fluent,
+    TimeTerm,
     Variable,
     branches,
     conjuncts,
@@ -144,7 +144,7 @@ def _totals(run: Run, actions: list[GroundAction]) -> Iterator[str]:
     for snap in (snap for action in actions for snap in action.snaps):
         sums -= {effect.change.fluent for effect in snap.guarded if isinstance(effect.change, Update)}
         for update in snap.updates:
-            fixed = written.isdisjoint(reads(update.amount)) and Clock.DURATION not in walk(update.amount)
+            fixed = written.isdisjoint(reads(update.amount)) and TimeTerm.DURATION not in walk(update.amount)
             if not (update.additive and fixed):
                 sums.discard(update.fluent)
     for goal in ground_goals(run.task):

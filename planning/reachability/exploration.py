@@ -15,13 +15,13 @@ from planning.model.domain import Action, Change, Effect, Moment, Update, target
 from planning.model.expression import (
     Atom,
     Binding,
-    Clock,
     Compare,
     Condition,
     Derived,
     Fluent,
     Not,
     Number,
+    TimeTerm,
     Variable,
     bound,
     branches,
@@ -69,7 +69,9 @@ class Reachable:
             case Compare():
                 # A number that can change is taken to reach every value.
                 inner = list(walk(condition))
-                if any(isinstance(p, Clock) or (isinstance(p, Fluent) and p in self.changed) for p in inner):
+                if any(
+                    isinstance(p, TimeTerm) or (isinstance(p, Fluent) and p in self.changed) for p in inner
+                ):
                     return all(self.defined(part) for part in inner if isinstance(part, Fluent))
                 return self.initial.holds(condition) is truth
             case Derived():

@@ -13,10 +13,10 @@ from planning.model.expression import (
     FALSE,
     Atom,
     Binding,
-    Clock,
     Condition,
     Derived,
     Fluent,
+    TimeTerm,
     Variable,
     conjuncts,
     degree,
@@ -81,7 +81,7 @@ class FaultLog:
         culprit = max(writers, key=self._time, default=None)
         windowed = any(map(self.task.has_windows, about))
         # Steps that lack the same thing for the same reason share one fault, unless each could fix it alone.
-        own = windowed or not about or Clock.DURATION in walk(condition)
+        own = windowed or not about or TimeTerm.DURATION in walk(condition)
         if not self.undefined.isdisjoint(about) or not self._is_new((condition, culprit, own and step)):
             return
         if moment is Moment.THROUGHOUT and self._moves(condition) and not self._is_new((condition, step)):

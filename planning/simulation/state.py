@@ -12,7 +12,6 @@ from planning.model.domain import UPDATE_SYMBOLS, Update
 from planning.model.expression import (
     And,
     Atom,
-    Clock,
     Compare,
     Condition,
     Derived,
@@ -22,6 +21,7 @@ from planning.model.expression import (
     Number,
     Or,
     Quantity,
+    TimeTerm,
     branches,
 )
 from planning.model.problem import TimedChange, TimedValue
@@ -79,7 +79,7 @@ class State:
             return found
         if isinstance(quantity, Number):
             return quantity.value
-        if isinstance(quantity, Clock):
+        if isinstance(quantity, TimeTerm):
             if clock is None:
                 raise Undefined(f"{quantity} has no value")
             return clock

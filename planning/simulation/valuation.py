@@ -6,7 +6,7 @@ from math import inf
 from typing import Literal, TypeAlias
 
 from planning.model.domain import violations
-from planning.model.expression import Clock, Condition, walk
+from planning.model.expression import Condition, TimeTerm, walk
 from planning.model.ground import instantiate
 from planning.model.norm import TIME, Value
 from planning.model.numbers import EPSILON
@@ -30,13 +30,13 @@ def has_thresholds(value: Value) -> bool:
 
 def measures_time(value: Value) -> bool:
     """Whether the value's measure has `(total-time)` in it."""
-    return value.measure is not None and Clock.TOTAL_TIME in walk(value.measure.quantity)
+    return value.measure is not None and TimeTerm.TOTAL_TIME in walk(value.measure.quantity)
 
 
 def depends_on_time(value: Value) -> bool:
     """Whether `(total-time)` is in the value's measure, or in what promotes or demotes it."""
     conditions = (condition for condition in (value.promoted_if, value.demoted_if) if condition is not None)
-    return measures_time(value) or any(Clock.TOTAL_TIME in walk(condition) for condition in conditions)
+    return measures_time(value) or any(TimeTerm.TOTAL_TIME in walk(condition) for condition in conditions)
 
 
 def counts_steps(task: Task, value: Value) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeVar
 
-from planning.model.expression import Arithmetic, Clock, Fluent, Number, Quantity
+from planning.model.expression import Arithmetic, Fluent, Number, Quantity, TimeTerm
 from planning.simulation.state import Undefined
 
 Key = TypeVar("Key")
@@ -15,7 +15,7 @@ class NotLinear(Exception):
 
 
 def weighted_sum(
-    quantity: Quantity, terms_of: Callable[[Fluent | Clock], dict[Key | None, Fraction]]
+    quantity: Quantity, terms_of: Callable[[Fluent | TimeTerm], dict[Key | None, Fraction]]
 ) -> dict[Key | None, Fraction]:
     """The weight of each term of the quantity. The key None holds the constant.
 

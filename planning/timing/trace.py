@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planning.model.domain import Moment, reads_duration
-from planning.model.expression import Clock, Condition, Variable, reads, walk
+from planning.model.expression import Condition, TimeTerm, Variable, reads, walk
 from planning.model.ground import GroundAction
 from planning.model.plan import Step
 from planning.model.problem import TimedChange
@@ -134,7 +134,7 @@ class Trace:
             ordered |= reads(*(u.amount for u in snap.possible_updates), *(b.limit for b in snap.bounds))
             for condition in snap.conditions:
                 variables = reads(condition)
-                if not self.written.isdisjoint(variables) or Clock.DURATION in walk(condition):
+                if not self.written.isdisjoint(variables) or TimeTerm.DURATION in walk(condition):
                     ordered |= variables
                 elif not self.windowed.isdisjoint(variables):
                     found.append((moment, condition))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.resuming import ResumingAgent
 from dialogue.games.handover.graph import handover_graph, handover_proposals
 from dialogue.games.handover.outcome import HandoverOutcome
@@ -20,7 +20,7 @@ def _context(scenario: Scenario, rules: str, starter: str | None) -> Context:
     return replace(scenario_context(scenario, rules, starter), values=())
 
 
-def _agents(setup: Setup) -> dict[str, Agent]:
+def _agents(setup: Setup) -> dict[str, PartyAgent]:
     """A party's own scenario says what is shared. A server has no say in that."""
     scenario: Scenario = setup.scenario
     if scenario.shared is None:
@@ -30,7 +30,7 @@ def _agents(setup: Setup) -> dict[str, Agent]:
     is_remote = len(setup.names) < len(setup.context.agents)
     parties = map(scenario.party, setup.names)
     return {
-        p.name: (ResumingAgent if p.running else Agent)(p, scenario.shared, setup.search, is_remote)
+        p.name: (ResumingAgent if p.running else PartyAgent)(p, scenario.shared, setup.search, is_remote)
         for p in parties
     }
 

@@ -12,7 +12,7 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.display.chart import Leeway
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import wording
-from dialogue.games.handover.agents.agent import Agent
+from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.agreement import AgreedHandovers, handover_timetable
 from dialogue.games.handover.own_results import OwnResult
@@ -45,7 +45,7 @@ class HandoverOutcome(GameOutcome):
     hides_steps = True
 
     game: HandoverState = field(repr=False)
-    agents: Mapping[str, Agent] = field(repr=False)
+    agents: Mapping[str, PartyAgent] = field(repr=False)
 
     @property
     def agreed(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover.agents.model import Model
-from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agreement import AgreedHandovers
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.referee.private_steps import OwnPlan
@@ -36,7 +36,7 @@ class OwnResult:
     """`verdict` is the party's on the agreed plan, if there is one. `handovers` are that plan's."""
 
     model: Model
-    verdict: Verdict | None
+    verdict: Judgement | None
     handovers: AgreedHandovers | None
 
     @cached_property

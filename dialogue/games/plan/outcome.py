@@ -11,7 +11,7 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.games.plan.protocol.comparing import best_measures, measures, statuses_beside, unbeaten
 from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
-from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import PlanState, Tabled, timing_key
 from dialogue.questions.scheme import as_plan
 from dialogue.referee.outcome import Agreement, GameOutcome, TabledPlan, TradeOff, Unblocking
 from dialogue.referee.timetable import Timetable, assignments
@@ -26,7 +26,7 @@ _DEFEATS_SHOWN = 3
 class WayOut(NamedTuple):
     """A defeated plan, and the disputes that would have to go the way of the agent that is its `advocate`."""
 
-    entry: Entry
+    entry: Tabled
     advocate: str
     disputes: tuple[str, ...]
 
@@ -45,7 +45,7 @@ class PlanOutcome(GameOutcome):
     belief_states: Mapping[str, BeliefState] = field(repr=False)
 
     @cached_property
-    def chosen(self) -> Entry | None:
+    def chosen(self) -> Tabled | None:
         """The agreed proposal as it lies on the table, with each agent's offer."""
         return self.game.entry(self.game.agreed) if self.game.agreed else None
 
@@ -102,7 +102,7 @@ class PlanOutcome(GameOutcome):
         return {agent: offer.chance for agent, offer in offers.items() if offer.at_risk}
 
     @cached_property
-    def accepted(self) -> list[Entry]:
+    def accepted(self) -> list[Tabled]:
         """The plans that all accept. At the end nobody is present, so the agents are those whose goals still count."""
         return [entry for entry in self.game.live_entries if len(entry.offers) >= len(self.game.goals)]
 
@@ -229,7 +229,7 @@ def question_floor(outcome: GameOutcome, defeated: Collection[int]) -> int:
     return sum(map(len, settled.values())) + sum(not settled.get(number) for number in defeated)
 
 
-def _concessions(state: PlanState, agreed: Entry) -> Iterator[tuple[str, str]]:
+def _concessions(state: PlanState, agreed: Tabled) -> Iterator[tuple[str, str]]:
     """Each agent whose first choice was not agreed, with a clause on what that plan would have given it."""
     for agent in state.context.agents:
         best = next(iter(state.rankings.get(agent, ())), ())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from dialogue.games.plan.protocol.content import Goal
 from dialogue.games.plan.protocol.rule_sets import FAIR
-from dialogue.games.plan.protocol.state import SUBGROUP, Entry, PlanState
+from dialogue.games.plan.protocol.state import SUBGROUP, PlanState, Tabled
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import referee
 from planning.model.plan import Plan
@@ -61,7 +61,7 @@ class Persuasion:
         withdrawn = None if move.speaker in state.present else move.speaker
         return replace(self, history=(*self.history, (move, state)), withdrawn=withdrawn)
 
-    def accepted(self, party: str) -> Entry | None:
+    def accepted(self, party: str) -> Tabled | None:
         """The entry of the party's plan, if all parties have accepted that plan."""
         name = self.plans[party].name if party in self.plans and self.history else None
         return next((e for e in self.state.accepted if e.proposal.name == name), None) if name else None

@@ -16,7 +16,7 @@ from planning.model.domain import (
     reads_duration,
 )
 from planning.model.editing import declaring, fresh_names, map_actions
-from planning.model.expression import Clock, Expression, Fluent, Number, Quantity, reads, walk
+from planning.model.expression import Expression, Fluent, Number, Quantity, TimeTerm, reads, walk
 from planning.model.norm import Deadline
 from planning.model.problem import Metric
 from planning.model.task import Task, is_constant
@@ -59,7 +59,7 @@ def without_duration_variable(task: Task, continuous: bool = True) -> Task:
 
 
 def _with_duration(action: Action, duration: Quantity) -> Action:
-    return action_with(action, lambda leaf: duration if leaf is Clock.DURATION else leaf)
+    return action_with(action, lambda leaf: duration if leaf is TimeTerm.DURATION else leaf)
 
 
 def without_total_time(task: Task) -> Task:
@@ -74,7 +74,7 @@ def with_counted_steps(task: Task) -> Task:
 
 def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity], metric: Metric | None) -> Task:
     """Replace `(total-time)` in the goal, and in `metric` if it is given, by a fluent that each step adds to."""
-    if Clock.TOTAL_TIME not in walk(task.problem.goal, *([metric.quantity] if metric else [])):
+    if TimeTerm.TOTAL_TIME not in walk(task.problem.goal, *([metric.quantity] if metric else [])):
         return task
     total = Fluent(next(fresh_names(task, "work")))
 
@@ -83,7 +83,7 @@ def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity], m
         return replace(action, effects=(*action.effects, increase))
 
     def put(leaf: Leaf) -> Expression:
-        return total if leaf is Clock.TOTAL_TIME else leaf
+        return total if leaf is TimeTerm.TOTAL_TIME else leaf
 
     if metric:
         task = task.with_problem(metric=replace(metric, quantity=quantity_with(metric.quantity, put)))

@@ -14,12 +14,12 @@ from planning.model.domain import Action, DurationBound, Effect, Update
 from planning.model.editing import map_actions, subexpressions, with_tests
 from planning.model.expression import (
     Arithmetic,
-    Clock,
     Compare,
     Condition,
     Fluent,
     Number,
     Quantity,
+    TimeTerm,
     reads,
     walk,
     with_parts,
@@ -54,7 +54,9 @@ def counts_in_whole_numbers(task: Task) -> bool:
     numbers += (part.value for part in parts if isinstance(part, Number))
     return (
         all(number.denominator == 1 and abs(number) <= MAX_UNITS for number in numbers)
-        and not any(isinstance(p, Clock) or (isinstance(p, Arithmetic) and p.operator == "/") for p in parts)
+        and not any(
+            isinstance(p, TimeTerm) or (isinstance(p, Arithmetic) and p.operator == "/") for p in parts
+        )
         and not any(update.operator == "scale-down" for update in updates)
     )
 

@@ -12,7 +12,6 @@ from planning.model.expression import (
     TRUE,
     Arithmetic,
     Atom,
-    Clock,
     Compare,
     Condition,
     Derived,
@@ -25,13 +24,14 @@ from planning.model.expression import (
     Number,
     Or,
     Quantity,
+    TimeTerm,
     branches,
     conjunction,
 )
 from planning.simulation.state import COMPARE, State, Undefined
 from planning.simulation.weighted_sums import NotLinear, weighted_sum
 
-Leaf: TypeAlias = Atom | Fluent | Clock | Equals
+Leaf: TypeAlias = Atom | Fluent | TimeTerm | Equals
 Substitution: TypeAlias = Callable[[Leaf], Expression]
 """Gives the replacement for each leaf. It raises `Undefined` for a fluent that can have no value."""
 
@@ -105,8 +105,8 @@ def linear(quantity: Quantity) -> Terms | None:
     return None
 
 
-def _own_term(leaf: Fluent | Clock) -> Terms:
-    if isinstance(leaf, Clock):
+def _own_term(leaf: Fluent | TimeTerm) -> Terms:
+    if isinstance(leaf, TimeTerm):
         raise NotLinear
     return {leaf: Fraction(1)}
 

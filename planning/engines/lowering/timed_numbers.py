@@ -11,12 +11,12 @@ from planning.model.editing import at, map_actions, requiring, with_constants
 from planning.model.expression import (
     Arithmetic,
     Atom,
-    Clock,
     Expression,
     Fluent,
     Not,
     Number,
     Quantity,
+    TimeTerm,
     conjunction,
     reads,
 )
@@ -35,7 +35,7 @@ def _discrete(action: Action) -> Action:
     totals = []
     for effect in action.effects:
         if effect.moment is Moment.THROUGHOUT and isinstance(rate := effect.change, Update):
-            total = replace(rate, amount=Arithmetic("*", (Clock.DURATION, rate.amount)))
+            total = replace(rate, amount=Arithmetic("*", (TimeTerm.DURATION, rate.amount)))
             totals.append(replace(effect, moment=Moment.END, change=total))
     certain = [e.change for e in totals if isinstance(e.change, Update) and not e.guards and not e.variables]
     # Effects at the end are simultaneous, so whatever reads such a fluent there has to add the change itself.

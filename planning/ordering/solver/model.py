@@ -14,7 +14,7 @@ from ortools.sat.python.cp_model import CHOOSE_FIRST, SELECT_LOWER_HALF, Bounded
 from planning.model.expression import Variable
 from planning.model.plan import Call, Step
 from planning.ordering.formulas import Fact, variables_of
-from planning.ordering.queries import Query
+from planning.ordering.queries import OrderQuery
 from planning.ordering.requirements import FINAL, DurationLimit, Requirements
 from planning.ordering.solver.logic import LARGEST_SUM, Logic, TooLarge, Truth, Whole
 from planning.ordering.solver.states import Scaled, StateAt, States, require_rule
@@ -46,7 +46,13 @@ class OrderModel:
     """
 
     def __init__(
-        self, requirements: Requirements, query: Query, room: int, latest: Fraction | None, *, rough: bool
+        self,
+        requirements: Requirements,
+        query: OrderQuery,
+        room: int,
+        latest: Fraction | None,
+        *,
+        rough: bool,
     ) -> None:
         self.requirements, self.query, self.rough = requirements, query, rough
         self.grid = time_grid(requirements, query, latest, rough)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeGuard
 
 from ortools.sat.python.cp_model import Domain, IntervalVar, IntVar
 
-from planning.ordering.queries import Query
+from planning.ordering.queries import OrderQuery
 from planning.ordering.requirements import FINAL, INITIAL, LARGEST, ZERO, Requirements
 from planning.ordering.solver.logic import Logic, Truth, Whole, negated
 from planning.simulation.happenings import clashes
@@ -47,7 +47,9 @@ class TimeGrid:
         return -self.down(-time)
 
 
-def time_grid(requirements: Requirements, query: Query, latest: Fraction | None, rough: bool) -> TimeGrid:
+def time_grid(
+    requirements: Requirements, query: OrderQuery, latest: Fraction | None, rough: bool
+) -> TimeGrid:
     """The grid for a query. If `latest` is given, only schedules that end by then matter.
 
     A `rough` grid has the largest tick that fits all times except epsilon. Epsilon is then rounded to 0, and

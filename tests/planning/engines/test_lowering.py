@@ -26,7 +26,7 @@ from planning.engines.lowering.sequence import compressed, without_timed_literal
 from planning.engines.lowering.types import with_type_tree
 from planning.engines.lowering.undefined import with_defined_fluents
 from planning.engines.lowering.workarounds import with_invariants_at_start, with_some_condition
-from planning.model.expression import Atom, Clock, Compare, Fluent, Not, Number
+from planning.model.expression import Atom, Compare, Fluent, Not, Number, TimeTerm
 from planning.model.norm import Always, Avoid, Deadline, Forbid
 from planning.model.plan import Call, Plan, Step
 from tests.planning.random_pddl import case
@@ -79,7 +79,7 @@ def test_a_duration_in_an_effect_is_written_out():
 
 
 def test_total_time_in_a_goal_becomes_the_sum_of_the_durations():
-    task = routes().with_problem(goal=Compare("<=", Clock.TOTAL_TIME, Number(Fraction(3))))
+    task = routes().with_problem(goal=Compare("<=", TimeTerm.TOTAL_TIME, Number(Fraction(3))))
     lowered = without_total_time(task)
     assert "total-time" not in problem_text(lowered)
     assert accepts(lowered, BY_1) and not accepts(lowered, BY_2)

@@ -6,7 +6,7 @@ import pytest
 
 from planning import Value, check, parse_plan
 from planning.library.bounds import Bounding
-from planning.model.expression import Arithmetic, Clock, Fluent, conjunction
+from planning.model.expression import Arithmetic, Fluent, TimeTerm, conjunction
 from planning.model.norm import TIME
 from planning.model.problem import Metric
 from planning.simulation.valuation import measure
@@ -32,7 +32,7 @@ def bound(task, value=TIME):
         (crews((4, 6), (3, 2)), minimizing(Fluent("wages")), 20),
         (
             crews((4, 6), (2,)),
-            minimizing(Arithmetic("+", (Fluent("wages"), Clock.TOTAL_TIME))),
+            minimizing(Arithmetic("+", (Fluent("wages"), TimeTerm.TOTAL_TIME))),
             30,
         ),
         (small(lasting("a", 2, "(over all (p))", "(at end (g))"), "(at 7 (p))"), TIME, 9),

@@ -20,7 +20,7 @@ from planning.model.task import Task
 from planning.reachability import blockers, reachable
 
 
-class Abilities:
+class OwnAbilities:
     """`actions` are the party's ground actions that could run. With no library, only those of its plans count."""
 
     def __init__(self, model: Model, offers: Iterable[Offer]) -> None:

@@ -8,13 +8,13 @@ from math import inf
 from random import Random
 
 from dialogue.games.handover import wording
-from dialogue.games.handover.agents.abilities import Abilities, out_of_reach
+from dialogue.games.handover.agents.abilities import OwnAbilities, out_of_reach
 from dialogue.games.handover.agents.changes import Change, changes, first_duties, holders
 from dialogue.games.handover.agents.journal import Journal
 from dialogue.games.handover.agents.model import Model, entry_of, position
 from dialogue.games.handover.agents.offers import Offering
-from dialogue.games.handover.agents.parts import Effort, PartPlanner, Solution
-from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.agents.parts import PartEffort, PartPlanner, Solution
+from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.view import Grace
 from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.protocol.anonymous import product_in, variable_of
@@ -53,7 +53,7 @@ _SHORTEST_SEARCH = 3
 """The seconds that any search may take if they are left. The first also has to start the planner."""
 
 
-class Agent:
+class PartyAgent:
     """A party at the table. Its private state is the work behind its part of the open draft and of the standing plan.
 
     With a `journal`, that work is also kept on disk, so that the party can come back after an interruption.
@@ -64,12 +64,12 @@ class Agent:
         self._keeps_journal = keeps_journal
         self._random = Random(f"{search.seed} {party.name}")
         self._state: HandoverState
-        self._abilities: tuple[frozenset[Offer], Abilities] | None = None
+        self._abilities: tuple[frozenset[Offer], OwnAbilities] | None = None
         self._said: Work | None = None
         self._in_draft: Work | None = None
         self._behind_standing: Work | None = None
         self._standing: Proposed | None = None
-        self._standing_verdict: Verdict | None = None
+        self._standing_verdict: Judgement | None = None
         self._untried: Iterator[tuple[Change, int]] | None = None
         self._level = 1
         self._first_drafts = 0
@@ -84,7 +84,7 @@ class Agent:
             self._in_draft = self._said if self._said and self._said.part == move.content.part else None
         self._follow(state)
 
-    def verdict_on_standing(self, state: HandoverState) -> Verdict | None:
+    def verdict_on_standing(self, state: HandoverState) -> Judgement | None:
         """The party's view of the standing plan. None if there is no such plan, or the work behind it is lost."""
         self._follow(state)
         if state.standing and self._standing_verdict is None:
@@ -152,7 +152,7 @@ class Agent:
             offer for party, own in sorted(self._state.offers.items()) if party != self.name for offer in own
         ]
 
-    def _able(self) -> Abilities:
+    def _able(self) -> OwnAbilities:
         """The party's abilities. They are found again only if an offer has come that it has use for."""
         state = self._state
         entry, vocabulary = state.common.entries[self.name], state.common.vocabulary
@@ -160,7 +160,7 @@ class Agent:
         names = {*entry.needs, *entry.needs_false}
         useful = frozenset(o for o in heard if variable_of(product_in(vocabulary, o.product)).name in names)
         if not self._abilities or self._abilities[0] != useful:
-            self._abilities = useful, Abilities(self.model, heard)
+            self._abilities = useful, OwnAbilities(self.model, heard)
         return self._abilities[1]
 
     @cached_property
@@ -212,7 +212,7 @@ class Agent:
         attempt = min(self._state.drafts // len(self._state.leaders), len(_FIRST_DRAFTS) - 1)
         attempt = max(attempt, self._first_drafts - 1)
         level = 0 if self.model.prefers[0] == TIME else _LEVELS
-        effort = Effort(
+        effort = PartEffort(
             level,
             max(self._search.left * _FIRST_DRAFTS[attempt], _SHORTEST_SEARCH),
             self._seed(),
@@ -314,9 +314,9 @@ class Agent:
         said = verdict.acceptance(preference, at_risk=bool(risk))
         return self._move("accept", said, text, "CQPPT-09" if risk else None)
 
-    def _verdict(self, draft: Draft, work: Work | None) -> Verdict | None:
+    def _verdict(self, draft: Draft, work: Work | None) -> Judgement | None:
         work = work or (self._journal.work_behind(draft.parts[self.name]) if self._keeps_journal else None)
-        return Verdict(self.model, Timeline(self._state.common, draft), work) if work else None
+        return Judgement(self.model, Timeline(self._state.common, draft), work) if work else None
 
     @cached_property
     def _journal(self) -> Journal:
@@ -366,8 +366,8 @@ class Agent:
         less = round(late * Fraction(self._random.choice((5, 9)), 10), 3)
         return [Grace(others=0), Grace(less, less, less), Grace(shared=inf), Grace(shared=inf, private=inf)]
 
-    def _effort(self, level: int) -> Effort:
-        return Effort(level, max(self._search.left * _LATER_SEARCH, _SHORTEST_SEARCH), self._seed())
+    def _effort(self, level: int) -> PartEffort:
+        return PartEffort(level, max(self._search.left * _LATER_SEARCH, _SHORTEST_SEARCH), self._seed())
 
     def _seed(self) -> int:
         return self._random.randrange(2**31)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dialogue.games.handover.agents.abilities import Abilities, wants
+from dialogue.games.handover.agents.abilities import OwnAbilities, wants
 from dialogue.games.handover.protocol.anonymous import Product, action_of, helpful_to, variable_of
 from dialogue.games.handover.protocol.content import Offer
 from dialogue.games.handover.timeline import Timeline
@@ -15,7 +15,7 @@ from planning.simulation.run import FaultKind
 from planning.simulation.trajectory import ground_constraints
 
 
-class Focus:
+class DraftFocus:
     """Found by going backwards from what the party wants, and from what the draft lacks without its part.
 
     `variables` are the shared ones that are met on the way, and `touched` are those that its own actions use.
@@ -28,7 +28,7 @@ class Focus:
 
     def __init__(
         self,
-        abilities: Abilities,
+        abilities: OwnAbilities,
         offers: Mapping[str, Sequence[Offer]],
         timeline: Timeline,
         asks_anyone: bool,

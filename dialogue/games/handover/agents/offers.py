@@ -13,7 +13,7 @@ from heapq import heapify, heappop, heappush
 from math import inf
 from typing import NamedTuple
 
-from dialogue.games.handover.agents.abilities import Abilities
+from dialogue.games.handover.agents.abilities import OwnAbilities
 from dialogue.games.handover.agents.work import change_text
 from dialogue.games.handover.protocol.anonymous import Product, variable_of
 from dialogue.games.handover.protocol.content import Handover, Offer, Uses
@@ -53,7 +53,7 @@ class _Sketch:
 class Offering:
     """The offers that a party can make, when the others have offered the `provided` products."""
 
-    def __init__(self, abilities: Abilities, provided: Collection[Product]) -> None:
+    def __init__(self, abilities: OwnAbilities, provided: Collection[Product]) -> None:
         self._abilities, self._model = abilities, abilities.model
         self._initial = State.initial(self._model.task)
         self._costs: dict[GroundAction, _Cost] = {}

@@ -6,9 +6,9 @@ from math import inf
 from time import monotonic
 from typing import NamedTuple
 
-from dialogue.games.handover.agents.abilities import Abilities
-from dialogue.games.handover.agents.focus import Focus
-from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.agents.abilities import OwnAbilities
+from dialogue.games.handover.agents.focus import DraftFocus
+from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.view import Grace, View
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.protocol.content import Contribution, Offer
@@ -33,7 +33,7 @@ _EFFORT_FOR_EACH_STEP, _LEAST_EFFORT = 0.003, 0.03
 """CPU seconds for bettering a plan, at level 1. Each further level doubles them."""
 
 
-class Effort(NamedTuple):
+class PartEffort(NamedTuple):
     """How hard to search. At `level` 0 the first plan is taken. A search ends after `seconds`.
 
     The plan may have no step that is `avoided`.
@@ -57,14 +57,16 @@ class Solution(NamedTuple):
 class PartPlanner:
     """A party's planner for drafts. It remembers the best plan of each task, since drafts often pose one again."""
 
-    def __init__(self, abilities: Abilities, offers: Mapping[str, Sequence[Offer]], search: Search) -> None:
+    def __init__(
+        self, abilities: OwnAbilities, offers: Mapping[str, Sequence[Offer]], search: Search
+    ) -> None:
         self._abilities, self._model, self._offers, self._search = abilities, abilities.model, offers, search
-        self._plans: dict[Hashable, tuple[Effort, Plan | None]] = {}
+        self._plans: dict[Hashable, tuple[PartEffort, Plan | None]] = {}
         self.has_timed_out = False
         """Whether some search ran out of time before it had a plan."""
 
     def fitting(
-        self, draft: Draft, effort: Effort, earlier: Sequence[Step] | None, graces: Sequence[Grace]
+        self, draft: Draft, effort: PartEffort, earlier: Sequence[Step] | None, graces: Sequence[Grace]
     ) -> Solution | None:
         """A part that fits the others' parts as they are, under the first of the graces that allows one.
 
@@ -83,10 +85,10 @@ class PartPlanner:
             return solution
         return safer if other.preference_over(verdict) == "better" else solution
 
-    def _verdict(self, solution: Solution) -> Verdict:
-        return Verdict(self._model, Timeline(self._model.common, solution.draft), solution.work)
+    def _verdict(self, solution: Solution) -> Judgement:
+        return Judgement(self._model, Timeline(self._model.common, solution.draft), solution.work)
 
-    def asking(self, draft: Draft, effort: Effort, graces: Sequence[Grace]) -> Solution | None:
+    def asking(self, draft: Draft, effort: PartEffort, graces: Sequence[Grace]) -> Solution | None:
         """A part that counts on more from parties that have planned already, or on their planning afresh.
 
         A party that is asked for something may not just hand the request back.
@@ -104,10 +106,10 @@ class PartPlanner:
     def _view(self, draft: Draft, asks_anyone: bool) -> View:
         timeline = Timeline(self._model.common, draft.without([self._model.party.name]))
         offers = self._offers if self._model.party.library else {}
-        return View(self._model, timeline, Focus(self._abilities, offers, timeline, asks_anyone))
+        return View(self._model, timeline, DraftFocus(self._abilities, offers, timeline, asks_anyone))
 
     def _first(
-        self, view: View, effort: Effort, earlier: Sequence[Step] | None, graces: Sequence[Grace]
+        self, view: View, effort: PartEffort, earlier: Sequence[Step] | None, graces: Sequence[Grace]
     ) -> Solution | None:
         """The others' latest times slow a planner down, so they are given to it only if it has missed one."""
         for grace in graces:
@@ -121,7 +123,7 @@ class PartPlanner:
         return any(late.party != self._model.party.name for late in solution.draft.late)
 
     def _solved(
-        self, view: View, grace: Grace, effort: Effort, earlier: Sequence[Step] | None
+        self, view: View, grace: Grace, effort: PartEffort, earlier: Sequence[Step] | None
     ) -> Solution | None:
         task = view.task(grace).with_norms(*(Forbid("safety", call) for call in effort.avoided))
         actions = tuple(
@@ -146,7 +148,7 @@ class PartPlanner:
             self._plans[key] = effort, plan
         return None if plan is None else self._solution(view, plan)
 
-    def _best(self, view: View, task: Task, effort: Effort, known: Plan | None) -> Plan | None:
+    def _best(self, view: View, task: Task, effort: PartEffort, known: Plan | None) -> Plan | None:
         """The best of the party's given plans in their best order, and of what its planner finds."""
         model = self._model
         runs = [check(task, view.with_handovers(()))] if not (model.party.library and view.handovers) else []

@@ -10,8 +10,8 @@ from fractions import Fraction
 from functools import cached_property
 
 from dialogue.games.handover import wording
-from dialogue.games.handover.agents.agent import Agent
-from dialogue.games.handover.agents.verdicts import Verdict
+from dialogue.games.handover.agents.agent import PartyAgent
+from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.games.handover.protocol.content import Contribution, Inability, Pass, Resumption
@@ -33,7 +33,7 @@ _SHARE = 1 / 4
 """The share of the time left that one repair may take."""
 
 
-class ResumingAgent(Agent):
+class ResumingAgent(PartyAgent):
     """It keeps what has started, and changes as little as it can. It does not try to better the plan."""
 
     _has_opened = False
@@ -84,7 +84,7 @@ class ResumingAgent(Agent):
     def _answer(self, locution: str, draft: Draft) -> Move:
         """The party's part after its news. If it finds no repair, it says how things stand, and others may find one."""
         timeline = Timeline(self._state.common, draft)
-        view = Verdict(self.model, timeline, self._in_draft or self._agreed[0])
+        view = Judgement(self.model, timeline, self._in_draft or self._agreed[0])
         plan = Plan(tuple(step for step, _ in view.steps))
         tasks = [with_anonymous(task, view.anonymous) for task in self.model.versions]
         news = self._news_about(plan)

@@ -31,7 +31,7 @@ _FINISH = Action("finish")
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Judgement:
     """`work` is what lies behind the party's own part of the timeline.
 
     If every party finds no fault, the parts are valid together. Each party has checked that its steps change the
@@ -173,7 +173,7 @@ class Verdict:
                     return question.id, Objection(self._number(subject.steps[0]) if subject.steps else None)
         return None
 
-    def preference_over(self, other: "Verdict") -> Preference:
+    def preference_over(self, other: "Judgement") -> Preference:
         """How the party's values rank this plan beside the other. Gaps of epsilon make no difference."""
         values = self.model.prefers
         scores = zip(score(self.valued, values), score(other.valued, values), values + values, strict=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from dialogue.games.handover.agents.focus import Focus
+from dialogue.games.handover.agents.focus import DraftFocus
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.protocol.anonymous import action_of, with_anonymous
 from dialogue.games.handover.protocol.content import Offer
@@ -72,7 +72,7 @@ class View:
 
     model: Model
     timeline: Timeline
-    focus: Focus
+    focus: DraftFocus
     consume: bool = True
 
     @cached_property

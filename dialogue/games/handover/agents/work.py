@@ -13,7 +13,6 @@ from planning.engines.lowering.rewriting import Leaf, condition_with
 from planning.model.domain import Change, Moment, Update, reads_duration
 from planning.model.expression import (
     Atom,
-    Clock,
     Compare,
     Condition,
     Expression,
@@ -21,6 +20,7 @@ from planning.model.expression import (
     Not,
     Number,
     Or,
+    TimeTerm,
     form,
     reads,
     walk,
@@ -187,7 +187,7 @@ def _uses(
     amounts = {c.amount.value for c in changes if isinstance(c, Update) and isinstance(c.amount, Number)}
     needs: list[Condition] = []
     for condition in snap.conditions:
-        if model.is_public(condition) and Clock.DURATION not in walk(condition):
+        if model.is_public(condition) and TimeTerm.DURATION not in walk(condition):
             needs.append(condition)
         elif any(map(model.is_contested, reads(condition))):
             needs += _shared_needs(model, condition, state, duration, amounts)
@@ -230,7 +230,7 @@ def _shared_side(
     private: Mapping[Leaf, Fraction | None] = {
         leaf: state.values.get(leaf) if isinstance(leaf, Fluent) else duration
         for leaf in walk(part)
-        if isinstance(leaf, Clock) or (isinstance(leaf, Fluent) and not model.is_shared(leaf))
+        if isinstance(leaf, TimeTerm) or (isinstance(leaf, Fluent) and not model.is_shared(leaf))
     }
 
     def put(leaf: Leaf) -> Expression:

@@ -87,7 +87,7 @@ class Proposed:
         )
 
 
-class Refused(NamedTuple):
+class Impasse(NamedTuple):
     party: str
     inability: Inability
 
@@ -111,7 +111,7 @@ class HandoverState(State):
     standing: Proposed | None = None
     quiet: int = 0
     drafts: int = 0
-    refused: Refused | None = None
+    refused: Impasse | None = None
     cut_short: bool = False
     left: str | None = None
     running: Draft = field(default_factory=Draft)
@@ -181,7 +181,7 @@ def after_contribution(state: HandoverState, move: Move) -> HandoverState:
 
 def after_refusal(state: HandoverState, move: Move) -> HandoverState:
     is_explained = state.standing or (state.refused and state.refused.inability.out_of_reach)
-    refused = state.refused if is_explained else Refused(move.speaker, move.content)
+    refused = state.refused if is_explained else Impasse(move.speaker, move.content)
     return _next_leader(replace(state, refused=refused, quiet=0))
 
 

@@ -13,7 +13,7 @@ from dialogue.games.plan.agents.hearing import Doubt
 from dialogue.games.plan.agents.strategies import was_turned_down
 from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Amendment
-from dialogue.games.plan.protocol.state import Entry, Mending, timing_key
+from dialogue.games.plan.protocol.state import Mending, Tabled, timing_key
 from dialogue.questions.scheme import as_plan, as_steps, call_of
 from dialogue.referee.move import Move
 from planning.improvement.pruning import is_no_worse
@@ -33,7 +33,7 @@ MAX_MENDED = 4
 class PlanChange:
     """A run that an agent wants in place of the proposal `basis`, and the questions to which it is the witness."""
 
-    basis: Entry
+    basis: Tabled
     run: Run
     doubts: tuple[Doubt, ...] = ()
 
@@ -82,7 +82,7 @@ def _rank(view: AgentView, run: Run) -> tuple[object, ...]:
     return view.score(run), len(run.plan.steps)
 
 
-def _changes(view: AgentView, entry: Entry) -> Iterator[PlanChange]:
+def _changes(view: AgentView, entry: Tabled) -> Iterator[PlanChange]:
     """The changes that the strategy's questions about a proposal lead to, in the order in which the agent puts them."""
     hearing = view.hearing(entry)
     asked = {doubt.witness: doubt for doubt in view.strategy(hearing) if doubt.witness}

@@ -9,7 +9,7 @@ from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import believing
 from dialogue.games.plan.agents.witnesses import Witness, Witnesses
 from dialogue.games.plan.protocol.preconditions import MAX_RESCHEDULINGS, is_postponement
-from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.protocol.state import PlanState, Tabled
 from dialogue.questions.alignment import Difference
 from dialogue.questions.catalogue import QUESTIONS
 from dialogue.questions.question import Case, Question, Subject
@@ -69,7 +69,7 @@ class Hearing:
 
     mind: BeliefState
     game: PlanState
-    entry: Entry
+    entry: Tabled
     case: Case
     run: Run
     witnesses: Witnesses

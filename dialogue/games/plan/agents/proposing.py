@@ -11,7 +11,7 @@ from dialogue.games.plan.agents.disputes import needs_denied_fact, rival_models
 from dialogue.games.plan.agents.view import AgentView
 from dialogue.games.plan.protocol.content import Statement, Tabling
 from dialogue.games.plan.protocol.selection import unperformed
-from dialogue.games.plan.protocol.state import Entry, PlanState, duplicate, timing_key
+from dialogue.games.plan.protocol.state import PlanState, Tabled, duplicate, timing_key
 from dialogue.questions.scheme import propose
 from dialogue.referee.move import Move
 from planning.model.plan import Call
@@ -110,7 +110,7 @@ def _may_propose(view: AgentView, run: Run) -> bool:
     return view.may("propose_plan", lambda: proposal(view, run, None))
 
 
-def _worth_retrying(state: PlanState, entry: Entry) -> bool:
+def _worth_retrying(state: PlanState, entry: Tabled) -> bool:
     """Whether the plan was defeated, and since then one of its beliefs was revised or its objector has left."""
     if entry.closed_at is None or entry.closed_at == state.epoch:
         return False
@@ -171,7 +171,7 @@ def _replanning(view: AgentView, run: Run) -> PlanChange | None:
     )
 
 
-def proposal(view: AgentView, run: Run, basis: Entry | None) -> Move:
+def proposal(view: AgentView, run: Run, basis: Tabled | None) -> Move:
     """The move that proposes the run's plan.
 
     It raises CQAO-05 if the plan is better than an accepted one, or else CQPPT-09 if uncertain durations can break it.

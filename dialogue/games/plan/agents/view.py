@@ -13,7 +13,7 @@ from dialogue.games.plan.agents.strategies import Strategy
 from dialogue.games.plan.protocol.comparing import best_measures, statuses_beside
 from dialogue.games.plan.protocol.content import Measure, Offer
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
-from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.protocol.state import PlanState, Tabled
 from dialogue.questions.alignment import differences
 from dialogue.questions.question import Case
 from dialogue.referee.move import Move
@@ -50,7 +50,7 @@ class AgentView:
         return self.party.name
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> Tabled:
         """The proposal that the current turn is about."""
         assert self.state.turn.proposal is not None
         return self.state.entry(self.state.turn.proposal)
@@ -66,16 +66,16 @@ class AgentView:
     def score(self, run: Run) -> Score:
         return self.plan_store.score(run)
 
-    def score_of(self, entry: Entry) -> Score:
+    def score_of(self, entry: Tabled) -> Score:
         return self.score(self.run(entry.plan))
 
-    def hearing(self, entry: Entry) -> Hearing:
+    def hearing(self, entry: Tabled) -> Hearing:
         """A proposal as this agent sees it."""
         case = self.case(entry)
         witnesses = self.plan_store.witnesses(case.run, self.state.ties, not entry.live)
         return Hearing(self.belief_state, self.state, entry, case, case.run, witnesses, self.search.seed)
 
-    def case(self, entry: Entry) -> Case:
+    def case(self, entry: Tabled) -> Case:
         """The proposal in the agent's model. It is reused until the proposal, the model or the library changes."""
         run, library, case = self.run(entry.plan), self.library, self.plan_store.case
         if case and case.run is run and case.proposal is entry.proposal and case.library is library:

@@ -5,11 +5,11 @@ from fractions import Fraction
 from operator import le
 
 from dialogue.games.plan.protocol.content import Measure, Offer
-from dialogue.games.plan.protocol.state import Entry
+from dialogue.games.plan.protocol.state import Tabled
 from planning.simulation.valuation import STATUS_COSTS, Status, gap_allowance
 
 
-def best_measures(entries: Iterable[Entry], agent: str) -> dict[str, Fraction]:
+def best_measures(entries: Iterable[Tabled], agent: str) -> dict[str, Fraction]:
     """The lowest cost on each value, among the agent's offers for these entries."""
     best: dict[str, Fraction] = {}
     for entry in entries:
@@ -31,14 +31,14 @@ def statuses_beside(offer: Offer, steps: int, best: Mapping[str, Fraction]) -> d
     return {name: "=" if sign == "+" and is_outdone(name) else sign for name, sign in offer.values.items()}
 
 
-def measures(entry: Entry) -> dict[str, Measure]:
+def measures(entry: Tabled) -> dict[str, Measure]:
     """The plan's measure on each value. Where the agents' models differ, it is the worst."""
     stated = [item for offer in entry.offers.values() for item in offer.measures.items()]
     # A dict keeps the last item for each name, and that is the costliest.
     return dict(sorted(stated, key=lambda item: (item[0], item[1].cost)))
 
 
-def unbeaten(entries: Sequence[Entry]) -> list[Entry]:
+def unbeaten(entries: Sequence[Tabled]) -> list[Tabled]:
     """The entries for which no other is as good on every value and better on one."""
     stated = [costs(entry) for entry in entries]
     names = sorted(set.intersection(*map(set, stated))) if stated else []
@@ -50,7 +50,7 @@ def unbeaten(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for entry, own in zip(entries, vectors, strict=True) if own in best]
 
 
-def costs(entry: Entry) -> Mapping[str, Fraction]:
+def costs(entry: Tabled) -> Mapping[str, Fraction]:
     """For each value, the cost of its measure. A value with no measure has its worst status in place of that."""
     signs = sorted(
         (name, STATUS_COSTS[s]) for offer in entry.offers.values() for name, s in offer.values.items()

@@ -14,7 +14,7 @@ from dialogue.games.plan.protocol.content import Amendment, Farewell, Goal, Quer
 from dialogue.games.plan.protocol.opening import Resumed
 from dialogue.games.plan.protocol.selection import choice_so_far
 from dialogue.games.plan.protocol.settling import outweighed, stating
-from dialogue.games.plan.protocol.state import Duty, Entry, Mending, PlanState, Turn, duplicate, query_key
+from dialogue.games.plan.protocol.state import Duty, Mending, PlanState, Tabled, Turn, duplicate, query_key
 from dialogue.questions.scheme import ProposedStep, as_plan
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import Locution, Rule
@@ -71,7 +71,7 @@ def propose_plan(state: PlanState, move: Move) -> PlanState:
     """Put a plan on the table. If two agents propose it in one round, both back it and the first by name defends it."""
     agent, scheme = move.speaker, move.content.scheme
     same = duplicate(state, scheme.plan)
-    entry = Entry(
+    entry = Tabled(
         number=same.number if same else len(state.table) + 1,
         proponent=agent,
         proposal=scheme,

@@ -7,7 +7,7 @@ from dialogue.games.plan.protocol.content import Farewell
 from dialogue.games.plan.protocol.locutions import LOCUTIONS
 from dialogue.games.plan.protocol.selection import all_ranked, choice_so_far, fair_choice, fallbacks
 from dialogue.games.plan.protocol.settling import continue_inquiry, outweighed, stating, unstated
-from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, RuleSet, Turn, timing_key
+from dialogue.games.plan.protocol.state import Duty, PlanState, RuleSet, Tabled, Turn, timing_key
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import SILENT, TIME_IS_UP, Due, Protocol
 from planning.errors import UsageError
@@ -55,7 +55,7 @@ def fair_turns(state: PlanState) -> PlanState:
     return _next_amending(state, fair_choice(state))
 
 
-def _next_amending(state: PlanState, chosen: Entry) -> PlanState:
+def _next_amending(state: PlanState, chosen: Tabled) -> PlanState:
     """Give each amender a turn to better the chosen plan. Agree on it if their last turns brought no proposal."""
     amenders = sorted(state.amenders.intersection(state.present, state.context.proposers))
     if not amenders or (state.standing and not state.progress) or state.amendings == MAX_AMENDINGS:
@@ -64,7 +64,7 @@ def _next_amending(state: PlanState, chosen: Entry) -> PlanState:
     return state.then(*(Turn(agent, Duty.AMEND, chosen.number) for agent in amenders))
 
 
-def _next_evaluation(state: PlanState, entry: Entry) -> PlanState:
+def _next_evaluation(state: PlanState, entry: Tabled) -> PlanState:
     """Give a turn to the next agent that has not accepted the entry, starting with its proponent."""
     agent = next(a for a in (entry.proponent, *state.others(entry.proponent)) if a not in entry.offers)
     duty = Duty.RECONSIDER if agent == entry.proponent else Duty.EVALUATE

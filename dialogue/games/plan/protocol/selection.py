@@ -5,17 +5,17 @@ from itertools import chain
 from typing import Any
 
 from dialogue.games.plan.protocol.content import Offer
-from dialogue.games.plan.protocol.state import Duty, Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import Duty, PlanState, Tabled, timing_key
 from dialogue.questions.scheme import call_of
 from planning.model.plan import Call, Plan
 
 
-def unanimous(state: PlanState) -> list[Entry]:
+def unanimous(state: PlanState) -> list[Tabled]:
     """The accepted plans that have everyone's backing."""
     return [entry for entry in state.accepted if entry.backers.issuperset(state.present)]
 
 
-def fallbacks(state: PlanState) -> list[Entry]:
+def fallbacks(state: PlanState) -> list[Tabled]:
     """The plans that the choice must be at least as good as, for everyone: the standing one, or the unanimous ones."""
     return [e for e in state.accepted if e.number == state.standing] if state.standing else unanimous(state)
 
@@ -26,7 +26,7 @@ def all_ranked(state: PlanState) -> bool:
     return all(accepted.issubset(chain(*state.rankings.get(agent, ()))) for agent in state.present)
 
 
-def ranks(entry: Entry, rankings: Iterable[Sequence[Collection[int]]]) -> list[int]:
+def ranks(entry: Tabled, rankings: Iterable[Sequence[Collection[int]]]) -> list[int]:
     """The entry's tier in each ranking, from 0 for the best. An entry that is not ranked comes after all tiers."""
     return [next((i for i, tier in enumerate(r) if entry.number in tier), len(r)) for r in rankings]
 
@@ -36,7 +36,7 @@ def as_good(first: Sequence[int], second: Sequence[int]) -> bool:
     return all(a <= b for a, b in zip(first, second, strict=True))
 
 
-def fair_choice(state: PlanState) -> Entry:
+def fair_choice(state: PlanState) -> Tabled:
     """One of the `fallbacks`, or a plan that is better than that for some agents and worse for none.
 
     Ties go to the best worst rank, then to fewer steps, then to the text of the actions.
@@ -44,7 +44,7 @@ def fair_choice(state: PlanState) -> Entry:
     rankings = [state.rankings[agent] for agent in state.present]
     rank = {entry.number: ranks(entry, rankings) for entry in state.accepted}
 
-    def tie_break(entry: Entry) -> tuple[Any, ...]:
+    def tie_break(entry: Tabled) -> tuple[Any, ...]:
         return max(rank[entry.number]), len(entry.plan.steps), entry.plan.actions, timing_key(entry.plan)
 
     # First the plans that are worse than some fallback for nobody, and of those the ones that no other beats.
@@ -54,7 +54,7 @@ def fair_choice(state: PlanState) -> Entry:
     return min((entry for entry in state.accepted if rank[entry.number] in efficient), key=tie_break)
 
 
-def choice_so_far(state: PlanState) -> Entry | None:
+def choice_so_far(state: PlanState) -> Tabled | None:
     """The plan to agree on if there is no time for more. None if all agents accept none."""
     # While a belief is being settled, or an agent has yet to enter, an acceptance may still be taken back.
     is_entering = any(turn.duty is Duty.ENTER for turn in state.agenda)
@@ -68,13 +68,13 @@ def choice_so_far(state: PlanState) -> Entry | None:
     return min(candidates, key=lambda e: (-len(e.backers), e.plan.makespan, timing_key(e.plan)))
 
 
-def _classic_rank(entry: Entry) -> tuple[int, int]:
+def _classic_rank(entry: Tabled) -> tuple[int, int]:
     """The classic rules choose the plan that promotes most values, then that demotes fewest, then the first."""
     statuses = list(entry.proposal.values.values())
     return -statuses.count("+"), statuses.count("-")
 
 
-def performers(entry: Entry) -> list[str | None]:
+def performers(entry: Tabled) -> list[str | None]:
     """The agent that carries out each step, or None for a step that all carry out together.
 
     Of the agents that say they can perform a step, the one with the fewest steps so far gets it. If there is no

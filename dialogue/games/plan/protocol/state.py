@@ -91,7 +91,7 @@ def query_key(question: str | None, query: Query) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Tabled:
     """A proposal on the table, and what has happened to it.
 
     | `plan`      | the proposal's plan, with the times of its latest rescheduling                    |
@@ -191,7 +191,7 @@ class PlanState(State):
     present: tuple[str, ...] = ()
     goals: Mapping[str, str] = field(default_factory=dict)
     commitments: Mapping[str, HashTrieMap[str, str]] = field(default_factory=dict)
-    table: tuple[Entry, ...] = ()
+    table: tuple[Tabled, ...] = ()
     live: tuple[int, ...] = ()
     timings: HashTrieMap[tuple[Any, ...], frozenset[int]] = field(default_factory=HashTrieMap)
     focus: int | None = None
@@ -245,10 +245,10 @@ class PlanState(State):
         """Whether each step needs a performer among those present. A subgroup of a team leaves that to the team."""
         return self.rules.refines and not self.context.options.get(SUBGROUP)
 
-    def entry(self, number: int) -> Entry:
+    def entry(self, number: int) -> Tabled:
         return self.table[number - 1]
 
-    def lineage(self, entry: Entry | None) -> list[Entry]:
+    def lineage(self, entry: Tabled | None) -> list[Tabled]:
         """The entry, the one that it was made from, and so on back to the first."""
         found = []
         while entry:
@@ -257,19 +257,19 @@ class PlanState(State):
             entry = self.entry(entry.mends) if entry.mends and 0 < entry.mends < entry.number else None
         return found
 
-    def accepts(self, entry: Entry) -> bool:
+    def accepts(self, entry: Tabled) -> bool:
         """Whether the entry is undefeated and every agent present accepts it at its present times."""
         return entry.live and all(agent in entry.offers for agent in self.present)
 
     @property
-    def accepted(self) -> list[Entry]:
+    def accepted(self) -> list[Tabled]:
         return [entry for entry in self.live_entries if self.accepts(entry)]
 
     @property
-    def live_entries(self) -> list[Entry]:
+    def live_entries(self) -> list[Tabled]:
         return [self.entry(number) for number in self.live]
 
-    def timed_as(self, key: tuple[Any, ...]) -> list[Entry]:
+    def timed_as(self, key: tuple[Any, ...]) -> list[Tabled]:
         """The entries that have, or once had, this `timing_key`."""
         return [self.entry(number) for number in sorted(self.timings.get(key, ()))]
 
@@ -280,7 +280,7 @@ class PlanState(State):
     def with_entry(self, number: int, **changes: Any) -> PlanState:
         return self.placing(replace(self.entry(number), **changes))
 
-    def placing(self, entry: Entry) -> PlanState:
+    def placing(self, entry: Tabled) -> PlanState:
         """The state with this entry on the table. The entry is added, or replaces the one with its number."""
         number, table, timings = entry.number, list(self.table), self.timings
         if number > len(table) or entry.plan is not self.entry(number).plan:
@@ -299,7 +299,7 @@ class PlanState(State):
         """The state in which each of these agents has a turn with this duty, before the other turns."""
         return self.then(*(Turn(agent, duty, None, prompt) for agent in agents))
 
-    def ending(self, agreed: Entry | None) -> PlanState:
+    def ending(self, agreed: Tabled | None) -> PlanState:
         """The state in which the dialogue is closed, on this plan or on none. It only remains for all to leave."""
         state = replace(self, agenda=(), closed=True, agreed=agreed.number if agreed else None, focus=None)
         return state.calling_on(self.present, Duty.LEAVE)
@@ -331,7 +331,7 @@ class PlanState(State):
         return state
 
 
-def duplicate(state: PlanState, plan: Plan) -> Entry | None:
+def duplicate(state: PlanState, plan: Plan) -> Tabled | None:
     """The live proposal of this round that has the same actions and start times as the plan, if there is one.
 
     An amendment of the standing plan is always a proposal of its own.

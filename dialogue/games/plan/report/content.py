@@ -20,7 +20,7 @@ from dialogue.games.plan.protocol.comparing import (
 )
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.selection import as_good, ranks
-from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.protocol.state import PlanState, Tabled
 from dialogue.games.plan.report.focus import focus_by_move
 from dialogue.games.plan.report.history import PlanHistory, history_of
 from dialogue.questions.stated_model import schedules, stated_model
@@ -70,7 +70,7 @@ def plan_report(outcome: PlanOutcome) -> Report:
     )
 
 
-def _blocked_chart(outcome: PlanOutcome, entry: Entry) -> Chart:
+def _blocked_chart(outcome: PlanOutcome, entry: Tabled) -> Chart:
     """The chart of a plan that settling some disputes would allow, with any deadline that it misses."""
     chart = chart_of(f"What could be had: {entry.label}", entry.plan, schedules(entry.plan, entry.proposal))
     return replace(chart, deadlines=deadlines_in([stated_model(entry.proposal, norms=outcome.norms)]))
@@ -123,7 +123,7 @@ def ways_out(outcome: PlanOutcome) -> list[WayOut]:
     return found
 
 
-def _disputes(outcome: PlanOutcome, entry: Entry) -> tuple[str, ...]:
+def _disputes(outcome: PlanOutcome, entry: Tabled) -> tuple[str, ...]:
     """The ties and the norms that block the plan. There are none if it fails even as its proponent sees things."""
     said = entry.proposal, outcome.stated_terms, outcome.final_beliefs(entry.proponent, entry.topics)
     own = stated_model(*said)
@@ -179,7 +179,7 @@ def _plans_section(outcome: PlanOutcome, history: PlanHistory) -> Section:
 
 
 def _opinion(
-    entry: Entry, offer: Offer | None, best: Mapping[str, Fraction], ranking: Sequence[Sequence[int]]
+    entry: Tabled, offer: Offer | None, best: Mapping[str, Fraction], ranking: Sequence[Sequence[int]]
 ) -> list[Cell]:
     """The cells for one agent and one plan: the status and the measure of each value, and the plan's rank."""
     if offer is None:
@@ -216,7 +216,7 @@ def _trade_off_plots(outcome: PlanOutcome) -> Iterator[Scatter]:
         yield Scatter(axis(x), axis(y), points)
 
 
-def _fate(state: PlanState, entry: Entry, history: PlanHistory) -> Cell:
+def _fate(state: PlanState, entry: Tabled, history: PlanHistory) -> Cell:
     """The cell that says what became of a proposal.
 
     If the move that defeated it gives no reason, the cell shows the last question about the plan.
@@ -233,7 +233,7 @@ def _fate(state: PlanState, entry: Entry, history: PlanHistory) -> Cell:
     return Cell(f"{verb} by {closing.speaker}", "bad", reason, closing.id)
 
 
-def _why_not_chosen(state: PlanState, entry: Entry) -> str:
+def _why_not_chosen(state: PlanState, entry: Tabled) -> str:
     """A sentence that says which of the fair rules of selection put the agreed plan before this one."""
     if not state.agreed or not state.rankings:
         return ""

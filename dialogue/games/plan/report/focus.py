@@ -6,7 +6,7 @@ from functools import cache
 from dialogue.display.report import Focus
 from dialogue.games.plan.protocol.content import Amendment, Farewell, Tabling
 from dialogue.games.plan.protocol.preconditions import stated
-from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import PlanState, Tabled, timing_key
 from dialogue.games.plan.report.history import entry_of
 from dialogue.questions.stated_model import readers
 from dialogue.referee.move import Move
@@ -14,7 +14,7 @@ from planning.model.plan import Plan, same_steps
 
 
 def focus_by_move(
-    replay: Iterable[tuple[Move, PlanState]], lineage: Sequence[Entry] = ()
+    replay: Iterable[tuple[Move, PlanState]], lineage: Sequence[Tabled] = ()
 ) -> dict[int, Focus]:
     """For the id of each move that is about a plan, that plan and the steps concerned.
 
@@ -23,7 +23,7 @@ def focus_by_move(
     """
     found: dict[int, Focus] = {}
     tablings: dict[int, list[int]] = {}
-    latest: dict[int, Entry] = {}
+    latest: dict[int, Tabled] = {}
     # To find which steps read a belief takes a simulation, so it is done once for each timing of a proposal.
     reading = cache(lambda number, plan: readers(latest[number].proposal, plan))
     for move, after in replay:

@@ -6,7 +6,7 @@ from dialogue.beliefs.wording import claim_clause
 from dialogue.games.plan import wording
 from dialogue.games.plan.outcome import PlanOutcome
 from dialogue.games.plan.protocol.content import Query, Statement
-from dialogue.games.plan.protocol.state import Entry, PlanState
+from dialogue.games.plan.protocol.state import PlanState, Tabled
 from dialogue.games.plan.report.history import PlanHistory, history_of
 from dialogue.referee.graph import ArgumentGraph
 from dialogue.referee.move import Move
@@ -51,7 +51,7 @@ def plan_graph(outcome: PlanOutcome) -> ArgumentGraph:
     return graph
 
 
-def _premises(entry: Entry) -> Iterator[str]:
+def _premises(entry: Tabled) -> Iterator[str]:
     scheme = entry.proposal
     if scheme.circumstances:
         yield f"In the current circumstances {listed(map(claim_clause, scheme.circumstances), 20)}."

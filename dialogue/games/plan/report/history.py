@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from dialogue.games.plan.protocol.content import Offer, Query, Tabling, Verdict
-from dialogue.games.plan.protocol.state import Entry, PlanState, timing_key
+from dialogue.games.plan.protocol.state import PlanState, Tabled, timing_key
 from dialogue.referee.move import Move
 from dialogue.referee.record import Record
 
@@ -25,11 +25,11 @@ class PlanHistory:
     defeats: dict[int, Move] = field(default_factory=dict)
     amending: set[int] = field(default_factory=set)
 
-    def first_tabling(self, entry: Entry) -> Move:
+    def first_tabling(self, entry: Tabled) -> Move:
         """The entry's proponent is the agent that defends the plan. Another agent may have proposed it before."""
         return self.tablings[entry.number][0]
 
-    def proposers(self, entry: Entry) -> list[str]:
+    def proposers(self, entry: Tabled) -> list[str]:
         return list(dict.fromkeys(move.speaker for move in self.tablings[entry.number]))
 
 
@@ -51,7 +51,7 @@ def history_of(record: Record) -> PlanHistory:
     return history
 
 
-def _at_stake(move: Move, after: PlanState) -> tuple[Entry, ...]:
+def _at_stake(move: Move, after: PlanState) -> tuple[Tabled, ...]:
     """The proposals that the move may have defeated."""
     if isinstance(move.content, Verdict):
         return (after.entry(move.content.proposal),)
@@ -59,7 +59,7 @@ def _at_stake(move: Move, after: PlanState) -> tuple[Entry, ...]:
     return after.table if is_general else ()
 
 
-def entry_of(move: Move, after: PlanState) -> Entry:
+def entry_of(move: Move, after: PlanState) -> Tabled:
     """The proposal that a move makes or is about. `after` is the state after the move."""
     if not isinstance(move.content, Tabling):
         return after.entry(move.content.proposal)

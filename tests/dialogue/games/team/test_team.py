@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from dialogue import argue, deliberate, voting_rule
 from dialogue.referee.loop import converse
-from dialogue.scenario.team_config import STAGES, VOTING_RULES, Event, TeamConfig
+from dialogue.scenario.team_config import STAGES, VOTING_RULES, TeamConfig, TeamEvent
 from planning import check
 from planning.errors import UsageError
 from planning.library import Planner
@@ -350,8 +350,8 @@ def test_disputes_that_go_back_and_forth_end_as_a_plan_dialogue_does(seed):
 def test_whatever_befalls_a_team_it_ends_with_a_reason_and_commits_only_to_what_works(seed, data):
     story = random_scenarios.scenario(seed, roads=0.95)
     names, times = st.sampled_from(story.agents), st.integers(0, 90).map(Fraction)
-    events = st.builds(Event, times | st.sampled_from(STAGES), leaves=names) | st.builds(
-        Event, times, fails=st.sampled_from(["load", "drive", "unload"])
+    events = st.builds(TeamEvent, times | st.sampled_from(STAGES), leaves=names) | st.builds(
+        TeamEvent, times, fails=st.sampled_from(["load", "drive", "unload"])
     )
     skills = (Call("load", ("?t", "?p")), Call("drive", ("?t", "?a", "?b")), Call("unload", ("?t", "?p")))
     parties = {

@@ -10,7 +10,7 @@ from benchmarks.team import rescue
 from dialogue import copy_example, deliberate, read_record
 from dialogue.games.team.report import transcript
 from dialogue.referee.game import outcome_of
-from dialogue.scenario.team_config import Event
+from dialogue.scenario.team_config import TeamEvent
 from planning import check, read_plan, read_task
 from tests.dialogue.games.team.teams import SUBGOALS, duties, member, scenario, written
 from tests.dialogue.server.served import Dialogue
@@ -36,7 +36,7 @@ def test_the_table_names_agents_alone_or_as_a_group(tmp_path):
         {"bob1": 2, "bob2": 2, "bob3": 0.5},
         {"bob1", "bob2", "bob3"},
     )
-    assert config.events == (Event("voting", leaves="bob1"), Event(3, fails="carry"))
+    assert config.events == (TeamEvent("voting", leaves="bob1"), TeamEvent(3, fails="carry"))
 
 
 def test_each_of_like_agents_can_be_named_in_what_it_performs(tmp_path):
