@@ -25,6 +25,7 @@ from planning.limits import TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
+from planning.phases import log_phase
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Score
 
@@ -71,6 +72,7 @@ def run_race(
         while running and (race.polish or not found) and (news := workers.wait(end - monotonic())):
             if isinstance(news, JobResult):
                 running.remove(news.job)
+                log_phase("a job of a race", news.seconds, "found a plan" if news.result else "no plan")
                 if news.result:
                     cost, plan, engine = news.result
                     found.append((cost, news.job, plan, engine))
