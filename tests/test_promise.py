@@ -45,6 +45,7 @@ RUNS = [
     "repair --result agreed --now 0 --starts 1=20",
     "reconvene agreed --now 0 --starts 1=20",
     "argue late/scenario.toml",
+    "argue unspoken.toml",
     "check --scenario lonely.toml",
     "team haulage/stored.toml",
     "team crossed.toml",
@@ -65,6 +66,15 @@ FILES = {
     "p.pddl": "(define (problem n) (:goal (and (c) (d))))",
     "n.plan": "0: (a)\n0: (b)\n1: (c)\n1: (d)",
     "crossed.toml": AGENTS,
+    # The plan obeys the constraint, so it is never invoked. But it takes away the slack of a.
+    "s.pddl": """(define (domain s) (:predicates (a) (b))
+        (:durative-action a :duration (= ?duration 1) :effect (at end (a)))
+        (:durative-action b :duration (= ?duration 9) :effect (at end (b))))""",
+    "t.pddl": "(define (problem s) (:goal (and (a) (b))) (:constraints (within 3 (a))))",
+    "s.plan": "0: (a) [1]\n0: (b) [9]",
+    "unspoken.toml": "".join(
+        f'[agents.{name}]\ndomain = "s.pddl"\nproblem = "t.pddl"\nplans = "s.plan"\n' for name in "xy"
+    ),
     "lonely.toml": f'{AGENTS}[shared]\npredicates = "unknown"',
 }
 

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.server_kills import server
 from dialogue import argue, join, read_record, read_scenario, write_outcome
-from dialogue.games.handover.agents.agent import Agent as PrivateAgent
+from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.journal import Journal
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.referee.game import outcome_of
@@ -40,7 +40,7 @@ def scenario(request, tmp_path):
 
 def hang(monkeypatch, when):
     """Make any agent think for ever in a state for which `when` is true."""
-    for kind in (Agent, PrivateAgent):
+    for kind in (Agent, PartyAgent):
 
         def speak(agent, state, real=kind.speak):
             while when(state):
