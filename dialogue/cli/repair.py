@@ -103,7 +103,7 @@ def _lines(
     whose = {one.id: f" of {one.by}" for one in steps if one.by and one.title == str(one.step.action)}
     notes = [*repair.because, f"Started: {', '.join(ids[n - 1] for n in repair.started) or 'no step'}."]
     for number, before, after in repair.moved:
-        name = task.step_name(old, number) + whose.get(ids[number - 1], "")
+        name = task.problem.step_ids.name(ids[number - 1], before.action) + whose.get(ids[number - 1], "")
         notes.append(f"  moved    {name} {_how_moved(before, after)}")
     notes += [f"  added    {call}" for call in repair.added]
     notes += [f"  dropped  {call}" for call in repair.dropped]

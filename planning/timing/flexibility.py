@@ -16,13 +16,16 @@ from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
-from planning.timing.extremes import times_of, widths
+from planning.timing.extremes import Subnetwork, parts, times_of, widths
 from planning.timing.findings import has_clear_order, has_pins, lasting_faults
 from planning.timing.network import Gap, Ticks, between
 from planning.timing.references import step_number
 from planning.timing.rescheduling import earliest_valid, is_timing_fault
 from planning.timing.trace import FINISH, end, start, step_of, trace_of
 from planning.timing.wording import pin_notes, sentences
+
+_SHORT_PLAN = 200
+"""Up to this many steps, it is quicker to find parts one by one than to import networkx."""
 
 
 class NoSchedule(UsageError):
@@ -135,7 +138,16 @@ class Schedule:
         network, time = self.encoding.network, self.encoding.time
         if not network.choices or network.earliest.times[start(step)] == network.latest[start(step)]:
             return []
-        return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times_of(network, start(step)))]
+        times = times_of(network, start(step), self._parts.get(start(step)))
+        return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times)]
+
+    @cached_property
+    def _parts(self) -> dict[int, Subnetwork]:
+        """For a long plan, the part of the network for each start. One by one, they take quadratic time."""
+        if len(self.plan.steps) <= _SHORT_PLAN:
+            return {}
+        starts = [(start(number), start(number)) for number in self.encoding.numbers]
+        return {point: part for part, pairs in parts(self.encoding.network, starts) for point, _ in pairs}
 
     def latest_starts(self, until: Fraction) -> list[Fraction]:
         """For each step, the latest start that moves no other step, and lets all work end by `until`.
