@@ -286,12 +286,12 @@ def _gaps(schedule: Schedule) -> Iterator[str]:
     """A line for each step that cannot start at every time of its window."""
     lines = []
     for window in schedule.windows:
-        gaps = schedule.gaps(window.step)
+        gaps = schedule.gaps(window.step, most=_MOST_GAPS + 1)
         texts = [
             f"between {latest_moment(window.earliest_start, low)} and {moment(high)}" for low, high in gaps
         ]
         if len(texts) > _MOST_GAPS:
-            texts[_MOST_GAPS - 1 :] = [f"in {len(texts) - _MOST_GAPS + 1} later gaps, which --json has"]
+            texts[_MOST_GAPS - 1 :] = ["in later gaps, which --json has"]
         if texts:
             lines.append(f"Step {window.id} cannot start {', or '.join(texts)}.")
     yield from ["", *lines] if lines else []

@@ -1,7 +1,5 @@
 """How far apart two points can be. With windows this needs a sweep, because a point may jump to a later window."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -38,9 +36,9 @@ def stretches(network: Network, point: int) -> Iterator[FreeRange]:
         rest = network.plus(between(point, stretch.high + 1))
 
 
-def times_of(network: Network, point: int, own: Subnetwork | None = None) -> list[Interval]:
-    """The intervals of ticks in which the point can be. `own` is the point's part, if the caller has it."""
-    part, points = own or narrowed(network, point, [])
+def times_of(network: Network, point: int) -> list[Interval]:
+    """The intervals of ticks in which the point can be."""
+    part, points = narrowed(network, point, [])
     return joined(((low, high) for low, high, _ in stretches(part, points[point])), within=1)
 
 

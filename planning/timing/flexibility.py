@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import inf
 
 from planning.errors import UsageError
@@ -16,7 +16,7 @@ from planning.model.task import Task
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
-from planning.timing.extremes import Subnetwork, parts, times_of, widths
+from planning.timing.extremes import Subnetwork, narrowed, parts, stretches, widths
 from planning.timing.findings import has_clear_order, has_pins, lasting_faults
 from planning.timing.network import Gap, Ticks, between
 from planning.timing.references import step_number
@@ -129,17 +129,20 @@ class Schedule:
     def _number(self, step: StepReference) -> int:
         return step_number(self.encoding.trace.task, self.plan, step)
 
-    def gaps(self, step: StepReference) -> list[tuple[Fraction, Fraction]]:
+    def gaps(self, step: StepReference, most: int | None = None) -> list[tuple[Fraction, Fraction]]:
         """The times inside the step's window at which it cannot start, as open intervals.
 
-        There are such times if it, or a step that is tied to it, needs a fact that comes and goes.
+        There are such times if it, or a step that is tied to it, needs a fact that comes and goes. Each gap
+        costs a pass over the network, so give `most` if the first few are enough.
         """
-        step = self._number(step)
+        point = start(self._number(step))
         network, time = self.encoding.network, self.encoding.time
-        if not network.choices or network.earliest.times[start(step)] == network.latest[start(step)]:
+        if not network.choices or network.earliest.times[point] == network.latest[point]:
             return []
-        times = times_of(network, start(step), self._parts.get(start(step)))
-        return [(time(high), time(low)) for (_, high), (low, _) in pairwise(times)]
+        part, points = self._parts.get(point) or narrowed(network, point, [])
+        neighbours = pairwise(stretches(part, points[point]))
+        gaps = ((time(one.high), time(later.low)) for one, later in neighbours if later.low > one.high + 1)
+        return list(islice(gaps, most))
 
     @cached_property
     def _parts(self) -> dict[int, Subnetwork]:

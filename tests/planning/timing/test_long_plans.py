@@ -12,10 +12,11 @@ def test_the_gaps_of_a_long_plan_are_those_found_one_by_one(monkeypatch):
     task = small(actions, f"(p) {days}")
     plan = reschedule(task, parse_plan("(work) (rest)" * 6))
 
-    def gaps():
+    def gaps(most=None):
         found = schedule(task, plan)
-        return [found.gaps(number) for number in range(1, len(plan.steps) + 1)]
+        return [found.gaps(number, most) for number in range(1, len(plan.steps) + 1)]
 
     one_by_one = gaps()
     monkeypatch.setattr("planning.timing.flexibility._SHORT_PLAN", 0)
     assert gaps() == one_by_one and any(one_by_one)
+    assert gaps(most=2) == [found[:2] for found in one_by_one] != one_by_one
