@@ -19,7 +19,8 @@ from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Objection
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
-from dialogue.referee.outcome import GameOutcome, TabledPlan
+from dialogue.referee.findings import TabledPlan
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.timetable import Timetable
 from dialogue.referee.transcript import wrapped
 from dialogue.scenario.hearsay import after_dialogue

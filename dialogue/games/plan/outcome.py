@@ -13,7 +13,8 @@ from dialogue.games.plan.protocol.content import Farewell, Offer, Query, Verdict
 from dialogue.games.plan.protocol.selection import performers
 from dialogue.games.plan.protocol.state import PlanState, Tabled, timing_key
 from dialogue.questions.scheme import as_plan
-from dialogue.referee.outcome import Agreement, GameOutcome, TabledPlan, TradeOff, Unblocking
+from dialogue.referee.findings import Agreement, TabledPlan, TradeOff, Unblocking
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
 from planning.model.numbers import approximately

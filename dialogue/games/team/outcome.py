@@ -11,7 +11,8 @@ from dialogue.games.plan.outcome import question_floor
 from dialogue.games.team.attitudes import TeamAttitudes, attitudes
 from dialogue.games.team.social_plan import Do, SocialPlan, social_plan
 from dialogue.games.team.state import Team
-from dialogue.referee.outcome import Agreement, GameOutcome, Revision, TabledPlan
+from dialogue.referee.findings import Agreement, TabledPlan
+from dialogue.referee.outcome import GameOutcome, Revision
 from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
 from dialogue.support.names import name_list

@@ -8,7 +8,8 @@ from typing import Any
 from dialogue.games.negotiation.deadlock import causes
 from dialogue.games.negotiation.deals.protocol import Bargain, Reason
 from dialogue.games.negotiation.outcome import last_refusals
-from dialogue.referee.outcome import Agreement, GameOutcome
+from dialogue.referee.findings import Agreement
+from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.timetable import Timetable, assignments
 from dialogue.scenario.belief_state import BeliefState
 
