@@ -25,6 +25,7 @@ from planning.model.expression import (
     Variable,
     bound,
     branches,
+    conjuncts,
     reads,
     walk,
 )
@@ -252,9 +253,18 @@ class _Exploration:
         for fluent in part.fluents:
             if not found.defined(needed := Fluent(fluent.name, bound(fluent.args, binding))):
                 return self._wait(reads(needed), partial(self._reach, part, binding, then))
-        for condition in part.conditions:
-            if not found.possible(test := instantiate(self.task, condition, binding)):
-                return self._wait(reads(test), partial(self._reach, part, binding, then))
+        tests = [test for c in part.conditions for test in conjuncts(instantiate(self.task, c, binding))]
+        return self._apply(part, binding, then, tests)
+
+    def _apply(
+        self, part: _SchemaPart, binding: Binding, then: Callable[[], None], tests: list[Condition]
+    ) -> None:
+        """A test that has passed stays passed. So a retry goes on from the one that failed, even within a `forall`."""
+        found = self.found
+        while tests:
+            if not found.possible(tests[-1]):
+                return self._wait(reads(tests[-1]), partial(self._apply, part, binding, then, tests))
+            tests.pop()
         for atom in part.adds:
             if (fact := Atom(atom.name, bound(atom.args, binding))) not in found.facts:
                 self.changes.append(fact)
