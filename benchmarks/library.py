@@ -3,8 +3,10 @@
     python -m benchmarks.library quality IPC_FOLDER rows.jsonl    instances 1 and 10, 10 s each
     python -m benchmarks.library coverage IPC_FOLDER rows.jsonl   instance 1, 30 s, planmoot alone
     python -m benchmarks.library first IPC_FOLDER rows.jsonl      instance 1: the time to a first plan
+    python -m benchmarks.library sample IPC_FOLDER rows.jsonl     every third problem of any name, 10 s each
 
-IPC_FOLDER has a folder for each variant, with domain.pddl (or domain-N.pddl) and instance-N.pddl. Rows are appended
+IPC_FOLDER has a folder for each variant, with domain.pddl (or domain-N.pddl) and instance-N.pddl. For `sample`, a
+problem is any other PDDL file in or below that folder, with a domain.pddl beside it. Rows are appended
 as they are measured, so a stopped run can be resumed. The contenders take turns, and each has all the cores. Every
 plan is checked again here. Plans of ours also go to `Validate`, if that is on PATH.
 """
@@ -24,7 +26,7 @@ from planning.simulation.valuation import cost
 from tests.support import COMMAND
 
 K = 3
-MODES = {"quality": ((1, 10), 10), "coverage": ((1,), 30), "first": ((1,), 1)}
+MODES = {"quality": ((1, 10), 10), "coverage": ((1,), 30), "first": ((1,), 1), "sample": ((), 10)}
 """The instances and the time limit of each mode."""
 
 
@@ -95,6 +97,13 @@ def problems(ipc, instances, variants):
                 yield f"{problem.parent.name} {number}", [domain, problem]
 
 
+def sample(ipc, variants, every):
+    for variant in sorted(folder for folder in ipc.iterdir() if not variants or folder.name in variants):
+        files = sorted(file for file in variant.rglob("*.pddl") if "domain" not in file.name)
+        for problem in files[every // 2 :: every]:
+            yield str(problem.relative_to(ipc)), [next(problem.parent.glob("*domain*.pddl")), problem]
+
+
 def quality(own, best):
     """The competitions' score for one problem. A cost that is not positive has no ratio, so any plan scores 1."""
     return 0 if not own else 1 if best <= 0 else best / own[0]
@@ -143,12 +152,16 @@ def main():
     parser.add_argument("rows", type=Path)
     parser.add_argument("--variants", nargs="*", help="default: all of them")
     parser.add_argument("--engines", nargs="*", default=[], help="default: those that are installed")
+    parser.add_argument("--every", type=int, default=3, help="for sample; 1 takes all the problems")
     options = parser.parse_args()
     (instances, limit), first = MODES[options.mode], options.mode == "first"
     with options.rows.open("a+", buffering=1) as file:
         file.seek(0)
         rows = {row["problem"]: row for row in map(json.loads, file)}
-        for name, files in problems(options.ipc.resolve(), instances, options.variants):
+        ipc, variants = options.ipc.resolve(), options.variants
+        for name, files in (
+            problems(ipc, instances, variants) if instances else sample(ipc, variants, options.every)
+        ):
             if name not in rows:
                 row = rows[name] = {"problem": name}
                 if options.mode != "coverage":

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -22,7 +23,7 @@ from dialogue.cli.options import (
 from planning import Task, check
 from planning.limits import TimeLimit
 from planning.model.norm import Deadline, Value
-from planning.model.numbers import decimal
+from planning.model.numbers import approximately, decimal
 from planning.simulation.run import Run
 from planning.simulation.valuation import (
     STATUS_WORDS,
@@ -35,7 +36,10 @@ from planning.simulation.valuation import (
 from planning.words import counted
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from planning.library import Library
+    from planning.library.library import Headway
 
 
 @click.command("plans")
@@ -69,12 +73,13 @@ def command(
     """Find several different plans, best first.
 
     They are ranked by the agent's values, or else by the problem's metric, or else by time. Ctrl-C and the time limit
-    keep what was found. With -k 1 and no --time-limit, the search ends a moment after its first plan.
+    keep what was found. A given --time-limit is used while a better plan may exist. With -k 1 and no --time-limit, the
+    search ends a moment after its first plan.
     """
     from tqdm import tqdm
 
     from planning.library import Budget, Interrupted, Planner, write_library
-    from planning.library.budget import QUICK
+    from planning.library.budget import QUICK, thorough
     from planning.library.storage import check_library_folder
 
     if len(models) > 1:
@@ -85,19 +90,20 @@ def command(
     if deadline is not None:
         task = task.with_norms(Deadline("deadline", deadline))
     source = click.get_current_context().get_parameter_source("time_limit")
-    quick = k == 1 and source is click.core.ParameterSource.DEFAULT
+    has_limit = source is not click.core.ParameterSource.DEFAULT
+    quick = k == 1 and not has_limit
     if out:
         check_library_folder(out, k)
     check_chart(chart)
-    budget = Budget(limit.left, k, QUICK if quick else None)
-    bar_format = "Planning {bar:20} {n} of {total} plans, {elapsed}"
+    budget = Budget(limit.left, k, QUICK if quick else thorough(limit.left, uses_limit=has_limit))
+    bar_format = "Planning {bar:20} {n} of {total} plans{postfix}, {elapsed}"
     stop_reason = "the time limit passed"
     with (
         Planner(engines, seed, not no_cache) as planner,
         tqdm(total=k, bar_format=bar_format, disable=None, leave=False, miniters=0) as bar,
     ):
         try:
-            library = planner.solve(task, budget, values=values, progress=lambda n: bar.update(n - bar.n))
+            library = planner.solve(task, budget, values=values, progress=partial(_show, bar))
         except Interrupted as interruption:
             if not interruption.library:
                 raise
@@ -111,6 +117,13 @@ def command(
         write_chart({f"Plan {n}": schedule(task, plan) for n, plan in enumerate(library, 1)}, chart)
     status = EXIT_STATUS[library.status]
     finish(library.as_json, lambda: _text(task, values, library, k, stop_reason, out, quick), status)
+
+
+def _show(bar: tqdm[NoReturn], headway: Headway) -> None:
+    figures = {"best": headway.best, "bound": headway.bound}
+    words = (f"{name} {approximately(amount)}" for name, amount in figures.items() if amount is not None)
+    bar.set_postfix_str(", ".join(words), refresh=False)
+    bar.update(headway.plans - bar.n)
 
 
 def _text(

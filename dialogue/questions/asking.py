@@ -69,9 +69,10 @@ def ask(
     subject = _subject(question, model, plan, steps, None if time is None else exact(time))
 
     def find(task: Task, values: Sequence[Value], k: int) -> Sequence[Plan]:
-        from planning.library import plan_library  # Only a search should pay for the planners' imports.
+        from planning.library import Budget, Planner  # Only a search should pay for the planners' imports.
 
-        return plan_library(task, k, values=values, time_limit=limit.left, seed=seed, engines=engines)
+        with Planner(engines, seed) as planner:
+            return planner.solve(task, Budget(limit.left, k), values=values)
 
     with limit:
         searches = True

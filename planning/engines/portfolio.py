@@ -100,6 +100,10 @@ def installed() -> list[str]:
     return [name for name in _PACKAGES if find_spec(f"up_{name}")]
 
 
+def is_built_in(config: EngineConfig) -> bool:
+    return config in _BUILT_IN
+
+
 def portfolio(engines: Sequence[str] = ()) -> list[EngineConfig]:
     """The configurations of these engines, most promising first. An engine is a name or a command with `{domain}`."""
     names = list(dict.fromkeys(e if "{" in e else e.strip().lower() for e in engines)) or installed()

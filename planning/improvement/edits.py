@@ -31,7 +31,8 @@ class Kind(Enum):
     """What an edit does to its steps.
 
     | `RETIME`     | starts every step as early as it can. It names no step                               |
-    | `REORDER`    | puts all the steps in the edit's `order`. It names no step                           |
+    | `REORDER`    | puts all the steps in the order of the edit's `plan`. It names no step               |
+    | `REPLACE`    | puts the edit's `plan` in the place of all the steps. It names no step               |
     | `DROP`       | leaves out the step, and the steps that then cannot run                              |
     | `SUBSTITUTE` | puts a call in the place of each step. A call of None drops the step                 |
     | `EXCHANGE`   | substitutes so that the same actions come in another order. The first two swap       |
@@ -45,6 +46,7 @@ class Kind(Enum):
 
     RETIME = auto()
     REORDER = auto()
+    REPLACE = auto()
     DROP = auto()
     SUBSTITUTE = auto()
     EXCHANGE = auto()
@@ -63,7 +65,7 @@ class Edit:
     kind: Kind
     steps: tuple[int, ...] = ()
     calls: tuple[Call | None, ...] = ()
-    order: Plan | None = None
+    plan: Plan | None = None
 
     def carried(self, old: Plan, new: Plan) -> "Edit | None":
         """This edit of the `old` plan as an edit of the `new` one. None if the new plan lacks one of its steps."""
@@ -167,8 +169,8 @@ class Editor:
         match edit.kind:
             case Kind.RETIME:
                 return plan
-            case Kind.REORDER:
-                return edit.order
+            case Kind.REORDER | Kind.REPLACE:
+                return edit.plan
             case Kind.DROP if self.run.valid:
                 shorter = without(self.run, self.replay, steps)
                 return shorter.plan if shorter else None

@@ -102,4 +102,4 @@ def _orders(
         except (NoSchedule, Undecided):
             continue
         if best and best.finding.witness is not None:
-            yield Edit(Kind.REORDER, order=best.finding.witness)
+            yield Edit(Kind.REORDER, plan=best.finding.witness)

@@ -3,6 +3,8 @@
 from math import inf
 from typing import NamedTuple
 
+NO_LIMIT = 1e7
+
 
 class Effort(NamedTuple):
     """The limits that end a search before its time limit does.
@@ -10,6 +12,7 @@ class Effort(NamedTuple):
     An anytime engine is stopped after `stall` without a better plan. One plan is reordered for `polish`. The search
     ends when all other work has spent `idle` without progress, or `idle_short` while the library is not yet full.
     It also ends `linger` seconds on the clock after its first plan, and after `patience` as soon as it has a plan.
+    If it `uses_limit`, it is never idle while a better plan may exist.
 
     A `hurried` search is one of the many in a dialogue. It gives up on a small task after one round of attempts. A
     search that is not `persistent` gives up sooner on a task whose steps cannot work one after another.
@@ -23,17 +26,18 @@ class Effort(NamedTuple):
     patience: float = inf
     hurried: bool = False
     persistent: bool = True
+    uses_limit: bool = False
 
 
 QUICK = Effort(stall=0.25, polish=0.25, idle=0.25, idle_short=4, linger=0.15)
 """The effort of a search that ends a moment after its first plan."""
 
 
-def thorough(time_limit: float) -> Effort:
-    """The effort of a search that may use its whole time limit while it makes progress."""
+def thorough(time_limit: float, uses_limit: bool = False) -> Effort:
+    """The effort of a search that goes on while it makes progress, or else while there is a gap to the bound."""
     seconds = min(max(time_limit, 16), 3600)
     idle = max(12, seconds / 4)
-    return Effort(stall=seconds / 4, polish=seconds / 16, idle=idle, idle_short=idle)
+    return Effort(stall=seconds / 4, polish=seconds / 16, idle=idle, idle_short=idle, uses_limit=uses_limit)
 
 
 def hurried(patience: float, persistent: bool = True) -> Effort:

@@ -19,7 +19,7 @@ from planning.pddl.writer import domain_text, problem_text
 from planning.simulation.simulator import check
 
 FORMAT = 1
-_SEARCH = 3
+_SEARCH = 4
 """Part of every key. Raise it when the search gives better libraries."""
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from math import dist, inf, isclose
 from operator import le
 from typing import NamedTuple
@@ -21,6 +21,9 @@ from planning.simulation.valuation import Score, cost, measures_time, score
 
 _NEAR = 0.1
 """A plan that differs from a chosen plan in less than this share of its steps is chosen only if no other is left."""
+
+_GOOD = 0.1
+"""A plan is nearly as good as the best if its cost is higher by at most this share."""
 
 _NOISE = 0.001
 """A score that improves by less than this share of itself is no progress."""
@@ -112,7 +115,7 @@ class Candidates:
         """Up to `k` plans, best first.
 
         They are chosen in this order: the best plan, the best for each value, the trade-offs that are furthest from
-        those, and then the next best plans, unlike ones first.
+        those, the plans that are nearly as good as the best, and the rest. In the last two, unlike plans come first.
         """
         ranked, front = sorted(self.runs, key=self._sort_key), self.front()
         chosen = list(dict.fromkeys(self.leaders()))
@@ -121,9 +124,13 @@ class Candidates:
             chosen.append(
                 max(left, key=lambda run: min(dist(places[run], places[other]) for other in chosen))
             )
-        for nearest in (_NEAR, 0):
-            for run in ranked:
-                if len(chosen) < k and all(_difference(run, other) > nearest for other in chosen):
+        costs = [float(cost(run, self.values[0])) for run in ranked]
+        good = [
+            run for run, own in zip(ranked, costs, strict=True) if own <= costs[0] + _GOOD * abs(costs[0])
+        ]
+        for runs, nearest in product((good, ranked), (_NEAR, 0)):
+            for run in runs:
+                if len(chosen) < k and all(self._difference(run, other) > nearest for other in chosen):
                     chosen.append(run)
         return sorted(chosen[:k], key=self._sort_key)
 
@@ -157,8 +164,7 @@ class Candidates:
     def _sort_key(self, run: Run) -> tuple[Score, int, Fraction, tuple[Call, ...]]:
         return self._scores[run][0], len(run.plan.steps), run.makespan, run.plan.actions
 
-
-def _difference(run: Run, other: Run) -> float:
-    """The share of the two plans' steps that only one of them has."""
-    first, second = Counter(run.plan.actions), Counter(other.plan.actions)
-    return ((first - second).total() + (second - first).total()) / max(1, first.total() + second.total())
+    def _difference(self, run: Run, other: Run) -> float:
+        """The share of the two plans' steps that only one of them has. Twins count as one object."""
+        first, second = Counter(self._identity(run.plan)), Counter(self._identity(other.plan))
+        return ((first - second).total() + (second - first).total()) / max(1, first.total() + second.total())

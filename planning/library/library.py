@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 from planning.model.plan import Plan
 
@@ -78,6 +78,14 @@ def with_findings(library: Library, stored: Mapping[str, Any]) -> Library:
             raise ValueError('lower_bound must look like "93" or "187/2".')
         findings["lower_bound"] = Fraction(bound)
     return replace(library, **findings)
+
+
+class Headway(NamedTuple):
+    """How far a search is: its number of plans, the first value's measure for the best one, and the bound on that."""
+
+    plans: int
+    best: Fraction | None
+    bound: Fraction | None
 
 
 class Interrupted(KeyboardInterrupt):

@@ -67,14 +67,14 @@ class Planner(AbstractContextManager["Planner"]):
         seeds: Iterable[Plan] = (),
         *,
         values: Sequence[Value] = (),
-        progress: Progress = lambda found: None,
+        progress: Progress = lambda headway: None,
     ) -> Library:
         """Different plans that obey the task's norms and the restriction, with a good plan for each of the `values`.
 
         The library's `status`, its bound and its proofs range over the plans that obey the restriction.
 
         `seeds` are known plans, which count if they can be made valid. `progress` is called a few times a second with
-        the number of plans. Ctrl-C raises `Interrupted`, which holds the plans found so far.
+        the search's `Headway`. Ctrl-C raises `Interrupted`, which holds the plans found so far.
         """
         if budget.plans < 0:
             raise UsageError(f"A library cannot hold {budget.plans} plans.")
@@ -124,7 +124,7 @@ class Planner(AbstractContextManager["Planner"]):
             with limit:
                 if self._cache and not is_informed:
                     engines = sorted({config.engine for config in configs})
-                    kind = effort == QUICK, effort.hurried, effort.persistent
+                    kind = effort == QUICK, effort.hurried, effort.persistent, effort.uses_limit
                     entry = entry_path(
                         task, k, values, engines, self.seed, kind, [plan.steps for plan in seeds]
                     )
@@ -200,7 +200,7 @@ def plan_library(
     k: int = 5,
     *,
     values: Sequence[Value] = (),
-    time_limit: float = 60,
+    time_limit: float | None = None,
     seed: int = 0,
     engines: Sequence[str] = (),
     cache: bool = True,
@@ -209,7 +209,8 @@ def plan_library(
     """Up to `k` valid and different plans, best first. None has a useless step, or a step that could start earlier.
 
     `values` rank the plans, the most important value first. The default is the problem's metric, or else time.
-    The search goes on while it finds better plans. A `quick` search ends a moment after its first plan.
+    A given `time_limit` is used while a better plan may exist. Without one, the search goes on while it finds better
+    plans, for at most 60 seconds. A `quick` search ends a moment after its first plan.
 
     >>> from planning import parse_task
     >>> task = parse_task(
@@ -223,4 +224,6 @@ def plan_library(
     (['0: (cycle) [15]', '0: (walk) [40]'], 'no-more-found')
     """
     with Planner(engines, seed, cache) as planner:
-        return planner.solve(task, Budget(time_limit, k, QUICK if quick else None), values=values)
+        seconds = Budget().seconds if time_limit is None else time_limit
+        effort = QUICK if quick else thorough(seconds, uses_limit=time_limit is not None)
+        return planner.solve(task, Budget(seconds, k, effort), values=values)

@@ -5,7 +5,7 @@ limits. After that there are several tactics, such as looking for a different pl
 core goes to the tactic that has spent the least since it last made progress on this task.
 """
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,11 +16,12 @@ from planning.engines.concurrency import sequence_suffices
 from planning.engines.kairos import proofs_hold
 from planning.library.attempt import Attempt, AttemptResult, AttemptStatus, Found
 from planning.library.bounds import Bound, Bounding
-from planning.library.budget import Effort
+from planning.library.budget import NO_LIMIT, Effort
 from planning.library.candidates import Candidates
+from planning.library.choosing import Choosing
 from planning.library.engine_stats import EngineStats
-from planning.library.polishing import Polishing
-from planning.library.restriction import UNRESTRICTED
+from planning.library.library import Headway
+from planning.library.restriction import UNRESTRICTED, Restriction
 from planning.library.tactics import Job, Tactic, Tactics
 from planning.limits import cores
 from planning.model.numbers import approximately
@@ -28,12 +29,12 @@ from planning.model.plan import Plan
 from planning.phases import log_phase
 from planning.reachability import unsolvable
 from planning.reachability.exploration import TooManyCalls
-from planning.simulation.valuation import has_thresholds, measure, measures_time
+from planning.simulation.run import Run
+from planning.simulation.simulator import check
+from planning.simulation.valuation import cost, has_thresholds, measure, measures_time
 
 GROWTH = 4
 """An attempt that timed out is tried again with a limit this many times as long."""
-
-NO_LIMIT = 1e7
 
 _HEAD_START = 0.6
 """The seconds on the clock for which an anytime engine has the cores to itself, unless it finds a plan sooner."""
@@ -42,6 +43,12 @@ _PROOF_SECONDS = 5
 """How long the first attempt may go on for a proof, once another configuration has found that there is no plan."""
 
 _MOST_THREADS = 4
+
+_CHOOSING_WEIGHT = 8
+"""Where ruin and recreate works at all, long runs of it are the best use of spare time. It gets this many shares."""
+
+_FAR_BEHIND = 0.15
+"""A plan is far from the best if its cost is higher by this share."""
 
 
 class Scheduler:
@@ -60,11 +67,15 @@ class Scheduler:
         self._urgent: deque[Attempt] = deque()
         self._retries: deque[Attempt] = deque()
         self._running: dict[Job, Tactic | None] = {}
+        self._origins: dict[Restriction, Tactic | None] = {}
         self._started_at: dict[Job, float] = {}
         self._spent: dict[Tactic | None, float] = defaultdict(float)
         """For each tactic, the CPU seconds since it last made progress."""
         self._successful: set[Job] = set()
         self._standing = candidates.standing(k)
+        self.headway = self._headway()
+        self._main_plan = inf, inf
+        """When the latest plan of the first attempt came, and its cost."""
         self._began, self._first_plan_at = monotonic(), inf
         self._banning_seconds = 0.0
         """The part of `_wasted` that went into attempts at a different plan."""
@@ -92,20 +103,36 @@ class Scheduler:
         is_early = monotonic() < self._head_start_ends or self._main in self.rough
         if is_early and self._main in self._running and not self.candidates:
             return None
-        job = (None if self.candidates else self.tactics.mending()) or self._pop(self._urgent)
-        tactic = None
+        job = None if self.candidates else self.tactics.mending() or self._insertion()
+        job, tactic = job or self._pop(self._urgent), None
         if not job:
             tactic, job = self._from_tactics()
         if job := job or (None if self._is_idle else self._pop(self._retries)):
+            if isinstance(job, Attempt):  # A tactic also pays for the retries that follow from its attempt.
+                tactic = self._origins.setdefault(job.restriction, tactic)
             self._running[job], self._started_at[job] = tactic, monotonic()
         return job
 
+    def _insertion(self) -> Job | None:
+        """Insert goals once the first engine has had its head start, and again before an engine gets a longer limit.
+
+        Most hurried searches are small, and many have no plan. So there it waits until an engine has timed out.
+        """
+        if self._is_done or UNRESTRICTED not in self.tactics.open or self._main in self._urgent:
+            return None
+        is_first = not self.effort.hurried and not self.tactics.has_inserted
+        is_running = any(isinstance(job, Choosing) for job in self._running)
+        is_next = bool(self._retries) and not self._urgent and not is_running
+        return self.tactics.insertion() if is_first or is_next else None
+
     def _from_tactics(self) -> tuple[Tactic | None, Job | None]:
         """The next job of the tactic that has wasted the least. A job that is running counts with its whole limit."""
-        running = Counter(self._running.values())
-        for tactic in sorted(
-            self._usable_tactics(), key=lambda t: self._spent[t] + running[t] * self.stats.limit
-        ):
+        spent = self._spent.copy()
+        for running, tactic in self._running.items():
+            spent[tactic] += running.patience if isinstance(running, Choosing) else self.stats.limit
+        if self.tactics.goes_on and any(isinstance(job, Choosing) for job in self._successful):
+            spent[self.tactics.choosing] /= _CHOOSING_WEIGHT
+        for tactic in sorted(self._usable_tactics(), key=spent.__getitem__):
             if job := tactic():
                 return tactic, job
         return None, None
@@ -132,6 +159,8 @@ class Scheduler:
             if self.candidates or self._main in self.rough:
                 return job.limit <= self.stats.limit and not self.tactics.is_complete
             return UNRESTRICTED in self.tactics.open
+        if isinstance(job, Choosing):
+            return not self.tactics.is_settled and not (self.candidates and self.tactics.is_complete)
         if isinstance(job, Attempt) and self._is_idle:
             return bool(job.restriction.banned) and self._lacks_plans
         return True
@@ -150,9 +179,10 @@ class Scheduler:
         """Record a plan or a bound from a job that has run for this long, and may go on."""
         if isinstance(part, Bound):
             self.tactics.bound = part
+            self.headway = self._headway()
             return
         assert not isinstance(job, Bounding)
-        engine = job.engine if isinstance(job, Polishing) else job.config.engine
+        engine = job.config.engine if isinstance(job, Attempt) else job.engine
         if isinstance(job, Attempt):
             self.rough.pop(job, None)
             if not job.restriction.stretch:
@@ -163,9 +193,20 @@ class Scheduler:
         self._successful.add(job)
         self._first_plan_at = min(self._first_plan_at, monotonic())
         self.tactics.add(job, part, engine)
+        self.headway = self._headway()
+        if job == self._main:
+            self._main_plan = monotonic(), self._cost(check(self.candidates.task, part.plan))
         if (standing := self.candidates.standing(self.k)).is_ahead_of(self._standing):
             self._standing = standing
             self._wasted = self._banning_seconds = self._spent[self._running[job]] = 0
+
+    def _cost(self, run: Run) -> float:
+        return float(cost(run, self.candidates.values[0]))
+
+    def _headway(self) -> Headway:
+        candidates, bound = self.candidates, self.tactics.bound
+        best = measure(candidates.leaders()[0], candidates.values[0]) if candidates else None
+        return Headway(min(len(candidates), self.k), best, bound.least if bound else None)
 
     def report(self, job: Job, result: AttemptResult, seconds: float) -> None:
         """Record the end of a job, and queue the attempts that follow from it."""
@@ -179,6 +220,8 @@ class Scheduler:
             self._wasted += seconds
             self._spent[tactic] += seconds
             self._banning_seconds += seconds if isinstance(job, Attempt) and job.restriction.banned else 0
+        if isinstance(job, Choosing) and result.status in (AttemptStatus.UNSUPPORTED, AttemptStatus.FAILED):
+            self.tactics.chooses = False
         if not isinstance(job, Attempt) or job.restriction.stretch:
             return
         if job in self._successful and result.status is not AttemptStatus.OPTIMAL:
@@ -200,7 +243,7 @@ class Scheduler:
     def _wants_anytime_search(self) -> bool:
         """Whether the first attempt should go on. Without a plan of its own, it gives way to what others have shown."""
         if self._main in self._successful or self._main in self.rough:
-            return not self.tactics.is_settled
+            return not self.tactics.is_settled and not self._is_main_left_behind
         if self.candidates:
             return monotonic() < self._first_plan_at + self.effort.stall / 2 and not self.tactics.is_settled
         is_open = UNRESTRICTED in self.tactics.open
@@ -209,13 +252,22 @@ class Scheduler:
         )
 
     @property
+    def _is_main_left_behind(self) -> bool:
+        """Whether the first attempt has long been silent, while its best plan is far from the best of all."""
+        came_at, amount = self._main_plan
+        if monotonic() < came_at + self.effort.stall / 3:
+            return False
+        best = self._cost(self.candidates.leaders()[0])
+        return amount - best > _FAR_BEHIND * abs(best)
+
+    @property
     def _is_done(self) -> bool:
         return bool(self.unsolvable) or (self.tactics.is_settled and len(self.candidates) >= self.k)
 
     @property
     def _is_idle(self) -> bool:
         """Whether so much effort has brought no progress that no new job should start. Small tasks get less."""
-        if not self.candidates:
+        if not self.candidates or self.tactics.goes_on:
             return False
         if len(self.candidates) < self.k:
             return self._wasted > max(min(self.effort.idle_short, 40 * self.stats.limit), self.stats.cost)

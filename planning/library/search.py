@@ -1,7 +1,7 @@
 """The loop that runs the scheduler's jobs in worker processes."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -12,14 +12,16 @@ from planning.engines.kairos import is_worth_converting
 from planning.engines.portfolio import PRELOAD
 from planning.engines.workers import JobPart, JobResult, Workers, slots
 from planning.library.attempt import Attempt, AttemptResult, AttemptStatus
+from planning.library.choosing import Choosing
+from planning.library.library import Headway
 from planning.library.polishing import Polishing
 from planning.library.scheduler import Scheduler
 from planning.library.tactics import Job
 from planning.limits import TimeLimit
+from planning.model.norm import Value
 from planning.model.task import Task
 
-Progress = Callable[[int], object]
-"""A function that is called with the number of plans found so far."""
+Progress = Callable[[Headway], object]
 
 _POLL_SECONDS = 0.05
 _HANG_FACTOR = 10
@@ -37,7 +39,7 @@ def search(scheduler: Scheduler, workers: Workers, limit: TimeLimit, progress: P
     patience = effort.patience
     try:
         while monotonic() < stop_at or not candidates:
-            progress(min(len(candidates), scheduler.k))
+            progress(scheduler.headway)
             if (left := limit.left) <= 0 or (candidates and patience <= 0):
                 return True
             if candidates or scheduler.rough:
@@ -46,8 +48,8 @@ def search(scheduler: Scheduler, workers: Workers, limit: TimeLimit, progress: P
             # Give each free core a job.
             began = process_time()
             while len(running) < slots() and (job := scheduler.take()):
-                more = (candidates.values, limit.left) if isinstance(job, Attempt) else ()
-                number = workers.start(partial(job.run, task, *more), job.limit, _imports(job, task))
+                work = _work(job, task, candidates.values, limit.left)
+                number = workers.start(work, job.limit, _imports(job, task))
                 running[number], heard_at[number] = job, monotonic()
             scheduler.charge(process_time() - began)
             more_to_start = scheduler.has_more and len(running) < slots()
@@ -76,6 +78,12 @@ def search(scheduler: Scheduler, workers: Workers, limit: TimeLimit, progress: P
         for number, job in running.items():
             workers.cancel(number)
             scheduler.cancel(job)
+
+
+def _work(job: Job, task: Task, values: Sequence[Value], seconds: float) -> Callable[[], object]:
+    if isinstance(job, Attempt):
+        return partial(job.run, task, values, seconds)
+    return partial(job.run, task, seconds) if isinstance(job, Choosing) else partial(job.run, task)
 
 
 def _imports(job: Job, task: Task) -> tuple[str, ...]:

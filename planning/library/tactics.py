@@ -8,14 +8,15 @@ from math import inf
 from random import Random
 from typing import TypeAlias
 
-from planning.engines.portfolio import EngineConfig
+from planning.engines.portfolio import EngineConfig, is_built_in
 from planning.improvement.stretches import Stretch, stretches
 from planning.library.attempt import Attempt, Found
 from planning.library.bans import BanTree
 from planning.library.better_plans import between_trade_offs, improvement_goals, preference_requests
 from planning.library.bounds import Bound, Bounding
-from planning.library.budget import Effort
+from planning.library.budget import NO_LIMIT, Effort
 from planning.library.candidates import Candidates
+from planning.library.choosing import INSERTION, Choosing, can_choose
 from planning.library.engine_stats import LARGE_TASK, EngineStats
 from planning.library.polishing import Polishing
 from planning.library.restriction import UNRESTRICTED, Restriction
@@ -25,7 +26,7 @@ from planning.reachability.earliest import Earliest, earliest
 from planning.simulation.run import Run
 from planning.simulation.valuation import has_thresholds
 
-Job: TypeAlias = Attempt | Polishing | Bounding
+Job: TypeAlias = Attempt | Choosing | Polishing | Bounding
 Tactic: TypeAlias = Callable[[], Job | None]
 
 EXTRA_PLANS = 8
@@ -43,12 +44,19 @@ _STRETCH_LIMIT = 0.5
 _LARGE_BOUND = 4
 """The least CPU seconds with which it is worth starting on the lower bound of a large task."""
 
+_FEW_STEPS, _FEW_STEPS_IN_A_HURRY = 5, 20
+"""A plan with fewer steps is not chosen anew, since the engines better it in less time than that takes to start."""
+
+_INSERTIONS = 2
+"""How many times a first plan is looked for by inserting goals."""
+
 
 class Tactics:
     """What one search has asked so far, and what it knows of the best plan.
 
     `open` has the restrictions of the ban tree that may still have a plan. `bound` is on the first value's measure.
-    `proved_by` names the engine that has proved that there is no plan, or none better than the best.
+    `proved_by` names the engine that has proved that there is no plan, or none better than the best. `chooses`
+    is false if the task's steps cannot be chosen by ruin and recreate.
     """
 
     def __init__(self, candidates: Candidates, k: int, stats: EngineStats, effort: Effort, seed: int) -> None:
@@ -56,8 +64,11 @@ class Tactics:
         self.open: set[Restriction] = set()
         self.bound: Bound | None = None
         self.proved_by: str | None = None
+        self.chooses = can_choose()
+        self._choosings = 0
         self.with_plans: list[Tactic] = [
             self._bounding,
+            self.choosing,
             self._best_for_each_value,
             self._keeping_preferences,
             self.different_plan,
@@ -67,6 +78,7 @@ class Tactics:
             self._trade_off,
             self._better_plan,
             self._other_engine,
+            self._another_search,
         ]
         self.for_best_plans: list[Tactic] = [self._bounding, self._reordering_leaders, self._swapping]
         """The tactics that are used however long the search has been without progress. Each has few jobs."""
@@ -97,6 +109,15 @@ class Tactics:
         return not self._tree and not self.open
 
     @property
+    def has_inserted(self) -> bool:
+        return self._choosings > 0
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether the search has to use all its time, because a better plan may exist."""
+        return self._effort.uses_limit and not self.is_settled and not self.is_complete
+
+    @property
     def may_branch(self) -> bool:
         wants_choice = not self.is_settled and self._effort.linger == inf
         return bool(self._tree) and len(self.candidates) < self._k + (EXTRA_PLANS if wants_choice else 0)
@@ -105,7 +126,7 @@ class Tactics:
         limit = self._stats.first_limit * (2 if config.for_large_tasks else 1)
         return Attempt(UNRESTRICTED, config, limit, self._seed, stall=_BRIEF)
 
-    def add(self, job: Attempt | Polishing, found: Found, engine: str) -> None:
+    def add(self, job: Attempt | Choosing | Polishing, found: Found, engine: str) -> None:
         """Keep a plan that a job has found, and look for other plans from it."""
         restriction = job.restriction if isinstance(job, Attempt) else UNRESTRICTED
         if stretch := restriction.stretch:
@@ -173,6 +194,36 @@ class Tactics:
         if (self._stats.is_counted or seconds >= _LARGE_BOUND) and self._is_new(Bounding):
             return Bounding(self.candidates.values[0], seconds)
         return None
+
+    def insertion(self) -> Job | None:
+        """A first plan, with no planner. It is not for a user who has brought a planner to see what that finds."""
+        if (
+            not self.chooses
+            or self._choosings >= _INSERTIONS
+            or not all(map(is_built_in, self._stats.configs))
+        ):
+            return None
+        return self._choosing_from(Plan(), INSERTION, self.candidates.values)
+
+    def choosing(self) -> Job | None:
+        """The steps of a best plan, chosen anew. The leaders take turns."""
+        leaders = self._leaders() if self.chooses and self._effort.linger == inf else []
+        fewest = _FEW_STEPS_IN_A_HURRY if self._effort.hurried else _FEW_STEPS
+        turn = self._choosings % len(leaders) if leaders else 0
+        for run, values in leaders[turn:] + leaders[:turn]:
+            if self.goes_on or (len(run.plan.steps) >= fewest and self._is_new(("choose", run, values))):
+                return self._choosing_from(run.plan, self.candidates.engines[run], values)
+        return None
+
+    def _choosing_from(self, plan: Plan, engine: str, values: Sequence[Value]) -> Choosing:
+        """A longer plan is given more patience. So is each further job, if there is time to use."""
+        effort = self._effort
+        patience = min(effort.polish / 2, len(plan.steps) / 20 if plan.steps else 1)
+        if effort.uses_limit or not plan.steps:
+            patience = max(patience, _BRIEF) * 2 ** min(self._choosings, 10)
+        self._choosings += 1
+        limit = _LARGE_BOUND + effort.polish if effort.hurried else NO_LIMIT
+        return Choosing(plan, engine, tuple(values), self._seed + self._choosings, patience, limit, self._k)
 
     def _best_for_each_value(self) -> Job | None:
         """An anytime search for each measure after the first."""
@@ -271,3 +322,10 @@ class Tactics:
             return None
         config = self._stats.untried()
         return self._attempt(UNRESTRICTED, [config]) if config else None
+
+    def _another_search(self) -> Job | None:
+        """The anytime engine again, with another seed, for as long as there is time to use."""
+        configs = [config for config in self._stats.optimizing() if config.anytime and self.goes_on]
+        restriction = Restriction(metric=self.candidates.values[0].measure or TIME.measure)
+        self._asked.add(("again", len(self._asked)))  # This changes the seed.
+        return self._attempt(restriction, configs, self._effort.stall / 2)
