@@ -43,6 +43,10 @@ class Round:
         vans = sum(demands) // capacity + 2 + (stops // 6 if windows else 0)
         return cls(distances, demands, vans, capacity, spans)
 
+    def cost_of(self, plan):
+        drives = (step.action.args for step in plan.steps if step.action.name != "serve")
+        return sum(self.distances[int(a[1:])][int(b[1:])] for _, a, b in drives)
+
     def pddl(self, style="down", fine=None):
         """The load counts `down` or `up`, or one action drives and serves (`merged`). A stop left costs a `fine`."""
         is_open = "(open ?s)" if self.windows else "(and)"
@@ -103,6 +107,9 @@ class Shop:
             return {m: random.randint(3, 20) for m in random.sample(range(machines), random.randint(1, 3))}
 
         return cls([[operation() for _ in range(stages)] for _ in range(jobs)], machines)
+
+    def cost_of(self, plan):
+        return plan.makespan
 
     def pddl(self, style="tokens"):
         """A machine is free by `tokens`, busy by `locks` with `forall` for the order, or counted by `numbers`."""
@@ -185,3 +192,23 @@ def fleet(robots, orders, side, hands=1, battery=60, seed=0):
     goals = [f"(lies o{o} c{goal})" for o, (_, goal) in enumerate(trips)]
     objects = _names("r", robots, "robot") + _names("c", len(cells), "cell") + _names("o", orders, "order")
     return domain, _problem("fleet", objects, facts, goals, "(total-time)")
+
+
+GLASSHOUSE = (
+    """(define (domain glasshouse) (:requirements :fluents :durative-actions :duration-inequalities)
+ (:predicates (dawn) (open) (done) (idle)) (:functions (tariff) (bill) (watered) (heated))
+ (:durative-action day :duration (<= ?duration 24)
+  :condition (and (at start (dawn)) (at end (= (watered) 3)) (at end (= (heated) 2)))
+  :effect (and (at start (open)) (at end (not (open))) (at end (done))))
+ (:durative-action water :duration (= ?duration 2) :condition (and (at start (idle)) (over all (open)))
+  :effect (and (at start (not (idle))) (at end (idle)) (at end (increase (watered) 1))
+   (at start (increase (bill) (tariff)))))
+ (:durative-action heat :duration (= ?duration 3) :condition (and (at start (idle)) (over all (open)))
+  :effect (and (at start (not (idle))) (at end (idle)) (at end (increase (heated) 1))
+   (at start (increase (bill) (* 3 (tariff)))))))""",
+    """(define (problem monday) (:domain glasshouse)
+ (:init (dawn) (at 1 (not (dawn))) (idle) (= (bill) 0) (= (watered) 0) (= (heated) 0)
+  (= (tariff) 4) (at 6 (= (tariff) 1)) (at 12 (= (tariff) 5)) (at 19 (= (tariff) 1)))
+ (:goal (done)) (:metric minimize (bill)))""",
+)
+"""A day that encloses its work. All five steps can start at the tariff 1, so the least bill is 9."""

@@ -17,7 +17,7 @@ _MOST_ENVELOPES = 200
 """Each envelope adds a goal, which every walk has to test. With more than this many, none is split."""
 
 _SLACK = 5 * GAP
-"""An envelope opens as early as it can. This lets it stay open for the gaps that a slightly later start would allow."""
+"""An envelope may last too long by this much for free. A slightly later start nearly always mends that."""
 
 
 def with_envelopes_split(maker: RowMaker, actions: list[Draft]) -> tuple[list[Draft], list[Draft]]:

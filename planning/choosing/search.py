@@ -47,6 +47,7 @@ class Search:
         prices, worths = np.abs(tables.steps["price"][: tables.first_goal]), tables.steps["worth"]
         settings.unit, settings.eagerness = prices.mean(), 1
         settings.penalty = settings.short_price = 10 * (prices.max() + worths[worths < inf].max(initial=0))
+        settings.overrun_price = 10 * settings.penalty
         ways = [ANYWHERE, NEAR_IN_SPACE, NEAR_IN_TIME, *([CRITICAL] if tables.time_weight else [])]
         kinds = product(ways, (2, 5, 15), (False, True))
         self._ruins = np.array([(*kind, 0, 1, 1, 1) for kind in kinds], RUIN)
@@ -96,10 +97,15 @@ class Search:
         self._total(self._items(BEST))
         return self._surveyed_plan()
 
-    def current(self) -> tuple[float, Plan]:
-        """The plan at which the search stands, after its cost. That is infinite if the plan has a fault."""
+    @property
+    def current_cost(self) -> float:
+        """The cost of the plan at which the search stands. It is infinite if that has a fault."""
         self._total(self._items(CURRENT))
-        return self._surveyed_cost, self._surveyed_plan()
+        return self._surveyed_cost
+
+    def current_plan(self) -> Plan:
+        self._total(self._items(CURRENT))
+        return self._surveyed_plan()
 
     def _anneal(self, temperature: float, effort: int) -> None:
         luck = self._random.randrange(2**31)

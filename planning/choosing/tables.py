@@ -144,6 +144,7 @@ HOLDING = _record(
 SETTINGS = _record(
     penalty=np.float64,  # The price of a missed window or of a lacking amount. A missing fact costs far more.
     short_price=np.float64,  # The price of each unit of `SHORT`.
+    overrun_price=np.float64,  # The `COST` of each unit of time by which an envelope lasts too long.
     eagerness=np.float64,  # Soft goals count this many times their worth.
     work_price=np.float64,  # The `EXTRA` for each unit of time that a step takes.
     late_price=np.float64,  # The `EXTRA` for each unit of time by which a goal comes after `target`.

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from math import inf
-from operator import itemgetter
 from time import monotonic, process_time
 
 from planning.choosing.search import Search
 from planning.improvement.edits import Edit, Editor, Kind
 from planning.model.norm import Value
-from planning.model.plan import Call, Plan
+from planning.model.plan import Plan
 from planning.model.task import Task
 
 _FIRST_ROUND, _GROWTH = 0.1, 1.4
@@ -35,8 +34,8 @@ class Choices:
         """The seconds on the clock that it took to check the latest suggestion."""
         self._searched = self._gained_at = 0.0
         self._suggested = inf
-        self._ends: list[tuple[float, Plan]] = []
-        """The cost and the plan at which each round has ended."""
+        self._passed: dict[float, Plan] = {}
+        """The best plans that the search was seen at, by their costs. Two of one cost may only differ in twins."""
         self._suggestions = self._rounds()
         self._has_start = self._has_ended = False
 
@@ -55,12 +54,9 @@ class Choices:
                 return  # `improve` would wait for all the ways to mend a plan, but the first is wanted at once.
 
     def others(self) -> list[Plan]:
-        """The best plans at which rounds have ended. They are good but not the best, and have not been checked."""
-        plans: dict[tuple[Call, ...], Plan] = {}
-        for cost, plan in sorted(self._ends, key=itemgetter(0)):
-            if cost < inf and plan.actions != self._search.best_plan().actions:
-                plans.setdefault(plan.actions, plan)
-        return list(plans.values())[: self._wanted - 1]
+        """Plans that are good but not the best. They have not been checked."""
+        costs = sorted(self._passed.keys() - {_rounded(self._search.cost)})
+        return [self._passed[cost] for cost in costs[: self._wanted - 1]]
 
     def _rounds(self) -> Iterator[Plan]:
         """Better and better plans of the compiled form."""
@@ -75,15 +71,23 @@ class Choices:
                     cost, self._gained_at = search.cost, self._searched
                 if self._usable <= 0:
                     break
+                if self._wanted > 1:
+                    self._note_current()
                 if search.cost < self._suggested and monotonic() > pause_until:
                     yield from self._suggest()
                     pause_until = monotonic() + self._checking * (1 / _CHECKING_SHARE - 1)
                 ticked = process_time()
-            self._ends.append(search.current())
             length *= _GROWTH
         if search.cost < self._suggested:
             yield from self._suggest()
         self._has_ended = True
+
+    def _note_current(self) -> None:
+        cost, passed = _rounded(self._search.current_cost), self._passed
+        if cost not in passed and cost < (max(passed) if len(passed) >= self._wanted else inf):
+            passed[cost] = self._search.current_plan()
+            if len(passed) > self._wanted:
+                del passed[max(passed)]
 
     def _suggest(self) -> Iterator[Plan]:
         self._suggested, began = self._search.cost, monotonic()
@@ -101,3 +105,8 @@ class Choices:
         # A new search would have to compile the task again, so one that has a plan is worth more patience.
         earned = self._gained_at + 2 * self._set_up if self._gained_at else 0
         return self._usable > 0 and self._searched - self._gained_at < max(self._patience, earned)
+
+
+def _rounded(cost: float) -> float:
+    """The cost without the small gaps between steps."""
+    return float(f"{cost:.3g}")

@@ -111,6 +111,12 @@ class Candidates:
                 front.append(run)
         return front
 
+    def good(self) -> list[Run]:
+        """The plans that are nearly as good as the best on the first value, best first."""
+        costs = {run: float(cost(run, self.values[0])) for run in sorted(self.runs, key=self._sort_key)}
+        best = next(iter(costs.values()), 0)
+        return [run for run, own in costs.items() if own <= best + _GOOD * abs(best)]
+
     def chosen(self, k: int) -> list[Run]:
         """Up to `k` plans, best first.
 
@@ -124,11 +130,7 @@ class Candidates:
             chosen.append(
                 max(left, key=lambda run: min(dist(places[run], places[other]) for other in chosen))
             )
-        costs = [float(cost(run, self.values[0])) for run in ranked]
-        good = [
-            run for run, own in zip(ranked, costs, strict=True) if own <= costs[0] + _GOOD * abs(costs[0])
-        ]
-        for runs, nearest in product((good, ranked), (_NEAR, 0)):
+        for runs, nearest in product((self.good(), ranked), (_NEAR, 0)):
             for run in runs:
                 if len(chosen) < k and all(self._difference(run, other) > nearest for other in chosen):
                     chosen.append(run)

@@ -160,7 +160,7 @@ class Scheduler:
                 return job.limit <= self.stats.limit and not self.tactics.is_complete
             return UNRESTRICTED in self.tactics.open
         if isinstance(job, Choosing):
-            return not self.tactics.is_settled and not (self.candidates and self.tactics.is_complete)
+            return not (self.candidates and self.tactics.is_complete)
         if isinstance(job, Attempt) and self._is_idle:
             return bool(job.restriction.banned) and self._lacks_plans
         return True
@@ -262,7 +262,7 @@ class Scheduler:
 
     @property
     def _is_done(self) -> bool:
-        return bool(self.unsolvable) or (self.tactics.is_settled and len(self.candidates) >= self.k)
+        return bool(self.unsolvable) or self.tactics.is_finished
 
     @property
     def _is_idle(self) -> bool:

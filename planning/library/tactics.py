@@ -118,8 +118,15 @@ class Tactics:
         return self._effort.uses_limit and not self.is_settled and not self.is_complete
 
     @property
+    def is_finished(self) -> bool:
+        """Whether the best plan is settled and there are enough others. With time to use, they must be good too."""
+        if not self.is_settled:
+            return False
+        return len(self.candidates.good() if self._effort.uses_limit else self.candidates) >= self._k
+
+    @property
     def may_branch(self) -> bool:
-        wants_choice = not self.is_settled and self._effort.linger == inf
+        wants_choice = self._effort.linger == inf and (not self.is_settled or self._effort.uses_limit)
         return bool(self._tree) and len(self.candidates) < self._k + (EXTRA_PLANS if wants_choice else 0)
 
     def on_whole_task(self, config: EngineConfig) -> Attempt:
@@ -178,11 +185,17 @@ class Tactics:
         return None if restriction is None else self._attempt(restriction, configs[:1])
 
     def _leaders(self) -> list[tuple[Run, tuple[Value, ...]]]:
-        """The best plan for each value, with the values in the order in which it leads. An optimal plan is left out."""
+        """The best plan for each value, with the values in the order in which it leads. An optimal plan is left out.
+
+        If there is time to use, the library's plans that are far from an optimal one take its place.
+        """
         values = tuple(self.candidates.values)
+        if self.is_settled:
+            others = self.candidates.chosen(self._k) if self._effort.uses_limit else []
+            return [(run, values) for run in others[len(self.candidates.good()) :]]
         orders = [(value, *(other for other in values if other != value)) for value in values]
         _, *own = self.candidates.leaders()
-        return [] if self.is_settled else list(zip(own, orders, strict=True))
+        return list(zip(own, orders, strict=True))
 
     def mending(self) -> Job | None:
         """Another order for a plan that is not valid."""
@@ -207,7 +220,9 @@ class Tactics:
 
     def choosing(self) -> Job | None:
         """The steps of a best plan, chosen anew. The leaders take turns."""
-        leaders = self._leaders() if self.chooses and self._effort.linger == inf else []
+        if not self.chooses or self._effort.linger < inf:
+            return None
+        leaders = self._leaders()
         fewest = _FEW_STEPS_IN_A_HURRY if self._effort.hurried else _FEW_STEPS
         turn = self._choosings % len(leaders) if leaders else 0
         for run, values in leaders[turn:] + leaders[:turn]:

@@ -118,8 +118,7 @@ def _first_gap(holdings: Array, row: Array, newest: int, begin: float, length: f
 @inlined
 def _earliest(tables: Tables, work: Work, step: Array, duration: float, state: Array) -> tuple[float, float]:
     """The earliest start of the step, and the time by which it then misses a window."""
-    opened = state[step.opened_by].written
-    start, late = max(opened + step.shortest, 0.0), 0.0
+    start, late = max(state[step.opened_by].written + step.shortest, 0.0), 0.0
     # A step reads a value after it was written, and writes only when the old value is no longer needed.
     for use in range(step.tests, step.end):
         row = tables.rows[tables.uses[use]]
@@ -149,7 +148,7 @@ def _earliest(tables: Tables, work: Work, step: Array, duration: float, state: A
         agreed = 1 if free > begin + TINY else agreed + 1
         start += free - begin
         use = use + 1 if use + 1 < step.tests else step.begin
-    return start, max(late, start - opened - step.longest)
+    return start, late
 
 
 @inlined
@@ -160,6 +159,10 @@ def _take(tables: Tables, work: Work, number: int, state: Array) -> tuple[float,
     state[DURATION].value = duration
     start, late = _earliest(tables, work, step, duration, state)
     late = max(late, start + duration - step.due)
+    # An envelope opens as early as it can. If it then lasts too long, a later opening may still mend that.
+    state[COST].value += settings.overrun_price * max(
+        start - state[step.opened_by].written - step.longest, 0.0
+    )
 
     flaw, penalties, passed, fires = NONE, 0.0, False, True
     for use in range(step.begin, step.end):

@@ -199,8 +199,8 @@ def test_seeds_count_once_mended(planner):
 
 
 def test_ctrl_c_keeps_what_was_found(planner):
-    def interrupt(found):
-        if found:
+    def interrupt(headway):
+        if headway.plans:
             raise KeyboardInterrupt
 
     with pytest.raises(Interrupted) as interruption:

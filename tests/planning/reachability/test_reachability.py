@@ -9,6 +9,7 @@ from planning.model.expression import Atom, Fluent
 from planning.model.norm import Always, Deadline, Forbid
 from planning.model.plan import Call
 from planning.reachability import blockers, exploration, reachable, unsolvable
+from tests.dispatch_jobs import Shop
 from tests.planning.random_pddl import case
 from tests.planning.small_tasks import accepts, instant, lasting, routes, small
 
@@ -85,3 +86,12 @@ def test_a_counter_with_no_initial_value_is_named_as_such():
         )
     both = unsolvable(small(counting, goal="(and (p) (g))"))
     assert "nothing provides (p), and (x) has no initial value" in both
+
+
+def test_a_forall_that_waits_tests_each_of_its_cases_about_once(monkeypatch):
+    stages, tests = 40, []
+    possible = exploration.Reachable.possible
+    monkeypatch.setattr(exploration.Reachable, "possible", lambda *args: tests.append(1) or possible(*args))
+    task = parse_task(*Shop([[{0: 1}] * stages], 1).pddl("locks"))
+    assert len(reachable(task).calls) == stages
+    assert stages < len(tests) < 6 * stages**2
