@@ -63,6 +63,9 @@ def compiled(task: Task, values: Sequence[Value]) -> Compiled:
         # This goal is never met and costs nothing, so the search keeps trying the steps that bring a reward.
         goals.append(Draft(None, [Row(NEED, NEVER, high=-1)], worth=0))
 
+    if not goals:
+        raise UnsupportedTask("there is no goal to insert")
+
     variables = Variables(maker, actions, goals)
     steps = [*actions, *goals]
     prices = [_price(step, time_weight, variables.initial) for step in steps]
@@ -217,7 +220,7 @@ class _Packer:
                     *(self._add_terms(step.terms) if step.terms else (0, 0)),
                     *(family, paths.siblings.get(number, NONE)),
                     *(self.slots[variable], place, column, self._variables.sizes.get(variable, 0), bool(way)),
-                    *(self.slots[step.opened_by], *step.lasts),
+                    *(self.slots[step.opened_by.variable if step.opened_by else NEVER], *step.lasts),
                     *(step.duration, prices[number], step.worth, step.due),
                 )
             )

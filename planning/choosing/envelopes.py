@@ -65,7 +65,7 @@ def _halves(maker: RowMaker, envelope: Draft, is_open: int) -> tuple[Draft, Draf
 
     opening = half([row for row in envelope.rows if not row.first], 0)
     closing = half([row for row in envelope.rows if row.last], 1)
-    return opening, replace(closing, opened_by=is_open, lasts=(shortest, longest + _SLACK))
+    return opening, replace(closing, opened_by=closing.rows[0], lasts=(shortest, longest + _SLACK))
 
 
 def _invariants(envelope: Draft, is_open: int) -> Iterator[Sequence[Row]]:

@@ -39,7 +39,9 @@ class Search:
             self._calls[number] for number in np.flatnonzero(tables.steps["opened_by"] != NEVER).tolist()
         }
         self._goals = list(range(tables.first_goal, len(tables.steps)))
-        self._sequences = np.zeros((3, _MOST_ITEMS + len(self._goals)), np.int32)
+        # A reward may be earned again and again, so such a plan could grow without end.
+        self._most_items = _MOST_ITEMS if tables.only_grows else min(_MOST_ITEMS, 40 + tables.first_goal)
+        self._sequences = np.zeros((3, self._most_items + len(self._goals)), np.int32)
         self._counts = np.zeros(3, np.int64)
         self._best = np.array([inf, inf])
         self._work = work_for(tables, self._sequences.shape[1])
@@ -62,7 +64,7 @@ class Search:
     def consider(self, plan: Plan) -> None:
         """Go on from this plan if it is better than what the search has."""
         numbers = {call: number for number, call in enumerate(self._calls) if call not in self._envelopes}
-        if len(plan.steps) > _MOST_ITEMS or not all(call in numbers for call in plan.actions):
+        if len(plan.steps) > self._most_items or not all(call in numbers for call in plan.actions):
             return
         # A plan can be read as a sequence in several ways. Without its moves it is easier to change.
         orders = plan.steps, sorted(plan.steps, key=lambda step: step.end)

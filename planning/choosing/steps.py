@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import Generic, TypeAlias, TypeVar
 
 from planning.choosing.rows import NotLinear, ReadsClock, Row, RowMaker, Sum, Terms, terms_of
-from planning.choosing.tables import NEED, NEVER, SET, WINDOW
+from planning.choosing.tables import NEED, SET, WINDOW
 from planning.model.domain import Action, Effect, Moment, Timed, Update, reads_duration, violations
 from planning.model.expression import (
     Binding,
@@ -53,7 +53,7 @@ class Draft:
     terms: Terms = ()
     worth: float = inf
     due: float = inf
-    opened_by: int = NEVER
+    opened_by: Row | None = None
     lasts: tuple[float, float] = (0, inf)
     needs: dict[int, float] = field(default_factory=dict)
     gives: dict[int, float] = field(default_factory=dict)

@@ -34,6 +34,9 @@ from planning.choosing.tables import (
 MISSING = 1000
 """A missing fact or goal costs this many penalties."""
 
+_MOST_MOVES = 1000
+"""Moves may never arrive, as when a step needs one object in two places. After this many, the step is taken anyway."""
+
 
 @inlined
 def copy_state(source: Array, copy: Array) -> None:
@@ -236,10 +239,10 @@ def walk(tables: Tables, work: Work, items: Array, state: Array, bound: float, s
     settings = work.settings[0]
     for index in range(len(items)):
         spent, short = state[COST].value + state[EXTRA].value, state[SHORT].value
-        leaves, flaw, move = inf, NONE, 0
+        leaves, flaw, move, gives_up_at = inf, NONE, 0, settings.effort + _MOST_MOVES
         while move != NONE:
             number = member(tables, items[index], state)
-            move = _next_move(tables, number, state)
+            move = _next_move(tables, number, state) if settings.effort < gives_up_at else NONE
             number = number if move == NONE else move
             start, failed = _take(tables, work, number, state)
             leaves, flaw = min(leaves, start), failed if flaw == NONE else flaw

@@ -1,11 +1,12 @@
 """Ruin and recreate alone, with no planner. Optima come from trying everything on the job's own numbers."""
 
+from contextlib import suppress
 from functools import cache
 from itertools import combinations, pairwise, permutations, product
 from math import inf
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from planning import check, parse_plan, parse_task
@@ -14,8 +15,10 @@ from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.improvement.pruning import postprocess
 from planning.model.norm import Deadline
 from planning.model.task import default_values
+from planning.reachability import reachable
 from planning.simulation.valuation import cost
 from tests.dispatch_jobs import GLASSHOUSE, Round, Shop, fleet
+from tests.planning.random_pddl import case
 from tests.planning.small_tasks import instant, lasting, small
 from tests.support import needs_validator, others_accept
 
@@ -177,3 +180,21 @@ def test_a_metric_that_is_not_linear_is_left_to_the_planners():
     task = small(steps, "(= (x) 1) (= (y) 1)", rest="(:metric minimize (* (x) (y)))")
     with pytest.raises(UnsupportedTask):
         Search(task, default_values(task), seed=0)
+
+
+def test_a_task_with_no_goal_has_nothing_to_choose():
+    task = small(instant("go", does="(g)"), goal="(and)")
+    with pytest.raises(UnsupportedTask):
+        Search(task, default_values(task), seed=0)
+
+
+@settings(seeded, max_examples=60)
+@given(st.integers(0, 10_000))
+@example(129)  # An envelope's own fact joins another variable.
+def test_any_task_is_refused_or_gives_a_plan_that_the_simulator_can_judge(seed):
+    task = parse_task(*case(seed)[:2])
+    with suppress(UnsupportedTask):
+        search = Search(task, default_values(task), seed=0)
+        next(search.round(0.01))
+        assert set(search.current_plan().actions) <= reachable(task).calls
+        check(task, search.current_plan())
