@@ -8,6 +8,7 @@ demo: .venv/installed
 	$(BIN)/planmoot argue problems/turnaround/scenario.toml --out build/demo
 
 test: .venv/installed-dev
+	$(BIN)/python -m planning.choosing
 	$(BIN)/pytest --numprocesses auto
 
 lint: .venv/installed-dev

@@ -105,7 +105,7 @@ class Attempt:
                 return AttemptResult(AttemptStatus.OPTIMAL)
         except Exception as error:  # Engines raise exceptions of many types.
             if result.status is AttemptStatus.NO_PLAN:
-                return _failure(error)
+                return failure(error)
         return result
 
     def __str__(self) -> str:
@@ -138,7 +138,7 @@ class Attempt:
         return None
 
 
-def _failure(error: Exception) -> AttemptResult:
+def failure(error: Exception) -> AttemptResult:
     if isinstance(error, EngineTimeout):
         return AttemptResult(AttemptStatus.TIMED_OUT)
     statuses = {NoPlanShown: AttemptStatus.NO_PLAN, UnsupportedTask: AttemptStatus.UNSUPPORTED}

@@ -1,14 +1,13 @@
 """The job of choosing the steps of a plan anew, or of making a first plan with no planner. It runs in a worker."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.improvement.edits import Editor
 from planning.improvement.improver import improve
 from planning.improvement.pruning import postprocess, without_detours
-from planning.library.attempt import AttemptResult, AttemptStatus, Found
+from planning.library.attempt import AttemptResult, AttemptStatus, Found, failure
 from planning.limits import TimeLimit
 from planning.model.norm import Value
 from planning.model.plan import Plan
@@ -45,24 +44,29 @@ class Choosing:
 
     def run(self, task: Task, seconds: float) -> Generator[Found, None, AttemptResult]:
         """Yield better and better plans, and then the near ones. The search has `seconds` left."""
+        try:
+            yield from map(Found, self._plans(task, seconds))
+        except TooManyCalls:
+            return AttemptResult(AttemptStatus.UNSUPPORTED)
+        except Exception as error:  # For example, Numba has no folder in which to keep the kernel.
+            return failure(error)
+        return AttemptResult(AttemptStatus.NO_PLAN)
+
+    def _plans(self, task: Task, seconds: float) -> Iterator[Plan]:
         ends, values = TimeLimit(min(seconds, self.limit) - _MARGIN), self.values
         from planning.improvement.choices import (
             Choices,
         )  # Numba is slow to import, and only a worker needs it.
 
-        try:
-            choices = Choices(task, values, self.seed, ends.left, self.patience, self.wanted)
-        except (UnsupportedTask, TooManyCalls) as error:
-            return AttemptResult(AttemptStatus.UNSUPPORTED, cause=str(error))
+        choices = Choices(task, values, self.seed, ends.left, self.patience, self.wanted)
         best = Editor(check(task, self.plan), values, prunes=True)
         while choices.left:
             for better in improve(best, [choices], choices):
                 best = better
-                yield Found(best.run.plan)
+                yield best.run.plan
         for plan in choices.others():
             if run := postprocess(task, plan, values):
-                yield Found(without_detours(run, values).plan)
-        return AttemptResult(AttemptStatus.NO_PLAN)
+                yield without_detours(run, values).plan
 
     def __str__(self) -> str:
         return "choosing the steps of a plan anew" if self.plan.steps else "inserting goals for a first plan"

@@ -39,7 +39,7 @@ class Planner(AbstractContextManager["Planner"]):
     """Solves tasks, one at a time. Its processes start when first needed, and end with the `with` block.
 
     Each of `engines` is the name of a Unified Planning engine, or a command such as `"popf {domain} {problem}"`.
-    The default is those of Kairos, Tamer, LPG and Aries that are installed.
+    The default is those of Kairos, Tamer, LPG, Aries and TamerLite that are installed.
     """
 
     def __init__(self, engines: Sequence[str] = (), seed: int = 0, cache: bool = True) -> None:

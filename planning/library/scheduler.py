@@ -5,6 +5,7 @@ limits. After that there are several tactics, such as looking for a different pl
 core goes to the tactic that has spent the least since it last made progress on this task.
 """
 
+import logging
 from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,8 @@ from planning.reachability.exploration import TooManyCalls
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.valuation import cost, has_thresholds, measure, measures_time
+
+logger = logging.getLogger(__name__)
 
 GROWTH = 4
 """An attempt that timed out is tried again with a limit this many times as long."""
@@ -221,6 +224,8 @@ class Scheduler:
             self._spent[tactic] += seconds
             self._banning_seconds += seconds if isinstance(job, Attempt) and job.restriction.banned else 0
         if isinstance(job, Choosing) and result.status in (AttemptStatus.UNSUPPORTED, AttemptStatus.FAILED):
+            if result.status is AttemptStatus.FAILED and self.tactics.chooses:
+                logger.warning("The search for a better choice of steps has failed: %s", result.cause)
             self.tactics.chooses = False
         if not isinstance(job, Attempt) or job.restriction.stretch:
             return

@@ -6,7 +6,7 @@ from time import monotonic
 import pytest
 
 from planning import check, parse_plan, parse_task
-from planning.choosing.search import Search
+from planning.choosing.__main__ import compile_kernel
 from planning.engines.portfolio import installed
 from planning.library import Budget, Planner, plan_library
 from planning.library.budget import thorough
@@ -19,8 +19,7 @@ from tests.planning.small_tasks import routes
 @pytest.fixture(scope="module", autouse=True)
 def compiled_kernel():
     """The kernel is compiled once, which must not count towards a test's time limit."""
-    task = routes()
-    Search(task, default_values(task), seed=0)
+    compile_kernel()
 
 
 @pytest.mark.skipif("aries" not in installed(), reason="Aries is not installed")
@@ -76,3 +75,10 @@ def test_a_plan_with_two_like_vans_swapped_does_not_count_as_unlike():
         candidates.add(plan, "given")
     assert len(candidates) == 3
     assert [run.plan for run in candidates.chosen(2)] == [best, unlike]
+
+
+def test_a_kernel_that_cannot_be_kept_is_reported_and_the_planners_go_on(monkeypatch, caplog):
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    assert plan_library(parse_task(*Round.random(6).pddl()), 1, time_limit=6, cache=False)
+    assert caplog.text.count("choice of steps has failed: cannot cache") == 1

@@ -3,6 +3,7 @@
 import pytest
 
 from planning import UsageError
+from planning.engines import solvers
 from planning.library import plan_library, search
 from planning.model.norm import Forbid
 from planning.model.plan import Call
@@ -123,3 +124,11 @@ def test_a_launcher_that_needs_its_own_folder_runs_as_the_docs_say(tmp_path):
     (tmp_path / "plan").write_text('sh ./search "$@"')
     command = f"sh -c 'cp -R {tmp_path}/. . && sh ./plan {{domain}} {{problem}} {{plan}}'"
     assert stops(plan_library(routes(2), 1, engines=[command])) == [1]
+
+
+def test_a_panic_of_an_engine_is_told_by_its_cause(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = "thread 'main' panicked at src/encode.rs:9:5:\nnot implemented\nnote: run with `RUST_BACKTRACE=1`\n"
+    (tmp_path / solvers._LOG_FILE).write_text(log)
+    with pytest.raises(solvers.EngineFailure, match=r"^it crashed on this task, and said: not implemented$"):
+        solvers._no_plan(101)
