@@ -22,6 +22,7 @@ _PACKAGES = {
     "tamer": ("up-tamer", "x86-64, up to Python 3.13 on Linux and 3.12 elsewhere"),
     "lpg": ("planmoot[lpg]", "Linux on x86-64, up to Python 3.12"),
     "aries": ("up-aries", "all but Linux on ARM"),
+    "tamerlite": ("planmoot[tamerlite]", "all but Linux on ARM"),
 }
 """For each built-in engine, what to install, and where it runs."""
 
@@ -90,14 +91,16 @@ _BUILT_IN = (
     _tamer(pipelines.sequential, heuristic="hadd", weight=0.9),
     EngineConfig("lpg", pipelines.schematic, solvers.lpg, (), for_large_tasks=True),
     _tamer(pipelines.temporal),
+    EngineConfig("tamerlite", pipelines.sequential, solvers.tamerlite, (*PRELOAD, "tamerlite.engine")),
     _aries(pipelines.whole_temporal),
     _aries(pipelines.whole_schematic),
+    EngineConfig("tamerlite", pipelines.temporal, solvers.tamerlite, (*PRELOAD, "tamerlite.engine")),
 )
 
 
 def installed() -> list[str]:
     """The names of the built-in engines that are installed. They are the default portfolio."""
-    return [name for name in _PACKAGES if find_spec(f"up_{name}")]
+    return [name for name in _PACKAGES if find_spec(name if name == "tamerlite" else f"up_{name}")]
 
 
 def is_built_in(config: EngineConfig) -> bool:

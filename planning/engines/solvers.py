@@ -52,8 +52,29 @@ def unified(task: Task, seed: int, name: str, **options: Any) -> Plan | None:
         )
     if name not in _planners(factory):
         raise UnsupportedTask("it is not a planner")
-    with factory.engine(name)(**options) as engine:
-        if name != "tamer" and not engine.supports(problem.kind):
+    return _solved_by(factory.engine(name)(**options), problem, asks=name != "tamer")
+
+
+def tamerlite(task: Task, seed: int) -> Plan | None:
+    """Run TamerLite. It asks for a compiler of undefined fluents that Unified Planning 1.3 lacks. Our task has none."""
+    from tamerlite.engine import TamerLite
+
+    from planning.engines.up_builder import lowered_problem
+
+    def only_grounded(problem: Any) -> tuple[Any, Any, Any]:
+        with problem.environment.factory.Compiler(name="up_grounder") as grounder:
+            result = grounder.compile(problem)
+        return problem, result.problem, result.map_back_action_instance
+
+    engine = TamerLite()
+    engine._compile_problem = only_grounded
+    return _solved_by(engine, lowered_problem(task, seed))
+
+
+def _solved_by(engine: Any, problem: Any, asks: bool = True) -> Plan | None:
+    """The plan of an engine of Unified Planning. With `asks`, it must say that it supports the problem."""
+    with engine:
+        if asks and not engine.supports(problem.kind):
             lacking = sorted(problem.kind.features - engine.supported_kind().features)
             raise UnsupportedTask(f"it lacks {', '.join(lacking).lower().replace('_', ' ')}")
         engine.skip_checks = True
@@ -165,7 +186,11 @@ def _start(words: list[str]) -> subprocess.Popen[bytes]:
 def _no_plan(status: int) -> Plan | None:
     """Handle a program that ended with no plan: return None, or raise `EngineFailure` if its status is an error."""
     if status:
-        lines = read_text(_LOG_FILE).strip().splitlines()
+        log = read_text(_LOG_FILE)
+        # The last line of a panic in Rust is advice for the engine's own developers. The cause comes before it.
+        if panic := re.search(r"panicked at .*\n(.*)", log):
+            raise EngineFailure(f"it crashed on this task, and said: {panic[1]}"[:300])
+        lines = log.strip().splitlines()
         error_line = [line.strip() for line in lines if "error" in line.lower()][:1] or lines[-1:]
         raise EngineFailure(": ".join([_describe_status(status), *error_line])[:300])
     return None
