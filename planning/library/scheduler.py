@@ -45,6 +45,9 @@ _HEAD_START = 0.6
 _PROOF_SECONDS = 5
 """How long the first attempt may go on for a proof, once another configuration has found that there is no plan."""
 
+_SLOW_INSERTION = 2
+"""The seconds on the clock after which an insertion that has no plan counts as slow."""
+
 _MOST_THREADS = 4
 
 _CHOOSING_WEIGHT = 8
@@ -87,7 +90,9 @@ class Scheduler:
         first, *others = self.stats.configs
         self._main = Attempt(UNRESTRICTED, first, self._max_limit, seed)
         if first.anytime:
-            self._main = replace(self._main, stall=effort.stall, threads=min(cores(), _MOST_THREADS))
+            # With time to use, it is better to let this search go on than to start it again.
+            stall = effort.stall * (2 if effort.uses_limit else 1)
+            self._main = replace(self._main, stall=stall, threads=min(cores(), _MOST_THREADS))
         head_start = effort.stall / 2 if effort.hurried else _HEAD_START
         self._head_start_ends = self._began + (head_start if first.anytime else 0)
         # With a seed in hand, only an anytime engine is worth running on the whole task at once.
@@ -133,12 +138,20 @@ class Scheduler:
         spent = self._spent.copy()
         for running, tactic in self._running.items():
             spent[tactic] += running.patience if isinstance(running, Choosing) else self.stats.limit
-        if self.tactics.goes_on and any(isinstance(job, Choosing) for job in self._successful):
+        if self.tactics.goes_on and self._choosing_works:
             spent[self.tactics.choosing] /= _CHOOSING_WEIGHT
         for tactic in sorted(self._usable_tactics(), key=spent.__getitem__):
             if job := tactic():
                 return tactic, job
         return None, None
+
+    @property
+    def extra_slots(self) -> int:
+        """An insertion that is slow to start must not keep the other engines from their first turn."""
+        if self.candidates or not self._urgent:
+            return 0
+        began = (self._started_at[job] for job in self._running if isinstance(job, Choosing))
+        return int(monotonic() > min(began, default=inf) + _SLOW_INSERTION)
 
     @property
     def has_more(self) -> bool:
@@ -257,10 +270,14 @@ class Scheduler:
         )
 
     @property
+    def _choosing_works(self) -> bool:
+        return any(isinstance(job, Choosing) for job in self._successful)
+
+    @property
     def _is_main_left_behind(self) -> bool:
-        """Whether the first attempt has long been silent, while its best plan is far from the best of all."""
+        """Whether the first attempt has long been silent, while ruin and recreate is far ahead of it."""
         came_at, amount = self._main_plan
-        if monotonic() < came_at + self.effort.stall / 3:
+        if not self._choosing_works or monotonic() < came_at + self.effort.stall / 3:
             return False
         best = self._cost(self.candidates.leaders()[0])
         return amount - best > _FAR_BEHIND * abs(best)

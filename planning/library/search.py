@@ -47,7 +47,7 @@ def search(scheduler: Scheduler, workers: Workers, limit: TimeLimit, progress: P
 
             # Give each free core a job.
             began = process_time()
-            while len(running) < slots() and (job := scheduler.take()):
+            while len(running) < slots() + scheduler.extra_slots and (job := scheduler.take()):
                 work = _work(job, task, candidates.values, limit.left)
                 number = workers.start(work, job.limit, _imports(job, task))
                 running[number], heard_at[number] = job, monotonic()
