@@ -25,9 +25,7 @@ class Achievers:
         self.levels = _levels(steps, variables, paths)
         for number, step in enumerate(steps):
             # A variable with only two values is a switch. Other moves are too many to try one by one.
-            is_filled_in = (
-                number in paths.moves and len(step.gives) == 1 and variables.sizes[paths.moves[number]] > 3
-            )
+            is_filled_in = number in paths.bare_moves and variables.sizes[paths.moves[number]] > 3
             usable = not is_filled_in and all(need in self.levels for need in step.needs.items())
             if step.call and usable and number not in paths.followers:
                 for key in dict.fromkeys(self._changes(step, variables)):
@@ -70,7 +68,7 @@ def _levels(steps: Sequence[Draft], variables: Variables, paths: Paths) -> dict[
     lacking, totals = [len(step.needs) for step in steps], [1.0] * len(steps)
     queue = sorted((0.0, value) for value in (*variables.initial.items(), *paths.columns))
     for number, step in enumerate(steps):
-        if number in paths.moves and len(step.gives) == 1:
+        if number in paths.bare_moves:
             continue
         for need in step.needs.items():
             waiting[need].append(number)

@@ -95,8 +95,7 @@ def compiled(task: Task, values: Sequence[Value]) -> Compiled:
         float(time_weight),
         not has_rewards,
     )
-    moves = frozenset(number for number in paths.moves if len(steps[number].gives) == 1)
-    return Compiled(packed, [step.call for step in actions if step.call], moves)
+    return Compiled(packed, [step.call for step in actions if step.call], paths.bare_moves)
 
 
 def _weights(maker: RowMaker, values: Sequence[Value]) -> Sum:

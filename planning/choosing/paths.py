@@ -50,6 +50,8 @@ class Paths:
         for variable, edges in self._graphs().items():
             if self._entries + self._sizes[variable] ** 2 <= _MOST_ENTRIES:
                 self._add_shortest_paths(variable, edges)
+        self.bare_moves = frozenset(number for number in self.moves if len(steps[number].gives) == 1)
+        """The moves that give nothing but their new value."""
         self._find_families()
         self.lookup = np.concatenate(self._lookup).astype(np.int32)
         self.distances = np.concatenate(self._distances).astype(np.float32)
@@ -135,7 +137,7 @@ class Paths:
         """Steps are of one family if they have the same effects, and need the same but for where one object starts."""
         classes: dict[tuple[int, Hashable], dict[int, int]] = defaultdict(dict)
         for number, step in enumerate(self._steps):
-            if not step.call or (number in self.moves and len(step.gives) == 1):
+            if not step.call or number in self.bare_moves:
                 continue
             for variable in step.needs.keys() & step.gives.keys():
                 if self._sizes.get(variable, 0) > 2:

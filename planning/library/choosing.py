@@ -54,9 +54,8 @@ class Choosing:
 
     def _plans(self, task: Task, seconds: float) -> Iterator[Plan]:
         ends, values = TimeLimit(min(seconds, self.limit) - _MARGIN), self.values
-        from planning.improvement.choices import (
-            Choices,
-        )  # Numba is slow to import, and only a worker needs it.
+        # Numba is slow to import, and only a worker needs it.
+        from planning.improvement.choices import Choices
 
         choices = Choices(task, values, self.seed, ends.left, self.patience, self.wanted)
         best = Editor(check(task, self.plan), values, prunes=True)
