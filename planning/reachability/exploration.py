@@ -6,7 +6,7 @@ variable of that condition changes.
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -104,12 +104,12 @@ def reachable(task: Task) -> Reachable:
     >>> [str(call) for call in reachable(task).calls], reachable(task).possible(task.problem.goal)
     (['(go a b)'], False)
     """
-    return _Exploration(task).run()
+    return Exploration(task).run()
 
 
 def reachable_by(task: Task, calls: Collection[Call]) -> Reachable:
     """The relaxed reachability of the task with only these calls. Each call must name a ground action."""
-    return _Exploration(task).run(calls)
+    return Exploration(task).run(calls)
 
 
 def permitted(task: Task, call: Call) -> bool:
@@ -190,7 +190,9 @@ def _schemas(task: Task, joined: bool) -> Iterator[_Schema]:
         yield schema
 
 
-class _Exploration:
+class Exploration:
+    """`run` finds what is reachable. `granting` then goes on with changes that come from outside the task."""
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self.found = Reachable(State.initial(task))
@@ -200,11 +202,14 @@ class _Exploration:
         self.waiting: dict[Variable, list[list[Callable[[], None]]]] = {}
         """For each variable, the retries that wait for it to change. Each retry is in a list that is emptied on use."""
         self.tried = 0
+        self.started: list[Call] = []
+        """The calls that can start, in the order in which they were found. Some may never be able to end."""
+        self.facts = Facts()
+        self.triggers: dict[str, list[tuple[_Schema, Join]]] = {}
+        """For each predicate, the joins in which a new fact of it may complete a call."""
 
     def run(self, calls: Collection[Call] | None = None) -> Reachable:
-        facts, found = Facts(), self.found
-        # For each predicate, the joins in which a new fact of it may complete a call.
-        triggers: dict[str, list[tuple[_Schema, Join]]] = {}
+        facts, triggers = self.facts, self.triggers
         for schema in _schemas(self.task, joined=calls is None):
             atoms, parameters = list(dict.fromkeys(schema.atoms)), schema.action.parameters
             for atom in atoms:
@@ -215,7 +220,12 @@ class _Exploration:
             elif not atoms:
                 # No fact will ever trigger this action, so all its calls are tried now.
                 self._try(schema, Join(self.task, facts, parameters, (), Atom(""))(()))
-        # The fixpoint. Each change may complete new calls, or wake waiting ones, which queue changes of their own.
+        return self.granting(())
+
+    def granting(self, changes: Iterable[Change]) -> Reachable:
+        """The fixpoint. Each change may complete new calls, or wake waiting ones, which queue changes of their own."""
+        facts, triggers, found = self.facts, self.triggers, self.found
+        self.changes += changes
         while self.changes:
             change = self.changes.popleft()
             variable = target(change)
@@ -244,8 +254,11 @@ class _Exploration:
             call = Call(schema.action.name, args)
             if not self.task.norms or permitted(self.task, call):
                 binding = binding_of(schema.action.parameters, args)
-                end = partial(self._reach, schema.end, binding, partial(self.found.calls.add, call))
-                self._reach(schema.start, binding, end)
+                self._reach(schema.start, binding, partial(self._start, schema, binding, call))
+
+    def _start(self, schema: _Schema, binding: Binding, call: Call) -> None:
+        self.started.append(call)
+        self._reach(schema.end, binding, partial(self.found.calls.add, call))
 
     def _reach(self, part: _SchemaPart, binding: Binding, then: Callable[[], None]) -> None:
         """Apply the part and call `then`, either now or as soon as the needs of the part are met."""

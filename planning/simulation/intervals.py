@@ -1,12 +1,13 @@
 """The intervals of time in which a condition on timed literals holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from itertools import groupby
 from math import inf
 from operator import attrgetter
 
-from planning.model.expression import Atom, Condition, Fluent, reads
+from planning.model.expression import Atom, Condition, Fluent, TimeTerm, Variable, reads, walk
+from planning.model.ground import GroundAction
 from planning.model.task import Task, per_task
 from planning.simulation.state import State
 
@@ -51,3 +52,30 @@ def joined(intervals: Iterable[Interval], within: int = 0) -> list[Interval]:
         else:
             whole.append((low, high))
     return whole
+
+
+def common(first: Sequence[Interval], second: Sequence[Interval]) -> list[Interval]:
+    """The times that are in both.
+
+    >>> common([(0, 4), (6, 9)], [(3, 7)])
+    [(3, 4), (6, 7)]
+    """
+    overlaps = ((max(a, c), min(b, d)) for a, b in first for c, d in second)
+    return sorted((low, high) for low, high in overlaps if low <= high)
+
+
+def possible_starts(
+    task: Task, action: GroundAction, lengths: Interval, has_windows: Callable[[Variable], bool]
+) -> list[Interval]:
+    """The times at which windows let the action start, if its duration is somewhere in `lengths`."""
+    starts: list[Interval] = [(-inf, inf)]
+    for snap in action.snaps:
+        for condition in snap.conditions:
+            variables = reads(condition)
+            if not variables or not all(map(has_windows, variables)) or TimeTerm.DURATION in walk(condition):
+                continue
+            sooner = lengths[1] if snap is action.end else 0
+            last = 0 if snap is action.start else lengths[0]
+            windows = joined(intervals_of(task, condition))
+            starts = common(starts, [(low - sooner, high - last) for low, high in windows])
+    return joined(starts)

@@ -9,14 +9,14 @@ from fractions import Fraction
 from operator import itemgetter
 
 from dialogue.beliefs.claims import holdings
-from dialogue.games.handover import wording
+from dialogue.games.handover import labels
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.private_limits import PrivateLimits
 from dialogue.games.handover.agents.work import handovers_in
 from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.content import Outline
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
-from dialogue.games.handover.timeline import Timeline
+from dialogue.games.handover.timeline import NO_ORDER, Timeline
 from dialogue.referee.move import Context
 from dialogue.referee.private_steps import OwnPlan
 from dialogue.referee.timetable import Assignment, Timetable
@@ -35,8 +35,6 @@ from planning.timing.trace import BEGIN, FINISH, end, is_end, start, step_of
 
 _MARGIN = TOLERANCE / 10
 """A plan file has rounded times, so times this close count as the same."""
-_NO_ORDER = ("shortest", "longest", "frame")
-"""The kinds of constraint that put no handover after another."""
 
 
 def handover_timetable(context: Context, state: HandoverState, timeline: Timeline | None) -> Timetable:
@@ -63,7 +61,7 @@ def handover_timetable(context: Context, state: HandoverState, timeline: Timelin
 
 def _assignments(timeline: Timeline) -> list[Assignment]:
     pairs = zip(timeline.plan.steps, timeline.draft.handovers, strict=True)
-    return [Assignment(step, wording.label(placed.handover), placed.party) for step, placed in pairs]
+    return [Assignment(step, labels.label(placed.handover), placed.party) for step, placed in pairs]
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +153,7 @@ class AgreedHandovers:
         timeline, party = self.timeline, old.party
         placed, in_common_names = timeline.draft.handovers, party.names(task)
         yield from _shared_news(timeline.common, party.name, in_common_names)
-        if plan.makespan > timeline.draft.makespan + _MARGIN:
+        if plan.makespan > timeline.draft.latest_end + _MARGIN:
             yield "The plan would end later than agreed."
 
         # The same handovers must be there. `numbers` leads from the new plan's steps to the handovers that they are.
@@ -216,7 +214,7 @@ class AgreedHandovers:
             return step.end if is_end(point) else step.start
 
         encoding = self.timeline.encoding
-        order = (c for c in encoding.network.constraints if c.origin.kind not in _NO_ORDER)
+        order = (c for c in encoding.network.constraints if c.origin.kind not in NO_ORDER)
         lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
         for before, after, least in lags:
             number, earlier = step_of(after), step_of(before)

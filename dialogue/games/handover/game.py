@@ -9,10 +9,12 @@ from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.protocol.rules import HANDOVER
 from dialogue.games.handover.report import handover_report, own_report
 from dialogue.games.handover.transcript import transcript
+from dialogue.games.plan.agents.strategies import STRATEGIES
 from dialogue.referee.game import Game, Setup, add_game, scenario_context
 from dialogue.referee.move import Context
 from dialogue.scenario.model import Scenario
 from planning.errors import UsageError
+from planning.model.numbers import exact
 
 
 def _context(scenario: Scenario, rules: str, starter: str | None) -> Context:
@@ -29,8 +31,12 @@ def _agents(setup: Setup) -> dict[str, PartyAgent]:
         )
     is_remote = len(setup.names) < len(setup.context.agents)
     parties = map(scenario.party, setup.names)
+    strategy, deadline = setup.options.get("strategy"), setup.options.get("deadline")
+    if strategy:
+        STRATEGIES[strategy]  # This raises if there is no such strategy.
+    options = is_remote, strategy, deadline and exact(deadline)
     return {
-        p.name: (ResumingAgent if p.running else PartyAgent)(p, scenario.shared, setup.search, is_remote)
+        p.name: (ResumingAgent if p.running else PartyAgent)(p, scenario.shared, setup.search, *options)
         for p in parties
     }
 
@@ -48,5 +54,7 @@ add_game(
         proposals=handover_proposals,
         context=_context,
         discreet=True,
+        options=("strategy", "deadline"),
+        strategies=STRATEGIES,
     )
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from dialogue.beliefs.belief import Belief
 from dialogue.beliefs.claims import belief_in
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.handover import wording
+from dialogue.games.handover import labels
 from dialogue.games.handover.outcome import HandoverOutcome
 from dialogue.games.handover.timeline import Timeline
 from dialogue.questions.scheme import Proposal, propose
@@ -21,7 +21,7 @@ def handover_graph(outcome: HandoverOutcome) -> ArgumentGraph:
     for proposed in outcome.game.table:
         handovers = proposed.draft.handovers if proposed is standing else ()
         premises = [
-            f"From {moment(h.start)} to {moment(h.end)}, {h.party} {wording.description(h.handover)}."
+            f"From {moment(h.start)} to {moment(h.end)}, {h.party} {labels.description(h.handover)}."
             for h in handovers
         ]
         graph.add(proposed.move, premises=premises)

@@ -11,12 +11,13 @@ from typing import Any
 from dialogue.beliefs.settlement import Settlement
 from dialogue.display.chart import Leeway
 from dialogue.display.risk import PlanRisk, plan_risk
-from dialogue.games.handover import wording
+from dialogue.games.handover import labels, wording
 from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.agreement import AgreedHandovers, handover_timetable
 from dialogue.games.handover.own_results import OwnResult
-from dialogue.games.handover.protocol.content import Objection
+from dialogue.games.handover.protocol.content import Conclusion, Objection
+from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.findings import TabledPlan
@@ -55,6 +56,21 @@ class HandoverOutcome(GameOutcome):
     @cached_property
     def cut_short(self) -> bool:
         return self.game.cut_short or bool(self.to_speak)
+
+    @property
+    def proved(self) -> bool:
+        """Whether the chair has shown that no plan exists that all could accept."""
+        return bool(self.game.conclusion and self.game.conclusion.proved)
+
+    @property
+    def out_of_time(self) -> bool:
+        """A search that ends with neither a plan nor a proof has no answer, however long it took."""
+        return super().out_of_time or not (self.agreed or self.proved or self.game.conclusion is None)
+
+    @property
+    def lower_bound(self) -> Fraction | None:
+        """No plan that all could accept ends before this time. None if the requirements give no bound."""
+        return self.game.conclusion.bound if self.game.conclusion else None
 
     @cached_property
     def timeline(self) -> Timeline | None:
@@ -114,7 +130,7 @@ class HandoverOutcome(GameOutcome):
         if not handovers or not all(said.outline for said in handovers.agreed.acceptances.values()):
             return None
         return plan_risk(
-            handovers.task_for(None, {}), handovers.timeline.plan, handovers.agreed.draft.makespan
+            handovers.task_for(None, {}), handovers.timeline.plan, handovers.agreed.draft.latest_end
         )
 
     @cached_property
@@ -137,22 +153,30 @@ class HandoverOutcome(GameOutcome):
 
     @property
     def reason(self) -> str:
+        if self.proved:
+            return "It is proved that no plan exists that all could accept."
         standing = self.game.standing
         is_near = standing and not self.agreed and not self.game.left
         return f"The nearest plan found is {standing.name}." if standing and is_near else ""
 
     @property
     def obstacles(self) -> Sequence[str]:
-        """What stood in the way of the best plan found. These sentences prove nothing."""
+        """The reason of the proof. With no proof, what stood in the way of the best plan found."""
         state, timeline = self.game, self.timeline
         if self.agreed:
             return ()
         if state.left:
             return [f"{state.left} left."]
+        if state.conclusion and self.proved:
+            said = [f"{party}: {text}" for party, text in state.conclusion.because]
+            ways = "; or ".join(state.conclusion.give)
+            return [*said, *([f"This reason goes only if {ways}."] if ways else [])]
         if state.standing and timeline:
             return [text for move in state.standing.objections for text in wording.obstacle(move, timeline)]
         if state.refused:
             return [wording.inability(state.refused.inability, state.refused.party)]
+        if state.conclusion:
+            return ["No plan over the offers was found that every party could do. That proves nothing."]
         return ["The parties kept asking each other for more." if state.drafts else "Nobody opened a draft."]
 
     @property
@@ -160,7 +184,12 @@ class HandoverOutcome(GameOutcome):
         if (agreed := self.game.agreed) is None:
             return []
         ends = (f"{party} at {moment(agreed.draft.ends[party])}" for party in self.record.context.agents)
-        return [f"Work ends for {listed(ends, 12)}."]
+        bound = (
+            [f"No plan that all could accept ends before {moment(self.lower_bound)}."]
+            if self.lower_bound
+            else []
+        )
+        return [f"Work ends for {listed(ends, 12)}.", *bound]
 
     @property
     def postscript(self) -> list[str]:
@@ -174,6 +203,17 @@ class HandoverOutcome(GameOutcome):
             return []
         path = Path(self.folder, written[0] if len(written) == 1 else "NAME", "part.plan")
         return wrapped(f"Each party's own steps are private. They are in {path}.", 2)
+
+    @property
+    def disclosed(self) -> dict[str, dict[str, int]]:
+        """Besides its initial facts, how many offers, parts and requirements of each kind a party has stated."""
+        found, state = super().disclosed, self.game
+        for party, counts in found.items():
+            requires = state.requires.get(party, Requirements())
+            counts["offers"], counts["requirements"] = len(state.offers.get(party, ())), len(requires)
+            counts |= {kind: len(own) for kind, own in vars(requires).items()}
+            counts["parts"] = len({part for giver, part in state.parts.values() if giver == party})
+        return found
 
     # What each party in this process takes home.
 
@@ -234,7 +274,11 @@ class HandoverOutcome(GameOutcome):
                 awaited_by=timeline.awaited_by[number],
                 handover={key: uses for key, uses in to_json(placed.handover).items() if key != "duration"},
             )
-        return data | {"ends": timeline.draft.ends}
+        return data | {
+            "ends": timeline.draft.ends,
+            "latest_end": timeline.draft.latest_end,
+            "lower_bound": self.lower_bound,
+        }
 
     def _unblock_json(self) -> dict[str, Any]:
         """The `disputes` are those that an objection names, or else all that are left."""
@@ -243,9 +287,17 @@ class HandoverOutcome(GameOutcome):
             for move in standing.objections:
                 named.update(move.content.about if isinstance(move.content, Objection) else ())
             for amount, party, number in standing.draft.late:
-                label = wording.label(standing.draft.handovers[number - 1].handover) if number else None
+                label = labels.label(standing.draft.handovers[number - 1].handover) if number else None
                 late.append({"handover": label, "by": party, "late": amount})
-        return {"because": self.obstacles, "late": late, "disputes": sorted(named & disputed or disputed)}
+        said = self.game.conclusion or Conclusion()
+        return {
+            "proved": said.proved,
+            "because": self.obstacles,
+            "statements": [{"by": party, "says": text} for party, text in said.because],
+            "give": list(said.give),
+            "late": late,
+            "disputes": sorted(named & disputed or disputed),
+        }
 
 
 def window_leeway(start: Fraction, latest: Fraction, waits_for: Sequence[int]) -> Leeway:

@@ -119,7 +119,7 @@ class OwnResult:
         own = OwnPlan(party, task, self.plan, self.verdict.own_handovers)
         task = self.handovers.task_for(party.name, {party.name: own})
         task = task.with_problem(step_ids=self.timetable.step_ids)
-        return plan_risk(task, self.plan, agreed.draft.makespan)
+        return plan_risk(task, self.plan, agreed.draft.latest_end)
 
     def _in_own_names(self, part: T) -> T:
         return self.model.party.names.inverse(self.model.unmask(part))

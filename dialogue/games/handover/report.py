@@ -10,7 +10,7 @@ from dialogue.display.parties import WORK, party_table, work_brief
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table
 from dialogue.display.risk import AT_RISK, PlanRisk
-from dialogue.games.handover import wording
+from dialogue.games.handover import labels
 from dialogue.games.handover.outcome import HandoverOutcome, window_leeway
 from dialogue.games.handover.protocol.draft import is_noticeably_less
 from dialogue.games.handover.protocol.state import Proposed
@@ -95,9 +95,9 @@ def _handovers(outcome: HandoverOutcome, timeline: Timeline, chart: Chart) -> Se
     for bar, placed in zip(chart.bars, timeline.draft.handovers, strict=True):
         when = Cell(window_text(bar.start, bar.leeway.latest_start if bar.leeway else bar.start))
         if bar.step in late:
-            when = Cell(when.text, "bad", f"{wording.delay(late[bar.step])} too late")
+            when = Cell(when.text, "bad", f"{labels.delay(late[bar.step])} too late")
         awaited = ", ".join(chart.bars[number - 1].number for number in timeline.waits_for[bar.step])
-        what, length = wording.description(placed.handover), approximately(placed.handover.length)
+        what, length = labels.description(placed.handover), approximately(placed.handover.length)
         rows.append([Cell(f"{bar.number}. {placed.party}"), Cell(what), when, Cell(length), Cell(awaited)])
     head = ["Handover", "What it does", "Window" if outcome.agreed else "Start", "Lasts", "Waits for"]
     lead = "All that each handover gives, takes, holds and needs of what the parties share."
@@ -137,7 +137,7 @@ def _shared_chart(outcome: HandoverOutcome, timeline: Timeline) -> Chart:
     draft, bars = timeline.draft, []
     for n, placed in enumerate(draft.handovers, 1):
         bar = Bar(
-            n, wording.label(placed.handover), placed.start, placed.end, (placed.party,), noun="handover"
+            n, labels.label(placed.handover), placed.start, placed.end, (placed.party,), noun="handover"
         )
         if outcome.agreed:
             bar = replace(bar, id=outcome.ids[n - 1], leeway=outcome.leeway[n - 1])
@@ -195,14 +195,14 @@ class _Obstacle(NamedTuple):
     amount: Fraction | None = None
 
     def __str__(self) -> str:
-        return self.what if self.amount is None else f"{self.what} by {wording.delay(self.amount)}"
+        return self.what if self.amount is None else f"{self.what} by {labels.delay(self.amount)}"
 
 
 def _work(agreed: Proposed) -> Brief:
     lines = []
     for party, end in agreed.draft.ends.items():
         own = (placed.handover for placed in agreed.draft.handovers if placed.party == party)
-        given = listed(dict.fromkeys(product for handover in own for product in wording.gives(handover)))
+        given = listed(dict.fromkeys(product for handover in own for product in labels.gives(handover)))
         lines.append(Line(party, f"is done by {moment(end)}" + (f", and gives {given}." if given else ".")))
     return Brief(WORK, lines)
 
@@ -267,7 +267,7 @@ def _obstacles(proposed: Proposed) -> Iterator[_Obstacle]:
     for move in proposed.objections:
         late = [one for one in draft.late if one.party == move.speaker]
         for amount, party, n in late:
-            work = f"handover that {wording.label(draft.handovers[n - 1].handover)}" if n else "own work"
+            work = f"handover that {labels.label(draft.handovers[n - 1].handover)}" if n else "own work"
             yield _Obstacle(f"{party} can put back the limit on its {work}", amount)
         if not late:
             about = listed(move.content.about)

@@ -16,8 +16,11 @@ from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
-from planning.timing.projection import Lag, lags_of, latest_times, projected
+from planning.timing.projection import Lag, as_lags, lags_of, latest_times, projected, without_points
 from planning.timing.trace import BEGIN, FINISH, start, step_of, trace_of
+
+NO_ORDER = ("shortest", "longest", "frame")
+"""The kinds of constraint that put no handover after another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,15 @@ class Timeline:
         kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
         points = [BEGIN, FINISH, *map(start, encoding.numbers)]
         return projected(lags_of(encoding, kept, encoding.numbers), points)
+
+    def event_order(self, apart_from: Collection[Variable] = ()) -> list[Lag]:
+        """As `order`, among starts and ends, so that it holds for other durations too. Windows are left out."""
+        encoding = self.encoding
+        kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
+        constraints = encoding.network_of(kept).constraints
+        order = (c for c in constraints if c.origin.kind not in (*NO_ORDER, "window"))
+        lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
+        return [lag for lag in lags if FINISH not in lag[:2] and max(lag.before, lag.after) > FINISH]
 
     @property
     def own_lags(self) -> list[Lag]:
@@ -114,7 +126,7 @@ class Timeline:
         `limits` are the latest starts that parties have asked for, each with the number of its handover.
         """
         time_of = self.draft.time_of
-        lags = [Lag(FINISH, BEGIN, -self.draft.makespan), *self.own_lags]
+        lags = [Lag(FINISH, BEGIN, -self.draft.latest_end), *self.own_lags]
         lags += [Lag(start(number), BEGIN, -time) for number, time in limits]
         for lag in self._order:
             if self._joins_parties(lag):

@@ -1,12 +1,15 @@
 """Putting handovers and moves into words. Nothing here sees a private model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations
 
 from dialogue.beliefs.settlement import Settlement
+from dialogue.games.handover.explaining import lack, statement
+from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import (
+    Acceptance,
+    Answer,
     Contribution,
     Entry,
     Handover,
@@ -14,63 +17,25 @@ from dialogue.games.handover.protocol.content import (
     Objection,
     Offer,
     Part,
-    Preference,
+    Suggestion,
 )
 from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeably_less
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
 from dialogue.support.clock import moment
-from planning.model.numbers import approximately, decimal
+from planning.model.numbers import approximately
 from planning.simulation.run import FaultKind, faults_of
 from planning.words import counted, listed
 
 LOST = "I no longer have the steps behind my part, so I must plan again."
+OLD_DIALOGUE = "An earlier release began this dialogue, and I cannot go on with its search."
 
 _FEW = 4
 _PRIVATE_OBJECTIONS: dict[str, str] = {
     FaultKind.DEADLINE: "It ends too late for me.",
     FaultKind.GOAL: "It does not reach my goal.",
 }
-
-
-def gives(handover: Handover) -> list[str]:
-    """The facts that the handover adds and the fluents that it changes, apart from what it only gives back."""
-    return [c for c in dict.fromkeys(handover.changes) if not _is_delete(c) and c not in holds(handover)]
-
-
-def holds(handover: Handover) -> list[str]:
-    """The facts that the handover takes at its start, and gives back at its end."""
-    return [change for change in handover.at_end.changes if f"(not {change})" in handover.at_start.changes]
-
-
-def takes(handover: Handover) -> list[str]:
-    """The facts that the handover deletes, and does not give back."""
-    deleted = (change[len("(not ") : -1] for change in handover.changes if _is_delete(change))
-    return [fact for fact in dict.fromkeys(deleted) if fact not in handover.at_end.changes]
-
-
-def _is_delete(change: str) -> bool:
-    return change.startswith("(not ")
-
-
-def label(handover: Handover) -> str:
-    """The handover in a few words, by the most that it does."""
-    reads = [variable for uses in handover.moments for variable in uses.reads]
-    kinds = _effects(handover) | {"uses": list(handover.needs)}
-    verb = next((verb for verb, own in kinds.items() if own), None)
-    return f"{verb} {listed(kinds[verb], 2)}" if verb else f"reads {listed(reads, 2)}"
-
-
-def _effects(handover: Handover) -> dict[str, list[str]]:
-    return {"gives": gives(handover), "takes": takes(handover), "holds": holds(handover)}
-
-
-def description(handover: Handover) -> str:
-    """All that the handover does."""
-    kinds = _effects(handover)
-    kinds["needs"] = [need for need in handover.needs if need not in kinds["takes"] + kinds["holds"]]
-    return "; ".join(f"{verb} {listed(own, 20)}" for verb, own in kinds.items() if own) or label(handover)
 
 
 def entry(said: Entry) -> str:
@@ -118,19 +83,21 @@ def positions(speaker: str, settlements: Sequence[Settlement]) -> tuple[str, str
 
 def offers(made: Sequence[Offer]) -> str:
     """The offers, with those of one predicate and the same kinds of need said together."""
-    groups: dict[tuple[str, tuple[str, ...]], dict[str, Offer]] = defaultdict(dict)
+    groups: dict[tuple[str, str, tuple[str, ...]], list[tuple[str, Fraction]]] = defaultdict(list)
     for offer in made:
-        needs = tuple(dict.fromkeys(map(_kind, offer.work.needs)))
-        groups[_kind(offer.product), needs].setdefault(offer.product, offer)
+        verb, what = label(offer.work).split(" ", 1)
+        needs = tuple(dict.fromkeys(_kind(need) for need in offer.work.needs if need not in what))
+        groups[verb.removesuffix("s"), _kind(what), needs].append((what, offer.work.length))
     clauses = []
-    for (_, needs), group in groups.items():
-        # Work that needs nothing is counted from time 0.
-        lengths = [approximately(o.work.length + (0 if needs else o.earliest)) for o in group.values()]
-        length = " to ".join(dict.fromkeys((min(lengths, key=float), max(lengths, key=float))))
+    for (verb, _, needs), group in groups.items():
+        things, lengths = zip(*group, strict=True)
+        length = " to ".join(dict.fromkeys(map(approximately, (min(lengths), max(lengths)))))
         given = f", given {listed(needs)}" if needs else ""
-        clauses.append(f"{listed(group, 2)} in about {length}{given}")
+        clauses.append(
+            f"{verb} {listed(dict.fromkeys(things), 2)}{f' in {length}' if max(lengths) else ''}{given}"
+        )
     more = [f"and {len(clauses) - _FEW} more kinds"] if len(clauses) > _FEW else []
-    return f"I can provide {'; '.join(clauses[:_FEW] + more)}." if clauses else ""
+    return f"I can {'; '.join(clauses[:_FEW] + more)}." if clauses else ""
 
 
 def _kind(text: str) -> str:
@@ -139,77 +106,50 @@ def _kind(text: str) -> str:
     return " ".join(words[:2]) if words[0] == "not" else words[0] if words[0][0].isalnum() else text
 
 
-def contribution(speaker: str, said: Contribution) -> str:
-    given = sorted(_given(said.part.handovers, said.starts[speaker]), key=lambda pair: pair[0])
-    sentences = []
-    if given:
-        sentences.append(f"I can have {listed((f'{what} at {moment(when)}' for when, what in given), _FEW)}.")
-    needs = [
-        f"{listed(products, _FEW)} from {party}" for party, products in said.requests.items() if products
-    ]
-    if needs:
-        shown = [*needs[:_FEW], "others"] if len(needs) > _FEW else needs
-        sentences.append(f"I count on {'; and on '.join(shown)}.")
-    if late := [party for party, products in said.requests.items() if not products]:
-        sentences.append(f"That is too late for {listed(late)} as planned.")
-    return " ".join(sentences) or "My part is ready, and gives nothing that is shared."
+def suggestion(idea: str, said: Suggestion) -> str:
+    if idea:
+        return idea
+    if said.manner in ("freely", "with-help"):
+        return f"Could {listed(said.asked)} plan the rest?"
+    return f"Could {listed(said.asked, _FEW)} do a plan of {counted(sum(map(len, said.starts.values())), 'handover')}?"
 
 
-def _given(handovers: Iterable[Handover], starts: Iterable[Fraction]) -> Iterable[tuple[Fraction, str]]:
-    for handover, begins in zip(handovers, starts, strict=True):
-        for change in gives(handover):
-            yield begins + (0 if change in handover.at_start.changes else handover.length), change
+def transfer(moved: Sequence[tuple[str, Handover]]) -> str:
+    return f"Could {', and '.join(f'{party} do the handover that {label(work)}' for party, work in moved)}?"
 
 
-def question(
-    speaker: str, moved: Sequence[tuple[str, str]], standing: Timeline, draft: Draft
-) -> tuple[str, str]:
-    """The critical question that a change to the standing plan asks, and its text."""
-    taken = [product for product, party in moved if party == speaker]
-    asks = [f"I provide {listed(taken, _FEW)}"] if taken else []
-    asks += [f"{party} provide {product}" for product, party in moved if party != speaker]
-    if asks:
-        return "CQAO-09", f"Could {', and '.join(asks)} instead?"
-    again = f" {listed(draft.requests)} would have to plan again." if draft.requests else ""
-    if swapped := _swapped(standing.draft, draft, speaker):
-        first, second = swapped
-        return "CQAC-02", f"Could the handover that {second} come before the one that {first}?{again}"
-    return "CQAO-05", f"Could I do my part in another way?{again}"
-
-
-def _swapped(old: Draft, new: Draft, speaker: str) -> tuple[str, str] | None:
-    """Two handovers that were one after the other, and now are the other way round.
-
-    One is the speaker's. So is the other, unless the two need the same thing.
-    """
-    now = {(placed.party, label(placed.handover)): placed for placed in reversed(new.handovers)}
-    before = {(placed.party, label(placed.handover)): placed for placed in reversed(old.handovers)}
-    both = sorted(before.keys() & now.keys(), key=lambda key: (before[key].start, key))
-    for first, second in combinations(both, 2):
-        parties = {first[0], second[0]}
-        common_needs = set(now[first].handover.needs).intersection(now[second].handover.needs)
-        is_related = parties == {speaker} or (speaker in parties and common_needs)
-        if is_related and before[first].end <= before[second].start and now[second].end <= now[first].start:
-            return first[1], second[1]
-    return None
+def answer(said: Answer, offers: Sequence[Offer]) -> str:
+    """The first few requirements. An answer with a part and no requirement needs no words."""
+    requires = list(said.requires)
+    sentences = [statement([one], offers) for one in requires[:2]]
+    sentences += [f"And {len(requires) - 2} more."] if len(requires) > 2 else []
+    sentences += [lack(said.lacks)] if said.lacks else []
+    if said.counts_on:
+        sentences.append(f"I count on {listed(dict.fromkeys(party for party, _, _ in said.counts_on))}.")
+    return " ".join(sentences) or ("I found no steps for that." if said.part is None else "")
 
 
 def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
-    text = f"plan {number}: {counted(len(draft.handovers), 'handover')}; ends at {moment(draft.makespan)}"
+    if draft.horizon is not None:
+        return (
+            f"plan {number}: the same handovers, with the slack shared out; ends by {moment(draft.horizon)}"
+        )
+    text = f"plan {number}: {counted(len(draft.handovers), 'handover')}"
+    if draft.steps:
+        return f"{text}; {counted(draft.steps, 'step')} in all"
+    text += f"; ends at {moment(draft.makespan)}"
     if standing and moment(standing.makespan) == moment(draft.makespan):
         sooner = [party for party, end in draft.ends.items() if is_noticeably_less(end, standing.ends[party])]
         text += f" as before, but sooner for {listed(sorted(sooner))}" if sooner else ""
     return text
 
 
-def withdrawal(draft: Draft) -> str:
-    late = ", miss a latest time," if draft.late else ""
-    return f"That would end at {moment(draft.makespan)}{late} and be no better."
-
-
-def acceptance(plan: str, preference: Preference) -> str:
-    liking = {"better": ", and is better", "same": "", "worse": ", but is worse"}[preference]
-    return f"{plan.capitalize()} works for me{liking}."
+def acceptance(plan: str, said: Acceptance) -> str:
+    liking = {"better": ", and is better", "same": "", "worse": ", but is worse"}[said.preference]
+    wishes = listed(
+        (due.what + ("" if due.by is None else f" by {moment(due.by)}") for due in said.wishes), _FEW
+    )
+    return f"{plan.capitalize()} works for me{liking}.{wishes and f' I would also like {wishes}.'}"
 
 
 def inability(said: Inability, subject: str = "I") -> str:
@@ -225,6 +165,8 @@ def inability(said: Inability, subject: str = "I") -> str:
 def objection(speaker: str, question: str, said: Objection, timeline: Timeline) -> str:
     if late := [one for one in timeline.draft.late if one.party == speaker]:
         return _lateness(late[0], timeline, "I")
+    if said.dues:
+        return " ".join(statement([due], ()) for due in said.dues[:_FEW])
     if said.handover is None and not said.about:
         return _PRIVATE_OBJECTIONS.get(question, "I cannot do my part of it, for a private reason.")
     cause = f"over {listed(said.about, _FEW)}" if said.about else "for a private reason"
@@ -263,8 +205,3 @@ def _lateness(late: Lateness, timeline: Timeline, subject: str) -> str:
 
 def _named(number: int, timeline: Timeline) -> str:
     return f"handover {number}, which {label(timeline.draft.handovers[number - 1].handover)}"
-
-
-def delay(amount: Fraction) -> str:
-    """A delay, rounded so that gaps of epsilon show only if they are all of it."""
-    return decimal(amount, 1 if amount >= 1 else 3)

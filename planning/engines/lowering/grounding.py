@@ -43,7 +43,7 @@ def grounded(task: Task) -> tuple[Task, dict[str, Call]]:
     actions, calls = {}, {}
     for number, call in enumerate(sorted(found.calls)):
         try:
-            action = action_with(_instance(task, call, f"a{number}"), put, written)
+            action = action_with(instance(task, call, f"a{number}"), put, written)
         except Undefined:
             # A duration or an amount can never have a value, so no valid plan has this call.
             continue
@@ -77,7 +77,7 @@ def ground_task(problem: Problem, actions: Iterable[Action]) -> Task:
     return Task(domain, replace(problem, facts=problem.facts & used, values=values, timed=timed))
 
 
-def _instance(task: Task, call: Call, name: str) -> Action:
+def instance(task: Task, call: Call, name: str) -> Action:
     """The call's action with its arguments put in and its quantifiers expanded."""
     action = task.domain.actions[call.name]
     binding = binding_of(action.parameters, call.args)

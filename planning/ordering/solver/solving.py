@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from math import inf
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ortools.sat.python import cp_model
 
@@ -86,9 +86,7 @@ def reports(model: OrderModel, limits: SolverLimits, seed: int) -> Generator[Sol
                     yield listener.report()
                     used = monotonic() - began
         finally:
-            while not running.done():  # A request to stop is lost if the solver has not begun.
-                solver.stop_search()
-                wait([running], _POLL)
+            stop(solver, running)
     status = running.result()
     if status == cp_model.INFEASIBLE:
         yield SolverReport(None, inf)
@@ -96,3 +94,9 @@ def reports(model: OrderModel, limits: SolverLimits, seed: int) -> Generator[Sol
         if status != cp_model.UNKNOWN or solver.best_objective_bound:  # It is 0 until there is one.
             listener.on_bound(solver.best_objective_bound)
         yield listener.report()
+
+
+def stop(solver: cp_model.CpSolver, running: Future[Any]) -> None:
+    while not running.done():  # A request to stop is lost if the solver has not begun.
+        solver.stop_search()
+        wait([running], _POLL)

@@ -1,62 +1,227 @@
-"""What a party's own steps could bring about, given the offers of the others. Deletes are ignored."""
+"""What a party can do: its ground actions that could ever run, and the offers that it makes of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 from dialogue.games.handover.agents.model import Model
+from dialogue.games.handover.agents.offers import OfferMaker
 from dialogue.games.handover.protocol.anonymous import (
     Product,
-    action_of,
+    change_in,
     helpful_to,
     product_of,
+    variable_of,
     with_anonymous,
 )
-from dialogue.games.handover.protocol.content import Inability, Offer
-from planning.model.expression import Fluent, Not
+from dialogue.games.handover.protocol.content import Handover, Offer, Offers
+from planning.model.domain import Action, Change, Effect, Moment, Timed, Update
+from planning.model.expression import FALSE, Atom, Condition, Fluent, Not, Number, conjuncts, reads
 from planning.model.ground import GroundAction, ground, ground_goals
-from planning.model.task import Task
-from planning.reachability import blockers, reachable
+from planning.model.plan import Call, Plan
+from planning.reachability import blockers
+from planning.reachability.exploration import Exploration
+from planning.simulation.run import UNUSABLE_STEP, faults_of
+from planning.simulation.simulator import with_own_durations
+
+
+@dataclass(frozen=True, eq=False)
+class Deed:
+    """A ground action, and what it does with the private facts that steps change.
+
+    It cannot start without its `needs`, and uses up those that it `takes`. It may add `early` facts as it starts, and
+    `late` ones as it ends. It lasts at least `shortest`.
+    """
+
+    action: GroundAction
+    needs: frozenset[Atom]
+    takes: frozenset[Atom]
+    early: frozenset[Atom]
+    late: frozenset[Atom]
+    shortest: Fraction
 
 
 class OwnAbilities:
-    """`actions` are the party's ground actions that could run. With no library, only those of its plans count."""
+    """The party's actions are found with deletes ignored, as the others' offers come in.
 
-    def __init__(self, model: Model, offers: Iterable[Offer]) -> None:
-        self.model, task = model, model.task
-        calls = {call for call in reachable(_helped(model, offers)).calls if call.name in task.domain.actions}
-        if not model.party.library:
-            calls &= {step.action for plan in model.plans for step in plan.steps}
-        self.actions = [ground(task, call) for call in sorted(calls)]
+    `behind` has the actions that each of the `offers` stands for. Others cannot tell these apart.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.maker = model, OfferMaker(model)
+        self.offers: list[Offer] = []
+        self.behind: list[list[GroundAction]] = []
+        self.useless: list[GroundAction] = []
+        """Handovers that give nothing that anyone has use for. They are not offered."""
+        self.private_calls: list[Call] = []
+        self._numbers: dict[Offer, int] = {}
+        self._offer_of: dict[Call, int] = {}
+        self._granted: dict[str, Change] = {}
+        self._exploration = Exploration(with_anonymous(model.task, [_others(model)]))
+        self._seen = 0
+        if model.party.library:
+            self._exploration.run()
+        else:
+            self._sort(dict.fromkeys(step.action for plan in self.given_plans for step in plan.steps))
+
+    def hear(self, offers: Iterable[Offer], made: Sequence[Offer]) -> None:
+        """Find what the party can do once these offers of others are there too. It has `made` some itself."""
+        if not self.model.party.library:
+            return
+        for offer in made[len(self.offers) :]:  # After a restart, each offer must keep its number.
+            self._number(offer)
+        texts = {text for offer in offers for uses in offer.work.moments for text in uses.changes}
+        new = {
+            text: change_in(self.model.common.vocabulary, text)
+            for text in sorted(texts - self._granted.keys())
+        }
+        self._granted |= new
+        self._exploration.granting(new.values())
+        # A step that cannot end yet may start what another party needs in order to help it end.
+        started, self._seen = self._exploration.started[self._seen :], len(self._exploration.started)
+        self._sort(sorted(started))
+
+    def offers_after(self, made: int) -> Offers:
+        """What the party has yet to say, if it has made this many offers."""
+        if self.model.party.library or made:
+            return Offers(tuple(self.offers[made:]))
+        lists = [tuple(sorted(self.offers_in(plan).values())) for plan in self.given_plans]
+        return Offers(tuple(self.offers), tuple(dict.fromkeys(lists)) or ((),))
+
+    def offers_in(self, plan: Plan) -> dict[int, int]:
+        """For each step of the plan that is a handover, its offer."""
+        numbered = enumerate(plan.steps, 1)
+        return {n: self._offer_of[step.action] for n, step in numbered if step.action in self._offer_of}
+
+    def offer_for(self, handover: Handover) -> int | None:
+        """The offer that the handover is an instance of."""
+        fitting = (n for n in self.of_kind(handover) if self.offers[n].allows(handover.duration))
+        return next(fitting, None)
+
+    def of_kind(self, handover: Handover) -> Sequence[int]:
+        return self._kinds.get(handover.kind, ())
+
+    @cached_property
+    def _kinds(self) -> Mapping[object, Sequence[int]]:
+        found = defaultdict(list)
+        for number, offer in enumerate(self.offers):
+            found[offer.work.kind].append(number)
+        return found
+
+    @cached_property
+    def given_plans(self) -> Sequence[Plan]:
+        """The plans that the party was given, less those with a step that it may not take. A supplier may also rest."""
+        runs = (with_own_durations(self.model.task, plan) for plan in self.model.plans)
+        plans = [run.plan for run in runs if not faults_of(run, *UNUSABLE_STEP)]
+        return [*plans, Plan()] if self.model.is_supplier else plans
+
+    @cached_property
+    def private_actions(self) -> Sequence[GroundAction]:
+        return [ground(self.model.task, call) for call in self.private_calls]
 
     @cached_property
     def producers(self) -> Mapping[Product, Sequence[GroundAction]]:
         """The actions that bring about each product. An action that only gives back what it took does not count."""
         found: dict[Product, list[GroundAction]] = defaultdict(list)
-        for action in self.actions:
+        for action in (*self.private_actions, *(action for own in self.behind for action in own)):
             for product in dict.fromkeys(_products(action)):
                 if product not in action.start.conditions:
                     found[product].append(action)
         return dict(found)
 
+    def deed(self, action: GroundAction) -> Deed:
+        model = self.model
 
-def out_of_reach(model: Model, offers: Iterable[Offer]) -> Inability | None:
-    """What the party says if some goal cannot be reached, even with all the offers and with deletes ignored."""
-    task = _helped(model, offers)
-    if all(map(reachable(task).possible, ground_goals(task))):
-        return None
-    lacks = filter(model.is_shared, blockers(task, wide=True))
-    return Inability(out_of_reach=True, lacks=tuple(sorted(map(str, lacks))))
+        def private(facts: Iterable[object]) -> frozenset[Atom]:
+            changing = (f for f in facts if isinstance(f, Atom) and not model.task.domain.is_static(f))
+            return frozenset(fact for fact in changing if not model.is_shared(fact))
+
+        first, held = (
+            private(
+                [*snap.needs, *(c for test in snap.tests for c in conjuncts(self.maker.simplified(test)))]
+            )
+            for snap in (action.start, action.throughout)
+        )
+        # An invariant is needed before the start, unless a step that starts at the same instant could give it.
+        needs = first | {fact for fact in held if fact.name not in self._added_at_starts}
+        early, late = (
+            (action.start.possible_adds, action.end.possible_adds)
+            if action.end
+            else ((), action.start.possible_adds)
+        )
+        shortest = self.maker.lengths(action).least
+        return Deed(action, needs, first & action.start.deletes, private(early), private(late), shortest)
+
+    @cached_property
+    def _added_at_starts(self) -> Collection[str]:
+        effects = (effect for action in self.model.task.domain.actions.values() for effect in action.effects)
+        return {e.change.name for e in effects if e.moment is Moment.START and isinstance(e.change, Atom)}
+
+    def can_reach(self, goals: Iterable[Condition]) -> bool:
+        """False if some goal is out of reach even with all the offers, and with deletes ignored."""
+        return not self.model.party.library or all(map(self._exploration.found.possible, goals))
+
+    def lacks(self) -> tuple[str, ...]:
+        """If a goal is out of reach, the shared facts and fluents that could help."""
+        if self.can_reach(ground_goals(self.model.task)):
+            return ()
+        effects = tuple(Effect(Moment.START, change) for change in self._granted.values())
+        helped = with_anonymous(self.model.task, [Action("others", effects=effects)])
+        return tuple(sorted(map(str, filter(self.model.is_shared, blockers(helped, wide=True)))))
+
+    def _sort(self, calls: Iterable[Call]) -> None:
+        """Take each new call as private, as useless, or as one more way to do an offer."""
+        for call in calls:
+            action = ground(self.model.task, call) if call.name in self.touching_shared else None
+            if action is None or not any(map(self.model.is_shown, action.reads | action.writes)):
+                self.private_calls.append(call)
+            elif self.model.party.library and not self._is_of_use(action):
+                self.useless.append(action)
+            else:
+                self._offer_of[call] = self._number(self.maker.offer(action))
+                self.behind[self._offer_of[call]].append(action)
+
+    def _number(self, offer: Offer) -> int:
+        if offer not in self._numbers:
+            self._numbers[offer] = len(self.offers)
+            self.offers.append(offer)
+            self.behind.append([])
+        return self._numbers[offer]
+
+    @cached_property
+    def touching_shared(self) -> Collection[str]:
+        """The names of the actions whose steps may be handovers. The others are grounded only when that is needed."""
+        task = self.model.task
+        names = self.model.common.changed | {v.name for v in task.timelines if self.model.is_shared(v)}
+        names |= task.domain.derived.keys()
+        return {
+            name
+            for name, action in task.domain.actions.items()
+            if any(variable.name in names for variable in reads(*action.expressions()))
+        }
+
+    def _is_of_use(self, action: GroundAction) -> bool:
+        common = self.model.common
+        for product in _products(action):
+            variable = variable_of(product)
+            if isinstance(variable, Fluent) or not self.model.is_shared(variable):
+                return True
+            for entry in common.entries.values():
+                if variable.name in (entry.needs_false if isinstance(product, Not) else entry.needs):
+                    return True
+            if product in common.goal_products:
+                return True
+        return False
 
 
-def _helped(model: Model, offers: Iterable[Offer]) -> Task:
-    """The party's task, with an action for each offer."""
-    works = enumerate(dict.fromkeys(offer.work for offer in offers))
-    vocabulary = model.common.vocabulary
-    return with_anonymous(
-        model.task, (replace(action_of(vocabulary, w), name=f"offer-{n}") for n, w in works)
-    )
+def _others(model: Model) -> Action:
+    """An action that never runs. It only shows the exploration which shared names other parties may change."""
+    changes: list[Change] = [Atom(name) for name in model.common.changed]
+    changes += [Update("assign", Fluent(name), Number(Fraction(0))) for name in model.common.changed]
+    effects = tuple(Effect(Moment.START, change) for change in changes)
+    return Action("others", conditions=(Timed(Moment.START, FALSE),), effects=effects)
 
 
 def wants(action: GroundAction) -> Iterator[Product]:

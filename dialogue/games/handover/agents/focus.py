@@ -1,66 +1,47 @@
-"""What in a draft concerns one party: the shared variables that it has to plan over, and the offers it may count on."""
+"""What in a plan concerns one party: the shared variables that it has to plan over, and the offers it may count on."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dialogue.games.handover.agents.abilities import OwnAbilities, wants
-from dialogue.games.handover.protocol.anonymous import Product, action_of, helpful_to, variable_of
+from dialogue.games.handover.protocol.anonymous import Product, action_of, helpful_to, product_of, variable_of
 from dialogue.games.handover.protocol.content import Offer
 from dialogue.games.handover.timeline import Timeline
-from planning.model.expression import Condition, Fluent, Variable, reads
+from planning.model.expression import Condition, Variable, reads
 from planning.model.ground import GroundAction, instantiate
-from planning.model.plan import Call
 from planning.simulation.preferences import whole_plan_cases
 from planning.simulation.run import FaultKind
 from planning.simulation.trajectory import ground_constraints
 
 
-class DraftFocus:
-    """Found by going backwards from what the party wants, and from what the draft lacks without its part.
+class Focus:
+    """Found by going backwards from what the party wants, and from what the plan lacks without its part.
 
-    `variables` are the shared ones that are met on the way, and `touched` are those that its own actions use.
-    `goals` are the goals to reach or to keep. `offers` are for what is not the party's own job, each with its party.
-    `banned` are its calls that would do what is another's duty.
-
-    Offers are taken only from parties that have yet to plan, unless the party `asks_anyone`. Then duties do not count,
-    and the order of all the handovers is open again.
+    `variables` are the shared ones that are met on the way. `goals` are the goals to reach or to keep. `offers` are
+    those of the `helpers` that give something wanted, each with its party.
     """
 
     def __init__(
-        self,
-        abilities: OwnAbilities,
-        offers: Mapping[str, Sequence[Offer]],
-        timeline: Timeline,
-        asks_anyone: bool,
+        self, abilities: OwnAbilities, helpers: Mapping[str, Sequence[Offer]], timeline: Timeline
     ) -> None:
-        self._abilities, self._model, self._asks_anyone = abilities, abilities.model, asks_anyone
+        self._abilities, self._model = abilities, abilities.model
         self.variables: set[Variable] = set()
-        self.touched: set[Variable] = set()
         self.goals: dict[Condition, None] = dict.fromkeys(self._model.private_goals)
-        self.offers: list[tuple[str, Offer]] = []
-        self.banned: set[Call] = set()
-        draft, me = timeline.draft, self._model.party.name
-        self._duties = {
-            p: party for p, party in draft.duties.items() if party != me and party in draft.requests
-        }
-        self._offered: dict[str, list[tuple[str, Offer]]] = defaultdict(list)
-        for party, own in sorted(offers.items()):
-            is_free = party in draft.requests or party not in draft.parts or not draft.parts[party].handovers
-            for offer in own if party != me and (is_free or asks_anyone) else ():
-                self._offered[offer.product].append((party, offer))
+        self.offers: dict[tuple[str, Offer], None] = {}
+        self._offered: dict[Product, list[tuple[str, Offer]]] = defaultdict(list)
+        for party, own in sorted(helpers.items()):
+            for offer in own:
+                for effect in action_of(self._model.common.vocabulary, offer.work).effects:
+                    self._offered[product_of(effect.change)].append((party, offer))
         self._goals_on = _by_variable(self._model.common.goals)
         self._needs_on = _by_variable(
             timed.condition for action in timeline.actions for timed in action.conditions
         )
         self._pending: list[Product] = list(self._own_wants())
         for fault in timeline.run.faults:
-            if fault.kind is not FaultKind.GOAL or not self._is_left_to_another(fault.condition):
-                self._enter(fault.variables)
-                self.goals |= (
-                    {fault.condition: None} if fault.kind is FaultKind.GOAL and fault.condition else {}
-                )
-        for action in timeline.actions if asks_anyone else ():
-            self._enter(reads(*action.expressions()))
+            self._enter(fault.variables)
+            if fault.kind is FaultKind.GOAL and fault.condition:
+                self.goals[fault.condition] = None
         self._seen: set[Product | GroundAction] = set()
         while self._pending:
             self._want(self._pending.pop())
@@ -83,9 +64,6 @@ class DraftFocus:
         for condition in conditions:
             yield from helpful_to(condition)
 
-    def _is_left_to_another(self, goal: Condition | None) -> bool:
-        return str(goal) in self._duties
-
     def _enter(self, variables: Iterable[Variable]) -> None:
         """Take in the shared variables, with all that the goals and the handovers need of them."""
         for variable in sorted(variables):
@@ -100,22 +78,17 @@ class DraftFocus:
             return
         self._seen.add(product)
         self._enter([variable_of(product)])
-        own = self._abilities.producers.get(product, ())
-        duty = None if self._asks_anyone else self._duties.get(str(product))
-        if duty:
-            self.banned.update(action.call for action in own)
-        else:
-            for action in (action for action in own if action not in self._seen):
+        for action in self._abilities.producers.get(product, ()):
+            if action not in self._seen:
                 self._seen.add(action)
                 self._pending += wants(action)
-                self.touched.update(action.reads, action.writes)
-                self._enter(filter(self._model.is_contested, action.reads | action.writes))
-        if duty or not own or self._asks_anyone or isinstance(product, Fluent):
-            for party, offer in self._offered.get(str(product), ()):
-                if duty in (None, party):
-                    self.offers.append((party, offer))
-                    for timed in action_of(self._model.common.vocabulary, offer.work).conditions:
-                        self._pending += helpful_to(timed.condition)
+                self._enter(action.reads | action.writes)
+        for party, offer in self._offered[product]:
+            self.offers[party, offer] = None
+            work = action_of(self._model.common.vocabulary, offer.work)
+            self._enter(reads(*work.expressions()))
+            for timed in work.conditions:
+                self._pending += helpful_to(timed.condition)
 
 
 def _by_variable(conditions: Iterable[Condition]) -> dict[Variable, list[Condition]]:

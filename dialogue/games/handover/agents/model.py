@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 from dialogue.beliefs.belief import Belief
@@ -19,11 +20,13 @@ from planning.model.ground import ground_goals
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.renaming import Renaming, declared_names
-from planning.model.task import Task
+from planning.model.task import Task, is_untimed
+from planning.simulation.state import State
+from planning.simulation.trajectory import ground_constraints
 from planning.timing.news import Observation, observing, readable, renamed
 
 
-def entry_of(party: Party, shared: Shared) -> Entry:
+def entry_of(party: Party, shared: Shared, deadline: Fraction | None = None) -> Entry:
     """What the party says as it enters. The evidence for a belief is held back until it is disputed."""
     task = party.task
     domain, actions = task.domain, performed_only(task, party.performs).domain.actions.values()
@@ -42,6 +45,8 @@ def entry_of(party: Party, shared: Shared) -> Entry:
     conditions = [*private, *(timed.condition for action in actions for timed in action.conditions)]
     guards = [guard.condition for action in actions for effect in action.effects for guard in effect.guards]
     conditions += (condition for preference in task.preferences for condition in preference.conditions)
+    guards += (condition for rule, _ in ground_constraints(task) for condition in rule.conditions)
+    guards += (c for value in party.prefers for c in (value.promoted_if, value.demoted_if) if c is not None)
     guards += (rule.body for rule in domain.rules_for([*conditions, *guards]))
     wanted = [product for c in (*conditions, *guards, *map(Not, guards)) for product in helpful_to(c)]
     beliefs = (
@@ -62,6 +67,8 @@ def entry_of(party: Party, shared: Shared) -> Entry:
             for since, text in (party.running.all_news.observed if party.running else ())
             if (observed := readable(text, task)) and shared.covers(observed.variable, task)
         ),
+        is_untimed=is_untimed(performed_only(task, party.performs)),
+        deadline=deadline,
     )
 
 
@@ -166,12 +173,29 @@ class Model:
         )
         return list(own)
 
+    @cached_property
+    def is_supplier(self) -> bool:
+        """Whether the party's own goals hold if nothing is done."""
+        own, initial = self._declared, State.initial(self.task)
+        return all(map(initial.holds, ground_goals(own)))
+
     def is_shared(self, variable: Variable) -> bool:
         return self.common.is_shared(variable)
 
     def is_contested(self, variable: Variable) -> bool:
-        """Whether the variable is shared, and some party's work may change it."""
-        return variable.name in self.common.changed and self.is_shared(variable)
+        return self.common.is_contested(variable)
+
+    def is_shown(self, variable: Variable) -> bool:
+        """Whether the variable is shared and may change. A step that uses it is a handover."""
+        return self.is_contested(variable) or (variable in self.task.timelines and self.is_shared(variable))
+
+    def is_constant(self, variable: Variable) -> bool:
+        task = self.task
+        return (
+            task.domain.is_static(variable)
+            and variable not in task.timelines
+            and not self.is_contested(variable)
+        )
 
     def is_public(self, condition: Condition) -> bool:
         """Whether the condition reads something, and only what is shared."""

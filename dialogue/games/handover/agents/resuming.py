@@ -14,7 +14,7 @@ from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.protocol.anonymous import with_anonymous
-from dialogue.games.handover.protocol.content import Contribution, Inability, Pass, Resumption
+from dialogue.games.handover.protocol.content import Contribution, Inability, Pass, Proposal, Resumption
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.state import HandoverState, Stage
 from dialogue.games.handover.timeline import Timeline
@@ -37,10 +37,13 @@ class ResumingAgent(PartyAgent):
     """It keeps what has started, and changes as little as it can. It does not try to better the plan."""
 
     _has_opened = False
+    _in_draft: Work | None = None
+    """The work behind the party's last answer in the open draft."""
 
     def hear(self, move: Move, state: HandoverState) -> None:
-        super().hear(move, state)
-        if state.stage is Stage.LEADING and not state.standing:
+        if move.speaker == self.name and isinstance(move.content, Contribution):
+            self._in_draft = self._works.get(move.content.part)
+        if state.stage is Stage.LEADING:
             self._in_draft = None
 
     def speak(self, state: HandoverState) -> Move:
@@ -50,6 +53,10 @@ class ResumingAgent(PartyAgent):
             return self._move("resume", Resumption(work.part, starts), wording.resumption(work.part))
         if state.stage is Stage.PROVIDING:
             return self._answer("provide", state.draft)
+        if state.stage is Stage.DECIDING:
+            return self._move(
+                "propose", Proposal(), wording.proposal(len(state.table) + 1, state.draft, None)
+            )
         if state.stage is not Stage.LEADING:
             return super().speak(state)
         if state.standing or self._has_opened:
@@ -93,11 +100,11 @@ class ResumingAgent(PartyAgent):
         work, own = self._work(tasks[0], new, news.carried(plan, new))
         starts = self._timed(timeline, new, Contribution(work.part, {**draft.starts, self.name: own}))
         if starts is None:
-            return self._refusal(Inability())
+            return self._move("refuse", Inability(), wording.inability(Inability()), "CQPP-14")
         is_new = (work.part.handovers, starts) != (draft.parts[self.name].handovers, draft.starts)
         asked = (p for p in starts if starts[p] != draft.starts[p] or (repaired is None and is_new))
         said = Contribution(work.part, starts, {party: () for party in asked if party != self.name})
-        self._said = work
+        self._works[work.part] = work
         return self._move(locution, said, wording.repair(self.name, draft, said, repaired is not None))
 
     def _news_about(self, plan: Plan) -> News:

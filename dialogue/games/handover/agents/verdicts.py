@@ -1,10 +1,10 @@
 """A party's verdict on a plan: the one simulator runs its own steps, with the others' handovers as anonymous steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from math import inf
+from math import floor, inf, log10
 
 from dialogue.games.handover.agents.model import Model
 from dialogue.games.handover.agents.private_limits import PrivateLimits
@@ -12,16 +12,19 @@ from dialogue.games.handover.agents.work import Work, handovers_in
 from dialogue.games.handover.protocol.anonymous import with_anonymous
 from dialogue.games.handover.protocol.content import Acceptance, Objection, Preference
 from dialogue.games.handover.protocol.draft import is_noticeably_less
+from dialogue.games.handover.protocol.requirements import Due
 from dialogue.games.handover.timeline import Timeline
 from dialogue.questions.catalogue import BUILT_IN, QUESTIONS
 from dialogue.questions.question import Case
-from planning.model.domain import Action
+from planning.model.domain import Action, Constraint
 from planning.model.known_times import KnownTimes, step_numbers
+from planning.model.norm import TIME, Deadline
 from planning.model.plan import Call, Plan, Step, continued_steps
-from planning.simulation.preferences import keeping_as_many
+from planning.simulation.preferences import keeping_as_many, whole_plan_cases
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
-from planning.simulation.valuation import measures_time, score
+from planning.simulation.trajectory import ground_constraints, truth_histories, violation
+from planning.simulation.valuation import Score, measures_time, score
 from planning.timing.news import News, informed
 from planning.timing.projection import Lag, latest_times
 from planning.timing.trace import BEGIN, FINISH, start, step_of
@@ -83,7 +86,7 @@ class Judgement:
 
     @cached_property
     def runs(self) -> Sequence[Run]:
-        plan = Plan((*self.plan.steps, Step(self.timeline.draft.makespan, Call(_FINISH.name))))
+        plan = Plan((*self.plan.steps, Step(self.timeline.draft.latest_end, Call(_FINISH.name))))
         tasks = (with_anonymous(task, [*self.anonymous, _FINISH]) for task in self.model.versions)
         return [check(task.with_problem(known=self._known) if self._known else task, plan) for task in tasks]
 
@@ -138,6 +141,9 @@ class Judgement:
         for one in late:
             if one.party == self.model.party.name:
                 return FaultKind.WINDOW.value, Objection(one.number or None)
+        deadline = self.model.common.entries[self.model.party.name].deadline
+        if deadline is not None and self.timeline.draft.latest_end > deadline:
+            return FaultKind.DEADLINE.value, Objection(dues=(Due(by=deadline),))
         for run in self.runs:
             for fault in run.faults:
                 number = self._number(fault.step)
@@ -146,13 +152,44 @@ class Judgement:
                     continue
                 is_said = fault.norm is None and fault.kind not in (FaultKind.ALWAYS, FaultKind.CONSTRAINT)
                 about = sorted(map(str, filter(self.model.is_shared, fault.variables))) if is_said else []
-                return fault.question, Objection(number, tuple(about))
+                return fault.question, Objection(number, tuple(about), self._missed(run))
             for place, actual in handovers_in(self.model, run, self.own).items():
                 number = self._number(place)
                 said = self.timeline.draft.handovers[number - 1].handover if number else None
                 if not said or not said.changes_as(actual):
                     return "CQPP-12", Objection(number)
         return self._added_objection()
+
+    def _missed(self, run: Run) -> tuple[Due, ...]:
+        """The times for shared conditions that the plan misses.
+
+        A deadline for the whole plan is not said. The party only asks for a round time that is before the plan's end.
+        """
+        dues = self._unmet(
+            run, (rule for rule, _ in ground_constraints(run.task) if rule.operator == "within")
+        )
+        ends = self.timeline.draft.latest_end
+        deadline = min((norm.time for norm in run.task.norms if isinstance(norm, Deadline)), default=ends)
+        if deadline < ends:
+            unit = Fraction(10) ** (floor(log10(ends)) - 1)
+            if (sooner := floor(ends * Fraction(999, 1000) / unit) * unit) >= deadline:
+                dues += (Due(by=sooner),)
+        return dues
+
+    @cached_property
+    def wishes(self) -> tuple[Due, ...]:
+        """The shared conditions that the party's preferences ask for, and that the plan does not give in time."""
+        run = self.runs[0]
+        cases = whole_plan_cases(run.task) if self.model.prefers != (TIME,) else ()
+        return self._unmet(run, (rule for case in cases for rule in case.constraints))
+
+    def _unmet(self, run: Run, rules: Iterable[Constraint]) -> tuple[Due, ...]:
+        said = [
+            r for r in rules if r.operator in ("within", "at end") and self.model.is_public(r.conditions[0])
+        ]
+        histories = truth_histories(run, [rule.conditions for rule in said]) if said else []
+        unmet = (rule for rule, history in zip(said, histories, strict=True) if violation(rule, history))
+        return tuple(dict.fromkeys(Due(str(rule.conditions[0]), *rule.times) for rule in unmet))
 
     def _added_objection(self) -> tuple[str, Objection] | None:
         """The first question of a plug-in that defeats the plan. It is asked in the party's real names.
@@ -174,10 +211,30 @@ class Judgement:
         return None
 
     def preference_over(self, other: "Judgement") -> Preference:
-        """How the party's values rank this plan beside the other. Gaps of epsilon make no difference."""
+        """How the party's values rank this plan beside the other. Gaps of epsilon make no difference.
+
+        A supplier has offered its work. So it has no say in when the plan ends, and none against being given more to do.
+        """
+        drafts, me = (self.timeline.draft, other.timeline.draft), self.model.party.name
+        is_offered = self.model.is_supplier and not self.model.party.running
+        # Wider windows are bought with later starts, as was asked.
+        preference = self._by_values(other, without_time=is_offered or drafts[0].horizon is not None)
+        own, theirs = (len(draft.parts[me].handovers) for draft in drafts)
+        is_for_rest = (preference == "worse" and own > theirs) or (preference == "better" and own < theirs)
+        return "same" if is_offered and is_for_rest else preference
+
+    @cached_property
+    def _score(self) -> Score:
+        values, steps = self.model.prefers, self.timeline.draft.steps
+        costs = zip(score(self.valued, values), values + values, strict=True)
+        return tuple(
+            Fraction(steps) if steps and value.measure == TIME.measure else cost for cost, value in costs
+        )
+
+    def _by_values(self, other: "Judgement", without_time: bool) -> Preference:
         values = self.model.prefers
-        scores = zip(score(self.valued, values), score(other.valued, values), values + values, strict=True)
-        for own, theirs, value in scores:
+        scores = zip(self._score, other._score, values + values, strict=True)
+        for own, theirs, value in (each for each in scores if not without_time or each[2] != TIME):
             low, high = sorted((own, theirs))
             is_rough = measures_time(value) and high != inf
             if is_noticeably_less(Fraction(low), Fraction(high)) if is_rough else low < high:
@@ -191,7 +248,7 @@ class Judgement:
             limits.handovers[step_of(lag.after)] for limits, lag in outer if limits.is_foreign(lag.after)
         }
         latest: dict[int, Fraction] = {}
-        if outer:
+        if outer or ground_constraints(self.runs[0].task) or self.runs[0].task.preferences:
             windows = self.timeline.latest_starts()
             times = self.latest_times(windows)
             for step, number in self._limits[0].handovers.items():
@@ -209,7 +266,7 @@ class Judgement:
 
     def latest_times(self, windows: Sequence[Fraction]) -> dict[int, Fraction]:
         """How late the party's model lets each point of `plan` be, if the handovers have windows with these ends."""
-        lags = [Lag(FINISH, BEGIN, -self.timeline.draft.makespan)]
+        lags = [Lag(FINISH, BEGIN, -self.timeline.draft.latest_end)]
         for limits in self._limits:
             lags += limits.own_lags
             lags += [Lag(point, BEGIN, -time) for point, time in limits.latest_times.items()]

@@ -81,10 +81,13 @@ class Work(Data):
         return steps
 
 
-def work_in(model: Model, run: Run) -> tuple[Work, Encoding]:
-    """The party's work in a run that may also have anonymous steps, and the encoding of the whole run."""
+def work_in(model: Model, run: Run, handovers: Mapping[int, Handover] | None = None) -> tuple[Work, Encoding]:
+    """The party's work in a run that may also have anonymous steps, and the encoding of the whole run.
+
+    If the `handovers` are known, they are given by step number, in the order that they shall have in the part.
+    """
     own = [n for n, step in enumerate(run.plan.steps, 1) if step.action.name in model.task.domain.actions]
-    handovers = handovers_in(model, run, own)
+    handovers = handovers_in(model, run, own) if handovers is None else handovers
     took = {
         number: _rounded(run, number)
         for number in own
@@ -98,6 +101,7 @@ def work_in(model: Model, run: Run) -> tuple[Work, Encoding]:
     part = Part(
         tuple(replace(handover, duration=took.get(number)) for number, handover in handovers.items()),
         tuple((points[a], points[b], least) for a, b, least in projected(lags, points)),
+        len(own) if model.common.is_untimed else 0,
     )
     steps = []
     for number in own:
@@ -113,7 +117,11 @@ def _rounded(run: Run, number: int) -> Fraction:
     assert step.duration is not None
     if reads_duration(run.task.domain.actions[step.action.name]):
         return step.duration
-    return max(round(step.duration / TOLERANCE), 1) * TOLERANCE
+    return rounded(step.duration)
+
+
+def rounded(duration: Fraction) -> Fraction:
+    return max(round(duration / TOLERANCE), 1) * TOLERANCE
 
 
 def handovers_in(model: Model, run: Run, own: Collection[int]) -> dict[int, Handover]:
@@ -121,13 +129,13 @@ def handovers_in(model: Model, run: Run, own: Collection[int]) -> dict[int, Hand
 
     A step has none if it changes nothing shared, and reads nothing shared that can ever change.
     """
-    timed = run.task.timelines
     shown = {
         number: action
         for number in sorted(own)
         if (action := run.actions[number - 1])
         and any(
-            model.is_contested(v) or (v in timed and model.is_shared(v)) for v in action.reads | action.writes
+            model.is_contested(v) or (v in run.task.timelines and model.is_shared(v))
+            for v in action.reads | action.writes
         )
     }
     uses: dict[int, dict[Moment, Uses]] = {number: {} for number in shown}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
 
-from dialogue.games.handover.protocol.content import Handover, Uses
+from dialogue.games.handover.protocol.content import Handover, Offer, Uses
 from dialogue.support.wire import NUMBER
 from planning.errors import UsageError
 from planning.model.domain import Action, Change, DurationBound, Effect, Moment, Timed, Update
@@ -59,6 +59,7 @@ def product_in(task: Task, text: str) -> Product:
     return Not(variable) if negated and isinstance(variable, Atom) else variable
 
 
+@per_domain_and_objects
 def change_in(task: Task, text: str) -> Change:
     if (update := _UPDATE.fullmatch(text)) and isinstance(
         fluent := variable_in(task, update["fluent"]), Fluent
@@ -81,6 +82,14 @@ def action_of(task: Task, handover: Handover) -> Action:
             Effect(moment, change_in(task, text)) for moment, uses in moments for text in uses.changes
         ),
     )
+
+
+def offered_action(task: Task, offer: Offer, name: str) -> Action:
+    action = replace(action_of(task, offer.work), name=name)
+    if not offer.flexible:
+        return action
+    limits = ((">=", offer.work.duration), ("<=", offer.longest))
+    return replace(action, duration=tuple(DurationBound(sign, Number(time)) for sign, time in limits if time))
 
 
 def _conditions(task: Task, uses: Uses) -> Iterator[Condition]:

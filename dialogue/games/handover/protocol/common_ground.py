@@ -51,7 +51,7 @@ class CommonGround:
         stated = {b.about: {**self.positions.get(b.about, {}), party: b} for b in beliefs}
         return replace(self, positions={**self.positions, **stated}) if stated else self
 
-    @property
+    @cached_property
     def shared(self) -> Shared:
         return next(iter(self.entries.values())).shared
 
@@ -59,6 +59,14 @@ class CommonGround:
     def now(self) -> Fraction | None:
         """The latest time that a party has given, if the parties reconvene."""
         return max((entry.now for entry in self.entries.values() if entry.now is not None), default=None)
+
+    @property
+    def is_untimed(self) -> bool:
+        return all(entry.is_untimed for entry in self.entries.values())
+
+    @property
+    def deadline(self) -> Fraction | None:
+        return min((e.deadline for e in self.entries.values() if e.deadline is not None), default=None)
 
     @cached_property
     def observed(self) -> tuple[Observation, ...]:
@@ -104,6 +112,10 @@ class CommonGround:
     def is_shared(self, variable: Variable) -> bool:
         objects = self.vocabulary.objects
         return self.shared.lists(variable) and all(arg in objects for arg in variable.args)
+
+    def is_contested(self, variable: Variable) -> bool:
+        """Whether the variable is shared, and some party's work may change it."""
+        return variable.name in self.changed and self.is_shared(variable)
 
     def declared_in(self, task: Task) -> Task:
         """The task with all the shared names. Raises `UsageError` if an object has two types that do not fit.

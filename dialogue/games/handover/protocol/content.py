@@ -3,23 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import ClassVar, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from dialogue.beliefs.belief import Belief
+from dialogue.games.handover.protocol.requirements import Due, Requirements, Said
 from dialogue.scenario.earlier import StepId
 from dialogue.scenario.sharing import Shared
-from dialogue.support.wire import Amount, Data, Time
+from dialogue.support.wire import Amount, Time
 
 Preference: TypeAlias = Literal["better", "same", "worse"]
+Manner: TypeAlias = Literal["in-order", "any-order", "freely", "with-help"]
 
 FIRST_HANDOVER = 2
 """The point of a part's first handover. Point 0 is time 0, and point 1 is the end of the party's last step."""
-
-
-class Said(Data):
-    """The base of this game's contents."""
-
-    schema_prefix: ClassVar = "handover"
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,8 @@ class Entry(Said):
     """A party's side of the shared vocabulary, and its `goals` and initial `beliefs` as far as they are shared.
 
     `arities` has the shared predicates and functions that it knows. Its own work and private goals have use for those
-    in `needs`, and for the absence of those in `needs_false`. Its work `changes` some.
+    in `needs`, and for the absence of those in `needs_false`. Its work `changes` some. It `is_untimed` if nothing in
+    its model takes time. With a `deadline`, the plan must end by then, and its windows may use all the time until then.
 
     If the parties reconvene, it says what time it is `now`, and what it has `observed` of shared variables, and when.
     """
@@ -42,6 +39,8 @@ class Entry(Said):
     beliefs: tuple[Belief, ...] = ()
     now: Time | None = None
     observed: tuple[tuple[Time, str], ...] = ()
+    is_untimed: bool = False
+    deadline: Time | None = None
 
 
 @dataclass(frozen=True)
@@ -90,27 +89,50 @@ class Handover(Said):
         return [uses.changes for uses in self.moments] == [uses.changes for uses in other.moments]
 
     @property
+    def kind(self) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]:
+        """What it needs and changes. Two handovers of one kind can take each other's place, but for their durations."""
+        return tuple((uses.needs, uses.changes) for uses in self.moments)
+
+    @property
     def length(self) -> Fraction:
         return self.duration or Fraction(0)
 
 
 @dataclass(frozen=True)
 class Offer(Said):
-    """Work that a party could do to bring about a `product`, told as one rough handover. It promises nothing.
+    """A handover that the party can do. It says nothing of the private work that this may take.
 
-    A product is a literal or a fluent. The work could not start before `earliest`. If the product holds only while
-    the work goes on, it is `lent`.
+    A `flexible` one may last up to `longest`, or without limit. In a `rough` one, the duration, a need or a change
+    depends on something that cannot be said, and has been guessed.
+
+    The last three fields are only in records of format 1, whose offers were sketches of the work for one `product`.
     """
 
-    product: str
     work: Handover
+    flexible: bool = False
+    longest: Time | None = None
+    rough: bool = False
+    product: str = ""
     earliest: Time = Fraction(0)
     lent: bool = False
+
+    def allows(self, duration: Fraction | None) -> bool:
+        if duration is None or self.work.duration is None or not self.flexible:
+            return duration == self.work.duration or (
+                self.rough and bool(duration) == bool(self.work.duration)
+            )
+        return self.work.duration <= duration <= (self.longest or duration)
 
 
 @dataclass(frozen=True)
 class Offers(Said):
+    """A party's offers are numbered from 0, in the order in which it made them.
+
+    A party that has no planner does just one of its `lists` of offers, in some order.
+    """
+
     offers: tuple[Offer, ...] = ()
+    lists: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -119,11 +141,79 @@ class Part(Said):
 
     A lag `(a, b, least)` says that point `b` comes at least that long after point `a`. Handovers are points by
     their starts, from `FIRST_HANDOVER` on. A lag to point 0 is a latest time, and is the only kind that a draft
-    may break.
+    may break. If no party's work takes time, plans are compared by their length, so a part counts its `steps`.
     """
 
     handovers: tuple[Handover, ...] = ()
     lags: tuple[tuple[int, int, Amount], ...] = ()
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Suggestion(Said):
+    """The chair asks some parties to try their shares of a plan. `starts` has the times of every party's handovers.
+
+    A party's part is its share in `shares`, or else the one that it gave in the move that `kept` names. The lags of a
+    share are what the rest of the plan needs: a lag from point 0 says when the others are ready for a handover, and a
+    lag to point 1 says how much of their work comes after it. With more `effort`, a party looks longer for a good part.
+
+    | `in-order`  | do just these handovers, and start them in this order                                    |
+    | `any-order` | do just these. One that others wait for stays ahead of each later one that waits for them |
+    | `freely`    | do any handovers that make the plan work, and move those of the others as needed          |
+    | `with-help` | the same, and count on the others' offers where that helps                                |
+    """
+
+    asked: tuple[str, ...]
+    manner: Manner
+    starts: Mapping[str, tuple[Time, ...]] = field(default_factory=dict)
+    shares: Mapping[str, Part] = field(default_factory=dict)
+    kept: Mapping[str, int] = field(default_factory=dict)
+    effort: int = 0
+
+
+@dataclass(frozen=True)
+class Answer(Said):
+    """The requirements that the suggestion breaks, and a `part` if the speaker has found one that is near.
+
+    The part of a share has the same handovers in the same places. A free part comes with new `starts` for all, and with
+    the offers that it `counts_on`, each with its party and its start. The speaker may say that it `prefers` the result.
+    If a goal is out of its reach even with all the offers, `lacks` has the shared facts and fluents that could help.
+    """
+
+    requires: Requirements = Requirements()
+    part: Part | None = None
+    starts: Mapping[str, tuple[Time, ...]] = field(default_factory=dict)
+    counts_on: tuple[tuple[str, Time, Handover], ...] = ()
+    prefers: bool = False
+    lacks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proposal(Said):
+    """The plan in which each party has the part that it gave in the move that `kept` names.
+
+    With no `starts`, it is the open draft. With a `horizon`, it is the standing plan with wider windows, which may use
+    all the time until then.
+    """
+
+    starts: Mapping[str, tuple[Time, ...]] = field(default_factory=dict)
+    kept: Mapping[str, int] = field(default_factory=dict)
+    horizon: Time | None = None
+
+
+@dataclass(frozen=True)
+class Conclusion(Said):
+    """The chair's last word. No plan that all could accept ends before `bound`.
+
+    If there is no such plan at all, `because` has statements that cannot all be met, each with its party, and `give`
+    says what would have to give. The chair may have stopped because it was `out_of_time`.
+    """
+
+    bound: Time | None = None
+    proved: bool = False
+    because: tuple[tuple[str, str], ...] = ()
+    give: tuple[str, ...] = ()
+    out_of_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -192,6 +282,9 @@ class Acceptance(Said):
 
     At a later meeting, `ids` has the id of each of the speaker's handovers that was agreed before. Only the speaker
     can tell which is which, if two look the same to others.
+
+    In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` are shared
+    conditions that the speaker would like, or would like sooner.
     """
 
     preference: Preference = "same"
@@ -201,17 +294,20 @@ class Acceptance(Said):
     not_sooner: tuple[int, ...] = ()
     outline: Outline | None = None
     ids: tuple[tuple[int, StepId], ...] = ()
+    beside: tuple[Preference, ...] | None = None
+    wishes: tuple[Due, ...] = ()
 
 
 @dataclass(frozen=True)
 class Objection(Said):
     """The plan fails for the speaker, at the `handover` with this number if it can name one.
 
-    `about` has the shared facts and fluents that are involved.
+    `about` has the shared facts and fluents that are involved. `dues` are times that the plan misses.
     """
 
     handover: int | None = None
     about: tuple[str, ...] = ()
+    dues: tuple[Due, ...] = ()
 
 
 @dataclass(frozen=True)

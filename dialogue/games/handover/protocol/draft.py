@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -42,7 +42,7 @@ class Draft:
     """`starts` has the times of each party's handovers. `duties` names the party that shall provide a product.
 
     `requests` has the parties that have yet to plan, or to plan again, with what others count on from them. `turns`
-    is the number of contributions since the draft was opened.
+    is the number of contributions since the draft was opened. With a `horizon`, the windows may reach to that time.
     """
 
     parts: Mapping[str, Part] = field(default_factory=dict)
@@ -50,6 +50,7 @@ class Draft:
     duties: Mapping[str, str] = field(default_factory=dict)
     requests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     turns: int = 0
+    horizon: Fraction | None = None
 
     def contributed(self, party: str, contribution: Contribution, everyone: Sequence[str]) -> Draft:
         """The draft after the party's contribution. The parties that it asks for something come first."""
@@ -115,6 +116,16 @@ class Draft:
     def makespan(self) -> Fraction:
         return max([*self.ends.values(), *(placed.end for placed in self.handovers)], default=Fraction(0))
 
+    @property
+    def latest_end(self) -> Fraction:
+        """When the plan ends if every window is used to the full."""
+        return max(self.makespan, self.horizon or Fraction(0))
+
+    @property
+    def steps(self) -> int:
+        """The number of all steps if none takes time, and else 0."""
+        return sum(part.steps for part in self.parts.values())
+
     def broken_lags(self) -> Iterator[tuple[str, Lag, Fraction]]:
         """Each lag that the times do not keep, with its party and the time that is missing."""
         for name, lags in self.lags.items():
@@ -132,18 +143,28 @@ class Draft:
         return sorted(missed, key=lambda lateness: (-lateness.amount, lateness.number))
 
     def is_sooner_than(self, other: Draft) -> bool:
-        """Whether this draft is less late, or else its last party ends sooner, or else its last but one, and so on."""
-        for own, theirs in zip(self._measures, other._measures, strict=False):
+        """Whether the first of the `measures` that differs is noticeably less in this draft."""
+        for own, theirs in zip(self.measures, other.measures, strict=False):
             if own > theirs:
                 return False
             if is_noticeably_less(own, theirs):
                 return True
         return False
 
-    @property
-    def _measures(self) -> list[Fraction]:
+    @cached_property
+    def measures(self) -> list[Fraction]:
+        """How late it is, its `steps`, and then when each party ends, the last one first."""
         lateness = sum((late.amount for late in self.late), Fraction(0))
-        return [lateness, *sorted(self.ends.values(), reverse=True)]
+        return [lateness, Fraction(self.steps), *sorted(self.ends.values(), reverse=True)]
+
+
+def draft_of(placed: Iterable[tuple[str, Fraction, Handover]], parties: Iterable[str]) -> Draft:
+    """A draft with these handovers, each with its party and its start, and with no lags."""
+    own: dict[str, list[tuple[Fraction, Handover]]] = {party: [] for party in sorted(parties)}
+    for party, time, handover in sorted(placed, key=lambda one: one[1]):
+        own[party].append((time, handover))
+    parts = {party: Part(tuple(handover for _, handover in pairs)) for party, pairs in own.items()}
+    return Draft(parts, {party: tuple(time for time, _ in pairs) for party, pairs in own.items()})
 
 
 def is_noticeably_less(time: Fraction, other: Fraction) -> bool:

@@ -1,16 +1,18 @@
 """The `handover` rules: each locution, with what it requires."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from dialogue.beliefs.belief import NAME, Belief
 from dialogue.beliefs.claims import believing
 from dialogue.games.handover.protocol import state as effects
-from dialogue.games.handover.protocol.anonymous import action_of, product_in, variable_in
+from dialogue.games.handover.protocol.anonymous import action_of, condition_in, product_in, variable_in
 from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.content import (
     FIRST_HANDOVER,
     Acceptance,
+    Answer,
+    Conclusion,
     Contribution,
     Entry,
     Handover,
@@ -22,19 +24,26 @@ from dialogue.games.handover.protocol.content import (
     Part,
     Pass,
     Positions,
+    Proposal,
     Resumption,
+    Suggestion,
 )
+from dialogue.games.handover.protocol.draft import Draft
+from dialogue.games.handover.protocol.requirements import Due, Requirements
 from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.referee import protocol
 from dialogue.referee.move import Context, Move
-from dialogue.referee.protocol import SILENT, TIME_IS_UP, Due, Locution, Protocol, Rule
+from dialogue.referee.protocol import SILENT, TIME_IS_UP, Locution, Protocol, Rule
 from planning.errors import PlanmootError, UsageError
 from planning.model.domain import Moment, Update, target
 from planning.model.numbers import TOLERANCE
+from planning.model.task import Task, per_task
 from planning.model.uncertain import DurationRange
 from planning.timing.news import readable
 from planning.timing.trace import FINISH
 
 MAX_ARITY = 50
+MAX_EFFORT = 8
 
 _Test = Callable[[HandoverState, Move], bool]
 
@@ -84,12 +93,18 @@ def _shared_beliefs(state: HandoverState, move: Move) -> bool:
 
 
 def _is_handover(state: HandoverState, party: str, handover: Handover) -> bool:
-    action = action_of(state.common.vocabulary, handover)
-    declared = state.common.entries[party].changes
+    written = _written(state.common.vocabulary, handover)
+    return written is not None and written.issubset(state.common.entries[party].changes)
+
+
+@per_task
+def _written(vocabulary: Task, handover: Handover) -> frozenset[str] | None:
+    """The predicates and functions that the handover changes. None if no action could have its form."""
+    action = action_of(vocabulary, handover)
     timely = action.durative or not any(map(_is_used, handover.moments[1:]))
     flows = (effect.change for effect in action.effects if effect.moment is Moment.THROUGHOUT)
     timely &= all(isinstance(change, Update) and change.additive for change in flows)
-    return timely and all(target(effect.change).name in declared for effect in action.effects)
+    return frozenset(target(effect.change).name for effect in action.effects) if timely else None
 
 
 def _is_used(uses: object) -> bool:
@@ -105,10 +120,96 @@ def _are_products(state: HandoverState, texts: Iterable[str]) -> bool:
     "an offer is new, has only shared names, and changes only what its party said that it changes.",
 )
 def _shared_offers(state: HandoverState, move: Move) -> bool:
-    offers, earlier = move.content.offers, {offer.product for offer in state.offers.get(move.speaker, ())}
-    return _are_products(state, (offer.product for offer in offers)) and all(
-        offer.product not in earlier and _is_handover(state, move.speaker, offer.work) for offer in offers
+    offers, earlier = move.content.offers, state.offers.get(move.speaker, ())
+    return (
+        set(earlier).isdisjoint(offers)
+        and _are_products(state, (offer.product for offer in offers if offer.product))
+        and all(_is_handover(state, move.speaker, offer.work) for offer in offers)
+        and all(0 <= number < len(earlier) + len(offers) for own in move.content.lists for number in own)
     )
+
+
+def _is_plan(state: HandoverState, said: Suggestion | Proposal, shares: Mapping[str, Part]) -> bool:
+    """Whether each party has one part, which is its own, and one start for each handover."""
+    if not all(
+        number in state.parts and state.parts[number][0] == party for party, number in said.kept.items()
+    ):
+        return False
+    parts = state.kept_parts(said.kept) | dict(shares)
+    return parts.keys() == said.starts.keys() == set(state.parties) and _has_all_starts(parts, said.starts)
+
+
+def _has_all_starts(parts: Mapping[str, Part], starts: Mapping[str, Sequence[Fraction]]) -> bool:
+    return all(name in parts and len(own) == len(parts[name].handovers) for name, own in starts.items())
+
+
+def _is_part(state: HandoverState, party: str, part: Part) -> bool:
+    return _has_points(part) and all(_is_handover(state, party, handover) for handover in part.handovers)
+
+
+@_rule(
+    "suggestion",
+    "a suggestion asks some parties, and has for each party a part in shared names, with its starts.",
+)
+def _is_suggestion(state: HandoverState, move: Move) -> bool:
+    said: Suggestion = move.content
+    return (
+        0 < len(said.asked) == len(set(said.asked) & set(state.parties))
+        and 0 <= said.effort <= MAX_EFFORT
+        and _is_plan(state, said, said.shares)
+        and all(_is_part(state, party, part) for party, part in said.shares.items())
+    )
+
+
+@_rule("discretion", "a requirement names only the speaker's offers and shared conditions.")
+def _shared_requirements(state: HandoverState, move: Move) -> bool:
+    said: Requirements = move.content.requires
+    offers = range(len(state.offers.get(move.speaker, ())))
+    is_own = all(number in offers for one in said for number in one.offers)
+    is_whole = all(len(one.events) == len(one.positions) for one in said.dead_ends)
+    return is_own and is_whole and _are_dues(state, said.dues) and _are_products(state, move.content.lacks)
+
+
+def _are_dues(state: HandoverState, dues: Iterable[Due]) -> bool:
+    return all(condition_in(state.common.vocabulary, due.what) for due in dues if due.what)
+
+
+@_rule(
+    "answer",
+    "a part has only shared names. It has the handovers of the share, or else comes with all the starts.",
+)
+def _is_answer(state: HandoverState, move: Move) -> bool:
+    said: Answer = move.content
+    if said.part is None:
+        return not (said.starts or said.counts_on)
+    parts = {**state.draft.parts, move.speaker: said.part}
+    assert state.opened
+    if state.opened.content.manner in ("in-order", "any-order"):
+        fits = _has_all_starts(parts, state.draft.starts)
+    else:
+        fits = said.starts.keys() == parts.keys() and _has_all_starts(parts, said.starts)
+    helps = (party in parts and _is_handover(state, party, work) for party, _, work in said.counts_on)
+    return fits and _is_part(state, move.speaker, said.part) and all(helps)
+
+
+@_rule(
+    "proposal", "a proposal has a part that each party gave, and keeps its lags, apart from its latest times."
+)
+def _is_proposal(state: HandoverState, move: Move) -> bool:
+    said: Proposal = move.content
+    if state.stage is effects.Stage.DECIDING:
+        return said == Proposal()
+    if not _is_plan(state, said, {}):
+        return False
+    return all(
+        lag.is_latest_time for _, lag, _ in Draft(state.kept_parts(said.kept), said.starts).broken_lags()
+    )
+
+
+@_rule("conclusion", "no plan is impossible that all have accepted, and no bound is later than its end.")
+def _is_conclusion(state: HandoverState, move: Move) -> bool:
+    said: Conclusion = move.content
+    return not state.agreed or not (said.proved or (said.bound or 0) > state.agreed.draft.makespan)
 
 
 @_rule("discretion", "a part has only shared names, and changes only what its party said that it changes.")
@@ -116,7 +217,7 @@ def _shared_part(state: HandoverState, move: Move) -> bool:
     said: Contribution = move.content
     products = [*said.duties, *(product for asked in said.requests.values() for product in asked)]
     return _are_products(state, products) and all(
-        _is_handover(state, move.speaker, h) for h in said.part.handovers
+        _is_handover(state, move.speaker, handover) for handover in said.part.handovers
     )
 
 
@@ -130,7 +231,7 @@ def _has_starts(state: HandoverState, move: Move) -> bool:
     return (
         move.speaker in said.starts
         and {*said.requests, *said.duties.values()} <= set(state.parties)
-        and all(name in parts and len(own) == len(parts[name].handovers) for name, own in said.starts.items())
+        and _has_all_starts(parts, said.starts)
         and _has_points(said.part)
     )
 
@@ -143,8 +244,7 @@ def _has_points(part: Part) -> bool:
 @_rule("running-plan", "a running part has one start for each handover, and only shared names.")
 def _is_running_part(state: HandoverState, move: Move) -> bool:
     part = move.content.part
-    is_shared = all(_is_handover(state, move.speaker, handover) for handover in part.handovers)
-    return is_shared and _has_points(part) and len(move.content.starts) == len(part.handovers)
+    return _is_part(state, move.speaker, part) and len(move.content.starts) == len(part.handovers)
 
 
 @_rule("lags", "the starts keep the lags of every party, apart from its latest times.")
@@ -172,6 +272,8 @@ def _can_accept(state: HandoverState, move: Move) -> bool:
     return (
         not any(late.party == move.speaker for late in draft.late)
         and all(0 < number <= len(draft.handovers) for number in numbers)
+        and (said.beside is None or len(said.beside) == len(state.ranked))
+        and _are_dues(state, said.wishes)
         and all(time >= draft.handovers[number - 1].start for number, time in said.latest)
     )
 
@@ -208,7 +310,9 @@ def _fits_outline(state: HandoverState, move: Move) -> bool:
 def _shared_objection(state: HandoverState, move: Move) -> bool:
     said: Objection = move.content
     is_known = said.handover is None or 0 < said.handover <= len(state.draft.handovers)
-    return bool(move.question) and is_known and _are_products(state, said.about)
+    return (
+        bool(move.question) and is_known and _are_products(state, said.about) and _are_dues(state, said.dues)
+    )
 
 
 _CONTRIBUTES = (_shared_part, _has_starts, _keeps_lags)
@@ -219,13 +323,17 @@ LOCUTIONS: dict[str, Locution[HandoverState]] = {
     "challenge": Locution("challenges", Positions, (_shared_beliefs,), effects.after_positions),
     "concede": Locution("concedes", Positions, (_shared_beliefs,), effects.after_positions),
     "offer": Locution("offers", Offers, (_shared_offers,), effects.after_offers),
+    "suggest": Locution("suggests", Suggestion, (_is_suggestion,), effects.after_suggestion),
+    "answer": Locution("answers", Answer, (_shared_requirements, _is_answer), effects.after_answer),
+    "object": Locution("objects", Answer, (_shared_requirements, _is_answer), effects.after_answer),
+    "conclude": Locution("concludes", Conclusion, (_is_conclusion,), effects.after_conclusion),
     "resume": Locution("resumes", Resumption, (_is_running_part,), effects.after_resumption),
     "draft": Locution("drafts", Contribution, _CONTRIBUTES, effects.after_contribution),
     "question": Locution("asks", Contribution, (_has_subject, *_CONTRIBUTES), effects.after_contribution),
     "provide": Locution("answers", Contribution, _CONTRIBUTES, effects.after_contribution),
     "refuse": Locution("refuses", Inability, (_shared_inability,), effects.after_refusal),
     "pass": Locution("passes", Pass, (), effects.after_pass),
-    "propose": Locution("proposes", Nothing, (), effects.after_proposal),
+    "propose": Locution("proposes", Proposal, (_is_proposal,), effects.after_proposal),
     "withdraw": Locution("withdraws", Nothing, (), effects.after_withdrawal),
     "accept": Locution("accepts", Acceptance, (_can_accept, _fits_outline), effects.after_verdict),
     "reject": Locution("rejects", Objection, (_shared_objection,), effects.after_verdict),
@@ -259,13 +367,13 @@ def _is_settled(state: HandoverState) -> bool:
     return state.agreed is not None
 
 
-def _due(state: HandoverState, agent: str) -> Due:
+def _due(state: HandoverState, agent: str) -> protocol.Due:
     stage, judged = (
         state.stage.name.lower(),
         state.table[-1] if state.stage is effects.Stage.JUDGING else None,
     )
     prompt = judged.move if judged else state.opened
-    return Due(
+    return protocol.Due(
         stage, state.stage.value[0], judged.number if judged else None, prompt.id if prompt else None, [], []
     )
 

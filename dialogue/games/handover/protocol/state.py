@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple
 
 from dialogue.games.handover.protocol.common_ground import CommonGround
-from dialogue.games.handover.protocol.content import Acceptance, Inability, Offer
+from dialogue.games.handover.protocol.content import Acceptance, Answer, Conclusion, Inability, Offer, Part
 from dialogue.games.handover.protocol.draft import Draft
+from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import State
 
@@ -25,7 +27,8 @@ class Stage(Enum):
     SETTLING = ("assert", "challenge", "concede")
     OFFERING = ("offer",)
     RESUMING = ("resume",)
-    LEADING = ("draft", "question", "refuse", "pass")
+    LEADING = ("suggest", "propose", "conclude", "draft", "question", "refuse", "pass")
+    ANSWERING = ("answer", "object")
     PROVIDING = ("provide", "refuse")
     DECIDING = ("propose", "withdraw")
     JUDGING = ("accept", "reject")
@@ -33,7 +36,7 @@ class Stage(Enum):
 
 @dataclass(frozen=True)
 class Proposed:
-    """A complete draft that the `move` proposed, with each party's verdict. It began with the move `opened`."""
+    """A complete draft that the `move` proposed, with each party's verdict. The move `opened` led to it."""
 
     number: int
     draft: Draft
@@ -72,19 +75,53 @@ class Proposed:
         return self.objections or [m for m in self.verdicts.values() if m.content.preference == "worse"]
 
     def replaces(self, standing: Proposed) -> bool:
-        """Whether this plan takes the place of the standing one.
+        """Whether this plan takes the place of the standing one, if the parties have compared it with no other.
 
         Fewer objections win. Of two plans that all accept, the new one must be worse for none, and better for some
-        or sooner.
+        or sooner. Or it has wider windows, and puts nobody at a new risk.
         """
         if len(self.objections) != len(standing.objections):
             return len(self.objections) < len(standing.objections)
         preferences = (
             set() if self.objections else {move.content.preference for move in self.verdicts.values()}
         )
+        if self.draft.horizon is not None and not self.objections:
+            return "worse" not in preferences and self.at_risk <= standing.at_risk
         return "worse" not in preferences and (
             "better" in preferences or self.draft.is_sooner_than(standing.draft)
         )
+
+    @property
+    def at_risk(self) -> set[str]:
+        return {party for party, said in self.acceptances.items() if said.at_risk}
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether all have accepted it, and have compared it with the other such plans."""
+        return not self.objections and all(said.beside is not None for said in self.acceptances.values())
+
+
+def fair_choice(plans: Sequence[Proposed]) -> Proposed:
+    """Of the plans that no other beats for all, the one whose worst rank with any party is best.
+
+    Ties go to the best ranks in sum, then to fewer unmet wishes, and then to the sooner plan. Who spoke first plays no
+    part. A plan's rank with a party is the number of plans that the party likes better.
+    """
+    fans: dict[tuple[int, int], set[str]] = defaultdict(set)
+    for new, plan in enumerate(plans):
+        for party, said in plan.acceptances.items():
+            for old, preference in enumerate(said.beside or ()):
+                if preference != "same":
+                    fans[(new, old) if preference == "better" else (old, new)].add(party)
+    numbers = range(len(plans))
+
+    def order(number: int) -> tuple[object, ...]:
+        is_beaten = any(fans[other, number] and not fans[number, other] for other in numbers)
+        ranks = Counter(party for other in numbers for party in fans[other, number]).values()
+        wishes = sum(len(said.wishes) for said in plans[number].acceptances.values())
+        return is_beaten, max(ranks, default=0), sum(ranks), wishes, plans[number].draft.measures
+
+    return plans[min(numbers, key=order)]
 
 
 class Impasse(NamedTuple):
@@ -96,9 +133,13 @@ class Impasse(NamedTuple):
 class HandoverState(State):
     """`standing` is the best plan so far, and is agreed at the end if nobody objects to it.
 
-    `leader` has the turn to open a draft, or has opened `draft` with the move `opened`. `quiet` counts the parties in
-    a row that have had no new offer, or nothing more to try. `refused` is the most telling refusal of a first draft.
-    If the parties reconvene, `running` is the plan that they had agreed.
+    A first meeting has a chair: the first party that may propose runs it, and is the `leader` throughout. `draft` is
+    what the move `opened` has suggested, and `answers` are the answers to it. `parts` has every part that was given, by
+    its move. `requires` has all that each party has required.
+
+    At a later meeting, `running` is the plan that the parties had agreed. They lead in turn, and pass a `draft` round.
+    `quiet` counts the parties in a row that have had no new offer, or nothing more to try. `refused` is the most
+    telling refusal of a draft. First meetings went the same way in records of format 1.
     """
 
     stage: Stage = Stage.ENTERING
@@ -115,6 +156,19 @@ class HandoverState(State):
     cut_short: bool = False
     left: str | None = None
     running: Draft = field(default_factory=Draft)
+    lists: Mapping[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)
+    requires: Mapping[str, Requirements] = field(default_factory=dict)
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    parts: Mapping[int, tuple[str, Part]] = field(default_factory=dict)
+    conclusion: Conclusion | None = None
+
+    @property
+    def ranked(self) -> list[Proposed]:
+        """The plans that all have accepted and compared."""
+        return [p for p in self.table if len(p.verdicts) == len(self.context.agents) and p.is_ranked]
+
+    def kept_parts(self, kept: Mapping[str, int]) -> dict[str, Part]:
+        return {party: self.parts[move][1] for party, move in sorted(kept.items())}
 
     @property
     def agreed(self) -> Proposed | None:
@@ -161,10 +215,31 @@ def after_offers(state: HandoverState, move: Move) -> HandoverState:
     """Offers go round until every party has heard the last new one."""
     new = move.content.offers
     offers = {**state.offers, move.speaker: state.offers.get(move.speaker, ()) + new}
+    if move.content.lists:
+        state = replace(state, lists={**state.lists, move.speaker: move.content.lists})
     state = replace(state, offers=offers, quiet=1 if new else state.quiet + 1)
     if state.quiet < len(state.parties):
         return _next_in_round(state, move) or _turn(state, Stage.OFFERING, state.parties[0])
     return _next_leader(replace(state, quiet=0))
+
+
+def after_suggestion(state: HandoverState, move: Move) -> HandoverState:
+    """All who are asked have the floor at once."""
+    said = move.content
+    draft = Draft(state.kept_parts(said.kept) | dict(said.shares), said.starts)
+    return replace(state, stage=Stage.ANSWERING, floor=said.asked, draft=draft, opened=move, answers={})
+
+
+def after_answer(state: HandoverState, move: Move) -> HandoverState:
+    said: Answer = move.content
+    parts = state.parts if said.part is None else {**state.parts, move.id: (move.speaker, said.part)}
+    state = _requiring(state, move.speaker, said.requires)
+    state = replace(state, parts=parts, answers={**state.answers, move.speaker: said})
+    return _others_first(state, move) or _turn(state, Stage.LEADING, state.leader)
+
+
+def after_conclusion(state: HandoverState, move: Move) -> HandoverState:
+    return replace(state, conclusion=move.content, cut_short=move.content.out_of_time, floor=())
 
 
 def after_contribution(state: HandoverState, move: Move) -> HandoverState:
@@ -195,18 +270,31 @@ def after_withdrawal(state: HandoverState, move: Move) -> HandoverState:
 
 
 def after_proposal(state: HandoverState, move: Move) -> HandoverState:
-    assert state.opened
-    proposed = Proposed(len(state.table) + 1, state.draft, state.opened, move)
-    return _turn(replace(state, table=(*state.table, proposed)), Stage.JUDGING, state.parties[0])
+    said = move.content
+    draft = (
+        Draft(state.kept_parts(said.kept), said.starts, horizon=said.horizon) if said.starts else state.draft
+    )
+    proposed = Proposed(len(state.table) + 1, draft, state.opened or move, move)
+    return replace(
+        state, stage=Stage.JUDGING, floor=state.parties, draft=draft, table=(*state.table, proposed)
+    )
 
 
 def after_verdict(state: HandoverState, move: Move) -> HandoverState:
     judged = replace(state.table[-1], verdicts={**state.table[-1].verdicts, move.speaker: move})
     state = replace(state, table=(*state.table[:-1], judged))
-    if following := _next_in_round(state, move):
+    if not isinstance(move.content, Acceptance):
+        state = _requiring(state, move.speaker, Requirements(dues=move.content.dues))
+    if following := _others_first(state, move):
         return following
-    stands = state.standing is None or judged.replaces(state.standing)
-    return _next_leader(replace(state, standing=judged) if stands else state)
+    if judged.is_ranked:
+        state = replace(state, standing=fair_choice(state.ranked))
+    elif state.standing is None or judged.replaces(state.standing):
+        state = replace(state, standing=judged)
+    is_chaired = bool(judged.move.content.starts)
+    return (
+        _turn(replace(state, opened=None), Stage.LEADING, state.leader) if is_chaired else _next_leader(state)
+    )
 
 
 def after_closing(state: HandoverState, move: Move) -> HandoverState:
@@ -221,6 +309,18 @@ def after_leaving(state: HandoverState, move: Move) -> HandoverState:
 
 def _turn(state: HandoverState, stage: Stage, party: str) -> HandoverState:
     return replace(state, stage=stage, floor=(party,))
+
+
+def _requiring(state: HandoverState, party: str, new: Requirements) -> HandoverState:
+    if not new:
+        return state
+    return replace(state, requires={**state.requires, party: state.requires.get(party, Requirements()) + new})
+
+
+def _others_first(state: HandoverState, move: Move) -> HandoverState | None:
+    """The state in which the others who had the floor with the speaker still have it. None if there are none."""
+    others = tuple(party for party in state.floor if party != move.speaker)
+    return replace(state, floor=others) if others else None
 
 
 def _next_in_round(state: HandoverState, move: Move) -> HandoverState | None:

@@ -24,6 +24,8 @@ from planning.uncertainty.safety import danger
 if TYPE_CHECKING:
     from planning.uncertainty.assessment import Risk
 
+ALTERNATIVES = ("alternative-action", "alternative-plan")
+
 _MAX_UNSTATED = 8
 """If a broken norm reads more facts than this, the agent invokes the norm without first settling those facts."""
 
@@ -79,6 +81,26 @@ class Hearing:
     def amending(self) -> bool:
         """Whether the plan has had its verdict, so that all that is left to ask is how to better or mend it."""
         return self.game.proposing
+
+    @property
+    def raised(self) -> list[Doubt]:
+        """The doubts to ask about. The classic rules leave out alternatives, since they have their own turn for that."""
+        if self.amending:
+            return list(self.amendments)
+        if not self.game.rules.in_rounds:
+            return [doubt for doubt in self.doubts if doubt.question.category not in ALTERNATIVES]
+        return distinct(*self.doubts, *(self.amendments if self.run.valid else ()))
+
+    @property
+    def order_seed(self) -> str:
+        """The text that fixes a random order of questions.
+
+        It stays the same from one answer to the next. It differs between scenarios that share a plan, so that one lucky
+        order is not repeated through a whole experiment.
+        """
+        party = self.mind.party
+        asker = party.name, party.task.problem.name, *(value.name for value in party.prefers)
+        return " ".join(map(str, (self.seed, *asker, *self.entry.plan.actions)))
 
     @cached_property
     def amendments(self) -> Sequence[Doubt]:

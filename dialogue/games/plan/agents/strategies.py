@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from dialogue.beliefs.belief import LEVELS
-from dialogue.games.plan.agents.hearing import Doubt, Hearing, distinct
+from dialogue.games.plan.agents.hearing import ALTERNATIVES, Doubt, Hearing
 from dialogue.games.plan.protocol.content import Offer
 from dialogue.games.plan.protocol.selection import as_good, ranks
 from dialogue.games.plan.protocol.state import PlanState
@@ -31,8 +31,6 @@ STRATEGIES: Registry[Strategy] = Registry("strategy")
 DEFAULT = "decisive"
 LEARNED = "learned"
 """This strategy questions as `decisive` does. With a memory, the agent also raises likely disputes early."""
-
-_ALTERNATIVES = ("alternative-action", "alternative-plan")
 
 
 def strategy(name: str) -> Callable[[Strategy], Strategy]:
@@ -67,11 +65,11 @@ def by_category(*ranked: str) -> Strategy:
 
     def rank(doubt: Doubt) -> int:
         category = doubt.question.category
-        if category in _ALTERNATIVES:
-            return len(ranked) + 1 + _ALTERNATIVES.index(category)
+        if category in ALTERNATIVES:
+            return len(ranked) + 1 + ALTERNATIVES.index(category)
         return ranked.index(category) if category in ranked else len(ranked)
 
-    return lambda hearing: sorted(_raised(hearing), key=rank)
+    return lambda hearing: sorted(hearing.raised, key=rank)
 
 
 STRATEGIES.add(
@@ -94,13 +92,13 @@ STRATEGIES.add(
 @strategy("shuffled")
 def shuffled(hearing: Hearing) -> Sequence[Doubt]:
     """The raised questions in random order."""
-    return sorted(_raised(hearing), key=partial(_random_key, _order_seed(hearing)))
+    return sorted(hearing.raised, key=partial(_random_key, hearing.order_seed))
 
 
 @strategy("random")
 def unfiltered(hearing: Hearing) -> Iterator[Doubt]:
     """Every question that applies to the plan, raised or not, in random order."""
-    seed, raised = _order_seed(hearing), shuffled(hearing)
+    seed, raised = hearing.order_seed, shuffled(hearing)
     if hearing.amending:
         return iter(raised)
     name = hearing.mind.party.name
@@ -181,26 +179,6 @@ def _cost(offer: Offer, name: str) -> Fraction | int:
     """The first part of the plan's score on this value."""
     measure = offer.measures.get(name)
     return measure.cost if measure and measure.relative else STATUS_COSTS[offer.values.get(name, "=")]
-
-
-def _raised(hearing: Hearing) -> list[Doubt]:
-    """The doubts to ask about. The classic rules leave out alternatives, since they have their own turn for that."""
-    if hearing.amending:
-        return list(hearing.amendments)
-    if not hearing.game.rules.in_rounds:
-        return [doubt for doubt in hearing.doubts if doubt.question.category not in _ALTERNATIVES]
-    return distinct(*hearing.doubts, *(hearing.amendments if hearing.run.valid else ()))
-
-
-def _order_seed(hearing: Hearing) -> str:
-    """The text that fixes the random order of questions.
-
-    It stays the same from one answer to the next. It differs between scenarios that share a plan, so that one lucky
-    order is not repeated through a whole experiment.
-    """
-    party = hearing.mind.party
-    asker = party.name, party.task.problem.name, *(value.name for value in party.prefers)
-    return " ".join(map(str, (hearing.seed, *asker, *hearing.entry.plan.actions)))
 
 
 def _random_key(seed: str, doubt: Doubt) -> bytes:

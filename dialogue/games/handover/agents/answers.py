@@ -1,0 +1,99 @@
+"""How a party answers the chair: with the requirements that its share breaks, and with a part if one is near."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from random import Random
+
+from dialogue.games.handover.agents.abilities import OwnAbilities
+from dialogue.games.handover.agents.objections import Objections, leaves_no_part
+from dialogue.games.handover.agents.parts import PartPlanner
+from dialogue.games.handover.agents.shares import SharePlanner
+from dialogue.games.handover.agents.strategies import chosen
+from dialogue.games.handover.agents.tallies import Slot
+from dialogue.games.handover.agents.verdicts import Judgement
+from dialogue.games.handover.agents.work import Work
+from dialogue.games.handover.own_planner import STEPS, OwnPlanner, PartEffort
+from dialogue.games.handover.protocol.content import Answer, Suggestion
+from dialogue.games.handover.protocol.requirements import Requirement, Requirements
+from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.support.search import Search
+from planning.model.norm import TIME
+from planning.model.plan import Step
+
+_FIRST_SEARCH, _LATER_SEARCH = 1 / 8, 1 / 12
+"""The share of the time left that one search may take, before and after there is an agreement."""
+_SHORTEST_SEARCH = 2
+"""The seconds that any search may take if they are left. The first also has to start the planner."""
+
+
+class Answers:
+    def __init__(self, abilities: OwnAbilities, search: Search, strategy: str | None) -> None:
+        model = self._model = abilities.model
+        self._abilities, self._search, self._strategy = abilities, search, strategy
+        self._name, self._random = model.party.name, Random(f"{search.seed} {model.party.name}")
+        values = [STEPS if value == TIME and model.common.is_untimed else value for value in model.prefers]
+        self.planner = OwnPlanner(search, values, only_reorders=not model.party.library)
+        self._shares, self._parts = (
+            SharePlanner(abilities, self.planner),
+            PartPlanner(abilities, self.planner),
+        )
+
+    @cached_property
+    def _objections(self) -> Objections:
+        return Objections(self._abilities)
+
+    def to_share(self, state: HandoverState, asked: Suggestion) -> tuple[Answer, Work | None]:
+        share, said = state.draft.parts[self._name], state.requires.get(self._name, Requirements())
+        slots = []
+        for handover, time in zip(share.handovers, state.draft.starts[self._name], strict=True):
+            if (offer := self._abilities.offer_for(handover)) is None:
+                return Answer(), None
+            slots.append(Slot(offer, time, time + handover.length))
+
+        # The questions come first. They take no search, and a bad answer often shows that a search would fail.
+        broken: list[Requirement] = self._objections.to(slots)
+        in_order, work = asked.manner == "in-order", None
+        if in_order and not any(leaves_no_part(one, slots) for one in broken):
+            broken += self._objections.dead_end(slots, said)
+        if not any(leaves_no_part(one, slots) for one in broken) and self._shares.can_plan(slots):
+            effort = self._effort(state, asked)
+            work = self._shares.work_for(share, slots, in_order, effort, may_be_late=not state.agreed)
+        if self._strategy:
+            broken = chosen(self._strategy, broken, slots, self._random) if work is None else broken
+        requires = self._objections.stated(broken, slots, said)
+        is_blocked = work is None and bool(broken)
+        lacks = self._abilities.lacks() if is_blocked else ()
+        return Answer(requires, work.part if work else None, lacks=lacks), work
+
+    def freely(
+        self,
+        state: HandoverState,
+        asked: Suggestion,
+        earlier: Sequence[Step] | None,
+        standing: Judgement | None,
+    ) -> tuple[Answer, Work | None]:
+        if lacks := self._abilities.lacks():
+            return Answer(lacks=lacks), None
+        may_ask = asked.manner == "with-help" and self._model.party.library
+        helpers = {party: own for party, own in state.offers.items() if may_ask and party != self._name}
+        effort = self._effort(state, asked)
+        solution = self._parts.fitting(state.draft, helpers, effort, earlier, may_be_late=not state.agreed)
+        if solution is None:
+            return Answer(), None
+        prefers = False
+        if standing and state.agreed and self._model.prefers != (TIME,):
+            # With help, the plan is not whole yet. The party asks for help only where its values gain by it.
+            verdict = None if solution.answer.counts_on else self._parts.verdict(solution)
+            prefers = not verdict or (not verdict.objection and verdict.preference_over(standing) == "better")
+        return replace(solution.answer, prefers=prefers), solution.work
+
+    def _effort(self, state: HandoverState, asked: Suggestion) -> PartEffort:
+        """Before there is an agreement, more effort means more time and more engines. After it, it means better plans."""
+        seed, left = self._random.randrange(2**31), self._search.left
+        # A later change must pay for all, so a party looks after its other values from the start.
+        least = 0 if self._model.prefers[0] == TIME or self._model.common.is_untimed else 2
+        if state.agreed:
+            return PartEffort(max(asked.effort, least), max(left * _LATER_SEARCH, _SHORTEST_SEARCH), seed)
+        seconds = max(left * min(_FIRST_SEARCH * 2**asked.effort, 1 / 2), _SHORTEST_SEARCH)
+        return PartEffort(least, seconds, seed, thorough=asked.effort > 1)

@@ -1,0 +1,340 @@
+"""Why a share cannot work, as tallies: counts of private facts that no private step can raise.
+
+Take a set of private facts, and count how many of them hold. If no private step raises that count, only handovers do.
+So whatever the party does in between, a handover that needs one of the facts can start only if the count is above 0.
+The tally says just that, and does not say what is counted. In a Petri net this is a place invariant.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from heapq import heapify, heappop, heappush
+from math import ceil, floor
+from typing import NamedTuple, TypeAlias
+
+from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
+from dialogue.games.handover.protocol.requirements import Tally
+from planning.model.domain import Update
+from planning.model.expression import Atom, Compare, Fluent, Number, conjuncts
+from planning.model.ground import GroundAction
+from planning.model.numbers import TOLERANCE
+from planning.simulation.trajectory import ground_constraints
+
+Facts: TypeAlias = frozenset[Atom]
+
+_FINEST = 48
+"""A private number is split into at most this many equal units."""
+
+
+class Slot(NamedTuple):
+    """One handover of a share."""
+
+    offer: int
+    start: Fraction
+    end: Fraction
+
+
+def breaks(tally: Tally, share: Iterable[Slot]) -> bool:
+    """Whether the share breaks the tally at its present times."""
+    # At one instant, what ends comes first. A step that takes no time gives only after it has taken.
+    events: list[tuple[Fraction, int, int, int]] = []
+    takes, gives, early = Counter(tally.takes), Counter(tally.gives), Counter(tally.gives_early)
+    for offer, begins, ends in share:
+        if takes[offer] or offer in tally.needs:
+            events.append((begins, 1, max(takes[offer], 1), -takes[offer]))
+        for time, amount in ((begins, early[offer]), (ends, gives[offer])):
+            if amount:
+                events.append((time + tally.delay, 0 if time + tally.delay > begins else 2, 0, amount))
+    if tally.by is not None:
+        events.append((tally.by, 3, 1, 0))
+    count = tally.start
+    for *_, needed, change in sorted(events):
+        if needed and count < needed:
+            return True
+        count += change
+    return tally.at_end and count < 1
+
+
+class Tallies:
+    """`silent` are the deeds that are never offered. `offered` has the deeds behind each offer."""
+
+    def __init__(self, abilities: OwnAbilities) -> None:
+        self._abilities, self._task = abilities, abilities.model.task
+        self.offered = [[abilities.deed(action) for action in own] for own in abilities.behind]
+        self._conserved: dict[Facts, Tally | None] = {}
+        self._cuts: dict[Facts, Tally] = {}
+        self._touching: dict[Atom, set[int]] = defaultdict(set)
+        for offer, deeds in enumerate(self.offered):
+            for fact in (fact for deed in deeds for fact in deed.needs | deed.early | deed.late):
+                self._touching[fact].add(offer)
+
+    def broken_by(self, share: Sequence[Slot]) -> Iterator[Tally]:
+        """The tallies that the share breaks. Each is whole: it has every offer that it is true of."""
+        yield from self._overdrawn(share)
+        if not any(deed.takes or deed.early or deed.late for deeds in self.offered for deed in deeds):
+            return  # Handovers change no private fact, so none can help or hinder another.
+        found = [*self._unsupported(share)]
+        for offer in dict.fromkeys(slot.offer for slot in share):
+            for seed in _seeds(self.offered[offer], ()):
+                found += filter(None, [self._counting(seed)])
+                if seed.isdisjoint(self._alone) and (cut := self._timed_cut(seed)).delay:
+                    found.append(cut)
+        for fact, by in self._goals:
+            found += filter(
+                None, [self._for_goal(self._counting(frozenset([fact])), None)] if by is None else []
+            )
+            if fact not in self._alone and by is not None:
+                found.append(self._for_goal(self._timed_cut(frozenset([fact])), by))
+        yield from (tally for tally in dict.fromkeys(found) if tally and breaks(tally, share))
+
+    # What a handover needs, and nothing before it gives.
+
+    def _unsupported(self, share: Sequence[Slot]) -> Iterator[Tally]:
+        """Walk through the share with deletes ignored. Where a need or a goal is out of reach, say what could give it."""
+        reached = set(self._alone)
+        pending = sorted(share, key=lambda slot: slot.end)
+        for slot in sorted(share, key=lambda slot: slot.start):
+            while pending and pending[0].end <= slot.start and pending[0] is not slot:
+                self._spread(
+                    reached, (fact for deed in self.offered[pending.pop(0).offer] for fact in deed.late)
+                )
+            for seed in _seeds(self.offered[slot.offer], reached):
+                counted = self._counting(seed)
+                yield counted if counted and breaks(counted, share) else self._cut(seed, reached)
+            self._spread(reached, (fact for deed in self.offered[slot.offer] for fact in deed.early))
+        self._spread(
+            reached, (fact for slot in pending for deed in self.offered[slot.offer] for fact in deed.late)
+        )
+        for fact, by in self._goals:
+            if fact not in reached:
+                yield self._for_goal(self._cut(frozenset([fact]), reached), by)
+
+    def _timed_cut(self, seed: Facts) -> Tally:
+        if seed not in self._cuts:
+            self._cuts[seed] = self._cut(seed, self._alone)
+        return self._cuts[seed]
+
+    def _cut(self, seed: Facts, reached: Collection[Atom]) -> Tally:
+        """No fact of the seed is reached. Go back through private steps to the offers that could lead to one."""
+        facts, pending = set(seed), sorted(seed)
+        for fact in pending:
+            for deed in self._adders[fact]:
+                if facts.isdisjoint(deed.needs):
+                    facts.add(missing := min(need for need in deed.needs if need not in reached))
+                    pending.append(missing)
+        gives, early, given = [], [], []
+        for offer in self._offers_on(facts):
+            deeds = self.offered[offer]
+            if added := [fact for deed in deeds for fact in (deed.early | deed.late) & facts]:
+                (early if any(deed.early & facts for deed in deeds) else gives).append(offer)
+                given += added
+        inside = [replace(deed, needs=deed.needs & facts) for fact in facts for deed in self._adders[fact]]
+        times = earliest_facts(inside, dict.fromkeys(given, Fraction(0)))
+        delay = min((times[fact] for fact in seed if fact in times), default=Fraction(0))
+        needs = [n for n in self._offers_on(seed) if all(deed.needs & seed for deed in self.offered[n])]
+        return Tally(
+            needs=tuple(needs), gives=tuple(gives), gives_early=tuple(early), delay=rounded_down(delay)
+        )
+
+    def _for_goal(self, tally: Tally | None, by: Fraction | None) -> Tally | None:
+        return tally and replace(tally, needs=(), at_end=by is None, by=by)
+
+    @cached_property
+    def _goals(self) -> Sequence[tuple[Atom, Fraction | None]]:
+        """The private facts that must hold at the end, or by a time."""
+        model = self._abilities.model
+        wanted = [(goal, None) for goal in model.private_goals]
+        wanted += [
+            (c.conditions[0], c.times[0]) for c, _ in ground_constraints(self._task) if c.operator == "within"
+        ]
+        parts = (
+            (part, by) for goal, by in wanted for part in conjuncts(self._abilities.maker.simplified(goal))
+        )
+        return [(fact, by) for fact, by in parts if isinstance(fact, Atom) and not model.is_shared(fact)]
+
+    @cached_property
+    def _alone(self) -> Facts:
+        """The facts that the party can have without any handover, if deletes are ignored."""
+        reached: set[Atom] = set()
+        free = (fact for deed in self.silent if not deed.needs for fact in deed.early | deed.late)
+        self._spread(reached, [*self._sources, *free])
+        return frozenset(reached)
+
+    def _spread(self, reached: set[Atom], new: Iterable[Atom]) -> None:
+        pending = list(new)
+        for fact in pending:
+            if fact not in reached:
+                reached.add(fact)
+                for deed in self._readers[fact]:
+                    pending += deed.early | deed.late if deed.needs <= reached else ()
+
+    # What handovers use up.
+
+    def _counting(self, seed: Facts) -> Tally | None:
+        if seed not in self._conserved:
+            facts = self._closed(seed)
+            self._conserved[seed] = facts and self._tally_of(facts)
+        return self._conserved[seed]
+
+    def _closed(self, seed: Facts) -> Facts | None:
+        """The seed, and as many more facts as it takes for no private step to raise their count."""
+        facts, pending = set(seed), sorted(seed)
+        for fact in pending:
+            for deed in self._adders[fact]:
+                while len((deed.early | deed.late) & facts) > len(deed.takes & facts):
+                    if not (others := deed.takes - facts):
+                        return None
+                    # The likeliest source of a fact is one that says much the same, as in a move from place to place.
+                    source = max(
+                        others, key=lambda f: (len(set(f.args) & set(fact.args)), f.name == fact.name, f)
+                    )
+                    facts.add(source)
+                    pending.append(source)
+        return frozenset(facts)
+
+    def _tally_of(self, facts: Facts) -> Tally:
+        takes, needs, gives, gives_early = [], [], [], []
+        for offer in self._offers_on(facts):
+            # Others do not know which deed is behind a handover, so the tally allows for the most generous one.
+            counts = [
+                (len(d.takes & facts), len(d.early & facts), len(d.late & facts)) for d in self.offered[offer]
+            ]
+            least = min(taken for taken, _, _ in counts)
+            first = max(0, *(early - taken + least for taken, early, _ in counts))
+            whole = max(first, *(early + late - taken + least for taken, early, late in counts))
+            takes += [offer] * least
+            gives_early += [offer] * first
+            gives += [offer] * (whole - first)
+            needs += [offer] * (not least and all(deed.needs & facts for deed in self.offered[offer]))
+        start = sum(fact in facts for fact in self._sources)
+        return Tally(0, start, tuple(takes), tuple(needs), tuple(gives), tuple(gives_early))
+
+    # Private numbers that handovers draw on.
+
+    def _overdrawn(self, share: Sequence[Slot]) -> Iterator[Tally]:
+        """A private stock is counted in the coarsest units that show the excess, so that its numbers are not said.
+
+        A draw of more than j in k+1 parts of the stock counts as j. Draws that fit then add up to at most k (Fekete and
+        Schepers).
+        """
+        for level, draws in self._stocks:
+            for most in range(_FINEST):
+                units = {offer: ceil(amount * (most + 1) / level) - 1 for offer, (amount, _) in draws.items()}
+                takes = [offer for offer in draws for _ in range(min(units[offer], most + 1))]
+                tally = Tally(start=most, takes=tuple(takes), gives=tuple(n for n in takes if draws[n][1]))
+                if breaks(tally, share):
+                    yield tally
+                    break
+
+    @cached_property
+    def _stocks(self) -> Sequence[tuple[Fraction, Mapping[int, tuple[Fraction, bool]]]]:
+        """Each private fluent that is only ever drawn on: its level, and what each offer draws and whether it returns it."""
+        model, found = self._abilities.model, []
+        written = {
+            v for deeds in self.offered for deed in deeds for v in deed.action.writes if isinstance(v, Fluent)
+        }
+        for fluent in sorted(v for v in written if not model.is_shared(v) and v not in self._task.timelines):
+            by_offer = [[self._draw(deed.action, fluent) for deed in deeds] for deeds in self.offered]
+            if not (level := self._task.problem.values.get(fluent, 0)) > 0 or any(
+                None in own for own in by_offer
+            ):
+                continue
+            if all(self._draw(deed.action, fluent) for deed in self.silent):
+                draws = {n: (min(own)[0], any(back for _, back in own)) for n, own in enumerate(by_offer)}
+                found.append((level, {offer: draw for offer, draw in draws.items() if draw[0] > 0}))
+        return found
+
+    def _draw(self, action: GroundAction, fluent: Fluent) -> tuple[Fraction, bool] | None:
+        """How much of the fluent the action takes as it starts, and whether it gives that back. None if it does more."""
+        if fluent not in action.writes:
+            return Fraction(0), False
+        maker = self._abilities.maker
+        updates = [(snap, u) for snap in action.snaps for u in snap.possible_updates if u.fluent == fluent]
+        (first, taking), *rest = updates
+        if first is not action.start or taking not in first.updates or taking.operator != "decrease":
+            return None
+        if rest not in ([], [(action.end, Update("increase", fluent, taking.amount))]):
+            return None
+        match maker.simplified(Compare(">=", fluent, taking.amount)):
+            case Compare(_, _, Number(amount)) as enough if amount >= 0 and enough in map(
+                maker.simplified, first.tests
+            ):
+                return amount, bool(rest)
+        return None
+
+    # Indexes.
+
+    @cached_property
+    def silent(self) -> Sequence[Deed]:
+        return [*map(self._abilities.deed, (*self._abilities.private_actions, *self._abilities.useless))]
+
+    @cached_property
+    def _sources(self) -> Sequence[Atom]:
+        """Each fact that holds at first, and again each time that a timed literal adds it."""
+        problem = self._task.problem
+        return [*problem.facts, *(timed.fact for timed in problem.timed if timed.holds)]
+
+    @cached_property
+    def _adders(self) -> Mapping[Atom, Sequence[Deed]]:
+        return _by_fact((fact, deed) for deed in self.silent for fact in deed.early | deed.late)
+
+    @cached_property
+    def _readers(self) -> Mapping[Atom, Sequence[Deed]]:
+        return _by_fact((fact, deed) for deed in self.silent for fact in deed.needs)
+
+    def _offers_on(self, facts: Iterable[Atom]) -> list[int]:
+        return sorted({offer for fact in facts for offer in self._touching[fact]})
+
+
+def _seeds(deeds: Sequence[Deed], met: Collection[Atom]) -> list[Facts]:
+    """Small sets of facts that are not `met`, such that each of the deeds needs one of a set."""
+    missing = [{need for need in deed.needs if need not in met} for deed in deeds]
+    if not all(missing):
+        return []
+    by_all = set.intersection(*missing)
+    seeds = [frozenset([fact]) for fact in sorted(by_all)]
+    # Deeds that differ in a private object, such as a crew, need different facts of one predicate.
+    for name in sorted(set.intersection(*({fact.name for fact in own - by_all} for own in missing))):
+        seeds.append(frozenset(min(fact for fact in own - by_all if fact.name == name) for own in missing))
+    return seeds or [frozenset(map(min, missing))]
+
+
+def _by_fact(pairs: Iterable[tuple[Atom, Deed]]) -> dict[Atom, list[Deed]]:
+    found = defaultdict(list)
+    for fact, deed in pairs:
+        found[fact].append(deed)
+    return found
+
+
+def earliest_facts(
+    deeds: Sequence[Deed], given: Mapping[Atom, Fraction], opens: Mapping[Deed, Fraction] = {}
+) -> dict[Atom, Fraction]:
+    """The earliest time of each fact, with deletes ignored, by Dijkstra's search. No deed starts before it `opens`."""
+    times: dict[Atom, Fraction] = {}
+    queue = [(time, fact) for fact, time in given.items()]
+    heapify(queue)
+    readers = _by_fact((fact, deed) for deed in deeds for fact in deed.needs)
+
+    def start(deed: Deed, time: Fraction) -> None:
+        time = max(time, opens.get(deed, time))
+        for added, when in ((deed.early, time), (deed.late, time + deed.shortest)):
+            for fact in added.difference(times):
+                heappush(queue, (when, fact))
+
+    for deed in (deed for deed in deeds if not deed.needs):
+        start(deed, Fraction(0))
+    while queue:
+        time, fact = heappop(queue)
+        if fact not in times:
+            times[fact] = time
+            for deed in readers[fact]:
+                if all(need in times for need in deed.needs):
+                    start(deed, time)
+    return times
+
+
+def rounded_down(time: Fraction) -> Fraction:
+    """An exact sum of quotients could show the private numbers behind it."""
+    return floor(time / TOLERANCE) * TOLERANCE

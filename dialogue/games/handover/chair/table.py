@@ -1,0 +1,170 @@
+"""The chair's moves, and the short exchanges that they make: trying a plan with the parties, and proposing one."""
+
+from collections.abc import Collection, Generator, Mapping
+from dataclasses import replace
+from time import monotonic
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from dialogue.games.handover import wording
+from dialogue.games.handover.chair.plans import in_order, joined, shares_of
+from dialogue.games.handover.protocol.content import Answer, Manner, Part, Proposal, Suggestion
+from dialogue.games.handover.protocol.draft import Draft, draft_of
+from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.games.handover.timeline import Timeline
+from planning.model.expression import Variable
+
+
+class Speech(NamedTuple):
+    locution: str
+    content: object
+    text: str = ""
+    question: str | None = None
+
+
+class Idea(NamedTuple):
+    """Why the chair suggests a plan: in words, and as the critical question that it puts to the standing plan."""
+
+    text: str = ""
+    question: str | None = None
+
+
+T = TypeVar("T")
+Talk: TypeAlias = Generator[Speech, None, T]
+"""A stretch of the dialogue. It yields each of the chair's moves, and goes on when the parties have replied."""
+
+
+class Table:
+    """`state` is always the latest public state. `judging_seconds` is how long the last verdicts took."""
+
+    state: HandoverState
+
+    def __init__(self) -> None:
+        self.judging_seconds = 0.0
+        self._moves: dict[tuple[str, Part], int] = {}
+        self._parts_read = 0
+        self._answers: dict[tuple[str, Part, Manner, int], Answer] = {}
+        self._proposed: set[object] = set()
+
+    def timeline(self, draft: Draft) -> Timeline:
+        return Timeline(self.state.common, draft)
+
+    def unsettled(self, draft: Draft) -> list[str]:
+        """The parties that have only a share in the draft, and no part that they have given."""
+        return [party for party, part in draft.parts.items() if self._move_of(party, part) is None]
+
+    def tried(
+        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, apart_from: Collection[Variable] = ()
+    ) -> Talk[tuple[Timeline, Mapping[str, Answer]]]:
+        """Put its share to each party that has not given that part yet. Those with a part for it are not troubled."""
+        asked = self.unsettled(plan)
+        timeline = self.timeline(in_order(plan, asked))
+        shares = shares_of(timeline, asked, apart_from)
+        keys = {party: (party, share, manner, effort) for party, share in shares.items()}
+        if new := [party for party in asked if keys[party] not in self._answers]:
+            yield self._suggestion(
+                replace(timeline.draft, parts={**plan.parts, **shares}), new, manner, idea, effort
+            )
+        answers = {
+            party: self.state.answers[party] if party in new else self._answers[keys[party]]
+            for party in asked
+        }
+        self._answers |= {keys[party]: answer for party, answer in answers.items() if answer.part is not None}
+        return timeline, answers
+
+    def realised(self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0) -> Talk[Draft | None]:
+        """The plan with every party's real part, if the parties can do it, or something near it."""
+        before = self.state.requires
+        timeline, answers = yield from self.tried(plan, manner, idea, effort)
+        parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
+        stuck = [party for party in answers if party not in parts]
+        if (
+            stuck
+            and (self.state.requires is not before or self.state.agreed)
+            and not self._has_guessed(plan, stuck)
+        ):
+            return None  # The next plan will allow for what has been learned.
+        draft = joined(timeline, parts)
+        if manner == "any-order" and (draft is None or (stuck and not self._has_guessed(plan, stuck))):
+            # In a given order the parts are sure to fit together, and a party can say where it gets stuck.
+            return (yield from self.realised(plan, "in-order", idea, effort))
+        for party in stuck:
+            if draft:
+                draft = yield from self.replanned(draft, party, idea, effort, may_ask=not self.state.agreed)
+        return draft
+
+    def replanned(
+        self, draft: Draft, party: str, idea: Idea, effort: int, may_ask: bool = False
+    ) -> Talk[Draft | None]:
+        """The draft after one party has planned its part freely. If it `may_ask` for help, the helpers plan again."""
+        for manner in ("freely", "with-help") if may_ask else ("freely",):
+            yield self._suggestion(draft, [party], manner, idea, effort)
+            if (answer := self.state.answers[party]).part is not None or answer.lacks:
+                break
+        return (yield from self.after_free_answer(draft, party, answer, idea, effort))
+
+    def asked_freely(
+        self, draft: Draft, parties: Collection[str], manner: Manner, idea: Idea, effort: int
+    ) -> Talk[Mapping[str, Answer]]:
+        yield self._suggestion(draft, parties, manner, idea, effort)
+        return self.state.answers
+
+    def after_free_answer(
+        self, draft: Draft, party: str, answer: Answer, idea: Idea, effort: int
+    ) -> Talk[Draft | None]:
+        if answer.part is None:
+            return None
+        draft = Draft({**draft.parts, party: answer.part}, answer.starts)
+        if not answer.counts_on:
+            return draft
+        helpers = {helper for helper, _, _ in answer.counts_on}
+        more = draft_of(
+            [*((h.party, h.start, h.handover) for h in draft.handovers), *answer.counts_on], draft.parts
+        )
+        source = {name: more if name in helpers else draft for name in draft.parts}
+        plan = Draft(
+            {n: own.parts[n] for n, own in source.items()}, {n: own.starts[n] for n, own in source.items()}
+        )
+        timeline, answers = yield from self.tried(plan, "any-order", idea, effort)
+        parts = {name: own.part for name, own in answers.items() if own.part is not None}
+        return joined(timeline, parts) if len(parts) == len(answers) else None
+
+    def proposed(self, draft: Draft) -> Talk[bool]:
+        """Propose the draft, unless that has been done. Whether all accept it."""
+        kept = {party: self._move_of(party, part) for party, part in draft.parts.items()}
+        key = tuple(kept.values()), tuple(draft.starts.values()), draft.horizon
+        is_timed = all(lag.is_latest_time for _, lag, _ in draft.broken_lags())
+        if key in self._proposed or None in kept.values() or not is_timed:
+            return False
+        self._proposed.add(key)
+        began, state = monotonic(), self.state
+        text = wording.proposal(len(state.table) + 1, draft, state.standing.draft if state.standing else None)
+        yield Speech(
+            "propose",
+            Proposal(draft.starts, {p: move for p, move in kept.items() if move}, draft.horizon),
+            text,
+        )
+        self.judging_seconds = monotonic() - began
+        return not self.state.table[-1].objections
+
+    def _suggestion(
+        self, draft: Draft, asked: Collection[str], manner: Manner, idea: Idea, effort: int
+    ) -> Speech:
+        is_share = manner in ("in-order", "any-order")
+        moves = {
+            p: self._move_of(p, part) for p, part in draft.parts.items() if not (is_share and p in asked)
+        }
+        kept = {party: move for party, move in moves.items() if move}
+        shares = {party: part for party, part in draft.parts.items() if party not in kept}
+        said = Suggestion(tuple(asked), manner, draft.starts, shares, kept, effort)
+        return Speech("suggest", said, wording.suggestion(idea.text, said), idea.question)
+
+    def _has_guessed(self, plan: Draft, parties: Collection[str]) -> bool:
+        """Whether each of these parties has a handover that it could offer only roughly."""
+        rough = {(p, offer.work.kind) for p in parties for offer in self.state.offers[p] if offer.rough}
+        return all(any((p, handover.kind) in rough for handover in plan.parts[p].handovers) for p in parties)
+
+    def _move_of(self, party: str, part: Part) -> int | None:
+        if len(parts := self.state.parts) > self._parts_read:
+            self._moves |= {given: move for move, given in list(parts.items())[self._parts_read :]}
+            self._parts_read = len(parts)
+        return self._moves.get((party, part))

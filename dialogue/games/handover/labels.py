@@ -1,0 +1,51 @@
+"""A handover in a few words. It has no name, so it is called by what it does."""
+
+from fractions import Fraction
+
+from dialogue.games.handover.protocol.content import Handover
+from planning.model.numbers import decimal
+from planning.words import listed
+
+
+def gives(handover: Handover) -> list[str]:
+    """The facts that the handover adds and the fluents that it changes, apart from what it only gives back."""
+    return [c for c in dict.fromkeys(handover.changes) if not _is_delete(c) and c not in holds(handover)]
+
+
+def holds(handover: Handover) -> list[str]:
+    """The facts that the handover takes at its start, and gives back at its end."""
+    return [change for change in handover.at_end.changes if f"(not {change})" in handover.at_start.changes]
+
+
+def takes(handover: Handover) -> list[str]:
+    """The facts that the handover deletes, and does not give back."""
+    deleted = (change[len("(not ") : -1] for change in handover.changes if _is_delete(change))
+    return [fact for fact in dict.fromkeys(deleted) if fact not in handover.at_end.changes]
+
+
+def _is_delete(change: str) -> bool:
+    return change.startswith("(not ")
+
+
+def label(handover: Handover) -> str:
+    """The handover in a few words, by the most that it does."""
+    reads = [variable for uses in handover.moments for variable in uses.reads]
+    kinds = _effects(handover) | {"uses": list(handover.needs)}
+    verb = next((verb for verb, own in kinds.items() if own), None)
+    return f"{verb} {listed(kinds[verb], 2)}" if verb else f"reads {listed(reads, 2)}"
+
+
+def _effects(handover: Handover) -> dict[str, list[str]]:
+    return {"gives": gives(handover), "takes": takes(handover), "holds": holds(handover)}
+
+
+def description(handover: Handover) -> str:
+    """All that the handover does."""
+    kinds = _effects(handover)
+    kinds["needs"] = [need for need in handover.needs if need not in kinds["takes"] + kinds["holds"]]
+    return "; ".join(f"{verb} {listed(own, 20)}" for verb, own in kinds.items() if own) or label(handover)
+
+
+def delay(amount: Fraction) -> str:
+    """A delay, rounded so that gaps of epsilon show only if they are all of it."""
+    return decimal(amount, 1 if amount >= 1 else 3)

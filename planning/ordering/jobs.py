@@ -1,0 +1,136 @@
+"""Jobs that can each be done in several ways: which way, and when, so that the last one ends soonest.
+
+The caller says what its jobs stand for. There are no facts here, only links between times, pools and stocks.
+Time is counted on a grid. Each number is rounded so that it allows more, so a bound or an "impossible" is a proof.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from math import floor, gcd, inf, lcm
+from typing import NamedTuple, TypeAlias
+
+from planning.model.numbers import EPSILON
+from planning.simulation.intervals import Interval
+
+_MOST_TICKS = 10**7
+ANY_TIME: Sequence[Interval] = ((Fraction(0), inf),)
+
+Choice: TypeAlias = tuple[int, int]
+"""The number of a job, and the number of one of its ways."""
+
+
+class Way(NamedTuple):
+    """A way to do a job. It must start within one of the intervals in `starts`."""
+
+    length: Fraction
+    starts: Sequence[Interval] = ANY_TIME
+
+
+class Job(NamedTuple):
+    """Exactly one of the ways is taken, or at most one if the job is `optional`. `hint` is a start for the first."""
+
+    ways: Sequence[Way]
+    optional: bool = False
+    hint: Fraction | None = None
+
+
+class Instant(NamedTuple):
+    job: int
+    is_end: bool = False
+
+
+ZERO, LAST_END = Instant(-1), Instant(-1, is_end=True)
+
+
+class Link(NamedTuple):
+    """If all the ways in `when` are taken, the instant `after` is at least `least` later than `before`."""
+
+    before: Instant
+    after: Instant
+    least: Fraction
+    when: tuple[Choice, ...] = ()
+
+
+class Support(NamedTuple):
+    """If all the ways in `when` are taken, some link holds, and its own ways are taken."""
+
+    links: Sequence[Link]
+    when: tuple[Choice, ...] = ()
+
+
+class Pool(NamedTuple):
+    """Each way holds its amount while it runs, and for `rest` after that. The amounts never pass the capacity."""
+
+    capacity: Fraction
+    amounts: Mapping[Choice, Fraction]
+    rest: Fraction = Fraction(0)
+
+
+class Stock(NamedTuple):
+    """A level that never falls below 0. Each change is made by a way, this long after its start."""
+
+    level: int
+    changes: Sequence[tuple[Choice, Fraction, int]]
+
+
+@dataclass
+class Jobs:
+    jobs: list[Job] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    supports: list[Support] = field(default_factory=list)
+    pools: list[Pool] = field(default_factory=list)
+    stocks: list[Stock] = field(default_factory=list)
+
+    @property
+    def all_links(self) -> list[Link]:
+        return [*self.links, *(link for support in self.supports for link in support.links)]
+
+    @property
+    def horizon(self) -> Fraction:
+        """No job has to wait longer than until the last given time, and then for each job and its longest link."""
+        edges = [time for job in self.jobs for way in job.ways for time in _edges(way)]
+        waits: dict[Instant, Fraction] = {}
+        for link in self.all_links:
+            waits[link.after] = max(link.least, waits.get(link.after, Fraction(0)))
+        rest = sum((pool.rest * len(pool.amounts) for pool in self.pools), Fraction(0))
+        delays = sum(offset for stock in self.stocks for _, offset, _ in stock.changes)
+        lengths = sum(max(way.length for way in job.ways) for job in self.jobs)
+        return max(edges, default=Fraction(0)) + lengths + sum(waits.values()) + rest + delays + 1
+
+    @property
+    def tick(self) -> Fraction:
+        """The largest unit that fits all the times, unless that is tiny."""
+        times = {time for job in self.jobs for way in job.ways for time in (way.length, *_edges(way))}
+        times |= {link.least for link in self.all_links} | {pool.rest for pool in self.pools}
+        exact = Fraction(gcd(*(t.numerator for t in times)), lcm(*(t.denominator for t in times)))
+        return max(exact or Fraction(1), EPSILON, EPSILON * floor(self.horizon / EPSILON / _MOST_TICKS))
+
+
+def _edges(way: Way) -> Iterator[Fraction]:
+    return (Fraction(edge) for interval in way.starts for edge in interval if 0 <= edge < inf)
+
+
+class JobPlan(NamedTuple):
+    """`taken` has the way and the start of each job that is done, or is None if no schedule was found.
+
+    No schedule ends before `bound`. It is infinite if there is none.
+    """
+
+    taken: Mapping[int, tuple[int, Fraction]] | None
+    bound: Fraction | float
+
+
+def plan_jobs(jobs: Jobs, seconds: float, seed: int = 0, any_schedule: bool = False) -> JobPlan:
+    """The schedule that ends soonest, as far as it is found in this time. With `any_schedule`, the first one.
+
+    >>> mills = [Pool(Fraction(1), {(job, way): Fraction(1) for job in range(2)}) for way in range(2)]
+    >>> found = plan_jobs(Jobs([Job([Way(Fraction(4)), Way(Fraction(6))])] * 2, pools=mills), seconds=10)
+    >>> sorted(way for way, start in found.taken.values()), int(found.bound)
+    ([0, 1], 6)
+    """
+    try:
+        from planning.ordering.solver.jobs import solved
+    except ImportError:  # OR-Tools has no wheel for the newest Python.
+        return JobPlan(None, Fraction(0))
+    return solved(jobs, seconds, seed, any_schedule)

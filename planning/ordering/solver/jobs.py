@@ -1,0 +1,120 @@
+"""The CP-SAT model of `Jobs`."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from fractions import Fraction
+from math import floor, inf, lcm
+
+from ortools.sat.python import cp_model
+
+from planning.limits import cores
+from planning.ordering.jobs import LAST_END, ZERO, Choice, Instant, JobPlan, Jobs, Link, Pool
+from planning.ordering.solver.logic import Logic, Truth, Whole, negated
+from planning.ordering.solver.solving import stop
+
+_FEW_JOBS = 25
+"""So few jobs get one core, with which the result is the same on every machine."""
+
+
+class _Model:
+    def __init__(self, jobs: Jobs) -> None:
+        self.jobs, self.tick, self.logic = jobs, jobs.tick, Logic(room=2**62)
+        self.horizon, cp = self.ticks(jobs.horizon), self.logic.cp
+        self.times: dict[Instant, Whole] = {ZERO: 0, LAST_END: self.logic.number(0, self.horizon)}
+        self.taken: dict[Choice, Truth] = {}
+        for number in range(len(jobs.jobs)):
+            self._add_job(number)
+        for link in jobs.links:
+            self._require(link, *self._all_taken(link.when))
+        for support in jobs.supports:
+            flags = [self.logic.flag() for _ in support.links]
+            for link, flag in zip(support.links, flags, strict=True):
+                self._require(link, flag)
+                for taken in self._all_taken(link.when):
+                    self.logic.one_of(~flag, taken)
+            self.logic.one_of(*flags, *map(negated, self._all_taken(support.when)))
+        for pool in jobs.pools:
+            self._add_pool(pool)
+        for level, changes in jobs.stocks:
+            times = [0, *(self.times[Instant(job)] + self.ticks(offset) for (job, _), offset, _ in changes)]
+            amounts = [level, *(amount for *_, amount in changes)]
+            active = [True, *(self.taken[choice] for choice, *_ in changes)]
+            cp.add_reservoir_constraint_with_active(times, amounts, active, 0, sum(map(abs, amounts)))
+
+    def ticks(self, time: Fraction | float) -> int:
+        return floor(time / self.tick)
+
+    def _all_taken(self, choices: Iterable[Choice]) -> list[Truth]:
+        return [self.taken[choice] for choice in choices]
+
+    def _require(self, link: Link, *when: Truth) -> None:
+        self.logic.require(self.times[link.after] - self.times[link.before] >= self.ticks(link.least), *when)
+
+    def _add_job(self, number: int) -> None:
+        logic, (ways, optional, hint) = self.logic, self.jobs.jobs[number]
+        start, lengths = logic.number(0, self.horizon), [self.ticks(way.length) for way in ways]
+        flags: list[Truth] = [logic.flag() for _ in ways] if optional or len(ways) > 1 else [True]
+        end: Whole = start + lengths[0]
+        if len(set(lengths)) > 1:
+            end = logic.number(0, self.horizon)
+            logic.cp.add(
+                end == start + sum(flag * length for flag, length in zip(flags, lengths, strict=True))
+            )
+        (logic.cp.add_at_most_one if optional else logic.cp.add_exactly_one)(flags)
+        self.times[Instant(number)], self.times[Instant(number, is_end=True)] = start, end
+        for place, (way, flag) in enumerate(zip(ways, flags, strict=True)):
+            self.taken[number, place] = flag
+            starts = [
+                [self.ticks(max(a, 0)), self.ticks(min(b, self.horizon * self.tick))] for a, b in way.starts
+            ]
+            allowed = cp_model.Domain.from_intervals([pair for pair in starts if pair[0] <= pair[1]])
+            logic.cp.add_linear_expression_in_domain(start, allowed).only_enforce_if(flag)
+            if hint is not None and flag is not True:
+                logic.cp.add_hint(flag, place == 0)
+        logic.require(self.times[LAST_END] >= end, *(flags if optional else ()))
+        if hint is not None:
+            logic.cp.add_hint(start, min(self.ticks(hint), self.horizon))
+
+    def _add_pool(self, pool: Pool) -> None:
+        cp, intervals = self.logic.cp, []
+        scale = lcm(pool.capacity.denominator, *(amount.denominator for amount in pool.amounts.values()))
+        for job, way in pool.amounts:
+            length = self.ticks(self.jobs.jobs[job].ways[way].length) + self.ticks(pool.rest)
+            start, taken = self.times[Instant(job)], self.taken[job, way]
+            intervals.append(cp.new_optional_fixed_size_interval_var(start, length, taken, ""))
+        amounts = [int(amount * scale) for amount in pool.amounts.values()]
+        cp.add_cumulative(intervals, amounts, int(pool.capacity * scale))
+
+
+def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan:
+    model, solver = _Model(jobs), cp_model.CpSolver()
+    if not any_schedule:
+        model.logic.cp.minimize(model.times[LAST_END])
+    parameters = solver.parameters
+    parameters.max_time_in_seconds, parameters.random_seed = max(seconds, 0.01), seed % 2**31
+    parameters.num_workers = 1 if len(jobs.jobs) <= _FEW_JOBS else cores()
+    parameters.catch_sigint_signal, parameters.linearization_level = False, 0
+    parameters.subsolvers.append("no_lp")
+    status = _interruptible(solver, model.logic.cp)
+    if status == cp_model.INFEASIBLE:
+        return JobPlan(None, inf)
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        return JobPlan(None, Fraction(0))
+    taken = {
+        job: (way, solver.value(model.times[Instant(job)]) * model.tick)
+        for (job, way), flag in model.taken.items()
+        if solver.boolean_value(flag)
+    }
+    return JobPlan(taken, round(solver.best_objective_bound) * model.tick)
+
+
+def _interruptible(solver: cp_model.CpSolver, model: cp_model.CpModel) -> object:
+    """Solve in another thread, so that Ctrl-C and time limits still reach this one."""
+    with ThreadPoolExecutor(1, "solver") as pool:
+        running = pool.submit(solver.solve, model)
+        try:
+            while not running.done():
+                wait([running], 0.05)
+        finally:
+            stop(solver, running)
+    return running.result()
