@@ -118,7 +118,7 @@ def transfer(moved: Sequence[tuple[str, Handover]]) -> str:
     return f"Could {', and '.join(f'{party} do the handover that {label(work)}' for party, work in moved)}?"
 
 
-def answer(said: Answer, offers: Sequence[Offer]) -> str:
+def answer(said: Answer, offers: Sequence[Offer], asked: Suggestion) -> str:
     """The first few requirements. An answer with a part and no requirement needs no words."""
     requires = list(said.requires)
     sentences = [statement([one], offers) for one in requires[:2]]
@@ -126,7 +126,7 @@ def answer(said: Answer, offers: Sequence[Offer]) -> str:
     sentences += [lack(said.lacks)] if said.lacks else []
     if said.counts_on:
         sentences.append(f"I count on {listed(dict.fromkeys(party for party, _, _ in said.counts_on))}.")
-    return " ".join(sentences) or ("I found no steps for that." if said.part is None else "")
+    return " ".join(sentences) or ("" if said.part is not None or asked.only_questions else "I found no steps for that.")
 
 
 def proposal(number: int, draft: Draft, standing: Draft | None) -> str:

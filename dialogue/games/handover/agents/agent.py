@@ -163,7 +163,7 @@ class PartyAgent:
             self._last_answer = state.opened, answer
         answer = self._last_answer[1]
         question = next((one.question for one in answer.requires), None)
-        text = wording.answer(answer, state.offers.get(self.name, ()))
+        text = wording.answer(answer, state.offers.get(self.name, ()), state.opened.content)
         return self._move("object" if question else "answer", answer, text, question)
 
     def _judge(self) -> Move:

@@ -56,15 +56,15 @@ class Answers:
         in_order, work = asked.manner == "in-order", None
         if in_order and not any(leaves_no_part(one, slots) for one in broken):
             broken += self._objections.dead_end(slots, said)
-        if not any(leaves_no_part(one, slots) for one in broken) and self._shares.can_plan(slots):
+        rules_out = any(leaves_no_part(one, slots) for one in broken)
+        if not rules_out and not asked.only_questions and self._shares.can_plan(slots):
             effort = self._effort(state, asked)
             work = self._shares.work_for(share, slots, in_order, effort, may_be_late=not state.agreed)
-        if self._strategy:
-            broken = chosen(self._strategy, broken, slots, self._random) if work is None else broken
+        if self._strategy and rules_out:
+            broken = chosen(self._strategy, broken, slots, self._random)
         requires = self._objections.stated(broken, slots, said)
-        is_blocked = work is None and bool(broken)
-        lacks = self._abilities.lacks() if is_blocked else ()
-        return Answer(requires, work.part if work else None, lacks=lacks), work
+        lacks = self._abilities.lacks() if rules_out else ()
+        return Answer(requires, work.part if work else None, rules_out=rules_out, lacks=lacks), work
 
     def freely(
         self,

@@ -40,6 +40,8 @@ _LEVELS = 2
 """It stops bettering a plan when it has tried every change without gain at each of so many levels."""
 _FEW_OFFERS, _FEW_NODES = 400, 1500
 """The exhaustive search goes first if there are this few offers. It hands over to a planner after so many nodes."""
+_WITH_DEAD_ENDS = 10
+"""A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
 _LEAST_SECONDS = 0.3
 
 
@@ -50,6 +52,8 @@ class Chair:
         self._tried: set[object] = set()
         self._wishes: list[Statement] = []
         self._option = 0
+        self._too_large: set[tuple[int, bool]] = set()
+        """The efforts at which the exhaustive search has given up, with and without time."""
         self._bound = Fraction(0)
         self._best: Draft
         """The plan that the chair tries to better. All have accepted it, but they may rank another above it."""
@@ -115,18 +119,17 @@ class Chair:
         knowledge = self._knowledge
         # A first plan ignores time. It is found faster, and if it is late it shows by how much.
         in_time = knowledge.has_limits and bool(self._state.standing or self._wishes)
-        if self._is_small or knowledge.dead_ends or effort:
-            most = inf if knowledge.dead_ends else _FEW_NODES * 20**effort
+        if (self._is_small or effort) and (effort, in_time) not in self._too_large:
+            most = _FEW_NODES * (_WITH_DEAD_ENDS if knowledge.dead_ends else 1) * 20**effort
             with phase("the chair's exhaustive search"):
                 plan, proved = explore(knowledge, in_time, most, self._seconds(1 / 3), self._is_new)
             if plan:
-                return (yield from self._table.realised(plan, "in-order", Idea(), effort))
+                return (yield from self._table.realised(plan, "in-order", Idea(), effort, is_new=True))
             if proved and proofs.can_exhaust(knowledge) and self._may_conclude:
                 return (yield from self._concluded(proofs.is_exhausted))
-        plan = self._planned(
-            knowledge, in_time, PartEffort(0, self._seconds(2**effort / 4), self._seed(), effort > 1)
-        )
-        return (yield from self._table.realised(plan, "any-order", Idea(), effort)) if plan else None
+            self._too_large |= set() if proved else {(effort, in_time)}
+        plan = self._planned(knowledge, in_time, PartEffort(0, self._seconds(2**effort / 3), self._seed(), effort > 1))
+        return (yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)) if plan else None
 
     def _by_proof(self, effort: int) -> Talk[Conclusion | None]:
         for prover in (proofs.is_out_of_reach, proofs.is_too_late) if self._may_conclude else ():
@@ -306,7 +309,7 @@ class Chair:
             plan = self._planned(knowledge, knowledge.has_limits, effort)
             # The offers leave out private work, so a plan that is no better in them is no better in truth.
             if plan and (len(plan.handovers) < self._best.steps or plan.makespan < self._best.makespan):
-                yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level)))
+                yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level, is_new=True)))
             if self._state.requires is heard:
                 break
 
@@ -355,6 +358,7 @@ class Chair:
         """A new plan over the offers, from a planner."""
         task = knowledge.task(in_time)
         size = 4 * (len(knowledge.goals) + sum(tally.at_end for tally in knowledge.tallies))
+        size = max(size, 2 * len(self._best.handovers)) if self._state.agreed else size
         with phase("the chair's planner"):
             plan = self._planner.best(task, [], effort, size)
         draft = None if plan is None else self._offered.draft_from(plan)

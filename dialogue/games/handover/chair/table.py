@@ -53,43 +53,57 @@ class Table:
         return [party for party, part in draft.parts.items() if self._move_of(party, part) is None]
 
     def tried(
-        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, apart_from: Collection[Variable] = ()
+        self,
+        plan: Draft,
+        manner: Manner,
+        idea: Idea,
+        effort: int = 0,
+        apart_from: Collection[Variable] = (),
+        questions_first: bool = False,
     ) -> Talk[tuple[Timeline, Mapping[str, Answer]]]:
-        """Put its share to each party that has not given that part yet. Those with a part for it are not troubled."""
+        """Put its share to each party that has not given that part yet. Those with a part for it are not troubled.
+
+        Planning a part costs far more than asking questions of a share. With `questions_first`, nobody plans unless
+        every share has passed its questions.
+        """
         asked = self.unsettled(plan)
         timeline = self.timeline(in_order(plan, asked))
+        if questions_first and asked:
+            yield self._suggestion(timeline.draft, asked, manner, idea, effort, only_questions=True)
+            if any(answer.rules_out for answer in self.state.answers.values()):
+                return timeline, self.state.answers
         shares = shares_of(timeline, asked, apart_from)
         keys = {party: (party, share, manner, effort) for party, share in shares.items()}
         if new := [party for party in asked if keys[party] not in self._answers]:
-            yield self._suggestion(
-                replace(timeline.draft, parts={**plan.parts, **shares}), new, manner, idea, effort
-            )
-        answers = {
-            party: self.state.answers[party] if party in new else self._answers[keys[party]]
-            for party in asked
-        }
+            draft = replace(timeline.draft, parts={**plan.parts, **shares})
+            yield self._suggestion(draft, new, manner, idea, effort)
+        answers = {p: self.state.answers[p] if p in new else self._answers[keys[p]] for p in asked}
         self._answers |= {keys[party]: answer for party, answer in answers.items() if answer.part is not None}
         return timeline, answers
 
-    def realised(self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0) -> Talk[Draft | None]:
-        """The plan with every party's real part, if the parties can do it, or something near it."""
-        before = self.state.requires
-        timeline, answers = yield from self.tried(plan, manner, idea, effort)
+    def realised(
+        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, is_new: bool = False
+    ) -> Talk[Draft | None]:
+        """The plan with every party's real part, if the parties can do it or something near it.
+
+        A plan that `is_new` has other handovers than the parties have seen, and is likely to meet objections.
+        """
+        timeline, answers = yield from self.tried(plan, manner, idea, effort, questions_first=is_new)
+        if any(answer.rules_out for answer in answers.values()):
+            return None  # The next plan will allow for what has been learned.
         parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
         stuck = [party for party in answers if party not in parts]
-        if (
-            stuck
-            and (self.state.requires is not before or self.state.agreed)
-            and not self._has_guessed(plan, stuck)
-        ):
-            return None  # The next plan will allow for what has been learned.
         draft = joined(timeline, parts)
-        if manner == "any-order" and (draft is None or (stuck and not self._has_guessed(plan, stuck))):
+        is_guess = self._has_guessed(plan, stuck)
+        if manner == "any-order" and (draft is None or not (is_guess or self.state.agreed)):
             # In a given order the parts are sure to fit together, and a party can say where it gets stuck.
-            return (yield from self.realised(plan, "in-order", idea, effort))
+            timeline, answers = yield from self.tried(plan, "in-order", idea, effort)
+            parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
+            stuck, draft = [party for party in answers if party not in parts], joined(timeline, parts)
+        # A party that has found no part for its share may still find one that does as well.
         for party in stuck:
             if draft:
-                draft = yield from self.replanned(draft, party, idea, effort, may_ask=not self.state.agreed)
+                draft = yield from self.replanned(draft, party, idea, effort, may_ask=is_guess)
         return draft
 
     def replanned(
@@ -146,8 +160,7 @@ class Table:
         self.judging_seconds = monotonic() - began
         return not self.state.table[-1].objections
 
-    def _suggestion(
-        self, draft: Draft, asked: Collection[str], manner: Manner, idea: Idea, effort: int
+    def _suggestion(self, draft: Draft, asked: Collection[str], manner: Manner, idea: Idea, effort: int, only_questions: bool = False
     ) -> Speech:
         is_share = manner in ("in-order", "any-order")
         moves = {
@@ -155,7 +168,7 @@ class Table:
         }
         kept = {party: move for party, move in moves.items() if move}
         shares = {party: part for party, part in draft.parts.items() if party not in kept}
-        said = Suggestion(tuple(asked), manner, draft.starts, shares, kept, effort)
+        said = Suggestion(tuple(asked), manner, draft.starts, shares, kept, effort, only_questions)
         return Speech("suggest", said, wording.suggestion(idea.text, said), idea.question)
 
     def _has_guessed(self, plan: Draft, parties: Collection[str]) -> bool:

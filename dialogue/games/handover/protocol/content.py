@@ -156,6 +156,7 @@ class Suggestion(Said):
     A party's part is its share in `shares`, or else the one that it gave in the move that `kept` names. The lags of a
     share are what the rest of the plan needs: a lag from point 0 says when the others are ready for a handover, and a
     lag to point 1 says how much of their work comes after it. With more `effort`, a party looks longer for a good part.
+    With `only_questions` it looks for none, since the chair expects that the plan will have to change.
 
     | `in-order`  | do just these handovers, and start them in this order                                    |
     | `any-order` | do just these. One that others wait for stays ahead of each later one that waits for them |
@@ -169,11 +170,14 @@ class Suggestion(Said):
     shares: Mapping[str, Part] = field(default_factory=dict)
     kept: Mapping[str, int] = field(default_factory=dict)
     effort: int = 0
+    only_questions: bool = False
 
 
 @dataclass(frozen=True)
 class Answer(Said):
     """The requirements that the suggestion breaks, and a `part` if the speaker has found one that is near.
+
+    A requirement `rules_out` the share if other times would not help.
 
     The part of a share has the same handovers in the same places. A free part comes with new `starts` for all, and with
     the offers that it `counts_on`, each with its party and its start. The speaker may say that it `prefers` the result.
@@ -185,6 +189,7 @@ class Answer(Said):
     starts: Mapping[str, tuple[Time, ...]] = field(default_factory=dict)
     counts_on: tuple[tuple[str, Time, Handover], ...] = ()
     prefers: bool = False
+    rules_out: bool = False
     lacks: tuple[str, ...] = ()
 
 
