@@ -17,8 +17,10 @@ from dialogue.games.handover.protocol.anonymous import (
     with_anonymous,
 )
 from dialogue.games.handover.protocol.content import Handover, Offer, Offers
-from planning.model.domain import Action, Change, Effect, Moment, Timed, Update
-from planning.model.expression import FALSE, Atom, Condition, Fluent, Not, Number, conjuncts, reads
+from planning.garbage_collection import collector_paused
+from planning.model.domain import Action, Change, Effect, Moment, Timed, Update, target
+from planning.model.expression import FALSE, Atom, Condition, Fluent, Not, Number, Variable, conjuncts, reads
+from planning.model.graphs import closure
 from planning.model.ground import GroundAction, ground, ground_goals
 from planning.model.plan import Call, Plan
 from planning.reachability import blockers
@@ -66,6 +68,7 @@ class OwnAbilities:
         else:
             self._sort(dict.fromkeys(step.action for plan in self.given_plans for step in plan.steps))
 
+    @collector_paused()
     def hear(self, offers: Iterable[Offer], made: Sequence[Offer]) -> None:
         """Find what the party can do once these offers of others are there too. It has `made` some itself."""
         if not self.model.party.library:
@@ -135,7 +138,7 @@ class OwnAbilities:
         model = self.model
 
         def private(facts: Iterable[object]) -> frozenset[Atom]:
-            changing = (f for f in facts if isinstance(f, Atom) and not model.task.domain.is_static(f))
+            changing = (f for f in facts if isinstance(f, Atom) and f.name in self.followed)
             return frozenset(fact for fact in changing if not model.is_shared(fact))
 
         first, held = (
@@ -195,12 +198,43 @@ class OwnAbilities:
         """The names of the actions whose steps may be handovers. The others are grounded only when that is needed."""
         task = self.model.task
         names = self.model.common.changed | {v.name for v in task.timelines if self.model.is_shared(v)}
-        names |= task.domain.derived.keys()
-        return {
-            name
-            for name, action in task.domain.actions.items()
-            if any(variable.name in names for variable in reads(*action.expressions()))
+        shared = self.model.common.vocabulary.objects
+
+        def may_be_shown(action: Action, variable: Variable) -> bool:
+            kinds = (parameter.types for parameter in action.parameters if parameter.name in variable.args)
+            is_open = all(not shared.keys().isdisjoint(task.objects_of(types)) for types in kinds)
+            return variable.name in task.domain.derived or (variable.name in names and is_open)
+
+        actions = task.domain.actions.values()
+        return {a.name for a in actions if any(may_be_shown(a, v) for v in reads(*a.expressions()))}
+
+    @cached_property
+    def followed(self) -> Collection[str]:
+        """The private predicates that matter to a requirement.
+
+        With no time, those are the ones that handovers change, be it through private steps. Where a vehicle is may have
+        thousands of private steps, and yet never stand in a handover's way.
+        """
+        domain = self.model.task.domain
+        if not self.model.common.is_untimed:
+            return {name for name in domain.predicates if not domain.is_static(Atom(name))}
+        leads: dict[str, set[str]] = defaultdict(set)
+        for action in domain.actions.values():
+            for variable in reads(*(timed.condition for timed in action.conditions)):
+                leads[variable.name] |= {target(effect.change).name for effect in action.effects}
+        written = {v for own in self.behind for action in own for v in action.writes}
+        return closure({v.name for v in written if not self.model.is_shared(v)}, leads.__getitem__)
+
+    @cached_property
+    def silent_actions(self) -> Sequence[GroundAction]:
+        """The actions that are not offered, and that change a number or a `followed` predicate."""
+        task = self.model.task
+        names = {
+            action.name
+            for action in task.domain.actions.values()
+            if action.updates or any(target(effect.change).name in self.followed for effect in action.effects)
         }
+        return [*(ground(task, call) for call in self.private_calls if call.name in names), *self.useless]
 
     def _is_of_use(self, action: GroundAction) -> bool:
         common = self.model.common

@@ -35,7 +35,7 @@ class Objections:
         self._numbers: dict[Tally, int] = {}
         """The number of each whole tally of which the party has stated a piece."""
         self._positions: Positions | None = None
-        self._can_follow = True
+        self._can_follow, self._says_whole = True, False
 
     def to(self, share: Sequence[Slot]) -> list[Requirement]:
         """All that the share breaks at its present times. Each is true of every plan of the party."""
@@ -57,15 +57,17 @@ class Objections:
     ) -> Requirements:
         """What the party says of these, if it has `said` some before.
 
-        A tally is first cut down to the handovers of the share. It is said whole only if a later plan breaks it again.
+        Tallies are cut down to the handovers of the share, until a plan breaks one of them again with other handovers.
+        That shows that the chair needs them whole.
         """
         found, count = [], len(said.tallies)
+        self._says_whole |= any(one in self._numbers for one in broken)
         for one in broken:
             if isinstance(one, Tally):
                 whole = one
                 if whole not in self._numbers:
                     self._numbers[whole], count = count, count + 1
-                    one = _cut_down(whole, {slot.offer for slot in share})
+                    one = whole if self._says_whole else _cut_down(whole, {slot.offer for slot in share})
                 one = replace(one, number=self._numbers[whole])
             found.append(one)
         earlier = set(said)

@@ -83,7 +83,7 @@ class Tallies:
                 found += filter(None, [self._counting(seed)])
                 if seed.isdisjoint(self._alone) and (cut := self._timed_cut(seed)).delay:
                     found.append(cut)
-        found += self._for_mixed_offers(share)
+        found += [*self._for_mixed_offers(share), *self._ladders]
         for fact, by in self._goals:
             found += filter(
                 None, [self._for_goal(self._counting(frozenset([fact])), None)] if by is None else []
@@ -155,7 +155,8 @@ class Tallies:
         parts = (
             (part, by) for goal, by in wanted for part in conjuncts(self._abilities.maker.simplified(goal))
         )
-        return [(fact, by) for fact, by in parts if isinstance(fact, Atom) and not model.is_shared(fact)]
+        followed = ((f, by) for f, by in parts if isinstance(f, Atom) and f.name in self._abilities.followed)
+        return [(fact, by) for fact, by in followed if not model.is_shared(fact)]
 
     @cached_property
     def _alone(self) -> Facts:
@@ -241,6 +242,32 @@ class Tallies:
         start = sum(fact in facts for fact in self._sources)
         return Tally(0, start, tuple(takes), tuple(needs), tuple(gives), tuple(gives_early))
 
+    @cached_property
+    def _ladders(self) -> Sequence[Tally]:
+        """A level may be written as facts, one for each rung, of which one holds. The tally counts the rungs left."""
+        every = [*self.silent, *(deed for deeds in self.offered for deed in deeds)]
+        varying = {f.name for deeds in self.offered for f in deeds[0].takes if any(f not in d.takes for d in deeds)}
+        moves = {
+            deed: [(old, new) for old in deed.takes for new in deed.early | deed.late if old.name == new.name in varying]
+            for deed in every
+        }
+        following: dict[Atom, set[Atom]] = defaultdict(set)
+        for old, new in (move for own in moves.values() for move in own):
+            following[old].add(new)
+        found = []
+        for first in sorted(following.keys() & self._task.problem.facts):
+            rungs, pending = {first: 0}, [first]
+            for fact in pending:
+                pending += (new := sorted(following[fact] - rungs.keys()))
+                rungs |= dict.fromkeys(new, rungs[fact] + 1)
+            climbs = {deed: _climb(deed, rungs) for deed in every}
+            is_single = sum(fact in rungs for fact in self._sources) == 1 and None not in climbs.values()
+            if is_single and all((climbs[deed] or 0) >= 0 for deed in self.silent):
+                least = [min(climbs[deed] or 0 for deed in deeds) for deeds in self.offered]
+                takes, gives = ([n for n, up in enumerate(least) for _ in range(sign * up)] for sign in (1, -1))
+                found.append(Tally(start=max(rungs.values()), takes=tuple(takes), gives_early=tuple(gives)))
+        return found
+
     # Private numbers that handovers draw on.
 
     def _overdrawn(self, share: Sequence[Slot]) -> Iterator[Tally]:
@@ -298,7 +325,7 @@ class Tallies:
 
     @cached_property
     def silent(self) -> Sequence[Deed]:
-        return [*map(self._abilities.deed, (*self._abilities.private_actions, *self._abilities.useless))]
+        return [*map(self._abilities.deed, self._abilities.silent_actions)]
 
     @cached_property
     def _sources(self) -> Sequence[Atom]:
@@ -316,6 +343,12 @@ class Tallies:
 
     def _offers_on(self, facts: Iterable[Atom]) -> list[int]:
         return sorted({offer for fact in facts for offer in self._touching[fact]})
+
+
+def _climb(deed: Deed, rungs: Mapping[Atom, int]) -> int | None:
+    """How many rungs the deed goes up. None if it could make two of them hold."""
+    old, new = ([rungs[fact] for fact in facts if fact in rungs] for facts in (deed.takes, deed.early | deed.late))
+    return 0 if not new else new[0] - old[0] if len(old) == len(new) == 1 else None
 
 
 def _seeds(deeds: Sequence[Deed], met: Collection[Atom]) -> list[Facts]:

@@ -14,6 +14,7 @@ from fractions import Fraction
 from functools import cached_property
 from math import inf, prod
 from random import Random
+from time import monotonic
 
 from dialogue.games.handover import explaining, wording
 from dialogue.games.handover.chair import proofs
@@ -42,7 +43,7 @@ _FEW_OFFERS, _FEW_NODES = 400, 1500
 """The exhaustive search goes first if there are this few offers. It hands over to a planner after so many nodes."""
 _WITH_DEAD_ENDS = 10
 """A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
-_LEAST_SECONDS = 0.3
+_LEAST_SECONDS, _SLOW_SECONDS = 0.3, 0.7
 
 
 class Chair:
@@ -128,8 +129,13 @@ class Chair:
             if proved and proofs.can_exhaust(knowledge) and self._may_conclude:
                 return (yield from self._concluded(proofs.is_exhausted))
             self._too_large |= set() if proved else {(effort, in_time)}
+        began = monotonic()
         plan = self._planned(knowledge, in_time, PartEffort(0, self._seconds(2**effort / 3), self._seed(), effort > 1))
-        return (yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)) if plan else None
+        if plan is None:
+            return None
+        # If a new plan is slow to find, a party that rules this one out may be quicker to mend it.
+        may_mend = monotonic() - began > _SLOW_SECONDS
+        return (yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True, may_mend=may_mend))
 
     def _by_proof(self, effort: int) -> Talk[Conclusion | None]:
         for prover in (proofs.is_out_of_reach, proofs.is_too_late) if self._may_conclude else ():
@@ -305,7 +311,7 @@ class Chair:
         until = self._search.left * (1 / 2 if self._state.common.is_untimed else 3 / 4)
         while self._has_time and self._search.left > until:
             knowledge, heard = self._knowledge, self._state.requires
-            effort = PartEffort(level + 1, self._seconds(1 / 5), self._seed())
+            effort = PartEffort(level + 1, self._seconds(1 / 5), self._seed(), thorough=not self._state.common.is_untimed)
             plan = self._planned(knowledge, knowledge.has_limits, effort)
             # The offers leave out private work, so a plan that is no better in them is no better in truth.
             if plan and (len(plan.handovers) < self._best.steps or plan.makespan < self._best.makespan):

@@ -110,8 +110,11 @@ class CommonGround:
         )
 
     def is_shared(self, variable: Variable) -> bool:
-        objects = self.vocabulary.objects
-        return self.shared.lists(variable) and all(arg in objects for arg in variable.args)
+        return self.shared.lists(variable) and self._objects.issuperset(variable.args)
+
+    @cached_property
+    def _objects(self) -> frozenset[str]:
+        return frozenset(self.vocabulary.objects)
 
     def is_contested(self, variable: Variable) -> bool:
         """Whether the variable is shared, and some party's work may change it."""
