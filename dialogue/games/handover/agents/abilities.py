@@ -219,7 +219,8 @@ class OwnAbilities:
         if not self.model.common.is_untimed:
             return {name for name in domain.predicates if not domain.is_static(Atom(name))}
         leads: dict[str, set[str]] = defaultdict(set)
-        for action in domain.actions.values():
+        silent = {call.name for call in self.private_calls} | {action.call.name for action in self.useless}
+        for action in map(domain.actions.__getitem__, silent):
             for variable in reads(*(timed.condition for timed in action.conditions)):
                 leads[variable.name] |= {target(effect.change).name for effect in action.effects}
         written = {v for own in self.behind for action in own for v in action.writes}

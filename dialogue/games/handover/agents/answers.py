@@ -21,7 +21,7 @@ from dialogue.support.search import Search
 from planning.model.norm import TIME
 from planning.model.plan import Step
 
-_FIRST_SEARCH, _LATER_SEARCH = 1 / 8, 1 / 12
+_FIRST_SEARCH, _LATER_SEARCH = 1 / 12, 1 / 12
 """The share of the time left that one search may take, before and after there is an agreement."""
 _SHORTEST_SEARCH = 2
 """The seconds that any search may take if they are left. The first also has to start the planner."""

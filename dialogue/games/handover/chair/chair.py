@@ -31,6 +31,7 @@ from dialogue.games.handover.protocol.draft import Draft, draft_of, is_noticeabl
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.support.search import Search
+from planning.model.editing import with_actions
 from planning.model.norm import TIME
 from planning.phases import phase
 from planning.simulation.state import State
@@ -39,11 +40,11 @@ _EFFORTS = 3
 """The chair gives up when it has learned nothing new at each of so many levels of effort."""
 _LEVELS = 2
 """It stops bettering a plan when it has tried every change without gain at each of so many levels."""
-_FEW_OFFERS, _FEW_NODES = 400, 1500
+_FEW_OFFERS, _FEW_NODES = 400, 3000
 """The exhaustive search goes first if there are this few offers. It hands over to a planner after so many nodes."""
 _WITH_DEAD_ENDS = 10
 """A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
-_LEAST_SECONDS, _SLOW_SECONDS = 0.3, 0.7
+_FIRST_TRY, _LEAST_SECONDS = 1.5, 0.3
 
 
 class Chair:
@@ -52,7 +53,9 @@ class Chair:
         self._talk: Talk[None] | None = None
         self._tried: set[object] = set()
         self._wishes: list[Statement] = []
-        self._option = 0
+        self._option, self._restarts, self._is_slow = 0, 0, False
+        self._ruled_out: tuple[Draft | None, Sequence[str]] = None, ()
+        """The planner's last plan, and the parties that ruled it out."""
         self._too_large: set[tuple[int, bool]] = set()
         """The efforts at which the exhaustive search has given up, with and without time."""
         self._bound = Fraction(0)
@@ -81,7 +84,7 @@ class Chair:
     def _first_agreement(self) -> Talk[Conclusion | None]:
         effort, has_asked_alone = 0, False
         while effort < _EFFORTS and self._has_time:
-            heard = self._state.requires, self._state.standing, len(self._tried)
+            heard = self._state.requires, self._state.standing, self._restarts
             for way in self._ways_to_a_plan(effort, may_ask_alone=not has_asked_alone):
                 has_asked_alone |= way == self._by_one_party
                 found = yield from way(effort)
@@ -89,11 +92,7 @@ class Chair:
                     return found
                 if found and self._is_worth_a_verdict(found) and (yield from self._table.proposed(found)):
                     return None
-                if (
-                    self._state.requires is not heard[0]
-                    or self._state.standing is not heard[1]
-                    or not self._has_time
-                ):
+                if (self._state.requires, self._state.standing, self._restarts) != heard or not self._has_time:
                     break
             else:
                 # Nothing has been learned. A party with no planner may have another list, or else more effort may help.
@@ -111,6 +110,7 @@ class Chair:
                 yield self._by_objectors
         if may_ask_alone and self._state.requires and not self._is_small:
             yield self._by_one_party
+        yield from [self._by_mending] if self._is_slow else ()
         yield self._by_offers
         yield from (self._by_proof, self._by_one_party, self._by_each_in_turn)
         yield from [self._by_objectors] if self._state.standing else ()
@@ -129,13 +129,25 @@ class Chair:
             if proved and proofs.can_exhaust(knowledge) and self._may_conclude:
                 return (yield from self._concluded(proofs.is_exhausted))
             self._too_large |= set() if proved else {(effort, in_time)}
-        began = monotonic()
-        plan = self._planned(knowledge, in_time, PartEffort(0, self._seconds(2**effort / 3), self._seed(), effort > 1))
+        # A planner is often quick or else very slow, by luck. So it is stopped early, and starts afresh with more time.
+        began, seconds = monotonic(), max(_FIRST_TRY, self._search.time_limit / 40) * 1.5**self._restarts
+        plan = self._planned(knowledge, in_time, PartEffort(0, seconds, self._seed(), effort > 1), self._restarts > 0)
+        self._restarts += plan is None and monotonic() - began >= seconds
+        self._is_slow = monotonic() - began > _FIRST_TRY / 2
         if plan is None:
             return None
-        # If a new plan is slow to find, a party that rules this one out may be quicker to mend it.
-        may_mend = monotonic() - began > _SLOW_SECONDS
-        return (yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True, may_mend=may_mend))
+        draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
+        self._ruled_out = plan, [party for party, answer in self._state.answers.items() if answer.rules_out]
+        return draft
+
+    def _by_mending(self, effort: int) -> Talk[Draft | None]:
+        """If new plans are slow to find, the parties that ruled out the last one may be quicker to mend it."""
+        (draft, objectors), self._ruled_out = self._ruled_out, (None, ())
+        for party in objectors:
+            draft = draft and (yield from self._table.replanned(draft, party, Idea(), effort))
+        if not draft or not objectors:
+            return None
+        return (yield from self._table.realised(draft, "any-order", Idea(), effort))
 
     def _by_proof(self, effort: int) -> Talk[Conclusion | None]:
         for prover in (proofs.is_out_of_reach, proofs.is_too_late) if self._may_conclude else ():
@@ -360,9 +372,11 @@ class Chair:
 
     # What the steps above have in common.
 
-    def _planned(self, knowledge: Knowledge, in_time: bool, effort: PartEffort) -> Draft | None:
+    def _planned(self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False) -> Draft | None:
         """A new plan over the offers, from a planner."""
         task = knowledge.task(in_time)
+        if shuffled:
+            task = with_actions(task, self._random.sample(list(task.domain.actions.values()), len(task.domain.actions)))
         size = 4 * (len(knowledge.goals) + sum(tally.at_end for tally in knowledge.tallies))
         size = max(size, 2 * len(self._best.handovers)) if self._state.agreed else size
         with phase("the chair's planner"):

@@ -65,7 +65,7 @@ class Explored(NamedTuple):
 def explore(
     knowledge: Knowledge, in_time: bool, most: float, seconds: float, is_new: Callable[[Draft], bool]
 ) -> Explored:
-    """A plan that `is_new`, found within `most` nodes. Unless it must be `in_time`, windows and due times are ignored."""
+    """A plan that `is_new`, found before `most` nodes have been made. Unless it must be `in_time`, windows and due times are ignored."""
     try:
         return _Search(knowledge, in_time).run(most, monotonic() + seconds, is_new)
     except CannotFollow:
@@ -121,7 +121,7 @@ class _Search:
             count = 0
             while queue:
                 *_, length, node, clock, path = heappop(queue)
-                if (most := most - 1) < 0 or monotonic() > until:
+                if count > most or monotonic() > until:
                     return Explored()
                 if self._is_goal(node):
                     if (plan := self._plan(path)) and is_new(plan):

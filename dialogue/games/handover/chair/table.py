@@ -82,20 +82,15 @@ class Table:
         return timeline, answers
 
     def realised(
-        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, is_new: bool = False, may_mend: bool = False
+        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, is_new: bool = False
     ) -> Talk[Draft | None]:
         """The plan with every party's real part, if the parties can do it or something near it.
 
-        A plan that `is_new` has other handovers than the parties have seen, and is likely to meet objections. If the
-        parties `may_mend` it, each one that rules out its share is asked to plan freely around the others.
+        A plan that `is_new` has other handovers than the parties have seen, and is likely to meet objections.
         """
         timeline, answers = yield from self.tried(plan, manner, idea, effort, questions_first=is_new)
-        if objectors := [party for party, answer in answers.items() if answer.rules_out]:
-            # The next plan will allow for what has been learned.
-            mended = timeline.draft if may_mend else None
-            for party in objectors:
-                mended = mended and (yield from self.replanned(mended, party, idea, effort))
-            return mended and (yield from self.realised(mended, manner, idea, effort))
+        if any(answer.rules_out for answer in answers.values()):
+            return None  # The next plan will allow for what has been learned.
         parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
         stuck = [party for party in answers if party not in parts]
         draft = joined(timeline, parts)
