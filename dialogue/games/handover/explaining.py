@@ -51,6 +51,7 @@ def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
         if not givers:
             return f"My own goal rules out {'more than ' + str(tally.start - 1) + ' of ' if tally.start > 1 else ''}my {_labels(tally.takes, offers)}."
         when = f", by {moment(tally.by - tally.delay)}" if tally.by is not None else ""
+        when += f", and {delay(tally.delay)} more after it" if tally.at_end and tally.delay else ""
         return f"My own goal needs {_those(givers, offers)}{when}."
     if not givers:
         limit = f"at most {tally.start}" if tally.start else "none"
@@ -79,6 +80,13 @@ def _labels(numbers: Iterable[int], offers: Sequence[Offer], joint: str = "and")
     texts = list(things) if len(set(verbs)) == 1 else [text.replace("s ", " ", 1) for text in labels]
     lead = f"{verbs[0].removesuffix('s')} " if len(set(verbs)) == 1 else ""
     return f"handovers that {lead}{', then '.join(texts) if joint == 'then' and len(texts) <= _FEW else listed(texts, _FEW + 1)}"
+
+
+def wish(said: Due | Tally, offers: Sequence[Offer]) -> str:
+    if isinstance(said, Due):
+        return said.what + ("" if said.by is None else f" by {moment(said.by)}")
+    when = "" if said.by is None else f", by {moment(said.by - said.delay)}"
+    return _those((*said.gives, *said.gives_early), offers) + when
 
 
 def lack(lacks: Sequence[str]) -> str:

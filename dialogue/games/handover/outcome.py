@@ -212,6 +212,7 @@ class HandoverOutcome(GameOutcome):
             requires = state.requires.get(party, Requirements())
             counts["offers"], counts["requirements"] = len(state.offers.get(party, ())), len(requires)
             counts |= {kind: len(own) for kind, own in vars(requires).items()}
+            counts["wishes"] = len({one for p in state.table if party in p.acceptances for one in p.acceptances[party].wishes})
             counts["parts"] = len({part for giver, part in state.parts.values() if giver == party})
         return found
 

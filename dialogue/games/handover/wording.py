@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.handover.explaining import lack, statement
+from dialogue.games.handover.explaining import lack, statement, wish
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import (
     Acceptance,
@@ -144,11 +144,9 @@ def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
     return text
 
 
-def acceptance(plan: str, said: Acceptance) -> str:
+def acceptance(plan: str, said: Acceptance, offers: Sequence[Offer]) -> str:
     liking = {"better": ", and is better", "same": "", "worse": ", but is worse"}[said.preference]
-    wishes = listed(
-        (due.what + ("" if due.by is None else f" by {moment(due.by)}") for due in said.wishes), _FEW
-    )
+    wishes = listed((wish(one, offers) for one in (*said.wishes.dues, *said.wishes.tallies)), _FEW)
     return f"{plan.capitalize()} works for me{liking}.{wishes and f' I would also like {wishes}.'}"
 
 

@@ -183,8 +183,9 @@ class OwnAbilities:
             elif self.model.party.library and not self._is_of_use(action):
                 self.useless.append(action)
             else:
-                self._offer_of[call] = self._number(self.maker.offer(action))
-                self.behind[self._offer_of[call]].append(action)
+                for case in self.maker.cases(action) if self.model.party.library else [action]:
+                    self._offer_of[call] = self._number(self.maker.offer(case))
+                    self.behind[self._offer_of[call]].append(case)
 
     def _number(self, offer: Offer) -> int:
         if offer not in self._numbers:

@@ -52,7 +52,7 @@ class Answers:
             slots.append(Slot(offer, time, time + handover.length))
 
         # The questions come first. They take no search, and a bad answer often shows that a search would fail.
-        broken: list[Requirement] = self._objections.to(slots)
+        broken: list[Requirement] = self._objections.to(slots, state.draft.makespan)
         in_order, work = asked.manner == "in-order", None
         if in_order and not any(leaves_no_part(one, slots) for one in broken):
             broken += self._objections.dead_end(slots, said)
@@ -75,8 +75,9 @@ class Answers:
     ) -> tuple[Answer, Work | None]:
         if lacks := self._abilities.lacks():
             return Answer(lacks=lacks), None
-        may_ask = asked.manner == "with-help" and self._model.party.library
-        helpers = {party: own for party, own in state.offers.items() if may_ask and party != self._name}
+        others = [party for party in state.parties if party != self._name and asked.manner == "with-help"]
+        # A party with no planner can only put the handovers in another order.
+        helpers = {party: state.offers[party] if self._model.party.library else () for party in others}
         effort = self._effort(state, asked)
         solution = self._parts.fitting(state.draft, helpers, effort, earlier, may_be_late=not state.agreed)
         if solution is None:
@@ -87,6 +88,12 @@ class Answers:
             verdict = None if solution.answer.counts_on else self._parts.verdict(solution)
             prefers = not verdict or (not verdict.objection and verdict.preference_over(standing) == "better")
         return replace(solution.answer, prefers=prefers), solution.work
+
+    def wishes(self, verdict: Judgement) -> Requirements:
+        """What the party's unmet preferences ask for. For a private fact, that is one of the handovers that lead to it."""
+        unmet = verdict.unmet_preferences
+        tallies = self._objections.tallies.for_wishes(unmet) if unmet else ()
+        return Requirements.of(*verdict.dues(unmet), *(replace(one, number=n) for n, one in enumerate(tallies)))
 
     def _effort(self, state: HandoverState, asked: Suggestion) -> PartEffort:
         """Before there is an agreement, more effort means more time and more engines. After it, it means better plans."""

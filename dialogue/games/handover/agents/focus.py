@@ -18,7 +18,8 @@ class Focus:
     """Found by going backwards from what the party wants, and from what the plan lacks without its part.
 
     `variables` are the shared ones that are met on the way. `goals` are the goals to reach or to keep. `offers` are
-    those of the `helpers` that give something wanted, each with its party.
+    those of the `helpers` that give something wanted, each with its party. With helpers, the order of all the
+    handovers is open again.
     """
 
     def __init__(
@@ -42,6 +43,8 @@ class Focus:
             self._enter(fault.variables)
             if fault.kind is FaultKind.GOAL and fault.condition:
                 self.goals[fault.condition] = None
+        for action in timeline.actions if helpers else ():
+            self._enter(reads(*action.expressions()))
         self._seen: set[Product | GroundAction] = set()
         while self._pending:
             self._want(self._pending.pop())

@@ -31,17 +31,17 @@ _MOST_TIMED = 20_000
 
 class Objections:
     def __init__(self, abilities: OwnAbilities) -> None:
-        self._abilities, self._model, self._tallies = abilities, abilities.model, Tallies(abilities)
+        self._abilities, self._model, self.tallies = abilities, abilities.model, Tallies(abilities)
         self._numbers: dict[Tally, int] = {}
         """The number of each whole tally of which the party has stated a piece."""
         self._positions: Positions | None = None
         self._can_follow, self._says_whole = True, False
 
-    def to(self, share: Sequence[Slot]) -> list[Requirement]:
+    def to(self, share: Sequence[Slot], plan_end: Fraction) -> list[Requirement]:
         """All that the share breaks at its present times. Each is true of every plan of the party."""
         if not self._abilities.can_reach(self._model.private_goals):
             return [Tally(at_end=True)]
-        return [*dict.fromkeys(self._tallies.broken_by(share)), *dict.fromkeys(self._closed(share))]
+        return [*dict.fromkeys(self.tallies.broken_by(share, plan_end)), *dict.fromkeys(self._closed(share))]
 
     def dead_end(self, share: Sequence[Slot], said: Requirements) -> list[DeadEnd]:
         try:
@@ -79,7 +79,7 @@ class Objections:
             return
         for offer, time, _ in share:
             allowed = joined(
-                sorted(own for deed in self._tallies.offered[offer] for own in self._starts(deed))
+                sorted(own for deed in self.tallies.offered[offer] for own in self._starts(deed))
             )
             if not any(rounded_down(Fraction(low)) <= time <= high for low, high in allowed):
                 since = max((Fraction(high) for _, high in allowed if high < time), default=None)
@@ -108,7 +108,7 @@ class Objections:
         """The earliest time of each private fact, if the others gave at once all that the party needs."""
         problem = self._model.task.problem
         given = {timed.fact: timed.time for timed in reversed(problem.timed) if timed.holds}
-        deeds = [*self._tallies.silent, *(deed for own in self._tallies.offered for deed in own)]
+        deeds = [*self.tallies.silent, *(deed for own in self.tallies.offered for deed in own)]
         windows = ((deed, self._windows(deed)) for deed in deeds)
         opens = {deed: Fraction(max(own[0][0], 0)) for deed, own in windows if own}
         return earliest_facts(deeds, given | dict.fromkeys(problem.facts, Fraction(0)), opens)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from math import inf
+from dataclasses import replace
+from itertools import product
+from math import inf, prod
 from typing import NamedTuple
 
 from dialogue.games.handover.agents.model import Model
@@ -14,6 +16,9 @@ from planning.model.expression import (
     FALSE,
     TRUE,
     Atom,
+    Compare,
+    Or,
+    conjunction,
     Condition,
     Derived,
     Expression,
@@ -27,6 +32,9 @@ from planning.model.expression import (
 )
 from planning.model.ground import GroundAction, Snap
 from planning.simulation.state import State, Undefined
+
+
+_MOST_CASES = 16
 
 
 class Lengths(NamedTuple):
@@ -46,6 +54,40 @@ class OfferMaker:
         self._model, self._initial = model, State.initial(model.task)
         self.guessed: set[GroundAction] = set()
         """The actions of which a need or a change depends on something private. Only a whole plan shows those."""
+
+    def cases(self, action: GroundAction) -> list[GroundAction]:
+        """The action, once for each way to meet an `or` of something shared and something private.
+
+        Each case has an exact offer, where the action itself could only have a rough one.
+        """
+        if not action.start.tests and not (action.end and action.end.tests):
+            return [action]
+        starts, ends = self._cases(action.start), self._cases(action.end) if action.end else [None]
+        if not 1 < len(starts) * len(ends) <= _MOST_CASES:
+            return [action]
+        return [replace(action, start=start, end=end) for start in starts for end in ends]
+
+    def _cases(self, snap: Snap) -> list[Snap]:
+        choices = [self._sides(condition) for condition in snap.conditions]
+        if not 1 < prod(map(len, choices)) <= _MOST_CASES:
+            return [snap]
+        found = []
+        for chosen in product(*choices):
+            conditions = tuple(conjuncts(conjunction(chosen)))
+            needs = frozenset(c for c in conditions if isinstance(c, Atom))
+            found.append(replace(snap, conditions=conditions, needs=needs, tests=tuple(c for c in conditions if c not in needs)))
+        return found
+
+    def _sides(self, condition: Condition) -> list[Condition]:
+        """The shared side and the private side of an `or`. Any other condition is its own one side."""
+        model = self._model
+        if model.is_public(condition) or not isinstance(plain := self.simplified(condition), Or):
+            return [condition]
+        shared = [part for part in plain.operands if model.is_public(part) and not _has(Compare, part)]
+        private = [part for part in plain.operands if not any(map(model.is_contested, reads(part)))]
+        if not shared or not private or sorted(map(str, (*shared, *private))) != sorted(map(str, plain.operands)):
+            return [condition]
+        return [side[0] if len(side) == 1 else Or(tuple(side)) for side in (shared, private)]
 
     def offer(self, action: GroundAction) -> Offer:
         shortest, longest, is_fixed = self.lengths(action)

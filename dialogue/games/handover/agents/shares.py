@@ -20,6 +20,7 @@ from planning.engines.lowering.grounding import instance
 from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, Timed, target
 from planning.model.editing import at, declaring, mark, requiring, with_actions, with_constants, with_domain
 from planning.model.expression import Condition, Not, Number, conjunction, conjuncts, reads
+from planning.model.ground import GroundAction
 from planning.model.norm import TIME, Always, Deadline
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step
@@ -76,8 +77,8 @@ class SharePlanner:
                 return self._work(plan, share, ways, key)
         return None
 
-    def _ways(self, share: Part, slots: Sequence[Slot]) -> Iterator[tuple[str, tuple[int, Call]]]:
-        """A name for each way to do each handover, with the handover's place and the call.
+    def _ways(self, share: Part, slots: Sequence[Slot]) -> Iterator[tuple[str, tuple[int, GroundAction]]]:
+        """A name for each way to do each handover, with the handover's place and the ground action.
 
         A party that cares for something more than for time may do a handover of the same kind that takes longer.
         """
@@ -88,7 +89,7 @@ class SharePlanner:
             )
             actions = (action for offer in dict.fromkeys(offers) for action in abilities.behind[offer])
             for number, action in enumerate(a for a in actions if a not in abilities.maker.guessed):
-                yield f"share-{place}-{number}", (place, action.call)
+                yield f"share-{place}-{number}", (place, action)
 
     def _lags(self, share: Part, in_order: bool) -> list[Lag]:
         lags = [Lag(*lag) for lag in share.lags]
@@ -105,13 +106,13 @@ class SharePlanner:
             lags = [lag._replace(least=EPSILON) for lag in lags if min(lag.before, lag.after) > FINISH]
         return [*lags, *(Lag(first, last, EPSILON) for first, last in pairs)]
 
-    def _with_share(self, share: Part, ways: Mapping[str, tuple[int, Call]]) -> Task:
+    def _with_share(self, share: Part, ways: Mapping[str, tuple[int, GroundAction]]) -> Task:
         """The private task, in which each handover must be done exactly once, in one of its ways."""
         task, actions = self._private_task, []
         names = [f"share-{place}" for place in range(len(share.handovers))]
         due, begun, done = ([mark(word, name) for name in names] for word in ("due", "begun", "done"))
-        for name, (place, call) in ways.items():
-            action, duration = self._private_side(call), share.handovers[place].duration
+        for name, (place, way) in ways.items():
+            action, duration = self._private_side(way), share.handovers[place].duration
             if duration is not None and not action.has_exact_duration:  # The chair has chosen it.
                 action = requiring_duration(action, duration)
             last = Moment.END if action.durative else Moment.START
@@ -130,15 +131,14 @@ class SharePlanner:
             facts=task.problem.facts.union(due), goal=conjunction([task.problem.goal, *done])
         )
 
-    def _private_side_of(self, call: Call) -> Action:
-        action, is_contested = instance(self._model.task, call, ""), self._model.is_contested
+    def _private_side_of(self, way: GroundAction) -> Action:
+        action, is_contested = instance(self._model.task, way.call, ""), self._model.is_contested
         conditions = []
-        for timed in action.conditions:
-            is_mixed = self._reads_shared(timed.condition) and not self._model.is_public(timed.condition)
-            whole = self._abilities.maker.simplified(timed.condition) if is_mixed else timed.condition
-            conditions += [
-                Timed(timed.moment, part) for part in conjuncts(whole) if not self._reads_shared(part)
-            ]
+        for moment, snap in zip(Moment, way.snaps, strict=False):
+            for condition in snap.conditions:
+                is_mixed = self._reads_shared(condition) and not self._model.is_public(condition)
+                whole = self._abilities.maker.simplified(condition) if is_mixed else condition
+                conditions += at(moment, *(part for part in conjuncts(whole) if not self._reads_shared(part)))
         effects = tuple(effect for effect in action.effects if not is_contested(target(effect.change)))
         return replace(action, conditions=tuple(conditions), effects=effects)
 
@@ -179,7 +179,7 @@ class SharePlanner:
         return {call: f"private-{number}" for number, call in enumerate(calls)}
 
     def _in_share_names(
-        self, plan: Plan, slots: Sequence[Slot], ways: Mapping[str, tuple[int, Call]]
+        self, plan: Plan, slots: Sequence[Slot], ways: Mapping[str, tuple[int, GroundAction]]
     ) -> list[Step] | None:
         """A plan in the party's own names as steps of the share's task. None if it has other handovers."""
         handovers, free, steps = self._abilities.offers_in(plan), dict(ways), []
@@ -188,16 +188,16 @@ class SharePlanner:
         for number, step in sorted(enumerate(plan.steps, 1), key=lambda pair: pair[1].start):
             if number not in handovers:
                 name = self._copies.get(step.action)
-            elif name := next((name for name, (_, call) in free.items() if call == step.action), None):
+            elif name := next((name for name, (_, way) in free.items() if way.call == step.action), None):
                 free = {other: way for other, way in free.items() if way[0] != ways[name][0]}
             else:
                 return None
             steps.append(step._replace(action=Call(name)) if name else step)
         return steps
 
-    def _work(self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, Call]], key: Hashable) -> Work:
+    def _work(self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, GroundAction]], key: Hashable) -> Work:
         calls = {name: call for call, name in self._copies.items()} | {
-            name: call for name, (_, call) in ways.items()
+            name: way.call for name, (_, way) in ways.items()
         }
         actions = self._model.task.domain.actions
         steps = sorted(

@@ -16,8 +16,8 @@ from typing import NamedTuple, TypeAlias
 
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.protocol.requirements import Tally
-from planning.model.domain import Update
-from planning.model.expression import Atom, Compare, Fluent, Number, conjuncts
+from planning.model.domain import Constraint, Update
+from planning.model.expression import Atom, Compare, Condition, Fluent, Number, conjuncts
 from planning.model.graphs import components
 from planning.model.ground import GroundAction
 from planning.model.numbers import TOLERANCE
@@ -37,8 +37,8 @@ class Slot(NamedTuple):
     end: Fraction
 
 
-def breaks(tally: Tally, share: Iterable[Slot]) -> bool:
-    """Whether the share breaks the tally at its present times."""
+def breaks(tally: Tally, share: Iterable[Slot], plan_end: Fraction | None = None) -> bool:
+    """Whether the share breaks the tally at its present times, in a plan that ends then."""
     # At one instant, what ends comes first. A step that takes no time gives only after it has taken.
     events: list[tuple[Fraction, int, int, int]] = []
     takes, gives, early = Counter(tally.takes), Counter(tally.gives), Counter(tally.gives_early)
@@ -50,6 +50,8 @@ def breaks(tally: Tally, share: Iterable[Slot]) -> bool:
                 events.append((time + tally.delay, 0 if time + tally.delay > begins else 2, 0, amount))
     if tally.by is not None:
         events.append((tally.by, 3, 1, 0))
+    if tally.at_end and plan_end is not None:
+        events.append((plan_end, 3, 1, 0))
     count = tally.start
     for *_, needed, change in sorted(events):
         if needed and count < needed:
@@ -72,7 +74,7 @@ class Tallies:
             for fact in (fact for deed in deeds for fact in deed.needs | deed.early | deed.late):
                 self._touching[fact].add(offer)
 
-    def broken_by(self, share: Sequence[Slot]) -> Iterator[Tally]:
+    def broken_by(self, share: Sequence[Slot], plan_end: Fraction) -> Iterator[Tally]:
         """The tallies that the share breaks. Each is whole: it has every offer that it is true of."""
         yield from self._overdrawn(share)
         if not any(deed.takes or deed.early or deed.late for deeds in self.offered for deed in deeds):
@@ -88,9 +90,9 @@ class Tallies:
             found += filter(
                 None, [self._for_goal(self._counting(frozenset([fact])), None)] if by is None else []
             )
-            if fact not in self._alone and by is not None:
+            if fact not in self._alone:
                 found.append(self._for_goal(self._timed_cut(frozenset([fact])), by))
-        yield from (tally for tally in dict.fromkeys(found) if tally and breaks(tally, share))
+        yield from (tally for tally in dict.fromkeys(found) if tally and breaks(tally, share, plan_end))
 
     # What a handover needs, and nothing before it gives.
 
@@ -144,19 +146,23 @@ class Tallies:
     def _for_goal(self, tally: Tally | None, by: Fraction | None) -> Tally | None:
         return tally and replace(tally, needs=(), at_end=by is None, by=by)
 
+    def for_wishes(self, rules: Iterable[Constraint]) -> Iterator[Tally]:
+        for fact, by in self._private_facts((rule.conditions[0], *(rule.times or [None])) for rule in rules):
+            if fact not in self._alone and (cut := self._timed_cut(frozenset([fact]))).gives + cut.gives_early:
+                yield replace(cut, needs=(), at_end=by is None, by=by)
+
     @cached_property
     def _goals(self) -> Sequence[tuple[Atom, Fraction | None]]:
         """The private facts that must hold at the end, or by a time."""
-        model = self._abilities.model
-        wanted = [(goal, None) for goal in model.private_goals]
-        wanted += [
-            (c.conditions[0], c.times[0]) for c, _ in ground_constraints(self._task) if c.operator == "within"
-        ]
-        parts = (
-            (part, by) for goal, by in wanted for part in conjuncts(self._abilities.maker.simplified(goal))
-        )
-        followed = ((f, by) for f, by in parts if isinstance(f, Atom) and f.name in self._abilities.followed)
-        return [(fact, by) for fact, by in followed if not model.is_shared(fact)]
+        rules = (rule for rule, _ in ground_constraints(self._task) if rule.operator == "within")
+        goals = ((goal, None) for goal in self._abilities.model.private_goals)
+        return self._private_facts([*goals, *((rule.conditions[0], rule.times[0]) for rule in rules)])
+
+    def _private_facts(self, wanted: Iterable[tuple[Condition, Fraction | None]]) -> list[tuple[Atom, Fraction | None]]:
+        abilities = self._abilities
+        parts = ((part, by) for goal, by in wanted for part in conjuncts(abilities.maker.simplified(goal)))
+        followed = ((fact, by) for fact, by in parts if isinstance(fact, Atom) and fact.name in abilities.followed)
+        return [(fact, by) for fact, by in followed if not abilities.model.is_shared(fact)]
 
     @cached_property
     def _alone(self) -> Facts:

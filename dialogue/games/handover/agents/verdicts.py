@@ -165,9 +165,7 @@ class Judgement:
 
         A deadline for the whole plan is not said. The party only asks for a round time that is before the plan's end.
         """
-        dues = self._unmet(
-            run, (rule for rule, _ in ground_constraints(run.task) if rule.operator == "within")
-        )
+        dues = self.dues(_unmet(run, (rule for rule, _ in ground_constraints(run.task)), "within"))
         ends = self.timeline.draft.latest_end
         deadline = min((norm.time for norm in run.task.norms if isinstance(norm, Deadline)), default=ends)
         if deadline < ends:
@@ -177,19 +175,16 @@ class Judgement:
         return dues
 
     @cached_property
-    def wishes(self) -> tuple[Due, ...]:
-        """The shared conditions that the party's preferences ask for, and that the plan does not give in time."""
+    def unmet_preferences(self) -> Sequence[Constraint]:
+        """What the party would like by a time, or at the end, and does not get."""
         run = self.runs[0]
         cases = whole_plan_cases(run.task) if self.model.prefers != (TIME,) else ()
-        return self._unmet(run, (rule for case in cases for rule in case.constraints))
+        return _unmet(run, (rule for case in cases for rule in case.constraints), "within", "at end")
 
-    def _unmet(self, run: Run, rules: Iterable[Constraint]) -> tuple[Due, ...]:
-        said = [
-            r for r in rules if r.operator in ("within", "at end") and self.model.is_public(r.conditions[0])
-        ]
-        histories = truth_histories(run, [rule.conditions for rule in said]) if said else []
-        unmet = (rule for rule, history in zip(said, histories, strict=True) if violation(rule, history))
-        return tuple(dict.fromkeys(Due(str(rule.conditions[0]), *rule.times) for rule in unmet))
+    def dues(self, rules: Iterable[Constraint]) -> tuple[Due, ...]:
+        """Those of the rules that are about shared variables alone, as they are said."""
+        said = (rule for rule in rules if self.model.is_public(rule.conditions[0]))
+        return tuple(dict.fromkeys(Due(str(rule.conditions[0]), *rule.times) for rule in said))
 
     def _added_objection(self) -> tuple[str, Objection] | None:
         """The first question of a plug-in that defeats the plan. It is asked in the party's real names.
@@ -289,3 +284,9 @@ class Judgement:
     def _number(self, step: int | None) -> int | None:
         """The number of the handover that a step of the runs is, if it is one."""
         return self.steps[step - 1][1] if step and step <= len(self.steps) else None
+
+
+def _unmet(run: Run, rules: Iterable[Constraint], *operators: str) -> list[Constraint]:
+    rules = [rule for rule in rules if rule.operator in operators]
+    histories = truth_histories(run, [rule.conditions for rule in rules]) if rules else []
+    return [rule for rule, history in zip(rules, histories, strict=True) if violation(rule, history)]

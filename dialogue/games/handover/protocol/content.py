@@ -288,8 +288,8 @@ class Acceptance(Said):
     At a later meeting, `ids` has the id of each of the speaker's handovers that was agreed before. Only the speaker
     can tell which is which, if two look the same to others.
 
-    In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` are shared
-    conditions that the speaker would like, or would like sooner.
+    In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` have the form of
+    requirements, but the speaker only prefers a plan that meets them.
     """
 
     preference: Preference = "same"
@@ -300,7 +300,7 @@ class Acceptance(Said):
     outline: Outline | None = None
     ids: tuple[tuple[int, StepId], ...] = ()
     beside: tuple[Preference, ...] | None = None
-    wishes: tuple[Due, ...] = ()
+    wishes: Requirements = Requirements()
 
 
 @dataclass(frozen=True)

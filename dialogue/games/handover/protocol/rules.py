@@ -163,11 +163,13 @@ def _is_suggestion(state: HandoverState, move: Move) -> bool:
 
 @_rule("discretion", "a requirement names only the speaker's offers and shared conditions.")
 def _shared_requirements(state: HandoverState, move: Move) -> bool:
-    said: Requirements = move.content.requires
-    offers = range(len(state.offers.get(move.speaker, ())))
-    is_own = all(number in offers for one in said for number in one.offers)
+    return _are_own(state, move.speaker, move.content.requires) and _are_products(state, move.content.lacks)
+
+
+def _are_own(state: HandoverState, party: str, said: Requirements) -> bool:
+    offers = range(len(state.offers.get(party, ())))
     is_whole = all(len(one.events) == len(one.positions) for one in said.dead_ends)
-    return is_own and is_whole and _are_dues(state, said.dues) and _are_products(state, move.content.lacks)
+    return is_whole and all(number in offers for one in said for number in one.offers) and _are_dues(state, said.dues)
 
 
 def _are_dues(state: HandoverState, dues: Iterable[Due]) -> bool:
@@ -273,7 +275,7 @@ def _can_accept(state: HandoverState, move: Move) -> bool:
         not any(late.party == move.speaker for late in draft.late)
         and all(0 < number <= len(draft.handovers) for number in numbers)
         and (said.beside is None or len(said.beside) == len(state.ranked))
-        and _are_dues(state, said.wishes)
+        and _are_own(state, move.speaker, said.wishes)
         and all(time >= draft.handovers[number - 1].start for number, time in said.latest)
     )
 
