@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
+from dialogue.cli.news import read_deadline, windows_option
 from dialogue.cli.options import json_option, planner_options, starter_option, verbose_option
 from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
+from dialogue.support.clock import showing
 from planning.limits import TimeLimit, paused
 from planning.words import printable
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     help="fair, handover, classic, or a plug-in's.  [default: handover with [shared], else fair]",
 )
 @click.option("--out", metavar="DIR", help="Write the record, and each agent's final model and plan.")
+@windows_option
 @human_option
 @planner_options
 @verbose_option
@@ -44,6 +47,7 @@ def command(
     rules: str | None,
     out: str | None,
     human: str | None,
+    deadline: str | None,
     limit: TimeLimit,
     verbose: bool,
     **options: Any,
@@ -64,6 +68,8 @@ def command(
     if not is_discreet:
         _warn_of_failing_plans(scenario)
         _warn_of_separate_models(scenario, rules)
+    with showing(scenario.clock):
+        options["deadline"] = read_deadline(deadline)
     humans = {human: Terminal()} if human else None
     seconds = dialogue_time_limit(limit, out, scenario.agents)
     outcome = play(

@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from dialogue.cli.console import Terminal, human_option
-from dialogue.cli.news import GivenNews, news_options
+from dialogue.cli.news import GivenNews, news_options, read_deadline, windows_option
 from dialogue.cli.options import Seconds, json_option, planner_options, verbose_option
 from dialogue.cli.outcomes import check_out_folder, dialogue_time_limit, finish_dialogue
 from dialogue.cli.reconvene import running_scenario
 from dialogue.cli.serve import read_for_agent
+from dialogue.support.clock import showing
 from planning.limits import TimeLimit
 
 
@@ -34,6 +35,7 @@ from planning.limits import TimeLimit
 @click.option(
     "--out", metavar="DIR", help="Write the record, its report, and this agent's final model and plan."
 )
+@windows_option
 @news_options(events=True)
 @planner_options
 @verbose_option
@@ -44,6 +46,7 @@ def command(
     agent: str | None,
     token_file: str,
     human: str | None,
+    deadline: str | None,
     out: str | None,
     news: GivenNews,
     limit: TimeLimit,
@@ -74,6 +77,8 @@ def command(
     token = read_token(token_file)
     if isinstance(scenario, Scenario):  # A negotiation has no models to write.
         check_out_folder(out, [name], with_parts=bool(scenario.shared))
+        with showing(scenario.clock):
+            options["deadline"] = read_deadline(deadline)
     else:
         check_out_folder(out, [])
     with tqdm(bar_format="{n} moves so far", disable=True if human else None, leave=False) as bar:

@@ -97,11 +97,22 @@ def deadline_option(command: _Command) -> _Command:
     @click.option("--deadline", metavar="TIME", help="The time by which the plan must end.")
     @wraps(command)
     def wrapper(deadline: str | None, **rest: Any) -> Any:
-        with _reading("--deadline"):
-            latest = None if deadline is None else _moment(deadline)
-        return command(deadline=latest, **rest)
+        return command(deadline=read_deadline(deadline), **rest)
 
     return wrapper
+
+
+windows_option = click.option(
+    "--deadline",
+    metavar="TIME",
+    help="With private models: end by then, and widen the windows as far as that allows.",
+)
+
+
+def read_deadline(text: str | None) -> Fraction | None:
+    """Call this while the clock is shown."""
+    with _reading("--deadline"):
+        return None if text is None else _moment(text)
 
 
 def _repeated(name: str, metavar: str, help: str) -> Callable[[_Command], _Command]:

@@ -59,7 +59,7 @@ def finish_dialogue(
     The report is written last, and is left out if time runs out, because it can be made later from the record.
     """
     outcome = replace(outcome, folder=folder)
-    status = 0 if outcome.agreed else 3 if outcome.out_of_time else 1
+    status = 0 if outcome.agreed else 3 if outcome.undecided else 1
     report_limit = limit.with_grace(REPORT)  # Made now, so that the time spent on writing counts toward it.
     with (
         nullcontext() if outcome.agreed else limit.with_grace(COMMAND),

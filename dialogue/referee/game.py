@@ -152,11 +152,17 @@ def agents_for(
     context: Context, scenario: object, names: Sequence[str], search: Search, **options: Any
 ) -> Mapping[str, Speaker]:
     """These agents, as the context's game makes them. An option that is None, false or empty is not given."""
-    rules, given = context.protocol, {name: value for name, value in options.items() if value}
+    rules = context.protocol
+    given = {name: value for name, value in options.items() if value or (value == 0 and value is not False)}
     game = game_of(rules)
     unknown = given.keys() - set(game.options)
+    if "deadline" in unknown:
+        raise UsageError(
+            f"--deadline is for the handover rules. Under the {rules} rules, give an agent a norm."
+        )
     if unknown & {"humans", "strategy"}:
-        raise UsageError(f"--human and --strategy are for arguing about plans, not the {rules} rules.")
+        option = "--human" if "humans" in unknown else "--strategy"
+        raise UsageError(f"{option} is not for the {rules} rules.")
     if unknown:
         raise UsageError(f"The {rules} rules take no option {min(unknown)}.")
     if not isinstance(scenario, game.reads):

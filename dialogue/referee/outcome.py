@@ -81,6 +81,11 @@ class GameOutcome(Findings):
         return not self.agreed and (self.cut_short or bool(self.to_speak))
 
     @property
+    def undecided(self) -> bool:
+        """Whether the dialogue has ended with neither a yes nor a no. A command then has the status 3."""
+        return self.out_of_time
+
+    @property
     def is_one_side(self) -> bool:
         """Whether the other agents ran in other processes."""
         return 0 < len(self.local_agents) < len(self.record.context.agents)

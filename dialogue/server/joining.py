@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from fractions import Fraction
 
 from dialogue.referee.game import agents_for, game_of, known_agent, outcome_among
 from dialogue.referee.loop import Console
@@ -32,6 +33,7 @@ def join(
     seed: int = 0,
     engines: Sequence[str] = (),
     console: Console | None = None,
+    deadline: Fraction | float | None = None,
     ca: PathLike | None = None,
     patience: float = 120,
     heard: Callable[[Move], object] = lambda move: None,
@@ -40,7 +42,7 @@ def join(
 
     With a `console`, a person plays the agent. The time limit counts this agent's own time, and not the time that it
     waits. `heard` is called with each move. The result is the outcome that `argue`, `team` or `negotiate` would
-    give, except that it holds only this agent's model.
+    give, except that it holds only this agent's model. A `deadline` is as in `argue`. If several parties give one, the earliest counts.
 
     The server and the agents usually run on different machines. In this example they share one.
 
@@ -80,7 +82,9 @@ def join(
             )
         context, humans = admission.context, console and {agent: console}
         with Search(time_limit, seed, engines) as search, search.limit:
-            agents = agents_for(context, scenario, [agent], search, strategy=strategy, humans=humans)
+            agents = agents_for(
+                context, scenario, [agent], search, strategy=strategy, humans=humans, deadline=deadline
+            )
             search.limit.hand_over()
             own = _own_context(context, scenario, agent) if isinstance(scenario, Scenario) else None
             clock = own.clock if own else None

@@ -1,6 +1,7 @@
 """The registration of the handover dialogue as a game."""
 
 from dataclasses import replace
+from math import inf
 
 from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.resuming import ResumingAgent
@@ -34,7 +35,9 @@ def _agents(setup: Setup) -> dict[str, PartyAgent]:
     strategy, deadline = setup.options.get("strategy"), setup.options.get("deadline")
     if strategy:
         STRATEGIES[strategy]  # This raises if there is no such strategy.
-    options = is_remote, strategy, deadline and exact(deadline)
+    if deadline is not None and not 0 <= deadline < inf:
+        raise UsageError(f"A deadline is a time of 0 or more, not {deadline}.")
+    options = is_remote, strategy, None if deadline is None else exact(deadline)
     return {
         p.name: (ResumingAgent if p.running else PartyAgent)(p, scenario.shared, setup.search, *options)
         for p in parties

@@ -63,9 +63,8 @@ class HandoverOutcome(GameOutcome):
         return bool(self.game.conclusion and self.game.conclusion.proved)
 
     @property
-    def out_of_time(self) -> bool:
-        """A search that ends with neither a plan nor a proof has no answer, however long it took."""
-        return super().out_of_time or not (self.agreed or self.proved or self.game.conclusion is None)
+    def undecided(self) -> bool:
+        return not (self.agreed or self.proved or self.game.left)
 
     @property
     def lower_bound(self) -> Fraction | None:
@@ -212,7 +211,9 @@ class HandoverOutcome(GameOutcome):
             requires = state.requires.get(party, Requirements())
             counts["offers"], counts["requirements"] = len(state.offers.get(party, ())), len(requires)
             counts |= {kind: len(own) for kind, own in vars(requires).items()}
-            counts["wishes"] = len({one for p in state.table if party in p.acceptances for one in p.acceptances[party].wishes})
+            counts["wishes"] = len(
+                {one for p in state.table if party in p.acceptances for one in p.acceptances[party].wishes}
+            )
             counts["parts"] = len({part for giver, part in state.parts.values() if giver == party})
         return found
 

@@ -111,11 +111,15 @@ def _plans(outcome: HandoverOutcome) -> Section:
         name = Cell(proposed.name, note=f"by {proposed.move.speaker}", move=proposed.move.id)
         end = Cell(moment(draft.makespan), note=counted(len(draft.handovers), "handover"))
         origin = Cell(
-            opened.question or "first draft", note=opened.text if opened.question else "", move=opened.id
+            opened.question or "the offers", note=opened.text if opened.question else "", move=opened.id
         )
+        if draft.horizon is not None:
+            origin = Cell("wider windows", move=proposed.move.id)
         rows.append([name, end, origin, _fate(outcome, proposed)])
     table = Table("", ["Plan", "Ends at", "Came from", "Fate"], rows)
     lead = "A plan replaces the one before if it is worse for no party, and better for some or sooner."
+    if outcome.game.ranked:
+        lead = "Of the plans that no other beats for all, the one whose worst rank with any party is best is chosen."
     return Section("Plans", lead, [table], list(_trade_off_plots(outcome)))
 
 
@@ -209,7 +213,9 @@ def _work(agreed: Proposed) -> Brief:
 
 def _losses(outcome: HandoverOutcome, agreed: Proposed) -> Iterator[_Loss]:
     """Each party whose work would end sooner in another plan that all accept, with the soonest such plan."""
-    accepted, ends = [p for p in outcome.game.table if not p.objections], agreed.draft.ends
+    accepted = [p for p in outcome.game.table if not p.objections and p.draft.horizon is None]
+    # Wider windows put some starts off, and that is no loss to another plan.
+    ends = (next((p for p in accepted if p.draft.parts == agreed.draft.parts), agreed)).draft.ends
     for party, end in ends.items():
         other = min(accepted, key=lambda proposed: proposed.draft.ends[party])
         if is_noticeably_less(other.draft.ends[party], end):
@@ -250,6 +256,8 @@ def _trade_off_plots(outcome: HandoverOutcome) -> Iterator[Scatter]:
 def _ways_out(outcome: HandoverOutcome) -> Iterator[Line]:
     """For each different set of obstacles, the plan that comes nearest, and what would have to give."""
     nearest: dict[frozenset[str], Proposed] = {}
+    for way in outcome.game.conclusion.give if outcome.game.conclusion else ():
+        yield Line("", f"The proof's reason goes if {way}.")
     for proposed in outcome.game.table if not outcome.game.left and not outcome.game.floor else ():
         obstacles = frozenset(what for what, _ in _obstacles(proposed))
         if obstacles not in nearest or proposed.draft.is_sooner_than(nearest[obstacles].draft):

@@ -126,7 +126,9 @@ def answer(said: Answer, offers: Sequence[Offer], asked: Suggestion) -> str:
     sentences += [lack(said.lacks)] if said.lacks else []
     if said.counts_on:
         sentences.append(f"I count on {listed(dict.fromkeys(party for party, _, _ in said.counts_on))}.")
-    return " ".join(sentences) or ("" if said.part is not None or asked.only_questions else "I found no steps for that.")
+    return " ".join(sentences) or (
+        "" if said.part is not None or asked.only_questions else "I found no steps for that."
+    )
 
 
 def proposal(number: int, draft: Draft, standing: Draft | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 from dialogue.games.plan.agents.agent import Agent
 from dialogue.games.plan.agents.human import Human
@@ -33,6 +34,7 @@ def argue(
     engines: Sequence[str] = (),
     memory: Memory | None = None,
     humans: Mapping[str, Console] | None = None,
+    deadline: Fraction | float | None = None,
 ) -> GameOutcome:
     """Let the scenario's agents argue until they agree on a plan, or find that they cannot.
 
@@ -42,6 +44,8 @@ def argue(
     plan that all have accepted so far. The same seed and libraries give the same moves. Agents whose strategy is
     `learned` use `memory`, and add this dialogue to it. People play the agents that `humans` names.
 
+    Under the `handover` rules, the plan must end by the `deadline`, and its windows may use all the time until then.
+
     >>> from dialogue import copy_example, read_scenario
     >>> outcome = argue(read_scenario(copy_example("study", ".")))
     >>> outcome.agreed, outcome.plan.name
@@ -49,7 +53,7 @@ def argue(
     """
     rules = rules or scenario.rules
     argued_game(rules)
-    options = {"strategy": strategy, "memory": memory, "humans": humans}
+    options = {"strategy": strategy, "memory": memory, "humans": humans, "deadline": deadline}
     return play(
         scenario, rules, starter=starter, time_limit=time_limit, seed=seed, engines=engines, **options
     )

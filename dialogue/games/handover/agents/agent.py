@@ -184,7 +184,9 @@ class PartyAgent:
         risk, preference = danger(verdict.valued), beside(state.agreed)
         said = verdict.acceptance(preference, at_risk=bool(risk))
         if proposed.move.content.starts and proposed.draft.horizon is None:
-            said = replace(said, beside=tuple(map(beside, state.ranked)), wishes=self._answers.wishes(verdict))
+            said = replace(
+                said, beside=tuple(map(beside, state.ranked)), wishes=self._answers.wishes(verdict)
+            )
         text = wording.acceptance(proposed.name, said, state.offers.get(self.name, ()))
         text += f" But my uncertain durations can break it. {chance(risk.on_time)}" if risk else ""
         return self._move("accept", said, text, "CQPPT-09" if risk else None)

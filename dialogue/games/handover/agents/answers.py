@@ -93,7 +93,9 @@ class Answers:
         """What the party's unmet preferences ask for. For a private fact, that is one of the handovers that lead to it."""
         unmet = verdict.unmet_preferences
         tallies = self._objections.tallies.for_wishes(unmet) if unmet else ()
-        return Requirements.of(*verdict.dues(unmet), *(replace(one, number=n) for n, one in enumerate(tallies)))
+        return Requirements.of(
+            *verdict.dues(unmet), *(replace(one, number=n) for n, one in enumerate(tallies))
+        )
 
     def _effort(self, state: HandoverState, asked: Suggestion) -> PartEffort:
         """Before there is an agreement, more effort means more time and more engines. After it, it means better plans."""

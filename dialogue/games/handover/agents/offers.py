@@ -1,8 +1,8 @@
 """From a ground action to an offer: what others would see of its step, said before there is any plan."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from dataclasses import replace
+from fractions import Fraction
 from itertools import product
 from math import inf, prod
 from typing import NamedTuple
@@ -17,22 +17,21 @@ from planning.model.expression import (
     TRUE,
     Atom,
     Compare,
-    Or,
-    conjunction,
     Condition,
     Derived,
     Expression,
     Fluent,
     Not,
     Number,
+    Or,
     TimeTerm,
+    conjunction,
     conjuncts,
     reads,
     walk,
 )
 from planning.model.ground import GroundAction, Snap
 from planning.simulation.state import State, Undefined
-
 
 _MOST_CASES = 16
 
@@ -75,7 +74,14 @@ class OfferMaker:
         for chosen in product(*choices):
             conditions = tuple(conjuncts(conjunction(chosen)))
             needs = frozenset(c for c in conditions if isinstance(c, Atom))
-            found.append(replace(snap, conditions=conditions, needs=needs, tests=tuple(c for c in conditions if c not in needs)))
+            found.append(
+                replace(
+                    snap,
+                    conditions=conditions,
+                    needs=needs,
+                    tests=tuple(c for c in conditions if c not in needs),
+                )
+            )
         return found
 
     def _sides(self, condition: Condition) -> list[Condition]:
@@ -85,7 +91,11 @@ class OfferMaker:
             return [condition]
         shared = [part for part in plain.operands if model.is_public(part) and not _has(Compare, part)]
         private = [part for part in plain.operands if not any(map(model.is_contested, reads(part)))]
-        if not shared or not private or sorted(map(str, (*shared, *private))) != sorted(map(str, plain.operands)):
+        if (
+            not shared
+            or not private
+            or sorted(map(str, (*shared, *private))) != sorted(map(str, plain.operands))
+        ):
             return [condition]
         return [side[0] if len(side) == 1 else Or(tuple(side)) for side in (shared, private)]
 

@@ -17,7 +17,7 @@ from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.own_planner import OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Part
 from planning.engines.lowering.grounding import instance
-from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, Timed, target
+from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, target
 from planning.model.editing import at, declaring, mark, requiring, with_actions, with_constants, with_domain
 from planning.model.expression import Condition, Not, Number, conjunction, conjuncts, reads
 from planning.model.ground import GroundAction
@@ -195,7 +195,9 @@ class SharePlanner:
             steps.append(step._replace(action=Call(name)) if name else step)
         return steps
 
-    def _work(self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, GroundAction]], key: Hashable) -> Work:
+    def _work(
+        self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, GroundAction]], key: Hashable
+    ) -> Work:
         calls = {name: call for call, name in self._copies.items()} | {
             name: way.call for name, (_, way) in ways.items()
         }

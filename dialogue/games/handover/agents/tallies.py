@@ -148,7 +148,10 @@ class Tallies:
 
     def for_wishes(self, rules: Iterable[Constraint]) -> Iterator[Tally]:
         for fact, by in self._private_facts((rule.conditions[0], *(rule.times or [None])) for rule in rules):
-            if fact not in self._alone and (cut := self._timed_cut(frozenset([fact]))).gives + cut.gives_early:
+            if (
+                fact not in self._alone
+                and (cut := self._timed_cut(frozenset([fact]))).gives + cut.gives_early
+            ):
                 yield replace(cut, needs=(), at_end=by is None, by=by)
 
     @cached_property
@@ -158,10 +161,14 @@ class Tallies:
         goals = ((goal, None) for goal in self._abilities.model.private_goals)
         return self._private_facts([*goals, *((rule.conditions[0], rule.times[0]) for rule in rules)])
 
-    def _private_facts(self, wanted: Iterable[tuple[Condition, Fraction | None]]) -> list[tuple[Atom, Fraction | None]]:
+    def _private_facts(
+        self, wanted: Iterable[tuple[Condition, Fraction | None]]
+    ) -> list[tuple[Atom, Fraction | None]]:
         abilities = self._abilities
         parts = ((part, by) for goal, by in wanted for part in conjuncts(abilities.maker.simplified(goal)))
-        followed = ((fact, by) for fact, by in parts if isinstance(fact, Atom) and fact.name in abilities.followed)
+        followed = (
+            (fact, by) for fact, by in parts if isinstance(fact, Atom) and fact.name in abilities.followed
+        )
         return [(fact, by) for fact, by in followed if not abilities.model.is_shared(fact)]
 
     @cached_property
@@ -196,7 +203,11 @@ class Tallies:
         """
         taken = {fact for slot in share for deed in self.offered[slot.offer] for fact in deed.takes}
         mixed = {fact for fact in taken if self._mixed_adders[fact]}
-        alike = ([f for deed in self.offered[offer] for f in deed.early | deed.late if f.name == fact.name] for fact in mixed for offer in self._touching[fact])
+        alike = (
+            [f for deed in self.offered[offer] for f in deed.early | deed.late if f.name == fact.name]
+            for fact in mixed
+            for offer in self._touching[fact]
+        )
         for group in sorted(set(components(alike).values()), key=min):
             yield self._counting(group)
         for seed in (frozenset([fact]) for fact in sorted(mixed)):
@@ -219,7 +230,10 @@ class Tallies:
         """The seed, and as many more facts as it takes for no private step to raise their count."""
         facts, pending = set(seed), sorted(seed)
         for fact in pending:
-            for deed in (*self._adders[fact], *(self._mixed_adders[fact] if through_offers and fact in seed else ())):
+            for deed in (
+                *self._adders[fact],
+                *(self._mixed_adders[fact] if through_offers and fact in seed else ()),
+            ):
                 while len((deed.early | deed.late) & facts) > len(deed.takes & facts):
                     if not (others := deed.takes - facts):
                         return None
@@ -252,9 +266,16 @@ class Tallies:
     def _ladders(self) -> Sequence[Tally]:
         """A level may be written as facts, one for each rung, of which one holds. The tally counts the rungs left."""
         every = [*self.silent, *(deed for deeds in self.offered for deed in deeds)]
-        varying = {f.name for deeds in self.offered for f in deeds[0].takes if any(f not in d.takes for d in deeds)}
+        varying = {
+            f.name for deeds in self.offered for f in deeds[0].takes if any(f not in d.takes for d in deeds)
+        }
         moves = {
-            deed: [(old, new) for old in deed.takes for new in deed.early | deed.late if old.name == new.name in varying]
+            deed: [
+                (old, new)
+                for old in deed.takes
+                for new in deed.early | deed.late
+                if old.name == new.name in varying
+            ]
             for deed in every
         }
         following: dict[Atom, set[Atom]] = defaultdict(set)
@@ -270,7 +291,9 @@ class Tallies:
             is_single = sum(fact in rungs for fact in self._sources) == 1 and None not in climbs.values()
             if is_single and all((climbs[deed] or 0) >= 0 for deed in self.silent):
                 least = [min(climbs[deed] or 0 for deed in deeds) for deeds in self.offered]
-                takes, gives = ([n for n, up in enumerate(least) for _ in range(sign * up)] for sign in (1, -1))
+                takes, gives = (
+                    [n for n, up in enumerate(least) for _ in range(sign * up)] for sign in (1, -1)
+                )
                 found.append(Tally(start=max(rungs.values()), takes=tuple(takes), gives_early=tuple(gives)))
         return found
 
@@ -353,7 +376,9 @@ class Tallies:
 
 def _climb(deed: Deed, rungs: Mapping[Atom, int]) -> int | None:
     """How many rungs the deed goes up. None if it could make two of them hold."""
-    old, new = ([rungs[fact] for fact in facts if fact in rungs] for facts in (deed.takes, deed.early | deed.late))
+    old, new = (
+        [rungs[fact] for fact in facts if fact in rungs] for facts in (deed.takes, deed.early | deed.late)
+    )
     return 0 if not new else new[0] - old[0] if len(old) == len(new) == 1 else None
 
 

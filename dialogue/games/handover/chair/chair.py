@@ -92,7 +92,11 @@ class Chair:
                     return found
                 if found and self._is_worth_a_verdict(found) and (yield from self._table.proposed(found)):
                     return None
-                if (self._state.requires, self._state.standing, self._restarts) != heard or not self._has_time:
+                if (
+                    self._state.requires,
+                    self._state.standing,
+                    self._restarts,
+                ) != heard or not self._has_time:
                     break
             else:
                 # Nothing has been learned. A party with no planner may have another list, or else more effort may help.
@@ -131,7 +135,9 @@ class Chair:
             self._too_large |= set() if proved else {(effort, in_time)}
         # A planner is often quick or else very slow, by luck. So it is stopped early, and starts afresh with more time.
         began, seconds = monotonic(), max(_FIRST_TRY, self._search.time_limit / 40) * 1.5**self._restarts
-        plan = self._planned(knowledge, in_time, PartEffort(0, seconds, self._seed(), effort > 1), self._restarts > 0)
+        plan = self._planned(
+            knowledge, in_time, PartEffort(0, seconds, self._seed(), effort > 1), self._restarts > 0
+        )
         self._restarts += plan is None and monotonic() - began >= seconds
         self._is_slow = monotonic() - began > _FIRST_TRY / 2
         if plan is None:
@@ -323,11 +329,15 @@ class Chair:
         until = self._search.left * (1 / 2 if self._state.common.is_untimed else 3 / 4)
         while self._has_time and self._search.left > until:
             knowledge, heard = self._knowledge, self._state.requires
-            effort = PartEffort(level + 1, self._seconds(1 / 5), self._seed(), thorough=not self._state.common.is_untimed)
+            effort = PartEffort(
+                level + 1, self._seconds(1 / 5), self._seed(), thorough=not self._state.common.is_untimed
+            )
             plan = self._planned(knowledge, knowledge.has_limits, effort)
             # The offers leave out private work, so a plan that is no better in them is no better in truth.
             if plan and (len(plan.handovers) < self._best.steps or plan.makespan < self._best.makespan):
-                yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level, is_new=True)))
+                yield from self._taken(
+                    (yield from self._table.realised(plan, "any-order", idea, level, is_new=True))
+                )
             if self._state.requires is heard:
                 break
 
@@ -372,11 +382,15 @@ class Chair:
 
     # What the steps above have in common.
 
-    def _planned(self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False) -> Draft | None:
+    def _planned(
+        self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False
+    ) -> Draft | None:
         """A new plan over the offers, from a planner."""
         task = knowledge.task(in_time)
         if shuffled:
-            task = with_actions(task, self._random.sample(list(task.domain.actions.values()), len(task.domain.actions)))
+            task = with_actions(
+                task, self._random.sample(list(task.domain.actions.values()), len(task.domain.actions))
+            )
         size = 4 * (len(knowledge.goals) + sum(tally.at_end for tally in knowledge.tallies))
         size = max(size, 2 * len(self._best.handovers)) if self._state.agreed else size
         with phase("the chair's planner"):

@@ -104,7 +104,10 @@ class Offered:
         self, state: HandoverState, wishes: Iterable[Statement] = (), option: int = 0
     ) -> "Knowledge":
         """`option` chooses one of its lists for each party that has no planner."""
-        statements = [*self._from_the_start, *(Statement(p, self._renumbered(p, said)) for p, said, _ in wishes)]
+        statements = [
+            *self._from_the_start,
+            *(Statement(p, self._renumbered(p, said)) for p, said, _ in wishes),
+        ]
         for party, said in sorted(state.requires.items()):
             statements += (Statement(party, self._renumbered(party, one)) for one in said)
         chosen = {}

@@ -160,7 +160,14 @@ class Table:
         self.judging_seconds = monotonic() - began
         return not self.state.table[-1].objections
 
-    def _suggestion(self, draft: Draft, asked: Collection[str], manner: Manner, idea: Idea, effort: int, only_questions: bool = False
+    def _suggestion(
+        self,
+        draft: Draft,
+        asked: Collection[str],
+        manner: Manner,
+        idea: Idea,
+        effort: int,
+        only_questions: bool = False,
     ) -> Speech:
         is_share = manner in ("in-order", "any-order")
         moves = {

@@ -169,7 +169,11 @@ def _shared_requirements(state: HandoverState, move: Move) -> bool:
 def _are_own(state: HandoverState, party: str, said: Requirements) -> bool:
     offers = range(len(state.offers.get(party, ())))
     is_whole = all(len(one.events) == len(one.positions) for one in said.dead_ends)
-    return is_whole and all(number in offers for one in said for number in one.offers) and _are_dues(state, said.dues)
+    return (
+        is_whole
+        and all(number in offers for one in said for number in one.offers)
+        and _are_dues(state, said.dues)
+    )
 
 
 def _are_dues(state: HandoverState, dues: Iterable[Due]) -> bool:
