@@ -7,6 +7,7 @@ Time is counted on a grid. Each number is rounded so that it allows more, so a b
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from math import floor, gcd, inf, lcm
 from typing import NamedTuple, TypeAlias
 
@@ -86,7 +87,7 @@ class Jobs:
     def all_links(self) -> list[Link]:
         return [*self.links, *(link for support in self.supports for link in support.links)]
 
-    @property
+    @cached_property
     def horizon(self) -> Fraction:
         """No job has to wait longer than until the last given time, and then for each job and its longest link."""
         edges = [time for job in self.jobs for way in job.ways for time in _edges(way)]

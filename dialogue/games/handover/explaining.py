@@ -42,8 +42,11 @@ def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
     if tally.is_lock:
         lengths = sorted(offers[number].work.length for number in tally.takes)
         each = " to ".join(dict.fromkeys(map(approximately, (lengths[0], lengths[-1]))))
-        is_even = len(set(tally.takes)) == len(tally.takes)
-        limit = "not all" if not is_even else "one" if tally.start == 1 else f"at most {tally.start}"
+        if len(set(tally.takes)) < len(tally.takes):
+            return (
+                f"I have too little of something to do so many at once of my {_labels(tally.takes, offers)}."
+            )
+        limit = "one" if tally.start == 1 else f"at most {tally.start}"
         return f"I can do {limit} at a time of my {_labels(tally.takes, offers)}. Each takes {each}."
     if tally.at_end or tally.by is not None:
         if not givers and not tally.takes:
@@ -53,6 +56,8 @@ def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
         when = f", by {moment(tally.by - tally.delay)}" if tally.by is not None else ""
         when += f", and {delay(tally.delay)} more after it" if tally.at_end and tally.delay else ""
         return f"My own goal needs {_those(givers, offers)}{when}."
+    if not givers and len(set(tally.takes)) < len(tally.takes):
+        return f"I have too little of something to do so many of my {_labels(users, offers)}."
     if not givers:
         limit = f"at most {tally.start}" if tally.start else "none"
         return f"I can do {limit} of my {_labels(users, offers)}."

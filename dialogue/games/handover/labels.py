@@ -9,12 +9,25 @@ from planning.words import listed
 
 def gives(handover: Handover) -> list[str]:
     """The facts that the handover adds and the fluents that it changes, apart from what it only gives back."""
-    return [c for c in dict.fromkeys(handover.changes) if not _is_delete(c) and c not in holds(handover)]
+    borrowed = _borrowed(handover)
+    returned = {
+        *holds(handover),
+        *borrowed,
+        *(change.replace("(decrease", "(increase") for change in borrowed),
+    }
+    return [c for c in dict.fromkeys(handover.changes) if not _is_delete(c) and c not in returned]
 
 
 def holds(handover: Handover) -> list[str]:
-    """The facts that the handover takes at its start, and gives back at its end."""
-    return [change for change in handover.at_end.changes if f"(not {change})" in handover.at_start.changes]
+    """The facts and the amounts that the handover takes at its start, and gives back at its end."""
+    facts = [change for change in handover.at_end.changes if f"(not {change})" in handover.at_start.changes]
+    amounts = (change.removeprefix("(decrease ")[:-1].rsplit(" ", 1) for change in _borrowed(handover))
+    return [*facts, *(f"{amount} of {fluent}" for fluent, amount in amounts if amount != "0")]
+
+
+def _borrowed(handover: Handover) -> list[str]:
+    taken = (change for change in handover.at_start.changes if change.startswith("(decrease "))
+    return [change for change in taken if change.replace("(decrease", "(increase") in handover.at_end.changes]
 
 
 def takes(handover: Handover) -> list[str]:

@@ -169,7 +169,7 @@ class HandoverOutcome(GameOutcome):
         if state.conclusion and self.proved:
             said = [f"{party}: {text}" for party, text in state.conclusion.because]
             ways = "; or ".join(state.conclusion.give)
-            return [*said, *([f"This reason goes only if {ways}."] if ways else [])]
+            return [*said, *([f"What would have to give: {ways}."] if ways else [])]
         if state.standing and timeline:
             return [text for move in state.standing.objections for text in wording.obstacle(move, timeline)]
         if state.refused:
@@ -274,7 +274,11 @@ class HandoverOutcome(GameOutcome):
             step.update(
                 window=[placed.start, self.leeway[number - 1].latest_start],
                 awaited_by=timeline.awaited_by[number],
-                handover={key: uses for key, uses in to_json(placed.handover).items() if key != "duration"},
+                handover={
+                    key: uses
+                    for key, uses in to_json(placed.handover).items()
+                    if key not in ("duration", "twin")
+                },
             )
         return data | {
             "ends": timeline.draft.ends,

@@ -58,7 +58,11 @@ def transcript(record: Record) -> str:
             skipped["better plan"] += move.locution == "propose"
         elif move.locution == "propose":
             catch_up()
-            shown += [suggestion, move] if suggestion and suggestion.question else [move]
+            shown += (
+                [suggestion, move]
+                if suggestion and suggestion.question and move.content.horizon is None
+                else [move]
+            )
             suggestion = None
         elif before.standing is None or move.locution in ("accept", "reject", "conclude", "close", "leave"):
             shown.append(move)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -59,6 +59,7 @@ class OwnAbilities:
         """Handovers that give nothing that anyone has use for. They are not offered."""
         self.private_calls: list[Call] = []
         self._numbers: dict[Offer, int] = {}
+        self._twins: dict[Offer, dict[frozenset[Atom], int]] = defaultdict(dict)
         self._offer_of: dict[Call, int] = {}
         self._granted: dict[str, Change] = {}
         self._exploration = Exploration(with_anonymous(model.task, [_others(model)]))
@@ -69,12 +70,10 @@ class OwnAbilities:
             self._sort(dict.fromkeys(step.action for plan in self.given_plans for step in plan.steps))
 
     @collector_paused()
-    def hear(self, offers: Iterable[Offer], made: Sequence[Offer]) -> None:
-        """Find what the party can do once these offers of others are there too. It has `made` some itself."""
+    def hear(self, offers: Iterable[Offer]) -> None:
+        """Find what the party can do once these offers of others are there too."""
         if not self.model.party.library:
             return
-        for offer in made[len(self.offers) :]:  # After a restart, each offer must keep its number.
-            self._number(offer)
         texts = {text for offer in offers for uses in offer.work.moments for text in uses.changes}
         new = {
             text: change_in(self.model.common.vocabulary, text)
@@ -100,7 +99,7 @@ class OwnAbilities:
 
     def offer_for(self, handover: Handover) -> int | None:
         """The offer that the handover is an instance of."""
-        fitting = (n for n in self.of_kind(handover) if self.offers[n].allows(handover.duration))
+        fitting = (n for n in self.of_kind(handover) if self.offers[n].allows(handover))
         return next(fitting, None)
 
     def of_kind(self, handover: Handover) -> Sequence[int]:
@@ -184,15 +183,42 @@ class OwnAbilities:
                 self.useless.append(action)
             else:
                 for case in self.maker.cases(action) if self.model.party.library else [action]:
-                    self._offer_of[call] = self._number(self.maker.offer(case))
+                    self._offer_of[call] = self._number(case)
                     self.behind[self._offer_of[call]].append(case)
 
-    def _number(self, offer: Offer) -> int:
+    def _number(self, action: GroundAction) -> int:
+        """The offer for the action. Two crews for one job have one offer, but two jobs that look the same have two.
+
+        Jobs are told apart by what they get done for good.
+        """
+        offer = self.maker.offer(action)
+        twins = self._twins[offer]
+        if twin := twins.setdefault(self._done_for_good(action), len(twins)):
+            offer = replace(offer, work=replace(offer.work, twin=twin))
         if offer not in self._numbers:
             self._numbers[offer] = len(self.offers)
             self.offers.append(offer)
             self.behind.append([])
         return self._numbers[offer]
+
+    @cached_property
+    def _lasting(self) -> Collection[str]:
+        """The predicates that no action deletes."""
+        domain = self.model.task.domain
+        changes = (effect.change for action in domain.actions.values() for effect in action.effects)
+        return domain.predicates.keys() - {
+            target(change).name for change in changes if isinstance(change, Not)
+        }
+
+    def is_same_job(self, offer: int, other: int) -> bool:
+        return self._done_for_good(self.behind[offer][0]) == self._done_for_good(self.behind[other][0])
+
+    def _done_for_good(self, action: GroundAction) -> frozenset[Atom]:
+        added = (fact for snap in action.snaps for fact in snap.adds if fact.name in self._lasting)
+        return frozenset(fact for fact in added if not self.model.is_shared(fact))
+
+    def twin_of(self, call: Call) -> int:
+        return self.offers[self._offer_of[call]].work.twin if call in self._offer_of else 0
 
     @cached_property
     def touching_shared(self) -> Collection[str]:

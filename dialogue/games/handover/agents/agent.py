@@ -1,5 +1,6 @@
 """A party's agent: which move it makes at each stage."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,6 +17,7 @@ from dialogue.games.handover.protocol.content import (
     Answer,
     Nothing,
     Objection,
+    Offer,
     Part,
     Positions,
     Preference,
@@ -59,6 +61,7 @@ class PartyAgent:
         self._verdicts: dict[int, Judgement | None] = {}
         """The party's view of each proposed plan, by its number."""
         self._offers_heard: dict[str, int] = {}
+        self._rounds: list[Mapping[str, Sequence[Offer]]] = []
         self._last_answer: tuple[Move, Answer] | None = None
         self._last_move: Move | None = None
 
@@ -66,6 +69,10 @@ class PartyAgent:
     def model(self) -> Model:
         """It is first needed when offers begin, and the common ground does not change after that."""
         return Model(self.party, self._state.common)
+
+    def hear(self, move: Move, state: HandoverState) -> None:
+        if move.speaker == self.name and move.locution == "offer":
+            self._rounds.append(state.offers)
 
     def speak(self, state: HandoverState) -> Move:
         self._state = state
@@ -117,16 +124,17 @@ class PartyAgent:
 
     @property
     def _abilities(self) -> OwnAbilities:
-        """The party's abilities with all the offers so far."""
-        offers, heard = self._state.offers, self._offers_heard
-        new = [
-            offer
-            for party, own in offers.items()
-            if party != self.name
-            for offer in own[heard.get(party, 0) :]
-        ]
-        self._offers_heard = {party: len(own) for party, own in offers.items()}
-        self._own_abilities.hear(new, offers.get(self.name, ()))
+        """The party's abilities with all the offers so far.
+
+        After a restart it hears them in the same rounds as before, so that its own offers get the same numbers.
+        """
+        for offers in (*self._rounds, self._state.offers):
+            heard = {party: len(own) for party, own in offers.items() if party != self.name}
+            self._own_abilities.hear(
+                o for party in heard for o in offers[party][self._offers_heard.get(party, 0) :]
+            )
+            self._offers_heard = heard
+        self._rounds.clear()
         return self._own_abilities
 
     @cached_property

@@ -15,7 +15,7 @@ from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.own_planner import STEPS, OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import Answer, Suggestion
-from dialogue.games.handover.protocol.requirements import Requirement, Requirements
+from dialogue.games.handover.protocol.requirements import Requirement, Requirements, Tally
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.support.search import Search
 from planning.model.norm import TIME
@@ -54,7 +54,10 @@ class Answers:
         # The questions come first. They take no search, and a bad answer often shows that a search would fail.
         broken: list[Requirement] = self._objections.to(slots, state.draft.makespan)
         in_order, work = asked.manner == "in-order", None
-        if in_order and not any(leaves_no_part(one, slots) for one in broken):
+        is_explained = any(
+            isinstance(one, Tally) and one.is_lock or leaves_no_part(one, slots) for one in broken
+        )
+        if in_order and not is_explained:
             broken += self._objections.dead_end(slots, said)
         rules_out = any(leaves_no_part(one, slots) for one in broken)
         if not rules_out and not asked.only_questions and self._shares.can_plan(slots):

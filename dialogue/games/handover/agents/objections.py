@@ -19,6 +19,7 @@ from math import inf
 
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.agents.positions import Positions
+from dialogue.games.handover.agents.stocks import stocks_of
 from dialogue.games.handover.agents.tallies import Slot, Tallies, breaks, earliest_facts, rounded_down
 from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Requirement, Requirements, Tally
 from planning.model.expression import Atom, Variable
@@ -32,6 +33,7 @@ _MOST_TIMED = 20_000
 class Objections:
     def __init__(self, abilities: OwnAbilities) -> None:
         self._abilities, self._model, self.tallies = abilities, abilities.model, Tallies(abilities)
+        self._stocks = stocks_of(abilities)
         self._numbers: dict[Tally, int] = {}
         """The number of each whole tally of which the party has stated a piece."""
         self._positions: Positions | None = None
@@ -41,7 +43,8 @@ class Objections:
         """All that the share breaks at its present times. Each is true of every plan of the party."""
         if not self._abilities.can_reach(self._model.private_goals):
             return [Tally(at_end=True)]
-        return [*dict.fromkeys(self.tallies.broken_by(share, plan_end)), *dict.fromkeys(self._closed(share))]
+        overdrawn = (tally for stock in self._stocks for tally in stock.overdrawn(share))
+        return [*dict.fromkeys([*self.tallies.broken_by(share, plan_end), *overdrawn, *self._closed(share)])]
 
     def dead_end(self, share: Sequence[Slot], said: Requirements) -> list[DeadEnd]:
         try:
@@ -62,12 +65,14 @@ class Objections:
         """
         found, count = [], len(said.tallies)
         self._says_whole |= any(one in self._numbers for one in broken)
-        for one in broken:
+        entailed = self.tallies.entailed((one for one in broken if isinstance(one, Tally)), share)
+        offers = {slot.offer for slot in share} | entailed.keys()
+        for one in dict.fromkeys([*broken, *(tally for own in entailed.values() for tally in own)]):
             if isinstance(one, Tally):
                 whole = one
                 if whole not in self._numbers:
                     self._numbers[whole], count = count, count + 1
-                    one = whole if self._says_whole else _cut_down(whole, {slot.offer for slot in share})
+                    one = whole if self._says_whole else _cut_down(whole, offers)
                 one = replace(one, number=self._numbers[whole])
             found.append(one)
         earlier = set(said)

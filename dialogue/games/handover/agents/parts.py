@@ -84,6 +84,11 @@ class PartPlanner:
         actions, draft, me = view.plain.domain.actions, view.timeline.draft, self._model.party.name
         run = check(view.plain, Plan(tuple(step for step in plan.steps if step.action.name in actions)))
         work, encoding = work_in(self._model, run)
+        twins = (self._abilities.twin_of(run.plan.step(number).action) for number in work.shown)
+        handovers = tuple(
+            replace(one, twin=twin) for one, twin in zip(work.part.handovers, twins, strict=True)
+        )
+        work = replace(work, part=replace(work.part, handovers=handovers))
         places = {step.action.name: start(number) for number, step in enumerate(run.plan.steps, 1)}
         points = {BEGIN: BEGIN, FINISH: FINISH} | {
             start(n): places[a.name] for n, a in view.handovers.items()

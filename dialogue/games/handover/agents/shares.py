@@ -85,7 +85,12 @@ class SharePlanner:
         abilities = self._abilities
         for place, (handover, slot) in enumerate(zip(share.handovers, slots, strict=True)):
             offers = (
-                [slot.offer] if self._model.prefers[0] == TIME else [slot.offer, *abilities.of_kind(handover)]
+                [slot.offer]
+                if self._model.prefers[0] == TIME
+                else [
+                    slot.offer,
+                    *(n for n in abilities.of_kind(handover) if abilities.is_same_job(n, slot.offer)),
+                ]
             )
             actions = (action for offer in dict.fromkeys(offers) for action in abilities.behind[offer])
             for number, action in enumerate(a for a in actions if a not in abilities.maker.guessed):

@@ -11,22 +11,18 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from heapq import heapify, heappop, heappush
-from math import ceil, floor
+from math import floor
 from typing import NamedTuple, TypeAlias
 
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.protocol.requirements import Tally
-from planning.model.domain import Constraint, Update
-from planning.model.expression import Atom, Compare, Condition, Fluent, Number, conjuncts
+from planning.model.domain import Constraint
+from planning.model.expression import Atom, Condition, conjuncts
 from planning.model.graphs import components
-from planning.model.ground import GroundAction
 from planning.model.numbers import TOLERANCE
 from planning.simulation.trajectory import ground_constraints
 
 Facts: TypeAlias = frozenset[Atom]
-
-_FINEST = 48
-"""A private number is split into at most this many equal units."""
 
 
 class Slot(NamedTuple):
@@ -76,7 +72,6 @@ class Tallies:
 
     def broken_by(self, share: Sequence[Slot], plan_end: Fraction) -> Iterator[Tally]:
         """The tallies that the share breaks. Each is whole: it has every offer that it is true of."""
-        yield from self._overdrawn(share)
         if not any(deed.takes or deed.early or deed.late for deeds in self.offered for deed in deeds):
             return  # Handovers change no private fact, so none can help or hinder another.
         found: list[Tally | None] = [*self._unsupported(share)]
@@ -93,6 +88,21 @@ class Tallies:
             if fact not in self._alone:
                 found.append(self._for_goal(self._timed_cut(frozenset([fact])), by))
         yield from (tally for tally in dict.fromkeys(found) if tally and breaks(tally, share, plan_end))
+
+    def entailed(self, broken: Iterable[Tally], share: Sequence[Slot]) -> dict[int, list[Tally]]:
+        """If only one offer can mend a tally, the plan needs that one, and whatever it needs in turn.
+
+        So a chain of private needs is told at once, and not one link for each plan. The result is by offer.
+        """
+        found: dict[int, list[Tally]] = {}
+        pending, present = list(broken), {slot.offer for slot in share}
+        for tally in pending:
+            givers = {*tally.gives, *tally.gives_early}
+            if tally.start <= 0 and len(givers) == 1 and givers.isdisjoint({*present, *found}):
+                seeds = _seeds(self.offered[offer := min(givers)], self._alone)
+                found[offer] = [*map(self._timed_cut, seeds)]
+                pending += found[offer]
+        return found
 
     # What a handover needs, and nothing before it gives.
 
@@ -296,59 +306,6 @@ class Tallies:
                 )
                 found.append(Tally(start=max(rungs.values()), takes=tuple(takes), gives_early=tuple(gives)))
         return found
-
-    # Private numbers that handovers draw on.
-
-    def _overdrawn(self, share: Sequence[Slot]) -> Iterator[Tally]:
-        """A private stock is counted in the coarsest units that show the excess, so that its numbers are not said.
-
-        A draw of more than j in k+1 parts of the stock counts as j. Draws that fit then add up to at most k (Fekete and
-        Schepers).
-        """
-        for level, draws in self._stocks:
-            for most in range(_FINEST):
-                units = {offer: ceil(amount * (most + 1) / level) - 1 for offer, (amount, _) in draws.items()}
-                takes = [offer for offer in draws for _ in range(min(units[offer], most + 1))]
-                tally = Tally(start=most, takes=tuple(takes), gives=tuple(n for n in takes if draws[n][1]))
-                if breaks(tally, share):
-                    yield tally
-                    break
-
-    @cached_property
-    def _stocks(self) -> Sequence[tuple[Fraction, Mapping[int, tuple[Fraction, bool]]]]:
-        """Each private fluent that is only ever drawn on: its level, and what each offer draws and whether it returns it."""
-        model, found = self._abilities.model, []
-        written = {
-            v for deeds in self.offered for deed in deeds for v in deed.action.writes if isinstance(v, Fluent)
-        }
-        for fluent in sorted(v for v in written if not model.is_shared(v) and v not in self._task.timelines):
-            by_offer = [[self._draw(deed.action, fluent) for deed in deeds] for deeds in self.offered]
-            if not (level := self._task.problem.values.get(fluent, 0)) > 0 or any(
-                None in own for own in by_offer
-            ):
-                continue
-            if all(self._draw(deed.action, fluent) for deed in self.silent):
-                draws = {n: (min(own)[0], any(back for _, back in own)) for n, own in enumerate(by_offer)}
-                found.append((level, {offer: draw for offer, draw in draws.items() if draw[0] > 0}))
-        return found
-
-    def _draw(self, action: GroundAction, fluent: Fluent) -> tuple[Fraction, bool] | None:
-        """How much of the fluent the action takes as it starts, and whether it gives that back. None if it does more."""
-        if fluent not in action.writes:
-            return Fraction(0), False
-        maker = self._abilities.maker
-        updates = [(snap, u) for snap in action.snaps for u in snap.possible_updates if u.fluent == fluent]
-        (first, taking), *rest = updates
-        if first is not action.start or taking not in first.updates or taking.operator != "decrease":
-            return None
-        if rest not in ([], [(action.end, Update("increase", fluent, taking.amount))]):
-            return None
-        match maker.simplified(Compare(">=", fluent, taking.amount)):
-            case Compare(_, _, Number(amount)) as enough if amount >= 0 and enough in map(
-                maker.simplified, first.tests
-            ):
-                return amount, bool(rest)
-        return None
 
     # Indexes.
 

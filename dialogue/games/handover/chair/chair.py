@@ -28,6 +28,7 @@ from dialogue.games.handover.chair.windows import widened
 from dialogue.games.handover.own_planner import STEPS, OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import Conclusion, Part
 from dialogue.games.handover.protocol.draft import Draft, draft_of, is_noticeably_less
+from dialogue.games.handover.protocol.requirements import Tally
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.support.search import Search
@@ -44,16 +45,18 @@ _FEW_OFFERS, _FEW_NODES = 400, 3000
 """The exhaustive search goes first if there are this few offers. It hands over to a planner after so many nodes."""
 _WITH_DEAD_ENDS = 10
 """A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
+_FEW_HANDOVERS = 12
 _FIRST_TRY, _LEAST_SECONDS = 1.5, 0.3
 
 
 class Chair:
     def __init__(self, search: Search) -> None:
-        self._search, self._random, self._table = search, Random(search.seed), Table()
+        self._search, self._random, self._table = search, Random(search.seed), Table(self._fitted)
         self._talk: Talk[None] | None = None
         self._tried: set[object] = set()
         self._wishes: list[Statement] = []
         self._option, self._restarts, self._is_slow = 0, 0, False
+        self._lighter: dict[str, Statement] = {}
         self._ruled_out: tuple[Draft | None, Sequence[str]] = None, ()
         """The planner's last plan, and the parties that ruled it out."""
         self._too_large: set[tuple[int, bool]] = set()
@@ -84,7 +87,7 @@ class Chair:
     def _first_agreement(self) -> Talk[Conclusion | None]:
         effort, has_asked_alone = 0, False
         while effort < _EFFORTS and self._has_time:
-            heard = self._state.requires, self._state.standing, self._restarts
+            heard = self._progress
             for way in self._ways_to_a_plan(effort, may_ask_alone=not has_asked_alone):
                 has_asked_alone |= way == self._by_one_party
                 found = yield from way(effort)
@@ -92,11 +95,7 @@ class Chair:
                     return found
                 if found and self._is_worth_a_verdict(found) and (yield from self._table.proposed(found)):
                     return None
-                if (
-                    self._state.requires,
-                    self._state.standing,
-                    self._restarts,
-                ) != heard or not self._has_time:
+                if self._progress != heard or not self._has_time:
                     break
             else:
                 # Nothing has been learned. A party with no planner may have another list, or else more effort may help.
@@ -123,8 +122,10 @@ class Chair:
         """Choose handovers that meet every statement, and ask the parties for their parts."""
         knowledge = self._knowledge
         # A first plan ignores time. It is found faster, and if it is late it shows by how much.
-        in_time = knowledge.has_limits and bool(self._state.standing or self._wishes)
-        if (self._is_small or effort) and (effort, in_time) not in self._too_large:
+        in_time = (
+            knowledge.has_limits and bool(self._state.standing) and (effort > 0 or not self._state.agreed)
+        )
+        if (self._is_small or effort) and (effort, in_time) not in self._too_large and not self._lighter:
             most = _FEW_NODES * (_WITH_DEAD_ENDS if knowledge.dead_ends else 1) * 20**effort
             with phase("the chair's exhaustive search"):
                 plan, proved = explore(knowledge, in_time, most, self._seconds(1 / 3), self._is_new)
@@ -134,15 +135,24 @@ class Chair:
                 return (yield from self._concluded(proofs.is_exhausted))
             self._too_large |= set() if proved else {(effort, in_time)}
         # A planner is often quick or else very slow, by luck. So it is stopped early, and starts afresh with more time.
+        knowledge = replace(knowledge, statements=(*knowledge.statements, *self._lighter.values()))
         began, seconds = monotonic(), max(_FIRST_TRY, self._search.time_limit / 40) * 1.5**self._restarts
         plan = self._planned(
             knowledge, in_time, PartEffort(0, seconds, self._seed(), effort > 1), self._restarts > 0
         )
+        self._lighter = self._lighter if plan else {}
         self._restarts += plan is None and monotonic() - began >= seconds
         self._is_slow = monotonic() - began > _FIRST_TRY / 2
         if plan is None:
             return None
         draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
+        for party, share in () if draft else self._table.too_much.items():
+            # This is a guess, and only the planner is told of it: a party that others could relieve has too much to do.
+            if own := self._offered.transferable(party, share):
+                self._lighter[party] = Statement(
+                    party, Tally(start=len(own) - 1 - len(own) // 10, takes=tuple(set(own)))
+                )
+        self._table.too_much = {}
         self._ruled_out = plan, [party for party, answer in self._state.answers.items() if answer.rules_out]
         return draft
 
@@ -241,14 +251,26 @@ class Chair:
                 self._wishes = granted
 
     def _wished_plan(self) -> Talk[bool]:
-        while self._has_time:
-            heard = self._state.requires
-            draft = yield from self._by_offers(0)
-            if isinstance(draft, Draft) and not draft.late and (yield from self._table.proposed(draft)):
-                self._best = draft
+        """Choose handovers with no regard to time, and then look for times. For a small job, try both at once too."""
+        draft, effort = None, 0
+        while self._has_time and effort <= (len(self._best.handovers) <= _FEW_HANDOVERS):
+            heard, found = self._state.requires, None
+            if draft is None:
+                found = yield from self._by_offers(effort)
+            elif plan := self._rescheduled(draft, (), 1):
+                found = yield from self._table.realised(plan, "any-order", Idea())
+            is_in_time = (
+                isinstance(found, Draft)
+                and not found.late
+                and self._knowledge.is_in_time(self._table.timeline(found))
+            )
+            if isinstance(found, Draft) and is_in_time and (yield from self._table.proposed(found)):
+                self._best = found
                 return True
-            if self._state.requires is heard:
-                break
+            if isinstance(found, Draft) and draft is None:
+                draft = found
+            elif self._state.requires is heard:
+                draft, effort = None, effort + 1
         return False
 
     def _bettered(self) -> Talk[None]:
@@ -313,11 +335,9 @@ class Chair:
             idea = Idea(wording.transfer([(one.to, one.handovers[-1]) for one in change]), "CQAO-09")
             # The parties may take their turns at a shared resource in any order. The solver then fits the parts together.
             shared = resources(timeline.actions, self._knowledge)
-            timeline, answers = yield from self._table.tried(
-                plan, "any-order", idea, level, apart_from=shared
-            )
-            parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
-            if len(parts) == len(answers) and (draft := joined(timeline, parts, apart_from=shared)):
+            timeline, found = yield from self._table.tried(plan, "any-order", idea, level, apart_from=shared)
+            parts = {party: part for party, part in (found or {}).items() if part is not None}
+            if parts == found and (draft := joined(timeline, parts, apart_from=shared)):
                 if shared and draft.is_sooner_than(self._best):
                     draft = self._fitted(timeline, parts)
                 if (yield from self._taken(draft)):
@@ -402,12 +422,17 @@ class Chair:
         seconds = self._seconds(1 / 8, most=level * max(len(draft.handovers) / 60, 0.5))
         with phase("the chair's solver"):
             plan = rescheduled(self._knowledge, self._table.timeline(draft), fixed, seconds, self._seed())
-        return plan if plan and (fixed or self._is_new((level, _key(plan)))) else None
+        return (
+            plan
+            if plan and (fixed or self._is_new((level, _key(plan), len(self._knowledge.statements))))
+            else None
+        )
 
     def _fitted(self, timeline: Timeline, parts: Mapping[str, Part]) -> Draft | None:
         """The parts as they are, with the best turns at the shared resources."""
         draft = replace(timeline.draft, parts={**timeline.draft.parts, **parts})
-        plan = self._rescheduled(draft, list(draft.parts), 1)
+        has_turns = resources(timeline.actions, self._knowledge)
+        plan = self._rescheduled(draft, list(draft.parts), 1) if has_turns else None
         return plan and joined(self._table.timeline(plan), {})
 
     def _alone(self, party: str, effort: int) -> Talk[Draft | None]:
@@ -438,6 +463,11 @@ class Chair:
 
     def _has_gained(self, before: Draft) -> bool:
         return self._best is not before
+
+    @property
+    def _progress(self) -> object:
+        """This changes whenever another try at a first plan could go differently."""
+        return self._state.requires, self._state.standing, self._restarts, dict(self._lighter)
 
     @property
     def _is_at_bound(self) -> bool:

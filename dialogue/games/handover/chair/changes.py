@@ -77,7 +77,7 @@ def _takers(knowledge: Knowledge, draft: Draft, piece: tuple[int, ...]) -> Itera
     offered, holder = knowledge.offered, draft.handovers[piece[0] - 1].party
     ways: list[Mapping[str, Handover]] = []
     for number in piece:
-        offers = sorted(offered.of_kind(draft.handovers[number - 1].handover), reverse=True)
+        offers = sorted(offered.alternatives(draft.handovers[number - 1].handover), reverse=True)
         ways.append({offered.parties[n]: offered.offers[n].work for n in offers})
     for party in sorted(set(ways[0]).intersection(*ways) - {holder} - offered.lists.keys()):
         if holder not in offered.lists:

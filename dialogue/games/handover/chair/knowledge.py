@@ -8,11 +8,13 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from dialogue.games.handover.labels import gives, takes
 from dialogue.games.handover.protocol.anonymous import condition_in, offered_action
 from dialogue.games.handover.protocol.content import Handover
 from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Due, Requirement, Tally
 from dialogue.games.handover.protocol.state import HandoverState
+from dialogue.games.handover.timeline import Timeline
 from planning.model.domain import Action, Change, Constraint, Effect, Moment, Timed, Update
 from planning.model.editing import declaring, with_actions
 from planning.model.expression import (
@@ -34,6 +36,8 @@ from planning.model.plan import Call, Plan
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.simulation.intervals import Interval, common, possible_starts
+from planning.simulation.run import FaultKind, faults_of
+from planning.simulation.simulator import check
 
 
 class Statement(NamedTuple):
@@ -50,7 +54,7 @@ class Offered:
     def __init__(self, state: HandoverState) -> None:
         self.common, self.lists = state.common, state.lists
         every = [(party, offer, n) for party, own in state.offers.items() for n, offer in enumerate(own)]
-        every.sort(key=lambda one: (one[0], one[1].work.kind, one[1].work.length))
+        every.sort(key=lambda one: (one[0], one[1].work.kind, one[1].work.length, one[1].work.twin))
         self.parties, self.offers = [one[0] for one in every], [one[1] for one in every]
         self._numbers = {(party, own): number for number, (party, _, own) in enumerate(every)}
         self._kinds: dict[object, list[int]] = defaultdict(list)
@@ -72,10 +76,19 @@ class Offered:
     def of_kind(self, handover: Handover) -> Sequence[int]:
         return self._kinds.get(handover.kind, ())
 
+    def alternatives(self, handover: Handover) -> Sequence[int]:
+        """The offers that could take its place. One that only borrows or reads is done for its party's own sake."""
+        return self.of_kind(handover) if gives(handover) or takes(handover) else ()
+
     def number_of(self, party: str, handover: Handover) -> int | None:
         """The offer that the party's handover is an instance of."""
         own = (n for n in self.of_kind(handover) if self.parties[n] == party)
-        return next((n for n in own if self.offers[n].allows(handover.duration)), None)
+        return next((n for n in own if self.offers[n].allows(handover)), None)
+
+    def transferable(self, party: str, handovers: Iterable[Handover]) -> list[int]:
+        """The offers of those of the party's handovers that another party has offered too."""
+        own = (h for h in handovers if any(self.parties[n] != party for n in self.alternatives(h)))
+        return [number for handover in own if (number := self.number_of(party, handover)) is not None]
 
     def lengths(self, number: int) -> Interval:
         """The durations that the offer may have, for certain."""
@@ -208,6 +221,11 @@ class Knowledge:
     def starts(self, offer: int) -> Sequence[Interval]:
         """The times at which the offer may start."""
         return self._starts.get(offer, [(Fraction(0), inf)])
+
+    def is_in_time(self, timeline: Timeline) -> bool:
+        rules = tuple(Constraint("within", (by,), (condition,)) for condition, by in self.dues)
+        task = timeline.run.task.with_problem(constraints=rules)
+        return not faults_of(check(task, timeline.plan), FaultKind.DEADLINE)
 
     def latest_starts(self, draft: Draft) -> Iterator[tuple[int, Fraction]]:
         """For each handover that gives what is due in time, its number and the latest start at which it still does."""

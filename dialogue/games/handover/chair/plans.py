@@ -59,6 +59,15 @@ def shares_of(
     }
 
 
+def is_tight(timeline: Timeline) -> bool:
+    """Whether some handover must not end before another party's does. A delay may then break the plan."""
+    lags = among_starts(
+        timeline.event_order(), [placed.handover.length for placed in timeline.draft.handovers]
+    )
+    pairs = (map(step_of, lag[:2]) for lag in lags if lag.least < 0 and BEGIN not in lag[:2])
+    return any(timeline.party_of(first) != timeline.party_of(last) for first, last in pairs)
+
+
 def joined(
     timeline: Timeline, parts: Mapping[str, Part], apart_from: Collection[Variable] = ()
 ) -> Draft | None:

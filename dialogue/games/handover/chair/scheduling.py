@@ -14,7 +14,7 @@ from dialogue.games.handover.chair.knowledge import Knowledge
 from dialogue.games.handover.chair.plans import rearranged, with_gaps
 from dialogue.games.handover.protocol.content import Handover
 from dialogue.games.handover.protocol.draft import Draft
-from dialogue.games.handover.protocol.requirements import Tally
+from dialogue.games.handover.protocol.requirements import Closed, Tally
 from dialogue.games.handover.timeline import Timeline
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
 from planning.model.expression import (
@@ -91,7 +91,7 @@ def rescheduled(
     # One job for each handover. Its first way is the present one, and the others are offers of the same kind.
     jobs, doers, ways = Jobs(), list[list[tuple[str, Handover]]](), defaultdict[int, list[Choice]](list)
     for job, (placed, own) in enumerate(zip(draft.handovers, offers, strict=True)):
-        others = [] if placed.party in unable else offered.of_kind(placed.handover)
+        others = [] if placed.party in unable else offered.alternatives(placed.handover)
         others = [
             n for n in others if n != own and offered.parties[n] not in unable and _is_exact(knowledge, n)
         ]
@@ -114,8 +114,13 @@ def rescheduled(
         holds = {(job, way): amount for job, amount in amounts.items() for way in range(len(doers[job]))}
         jobs.pools.append(Pool(capacity, holds))
     _add_statements(jobs, knowledge, ways, every_use=True, rests=_rests(knowledge, draft, offers))
-    # A part that is late says how late a handover may be. Another part may allow more, but that is all that is known.
-    late = {one.party for one in draft.late}
+    # If a late party has required no latest time, its part is all that shows how late its handovers may be.
+    explained = (
+        party
+        for party, said, _ in knowledge.statements
+        if isinstance(said, Closed) and said.since is not None
+    )
+    late = {one.party for one in draft.late}.difference(explained)
     jobs.links += [_link(lag) for party in late for lag in draft.lags[party] if lag.after == BEGIN]
 
     if (taken := plan_jobs(jobs, seconds, seed).taken) is None:

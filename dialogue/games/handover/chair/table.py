@@ -1,13 +1,13 @@
 """The chair's moves, and the short exchanges that they make: trying a plan with the parties, and proposing one."""
 
-from collections.abc import Collection, Generator, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from dialogue.games.handover import wording
-from dialogue.games.handover.chair.plans import in_order, joined, shares_of
-from dialogue.games.handover.protocol.content import Answer, Manner, Part, Proposal, Suggestion
+from dialogue.games.handover.chair.plans import in_order, is_tight, joined, shares_of
+from dialogue.games.handover.protocol.content import Answer, Handover, Manner, Part, Proposal, Suggestion
 from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
@@ -38,8 +38,11 @@ class Table:
 
     state: HandoverState
 
-    def __init__(self) -> None:
-        self.judging_seconds = 0.0
+    def __init__(self, fitted: Callable[[Timeline, Mapping[str, Part]], Draft | None]) -> None:
+        """`fitted` joins parts that need other turns at a shared resource."""
+        self._fitted, self.judging_seconds = fitted, 0.0
+        self.too_much: Mapping[str, Sequence[Handover]] = {}
+        """The last shares for which a party found no part, and gave no reason."""
         self._moves: dict[tuple[str, Part], int] = {}
         self._parts_read = 0
         self._answers: dict[tuple[str, Part, Manner, int], Answer] = {}
@@ -60,18 +63,22 @@ class Table:
         effort: int = 0,
         apart_from: Collection[Variable] = (),
         questions_first: bool = False,
-    ) -> Talk[tuple[Timeline, Mapping[str, Answer]]]:
+    ) -> Talk[tuple[Timeline, Mapping[str, Part | None] | None]]:
         """Put its share to each party that has not given that part yet. Those with a part for it are not troubled.
 
         Planning a part costs far more than asking questions of a share. With `questions_first`, nobody plans unless
-        every share has passed its questions.
+        every share has passed its questions. The result has the part of each party that was asked, if it found one.
+        It has no parts at all if the plan must change.
         """
         asked = self.unsettled(plan)
         timeline = self.timeline(in_order(plan, asked))
-        if questions_first and asked:
+        if asked and (questions_first or (not apart_from and is_tight(timeline))):
             yield self._suggestion(timeline.draft, asked, manner, idea, effort, only_questions=True)
-            if any(answer.rules_out for answer in self.state.answers.values()):
-                return timeline, self.state.answers
+            replies = self.state.answers.values()
+            # A near part is of no use if the rest of the plan cannot give way to it.
+            is_news = any(one.requires.tallies or one.requires.closed for one in replies)
+            if any(one.rules_out for one in replies) or (is_news and is_tight(timeline)):
+                return timeline, None
         shares = shares_of(timeline, asked, apart_from)
         keys = {party: (party, share, manner, effort) for party, share in shares.items()}
         if new := [party for party in asked if keys[party] not in self._answers]:
@@ -79,7 +86,9 @@ class Table:
             yield self._suggestion(draft, new, manner, idea, effort)
         answers = {p: self.state.answers[p] if p in new else self._answers[keys[p]] for p in asked}
         self._answers |= {keys[party]: answer for party, answer in answers.items() if answer.part is not None}
-        return timeline, answers
+        if any(answer.rules_out for answer in answers.values()):
+            return timeline, None
+        return timeline, {party: answer.part for party, answer in answers.items()}
 
     def realised(
         self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, is_new: bool = False
@@ -88,23 +97,29 @@ class Table:
 
         A plan that `is_new` has other handovers than the parties have seen, and is likely to meet objections.
         """
-        timeline, answers = yield from self.tried(plan, manner, idea, effort, questions_first=is_new)
-        if any(answer.rules_out for answer in answers.values()):
+        timeline, parts = yield from self.tried(plan, manner, idea, effort, questions_first=is_new)
+        if parts is None:
             return None  # The next plan will allow for what has been learned.
-        parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
-        stuck = [party for party in answers if party not in parts]
-        draft = joined(timeline, parts)
+        stuck, draft = [party for party, part in parts.items() if part is None], self._joined(timeline, parts)
         is_guess = self._has_guessed(plan, stuck)
         if manner == "any-order" and (draft is None or not (is_guess or self.state.agreed)):
-            # In a given order the parts are sure to fit together, and a party can say where it gets stuck.
-            timeline, answers = yield from self.tried(plan, "in-order", idea, effort)
-            parts = {party: answer.part for party, answer in answers.items() if answer.part is not None}
-            stuck, draft = [party for party in answers if party not in parts], joined(timeline, parts)
+            # In a given order the parts are more likely to fit together, and a party can say where it gets stuck.
+            timeline, again = yield from self.tried(plan, "in-order", idea, effort)
+            parts = again or parts
+            stuck, draft = (
+                [party for party, part in parts.items() if part is None],
+                self._joined(timeline, parts),
+            )
+        self.too_much = {party: plan.parts[party].handovers for party in stuck}
         # A party that has found no part for its share may still find one that does as well.
         for party in stuck:
             if draft:
                 draft = yield from self.replanned(draft, party, idea, effort, may_ask=is_guess)
         return draft
+
+    def _joined(self, timeline: Timeline, parts: Mapping[str, Part | None]) -> Draft | None:
+        found = {party: part for party, part in parts.items() if part is not None}
+        return joined(timeline, found) or self._fitted(timeline, found)
 
     def replanned(
         self, draft: Draft, party: str, idea: Idea, effort: int, may_ask: bool = False
@@ -138,9 +153,8 @@ class Table:
         plan = Draft(
             {n: own.parts[n] for n, own in source.items()}, {n: own.starts[n] for n, own in source.items()}
         )
-        timeline, answers = yield from self.tried(plan, "any-order", idea, effort)
-        parts = {name: own.part for name, own in answers.items() if own.part is not None}
-        return joined(timeline, parts) if len(parts) == len(answers) else None
+        timeline, parts = yield from self.tried(plan, "any-order", idea, effort)
+        return None if parts is None or None in parts.values() else self._joined(timeline, parts)
 
     def proposed(self, draft: Draft) -> Talk[bool]:
         """Propose the draft, unless that has been done. Whether all accept it."""

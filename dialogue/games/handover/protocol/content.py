@@ -65,12 +65,16 @@ class Uses(Said):
 
 @dataclass(frozen=True)
 class Handover(Said):
-    """What others see of a step. It has no action name. An instantaneous step has no duration, and only a start."""
+    """What others see of a step. It has no action name. An instantaneous step has no duration, and only a start.
+
+    If a party has different jobs that look the same, `twin` numbers them.
+    """
 
     duration: Time | None = None
     at_start: Uses = Uses()
     throughout: Uses = Uses()
     at_end: Uses = Uses()
+    twin: int = 0
 
     @property
     def moments(self) -> tuple[Uses, Uses, Uses]:
@@ -116,7 +120,11 @@ class Offer(Said):
     earliest: Time = Fraction(0)
     lent: bool = False
 
-    def allows(self, duration: Fraction | None) -> bool:
+    def allows(self, handover: Handover) -> bool:
+        """Whether a handover of this offer's kind is an instance of it."""
+        duration = handover.duration
+        if handover.twin != self.work.twin:
+            return False
         if duration is None or self.work.duration is None or not self.flexible:
             return duration == self.work.duration or (
                 self.rough and bool(duration) == bool(self.work.duration)
