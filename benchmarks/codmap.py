@@ -1,10 +1,10 @@
-"""The CoDMAP benchmarks under the handover rules, beside `plans` on the pooled problem.
+"""The CoDMAP benchmarks under the handover rules, beside another planner for private agents.
 
-    python -m benchmarks.codmap FOLDER [--limit 30] [--only DOMAIN]...
+    python -m benchmarks.codmap FOLDER PEER [--limit 20] [--every 4] [--only DOMAIN]...
 
-FOLDER is domains/codmap15 of aig-upf/universal-pddl-parser-multiagent. The first three problems of each domain are
-split and argued over, each in a new process with an empty cache. The agreed parts are put together and checked in the
-original files.
+FOLDER is domains/codmap15 of aig-upf/universal-pddl-parser-multiagent. PEER is a program that is called with a domain,
+a problem and the seconds, and prints a plan with one step on each line. Each problem is split and argued over in a new
+process with an empty cache. Both planners' plans are checked in the original files.
 """
 
 import argparse
@@ -12,66 +12,82 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from dialogue import split
-from planning import Plan, check, read_plan, read_task
+from planning import Plan, check, parse_plan, read_plan, read_task
 from tests.support import COMMAND
 
-PROBLEMS = 3
+KINDS = ("offers", "requirements", "parts")
 
 
-def run(*words):
-    """The command's JSON."""
-    with tempfile.TemporaryDirectory() as cache:
-        settings = os.environ | {"PLANMOOT_CACHE": cache}
-        done = subprocess.run([*COMMAND, *map(str, words), "--json"], env=settings, capture_output=True)
-    assert done.returncode in (0, 1, 3), done.stderr.decode()
-    return json.loads(done.stdout or "{}")
-
-
-def steps_of_both(domain, problem, limit):
-    """The number of steps in the agreed plan and in the pooled one, or None where there is none."""
-    pooled = run("plans", domain, problem, "-k", 1, "--time-limit", limit)
-    alone = len(pooled["plans"][0]["steps"]) if pooled.get("plans") else None
+def argued(domain, problem, limit):
+    """The agreed plan, or None, and what each party disclosed."""
     with tempfile.TemporaryDirectory() as folder:
         scenario, result = split(domain, problem, out=Path(folder, "split")), Path(folder, "result")
-        outcome = run("argue", scenario, "--time-limit", limit, "--out", result)
-        if not outcome.get("agreed"):
-            return None, alone
-        steps = [step for part in result.glob("*/part.plan") for step in read_plan(part).steps]
-    assert check(read_task(domain, problem), Plan(tuple(steps))).valid, problem
-    return len(steps), alone
+        command = [*COMMAND, "argue", scenario, "--time-limit", str(limit), "--out", result, "--json"]
+        settings = os.environ | {"PLANMOOT_CACHE": str(Path(folder, "cache"))}
+        done = subprocess.run(command, env=settings, capture_output=True)
+        assert done.returncode in (0, 3), done.stderr.decode()
+        outcome = json.loads(done.stdout or "{}")
+        steps = tuple(step for part in result.glob("*/part.plan") for step in read_plan(part).steps)
+    return Plan(steps) if outcome.get("agreed") else None, outcome.get("disclosed", {})
+
+
+def by_peer(peer, domain, problem, limit):
+    done = subprocess.run([peer, domain, problem, str(limit)], capture_output=True, text=True)
+    return parse_plan(done.stdout) if done.stdout.strip() else None
+
+
+def compared(peer, domain, problem, limit):
+    """Our steps, the peer's steps, and what each party disclosed. A plan that is not valid counts as none."""
+    task, (ours, disclosed) = read_task(domain, problem), argued(domain, problem, limit)
+    assert ours is None or check(task, ours).valid, problem
+    theirs = by_peer(peer, domain, problem, limit)
+    if theirs and not check(task, theirs).valid:
+        print(f"The peer's plan for {problem} is not valid.", file=sys.stderr)
+        theirs = None
+    row = ours and len(ours.steps), theirs and len(theirs.steps), disclosed
+    print(problem.parent.parent.name, problem.stem, json.dumps(row), file=sys.stderr, flush=True)
+    return row
 
 
 def in_natural_order(path):
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", path.stem)]
 
 
+def line(name, rows):
+    ratios = [ours / theirs for ours, theirs, _ in rows if ours and theirs]
+    parties = [counts for *_, disclosed in rows for counts in disclosed.values()]
+    said = [[counts[kind] for counts in parties] or [0] for kind in KINDS]
+    cells = [name, sum(bool(row[0]) for row in rows), sum(bool(row[1]) for row in rows)]
+    cells += [f"{geometric_mean(ratios):.2f}" if ratios else "-"]
+    cells += [f"{median(counts):.0f} ({max(counts)})" for counts in said]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--limit", type=float, default=30, help="seconds for each dialogue and each search")
+    parser.add_argument("peer")
+    parser.add_argument("--limit", type=int, default=20, help="seconds for each planner on each problem")
+    parser.add_argument("--every", type=int, default=4, help="take one in so many problems")
     parser.add_argument("--only", action="append", metavar="DOMAIN")
     options = parser.parse_args()
-    print("| Domain | Agreed | Pooled plans | Steps agreed | Steps pooled |\n|---|---:|---:|---|---|")
+    print("For each party: the median (and the most) that it stated.\n")
+    print("| Domain | Agreed | Peer | Steps, over the peer's | Offers | Requirements | Parts |")
+    print("|---|---:|---:|---:|---:|---:|---:|")
     results = []
     for domain in sorted(options.folder.glob("*/domain/domain.pddl")):
         home = domain.parents[1]
-        if options.only and home.name not in options.only:
-            continue
-        problems = sorted(home.glob("problems/*.pddl"), key=in_natural_order)[:PROBLEMS]
-        results += (own := [steps_of_both(domain, problem, options.limit) for problem in problems])
-        columns = list(zip(*own, strict=True))
-        counts = (sum(steps is not None for steps in column) for column in columns)
-        lengths = (", ".join("-" if steps is None else str(steps) for steps in column) for column in columns)
-        print("|", " | ".join(map(str, (home.name, *counts, *lengths))), "|", flush=True)
-    agreed, pooled = (sum(steps is not None for steps in column) for column in zip(*results, strict=True))
-    print(f"\nOf {len(results)} problems, {agreed} are agreed and {pooled} have a pooled plan.")
-    if ratios := [ours / theirs for ours, theirs in results if ours and theirs]:
-        print(f"Where both have one, the agreed plan has {geometric_mean(ratios):.2f} times the steps.")
+        if not options.only or home.name in options.only:
+            problems = sorted(home.glob("problems/*.pddl"), key=in_natural_order)[:: options.every]
+            results += (own := [compared(options.peer, domain, p, options.limit) for p in problems])
+            print(line(home.name, own), flush=True)
+    print(line(f"All {len(results)}", results))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Parties with private models, beside one planner on their pooled model.
 
     python benchmarks/handover.py cases FOLDER     each case has scenario.toml, and pooled/ with domain and problem
-    python benchmarks/handover.py growth           made-up workshops, from 3 to 12 parties
+    python benchmarks/handover.py growth           made-up workshops, from 3 to 30 parties
 
 Every run is a new process with an empty cache, and its times count from the start of that process. The time to a
 first plan is that of a quick search, which is the soonest that `plans` can have one.
@@ -202,7 +202,7 @@ def main():
         )
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            folders = {count: Path(scratch, f"{count} parties") for count in (3, 6, 9, 12)}
+            folders = {count: Path(scratch, f"{count} parties") for count in (3, 6, 12, 30)}
             for count, folder in folders.items():
                 write_workshops(folder, count)
             compare(folders.values(), args.limit, args.pooled_limit, args.seed)

@@ -42,7 +42,8 @@ def join(
 
     With a `console`, a person plays the agent. The time limit counts this agent's own time, and not the time that it
     waits. `heard` is called with each move. The result is the outcome that `argue`, `team` or `negotiate` would
-    give, except that it holds only this agent's model. A `deadline` is as in `argue`. If several parties give one, the earliest counts.
+    give, except that it holds only this agent's model. A `deadline` is as in `argue`. If
+    several parties give one, the earliest counts.
 
     The server and the agents usually run on different machines. In this example they share one.
 

@@ -82,7 +82,7 @@ class Events:
         if any(not self._followed.isdisjoint(action.throughout.writes) for action in actions):
             raise CannotFollow
         self._starts = [self._event(action.start, Moment.START) for action in actions]
-        self._ends = [action.end and self._event(action.end, Moment.END) for action in actions]
+        self._ends = [self._event(action.end, Moment.END) if action.end else None for action in actions]
         self._invariants = [self.test(action.throughout.conditions) for action in actions]
         self.first = Situation(self._mask(initial.facts), tuple(map(initial.values.get, self._fluents)))
 
@@ -141,9 +141,11 @@ class Events:
         protected = [c for a in self.actions for c in a.throughout.conditions if reads(c) & self._followed]
         if not all(map(is_literal, protected)):
             return False
+        if not protected:
+            return True
         on, off, _ = self.test(protected)
-        for start, end, invariant in zip(self._starts, self._ends, self._invariants, strict=True):
-            if end and (invariant.on or invariant.off):
+        for start, end, action in zip(self._starts, self._ends, self.actions, strict=True):
+            if end and action.throughout.conditions:
                 may_give = start.adds & on or start.deletes & off or start.slow_facts
                 if may_give or end.deletes & on or end.adds & off or end.slow_facts:
                     return False
@@ -171,6 +173,7 @@ class Events:
         return relevant & sources.keys()
 
     def _event(self, snap: Snap, moment: Moment) -> _Event:
+        slow: list[tuple[Change, tuple[Condition, ...]]]
         slow = [(update, ()) for update in snap.updates if update.fluent in self._followed]
         for effect in (effect for effect in snap.guarded if target(effect.change) in self._followed):
             if any(guard.moment is not moment or _reads_clock(guard.condition) for guard in effect.guards):
@@ -193,14 +196,14 @@ class Events:
                 if isinstance(change, Update):
                     after.values[change.fluent] = after.updated(change, before.value(change.amount))
                 elif isinstance(change, Not):
-                    deletes |= self._bits[target(change)]
+                    deletes |= self._mask([change.operand])
                 else:
                     adds |= self._bits[change]
             values = tuple(map(after.values.get, self._fluents))
         return situation.facts & ~deletes | adds, values
 
-    def _mask(self, facts: Iterable[Atom]) -> int:
-        return sum(self._bits.get(fact, 0) for fact in facts)
+    def _mask(self, facts: Iterable[Condition]) -> int:
+        return sum(self._bits.get(fact, 0) for fact in facts if isinstance(fact, Atom))
 
     def _state(self, situation: Situation) -> State:
         facts = {fact for fact, bit in self._bits.items() if situation.facts & bit}

@@ -1,6 +1,7 @@
 """A handover dialogue as text: the argument, and not the search."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -12,12 +13,12 @@ from dialogue.referee.transcript import laid_out, without_echoes
 from planning.words import counted, listed
 
 _FIRST_OBJECTIONS = 6
-"""So many objections are shown before the first plan. After it, a party's objection is shown if it asks a new question."""
+"""So many objections are shown. After those, one is shown only if its question is new for its party."""
 _MOST_OFFERS, _LAST_PLANS = 8, 4
 
 
 def transcript(record: Record) -> str:
-    """What was offered, who objected to what, and which plans came of it. The report and `--verbose` have every move."""
+    """What was offered, who objected to what, and which plans came of it. The report has every move."""
     final: HandoverState = record.final_state()
     accepted = [plan for plan in final.table if not plan.objections]
     # Of a long run of small gains, the first plan and the last few tell the story.
@@ -67,7 +68,10 @@ def transcript(record: Record) -> str:
         elif before.standing is None or move.locution in ("accept", "reject", "conclude", "close", "leave"):
             shown.append(move)
     catch_up()
-    runs = groupby(shown, key=lambda item: isinstance(item, Move))
-    return laid_out(
-        record, [item for is_move, own in runs for item in (without_echoes(own) if is_move else own)]
-    )
+    return laid_out(record, _without_echoes(shown))
+
+
+def _without_echoes(items: Iterable[Move | str]) -> Iterator[Move | str]:
+    for are_moves, run in groupby(items, key=lambda item: isinstance(item, Move)):
+        own = list(run)
+        yield from without_echoes(item for item in own if isinstance(item, Move)) if are_moves else own

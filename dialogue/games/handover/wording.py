@@ -20,6 +20,7 @@ from dialogue.games.handover.protocol.content import (
     Suggestion,
 )
 from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeably_less
+from dialogue.games.handover.protocol.requirements import Due, Tally
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
@@ -148,7 +149,7 @@ def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
 
 def acceptance(plan: str, said: Acceptance, offers: Sequence[Offer]) -> str:
     liking = {"better": ", and is better", "same": "", "worse": ", but is worse"}[said.preference]
-    wishes = listed((wish(one, offers) for one in (*said.wishes.dues, *said.wishes.tallies)), _FEW)
+    wishes = listed((wish(one, offers) for one in said.wishes if isinstance(one, Due | Tally)), _FEW)
     return f"{plan.capitalize()} works for me{liking}.{wishes and f' I would also like {wishes}.'}"
 
 

@@ -69,7 +69,7 @@ class _Model:
             ]
             allowed = cp_model.Domain.from_intervals([pair for pair in starts if pair[0] <= pair[1]])
             logic.cp.add_linear_expression_in_domain(start, allowed).only_enforce_if(flag)
-            if hint is not None and flag is not True:
+            if hint is not None and not isinstance(flag, bool):
                 logic.cp.add_hint(flag, place == 0)
         logic.require(self.times[LAST_END] >= end, *(flags if optional else ()))
         if hint is not None:

@@ -238,7 +238,7 @@ QUESTIONS.add("MINE", mine)
 """
 
 
-@pytest.mark.parametrize(("action", "status"), [("saw", 1), ("juggle", 0)])
+@pytest.mark.parametrize(("action", "status"), [("saw", 3), ("juggle", 0)])
 def test_a_plugins_defeating_question_is_asked_in_the_partys_own_names(tmp_path, action, status):
     (tmp_path / "mine.py").write_text(PLUGIN.format(action))
     argued = run("argue", sawing().write(tmp_path), "--plugin", tmp_path / "mine.py")

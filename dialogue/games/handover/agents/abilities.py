@@ -107,7 +107,7 @@ class OwnAbilities:
 
     @cached_property
     def _kinds(self) -> Mapping[object, Sequence[int]]:
-        found = defaultdict(list)
+        found: dict[object, list[int]] = defaultdict(list)
         for number, offer in enumerate(self.offers):
             found[offer.work.kind].append(number)
         return found

@@ -55,7 +55,7 @@ class Answers:
         broken: list[Requirement] = self._objections.to(slots, state.draft.makespan)
         in_order, work = asked.manner == "in-order", None
         is_explained = any(
-            isinstance(one, Tally) and one.is_lock or leaves_no_part(one, slots) for one in broken
+            (isinstance(one, Tally) and one.is_lock) or leaves_no_part(one, slots) for one in broken
         )
         if in_order and not is_explained:
             broken += self._objections.dead_end(slots, said)

@@ -44,7 +44,12 @@ class Objections:
         if not self._abilities.can_reach(self._model.private_goals):
             return [Tally(at_end=True)]
         overdrawn = (tally for stock in self._stocks for tally in stock.overdrawn(share))
-        return [*dict.fromkeys([*self.tallies.broken_by(share, plan_end), *overdrawn, *self._closed(share)])]
+        broken: list[Requirement] = [
+            *self.tallies.broken_by(share, plan_end),
+            *overdrawn,
+            *self._closed(share),
+        ]
+        return list(dict.fromkeys(broken))
 
     def dead_end(self, share: Sequence[Slot], said: Requirements) -> list[DeadEnd]:
         try:

@@ -109,7 +109,7 @@ class OfferMaker:
         exact_duration = shortest if is_fixed and not is_flexible else None
         uses = [self._uses(action, snap, duration, exact_duration) for snap in action.snaps]
         limit = rounded(Fraction(longest)) if is_flexible and longest < inf else None
-        return Offer(Handover(duration, *uses), is_flexible, limit, not is_fixed or action in self.guessed)
+        return Offer(Handover.of(duration, uses), is_flexible, limit, not is_fixed or action in self.guessed)
 
     def lengths(self, action: GroundAction) -> Lengths:
         shortest, longest, is_fixed = Fraction(0), inf if action.end else Fraction(0), True
@@ -133,8 +133,9 @@ class OfferMaker:
     def _value_or_name(self, leaf: Leaf) -> Expression:
         if isinstance(leaf, Atom) and self._model.is_constant(leaf):
             return TRUE if leaf in self._initial.facts else FALSE
-        is_known = isinstance(leaf, Fluent) and self._model.is_constant(leaf)
-        return Number(self._initial.value(leaf)) if is_known else leaf
+        if isinstance(leaf, Fluent) and self._model.is_constant(leaf):
+            return Number(self._initial.value(leaf))
+        return leaf
 
     def _uses(
         self, action: GroundAction, snap: Snap, duration: Fraction | None, exact: Fraction | None

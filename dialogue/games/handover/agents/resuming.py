@@ -52,7 +52,7 @@ class ResumingAgent(PartyAgent):
             work, starts = self._agreed
             return self._move("resume", Resumption(work.part, starts), wording.resumption(work.part))
         if state.stage is Stage.PROVIDING:
-            return self._answer("provide", state.draft)
+            return self._after_news("provide", state.draft)
         if state.stage is Stage.DECIDING:
             return self._move(
                 "propose", Proposal(), wording.proposal(len(state.table) + 1, state.draft, None)
@@ -62,7 +62,7 @@ class ResumingAgent(PartyAgent):
         if state.standing or self._has_opened:
             return self._move("pass", Pass(out_of_time=self._search.cut_short and not state.agreed))
         self._has_opened = True
-        return self._answer("draft", state.running)
+        return self._after_news("draft", state.running)
 
     @cached_property
     def _running(self) -> Running:
@@ -88,7 +88,7 @@ class ResumingAgent(PartyAgent):
         work, _ = work_in(self.model, check(task.with_problem(known=known), plan))
         return replace(work, overruled=tuple(news.took)), tuple(plan.step(n).start for n in work.shown)
 
-    def _answer(self, locution: str, draft: Draft) -> Move:
+    def _after_news(self, locution: str, draft: Draft) -> Move:
         """The party's part after its news. If it finds no repair, it says how things stand, and others may find one."""
         timeline = Timeline(self._state.common, draft)
         view = Judgement(self.model, timeline, self._in_draft or self._agreed[0])

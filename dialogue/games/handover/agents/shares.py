@@ -6,7 +6,6 @@ The chair has seen to the shared variables. So the task here has none of them, a
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise, product
 
@@ -17,7 +16,7 @@ from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.own_planner import OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Part
 from planning.engines.lowering.grounding import instance
-from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, target
+from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, Timed, target
 from planning.model.editing import at, declaring, mark, requiring, with_actions, with_constants, with_domain
 from planning.model.expression import Condition, Not, Number, conjunction, conjuncts, reads
 from planning.model.ground import GroundAction
@@ -70,10 +69,9 @@ class SharePlanner:
                 return self._work(run.plan, share, ways, key)
         size = len(slots) * 3 + len(self._model.private_goals) * 3
         lenient = task.with_problem(timed=tuple(without_closings(self._model)))
-        for own in [task, lenient] if may_be_late and lenient.problem != task.problem else [task]:
-            if (
-                plan := self._planner.best(own, [Plan((*s, *waits.steps)) for s in seeds], effort, size)
-            ) is not None:
+        seeded = [Plan((*own, *waits.steps)) for own in seeds]
+        for version in [task, lenient] if may_be_late and lenient.problem != task.problem else [task]:
+            if (plan := self._planner.best(version, seeded, effort, size)) is not None:
                 return self._work(plan, share, ways, key)
         return None
 
@@ -119,7 +117,7 @@ class SharePlanner:
         for name, (place, way) in ways.items():
             action, duration = self._private_side(way), share.handovers[place].duration
             if duration is not None and not action.has_exact_duration:  # The chair has chosen it.
-                action = requiring_duration(action, duration)
+                action = replace(action, duration=(DurationBound("=", Number(duration)),))
             last = Moment.END if action.durative else Moment.START
             marks = (
                 Effect(Moment.START, Not(due[place])),
@@ -138,7 +136,7 @@ class SharePlanner:
 
     def _private_side_of(self, way: GroundAction) -> Action:
         action, is_contested = instance(self._model.task, way.call, ""), self._model.is_contested
-        conditions = []
+        conditions: list[Timed] = []
         for moment, snap in zip(Moment, way.snaps, strict=False):
             for condition in snap.conditions:
                 is_mixed = self._reads_shared(condition) and not self._model.is_public(condition)
@@ -169,18 +167,19 @@ class SharePlanner:
     def _private_task(self) -> Task:
         """`_alone` with only the steps that are no handovers. An action that has both kinds of step is grounded."""
         task = self._alone
-        lifted = (action for name, action in task.domain.actions.items() if name not in self._mixed)
+        lifted = (
+            action
+            for name, action in task.domain.actions.items()
+            if name not in self._abilities.touching_shared
+        )
         copies = (instance(task, call, name) for call, name in self._copies.items())
         return with_constants(with_actions(task, [*lifted, *copies]), task.objects)
 
     @cached_property
-    def _mixed(self) -> set[str]:
-        """The actions that may be handovers."""
-        return set(self._abilities.touching_shared)
-
-    @cached_property
     def _copies(self) -> Mapping[Call, str]:
-        calls = (call for call in self._abilities.private_calls if call.name in self._mixed)
+        calls = (
+            call for call in self._abilities.private_calls if call.name in self._abilities.touching_shared
+        )
         return {call: f"private-{number}" for number, call in enumerate(calls)}
 
     def _in_share_names(
@@ -219,7 +218,3 @@ class SharePlanner:
         )
         handovers = {numbers[place]: handover for place, handover in enumerate(share.handovers)}
         return work_in(self._model, check(self._alone, own), handovers)[0]
-
-
-def requiring_duration(action: Action, duration: Fraction) -> Action:
-    return replace(action, duration=(DurationBound("=", Number(duration)),))

@@ -106,7 +106,7 @@ class Tallies:
 
     # What a handover needs, and nothing before it gives.
 
-    def _unsupported(self, share: Sequence[Slot]) -> Iterator[Tally]:
+    def _unsupported(self, share: Sequence[Slot]) -> Iterator[Tally | None]:
         """Walk through the share with deletes ignored. Where a need or a goal is out of reach, say what could give it."""
         reached = set(self._alone)
         pending = sorted(share, key=lambda slot: slot.end)
@@ -139,7 +139,7 @@ class Tallies:
                 if facts.isdisjoint(deed.needs):
                     facts.add(missing := min(need for need in deed.needs if need not in reached))
                     pending.append(missing)
-        gives, early, given = [], [], []
+        gives, early, given = list[int](), list[int](), list[Atom]()
         for offer in self._offers_on(facts):
             deeds = self.offered[offer]
             if added := [fact for deed in deeds for fact in (deed.early | deed.late) & facts]:
@@ -157,7 +157,9 @@ class Tallies:
         return tally and replace(tally, needs=(), at_end=by is None, by=by)
 
     def for_wishes(self, rules: Iterable[Constraint]) -> Iterator[Tally]:
-        for fact, by in self._private_facts((rule.conditions[0], *(rule.times or [None])) for rule in rules):
+        for fact, by in self._private_facts(
+            (rule.conditions[0], min(rule.times, default=None)) for rule in rules
+        ):
             if (
                 fact not in self._alone
                 and (cut := self._timed_cut(frozenset([fact]))).gives + cut.gives_early
@@ -295,8 +297,8 @@ class Tallies:
         for first in sorted(following.keys() & self._task.problem.facts):
             rungs, pending = {first: 0}, [first]
             for fact in pending:
-                pending += (new := sorted(following[fact] - rungs.keys()))
-                rungs |= dict.fromkeys(new, rungs[fact] + 1)
+                pending += (higher := sorted(following[fact] - rungs.keys()))
+                rungs |= dict.fromkeys(higher, rungs[fact] + 1)
             climbs = {deed: _climb(deed, rungs) for deed in every}
             is_single = sum(fact in rungs for fact in self._sources) == 1 and None not in climbs.values()
             if is_single and all((climbs[deed] or 0) >= 0 for deed in self.silent):

@@ -152,7 +152,7 @@ def handovers_in(model: Model, run: Run, own: Collection[int]) -> dict[int, Hand
                 rates = list(_rates(model, run, number, throughout, change.before))
                 uses[number][Moment.THROUGHOUT] = _uses(model, throughout, change.after, duration, rates)
     return {
-        number: Handover(run.plan.step(number).duration, *(own.get(moment, Uses()) for moment in Moment))
+        number: Handover.of(run.plan.step(number).duration, [own.get(moment, Uses()) for moment in Moment])
         for number, own in uses.items()
     }
 

@@ -287,7 +287,7 @@ class Chair:
                 if self._has_time and (kind == self._own_ways or not self._is_at_bound):
                     with phase(f"the chair tries {kind.__name__.strip('_').replace('_', ' ')}"):
                         yield from kind(level)
-            level += not self._has_gained(before)
+            level += self._best is before
 
     def _other_times(self, level: int) -> Talk[None]:
         """Let the solver choose who and when. It hopes for too much at first, and the objections teach it."""
@@ -460,9 +460,6 @@ class Chair:
         count = len(self._tried)
         self._tried.add(_key(what) if isinstance(what, Draft) else what)
         return len(self._tried) > count
-
-    def _has_gained(self, before: Draft) -> bool:
-        return self._best is not before
 
     @property
     def _progress(self) -> object:

@@ -183,8 +183,9 @@ class _Search:
             starts = (
                 max(clock.now, Fraction(low)) for low, high in knowledge.starts(offer) if high >= clock.now
             )
-            if (now := next(starts, None)) is None:
+            if (first := next(starts, None)) is None:
                 return None
+            now = first
             ends.setdefault(offer, now + Fraction(knowledge.offered.lengths(offer)[0]))
         unmet = (by for place, (_, by) in enumerate(knowledge.dues) if not node.met >> place & 1)
         if now > min([knowledge.deadline, *unmet]):

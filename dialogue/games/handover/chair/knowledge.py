@@ -132,7 +132,7 @@ class Offered:
     @cached_property
     def _from_the_start(self) -> list[Statement]:
         """The shared goals, the deadlines, and the times at which shared windows shut an offer out."""
-        found, goals = [], set()
+        found, goals = [], set[str]()
         for party, entry in sorted(self.common.entries.items()):
             found += [Statement(party, Due(goal)) for goal in entry.goals if goal not in goals]
             found += [Statement(party, Due(by=entry.deadline))] * (entry.deadline is not None)
@@ -334,7 +334,7 @@ class _Count:
             for offer, amount in amounts.items():
                 if amount and isinstance(self.variable, Atom):
                     yield offer, is_late, self.variable if amount > 0 else Not(self.variable)
-                elif amount:
+                elif amount and isinstance(self.variable, Fluent):
                     operator = "increase" if amount > 0 else "decrease"
                     yield offer, is_late, Update(operator, self.variable, Number(Fraction(abs(amount))))
 

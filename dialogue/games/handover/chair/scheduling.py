@@ -29,6 +29,7 @@ from planning.model.expression import (
     reads,
 )
 from planning.model.numbers import EPSILON
+from planning.ordering.job_plans import plan_jobs
 from planning.ordering.jobs import (
     ANY_TIME,
     LAST_END,
@@ -42,7 +43,6 @@ from planning.ordering.jobs import (
     Stock,
     Support,
     Way,
-    plan_jobs,
 )
 from planning.timing.projection import Lag
 from planning.timing.trace import BEGIN, FINISH, is_end, start, step_of
@@ -196,6 +196,7 @@ def _add_statements(
             jobs.pools.append(Pool(Fraction(tally.start), amounts, rests.get(tally, Fraction(0))))
             continue
         if tally.start <= 0:
+            users: list[tuple[Instant, Fraction, tuple[Choice, ...]]]
             users = [
                 (Instant(job), tally.delay, ((job, way),)) for job, way in {*takers, *choices(tally.needs)}
             ]
@@ -262,8 +263,12 @@ def resources(
             uses[target(effect.change)].setdefault(number, set()).add(effect)
     found = {}
     for variable, users in uses.items():
-        is_fact = isinstance(variable, Atom)
-        capacity = Fraction(variable in task.problem.facts) if is_fact else task.problem.values.get(variable)
+        problem = task.problem
+        capacity = (
+            Fraction(variable in problem.facts)
+            if isinstance(variable, Atom)
+            else problem.values.get(variable)
+        )
         amounts = {
             number: amount for number, own in users.items() if (amount := _held(variable, own)) is not None
         }

@@ -1,6 +1,6 @@
 """What the moves of the handover dialogue carry. All PDDL in them is ground, and has only shared names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -75,6 +75,11 @@ class Handover(Said):
     throughout: Uses = Uses()
     at_end: Uses = Uses()
     twin: int = 0
+
+    @classmethod
+    def of(cls, duration: Fraction | None, moments: Sequence[Uses]) -> "Handover":
+        at_start, throughout, at_end = (*moments, Uses(), Uses())[:3]
+        return cls(duration, at_start, throughout, at_end)
 
     @property
     def moments(self) -> tuple[Uses, Uses, Uses]:

@@ -4,9 +4,10 @@ A party states one only against a plan that breaks it. The chair then never sugg
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import ClassVar, TypeAlias
 
 from dialogue.support.wire import Data, Time
@@ -127,7 +128,8 @@ class Requirements(Said):
         )
 
     def __iter__(self) -> Iterator[Requirement]:
-        yield from (*self.tallies, *self.closed, *self.dues, *self.dead_ends)
+        kinds: tuple[Iterable[Requirement], ...] = self.tallies, self.closed, self.dues, self.dead_ends
+        return chain(*kinds)
 
     def __len__(self) -> int:
         return len(self.tallies) + len(self.closed) + len(self.dues) + len(self.dead_ends)

@@ -84,7 +84,7 @@ class Hearing:
 
     @property
     def raised(self) -> list[Doubt]:
-        """The doubts to ask about. The classic rules leave out alternatives, since they have their own turn for that."""
+        """The doubts to ask about. The classic rules leave out alternatives, which have a turn of their own."""
         if self.amending:
             return list(self.amendments)
         if not self.game.rules.in_rounds:

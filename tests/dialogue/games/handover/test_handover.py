@@ -215,7 +215,7 @@ def test_a_private_norm_on_shared_facts_vetoes_an_order(tmp_path):
 def test_a_private_deadline_vetoes_and_is_not_said(tmp_path):
     hurried = buyer(table="[[agents.buyer.norms]]\ndeadline = 7.77")
     outcome = Job({"buyer": hurried, "maker": Firm([make("bolt", 9)])}, "bolt").argue(tmp_path)
-    assert outcome.obstacles == ["buyer rejects it (CQPPT-03): It ends too late for me."]
+    assert (outcome.proved, "buyer: The plan must end by 10." in outcome.obstacles) == (True, True)
     assert "7.77" not in said(outcome)
 
 
@@ -226,13 +226,17 @@ def test_a_missed_private_window_is_told_by_its_effect(tmp_path):
     assert (outcome.agreed, outcome.out_of_time) == (False, False)
     (late,) = outcome.as_json()["unblock"]["late"]
     assert (late["handover"], late["by"], round(late["late"])) == ("uses (bolt)", "fitter", 3)
-    assert "It must end by 8, and would end at 11: 3 too late." in " ".join(summary(outcome).split())
+    assert "It must end by 8, and would end at 11: 3 too late." in " ".join(said(outcome).split())
+    assert "fitter allows at least 3 more for its handover" in " ".join(summary(outcome).split())
     assert "on-shift" not in said(outcome)
 
 
 def test_a_need_that_nobody_offers_is_named(tmp_path):
     outcome = Job({"buyer": buyer(), "maker": Firm([make("nut", 1)])}, "bolt nut").argue(tmp_path)
-    assert outcome.obstacles == ["buyer would need (bolt), which nobody offers."]
+    assert (outcome.proved, outcome.obstacles[0]) == (
+        True,
+        "buyer: I would need (bolt), which nobody offers.",
+    )
 
 
 def weighed(level):
@@ -286,4 +290,4 @@ def test_a_private_goal_that_no_offer_helps_is_named_as_such(tmp_path):
     outcome = Job(
         {"buyer": Firm([use("nut", 2)], "nut done", goal="(done)"), "maker": Firm([make("bolt", 1)])}, "bolt"
     ).argue(tmp_path)
-    assert outcome.obstacles == ["buyer cannot reach a private goal with anything that is offered."]
+    assert outcome.obstacles == ["buyer: I cannot reach a private goal with anything that is offered."]

@@ -107,6 +107,10 @@ def test_a_stored_record_is_read_whole():
     stored, outcome = json.loads(file.read_text()), outcome_of(read_record(file))
     again = json.loads(json.dumps(outcome.as_json(), default=float))
     assert [step.pop("id") for step in again["plan"]["steps"]] == [f"H{n}" for n in range(1, 19)]
+    assert (again["plan"].pop("latest_end"), again["plan"].pop("lower_bound")) == (
+        stored["plan"]["makespan"],
+        None,
+    )
     assert (again["plan"], again["moves"], again["revisions"]) == (
         stored["plan"],
         stored["moves"],
@@ -160,6 +164,11 @@ def joined(dialogue, scenarios):
     return {name: job.result() for name, job in jobs.items()}
 
 
+def words(outcome):
+    """Parties that think at the same time may answer in any order."""
+    return sorted((move.speaker, move.locution, move.text) for move in outcome.record.moves)
+
+
 def test_parties_with_only_their_own_files_make_the_same_moves_and_can_come_back(running, tmp_path):
     whole, scenarios = apart(random_job(5), tmp_path)
     dialogue, expected = Dialogue(*running, read_scenario(whole, only=NOBODY)), argue(read_scenario(whole))
@@ -168,7 +177,7 @@ def test_parties_with_only_their_own_files_make_the_same_moves_and_can_come_back
         joined(dialogue, scenarios),
     ):  # The second time, it is over.
         for name, outcome in outcomes.items():
-            assert (outcome.record.moves, list(outcome.models)) == (expected.record.moves, [name])
+            assert (words(outcome), list(outcome.models)) == (words(expected), [name])
             assert outcome.part_for(name) == expected.part_for(name)
 
 
