@@ -22,7 +22,8 @@ def statement(said: Sequence[Requirement], offers: Sequence[Offer], window: str 
             times = [f"after {moment(since)}"] if since is not None else []
             times += [f"before {moment(until)}"] if until is not None else []
             cause = f", as it needs {window}" if window else ""
-            return f"{_those([number], offers).capitalize()} cannot start {' and '.join(times) or 'at any time'}{cause}."
+            when = " and ".join(times) or "at any time"
+            return f"{_those([number], offers).capitalize()} cannot start {when}{cause}."
         case Due(what, by):
             if by is None:
                 return f"I need {what} at the end."
@@ -52,7 +53,8 @@ def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
         if not givers and not tally.takes:
             return "I cannot reach a private goal with anything that is offered."
         if not givers:
-            return f"My own goal rules out {'more than ' + str(tally.start - 1) + ' of ' if tally.start > 1 else ''}my {_labels(tally.takes, offers)}."
+            some = f"more than {tally.start - 1} of " if tally.start > 1 else ""
+            return f"My own goal rules out {some}my {_labels(tally.takes, offers)}."
         when = f", by {moment(tally.by - tally.delay)}" if tally.by is not None else ""
         when += f", and {delay(tally.delay)} more after it" if tally.at_end and tally.delay else ""
         return f"My own goal needs {_those(givers, offers)}{when}."
@@ -61,7 +63,8 @@ def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
     if not givers:
         limit = f"at most {tally.start}" if tally.start else "none"
         return f"I can do {limit} of my {_labels(users, offers)}."
-    lead = f"{'Each of my ' + _labels(users, offers) if len(set(users)) > 1 else _those(users, offers).capitalize()}"
+    is_many = len({label(offers[number].work) for number in users}) > 1
+    lead = f"Each of my {_labels(users, offers)}" if is_many else _those(users, offers).capitalize()
     spare = f", apart from the first{f' {tally.start}' if tally.start > 1 else ''}" if tally.start > 0 else ""
     sooner = f"at least {delay(tally.delay)} earlier" if tally.delay else "first"
     return f"{lead} needs {_those(givers, offers)} {sooner}{spare}."
@@ -84,7 +87,8 @@ def _labels(numbers: Iterable[int], offers: Sequence[Offer], joint: str = "and")
     verbs, things = zip(*(text.split(" ", 1) for text in labels), strict=True)
     texts = list(things) if len(set(verbs)) == 1 else [text.replace("s ", " ", 1) for text in labels]
     lead = f"{verbs[0].removesuffix('s')} " if len(set(verbs)) == 1 else ""
-    return f"handovers that {lead}{', then '.join(texts) if joint == 'then' and len(texts) <= _FEW else listed(texts, _FEW + 1)}"
+    is_short_sequence = joint == "then" and len(texts) <= _FEW
+    return f"handovers that {lead}{', then '.join(texts) if is_short_sequence else listed(texts, _FEW + 1)}"
 
 
 def wish(said: Due | Tally, offers: Sequence[Offer]) -> str:

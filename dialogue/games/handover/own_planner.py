@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import NamedTuple
 
 from dialogue.support.search import Search
@@ -43,12 +42,10 @@ class OwnPlanner:
     search: Search
     values: Sequence[Value]
     only_reorders: bool = False
-    has_timed_out: bool = False
-    """Whether some search ran out of time before it had a plan."""
 
     def best(self, task: Task, known: Sequence[Plan], effort: PartEffort, size: int) -> Plan | None:
         """The best plan that is found. The `known` plans need not be valid. A plan has about `size` steps."""
-        began, seconds = monotonic(), min(effort.seconds, self.search.left)
+        seconds = min(effort.seconds, self.search.left)
         plan = None
         if self.only_reorders:
             editors = (Editor(check(task, plan)) for plan in known)
@@ -64,5 +61,4 @@ class OwnPlanner:
                 seconds, 1, hurried(seconds) if effort.level else QUICK, None if effort.thorough else race
             )
             plan = next(iter(self.search.solve(task, budget, self.values, known)), None)
-        self.has_timed_out |= plan is None and monotonic() - began >= seconds
         return plan

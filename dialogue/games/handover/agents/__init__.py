@@ -1,6 +1,7 @@
 """How a party chooses its moves.
 
-`model` hides its private names. `offers` says what it can do for others. `view` makes its planning task from a draft,
-`parts` solves that task, and `work` turns the steps into a part. `verdicts` judges a proposal, and `changes` lists what
-to try next. `agent` makes the moves.
+`model` hides its private names. `abilities` finds what it can do, and `offers` says that. `answers` replies to the
+chair: `objections` asks the questions of a share, with `tallies`, `stocks` and `positions` for their reasons. `shares`
+plans the private steps around a share, and `parts` plans freely in a `view`. `work` turns the steps into a part.
+`verdicts` judges a proposal. `agent` makes the moves.
 """

@@ -76,7 +76,8 @@ class Answers:
         earlier: Sequence[Step] | None,
         standing: Judgement | None,
     ) -> tuple[Answer, Work | None]:
-        if lacks := self._abilities.lacks():
+        lacks = self._abilities.lacks()
+        if lacks or asked.only_questions:
             return Answer(lacks=lacks), None
         others = [party for party in state.parties if party != self._name and asked.manner == "with-help"]
         # A party with no planner can only put the handovers in another order.
@@ -86,14 +87,13 @@ class Answers:
         if solution is None:
             return Answer(), None
         prefers = False
-        if standing and state.agreed and self._model.prefers != (TIME,):
-            # With help, the plan is not whole yet. The party asks for help only where its values gain by it.
-            verdict = None if solution.answer.counts_on else self._parts.verdict(solution)
-            prefers = not verdict or (not verdict.objection and verdict.preference_over(standing) == "better")
+        if standing and state.agreed and self._model.prefers != (TIME,) and not solution.answer.counts_on:
+            verdict = self._parts.verdict(solution)
+            prefers = not verdict.objection and verdict.preference_over(standing) == "better"
         return replace(solution.answer, prefers=prefers), solution.work
 
     def wishes(self, verdict: Judgement) -> Requirements:
-        """What the party's unmet preferences ask for. For a private fact, that is one of the handovers that lead to it."""
+        """What the party's unmet preferences ask for. For a private fact, that is a handover that leads to it."""
         unmet = verdict.unmet_preferences
         tallies = self._objections.tallies.for_wishes(unmet) if unmet else ()
         return Requirements.of(
@@ -101,7 +101,7 @@ class Answers:
         )
 
     def _effort(self, state: HandoverState, asked: Suggestion) -> PartEffort:
-        """Before there is an agreement, more effort means more time and more engines. After it, it means better plans."""
+        """Before an agreement, more effort means more time and more engines. After it, it means better plans."""
         seed, left = self._random.randrange(2**31), self._search.left
         # A later change must pay for all, so a party looks after its other values from the start.
         least = 0 if self._model.prefers[0] == TIME or self._model.common.is_untimed else 2

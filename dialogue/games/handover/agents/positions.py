@@ -27,7 +27,7 @@ class Positions:
 
         if len(abilities.private_calls) + sum(map(len, abilities.behind)) > MOST_ACTIONS:
             raise CannotFollow
-        # A useless handover may change shared variables, but it is followed as if it were private. That only adds states.
+        # A useless handover is followed as if it were private. That only adds states.
         actions = [*abilities.private_actions, *abilities.useless]
         self._silent = range(len(actions))
         self._behind = []

@@ -107,7 +107,7 @@ class Tallies:
     # What a handover needs, and nothing before it gives.
 
     def _unsupported(self, share: Sequence[Slot]) -> Iterator[Tally | None]:
-        """Walk through the share with deletes ignored. Where a need or a goal is out of reach, say what could give it."""
+        """Walk through the share with deletes ignored. Say what could give each need or goal that is missing."""
         reached = set(self._alone)
         pending = sorted(share, key=lambda slot: slot.end)
         for slot in sorted(share, key=lambda slot: slot.start):

@@ -208,7 +208,7 @@ class Judgement:
     def preference_over(self, other: "Judgement") -> Preference:
         """How the party's values rank this plan beside the other. Gaps of epsilon make no difference.
 
-        A supplier has offered its work. So it has no say in when the plan ends, and none against being given more to do.
+        A supplier has offered its work. So it has no say in when the plan ends, nor against having more to do.
         """
         drafts, me = (self.timeline.draft, other.timeline.draft), self.model.party.name
         is_offered = self.model.is_supplier and not self.model.party.running

@@ -65,7 +65,10 @@ class Explored(NamedTuple):
 def explore(
     knowledge: Knowledge, in_time: bool, most: float, seconds: float, is_new: Callable[[Draft], bool]
 ) -> Explored:
-    """A plan that `is_new`, found before `most` nodes have been made. Unless it must be `in_time`, windows and due times are ignored."""
+    """A plan that `is_new`, found before `most` nodes have been made.
+
+    Unless it must be `in_time`, windows and due times are ignored.
+    """
     try:
         return _Search(knowledge, in_time).run(most, monotonic() + seconds, is_new)
     except CannotFollow:

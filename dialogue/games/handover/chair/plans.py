@@ -114,8 +114,7 @@ def rearranged(
         return None
     times = (timed.starts[placed.party][placed.index_in_part] for placed in old.handovers)
     new = draft_of(((party, time, work) for (party, work), time in zip(doers, times, strict=True)), old.parts)
-    parts = {party: (old if party in settled else new).parts[party] for party in old.parts}
-    return Draft(parts, {party: (timed if party in settled else new).starts[party] for party in old.parts})
+    return _mixed(timed, new, settled)
 
 
 def with_gaps(starts: Sequence[Fraction]) -> list[Fraction]:
@@ -124,10 +123,17 @@ def with_gaps(starts: Sequence[Fraction]) -> list[Fraction]:
     return [time + ranks[place] * EPSILON for place, time in enumerate(starts)]
 
 
-def in_order(draft: Draft, parties: Collection[str]) -> Draft:
-    """The draft in which these parties have only their handovers, in order of start."""
-    bare = draft_of(((one.party, one.start, one.handover) for one in draft.handovers), draft.parts)
-    source = {party: bare if party in parties else draft for party in draft.parts}
+def in_order(
+    draft: Draft, parties: Collection[str], more: Iterable[tuple[str, Fraction, Handover]] = ()
+) -> Draft:
+    """The draft in which these parties have only their handovers, and perhaps `more`, in order of start."""
+    bare = draft_of([*((one.party, one.start, one.handover) for one in draft.handovers), *more], draft.parts)
+    return _mixed(bare, draft, parties)
+
+
+def _mixed(new: Draft, old: Draft, parties: Collection[str]) -> Draft:
+    """The old draft with the new parts and starts of these parties."""
+    source = {party: new if party in parties else old for party in old.parts}
     return Draft(
         {p: own.parts[p] for p, own in source.items()}, {p: own.starts[p] for p, own in source.items()}
     )

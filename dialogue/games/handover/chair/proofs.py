@@ -20,6 +20,9 @@ Prover: TypeAlias = Callable[[Knowledge, float], bool]
 """Whether it shows, in so many seconds, that no plan meets the statements."""
 
 
+_MOST_UNITS = 2**30
+
+
 def is_out_of_reach(knowledge: Knowledge, _seconds: float) -> bool:
     """Some goal cannot be reached even if nothing is ever used up."""
     task = replace(knowledge, chosen={}).task(in_time=False)
@@ -100,8 +103,10 @@ def _to_give(
 
         # Double the slack until the proof fails, and then halve the difference.
         low, high = 0, 1
-        while is_too_little(high):
+        while high < _MOST_UNITS and is_too_little(high):
             low, high = high, 2 * high
+        if high == _MOST_UNITS:  # The proof does not need this limit.
+            continue
         while high - low > 1:
             low, high = (middle, high) if is_too_little(middle := (low + high) // 2) else (low, middle)
         yield explaining.giving_way(one.party, one.said, offers, one.window, high * unit)

@@ -1,7 +1,8 @@
 """Who does each handover, and when: the statements as `Jobs`, for a constraint solver.
 
 There are two models. One has the handovers of a plan, and looks for a better plan. The other has the first use of
-every offer, with deletes ignored. Every plan has a schedule in it, so it gives a lower bound, or a proof that there is none.
+every offer, with deletes ignored. Every plan has a schedule in it, so it gives a lower bound, or a proof that there
+is no plan.
 """
 
 from collections import Counter, defaultdict

@@ -197,7 +197,7 @@ class Answer(Said):
     If a goal is out of its reach even with all the offers, `lacks` has the shared facts and fluents that could help.
     """
 
-    requires: Requirements = Requirements()
+    requires: Requirements = field(default_factory=Requirements)
     part: Part | None = None
     starts: Mapping[str, tuple[Time, ...]] = field(default_factory=dict)
     counts_on: tuple[tuple[str, Time, Handover], ...] = ()
@@ -301,8 +301,8 @@ class Acceptance(Said):
     At a later meeting, `ids` has the id of each of the speaker's handovers that was agreed before. Only the speaker
     can tell which is which, if two look the same to others.
 
-    In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` have the form of
-    requirements, but the speaker only prefers a plan that meets them.
+    In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` have the
+    form of requirements, but the speaker only prefers a plan that meets them.
     """
 
     preference: Preference = "same"
@@ -313,7 +313,7 @@ class Acceptance(Said):
     outline: Outline | None = None
     ids: tuple[tuple[int, StepId], ...] = ()
     beside: tuple[Preference, ...] | None = None
-    wishes: Requirements = Requirements()
+    wishes: Requirements = field(default_factory=Requirements)
 
 
 @dataclass(frozen=True)

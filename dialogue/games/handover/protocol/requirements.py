@@ -25,7 +25,7 @@ class Tally(Said):
 
     An offer in `takes` lowers it as it starts, and one in `needs` can start only if it is above 0. An offer in `gives`
     raises it as it ends, and one in `gives_early` as it starts. What is given can be used `delay` later. With `at_end`
-    the count must end above 0, and with `by` it must be above 0 by then. A tally replaces an earlier one of its `number`.
+    the count must end above 0, and with `by` it must be above 0 by then. A tally replaces one with the same `number`.
 
     | These never overlap         | `start` is 1, and each of them takes and gives |
     | At most two of these        | `start` is 2, and each of them takes           |
@@ -79,7 +79,7 @@ class Closed(Said):
 
 @dataclass(frozen=True)
 class Due(Said):
-    """The shared condition `what` holds by this time, or with no time at the end. With no `what`, the plan ends by then."""
+    """The shared condition `what` holds by this time, or else at the end. With no `what`, the plan ends by then."""
 
     what: str = ""
     by: Time | None = None

@@ -1,0 +1,171 @@
+"""Bettering a plan that all have accepted. Each gain is proposed, so the last plan that all accept always stands."""
+
+from dataclasses import replace
+from fractions import Fraction
+from math import inf
+
+from dialogue.games.handover import wording
+from dialogue.games.handover.chair.changes import transferred, transfers
+from dialogue.games.handover.chair.finding import Finding
+from dialogue.games.handover.chair.knowledge import Statement
+from dialogue.games.handover.chair.plans import joined
+from dialogue.games.handover.chair.scheduling import lower_bound, resources
+from dialogue.games.handover.chair.table import Idea, Table, Talk
+from dialogue.games.handover.own_planner import PartEffort
+from dialogue.games.handover.protocol.draft import Draft, is_noticeably_less
+from planning.phases import phase
+
+_LEVELS = 2
+"""The search is over when every kind of change has been tried without gain, at each of so many levels of effort."""
+_FEW_HANDOVERS = 12
+
+
+class Bettering:
+    """`best` is the plan from which the search goes on. All have accepted it, but they may rank another above it.
+
+    No plan that all could accept ends before `bound`.
+    """
+
+    def __init__(self, table: Table, finding: Finding, agreed: Draft) -> None:
+        self._table, self._mind, self._finding = table, table.mind, finding
+        self.best, self.bound = agreed, Fraction(0)
+
+    def with_wishes(self) -> Talk[None]:
+        """Take each wish as a requirement, as far as there is a plan that meets it with those before it."""
+        mind = self._mind
+        while mind.has_time:
+            wishes = self._wishes_for(self.best)
+            # All at once is quickest, if it works.
+            untried = (some for some in [wishes, *([one] for one in wishes)] if some and mind.is_new(*some))
+            if (some := next(untried, None)) is None:
+                return
+            granted, mind.wishes = mind.wishes, [*mind.wishes, *some]
+            if not (yield from self._wished_plan()):
+                mind.wishes = granted
+
+    def _wished_plan(self) -> Talk[bool]:
+        """Choose handovers with no regard to time, and then look for times. For a small job, try both at once too."""
+        mind, draft, effort = self._mind, None, 0
+        while mind.has_time and effort <= (len(self.best.handovers) <= _FEW_HANDOVERS):
+            heard = mind.state.requires
+            if draft is None:
+                found = yield from self._finding.by_offers(effort)
+            else:
+                plan = mind.rescheduled(draft, 1)
+                found = plan and (yield from self._table.realised(plan, "any-order", Idea()))
+            if isinstance(found, Draft):
+                is_in_time = not found.late and mind.knowledge.is_in_time(mind.timeline(found))
+                if is_in_time and (yield from self._table.proposed(found)):
+                    self.best = found
+                    return True
+            if isinstance(found, Draft) and draft is None:
+                draft = found
+            elif mind.state.requires is heard:
+                draft, effort = None, effort + 1
+        return False
+
+    def bettered(self) -> Talk[None]:
+        """Try each kind of change in turn, and all of them again after a gain."""
+        kinds = [self._other_times, self._own_ways, self._moved_work, self._other_handovers]
+        if self._mind.state.common.is_untimed:
+            kinds = [self._other_handovers, self._one_party, self._own_ways, self._moved_work]
+        level = 1
+        while level <= _LEVELS and self._mind.has_time:
+            before = self.best
+            for kind in kinds:
+                # At the bound no change ends sooner. A party may still have a way that it likes better.
+                is_at_bound = not self.best.steps and not is_noticeably_less(self.bound, self.best.makespan)
+                if self._mind.has_time and (kind == self._own_ways or not is_at_bound):
+                    with phase(f"the chair tries{kind.__name__.replace('_', ' ')}"):
+                        yield from kind(level)
+            level += self.best is before
+
+    def _other_times(self, level: int) -> Talk[None]:
+        """Let the solver choose who and when. It hopes for too much at first, and the objections teach it."""
+        mind = self._mind
+        idea = Idea("Could the handovers come in another order, or from other parties?", "CQAC-02")
+        while mind.has_time:
+            before, heard = self.best, mind.state.requires
+            if plan := mind.rescheduled(self.best, level):
+                yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level)))
+            if mind.state.requires is heard and self.best is before:
+                break
+        if (
+            mind.has_time
+            and not mind.state.common.disputes
+            and mind.is_new("bound", level, mind.knowledge.statements)
+        ):
+            required = replace(mind.offered.knowledge(mind.state), chosen={})
+            if (bound := lower_bound(required, mind.seconds(1 / 20, most=level))) < inf:
+                self.bound = max(self.bound, Fraction(bound))
+
+    def _own_ways(self, level: int) -> Talk[None]:
+        """Each party plans its whole part again around the others', the one that ends last first."""
+        mind = self._mind
+        for party in sorted(self.best.parts, key=lambda party: -self.best.ends[party]):
+            part = self.best.parts[party]
+            if mind.has_time and part.lags and mind.is_new("own way", party, level, part, self.best.makespan):
+                idea = Idea(f"Could {party} do its part in another way?", "CQAO-05")
+                draft = yield from self._table.replanned(self.best, party, idea, level)
+                yield from self._taken(draft, is_liked=mind.state.answers[party].prefers)
+
+    def _moved_work(self, level: int) -> Talk[None]:
+        """Give pieces of work to other parties. After a gain, begin again from the new plan."""
+        mind = self._mind
+        changes = transfers(mind.knowledge, self.best, mind.random)
+        while mind.has_time and (change := next(changes, None)):
+            timeline, parts = mind.timeline(self.best), self.best.parts
+            if not mind.is_new(
+                level, *((one.to, one.handovers, parts[one.by], parts[one.to]) for one in change)
+            ):
+                continue
+            if (plan := transferred(timeline, change)) is None:
+                continue
+            idea = Idea(wording.transfer([(one.to, one.handovers[-1]) for one in change]), "CQAO-09")
+            # The parties may take their turns at a shared resource in any order. The solver then fits the parts.
+            shared = resources(timeline.actions, mind.knowledge)
+            timeline, found = yield from self._table.tried(plan, "any-order", idea, level, apart_from=shared)
+            new = {party: part for party, part in (found or {}).items() if part is not None}
+            draft = joined(timeline, new, apart_from=shared) if new == found else None
+            if draft and shared and draft.is_sooner_than(self.best):
+                draft = mind.fitted(timeline, new)
+            if (yield from self._taken(draft)):
+                changes = transfers(mind.knowledge, self.best, mind.random)
+
+    def _other_handovers(self, level: int) -> Talk[None]:
+        """Plan over the offers again, with more effort, and with all that has been learned."""
+        mind, is_untimed = self._mind, self._mind.state.common.is_untimed
+        idea = Idea("Would other handovers do better?", "CQAO-05")
+        until = mind.search.left * (1 / 2 if is_untimed else 3 / 4)
+        while mind.has_time and mind.search.left > until:
+            knowledge, heard = mind.knowledge, mind.state.requires
+            effort = PartEffort(level + 1, mind.seconds(1 / 5), mind.seed(), thorough=not is_untimed)
+            plan = mind.planned(knowledge, knowledge.has_limits, effort)
+            # The offers leave out private work, so a plan that is no better in them is no better in truth.
+            if plan and (len(plan.handovers) < self.best.steps or plan.makespan < self.best.makespan):
+                draft = yield from self._table.realised(plan, "any-order", idea, level, is_new=True)
+                yield from self._taken(draft)
+            if mind.state.requires is heard:
+                break
+
+    def _one_party(self, level: int) -> Talk[None]:
+        for party in self._mind.able_alone[:level]:
+            if self._mind.has_time and self._mind.is_new("alone", party, level):
+                yield from self._taken((yield from self._table.alone(party, level + 1)))
+
+    def _taken(self, draft: Draft | None, is_liked: bool = False) -> Talk[bool]:
+        """Propose the draft if it is sooner, or if a party likes it better. Whether the search goes on from it."""
+        if not draft or draft.late or not (is_liked or draft.is_sooner_than(self.best)):
+            return False
+        if not (yield from self._table.proposed(draft)):
+            return False
+        keeps_wishes = len(self._wishes_for(draft)) <= len(self._wishes_for(self.best))
+        state = self._mind.state
+        if state.agreed is state.table[-1] or (keeps_wishes and draft.is_sooner_than(self.best)):
+            self.best = draft
+        return self.best is draft
+
+    def _wishes_for(self, draft: Draft) -> list[Statement]:
+        """What the parties said that they would also like, as they accepted this plan."""
+        verdicts = next(plan for plan in reversed(self._mind.state.table) if plan.draft == draft).acceptances
+        return [Statement(party, wish) for party, said in sorted(verdicts.items()) for wish in said.wishes]
