@@ -187,13 +187,10 @@ class OwnAbilities:
                     self.behind[self._offer_of[call]].append(case)
 
     def _number(self, action: GroundAction) -> int:
-        """The offer for the action. Two crews for one job have one offer, but two jobs that look the same have two.
-
-        Jobs are told apart by what they get done for good.
-        """
+        """The action's offer. Two crews for one job have one offer, but two jobs that look the same have two."""
         offer = self.maker.offer(action)
         twins = self._twins[offer]
-        if twin := twins.setdefault(self._done_for_good(action), len(twins)):
+        if twin := twins.setdefault(self._job(action), len(twins)):
             offer = replace(offer, work=replace(offer.work, twin=twin))
         if offer not in self._numbers:
             self._numbers[offer] = len(self.offers)
@@ -211,11 +208,21 @@ class OwnAbilities:
         }
 
     def is_same_job(self, offer: int, other: int) -> bool:
-        return self._done_for_good(self.behind[offer][0]) == self._done_for_good(self.behind[other][0])
+        return self._job(self.behind[offer][0]) == self._job(self.behind[other][0])
 
-    def _done_for_good(self, action: GroundAction) -> frozenset[Atom]:
-        added = (fact for snap in action.snaps for fact in snap.adds if fact.name in self._lasting)
-        return frozenset(fact for fact in added if not self.model.is_shared(fact))
+    def _job(self, action: GroundAction) -> frozenset[Atom]:
+        """What tells a job from one that looks the same: what it gets done for good, and the shared objects it is for.
+
+        A fact that only moves, such as a place or a level, is no part of that.
+        """
+        shared, moved = self.model.common.vocabulary.objects, {fact.name for fact in action.start.deletes}
+        found = set()
+        for fact in (fact for snap in action.snaps for fact in snap.adds if not self.model.is_shared(fact)):
+            if fact.name in self._lasting:
+                found.add(fact)
+            elif fact.name not in moved and (about := tuple(arg for arg in fact.args if arg in shared)):
+                found.add(Atom(fact.name, about))
+        return frozenset(found)
 
     def twin_of(self, call: Call) -> int:
         return self.offers[self._offer_of[call]].work.twin if call in self._offer_of else 0

@@ -23,6 +23,7 @@ from planning.model.plan import Step
 
 _FIRST_SEARCH, _LATER_SEARCH = 1 / 12, 1 / 12
 """The share of the time left that one search may take, before and after there is an agreement."""
+_FEW_PRIVATE_STEPS = 12
 _SHORTEST_SEARCH = 2
 """The seconds that any search may take if they are left. The first also has to start the planner."""
 
@@ -57,12 +58,17 @@ class Answers:
         is_explained = any(
             (isinstance(one, Tally) and one.is_lock) or leaves_no_part(one, slots) for one in broken
         )
-        if in_order and not is_explained:
+        # Listing its states takes a party with many private steps longer than a search does. It searches first.
+        lists_first = len(self._abilities.private_calls) <= _FEW_PRIVATE_STEPS
+        if in_order and not is_explained and lists_first:
             broken += self._objections.dead_end(slots, said)
         rules_out = any(leaves_no_part(one, slots) for one in broken)
         if not rules_out and not asked.only_questions and self._shares.can_plan(slots):
             effort = self._effort(state, asked)
             work = self._shares.work_for(share, slots, in_order, effort, may_be_late=not state.agreed)
+            if work is None and in_order and not is_explained and not lists_first:
+                broken += (dead_ends := self._objections.dead_end(slots, said))
+                rules_out = bool(dead_ends)
         if self._strategy and rules_out:
             broken = chosen(self._strategy, broken, slots, self._random)
         requires = self._objections.stated(broken, slots, said)

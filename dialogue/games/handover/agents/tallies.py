@@ -18,7 +18,6 @@ from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.protocol.requirements import Tally
 from planning.model.domain import Constraint
 from planning.model.expression import Atom, Condition, conjuncts
-from planning.model.graphs import components
 from planning.model.numbers import TOLERANCE
 from planning.simulation.trajectory import ground_constraints
 
@@ -63,7 +62,6 @@ class Tallies:
         self._abilities, self._task = abilities, abilities.model.task
         self.offered = [[abilities.deed(action) for action in own] for own in abilities.behind]
         self._conserved: dict[Facts, Tally | None] = {}
-        self._followed: dict[Facts, Tally | None] = {}
         self._cuts: dict[Facts, Tally] = {}
         self._touching: dict[Atom, set[int]] = defaultdict(set)
         for offer, deeds in enumerate(self.offered):
@@ -80,7 +78,7 @@ class Tallies:
                 found += filter(None, [self._counting(seed)])
                 if seed.isdisjoint(self._alone) and (cut := self._timed_cut(seed)).delay:
                     found.append(cut)
-        found += [*self._for_mixed_offers(share), *self._ladders]
+        found += self._ladders
         for fact, by in self._goals:
             found += filter(
                 None, [self._for_goal(self._counting(frozenset([fact])), None)] if by is None else []
@@ -207,45 +205,11 @@ class Tallies:
             self._conserved[seed] = self._tally_of(facts) if facts else None
         return self._conserved[seed]
 
-    def _for_mixed_offers(self, share: Sequence[Slot]) -> Iterator[Tally | None]:
-        """One offer may stand for deeds that give different facts, such as two operations that take equally long.
-
-        A tally for one of the facts then counts every use of that offer. So count all those facts together, and also
-        follow each one back through the offer, as through a private step.
-        """
-        taken = {fact for slot in share for deed in self.offered[slot.offer] for fact in deed.takes}
-        mixed = {fact for fact in taken if self._mixed_adders[fact]}
-        alike = (
-            [f for deed in self.offered[offer] for f in deed.early | deed.late if f.name == fact.name]
-            for fact in mixed
-            for offer in self._touching[fact]
-        )
-        for group in sorted(set(components(alike).values()), key=min):
-            yield self._counting(group)
-        for seed in (frozenset([fact]) for fact in sorted(mixed)):
-            if seed not in self._followed:
-                facts = self._closed(seed, through_offers=True)
-                self._followed[seed] = self._tally_of(facts) if facts else None
-            yield self._followed[seed]
-
-    @cached_property
-    def _mixed_adders(self) -> Mapping[Atom, Sequence[Deed]]:
-        """For each fact, the deeds that add it where another deed behind the same offer does not."""
-        found = []
-        for deeds in (deeds for deeds in self.offered if len(deeds) > 1):
-            given = [(deed.early | deed.late) - deed.takes for deed in deeds]
-            by_all = frozenset.intersection(*given)
-            found += [(fact, deed) for deed, own in zip(deeds, given, strict=True) for fact in own - by_all]
-        return _by_fact(found)
-
-    def _closed(self, seed: Facts, through_offers: bool = False) -> Facts | None:
+    def _closed(self, seed: Facts) -> Facts | None:
         """The seed, and as many more facts as it takes for no private step to raise their count."""
         facts, pending = set(seed), sorted(seed)
         for fact in pending:
-            for deed in (
-                *self._adders[fact],
-                *(self._mixed_adders[fact] if through_offers and fact in seed else ()),
-            ):
+            for deed in self._adders[fact]:
                 while len((deed.early | deed.late) & facts) > len(deed.takes & facts):
                     if not (others := deed.takes - facts):
                         return None
