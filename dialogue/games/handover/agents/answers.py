@@ -65,7 +65,9 @@ class Answers:
         rules_out = any(leaves_no_part(one, slots) for one in broken)
         if not rules_out and not asked.only_questions and self._shares.can_plan(slots):
             effort = self._effort(state, asked)
-            work = self._shares.work_for(share, slots, in_order, effort, may_be_late=not state.agreed)
+            work = self._shares.work_for(
+                share, slots, in_order, effort, not state.agreed, is_first=not state.standing
+            )
             if work is None and in_order and not is_explained and not lists_first:
                 broken += (dead_ends := self._objections.dead_end(slots, said))
                 rules_out = bool(dead_ends)

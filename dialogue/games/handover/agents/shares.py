@@ -43,16 +43,25 @@ class SharePlanner:
         return not any(guessed.issuperset(behind[slot.offer]) for slot in slots)
 
     def work_for(
-        self, share: Part, slots: Sequence[Slot], in_order: bool, effort: PartEffort, may_be_late: bool
+        self,
+        share: Part,
+        slots: Sequence[Slot],
+        in_order: bool,
+        effort: PartEffort,
+        may_be_late: bool,
+        is_first: bool,
     ) -> Work | None:
-        """`slots` has the offer and the times of each handover of the share. They are in order of start."""
+        """`slots` has the offer and the times of each handover of the share. They are in order of start.
+
+        The times of a plan that `is_first` are only guesses. They slow a planner down, so just the order is kept.
+        """
         ways = dict(self._ways(share, slots))
         places = {f"share-{place}": place for place in range(len(slots))}
         steps = {
             FIRST_HANDOVER + place: Step(slot.start, Call(name), share.handovers[place].duration)
             for (name, place), slot in zip(places.items(), slots, strict=True)
         }
-        waits = Waits(self._lags(share, in_order), steps)
+        waits = Waits(self._lags(share, in_order, only_order=is_first), steps)
         task = self._with_share(share, ways)
         task = waits.kept_in(task, {name: f"share-{place}" for name, (place, _) in ways.items()})
 
@@ -94,7 +103,7 @@ class SharePlanner:
             for number, action in enumerate(a for a in actions if a not in abilities.maker.guessed):
                 yield f"share-{place}-{number}", (place, action)
 
-    def _lags(self, share: Part, in_order: bool) -> list[Lag]:
+    def _lags(self, share: Part, in_order: bool, only_order: bool) -> list[Lag]:
         lags = [Lag(*lag) for lag in share.lags]
         points = range(FIRST_HANDOVER, FIRST_HANDOVER + len(share.handovers))
         if in_order:
@@ -105,7 +114,7 @@ class SharePlanner:
             awaited = [lag.before for lag in lags if lag.after == FINISH]
             waiting = [lag.after for lag in lags if lag.before == BEGIN]
             pairs = [(first, last) for first, last in product(awaited, waiting) if first < last]
-        if self._model.common.is_untimed:
+        if only_order or self._model.common.is_untimed:
             lags = [lag._replace(least=EPSILON) for lag in lags if min(lag.before, lag.after) > FINISH]
         return [*lags, *(Lag(first, last, EPSILON) for first, last in pairs)]
 
