@@ -13,7 +13,7 @@ from dialogue.display.risk import AT_RISK, PlanRisk
 from dialogue.games.handover import labels
 from dialogue.games.handover.outcome import HandoverOutcome, window_leeway
 from dialogue.games.handover.protocol.draft import is_noticeably_less
-from dialogue.games.handover.protocol.state import Proposed
+from dialogue.games.handover.protocol.state import Proposed, fair_choice
 from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.report import GIVEN_UP, NOTHING_GIVEN_UP, WAYS_OUT, report_of
 from dialogue.support.clock import moment, window_text
@@ -35,7 +35,9 @@ def handover_report(outcome: HandoverOutcome, own_risk: PlanRisk | None = None) 
     first_briefs, briefs = [], []
     if agreed := state.agreed:
         first_briefs.append(_work(agreed))
-        briefs.append(Brief(GIVEN_UP, list(_given_up(outcome, agreed)), NOTHING_GIVEN_UP))
+        briefs.append(
+            Brief(GIVEN_UP, list(_given_up(outcome, _before_widening(outcome, agreed))), NOTHING_GIVEN_UP)
+        )
         # A page that has the risk in numbers need not say who is at risk.
         if outcome.at_risk and risk is None:
             briefs.append(_risks(outcome.at_risk, agreed))
@@ -211,11 +213,16 @@ def _work(agreed: Proposed) -> Brief:
     return Brief(WORK, lines)
 
 
+def _before_widening(outcome: HandoverOutcome, agreed: Proposed) -> Proposed:
+    """Wider windows put some starts off. That is no loss to another plan, so plans are compared without it."""
+    ranked = outcome.game.ranked
+    return fair_choice(ranked) if ranked and agreed.draft.horizon is not None else agreed
+
+
 def _losses(outcome: HandoverOutcome, agreed: Proposed) -> Iterator[_Loss]:
     """Each party whose work would end sooner in another plan that all accept, with the soonest such plan."""
     accepted = [p for p in outcome.game.table if not p.objections and p.draft.horizon is None]
-    # Wider windows put some starts off, and that is no loss to another plan.
-    ends = (next((p for p in accepted if p.draft.parts == agreed.draft.parts), agreed)).draft.ends
+    ends = agreed.draft.ends
     for party, end in ends.items():
         other = min(accepted, key=lambda proposed: proposed.draft.ends[party])
         if is_noticeably_less(other.draft.ends[party], end):
@@ -242,12 +249,12 @@ def _given_up(outcome: HandoverOutcome, agreed: Proposed) -> Iterator[Line]:
 
 def _trade_off_plots(outcome: HandoverOutcome) -> Iterator[Scatter]:
     """For each party that could have been done sooner: its end against that of the party that gained, in each plan."""
-    agreed = outcome.game.agreed
+    agreed = outcome.game.agreed and _before_widening(outcome, outcome.game.agreed)
     for party, _, winner in _losses(outcome, agreed) if agreed else ():
         points = [
             Point(p.name, p.draft.ends[winner], p.draft.ends[party], "agreed" if p is agreed else "rival")
             for p in outcome.game.table
-            if not p.objections
+            if not p.objections and p.draft.horizon is None
         ]
         across, up = (Axis(f"when {name} is done", is_time=True) for name in (winner, party))
         yield Scatter(across, up, points)

@@ -136,19 +136,20 @@ def test_a_way_out_that_no_agent_named_as_it_left_is_found_too_and_works_for_all
 def test_a_missed_window_is_a_deadline_in_the_chart_and_a_way_out():
     report = report_of(records.too_late())
     assert {name: round(time) for name, time in report.chart.deadlines.items()} == {"handover 2 must end": 45}
-    (way,) = brief(report, "Ways out")
+    *to_give, way = brief(report, "Ways out")
+    assert any("lasts at least 5 longer" in line or "at least 5 more" in line for line in to_give)
     assert way.startswith("plan 1 would end at 50. Its objections are met if airline can put back the limit")
     assert way.endswith(" by 5.")
 
 
 def test_a_party_that_could_have_been_done_sooner_gave_that_up(tmp_path):
-    report = report_of(random_job(4).argue(tmp_path))
+    report = report_of(random_job(30).argue(tmp_path))
     assert brief(report, "What was given up") == [
-        "ann would have been done by 23 instead of 24 under plan 1, and bob by 24 instead of 21."
+        "bob would have been done by 4 instead of 16.5 under plan 1, and cat by 21.5 instead of 13.5."
     ]
     (plot,) = section(report, "Plans").plots
     drawn = [(round(point.x), round(point.y), point.kind) for point in plot.points]
-    assert drawn == [(24, 23, "rival"), (21, 24, "agreed")]
+    assert drawn == [(22, 4, "rival"), (14, 17, "agreed")]
 
 
 def test_an_invoked_deadline_is_in_the_chart():

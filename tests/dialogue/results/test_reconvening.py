@@ -56,7 +56,8 @@ def test_a_failed_step_is_replaced(tmp_path):
 @pytest.mark.parametrize("job", [GATE, stand()], ids=["fair", "handover"])
 def test_news_that_nothing_can_meet_ends_with_no_agreement(tmp_path, job):
     fact = "open" if job is GATE else "gate"
-    answer("reconvene", agreed(job, tmp_path), "--now", 5, "--observe", f"(at 25 (not ({fact})))", status=1)
+    news, status = ("--now", 5, "--observe", f"(at 25 (not ({fact})))"), 1 if job is GATE else 3
+    answer("reconvene", agreed(job, tmp_path), *news, status=status)
 
 
 @pytest.mark.parametrize(

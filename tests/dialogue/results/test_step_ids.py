@@ -276,4 +276,4 @@ def test_a_failed_private_action_is_not_planned_again_at_a_later_meeting(tmp_pat
         20,
     )
     assert first not in view_ids(later, "ann").values()
-    answer("reconvene", later, "--now", 0, "--fails", "H1", "--time-limit", 20, status=1)
+    answer("reconvene", later, "--now", 0, "--fails", "H1", "--time-limit", 20, status=3)

@@ -53,11 +53,9 @@ class Bettering:
             else:
                 plan = mind.rescheduled(draft, 1)
                 found = plan and (yield from self._table.realised(plan, "any-order", Idea()))
-            if isinstance(found, Draft):
-                is_in_time = not found.late and mind.knowledge.is_in_time(mind.timeline(found))
-                if is_in_time and (yield from self._table.proposed(found)):
-                    self.best = found
-                    return True
+            if isinstance(found, Draft) and not found.late and (yield from self._table.proposed(found)):
+                self.best = found
+                return True
             if isinstance(found, Draft) and draft is None:
                 draft = found
             elif mind.state.requires is heard:
@@ -137,7 +135,8 @@ class Bettering:
         mind, is_untimed = self._mind, self._mind.state.common.is_untimed
         idea = Idea("Would other handovers do better?", "CQAO-05")
         until = mind.search.left * (1 / 2 if is_untimed else 3 / 4)
-        while mind.has_time and mind.search.left > until:
+        has_choice = any(own and party not in mind.state.lists for party, own in mind.state.offers.items())
+        while has_choice and mind.has_time and mind.search.left > until:
             knowledge, heard = mind.knowledge, mind.state.requires
             effort = PartEffort(level + 1, mind.seconds(1 / 5), mind.seed(), thorough=not is_untimed)
             plan = mind.planned(knowledge, knowledge.has_limits, effort)

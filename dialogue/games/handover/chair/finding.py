@@ -36,6 +36,8 @@ class Finding:
         self._too_large: set[tuple[int, bool]] = set()
         """The efforts at which the exhaustive search has given up, with and without time."""
         self._restarts, self._is_slow = 0, False
+        self._latest: Draft | None = None
+        """The last draft that had a real part for every party."""
         self._ruled_out: tuple[Draft, Sequence[str]] | None = None
         """The planner's last plan, and the parties that ruled it out."""
         self._lighter: dict[str, Statement] = {}
@@ -50,6 +52,7 @@ class Finding:
                 found, standing = (yield from way(effort)), mind.state.standing
                 if isinstance(found, Conclusion):
                     return found
+                self._latest = found or self._latest
                 # A plan that is late cannot be agreed. The nearest one is still proposed, to show what it lacks.
                 is_near = found and (not found.late or not standing or found.is_sooner_than(standing.draft))
                 if found and is_near and (yield from self._table.proposed(found)):
@@ -74,6 +77,7 @@ class Finding:
             yield self._by_mending
         yield from (
             self.by_offers,
+            self._by_new_times,
             self._by_proof,
             self._by_one_party,
             self._by_each_in_turn,
@@ -138,12 +142,13 @@ class Finding:
         return None
 
     def _by_new_times(self, effort: int) -> Talk[Draft | None]:
-        """The handovers of the nearest plan, by other parties or in another order."""
+        """The handovers of the last draft, by other parties or in another order."""
         mind, standing = self._mind, self._mind.state.standing
-        if not standing or not (mind.knowledge.has_limits or standing.draft.late):
+        draft = self._latest or (standing and standing.draft)
+        if not draft or not (mind.knowledge.has_limits or draft.late):
             return None
         plan, idea = (
-            mind.rescheduled(standing.draft, effort + 1),
+            mind.rescheduled(draft, effort + 1),
             Idea("Could other times meet the limits?", "CQAC-02"),
         )
         return plan and (yield from self._table.realised(plan, "any-order", idea, effort))

@@ -90,6 +90,12 @@ class Offered:
         own = (h for h in handovers if any(self.parties[n] != party for n in self.alternatives(h)))
         return [number for handover in own if (number := self.number_of(party, handover)) is not None]
 
+    @cached_property
+    def unavoidable(self) -> Sequence[int]:
+        """The offers that are on every list of a party that has no planner."""
+        common = ((party, set(lists[0]).intersection(*lists)) for party, lists in self.lists.items())
+        return sorted(self._numbers[party, own] for party, some in common for own in some)
+
     def lengths(self, number: int) -> Interval:
         """The durations that the offer may have, for certain."""
         offer = self.offers[number]
@@ -223,6 +229,8 @@ class Knowledge:
         return self._starts.get(offer, [(Fraction(0), inf)])
 
     def is_in_time(self, timeline: Timeline) -> bool:
+        if timeline.draft.latest_end > self.deadline or not self.dues:
+            return timeline.draft.latest_end <= self.deadline
         rules = tuple(Constraint("within", (by,), (condition,)) for condition, by in self.dues)
         task = timeline.run.task.with_problem(constraints=rules)
         return not faults_of(check(task, timeline.plan), FaultKind.DEADLINE)

@@ -71,6 +71,8 @@ def lower_bound(knowledge: Knowledge, seconds: float, only_if_none: bool = False
             jobs.supports += giving.supports(need, Instant(number), when=((number, 0),))
     for goal in knowledge.goals:
         jobs.supports += giving.supports(goal, LAST_END)
+    for number in offered.unavoidable:
+        jobs.jobs[number] = jobs.jobs[number]._replace(optional=False)
     _add_statements(jobs, knowledge, ways, every_use=False)
     for capacity, amounts in resources(offered.actions, knowledge).values():
         jobs.pools.append(Pool(capacity, {(number, 0): amount for number, amount in amounts.items()}))

@@ -108,11 +108,12 @@ class Table:
         self, draft: Draft, party: str, idea: Idea, effort: int, may_ask: bool = False
     ) -> Talk[Draft | None]:
         """The draft after one party has planned its part freely. If it `may_ask` for help, the helpers plan again."""
-        yield self.suggestion(draft, [party], "freely", idea, effort)
-        answer = self.mind.state.answers[party]
-        if may_ask and answer.part is None and not answer.lacks:
-            yield self.suggestion(draft, [party], "with-help", idea, effort)
-            answer = self.mind.state.answers[party]
+        manners: list[Manner] = ["freely", "with-help"] if may_ask else ["freely"]
+        # Without help, a party would rather drop its wish than find no part.
+        for manner in manners[-1:] if self.mind.wishes else manners:
+            yield self.suggestion(draft, [party], manner, idea, effort)
+            if (answer := self.mind.state.answers[party]).part is not None or answer.lacks:
+                break
         if answer.part is None:
             return None
         draft = Draft({**draft.parts, party: answer.part}, answer.starts)
@@ -129,14 +130,19 @@ class Table:
         return draft and (yield from self.realised(draft, "any-order", idea))
 
     def proposed(self, draft: Draft) -> Talk[bool]:
-        """Propose the draft, unless that has been done. Whether all accept it."""
+        """Propose the draft, unless that has been done or it misses a time that is required. Whether all accept it."""
         kept = {party: move for party, part in draft.parts.items() if (move := self._move_of(party, part))}
         is_whole = len(kept) == len(draft.parts) and all(
             lag.is_latest_time for _, lag, _ in draft.broken_lags()
         )
-        if not is_whole or not self.mind.is_new(*kept.items(), *draft.starts.items(), draft.horizon):
+        state = self.mind.state
+        if not is_whole or (state.standing and not self.mind.knowledge.is_in_time(self.mind.timeline(draft))):
             return False
-        began, state = monotonic(), self.mind.state
+        # A party that had lost its steps may give the same part again, and then the plan deserves a new verdict.
+        lost = [move.id for plan in state.table for move in plan.objections if move.text == wording.LOST]
+        if not self.mind.is_new(*draft.parts.items(), *draft.starts.items(), draft.horizon, *lost):
+            return False
+        began = monotonic()
         text = wording.proposal(len(state.table) + 1, draft, state.standing.draft if state.standing else None)
         yield Speech("propose", Proposal(draft.starts, kept, draft.horizon), text)
         self.mind.judging_seconds = monotonic() - began

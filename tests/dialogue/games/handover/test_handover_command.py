@@ -93,7 +93,7 @@ def test_old_parts_go_when_there_is_no_agreement_and_a_users_part_stays(tmp_path
     job, out = random_job(1), tmp_path / "out"
     assert run("argue", job.write(tmp_path), "--out", out).exit_code == 0
     job.firms["ann"].table = "[[agents.ann.norms]]\ndeadline = 0.5"
-    assert run("argue", job.write(tmp_path), "--out", out).exit_code == 1
+    assert run("argue", job.write(tmp_path), "--out", out, "--time-limit", 3).exit_code == 3
     assert sorted(out.glob("*/*.plan")) + sorted(out.glob("*/*.html")) == []
     (out / "bob/part.plan").write_text("mine")
     assert (

@@ -251,3 +251,12 @@ def test_a_strategy_chooses_which_objection_is_stated(tmp_path):
         return {one.question for one in first.content.requires}
 
     assert (first_questions("decisive"), first_questions("s1")) == ({"CQA-01", "CQAT-06"}, {"CQA-01"})
+
+
+@pytest.mark.parametrize("dues", [[135, 135, 900], [300, 105, 900], [900, 900, 6]])
+def test_no_plan_is_proposed_that_misses_a_time_that_was_required(tmp_path, dues):
+    record = orders([[100, 100, 5]], dues).argue(tmp_path).record
+    for before, move, after in record.transitions():
+        if move.locution == "propose" and "customer" in before.requires:
+            ends = {one.handover.at_end.changes[0]: one.end for one in after.draft.handovers}
+            assert [due for due in before.requires["customer"].dues if ends[due.what] > due.by] == []
