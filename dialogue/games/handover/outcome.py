@@ -63,6 +63,11 @@ class HandoverOutcome(GameOutcome):
         return bool(self.game.conclusion and self.game.conclusion.proved)
 
     @property
+    def questions(self) -> int:
+        """An objection answers a question that its party has asked of its share."""
+        return super().questions + sum(move.locution == "object" for move in self.record.moves)
+
+    @property
     def undecided(self) -> bool:
         return not (self.agreed or self.proved or self.game.left)
 

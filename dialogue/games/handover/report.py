@@ -263,8 +263,6 @@ def _trade_off_plots(outcome: HandoverOutcome) -> Iterator[Scatter]:
 def _ways_out(outcome: HandoverOutcome) -> Iterator[Line]:
     """For each different set of obstacles, the plan that comes nearest, and what would have to give."""
     nearest: dict[frozenset[str], Proposed] = {}
-    for way in outcome.game.conclusion.give if outcome.game.conclusion else ():
-        yield Line("", f"One thing that could give: {way}.")
     for proposed in outcome.game.table if not outcome.game.left and not outcome.game.floor else ():
         obstacles = frozenset(what for what, _ in _obstacles(proposed))
         if obstacles not in nearest or proposed.draft.is_sooner_than(nearest[obstacles].draft):

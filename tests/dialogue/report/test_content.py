@@ -136,8 +136,7 @@ def test_a_way_out_that_no_agent_named_as_it_left_is_found_too_and_works_for_all
 def test_a_missed_window_is_a_deadline_in_the_chart_and_a_way_out():
     report = report_of(records.too_late())
     assert {name: round(time) for name, time in report.chart.deadlines.items()} == {"handover 2 must end": 45}
-    *to_give, way = brief(report, "Ways out")
-    assert any("lasts at least 5 longer" in line or "at least 5 more" in line for line in to_give)
+    (way,) = brief(report, "Ways out")
     assert way.startswith("plan 1 would end at 50. Its objections are met if airline can put back the limit")
     assert way.endswith(" by 5.")
 

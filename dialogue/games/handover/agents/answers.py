@@ -21,8 +21,8 @@ from dialogue.support.search import Search
 from planning.model.norm import TIME
 from planning.model.plan import Step
 
-_FIRST_SEARCH, _LATER_SEARCH = 1 / 12, 1 / 12
-"""The share of the time left that one search may take, before and after there is an agreement."""
+_SEARCH = 1 / 12
+"""The share of the time left that one search may take."""
 _FEW_PRIVATE_STEPS = 12
 _SHORTEST_SEARCH = 2
 """The seconds that any search may take if they are left. The first also has to start the planner."""
@@ -34,11 +34,8 @@ class Answers:
         self._abilities, self._search, self._strategy = abilities, search, strategy
         self._name, self._random = model.party.name, Random(f"{search.seed} {model.party.name}")
         values = [STEPS if value == TIME and model.common.is_untimed else value for value in model.prefers]
-        self.planner = OwnPlanner(search, values, only_reorders=not model.party.library)
-        self._shares, self._parts = (
-            SharePlanner(abilities, self.planner),
-            PartPlanner(abilities, self.planner),
-        )
+        planner = OwnPlanner(search, values, only_reorders=not model.party.library)
+        self._shares, self._parts = SharePlanner(abilities, planner), PartPlanner(abilities, planner)
 
     @cached_property
     def _objections(self) -> Objections:
@@ -114,6 +111,6 @@ class Answers:
         # A later change must pay for all, so a party looks after its other values from the start.
         least = 0 if self._model.prefers[0] == TIME or self._model.common.is_untimed else 2
         if state.agreed:
-            return PartEffort(max(asked.effort, least), max(left * _LATER_SEARCH, _SHORTEST_SEARCH), seed)
-        seconds = max(left * min(_FIRST_SEARCH * 2**asked.effort, 1 / 2), _SHORTEST_SEARCH)
+            return PartEffort(max(asked.effort, least), max(left * _SEARCH, _SHORTEST_SEARCH), seed)
+        seconds = max(left * min(_SEARCH * 2**asked.effort, 1 / 2), _SHORTEST_SEARCH)
         return PartEffort(least, seconds, seed, thorough=asked.effort > 1)

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from math import inf
 
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
@@ -34,8 +35,8 @@ class Objections:
     def __init__(self, abilities: OwnAbilities) -> None:
         self._abilities, self._model, self.tallies = abilities, abilities.model, Tallies(abilities)
         self._stocks = stocks_of(abilities)
-        self._numbers: dict[Tally, int] = {}
-        """The number of each whole tally of which the party has stated a piece."""
+        self._stated: dict[Tally, Tally] = {}
+        """For each whole tally, as much of it as the party has stated."""
         self._positions: Positions | None = None
         self._can_follow, self._says_whole = True, False
 
@@ -68,18 +69,20 @@ class Objections:
         Tallies are cut down to the handovers of the share, until a plan breaks one of them again with other handovers.
         That shows that the chair needs them whole.
         """
-        found, count = [], len(said.tallies)
-        self._says_whole |= any(one in self._numbers for one in broken)
         entailed = self.tallies.entailed((one for one in broken if isinstance(one, Tally)), share)
         offers = {slot.offer for slot in share} | entailed.keys()
+        again = ((one, self._stated[one]) for one in broken if isinstance(one, Tally) and one in self._stated)
+        self._says_whole |= any(
+            not _users(_cut_down(whole, offers)) <= _users(piece) for whole, piece in again
+        )
+        found, numbers = [], count(len(said.tallies))
         for one in dict.fromkeys([*broken, *(tally for own in entailed.values() for tally in own)]):
-            if isinstance(one, Tally):
-                whole = one
-                if whole not in self._numbers:
-                    self._numbers[whole], count = count, count + 1
-                    one = whole if self._says_whole else _cut_down(whole, offers)
-                one = replace(one, number=self._numbers[whole])
-            found.append(one)
+            if isinstance(one, Tally) and (self._says_whole or one not in self._stated):
+                number = self._stated[one].number if one in self._stated else next(numbers)
+                self._stated[one] = replace(
+                    one if self._says_whole else _cut_down(one, offers), number=number
+                )
+            found.append(self._stated[one] if isinstance(one, Tally) else one)
         earlier = set(said)
         return Requirements.of(*(one for one in found if one not in earlier))
 
@@ -129,6 +132,10 @@ def leaves_no_part(one: Requirement, share: Sequence[Slot]) -> bool:
     if isinstance(one, Tally):
         return not one.is_lock and breaks(replace(one, delay=Fraction(0), by=None), share)
     return isinstance(one, DeadEnd)
+
+
+def _users(tally: Tally) -> set[int]:
+    return {*tally.takes, *tally.needs}
 
 
 def _cut_down(tally: Tally, offers: set[int]) -> Tally:

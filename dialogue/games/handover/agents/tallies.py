@@ -75,14 +75,13 @@ class Tallies:
         found: list[Tally | None] = [*self._unsupported(share)]
         for offer in dict.fromkeys(slot.offer for slot in share):
             for seed in _seeds(self.offered[offer], ()):
-                found += filter(None, [self._counting(seed)])
+                found.append(self._counting(seed))
                 if seed.isdisjoint(self._alone) and (cut := self._timed_cut(seed)).delay:
                     found.append(cut)
         found += self._ladders
         for fact, by in self._goals:
-            found += filter(
-                None, [self._for_goal(self._counting(frozenset([fact])), None)] if by is None else []
-            )
+            if by is None:
+                found.append(self._for_goal(self._counting(frozenset([fact])), None))
             if fact not in self._alone:
                 found.append(self._for_goal(self._timed_cut(frozenset([fact])), by))
         yield from (tally for tally in dict.fromkeys(found) if tally and breaks(tally, share, plan_end))

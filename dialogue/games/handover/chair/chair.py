@@ -1,7 +1,7 @@
 """The search that learns from objections.
 
 The chair plans over the offers, within all the requirements so far. Each party tries its share against its own model.
-It gives a part, or the requirements that the share breaks. No later plan breaks these, so no failure is tried twice.
+It gives a part, or the requirements that the share breaks. The chair keeps to them, so no failure is tried twice.
 When they leave no plan, that is a proof. This is logic-based Benders decomposition (Hooker), and it is in `finding`.
 
 Requirements on time come slowly where there are routes or tanks. So once there is an agreement, parts do the work:

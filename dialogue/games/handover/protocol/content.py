@@ -114,7 +114,7 @@ class Offer(Said):
     A `flexible` one may last up to `longest`, or without limit. In a `rough` one, the duration, a need or a change
     depends on something that cannot be said, and has been guessed.
 
-    The last three fields are only in records of format 1, whose offers were sketches of the work for one `product`.
+    The last three fields are only in records of release 0.1.0, whose offers sketched the work for one `product`.
     """
 
     work: Handover
@@ -247,7 +247,7 @@ class Contribution(Said):
     """The speaker's new part, and the `starts` of the handovers of every party whose part stays in the draft.
 
     `requests` has, for each party that must plan again, the products that the speaker counts on from it. `duties`
-    gives products to the parties that shall provide them.
+    is only in records of release 0.1.0.
     """
 
     part: Part

@@ -39,15 +39,14 @@ class Lateness(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
-    """`starts` has the times of each party's handovers. `duties` names the party that shall provide a product.
+    """`starts` has the times of each party's handovers. With a `horizon`, the windows may reach to that time.
 
-    `requests` has the parties that have yet to plan, or to plan again, with what others count on from them. `turns`
-    is the number of contributions since the draft was opened. With a `horizon`, the windows may reach to that time.
+    At a later meeting the draft is passed round. `requests` has the parties that have yet to look at it, with what
+    others count on from them. `turns` is the number of contributions since it was opened.
     """
 
     parts: Mapping[str, Part] = field(default_factory=dict)
     starts: Mapping[str, tuple[Fraction, ...]] = field(default_factory=dict)
-    duties: Mapping[str, str] = field(default_factory=dict)
     requests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     turns: int = 0
     horizon: Fraction | None = None
@@ -62,9 +61,7 @@ class Draft:
             for name in waiting
             if name != party
         }
-        return Draft(
-            parts, contribution.starts, {**self.duties, **contribution.duties}, requests, self.turns + 1
-        )
+        return Draft(parts, contribution.starts, requests, self.turns + 1)
 
     def without(self, parties: Collection[str]) -> Draft:
         """The draft without the parts of these parties, which then have to plan again."""

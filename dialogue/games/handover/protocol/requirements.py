@@ -1,6 +1,6 @@
 """Requirements: what is true of every plan of a party. They name its offers by number, and nothing private.
 
-A party states one only against a plan that breaks it. The chair then never suggests a plan that breaks it again.
+A party states one only against a plan that breaks it. No later proposal breaks it.
 """
 
 from collections import Counter

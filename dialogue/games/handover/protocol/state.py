@@ -139,7 +139,7 @@ class HandoverState(State):
 
     At a later meeting, `running` is the plan that the parties had agreed. They lead in turn, and pass a `draft` round.
     `quiet` counts the parties in a row that have had no new offer, or nothing more to try. `refused` is the most
-    telling refusal of a draft. First meetings went the same way in records of format 1.
+    telling refusal of a draft. First meetings went the same way in records of release 0.1.0.
     """
 
     stage: Stage = Stage.ENTERING

@@ -202,3 +202,11 @@ def test_a_party_does_not_join_a_server_whose_rules_would_make_it_tell_all(runni
     with pytest.raises(UsageError, match="would say more than"):
         join(dialogue.url, scenarios["ann"], "ann", dialogue.tokens["ann"])
     assert dialogue.get("ann", "moves")["moves"] == []
+
+
+def test_a_stored_record_with_a_chair_is_read_whole():
+    file = SAMPLES / "handover-record-chaired.json"
+    stored, outcome = json.loads(file.read_text()), outcome_of(read_record(file))
+    again = json.loads(json.dumps(outcome.as_json(), default=float))
+    assert {move["locution"] for move in stored["moves"]} >= {"suggest", "object", "answer", "conclude"}
+    assert (again["plan"], again["moves"]) == (stored["plan"], stored["moves"])

@@ -260,3 +260,13 @@ def test_no_plan_is_proposed_that_misses_a_time_that_was_required(tmp_path, dues
         if move.locution == "propose" and "customer" in before.requires:
             ends = {one.handover.at_end.changes[0]: one.end for one in after.draft.handovers}
             assert [due for due in before.requires["customer"].dues if ends[due.what] > due.by] == []
+
+
+def test_a_requirement_names_only_the_handovers_that_a_plan_has_had(tmp_path):
+    """The mill could also make the third order, which nobody wants. That it would need the same machine is not said."""
+    job = orders([[4, 5, 6]], [99, 99, 99])
+    job.firms["customer"] = Firm([use("made2", 50)], "done", goal="(made0) (made1)")
+    state = job.argue(tmp_path).game
+    (lock,) = state.requires["mill0"].tallies
+    named = {state.offers["mill0"][number].work.at_end.changes[0] for number in lock.offers}
+    assert (len(state.offers["mill0"]), named) == (3, {"(made0)", "(made1)"})
