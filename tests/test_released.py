@@ -112,6 +112,7 @@ def test_a_private_result_is_read_whole(second_release, folder, end):
     changes = again["reconvened"]["changes"] if again["reconvened"] else []
     ids = [each.pop("id") for each in (*again["plan"]["steps"], *changes)]  # That release had no ids.
     assert set(ids) == {"H1", "H2"}
+    assert (again["plan"].pop("latest_end"), again["plan"].pop("lower_bound")) == (end, None)  # Nor these.
     assert (again["moves"], again["plan"], again["reconvened"]) == (
         stored["moves"],
         stored["plan"],

@@ -162,7 +162,7 @@ def agents_for(
         )
     if unknown & {"humans", "strategy"}:
         option = "--human" if "humans" in unknown else "--strategy"
-        raise UsageError(f"{option} is not for the {rules} rules.")
+        raise UsageError(f"{option} is for other rules, not the {rules} rules.")
     if unknown:
         raise UsageError(f"The {rules} rules take no option {min(unknown)}.")
     if not isinstance(scenario, game.reads):

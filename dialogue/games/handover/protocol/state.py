@@ -104,8 +104,8 @@ class Proposed:
 def fair_choice(plans: Sequence[Proposed]) -> Proposed:
     """Of the plans that no other beats for all, the one whose worst rank with any party is best.
 
-    Ties go to the best ranks in sum, then to fewer unmet wishes, and then to the sooner plan. Who spoke first plays no
-    part. A plan's rank with a party is the number of plans that the party likes better.
+    Ties go to the best ranks in sum, then to fewer unmet wishes, to fewer parties at risk, and to the sooner plan.
+    Who spoke first plays no part. A plan's rank with a party is the number of plans that the party likes better.
     """
     fans: dict[tuple[int, int], set[str]] = defaultdict(set)
     for new, plan in enumerate(plans):
@@ -119,7 +119,8 @@ def fair_choice(plans: Sequence[Proposed]) -> Proposed:
         is_beaten = any(fans[other, number] and not fans[number, other] for other in numbers)
         ranks = Counter(party for other in numbers for party in fans[other, number]).values()
         wishes = sum(len(said.wishes) for said in plans[number].acceptances.values())
-        return is_beaten, max(ranks, default=0), sum(ranks), wishes, plans[number].draft.measures
+        ties = wishes, len(plans[number].at_risk), plans[number].draft.measures
+        return is_beaten, max(ranks, default=0), sum(ranks), *ties
 
     return plans[min(numbers, key=order)]
 
