@@ -69,8 +69,8 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
     if not outcome.is_one_side:
         stale += ["*/part.*", NEXT]
     report = Path(folder, _REPORT)
-    check_file(report, PAGE_SIGNATURE)
     with _writing(outcome, folder):
+        check_file(report, PAGE_SIGNATURE)  # Another agent may be emptying it, so this needs the lock too.
         _folder(folder).write(texts, stale, private=models.keys())
         if report.exists():  # It is not removed, so that the next one has the mode that the user gave it.
             write_file(report, "", PAGE_SIGNATURE)

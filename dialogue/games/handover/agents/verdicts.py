@@ -208,12 +208,14 @@ class Judgement:
     def preference_over(self, other: "Judgement") -> Preference:
         """How the party's values rank this plan beside the other. Gaps of epsilon make no difference.
 
-        A supplier has offered its work. So it has no say in when the plan ends, nor against having more to do.
+        A supplier has offered its work. So it has no say against having more to do. If time is its only value, it has
+        none in when the plan ends either.
         """
         drafts, me = (self.timeline.draft, other.timeline.draft), self.model.party.name
         is_offered = self.model.is_supplier and not self.model.party.running
+        is_indifferent = is_offered and self.model.prefers == (TIME,)
         # Wider windows are bought with later starts, as was asked.
-        preference = self._by_values(other, without_time=is_offered or drafts[0].horizon is not None)
+        preference = self._by_values(other, without_time=is_indifferent or drafts[0].horizon is not None)
         own, theirs = (len(draft.parts[me].handovers) for draft in drafts)
         is_for_rest = (preference == "worse" and own > theirs) or (preference == "better" and own < theirs)
         return "same" if is_offered and is_for_rest else preference
