@@ -1,7 +1,9 @@
 """Exact numbers, and how they are written."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
+from math import gcd, lcm
 
 TOLERANCE = Fraction(1, 1000)
 """The error allowed in a printed duration. Events at most a tenth of this apart are simultaneous."""
@@ -56,3 +58,9 @@ def literal(number: Fraction) -> str:
     if 10**places % number.denominator:
         return f"(/ {number.numerator} {number.denominator})"
     return decimal(number, places)
+
+
+def common_divisor(numbers: Iterable[Fraction]) -> Fraction:
+    """The largest fraction of which each number is a whole multiple."""
+    ratios = [number.as_integer_ratio() for number in numbers]
+    return Fraction(gcd(*(top for top, _ in ratios)), lcm(*(bottom for _, bottom in ratios)))

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from math import floor, gcd, inf, lcm
+from math import floor, inf
 from typing import NamedTuple, TypeAlias
 
-from planning.model.numbers import EPSILON
+from planning.model.numbers import EPSILON, common_divisor
 from planning.simulation.intervals import Interval
 
 _MOST_TICKS = 10**7
@@ -104,7 +104,7 @@ class Jobs:
         """The largest unit that fits all the times, unless that is tiny."""
         times = {time for job in self.jobs for way in job.ways for time in (way.length, *_edges(way))}
         times |= {link.least for link in self.all_links} | {pool.rest for pool in self.pools}
-        exact = Fraction(gcd(*(t.numerator for t in times)), lcm(*(t.denominator for t in times)))
+        exact = common_divisor(times)
         return max(exact or Fraction(1), EPSILON, EPSILON * floor(self.horizon / EPSILON / _MOST_TICKS))
 
 

@@ -16,7 +16,7 @@ from dialogue.games.handover.agents.work import handovers_in
 from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.content import Outline
 from dialogue.games.handover.protocol.state import HandoverState, Proposed
-from dialogue.games.handover.timeline import NO_ORDER, Timeline
+from dialogue.games.handover.timeline import Timeline
 from dialogue.referee.move import Context
 from dialogue.referee.private_steps import OwnPlan
 from dialogue.referee.timetable import Assignment, Timetable
@@ -30,7 +30,7 @@ from planning.model.uncertain import DurationRange, Uncertain
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.timing.news import observing
-from planning.timing.projection import Lag, as_lags, without_points
+from planning.timing.projection import Lag, without_points
 from planning.timing.trace import BEGIN, FINISH, end, is_end, start, step_of
 
 _MARGIN = TOLERANCE / 10
@@ -213,10 +213,7 @@ class AgreedHandovers:
             step = steps[step_of(point)]
             return step.end if is_end(point) else step.start
 
-        encoding = self.timeline.encoding
-        order = (c for c in encoding.network.constraints if c.origin.kind not in NO_ORDER)
-        lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
-        for before, after, least in lags:
+        for before, after, least in self.timeline.event_lags(self.timeline.encoding.network.constraints):
             number, earlier = step_of(after), step_of(before)
             if number not in mine or before == FINISH:
                 continue

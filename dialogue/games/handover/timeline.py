@@ -16,10 +16,11 @@ from planning.model.plan import Call, Plan, Step
 from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
+from planning.timing.network import TimeConstraint
 from planning.timing.projection import Lag, as_lags, lags_of, latest_times, projected, without_points
 from planning.timing.trace import BEGIN, FINISH, start, step_of, trace_of
 
-NO_ORDER = ("shortest", "longest", "frame")
+_NO_ORDER = ("shortest", "longest", "frame")
 """The kinds of constraint that put no handover after another."""
 
 
@@ -62,10 +63,14 @@ class Timeline:
         """As `order`, among starts and ends, so that it holds for other durations too. Windows are left out."""
         encoding = self.encoding
         kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
-        constraints = encoding.network_of(kept).constraints
-        order = (c for c in constraints if c.origin.kind not in (*NO_ORDER, "window"))
-        lags = without_points(as_lags(encoding, order, ()), lambda point: point >= len(encoding.printed))
+        lags = self.event_lags(c for c in encoding.network_of(kept).constraints if c.origin.kind != "window")
         return [lag for lag in lags if FINISH not in lag[:2] and max(lag.before, lag.after) > FINISH]
+
+    def event_lags(self, constraints: Iterable[TimeConstraint]) -> list[Lag]:
+        """Those of the constraints that put a handover after something, as lags among starts and ends."""
+        order = (c for c in constraints if c.origin.kind not in _NO_ORDER)
+        lags = as_lags(self.encoding, order, ())
+        return without_points(lags, lambda point: point >= len(self.encoding.printed))
 
     @property
     def own_lags(self) -> list[Lag]:

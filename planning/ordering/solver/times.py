@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil, floor, gcd, inf, lcm
+from math import ceil, floor, inf
 from typing import NamedTuple, TypeGuard
 
 from ortools.sat.python.cp_model import Domain, IntervalVar, IntVar
 
+from planning.model.numbers import common_divisor
 from planning.ordering.queries import OrderQuery
 from planning.ordering.requirements import FINAL, INITIAL, LARGEST, ZERO, Requirements
 from planning.ordering.solver.logic import Logic, Truth, Whole, negated
@@ -67,12 +68,12 @@ def time_grid(
     reach = max(instants, default=Fraction(0)) + encoding.time(sum(lengths)) + 2 * max(asked, default=0)
     reach += requirements.points * (epsilon + max(waits, default=0)) + _longest_durations(requirements)
     halves = 2 if len(query.pairs) > 1 else 1  # An overlap may be half a sum.
-    tick, margin = _common_divisor([*given, epsilon]) / halves, Fraction(0)
+    tick, margin = common_divisor([*given, epsilon]) / halves, Fraction(0)
     # The exact tick is of no use if a duration depends on the state, or if the tick is tiny. Times are then rounded.
     if requirements.durations or tick * _FINEST < epsilon:
         tick = epsilon / _FINEST
         margin = requirements.points * tick
-    elif rough and (grain := _common_divisor(given) / halves) > epsilon:
+    elif rough and (grain := common_divisor(given) / halves) > epsilon:
         tick = grain
         if epsilon <= _NEGLIGIBLE:
             margin = min(grain, requirements.points * epsilon)
@@ -94,12 +95,6 @@ def _longest_durations(requirements: Requirements) -> Fraction:
         largest = (abs(w) * digits[r.fluent].limit / digits[r.fluent].scale for r, w in limit.terms)
         total += abs(limit.constant) + sum(largest)
     return total
-
-
-def _common_divisor(numbers: Iterable[Fraction]) -> Fraction:
-    """The largest fraction of which each number is a whole multiple."""
-    ratios = [number.as_integer_ratio() for number in numbers]
-    return Fraction(gcd(*(top for top, _ in ratios)), lcm(*(bottom for _, bottom in ratios)))
 
 
 class _Time(NamedTuple):

@@ -62,14 +62,14 @@ class Waits:
         return task.with_problem(goal=conjunction([task.problem.goal, *self._needs[""]]))
 
 
-def without_closings(model: Model, private_too: bool = True) -> Iterator[TimedLiteral]:
+def without_closings(model: Model) -> Iterator[TimedLiteral]:
     """The party's timed literals, less those that close a last window. A late part still shows what cannot be met."""
     task = model.task
     for timed in task.problem.timed:
         is_last = (
             not timed.holds and timed == task.timelines[timed.fact][-1] and not model.is_contested(timed.fact)
         )
-        if not is_last or not (private_too or model.is_shared(timed.fact)):
+        if not is_last:
             yield timed
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from math import gcd, inf, lcm
+from math import inf
 from time import monotonic
 from typing import TypeAlias
 
@@ -13,7 +13,7 @@ from dialogue.games.handover.chair.knowledge import Knowledge, Statement, limit_
 from dialogue.games.handover.chair.scheduling import lower_bound
 from dialogue.games.handover.protocol.content import Conclusion
 from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Due
-from planning.model.numbers import TOLERANCE
+from planning.model.numbers import TOLERANCE, common_divisor
 from planning.reachability import reachable
 
 Prover: TypeAlias = Callable[[Knowledge, float], bool]
@@ -91,7 +91,7 @@ def _to_give(
     """For each time limit in the reason, how much later it must at least be, if it alone gives way."""
     offers = knowledge.offered.offers
     times = [offer.work.length for offer in offers] + [time for one in core for time in _times(one)]
-    unit = max(Fraction(gcd(*(t.numerator for t in times)), lcm(*(t.denominator for t in times))), TOLERANCE)
+    unit = max(common_divisor(times), TOLERANCE)
     for place, one in enumerate(core):
         if isinstance(one.said, Due) and one.said.by is None:
             yield explaining.giving_up(one.party, one.said)
