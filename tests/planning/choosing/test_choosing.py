@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
-from itertools import combinations, pairwise, permutations, product
+from itertools import combinations, count, pairwise, permutations, product
 from math import inf
 
 import pytest
@@ -25,9 +25,21 @@ from tests.support import needs_validator, others_accept
 seeded = settings(max_examples=6, deadline=None, derandomize=True)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def counted_clock():
+    """Each slice of the search takes 1/64 s on this clock, so a slow machine does the same work as a fast one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("planning.choosing.search.process_time", count(step=1 / 64).__next__)
+        yield
+
+
 def best_run(task, enough=-inf, rounds=12):
     """The simulator's run of the best plan. The search stops early at a cost that is `enough`."""
     search = Search(task, default_values(task), seed=0)
+    # On a tight job, the work for a first plan varies widely with the seed. It is not taken from `rounds`.
+    for _ in range(200):
+        if search.cost == inf:
+            list(search.round(0.1))
     for _ in range(rounds):
         if search.cost > enough + 0.1:
             list(search.round(0.1))
