@@ -162,6 +162,9 @@ def _take(tables: Tables, work: Work, number: int, state: Array) -> tuple[float,
     state[DURATION].value = duration
     start, late = _earliest(tables, work, step, duration, state)
     late = max(late, start + duration - step.due)
+    # A duration may come to 0, as when a full battery is charged. The step's end would then clash with its start.
+    if step.last_term > step.first_term and duration < TINY:
+        late = max(late, GAP)
     # An envelope opens as early as it can. If it then lasts too long, a later opening may still mend that.
     state[COST].value += settings.overrun_price * max(
         start - state[step.opened_by].written - step.longest, 0.0

@@ -172,6 +172,11 @@ def test_a_deadline_makes_the_dear_way_the_best():
     assert best_cost(task.with_norms(Deadline("due", 4)), 5) == 5
 
 
+def test_a_step_whose_duration_comes_to_nothing_is_not_chosen():
+    top_up = lasting("top-up", "(- 5 (x))", does="(at end (assign (x) 5)) (at end (g))")
+    assert best_cost(small(top_up + lasting("slow", 9, does="(at end (g))"), "(= (x) 5)"), 9) == 9
+
+
 def test_a_given_plan_is_the_start_of_the_search():
     job = Round([[0, 3, 4], [3, 0, 5], [4, 5, 0]], [0, 1, 1], vans=1, capacity=9, windows=None)
     task = parse_task(*job.pddl())
