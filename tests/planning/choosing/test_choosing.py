@@ -46,8 +46,10 @@ def best_run(task, enough=-inf, rounds=12):
     assert search.cost < inf
     run = postprocess(task, search.best_plan(), default_values(task))
     assert run and run.valid
-    # The compiled form and the simulator must agree on what the plan costs.
-    assert float(cost(run, task.default_value)) == pytest.approx(search.cost, abs=0.1)
+    # The compiled form and the simulator must agree on what the plan costs. Pruning may then make it cheaper.
+    as_found = check(task, search.best_plan())
+    assert float(cost(as_found, task.default_value)) == pytest.approx(search.cost, abs=0.1)
+    assert cost(run, task.default_value) <= search.cost + 0.1
     return run
 
 
