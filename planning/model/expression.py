@@ -262,6 +262,11 @@ def walk(*expressions: Expression) -> Iterator[Expression]:
             yield from walk(*inner)
 
 
+def contains(expression: Expression, kind: type) -> bool:
+    """Whether the expression, or any expression inside it, is of this kind."""
+    return any(isinstance(part, kind) for part in walk(expression))
+
+
 def reads(*expressions: Expression) -> frozenset[Variable]:
     """The atoms and fluents that the expressions mention."""
     found: list[Variable] = []

@@ -12,14 +12,13 @@ from planning.model.domain import Change, Moment, Update, target
 from planning.model.expression import (
     Atom,
     Condition,
-    Expression,
     Fluent,
     Not,
     TimeTerm,
     Variable,
+    contains,
     is_literal,
     reads,
-    walk,
 )
 from planning.model.graphs import closure
 from planning.model.ground import GroundAction, Snap
@@ -154,7 +153,7 @@ class Events:
     def _can_test(self, condition: Condition) -> bool:
         if isinstance(condition, Atom):
             return self._known(condition)
-        return all(map(self._known, reads(condition))) and not _reads_clock(condition)
+        return all(map(self._known, reads(condition))) and not contains(condition, TimeTerm)
 
     def _relevant(self, conditions: Iterable[Condition]) -> set[Variable]:
         """The variables that change, and that a condition depends on. A bill that only grows is not among them."""
@@ -176,10 +175,12 @@ class Events:
         slow: list[tuple[Change, tuple[Condition, ...]]]
         slow = [(update, ()) for update in snap.updates if update.fluent in self._followed]
         for effect in (effect for effect in snap.guarded if target(effect.change) in self._followed):
-            if any(guard.moment is not moment or _reads_clock(guard.condition) for guard in effect.guards):
+            if any(
+                guard.moment is not moment or contains(guard.condition, TimeTerm) for guard in effect.guards
+            ):
                 raise CannotFollow
             slow.append((effect.change, tuple(guard.condition for guard in effect.guards)))
-        if any(isinstance(change, Update) and _reads_clock(change.amount) for change, _ in slow):
+        if any(isinstance(change, Update) and contains(change.amount, TimeTerm) for change, _ in slow):
             raise CannotFollow
         return _Event(
             self.test(snap.conditions), self._mask(snap.adds), self._mask(snap.deletes), tuple(slow)
@@ -209,7 +210,3 @@ class Events:
         facts = {fact for fact, bit in self._bits.items() if situation.facts & bit}
         values = {f: v for f, v in zip(self._fluents, situation.values, strict=True) if v is not None}
         return State(self._initial.facts.difference(self._bits) | facts, self._initial.values | values)
-
-
-def _reads_clock(expression: Expression) -> bool:
-    return any(isinstance(part, TimeTerm) for part in walk(expression))

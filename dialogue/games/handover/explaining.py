@@ -6,6 +6,7 @@ from fractions import Fraction
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import Conclusion, Offer
 from dialogue.games.handover.protocol.requirements import Closed, Due, Requirement, Tally
+from dialogue.referee.protocol import TIME_IS_UP
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately
 from planning.words import counted, listed
@@ -39,7 +40,7 @@ def statement(said: Sequence[Requirement], offers: Sequence[Offer], window: str 
 
 
 def _tally(tally: Tally, offers: Sequence[Offer]) -> str:
-    users, givers = (*tally.takes, *tally.needs), (*tally.gives, *tally.gives_early)
+    users, givers = tally.users, tally.givers
     if tally.is_lock:
         lengths = sorted(offers[number].work.length for number in tally.takes)
         each = " to ".join(dict.fromkeys(map(approximately, (lengths[0], lengths[-1]))))
@@ -95,7 +96,7 @@ def wish(said: Due | Tally, offers: Sequence[Offer]) -> str:
     if isinstance(said, Due):
         return said.what + ("" if said.by is None else f" by {moment(said.by)}")
     when = "" if said.by is None else f", by {moment(said.by - said.delay)}"
-    return _those((*said.gives, *said.gives_early), offers) + when
+    return _those(said.givers, offers) + when
 
 
 def lack(lacks: Sequence[str]) -> str:
@@ -121,5 +122,5 @@ def conclusion(said: Conclusion, agreed: bool) -> str:
     if said.proved:
         return "What has been said leaves no plan."
     if not agreed:
-        return "My time is up." if said.out_of_time else "I find no plan, and no proof that there is none."
+        return TIME_IS_UP if said.out_of_time else "I find no plan, and no proof that there is none."
     return f"No plan could end before {moment(said.bound)}." if said.bound else ""

@@ -8,6 +8,7 @@ from dialogue.beliefs.settlement import Settlement
 from dialogue.games.handover.explaining import lack, statement, wish
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import (
+    OF_SHARES,
     Acceptance,
     Answer,
     Contribution,
@@ -110,7 +111,7 @@ def _kind(text: str) -> str:
 def suggestion(idea: str, said: Suggestion) -> str:
     if idea:
         return idea
-    if said.manner in ("freely", "with-help"):
+    if said.manner not in OF_SHARES:
         return f"Could {listed(said.asked)} plan the rest?"
     return f"Could {listed(said.asked, _FEW)} do a plan of {counted(sum(map(len, said.starts.values())), 'handover')}?"
 

@@ -17,6 +17,7 @@ from dialogue.games.handover.protocol.anonymous import (
     with_anonymous,
 )
 from dialogue.games.handover.protocol.content import Handover, Offer, Offers
+from dialogue.support.grouping import grouped
 from planning.garbage_collection import collector_paused
 from planning.model.domain import Action, Change, Effect, Moment, Timed, Update, target
 from planning.model.expression import FALSE, Atom, Condition, Fluent, Not, Number, Variable, conjuncts, reads
@@ -107,10 +108,7 @@ class OwnAbilities:
 
     @cached_property
     def _kinds(self) -> Mapping[object, Sequence[int]]:
-        found: dict[object, list[int]] = defaultdict(list)
-        for number, offer in enumerate(self.offers):
-            found[offer.work.kind].append(number)
-        return found
+        return grouped((offer.work.kind, number) for number, offer in enumerate(self.offers))
 
     @cached_property
     def given_plans(self) -> Sequence[Plan]:

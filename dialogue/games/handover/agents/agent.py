@@ -14,6 +14,7 @@ from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.chair.chair import Chair
 from dialogue.games.handover.protocol.content import (
+    OF_SHARES,
     Answer,
     Nothing,
     Objection,
@@ -160,7 +161,7 @@ class PartyAgent:
         assert state.opened
         if not self._last_answer or self._last_answer[0] is not state.opened:
             asked: Suggestion = state.opened.content
-            if asked.manner in ("in-order", "any-order"):
+            if asked.manner in OF_SHARES:
                 answer, work = self._answers.to_share(state, asked)
             else:
                 earlier = self._works.get(state.draft.parts[self.name])

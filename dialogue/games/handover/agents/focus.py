@@ -7,6 +7,7 @@ from dialogue.games.handover.agents.abilities import OwnAbilities, wants
 from dialogue.games.handover.protocol.anonymous import Product, action_of, helpful_to, product_of, variable_of
 from dialogue.games.handover.protocol.content import Offer
 from dialogue.games.handover.timeline import Timeline
+from dialogue.support.grouping import grouped
 from planning.model.expression import Condition, Variable, reads
 from planning.model.ground import GroundAction, instantiate
 from planning.simulation.preferences import whole_plan_cases
@@ -95,8 +96,6 @@ class Focus:
 
 
 def _by_variable(conditions: Iterable[Condition]) -> dict[Variable, list[Condition]]:
-    found: dict[Variable, list[Condition]] = defaultdict(list)
-    for condition in dict.fromkeys(conditions):
-        for variable in reads(condition):
-            found[variable].append(condition)
-    return found
+    return grouped(
+        (variable, condition) for condition in dict.fromkeys(conditions) for variable in reads(condition)
+    )

@@ -15,7 +15,7 @@ from dialogue.scenario.model import Party
 from dialogue.scenario.performing import is_performed, performed_only
 from dialogue.scenario.sharing import Shared
 from planning.model.domain import target
-from planning.model.expression import Condition, Derived, Not, Variable, conjunction, reads, walk
+from planning.model.expression import Condition, Derived, Not, Variable, conjunction, contains, reads
 from planning.model.ground import ground_goals
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
@@ -74,7 +74,7 @@ def entry_of(party: Party, shared: Shared, deadline: Fraction | None = None) -> 
 
 def _can_be_said(condition: Condition) -> bool:
     """Whether the ground condition reads something, and has no derived fact. A party's rules are private."""
-    return bool(reads(condition)) and not any(isinstance(part, Derived) for part in walk(condition))
+    return bool(reads(condition)) and not contains(condition, Derived)
 
 
 def position(party: Party, shared: Shared, about: str) -> Belief | None:

@@ -73,7 +73,7 @@ class Objections:
         offers = {slot.offer for slot in share} | entailed.keys()
         again = ((one, self._stated[one]) for one in broken if isinstance(one, Tally) and one in self._stated)
         self._says_whole |= any(
-            not _users(_cut_down(whole, offers)) <= _users(piece) for whole, piece in again
+            not set(_cut_down(whole, offers).users).issubset(piece.users) for whole, piece in again
         )
         found, numbers = [], count(len(said.tallies))
         for one in dict.fromkeys([*broken, *(tally for own in entailed.values() for tally in own)]):
@@ -132,10 +132,6 @@ def leaves_no_part(one: Requirement, share: Sequence[Slot]) -> bool:
     if isinstance(one, Tally):
         return not one.is_lock and breaks(replace(one, delay=Fraction(0), by=None), share)
     return isinstance(one, DeadEnd)
-
-
-def _users(tally: Tally) -> set[int]:
-    return {*tally.takes, *tally.needs}
 
 
 def _cut_down(tally: Tally, offers: set[int]) -> Tally:

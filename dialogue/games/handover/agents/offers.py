@@ -1,6 +1,6 @@
 """From a ground action to an offer: what others would see of its step, said before there is any plan."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -8,7 +8,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from dialogue.games.handover.agents.model import Model
-from dialogue.games.handover.agents.work import change_text, rounded
+from dialogue.games.handover.agents.work import change_text, rounded, sorted_texts
 from dialogue.games.handover.protocol.content import Handover, Offer, Uses
 from planning.engines.lowering.rewriting import Leaf, condition_with
 from planning.model.domain import Change, Update, reads_duration, target
@@ -27,6 +27,7 @@ from planning.model.expression import (
     TimeTerm,
     conjunction,
     conjuncts,
+    contains,
     reads,
     walk,
 )
@@ -89,7 +90,7 @@ class OfferMaker:
         model = self._model
         if model.is_public(condition) or not isinstance(plain := self.simplified(condition), Or):
             return [condition]
-        shared = [part for part in plain.operands if model.is_public(part) and not _has(Compare, part)]
+        shared = [part for part in plain.operands if model.is_public(part) and not contains(part, Compare)]
         private = [part for part in plain.operands if not any(map(model.is_contested, reads(part)))]
         if (
             not shared
@@ -124,11 +125,11 @@ class OfferMaker:
         return Lengths(shortest, longest, is_fixed)
 
     def is_constant(self, expression: Expression) -> bool:
-        return all(map(self._model.is_constant, reads(expression))) and not _has(TimeTerm, expression)
+        return all(map(self._model.is_constant, reads(expression))) and not contains(expression, TimeTerm)
 
     def simplified(self, condition: Condition) -> Condition:
         """The condition with the value of everything that never changes put in."""
-        return condition if _has(Derived, condition) else condition_with(condition, self._value_or_name)
+        return condition if contains(condition, Derived) else condition_with(condition, self._value_or_name)
 
     def _value_or_name(self, leaf: Leaf) -> Expression:
         if isinstance(leaf, Atom) and self._model.is_constant(leaf):
@@ -145,13 +146,13 @@ class OfferMaker:
         said = {c.amount.value for c in changes if isinstance(c, Update) and isinstance(c.amount, Number)}
         needs: list[Condition] = [fact for fact in snap.needs if model.is_shared(fact)]
         for condition in snap.tests:
-            if model.is_public(condition) and not _has(TimeTerm, condition):
+            if model.is_public(condition) and not contains(condition, TimeTerm):
                 needs.append(condition)
             elif any(map(model.is_shown, reads(condition))):
                 for part in conjuncts(self.simplified(condition)):
                     # A number in a condition that is partly private is said only if a change says it anyway.
                     numbers = {leaf.value for leaf in walk(part) if isinstance(leaf, Number)}
-                    if model.is_public(part) and numbers <= said and not _has(TimeTerm, part):
+                    if model.is_public(part) and numbers <= said and not contains(part, TimeTerm):
                         needs.append(part)
                     elif any(map(model.is_contested, reads(part))):
                         self.guessed.add(action)
@@ -161,7 +162,7 @@ class OfferMaker:
         if any(map(model.is_contested, reads(*guards, *amounts, *(bound.limit for bound in snap.bounds)))):
             self.guessed.add(action)
         read = {v for v in snap.reads | reads(*amounts) if model.is_shared(v)} - reads(*needs)
-        return Uses(_texts(needs), _texts(read), tuple(sorted(map(change_text, changes))))
+        return Uses(sorted_texts(needs), sorted_texts(read), tuple(sorted(map(change_text, changes))))
 
     def _changes(
         self, action: GroundAction, snap: Snap, duration: Fraction | None, exact: Fraction | None
@@ -178,7 +179,11 @@ class OfferMaker:
                 yield change
                 continue
             is_known = all(map(self._model.is_constant, reads(change.amount)))
-            if not is_known or snap is action.throughout or (exact is None and _has(TimeTerm, change.amount)):
+            if (
+                not is_known
+                or snap is action.throughout
+                or (exact is None and contains(change.amount, TimeTerm))
+            ):
                 self.guessed.add(action)
             try:
                 amount = self._initial.value(change.amount, duration)
@@ -187,11 +192,3 @@ class OfferMaker:
             # A guess need not be exact, and an exact one could be the value of a private fluent.
             amount = amount if is_known else Fraction(f"{float(amount):.1g}") or Fraction(1)
             yield Update(change.operator, change.fluent, Number(amount))
-
-
-def _has(kind: type, expression: Expression) -> bool:
-    return any(isinstance(part, kind) for part in walk(expression))
-
-
-def _texts(parts: Iterable[object]) -> tuple[str, ...]:
-    return tuple(sorted(set(map(str, parts))))

@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeAlias
 
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.protocol.requirements import Tally
+from dialogue.support.grouping import grouped
 from planning.model.domain import Constraint
 from planning.model.expression import Atom, Condition, conjuncts
 from planning.model.numbers import TOLERANCE
@@ -94,7 +95,7 @@ class Tallies:
         found: dict[int, list[Tally]] = {}
         pending, present = list(broken), {slot.offer for slot in share}
         for tally in pending:
-            givers = {*tally.gives, *tally.gives_early}
+            givers = set(tally.givers)
             if tally.start <= 0 and len(givers) == 1 and givers.isdisjoint({*present, *found}):
                 seeds = _seeds(self.offered[offer := min(givers)], self._alone)
                 found[offer] = [*map(self._timed_cut, seeds)]
@@ -157,10 +158,7 @@ class Tallies:
         for fact, by in self._private_facts(
             (rule.conditions[0], min(rule.times, default=None)) for rule in rules
         ):
-            if (
-                fact not in self._alone
-                and (cut := self._timed_cut(frozenset([fact]))).gives + cut.gives_early
-            ):
+            if fact not in self._alone and (cut := self._timed_cut(frozenset([fact]))).givers:
                 yield replace(cut, needs=(), at_end=by is None, by=by)
 
     @cached_property
@@ -286,11 +284,11 @@ class Tallies:
 
     @cached_property
     def _adders(self) -> Mapping[Atom, Sequence[Deed]]:
-        return _by_fact((fact, deed) for deed in self.silent for fact in deed.early | deed.late)
+        return grouped((fact, deed) for deed in self.silent for fact in deed.early | deed.late)
 
     @cached_property
     def _readers(self) -> Mapping[Atom, Sequence[Deed]]:
-        return _by_fact((fact, deed) for deed in self.silent for fact in deed.needs)
+        return grouped((fact, deed) for deed in self.silent for fact in deed.needs)
 
     def _offers_on(self, facts: Iterable[Atom]) -> list[int]:
         return sorted({offer for fact in facts for offer in self._touching[fact]})
@@ -317,13 +315,6 @@ def _seeds(deeds: Sequence[Deed], met: Collection[Atom]) -> list[Facts]:
     return seeds or [frozenset(map(min, missing))]
 
 
-def _by_fact(pairs: Iterable[tuple[Atom, Deed]]) -> dict[Atom, list[Deed]]:
-    found = defaultdict(list)
-    for fact, deed in pairs:
-        found[fact].append(deed)
-    return found
-
-
 def earliest_facts(
     deeds: Sequence[Deed], given: Mapping[Atom, Fraction], opens: Mapping[Deed, Fraction] = {}
 ) -> dict[Atom, Fraction]:
@@ -331,7 +322,7 @@ def earliest_facts(
     times: dict[Atom, Fraction] = {}
     queue = [(time, fact) for fact, time in given.items()]
     heapify(queue)
-    readers = _by_fact((fact, deed) for deed in deeds for fact in deed.needs)
+    readers = grouped((fact, deed) for deed in deeds for fact in deed.needs)
 
     def start(deed: Deed, time: Fraction) -> None:
         time = max(time, opens.get(deed, time))

@@ -201,7 +201,7 @@ def _uses(
             needs += _shared_needs(model, condition, state, duration, amounts)
     updated_by = reads(*(update.amount for update in snap.possible_updates))
     read = set(filter(model.is_shared, snap.reads | updated_by)) - reads(*needs)
-    return Uses(_sorted(map(str, needs)), _sorted(map(str, read)), tuple(sorted(map(change_text, changes))))
+    return Uses(sorted_texts(needs), sorted_texts(read), tuple(sorted(map(change_text, changes))))
 
 
 def _shared_needs(
@@ -260,5 +260,5 @@ def _shared_side(
             yield Compare(next(safe, "="), fluent, Number(value))
 
 
-def _sorted(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(texts)))
+def sorted_texts(parts: Iterable[object]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(str, parts))))

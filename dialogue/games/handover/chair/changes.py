@@ -66,7 +66,7 @@ def _pieces(knowledge: Knowledge, draft: Draft) -> list[tuple[int, ...]]:
     offers = [knowledge.offered.number_of(one.party, one.handover) for one in draft.handovers]
     links: list[Sequence[int]] = [[number] for number, offer in enumerate(offers, 1) if offer is not None]
     for tally in (tally for tally in knowledge.tallies if tally.start <= 0):
-        users, givers, last = {*tally.takes, *tally.needs}, {*tally.gives, *tally.gives_early}, None
+        users, givers, last = set(tally.users), set(tally.givers), None
         for number, offer in enumerate(offers, 1):
             links += [[last, number]] if last and offer in users else []
             last = number if offer in givers else last

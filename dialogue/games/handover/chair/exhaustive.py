@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from heapq import heappop, heappush
 from math import inf
-from time import monotonic
 from typing import NamedTuple, TypeAlias
 
 from dialogue.games.handover.chair.knowledge import Knowledge
 from dialogue.games.handover.protocol.draft import Draft
+from planning.limits import TimeLimit
 from planning.model.expression import Variable
 from planning.model.numbers import EPSILON
 from planning.reachability.events import CannotFollow, Events, Situation
@@ -70,7 +70,7 @@ def explore(
     Unless it must be `in_time`, windows and due times are ignored.
     """
     try:
-        return _Search(knowledge, in_time).run(most, monotonic() + seconds, is_new)
+        return _Search(knowledge, in_time).run(most, TimeLimit(seconds), is_new)
     except CannotFollow:
         return Explored()
 
@@ -111,7 +111,7 @@ class _Search:
             )
             self.refused.add((party, positions[-1], dead_end.last))
 
-    def run(self, most: float, until: float, is_new: Callable[[Draft], bool]) -> Explored:
+    def run(self, most: float, limit: TimeLimit, is_new: Callable[[Draft], bool]) -> Explored:
         is_whole = self.events.covers_every_plan
         first = _Node(
             self.events.first, tuple(tally.start for tally in self.tallies), (0,) * len(self.places), 0
@@ -124,7 +124,7 @@ class _Search:
             count = 0
             while queue:
                 *_, length, node, clock, path = heappop(queue)
-                if count > most or monotonic() > until:
+                if count > most or not limit.left:
                     return Explored()
                 if self._is_goal(node):
                     if (plan := self._plan(path)) and is_new(plan):
@@ -203,10 +203,8 @@ class _Search:
 
     def _unmet(self, node: _Node) -> int:
         goals = sum(not self.events.passes(node.situation, goal) for goal in self.goals)
-        wanted = (tally.at_end or (tally.by is not None and not tally.takes) for tally in self.tallies)
-        counts = sum(
-            1 - count for count, is_wanted in zip(node.counts, wanted, strict=True) if is_wanted and count < 1
-        )
+        tallies = zip(self.tallies, node.counts, strict=True)
+        counts = sum(1 - count for tally, count in tallies if tally.is_goal and count < 1)
         return goals + int(counts) + len(self.dues) - node.met.bit_count()
 
     def _is_goal(self, node: _Node) -> bool:

@@ -15,6 +15,7 @@ from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Due, Requirement, Tally
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
+from dialogue.support.grouping import grouped
 from planning.model.domain import Action, Change, Constraint, Effect, Moment, Timed, Update
 from planning.model.editing import declaring, with_actions
 from planning.model.expression import (
@@ -57,9 +58,7 @@ class Offered:
         every.sort(key=lambda one: (one[0], one[1].work.kind, one[1].work.length, one[1].work.twin))
         self.parties, self.offers = [one[0] for one in every], [one[1] for one in every]
         self._numbers = {(party, own): number for number, (party, _, own) in enumerate(every)}
-        self._kinds: dict[object, list[int]] = defaultdict(list)
-        for number, offer in enumerate(self.offers):
-            self._kinds[offer.work.kind].append(number)
+        self._kinds = grouped((offer.work.kind, number) for number, offer in enumerate(self.offers))
         vocabulary = self.common.vocabulary
         self.actions = [
             offered_action(vocabulary, offer, f"offer-{n}") for n, offer in enumerate(self.offers)
@@ -280,7 +279,7 @@ class Knowledge:
                 conditions[offer].append(count.at_least(amount))
             for offer, is_late, change in count.changes():
                 effects[offer].append((is_late, change))
-            goals += [count.at_least(1)] * (tally.at_end or (tally.by is not None and not tally.takes))
+            goals += [count.at_least(1)] * tally.is_goal
         timed = [t for t in task.problem.timed if not offered.has_windows(t.fact)]
         for offer in self._starts.keys() & self.usable if in_time else ():
             declared.append(is_open := Atom(f"open--{offer}"))

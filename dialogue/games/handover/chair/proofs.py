@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
-from time import monotonic
 from typing import TypeAlias
 
 from dialogue.games.handover import explaining
@@ -13,6 +12,7 @@ from dialogue.games.handover.chair.knowledge import Knowledge, Statement, limit_
 from dialogue.games.handover.chair.scheduling import lower_bound
 from dialogue.games.handover.protocol.content import Conclusion
 from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Due
+from planning.limits import TimeLimit
 from planning.model.numbers import TOLERANCE, common_divisor
 from planning.reachability import reachable
 
@@ -52,10 +52,10 @@ def can_exhaust(knowledge: Knowledge) -> bool:
 
 def conclusion(knowledge: Knowledge, prover: Prover, seconds: float) -> Conclusion:
     """The `prover` has shown that there is no plan. Leave out every statement that it can do without in this time."""
-    until = monotonic() + seconds
+    limit = TimeLimit(seconds)
 
     def proves(statements: Sequence[Statement]) -> bool:
-        left = until - monotonic()
+        left = limit.left
         return left > 0 and prover(replace(knowledge, statements=tuple(statements)), left / 3)
 
     # A party's dead ends go or stay together, since one is told in terms of the others.

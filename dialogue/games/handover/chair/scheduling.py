@@ -210,7 +210,7 @@ def _add_statements(
                 jobs.supports.append(
                     Support([Link(Instant(c[0], late), instant, least, (c,)) for c, late in others], when)
                 )
-        only_gives_back = not Counter((*tally.gives, *tally.gives_early)) - Counter(tally.takes)
+        only_gives_back = not Counter(tally.givers) - Counter(tally.takes)
         if takers.total() > max(tally.start, 1) and (every_use or only_gives_back):
             changes = [(choice, Fraction(0), -amount) for choice, amount in takers.items()]
             changes += [((j, w), jobs.jobs[j].ways[w].length * late, 1) for (j, w), late in givers]

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 from dialogue.games.handover import wording
 from dialogue.games.handover.chair.plans import in_order, is_tight, joined, shares_of
 from dialogue.games.handover.chair.thinking import Thinking
-from dialogue.games.handover.protocol.content import Handover, Manner, Part, Proposal, Suggestion
+from dialogue.games.handover.protocol.content import OF_SHARES, Handover, Manner, Part, Proposal, Suggestion
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.timeline import Timeline
 from planning.model.expression import Variable
@@ -157,7 +157,7 @@ class Table:
         effort: int = 0,
         only_questions: bool = False,
     ) -> Speech:
-        is_share = manner in ("in-order", "any-order")
+        is_share = manner in OF_SHARES
         moves = {
             p: self._move_of(p, part) for p, part in draft.parts.items() if not (is_share and p in asked)
         }

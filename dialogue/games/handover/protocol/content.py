@@ -14,6 +14,9 @@ from dialogue.support.wire import Amount, Time
 Preference: TypeAlias = Literal["better", "same", "worse"]
 Manner: TypeAlias = Literal["in-order", "any-order", "freely", "with-help"]
 
+OF_SHARES: tuple[Manner, ...] = ("in-order", "any-order")
+"""The manners in which a party is asked to do just its share. In the others it plans freely."""
+
 FIRST_HANDOVER = 2
 """The point of a part's first handover. Point 0 is time 0, and point 1 is the end of the party's last step."""
 

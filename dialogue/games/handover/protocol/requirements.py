@@ -44,8 +44,21 @@ class Tally(Said):
     by: Time | None = None
 
     @property
+    def users(self) -> tuple[int, ...]:
+        return self.takes + self.needs
+
+    @property
+    def givers(self) -> tuple[int, ...]:
+        return self.gives + self.gives_early
+
+    @property
     def offers(self) -> frozenset[int]:
-        return frozenset((*self.takes, *self.needs, *self.gives, *self.gives_early))
+        return frozenset(self.users + self.givers)
+
+    @property
+    def is_goal(self) -> bool:
+        """Whether the count must end above 0. If nothing takes from it, that follows from `by` too."""
+        return self.at_end or (self.by is not None and not self.takes)
 
     @property
     def is_lock(self) -> bool:

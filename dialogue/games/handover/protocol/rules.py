@@ -10,6 +10,7 @@ from dialogue.games.handover.protocol.anonymous import action_of, condition_in, 
 from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.content import (
     FIRST_HANDOVER,
+    OF_SHARES,
     Acceptance,
     Answer,
     Conclusion,
@@ -190,7 +191,7 @@ def _is_answer(state: HandoverState, move: Move) -> bool:
         return not (said.starts or said.counts_on)
     parts = {**state.draft.parts, move.speaker: said.part}
     assert state.opened
-    if state.opened.content.manner in ("in-order", "any-order"):
+    if state.opened.content.manner in OF_SHARES:
         fits = _has_all_starts(parts, state.draft.starts)
     else:
         fits = said.starts.keys() == parts.keys() and _has_all_starts(parts, said.starts)
