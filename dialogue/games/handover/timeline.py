@@ -1,7 +1,7 @@
 """The handovers of a draft as one plan of anonymous steps, with its public temporal network."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -17,6 +17,7 @@ from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
 from planning.timing.network import TimeConstraint
+from planning.timing.order import Ordering
 from planning.timing.projection import Lag, as_lags, lags_of, latest_times, projected, without_points
 from planning.timing.trace import BEGIN, FINISH, start, step_of, trace_of
 
@@ -30,6 +31,7 @@ class Timeline:
 
     common: CommonGround
     draft: Draft
+    _event_orders: dict[frozenset[Variable], list[Lag]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def actions(self) -> Sequence[Action]:
@@ -54,17 +56,20 @@ class Timeline:
 
     def order(self, apart_from: Collection[Variable] = ()) -> list[Lag]:
         """The lags that keep the order in which handovers use each shared variable, apart from these variables."""
-        encoding = self.encoding
-        kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
-        points = [BEGIN, FINISH, *map(start, encoding.numbers)]
-        return projected(lags_of(encoding, kept, encoding.numbers), points)
+        numbers = self.encoding.numbers
+        points = [BEGIN, FINISH, *map(start, numbers)]
+        return projected(lags_of(self.encoding, self._orderings(apart_from), numbers), points)
 
     def event_order(self, apart_from: Collection[Variable] = ()) -> list[Lag]:
         """As `order`, among starts and ends, so that it holds for other durations too. Windows are left out."""
-        encoding = self.encoding
-        kept = [ordering for ordering in encoding.orderings if ordering.variables.isdisjoint(apart_from)]
-        lags = self.event_lags(c for c in encoding.network_of(kept).constraints if c.origin.kind != "window")
-        return [lag for lag in lags if FINISH not in lag[:2] and max(lag.before, lag.after) > FINISH]
+        if (key := frozenset(apart_from)) not in self._event_orders:
+            constraints = self.encoding.network_of(self._orderings(key)).constraints
+            lags = self.event_lags(c for c in constraints if c.origin.kind != "window")
+            self._event_orders[key] = [lag for lag in lags if FINISH not in lag[:2] and max(lag[:2]) > FINISH]
+        return list(self._event_orders[key])
+
+    def _orderings(self, apart_from: Collection[Variable]) -> list[Ordering]:
+        return [ordering for ordering in self.encoding.orderings if ordering.variables.isdisjoint(apart_from)]
 
     def event_lags(self, constraints: Iterable[TimeConstraint]) -> list[Lag]:
         """Those of the constraints that put a handover after something, as lags among starts and ends."""

@@ -36,6 +36,7 @@ class Thinking:
         self.wishes: list[Statement] = []
         self.option, self.judging_seconds = 0, 0.0
         self._tried: set[object] = set()
+        self._known: tuple[object, Knowledge] | None = None
 
     @cached_property
     def offered(self) -> Offered:
@@ -43,7 +44,11 @@ class Thinking:
 
     @property
     def knowledge(self) -> Knowledge:
-        return self.offered.knowledge(self.state, self.wishes, self.option)
+        """It is kept until something that it rests on changes."""
+        sources = self.state.requires, tuple(self.wishes), self.option
+        if self._known is None or self._known[0] != sources:
+            self._known = sources, self.offered.knowledge(self.state, self.wishes, self.option)
+        return self._known[1]
 
     def planned(
         self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False
