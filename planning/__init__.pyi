@@ -11,6 +11,7 @@ from .library import Library as Library
 from .library import plan_library as plan_library
 from .library import read_library as read_library
 from .library import write_library as write_library
+from .model.norm import DueTime as DueTime
 from .model.norm import Value as Value
 from .model.plan import Plan as Plan
 from .model.plan import Step as Step

@@ -50,7 +50,7 @@ def compiled(task: Task, values: Sequence[Value]) -> Compiled:
     maker.weights = weights = _weights(maker, values)
     time_weight, step_cost = weights.get(maker.number(TimeTerm.TOTAL_TIME), 0), weights.get(NEVER, 0)
     actions, closed = with_envelopes_split(maker, action_steps(maker))
-    goals = goal_steps(maker) + closed
+    goals = goal_steps(maker, is_charged=any(value.adds_lateness for value in values)) + closed
     if time_weight < 0 or not actions:
         raise UnsupportedTask("there is nothing to choose, or a longer plan is better")
     deadline = min((float(norm.time) for norm in task.norms if isinstance(norm, Deadline)), default=inf)
@@ -220,7 +220,7 @@ class _Packer:
                     *(family, paths.siblings.get(number, NONE)),
                     *(self.slots[variable], place, column, self._variables.sizes.get(variable, 0), bool(way)),
                     *(self.slots[step.opened_by.variable if step.opened_by else NEVER], *step.lasts),
-                    *(step.duration, prices[number], step.worth, step.due),
+                    *(step.duration, prices[number], step.worth, step.due, *step.charge),
                 )
             )
         return np.array(records, tables.STEP), np.array(uses, np.int32)

@@ -134,6 +134,8 @@ class Search:
             return
         chosen = len(items) - len(self._goals)
         paid = np.abs(tables.steps["price"][taken["step"]] - time_weight * taken["duration"]).sum()
+        goals = self._work.notes[: len(items)]
+        paid += goals["spent"][(tables.steps["rate"] + tables.steps["once"])[goals["step"]] > 0].sum()
         settings.unit = max((paid + time_weight * end) / max(chosen, 1), 1e-9)
         settings.penalty = settings.short_price = max(settings.penalty, 10 * settings.unit)
         settings.work_price = (

@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import Generic, TypeAlias, TypeVar
 
 from planning.choosing.rows import NotLinear, ReadsClock, Row, RowMaker, Sum, Terms, terms_of
-from planning.choosing.tables import NEED, SET, WINDOW
+from planning.choosing.tables import GAP, NEED, SET, WINDOW
 from planning.model.domain import Action, Effect, Moment, Timed, Update, reads_duration, violations
 from planning.model.expression import (
     Binding,
@@ -42,7 +42,7 @@ _Duration: TypeAlias = tuple[float, Terms, list[Row]]
 
 @dataclass(eq=False, slots=True)
 class Draft:
-    """A step as in `tables.STEP`. A goal has no call.
+    """A step as in `tables.STEP`. A goal has no call. `charge` has its `wanted_by`, `rate` and `once`.
 
     `needs` and `gives` are filled in later. They have the value that each variable must have, and is left with.
     """
@@ -53,6 +53,7 @@ class Draft:
     terms: Terms = ()
     worth: float = inf
     due: float = inf
+    charge: tuple[float, float, float] = (inf, 0, 0)
     opened_by: Row | None = None
     lasts: tuple[float, float] = (0, inf)
     needs: dict[int, float] = field(default_factory=dict)
@@ -219,7 +220,7 @@ def _tests_of(maker: RowMaker, condition: Condition, moment: Moment = Moment.STA
     return []
 
 
-def goal_steps(maker: RowMaker) -> list[Draft]:
+def goal_steps(maker: RowMaker, is_charged: bool) -> list[Draft]:
     """A step for each goal, and for each constraint or preference that asks for something, or for it in time."""
     task = maker.task
     goals = [Draft(None, rows) for goal in ground_goals(task) if (rows := _tests_of(maker, goal))]
@@ -232,4 +233,11 @@ def goal_steps(maker: RowMaker) -> list[Draft]:
         if is_goal and (rows := _tests_of(maker, constraint.conditions[0])):
             goal = Draft(None, rows, worth=worth)
             goals.append(replace(goal, due=float(constraint.times[0])) if constraint.times else goal)
+    # A due time asks for nothing. It only has a price, or a limit, if its condition comes to hold.
+    for due in task.due_times:
+        condition, once = instantiate(task, due.condition, {}), inf if due.is_hard else float(due.once or 0)
+        if (due.is_hard or is_charged) and (rows := _tests_of(maker, condition)):
+            goals.append(
+                Draft(None, rows, worth=0, charge=(float(due.time) + GAP, float(due.rate or 0), once))
+            )
     return goals

@@ -94,6 +94,9 @@ STEP = _record(
     price=np.float64,  # About what the step costs.
     worth=np.float64,  # What it costs to miss a goal. That is infinite for a hard goal.
     due=np.float64,  # The time by which a step must end, or a goal must hold.
+    wanted_by=np.float64,  # A goal that holds later than this costs `once`, and `rate` for each unit of time.
+    rate=np.float64,
+    once=np.float64,  # If this is infinite, to be late is a fault.
 )
 
 TERM = _record(variable=np.int32, weight=np.float64)

@@ -15,7 +15,7 @@ from planning.engines.solvers import EngineFailure, plan_from_up
 from planning.errors import UsageError
 from planning.model.domain import reads_duration
 from planning.model.expression import TimeTerm, walk
-from planning.model.norm import Always, Deadline
+from planning.model.norm import Always, Deadline, DueTime
 from planning.model.numbers import EPSILON
 from planning.model.plan import PLACES, Call, Plan, Step
 from planning.model.problem import MAKESPAN
@@ -54,7 +54,11 @@ def proofs_hold(task: Task) -> bool:
     Kairos never overlaps an action with itself, keeps a full epsilon between happenings, and tries only some
     durations of a flexible action. None of that loses a plan if steps in sequence are enough, and time sets no limit.
     """
-    if task.timelines or task.preferences or any(isinstance(norm, Always | Deadline) for norm in task.norms):
+    if (
+        task.timelines
+        or task.preferences
+        or any(isinstance(norm, Always | Deadline | DueTime) for norm in task.norms)
+    ):
         return False
     exact = all(action.has_exact_duration for action in task.domain.actions.values() if action.durative)
     return exact and TimeTerm.TOTAL_TIME not in walk(task.problem.goal) and sequence_suffices(task)

@@ -13,9 +13,10 @@ from planning.errors import Undecided
 from planning.improvement.edits import Edit, Editor, Kind, substituting
 from planning.limits import TimeLimit
 from planning.ordering.all_orders import AllOrders
-from planning.ordering.queries import OrderQuery, shortest_with
+from planning.ordering.queries import OrderQuery, least_late, shortest_with
 from planning.timing import NoSchedule
 from planning.timing.encoding import ScheduleOptions
+from planning.timing.trace import trace_of
 
 E = TypeVar("E", bound=Editor)
 
@@ -86,8 +87,14 @@ def reordered(
     query: OrderQuery | None = None,
     options: ScheduleOptions | None = None,
 ) -> E:
-    """The plan after `improve` with other orders of its steps. By default it asks for the order that ends first."""
-    orders = _orders(plan, limit, seed, query or shortest_with(), options or plan.options)
+    """The plan after `improve` with other orders of its steps.
+
+    By default it asks for the order that ends first. If lateness has a price, the order with the least comes first.
+    """
+    if query is None:
+        is_charged = any(value.adds_lateness for value in plan.values) and all(plan.run.actions)
+        query = least_late(trace_of(plan.run)) if is_charged else shortest_with()
+    orders = _orders(plan, limit, seed, query, options or plan.options)
     # Every round reads on from the same iterator, so the slow search is not repeated for a plan that it has just given.
     return improved(plan, [lambda _: orders], limit)
 

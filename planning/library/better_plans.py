@@ -101,7 +101,7 @@ def _status(run: Run, value: Value, total_time: Fraction) -> _Criterion:
 
 
 def _measure(run: Run, value: Value, total_time: Fraction) -> _Criterion:
-    if value.measure:
+    if value.measure and not isinstance(value.measure.quantity, Number):
         quantity, sign = value.measure.quantity, 1 if value.measure.direction == "minimize" else -1
         with suppress(Undefined):
             amount, symbol = outcome(run).value(quantity, total_time), "<=" if sign > 0 else ">="
@@ -138,6 +138,8 @@ def between_trade_offs(front: Sequence[Run], values: Sequence[Value]) -> Iterato
 
 def _can_be_limited(task: Task, value: Value) -> bool:
     """Whether the measure is the makespan, which a deadline limits, or has no time in it, so that a goal does."""
+    if value.adds_lateness and task.due_times:
+        return False
     return is_makespan(task, value) or counts_steps(task, value) or not measures_time(value)
 
 

@@ -10,14 +10,16 @@ from importlib.util import find_spec
 from time import monotonic
 
 from planning.engines.kairos import Allowance
+from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.workers import JobResult, Workers
 from planning.improvement.edits import Editor
 from planning.improvement.improver import improved, reordered, swaps
-from planning.improvement.pruning import postprocess, without_detours
+from planning.improvement.pruning import postprocess, pruned, without_detours
 from planning.library.attempt import last_plan, newest_plans
 from planning.library.better_plans import counted_by, keeping
 from planning.library.budget import Race
+from planning.library.choosing import INSERTION, can_choose
 from planning.library.library import Library
 from planning.library.polishing import CpuLimit
 from planning.library.restriction import UNRESTRICTED, Restriction
@@ -26,11 +28,13 @@ from planning.model.norm import Value
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.phases import log_phase
+from planning.reachability.exploration import TooManyCalls
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Score
 
 _LONGEST_STALL = 0.5
 """An engine that may work for longer than this goes through Unified Planning, which is slow to start."""
+_LEAST_PATIENCE = 0.05
 
 
 def run_race(
@@ -43,6 +47,11 @@ def run_race(
     workers: Workers,
 ) -> Library:
     """The best plan that the jobs find in these seconds. The first of the `configs` must be of an anytime engine."""
+    if values[0].adds_lateness and can_choose():
+        limit = TimeLimit(seconds)
+        if (chosen := _by_choosing(task, values, seeds, race, limit)) is not None:
+            return Library((chosen,), (INSERTION,), "enough")
+        seconds = limit.left
     anytime = configs[0]
     runner = _Runner(
         replace(task), values, race, seconds
@@ -83,6 +92,27 @@ def run_race(
         return Library(stopped="time-limit", cut_short=True) if running else Library()
     _, _, plan, engine = min(found)
     return Library((plan,), (engine,), "enough")
+
+
+def _by_choosing(
+    task: Task, values: Sequence[Value], seeds: Sequence[Plan], race: Race, limit: TimeLimit
+) -> Plan | None:
+    """No engine knows what lateness costs, and none is quick to lower a cost. Ruin and recreate is both.
+
+    It runs in this process, since a worker would have to load the kernel each time.
+    """
+    from planning.improvement.choices import Choices  # Numba is slow to import.
+
+    try:
+        choices = Choices(task, values, race.seed, limit.left / 2, max(race.polish, _LEAST_PATIENCE))
+    except (UnsupportedTask, TooManyCalls):
+        return None
+    known = (Editor(postprocess(task, seed, values) or check(task, seed), values) for seed in seeds)
+    start = min((one for one in known if one.works), key=lambda one: one.cost, default=None)
+    best = start or Editor(check(task, Plan()), values)
+    while choices.left:
+        best = improved(best, [choices], choices)
+    return pruned(best.run, values).plan if best.works else None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from planning.engines.lowering.clocks import with_counted_steps
 from planning.engines.lowering.norms import pattern_tests
 from planning.improvement.stretches import Stretch
 from planning.model.domain import Effect, Moment, Timed
-from planning.model.expression import TRUE, Atom, Condition, conjunction
+from planning.model.expression import TRUE, Atom, Condition, Number, conjunction
 from planning.model.norm import Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.preferences import insisting_on
@@ -55,7 +55,9 @@ class Restriction(NamedTuple):
         """The task that an engine gets."""
         counts_steps = is_untimed(task)  # A stretch of a timed task may have no timed literal left.
         task = self.narrowed(self.stretch.task(task) if self.stretch else task)
-        metric = self.metric or next((value.measure for value in values if value.measure), MAKESPAN)
+        # A cost that is only made of charges for lateness has nothing in it for an engine to aim at.
+        measures = filter(None, (self.metric, *(value.measure for value in values)))
+        metric = next((measure for measure in measures if not isinstance(measure.quantity, Number)), MAKESPAN)
         timeless = metric == MAKESPAN and not any(action.durative for action in task.domain.actions.values())
         task = task.with_problem(metric=None if timeless else metric)
         return with_counted_steps(task) if counts_steps else task

@@ -180,6 +180,10 @@ class Action:
                 yield effect.change
 
 
+IF_EVER_WITHIN = "if-ever-within"
+"""An operator that PDDL3 lacks. It is `within` for a condition that may also never hold."""
+
+
 @dataclass(frozen=True, slots=True)
 class Constraint:
     """A PDDL3 constraint, such as `(within 10 (delivered ?p))`, for every binding of `variables`."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from planning.model.domain import Constraint
 from planning.model.expression import Condition, Variable
@@ -56,11 +56,51 @@ class Avoid:
         return f"do not rely on {self.variable}"
 
 
-Norm: TypeAlias = Forbid | Always | Deadline | Avoid
+@dataclass(frozen=True, slots=True)
+class DueTime:
+    """The norm that the condition first holds by this time. If it never holds, that is up to the goal.
+
+    A plan may break this norm at a price: `once` for being late at all, and `rate` for each unit of time. With neither,
+    the time is a hard limit.
+
+    >>> from planning.model.expression import Atom
+    >>> int(DueTime(Atom("sailed"), Fraction(600), rate=Fraction(12), once=Fraction(3000)).charge(Fraction(610)))
+    3120
+    """
+
+    condition: Condition
+    time: Fraction
+    rate: Fraction | None = None
+    once: Fraction | None = None
+
+    name: ClassVar[str] = "due"
+
+    @property
+    def is_hard(self) -> bool:
+        return self.rate is None and self.once is None
+
+    def charge(self, holds_at: Fraction | None) -> Fraction:
+        """What it costs if the condition first holds at this time, or never."""
+        if holds_at is None or holds_at <= self.time:
+            return Fraction(0)
+        return (self.once or 0) + (self.rate or 0) * (holds_at - self.time)
+
+    def __str__(self) -> str:
+        return f"{self.condition} by {decimal(self.time)}"
+
+
+Norm: TypeAlias = Forbid | Always | Deadline | Avoid | DueTime
+
+
+def has_price(norm: Norm) -> bool:
+    """Whether a valid plan may break the norm."""
+    return isinstance(norm, DueTime) and not norm.is_hard
 
 
 def rule_name(rule: object) -> str:
     """A norm, a PDDL3 constraint or an invariant, as messages name it."""
+    if isinstance(rule, DueTime):
+        return f"the due time {rule}"
     if isinstance(rule, Norm):
         return f"the norm {rule.name} ({rule})"
     return f"the {'constraint' if isinstance(rule, Constraint) else 'invariant'} {rule}"
@@ -78,6 +118,7 @@ class Value:
     """Something that an agent cares about, judged on a plan's final state. Every part is optional.
 
     A built-in value such as safety has a `gauge` in place of the other parts. It ranks plans, but guides no planner.
+    The built-in cost `adds_lateness` to its measure: the charges for the due times that the plan misses.
     """
 
     name: str
@@ -85,6 +126,7 @@ class Value:
     promoted_if: Condition | None = None
     demoted_if: Condition | None = None
     gauge: Gauge | None = field(default=None, repr=False)
+    adds_lateness: bool = False
 
 
 TIME = Value("time", MAKESPAN)

@@ -11,8 +11,8 @@ from operator import attrgetter
 from typing import Any, TypeVar, TypeVarTuple
 
 from planning.model.domain import Domain, Preference, violations
-from planning.model.expression import Compare, Number, Parameter, Variable
-from planning.model.norm import TIME, Norm, Value
+from planning.model.expression import Arithmetic, Compare, Number, Parameter, Variable
+from planning.model.norm import TIME, DueTime, Norm, Value
 from planning.model.plan import Plan
 from planning.model.problem import MAKESPAN, Metric, Problem, TimedChange
 
@@ -89,6 +89,10 @@ class Task:
         return self.domain.preferences + self.problem.preferences
 
     @property
+    def due_times(self) -> tuple[DueTime, ...]:
+        return tuple(norm for norm in self.norms if isinstance(norm, DueTime))
+
+    @property
     def default_value(self) -> Value:
         """The problem's metric, or time if there is no metric."""
         metric = self.problem.metric
@@ -113,9 +117,19 @@ def preference_values(task: Task) -> dict[str, Value]:
     }
 
 
-def default_values(task: Task) -> tuple[Value, ...]:
-    """The values of a party that names none. If no metric weighs the preferences, they come first."""
-    return (*(() if task.problem.metric else preference_values(task).values()), task.default_value)
+def cost_value(task: Task) -> Value:
+    """The problem's metric, or else 0, plus the charges for lateness. A metric to maximize counts as a gain."""
+    metric = task.problem.metric or Metric("minimize", Number(Fraction(0)))
+    quantity = metric.quantity if metric.direction == "minimize" else Arithmetic("-", (metric.quantity,))
+    return Value("cost", Metric("minimize", quantity), adds_lateness=True)
+
+
+def default_values(task: Task, has_money: bool = False) -> tuple[Value, ...]:
+    """The values of a party that names none. If no metric weighs the preferences, they come before time."""
+    unweighed = () if task.problem.metric else preference_values(task).values()
+    if has_money or task.due_times:
+        return cost_value(task), *unweighed, TIME
+    return *unweighed, task.default_value
 
 
 def per_task(function: Callable[[Task, *Args], T]) -> Callable[[Task, *Args], T]:

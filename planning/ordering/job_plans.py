@@ -6,7 +6,7 @@ from planning.ordering.jobs import JobPlan, Jobs
 
 
 def plan_jobs(jobs: Jobs, seconds: float, seed: int = 0, any_schedule: bool = False) -> JobPlan:
-    """The schedule that ends soonest, as far as it is found in this time. With `any_schedule`, the first one.
+    """The cheapest schedule that is found in this time, and then the soonest. With `any_schedule`, the first one.
 
     >>> from planning.ordering.jobs import Job, Pool, Way
     >>> mills = [Pool(Fraction(1), {(job, way): Fraction(1) for job in range(2)}) for way in range(2)]

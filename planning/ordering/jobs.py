@@ -1,4 +1,4 @@
-"""Jobs that can each be done in several ways: which way, and when, so that the last one ends soonest.
+"""Jobs that can each be done in several ways: which way, and when, so that they cost least and end soonest.
 
 The caller says what its jobs stand for. There are no facts here, only links between times, pools and stocks.
 Time is counted on a grid. Each number is rounded so that it allows more, so a bound or an "impossible" is a proof.
@@ -26,6 +26,7 @@ class Way(NamedTuple):
 
     length: Fraction
     starts: Sequence[Interval] = ANY_TIME
+    price: Fraction = Fraction(0)
 
 
 class Job(NamedTuple):
@@ -75,6 +76,18 @@ class Stock(NamedTuple):
     changes: Sequence[tuple[Choice, Fraction, int]]
 
 
+class Charge(NamedTuple):
+    """An event comes after each instant in `waits`, by the delay beside it.
+
+    If it comes after `by`, that costs `once`, and `rate` for each unit of time. An infinite `once` forbids it.
+    """
+
+    waits: Sequence[tuple[Instant, Fraction]]
+    by: Fraction
+    rate: Fraction
+    once: Fraction | float
+
+
 @dataclass
 class Jobs:
     jobs: list[Job] = field(default_factory=list)
@@ -82,6 +95,7 @@ class Jobs:
     supports: list[Support] = field(default_factory=list)
     pools: list[Pool] = field(default_factory=list)
     stocks: list[Stock] = field(default_factory=list)
+    charges: list[Charge] = field(default_factory=list)
 
     @property
     def all_links(self) -> list[Link]:
@@ -104,6 +118,7 @@ class Jobs:
         """The largest unit that fits all the times, unless that is tiny."""
         times = {time for job in self.jobs for way in job.ways for time in (way.length, *_edges(way))}
         times |= {link.least for link in self.all_links} | {pool.rest for pool in self.pools}
+        times |= {delay for charge in self.charges for _, delay in charge.waits}
         exact = common_divisor(times)
         return max(exact or Fraction(1), EPSILON, EPSILON * floor(self.horizon / EPSILON / _MOST_TICKS))
 
@@ -115,8 +130,9 @@ def _edges(way: Way) -> Iterator[Fraction]:
 class JobPlan(NamedTuple):
     """`taken` has the way and the start of each job that is done, or is None if no schedule was found.
 
-    No schedule ends before `bound`. It is infinite if there is none.
+    No schedule ends before `bound`. It is infinite if there is none. If the schedule `is_best`, no other costs less.
     """
 
     taken: Mapping[int, tuple[int, Fraction]] | None
     bound: Fraction | float
+    is_best: bool = False

@@ -1,18 +1,22 @@
 """What a search over orders looks for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TypeAlias
 
+from planning.model.norm import DueTime
 from planning.ordering.requirements import ZERO
 from planning.timing.encoding import Encoding
 from planning.timing.findings import Finding, attained, possible
 from planning.timing.network import Gap
-from planning.timing.trace import FINISH, step_of
+from planning.timing.timed_constraints import due_points
+from planning.timing.trace import FINISH, Trace, step_of
 
 Progress: TypeAlias = Callable[[Fraction | None, Fraction], object]
 """Takes the best cost so far, if there is one, and a lower bound on the cost."""
+
+_LATENESS_WEIGHT = Fraction(10_000)
 
 
 def _value(finding: Finding) -> Fraction | None:
@@ -32,6 +36,8 @@ class OrderQuery:
     `pairs`, or 0 if that is negative. The search looks for the smallest measure, or else the `largest`.
     `measure` reads it from an answer. With no pairs, any schedule will do, but the solver tries to start steps at
     their `preferred` times. The step `overrun` may last longer than its action allows.
+
+    Each of the `charges` is a due time for a point, and what it costs is added to the measure.
     """
 
     answer: Callable[[Encoding], Finding]
@@ -42,17 +48,18 @@ class OrderQuery:
     either: Sequence[Gap] = ()
     overrun: int | None = None
     preferred: Mapping[int, Fraction] = field(default_factory=dict)
+    charges: Sequence[tuple[DueTime, int]] = ()
 
     @property
     def is_makespan(self) -> bool:
         """Whether the search looks for the earliest end."""
-        return list(self.pairs) == [(ZERO, FINISH)] and not self.largest
+        return list(self.pairs) == [(ZERO, FINISH)] and not self.largest and not self.charges
 
     @property
     def points(self) -> set[int]:
         """The points that the pairs and gaps name."""
         pairs = [*self.pairs, *((gap.before, gap.after) for gap in (*self.gaps, *self.either))]
-        return {point for pair in pairs for point in pair}
+        return {point for pair in pairs for point in pair} | {point for _, point in self.charges}
 
     @property
     def steps(self) -> set[int]:
@@ -83,6 +90,26 @@ def shortest_with(gaps: Sequence[Gap] = ()) -> OrderQuery:
         return attained(encoding, network, encoding.time(network.earliest.times[FINISH]))
 
     return OrderQuery(answer, [(ZERO, FINISH)], gaps=gaps)
+
+
+def least_late(trace: Trace) -> OrderQuery:
+    """The query for the schedule with the lowest charges for lateness, and then for the one that ends first."""
+    priced = [(due, point) for due, point in due_points(trace) if due.rate or due.once]
+    # The charges are scaled so that they outweigh the time, whatever their unit is.
+    span = trace.run.makespan or 1
+    scale = _LATENESS_WEIGHT / max(
+        ((d.rate or 0) + (d.once or Fraction(0)) / span for d, _ in priced), default=1
+    )
+    charges = [
+        (replace(d, rate=(d.rate or 0) * scale, once=(d.once or 0) * scale), point) for d, point in priced
+    ]
+
+    def answer(encoding: Encoding) -> Finding:
+        times = encoding.network.earliest.times
+        late = sum(due.charge(encoding.time(times[point])) for due, point in charges)
+        return attained(encoding, encoding.network, encoding.time(times[FINISH]) + late)
+
+    return OrderQuery(answer, [(ZERO, FINISH)], charges=charges)
 
 
 def in_ticks(encoding: Encoding, gaps: Sequence[Gap]) -> list[Gap]:

@@ -167,8 +167,17 @@ class RunningPlan(Editor):
         # Steps that wait for their planned times can waste all that the new order gains. A deadline makes them come
         # forward, but no further than is needed to end as agreed.
         deadline = max(plan.makespan, self.agreed[0].makespan)
-        found = filter(None, [self.retimed(entries), self.retimed(entries, deadline)])
+        found = filter(None, [self.retimed(entries), self.retimed(entries, deadline), self._at_once(entries)])
         return min((each._without_waiting() for each in found), key=lambda each: each.cost, default=None)
+
+    def _at_once(self, entries: Sequence[ProgressEntry]) -> Self | None:
+        """If lateness has a price, a step may have to start before its planned time so that a later one is not late."""
+        if not self.run.task.due_times or not (
+            found := self.retimed([e._replace(planned=None) for e in entries])
+        ):
+            return None
+        planned = {entry.number: entry.planned for entry in entries}
+        return replace(found, entries=[e._replace(planned=planned[e.number]) for e in found.entries])
 
     def _without_waiting(self) -> Self:
         """Let each step that has to come forward start as soon as it can, so that the plan keeps its slack."""

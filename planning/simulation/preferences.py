@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from planning.model.domain import Moment, Preference, counted_in
 from planning.model.expression import Binding
 from planning.model.ground import binding_of, extensions
+from planning.model.norm import DueTime
 from planning.model.preferences import insisting_on
 from planning.model.task import Task, per_task, preference_values
 from planning.simulation.run import Run
@@ -16,7 +17,7 @@ def violation_counts(run: Run) -> dict[str, int]:
     """The count for each name of a preference. A name that only the metric has counts 0."""
     task, metric = run.task, run.task.problem.metric
     counts = dict.fromkeys([*preference_values(task), *(counted_in(metric.quantity) if metric else ())], 0)
-    for case, kept in _whole_plan_verdicts(run):
+    for case, kept in whole_plan_verdicts(run):
         counts[case.name] += not kept
     for name in _violated_by_steps(run):
         counts[name] += 1
@@ -24,15 +25,24 @@ def violation_counts(run: Run) -> dict[str, int]:
 
 
 def keeping_as_many(run: Run) -> Task:
-    """The run's task, in which a valid plan must keep the preferences that the run keeps.
+    """The run's task, in which a valid plan must keep the preferences that the run keeps, and be charged no more.
 
     An action's preference is left soft if any step violates it.
     """
-    if not run.task.preferences:
-        return run.task
-    kept = [case for case, ok in _whole_plan_verdicts(run) if ok]
-    kept += (p for p in run.task.preferences if p.action and not run.violated[p.name])
-    return insisting_on(run.task, kept)
+    task = run.task.with_norms(*charge_limits(run))
+    if not task.preferences:
+        return task
+    kept = [case for case, ok in whole_plan_verdicts(run) if ok]
+    kept += (p for p in task.preferences if p.action and not run.violated[p.name])
+    return insisting_on(task, kept)
+
+
+def charge_limits(run: Run) -> Iterator[DueTime]:
+    """The hard due times within which a plan is charged no more for lateness than the run is."""
+    for due, time in run.first_held.items():
+        # If only being late at all has a price, and the run pays it, then a later time is free.
+        if time is not None and (due.rate or (due.once and time <= due.time)):
+            yield DueTime(due.condition, max(due.time, time))
 
 
 def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[Preference]:
@@ -49,7 +59,7 @@ def whole_plan_cases(task: Task) -> Sequence[Preference]:
     return [case for preference in whole for case in _cases(task, preference, {})]
 
 
-def _whole_plan_verdicts(run: Run) -> Iterator[tuple[Preference, bool]]:
+def whole_plan_verdicts(run: Run) -> Iterator[tuple[Preference, bool]]:
     """Each of the `whole_plan_cases`, and whether the run keeps it."""
     cases = whole_plan_cases(run.task)
     # One walk over the run gives the histories of all the constraints, in this order.

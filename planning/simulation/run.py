@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from planning.model.expression import FALSE, Condition, Fluent, Variable
 from planning.model.ground import GroundAction
-from planning.model.norm import Norm
+from planning.model.norm import DueTime, Norm
 from planning.model.plan import Plan
 from planning.model.task import Task
 from planning.simulation.continuous import Segment
@@ -130,7 +130,8 @@ class Run:
 
     `plan` is the plan as it ran: every step has a time, and no instantaneous action has a duration. `actions` and
     `spans` have one item for each step, from index 0. An action is None if the task has no such action. `violated` has
-    the number of violations for each name of a preference.
+    the number of violations for each name of a preference. `first_held` has, for each due time, when its condition
+    first holds, if it ever does.
     """
 
     task: Task
@@ -141,6 +142,12 @@ class Run:
     final: State
     faults: tuple[Fault, ...]
     violated: Mapping[str, int] = field(default_factory=dict)
+    first_held: Mapping[DueTime, Fraction | None] = field(default_factory=dict)
+
+    @property
+    def charges(self) -> Fraction:
+        """What the missed due times cost in all."""
+        return sum((due.charge(time) for due, time in self.first_held.items()), Fraction(0))
 
     @property
     def valid(self) -> bool:

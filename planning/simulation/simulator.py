@@ -12,7 +12,7 @@ from planning.model.task import Task
 from planning.simulation.execution import Execution
 from planning.simulation.known_times import known_time_faults
 from planning.simulation.run import FaultKind, Run, faults_of
-from planning.simulation.trajectory import trajectory_faults
+from planning.simulation.trajectory import first_held, trajectory_faults
 
 _FF_GOAL = Call("reach-goal")
 """Planners with FF's parser add this last step for a disjunctive goal. Only the domain shows that it is not real."""
@@ -56,6 +56,8 @@ def simulate(task: Task, plan: Plan, tolerance: Fraction, numbers: Sequence[int]
         from planning.simulation.preferences import violation_counts  # Most tasks start sooner without it.
 
         run = replace(run, violated=violation_counts(run))
+    if task.due_times:
+        run = replace(run, first_held=first_held(run))
     faults = [*run.faults, *trajectory_faults(run, execution.log.step_name)]
     if task.problem.known:
         faults += known_time_faults(run, execution.log.step_name, tolerance)

@@ -7,10 +7,10 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
-from planning.model.domain import Constraint
-from planning.model.expression import Binding, Condition, Fluent, Variable, reads
-from planning.model.ground import extensions, instantiate
-from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm, rule_name
+from planning.model.domain import IF_EVER_WITHIN, Constraint
+from planning.model.expression import Binding, Condition, Fluent, Variable, conjuncts, reads
+from planning.model.ground import extensions, ground_goals, instantiate
+from planning.model.norm import Always, Avoid, Deadline, DueTime, Forbid, Norm, rule_name
 from planning.model.numbers import decimal
 from planning.model.task import Task, per_task
 from planning.simulation.continuous import Sample
@@ -21,7 +21,7 @@ from planning.words import capital
 
 StepName = Callable[[int], str]
 
-_KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE}
+_KINDS = {"always": FaultKind.ALWAYS, "within": FaultKind.DEADLINE, IF_EVER_WITHIN: FaultKind.DEADLINE}
 
 
 class TruthChange(NamedTuple):
@@ -35,11 +35,32 @@ class TruthChange(NamedTuple):
 
 @per_task
 def ground_constraints(task: Task) -> Sequence[tuple[Constraint, Norm | None]]:
-    """Every ground constraint of the task, with the `always` norm that it stands for, if any."""
+    """Every ground constraint of the task, with the `always` norm or the hard due time that it stands for, if any."""
     lifted: list[tuple[Constraint, Norm | None]]
     lifted = [(constraint, None) for constraint in task.domain.constraints + task.problem.constraints]
     lifted += [(Constraint("always", (), (n.condition,)), n) for n in task.norms if isinstance(n, Always)]
+    lifted += [(constraint_for(task, due), due) for due in task.due_times if due.is_hard]
     return [(ground, norm) for constraint, norm in lifted for ground in instances(task, constraint, {})]
+
+
+def constraint_for(task: Task, due: DueTime) -> Constraint:
+    """The due time as a hard limit. If the goal asks for its condition, that is a plain `within`."""
+    condition = instantiate(task, due.condition, {})
+    is_goal = _goals(task).issuperset(conjuncts(condition))
+    return Constraint("within" if is_goal else IF_EVER_WITHIN, (due.time,), (condition,))
+
+
+@per_task
+def _goals(task: Task) -> frozenset[Condition]:
+    return frozenset(ground_goals(task))
+
+
+def first_held(run: Run) -> dict[DueTime, Fraction | None]:
+    """For each due time of the task, when its condition first holds."""
+    dues = run.task.due_times
+    histories = truth_histories(run, [(instantiate(run.task, due.condition, {}),) for due in dues])
+    times = (next((change.time for change in history if change.first), None) for history in histories)
+    return dict(zip(dues, times, strict=True))
 
 
 def instances(task: Task, constraint: Constraint, binding: Binding) -> Iterator[Constraint]:
@@ -60,12 +81,12 @@ def trajectory_faults(run: Run, step_name: StepName) -> Iterator[Fault]:
     for (constraint, source), history in zip(constraints, histories, strict=True):
         change = violation(constraint, history)
         # A norm binds the plan, not the timed literals that come after its end.
-        if change is not None and not (source and change.time > run.makespan):
+        if change is not None and not (isinstance(source, Always) and change.time > run.makespan):
             yield _fault(run, constraint, source, change, step_name)
 
 
 def _broken(run: Run, norm: Norm, step_name: StepName) -> Iterator[Fault]:
-    """The faults under a `Deadline`, `Forbid` or `Avoid` norm. An `Always` norm is checked as a constraint."""
+    """The faults under a `Deadline`, `Forbid` or `Avoid` norm. The others are checked as constraints."""
     rule = rule_name(norm)
     if isinstance(norm, Deadline) and run.makespan > norm.time:
         message = f"The plan ends at {decimal(run.makespan)}, which breaks {rule}."
@@ -86,7 +107,10 @@ def _fault(
     culprit = step_name(change.step) if change.step else None
     message = f"{capital(culprit or 'the plan')} breaks {rule} at {decimal(change.time)}."
     values: dict[Fluent, Fraction | None] = {}
-    if norm:
+    if isinstance(norm, DueTime):
+        time = run.first_held[norm]
+        message = f"The plan misses {rule}: it {'never holds' if time is None else f'first holds at {decimal(time)}'}."
+    elif norm:
         fluents = sorted(variable for variable in about if isinstance(variable, Fluent))
         values = dict.fromkeys(fluents) | values_at(run, change.time, fluents)
         message += "".join(f" {f} is then {decimal(v)}." for f, v in values.items() if v is not None)
@@ -153,6 +177,8 @@ def violation(constraint: Constraint, history: list[TruthChange]) -> TruthChange
             return None if holding else history[-1]
         case "within":
             return None if holding and holding[0].time <= times[0] else TruthChange(times[0], False, False)
+        case "if-ever-within":
+            return TruthChange(times[0], False, False) if holding and holding[0].time > times[0] else None
         case "at-most-once":
             return holding[1] if len(holding) > 1 else None
         case "sometime-before":

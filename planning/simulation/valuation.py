@@ -46,7 +46,7 @@ def counts_steps(task: Task, value: Value) -> bool:
 
 def is_makespan(task: Task, value: Value) -> bool:
     """Whether the value's measure is the time at which the plan ends, and nothing else."""
-    return value.measure == TIME.measure and not counts_steps(task, value)
+    return value.measure == TIME.measure and not counts_steps(task, value) and not value.adds_lateness
 
 
 def _total_time(run: Run, value: Value) -> Fraction:
@@ -61,10 +61,13 @@ def outcome(run: Run) -> State:
 
 def measure(run: Run, value: Value) -> Fraction | None:
     """The value's quantity in the final state. None if the value has no quantity, or the quantity is undefined."""
+    if value.measure is None:
+        return None
     try:
-        return outcome(run).value(value.measure.quantity, _total_time(run, value)) if value.measure else None
+        amount = outcome(run).value(value.measure.quantity, _total_time(run, value))
     except Undefined:
         return None
+    return amount + run.charges if value.adds_lateness else amount
 
 
 def cost(run: Run, value: Value) -> Fraction | float:

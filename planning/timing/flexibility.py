@@ -10,9 +10,11 @@ from math import inf
 from planning.errors import UsageError
 from planning.garbage_collection import collector_paused
 from planning.model.graphs import closure
+from planning.model.norm import has_price
 from planning.model.numbers import EPSILON, TOLERANCE, decimal, exact
 from planning.model.plan import Call, Plan, StepReference
 from planning.model.task import Task
+from planning.simulation.preferences import charge_limits
 from planning.simulation.run import UNUSABLE_STEP, Fault, Run, faults_of
 from planning.simulation.simulator import check
 from planning.timing.encoding import Encoding, ScheduleOptions
@@ -121,6 +123,20 @@ class Schedule:
             )
             for n, step in enumerate(self.plan.steps, 1)
         )
+
+    @cached_property
+    def free_until(self) -> dict[int, Fraction]:
+        """For each step that can add to the charges for lateness in its window, its latest start that adds nothing."""
+        run = self.encoding.trace.run
+        if not any(map(has_price, run.task.norms)):
+            return {}
+        task = run.task.with_norms(*charge_limits(run))
+        trace = trace_of(check(task, run.plan, self.encoding.options.tolerance), self.encoding.trace.numbers)
+        limited = Encoding(trace, self.encoding.options)
+        if not limited.network.consistent:
+            return {}
+        latest = ((w, limited.bound(limited.network.latest[start(w.step)])) for w in self.windows)
+        return {w.step: time for w, time in latest if time is not None and time != w.latest_start}
 
     def window(self, step: StepReference) -> Window:
         """The window of the step with this number or id."""

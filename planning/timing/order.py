@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import groupby
 from typing import NamedTuple
 
-from planning.model.domain import Moment, Update
+from planning.model.domain import IF_EVER_WITHIN, Moment, Update
 from planning.model.expression import (
     Compare,
     Condition,
@@ -150,8 +150,8 @@ def _watched(trace: Trace, writes: Writes) -> Iterator[Ordering]:
             for part in conjuncts(constraint.conditions[0]):
                 watch([part], Origin("watched", norm or constraint))
         elif constraint.operator != "at end":
-            strict = constraint.operator != "within"
-            watch(constraint.conditions, Origin("watched", constraint), strict)
+            strict = constraint.operator not in ("within", IF_EVER_WITHIN)
+            watch(constraint.conditions, Origin("watched", norm or constraint), strict)
     for (variables, strict, comparison), origin in watched.items():
         occurrences = {(index, w.point): w for variable in variables for index, w in writes[variable]}
         entries: list[tuple[int, object]] = [(point, index) for index, point in sorted(occurrences)]

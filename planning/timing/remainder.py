@@ -7,7 +7,7 @@ from fractions import Fraction
 from planning.model.domain import Constraint
 from planning.model.editing import doing_once, with_actions
 from planning.model.known_times import KnownTimes
-from planning.model.norm import Deadline
+from planning.model.norm import Deadline, DueTime
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.simulation.run import Run
@@ -48,8 +48,11 @@ def remainder(run: Run, since: Fraction, *, waiting: bool) -> Task:
         preferences=tuple(preference for preference in task.problem.preferences if preference.is_goal),
         known=KnownTimes(),
     )
+    met = {due for due, time in run.first_held.items() if time is not None}
     norms = (
-        replace(norm, time=norm.time - since) if isinstance(norm, Deadline) else norm for norm in task.norms
+        replace(norm, time=norm.time - since) if isinstance(norm, Deadline | DueTime) else norm
+        for norm in task.norms
+        if norm not in met
     )
     rest = Task(replace(task.domain, constraints=()), problem, tuple(norms))
     # Other parties will do their handovers in any case. So a plan must have each that is left exactly once.

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 
-from planning.model.expression import reads
+from planning.model.domain import IF_EVER_WITHIN
+from planning.model.expression import Condition, reads
+from planning.model.ground import instantiate
 from planning.model.known_times import StepInstant, step_numbers
+from planning.model.norm import Always, DueTime
 from planning.model.task import Task
 from planning.simulation.trajectory import TruthChange, ground_constraints, truth_histories
 from planning.timing.network import Gap, Origin, Ticks, TimeConstraint, between
@@ -24,22 +27,12 @@ def constraint_bounds(trace: Trace, ticks: ToTicks, epsilon: Ticks) -> Iterator[
 
     The order of those happenings is kept by `orderings`.
     """
-    constraints = (constraint for constraint, _ in ground_constraints(trace.task) if constraint.times)
-    timed = [c for c in constraints if not trace.flowing or trace.flowing.isdisjoint(reads(*c.conditions))]
-    if not timed:
-        return
-    run = trace.run
-    groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
-    for constraint, history in zip(timed, truth_histories(run, [c.conditions for c in timed]), strict=True):
-        variables, origin = reads(*constraint.conditions), Origin("constraint", constraint)
-        # The points that cause each change of truth. The first item of a history is the initial state, with none.
-        points: list[list[int]] = [[]]
-        points += [
-            [point for point, act in groups[change.time] if not variables.isdisjoint(act.writes)]
-            for change in history[1:]
-        ]
-        limit = ticks(constraint.times[0])
-        if constraint.operator == "within":
+    constraints = ((c, norm) for c, norm in ground_constraints(trace.task) if c.times)
+    timed = [(c, norm) for c, norm in constraints if trace.flowing.isdisjoint(reads(*c.conditions))]
+    histories = _histories(trace, [constraint.conditions for constraint, _ in timed])
+    for (constraint, norm), (history, points) in zip(timed, histories, strict=True):
+        limit, origin = ticks(constraint.times[0]), Origin("constraint", norm or constraint)
+        if constraint.operator in ("within", IF_EVER_WITHIN):
             met = next((index for index, change in enumerate(history) if change.first), 0)
             yield from (between(point, high=limit, origin=origin) for point in points[met])
         elif constraint.operator == "always-within":
@@ -55,6 +48,39 @@ def constraint_bounds(trace: Trace, ticks: ToTicks, epsilon: Ticks) -> Iterator[
             until = max(ticks(constraint.times[-1]), limit + epsilon)
             for following in points[held + 1 : held + 2]:
                 yield from (between(point, until, origin=origin) for point in following)
+
+
+def due_points(trace: Trace) -> list[tuple[DueTime, int]]:
+    """Each due time with a price, and the point of the step that first makes its condition hold, if a step does."""
+    priced = (
+        (due, instantiate(trace.task, due.condition, {})) for due in trace.task.due_times if not due.is_hard
+    )
+    dues = {due: (condition,) for due, condition in priced if trace.flowing.isdisjoint(reads(condition))}
+    found = []
+    for due, (history, points) in zip(dues, _histories(trace, list(dues.values())), strict=True):
+        met = next((index for index, change in enumerate(history) if change.first), 0)
+        found += [(due, point) for point in points[met] if point not in trace.literals][:1]
+    return found
+
+
+def _histories(
+    trace: Trace, watched: list[tuple[Condition, ...]]
+) -> Iterator[tuple[list[TruthChange], list[list[int]]]]:
+    """The history of each group of conditions, with the points that cause each change of truth."""
+    if not watched:
+        return
+    run = trace.run
+    groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
+    for conditions, history in zip(watched, truth_histories(run, watched), strict=True):
+        variables = reads(*conditions)
+        points: list[list[int]] = [
+            []
+        ]  # The first item of a history is the initial state, which has no cause.
+        for change in history[1:]:
+            points.append(
+                [point for point, act in groups[change.time] if not variables.isdisjoint(act.writes)]
+            )
+        yield history, points
 
 
 def pinned_to_the_clock(trace: Trace, times: Sequence[Ticks]) -> Iterator[TimeConstraint]:
@@ -80,7 +106,7 @@ def _waits(history: list[TruthChange]) -> Iterator[tuple[int, int]]:
 
 def before_norms_fail(trace: Trace, ticks: ToTicks, epsilon: Ticks) -> Iterator[TimeConstraint]:
     """If a timed literal breaks an `always` norm after the plan has ended, the plan must go on ending first."""
-    norms = [(c.conditions, norm) for c, norm in ground_constraints(trace.task) if norm]
+    norms = [(c.conditions, norm) for c, norm in ground_constraints(trace.task) if isinstance(norm, Always)]
     if not norms or not trace.literals:
         return
     histories = truth_histories(trace.run, [conditions for conditions, _ in norms])

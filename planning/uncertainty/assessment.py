@@ -23,7 +23,7 @@ from planning.timing.references import matching_steps
 from planning.timing.trace import FINISH, start, step_of
 from planning.uncertainty.dispatch import Array
 from planning.uncertainty.guarantee import Guarantee, narrowed
-from planning.uncertainty.trials import Trials
+from planning.uncertainty.trials import LateRisk, Trials
 from planning.uncertainty.varied_plan import StepRule, VariedPlan, with_private_work
 from planning.words import capital, listed
 
@@ -67,6 +67,7 @@ class Risk:
 
     The uncertain durations and the private limits of the parties in `left_out` are not known, so nothing is `proved`.
     `ids` and `titles` name each step. Other parties' private steps come after the plan's own.
+    A due time with a price breaks no plan, so the guarantee does not cover it. `lateness` has its chance and charge.
     """
 
     guarantee: Guarantee
@@ -84,6 +85,7 @@ class Risk:
     left_out: tuple[str, ...] = ()
     ids: Sequence[str] = field(default=(), repr=False)
     titles: Sequence[str] = field(default=(), repr=False)
+    lateness: Sequence[LateRisk] = ()
 
     @property
     def on_time(self) -> float:
@@ -127,6 +129,10 @@ class Risk:
                 {"step": n, "shortest": r.shortest, "longest": r.longest} for n, r in self.narrowed.items()
             ],
             "because": self.because,
+            "due": [
+                {"fact": str(due.condition), "by": due.time, "chance_late": chance, "mean_charge": charge}
+                for due, chance, charge in self.lateness
+            ],
         }
 
 
@@ -243,6 +249,7 @@ def assessed(varied: VariedPlan, outcomes: int, seed: int = 0) -> Risk:
         varied.deadline,
         ids=encoding.trace.ids,
         titles=[encoding.trace.task.problem.step_ids.title(step.action) for step in encoding.trace.steps],
+        lateness=trials.lateness,
     )
     if control.conflict:
         links = varied.uncertain.links

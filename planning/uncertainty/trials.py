@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from planning.model.norm import DueTime
 from planning.model.numbers import decimal
 from planning.model.uncertain import DurationRange
 from planning.timing.findings import fault_messages
+from planning.timing.timed_constraints import due_points
 from planning.timing.trace import FINISH
 from planning.uncertainty.dispatch import Array, Dispatcher
 from planning.uncertainty.links import Choice
@@ -21,12 +24,21 @@ _SIMULATED_STEPS = 60_000
 """If each outcome has to go through the simulator, there are only as many as make this number of steps."""
 
 
+class LateRisk(NamedTuple):
+    """The `chance` that a due time with a price is missed, and the mean `charge` for that over all outcomes."""
+
+    due: DueTime
+    chance: float
+    charge: float
+
+
 class Trials:
     """The plan as carried out with one choice of windows.
 
     `ends` and `valid` have an item for each random outcome. `on_end` and `on_failure` have one for each varied step:
     the correlation of its duration with the plan's end, and with its failure. `extremes` has the times of the points
-    if all varied steps are at their shortest, and if all are at their longest.
+    if all varied steps are at their shortest, and if all are at their longest. `lateness` has an item for each
+    due time with a price that a step meets.
     """
 
     def __init__(self, varied: VariedPlan, choice: Choice, outcomes: int, seed: int) -> None:
@@ -42,6 +54,8 @@ class Trials:
         batch = max(_CELLS // (len(self.extremes) + len(bounds)), 100)
         # The durations are not kept from batch to batch, only the sums that the correlations need.
         ends, valid, sums = [], [], np.zeros((4, len(bounds)))
+        dues = due_points(varied.encoding.trace)
+        missed = np.zeros((len(dues), 2))
         for done in range(0, outcomes, batch):
             size = min(batch, outcomes - done)
             drawn = np.empty((len(bounds), size))
@@ -53,6 +67,13 @@ class Trials:
             ends.append(times[FINISH] / scale)
             valid.append(self._are_valid(times))
             sums += [drawn.sum(axis=1), (drawn**2).sum(axis=1), drawn @ ends[-1], drawn @ ~valid[-1]]
+            for row, (due, point) in enumerate(dues):
+                late = np.maximum(times[point] / scale - float(due.time), 0)
+                count = (late > 1e-9).sum()
+                missed[row] += count, count * float(due.once or 0) + late.sum() * float(due.rate or 0)
+        self.lateness = [
+            LateRisk(due, *map(float, own)) for (due, _), own in zip(dues, missed / outcomes, strict=True)
+        ]
         self.ends, self.valid = np.concatenate(ends), np.concatenate(valid)
         mean, square, with_end, with_failure = sums / outcomes
         self.on_end = _correlations(mean, square, with_end, self.ends)

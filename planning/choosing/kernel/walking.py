@@ -224,6 +224,14 @@ def _take(tables: Tables, work: Work, number: int, state: Array) -> tuple[float,
         else:
             state[FAULTS].value += 1
             state[EXTRA].value += settings.penalty * (penalties + (0.5 + 10 * lateness if lateness else 0))
+    if flaw == NONE and start > step.wanted_by + TINY:
+        overdue = start - step.wanted_by
+        if step.once < inf:
+            state[COST].value += step.once + step.rate * overdue
+            state[EXTRA].value += 0.2 * step.once * overdue / start
+        else:
+            state[FAULTS].value += 1
+            state[EXTRA].value += settings.penalty * (0.5 + 10 * overdue / start)
     # Many plans end at the same time. Those with less work and with fewer late goals are nearer to a better plan.
     if is_goal:
         state[EXTRA].value += settings.late_price * max(start - settings.target, 0.0)

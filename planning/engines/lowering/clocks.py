@@ -17,7 +17,7 @@ from planning.model.domain import (
 )
 from planning.model.editing import declaring, fresh_names, map_actions
 from planning.model.expression import Expression, Fluent, Number, Quantity, TimeTerm, reads, walk
-from planning.model.norm import Deadline
+from planning.model.norm import Deadline, DueTime
 from planning.model.problem import Metric
 from planning.model.task import Task, is_constant
 
@@ -93,8 +93,8 @@ def _with_sum_for_total_time(task: Task, amount: Callable[[Action], Quantity], m
 
 
 def without_time_limits(task: Task) -> Task:
-    """The task with no deadline, and every fact with windows always true."""
+    """The task with no deadline or due time, and every fact with windows always true."""
     windows = {timed.fact for timed in task.problem.timed if task.has_windows(timed.fact)}
-    norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline))
+    norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline | DueTime))
     timed = tuple(timed for timed in task.problem.timed if timed.fact not in windows)
     return replace(task, norms=norms).with_problem(facts=task.problem.facts | windows, timed=timed)

@@ -13,7 +13,8 @@ from planning.simulation.trajectory import ground_constraints
 def without_constraints(task: Task) -> Task:
     """The task with its constraints compiled into its actions and goal.
 
-    The time bound of `always-within` and the last state of a window are left to rescheduling and the simulator.
+    The time bounds of `always-within` and `if-ever-within`, and the last state of a window, are left to rescheduling
+    and the simulator.
     """
     if not ground_constraints(task):
         return task
@@ -52,6 +53,8 @@ def _monitor(constraint: Constraint, extra: Bookkeeping) -> tuple[Condition, Con
         case "within":
             in_time = extra.window(end=constraint.times[0] + 2 * EPSILON)
             return flag_for(And((first, in_time))), TRUE
+        case "if-ever-within":
+            return TRUE, TRUE
         case "sometime-before":
             return TRUE, Imply(first, flag_for(And((last, Not(first)))))
         case "at-most-once":

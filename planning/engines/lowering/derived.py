@@ -7,7 +7,7 @@ from planning.model.domain import Constraint, DerivedRule
 from planning.model.editing import map_actions, with_domain
 from planning.model.expression import And, Atom, Condition, Equals, Exists, Expression, Or, reads
 from planning.model.ground import binding_of, extensions, instantiate, substituted
-from planning.model.norm import Always
+from planning.model.norm import Always, DueTime
 from planning.model.task import Task, is_constant
 from planning.simulation.state import State
 
@@ -36,7 +36,7 @@ def without_derived(task: Task) -> Task:
         )
 
     norms = (
-        replace(n, condition=condition_with(n.condition, put)) if isinstance(n, Always) else n
+        replace(n, condition=condition_with(n.condition, put)) if isinstance(n, Always | DueTime) else n
         for n in task.norms
     )
     lowered = map_actions(replace(task, norms=tuple(norms)), lambda action: action_with(action, put))

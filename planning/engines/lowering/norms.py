@@ -6,10 +6,11 @@ from planning.engines.lowering.bookkeeping import Bookkeeping
 from planning.model.domain import Action, Constraint, Moment
 from planning.model.editing import at, map_actions, requiring, with_actions, with_domain
 from planning.model.expression import Condition, Equals, Not, Parameter, conjunction, reads
-from planning.model.norm import Always, Avoid, Deadline, Forbid, Norm
+from planning.model.norm import Always, Avoid, Deadline, DueTime, Forbid, Norm
 from planning.model.plan import Call
 from planning.model.task import Task
 from planning.reachability import reachable
+from planning.simulation.trajectory import constraint_for
 
 
 def without_bans(task: Task) -> Task:
@@ -71,9 +72,11 @@ def without_deadlines(task: Task) -> Task:
 
 
 def without_always(task: Task) -> Task:
-    """Compile `Always` into a PDDL3 constraint of the problem."""
-    always = tuple(Constraint("always", (), (n.condition,)) for n in task.norms if isinstance(n, Always))
-    return _drop_norms(task, Always).with_problem(constraints=task.problem.constraints + always)
+    """Compile `Always` and the hard due times of goals into PDDL3 constraints. No engine knows the other due times."""
+    rules = [Constraint("always", (), (n.condition,)) for n in task.norms if isinstance(n, Always)]
+    limits = (constraint_for(task, due) for due in task.due_times if due.is_hard)
+    rules += (limit for limit in limits if limit.operator == "within")
+    return _drop_norms(task, Always, DueTime).with_problem(constraints=(*task.problem.constraints, *rules))
 
 
 def _drop_norms(task: Task, *kinds: type) -> Task:

@@ -1,19 +1,23 @@
 """The CP-SAT model of `Jobs`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from math import floor, inf, lcm
 
 from ortools.sat.python import cp_model
 
-from planning.limits import cores
-from planning.ordering.jobs import LAST_END, ZERO, Choice, Instant, JobPlan, Jobs, Link, Pool
+from planning.limits import TimeLimit, cores
+from planning.model.numbers import EPSILON, common_divisor
+from planning.ordering.jobs import LAST_END, ZERO, Charge, Choice, Instant, JobPlan, Jobs, Link, Pool
 from planning.ordering.solver.logic import Logic, Truth, Whole, negated
 from planning.ordering.solver.solving import stop
 
 _FEW_JOBS = 25
 """So few jobs get one core, with which the result is the same on every machine."""
+_FINEST_PRICE = 10**7
+_TIE_SECONDS = 1
+_SOLVED = (cp_model.OPTIMAL, cp_model.FEASIBLE)
 
 
 class _Model:
@@ -41,8 +45,35 @@ class _Model:
             active = [True, *(self.taken[choice] for choice, *_ in changes)]
             cp.add_reservoir_constraint_with_active(times, amounts, active, 0, sum(map(abs, amounts)))
 
+        prices = ((jobs.jobs[job].ways[way].price, taken) for (job, way), taken in self.taken.items())
+        terms = [*prices, *(term for charge in jobs.charges for term in self._charge_terms(charge))]
+        self.cost = _whole_sum([(price, term) for price, term in terms if price and term is not True])
+
+    def _charge_terms(self, charge: Charge) -> Iterator[tuple[Fraction, Whole | Truth]]:
+        """Each price of the charge, with how many times it is paid."""
+        logic = self.logic
+        times = [self.times[instant] + self.ticks(delay) for instant, delay in charge.waits]
+        if charge.rate:
+            late = logic.number(0, 2 * self.horizon)
+            for time in times:
+                logic.require(late >= time + self.ticks(-charge.by))
+            yield charge.rate * self.tick, late
+        if charge.once:
+            # The grid has no gaps of epsilon. With them, an event that is just in time here would be late.
+            is_late = logic.flag() if charge.once < inf else False
+            for time in times:
+                logic.require(time <= self.ticks(charge.by - EPSILON), negated(is_late))
+            yield Fraction(charge.once if charge.once < inf else 0), is_late
+
     def ticks(self, time: Fraction | float) -> int:
         return floor(time / self.tick)
+
+    def taken_in(self, solver: cp_model.CpSolver) -> dict[int, tuple[int, Fraction]]:
+        return {
+            job: (way, solver.value(self.times[Instant(job)]) * self.tick)
+            for (job, way), flag in self.taken.items()
+            if solver.boolean_value(flag)
+        }
 
     def _all_taken(self, choices: Iterable[Choice]) -> list[Truth]:
         return [self.taken[choice] for choice in choices]
@@ -86,26 +117,44 @@ class _Model:
         cp.add_cumulative(intervals, amounts, int(pool.capacity * scale))
 
 
+def _whole_sum(terms: Sequence[tuple[Fraction, Whole | Truth]]) -> Whole | None:
+    """The weighted sum, in a unit that makes the weights whole. None if it has no terms."""
+    if not terms:
+        return None
+    prices = [price for price, _ in terms]
+    unit = max(common_divisor(prices), max(map(abs, prices)) / _FINEST_PRICE)
+    return cp_model.LinearExpr.weighted_sum([term for _, term in terms], [round(p / unit) for p in prices])
+
+
 def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan:
-    model, solver = _Model(jobs), cp_model.CpSolver()
+    model, solver, limit = _Model(jobs), cp_model.CpSolver(), TimeLimit(seconds)
+    cp, last_end = model.logic.cp, model.times[LAST_END]
     if not any_schedule:
-        model.logic.cp.minimize(model.times[LAST_END])
+        cp.minimize(last_end if model.cost is None else model.cost)
     parameters = solver.parameters
     parameters.max_time_in_seconds, parameters.random_seed = max(seconds, 0.01), seed % 2**31
     parameters.num_workers = 1 if len(jobs.jobs) <= _FEW_JOBS else cores()
     parameters.catch_sigint_signal, parameters.linearization_level = False, 0
     parameters.subsolvers.append("no_lp")
-    status = _interruptible(solver, model.logic.cp)
+    status = _interruptible(solver, cp)
     if status == cp_model.INFEASIBLE:
         return JobPlan(None, inf)
-    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+    if status not in _SOLVED:
         return JobPlan(None, Fraction(0))
-    taken = {
-        job: (way, solver.value(model.times[Instant(job)]) * model.tick)
-        for (job, way), flag in model.taken.items()
-        if solver.boolean_value(flag)
-    }
-    return JobPlan(taken, round(solver.best_objective_bound) * model.tick)
+    taken, is_best = model.taken_in(solver), status == cp_model.OPTIMAL
+    if model.cost is None:
+        return JobPlan(taken, round(solver.best_objective_bound) * model.tick, is_best)
+
+    # Many schedules may cost the least. If there is time, look among them for the one that ends soonest.
+    if is_best and limit.left:
+        cp.add(model.cost <= solver.value(model.cost))
+        cp.proto.clear_solution_hint()
+        for index, value in enumerate(solver.response_proto.solution):
+            cp.add_hint(cp.get_int_var_from_proto_index(index), value)
+        cp.minimize(last_end)
+        parameters.max_time_in_seconds = min(limit.left, _TIE_SECONDS)
+        taken = model.taken_in(solver) if _interruptible(solver, cp) in _SOLVED else taken
+    return JobPlan(taken, Fraction(0), is_best)
 
 
 def _interruptible(solver: cp_model.CpSolver, model: cp_model.CpModel) -> object:

@@ -195,13 +195,21 @@ class OrderModel:
             capped = logic.number(0, self.grid.reach + 1)
             logic.cp.add_min_equality(capped, [measure, self.grid.reach + 1])
             return -capped
+        for due, point in query.charges:
+            # The prices are rounded down, so that a bound is still true.
+            limit, late, is_late = self.grid.up(due.time), logic.number(0, horizon), logic.flag()
+            logic.require(late >= self.times[point] - limit)
+            logic.require(late == 0, ~is_late)
+            measure += floor(due.rate or 0) * late + floor((due.once or 0) / self.grid.tick) * is_late
         return measure
 
     def minimize(self, at_least: Fraction | float, at_most: Fraction | float) -> None:
         """Look for the least cost within these bounds."""
         cp = self.logic.cp
-        cp.add_linear_constraint(self.cost, self.grid.down(at_least), self.grid.up(at_most))
         cp.minimize(self.cost)
+        if self.query.charges:  # Such a cost is no time, so it does not fit on the grid.
+            return
+        cp.add_linear_constraint(self.cost, self.grid.down(at_least), self.grid.up(at_most))
         if not self.query.is_makespan and not cp.proto.search_strategy:
             # The solver tries early times first. For other costs it would then gain one tick with each solution.
             cp.add((cost := self.logic.number(-self.grid.horizon - 1, self.grid.horizon)) == self.cost)
@@ -218,7 +226,8 @@ class OrderModel:
     def minimize_and_compact(self, at_most: Fraction | float) -> None:
         """Look for the least cost, and then for early times of the free points. That makes room for later pieces."""
         points = [self.times[point] for point in self.requirements.acts]
-        self.logic.cp.add(self.cost <= self.grid.up(at_most))
+        if not self.query.charges:
+            self.logic.cp.add(self.cost <= self.grid.up(at_most))
         self.logic.cp.minimize(self.cost * len(points) + LinearExpr.sum(points))
 
     def hint(self, encoding: Encoding) -> None:

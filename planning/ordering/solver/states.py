@@ -289,9 +289,12 @@ def require_rule(states: States, rule: TrajectoryRule) -> None:
         return logic.all_of([holds(last, later), negated(times.earlier(later, point)), *in_time])
 
     match rule.constraint.operator:
-        case "sometime" | "within":
+        case "sometime" | "within" | "if-ever-within":
             in_time = {point: [logic.implying(time(point) <= limit) for limit in limits] for point in points}
-            logic.one_of(*(logic.all_of([holds(first, point), *in_time[point]]) for point in points))
+            ways = [logic.all_of([holds(first, point), *in_time[point]]) for point in points]
+            if rule.constraint.operator == "if-ever-within":
+                ways.append(logic.all_of([holds(opposite(first), point) for point in points]))
+            logic.one_of(*ways)
         case "sometime-after" | "always-within":
             for point in points:
                 logic.one_of(holds(opposite(first), point), *(answers(point, later) for later in points))
