@@ -15,7 +15,7 @@ from planning.errors import UsageError
 from planning.model.domain import Action
 from planning.model.editing import with_actions, with_constants
 from planning.model.expression import Atom, Expression, Fluent, Variable, terms_in
-from planning.model.norm import Always, Deadline, Forbid, Norm
+from planning.model.norm import Always, Deadline, DueTime, Forbid, Norm
 from planning.model.problem import TimedChange, TimedLiteral, TimedValue
 from planning.model.task import Task, per_task
 from planning.pddl.fragments import parse_action, parse_condition, parse_pattern, parse_variable
@@ -158,7 +158,7 @@ def terms_for(
     norm: Norm | None = None,
 ) -> Terms:
     """The declarations that a listener needs for beliefs on these topics, and for the other things given."""
-    if isinstance(norm, Always):
+    if isinstance(norm, Always | DueTime):
         expressions = [*expressions, norm.condition]
     elif isinstance(norm, Forbid):
         objects = [*objects, *norm.pattern.args]
@@ -170,10 +170,10 @@ def terms_for(
 
 @dataclass(frozen=True)
 class StatedNorm(Data):
-    """A norm as an agent invokes it. `rule` is the pattern, the condition or the time."""
+    """A norm as an agent invokes it. `rule` is the pattern, the condition, the time, or `CONDITION by TIME`."""
 
     name: str
-    kind: Literal["forbid", "always", "deadline"]
+    kind: Literal["forbid", "always", "deadline", "due"]
     rule: str
 
     @classmethod
@@ -182,6 +182,9 @@ class StatedNorm(Data):
             return cls(norm.name, "deadline", number_text(norm.time))
         if isinstance(norm, Always):
             return cls(norm.name, "always", str(norm.condition))
+        if isinstance(norm, DueTime):
+            assert norm.is_hard, "A due time with a price forbids nothing."
+            return cls(norm.name, "due", f"{norm.condition} by {number_text(norm.time)}")
         assert isinstance(norm, Forbid), "Only a planner is ever told to avoid a fact."
         return cls(norm.name, "forbid", str(norm.pattern))
 
@@ -191,7 +194,9 @@ class StatedNorm(Data):
             return Always(self.name, parse_condition(self.rule, task, "a norm"))
         if self.kind == "forbid":
             return Forbid(self.name, parse_pattern(self.rule, task, "a norm"))
-        time = number(self.rule)
-        if time is None:
-            raise UsageError(f"The deadline {self.rule} is not a number.")
+        condition, _, limit = self.rule.rpartition(" by ") if self.kind == "due" else ("", "", self.rule)
+        if (time := number(limit)) is None:
+            raise UsageError(f"The deadline {limit} is not a number.")
+        if self.kind == "due":
+            return DueTime(parse_condition(condition, task, "a norm"), time)
         return Deadline(self.name, time)

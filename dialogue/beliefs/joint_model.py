@@ -12,7 +12,7 @@ from dialogue.beliefs.definitions import strictest
 from dialogue.beliefs.terms import extended, vocabulary
 from planning.model.expression import Atom, conjunction, conjuncts
 from planning.model.known_times import StepKey, step_numbers
-from planning.model.norm import Always
+from planning.model.norm import Always, DueTime
 from planning.model.numbers import TOLERANCE
 from planning.model.plan import Plan
 from planning.model.task import Task
@@ -57,8 +57,8 @@ def _joint_model(models: Sequence[Task], plan: Plan) -> Task:
         return distinct[0]
     norms = tuple(dict.fromkeys(norm for model in distinct for norm in model.norms))
     blend = _blend(distinct, plan)
-    # An `always` norm may have words that another agent's model lacks.
-    readable = [norm for norm in norms if not isinstance(norm, Always)]
+    # A norm with a condition may have words that another agent's model lacks.
+    readable = [norm for norm in norms if not isinstance(norm, Always | DueTime)]
     candidates = [blend.with_norms(*norms), *(model.with_norms(*readable) for model in distinct)]
     if with_own_durations(candidates[0], plan).valid:
         return candidates[0]

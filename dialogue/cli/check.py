@@ -9,6 +9,7 @@ import click
 from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan
 from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import finish, json_option, tolerance_option
+from dialogue.display.lateness import due_json, due_lines
 from dialogue.support.clock import moment
 from planning.model.norm import Value
 from planning.model.numbers import decimal
@@ -119,6 +120,7 @@ def _result(model: GivenModel, run: Run) -> dict[str, Any]:
     }
     if run.task.preferences:
         result["violated"] = dict(run.violated)
+    result |= due_json(run)
     if model.agent:
         result["values"] = {
             value.name: {"status": threshold_status(run, value), "measure": measure(run, value)}
@@ -149,7 +151,8 @@ def _contents(model: GivenModel) -> str:
         "derived predicate": len(task.domain.derived),
         "preference": len(preference_values(task)),
         "constraint": len(task.domain.constraints + problem.constraints),
-        "norm": len(task.norms),
+        "norm": len(task.norms) - len(task.due_times),
+        "due time": len(task.due_times),
     }
     contents = ", ".join(counted(count, noun) for noun, count in counts.items() if count or noun == "action")
     return f"Problem {problem.name} of domain {task.domain.name} is well formed: {contents}."
@@ -169,11 +172,13 @@ def _verdict(model: GivenModel, run: Run) -> Iterator[str]:
     for value in model.prefers if model.agent else ():
         if value != Value("metric", metric):
             yield f"  {value.name}: {_value_text(run, value)}"
+    yield from (f"  {line}" for line in due_lines(run, model.money))
 
 
 def _value_text(run: Run, value: Value) -> str:
     parts = [STATUS_WORDS[sign]] if (sign := threshold_status(run, value)) else []
     if value.measure:
         amount = measure(run, value)
-        parts.append(f"{'undefined' if amount is None else decimal(amount)} ({value.measure})")
+        what = "the metric, with the charges for lateness" if value.adds_lateness else value.measure
+        parts.append(f"{'undefined' if amount is None else decimal(amount)} ({what})")
     return ", ".join(parts) or STATUS_WORDS["="]

@@ -37,6 +37,11 @@ class GivenModel:
     result: "Result | None" = None
     finals: Sequence[Task] = ()
 
+    @property
+    def money(self) -> str | None:
+        """The unit of costs, if there is one."""
+        return self.scenario.money if self.scenario else self.result.money if self.result else None
+
     def confirm(self, plan: Plan | None) -> None:
         """Raise `Undecided` if an answer rests on this plan, and one of the final models refuses it."""
         if plan is None or len(self.finals) < 2:

@@ -20,6 +20,7 @@ from dialogue.cli.options import (
     planner_options,
     time,
 )
+from dialogue.display.lateness import due_text
 from planning import Task, check
 from planning.limits import TimeLimit
 from planning.model.norm import Deadline, Value
@@ -74,7 +75,7 @@ def command(
 
     They are ranked by the agent's values, or else by the problem's metric, or else by time. Ctrl-C and the time limit
     keep what was found. A given --time-limit is used while a better plan may exist. With -k 1 and no --time-limit, the
-    search ends a moment after its first plan.
+    search ends a moment after its first plan, unless there are due times.
     """
     from tqdm import tqdm
 
@@ -91,7 +92,7 @@ def command(
         task = task.with_norms(Deadline("deadline", deadline))
     source = click.get_current_context().get_parameter_source("time_limit")
     has_limit = source is not click.core.ParameterSource.DEFAULT
-    quick = k == 1 and not has_limit
+    quick = k == 1 and not has_limit and not task.due_times
     if out:
         check_library_folder(out, k)
     check_chart(chart)
@@ -143,9 +144,10 @@ def _text(
     blocks = []
     for number, (plan, engine) in enumerate(zip(library, library.engines, strict=True), 1):
         facts = [counted(len(plan.steps), "step"), f"ends at {decimal(plan.makespan)}"]
-        facts += _results(check(task, plan), values)
+        facts += _results(run := check(task, plan), values)
         finder = f", found by {engine}" if plan.steps else ": the goal holds already"
-        blocks.append(f"; Plan {number}: {', '.join(facts)}{finder}\n{plan}")
+        late = (due_text(due, time) for due, time in run.first_held.items() if due.charge(time))
+        blocks.append("\n; ".join([f"; Plan {number}: {', '.join(facts)}{finder}", *late]) + f"\n{plan}")
     shortfall = f" of the {k} asked for before {why}" if len(library) < k else ""
     notes = list(_quality(task, library, values[0]))
     if quick and not library.optimal:

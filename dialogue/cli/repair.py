@@ -16,12 +16,14 @@ from dialogue.cli.options import (
     planner_options,
     tolerance_option,
 )
+from dialogue.display.lateness import due_json, due_lines
 from dialogue.support.clock import moment
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal
 from planning.model.plan import Plan, Step
 from planning.model.task import Task
 from planning.simulation.known_times import end_of_all_work
+from planning.simulation.simulator import check
 from planning.words import listed
 
 if TYPE_CHECKING:
@@ -73,6 +75,8 @@ def command(
 
 def _data(task: Task, old: Plan, repair: "Repair") -> dict[str, Any]:
     data = with_ids(repair.as_json(), task.step_ids(old))
+    if repair.plan and task.due_times:
+        data |= due_json(check(task, repair.plan))
     # In a plain plan file the number is the id, so the new plan's steps have no other.
     if repair.plan and task.problem.step_ids.ids:
         for step, step_id in zip(data["plan"]["steps"], task.step_ids(repair.plan), strict=True):
@@ -108,6 +112,8 @@ def _lines(
     notes += [f"  added    {call}" for call in repair.added]
     notes += [f"  dropped  {call}" for call in repair.dropped]
     notes.append(f"The plan now ends at {moment(end_of_all_work(task, repair.plan))}.")
+    if task.due_times:
+        notes += due_lines(check(task, repair.plan), model.money)
     if result:
         notes += _whom_it_concerns(repair.plan, result, to_tell)
     if known["took"]:

@@ -18,6 +18,7 @@ from dialogue.cli.options import (
     time,
     tolerance_option,
 )
+from dialogue.display.lateness import amount
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, decimal, rounded
 from planning.model.uncertain import DurationRange
@@ -135,6 +136,15 @@ def _lines(risk: "Risk", notes: Sequence[str]) -> Iterator[str]:
     ends = (f"{percent}% by {moment(end)}" for percent, end in risk.round_percentiles.items())
     yield f"  {', '.join(ends)}"
     yield from notes
+    if risk.lateness:
+        yield "\nA due time with a price breaks no plan, so the guarantee does not cover it:"
+    for due, chance, charge in sorted(risk.lateness, key=lambda one: -one.charge):
+        missed = (
+            f"{chance:.1%} of the outcomes, at a mean cost of {amount(charge)}"
+            if chance
+            else "no outcome tried"
+        )
+        yield f"  {due.condition} by {moment(due.time)} is missed in {missed}."
     if steps := [step for step in risk.steps[:_MOST_STEPS] if step.influence >= 0.05]:
         yield "\nThe steps that matter most, by the correlation of their durations:"
         yield "  step  with the end  with failure"

@@ -22,6 +22,7 @@ from dialogue.cli.options import (
     time_limit_option_with,
     tolerance_option,
 )
+from dialogue.display.lateness import due_json, due_lines
 from dialogue.support.clock import latest_moment, moment, window_text
 from dialogue.support.tables import aligned
 from planning.limits import COMMAND, TimeLimit
@@ -170,7 +171,10 @@ def _with_windows(result: _Timing, options: ScheduleOptions) -> _Timing:
 
 
 def _steps(schedule: Schedule) -> list[dict[str, Any]]:
-    return [vars(w) | {"action": str(w.action), "gaps": schedule.gaps(w.step)} for w in schedule.windows]
+    steps = [vars(w) | {"action": str(w.action), "gaps": schedule.gaps(w.step)} for w in schedule.windows]
+    for number, time in schedule.free_until.items():
+        steps[number - 1]["free_until"] = time
+    return steps
 
 
 def _data(result: _Timing, any_order: bool) -> dict[str, Any]:
@@ -185,6 +189,7 @@ def _data(result: _Timing, any_order: bool) -> dict[str, Any]:
         "mended": schedule.earliest.as_json() if schedule and not run.valid else None,
         "because": schedule.pin_notes if schedule and not any_order else because,
         "scope": "any-order" if any_order else "this-order",
+        **due_json(schedule.encoding.trace.run if schedule else run),
     }
     if any_order:
         data |= {
@@ -252,6 +257,7 @@ def _window_lines(schedule: Schedule) -> Iterator[str]:
     title = trace.task.problem.step_ids.title
     yield from _table(schedule.windows, title)
     yield from _gaps(schedule)
+    yield from _due_lines(schedule)
     yield f"\nCritical path: {', '.join(trace.ids[number - 1] for number in schedule.critical_path) or 'none'}\n"
     yield from _chart(schedule, title)
 
@@ -295,6 +301,15 @@ def _gaps(schedule: Schedule) -> Iterator[str]:
         if texts:
             lines.append(f"Step {window.id} cannot start {', or '.join(texts)}.")
     yield from ["", *lines] if lines else []
+
+
+def _due_lines(schedule: Schedule) -> Iterator[str]:
+    """A window shows what is possible. Where a due time has a price, the end of a window may cost more."""
+    if lines := list(due_lines(schedule.encoding.trace.run)):
+        yield from ("", *lines)
+    for number, time in schedule.free_until.items():
+        window = schedule.window(number)
+        yield f"Step {window.id} costs more if it starts after {latest_moment(window.earliest_start, time)}."
 
 
 def _range(low: Fraction, high: Fraction | None) -> str:

@@ -209,10 +209,11 @@ def leeways(plan: Plan, schedules: Collection[Schedule]) -> Iterator[Leeway | No
 
 
 def deadlines_in(tasks: Iterable[Task]) -> dict[str, Fraction]:
-    """The label and the time of each deadline: a norm, or a PDDL3 constraint `within`."""
+    """The label and the time of each deadline: a norm, a due time, or a PDDL3 constraint `within`."""
     found: dict[str, Fraction] = {}
     for task in tasks:
         found |= {f"deadline ({norm.name})": norm.time for norm in task.norms if isinstance(norm, Deadline)}
+        found |= {f"{due.condition} is due": due.time for due in task.due_times}
         for constraint in task.domain.constraints + task.problem.constraints:
             if constraint.operator == "within":
                 found[str(constraint)] = constraint.times[0]

@@ -15,7 +15,7 @@ from dialogue.questions.scheme import propose
 from dialogue.scenario.model import Party, Scenario
 from planning.errors import UsageError, suggestion
 from planning.limits import ANSWER, TimeLimit
-from planning.model.norm import Value
+from planning.model.norm import Value, has_price
 from planning.model.numbers import EPSILON, TOLERANCE, exact
 from planning.model.plan import Call, Plan, StepReference
 from planning.model.task import Task
@@ -147,7 +147,7 @@ def scenario_case(
         partial(belief_in, proponent.task),
         {value.name: status(run, value, rivals) for value in judged},
         lambda call: next((a for a in order if any(p.covers(call) for p in performers[a])), None),
-        [StatedNorm.of(norm) for norm in proponent.task.norms],
+        [StatedNorm.of(norm) for norm in proponent.task.norms if not has_price(norm)],
     )
     found = differences(proposal, extended(asker.task, proposal.terms), partial(belief_in, asker.task))
     return Case(

@@ -118,6 +118,16 @@ class Findings:
         return {}
 
     @cached_property
+    def money(self) -> str | None:
+        """The unit in which the agents state prices and pay each other, if they do."""
+        return None
+
+    @cached_property
+    def payments(self) -> Mapping[str, Fraction]:
+        """With money, what each agent receives. It is negative if the agent pays. The amounts add up to 0."""
+        return {}
+
+    @cached_property
     def floor(self) -> int | None:
         """The number of questions that the defeats and the settlements account for."""
         return None

@@ -348,6 +348,7 @@ class GameOutcome(Findings):
                 {"step": n, "id": self.ids[n - 1], "shortest": own.shortest, "longest": own.longest}
                 for n, own in self.estimates.items()
             ],
+            "payments": dict(self.payments),
             "at_risk": list(self.at_risk),
             "reconvened": self.reconvened.as_json() if self.reconvened else None,
             "unblock": None if self.agreed else self._unblock_json(),

@@ -67,6 +67,11 @@ class Result:
         """Whether the parties keep their steps to themselves."""
         return self._outcome.hides_steps
 
+    @property
+    def money(self) -> str | None:
+        """The unit in which the parties have stated prices, if they have."""
+        return self._outcome.money
+
     @cached_property
     def plan(self) -> Plan:
         """Where the agents give a step different durations, it has the longest."""

@@ -122,6 +122,7 @@ class Scenario:
 
     `parties` has the private sides that were read: all of them, or only one agent's. If there is a `shared` table,
     the parties keep all else to themselves. If they meet again, `earlier` is what they had agreed before.
+    If they state prices and pay each other, `money` is its unit.
     """
 
     agents: tuple[str, ...]
@@ -132,6 +133,7 @@ class Scenario:
     shared: Shared | None = None
     clock: Clock | None = None
     earlier: Earlier | None = None
+    money: str | None = None
 
     @property
     def rules(self) -> str:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from dialogue.beliefs.belief import NAME, Level
 from dialogue.beliefs.claims import Topic, belief_in
 from dialogue.beliefs.strata import FormulasInStrata
 from dialogue.scenario.model import LIBRARY, Firmness, Party
+from dialogue.scenario.stakes import DueTable, cost_fault, due_times
+from dialogue.support.clock import Clock
 from dialogue.support.toml import Array, Choice, Named, NonNegative, Subtable, Texts, TomlTable, between
 from planning.errors import InputError, suggestion
 from planning.model.expression import conjunction, conjuncts
@@ -18,7 +20,7 @@ from planning.model.norm import TIME, Always, Deadline, Forbid, Norm, Value
 from planning.model.plan import Call, Plan
 from planning.model.problem import Metric
 from planning.model.renaming import Renaming, declared_names
-from planning.model.task import Task, default_values, preference_values
+from planning.model.task import Task, cost_value, default_values, preference_values
 from planning.model.uncertain import DurationRange, Uncertain
 from planning.pddl.fragments import parse_condition, parse_pattern, parse_quantity, parse_variable
 from planning.pddl.plans import read_plan
@@ -91,6 +93,7 @@ class PartyTable(TomlTable):
     strategy: str = ""
     beliefs: Array[BeliefTable]
     norms: Array[NormTable]
+    due: Array[DueTable]
     uncertain: Array[UncertainTable]
     share_risk: bool = False
     heard_of: Subtable[HeardOfTable]
@@ -100,6 +103,15 @@ class PartyTable(TomlTable):
 class IncludedFile(PartyTable):
     format: int = 1
     values: Named[ValueTable]
+
+
+class CommonKeys(NamedTuple):
+    """What the rest of the scenario means for every agent's table."""
+
+    values: Mapping[str, ValueTable]
+    clock: Clock | None
+    is_private: bool
+    has_money: bool
 
 
 class PartyReader:
@@ -117,22 +129,24 @@ class PartyReader:
             own = (goal for goal in conjuncts(self.task.problem.goal) if str(goal) not in heard)
             self.task = self.task.with_problem(goal=conjunction(own))
 
-    def party(
-        self, common_values: Mapping[str, ValueTable], combined: Task | None, is_private: bool
-    ) -> Party:
+    def party(self, common: CommonKeys, combined: Task | None) -> Party:
         """The party, still without its name and what it `performs`, which differ among the agents of one table.
 
         `combined` declares all that a norm may forbid. It is None if only one agent's files are read.
         """
         table, names = self.table, self.names
-        prefers, values = self._values(common_values, is_private)
         uncertain = tuple(map(self._uncertain, table.uncertain))
         norms = tuple(self._norm(entry, number, combined) for number, entry in enumerate(table.norms, 1))
+        norms += tuple(due_times(table.due, self.task, common.clock, self._in_common_names))
         task = self.task.with_problem(uncertain=uncertain) if uncertain else self.task
+        task = replace(task, norms=norms) if norms else task
+        if (common.has_money or table.due) and (cause := cost_fault(task)):
+            raise table.error(cause, "problem")
+        prefers, values = self._values(task, common)
         default_library = 0 if "plans" in table else LIBRARY
         return Party(
             "",
-            replace(task, norms=norms) if norms else task,
+            task,
             prefers,
             values,
             plans=tuple(map(names, self._plans())),
@@ -162,15 +176,14 @@ class PartyReader:
         common = {own: new for kind in vars(self.names).values() for own, new in kind.items()}
         return re.sub(rf"\??{NAME.pattern}", lambda word: common.get(word[0].lower(), word[0]), pddl)
 
-    def _values(
-        self, common: Mapping[str, ValueTable], is_private: bool
-    ) -> tuple[tuple[Value, ...], dict[str, Value]]:
+    def _values(self, task: Task, common: CommonKeys) -> tuple[tuple[Value, ...], dict[str, Value]]:
         """The values that the agent prefers, in order, and all the values that it can state."""
-        table, task = self.table, self.task
+        table = self.table
         own = table.values if isinstance(table, IncludedFile) else {}
-        defined = {printable(name): value for name, value in {**common, **own}.items()}
+        defined = {printable(name): value for name, value in {**common.values, **own}.items()}
         wanted = list(map(printable, table.prefers))
         values = {**preference_values(task), "time": TIME, task.default_value.name: task.default_value}
+        values.setdefault("cost", cost_value(task))
         if table.uncertain or "safety" in wanted:
             from planning.uncertainty.safety import SAFETY  # Slow to import, and most scenarios lack it.
 
@@ -185,8 +198,8 @@ class PartyReader:
             if name not in values:
                 hint = suggestion(name, values) or f" Add a table [values.{name}]."
                 raise table.error(f"the value {name} is not defined.{hint}", "prefers")
-        defaults = default_values(task)
-        if is_private and task.problem.metric == TIME.measure:
+        defaults = default_values(task, common.has_money)
+        if common.is_private and task.problem.metric == TIME.measure and not defaults[0].adds_lateness:
             # A party cannot count the others' steps, so its (total-time) is the end of all work.
             defaults = (TIME,)
         prefers = tuple(values[n] for n in wanted or dict.fromkeys(value.name for value in defaults))

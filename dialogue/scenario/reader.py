@@ -10,8 +10,9 @@ from typing import Annotated
 from dialogue.beliefs.belief import NAME
 from dialogue.beliefs.terms import extended, require_same_signature, vocabulary
 from dialogue.scenario.model import Party, Scenario
-from dialogue.scenario.party_reader import IncludedFile, PartyReader, PartyTable, ValueTable
+from dialogue.scenario.party_reader import CommonKeys, IncludedFile, PartyReader, PartyTable, ValueTable
 from dialogue.scenario.sharing import Shared
+from dialogue.scenario.stakes import MoneyTable
 from dialogue.scenario.team_config import Groups, TeamTable
 from dialogue.support.clock import SECONDS, Clock, Unit, zone_named
 from dialogue.support.toml import Named, Subtable, TomlFile, TomlTable, between, chosen, read_by, texts
@@ -106,6 +107,7 @@ class ScenarioFile(TomlTable):
     team: Subtable[TeamTable]
     shared: SharedTable | None = None
     clock: ClockTable | None = None
+    money: MoneyTable | None = None
 
 
 def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
@@ -120,6 +122,11 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
     """
     top = TomlFile(path, FORMAT).read(ScenarioFile)
     shared = top.shared.shared() if top.shared else None
+    clock, unit = top.clock.clock() if top.clock else None, top.money.checked_unit() if top.money else None
+    if top.money and not shared:
+        raise top.money.error(
+            "[money] needs a [shared] table. Only private parties state prices and pay each other."
+        )
     groups = _groups(top)
     agents = {agent: top.agents[group] for group, members in groups.items() for agent in members}
     if only not in (None, NOBODY, *agents):
@@ -137,7 +144,9 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
 
     parties: dict[str, Party] = {}
     for group, reader in readers.items():
-        party = reader.party(top.values, reader.task if shared else combined, is_private=bool(shared))
+        party = reader.party(
+            CommonKeys(top.values, clock, bool(shared), bool(unit)), reader.task if shared else combined
+        )
         for name in wanted[group]:
             parties[name] = replace(party, name=name, performs=reader.performs(name))
     values = {printable(name): table for name, table in top.values.items()}
@@ -152,7 +161,8 @@ def read_scenario(path: PathLike, *, only: str | None = None) -> Scenario:
         parties=parties,
         team=top.team.config(groups, {name: party.task for name, party in parties.items()}),
         shared=shared,
-        clock=top.clock.clock() if top.clock else None,
+        clock=clock,
+        money=unit,
     )
 
 

@@ -12,7 +12,7 @@ from dialogue.beliefs.claims import StatedNorm, belief_in
 from dialogue.scenario.model import LIBRARY, Firmness, Party, Scenario
 from dialogue.scenario.reader import FORMAT
 from dialogue.support.clock import Clock, is_unclear
-from planning.model.norm import TIME, Deadline, Norm, Value
+from planning.model.norm import TIME, Deadline, DueTime, Norm, Value
 from planning.model.renaming import Renaming
 from planning.model.task import Task, preference_values
 from planning.pddl.writer import domain_text, problem_text
@@ -61,6 +61,8 @@ def next_scenario_files(scenario: Scenario, parties: Mapping[str, Party]) -> dic
         top["clock"] = _clock(scenario.clock)
     if scenario.shared:
         top["shared"] = vars(scenario.shared)
+    if scenario.money:
+        top["money"] = {"unit": scenario.money}
     for name in scenario.agents:
         top["agents"][name] = {"include": f"{name}/{OWN}"}
         if name not in scenario.proposers:
@@ -119,7 +121,8 @@ def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, A
             if heard
         },
         "values": {name: _value(value) for name, value in party.values.items() if _is_written(value, task)},
-        "norms": [_norm(own(norm)) for norm in task.norms],
+        "norms": [_norm(own(norm)) for norm in task.norms if not isinstance(norm, DueTime)],
+        "due": [_due(own(due)) for due in task.due_times],
         "uncertain": [
             {"about": str(own(pattern))}
             | {key: _number(n) for key, n in span._asdict().items() if n is not None}
@@ -130,7 +133,8 @@ def _agent_table(party: Party, names: Renaming, plans: list[str]) -> dict[str, A
 
 
 def _is_written(value: Value, task: Task) -> bool:
-    return not value.gauge and value not in (TIME, task.default_value, *preference_values(task).values())
+    built_in = (TIME, task.default_value, *preference_values(task).values())
+    return not value.gauge and not value.adds_lateness and value not in built_in
 
 
 def _value(value: Value) -> dict[str, str]:
@@ -142,6 +146,11 @@ def _value(value: Value) -> dict[str, str]:
 def _norm(norm: Norm) -> dict[str, Any]:
     stated = StatedNorm.of(norm)
     return {"name": norm.name, stated.kind: _number(norm.time) if isinstance(norm, Deadline) else stated.rule}
+
+
+def _due(due: DueTime) -> dict[str, Any]:
+    numbers = {"by": due.time, "rate": due.rate, "once": due.once}
+    return {"fact": str(due.condition)} | {key: _number(n) for key, n in numbers.items() if n is not None}
 
 
 def _number(number: Fraction) -> float:
