@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from dialogue.display.lateness import amount
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import Conclusion, Offer
 from dialogue.games.handover.protocol.requirements import Closed, Due, Requirement, Tally
+from dialogue.games.handover.protocol.stakes import Stake
 from dialogue.referee.protocol import TIME_IS_UP
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately
@@ -25,7 +27,9 @@ def statement(said: Sequence[Requirement], offers: Sequence[Offer], window: str 
             cause = f", as it needs {window}" if window else ""
             when = " and ".join(times) or "at any time"
             return f"{_those([number], offers).capitalize()} cannot start {when}{cause}."
-        case Due(what, by):
+        case Due(what, by, if_ever):
+            if if_ever and by is not None:
+                return f"If {what} comes at all, I need it by {moment(by)}."
             if by is None:
                 return f"I need {what} at the end."
             return f"I need {what} by {moment(by)}." if what else f"The plan must end by {moment(by)}."
@@ -97,6 +101,17 @@ def wish(said: Due | Tally, offers: Sequence[Offer]) -> str:
         return said.what + ("" if said.by is None else f" by {moment(said.by)}")
     when = "" if said.by is None else f", by {moment(said.by - said.delay)}"
     return _those(said.givers, offers) + when
+
+
+def stake(said: Stake, offers: Sequence[Offer], unit: str | None) -> str:
+    private = (_those((*one.gives, *one.gives_early), offers) for one in said.after)
+    event = said.what or (f"What follows {listed(private, 2)}" if said.after else "An end")
+    if said.worth or said.by is None:
+        when = "" if said.by is None else f" by {moment(said.by)}"
+        return f"{event}{when} is worth {amount(said.worth, unit)} to me."
+    prices = [amount(said.once, unit)] if said.once else []
+    prices += [f"{amount(said.rate, unit)} for each unit of time"] if said.rate else []
+    return f"{event} after {moment(said.by)} costs me {listed(prices)}."
 
 
 def lack(lacks: Sequence[str]) -> str:

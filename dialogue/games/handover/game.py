@@ -37,7 +37,7 @@ def _agents(setup: Setup) -> dict[str, PartyAgent]:
         STRATEGIES[strategy]  # This raises if there is no such strategy.
     if deadline is not None and not 0 <= deadline < inf:
         raise UsageError(f"A deadline is a time of 0 or more, not {deadline}.")
-    options = is_remote, strategy, None if deadline is None else exact(deadline)
+    options = is_remote, strategy, None if deadline is None else exact(deadline), scenario.money
     return {
         p.name: (ResumingAgent if p.running else PartyAgent)(p, scenario.shared, setup.search, *options)
         for p in parties

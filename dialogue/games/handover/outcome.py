@@ -17,6 +17,7 @@ from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.agreement import AgreedHandovers, handover_timetable
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Conclusion, Objection
+from dialogue.games.handover.protocol.payments import Account, accounts_of, in_cents
 from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
@@ -75,6 +76,19 @@ class HandoverOutcome(GameOutcome):
     def lower_bound(self) -> Fraction | None:
         """No plan that all could accept ends before this time. None if the requirements give no bound."""
         return self.game.conclusion.bound if self.game.conclusion else None
+
+    @cached_property
+    def money(self) -> str | None:
+        return self.game.common.money
+
+    @cached_property
+    def accounts(self) -> Mapping[str, Account]:
+        """With money and an agreement, each party's stated cost, its best case and its share of the rest."""
+        return accounts_of(self.game.agreed) if self.game.agreed else {}
+
+    @cached_property
+    def payments(self) -> Mapping[str, Fraction]:
+        return in_cents(self.accounts)
 
     @cached_property
     def timeline(self) -> Timeline | None:

@@ -9,10 +9,10 @@ from planning.improvement.edits import Editor
 from planning.improvement.improver import reordered
 from planning.library.budget import QUICK, Budget, Race, hurried
 from planning.limits import TimeLimit
-from planning.model.norm import Value
+from planning.model.norm import TIME, Value, has_price
 from planning.model.plan import Plan
 from planning.model.problem import MAKESPAN
-from planning.model.task import Task
+from planning.model.task import Task, cost_value
 from planning.simulation.simulator import check
 from planning.simulation.valuation import score
 
@@ -46,13 +46,11 @@ class OwnPlanner:
     def best(self, task: Task, known: Sequence[Plan], effort: PartEffort, size: int) -> Plan | None:
         """The best plan that is found. The `known` plans need not be valid. A plan has about `size` steps."""
         seconds = min(effort.seconds, self.search.left)
-        plan = None
+        values, plan = self._values_in(task), None
         if self.only_reorders:
-            editors = (Editor(check(task, plan)) for plan in known)
+            editors = (Editor(check(task, plan), [v for v in values if v.adds_lateness]) for plan in known)
             runs = [reordered(editor, TimeLimit(seconds), self.search.seed).run for editor in editors]
-            best = min(
-                (run for run in runs if run.valid), key=lambda run: score(run, self.values), default=None
-            )
+            best = min((run for run in runs if run.valid), key=lambda run: score(run, values), default=None)
             plan = best.plan if best else None
         elif seconds:
             work = max(_LEAST_EFFORT, _EFFORT_FOR_EACH_STEP * size) * 2 ** (effort.level - 1)
@@ -60,5 +58,13 @@ class OwnPlanner:
             budget = Budget(
                 seconds, 1, hurried(seconds) if effort.level else QUICK, None if effort.thorough else race
             )
-            plan = next(iter(self.search.solve(task, budget, self.values, known)), None)
+            plan = next(iter(self.search.solve(task, budget, values, known)), None)
         return plan
+
+    def _values_in(self, task: Task) -> list[Value]:
+        """The cost is that of this task, which may have other prices than the party's own. If it has none, it goes."""
+        has_cost = task.problem.metric or any(map(has_price, task.norms))
+        values = [
+            cost_value(task) if v.adds_lateness else v for v in self.values if has_cost or not v.adds_lateness
+        ]
+        return values or [TIME]

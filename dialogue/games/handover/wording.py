@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.games.handover.explaining import lack, statement, wish
+from dialogue.display.lateness import amount
+from dialogue.games.handover.explaining import lack, stake, statement, wish
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import (
     OF_SHARES,
@@ -22,6 +23,7 @@ from dialogue.games.handover.protocol.content import (
 )
 from dialogue.games.handover.protocol.draft import Draft, Lateness, is_noticeably_less
 from dialogue.games.handover.protocol.requirements import Due, Tally
+from dialogue.games.handover.protocol.stakes import Stakes
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import concession, position
 from dialogue.referee.move import Move
@@ -108,6 +110,15 @@ def _kind(text: str) -> str:
     return " ".join(words[:2]) if words[0] == "not" else words[0] if words[0][0].isalnum() else text
 
 
+def stakes(said: Stakes, offers: Sequence[Offer], unit: str | None) -> str:
+    sentences = [stake(one, offers, unit) for one in said.stakes[:2]]
+    sentences += [f"And {len(said.stakes) - 2} more."] if len(said.stakes) > 2 else []
+    if said.prices:
+        span = " to ".join(dict.fromkeys(amount(price) for price in (min(said.prices), max(said.prices))))
+        sentences.append(f"A handover costs me {span} {unit}.")
+    return " ".join(sentences)
+
+
 def suggestion(idea: str, said: Suggestion) -> str:
     if idea:
         return idea
@@ -148,7 +159,9 @@ def proposal(number: int, draft: Draft, standing: Draft | None) -> str:
     return text
 
 
-def acceptance(plan: str, said: Acceptance, offers: Sequence[Offer]) -> str:
+def acceptance(plan: str, said: Acceptance, offers: Sequence[Offer], unit: str | None) -> str:
+    if said.cost is not None:
+        return f"{plan.capitalize()} works for me, and costs me {amount(said.cost, unit)}."
     liking = {"better": ", and is better", "same": "", "worse": ", but is worse"}[said.preference]
     wishes = listed((wish(one, offers) for one in said.wishes if isinstance(one, Due | Tally)), _FEW)
     return f"{plan.capitalize()} works for me{liking}.{wishes and f' I would also like {wishes}.'}"

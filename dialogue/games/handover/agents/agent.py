@@ -25,6 +25,7 @@ from dialogue.games.handover.protocol.content import (
     Suggestion,
 )
 from dialogue.games.handover.protocol.draft import Draft
+from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.games.handover.protocol.state import HandoverState, Proposed, Stage
 from dialogue.games.handover.timeline import Timeline
 from dialogue.games.plan.wording import chance
@@ -50,13 +51,11 @@ class PartyAgent:
         keeps_journal: bool = False,
         strategy: str | None = None,
         deadline: Fraction | None = None,
+        money: str | None = None,
     ) -> None:
         self.name, self.party, self._shared, self._search = party.name, party, shared, search
-        self._keeps_journal, self._strategy, self._deadline = (
-            keeps_journal,
-            strategy or party.strategy,
-            deadline,
-        )
+        self._keeps_journal, self._strategy = keeps_journal, strategy or party.strategy
+        self._deadline, self._money = deadline, money
         self._state: HandoverState
         self._works: dict[Part, Work] = {}
         self._verdicts: dict[int, Judgement | None] = {}
@@ -82,6 +81,7 @@ class PartyAgent:
                 Stage.ENTERING: self._enter,
                 Stage.SETTLING: self._settle,
                 Stage.OFFERING: self._offer,
+                Stage.STAKING: self._stake,
                 Stage.LEADING: self._lead,
                 Stage.ANSWERING: self._answer,
                 Stage.JUDGING: self._judge,
@@ -101,7 +101,7 @@ class PartyAgent:
         )
 
     def _enter(self) -> Move:
-        entry = entry_of(self.party, self._shared, self._deadline)
+        entry = entry_of(self.party, self._shared, self._deadline, self._money)
         # This says more of a misfit than the referee's refusal would.
         self._state.common.entered(self.name, entry)
         return self._move("enter", entry, wording.entry(entry))
@@ -118,6 +118,10 @@ class PartyAgent:
         made = self._state.offers.get(self.name, ())
         said = self._abilities.offers_after(len(made))
         return self._move("offer", said, wording.offers(said.offers))
+
+    def _stake(self) -> Move:
+        said, state = self._answers.prices.stated(), self._state
+        return self._move("stake", said, wording.stakes(said, state.offers[self.name], state.common.money))
 
     @cached_property
     def _own_abilities(self) -> OwnAbilities:
@@ -193,10 +197,11 @@ class PartyAgent:
         risk, preference = danger(verdict.valued), beside(state.agreed)
         said = verdict.acceptance(preference, at_risk=bool(risk))
         if proposed.move.content.starts and proposed.draft.horizon is None:
-            said = replace(
-                said, beside=tuple(map(beside, state.ranked)), wishes=self._answers.wishes(verdict)
-            )
-        text = wording.acceptance(proposed.name, said, state.offers.get(self.name, ()))
+            wishes = Requirements() if state.common.money else self._answers.wishes(verdict)
+            said = replace(said, beside=tuple(map(beside, state.ranked)), wishes=wishes)
+        if state.common.money:
+            said = replace(said, cost=verdict.cost, best_case=self._answers.best_case(state, verdict))
+        text = wording.acceptance(proposed.name, said, state.offers.get(self.name, ()), state.common.money)
         text += f" But my uncertain durations can break it. {chance(risk.on_time)}" if risk else ""
         return self._move("accept", said, text, "CQPPT-09" if risk else None)
 

@@ -20,11 +20,11 @@ class Focus:
 
     `variables` are the shared ones that are met on the way. `goals` are the goals to reach or to keep. `offers` are
     those of the `helpers` that give something wanted, each with its party. With helpers, the order of all the
-    handovers is open again.
+    handovers is open again. With no `timeline`, only the party's own goals count.
     """
 
     def __init__(
-        self, abilities: OwnAbilities, helpers: Mapping[str, Sequence[Offer]], timeline: Timeline
+        self, abilities: OwnAbilities, helpers: Mapping[str, Sequence[Offer]], timeline: Timeline | None
     ) -> None:
         self._abilities, self._model = abilities, abilities.model
         self.variables: set[Variable] = set()
@@ -35,16 +35,17 @@ class Focus:
             for offer in own:
                 for effect in action_of(self._model.common.vocabulary, offer.work).effects:
                     self._offered[product_of(effect.change)].append((party, offer))
-        self._goals_on = _by_variable(self._model.common.goals)
-        self._needs_on = _by_variable(
-            timed.condition for action in timeline.actions for timed in action.conditions
-        )
+        goals, actions = (self._model.common.goals, timeline.actions) if timeline else ((), ())
+        self._goals_on = _by_variable(goals)
+        self._needs_on = _by_variable(timed.condition for action in actions for timed in action.conditions)
         self._pending: list[Product] = list(self._own_wants())
-        for fault in timeline.run.faults:
+        for goal in () if timeline else self._model.own_goals:
+            self._pending += helpful_to(goal)
+        for fault in timeline.run.faults if timeline else ():
             self._enter(fault.variables)
             if fault.kind is FaultKind.GOAL and fault.condition:
                 self.goals[fault.condition] = None
-        for action in timeline.actions if helpers else ():
+        for action in actions if helpers else ():
             self._enter(reads(*action.expressions()))
         self._seen: set[Product | GroundAction] = set()
         while self._pending:
@@ -55,6 +56,7 @@ class Focus:
         conditions = [
             *self._model.private_goals,
             *(c for rule, _ in ground_constraints(task) for c in rule.conditions),
+            *(instantiate(task, due.condition, {}) for due in task.due_times),
         ]
         conditions += (
             c for case in whole_plan_cases(task) for rule in case.constraints for c in rule.conditions
@@ -63,8 +65,10 @@ class Focus:
             conditions += [
                 instantiate(task, c, {}) for c in (value.promoted_if, value.demoted_if) if c is not None
             ]
-            if value.measure and value.measure.direction == "maximize":
-                yield from sorted(reads(value.measure.quantity))
+            # A cost may be a gain with its sign turned.
+            metric = task.problem.metric if value.adds_lateness else value.measure
+            if metric and metric.direction == "maximize":
+                yield from sorted(reads(metric.quantity))
         for condition in conditions:
             yield from helpful_to(condition)
 

@@ -20,13 +20,15 @@ from planning.model.ground import ground_goals
 from planning.model.norm import Value
 from planning.model.plan import Call, Plan
 from planning.model.renaming import Renaming, declared_names
-from planning.model.task import Task, is_untimed
+from planning.model.task import Task, cost_value, is_untimed
 from planning.simulation.state import State
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.news import Observation, observing, readable, renamed
 
 
-def entry_of(party: Party, shared: Shared, deadline: Fraction | None = None) -> Entry:
+def entry_of(
+    party: Party, shared: Shared, deadline: Fraction | None = None, money: str | None = None
+) -> Entry:
     """What the party says as it enters. The evidence for a belief is held back until it is disputed."""
     task = party.task
     domain, actions = task.domain, performed_only(task, party.performs).domain.actions.values()
@@ -69,6 +71,7 @@ def entry_of(party: Party, shared: Shared, deadline: Fraction | None = None) -> 
         ),
         is_untimed=is_untimed(performed_only(task, party.performs)),
         deadline=deadline,
+        money=money,
     )
 
 
@@ -158,7 +161,13 @@ class Model:
 
     @cached_property
     def prefers(self) -> tuple[Value, ...]:
-        return self.mask(self.party.prefers)
+        """With money, the least total is agreed. So the cost comes first, whatever else the party prefers."""
+        values = self.mask(self.party.prefers)
+        return (
+            (cost_value(self.task), *(v for v in values if not v.adds_lateness))
+            if self.common.money
+            else values
+        )
 
     @cached_property
     def plans(self) -> Sequence[Plan]:
@@ -176,8 +185,12 @@ class Model:
     @cached_property
     def is_supplier(self) -> bool:
         """Whether the party's own goals hold if nothing is done."""
-        own, initial = self._declared, State.initial(self.task)
-        return all(map(initial.holds, ground_goals(own)))
+        return all(map(State.initial(self.task).holds, self.own_goals))
+
+    @property
+    def own_goals(self) -> Sequence[Condition]:
+        """The party's goals, shared or not, without those of the others."""
+        return ground_goals(self._declared)
 
     def is_shared(self, variable: Variable) -> bool:
         return self.common.is_shared(variable)

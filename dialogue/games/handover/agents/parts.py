@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dialogue.games.handover.agents.abilities import OwnAbilities
 from dialogue.games.handover.agents.focus import Focus
+from dialogue.games.handover.agents.prices import OwnPrices
 from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.view import View
 from dialogue.games.handover.agents.work import Work, work_in
@@ -30,8 +31,13 @@ class Solution(NamedTuple):
 
 
 class PartPlanner:
-    def __init__(self, abilities: OwnAbilities, planner: OwnPlanner) -> None:
-        self._abilities, self._model, self._planner = abilities, abilities.model, planner
+    def __init__(self, abilities: OwnAbilities, planner: OwnPlanner, prices: OwnPrices) -> None:
+        self._abilities, self._model, self._planner, self._prices = (
+            abilities,
+            abilities.model,
+            planner,
+            prices,
+        )
 
     def fitting(
         self,
@@ -88,7 +94,7 @@ class PartPlanner:
         handovers = tuple(
             replace(one, twin=twin) for one, twin in zip(work.part.handovers, twins, strict=True)
         )
-        work = replace(work, part=replace(work.part, handovers=handovers))
+        work = self._prices.priced(replace(work, part=replace(work.part, handovers=handovers)), run)
         places = {step.action.name: start(number) for number, step in enumerate(run.plan.steps, 1)}
         points = {BEGIN: BEGIN, FINISH: FINISH} | {
             start(n): places[a.name] for n, a in view.handovers.items()

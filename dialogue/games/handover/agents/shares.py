@@ -6,24 +6,49 @@ The chair has seen to the shared variables. So the task here has none of them, a
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise, product
 
 from dialogue.games.handover.agents.abilities import OwnAbilities
+from dialogue.games.handover.agents.prices import OwnPrices
 from dialogue.games.handover.agents.tallies import Slot
 from dialogue.games.handover.agents.waits import Waits, without_closings
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.own_planner import OwnPlanner, PartEffort
-from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Part
+from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Manner, Part
 from planning.engines.lowering.grounding import instance
-from planning.model.domain import Action, Constraint, DurationBound, Effect, Moment, Timed, target
+from planning.model.domain import (
+    Action,
+    Constraint,
+    DurationBound,
+    Effect,
+    Moment,
+    Preference,
+    Timed,
+    target,
+    violations,
+)
 from planning.model.editing import at, declaring, mark, requiring, with_actions, with_constants, with_domain
-from planning.model.expression import Condition, Not, Number, conjunction, conjuncts, reads
-from planning.model.ground import GroundAction
-from planning.model.norm import TIME, Always, Deadline
+from planning.model.expression import (
+    Arithmetic,
+    Atom,
+    Condition,
+    Not,
+    Number,
+    Quantity,
+    conjunction,
+    conjuncts,
+    reads,
+)
+from planning.model.ground import GroundAction, instantiate
+from planning.model.norm import TIME, Always, Deadline, DueTime, has_price
 from planning.model.numbers import EPSILON
 from planning.model.plan import Call, Plan, Step
-from planning.model.task import Task
+from planning.model.problem import Metric
+from planning.model.task import Task, cost_value
+from planning.simulation.preferences import whole_plan_verdicts
+from planning.simulation.run import Run
 from planning.simulation.simulator import check
 from planning.simulation.trajectory import ground_constraints
 from planning.timing.projection import Lag
@@ -31,8 +56,13 @@ from planning.timing.trace import BEGIN, FINISH
 
 
 class SharePlanner:
-    def __init__(self, abilities: OwnAbilities, planner: OwnPlanner) -> None:
-        self._abilities, self._model, self._planner = abilities, abilities.model, planner
+    def __init__(self, abilities: OwnAbilities, planner: OwnPlanner, prices: OwnPrices) -> None:
+        self._abilities, self._model, self._planner, self._prices = (
+            abilities,
+            abilities.model,
+            planner,
+            prices,
+        )
         self._private_side = cache(self._private_side_of)
         self._earlier: dict[Hashable, Plan] = {}
         """The party's last steps for each set of handovers. A later share often has the same ones at other times."""
@@ -46,7 +76,7 @@ class SharePlanner:
         self,
         share: Part,
         slots: Sequence[Slot],
-        in_order: bool,
+        manner: Manner,
         effort: PartEffort,
         may_be_late: bool,
         is_first: bool,
@@ -61,53 +91,84 @@ class SharePlanner:
             FIRST_HANDOVER + place: Step(slot.start, Call(name), share.handovers[place].duration)
             for (name, place), slot in zip(places.items(), slots, strict=True)
         }
-        waits = Waits(self._lags(share, in_order, only_order=is_first), steps)
-        task = self._with_share(share, ways)
+        waits = Waits(self._lags(share, manner, only_order=is_first), steps)
+        task = self._with_share(share, ways, counts_own_cost=not may_be_late)
         task = waits.kept_in(task, {name: f"share-{place}" for name, (place, _) in ways.items()})
 
         key = frozenset(Counter(handover.kind for handover in share.handovers).items())
         known = [*self._abilities.given_plans, *filter(None, [self._earlier.get(key)])]
         seeds = [own for plan in known if (own := self._in_share_names(plan, slots, ways)) is not None]
-        if self._model.party.library:
+        if self._model.party.library and not share.prices:
             # Often the handovers need no private step between them, and work just as the chair has timed them.
             firsts = {place: name for name, (place, _) in reversed(ways.items())}
             bare = [
                 step._replace(action=Call(firsts[point - FIRST_HANDOVER])) for point, step in steps.items()
             ]
-            if (run := check(task, Plan((*bare, *waits.steps)))).valid and self._model.prefers == (TIME,):
-                return self._work(run.plan, share, ways, key)
+            if (run := check(task, Plan((*bare, *waits.steps)))).valid:
+                if self._model.prefers == (TIME,) or self._is_cheapest(run):
+                    return self._work(run.plan, share, ways, key)
+                seeds.append(bare)
         size = len(slots) * 3 + len(self._model.private_goals) * 3
         lenient = task.with_problem(timed=tuple(without_closings(self._model)))
         seeded = [Plan((*own, *waits.steps)) for own in seeds]
         for version in [task, lenient] if may_be_late and lenient.problem != task.problem else [task]:
-            if (plan := self._planner.best(version, seeded, effort, size)) is not None:
+            planner = self._bidder if manner == "at-a-price" else self._planner
+            if (plan := planner.best(version, seeded, effort, size)) is not None:
                 return self._work(plan, share, ways, key)
         return None
+
+    def _is_cheapest(self, bare: Run) -> bool:
+        """Whether the party, which has only its handovers in this run, could not lower its cost with other steps.
+
+        With money, the chair knows what lateness costs, and has allowed for that in its times.
+        """
+        values = self._model.prefers
+        is_timed = self._model.common.money or not bare.charges
+        has_jobs = any(
+            not self._reads_shared(*rule.conditions)
+            for c, kept in whole_plan_verdicts(bare)
+            if not kept
+            for rule in c.constraints
+        )
+        has_fees = bare.task.domain.preferences and any(bare.violated.values())
+        return (
+            values[0].adds_lateness
+            and values[1:] == (TIME,)
+            and bool(is_timed and not has_jobs and not has_fees and self._prices.only_grows)
+        )
+
+    @cached_property
+    def _bidder(self) -> OwnPlanner:
+        return replace(self._planner, values=(cost_value(self._model.task), TIME))
 
     def _ways(self, share: Part, slots: Sequence[Slot]) -> Iterator[tuple[str, tuple[int, GroundAction]]]:
         """A name for each way to do each handover, with the handover's place and the ground action.
 
         A party that cares for something more than for time may do a handover of the same kind that takes longer.
+        With money that is the chair's choice, since it knows the prices.
         """
         abilities = self._abilities
         for place, (handover, slot) in enumerate(zip(share.handovers, slots, strict=True)):
             offers = (
                 [slot.offer]
-                if self._model.prefers[0] == TIME
+                if self._model.prefers[0] == TIME or self._model.common.money
                 else [
                     slot.offer,
                     *(n for n in abilities.of_kind(handover) if abilities.is_same_job(n, slot.offer)),
                 ]
             )
             actions = (action for offer in dict.fromkeys(offers) for action in abilities.behind[offer])
-            for number, action in enumerate(a for a in actions if a not in abilities.maker.guessed):
+            exact = [action for action in actions if action not in abilities.maker.guessed]
+            for number, action in enumerate(sorted(exact, key=self._prices.of_action)):
                 yield f"share-{place}-{number}", (place, action)
 
-    def _lags(self, share: Part, in_order: bool, only_order: bool) -> list[Lag]:
+    def _lags(self, share: Part, manner: Manner, only_order: bool) -> list[Lag]:
         lags = [Lag(*lag) for lag in share.lags]
         points = range(FIRST_HANDOVER, FIRST_HANDOVER + len(share.handovers))
-        if in_order:
+        if manner == "in-order":
             pairs = list(pairwise(points))
+        elif manner == "at-a-price":
+            pairs, lags = [], [lag for lag in lags if lag.after != FINISH]
         else:
             # All parties plan at once. If each keeps what others wait for ahead of what waits for them, then no party
             # can come to wait for itself through the others.
@@ -118,8 +179,13 @@ class SharePlanner:
             lags = [lag._replace(least=EPSILON) for lag in lags if min(lag.before, lag.after) > FINISH]
         return [*lags, *(Lag(first, last, EPSILON) for first, last in pairs)]
 
-    def _with_share(self, share: Part, ways: Mapping[str, tuple[int, GroundAction]]) -> Task:
-        """The private task, in which each handover must be done exactly once, in one of its ways."""
+    def _with_share(
+        self, share: Part, ways: Mapping[str, tuple[int, GroundAction]], counts_own_cost: bool
+    ) -> Task:
+        """The private task, in which each handover is done exactly once, in one of its ways.
+
+        If the share has prices, a handover may be left out, and the party then loses that price.
+        """
         task, actions = self._private_task, []
         names = [f"share-{place}" for place in range(len(share.handovers))]
         due, begun, done = ([mark(word, name) for name in names] for word in ("due", "begun", "done"))
@@ -139,9 +205,11 @@ class SharePlanner:
                 )
             )
         task = declaring(with_actions(task, [*task.domain.actions.values(), *actions]), *due, *begun, *done)
-        return task.with_problem(
-            facts=task.problem.facts.union(due), goal=conjunction([task.problem.goal, *done])
-        )
+        task = task.with_norms(*(DueTime(done[place], *terms) for place, *terms in share.charges))
+        task = task.with_problem(facts=task.problem.facts.union(due))
+        if not share.prices:
+            return task.with_problem(goal=conjunction([task.problem.goal, *done]))
+        return _with_optional(task, dict(zip(done, share.prices, strict=True)), counts_own_cost)
 
     def _private_side_of(self, way: GroundAction) -> Action:
         action, is_contested = instance(self._model.task, way.call, ""), self._model.is_contested
@@ -169,7 +237,12 @@ class SharePlanner:
         task = with_domain(task, constraints=()).with_problem(
             goal=conjunction(goals), constraints=constraints
         )
-        norms = (n for n in task.norms if not (isinstance(n, Always) and self._reads_shared(n.condition)))
+        norms = (
+            norm
+            for norm in task.norms
+            if not isinstance(norm, Always | DueTime)
+            or not self._reads_shared(instantiate(task, norm.condition, {}))
+        )
         return replace(task, norms=tuple(norm for norm in norms if not isinstance(norm, Deadline)))
 
     @cached_property
@@ -222,8 +295,23 @@ class SharePlanner:
         numbers = {
             ways[step.action.name][0]: n for n, step in enumerate(steps, 1) if step.action.name in ways
         }
-        own = self._earlier[key] = Plan(
-            tuple(s._replace(action=calls.get(s.action.name, s.action)) for s in steps)
-        )
-        handovers = {numbers[place]: handover for place, handover in enumerate(share.handovers)}
-        return work_in(self._model, check(self._alone, own), handovers)[0]
+        own = Plan(tuple(s._replace(action=calls.get(s.action.name, s.action)) for s in steps))
+        if len(numbers) == len(share.handovers):
+            self._earlier[key] = own
+        handovers = {numbers[place]: share.handovers[place] for place in sorted(numbers)}
+        run = check(self._alone, own)
+        return self._prices.priced(work_in(self._model, run, handovers)[0], run)
+
+
+def _with_optional(task: Task, worths: Mapping[Atom, Fraction], counts_own_cost: bool) -> Task:
+    """The task in which each of these facts is an optional goal."""
+    wishes = [Preference(fact.name, (Constraint("at end", (), (fact,)),)) for fact in worths]
+    terms: list[Quantity] = [
+        Arithmetic("*", (Number(w), violations(fact.name))) for fact, w in worths.items()
+    ]
+    if counts_own_cost and (own := cost_value(task).measure):
+        terms.append(own.quantity)
+    else:  # There is no plan yet. The prices only say how hard each handover is to place, and are in no currency.
+        task = replace(task, norms=tuple(norm for norm in task.norms if not has_price(norm)))
+    metric = Metric("minimize", Arithmetic("+", (Number(Fraction(0)), *terms)))
+    return task.with_problem(preferences=(*task.problem.preferences, *wishes), metric=metric)

@@ -17,12 +17,14 @@ from typing import NamedTuple, TypeAlias
 from dialogue.games.handover.agents.abilities import Deed, OwnAbilities
 from dialogue.games.handover.protocol.requirements import Tally
 from dialogue.support.grouping import grouped
-from planning.model.domain import Constraint
 from planning.model.expression import Atom, Condition, conjuncts
+from planning.model.graphs import closure
 from planning.model.numbers import TOLERANCE
 from planning.simulation.trajectory import ground_constraints
 
 Facts: TypeAlias = frozenset[Atom]
+
+_FAR = Fraction(10**15)
 
 
 class Slot(NamedTuple):
@@ -137,29 +139,46 @@ class Tallies:
                 if facts.isdisjoint(deed.needs):
                     facts.add(missing := min(need for need in deed.needs if need not in reached))
                     pending.append(missing)
+        tally, given = self._giving(frozenset(facts))
+        inside = [replace(deed, needs=deed.needs & facts) for fact in facts for deed in self._adders[fact]]
+        times = earliest_facts(inside, dict.fromkeys(given, Fraction(0)))
+        delay = min((times[fact] for fact in seed if fact in times), default=Fraction(0))
+        needs = [n for n in self._offers_on(seed) if all(deed.needs & seed for deed in self.offered[n])]
+        return replace(tally, needs=tuple(needs), delay=rounded_down(delay))
+
+    def _giving(self, facts: Facts) -> tuple[Tally, list[Atom]]:
+        """The tally that the offers which add one of the facts raise, and the facts that they add."""
         gives, early, given = list[int](), list[int](), list[Atom]()
         for offer in self._offers_on(facts):
             deeds = self.offered[offer]
             if added := [fact for deed in deeds for fact in (deed.early | deed.late) & facts]:
                 (early if any(deed.early & facts for deed in deeds) else gives).append(offer)
                 given += added
-        inside = [replace(deed, needs=deed.needs & facts) for fact in facts for deed in self._adders[fact]]
-        times = earliest_facts(inside, dict.fromkeys(given, Fraction(0)))
-        delay = min((times[fact] for fact in seed if fact in times), default=Fraction(0))
-        needs = [n for n in self._offers_on(seed) if all(deed.needs & seed for deed in self.offered[n])]
-        return Tally(
-            needs=tuple(needs), gives=tuple(gives), gives_early=tuple(early), delay=rounded_down(delay)
-        )
+        return Tally(gives=tuple(gives), gives_early=tuple(early)), given
 
     def _for_goal(self, tally: Tally | None, by: Fraction | None) -> Tally | None:
         return tally and replace(tally, needs=(), at_end=by is None, by=by)
 
-    def for_wishes(self, rules: Iterable[Constraint]) -> Iterator[Tally]:
-        for fact, by in self._private_facts(
-            (rule.conditions[0], min(rule.times, default=None)) for rule in rules
-        ):
-            if fact not in self._alone and (cut := self._timed_cut(frozenset([fact]))).givers:
-                yield replace(cut, needs=(), at_end=by is None, by=by)
+    def leading_to(self, condition: Condition) -> Iterator[Tally]:
+        """The handovers that the private facts of the condition wait for. Each tally `gives` some, and one will do.
+
+        A handover may also lead there through private steps. Their least time is the tally's `delay`.
+        """
+        wanted = [fact for fact, _ in self._private_facts([(condition, None)]) if fact not in self._alone]
+        before = closure(wanted, lambda fact: (need for deed in self._adders[fact] for need in deed.needs))
+        given = {fact for deeds in self.offered for deed in deeds for fact in deed.early | deed.late}
+        deeds = list({deed for fact in before for deed in self._adders[fact]})
+        found = []
+        for fact in sorted(before & given - self._alone):
+            # Put this fact far off, and see whether what is wanted moves with it.
+            times = earliest_facts(
+                deeds, dict.fromkeys(before & (given | self._alone), Fraction(0)) | {fact: _FAR}
+            )
+            if (time := max(times.get(one, Fraction(0)) for one in wanted)) >= _FAR:
+                found.append(replace(self._giving(frozenset([fact]))[0], delay=rounded_down(time - _FAR)))
+        # If there are several ways, no one fact is needed. Then one of the handovers that begin a way is.
+        for tally in dict.fromkeys(found or [self._timed_cut(frozenset([fact])) for fact in wanted]):
+            yield from [replace(tally, needs=())] * bool(tally.givers)
 
     @cached_property
     def _goals(self) -> Sequence[tuple[Atom, Fraction | None]]:

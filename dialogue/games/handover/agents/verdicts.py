@@ -16,15 +16,18 @@ from dialogue.games.handover.protocol.requirements import Due
 from dialogue.games.handover.timeline import Timeline
 from dialogue.questions.catalogue import BUILT_IN, QUESTIONS
 from dialogue.questions.question import Case
-from planning.model.domain import Action, Constraint
+from planning.errors import UsageError
+from planning.model.domain import IF_EVER_WITHIN, Action, Constraint
+from planning.model.ground import instantiate
 from planning.model.known_times import KnownTimes, step_numbers
 from planning.model.norm import TIME, Deadline
 from planning.model.plan import Call, Plan, Step, continued_steps
+from planning.model.task import cost_value
 from planning.simulation.preferences import keeping_as_many, whole_plan_cases
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.trajectory import ground_constraints, truth_histories, violation
-from planning.simulation.valuation import Score, measures_time, score
+from planning.simulation.valuation import Score, measure, measures_time, score
 from planning.timing.news import News, informed
 from planning.timing.projection import Lag, latest_times
 from planning.timing.trace import BEGIN, FINISH, start, step_of
@@ -165,7 +168,9 @@ class Judgement:
 
         A deadline for the whole plan is not said. The party only asks for a round time that is before the plan's end.
         """
-        dues = self.dues(_unmet(run, (rule for rule, _ in ground_constraints(run.task)), "within"))
+        dues = self.dues(
+            _unmet(run, (rule for rule, _ in ground_constraints(run.task)), "within", IF_EVER_WITHIN)
+        )
         ends = self.timeline.draft.latest_end
         deadline = min((norm.time for norm in run.task.norms if isinstance(norm, Deadline)), default=ends)
         if deadline < ends:
@@ -175,16 +180,34 @@ class Judgement:
         return dues
 
     @cached_property
-    def unmet_preferences(self) -> Sequence[Constraint]:
+    def unmet_wishes(self) -> Sequence[Constraint]:
         """What the party would like by a time, or at the end, and does not get."""
         run = self.runs[0]
-        cases = whole_plan_cases(run.task) if self.model.prefers != (TIME,) else ()
-        return _unmet(run, (rule for case in cases for rule in case.constraints), "within", "at end")
+        if self.model.prefers == (TIME,):
+            return []
+        rules = [rule for case in whole_plan_cases(run.task) for rule in case.constraints]
+        late = (due for due, time in run.first_held.items() if due.charge(time))
+        rules += (
+            Constraint("within", (due.time,), (instantiate(run.task, due.condition, {}),)) for due in late
+        )
+        return _unmet(run, rules, "within", "at end", "sometime")
+
+    @property
+    def cost(self) -> Fraction:
+        """Raises `UsageError` if the party's metric has no value after the plan."""
+        if (amount := measure(self.runs[0], cost_value(self.model.task))) is None:
+            raise UsageError(
+                f"The metric of {self.model.party.name} cannot be a cost: a plan makes it divide by 0."
+            )
+        return amount
 
     def dues(self, rules: Iterable[Constraint]) -> tuple[Due, ...]:
         """Those of the rules that are about shared variables alone, as they are said."""
         said = (rule for rule in rules if self.model.is_public(rule.conditions[0]))
-        return tuple(dict.fromkeys(Due(str(rule.conditions[0]), *rule.times) for rule in said))
+        dues = (
+            Due(str(r.conditions[0]), min(r.times, default=None), r.operator == IF_EVER_WITHIN) for r in said
+        )
+        return tuple(dict.fromkeys(dues))
 
     def _added_objection(self) -> tuple[str, Objection] | None:
         """The first question of a plug-in that defeats the plan. It is asked in the party's real names.
@@ -233,7 +256,9 @@ class Judgement:
         scores = zip(self._score, other._score, values + values, strict=True)
         for own, theirs, value in (each for each in scores if not without_time or each[2] != TIME):
             low, high = sorted((own, theirs))
-            is_rough = measures_time(value) and high != inf
+            is_rough = (
+                measures_time(value) or (value.adds_lateness and self.model.task.due_times)
+            ) and high != inf
             if is_noticeably_less(Fraction(low), Fraction(high)) if is_rough else low < high:
                 return "better" if own < theirs else "worse"
         return "same"
@@ -245,7 +270,8 @@ class Judgement:
             limits.handovers[step_of(lag.after)] for limits, lag in outer if limits.is_foreign(lag.after)
         }
         latest: dict[int, Fraction] = {}
-        if outer or ground_constraints(self.runs[0].task) or self.runs[0].task.preferences:
+        task = self.runs[0].task
+        if outer or ground_constraints(task) or task.preferences or task.due_times:
             windows = self.timeline.latest_starts()
             times = self.latest_times(windows)
             for step, number in self._limits[0].handovers.items():
@@ -275,8 +301,9 @@ class Judgement:
 
     @cached_property
     def _limits(self) -> list[PrivateLimits]:
-        """The limits under each version of the beliefs. A window must not cost the party a preference either."""
-        runs = (check(keeping_as_many(run), run.plan) if run.task.preferences else run for run in self.runs)
+        """The limits under each version of the beliefs. A window must not cost the party a preference or a charge."""
+        tasks = ((keeping_as_many(run), run) for run in self.runs)
+        runs = (run if task is run.task else check(task, run.plan) for task, run in tasks)
         return list(map(self._limits_in, runs))
 
     def _limits_in(self, run: Run) -> PrivateLimits:

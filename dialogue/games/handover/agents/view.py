@@ -14,7 +14,7 @@ from dialogue.games.handover.timeline import Timeline
 from planning.model.domain import Action, target
 from planning.model.editing import doing_once, mark
 from planning.model.expression import conjunction, reads
-from planning.model.norm import Deadline
+from planning.model.norm import Deadline, DueTime, has_price
 from planning.model.plan import Plan, Step
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
@@ -58,7 +58,9 @@ class View:
     def plain(self) -> Task:
         """The task in which a plan is timed. Nothing in it makes a handover happen, or keeps a lag."""
         task, vocabulary = self.model.task, self.model.common.vocabulary
-        norms = tuple(norm for norm in task.norms if not isinstance(norm, Deadline))
+        norms = tuple(
+            norm for norm in task.norms if has_price(norm) or not isinstance(norm, Deadline | DueTime)
+        )
         own = Task(task.domain, replace(task.problem, goal=conjunction(self.focus.goals)), norms)
         offers = (offered_action(vocabulary, offer, name) for name, (_, offer) in self.offers.items())
         return with_anonymous(own, [*self.handovers.values(), *offers])

@@ -5,19 +5,23 @@ from fractions import Fraction
 from math import inf
 
 from dialogue.games.handover import wording
+from dialogue.games.handover.chair.bidding import Auction
 from dialogue.games.handover.chair.changes import transferred, transfers
 from dialogue.games.handover.chair.finding import Finding
-from dialogue.games.handover.chair.knowledge import Statement
+from dialogue.games.handover.chair.knowledge import Statement, limit_of
 from dialogue.games.handover.chair.plans import joined
 from dialogue.games.handover.chair.scheduling import lower_bound, resources
 from dialogue.games.handover.chair.table import Idea, Table, Talk
 from dialogue.games.handover.own_planner import PartEffort
 from dialogue.games.handover.protocol.draft import Draft, is_noticeably_less
+from dialogue.games.handover.protocol.rules import MAX_EFFORT
 from planning.phases import phase
 
 _LEVELS = 2
 """The search is over when every kind of change has been tried without gain, at each of so many levels of effort."""
 _FEW_HANDOVERS = 12
+_ROUNDS_OF_BIDS = 4
+"""The work is shared out anew after so many rounds of bids."""
 
 
 class Bettering:
@@ -30,11 +34,22 @@ class Bettering:
         self._table, self._mind, self._finding = table, table.mind, finding
         self.best, self.bound = agreed, Fraction(0)
 
-    def with_wishes(self) -> Talk[None]:
+    def bettered(self) -> Talk[None]:
+        """Get the optional jobs into the plan, better it, and then ask for the times that it still misses."""
+        if not self._mind.state.common.money:
+            yield from self._with_wishes(only_jobs=True)
+        yield from self._changed()
+        if not self._mind.state.common.money:
+            before = self.best
+            yield from self._with_wishes(only_jobs=False)
+            if self.best is not before:
+                yield from self._changed()
+
+    def _with_wishes(self, only_jobs: bool) -> Talk[None]:
         """Take each wish as a requirement, as far as there is a plan that meets it with those before it."""
         mind = self._mind
         while mind.has_time:
-            wishes = self._wishes_for(self.best)
+            wishes = self._jobs_wished_for(self.best) if only_jobs else self._wishes_for(self.best)
             # All at once is quickest, if it works.
             untried = (some for some in [wishes, *([one] for one in wishes)] if some and mind.is_new(*some))
             if (some := next(untried, None)) is None:
@@ -62,21 +77,69 @@ class Bettering:
                 draft, effort = None, effort + 1
         return False
 
-    def bettered(self) -> Talk[None]:
+    def _changed(self) -> Talk[None]:
         """Try each kind of change in turn, and all of them again after a gain."""
+        mind = self._mind
         kinds = [self._other_times, self._own_ways, self._moved_work, self._other_handovers]
-        if self._mind.state.common.is_untimed:
+        if mind.state.common.money:
+            kinds = [self._cheaper_handovers, self._other_times, self._bids, self._other_jobs, self._own_ways]
+        elif mind.state.common.is_untimed:
             kinds = [self._other_handovers, self._one_party, self._own_ways, self._moved_work]
         level = 1
-        while level <= _LEVELS and self._mind.has_time:
+        while mind.has_time and (level <= _LEVELS or (level <= MAX_EFFORT and self._is_far_from_proved)):
             before = self.best
             for kind in kinds:
                 # At the bound no change ends sooner. A party may still have a way that it likes better.
                 is_at_bound = not self.best.steps and not is_noticeably_less(self.bound, self.best.makespan)
-                if self._mind.has_time and (kind == self._own_ways or not is_at_bound):
+                if mind.has_time and (kind == self._own_ways or mind.costs or not is_at_bound):
                     with phase(f"the chair tries{kind.__name__.replace('_', ' ')}"):
                         yield from kind(level)
-            level += self.best is before
+            # With money each round takes longer than the last in any case, so that little time goes on small gains.
+            level += self.best is before or bool(mind.state.common.money and level != _LEVELS)
+
+    @property
+    def _is_far_from_proved(self) -> bool:
+        """Whether more effort may well lower the cost. Where only time counts, that is seldom worth the wait."""
+        costs, is_large = self._mind.costs, len(self.best.handovers) > _FEW_HANDOVERS
+        return bool(costs) and is_large and bool(costs.roundabout or not self._mind.has_best_times)
+
+    def _cheaper_handovers(self, level: int) -> Talk[None]:
+        """Plan over the offers for the least cost. That also decides which optional jobs pay."""
+        mind, idea = self._mind, Idea("Would other handovers cost less?", "CQPP-15")
+        while mind.has_time:
+            heard, size = mind.state.requires, len(self.best.handovers)
+            plan = mind.cheapest(self.best, mind.seconds(1 / 8, most=min(size, 60) / 100 * 2**level))
+            if plan and mind.is_new(plan, mind.knowledge.statements) and self._promises_gain(plan):
+                yield from self._taken(
+                    (yield from self._table.realised(plan, "any-order", idea, level, is_new=True))
+                )
+            if mind.state.requires is heard:
+                break
+
+    def _promises_gain(self, plan: Draft) -> bool:
+        costs = self._mind.costs
+        new, old = (costs.of_plan(self._mind.timeline(one), by_parts=False) for one in (plan, self.best))
+        return is_noticeably_less(new, old)
+
+    def _bids(self, level: int) -> Talk[None]:
+        """Where prices say too little of a party's cost, rivals bid for its work. More effort means more rounds."""
+        mind, idea = self._mind, Idea("Would it cost less to share out the work by the bids?", "CQAO-09")
+        if not any(self.best.parts[party].handovers for party in mind.costs.roundabout):
+            return
+        auction = Auction(self._table, self.best, mind.costs.roundabout, counts_costs=True)
+        for number in range(1, _ROUNDS_OF_BIDS * 2**level + 1 if auction.has_rivals else 0):
+            if not mind.has_time:
+                return
+            yield from auction.round()
+            award = auction.award(mind.seconds(1 / 20)) if number % _ROUNDS_OF_BIDS == 0 else None
+            if award and mind.is_new(award, level):
+                yield from self._taken(
+                    (yield from self._table.realised(award, "at-a-price", idea, level + 1))
+                )
+
+    def _other_jobs(self, level: int) -> Talk[None]:
+        return
+        yield
 
     def _other_times(self, level: int) -> Talk[None]:
         """Let the solver choose who and when. It hopes for too much at first, and the objections teach it."""
@@ -86,11 +149,12 @@ class Bettering:
             before, heard = self.best, mind.state.requires
             if plan := mind.rescheduled(self.best, level):
                 yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level)))
-            if mind.state.requires is heard and self.best is before:
+            if mind.state.requires is heard and (self.best is before or mind.state.common.money):
                 break
         if (
             mind.has_time
             and not mind.state.common.disputes
+            and not mind.state.common.money
             and mind.is_new("bound", level, mind.knowledge.statements)
         ):
             required = replace(mind.offered.knowledge(mind.state), chosen={})
@@ -153,16 +217,27 @@ class Bettering:
                 yield from self._taken((yield from self._table.alone(party, level + 1)))
 
     def _taken(self, draft: Draft | None, is_liked: bool = False) -> Talk[bool]:
-        """Propose the draft if it is sooner, or if a party likes it better. Whether the search goes on from it."""
-        if not draft or draft.late or not (is_liked or draft.is_sooner_than(self.best)):
+        """Propose the draft if it seems better, or if a party likes it better. Whether the search goes on from it."""
+        if not draft or draft.late or not ((is_better := self._seems_better(draft)) or is_liked):
             return False
         if not (yield from self._table.proposed(draft)):
             return False
-        keeps_wishes = len(self._wishes_for(draft)) <= len(self._wishes_for(self.best))
         state = self._mind.state
-        if state.agreed is state.table[-1] or (keeps_wishes and draft.is_sooner_than(self.best)):
+        keeps_jobs = len(self._jobs_wished_for(draft)) <= len(self._jobs_wished_for(self.best))
+        if state.agreed is state.table[-1] or (is_better and keeps_jobs and not state.common.money):
             self.best = draft
         return self.best is draft
+
+    def _seems_better(self, draft: Draft) -> bool:
+        """Whether the draft seems to cost less, or else no more and to end sooner."""
+        costs = self._mind.costs
+        new, old = (
+            costs.of_plan(self._mind.timeline(one)) if costs else Fraction(0) for one in (draft, self.best)
+        )
+        return is_noticeably_less(new, old) or (new <= old and draft.is_sooner_than(self.best))
+
+    def _jobs_wished_for(self, draft: Draft) -> list[Statement]:
+        return [wish for wish in self._wishes_for(draft) if limit_of(wish.said) is None]
 
     def _wishes_for(self, draft: Draft) -> list[Statement]:
         """What the parties said that they would also like, as they accepted this plan."""

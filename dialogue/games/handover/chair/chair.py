@@ -38,7 +38,6 @@ class Chair:
         said = Conclusion() if mind.state.agreed else (yield from finding.first_agreement())
         if mind.state.agreed:
             bettering = Bettering(self._table, finding, mind.state.agreed.draft)
-            yield from bettering.with_wishes()
             yield from bettering.bettered()
             said = Conclusion(min(bettering.bound, mind.state.agreed.draft.makespan) or None)
         said = replace(said, out_of_time=not said.proved and not mind.has_time)

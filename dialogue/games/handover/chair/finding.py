@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from dialogue.games.handover import explaining
 from dialogue.games.handover.chair import proofs
+from dialogue.games.handover.chair.bidding import Auction
 from dialogue.games.handover.chair.exhaustive import explore
 from dialogue.games.handover.chair.knowledge import Knowledge, Statement
 from dialogue.games.handover.chair.table import Idea, Table, Talk
@@ -26,6 +27,7 @@ _FEW_OFFERS, _FEW_NODES = 400, 3000
 """The exhaustive search goes first if there are this few offers. It hands over to a planner after so many nodes."""
 _WITH_DEAD_ENDS = 10
 """A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
+_ROUNDS_OF_BIDS = 10
 _FIRST_TRY = 1.5
 """The seconds after which the planner is first stopped."""
 
@@ -119,11 +121,28 @@ class Finding:
         self._table.too_much = {}
         draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
         self._ruled_out = plan, [party for party, answer in mind.state.answers.items() if answer.rules_out]
+        if not draft and self._table.too_much:
+            draft = yield from self._by_bids(plan, list(self._table.too_much), effort)
         for party, share in () if draft else self._table.too_much.items():
             if own := mind.offered.transferable(party, share):
                 fewer = Tally(start=len(own) - 1 - len(own) // 10, takes=tuple(set(own)))
                 self._lighter[party] = Statement(party, fewer)
         return draft
+
+    def _by_bids(self, plan: Draft, parties: Sequence[str], effort: int) -> Talk[Draft | None]:
+        """These parties cannot do their shares, and cannot say why. So all say what they can do of that work."""
+        auction, too_much = Auction(self._table, plan, parties, counts_costs=False), self._table.too_much
+        for _ in range(_ROUNDS_OF_BIDS * 2**effort if auction.has_rivals else 0):
+            if not self._mind.has_time:
+                break
+            yield from auction.round()
+            award = auction.award(self._mind.seconds(1 / 20))
+            if not award or not self._mind.is_new(award, "bids"):
+                continue
+            if draft := (yield from self._table.realised(award, "at-a-price", Idea(), effort + 1)):
+                return draft
+        self._table.too_much = too_much
+        return None
 
     def _by_mending(self, effort: int) -> Talk[Draft | None]:
         """If new plans are slow to find, the parties that ruled out the last one may be quicker to mend it."""

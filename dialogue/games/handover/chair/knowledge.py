@@ -16,7 +16,7 @@ from dialogue.games.handover.protocol.requirements import Closed, DeadEnd, Due, 
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.support.grouping import grouped
-from planning.model.domain import Action, Change, Constraint, Effect, Moment, Timed, Update
+from planning.model.domain import IF_EVER_WITHIN, Action, Change, Constraint, Effect, Moment, Timed, Update
 from planning.model.editing import declaring, with_actions
 from planning.model.expression import (
     Atom,
@@ -31,9 +31,9 @@ from planning.model.expression import (
     reads,
 )
 from planning.model.ground import GroundAction, ground
-from planning.model.norm import Deadline
+from planning.model.norm import Deadline, DueTime
 from planning.model.numbers import EPSILON
-from planning.model.plan import Call, Plan
+from planning.model.plan import Call, Plan, Step
 from planning.model.problem import TimedLiteral
 from planning.model.task import Task
 from planning.simulation.intervals import Interval, common, possible_starts
@@ -57,7 +57,7 @@ class Offered:
         every = [(party, offer, n) for party, own in state.offers.items() for n, offer in enumerate(own)]
         every.sort(key=lambda one: (one[0], one[1].work.kind, one[1].work.length, one[1].work.twin))
         self.parties, self.offers = [one[0] for one in every], [one[1] for one in every]
-        self._numbers = {(party, own): number for number, (party, _, own) in enumerate(every)}
+        self.numbers = {(party, own): number for number, (party, _, own) in enumerate(every)}
         self._kinds = grouped((offer.work.kind, number) for number, offer in enumerate(self.offers))
         vocabulary = self.common.vocabulary
         self.actions = [
@@ -93,7 +93,7 @@ class Offered:
     def unavoidable(self) -> Sequence[int]:
         """The offers that are on every list of a party that has no planner."""
         common = ((party, set(lists[0]).intersection(*lists)) for party, lists in self.lists.items())
-        return sorted(self._numbers[party, own] for party, some in common for own in some)
+        return sorted(self.numbers[party, own] for party, some in common for own in some)
 
     def lengths(self, number: int) -> Interval:
         """The durations that the offer may have, for certain."""
@@ -118,20 +118,28 @@ class Offered:
             steps.append((number, step.start, step.duration if offer.flexible else offer.work.duration))
         return self.draft(steps)
 
+    def plan_from(self, draft: Draft) -> Plan:
+        """The draft as a plan for a planner, less any handover that is no instance of an offer."""
+        numbered = ((self.number_of(one.party, one.handover), one) for one in draft.handovers)
+        steps = (
+            Step(one.start, Call(f"offer-{n}"), one.handover.duration) for n, one in numbered if n is not None
+        )
+        return Plan(tuple(steps))
+
     def knowledge(
         self, state: HandoverState, wishes: Iterable[Statement] = (), option: int = 0
     ) -> "Knowledge":
         """`option` chooses one of its lists for each party that has no planner."""
         statements = [
             *self._from_the_start,
-            *(Statement(p, self._renumbered(p, said)) for p, said, _ in wishes),
+            *(Statement(p, self.renumbered(p, said)) for p, said, _ in wishes),
         ]
         for party, said in sorted(state.requires.items()):
-            statements += (Statement(party, self._renumbered(party, one)) for one in said)
+            statements += (Statement(party, self.renumbered(party, one)) for one in said)
         chosen = {}
         for party, lists in sorted(self.lists.items()):
             option, place = divmod(option, len(lists))
-            chosen[party] = tuple(self._numbers[party, own] for own in lists[place])
+            chosen[party] = tuple(self.numbers[party, own] for own in lists[place])
         return Knowledge(self, tuple(statements), chosen)
 
     @cached_property
@@ -157,19 +165,21 @@ class Offered:
                     found.append(Statement(self.parties[number], Closed(number, since, until), cause))
         return found
 
-    def _renumbered(self, party: str, said: Requirement) -> Requirement:
+    def renumbered(self, party: str, said: Requirement) -> Requirement:
+        """The requirement with the chair's numbers for the offers, in place of the party's own."""
+
         def each(numbers: Iterable[int]) -> tuple[int, ...]:
-            return tuple(self._numbers[party, number] for number in numbers)
+            return tuple(self.numbers[party, number] for number in numbers)
 
         match said:
             case Tally():
                 takes, needs, gives, early = map(each, (said.takes, said.needs, said.gives, said.gives_early))
                 return replace(said, takes=takes, needs=needs, gives=gives, gives_early=early)
             case Closed():
-                return replace(said, offer=self._numbers[party, said.offer])
+                return replace(said, offer=self.numbers[party, said.offer])
             case DeadEnd(events, _, last):
-                events = tuple((self._numbers[party, offer], is_end) for offer, is_end in events)
-                return replace(said, events=events, last=last and (self._numbers[party, last[0]], last[1]))
+                events = tuple((self.numbers[party, offer], is_end) for offer, is_end in events)
+                return replace(said, events=events, last=last and (self.numbers[party, last[0]], last[1]))
         return said
 
 
@@ -208,7 +218,18 @@ class Knowledge:
 
     @cached_property
     def dues(self) -> Sequence[tuple[Condition, Fraction]]:
-        return [(self._condition(due), due.by) for due in self._dues if due.what and due.by is not None]
+        """The conditions that must come, each with its latest time."""
+        wanted = {part for goal in self.goals for part in conjuncts(goal)}
+        return [
+            (what, by)
+            for what, by, if_ever in self.limits
+            if not if_ever or wanted.issuperset(conjuncts(what))
+        ]
+
+    @cached_property
+    def limits(self) -> Sequence[tuple[Condition, Fraction, bool]]:
+        """Each condition that has a latest time, with that time, and with whether it may also never come."""
+        return [(self._condition(d), d.by, d.if_ever) for d in self._dues if d.what and d.by is not None]
 
     @cached_property
     def deadline(self) -> Fraction | float:
@@ -228,15 +249,18 @@ class Knowledge:
         return self._starts.get(offer, [(Fraction(0), inf)])
 
     def is_in_time(self, timeline: Timeline) -> bool:
-        if timeline.draft.latest_end > self.deadline or not self.dues:
+        if timeline.draft.latest_end > self.deadline or not self.limits:
             return timeline.draft.latest_end <= self.deadline
-        rules = tuple(Constraint("within", (by,), (condition,)) for condition, by in self.dues)
+        rules = tuple(
+            Constraint(IF_EVER_WITHIN if if_ever else "within", (by,), (what,))
+            for what, by, if_ever in self.limits
+        )
         task = timeline.run.task.with_problem(constraints=rules)
         return not faults_of(check(task, timeline.plan), FaultKind.DEADLINE)
 
     def latest_starts(self, draft: Draft) -> Iterator[tuple[int, Fraction]]:
         """For each handover that gives what is due in time, its number and the latest start at which it still does."""
-        for condition, by in self.dues:
+        for condition, by, _ in self.limits:
             facts = set(map(str, conjuncts(condition)))
             for number, placed in enumerate(draft.handovers, 1):
                 if placed.end <= by and not facts.isdisjoint(placed.handover.changes):
@@ -296,6 +320,9 @@ class Knowledge:
             timed=tuple(sorted(timed)),
             goal=conjunction(goals),
             constraints=within,
+        )
+        task = task.with_norms(
+            *(DueTime(what, by) for what, by, if_ever in self.limits if if_ever and in_time)
         )
         is_limited = in_time and self.deadline < inf
         return task.with_norms(Deadline("deadline", Fraction(self.deadline))) if is_limited else task

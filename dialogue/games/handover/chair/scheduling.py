@@ -11,11 +11,13 @@ from fractions import Fraction
 from math import inf
 from typing import TypeAlias
 
+from dialogue.games.handover.chair.costs import Costs
 from dialogue.games.handover.chair.knowledge import Knowledge
 from dialogue.games.handover.chair.plans import rearranged, with_gaps
 from dialogue.games.handover.protocol.content import Handover
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.requirements import Closed, Tally
+from dialogue.games.handover.protocol.stakes import Stake
 from dialogue.games.handover.timeline import Timeline
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
 from planning.model.expression import (
@@ -32,9 +34,9 @@ from planning.model.expression import (
 from planning.model.numbers import EPSILON
 from planning.ordering.job_plans import plan_jobs
 from planning.ordering.jobs import (
-    ANY_TIME,
     LAST_END,
     ZERO,
+    Charge,
     Choice,
     Instant,
     Job,
@@ -80,16 +82,17 @@ def lower_bound(knowledge: Knowledge, seconds: float, only_if_none: bool = False
 
 
 def rescheduled(
-    knowledge: Knowledge, timeline: Timeline, fixed: Collection[str], seconds: float, seed: int
-) -> Draft | None:
-    """The plan's handovers with the parties and the times that end soonest, as far as the statements show.
+    knowledge: Knowledge, costs: Costs, timeline: Timeline, fixed: Collection[str], seconds: float, seed: int
+) -> tuple[Draft | None, bool]:
+    """The plan's handovers with the parties and the times that cost least and end soonest, as far as has been said.
 
     A `fixed` party keeps its part. Any other party whose part no longer fits gets bare handovers.
+    The second result says whether the solver has proved that there are no better times.
     """
     offered, draft = knowledge.offered, timeline.draft
     offers = [offered.number_of(placed.party, placed.handover) for placed in draft.handovers]
     fixed = {*fixed, *(one.party for one, n in zip(draft.handovers, offers, strict=True) if n is None)}
-    unable = {*fixed, *offered.lists}
+    unable = {*fixed, *offered.lists, *costs.roundabout}
 
     # One job for each handover. Its first way is the present one, and the others are offers of the same kind.
     jobs, doers, ways = Jobs(), list[list[tuple[str, Handover]]](), defaultdict[int, list[Choice]](list)
@@ -101,10 +104,11 @@ def rescheduled(
         doers.append(
             [(placed.party, placed.handover), *((offered.parties[n], offered.offers[n].work) for n in others)]
         )
-        windows = [ANY_TIME if n is None else knowledge.starts(n) for n in (own, *others)]
-        jobs.jobs.append(
-            Job([Way(w.length, s) for (_, w), s in zip(doers[-1], windows, strict=True)], hint=placed.start)
+        each = (
+            Way(work.length) if n is None else Way(work.length, knowledge.starts(n), costs.price(n))
+            for n, (_, work) in zip((own, *others), doers[-1], strict=True)
         )
+        jobs.jobs.append(Job(list(each), hint=placed.start))
         for way, offer in enumerate((own, *others)):
             if offer is not None:
                 ways[offer].append((job, way))
@@ -126,8 +130,11 @@ def rescheduled(
     late = {one.party for one in draft.late}.difference(explained)
     jobs.links += [_link(lag) for party in late for lag in draft.lags[party] if lag.after == BEGIN]
 
-    if (taken := plan_jobs(jobs, seconds, seed).taken) is None:
-        return None
+    jobs.charges += _charges(knowledge, costs, timeline)
+
+    taken, _, is_best = plan_jobs(jobs, seconds, seed)
+    if taken is None:
+        return None, False
     chosen = [doers[job][taken[job][0]] for job in range(len(doers))]
     starts = with_gaps([taken[job][1] for job in range(len(doers))])
     changed = {
@@ -142,7 +149,16 @@ def rescheduled(
         if any(times[before] + _without_gaps(least) > times[after] for before, after, least in lags):
             changed.add(party)
     settled = draft.parts.keys() - changed
-    return rearranged(timeline, chosen, starts, order, settled)
+    return rearranged(timeline, chosen, starts, order, settled), is_best
+
+
+def _charges(knowledge: Knowledge, costs: Costs, timeline: Timeline) -> Iterator[Charge]:
+    """The stakes on time, and the hard limits on what need not come at all."""
+    limits = [("", Stake(str(what), by=by)) for what, by, if_ever in knowledge.limits if if_ever]
+    for party, stake, waits in costs.events(timeline, limits):
+        if waits and stake.by is not None:
+            instants = [(_instant(point), delay) for point, delay in waits]
+            yield Charge(instants, stake.by, stake.rate, stake.once if party else inf)
 
 
 def _is_exact(knowledge: Knowledge, number: int) -> bool:
@@ -152,11 +168,11 @@ def _is_exact(knowledge: Knowledge, number: int) -> bool:
 
 def _link(lag: Lag) -> Link:
     """The lag without its gaps of epsilon, which would make the grid too fine."""
+    return Link(_instant(lag.before), _instant(lag.after), _without_gaps(lag.least))
 
-    def instant(point: int) -> Instant:
-        return {BEGIN: ZERO, FINISH: LAST_END}.get(point) or Instant(step_of(point) - 1, is_end(point))
 
-    return Link(instant(lag.before), instant(lag.after), _without_gaps(lag.least))
+def _instant(point: int) -> Instant:
+    return {BEGIN: ZERO, FINISH: LAST_END}.get(point) or Instant(step_of(point) - 1, is_end(point))
 
 
 def _without_gaps(time: Fraction) -> Fraction:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 from dialogue.games.handover import wording
 from dialogue.games.handover.chair.plans import in_order, is_tight, joined, shares_of
+from dialogue.games.handover.chair.scheduling import resources
 from dialogue.games.handover.chair.thinking import Thinking
 from dialogue.games.handover.protocol.content import OF_SHARES, Handover, Manner, Part, Proposal, Suggestion
 from dialogue.games.handover.protocol.draft import Draft
@@ -90,7 +91,7 @@ class Table:
             is_news = any(one.requires.tallies or one.requires.closed for one in replies)
             if any(one.rules_out for one in replies) or (is_news and is_tight(timeline)):
                 return timeline, None
-        shares = shares_of(timeline, asked, apart_from)
+        shares = self.shares(timeline, asked, apart_from)
         keys = {party: (party, share, manner, effort) for party, share in shares.items()}
         if new := [party for party in asked if keys[party] not in self._parts]:
             yield self.suggestion(
@@ -103,6 +104,17 @@ class Table:
             if any(said.rules_out for said in answers.values()):
                 return timeline, None
         return timeline, {party: self._parts.get(keys[party]) for party in asked}
+
+    def shares(
+        self, timeline: Timeline, parties: Collection[str], apart_from: Collection[Variable] = ()
+    ) -> dict[str, Part]:
+        """The shares of these parties. With money, each also says what the rest of the plan loses if it is late."""
+        shares, mind = shares_of(timeline, parties, apart_from), self.mind
+        if not (shares and mind.state.agreed and mind.state.common.money):
+            return shares
+        return mind.costs.charged(
+            timeline, shares, timeline.event_order(resources(timeline.actions, mind.knowledge))
+        )
 
     def replanned(
         self, draft: Draft, party: str, idea: Idea, effort: int, may_ask: bool = False

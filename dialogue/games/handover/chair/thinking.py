@@ -1,11 +1,13 @@
 """What the chair works out alone, between its moves: plans over the offers, and times for a plan's handovers."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import inf
 from random import Random
 
+from dialogue.games.handover.chair.costs import Costs
 from dialogue.games.handover.chair.knowledge import Knowledge, Offered, Statement
 from dialogue.games.handover.chair.plans import joined
 from dialogue.games.handover.chair.scheduling import rescheduled, resources
@@ -15,8 +17,10 @@ from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
 from dialogue.support.search import Search
+from planning.library.budget import Budget, Race
 from planning.model.editing import with_actions
 from planning.model.norm import TIME
+from planning.model.task import cost_value
 from planning.phases import phase
 from planning.simulation.state import State
 
@@ -27,6 +31,7 @@ class Thinking:
     """`state` is always the latest public state. `wishes` count as requirements for the time being.
 
     `option` chooses a list for each party that has no planner. `judging_seconds` is how long the last verdicts took.
+    `has_best_times` says whether the solver has proved its last times to be the best for their handovers.
     """
 
     state: HandoverState
@@ -35,6 +40,8 @@ class Thinking:
         self.search, self.random = search, Random(search.seed)
         self.wishes: list[Statement] = []
         self.option, self.judging_seconds = 0, 0.0
+        self.has_best_times = False
+        self._timelines: deque[Timeline] = deque(maxlen=6)
         self._tried: set[object] = set()
         self._known: tuple[object, Knowledge] | None = None
 
@@ -50,6 +57,10 @@ class Thinking:
             self._known = sources, self.offered.knowledge(self.state, self.wishes, self.option)
         return self._known[1]
 
+    @property
+    def costs(self) -> Costs:
+        return Costs(self.offered, self.state)
+
     def planned(
         self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False
     ) -> Draft | None:
@@ -63,14 +74,28 @@ class Thinking:
         draft = None if plan is None else self.offered.draft_from(plan)
         return draft if draft and self.is_new(draft, effort.level, effort.thorough) else None
 
+    def cheapest(self, start: Draft, seconds: float) -> Draft | None:
+        """The plan over the offers that costs least, as far as a search from this one finds in about this time."""
+        task = self.costs.priced(self.knowledge.task(in_time=True))
+        budget = Budget(min(3 * seconds + 1, self.search.left), race=Race(seconds / 2, self.seed()))
+        with phase("the chair's search for cheaper handovers"):
+            found = self.search.solve(task, budget, (cost_value(task), TIME), [self.offered.plan_from(start)])
+        return self.offered.draft_from(found[0]) if found else None
+
     def rescheduled(self, draft: Draft, level: int, fixed: Sequence[str] = ()) -> Draft | None:
         """The draft's handovers with the best parties and times. None if the parties have been asked that before."""
-        knowledge, seconds = (
-            self.knowledge,
-            self.seconds(1 / 8, most=level * max(len(draft.handovers) / 60, 0.5)),
+        knowledge, costs, seconds = self.knowledge, self.costs, max(len(draft.handovers) / 60, 0.5)
+        # Costs are harder to lower than the plan's end, and a small gain in them matters more.
+        is_costed = costs and self.state.agreed and not fixed
+        seconds = (
+            self.seconds(1 / 3, seconds * 2 ** (level - 1))
+            if is_costed
+            else self.seconds(1 / 8, seconds * level)
         )
         with phase("the chair's solver"):
-            plan = rescheduled(knowledge, self.timeline(draft), fixed, seconds, self.seed())
+            plan, self.has_best_times = rescheduled(
+                knowledge, costs, self.timeline(draft), fixed, seconds, self.seed()
+            )
         return plan if plan and (fixed or self.is_new(plan, "times", level, knowledge.statements)) else None
 
     def fitted(self, timeline: Timeline, parts: Mapping[str, Part]) -> Draft | None:
@@ -104,7 +129,10 @@ class Thinking:
         return len(self._tried) > count
 
     def timeline(self, draft: Draft) -> Timeline:
-        return Timeline(self.state.common, draft)
+        """The last few are kept, since it takes long to simulate one and to find its order."""
+        if not (known := [one for one in self._timelines if one.draft is draft]):
+            self._timelines.append(Timeline(self.state.common, draft))
+        return (known or self._timelines)[-1]
 
     @property
     def empty_plan(self) -> Draft:

@@ -36,6 +36,8 @@ class CommonGround:
         for other, earlier in self.entries.items():
             if earlier.shared != entry.shared:
                 raise UsageError(f"{party} and {other} have different [shared] tables.")
+            if earlier.money != entry.money:
+                raise UsageError(f"{party} and {other} have different [money] tables.")
             if (earlier.now is None) != (entry.now is None):
                 raise UsageError(
                     f"Only one of {party} and {other} has a running plan. Give --now for all, or for none."
@@ -63,6 +65,11 @@ class CommonGround:
     @property
     def is_untimed(self) -> bool:
         return all(entry.is_untimed for entry in self.entries.values())
+
+    @property
+    def money(self) -> str | None:
+        """The unit in which the parties state prices. A later meeting states none."""
+        return next((entry.money for entry in self.entries.values() if entry.now is None), None)
 
     @property
     def deadline(self) -> Fraction | None:

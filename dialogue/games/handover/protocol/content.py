@@ -7,14 +7,15 @@ from typing import Literal, TypeAlias
 
 from dialogue.beliefs.belief import Belief
 from dialogue.games.handover.protocol.requirements import Due, Requirements, Said
+from dialogue.games.handover.protocol.stakes import BestCase
 from dialogue.scenario.earlier import StepId
 from dialogue.scenario.sharing import Shared
 from dialogue.support.wire import Amount, Time
 
 Preference: TypeAlias = Literal["better", "same", "worse"]
-Manner: TypeAlias = Literal["in-order", "any-order", "freely", "with-help"]
+Manner: TypeAlias = Literal["in-order", "any-order", "at-a-price", "freely", "with-help"]
 
-OF_SHARES: tuple[Manner, ...] = ("in-order", "any-order")
+OF_SHARES: tuple[Manner, ...] = ("in-order", "any-order", "at-a-price")
 """The manners in which a party is asked to do just its share. In the others it plans freely."""
 
 FIRST_HANDOVER = 2
@@ -28,6 +29,7 @@ class Entry(Said):
     `arities` has the shared predicates and functions that it knows. Its own work and private goals have use for those
     in `needs`, and for the absence of those in `needs_false`. Its work `changes` some. It `is_untimed` if nothing in
     its model takes time. With a `deadline`, the plan must end by then, and its windows may use all the time until then.
+    If the parties pay each other, `money` is the unit.
 
     If the parties reconvene, it says what time it is `now`, and what it has `observed` of shared variables, and when.
     """
@@ -44,6 +46,7 @@ class Entry(Said):
     observed: tuple[tuple[Time, str], ...] = ()
     is_untimed: bool = False
     deadline: Time | None = None
+    money: str | None = None
 
 
 @dataclass(frozen=True)
@@ -158,11 +161,18 @@ class Part(Said):
     A lag `(a, b, least)` says that point `b` comes at least that long after point `a`. Handovers are points by
     their starts, from `FIRST_HANDOVER` on. A lag to point 0 is a latest time, and is the only kind that a draft
     may break. If no party's work takes time, plans are compared by their length, so a part counts its `steps`.
+
+    With money, a part has the `cost` of its steps. `prices` says how much of that each handover brings with it.
+    A share may have `charges`, which say what the rest of the plan loses if a handover ends late: its place, the time,
+    and the `rate` and `once` of a stake.
     """
 
     handovers: tuple[Handover, ...] = ()
     lags: tuple[tuple[int, int, Amount], ...] = ()
     steps: int = 0
+    cost: Amount = Fraction(0)
+    prices: tuple[Amount, ...] = ()
+    charges: tuple[tuple[int, Time, Time, Time], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -174,10 +184,11 @@ class Suggestion(Said):
     lag to point 1 says how much of their work comes after it. With more `effort`, a party looks longer for a good part.
     With `only_questions` it looks for none, since the chair expects that the plan will have to change.
 
-    | `in-order`  | do just these handovers, and start them in this order                                    |
-    | `any-order` | do just these. One that others wait for stays ahead of each later one that waits for them |
-    | `freely`    | do any handovers that make the plan work, and move those of the others as needed          |
-    | `with-help` | the same, and count on the others' offers where that helps                                |
+    | `in-order`   | do just these handovers, and start them in this order                                    |
+    | `any-order`  | do just these. One that others wait for stays ahead of each later one that waits for them |
+    | `at-a-price` | do these in any order. If the share has `prices`, do only those that pay at those prices  |
+    | `freely`     | do any handovers that make the plan work, and move those of the others as needed          |
+    | `with-help`  | the same, and count on the others' offers where that helps                                |
     """
 
     asked: tuple[str, ...]
@@ -195,8 +206,9 @@ class Answer(Said):
 
     A requirement `rules_out` the share if other times would not help.
 
-    The part of a share has the same handovers in the same places. A free part comes with new `starts` for all, and with
-    the offers that it `counts_on`, each with its party and its start. The speaker may say that it `prefers` the result.
+    The part of a share has the same handovers in the same order, less any that do not pay. A free part comes with new
+    `starts` for all, and with the offers that it `counts_on`, each with its party and its start. The speaker may say
+    that it `prefers` the result.
     If a goal is out of its reach even with all the offers, `lacks` has the shared facts and fluents that could help.
     """
 
@@ -305,7 +317,8 @@ class Acceptance(Said):
     can tell which is which, if two look the same to others.
 
     In a chaired dialogue, `beside` compares the plan with each earlier one that all have accepted. `wishes` have the
-    form of requirements, but the speaker only prefers a plan that meets them.
+    form of requirements, but the speaker only prefers a plan that meets them. With money, it says what the plan
+    would `cost` it in their place, and gives its `best_case`.
     """
 
     preference: Preference = "same"
@@ -317,6 +330,8 @@ class Acceptance(Said):
     ids: tuple[tuple[int, StepId], ...] = ()
     beside: tuple[Preference, ...] | None = None
     wishes: Requirements = field(default_factory=Requirements)
+    cost: Amount | None = None
+    best_case: BestCase | None = None
 
 
 @dataclass(frozen=True)

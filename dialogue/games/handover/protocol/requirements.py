@@ -92,10 +92,14 @@ class Closed(Said):
 
 @dataclass(frozen=True)
 class Due(Said):
-    """The shared condition `what` holds by this time, or else at the end. With no `what`, the plan ends by then."""
+    """The shared condition `what` holds by this time, or else at the end. With no `what`, the plan ends by then.
+
+    With `if_ever`, the condition may also never hold.
+    """
 
     what: str = ""
     by: Time | None = None
+    if_ever: bool = False
 
     offers: ClassVar[frozenset[int]] = frozenset()
     question: ClassVar[str] = "CQPPT-03"

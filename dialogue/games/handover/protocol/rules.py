@@ -31,10 +31,12 @@ from dialogue.games.handover.protocol.content import (
 )
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.requirements import Due, Requirements
+from dialogue.games.handover.protocol.stakes import Stakes
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.referee import protocol
 from dialogue.referee.move import Context, Move
 from dialogue.referee.protocol import SILENT, TIME_IS_UP, Locution, Protocol, Rule
+from dialogue.scenario.stakes import is_unit
 from planning.errors import PlanmootError, UsageError
 from planning.model.domain import Moment, Update, target
 from planning.model.numbers import TOLERANCE
@@ -73,6 +75,7 @@ def _fits_vocabulary(state: HandoverState, move: Move) -> bool:
         and all(types and set(types) <= set(entry.shared.types) for types in entry.objects.values())
         and all(name in listed and 0 <= arity <= MAX_ARITY for name, arity in entry.arities.items())
         and entry.arities.keys() >= {*entry.needs, *entry.needs_false, *entry.changes}
+        and (entry.money is None or is_unit(entry.money))
     ):
         return False
     common = state.common.entered(move.speaker, entry)
@@ -128,6 +131,16 @@ def _shared_offers(state: HandoverState, move: Move) -> bool:
         and all(_is_handover(state, move.speaker, offer.work) for offer in offers)
         and all(0 <= number < len(earlier) + len(offers) for own in move.content.lists for number in own)
     )
+
+
+@_rule(
+    "discretion", "stakes have a price for each offer or for none, and name only those and shared conditions."
+)
+def _shared_stakes(state: HandoverState, move: Move) -> bool:
+    said: Stakes = move.content
+    named = (Requirements(stake.after, dues=(Due(stake.what),)) for stake in said.stakes)
+    is_priced = len(said.prices) in (0, len(state.offers.get(move.speaker, ())))
+    return is_priced and all(_are_own(state, move.speaker, one) for one in named)
 
 
 def _is_plan(state: HandoverState, said: Suggestion | Proposal, shares: Mapping[str, Part]) -> bool:
@@ -191,7 +204,9 @@ def _is_answer(state: HandoverState, move: Move) -> bool:
         return not (said.starts or said.counts_on)
     parts = {**state.draft.parts, move.speaker: said.part}
     assert state.opened
-    if state.opened.content.manner in OF_SHARES:
+    if state.draft.parts[move.speaker].prices and state.opened.content.manner == "at-a-price":
+        fits = not said.starts
+    elif state.opened.content.manner in OF_SHARES:
         fits = _has_all_starts(parts, state.draft.starts)
     else:
         fits = said.starts.keys() == parts.keys() and _has_all_starts(parts, said.starts)
@@ -245,7 +260,11 @@ def _has_starts(state: HandoverState, move: Move) -> bool:
 
 def _has_points(part: Part) -> bool:
     points = range(FIRST_HANDOVER + len(part.handovers))
-    return all(a in points and b in points and a != FINISH for a, b, _ in part.lags)
+    return (
+        all(a in points and b in points and a != FINISH for a, b, _ in part.lags)
+        and all(0 <= place < len(part.handovers) for place, *_ in part.charges)
+        and len(part.prices) in (0, len(part.handovers))
+    )
 
 
 @_rule("running-plan", "a running part has one start for each handover, and only shared names.")
@@ -283,6 +302,16 @@ def _can_accept(state: HandoverState, move: Move) -> bool:
         and _are_own(state, move.speaker, said.wishes)
         and all(time >= draft.handovers[number - 1].start for number, time in said.latest)
     )
+
+
+@_rule(
+    "cost", "with money, a party that accepts a plan states its cost and its best case. Without, it does not."
+)
+def _has_cost(state: HandoverState, move: Move) -> bool:
+    said: Acceptance = move.content
+    if not state.common.money:
+        return said.cost is None and said.best_case is None
+    return said.cost is not None and said.best_case is not None and said.best_case.handovers >= 0
 
 
 @_rule("outline", "an outline varies only the speaker's own steps, and the plan keeps its lags.")
@@ -330,6 +359,7 @@ LOCUTIONS: dict[str, Locution[HandoverState]] = {
     "challenge": Locution("challenges", Positions, (_shared_beliefs,), effects.after_positions),
     "concede": Locution("concedes", Positions, (_shared_beliefs,), effects.after_positions),
     "offer": Locution("offers", Offers, (_shared_offers,), effects.after_offers),
+    "stake": Locution("stakes", Stakes, (_shared_stakes,), effects.after_stakes),
     "suggest": Locution("suggests", Suggestion, (_is_suggestion,), effects.after_suggestion),
     "answer": Locution("answers", Answer, (_shared_requirements, _is_answer), effects.after_answer),
     "object": Locution("objects", Answer, (_shared_requirements, _is_answer), effects.after_answer),
@@ -342,7 +372,7 @@ LOCUTIONS: dict[str, Locution[HandoverState]] = {
     "pass": Locution("passes", Pass, (), effects.after_pass),
     "propose": Locution("proposes", Proposal, (_is_proposal,), effects.after_proposal),
     "withdraw": Locution("withdraws", Nothing, (), effects.after_withdrawal),
-    "accept": Locution("accepts", Acceptance, (_can_accept, _fits_outline), effects.after_verdict),
+    "accept": Locution("accepts", Acceptance, (_can_accept, _has_cost, _fits_outline), effects.after_verdict),
     "reject": Locution("rejects", Objection, (_shared_objection,), effects.after_verdict),
     "close": Locution("closes", Nothing, (), effects.after_closing),
     "leave": Locution("leaves", Nothing, (), effects.after_leaving),

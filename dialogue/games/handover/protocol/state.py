@@ -13,6 +13,7 @@ from dialogue.games.handover.protocol.common_ground import CommonGround
 from dialogue.games.handover.protocol.content import Acceptance, Answer, Conclusion, Inability, Offer, Part
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.requirements import Requirements
+from dialogue.games.handover.protocol.stakes import Stakes
 from dialogue.referee.move import Move
 from dialogue.referee.protocol import State
 
@@ -26,6 +27,7 @@ class Stage(Enum):
     ENTERING = ("enter",)
     SETTLING = ("assert", "challenge", "concede")
     OFFERING = ("offer",)
+    STAKING = ("stake",)
     RESUMING = ("resume",)
     LEADING = ("suggest", "propose", "conclude", "draft", "question", "refuse", "pass")
     ANSWERING = ("answer", "object")
@@ -86,10 +88,17 @@ class Proposed:
             set() if self.objections else {move.content.preference for move in self.verdicts.values()}
         )
         if self.draft.horizon is not None and not self.objections:
-            return "worse" not in preferences and self.at_risk <= standing.at_risk
+            is_no_dearer = (self.total or 0) <= (standing.total or 0)
+            return "worse" not in preferences and self.at_risk <= standing.at_risk and is_no_dearer
         return "worse" not in preferences and (
             "better" in preferences or self.draft.is_sooner_than(standing.draft)
         )
+
+    @property
+    def total(self) -> Fraction | None:
+        """The sum of the costs, if every party has stated one."""
+        costs = [said.cost for said in self.acceptances.values() if said.cost is not None]
+        return sum(costs, Fraction(0)) if costs and len(costs) == len(self.draft.parts) else None
 
     @property
     def at_risk(self) -> set[str]:
@@ -106,6 +115,8 @@ def fair_choice(plans: Sequence[Proposed]) -> Proposed:
 
     Ties go to the best ranks in sum, then to fewer unmet wishes, to fewer parties at risk, and to the sooner plan.
     Who spoke first plays no part. A plan's rank with a party is the number of plans that the party likes better.
+
+    With money, the least total comes before all that, since payments make up for what a party loses by it.
     """
     fans: dict[tuple[int, int], set[str]] = defaultdict(set)
     for new, plan in enumerate(plans):
@@ -120,7 +131,7 @@ def fair_choice(plans: Sequence[Proposed]) -> Proposed:
         ranks = Counter(party for other in numbers for party in fans[other, number]).values()
         wishes = sum(len(said.wishes) for said in plans[number].acceptances.values())
         ties = wishes, len(plans[number].at_risk), plans[number].draft.measures
-        return is_beaten, max(ranks, default=0), sum(ranks), *ties
+        return plans[number].total or 0, is_beaten, max(ranks, default=0), sum(ranks), *ties
 
     return plans[min(numbers, key=order)]
 
@@ -136,7 +147,7 @@ class HandoverState(State):
 
     A first meeting has a chair: the first party that may propose runs it, and is the `leader` throughout. `draft` is
     what the move `opened` has suggested, and `answers` are the answers to it. `parts` has every part that was given, by
-    its move. `requires` has all that each party has required.
+    its move. `requires` has all that each party has required. With money, each has stated its `stakes`.
 
     At a later meeting, `running` is the plan that the parties had agreed. They lead in turn, and pass a `draft` round.
     `quiet` counts the parties in a row that have had no new offer, or nothing more to try. `refused` is the most
@@ -162,6 +173,7 @@ class HandoverState(State):
     answers: Mapping[str, Answer] = field(default_factory=dict)
     parts: Mapping[int, tuple[str, Part]] = field(default_factory=dict)
     conclusion: Conclusion | None = None
+    stakes: Mapping[str, Stakes] = field(default_factory=dict)
 
     @property
     def ranked(self) -> list[Proposed]:
@@ -221,7 +233,17 @@ def after_offers(state: HandoverState, move: Move) -> HandoverState:
     state = replace(state, offers=offers, quiet=1 if new else state.quiet + 1)
     if state.quiet < len(state.parties):
         return _next_in_round(state, move) or _turn(state, Stage.OFFERING, state.parties[0])
-    return _next_leader(replace(state, quiet=0))
+    state = replace(state, quiet=0)
+    return (
+        replace(state, stage=Stage.STAKING, floor=state.parties)
+        if state.common.money
+        else _next_leader(state)
+    )
+
+
+def after_stakes(state: HandoverState, move: Move) -> HandoverState:
+    state = replace(state, stakes={**state.stakes, move.speaker: move.content})
+    return _others_first(state, move) or _next_leader(state)
 
 
 def after_suggestion(state: HandoverState, move: Move) -> HandoverState:
