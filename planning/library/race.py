@@ -4,6 +4,7 @@ There is no scheduler. Two or three jobs run side by side in worker processes, a
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -13,6 +14,7 @@ from planning.engines.kairos import Allowance
 from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.workers import JobResult, Workers
+from planning.errors import OutOfTime
 from planning.improvement.edits import Editor
 from planning.improvement.improver import improved, reordered, swaps
 from planning.improvement.pruning import postprocess, pruned, without_detours
@@ -107,12 +109,17 @@ def _by_choosing(
         choices = Choices(task, values, race.seed, limit.left / 2, max(race.polish, _LEAST_PATIENCE))
     except (UnsupportedTask, TooManyCalls):
         return None
-    known = (Editor(postprocess(task, seed, values) or check(task, seed), values) for seed in seeds)
-    start = min((one for one in known if one.works), key=lambda one: one.cost, default=None)
+    runs = (run if (run := check(task, seed)).valid else postprocess(task, seed, values) for seed in seeds)
+    start = min((Editor(run, values) for run in runs if run), key=lambda one: one.cost, default=None)
     best = start or Editor(check(task, Plan()), values)
     while choices.left:
         best = improved(best, [choices], choices)
-    return pruned(best.run, values).plan if best.works else None
+    if not best.works:
+        return None
+    # The search leaves few useless steps, and under some conditions it takes long to show that a step is needed.
+    with suppress(OutOfTime), TimeLimit(max(race.polish, 4 * _LEAST_PATIENCE)):
+        return pruned(best.run, values).plan
+    return best.run.plan
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
-from math import inf
+from math import inf, lcm
 from typing import NamedTuple
 
 from planning.timing.encoding import Encoding
@@ -115,23 +115,27 @@ def without_points(lags: Iterable[Lag], hidden: Callable[[int], bool]) -> list[L
 
 def _without_implied(lags: list[Lag]) -> list[Lag]:
     """The lags, less the forward ones that a path of other forward lags implies."""
-    forward: dict[int, dict[int, Fraction]] = defaultdict(dict)
+    forward: dict[int, dict[int, int]] = defaultdict(dict)
+    scale = lcm(*{lag.least.denominator for lag in lags})  # Whole numbers add up many times faster.
     for lag in lags:
         if not lag.is_latest_time and (lag.least > 0 or lag.before == BEGIN):
-            forward[lag.before][lag.after] = lag.least
+            forward[lag.before][lag.after] = int(lag.least * scale)
     try:
         last_first = list(TopologicalSorter(forward).static_order())
     except CycleError:  # The lags allow no schedule, which `earliest_times` will say.
         return lags
     # The longest path from each point to each later one, built from the last point backwards.
-    longest: dict[int, Mapping[int, Fraction]] = {}
+    longest: dict[int, Mapping[int, int]] = {}
     implied = set()
     for point in last_first:
-        through: dict[int, Fraction] = {}
+        through: dict[int, int] = {}
         for middle, first in forward[point].items():
             for last, rest in longest[middle].items():
-                through[last] = max(first + rest, through.get(last, first + rest))
-        implied |= {(point, last) for last, least in forward[point].items() if through.get(last, -1) >= least}
+                if first + rest > through.get(last, -inf):
+                    through[last] = first + rest
+        implied |= {
+            (point, last) for last, least in forward[point].items() if through.get(last, -scale) >= least
+        }
         longest[point] = through | {
             p: least for p, least in forward[point].items() if (point, p) not in implied
         }

@@ -44,6 +44,7 @@ def label(handover: Handover) -> str:
     """The handover in a few words, by the most that it does."""
     reads = [variable for uses in handover.moments for variable in uses.reads]
     kinds = _effects(handover) | {"uses": list(handover.needs), "drives": list(handover.throughout.changes)}
+    kinds["holds"] = kinds["holds"] or ["nothing"] * bool(_borrowed(handover))
     verb = next((verb for verb, own in kinds.items() if own), None)
     return f"{verb} {listed(kinds[verb], 2)}" if verb else f"reads {listed(reads, 2)}"
 

@@ -1,5 +1,6 @@
 """The handovers of a draft as one plan of anonymous steps, with its public temporal network."""
 
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -165,3 +166,14 @@ class Timeline:
     def _joins_parties(self, lag: Lag) -> bool:
         are_handovers = min(lag.before, lag.after) > FINISH
         return are_handovers and self.party_of(step_of(lag.before)) != self.party_of(step_of(lag.after))
+
+
+_RECENT: deque[Timeline] = deque(maxlen=8)
+
+
+def timeline_of(common: CommonGround, draft: Draft) -> Timeline:
+    """The last few are kept, since one takes long to simulate and to order, and all the parties need the same."""
+    found = next((one for one in list(_RECENT) if one.draft is draft and one.common is common), None)
+    if found is None:
+        _RECENT.append(found := Timeline(common, draft))
+    return found

@@ -27,7 +27,7 @@ from dialogue.games.handover.protocol.content import (
 from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.games.handover.protocol.state import HandoverState, Proposed, Stage
-from dialogue.games.handover.timeline import Timeline
+from dialogue.games.handover.timeline import timeline_of
 from dialogue.games.plan.wording import chance
 from dialogue.referee.move import Move
 from dialogue.scenario.model import Party
@@ -220,7 +220,7 @@ class PartyAgent:
             or self._works.get(part)
             or (self._journal.work_behind(part) if self._keeps_journal else None)
         )
-        return Judgement(self.model, Timeline(self._state.common, draft), work) if work else None
+        return Judgement(self.model, timeline_of(self._state.common, draft), work) if work else None
 
     @cached_property
     def _journal(self) -> Journal:

@@ -17,6 +17,7 @@ from dialogue.games.handover.agents.verdicts import Judgement
 from dialogue.games.handover.agents.work import Work
 from dialogue.games.handover.own_planner import STEPS, OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import Answer, Suggestion
+from dialogue.games.handover.protocol.draft import is_noticeably_less
 from dialogue.games.handover.protocol.requirements import Requirement, Requirements, Tally
 from dialogue.games.handover.protocol.stakes import BestCase
 from dialogue.games.handover.protocol.state import HandoverState
@@ -26,7 +27,7 @@ from planning.model.plan import Step
 
 _SEARCH = 1 / 12
 """The share of the time left that one search may take."""
-_BEST_CASES = 1 / 4
+_BEST_CASES = 1 / 6
 _FEW_PRIVATE_STEPS = 12
 _SHORTEST_SEARCH = 2
 """The seconds that any search may take if they are left. The first also has to start the planner."""
@@ -121,12 +122,14 @@ class Answers:
         return Requirements.of(*verdict.dues(verdict.unmet_wishes), *numbered)
 
     def best_case(self, state: HandoverState, accepted: Judgement) -> BestCase:
-        """It is searched for once. Each party has an equal part of the time that all may take for it."""
-        if self._best_case is None:
+        """It is searched for once, and again if a plan beats it. Each party has an equal part of the time for that."""
+        known = self._best_case
+        if known is None or is_noticeably_less(accepted.cost, known.cost):
             seconds = max(self._search.left * _BEST_CASES / len(state.parties), _SHORTEST_SEARCH / 2)
-            effort = PartEffort(3, seconds, self._search.seed)
-            self._best_case = best_case(self._abilities, self.prices, state, accepted, self._planner, effort)
-        return self._best_case
+            effort = PartEffort(2, seconds, self._search.seed)
+            found = best_case(self._abilities, self.prices, state, accepted, self._planner, effort)
+            known = self._best_case = found if known is None or found.total < known.total else known
+        return known
 
     def _effort(self, state: HandoverState, asked: Suggestion) -> PartEffort:
         """Before an agreement, more effort means more time and more engines. After it, it means better plans."""

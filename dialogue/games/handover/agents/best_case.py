@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
+from dialogue.games.handover import labels
 from dialogue.games.handover.agents.abilities import OwnAbilities
 from dialogue.games.handover.agents.focus import Focus
 from dialogue.games.handover.agents.prices import OwnPrices
@@ -41,7 +42,12 @@ def best_case(
     if resting is not None and prices.only_grows and not any(idle.violated.values()):
         return BestCase(resting, resting=resting)  # A supplier has nothing to gain.
 
-    helpers = {party: offers for party, offers in state.offers.items() if party != model.party.name}
+    # A handover that only borrows something is no help to anybody else.
+    helpers = {
+        party: [offer for offer in offers if labels.gives(offer.work) or labels.takes(offer.work)]
+        for party, offers in state.offers.items()
+        if party != model.party.name
+    }
     actions = dict(_priced_offers(Focus(abilities, helpers, None), state))
     task = _paying(alone, actions)
     plans = [Plan(), _with_offers(accepted, actions)]

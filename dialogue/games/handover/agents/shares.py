@@ -48,9 +48,10 @@ from planning.model.plan import Call, Plan, Step
 from planning.model.problem import Metric
 from planning.model.task import Task, cost_value
 from planning.simulation.preferences import whole_plan_verdicts
-from planning.simulation.run import Run
+from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.trajectory import ground_constraints
+from planning.timing import reschedule
 from planning.timing.projection import Lag
 from planning.timing.trace import BEGIN, FINISH
 
@@ -104,10 +105,13 @@ class SharePlanner:
             bare = [
                 step._replace(action=Call(firsts[point - FIRST_HANDOVER])) for point, step in steps.items()
             ]
-            if (run := check(task, Plan((*bare, *waits.steps)))).valid:
-                if self._model.prefers == (TIME,) or self._is_cheapest(run):
-                    return self._work(run.plan, share, ways, key)
-                seeds.append(bare)
+            run = check(task, Plan((*bare, *waits.steps)))
+            if {fault.kind for fault in run.faults} == {FaultKind.WINDOW}:
+                # The chair's order is worth keeping. A planner might overlap what a shared resource keeps apart.
+                run = check(task, reschedule(task, run.plan) or run.plan)
+            if run.valid and (self._model.prefers == (TIME,) or self._is_cheapest(run)):
+                return self._work(run.plan, share, ways, key)
+            seeds += [bare] * run.valid
         size = len(slots) * 3 + len(self._model.private_goals) * 3
         lenient = task.with_problem(timed=tuple(without_closings(self._model)))
         seeded = [Plan((*own, *waits.steps)) for own in seeds]
@@ -176,7 +180,8 @@ class SharePlanner:
             waiting = [lag.after for lag in lags if lag.before == BEGIN]
             pairs = [(first, last) for first, last in product(awaited, waiting) if first < last]
         if only_order or self._model.common.is_untimed:
-            lags = [lag._replace(least=EPSILON) for lag in lags if min(lag.before, lag.after) > FINISH]
+            forward = (lag for lag in lags if FINISH < lag.before < lag.after and lag.least >= 0)
+            lags = [lag._replace(least=EPSILON) for lag in forward]
         return [*lags, *(Lag(first, last, EPSILON) for first, last in pairs)]
 
     def _with_share(

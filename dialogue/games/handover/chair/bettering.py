@@ -82,7 +82,9 @@ class Bettering:
         mind = self._mind
         kinds = [self._other_times, self._own_ways, self._moved_work, self._other_handovers]
         if mind.state.common.money:
-            kinds = [self._cheaper_handovers, self._other_times, self._bids, self._other_jobs, self._own_ways]
+            kinds = [self._other_times, self._bids, self._cheaper_handovers, self._own_ways]
+            if any(stake.worth for _, stake in mind.costs.stakes):  # First see which optional jobs pay.
+                kinds.insert(0, kinds.pop(2))
         elif mind.state.common.is_untimed:
             kinds = [self._other_handovers, self._one_party, self._own_ways, self._moved_work]
         level = 1
@@ -137,20 +139,20 @@ class Bettering:
                     (yield from self._table.realised(award, "at-a-price", idea, level + 1))
                 )
 
-    def _other_jobs(self, level: int) -> Talk[None]:
-        return
-        yield
-
     def _other_times(self, level: int) -> Talk[None]:
         """Let the solver choose who and when. It hopes for too much at first, and the objections teach it."""
         mind = self._mind
         idea = Idea("Could the handovers come in another order, or from other parties?", "CQAC-02")
+        # With costs the solver seldom finishes. So it gets little time until its plans no longer meet new objections.
+        effort = 0 if mind.costs and level == 1 else level
         while mind.has_time:
             before, heard = self.best, mind.state.requires
-            if plan := mind.rescheduled(self.best, level):
+            if plan := mind.rescheduled(self.best, effort):
                 yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level)))
-            if mind.state.requires is heard and (self.best is before or mind.state.common.money):
-                break
+            if mind.state.requires is heard:
+                if effort == level and self.best is before:
+                    break
+                effort = level
         if (
             mind.has_time
             and not mind.state.common.disputes

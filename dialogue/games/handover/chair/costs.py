@@ -11,12 +11,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from dialogue.games.handover.chair.knowledge import Offered, Statement
+from dialogue.games.handover.chair.knowledge import Offered
 from dialogue.games.handover.chair.plans import among_starts
 from dialogue.games.handover.protocol.anonymous import condition_in
 from dialogue.games.handover.protocol.content import Part
 from dialogue.games.handover.protocol.draft import Draft
-from dialogue.games.handover.protocol.requirements import Due, Tally
+from dialogue.games.handover.protocol.requirements import Tally
 from dialogue.games.handover.protocol.stakes import Stake
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
@@ -155,11 +155,6 @@ class Costs:
             work = sum(self.price(offer) for offer in offers if offer is not None)
         return work + sum((event.stake.loss(event.time_in(draft)) for event in self.events(timeline)), _ZERO)
 
-    def left_out(self, timeline: Timeline) -> list[list[Statement]]:
-        """For each optional job that the plan does not do, the wishes that ask for it. The dearest comes first."""
-        undone = [event for event in self.events(timeline) if event.stake.worth and event.waits is None]
-        return [wishes_for(event) for event in sorted(undone, key=lambda event: -event.stake.worth)]
-
     # What is passed on to the parties and to a planner.
 
     def charged(
@@ -234,13 +229,6 @@ class Costs:
         return task.with_problem(
             values={**task.problem.values, _PAID: _ZERO}, preferences=tuple(jobs), metric=metric
         )
-
-
-def wishes_for(event: Event) -> list[Statement]:
-    """The requirements under which a plan has the event, at any time."""
-    shared = [Due(event.stake.what)] if event.stake.what else []
-    private = [replace(tally, at_end=True) for tally in event.stake.after]
-    return [Statement(event.party, said) for said in (*shared, *private)]
 
 
 def _wished_times(state: HandoverState) -> Iterator[tuple[str, Stake]]:

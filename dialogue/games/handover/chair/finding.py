@@ -42,6 +42,8 @@ class Finding:
         """The last draft that had a real part for every party."""
         self._ruled_out: tuple[Draft, Sequence[str]] | None = None
         """The planner's last plan, and the parties that ruled it out."""
+        self._mistimed: Draft | None = None
+        """The last plan, if the parties objected only to its times."""
         self._lighter: dict[str, Statement] = {}
         """Guesses at how much work a party can take. Only the planner is told of them, so no proof rests on one."""
 
@@ -73,6 +75,8 @@ class Finding:
             yield from (self._by_proof, self._by_new_times)
             if not any(move.content.dues for move in state.standing.objections):
                 yield self._by_objectors
+        if self._mistimed:
+            yield self._by_retiming
         if state.requires and not self._is_small:
             yield self._by_one_party
         if self._is_slow:
@@ -119,7 +123,7 @@ class Finding:
             self._lighter = {}
             return None
         self._table.too_much = {}
-        draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
+        draft = yield from self._tried(plan, effort)
         self._ruled_out = plan, [party for party, answer in mind.state.answers.items() if answer.rules_out]
         if not draft and self._table.too_much:
             draft = yield from self._by_bids(plan, list(self._table.too_much), effort)
@@ -128,6 +132,20 @@ class Finding:
                 fewer = Tally(start=len(own) - 1 - len(own) // 10, takes=tuple(set(own)))
                 self._lighter[party] = Statement(party, fewer)
         return draft
+
+    def _tried(self, plan: Draft, effort: int) -> Talk[Draft | None]:
+        heard = self._mind.state.requires
+        draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
+        state = self._mind.state
+        is_for_times = state.opened and state.opened.content.only_questions and state.requires is not heard
+        if is_for_times and not any(answer.rules_out for answer in state.answers.values()):
+            self._mistimed = plan
+        return draft
+
+    def _by_retiming(self, effort: int) -> Talk[Draft | None]:
+        """The solver is quicker than the planner to meet such objections, and its times are far better."""
+        plan, self._mistimed = self._mistimed and self._mind.rescheduled(self._mistimed, effort), None
+        return plan and (yield from self._tried(plan, effort))
 
     def _by_bids(self, plan: Draft, parties: Sequence[str], effort: int) -> Talk[Draft | None]:
         """These parties cannot do their shares, and cannot say why. So all say what they can do of that work."""

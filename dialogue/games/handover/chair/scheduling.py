@@ -19,6 +19,7 @@ from dialogue.games.handover.protocol.draft import Draft
 from dialogue.games.handover.protocol.requirements import Closed, Tally
 from dialogue.games.handover.protocol.stakes import Stake
 from dialogue.games.handover.timeline import Timeline
+from dialogue.support.grouping import grouped
 from planning.model.domain import Action, Effect, Moment, Timed, Update, target
 from planning.model.expression import (
     Atom,
@@ -48,7 +49,7 @@ from planning.ordering.jobs import (
     Way,
 )
 from planning.timing.projection import Lag
-from planning.timing.trace import BEGIN, FINISH, is_end, start, step_of
+from planning.timing.trace import BEGIN, FINISH, end, is_end, start, step_of
 
 _Ways: TypeAlias = Mapping[int, Sequence[Choice]]
 """The ways that stand for each offer."""
@@ -131,6 +132,13 @@ def rescheduled(
     jobs.links += [_link(lag) for party in late for lag in draft.lags[party] if lag.after == BEGIN]
 
     jobs.charges += _charges(knowledge, costs, timeline)
+    # On the grid, what ends makes room at once. So a start that a part has just before an end goes a tick before it.
+    strict = []
+    for lag in (lag for party in fixed if shared for lag in draft.lags[party] if min(lag[:2]) > FINISH):
+        if (link := _link(lag)).least == -draft.handovers[link.after.job].handover.length < lag.least:
+            strict.append(link)
+    tick = jobs.tick
+    jobs.links += [link._replace(least=link.least + tick) for link in strict]
 
     taken, _, is_best = plan_jobs(jobs, seconds, seed)
     if taken is None:
@@ -149,7 +157,16 @@ def rescheduled(
         if any(times[before] + _without_gaps(least) > times[after] for before, after, least in lags):
             changed.add(party)
     settled = draft.parts.keys() - changed
-    return rearranged(timeline, chosen, starts, order, settled), is_best
+    spans = [(taken[job][1], work.length) for job, (_, work) in enumerate(chosen)]
+    turns = (lag for _, users in shared.values() for lag in _turns({job: spans[job] for job in users}))
+    return rearranged(timeline, chosen, starts, [*order, *turns], settled), is_best
+
+
+def _turns(spans: Mapping[int, tuple[Fraction, Fraction]]) -> Iterator[Lag]:
+    """A job that starts just as another ends must stay after it, whatever gaps of epsilon come in before them."""
+    ending = grouped((begins + length, job) for job, (begins, length) in spans.items())
+    for job, (begins, _) in spans.items():
+        yield from (Lag(end(other + 1), start(job + 1), EPSILON) for other in ending[begins])
 
 
 def _charges(knowledge: Knowledge, costs: Costs, timeline: Timeline) -> Iterator[Charge]:

@@ -157,7 +157,10 @@ class Table:
         began = monotonic()
         text = wording.proposal(len(state.table) + 1, draft, state.standing.draft if state.standing else None)
         yield Speech("propose", Proposal(draft.starts, kept, draft.horizon), text)
-        self.mind.judging_seconds = monotonic() - began
+        if (
+            state.agreed or not state.common.money
+        ):  # With its first acceptance, a party also finds its best case.
+            self.mind.judging_seconds = monotonic() - began
         return not self.mind.state.table[-1].objections
 
     def suggestion(

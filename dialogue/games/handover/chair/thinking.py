@@ -1,6 +1,5 @@
 """What the chair works out alone, between its moves: plans over the offers, and times for a plan's handovers."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +14,7 @@ from dialogue.games.handover.own_planner import STEPS, OwnPlanner, PartEffort
 from dialogue.games.handover.protocol.content import Part
 from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.state import HandoverState
-from dialogue.games.handover.timeline import Timeline
+from dialogue.games.handover.timeline import Timeline, timeline_of
 from dialogue.support.search import Search
 from planning.library.budget import Budget, Race
 from planning.model.editing import with_actions
@@ -41,7 +40,6 @@ class Thinking:
         self.wishes: list[Statement] = []
         self.option, self.judging_seconds = 0, 0.0
         self.has_best_times = False
-        self._timelines: deque[Timeline] = deque(maxlen=6)
         self._tried: set[object] = set()
         self._known: tuple[object, Knowledge] | None = None
 
@@ -84,14 +82,14 @@ class Thinking:
 
     def rescheduled(self, draft: Draft, level: int, fixed: Sequence[str] = ()) -> Draft | None:
         """The draft's handovers with the best parties and times. None if the parties have been asked that before."""
-        knowledge, costs, seconds = self.knowledge, self.costs, max(len(draft.handovers) / 60, 0.5)
-        # Costs are harder to lower than the plan's end, and a small gain in them matters more.
-        is_costed = costs and self.state.agreed and not fixed
-        seconds = (
-            self.seconds(1 / 3, seconds * 2 ** (level - 1))
-            if is_costed
-            else self.seconds(1 / 8, seconds * level)
-        )
+        knowledge, costs, usual = self.knowledge, self.costs, max(len(draft.handovers) / 60, 0.5)
+        if not level:
+            seconds = self.seconds(1 / 8, max(usual / 4, 0.5))
+        elif costs and self.state.agreed and not fixed:
+            # Costs are harder to lower than the plan's end, and a small gain in them matters more.
+            seconds = self.seconds(1 / 3, usual * 2 ** (level - 1))
+        else:
+            seconds = self.seconds(1 / 8, usual * level)
         with phase("the chair's solver"):
             plan, self.has_best_times = rescheduled(
                 knowledge, costs, self.timeline(draft), fixed, seconds, self.seed()
@@ -129,10 +127,7 @@ class Thinking:
         return len(self._tried) > count
 
     def timeline(self, draft: Draft) -> Timeline:
-        """The last few are kept, since it takes long to simulate one and to find its order."""
-        if not (known := [one for one in self._timelines if one.draft is draft]):
-            self._timelines.append(Timeline(self.state.common, draft))
-        return (known or self._timelines)[-1]
+        return timeline_of(self.state.common, draft)
 
     @property
     def empty_plan(self) -> Draft:

@@ -52,3 +52,7 @@ class BestCase(Said):
     bought: Amount = _ZERO
     handovers: int = 0
     resting: Amount | None = None
+
+    @property
+    def total(self) -> Fraction:
+        return self.cost + self.bought
