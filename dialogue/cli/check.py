@@ -9,7 +9,7 @@ import click
 from dialogue.cli.models import GivenModel, by_agent, models_and_plan, the_plan
 from dialogue.cli.news import GivenNews, news_options
 from dialogue.cli.options import finish, json_option, tolerance_option
-from dialogue.display.lateness import due_json, due_lines
+from dialogue.display.costs import due_json, due_lines, payments_text
 from dialogue.support.clock import moment
 from planning.model.norm import Value
 from planning.model.numbers import decimal
@@ -79,6 +79,13 @@ def _check_result(result: "Result", model: GivenModel, plan: Plan | None, tolera
             f"The plan is valid{whom}: {counted(len(whole.plan.steps), 'step')}, ending at {moment(end)}."
         ]
     data = _result(model, whole) | {"valid": not faults, "faults": faults}
+    if plan is None and not faults and (account := result.account):
+        lines, data = lines + [f"  {line}" for line in account.lines()], data | account.as_json()
+    elif not faults:
+        lines += (f"  {line}" for line in due_lines(whole, result.money))
+    if result.payments and plan is None:
+        data["payments"] = dict(result.payments)
+        lines += [] if result.agent else [f"  {payments_text(result.payments, result.money)}"]
     finish(lambda: data, lambda: "\n".join(lines), status=1 if faults else 0)
 
 

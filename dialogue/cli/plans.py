@@ -20,7 +20,7 @@ from dialogue.cli.options import (
     planner_options,
     time,
 )
-from dialogue.display.lateness import due_text
+from dialogue.display.costs import due_text
 from planning import Task, check
 from planning.limits import TimeLimit
 from planning.model.norm import Deadline, Value

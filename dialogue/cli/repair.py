@@ -16,7 +16,7 @@ from dialogue.cli.options import (
     planner_options,
     tolerance_option,
 )
-from dialogue.display.lateness import due_json, due_lines
+from dialogue.display.costs import due_json, due_lines
 from dialogue.support.clock import moment
 from planning.limits import TimeLimit
 from planning.model.numbers import approximately, decimal

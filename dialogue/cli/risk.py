@@ -18,7 +18,7 @@ from dialogue.cli.options import (
     time,
     tolerance_option,
 )
-from dialogue.display.lateness import amount
+from dialogue.display.costs import amount
 from dialogue.support.clock import moment
 from planning.model.numbers import approximately, decimal, rounded
 from planning.model.uncertain import DurationRange

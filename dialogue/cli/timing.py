@@ -22,7 +22,7 @@ from dialogue.cli.options import (
     time_limit_option_with,
     tolerance_option,
 )
-from dialogue.display.lateness import due_json, due_lines
+from dialogue.display.costs import due_json, due_lines
 from dialogue.support.clock import latest_moment, moment, window_text
 from dialogue.support.tables import aligned
 from planning.limits import COMMAND, TimeLimit

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dialogue.experiment.rows import HEADER, Row, RunSettings, read_rows, row_text
+from dialogue.experiment.rows import FIRST_COLUMNS, HEADER, Row, RunSettings, read_rows, row_text
 from planning.errors import InputError, Place, UsageError
 from planning.files import read_json, write_text
 from planning.outputs import check_file
 
-FORMAT = 1
+FORMAT = 2
+"""In format 1, runs.csv has no columns for money."""
 
 SUMMARIES = {
     "summary.json": r'\{\s*"format": 1,\s*"runs": \d+,\s*"failed"',
@@ -25,7 +26,7 @@ SUMMARIES = {
 Like a report or a chart, one that may have been edited is kept as a copy.
 """
 
-_RUNS = '"?' + '"?,"?'.join(Row._fields)
+_RUNS = '"?' + '"?,"?'.join(FIRST_COLUMNS)
 _INPUTS = r'\{\s*"format": \d+,\s*"inputs": \{'
 
 
@@ -86,6 +87,6 @@ def open_runs_file(
 
 def _read_inputs(inputs_file: Path) -> dict[str, str]:
     match read_json(inputs_file):
-        case {"format": version, "inputs": dict(inputs)} if version == FORMAT:
+        case {"format": version, "inputs": dict(inputs)} if version in (1, FORMAT):
             return inputs
-    raise InputError(Place(str(inputs_file)), f"this is not a list of inputs in format {FORMAT}.")
+    raise InputError(Place(str(inputs_file)), f"this is not a list of inputs in format 1 or {FORMAT}.")

@@ -26,6 +26,7 @@ class Row(NamedTuple):
 
     `status` is agreed, no-agreement, out-of-time or failed. A failed run has an `error` and no figures.
     `sequence` names the proposals in order, each with + if it was accepted and x if not.
+    With money, `costs` and `payments` have each party's amount, as in `north=450 south=-20.5`.
     """
 
     scenario: str
@@ -45,6 +46,8 @@ class Row(NamedTuple):
     disagreements: int | None = None
     seconds: float | None = None
     error: str = ""
+    costs: str = ""
+    payments: str = ""
 
     @property
     def cell(self) -> RunSettings:
@@ -59,6 +62,8 @@ MEASURES = ("questions", "floor", "proposals", "moves", "seconds")
 """The columns that a summary averages. A game may leave out those that it does not count."""
 
 HEADER = ",".join(Row._fields) + "\n"
+FIRST_COLUMNS = Row._fields[: Row._fields.index("costs")]
+"""The columns of format 1."""
 
 
 def failed_row(cell: RunSettings, error: str) -> Row:
@@ -77,10 +82,10 @@ def read_rows(path: Path) -> Iterator[Row]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
         reader = csv.reader(line for line in file if line.endswith("\n"))
         try:
-            if tuple(next(reader, Row._fields)) != Row._fields:
+            if (columns := tuple(next(reader, Row._fields))) not in (Row._fields, FIRST_COLUMNS):
                 raise InputError(Place(str(path)), f"the first line must be {HEADER.strip()}.")
             for fields in filter(any, reader):
-                texts = dict(zip(Row._fields, (text.removeprefix("'") for text in fields), strict=True))
+                texts = dict(zip(columns, (text.removeprefix("'") for text in fields), strict=True))
                 # An empty field has its default, if there is one. pydantic converts the numbers.
                 stated = {
                     name: text for name, text in texts.items() if text or name not in Row._field_defaults

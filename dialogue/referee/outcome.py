@@ -18,6 +18,7 @@ from dialogue.beliefs.terms import Terms
 from dialogue.display.chart import Leeway, leeways
 from dialogue.questions.scheme import proposals_in
 from dialogue.questions.stated_model import schedules
+from dialogue.referee.account import OwnAccount, declined_jobs
 from dialogue.referee.findings import Findings
 from dialogue.referee.move import Move
 from dialogue.referee.private_steps import PrivateSteps
@@ -34,6 +35,7 @@ from planning.model.numbers import TOLERANCE, rounded
 from planning.model.plan import Plan
 from planning.model.task import Task, per_task
 from planning.model.uncertain import DurationRange
+from planning.simulation.run import Run
 from planning.simulation.simulator import with_own_durations
 from planning.timing import Schedule, schedule
 
@@ -226,6 +228,19 @@ class GameOutcome(Findings):
     def part_for(self, agent: str) -> Plan | None:
         """The agent's own steps, in a game that keeps them out of the agreed plan."""
         return None
+
+    def account_of(self, party: Party, run: Run) -> OwnAccount:
+        """What the agreed plan means for the party's own stakes. `run` is that plan's in the party's final model."""
+        return OwnAccount(party.name, run, declined_jobs(run))
+
+    def account_for(self, agent: str) -> OwnAccount | None:
+        """The account of an agent that ran in this process. None if it has no stake but the plan's end."""
+        if not isinstance(self.scenario, Scenario) or (plan := self.plan_for(agent)) is None:
+            return None
+        task, party = self.models[agent], self.scenario.party(agent)
+        if not (self.money or task.due_times or task.preferences):
+            return None
+        return self.account_of(party, with_own_durations(task, plan)) or None
 
     def running_file(self, agent: str) -> RunningFile:
         """What the agent must keep about its plan, beyond the steps."""

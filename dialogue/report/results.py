@@ -13,12 +13,14 @@ from dialogue.report.render import PAGE_SIGNATURE
 from dialogue.results.files import DOMAIN, PLAN, PROBLEM, RECORD, RUNNING, digest_of, running_text
 from dialogue.scenario.model import Scenario
 from dialogue.scenario.writer import NEXT, OWN, next_scenario_files
+from dialogue.support.clock import showing
 from planning.files import PathLike, make_folder
 from planning.limits import TimeLimit, paused
 from planning.outputs import OutputFolder, check_file, write_file
 from planning.pddl.writer import domain_text, problem_text
 
 _REPORT, _PART, _OWN_PAGE, _LOCK = "report.html", "part.plan", "part.html", ".planmoot.lock"
+_ACCOUNT = "account.txt"
 
 
 def write_outcome(outcome: GameOutcome, folder: PathLike) -> None:
@@ -55,6 +57,9 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         texts[f"{agent}/{PLAN}"] = None if plan is None else str(plan)
         if (part := outcome.part_for(agent)) is not None:
             texts[f"{agent}/{_PART}"] = str(part)
+        with showing(outcome.record.context.clock):
+            if account := outcome.account_for(agent):
+                texts[f"{agent}/{_ACCOUNT}"] = "".join(f"{line}\n" for line in account.lines())
         with page_wording(outcome.record):
             if page := game.own_report(outcome, agent):
                 texts[f"{agent}/{_OWN_PAGE}"] = page_html(outcome, page)
@@ -65,7 +70,7 @@ def write_record_and_models(outcome: GameOutcome, folder: PathLike) -> None:
         shared = outcome.scenario.shared if game.discreet else None
         parties = {agent: outcome.party_after(outcome.scenario.party(agent)) for agent in models}
         texts |= next_scenario_files(replace(outcome.scenario, shared=shared), parties)
-    stale = [f"{agent}/{name}" for agent in models for name in ("part.*", OWN, RUNNING, "plans/*")]
+    stale = [f"{agent}/{name}" for agent in models for name in ("part.*", _ACCOUNT, OWN, RUNNING, "plans/*")]
     if not outcome.is_one_side:
         stale += ["*/part.*", NEXT]
     report = Path(folder, _REPORT)
@@ -104,7 +109,7 @@ def _writing(outcome: GameOutcome, folder: PathLike) -> Iterator[None]:
 
 def check_outcome_folder(folder: PathLike, agents: Iterable[str], with_parts: bool = False) -> None:
     """Raise `InputError` unless the outcome of a dialogue, with the models of these agents, may be written here."""
-    parts = (_PART, _OWN_PAGE) if with_parts else ()
+    parts = (_PART, _OWN_PAGE, _ACCOUNT) if with_parts else ()
     own = (f"{agent}/{name}" for agent in agents for name in (DOMAIN, PROBLEM, PLAN, RUNNING, OWN, *parts))
     _folder(folder).check([RECORD, NEXT, *own])
     check_file(Path(folder, _REPORT), PAGE_SIGNATURE)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dialogue.beliefs.joint_model import joint_task
+from dialogue.referee.account import OwnAccount
 from dialogue.referee.game import known_agent, outcome_of
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.record import Record, read_record
@@ -72,6 +73,11 @@ class Result:
         """The unit in which the parties have stated prices, if they have."""
         return self._outcome.money
 
+    @property
+    def payments(self) -> Mapping[str, Fraction]:
+        """With money, what each party receives. It is negative if the party pays."""
+        return self._outcome.payments
+
     @cached_property
     def plan(self) -> Plan:
         """Where the agents give a step different durations, it has the longest."""
@@ -111,6 +117,13 @@ class Result:
     def runs(self) -> dict[str, Run]:
         """The run of each agent's own `agreed.plan` in its final model, for the agents whose folders are here."""
         return {name: with_own_durations(side.task, side.plan) for name, side in self._sides.items()}
+
+    @cached_property
+    def account(self) -> OwnAccount | None:
+        """What the agreed plan means for the named agent's own stakes. None if it has none but the plan's end."""
+        if not self.agent:
+            return None
+        return self._outcome.account_of(self._sides[self.agent].party, self.runs()[self.agent]) or None
 
     def changed_for(self, plan: Plan) -> list[str]:
         """The agents that have a step which this other plan moves, adds or drops."""

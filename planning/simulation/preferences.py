@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from planning.model.domain import Moment, Preference, counted_in
-from planning.model.expression import Binding
+from planning.model.expression import Binding, Condition, conjunction
 from planning.model.ground import binding_of, extensions
 from planning.model.norm import DueTime
 from planning.model.preferences import insisting_on
@@ -43,6 +43,12 @@ def charge_limits(run: Run) -> Iterator[DueTime]:
         # If only being late at all has a price, and the run pays it, then a later time is free.
         if time is not None and (due.rate or (due.once and time <= due.time)):
             yield DueTime(due.condition, max(due.time, time))
+
+
+def job_in(case: Preference) -> Condition | None:
+    """If this ground preference only asks that something comes about, then that. It is an optional job."""
+    is_job = all(rule.operator in ("at end", "sometime", "within") for rule in case.constraints)
+    return conjunction(rule.conditions[0] for rule in case.constraints) if is_job else None
 
 
 def _cases(task: Task, preference: Preference, binding: Binding) -> Iterator[Preference]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from dialogue.display.lateness import amount
+from dialogue.display.costs import amount
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import Conclusion, Offer
 from dialogue.games.handover.protocol.requirements import Closed, Due, Requirement, Tally

@@ -10,17 +10,20 @@ from typing import Any
 
 from dialogue.beliefs.settlement import Settlement
 from dialogue.display.chart import Leeway
+from dialogue.display.costs import amount
 from dialogue.display.risk import PlanRisk, plan_risk
 from dialogue.games.handover import labels, wording
 from dialogue.games.handover.agents.agent import PartyAgent
 from dialogue.games.handover.agents.journal import journal_folder
 from dialogue.games.handover.agreement import AgreedHandovers, handover_timetable
+from dialogue.games.handover.own_account import Reasons, items_of
 from dialogue.games.handover.own_results import OwnResult
 from dialogue.games.handover.protocol.content import Conclusion, Objection
 from dialogue.games.handover.protocol.payments import Account, accounts_of, in_cents
 from dialogue.games.handover.protocol.requirements import Requirements
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
+from dialogue.referee.account import OwnAccount, declined_jobs
 from dialogue.referee.findings import TabledPlan
 from dialogue.referee.outcome import GameOutcome
 from dialogue.referee.timetable import Timetable
@@ -29,12 +32,16 @@ from dialogue.scenario.hearsay import after_dialogue
 from dialogue.scenario.model import Party
 from dialogue.scenario.running import RunningFile, StatedNews
 from dialogue.support.clock import moment, round_latest
+from dialogue.support.tables import aligned
 from dialogue.support.wire import to_json
+from planning.model.numbers import decimal
 from planning.model.plan import Call, Plan
 from planning.model.task import Task
+from planning.simulation.run import Run
 from planning.words import listed
 
 _log = logging.getLogger(__name__)
+_OWN_STAKES = "its cost, its late facts and its declined jobs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +214,24 @@ class HandoverOutcome(GameOutcome):
             if self.lower_bound
             else []
         )
-        return [f"Work ends for {listed(ends, 12)}.", *bound]
+        table = aligned(self.payment_table, "<>", indent="  ") if self.accounts else []
+        return [f"Work ends for {listed(ends, 12)}.", *bound, *([self.total_text, *table] if table else [])]
+
+    @property
+    def total_text(self) -> str:
+        total = amount(sum((account.cost for account in self.accounts.values()), Fraction(0)), self.money)
+        return f"The costs add up to {total}, which is the least of the plans that were found."
+
+    @property
+    def payment_table(self) -> list[list[str]]:
+        """A head, and a row for each party. All of it follows from what was said."""
+        rows = [["Party", "Cost", "Best case", "Share", "Pays", "Gets", "Bears"]]
+        for party, account in self.accounts.items():
+            paid = self.payments[party]
+            sides = (amount(sign * paid) if sign * paid > 0 else "" for sign in (-1, 1))
+            first = map(amount, (account.cost, account.best.total, account.share))
+            rows.append([party, *first, *sides, amount(account.cost - paid)])
+        return rows
 
     @property
     def postscript(self) -> list[str]:
@@ -216,11 +240,17 @@ class HandoverOutcome(GameOutcome):
             advice = "`planmoot check --scenario` looks for what keeps the models from meeting."
             return [] if self.game.standing or self.game.left else [advice]
         if self.folder is None:
-            return ["Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."]
+            lines = ["Each party's own steps are private. --out DIR writes them to DIR/NAME/part.plan."]
+            return lines + [f"It also tells each party {_OWN_STAKES}."] * self._has_stakes
         if not (written := list(self.own_results)):
             return []
         path = Path(self.folder, written[0] if len(written) == 1 else "NAME", "part.plan")
-        return wrapped(f"Each party's own steps are private. They are in {path}.", 2)
+        stakes = f" Beside that, account.txt has {_OWN_STAKES}." * self._has_stakes
+        return wrapped(f"Each party's own steps are private. They are in {path}.{stakes}", 2)
+
+    @property
+    def _has_stakes(self) -> bool:
+        return any(self.account_for(party) for party in self.own_results)
 
     @property
     def disclosed(self) -> dict[str, dict[str, int]]:
@@ -233,8 +263,21 @@ class HandoverOutcome(GameOutcome):
             counts["wishes"] = len(
                 {one for p in state.table if party in p.acceptances for one in p.acceptances[party].wishes}
             )
+            if said := state.stakes.get(party):
+                counts["stakes"], counts["prices"] = len(said.stakes), len(said.prices)
             counts["parts"] = len({part for giver, part in state.parts.values() if giver == party})
         return found
+
+    @property
+    def counts(self) -> Mapping[str, Any]:
+        columns = {
+            "costs": {party: one.cost for party, one in self.accounts.items()},
+            "payments": self.payments,
+        }
+        return dict(super().counts) | {
+            column: " ".join(f"{party}={decimal(number, 2)}" for party, number in numbers.items())
+            for column, numbers in columns.items()
+        }
 
     # What each party in this process takes home.
 
@@ -269,6 +312,14 @@ class HandoverOutcome(GameOutcome):
 
     def part_for(self, agent: str) -> Plan | None:
         return own.part if (own := self.own_results.get(agent)) else None
+
+    def account_of(self, party: Party, run: Run) -> OwnAccount:
+        declined, account = (
+            declined_jobs(run, Reasons(party, self.game, run).against),
+            self.accounts.get(party.name),
+        )
+        items = list(items_of(account)) if account else []
+        return OwnAccount(party.name, run, declined, self.money, self.payments.get(party.name), items)
 
     def running_file(self, agent: str) -> RunningFile:
         own = self.own_results[agent]
@@ -311,9 +362,9 @@ class HandoverOutcome(GameOutcome):
         if standing := self.game.standing:
             for move in standing.objections:
                 named.update(move.content.about if isinstance(move.content, Objection) else ())
-            for amount, party, number in standing.draft.late:
+            for delay, party, number in standing.draft.late:
                 label = labels.label(standing.draft.handovers[number - 1].handover) if number else None
-                late.append({"handover": label, "by": party, "late": amount})
+                late.append({"handover": label, "by": party, "late": delay})
         said = self.game.conclusion or Conclusion()
         return {
             "proved": said.proved,

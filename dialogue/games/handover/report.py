@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from dialogue.display.chart import Bar, Chart, Leeway, deadlines_in, timed_windows
+from dialogue.display.costs import amount, flow
 from dialogue.display.parties import WORK, party_table, work_brief
 from dialogue.display.plots import Axis, Point, Scatter
 from dialogue.display.report import Brief, Cell, Line, Report, Row, Section, Table
@@ -22,6 +23,10 @@ from planning.words import counted, listed
 
 _SHARED = "A party may start a handover as late as its latest start, if its own steps allow, without telling anyone."
 _OWN = "Keep these steps in their order, and start each by its latest start. No other party is then held up."
+_PAYMENTS = (
+    "A party's best case is its cost if the others had nothing else to do, with their work at list prices. "
+    "Each party bears its best case, and a share of what the plan costs beyond all the best cases."
+)
 _PRIVATE_RISK = (
     "Each party has judged only its own uncertain durations, and its own page has the plot. "
     "This page gives the joint chance if every party sets share_risk."
@@ -35,14 +40,20 @@ def handover_report(outcome: HandoverOutcome, own_risk: PlanRisk | None = None) 
     first_briefs, briefs = [], []
     if agreed := state.agreed:
         first_briefs.append(_work(agreed))
+        given_up = _given_up(outcome, _before_widening(outcome, agreed))
         briefs.append(
-            Brief(GIVEN_UP, list(_given_up(outcome, _before_widening(outcome, agreed))), NOTHING_GIVEN_UP)
+            _payers(outcome) if outcome.accounts else Brief(GIVEN_UP, list(given_up), NOTHING_GIVEN_UP)
         )
         # A page that has the risk in numbers need not say who is at risk.
         if outcome.at_risk and risk is None:
             briefs.append(_risks(outcome.at_risk, agreed))
     elif ways := list(_ways_out(outcome)):
         first_briefs.append(Brief(WAYS_OUT, ways))
+    findings = [f"It reaches {goals}."] if goals and outcome.agreed else []
+    sections = [_handovers(outcome, timeline, chart), _plans(outcome)] if timeline and chart else []
+    if outcome.accounts:
+        findings.append(outcome.total_text)
+        sections.insert(0, _payments(outcome))
     return report_of(
         outcome,
         counts={
@@ -50,12 +61,12 @@ def handover_report(outcome: HandoverOutcome, own_risk: PlanRisk | None = None) 
             "plan": len(state.table),
             "question": outcome.questions,
         },
-        findings=[f"It reaches {goals}."] if goals and outcome.agreed else [],
+        findings=findings,
         first_briefs=first_briefs,
         briefs=briefs,
         chart=chart,
         risk=risk,
-        sections=[_handovers(outcome, timeline, chart), _plans(outcome)] if timeline and chart else [],
+        sections=sections,
         roots=[proposed.move.id for proposed in state.table],
     )
 
@@ -86,9 +97,23 @@ def own_report(outcome: HandoverOutcome, party: str) -> Report | None:
         briefs[0] = private.brief._replace(lines=[*private.brief.lines, *briefs[0].lines])
         if private.changed_for:
             notes.append("Some of its private steps change.")
+    if account := outcome.account_for(party):
+        briefs.insert(0, account.brief)
     return replace(
         shared, findings=[*notes, *shared.findings], briefs=[work, *briefs], chart=chart, sections=sections
     )
+
+
+def _payments(outcome: HandoverOutcome) -> Section:
+    head, *rows = outcome.payment_table
+    table = Table(f"In {outcome.money}", head, [list(map(Cell, row)) for row in rows])
+    return Section("Payments", _PAYMENTS, [table])
+
+
+def _payers(outcome: HandoverOutcome) -> Brief:
+    paid = sorted(((payment, party) for party, payment in outcome.payments.items() if payment))
+    lines = [Line(party, f"{flow(payment, outcome.money)}.") for payment, party in paid]
+    return Brief("Who pays", lines, "Nobody.")
 
 
 def _handovers(outcome: HandoverOutcome, timeline: Timeline, chart: Chart) -> Section:
@@ -117,8 +142,13 @@ def _plans(outcome: HandoverOutcome) -> Section:
         )
         if draft.horizon is not None:
             origin = Cell("wider windows", move=proposed.move.id)
-        rows.append([name, end, origin, _fate(outcome, proposed)])
-    table = Table("", ["Plan", "Ends at", "Came from", "Fate"], rows)
+        total = "" if proposed.total is None else amount(proposed.total, outcome.money)
+        rows.append([name, end, *[Cell(total)] * bool(outcome.money), origin, _fate(outcome, proposed)])
+    table = Table("", ["Plan", "Ends at", *["Total"] * bool(outcome.money), "Came from", "Fate"], rows)
+    if outcome.money:
+        return Section(
+            "Plans", "Of the plans that all accept, the one with the least total is chosen.", [table]
+        )
     lead = "A plan replaces the one before if it is worse for no party, and better for some or sooner."
     if outcome.game.ranked:
         lead = "Of the plans that no other beats for all, the one whose worst rank with any party is best is chosen."
@@ -128,7 +158,7 @@ def _plans(outcome: HandoverOutcome) -> Section:
 def _fate(outcome: HandoverOutcome, proposed: Proposed) -> Cell:
     if proposed is outcome.game.agreed:
         return Cell("agreed", "good")
-    if not proposed.against:
+    if not proposed.against or proposed.total is not None:
         return Cell("not chosen", "quiet")
     move = proposed.against[0]
     verb = "worse for" if move.locution == "accept" else "rejected by"
@@ -153,7 +183,7 @@ def _shared_chart(outcome: HandoverOutcome, timeline: Timeline) -> Chart:
         "The shared timeline" if outcome.agreed else "The nearest plan found",
         tuple(bars),
         dict(timed_windows({"": timeline.encoding})),
-        {f"handover {n} must end": draft.handovers[n - 1].end - amount for amount, _, n in missed},
+        {f"handover {n} must end": draft.handovers[n - 1].end - delay for delay, _, n in missed},
         now=timeline.common.now or Fraction(0),
         lead=_SHARED if outcome.agreed else "These handovers were not agreed.",
         without_slack="fixed start",
@@ -279,9 +309,9 @@ def _obstacles(proposed: Proposed) -> Iterator[_Obstacle]:
     draft = proposed.draft
     for move in proposed.objections:
         late = [one for one in draft.late if one.party == move.speaker]
-        for amount, party, n in late:
+        for delay, party, n in late:
             work = f"handover that {labels.label(draft.handovers[n - 1].handover)}" if n else "own work"
-            yield _Obstacle(f"{party} can put back the limit on its {work}", amount)
+            yield _Obstacle(f"{party} can put back the limit on its {work}", delay)
         if not late:
             about = listed(move.content.about)
             yield _Obstacle(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from dialogue.beliefs.settlement import Settlement
-from dialogue.display.lateness import amount
+from dialogue.display.costs import amount
 from dialogue.games.handover.explaining import lack, stake, statement, wish
 from dialogue.games.handover.labels import delay, label
 from dialogue.games.handover.protocol.content import (

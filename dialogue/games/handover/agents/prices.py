@@ -17,7 +17,7 @@ from planning.model.graphs import closure
 from planning.model.ground import GroundAction, instantiate
 from planning.model.norm import DueTime
 from planning.model.task import cost_value
-from planning.simulation.preferences import whole_plan_cases, whole_plan_verdicts
+from planning.simulation.preferences import job_in, whole_plan_cases, whole_plan_verdicts
 from planning.simulation.run import Run
 from planning.simulation.state import State, Undefined
 from planning.simulation.valuation import cost, counts_steps
@@ -96,13 +96,15 @@ class OwnPrices:
         task, found = self._model.task, {}
         limits = {instantiate(task, due.condition, {}): due.time for due in task.due_times if due.is_hard}
         for case in whole_plan_cases(task):
-            worth, rules = self._weights.get(violations(case.name), _ZERO), case.constraints
-            wanted = conjunction(rule.conditions[0] for rule in rules)
-            is_job = all(rule.operator in ("at end", "sometime", "within") for rule in rules)
-            if worth > 0 and is_job and not self._initial.holds(wanted) and (event := self._event(wanted)):
-                by = min((time for rule in rules for time in rule.times), default=limits.get(wanted))
+            worth, wanted = self.worth_of(case), job_in(case)
+            if worth > 0 and wanted and not self._initial.holds(wanted) and (event := self._event(wanted)):
+                times = (time for rule in case.constraints for time in rule.times)
+                by = min(times, default=limits.get(wanted))
                 found[case] = replace(event, worth=worth, by=by, once=_ZERO if by is None else worth)
         return found
+
+    def worth_of(self, job: Preference) -> Fraction:
+        return self._weights.get(violations(job.name), _ZERO)
 
     def _event(self, condition: Condition) -> Stake | None:
         """The coming of the condition, as the chair can follow it. None if that needs no handover."""

@@ -1,6 +1,6 @@
-"""Due times and amounts in words and in JSON, for every command and page that shows them."""
+"""Amounts, payments and due times in words and in JSON, for every command and page that shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -8,6 +8,7 @@ from dialogue.support.clock import moment
 from planning.model.norm import DueTime
 from planning.model.numbers import approximately, decimal
 from planning.simulation.run import Run
+from planning.words import listed
 
 
 def amount(number: Fraction | float, unit: str | None = None) -> str:
@@ -18,6 +19,15 @@ def amount(number: Fraction | float, unit: str | None = None) -> str:
     """
     text = f"{round(float(number), 2) or 0:,.2f}".removesuffix(".00")
     return f"{text} {unit}" if unit else text
+
+
+def flow(payment: Fraction, unit: str | None) -> str:
+    return f"{'pays' if payment < 0 else 'gets'} {amount(abs(payment), unit)}"
+
+
+def payments_text(payments: Mapping[str, Fraction], unit: str | None) -> str:
+    flows = [f"{party} {flow(payment, unit)}" for party, payment in payments.items() if payment]
+    return f"Payments: {listed(flows, len(flows)) or 'none'}."
 
 
 def due_text(due: DueTime, holds_at: Fraction | None, unit: str | None = None) -> str:

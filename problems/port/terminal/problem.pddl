@@ -1,0 +1,7 @@
+(define (problem terminal-monday) (:domain terminal)
+  (:objects azure-bay nordic-ash nordic-elm nordic-fir - vessel east west - berth)
+  (:init (empty east) (empty west) (gang-free) (= (wages) 0)
+         (= (cargo-minutes azure-bay) 120) (= (cargo-minutes nordic-ash) 130)
+         (= (cargo-minutes nordic-elm) 90) (= (cargo-minutes nordic-fir) 60))
+  (:goal (and))
+  (:metric minimize (wages)))
