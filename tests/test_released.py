@@ -65,7 +65,10 @@ def test_a_servers_database():
 def test_an_experiment_is_resumed_with_no_run_repeated():
     before = Path("experiment/results/runs.csv").read_text()
     assert len(run_experiment("experiment/grid.toml", "experiment/results", resume=True).rows) == 4
-    assert Path("experiment/results/runs.csv").read_text() == before
+    after = Path("experiment/results/runs.csv").read_text()
+    assert [
+        line.rsplit(",", 2)[0] for line in after.splitlines()
+    ] == before.splitlines()  # Two columns are new.
 
 
 @pytest.mark.parametrize(

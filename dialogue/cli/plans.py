@@ -23,7 +23,7 @@ from dialogue.cli.options import (
 from dialogue.display.costs import due_text
 from planning import Task, check
 from planning.limits import TimeLimit
-from planning.model.norm import Deadline, Value
+from planning.model.norm import Deadline, Value, has_price
 from planning.model.numbers import approximately, decimal
 from planning.simulation.run import Run
 from planning.simulation.valuation import (
@@ -75,7 +75,7 @@ def command(
 
     They are ranked by the agent's values, or else by the problem's metric, or else by time. Ctrl-C and the time limit
     keep what was found. A given --time-limit is used while a better plan may exist. With -k 1 and no --time-limit, the
-    search ends a moment after its first plan, unless there are due times.
+    search ends a moment after its first plan, unless a due time has a price.
     """
     from tqdm import tqdm
 
@@ -92,7 +92,7 @@ def command(
         task = task.with_norms(Deadline("deadline", deadline))
     source = click.get_current_context().get_parameter_source("time_limit")
     has_limit = source is not click.core.ParameterSource.DEFAULT
-    quick = k == 1 and not has_limit and not task.due_times
+    quick = k == 1 and not has_limit and not any(map(has_price, task.norms))
     if out:
         check_library_folder(out, k)
     check_chart(chart)

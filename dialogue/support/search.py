@@ -14,6 +14,7 @@ from planning.model.task import Task
 
 if TYPE_CHECKING:
     from planning.library import Budget, Library, Planner
+    from planning.library.budget import Race
     from planning.repair import Repair
     from planning.timing.news import News
 
@@ -21,6 +22,8 @@ _RESERVE = 0.1
 """The last share of the time limit, in which no search runs."""
 _FIRST_LIMIT, _LATER_LIMIT = 1 / 3, 1 / 6
 """The share of the time limit that one search may take, before and after some search has found a plan."""
+_TIME_TO_COMPILE = 25
+"""With fewer seconds left than this, no search waits for the kernel to be compiled."""
 _BRIEF_LIMIT = 1 / 6
 """The share of the time left that work without a planner may take."""
 _PATIENCE = 1 / 12
@@ -124,6 +127,11 @@ class Search(ExitStack):
     def left(self) -> float:
         """The seconds that are left for searching."""
         return max(self.limit.left - self._reserve, 0)
+
+    def race(self, polish: float, seed: int) -> "Race":
+        from planning.library.budget import Race
+
+        return Race(polish, seed, may_compile=self.left > _TIME_TO_COMPILE)
 
     def brief_limit(self) -> TimeLimit:
         """A limit for a piece of work that the dialogue can do without, so that it never costs an agreement."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from planning.choosing.compiling import compiled
 from planning.choosing.kernel.annealing import BEST, CURRENT, anneal
+from planning.choosing.kernel.jit import is_kept
 from planning.choosing.kernel.ruining import ANYWHERE, CRITICAL, NEAR_IN_SPACE, NEAR_IN_TIME
 from planning.choosing.kernel.walking import survey
 from planning.choosing.tables import COST, END, FAULTS, NEVER, RUIN, Array, work_for
@@ -26,6 +27,11 @@ _HOT, _COLD = (0.5, 2, 2, 4), 0.1
 
 _MOST_ITEMS = 4000
 """A sequence may have this many items besides its goals."""
+
+
+def is_compiled() -> bool:
+    """If not, the first search takes many seconds more."""
+    return is_kept(anneal)
 
 
 class Search:

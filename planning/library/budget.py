@@ -55,10 +55,14 @@ def hurried(patience: float, persistent: bool = True) -> Effort:
 
 
 class Race(NamedTuple):
-    """A search of two or three jobs. Each way to improve the plan gets `polish`. With 0, the first plan is taken."""
+    """A search of two or three jobs. Each way to improve the plan gets `polish`. With 0, the first plan is taken.
+
+    If it `may_compile`, it can wait for the kernel to be compiled, which happens once after an installation.
+    """
 
     polish: float
     seed: int
+    may_compile: bool = False
 
 
 class Budget(NamedTuple):

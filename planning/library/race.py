@@ -103,11 +103,18 @@ def _by_choosing(
 
     It runs in this process, since a worker would have to load the kernel each time.
     """
-    from planning.improvement.choices import Choices  # Numba is slow to import.
-
     try:
+        from planning.choosing.search import is_compiled  # Numba is slow to import.
+        from planning.improvement.choices import Choices
+
+        if not (race.may_compile or is_compiled()):
+            return None
         choices = Choices(task, values, race.seed, limit.left / 2, max(race.polish, _LEAST_PATIENCE))
-    except (UnsupportedTask, TooManyCalls):
+    except (
+        UnsupportedTask,
+        TooManyCalls,
+        RuntimeError,
+    ):  # The last is for no folder in which to keep the kernel.
         return None
     runs = (run if (run := check(task, seed)).valid else postprocess(task, seed, values) for seed in seeds)
     start = min((Editor(run, values) for run in runs if run), key=lambda one: one.cost, default=None)
@@ -141,7 +148,7 @@ class _Runner:
         return None if plan is None else self.from_plan(plan, config.engine)
 
     def from_plan(self, plan: Plan, engine: str) -> tuple[Score, Plan, str] | None:
-        polish, seed = self.race
+        polish, seed, _ = self.race
         best = Editor(
             postprocess(self.task, plan, self.values) or check(self.task, plan), self.values, prunes=True
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogue.support.search import Search
 from planning.improvement.edits import Editor
 from planning.improvement.improver import reordered
-from planning.library.budget import QUICK, Budget, Race, hurried
+from planning.library.budget import QUICK, Budget, hurried
 from planning.limits import TimeLimit
 from planning.model.norm import TIME, Value, has_price
 from planning.model.plan import Plan
@@ -54,7 +54,7 @@ class OwnPlanner:
             plan = best.plan if best else None
         elif seconds:
             work = max(_LEAST_EFFORT, _EFFORT_FOR_EACH_STEP * size) * 2 ** (effort.level - 1)
-            race = Race(min(work, effort.seconds / 8) if effort.level else 0, effort.seed)
+            race = self.search.race(min(work, effort.seconds / 8) if effort.level else 0, effort.seed)
             budget = Budget(
                 seconds, 1, hurried(seconds) if effort.level else QUICK, None if effort.thorough else race
             )

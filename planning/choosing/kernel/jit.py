@@ -26,3 +26,8 @@ def jit(function: F, inline: bool = False) -> F:
 def inlined(function: F) -> F:
     """`jit` for a function of the innermost loop. To pass it all the tables would take longer than its work."""
     return jit(function, inline=True)
+
+
+def is_kept(compiled: Any) -> bool:
+    """Whether the machine code of this function is on disk."""
+    return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.py_func.__qualname__}-*.nbi"))

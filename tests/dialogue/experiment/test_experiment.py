@@ -167,7 +167,7 @@ def test_a_change_to_values_or_plans_is_a_change(tmp_path, old, new):
 def test_the_sample_folder_is_resumed_without_a_run(tmp_path):
     shutil.copytree(SAMPLE / "results", tmp_path, dirs_exist_ok=True)
     results = quickly(SAMPLE / "grid.toml", tmp_path, resume=True)
-    assert (tmp_path / "runs.csv").read_text() == (SAMPLE / "results/runs.csv").read_text()
+    assert list(read_rows(tmp_path / "runs.csv")) == list(read_rows(SAMPLE / "results/runs.csv"))
     stored = json.loads((SAMPLE / "results/summary.json").read_text())
     assert results.as_json()["comparison"] == stored["comparison"]
     for group, kept in zip(results.as_json()["summary"], stored["summary"], strict=True):
@@ -180,7 +180,7 @@ def test_the_sample_folder_is_resumed_without_a_run(tmp_path):
     [
         ("runs.csv", ",7,agreed", ",seven,agreed", "runs.csv:2:1: this row is not as it was written"),
         ("runs.csv", "scenario,", "name,", "runs.csv:1:1: the output would replace this file"),
-        ("inputs.json", '"format": 1', '"format": 2', "not a list of inputs in format 1"),
+        ("inputs.json", '"format": 1', '"format": 3', "not a list of inputs in format 1 or 2"),
     ],
 )
 def test_a_damaged_folder_is_refused_at_its_place(tmp_path, file, old, new, message):

@@ -35,7 +35,7 @@ def test_an_optional_job_is_done_only_to_support_another():
         links = [Link(Instant(job, is_end=True), Instant(0), Fraction(0), ((job, 0),)) for job in (1, 2)]
         return plan_jobs(Jobs(jobs, [Link(Instant(0), ZERO, Fraction(-by))], [Support(links)]), 10)
 
-    assert (supported(5).taken, supported(4)) == ({0: (0, 5), 1: (0, 0)}, (None, inf))
+    assert (supported(5).taken, supported(4)[:2]) == ({0: (0, 5), 1: (0, 0)}, (None, inf))
 
 
 def test_a_stock_makes_a_taker_wait_for_a_giver():

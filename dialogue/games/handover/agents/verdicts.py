@@ -190,6 +190,10 @@ class Judgement:
         rules += (
             Constraint("within", (due.time,), (instantiate(run.task, due.condition, {}),)) for due in late
         )
+        # A job that may not be late is of use only in time.
+        jobs = {rule.conditions for rule in rules}
+        limits = (rule for rule, _ in ground_constraints(run.task) if rule.operator == IF_EVER_WITHIN)
+        rules += (replace(rule, operator="within") for rule in limits if rule.conditions in jobs)
         return _unmet(run, rules, "within", "at end", "sometime")
 
     @property

@@ -7,6 +7,7 @@ from math import inf
 from dialogue.games.handover import wording
 from dialogue.games.handover.chair.bidding import Auction
 from dialogue.games.handover.chair.changes import transferred, transfers
+from dialogue.games.handover.chair.costs import wishes_for
 from dialogue.games.handover.chair.finding import Finding
 from dialogue.games.handover.chair.knowledge import Statement, limit_of
 from dialogue.games.handover.chair.plans import joined
@@ -84,7 +85,13 @@ class Bettering:
         if mind.state.common.money:
             kinds = [self._other_times, self._bids, self._cheaper_handovers, self._own_ways]
             if any(stake.worth for _, stake in mind.costs.stakes):  # First see which optional jobs pay.
-                kinds.insert(0, kinds.pop(2))
+                kinds = [
+                    self._cheaper_handovers,
+                    self._other_times,
+                    self._bids,
+                    self._more_jobs,
+                    self._own_ways,
+                ]
         elif mind.state.common.is_untimed:
             kinds = [self._other_handovers, self._one_party, self._own_ways, self._moved_work]
         level = 1
@@ -112,9 +119,7 @@ class Bettering:
             heard, size = mind.state.requires, len(self.best.handovers)
             plan = mind.cheapest(self.best, mind.seconds(1 / 8, most=min(size, 60) / 100 * 2**level))
             if plan and mind.is_new(plan, mind.knowledge.statements) and self._promises_gain(plan):
-                yield from self._taken(
-                    (yield from self._table.realised(plan, "any-order", idea, level, is_new=True))
-                )
+                yield from self._pursued(plan, idea, level, is_new=True)
             if mind.state.requires is heard:
                 break
 
@@ -139,6 +144,27 @@ class Bettering:
                     (yield from self._table.realised(award, "at-a-price", idea, level + 1))
                 )
 
+    def _more_jobs(self, level: int) -> Talk[None]:
+        """Ask for each job that is left out, the dearest first. A planner may see a way that `cheapest` has missed."""
+        mind, idea = self._mind, Idea("Would one more job pay?", "CQPP-15")
+        while mind.has_time:
+            jobs = [one for one in mind.costs.events(mind.timeline(self.best)) if one.stake.worth]
+            done = [wish for job in jobs if job.waits is not None for wish in wishes_for(job)]
+            left = sorted((job for job in jobs if job.waits is None), key=lambda job: -job.stake.worth)
+            if not (job := next((job for job in left if mind.is_new(job.party, job.stake, *done)), None)):
+                return
+            mind.wishes = [*done, *wishes_for(job)]
+            plan = mind.planned(
+                mind.knowledge, False, PartEffort(0, mind.seconds(1 / 20, most=2), mind.seed())
+            )
+            mind.wishes = []
+            # The plan is put to the parties again for as long as their objections leave it a gain.
+            while (
+                mind.has_time and (plan := plan and mind.rescheduled(plan, 0)) and self._promises_gain(plan)
+            ):
+                if (yield from self._pursued(plan, idea, level)):
+                    break
+
     def _other_times(self, level: int) -> Talk[None]:
         """Let the solver choose who and when. It hopes for too much at first, and the objections teach it."""
         mind = self._mind
@@ -148,7 +174,7 @@ class Bettering:
         while mind.has_time:
             before, heard = self.best, mind.state.requires
             if plan := mind.rescheduled(self.best, effort):
-                yield from self._taken((yield from self._table.realised(plan, "any-order", idea, level)))
+                yield from self._pursued(plan, idea, level)
             if mind.state.requires is heard:
                 if effort == level and self.best is before:
                     break
@@ -217,6 +243,22 @@ class Bettering:
         for party in self._mind.able_alone[:level]:
             if self._mind.has_time and self._mind.is_new("alone", party, level):
                 yield from self._taken((yield from self._table.alone(party, level + 1)))
+
+    def _pursued(self, plan: Draft, idea: Idea, level: int, is_new: bool = False) -> Talk[bool]:
+        """Ask for the parts, and take the result if it is better. A party may choose an order that loses the gain."""
+        mind, heard = self._mind, self._mind.state.requires
+        draft = yield from self._table.realised(plan, "any-order", idea, level, is_new)
+        if (yield from self._taken(draft)):
+            return True
+        if (
+            draft
+            and mind.costs
+            and mind.state.requires is heard
+            and mind.has_time
+            and self._promises_gain(plan)
+        ):
+            return (yield from self._taken((yield from self._table.realised(plan, "in-order", idea, level))))
+        return False
 
     def _taken(self, draft: Draft | None, is_liked: bool = False) -> Talk[bool]:
         """Propose the draft if it seems better, or if a party likes it better. Whether the search goes on from it."""

@@ -11,12 +11,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from dialogue.games.handover.chair.knowledge import Offered
+from dialogue.games.handover.chair.knowledge import Offered, Statement
 from dialogue.games.handover.chair.plans import among_starts
 from dialogue.games.handover.protocol.anonymous import condition_in
 from dialogue.games.handover.protocol.content import Part
 from dialogue.games.handover.protocol.draft import Draft
-from dialogue.games.handover.protocol.requirements import Tally
+from dialogue.games.handover.protocol.requirements import Due, Tally
 from dialogue.games.handover.protocol.stakes import Stake
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline
@@ -229,6 +229,13 @@ class Costs:
         return task.with_problem(
             values={**task.problem.values, _PAID: _ZERO}, preferences=tuple(jobs), metric=metric
         )
+
+
+def wishes_for(event: Event) -> list[Statement]:
+    """The requirements under which a plan has the event, at any time."""
+    wishes: list[Due | Tally] = [Due(event.stake.what)] if event.stake.what else []
+    wishes += (replace(tally, at_end=True) for tally in event.stake.after)
+    return [Statement(event.party, said) for said in wishes]
 
 
 def _wished_times(state: HandoverState) -> Iterator[tuple[str, Stake]]:

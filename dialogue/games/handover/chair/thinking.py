@@ -16,7 +16,7 @@ from dialogue.games.handover.protocol.draft import Draft, draft_of
 from dialogue.games.handover.protocol.state import HandoverState
 from dialogue.games.handover.timeline import Timeline, timeline_of
 from dialogue.support.search import Search
-from planning.library.budget import Budget, Race
+from planning.library.budget import Budget
 from planning.model.editing import with_actions
 from planning.model.norm import TIME
 from planning.model.task import cost_value
@@ -75,7 +75,9 @@ class Thinking:
     def cheapest(self, start: Draft, seconds: float) -> Draft | None:
         """The plan over the offers that costs least, as far as a search from this one finds in about this time."""
         task = self.costs.priced(self.knowledge.task(in_time=True))
-        budget = Budget(min(3 * seconds + 1, self.search.left), race=Race(seconds / 2, self.seed()))
+        budget = Budget(
+            min(3 * seconds + 1, self.search.left), race=self.search.race(seconds / 2, self.seed())
+        )
         with phase("the chair's search for cheaper handovers"):
             found = self.search.solve(task, budget, (cost_value(task), TIME), [self.offered.plan_from(start)])
         return self.offered.draft_from(found[0]) if found else None

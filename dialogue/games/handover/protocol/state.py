@@ -116,6 +116,9 @@ def fair_choice(plans: Sequence[Proposed]) -> Proposed:
     Ties go to the best ranks in sum, then to fewer unmet wishes, to fewer parties at risk, and to the sooner plan.
     Who spoke first plays no part. A plan's rank with a party is the number of plans that the party likes better.
 
+    A party that has all its wishes does not stand in the way of another's. Else a wish for a job would lose to any
+    party that would merely like to end sooner.
+
     With money, the least total comes before all that, since payments make up for what a party loses by it.
     """
     fans: dict[tuple[int, int], set[str]] = defaultdict(set)
@@ -126,12 +129,18 @@ def fair_choice(plans: Sequence[Proposed]) -> Proposed:
                     fans[(new, old) if preference == "better" else (old, new)].add(party)
     numbers = range(len(plans))
 
+    unmet = [{party: len(said.wishes) for party, said in plan.acceptances.items()} for plan in plans]
+
+    def grants_more(one: int, other: int) -> bool:
+        is_asked = any(unmet[one][party] < unmet[other][party] for party in fans[one, other])
+        return is_asked and not any(unmet[one][party] for party in fans[other, one])
+
     def order(number: int) -> tuple[object, ...]:
         is_beaten = any(fans[other, number] and not fans[number, other] for other in numbers)
         ranks = Counter(party for other in numbers for party in fans[other, number]).values()
-        wishes = sum(len(said.wishes) for said in plans[number].acceptances.values())
-        ties = wishes, len(plans[number].at_risk), plans[number].draft.measures
-        return plans[number].total or 0, is_beaten, max(ranks, default=0), sum(ranks), *ties
+        is_passed_over = any(grants_more(other, number) for other in numbers)
+        ties = sum(unmet[number].values()), len(plans[number].at_risk), plans[number].draft.measures
+        return plans[number].total or 0, is_beaten, is_passed_over, max(ranks, default=0), sum(ranks), *ties
 
     return plans[min(numbers, key=order)]
 

@@ -21,7 +21,10 @@ def step(name, duration, needs="", effects=""):
 
 @dataclass
 class Firm:
-    """`facts` and `fluents` are its private names. `table` has more lines for its part of the scenario."""
+    """`facts` and `fluents` are its private names. `table` has more lines for its part of the scenario.
+
+    `metric` has the terms of the sum that it minimizes.
+    """
 
     actions: list = field(default_factory=list)
     facts: str = ""
@@ -31,6 +34,7 @@ class Firm:
     table: str = ""
     plan: str | None = None
     constraints: str = ""
+    metric: str = ""
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Job:
 
         actions = "\n".join(action for firm in firms for action in firm.actions)
         rules = f" (:constraints (and {joined('constraints')}))" if joined("constraints").strip() else ""
+        rules += f" (:metric minimize (+ 0 {joined('metric')}))" if joined("metric").strip() else ""
         return (
             f"(define (domain d) (:predicates {declared('facts')}) (:functions {declared('fluents')})\n{actions})",
             f"(define (problem p) (:domain d) (:init {joined('init')}) (:goal (and {joined('goal')})){rules})",
