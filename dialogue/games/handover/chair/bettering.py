@@ -1,10 +1,12 @@
 """Bettering a plan that all have accepted. Each gain is proposed, so the last plan that all accept always stands."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
 
 from dialogue.games.handover import wording
+from dialogue.games.handover.chair import proofs
 from dialogue.games.handover.chair.bidding import Auction
 from dialogue.games.handover.chair.changes import transferred, transfers
 from dialogue.games.handover.chair.costs import wishes_for
@@ -64,6 +66,8 @@ class Bettering:
         mind, draft, effort = self._mind, None, 0
         while mind.has_time and effort <= (len(self.best.handovers) <= _FEW_HANDOVERS):
             heard = mind.state.requires
+            if proofs.is_too_late(mind.knowledge, mind.seconds(1 / 20, most=0.5)):
+                break
             if draft is None:
                 found = yield from self._finding.by_offers(effort)
             else:
@@ -81,19 +85,7 @@ class Bettering:
     def _changed(self) -> Talk[None]:
         """Try each kind of change in turn, and all of them again after a gain."""
         mind = self._mind
-        kinds = [self._other_times, self._own_ways, self._moved_work, self._other_handovers]
-        if mind.state.common.money:
-            kinds = [self._other_times, self._bids, self._cheaper_handovers, self._own_ways]
-            if any(stake.worth for _, stake in mind.costs.stakes):  # First see which optional jobs pay.
-                kinds = [
-                    self._cheaper_handovers,
-                    self._other_times,
-                    self._bids,
-                    self._more_jobs,
-                    self._own_ways,
-                ]
-        elif mind.state.common.is_untimed:
-            kinds = [self._other_handovers, self._one_party, self._own_ways, self._moved_work]
+        kinds = self._kinds
         level = 1
         while mind.has_time and (level <= _LEVELS or (level <= MAX_EFFORT and self._is_far_from_proved)):
             before = self.best
@@ -105,6 +97,18 @@ class Bettering:
                         yield from kind(level)
             # With money each round takes longer than the last in any case, so that little time goes on small gains.
             level += self.best is before or bool(mind.state.common.money and level != _LEVELS)
+
+    @property
+    def _kinds(self) -> list[Callable[[int], Talk[None]]]:
+        """The kinds of change, with the likeliest gain first."""
+        common, by_parties = self._mind.state.common, [self._own_ways, self._moved_work]
+        if common.money and any(stake.worth for _, stake in self._mind.costs.stakes):
+            return [self._cheaper_handovers, self._other_times, self._bids, self._more_jobs, *by_parties]
+        if common.money:
+            return [self._other_times, self._bids, self._cheaper_handovers, *by_parties]
+        if common.is_untimed:
+            return [self._other_handovers, self._one_party, *by_parties]
+        return [self._other_times, *by_parties, self._other_handovers]
 
     @property
     def _is_far_from_proved(self) -> bool:
@@ -203,7 +207,9 @@ class Bettering:
         """Give pieces of work to other parties. After a gain, begin again from the new plan."""
         mind = self._mind
         changes = transfers(mind.knowledge, self.best, mind.random)
-        while mind.has_time and (change := next(changes, None)):
+        # With money, bids and the solver gain more, and must get their turn again.
+        until = mind.search.left * 7 / 8 if mind.state.common.money else 0
+        while mind.has_time and mind.search.left > until and (change := next(changes, None)):
             timeline, parts = mind.timeline(self.best), self.best.parts
             if not mind.is_new(
                 level, *((one.to, one.handovers, parts[one.by], parts[one.to]) for one in change)
