@@ -43,6 +43,9 @@ class Choices:
     def left(self) -> float:
         return 0 if self._has_ended else max(self._end - monotonic(), 0)
 
+    def end_within(self, seconds: float) -> None:
+        self._end = min(self._end, monotonic() + seconds)
+
     def __call__(self, plan: Editor) -> Iterator[Edit]:
         if plan.works and not self._has_start:
             self._search.consider(plan.run.plan)

@@ -58,11 +58,13 @@ class Race(NamedTuple):
     """A search of two or three jobs. Each way to improve the plan gets `polish`. With 0, the first plan is taken.
 
     If it `may_compile`, it can wait for the kernel to be compiled, which happens once after an installation.
+    If it `is_brief`, choosing steps anew gets no more than `polish`, even while it gains.
     """
 
     polish: float
     seed: int
     may_compile: bool = False
+    is_brief: bool = False
 
 
 class Budget(NamedTuple):

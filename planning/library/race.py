@@ -15,6 +15,7 @@ from planning.engines.lowering.rewriting import UnsupportedTask
 from planning.engines.portfolio import EngineConfig
 from planning.engines.workers import JobResult, Workers
 from planning.errors import OutOfTime
+from planning.garbage_collection import collector_paused
 from planning.improvement.edits import Editor
 from planning.improvement.improver import improved, reordered, swaps
 from planning.improvement.pruning import postprocess, pruned, without_detours
@@ -96,6 +97,7 @@ def run_race(
     return Library((plan,), (engine,), "enough")
 
 
+@collector_paused()
 def _by_choosing(
     task: Task, values: Sequence[Value], seeds: Sequence[Plan], race: Race, limit: TimeLimit
 ) -> Plan | None:
@@ -116,13 +118,15 @@ def _by_choosing(
         RuntimeError,
     ):  # The last is for no folder in which to keep the kernel.
         return None
+    if race.is_brief:
+        choices.end_within(race.polish)
     runs = (run if (run := check(task, seed)).valid else postprocess(task, seed, values) for seed in seeds)
     start = min((Editor(run, values) for run in runs if run), key=lambda one: one.cost, default=None)
     best = start or Editor(check(task, Plan()), values)
     while choices.left:
         best = improved(best, [choices], choices)
-    if not best.works:
-        return None
+    if not best.works or race.is_brief:
+        return best.run.plan if best.works else None
     # The search leaves few useless steps, and under some conditions it takes long to show that a step is needed.
     with suppress(OutOfTime), TimeLimit(max(race.polish, 4 * _LEAST_PATIENCE)):
         return pruned(best.run, values).plan
@@ -148,7 +152,7 @@ class _Runner:
         return None if plan is None else self.from_plan(plan, config.engine)
 
     def from_plan(self, plan: Plan, engine: str) -> tuple[Score, Plan, str] | None:
-        polish, seed, _ = self.race
+        polish, seed = self.race.polish, self.race.seed
         best = Editor(
             postprocess(self.task, plan, self.values) or check(self.task, plan), self.values, prunes=True
         )

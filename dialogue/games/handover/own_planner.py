@@ -26,13 +26,14 @@ _EFFORT_FOR_EACH_STEP, _LEAST_EFFORT = 0.003, 0.03
 class PartEffort(NamedTuple):
     """How hard to search. At `level` 0 the first plan is taken. A search ends after `seconds`.
 
-    A `thorough` one tries every engine, and not only the quickest.
+    A `thorough` one tries every engine, and not only the quickest. One that `is_brief` stops even while it still gains.
     """
 
     level: int
     seconds: float
     seed: int
     thorough: bool = False
+    is_brief: bool = False
 
 
 @dataclass
@@ -55,6 +56,7 @@ class OwnPlanner:
         elif seconds:
             work = max(_LEAST_EFFORT, _EFFORT_FOR_EACH_STEP * size) * 2 ** (effort.level - 1)
             race = self.search.race(min(work, effort.seconds / 8) if effort.level else 0, effort.seed)
+            race = race._replace(is_brief=effort.is_brief)
             budget = Budget(
                 seconds, 1, hurried(seconds) if effort.level else QUICK, None if effort.thorough else race
             )

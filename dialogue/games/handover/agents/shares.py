@@ -4,7 +4,7 @@ The chair has seen to the shared variables. So the task here has none of them, a
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
@@ -16,7 +16,7 @@ from dialogue.games.handover.agents.tallies import Slot
 from dialogue.games.handover.agents.waits import Waits, without_closings
 from dialogue.games.handover.agents.work import Work, work_in
 from dialogue.games.handover.own_planner import OwnPlanner, PartEffort
-from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Manner, Part
+from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Handover, Manner, Part
 from planning.engines.lowering.grounding import instance
 from planning.model.domain import (
     Action,
@@ -96,8 +96,8 @@ class SharePlanner:
         task = self._with_share(share, ways, counts_own_cost=not may_be_late)
         task = waits.kept_in(task, {name: f"share-{place}" for name, (place, _) in ways.items()})
 
-        key = frozenset(Counter(handover.kind for handover in share.handovers).items())
-        known = [*self._abilities.given_plans, *filter(None, [self._earlier.get(key)])]
+        earlier = None if share.prices else self._earlier.get(_kinds(share.handovers))
+        known = [*self._abilities.given_plans, *filter(None, [earlier])]
         seeds = [own for plan in known if (own := self._in_share_names(plan, slots, ways)) is not None]
         if self._model.party.library and not share.prices:
             # Often the handovers need no private step between them, and work just as the chair has timed them.
@@ -110,15 +110,17 @@ class SharePlanner:
                 # The chair's order is worth keeping. A planner might overlap what a shared resource keeps apart.
                 run = check(task, reschedule(task, run.plan) or run.plan)
             if run.valid and (self._model.prefers == (TIME,) or self._is_cheapest(run)):
-                return self._work(run.plan, share, ways, key)
+                return self._work(run.plan, share, ways)
             seeds += [bare] * run.valid
         size = len(slots) * 3 + len(self._model.private_goals) * 3
         lenient = task.with_problem(timed=tuple(without_closings(self._model)))
         seeded = [Plan((*own, *waits.steps)) for own in seeds]
+        if share.prices:  # Many quick bids teach the chair more than a few good ones.
+            size, effort = len(ways) * 3, effort._replace(level=1, is_brief=True)
         for version in [task, lenient] if may_be_late and lenient.problem != task.problem else [task]:
             planner = self._bidder if manner == "at-a-price" else self._planner
             if (plan := planner.best(version, seeded, effort, size)) is not None:
-                return self._work(plan, share, ways, key)
+                return self._work(plan, share, ways)
         return None
 
     def _is_cheapest(self, bare: Run) -> bool:
@@ -126,20 +128,14 @@ class SharePlanner:
 
         With money, the chair knows what lateness costs, and has allowed for that in its times.
         """
-        values = self._model.prefers
-        is_timed = self._model.common.money or not bare.charges
-        has_jobs = any(
-            not self._reads_shared(*rule.conditions)
-            for c, kept in whole_plan_verdicts(bare)
-            if not kept
-            for rule in c.constraints
-        )
-        has_fees = bare.task.domain.preferences and any(bare.violated.values())
-        return (
-            values[0].adds_lateness
-            and values[1:] == (TIME,)
-            and bool(is_timed and not has_jobs and not has_fees and self._prices.only_grows)
-        )
+        first, *others = self._model.prefers
+        if not first.adds_lateness or others != [TIME] or not self._prices.only_grows:
+            return False
+        broken = (rule for case, kept in whole_plan_verdicts(bare) if not kept for rule in case.constraints)
+        has_own_job = any(not self._reads_shared(*rule.conditions) for rule in broken)
+        pays_fee = bool(bare.task.domain.preferences) and any(bare.violated.values())
+        is_late = bool(bare.charges) and not self._model.common.money
+        return not (has_own_job or pays_fee or is_late)
 
     @cached_property
     def _bidder(self) -> OwnPlanner:
@@ -153,6 +149,8 @@ class SharePlanner:
         """
         abilities = self._abilities
         for place, (handover, slot) in enumerate(zip(share.handovers, slots, strict=True)):
+            if share.prices and not share.prices[place]:
+                continue
             offers = (
                 [slot.offer]
                 if self._model.prefers[0] == TIME or self._model.common.money
@@ -214,7 +212,11 @@ class SharePlanner:
         task = task.with_problem(facts=task.problem.facts.union(due))
         if not share.prices:
             return task.with_problem(goal=conjunction([task.problem.goal, *done]))
-        return _with_optional(task, dict(zip(done, share.prices, strict=True)), counts_own_cost)
+        return _with_optional(
+            task,
+            {fact: price for fact, price in zip(done, share.prices, strict=True) if price},
+            counts_own_cost,
+        )
 
     def _private_side_of(self, way: GroundAction) -> Action:
         action, is_contested = instance(self._model.task, way.call, ""), self._model.is_contested
@@ -286,9 +288,7 @@ class SharePlanner:
             steps.append(step._replace(action=Call(name)) if name else step)
         return steps
 
-    def _work(
-        self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, GroundAction]], key: Hashable
-    ) -> Work:
+    def _work(self, plan: Plan, share: Part, ways: Mapping[str, tuple[int, GroundAction]]) -> Work:
         calls = {name: call for call, name in self._copies.items()} | {
             name: way.call for name, (_, way) in ways.items()
         }
@@ -301,11 +301,14 @@ class SharePlanner:
             ways[step.action.name][0]: n for n, step in enumerate(steps, 1) if step.action.name in ways
         }
         own = Plan(tuple(s._replace(action=calls.get(s.action.name, s.action)) for s in steps))
-        if len(numbers) == len(share.handovers):
-            self._earlier[key] = own
         handovers = {numbers[place]: share.handovers[place] for place in sorted(numbers)}
+        self._earlier[_kinds(handovers.values())] = own
         run = check(self._alone, own)
         return self._prices.priced(work_in(self._model, run, handovers)[0], run)
+
+
+def _kinds(handovers: Iterable[Handover]) -> Hashable:
+    return frozenset(Counter(handover.kind for handover in handovers).items())
 
 
 def _with_optional(task: Task, worths: Mapping[Atom, Fraction], counts_own_cost: bool) -> Task:

@@ -1,13 +1,16 @@
 """Bettering a plan that all have accepted. Each gain is proposed, so the last plan that all accept always stands."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
+from time import monotonic
 
 from dialogue.games.handover import wording
 from dialogue.games.handover.chair import proofs
-from dialogue.games.handover.chair.bidding import Auction
+from dialogue.games.handover.chair.auction import Auction
+from dialogue.games.handover.chair.bidding import Bidding
 from dialogue.games.handover.chair.changes import transferred, transfers
 from dialogue.games.handover.chair.costs import wishes_for
 from dialogue.games.handover.chair.finding import Finding
@@ -23,7 +26,7 @@ from planning.phases import phase
 _LEVELS = 2
 """The search is over when every kind of change has been tried without gain, at each of so many levels of effort."""
 _FEW_HANDOVERS = 12
-_ROUNDS_OF_BIDS = 4
+_ROUNDS_OF_BIDS = 5
 """The work is shared out anew after so many rounds of bids."""
 
 
@@ -36,6 +39,7 @@ class Bettering:
     def __init__(self, table: Table, finding: Finding, agreed: Draft) -> None:
         self._table, self._mind, self._finding = table, table.mind, finding
         self.best, self.bound = agreed, Fraction(0)
+        self._misjudged: Counter[str] = Counter()
 
     def bettered(self) -> Talk[None]:
         """Get the optional jobs into the plan, better it, and then ask for the times that it still misses."""
@@ -85,11 +89,10 @@ class Bettering:
     def _changed(self) -> Talk[None]:
         """Try each kind of change in turn, and all of them again after a gain."""
         mind = self._mind
-        kinds = self._kinds
         level = 1
         while mind.has_time and (level <= _LEVELS or (level <= MAX_EFFORT and self._is_far_from_proved)):
             before = self.best
-            for kind in kinds:
+            for kind in self._kinds:
                 # At the bound no change ends sooner. A party may still have a way that it likes better.
                 is_at_bound = not self.best.steps and not is_noticeably_less(self.bound, self.best.makespan)
                 if mind.has_time and (kind == self._own_ways or mind.costs or not is_at_bound):
@@ -104,8 +107,10 @@ class Bettering:
         common, by_parties = self._mind.state.common, [self._own_ways, self._moved_work]
         if common.money and any(stake.worth for _, stake in self._mind.costs.stakes):
             return [self._cheaper_handovers, self._other_times, self._bids, self._more_jobs, *by_parties]
+        if common.money and self._mind.costs.roundabout:
+            return [self._bids, self._other_times, *by_parties]
         if common.money:
-            return [self._other_times, self._bids, self._cheaper_handovers, *by_parties]
+            return [self._other_times, self._cheaper_handovers, *by_parties]
         if common.is_untimed:
             return [self._other_handovers, self._one_party, *by_parties]
         return [self._other_times, *by_parties, self._other_handovers]
@@ -133,20 +138,24 @@ class Bettering:
         return is_noticeably_less(new, old)
 
     def _bids(self, level: int) -> Talk[None]:
-        """Where prices say too little of a party's cost, rivals bid for its work. More effort means more rounds."""
+        """Where prices say too little of a party's cost, rivals bid for its work, for as long as that gains."""
         mind, idea = self._mind, Idea("Would it cost less to share out the work by the bids?", "CQAO-09")
-        if not any(self.best.parts[party].handovers for party in mind.costs.roundabout):
+        parties = [party for party in mind.costs.roundabout if self.best.parts[party].handovers]
+        if not parties or not (bidding := Bidding(self._table, self.best, parties)).has_rivals:
             return
-        auction = Auction(self._table, self.best, mind.costs.roundabout, counts_costs=True)
-        for number in range(1, _ROUNDS_OF_BIDS * 2**level + 1 if auction.has_rivals else 0):
-            if not mind.has_time:
-                return
+        auction, idle, patience = Auction(bidding, self._misjudged), 0, min(len(bidding.rows), 6) * level
+        awarded, since = inf, 0
+        while mind.has_time and idle < patience:
+            cost, began = auction.cost, monotonic()
             yield from auction.round()
-            award = auction.award(mind.seconds(1 / 20)) if number % _ROUNDS_OF_BIDS == 0 else None
-            if award and mind.is_new(award, level):
-                yield from self._taken(
-                    (yield from self._table.realised(award, "at-a-price", idea, level + 1))
-                )
+            idle, since = 0 if auction.cost < cost else idle + 1, since + 1
+            # An award takes about as long as two rounds. There must be time for the last one.
+            is_last = idle == patience or mind.search.left < 4 * (monotonic() - began)
+            if auction.cover and auction.cost < awarded and (is_last or since >= _ROUNDS_OF_BIDS):
+                draft = yield from self._table.realised(auction.award(), "at-a-price", idea, 2, insists=False)
+                yield from self._taken(draft)
+                auction.check_guesses(draft)
+                awarded, since = auction.cost if draft else inf, 0
 
     def _more_jobs(self, level: int) -> Talk[None]:
         """Ask for each job that is left out, the dearest first. A planner may see a way that `cheapest` has missed."""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from dialogue.games.handover import explaining
 from dialogue.games.handover.chair import proofs
-from dialogue.games.handover.chair.bidding import Auction
+from dialogue.games.handover.chair.bidding import Bidding
 from dialogue.games.handover.chair.exhaustive import explore
 from dialogue.games.handover.chair.knowledge import Knowledge, Statement
 from dialogue.games.handover.chair.table import Idea, Table, Talk
@@ -37,7 +37,7 @@ class Finding:
         self._table, self._mind = table, table.mind
         self._too_large: set[tuple[int, bool]] = set()
         """The efforts at which the exhaustive search has given up, with and without time."""
-        self._restarts, self._is_slow = 0, False
+        self._restarts, self._is_slow, self._has_bid = 0, False, False
         self._latest: Draft | None = None
         """The last draft that had a real part for every party."""
         self._ruled_out: tuple[Draft, Sequence[str]] | None = None
@@ -127,6 +127,9 @@ class Finding:
         self._ruled_out = plan, [party for party, answer in mind.state.answers.items() if answer.rules_out]
         if not draft and self._table.too_much:
             draft = yield from self._by_bids(plan, list(self._table.too_much), effort)
+            if not draft and self._bids_first:
+                self._has_bid = True
+                draft = yield from self._tried(plan, effort)
         for party, share in () if draft else self._table.too_much.items():
             if own := mind.offered.transferable(party, share):
                 fewer = Tally(start=len(own) - 1 - len(own) // 10, takes=tuple(set(own)))
@@ -135,7 +138,7 @@ class Finding:
 
     def _tried(self, plan: Draft, effort: int) -> Talk[Draft | None]:
         heard = self._mind.state.requires
-        draft = yield from self._table.realised(plan, "any-order", Idea(), effort, is_new=True)
+        draft = yield from self._table.realised(plan, "any-order", Idea(), effort, True, not self._bids_first)
         state = self._mind.state
         is_for_times = state.opened and state.opened.content.only_questions and state.requires is not heard
         if is_for_times and not any(answer.rules_out for answer in state.answers.values()):
@@ -149,18 +152,13 @@ class Finding:
 
     def _by_bids(self, plan: Draft, parties: Sequence[str], effort: int) -> Talk[Draft | None]:
         """These parties cannot do their shares, and cannot say why. So all say what they can do of that work."""
-        auction, too_much = Auction(self._table, plan, parties, counts_costs=False), self._table.too_much
-        for _ in range(_ROUNDS_OF_BIDS * 2**effort if auction.has_rivals else 0):
-            if not self._mind.has_time:
-                break
-            yield from auction.round()
-            award = auction.award(self._mind.seconds(1 / 20))
-            if not award or not self._mind.is_new(award, "bids"):
-                continue
-            if draft := (yield from self._table.realised(award, "at-a-price", Idea(), effort + 1)):
-                return draft
+        bidding, too_much = Bidding(self._table, plan, parties), self._table.too_much
+        award = yield from bidding.passed_round(parties, _ROUNDS_OF_BIDS * 2**effort * bidding.has_rivals)
+        draft = award and (
+            yield from self._table.realised(award, "at-a-price", Idea(), effort + 1, insists=False)
+        )
         self._table.too_much = too_much
-        return None
+        return draft
 
     def _by_mending(self, effort: int) -> Talk[Draft | None]:
         """If new plans are slow to find, the parties that ruled out the last one may be quicker to mend it."""
@@ -246,6 +244,11 @@ class Finding:
     def _may_conclude(self) -> bool:
         """A wish is no requirement. And with a belief in dispute, the chair plans for only one side of it."""
         return not self._mind.wishes and not self._mind.state.common.disputes
+
+    @property
+    def _bids_first(self) -> bool:
+        """Where rivals compete for money, bids are the quickest way past a share that is too large."""
+        return bool(self._mind.state.common.money) and not self._has_bid
 
     @property
     def _is_small(self) -> bool:

@@ -47,15 +47,25 @@ class Table:
         """The part that a party gave for a share, when it was asked in some manner and with some effort."""
 
     def realised(
-        self, plan: Draft, manner: Manner, idea: Idea, effort: int = 0, is_new: bool = False
+        self,
+        plan: Draft,
+        manner: Manner,
+        idea: Idea,
+        effort: int = 0,
+        is_new: bool = False,
+        insists: bool = True,
     ) -> Talk[Draft | None]:
         """The plan with every party's real part, if the parties can do it or something near it.
 
         A plan that `is_new` has other handovers than the parties have seen, and is likely to meet objections.
+        Unless the chair `insists`, it gives up as soon as a party finds no part.
         """
         timeline, parts = yield from self.tried(plan, manner, idea, effort, questions_first=is_new)
         if parts is None:
             return None  # The next plan will allow for what has been learned.
+        self.too_much = {party: plan.parts[party].handovers for party in _stuck(parts)}
+        if self.too_much and not insists:
+            return None
         draft, is_guess = self._joined(timeline, parts), self._has_guessed(plan, _stuck(parts))
         if manner == "any-order" and (draft is None or not (is_guess or self.mind.state.agreed)):
             # In a given order the parts are more likely to fit together, and a party can say where it gets stuck.
