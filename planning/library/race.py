@@ -34,6 +34,7 @@ from planning.phases import log_phase
 from planning.reachability.exploration import TooManyCalls
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Score
+from planning.timing import reschedule
 
 _LONGEST_STALL = 0.5
 """An engine that may work for longer than this goes through Unified Planning, which is slow to start."""
@@ -120,8 +121,8 @@ def _by_choosing(
         return None
     if race.is_brief:
         choices.end_within(race.polish)
-    runs = (run if (run := check(task, seed)).valid else postprocess(task, seed, values) for seed in seeds)
-    start = min((Editor(run, values) for run in runs if run), key=lambda one: one.cost, default=None)
+    runs = (run if (run := check(task, s)).valid else check(task, reschedule(task, s) or s) for s in seeds)
+    start = min((Editor(run, values) for run in runs if run.valid), key=lambda one: one.cost, default=None)
     best = start or Editor(check(task, Plan()), values)
     while choices.left:
         best = improved(best, [choices], choices)

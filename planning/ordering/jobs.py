@@ -4,6 +4,7 @@ The caller says what its jobs stand for. There are no facts here, only links bet
 Time is counted on a grid. Each number is rounded so that it allows more, so a bound or an "impossible" is a proof.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,6 +12,7 @@ from functools import cached_property
 from math import floor, inf
 from typing import NamedTuple, TypeAlias
 
+from planning.model.graphs import closure
 from planning.model.numbers import EPSILON, common_divisor
 from planning.simulation.intervals import Interval
 
@@ -100,6 +102,21 @@ class Jobs:
     @property
     def all_links(self) -> list[Link]:
         return [*self.links, *(link for support in self.supports for link in support.links)]
+
+    def good_orders(self) -> list[list[int]]:
+        """Orders in which to place the jobs: as hinted, and by their charges, the least work for its rate first."""
+        hinted = sorted(range(len(self.jobs)), key=lambda job: self.jobs[job].hint or 0)
+        earlier: dict[int, set[int]] = defaultdict(set)
+        for before, after, least, _ in self.all_links:
+            if least >= 0 and min(before.job, after.job) >= 0:
+                earlier[after.job].add(before.job)
+        urgency: dict[int, Fraction] = {}
+        for waits, by, rate, _ in (charge for charge in self.charges if charge.rate):
+            needed = closure([instant.job for instant, _ in waits], earlier.__getitem__) - {LAST_END.job}
+            work = sum(self.jobs[job].ways[0].length for job in needed)
+            urgency |= {job: min(key := (by + work) / rate, urgency.get(job, key)) for job in needed}
+        by_charge = sorted(hinted, key=lambda job: urgency.get(job, inf))
+        return [hinted, by_charge] if by_charge != hinted else [hinted]
 
     @cached_property
     def horizon(self) -> Fraction:

@@ -131,8 +131,11 @@ def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan
     cp, last_end = model.logic.cp, model.times[LAST_END]
     if not any_schedule:
         cp.minimize(last_end if model.cost is None else model.cost)
+    first = _best_in_turn(model, limit) if model.cost is not None and len(jobs.jobs) > _FEW_JOBS else None
+    if first:
+        _hint(cp, first)
     parameters = solver.parameters
-    parameters.max_time_in_seconds, parameters.random_seed = max(seconds, 0.01), seed % 2**31
+    parameters.max_time_in_seconds, parameters.random_seed = max(limit.left, 0.01), seed % 2**31
     parameters.num_workers = 1 if len(jobs.jobs) <= _FEW_JOBS else cores()
     parameters.catch_sigint_signal, parameters.linearization_level = False, 0
     parameters.subsolvers.append("no_lp")
@@ -140,7 +143,7 @@ def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan
     if status == cp_model.INFEASIBLE:
         return JobPlan(None, inf)
     if status not in _SOLVED:
-        return JobPlan(None, Fraction(0))
+        return JobPlan(first and model.taken_in(first), Fraction(0))
     taken, is_best = model.taken_in(solver), status == cp_model.OPTIMAL
     if model.cost is None:
         return JobPlan(taken, round(solver.best_objective_bound) * model.tick, is_best)
@@ -148,13 +151,39 @@ def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan
     # Many schedules may cost the least. If there is time, look among them for the one that ends soonest.
     if is_best and limit.left:
         cp.add(model.cost <= solver.value(model.cost))
-        cp.proto.clear_solution_hint()
-        for index, value in enumerate(solver.response_proto.solution):
-            cp.add_hint(cp.get_int_var_from_proto_index(index), value)
+        _hint(cp, solver)
         cp.minimize(last_end)
         parameters.max_time_in_seconds = min(limit.left, _TIE_SECONDS)
         taken = model.taken_in(solver) if _interruptible(solver, cp) in _SOLVED else taken
     return JobPlan(taken, Fraction(0), is_best)
+
+
+def _best_in_turn(model: _Model, limit: TimeLimit) -> cp_model.CpSolver | None:
+    """The solver that has the cheapest schedule in which each job in turn starts as early as it can.
+
+    The search is slow to leave a poor start, and cannot mend a hint that breaks a new rule. This does both at once.
+    """
+    cp, found = model.logic.cp, []
+    for order in model.jobs.good_orders():
+        copy, solver = cp.clone(), cp_model.CpSolver()
+        copy.clear_hints()
+        firsts = [flag for (_, way), flag in model.taken.items() if not way and not isinstance(flag, bool)]
+        copy.add_decision_strategy(firsts, cp_model.CHOOSE_FIRST, cp_model.SELECT_MAX_VALUE)
+        starts = [model.times[Instant(job)] for job in order]
+        copy.add_decision_strategy(starts, cp_model.CHOOSE_FIRST, cp_model.SELECT_MIN_VALUE)
+        parameters = solver.parameters
+        parameters.search_branching, parameters.stop_after_first_solution = cp_model.FIXED_SEARCH, True
+        parameters.num_workers, parameters.max_time_in_seconds = 1, max(limit.left / 3, 0.01)
+        parameters.catch_sigint_signal = parameters.cp_model_presolve = False
+        parameters.linearization_level = parameters.cp_model_probing_level = parameters.symmetry_level = 0
+        found += [solver] * (_interruptible(solver, copy) in _SOLVED)
+    return min(found, key=lambda solver: solver.objective_value, default=None)
+
+
+def _hint(cp: cp_model.CpModel, solver: cp_model.CpSolver) -> None:
+    cp.clear_hints()
+    for index, value in enumerate(solver.response_proto.solution):
+        cp.add_hint(cp.get_int_var_from_proto_index(index), value)
 
 
 def _interruptible(solver: cp_model.CpSolver, model: cp_model.CpModel) -> object:

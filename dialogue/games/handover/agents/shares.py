@@ -106,7 +106,7 @@ class SharePlanner:
                 step._replace(action=Call(firsts[point - FIRST_HANDOVER])) for point, step in steps.items()
             ]
             run = check(task, Plan((*bare, *waits.steps)))
-            if {fault.kind for fault in run.faults} == {FaultKind.WINDOW}:
+            if run.faults and all(fault.kind in (FaultKind.WINDOW, FaultKind.MUTEX) for fault in run.faults):
                 # The chair's order is worth keeping. A planner might overlap what a shared resource keeps apart.
                 run = check(task, reschedule(task, run.plan) or run.plan)
             if run.valid and (self._model.prefers == (TIME,) or self._is_cheapest(run)):

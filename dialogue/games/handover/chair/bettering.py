@@ -184,14 +184,17 @@ class Bettering:
         idea = Idea("Could the handovers come in another order, or from other parties?", "CQAC-02")
         # With costs the solver seldom finishes. So it gets little time until its plans no longer meet new objections.
         effort = 0 if mind.costs and level == 1 else level
+        plan = None
         while mind.has_time:
             before, heard = self.best, mind.state.requires
-            if plan := mind.rescheduled(self.best, effort):
+            if plan := mind.rescheduled(plan or self.best, effort):
                 yield from self._pursued(plan, idea, level)
             if mind.state.requires is heard:
                 if effort == level and self.best is before:
                     break
                 effort = level
+            # A plan that met an objection is a better start than the old one.
+            plan = plan if mind.costs and self.best is before and mind.state.requires is not heard else None
         if (
             mind.has_time
             and not mind.state.common.disputes

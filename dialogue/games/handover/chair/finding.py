@@ -28,8 +28,8 @@ _FEW_OFFERS, _FEW_NODES = 400, 3000
 _WITH_DEAD_ENDS = 10
 """A planner knows nothing of dead ends. If there are some, the exhaustive search goes on this many times as long."""
 _ROUNDS_OF_BIDS = 10
-_FIRST_TRY = 1.5
-"""The seconds after which the planner is first stopped."""
+_FIRST_TRY, _TALLIES_A_SECOND = 1.5, 150
+"""The seconds after which the planner is first stopped. A task with very many tallies gets longer."""
 
 
 class Finding:
@@ -113,11 +113,12 @@ class Finding:
         mind = self._mind
         knowledge = replace(knowledge, statements=(*knowledge.statements, *self._lighter.values()))
         # A planner is often quick or else very slow, by luck. So it is stopped early, and starts afresh with more time.
-        began, seconds = monotonic(), max(_FIRST_TRY, mind.search.time_limit / 40) * 1.5**self._restarts
+        usual = max(_FIRST_TRY, len(knowledge.tallies) / _TALLIES_A_SECOND)
+        began, seconds = monotonic(), max(usual, mind.search.time_limit / 40) * 1.5**self._restarts
         plan = mind.planned(
             knowledge, in_time, PartEffort(0, seconds, mind.seed(), effort > 1), self._restarts > 0
         )
-        self._is_slow = monotonic() - began > _FIRST_TRY / 2
+        self._is_slow = monotonic() - began > usual / 2
         if plan is None:
             self._restarts += monotonic() - began >= seconds
             self._lighter = {}
