@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from math import floor, inf, lcm
+from typing import cast
 
 from ortools.sat.python import cp_model
+from ortools.sat.python.cp_model import IntVar
 
 from planning.limits import TimeLimit, cores
 from planning.model.numbers import EPSILON, common_divisor
@@ -143,7 +145,7 @@ def solved(jobs: Jobs, seconds: float, seed: int, any_schedule: bool) -> JobPlan
     if status == cp_model.INFEASIBLE:
         return JobPlan(None, inf)
     if status not in _SOLVED:
-        return JobPlan(first and model.taken_in(first), Fraction(0))
+        return JobPlan(model.taken_in(first) if first else None, Fraction(0))
     taken, is_best = model.taken_in(solver), status == cp_model.OPTIMAL
     if model.cost is None:
         return JobPlan(taken, round(solver.best_objective_bound) * model.tick, is_best)
@@ -166,10 +168,10 @@ def _best_in_turn(model: _Model, limit: TimeLimit) -> cp_model.CpSolver | None:
     cp, found = model.logic.cp, []
     for order in model.jobs.good_orders():
         copy, solver = cp.clone(), cp_model.CpSolver()
-        copy.clear_hints()
-        firsts = [flag for (_, way), flag in model.taken.items() if not way and not isinstance(flag, bool)]
+        copy.proto.clear_solution_hint()
+        firsts = [flag for (_, way), flag in model.taken.items() if not way and isinstance(flag, IntVar)]
         copy.add_decision_strategy(firsts, cp_model.CHOOSE_FIRST, cp_model.SELECT_MAX_VALUE)
-        starts = [model.times[Instant(job)] for job in order]
+        starts = [cast(IntVar, model.times[Instant(job)]) for job in order]
         copy.add_decision_strategy(starts, cp_model.CHOOSE_FIRST, cp_model.SELECT_MIN_VALUE)
         parameters = solver.parameters
         parameters.search_branching, parameters.stop_after_first_solution = cp_model.FIXED_SEARCH, True
@@ -181,7 +183,7 @@ def _best_in_turn(model: _Model, limit: TimeLimit) -> cp_model.CpSolver | None:
 
 
 def _hint(cp: cp_model.CpModel, solver: cp_model.CpSolver) -> None:
-    cp.clear_hints()
+    cp.proto.clear_solution_hint()
     for index, value in enumerate(solver.response_proto.solution):
         cp.add_hint(cp.get_int_var_from_proto_index(index), value)
 

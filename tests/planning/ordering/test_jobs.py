@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planning.ordering.job_plans import plan_jobs
-from planning.ordering.jobs import ZERO, Instant, Job, Jobs, Link, Pool, Stock, Support, Way
+from planning.ordering.jobs import ZERO, Charge, Instant, Job, Jobs, Link, Pool, Stock, Support, Way
 
 ONE = Fraction(1)
 
@@ -41,3 +41,13 @@ def test_an_optional_job_is_done_only_to_support_another():
 def test_a_stock_makes_a_taker_wait_for_a_giver():
     stock = Stock(0, [((0, 0), Fraction(0), -1), ((1, 0), 3 * ONE, 1)])
     assert plan_jobs(Jobs([Job([Way(ONE)]), Job([Way(3 * ONE)])], stocks=[stock]), 10).bound == 4
+
+
+def test_many_jobs_with_charges_are_placed_by_their_rates():
+    """On one machine, the best order is by length over rate (Smith). The hints have the worst order."""
+    count = 40
+    jobs = [Job([Way(ONE)], hint=Fraction(job)) for job in range(count)]
+    charges = [Charge([(Instant(job, is_end=True), 0 * ONE)], 0 * ONE, ONE + job, 0) for job in range(count)]
+    problem = Jobs(jobs, pools=[Pool(ONE, {(job, 0): ONE for job in range(count)})], charges=charges)
+    assert problem.good_orders() == [list(range(count)), list(reversed(range(count)))]
+    assert [start for _, start in plan_jobs(problem, 2).taken.values()] == list(reversed(range(count)))

@@ -47,6 +47,8 @@ class Auction:
     def __init__(self, bidding: Bidding, misjudged: Counter[str]) -> None:
         self._bidding, self._mind, self._misjudged = bidding, bidding.mind, misjudged
         self._heard: dict[Chain, float] = {}
+        self._awarded: dict[Chain, float] = {}
+        """What chains cost in awards. That overrules a bid, in which another chain may have borne a set-up for both."""
         self._most: Counter[str] = Counter()
         """The most chains that each party has had in one part. That may be its number of lorries."""
         self._parts_heard = 0
@@ -80,6 +82,12 @@ class Auction:
             self._misjudged[party] += (
                 not awarded or sum(self._costs_in(party, awarded.parts[party])) > guessed
             )
+        for party, part in awarded.parts.items() if awarded else ():
+            self._awarded |= self._chains_in(party, part)
+        chains = self._chains
+        self.cover = (
+            {chain: chains[chain] for chain in self.cover} if self.cover.keys() <= chains.keys() else {}
+        )
         self._pick()
 
     def _prices_for(self, party: str) -> dict[int, float]:
@@ -102,8 +110,8 @@ class Auction:
 
         parts = list(self._mind.state.parts.values())
         for party, part in parts[self._parts_heard :]:
-            if party in self._bidding.bidders:
-                self._hear(party, part)
+            for chain, cost in self._chains_in(party, part).items():
+                self._heard[chain] = min(cost, self._heard.get(chain, cost))
         self._parts_heard, chains = len(parts), self._chains
         costs, matrix, limits = self._program(chains)
         rules, options = (
@@ -114,7 +122,7 @@ class Auction:
         if taken is not None and taken[len(chains) :].sum() < 0.5:
             cover = {chain: chains[chain] for chain, count in zip(chains, taken, strict=False) if count > 0.5}
             # In its short time the solver may not find the last cover again.
-            if not self.cover or not self.cover.keys() <= chains.keys() or sum(cover.values()) < self.cost:
+            if not self.cover or sum(cover.values()) < self.cost:
                 self.cover = cover
 
     @property
@@ -123,11 +131,11 @@ class Auction:
         trusted = [party for party in self._bidding.bidders if self._misjudged[party] < _WRONG_GUESSES]
         guessed = {
             Chain(party, rows): cost * _GUESSED
-            for (_, rows), cost in sorted(self._heard.items(), key=lambda pair: -pair[1])
+            for (_, rows), cost in sorted((self._heard | self._awarded).items(), key=lambda pair: -pair[1])
             for party in trusted
             if all(party in self._bidding.ways[row] for row in rows)
         }
-        return guessed | self._heard
+        return guessed | self._heard | self._awarded
 
     def _program(self, chains: Mapping[Chain, float]) -> tuple[Any, Any, Any]:
         """Costs, and rows that must not pass their limits. After the chains comes a dear stand-in for each row."""
@@ -141,18 +149,17 @@ class Auction:
         limits = [*[-1] * len(rows), *(self._most[party] for party in parties)]
         return np.array([*chains.values(), *[dear] * len(rows)]), matrix, limits
 
-    def _hear(self, party: str, part: Part) -> None:
+    def _chains_in(self, party: str, part: Part) -> dict[Chain, float]:
+        if party not in self._bidding.bidders:
+            return {}
         rows, costs = self._bidding.rows_of(party, part.handovers), list(self._costs_in(party, part))
         links = [
             [a - FIRST_HANDOVER, b - FIRST_HANDOVER] for a, b, _ in part.lags if min(a, b) >= FIRST_HANDOVER
         ]
         groups = set(components([*links, *([place] for place in range(len(rows)))]).values())
         self._most[party] = max(self._most[party], len(groups))
-        for places in sorted(groups, key=min):
-            chain = Chain(party, frozenset(rows[place] for place in places) - {0})
-            if chain.rows:
-                cost = float(sum(costs[place] for place in places))
-                self._heard[chain] = min(cost, self._heard.get(chain, cost))
+        each = ((frozenset(rows[place] for place in own) - {0}, own) for own in sorted(groups, key=min))
+        return {Chain(party, work): float(sum(costs[place] for place in own)) for work, own in each if work}
 
     def _costs_in(self, party: str, part: Part) -> Iterator[Fraction]:
         """What each handover of the part costs its party, and what the others lose by the time at which it ends."""

@@ -108,7 +108,7 @@ class Bettering:
         if common.money and any(stake.worth for _, stake in self._mind.costs.stakes):
             return [self._cheaper_handovers, self._other_times, self._bids, self._more_jobs, *by_parties]
         if common.money and self._mind.costs.roundabout:
-            return [self._bids, self._other_times, *by_parties]
+            return [self._bids, self._other_times, *by_parties, self._cheaper_handovers]
         if common.money:
             return [self._other_times, self._cheaper_handovers, *by_parties]
         if common.is_untimed:

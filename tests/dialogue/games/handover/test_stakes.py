@@ -12,6 +12,7 @@ from dialogue import read_result, read_scenario, run_experiment, write_outcome
 from dialogue.games.handover.protocol.payments import in_cents, settled
 from dialogue.games.handover.protocol.stakes import BestCase
 from dialogue.referee.record import record_text
+from planning import Plan, check
 from planning.library import race
 from tests.dialogue.games.handover.firms import Firm, Job, step
 from tests.dialogue.games.handover.markets import MONEY, Market, Order, random_market
@@ -29,6 +30,13 @@ def borne(outcome):
     return {party: one.cost - outcome.payments[party] for party, one in outcome.accounts.items()}
 
 
+def cost_at_latest(outcome, party, own):
+    """The party's cost if every step, its own or another's, starts at the end of its window."""
+    latest = {one.id: one.latest_start for one in (*outcome.timetable, *own.steps)}
+    plan = Plan(tuple(one.step._replace(start=latest[one.id]) for one in own.timetable.steps))
+    return outcome.account_of(outcome.scenario.party(party), check(own.task, plan)).cost
+
+
 def said(outcome):
     return record_text(outcome.record, outcome.as_json())
 
@@ -44,6 +52,9 @@ def test_the_least_total_is_agreed_and_no_supplier_loses(tmp_path_factory, seed)
         assert outcome.game.agreed.total == pytest.approx(least, abs=1)
         assert sum(outcome.payments.values()) == 0
         assert all(loss == 0 for party, loss in borne(outcome).items() if party.startswith("mill"))
+        # A party may use its windows without telling anyone, so that must cost nobody more.
+        for party, own in outcome.own_results.items():
+            assert cost_at_latest(outcome, party, own) == outcome.accounts[party].cost
 
 
 @settings(max_examples=4)
