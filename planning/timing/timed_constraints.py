@@ -73,9 +73,7 @@ def _histories(
     groups = dict(zip((h.time for h in run.happenings), trace_of(run, trace.numbers).groups, strict=True))
     for conditions, history in zip(watched, truth_histories(run, watched), strict=True):
         variables = reads(*conditions)
-        points: list[list[int]] = [
-            []
-        ]  # The first item of a history is the initial state, which has no cause.
+        points: list[list[int]] = [[]]  # A history begins with the initial state, which has no cause.
         for change in history[1:]:
             points.append(
                 [point for point, act in groups[change.time] if not variables.isdisjoint(act.writes)]

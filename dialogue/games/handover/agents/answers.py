@@ -41,10 +41,8 @@ class Answers:
         values = [STEPS if value == TIME and model.common.is_untimed else value for value in model.prefers]
         self._planner = planner = OwnPlanner(search, values, only_reorders=not model.party.library)
         self.prices = prices = OwnPrices(abilities)
-        self._shares, self._parts = (
-            SharePlanner(abilities, planner, prices),
-            PartPlanner(abilities, planner, prices),
-        )
+        self._shares = SharePlanner(abilities, planner, prices)
+        self._parts = PartPlanner(abilities, planner, prices)
         self._best_case: BestCase | None = None
 
     @cached_property

@@ -32,12 +32,8 @@ class Solution(NamedTuple):
 
 class PartPlanner:
     def __init__(self, abilities: OwnAbilities, planner: OwnPlanner, prices: OwnPrices) -> None:
-        self._abilities, self._model, self._planner, self._prices = (
-            abilities,
-            abilities.model,
-            planner,
-            prices,
-        )
+        self._abilities, self._model = abilities, abilities.model
+        self._planner, self._prices = planner, prices
 
     def fitting(
         self,

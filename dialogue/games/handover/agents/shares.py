@@ -58,12 +58,8 @@ from planning.timing.trace import BEGIN, FINISH
 
 class SharePlanner:
     def __init__(self, abilities: OwnAbilities, planner: OwnPlanner, prices: OwnPrices) -> None:
-        self._abilities, self._model, self._planner, self._prices = (
-            abilities,
-            abilities.model,
-            planner,
-            prices,
-        )
+        self._abilities, self._model = abilities, abilities.model
+        self._planner, self._prices = planner, prices
         self._private_side = cache(self._private_side_of)
         self._earlier: dict[Hashable, Plan] = {}
         """The party's last steps for each set of handovers. A later share often has the same ones at other times."""

@@ -88,8 +88,7 @@ class Bettering:
 
     def _changed(self) -> Talk[None]:
         """Try each kind of change in turn, and all of them again after a gain."""
-        mind = self._mind
-        level = 1
+        mind, level = self._mind, 1
         while mind.has_time and (level <= _LEVELS or (level <= MAX_EFFORT and self._is_far_from_proved)):
             before = self.best
             for kind in self._kinds:
@@ -140,7 +139,7 @@ class Bettering:
     def _bids(self, level: int) -> Talk[None]:
         """Where prices say too little of a party's cost, rivals bid for its work, for as long as that gains."""
         mind, idea = self._mind, Idea("Would it cost less to share out the work by the bids?", "CQAO-09")
-        parties = [party for party in mind.costs.roundabout if self.best.parts[party].handovers]
+        parties = mind.costs.roundabout
         if not parties or not (bidding := Bidding(self._table, self.best, parties)).has_rivals:
             return
         auction, idle, patience = Auction(bidding, self._misjudged), 0, min(len(bidding.rows), 6) * level
@@ -183,8 +182,7 @@ class Bettering:
         mind = self._mind
         idea = Idea("Could the handovers come in another order, or from other parties?", "CQAC-02")
         # With costs the solver seldom finishes. So it gets little time until its plans no longer meet new objections.
-        effort = 0 if mind.costs and level == 1 else level
-        plan = None
+        plan, effort = None, 0 if mind.costs and level == 1 else level
         while mind.has_time:
             before, heard = self.best, mind.state.requires
             if plan := mind.rescheduled(plan or self.best, effort):
