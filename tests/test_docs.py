@@ -38,13 +38,13 @@ def test_the_python_examples_run(tmp_path, monkeypatch, page, example):
     assert attempted and not failed
 
 
-def outputs_of_commands(text, monkeypatch):
+def outputs_of_commands(text, monkeypatch, seconds=12):
     for line in re.findall(r"(?m)^(?:planmoot|cd) .*", text.replace("\\\n", "")):
         program, *words = shlex.split(line, comments=True)
         if program == "cd":
             monkeypatch.chdir(*words)
         else:
-            result = run(*words, *["--time-limit", 12] * (words[0] == "argue"))
+            result = run(*words, *["--time-limit", seconds] * (words[0] == "argue"))
             assert result.exit_code == 0, line
             yield result.stdout
 
@@ -64,6 +64,16 @@ def test_the_day_at_the_airport_runs_as_written(tmp_path, monkeypatch):
     problem = tmp_path / "turnaround/late/airline/problem.pddl"
     problem.write_text(problem.read_text().replace("(uplift ac2) 10", "(uplift ac2) 7"))
     assert "I had only heard from airline" in "".join(outputs_of_commands(tuesday, monkeypatch))
+
+
+def test_the_day_at_the_port_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs/port.md").read_text()
+    printed = "".join(outputs_of_commands(text, monkeypatch, seconds=60))
+    assert "(sailed nordic-fir), is declined" in printed and "costs more if it starts after" in printed
+    # The cents depend on the order of steps that could go either way.
+    totals = [re.findall(r"add up to ([\d,]+)", each) for each in (text, printed)]
+    assert totals == [["9,580"]] * 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

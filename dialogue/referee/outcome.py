@@ -235,12 +235,13 @@ class GameOutcome(Findings):
 
     def account_for(self, agent: str) -> OwnAccount | None:
         """The account of an agent that ran in this process. None if it has no stake but the plan's end."""
-        if not isinstance(self.scenario, Scenario) or (plan := self.plan_for(agent)) is None:
+        if not isinstance(self.scenario, Scenario):
             return None
-        task, party = self.models[agent], self.scenario.party(agent)
-        if not (self.money or task.due_times or task.preferences):
+        party = self.scenario.party(agent)
+        has_stakes = self.money or party.task.due_times or party.task.preferences
+        if not has_stakes or (plan := self.plan_for(agent)) is None:
             return None
-        return self.account_of(party, with_own_durations(task, plan)) or None
+        return self.account_of(party, with_own_durations(self.models[agent], plan)) or None
 
     def running_file(self, agent: str) -> RunningFile:
         """What the agent must keep about its plan, beyond the steps."""
