@@ -47,6 +47,7 @@ RUNS = [
     "argue late/scenario.toml",
     "argue unspoken.toml",
     "check --scenario lonely.toml",
+    f"check --result {SAMPLES}/paid --agent ann",
     "team haulage/stored.toml",
     "team crossed.toml",
     "negotiate barter/scenario.toml",
