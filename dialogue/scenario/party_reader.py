@@ -199,6 +199,11 @@ class PartyReader:
                 hint = suggestion(name, values) or f" Add a table [values.{name}]."
                 raise table.error(f"the value {name} is not defined.{hint}", "prefers")
         defaults = default_values(task, common.has_money)
+        if defaults[0].adds_lateness and not wanted and "cost" in defined:
+            raise table.error(
+                "[values.cost] hides the built-in cost, which has this agent's charges for lateness. "
+                "Give that value another name, or say what the agent prefers."
+            )
         if common.is_private and task.problem.metric == TIME.measure and not defaults[0].adds_lateness:
             # A party cannot count the others' steps, so its (total-time) is the end of all work.
             defaults = (TIME,)

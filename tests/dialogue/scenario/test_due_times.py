@@ -119,6 +119,7 @@ SHARED = '[shared]\npredicates = ["done"]\ntypes = ["job"]\n'
         (due("a", '"25:61"'), CLOCK, "", "by =", "25:61"),
         (due("a", '"soon"'), CLOCK, "", "by =", "soon"),
         (due("a", '"05:00"'), CLOCK, "", "by =", "before the clock starts"),
+        (due("a", 5, "rate = 1"), '[values.cost]\nminimize = "(total-time)"\n', "", "[agents.ann]", "hides"),
         (due("z", 5), "", "", "fact =", "z"),
         ("", SHARED + '[money]\nunit = ""\n', "", 'unit = ""', "unit is a name"),
         ("", SHARED + "[money]\nunit = 5\n", "", "unit = 5", "unit"),

@@ -1,6 +1,7 @@
 """The parties' own stakes: due times, prices, optional jobs and payments."""
 
 import json
+import shutil
 from fractions import Fraction
 from math import inf
 
@@ -202,3 +203,10 @@ def test_a_stored_result_with_money_opens_whole():
     assert result.record.as_json()["moves"] == stored["moves"]
     assert result.payments == stored["payments"] == {"ann": -1800, "mill0": 1800}
     assert [one.name for one in result.account.declined] == ["secret-job1"]
+
+
+def test_a_stored_experiment_with_money_is_resumed_whole(tmp_path):
+    shutil.copytree(SAMPLES / "experiment-2", tmp_path, dirs_exist_ok=True)
+    before = (tmp_path / "results/runs.csv").read_text()
+    (row,) = run_experiment(tmp_path / "grid.toml", tmp_path / "results", resume=True).rows
+    assert row.payments == "ann=-1800 mill0=1800" and (tmp_path / "results/runs.csv").read_text() == before

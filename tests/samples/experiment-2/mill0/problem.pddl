@@ -1,0 +1,1 @@
+(define (problem p) (:domain d) (:init  (secret-idle0) (= (secret-bill0) 0)) (:goal (and  )) (:metric minimize (+ 0  (secret-bill0))))
