@@ -235,13 +235,19 @@ class GameOutcome(Findings):
 
     def account_for(self, agent: str) -> OwnAccount | None:
         """The account of an agent that ran in this process. None if it has no stake but the plan's end."""
+        return self._own_accounts.get(agent) or None
+
+    @cached_property
+    def _own_accounts(self) -> Mapping[str, OwnAccount]:
         if not isinstance(self.scenario, Scenario):
-            return None
-        party = self.scenario.party(agent)
-        has_stakes = self.money or party.task.due_times or party.task.preferences
-        if not has_stakes or (plan := self.plan_for(agent)) is None:
-            return None
-        return self.account_of(party, with_own_durations(self.models[agent], plan)) or None
+            return {}
+        found = {}
+        for agent, task in self.models.items():
+            party = self.scenario.party(agent)
+            has_stakes = self.money or party.task.due_times or party.task.preferences
+            if has_stakes and (plan := self.plan_for(agent)) is not None:
+                found[agent] = self.account_of(party, with_own_durations(task, plan))
+        return found
 
     def running_file(self, agent: str) -> RunningFile:
         """What the agent must keep about its plan, beyond the steps."""

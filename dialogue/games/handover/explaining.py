@@ -104,7 +104,7 @@ def wish(said: Due | Tally, offers: Sequence[Offer]) -> str:
 
 
 def stake(said: Stake, offers: Sequence[Offer], unit: str | None) -> str:
-    private = (_those((*one.gives, *one.gives_early), offers) for one in said.after)
+    private = (_those(one.givers, offers) for one in said.after)
     event = said.what or (f"What follows {listed(private, 2)}" if said.after else "An end")
     if said.worth or said.by is None:
         when = "" if said.by is None else f" by {moment(said.by)}"

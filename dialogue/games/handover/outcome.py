@@ -219,7 +219,8 @@ class HandoverOutcome(GameOutcome):
 
     @property
     def total_text(self) -> str:
-        total = amount(sum((account.cost for account in self.accounts.values()), Fraction(0)), self.money)
+        assert self.game.agreed
+        total = amount(self.game.agreed.total or 0, self.money)
         return f"The costs add up to {total}, which is the least of the plans that were found."
 
     @property

@@ -39,6 +39,7 @@ class Reasons:
 
     def __init__(self, party: Party, state: HandoverState, run: Run) -> None:
         self._model, self._state, self._run = Model(party, state.common), state, run
+        self._listed = state.list_prices
 
     def against(self, job: Preference) -> str:
         if not self._state.offers:  # The parties have met again, and have made no offers.
@@ -67,21 +68,17 @@ class Reasons:
             *(a for each in abilities.behind for a in each),
         )
         deeds = [_deed(action, self._prices.of_action(action)) for action in own]
-        for party, offers in state.offers.items():
+        for party in state.offers.keys() - {model.party.name}:
+            offers = state.offers[party]
             actions = [offered_action(state.common.vocabulary, o, f"offer-{n}") for n, o in enumerate(offers)]
             task = with_anonymous(state.common.task, actions)
-            for number, action in enumerate(actions if party != model.party.name else ()):
+            for number, action in enumerate(actions):
                 deeds.append(_deed(ground(task, Call(action.name)), self._listed.get((party, number), zero)))
         added = {fact for happening in self._run.happenings for act in happening.acts for fact in act.adds}
         had = {model.mask(model.party.names(fact)) for fact in added}
         for problem in (model.task.problem, state.common.task.problem):
             had |= {*problem.facts, *(timed.fact for timed in problem.timed if timed.holds)}
         return earliest_facts(deeds, dict.fromkeys(had, zero))
-
-    @cached_property
-    def _listed(self) -> Mapping[tuple[str, int], Fraction]:
-        stakes = self._state.stakes.items()
-        return {(party, n): price for party, said in stakes for n, price in enumerate(said.prices)}
 
     @cached_property
     def _abilities(self) -> OwnAbilities:

@@ -64,11 +64,7 @@ def best_case(
 
 def _priced_offers(focus: Focus, state: HandoverState) -> Iterator[tuple[object, Action]]:
     """Each offer that could help, as an action that pays its list price. It goes by its party and its handover."""
-    listed = {
-        (party, offer): price
-        for party, said in state.stakes.items()
-        for offer, price in zip(state.offers[party], said.prices, strict=False)
-    }
+    listed = {(party, state.offers[party][own]): price for (party, own), price in state.list_prices.items()}
     for number, (party, offer) in enumerate(sorted(focus.offers, key=lambda one: (one[0], one[1].work.kind))):
         action = offered_action(state.common.vocabulary, offer, f"offer-{number}")
         if (price := listed.get((party, offer), 0)) > 0:

@@ -20,6 +20,7 @@ from dialogue.games.handover.chair.bidding import Bidding
 from dialogue.games.handover.chair.table import Talk
 from dialogue.games.handover.protocol.content import FIRST_HANDOVER, Part
 from dialogue.games.handover.protocol.draft import Draft
+from dialogue.games.handover.protocol.stakes import Stake
 from planning.model.graphs import components
 from planning.timing.projection import Lag, earliest_times
 from planning.timing.trace import BEGIN
@@ -173,5 +174,5 @@ class Auction:
         for place, handover in enumerate(part.handovers):
             ends = times.get(FIRST_HANDOVER + place, 0) + handover.length
             own = (terms for other, *terms in share.charges if share.handovers[other].kind == handover.kind)
-            late = sum(once + rate * (ends - by) for by, rate, once in own if ends > by)
+            late = sum(Stake(by=by, rate=rate, once=once).loss(ends) for by, rate, once in own)
             yield (part.prices[place] if part.prices else Fraction(0)) + late

@@ -7,6 +7,7 @@ questions. Nobody is paid them.
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import cycle, islice
 
 from dialogue.games.handover.chair.changes import Transfer, transferred
@@ -37,7 +38,6 @@ class Bidding:
         self.bidders = sorted({party for ways in rivals for party in ways})
         self.holders = {n: one.party for n, one in enumerate(plan.handovers, 1) if one.party in self.bidders}
         self.rows = list(self.holders)
-        self._shares = {party: self._share_of_all(party) for party in self.bidders}
 
     @property
     def has_rivals(self) -> bool:
@@ -89,6 +89,10 @@ class Bidding:
     def share_of(self, party: str) -> Part:
         """The share in which the party does all that it can."""
         return self._shares[party][0]
+
+    @cached_property
+    def _shares(self) -> Mapping[str, tuple[Part, tuple[Fraction, ...], list[int]]]:
+        return {party: self._share_of_all(party) for party in self.bidders}
 
     def _share_of_all(self, party: str) -> tuple[Part, tuple[Fraction, ...], list[int]]:
         """That share, with the start and the row of each handover."""

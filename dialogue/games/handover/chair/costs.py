@@ -79,11 +79,8 @@ class Costs:
 
     @cached_property
     def _listed(self) -> Mapping[int, Fraction]:
-        numbers, stated = self._offered.numbers, self._state.stakes.items()
-        listed = {
-            numbers[party, own]: price for party, said in stated for own, price in enumerate(said.prices)
-        }
-        return defaultdict(Fraction, listed)
+        stated = self._state.list_prices.items()
+        return defaultdict(Fraction, {self._offered.numbers[offer]: price for offer, price in stated})
 
     @cached_property
     def _extras(self) -> Mapping[str, Mapping[int, Fraction]]:
@@ -204,7 +201,7 @@ class Costs:
             facts, after = [], self._after(party, stake)
             for place, tally in enumerate(after):
                 facts.append(fact := Atom(f"stake--{number}-{place}"))
-                for offer in (*tally.gives, *tally.gives_early):
+                for offer in tally.givers:
                     effects[f"offer-{offer}"].append((offer in tally.gives, fact))
             marks += facts
             shared = self._shared(stake)

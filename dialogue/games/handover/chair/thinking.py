@@ -42,6 +42,7 @@ class Thinking:
         self.has_best_times = False
         self._tried: set[object] = set()
         self._known: tuple[object, Knowledge] | None = None
+        self._costs: tuple[HandoverState, Costs] | None = None
 
     @cached_property
     def offered(self) -> Offered:
@@ -57,7 +58,10 @@ class Thinking:
 
     @property
     def costs(self) -> Costs:
-        return Costs(self.offered, self.state)
+        """They are kept until the next move, since it takes long to go through all the parts."""
+        if self._costs is None or self._costs[0] is not self.state:
+            self._costs = self.state, Costs(self.offered, self.state)
+        return self._costs[1]
 
     def planned(
         self, knowledge: Knowledge, in_time: bool, effort: PartEffort, shuffled: bool = False

@@ -189,6 +189,12 @@ class HandoverState(State):
         """The plans that all have accepted and compared."""
         return [p for p in self.table if len(p.verdicts) == len(self.context.agents) and p.is_ranked]
 
+    @property
+    def list_prices(self) -> dict[tuple[str, int], Fraction]:
+        """The prices that were stated, by the party and its own number for the offer."""
+        stated = self.stakes.items()
+        return {(party, own): price for party, said in stated for own, price in enumerate(said.prices)}
+
     def kept_parts(self, kept: Mapping[str, int]) -> dict[str, Part]:
         return {party: self.parts[move][1] for party, move in sorted(kept.items())}
 
