@@ -34,7 +34,7 @@ from planning.phases import log_phase
 from planning.reachability.exploration import TooManyCalls
 from planning.simulation.simulator import check
 from planning.simulation.valuation import Score
-from planning.timing import reschedule
+from planning.timing.rescheduling import earliest_run
 
 _LONGEST_STALL = 0.5
 """An engine that may work for longer than this goes through Unified Planning, which is slow to start."""
@@ -113,16 +113,13 @@ def _by_choosing(
         if not (race.may_compile or is_compiled()):
             return None
         choices = Choices(task, values, race.seed, limit.left / 2, max(race.polish, _LEAST_PATIENCE))
-    except (
-        UnsupportedTask,
-        TooManyCalls,
-        RuntimeError,
-    ):  # The last is for no folder in which to keep the kernel.
+    except (UnsupportedTask, TooManyCalls, RuntimeError):
+        # A RuntimeError means that there is no folder in which to keep the kernel.
         return None
     if race.is_brief:
         choices.end_within(race.polish)
-    runs = (run if (run := check(task, s)).valid else check(task, reschedule(task, s) or s) for s in seeds)
-    start = min((Editor(run, values) for run in runs if run.valid), key=lambda one: one.cost, default=None)
+    runs = (run if (run := check(task, seed)).valid else earliest_run(run) for seed in seeds)
+    start = min((Editor(run, values) for run in runs if run), key=lambda one: one.cost, default=None)
     best = start or Editor(check(task, Plan()), values)
     while choices.left:
         best = improved(best, [choices], choices)

@@ -36,6 +36,11 @@ def takes(handover: Handover) -> list[str]:
     return [fact for fact in dict.fromkeys(deleted) if fact not in handover.at_end.changes]
 
 
+def leaves_a_change(handover: Handover) -> bool:
+    """False if it only borrows or reads. It is then done for its party's own sake, and is no help to another."""
+    return bool(gives(handover) or takes(handover))
+
+
 def _is_delete(change: str) -> bool:
     return change.startswith("(not ")
 

@@ -315,10 +315,8 @@ class HandoverOutcome(GameOutcome):
         return own.part if (own := self.own_results.get(agent)) else None
 
     def account_of(self, party: Party, run: Run) -> OwnAccount:
-        declined, account = (
-            declined_jobs(run, Reasons(party, self.game, run).against),
-            self.accounts.get(party.name),
-        )
+        declined = declined_jobs(run, Reasons(party, self.game, run).against)
+        account = self.accounts.get(party.name)
         items = list(items_of(account)) if account else []
         return OwnAccount(party.name, run, declined, self.money, self.payments.get(party.name), items)
 

@@ -39,7 +39,6 @@ class Reasons:
 
     def __init__(self, party: Party, state: HandoverState, run: Run) -> None:
         self._model, self._state, self._run = Model(party, state.common), state, run
-        self._listed = state.list_prices
 
     def against(self, job: Preference) -> str:
         if not self._state.offers:  # The parties have met again, and have made no offers.
@@ -79,6 +78,10 @@ class Reasons:
         for problem in (model.task.problem, state.common.task.problem):
             had |= {*problem.facts, *(timed.fact for timed in problem.timed if timed.holds)}
         return earliest_facts(deeds, dict.fromkeys(had, zero))
+
+    @cached_property
+    def _listed(self) -> Mapping[tuple[str, int], Fraction]:
+        return self._state.list_prices
 
     @cached_property
     def _abilities(self) -> OwnAbilities:

@@ -42,9 +42,8 @@ def best_case(
     if resting is not None and prices.only_grows and not any(idle.violated.values()):
         return BestCase(resting, resting=resting)  # A supplier has nothing to gain.
 
-    # A handover that only borrows something is no help to anybody else.
     helpers = {
-        party: [offer for offer in offers if labels.gives(offer.work) or labels.takes(offer.work)]
+        party: [offer for offer in offers if labels.leaves_a_change(offer.work)]
         for party, offers in state.offers.items()
         if party != model.party.name
     }

@@ -51,8 +51,8 @@ from planning.simulation.preferences import whole_plan_verdicts
 from planning.simulation.run import FaultKind, Run
 from planning.simulation.simulator import check
 from planning.simulation.trajectory import ground_constraints
-from planning.timing import reschedule
 from planning.timing.projection import Lag
+from planning.timing.rescheduling import earliest_run
 from planning.timing.trace import BEGIN, FINISH
 
 
@@ -104,7 +104,7 @@ class SharePlanner:
             run = check(task, Plan((*bare, *waits.steps)))
             if run.faults and all(fault.kind in (FaultKind.WINDOW, FaultKind.MUTEX) for fault in run.faults):
                 # The chair's order is worth keeping. A planner might overlap what a shared resource keeps apart.
-                run = check(task, reschedule(task, run.plan) or run.plan)
+                run = earliest_run(run) or run
             if run.valid and (self._model.prefers == (TIME,) or self._is_cheapest(run)):
                 return self._work(run.plan, share, ways)
             seeds += [bare] * run.valid

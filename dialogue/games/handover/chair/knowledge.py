@@ -8,7 +8,7 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from dialogue.games.handover.labels import gives, takes
+from dialogue.games.handover.labels import leaves_a_change
 from dialogue.games.handover.protocol.anonymous import condition_in, offered_action
 from dialogue.games.handover.protocol.content import Handover
 from dialogue.games.handover.protocol.draft import Draft, draft_of
@@ -76,8 +76,8 @@ class Offered:
         return self._kinds.get(handover.kind, ())
 
     def alternatives(self, handover: Handover) -> Sequence[int]:
-        """The offers that could take its place. One that only borrows or reads is done for its party's own sake."""
-        return self.of_kind(handover) if gives(handover) or takes(handover) else ()
+        """The offers that could take its place."""
+        return self.of_kind(handover) if leaves_a_change(handover) else ()
 
     def number_of(self, party: str, handover: Handover) -> int | None:
         """The offer that the party's handover is an instance of."""

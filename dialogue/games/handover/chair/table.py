@@ -167,9 +167,8 @@ class Table:
         began = monotonic()
         text = wording.proposal(len(state.table) + 1, draft, state.standing.draft if state.standing else None)
         yield Speech("propose", Proposal(draft.starts, kept, draft.horizon), text)
-        if (
-            state.agreed or not state.common.money
-        ):  # With its first acceptance, a party also finds its best case.
+        # With money, a party's first acceptance takes longer than later ones, since it also finds its best case.
+        if state.agreed or not state.common.money:
             self.mind.judging_seconds = monotonic() - began
         return not self.mind.state.table[-1].objections
 

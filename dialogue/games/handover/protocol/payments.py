@@ -52,11 +52,9 @@ def settled(stated: Mapping[str, tuple[Fraction, BestCase]]) -> dict[str, Accoun
     {'ann': 400, 'bob': -500, 'mill': 100}
     """
     bests = {party: best for party, (_, best) in stated.items()}
-    excess = sum((cost - best.cost - best.bought for cost, best in stated.values()), Fraction(0))
+    excess = sum((cost - best.total for cost, best in stated.values()), Fraction(0))
     # A party that could stay at home never ends worse than there. What it cannot bear goes to the others.
-    most = {
-        p: best.resting - best.cost - best.bought for p, best in bests.items() if best.resting is not None
-    }
+    most = {party: best.resting - best.total for party, best in bests.items() if best.resting is not None}
     capped: dict[str, Fraction] = {}
     while True:
         weights = _weights({party: best for party, best in bests.items() if party not in capped})
